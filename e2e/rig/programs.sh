@@ -1,0 +1,38 @@
+# shellcheck shell=bash disable=SC2154
+# Finds or installs the programs that tests run on the host.
+
+provide_ollama() {
+	local path
+	if ! path=$(first_program "${E2E_OLLAMA:-}" ollama); then
+		path=$state/ollama/bin/ollama
+		[[ -e $state/ollama/.complete ]] || have micromamba ||
+			fail "the tests need Ollama" "Install Ollama or micromamba, or set E2E_OLLAMA to the path of an ollama binary."
+		install_conda "$state/ollama" 'ollama=*=cpu*'
+	fi
+	publish E2E_OLLAMA "$path"
+}
+
+provide_chromium() {
+	local path
+	if ! path=$(find_chromium); then
+		can_install || fail "the tests need a browser" "Install Chromium or Chrome, or set E2E_CHROMIUM to its path."
+		install_packages chromium
+		path=$(find_chromium)
+	fi
+	publish E2E_CHROMIUM "$path"
+}
+
+find_chromium() {
+	first_program "${E2E_CHROMIUM:-}" chromium chromium-browser google-chrome google-chrome-stable \
+		'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' \
+		/Applications/Chromium.app/Contents/MacOS/Chromium
+}
+
+# first_program prints the path of the first argument that can be run.
+first_program() {
+	local name
+	for name; do
+		[[ -n $name ]] && type -P "$name" && return
+	done
+	return 1
+}
