@@ -1,0 +1,125 @@
+package scripted
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/types/model"
+)
+
+// ContextLength is the window that every model declares and, once loaded, is given.
+const ContextLength = 131072
+
+const architecture = "llama"
+
+// Model is a model that the server claims to have.
+type Model struct {
+	Name       string // with or without a tag
+	Tools      bool   // whether it has the tools capability
+	RemoteHost string // set to pose as a stub for a model that runs elsewhere
+}
+
+func (m Model) taggedName() string { return model.ParseName(m.Name).DisplayShortest() }
+
+func (m Model) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(m.taggedName()))) }
+
+func (m Model) capabilities() []model.Capability {
+	if m.Tools {
+		return []model.Capability{model.CapabilityCompletion, model.CapabilityTools}
+	}
+	return []model.Capability{model.CapabilityCompletion}
+}
+
+func (m Model) remoteModel() string {
+	if m.RemoteHost == "" {
+		return ""
+	}
+	return m.Name
+}
+
+func details() api.ModelDetails {
+	return api.ModelDetails{Format: "gguf", Family: architecture, Families: []string{architecture}}
+}
+
+func (s *Server) find(name string) (Model, error) {
+	for _, m := range s.models {
+		if model.ParseName(m.Name).EqualFold(model.ParseName(name)) {
+			return m, nil
+		}
+	}
+	return Model{}, fmt.Errorf("model '%s' not found", name)
+}
+
+func (s *Server) tags(w http.ResponseWriter, _ *http.Request) {
+	list := []api.ListModelResponse{}
+	for _, m := range s.models {
+		list = append(list, api.ListModelResponse{
+			Name:         m.taggedName(),
+			Model:        m.taggedName(),
+			RemoteModel:  m.remoteModel(),
+			RemoteHost:   m.RemoteHost,
+			Digest:       m.digest(),
+			Details:      details(),
+			Capabilities: m.capabilities(),
+		})
+	}
+	writeJSON(w, http.StatusOK, api.ListResponse{Models: list})
+}
+
+func (s *Server) show(w http.ResponseWriter, r *http.Request) {
+	var req api.ShowRequest
+	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
+		writeJSON(w, http.StatusBadRequest, errorResponse{Error: err.Error()})
+		return
+	}
+	name := cmp.Or(req.Model, req.Name) //nolint:staticcheck // Ollama still accepts the old key.
+	if name == "" {
+		writeJSON(w, http.StatusBadRequest, errorResponse{Error: "model is required"})
+		return
+	}
+	m, err := s.find(name)
+	if err != nil {
+		writeJSON(w, http.StatusNotFound, errorResponse{Error: err.Error()})
+		return
+	}
+	writeJSON(w, http.StatusOK, api.ShowResponse{
+		Details:      details(),
+		Capabilities: m.capabilities(),
+		RemoteModel:  m.remoteModel(),
+		RemoteHost:   m.RemoteHost,
+		ModelInfo: map[string]any{
+			"general.architecture":           architecture,
+			architecture + ".context_length": ContextLength,
+		},
+	})
+}
+
+// load makes a model appear in /api/ps, which lists only those that have answered.
+func (s *Server) load(m Model) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.loaded, m) {
+		s.loaded = append(s.loaded, m)
+	}
+}
+
+func (s *Server) ps(w http.ResponseWriter, _ *http.Request) {
+	list := []api.ProcessModelResponse{}
+	s.mu.Lock()
+	for _, m := range s.loaded {
+		list = append(list, api.ProcessModelResponse{
+			Name:          m.taggedName(),
+			Model:         m.taggedName(),
+			Digest:        m.digest(),
+			Details:       details(),
+			ContextLength: ContextLength,
+		})
+	}
+	s.mu.Unlock()
+	writeJSON(w, http.StatusOK, api.ProcessResponse{Models: list})
+}
