@@ -3,9 +3,13 @@
 
 provide_engine() {
 	local own=unix://$state/docker.sock host
-	if ! host=$(configured_engine); then
-		host=$own
-		answers "$own" || start_engine "$own"
+	if ! host=$(find_engine "$own"); then
+		install_engine
+		# Under systemd, installing the package has started an engine.
+		if ! host=$(find_engine "$own"); then
+			start_engine "$own"
+			host=$own
+		fi
 	fi
 	unset DOCKER_CONTEXT
 	publish DOCKER_HOST "$host"
@@ -15,26 +19,39 @@ provide_engine() {
 	fi
 }
 
-# configured_engine prints the address in DOCKER_HOST or the active context, if an engine answers there.
-configured_engine() {
-	local host=${DOCKER_HOST:-}
-	if [[ -z $host ]]; then
-		host=$(docker context inspect --format '{{.Endpoints.docker.Host}}' 2>/dev/null) || return
-	fi
-	answers "$host" && printf '%s' "$host"
+# find_engine OWN prints the first address where an engine answers. The active context
+# is tried even after DOCKER_HOST, as starting a bridge-less engine would delete its bridge.
+find_engine() {
+	local host
+	for host in "${DOCKER_HOST:-}" "$(context_host)" "$1"; do
+		if [[ -n $host ]] && answers "$host"; then
+			printf '%s' "$host"
+			return
+		fi
+	done
+	return 1
 }
+
+context_host() { env -u DOCKER_HOST docker context inspect --format '{{.Endpoints.docker.Host}}' 2>/dev/null; }
 
 answers() { within 10 docker --host "$1" version >/dev/null 2>&1; }
 
-start_engine() {
+install_engine() {
 	can_install || fail "no container engine answers the docker command" \
 		"Install and start Docker, or set DOCKER_HOST; \`docker version\` must work for your user."
-	say "no container engine answers; starting one in $state"
+	say "no container engine answers"
 	PATH=$PATH:/usr/sbin:/sbin
-	if ! have dockerd || ! have docker; then
-		install_packages docker.io
+	have dockerd || install_packages docker.io
+	# From Debian 13 on, the client is a package of its own.
+	have docker || install_packages docker-cli
+	# Where the kernel has AppArmor, no container starts without its parser.
+	if grep -qs Y /sys/module/apparmor/parameters/enabled && ! have apparmor_parser; then
+		install_packages apparmor
 	fi
+}
 
+start_engine() {
+	say "starting an engine in $state"
 	engine_running || launch_engine "$1"
 	local deadline=$((SECONDS + 90))
 	until answers "$1"; do
