@@ -26,8 +26,11 @@ type section []byte
 
 func (s *section) uint32(v uint32)   { *s = binary.LittleEndian.AppendUint32(*s, v) }
 func (s *section) float32(v float32) { s.uint32(math.Float32bits(v)) }
-func (s *section) size(n int)        { *s = binary.LittleEndian.AppendUint64(*s, uint64(n)) }
 func (s *section) align()            { *s = append(*s, make([]byte, -len(*s)&(ggufAlignment-1))...) }
+
+func (s *section) size(n int) {
+	*s = binary.LittleEndian.AppendUint64(*s, uint64(n)) // #nosec G115 -- never negative
+}
 
 func (s *section) string(v string) {
 	s.size(len(v))
@@ -65,7 +68,7 @@ func setArray[T string | float32 | uint32](g *gguf, name string, elementType uin
 func (g *gguf) addTensor(name string, values []float32, shape ...int) {
 	g.tensors++
 	g.index.string(name)
-	g.index.uint32(uint32(len(shape)))
+	g.index.uint32(uint32(len(shape))) // #nosec G115 -- one or two
 	for _, n := range shape {
 		g.index.size(n)
 	}

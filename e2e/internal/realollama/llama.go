@@ -66,7 +66,7 @@ func describeLayers(g *gguf, v vocabulary) {
 	g.setUint32("llama.attention.head_count_kv", 1)
 	g.setFloat32("llama.attention.layer_norm_rms_epsilon", 1e-5)
 	g.setUint32("llama.rope.dimension_count", width)
-	g.setUint32("llama.vocab_size", uint32(len(v.tokens)))
+	g.setUint32("llama.vocab_size", uint32(len(v.tokens))) // #nosec G115 -- a few hundred
 }
 
 func describeTokenizer(g *gguf, v vocabulary) {
@@ -80,7 +80,7 @@ func describeTokenizer(g *gguf, v vocabulary) {
 }
 
 func addWeights(g *gguf, v vocabulary) {
-	random := rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1)) // #nosec G404 -- meant to repeat
 	noise := func(n int) []float32 {
 		values := make([]float32, n)
 		for i := range values {

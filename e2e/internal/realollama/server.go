@@ -66,7 +66,7 @@ func freeAddress(t testing.TB) string {
 func run(t testing.TB, binary, address string) <-chan struct{} {
 	t.Helper()
 	home := t.TempDir()
-	log, err := os.Create(filepath.Join(home, "ollama.log"))
+	log, err := os.CreateTemp(home, "log")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func run(t testing.TB, binary, address string) <-chan struct{} {
 
 	// The test's context would end it before the clean-ups that may still need it.
 	ctx, stop := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(ctx, binary, "serve")
+	cmd := exec.CommandContext(ctx, binary, "serve") // #nosec G204 G702 -- the tester names the binary
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + home,
