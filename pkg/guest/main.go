@@ -1,0 +1,40 @@
+//go:build linux
+
+// Package guest is the program inside forge's containers: PID 1, the far end of the tunnel, and `gh`.
+// It is a convenience and never a guard. The agent can replace it, so the supervisor enforces every rule.
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"forge/pkg/internal/gh"
+)
+
+// Main runs the guest with a process's arguments and streams, and returns its exit code.
+func Main(args []string, stdin io.ReadCloser, stdout, stderr io.Writer) int {
+	code, err := run(args, stdin, stdout)
+	if err != nil {
+		_, _ = fmt.Fprintln(stderr, err)
+		return 1
+	}
+	return code
+}
+
+func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
+	switch {
+	case filepath.Base(args[0]) == "gh":
+		return 0, gh.Run(args[1:], stdin, stdout)
+	case len(args) > 2 && args[1] == "init":
+		return runInit(args[2:])
+	case len(args) == 2 && args[1] == "serve":
+		return 0, serve()
+	case len(args) == 2 && args[1] == "bridge":
+		return 0, bridge(stdin, stdout)
+	case len(args) == 3 && args[1] == "forward":
+		return 0, forward(args[2], stdin, stdout)
+	}
+	return 0, errors.New("usage: forge-guest init COMMAND... | serve | bridge | forward ADDRESS")
+}

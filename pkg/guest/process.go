@@ -1,0 +1,195 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/wire"
+)
+
+// process is a program whose streams outlive any one viewer.
+type process struct {
+	cmd *exec.Cmd
+	// stdin is nil when the program's input was given whole.
+	stdin    *os.File
+	terminal *os.File
+	sources  map[wire.Kind]*os.File
+	output   output
+	done     chan struct{}
+	exit     guestapi.Exit
+}
+
+func startProcess(spec guestapi.Process) (*process, error) {
+	// A shell finds the program, so that a missing one exits 127 with the usual words.
+	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `exec "$@"`, "forge"}, spec.Args)...)
+	cmd.Dir, cmd.Env = spec.Dir, slices.Concat(os.Environ(), spec.Env)
+	p := &process{cmd: cmd, done: make(chan struct{})}
+	start := p.startOnPipes
+	if spec.Terminal != nil {
+		start = p.startOnTerminal
+	}
+	if err := start(spec); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Args[0], err)
+	}
+	return p, nil
+}
+
+func (p *process) startOnTerminal(spec guestapi.Process) error {
+	p.cmd.Env = slices.Concat(p.cmd.Env, []string{"TERM=xterm-256color"}, slices.DeleteFunc(spec.Terminal.Env, isUnknownTerm))
+	blocking, err := pty.StartWithSize(p.cmd, &pty.Winsize{Rows: spec.Terminal.Size.Rows, Cols: spec.Terminal.Size.Columns})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = blocking.Close() }()
+	// Only a file that is non-blocking when it is opened takes deadlines.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return err
+	}
+	p.terminal = os.NewFile(uintptr(fd), "terminal")
+	p.stdin, p.sources = p.terminal, map[wire.Kind]*os.File{wire.Data: p.terminal}
+	return nil
+}
+
+// isUnknownTerm reports whether entry sets TERM to a terminal that the image has no description of.
+func isUnknownTerm(entry string) bool {
+	name, isTerm := strings.CutPrefix(entry, "TERM=")
+	return isTerm && !slices.ContainsFunc([]string{"/etc", "/lib", "/usr/share"}, func(root string) bool {
+		found, _ := filepath.Glob(filepath.Join(root, "terminfo", "?", name))
+		return len(found) > 0
+	})
+}
+
+func (p *process) startOnPipes(spec guestapi.Process) error {
+	childIn, stdin, inErr := os.Pipe()
+	stdout, childOut, outErr := os.Pipe()
+	stderr, childErr, errErr := os.Pipe()
+	if err := errors.Join(inErr, outErr, errErr); err != nil {
+		return err
+	}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childIn, childOut, childErr
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	p.sources = map[wire.Kind]*os.File{wire.Data: stdout, wire.Stderr: stderr}
+	if spec.Input == nil {
+		p.stdin = stdin
+	} else {
+		go func() {
+			_, _ = io.WriteString(stdin, *spec.Input)
+			_ = stdin.Close()
+		}()
+	}
+	return errors.Join(p.cmd.Start(), childIn.Close(), childOut.Close(), childErr.Close())
+}
+
+// run carries the output until the program exits. afterExit must make that output end.
+func (p *process) run(afterExit func()) {
+	var pumps sync.WaitGroup
+	for kind, source := range p.sources {
+		pumps.Go(func() { p.output.pump(kind, source) })
+	}
+	_ = p.cmd.Wait()
+	p.exit.Code = exitCode(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
+	afterExit()
+	pumps.Wait()
+	for _, file := range []*os.File{p.stdin, p.sources[wire.Data], p.sources[wire.Stderr]} {
+		_ = file.Close()
+	}
+	close(p.done)
+}
+
+// abandonOutput stops waiting for output that a program's children hold open. What is written by now is still read.
+func (p *process) abandonOutput() {
+	for _, source := range p.sources {
+		_ = source.SetReadDeadline(time.Now())
+	}
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	_ = syscall.Kill(-p.cmd.Process.Pid, signal)
+}
+
+func (p *process) resize(size guestapi.Size) {
+	if p.terminal == nil || size.Rows == 0 {
+		return
+	}
+	if raw, err := p.terminal.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Columns})
+		})
+	}
+}
+
+func (p *process) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Exit, error) {
+	select {
+	case <-p.done:
+		return p.exit, nil
+	case <-ctx.Done():
+		return guestapi.Exit{}, ctx.Err()
+	}
+}
+
+func (p *process) reattach(ctx context.Context, conn *wire.Conn, size guestapi.Size) (guestapi.Exit, error) {
+	viewer := p.output.attach(conn)
+	if p.terminal != nil && size.Columns > 1 {
+		// A full-screen program redraws only when it sees its size change.
+		p.resize(guestapi.Size{Rows: size.Rows, Columns: size.Columns - 1})
+		time.Sleep(100 * time.Millisecond)
+		p.resize(size)
+	}
+	return p.serve(ctx, viewer)
+}
+
+// serve passes a viewer's input to the program until the program exits, or the viewer leaves or is displaced.
+func (p *process) serve(ctx context.Context, viewer *viewer) (guestapi.Exit, error) {
+	defer p.output.detach(viewer)
+	go func() {
+		for {
+			frame, err := viewer.conn.Receive(ctx)
+			if err != nil {
+				return
+			}
+			p.input(frame)
+		}
+	}()
+	select {
+	case <-p.done:
+		return p.exit, nil
+	case <-viewer.displaced:
+		return guestapi.Exit{Displaced: true}, nil
+	case <-ctx.Done():
+		return guestapi.Exit{}, ctx.Err()
+	}
+}
+
+// input ignores write errors: a program may close its input whenever it likes.
+func (p *process) input(frame wire.Frame) {
+	switch {
+	case frame.Kind == wire.Data:
+		_, _ = p.stdin.Write(frame.Payload)
+	case frame.Kind == wire.End && p.terminal == nil:
+		_ = p.stdin.Close()
+	case frame.Kind == wire.Resize:
+		if size, err := wire.Value[guestapi.Size](frame); err == nil {
+			p.resize(size)
+		}
+	}
+}

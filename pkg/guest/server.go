@@ -1,0 +1,169 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"forge/pkg/internal/checkpoint"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/tunnel"
+	"forge/pkg/internal/wire"
+)
+
+const (
+	// maxDoorConnections stays below the number of streams at which the supervisor drops a tunnel.
+	maxDoorConnections = 128
+	// tunnelPatience is how long a request at the door waits for a supervisor that is restarting.
+	tunnelPatience = 30 * time.Second
+)
+
+var errNoAgent = errors.New("no agent has been started in this sandbox")
+
+// server answers the supervisor, and leads the door's connections to it.
+type server struct {
+	mu        sync.Mutex
+	link      *tunnel.Tunnel
+	bridgePID int
+	agent     *process
+	ending    sync.Once
+}
+
+func serve() error {
+	door, err := net.Listen("tcp", guestapi.DoorAddress)
+	if err != nil {
+		return err
+	}
+	control, err := net.ListenUnix("unix", &net.UnixAddr{Name: controlSocket})
+	if err != nil {
+		return err
+	}
+	s := &server{}
+	go s.serveDoor(door.(*net.TCPListener))
+	mux := s.handlers()
+	for {
+		conn, err := control.AcceptUnix()
+		if err != nil {
+			return err
+		}
+		go s.serveTunnel(conn, mux)
+	}
+}
+
+func (s *server) handlers() wire.Mux {
+	mux := wire.Mux{}
+	guestapi.Prepare.Handle(mux, prepare)
+	guestapi.Launch.Handle(mux, s.launch)
+	guestapi.Exec.Handle(mux, execBeside)
+	withAgent(s, mux, guestapi.Attach, (*process).reattach)
+	withAgent(s, mux, guestapi.Wait, (*process).wait)
+	withAgent(s, mux, guestapi.Signal, func(agent *process, _ context.Context, _ *wire.Conn, number int) (wire.None, error) {
+		agent.signal(syscall.Signal(number))
+		return wire.None{}, nil
+	})
+	guestapi.Save.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.Saved, error) {
+		s.endOthers()
+		return checkpoint.Save(ctx, request, guestapi.DoorURL+guestapi.RepositoryPath)
+	})
+	return mux
+}
+
+func withAgent[In, Out any](s *server, mux wire.Mux, op wire.Op[In, Out], handler func(*process, context.Context, *wire.Conn, In) (Out, error)) {
+	op.Handle(mux, func(ctx context.Context, conn *wire.Conn, in In) (none Out, err error) {
+		s.mu.Lock()
+		agent := s.agent
+		s.mu.Unlock()
+		if agent == nil {
+			return none, errNoAgent
+		}
+		return handler(agent, ctx, conn, in)
+	})
+}
+
+func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+	agent, err := startProcess(spec)
+	if err != nil {
+		return guestapi.Exit{}, err
+	}
+	s.mu.Lock()
+	s.agent = agent
+	s.mu.Unlock()
+	var viewer *viewer
+	if !spec.Detached {
+		viewer = agent.output.attach(conn)
+	}
+	// What the agent left running may hold its output open, and the session ends with the agent.
+	go agent.run(s.endOthers)
+	if err := conn.Send(wire.Started, nil); err != nil || spec.Detached {
+		return guestapi.Exit{}, err
+	}
+	return agent.serve(ctx, viewer)
+}
+
+func execBeside(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+	program, err := startProcess(spec)
+	if err != nil {
+		return guestapi.Exit{}, err
+	}
+	viewer := program.output.attach(conn)
+	go program.run(program.abandonOutput)
+	exit, err := program.serve(ctx, viewer)
+	if err != nil {
+		program.signal(syscall.SIGHUP)
+	}
+	return exit, err
+}
+
+func (s *server) serveTunnel(conn *net.UnixConn, mux wire.Mux) {
+	link := tunnel.Inside(conn)
+	s.mu.Lock()
+	previous := s.link
+	s.link, s.bridgePID = link, peerPID(conn)
+	s.mu.Unlock()
+	if previous != nil {
+		_ = previous.Close()
+	}
+	for {
+		stream, err := link.Accept()
+		if err != nil {
+			return
+		}
+		go mux.Serve(context.Background(), stream)
+	}
+}
+
+func (s *server) serveDoor(door *net.TCPListener) {
+	for slots := make(chan struct{}, maxDoorConnections); ; {
+		slots <- struct{}{}
+		local, err := door.AcceptTCP()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer func() { <-slots }()
+			stream, err := s.openStream()
+			if err != nil {
+				_ = local.Close()
+				return
+			}
+			tunnel.Splice(stream, local)
+		}()
+	}
+}
+
+func (s *server) openStream() (net.Conn, error) {
+	for deadline := time.Now().Add(tunnelPatience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		s.mu.Lock()
+		link := s.link
+		s.mu.Unlock()
+		if link != nil && !link.Ended() {
+			return link.Open()
+		}
+	}
+	return nil, errors.New("no supervisor is connected")
+}

@@ -1,0 +1,114 @@
+// Package guestapi is what the supervisor and the guest say to each other.
+// A running sandbox keeps its guest across an upgrade, so fields are added and never changed.
+package guestapi
+
+import "forge/pkg/internal/wire"
+
+// Fixed places in every sandbox.
+const (
+	// Program is where images hold the guest.
+	Program = "/usr/local/bin/forge-guest"
+	// Home is the agent's home folder, and the mount point of the session's volume.
+	Home = "/home/agent"
+	// DoorAddress is the loopback listener that leads to the gateway.
+	DoorAddress = "127.0.0.1:7437"
+	// DoorURL is the base URL of the model's routes.
+	DoorURL = "http://" + DoorAddress
+	// RepositoryPath is the door's route to the session's repository.
+	RepositoryPath = "/forge/repository.git"
+)
+
+// The supervisor's calls to a guest.
+const (
+	// Prepare makes the checkout from the pack that follows as Data.
+	Prepare wire.Op[Checkout, wire.None] = "prepare"
+	// Launch starts the agent. Unless it is detached, the call goes on as Attach does.
+	Launch wire.Op[Process, Exit] = "launch"
+	// Attach joins the agent's streams to the caller until the agent exits.
+	Attach wire.Op[Size, Exit] = "attach"
+	// Exec runs a second program, which ends with the call.
+	Exec wire.Op[Process, Exit] = "exec"
+	// Signal sends a signal to the agent's process group.
+	Signal wire.Op[int, wire.None] = "signal"
+	// Wait returns once the agent has exited and its output is delivered.
+	Wait wire.Op[wire.None, Exit] = "wait"
+	// Save ends every other process, then pushes a checkpoint of what the forge lacks.
+	Save wire.Op[SaveRequest, Saved] = "save"
+)
+
+// Checkout describes the workspace that a session starts with.
+type Checkout struct {
+	Dir    string `json:"dir"`
+	Commit string `json:"commit"`
+	Base   string `json:"base"`
+	Branch string `json:"branch"`
+	Author Author `json:"author"`
+	Files  []File `json:"files"`
+}
+
+// Author is the identity of commits made in the sandbox.
+type Author struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
+
+// File is written below Home.
+type File struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+// Size is a terminal's size.
+type Size struct {
+	Rows    uint16 `json:"rows"`
+	Columns uint16 `json:"columns"`
+}
+
+// Terminal describes the user's terminal.
+type Terminal struct {
+	Size Size `json:"size"`
+	// Env holds TERM and the other variables that say what the terminal can do.
+	Env []string `json:"env"`
+}
+
+// Process is a program to run.
+type Process struct {
+	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
+	Env  []string `json:"env"`
+	// Terminal, when set, gives the program a pseudo-terminal in place of pipes.
+	Terminal *Terminal `json:"terminal,omitempty"`
+	// Input, when set, is the whole of standard input.
+	Input    *string `json:"input,omitempty"`
+	Detached bool    `json:"detached"`
+}
+
+// Exit is how a program ended. A signal shows as 128 plus its number.
+type Exit struct {
+	Code int `json:"code"`
+	// Displaced means that the program still runs, and another terminal has attached to it.
+	Displaced bool `json:"displaced,omitempty"`
+}
+
+// SaveRequest asks for a checkpoint.
+type SaveRequest struct {
+	Dir string `json:"dir"`
+	// Ref is the new ref to push.
+	Ref string `json:"ref"`
+	// InForge lists commits that the forge has. The sandbox's own tracking refs prove nothing.
+	InForge []string `json:"inForge"`
+}
+
+// Saved is the outcome of Save. With nothing to save, it is the zero value.
+type Saved struct {
+	Commit string `json:"commit,omitempty"`
+	// Commits counts unpushed commits, and Stashes the entries of the stash.
+	Commits int  `json:"commits,omitempty"`
+	Stashes int  `json:"stashes,omitempty"`
+	Loose   bool `json:"loose,omitempty"`
+}
+
+// CheckpointSubject is the first line of a checkpoint commit, and names the version of its format.
+// The first parent is the checkout's HEAD, with loose files committed on top. Each line of the body is
+// "ID LABEL" for one more parent: another branch, a stash, staged content or another worktree.
+const CheckpointSubject = "forge checkpoint v1"

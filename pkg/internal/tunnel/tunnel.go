@@ -1,0 +1,89 @@
+// Package tunnel multiplexes streams over the stdio of a process in a container.
+package tunnel
+
+import (
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+const (
+	// maxStreams times yamux's 256 KiB window bounds what a peer can make the other end buffer.
+	maxStreams = 256
+	backlog    = 64
+)
+
+// Tunnel is one end. It is a net.Listener for the streams that the other end opens.
+type Tunnel struct {
+	session *yamux.Session
+}
+
+// Outside returns the supervisor's end, which trusts nothing that it reads.
+func Outside(stdio io.ReadWriteCloser) *Tunnel {
+	return start(yamux.Client, &pingGuard{ReadWriteCloser: stdio})
+}
+
+// Inside returns the guest's end.
+func Inside(stdio io.ReadWriteCloser) *Tunnel {
+	return start(yamux.Server, stdio)
+}
+
+func start(end func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), stdio io.ReadWriteCloser) *Tunnel {
+	config := yamux.DefaultConfig()
+	config.AcceptBacklog = backlog
+	config.LogOutput = io.Discard
+	// A dead peer shows as the end of its stdio. Timers would also fire after a laptop's sleep.
+	config.EnableKeepAlive = false
+	config.StreamOpenTimeout = 0
+	config.ConnectionWriteTimeout = 2 * time.Minute
+	session, err := end(stdio, config)
+	if err != nil {
+		panic(err) // Only an invalid config fails, and this one is constant.
+	}
+	return &Tunnel{session: session}
+}
+
+// Open starts a stream. Closing it ends only the writing side, as TCP's shutdown does.
+func (t *Tunnel) Open() (net.Conn, error) { return t.session.Open() }
+
+// Accept returns the peer's next stream. A peer that holds too many loses the tunnel.
+func (t *Tunnel) Accept() (net.Conn, error) {
+	stream, err := t.session.Accept()
+	if err == nil && t.session.NumStreams() > maxStreams {
+		return nil, errors.Join(errors.New("the peer holds too many streams"), t.Close())
+	}
+	return stream, err
+}
+
+// Addr completes net.Listener.
+func (t *Tunnel) Addr() net.Addr { return t.session.Addr() }
+
+// Close ends every stream.
+func (t *Tunnel) Close() error { return t.session.Close() }
+
+// Done is closed once the tunnel has ended.
+func (t *Tunnel) Done() <-chan struct{} { return t.session.CloseChan() }
+
+// Ended reports whether the tunnel has ended.
+func (t *Tunnel) Ended() bool { return t.session.IsClosed() }
+
+// Splice joins a stream to a local connection until both directions have ended.
+func Splice(stream net.Conn, local *net.TCPConn) {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		_, _ = io.Copy(stream, local)
+		_ = stream.Close()
+	}()
+	if _, err := io.Copy(local, stream); err != nil {
+		_ = local.Close()
+		// The peer may be waiting for its window to open before it sees the close.
+		_, _ = io.Copy(io.Discard, stream)
+	}
+	_ = local.CloseWrite()
+	<-sent
+	_ = local.Close()
+}
