@@ -1,0 +1,74 @@
+package inspect
+
+// Kind is what a warning is about.
+type Kind string
+
+// The kinds of warning.
+const (
+	Secret      Kind = "secret"
+	Workflow    Kind = "workflow"
+	Hook        Kind = "hook"
+	AgentConfig Kind = "agent"
+	Submodule   Kind = "submodule"
+	Symlink     Kind = "symlink"
+	Binary      Kind = "binary"
+	Lockfile    Kind = "lockfile"
+	Invisible   Kind = "invisible"
+)
+
+// Warning is something to look at before accepting.
+type Warning struct {
+	Kind   Kind   `json:"kind"`
+	Commit string `json:"commit,omitempty"`
+	// Path is a raw file name, or the label of a text. It is empty for a commit's message and headers.
+	Path string `json:"path,omitempty"`
+	// Line counts from 1, and is 0 for a whole file.
+	Line int `json:"line,omitempty"`
+	// Detail is safe for a terminal and never holds a whole secret.
+	Detail string `json:"detail"`
+}
+
+// topic is what makes two warnings repeats of each other.
+type topic struct {
+	kind    Kind
+	subject string
+}
+
+// report folds warnings, in the order that they first arose.
+type report struct {
+	warnings []Warning
+	index    map[topic]int
+	// secrets were reported, or were there before.
+	secrets map[string]bool
+}
+
+func newReport() report {
+	return report{index: map[topic]int{}, secrets: map[string]bool{}}
+}
+
+// add keeps the latest warning of a kind for a path, so that a harmless first version cannot stand for the last.
+func (r *report) add(w Warning) {
+	key := topic{w.Kind, w.Path}
+	if w.Path == "" {
+		key.subject = "\x00" + w.Commit
+	}
+	if i, ok := r.index[key]; ok {
+		r.warnings[i] = w
+		return
+	}
+	r.index[key] = len(r.warnings)
+	r.warnings = append(r.warnings, w)
+}
+
+func (r *report) has(kind Kind, path string) bool {
+	_, ok := r.index[topic{kind, path}]
+	return ok
+}
+
+// addSecret keeps the first sight of a secret: that is the commit to rewrite.
+func (r *report) addSecret(value string, w Warning) {
+	if !r.secrets[value] {
+		r.secrets[value] = true
+		r.warnings = append(r.warnings, w)
+	}
+}
