@@ -1,0 +1,126 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"forge/pkg/internal/problem"
+)
+
+// Entry is a setting's text, and where it was set.
+type Entry struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Loaded is the result of reading every source.
+type Loaded struct {
+	Settings
+	// Entries has one entry for each setting.
+	Entries  []Entry
+	Warnings []string
+}
+
+// Load reads flags, then environ, then each of files. The first to set a key wins, and an empty value is not set.
+func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
+	var loaded Loaded
+	keys, entries := loaded.keys(), slices.Clone(flags)
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		entries = append(entries, Entry{Key: name, Value: strings.TrimSpace(value), Source: "the environment"})
+	}
+	for _, path := range files {
+		inFile, err := readFile(path)
+		if err != nil {
+			return Loaded{}, err
+		}
+		loaded.Warnings = append(loaded.Warnings, unknownKeys(inFile, keys)...)
+		entries = append(entries, inFile...)
+	}
+	for _, k := range keys {
+		entry, isSet := firstSet(entries, k.names)
+		if !isSet {
+			entry = Entry{Key: k.names[0], Value: k.fallback, Source: "default"}
+		}
+		loaded.Entries = append(loaded.Entries, entry)
+		if entry.Value == "" {
+			continue
+		}
+		if expected := k.parse(entry.Value); expected != nil {
+			return Loaded{}, problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, entry.Value, entry.Source), fmt.Sprintf("Set it to %s.", expected))
+		}
+	}
+	for _, name := range reserved() {
+		if entry, isSet := firstSet(entries, []string{name}); isSet {
+			loaded.Warnings = append(loaded.Warnings, fmt.Sprintf("%s in %s has no effect: this version does not support it", name, entry.Source))
+		}
+	}
+	return loaded, nil
+}
+
+func firstSet(entries []Entry, names []string) (Entry, bool) {
+	for _, name := range names {
+		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Key == name && e.Value != "" }); i >= 0 {
+			return entries[i], true
+		}
+	}
+	return Entry{}, false
+}
+
+// readFile returns a file's entries, last line first, since a later line overrides an earlier one.
+func readFile(path string) ([]Entry, error) {
+	raw, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	}
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot read the settings", "Make it a file that you can read, or remove it.")
+	}
+	var entries []Entry
+	for i, line := range slices.Backward(strings.Split(string(raw), "\n")) {
+		source := fmt.Sprintf("%s, line %d", path, i+1)
+		// One line at a time, so that an error can name the line without quoting a secret.
+		values, err := godotenv.Unmarshal(line)
+		if _, nameless := values[""]; err != nil || nameless {
+			return nil, problem.New("cannot read "+source, "Write it as KEY=value, with any quotes closed on the same line.")
+		}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			entries = append(entries, Entry{Key: strings.ToUpper(name), Value: strings.TrimSpace(values[name]), Source: source})
+		}
+	}
+	return entries, nil
+}
+
+func unknownKeys(entries []Entry, keys []key) []string {
+	var known, warnings []string
+	for _, k := range keys {
+		known = append(known, k.names...)
+	}
+	known = append(known, reserved()...)
+	for _, entry := range slices.Backward(entries) {
+		switch {
+		case entry.Key == "FORGE_HOME":
+			warnings = append(warnings, fmt.Sprintf("FORGE_HOME in %s has no effect: set it in the environment", entry.Source))
+		case strings.HasPrefix(entry.Key, "FORGE_") && !slices.Contains(known, entry.Key):
+			nearest := slices.MinFunc(known, func(a, b string) int {
+				return levenshtein.ComputeDistance(entry.Key, a) - levenshtein.ComputeDistance(entry.Key, b)
+			})
+			warnings = append(warnings, fmt.Sprintf("unknown key %s in %s; did you mean %s?", entry.Key, entry.Source, nearest))
+		}
+	}
+	return warnings
+}

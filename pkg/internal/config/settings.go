@@ -1,0 +1,158 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+)
+
+// Settings are the values in force for one command.
+type Settings struct {
+	Agent     string
+	Model     string
+	OllamaURL string
+	Memory    int64
+	// CPUs is 0 for the default, which depends on the engine.
+	CPUs float64
+	PIDs int64
+
+	// Port is 0 for the default: 3000, or a free port when that is taken.
+	Port       int
+	ReviewHost string
+
+	BaseImage    string
+	ForgeImage   string
+	BuildNetwork string
+
+	GitHubRepo  string
+	GitHubOwner string
+
+	TerminalPassthrough bool
+}
+
+// key is one setting. Its first name is the usual one, and the others are read when that is not set.
+type key struct {
+	names    []string
+	fallback string
+	parse    func(string) error
+}
+
+func (s *Settings) keys() []key {
+	return []key{
+		{[]string{"FORGE_AGENT"}, "claude", into(&s.Agent, lowerCase)},
+		{[]string{"FORGE_AGENT_MODEL"}, "", into(&s.Model, word)},
+		{[]string{"FORGE_OLLAMA_URL", "FORGE_OLLAMA_CPU_URL", "OLLAMA_HOST"}, "127.0.0.1:11434", into(&s.OllamaURL, ollamaURL)},
+		{[]string{"FORGE_AGENT_MEM_LIMIT"}, "4g", into(&s.Memory, memory)},
+		{[]string{"FORGE_AGENT_CPUS"}, "", into(&s.CPUs, cpus)},
+		{[]string{"FORGE_AGENT_PIDS_LIMIT"}, "4096", into(&s.PIDs, between[int64](64, 4194304))},
+		{[]string{"FORGE_PORT"}, "", into(&s.Port, between(1, 65535))},
+		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName)},
+		{[]string{"FORGE_BASE_IMAGE"}, "docker.io/library/debian:bookworm-slim", into(&s.BaseImage, word)},
+		{[]string{"FORGE_FORGEJO_IMAGE"}, "docker.gitea.com/gitea:1.25.5-rootless", into(&s.ForgeImage, word)},
+		{[]string{"FORGE_BUILD_NETWORK"}, "", into(&s.BuildNetwork, word)},
+		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word)},
+		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word)},
+		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean)},
+	}
+}
+
+// reserved names settings of features that are on the roadmap. Setting one must not pass in silence.
+func reserved() []string {
+	return []string{
+		"FORGE_AGENT_IMAGE", "FORGE_AGENT_API_KEY", "FORGE_ANTHROPIC_URL", "FORGE_GITHUB_TOKEN",
+		"FORGE_FORGEJO_URL", "FORGE_FORGEJO_TOKEN", "FORGE_SERVER", "FORGE_RUNTIME", "FORGE_CHECK",
+	}
+}
+
+func into[T any](field *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}
+}
+
+func word(text string) (string, error) {
+	if len(strings.Fields(text)) != 1 {
+		return "", errors.New("a name with no spaces")
+	}
+	return text, nil
+}
+
+func lowerCase(text string) (string, error) { return word(strings.ToLower(text)) }
+
+func boolean(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("true or false")
+}
+
+func between[T int | int64](low, high T) func(string) (T, error) {
+	return func(text string) (T, error) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || n < int64(low) || n > int64(high) {
+			return 0, fmt.Errorf("a whole number from %d to %d", low, high)
+		}
+		return T(n), nil
+	}
+}
+
+func memory(text string) (int64, error) {
+	size, err := units.RAMInBytes(text)
+	if err != nil || size < 64*units.MiB {
+		return 0, errors.New("a size of at least 64m, such as 4g")
+	}
+	return size, nil
+}
+
+func cpus(text string) (float64, error) {
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 0.1 && n <= 4096 {
+		return n, nil
+	}
+	return 0, errors.New("a number of cores from 0.1 up, such as 2 or 1.5")
+}
+
+var hostNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
+
+func hostName(text string) (string, error) {
+	if text = strings.ToLower(text); hostNamePattern.MatchString(text) {
+		return text, nil
+	}
+	return "", errors.New("a host name with no scheme or port, such as forge.localhost")
+}
+
+// ollamaURL reads an address as Ollama reads OLLAMA_HOST: only a bare host gets port 11434.
+// A server's "listen everywhere" address means this machine.
+func ollamaURL(text string) (string, error) {
+	bare := !strings.Contains(text, "://")
+	if ip := net.ParseIP(text); ip != nil {
+		text = net.JoinHostPort(text, "11434")
+	}
+	if bare {
+		text = "http://" + text
+	}
+	address, err := url.Parse(text)
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.User != nil {
+		return "", errors.New("an address such as http://127.0.0.1:11434")
+	}
+	host, port := address.Hostname(), address.Port()
+	switch host {
+	case "", "0.0.0.0":
+		host = "127.0.0.1"
+	case "::":
+		host = "::1"
+	}
+	if port == "" && bare {
+		port = "11434"
+	}
+	return address.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(host, port), ":") + strings.TrimRight(address.EscapedPath(), "/"), nil
+}

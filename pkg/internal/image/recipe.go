@@ -1,0 +1,101 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/pem"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"forge"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/sandbox"
+)
+
+// recipe is one Dockerfile of docker/, with what it is given.
+type recipe struct {
+	name, title string
+	dockerfile  string
+	files       []string
+	args        map[string]string
+	// guest puts the guest in the build's context.
+	guest bool
+	// downloads gives the build the user's certificate authorities.
+	downloads bool
+}
+
+func (r recipe) sources() (map[string][]byte, error) {
+	dockerfile, err := fs.ReadFile(forge.Files(), "docker/"+r.dockerfile+".Dockerfile")
+	sources := map[string][]byte{"Dockerfile": dockerfile}
+	for _, name := range r.files {
+		if err == nil {
+			sources[name], err = fs.ReadFile(forge.Files(), "docker/"+name)
+		}
+	}
+	return sources, err
+}
+
+// tag hashes everything that decides the image's content. How its downloads travel, by which proxy
+// and on whose certificate, is no part of that, so installs with different ones share the image.
+func (r recipe) tag(parentID string) (string, error) {
+	sources, err := r.sources()
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	// Maps print in key order, and quoting keeps one value from running into the next.
+	_, _ = fmt.Fprintf(hash, "%q %q %q", parentID, sources, r.args)
+	if r.guest {
+		digest, err := guestDigest()
+		if err != nil {
+			return "", err
+		}
+		hash.Write([]byte(digest))
+	}
+	// The registry's name is a local one, so that no engine looks for a missing image elsewhere.
+	return fmt.Sprintf("localhost/forge/%s:%x", r.name, hash.Sum(nil)[:8]), nil
+}
+
+func (r recipe) request(tag, parent string, options Options, extra map[string][]byte) (sandbox.Build, error) {
+	files, err := r.sources()
+	if err != nil {
+		return sandbox.Build{}, err
+	}
+	maps.Copy(files, extra)
+	var context bytes.Buffer
+	archive := tar.NewWriter(&context)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))}); err != nil {
+			return sandbox.Build{}, err
+		}
+		if _, err := archive.Write(files[name]); err != nil {
+			return sandbox.Build{}, err
+		}
+	}
+	build := sandbox.Build{Tag: tag, Context: &context, Args: map[string]string{"PARENT": parent}, Network: options.Network}
+	maps.Copy(build.Args, r.args)
+	maps.Copy(build.Args, options.Proxy)
+	return build, archive.Close()
+}
+
+// certificates returns the certificates in paths, and nothing else: such a file may also hold a private key.
+func certificates(paths []string) ([]byte, error) {
+	var bundle []byte
+	for _, path := range paths {
+		rest, err := os.ReadFile(path)
+		if err != nil {
+			return nil, problem.Wrap(err, "cannot read your certificate authorities", "Correct SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, or unset it.")
+		}
+		var block *pem.Block
+		for block, rest = pem.Decode(bytes.TrimPrefix(rest, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type == "CERTIFICATE" {
+				bundle = append(bundle, pem.EncodeToMemory(block)...)
+			}
+		}
+	}
+	return bundle, nil
+}

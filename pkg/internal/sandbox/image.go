@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+)
+
+// ImageLabel marks the images that forge builds.
+const ImageLabel = "forge.image"
+
+// Build is one image to build.
+type Build struct {
+	Tag string
+	// Context is a tar archive with a Dockerfile.
+	Context io.Reader
+	Args    map[string]string
+	Network string
+}
+
+// ImageID returns the id of an image, or "" if the engine does not have it.
+func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) {
+	found, err := e.client.ImageInspect(ctx, reference)
+	return found.ID, ignoreNotFound(err)
+}
+
+// Pull fetches an image, and reports each step.
+func (e *Engine) Pull(ctx context.Context, reference string, report func(line string)) error {
+	messages, err := e.client.ImagePull(ctx, reference, image.PullOptions{})
+	if err != nil {
+		return err
+	}
+	return follow(messages, report)
+}
+
+var (
+	stageLine = regexp.MustCompile(`(?i)^step \d+/\d+ ?: FROM `)
+	layerLine = regexp.MustCompile(`^-+> ([0-9a-f]{12})$`)
+)
+
+// Build builds an image, and reports each line of output. It leaves no untagged image, whether it fails or not.
+func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) error {
+	args := map[string]*string{}
+	for name, value := range request.Args {
+		args[name] = &value
+	}
+	response, err := e.client.ImageBuild(ctx, request.Context, build.ImageBuildOptions{
+		Tags: []string{request.Tag}, BuildArgs: args, NetworkMode: request.Network,
+		Labels: map[string]string{ImageLabel: request.Tag}, Remove: true, ForceRemove: true,
+	})
+	if err != nil {
+		return err
+	}
+	var stageTips []string
+	err = follow(response.Body, func(line string) {
+		if stageLine.MatchString(line) {
+			stageTips = append(stageTips, "")
+		}
+		if layer := layerLine.FindStringSubmatch(line); layer != nil && len(stageTips) > 0 {
+			stageTips[len(stageTips)-1] = layer[1]
+		}
+		report(line)
+	})
+	ctx = context.WithoutCancel(ctx)
+	for _, id := range stageTips {
+		if found, err := e.client.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 && len(found.RepoDigests) == 0 {
+			// The engine refuses if another image is built on this one, which is as it should be.
+			_, _ = e.client.ImageRemove(ctx, id, image.RemoveOptions{PruneChildren: true})
+		}
+	}
+	return err
+}
+
+// follow reads the engine's stream of messages to its end or its error.
+func follow(messages io.ReadCloser, report func(line string)) error {
+	defer func() { _ = messages.Close() }()
+	for decoder := json.NewDecoder(messages); ; {
+		var message struct {
+			Stream, Status, Error string
+			ProgressDetail        struct{ Current, Total int64 }
+		}
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if message.Error != "" {
+			return errors.New(message.Error)
+		}
+		if done := message.ProgressDetail; done.Total > 0 {
+			message.Status += fmt.Sprintf(" %d%%", 100*done.Current/done.Total)
+		}
+		for line := range strings.Lines(message.Stream + message.Status) {
+			if line = strings.TrimSpace(line); line != "" {
+				report(line)
+			}
+		}
+	}
+}
