@@ -1,0 +1,160 @@
+package fakegithub
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Repo describes a repository. Apart from its name, the zero value is an empty one that Login can write to.
+type Repo struct {
+	// Name is owner/name.
+	Name string
+	// DefaultBranch is main if empty.
+	DefaultBranch string
+	// ForkOf names a repository added earlier, whose branches this one starts with.
+	ForkOf string
+	// ReadOnly takes away Login's right to push, in the API and in git.
+	ReadOnly       bool
+	Archived       bool
+	IssuesDisabled bool
+	NoDrafts       bool
+	// NoWorkflowScope refuses a push that brings a change to .github/workflows.
+	NoWorkflowScope bool
+}
+
+type repository struct {
+	Repo
+	dir string
+	// source is the root of the fork network, which may be this repository.
+	source *repository
+	items  []*Item
+}
+
+// RepoDir returns the bare repository behind owner/name.
+func (s *Server) RepoDir(name string) string {
+	if name != "" {
+		name += ".git"
+	}
+	return filepath.Join(s.dir, "repos", name)
+}
+
+// AddRepo creates a repository. Fill it by pushing to RepoDir.
+func (s *Server) AddRepo(spec Repo) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	spec.DefaultBranch = cmp.Or(spec.DefaultBranch, "main")
+	repo := &repository{Repo: spec, dir: s.RepoDir(spec.Name)}
+	repo.source = repo
+	if err := os.MkdirAll(filepath.Join(repo.dir, "hooks"), 0o700); err != nil {
+		return err
+	}
+	if _, err := repo.git(nil, "init", "--bare", "--template=", "--initial-branch="+spec.DefaultBranch); err != nil {
+		return err
+	}
+	if spec.ForkOf != "" {
+		parent := s.repos[strings.ToLower(spec.ForkOf)]
+		if parent == nil {
+			return fmt.Errorf("no repository %s to fork", spec.ForkOf)
+		}
+		repo.source = parent.source
+		if _, err := repo.git(nil, "fetch", parent.dir, "refs/heads/*:refs/heads/*"); err != nil {
+			return err
+		}
+	}
+	s.repos[strings.ToLower(spec.Name)] = repo
+	return repo.writeHook()
+}
+
+// ChangeRepo alters a repository's flags, for example to make it read-only once it has been filled.
+// change must not call the Server.
+func (s *Server) ChangeRepo(name string, change func(*Repo)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	repo := s.repos[strings.ToLower(name)]
+	if repo == nil {
+		return fmt.Errorf("no repository %s", name)
+	}
+	change(&repo.Repo)
+	return repo.writeHook()
+}
+
+const workflowCheck = `while read -r old new ref; do
+	file=$(git log --format= --name-only "$new" --not --all -- .github/workflows | head -n 1)
+	if [ -n "$file" ]; then
+		echo "refusing to allow an OAuth App to create or update workflow \` + "`$file\\` without \\`workflow\\`" + ` scope" >&2
+		exit 1
+	fi
+done`
+
+// writeHook makes git refuse the pushes that GitHub would, in GitHub's words.
+func (r *repository) writeHook() error {
+	var script string
+	switch {
+	case r.Archived:
+		script = "echo 'This repository was archived so it is read-only.' >&2; exit 1"
+	case r.ReadOnly:
+		script = fmt.Sprintf("echo 'Permission to %s.git denied to %s.' >&2; exit 1", r.Name, Login)
+	case r.NoWorkflowScope:
+		script = workflowCheck
+	}
+	path := filepath.Join(r.dir, "hooks", "pre-receive")
+	if script == "" {
+		return os.RemoveAll(path)
+	}
+	return os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700)
+}
+
+func (r *repository) owner() string {
+	owner, _, _ := strings.Cut(r.Name, "/")
+	return owner
+}
+
+// git runs in r, and can also read the objects of other if that is not nil.
+func (r *repository) git(other *repository, args ...string) (string, error) {
+	cmd := exec.Command("git", args...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + r.dir}
+	if other != nil {
+		cmd.Env = append(cmd.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+filepath.Join(other.dir, "objects"))
+	}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, out)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// tip returns the commit of a branch, or nothing if there is no such branch.
+func (r *repository) tip(branch string) string {
+	id, _ := r.git(nil, "show-ref", "--verify", "--hash", "refs/heads/"+branch)
+	return id
+}
+
+type repoJSON struct {
+	FullName      string `json:"full_name"`
+	DefaultBranch string `json:"default_branch"`
+	Fork          bool   `json:"fork"`
+	Archived      bool   `json:"archived"`
+	HasIssues     bool   `json:"has_issues"`
+	Permissions   struct {
+		Push bool `json:"push"`
+	} `json:"permissions"`
+	Source *repoJSON `json:"source,omitempty"`
+}
+
+func (r *repository) render() *repoJSON {
+	out := &repoJSON{FullName: r.Name, DefaultBranch: r.DefaultBranch, Fork: r.source != r, Archived: r.Archived, HasIssues: !r.IssuesDisabled}
+	out.Permissions.Push = !r.ReadOnly
+	if out.Fork {
+		out.Source = r.source.render()
+	}
+	return out
+}
+
+func (s *Server) getRepo(w http.ResponseWriter, _ *http.Request, repo *repository) {
+	reply(w, http.StatusOK, *repo.render())
+}
