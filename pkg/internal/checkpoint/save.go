@@ -76,7 +76,8 @@ func gather(ctx context.Context, repo git.Runner) (work, error) {
 			found.stashes = append(found.stashes, tip{id, fmt.Sprintf("stash-%d", i)})
 		}
 	}
-	return found, found.addWorktrees(ctx, repo)
+	err = found.addWorktrees(ctx, repo)
+	return found, err
 }
 
 func (w *work) addWorktrees(ctx context.Context, repo git.Runner) error {

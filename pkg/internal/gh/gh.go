@@ -84,7 +84,8 @@ func request[Out, In any](method, path string, in In) (out Out, err error) {
 		refusal, _ := io.ReadAll(res.Body)
 		return out, errors.New(strings.TrimSpace(string(refusal)))
 	}
-	return out, json.NewDecoder(res.Body).Decode(&out)
+	err = json.NewDecoder(res.Body).Decode(&out)
+	return out, err
 }
 
 func get[Out any](path string) (Out, error) {

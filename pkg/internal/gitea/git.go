@@ -1,0 +1,94 @@
+package gitea
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"forge/pkg/internal/gitwire"
+)
+
+type statusError struct {
+	code int
+	text string
+}
+
+func (e *statusError) Error() string { return fmt.Sprintf("the forge answered %d: %s", e.code, e.text) }
+
+// send makes a request with no headers but its own, and returns the body of a successful reply.
+func (a Actor) send(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, URL+path, body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Authorization", "token "+a.token)
+	req.Header.Set("Content-Type", contentType)
+	res, err := a.forge.transport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if res.StatusCode >= http.StatusMultipleChoices {
+		text, _ := io.ReadAll(io.LimitReader(res.Body, 500))
+		return nil, errors.Join(&statusError{res.StatusCode, strings.TrimSpace(string(text))}, res.Body.Close())
+	}
+	return res.Body, nil
+}
+
+// Advertisement returns the repository's refs, as service offers them.
+func (a Actor) Advertisement(ctx context.Context, service gitwire.Service) (gitwire.Advertisement, error) {
+	reply, err := a.send(ctx, http.MethodGet, PagePath(a.slug)+".git/info/refs?service="+string(service), "", nil)
+	if err != nil {
+		return gitwire.Advertisement{}, err
+	}
+	defer func() { _ = reply.Close() }()
+	offer, err := gitwire.ReadAdvertisement(reply)
+	// Reading to the end lets the connection be used again.
+	_, _ = io.Copy(io.Discard, reply)
+	return offer, err
+}
+
+// Refs returns the repository's refs.
+func (a Actor) Refs(ctx context.Context) (gitwire.Advertisement, error) {
+	return a.Advertisement(ctx, gitwire.UploadPack)
+}
+
+// Serve sends a request to one of git's services, and returns its reply.
+func (a Actor) Serve(ctx context.Context, service gitwire.Service, request io.Reader) (io.ReadCloser, error) {
+	return a.send(ctx, http.MethodPost, PagePath(a.slug)+".git/"+string(service), "application/x-"+string(service)+"-request", request)
+}
+
+// Push stores pack, and moves one ref.
+func (a Actor) Push(ctx context.Context, update gitwire.Update, pack io.Reader) error {
+	head := gitwire.Push{Updates: []gitwire.Update{update}, Capabilities: []string{"report-status"}}.Encode()
+	reply, err := a.Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(head), pack))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Close() }()
+	if err := gitwire.ReadReport(reply); err != nil {
+		return err
+	}
+	// The forge records the branch after it reports, and gives up on that if the connection closes.
+	_, err = io.Copy(io.Discard, reply)
+	return err
+}
+
+// Pack returns the objects that want reaches and haves do not.
+func (a Actor) Pack(ctx context.Context, want string, haves []string) (io.ReadCloser, error) {
+	reply, err := a.Serve(ctx, gitwire.UploadPack, bytes.NewReader(gitwire.PackRequest(want, haves)))
+	if err != nil {
+		return nil, err
+	}
+	pack, err := gitwire.SkipToPack(reply)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("the forge did not send commit %s: %w", want, err), reply.Close())
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{pack, reply}, nil
+}

@@ -1,0 +1,156 @@
+package gitea
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+	"golang.org/x/sync/semaphore"
+
+	"forge/pkg/internal/store"
+)
+
+// ErrNoRepository means that no session has put the repository in the forge.
+var ErrNoRepository = errors.New("this repository is not in the forge yet")
+
+// Repository is one private repository, with the supervisor's record of it.
+type Repository struct {
+	store.Repository
+	// Importing is held while the user's branch is compared and pushed.
+	Importing *semaphore.Weighted
+
+	forge    *Forge
+	accounts accounts
+}
+
+// Actor is a repository as one account sees it.
+type Actor struct {
+	forge *Forge
+	slug  string
+	token string
+}
+
+// AsOwner acts as the supervisor.
+func (r *Repository) AsOwner() Actor { return Actor{r.forge, r.Slug, r.accounts.OwnerToken} }
+
+// AsReviewer acts as the user.
+func (r *Repository) AsReviewer() Actor { return Actor{r.forge, r.Slug, r.accounts.ReviewerToken} }
+
+// AsAgent acts as the restricted account that can see this repository and no other.
+func (r *Repository) AsAgent() Actor { return Actor{r.forge, r.Slug, r.AgentToken} }
+
+func (a Actor) api(ctx context.Context) *sdk.Client {
+	return a.forge.client(ctx, sdk.SetToken(a.token))
+}
+
+// Repository returns the repository called slug, or ErrNoRepository.
+func (f *Forge) Repository(ctx context.Context, slug string) (*Repository, error) {
+	return f.open(ctx, slug, false)
+}
+
+// EnsureRepository returns the repository called slug, which it creates if need be.
+func (f *Forge) EnsureRepository(ctx context.Context, slug string) (*Repository, error) {
+	return f.open(ctx, slug, true)
+}
+
+func (f *Forge) open(ctx context.Context, slug string, create bool) (*Repository, error) {
+	signedIn, err := f.signIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	if repo, open := f.repositories[slug]; open {
+		return repo, nil
+	}
+	owner := Actor{f, slug, signedIn.OwnerToken}
+	found, res, err := owner.api(ctx).GetRepo(Owner, slug)
+	if hasStatus(res, http.StatusNotFound) {
+		if !create {
+			return nil, ErrNoRepository
+		}
+		found, _, err = owner.api(ctx).CreateRepo(sdk.CreateRepoOption{Name: slug, Private: true})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the repository in the forge: %w", err)
+	}
+	record, err := f.store.FindRepository(slug, found.Created)
+	if err == nil && record.ID == 0 {
+		var agentToken string
+		if agentToken, err = owner.setUp(ctx); err == nil {
+			record, err = f.store.AddRepository(slug, found.Created, agentToken)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the repository in the forge: %w", err)
+	}
+	f.repositories[slug] = &Repository{Repository: record, Importing: semaphore.NewWeighted(1), forge: f, accounts: signedIn}
+	return f.repositories[slug], nil
+}
+
+// setUp gives the repository its agent account and its rules, and returns that account's token. It can be repeated.
+func (a Actor) setUp(ctx context.Context) (string, error) {
+	sum := sha256.Sum256([]byte(a.slug))
+	agent := fmt.Sprintf("agent-%x", sum[:5])
+	token, err := a.forge.setUpAccount(ctx, a.token, agent, rand.Text())
+	if err != nil {
+		return "", err
+	}
+	for _, account := range []string{agent, Reviewer} {
+		if _, err := a.api(ctx).AddCollaborator(Owner, a.slug, account, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}); err != nil {
+			return "", err
+		}
+	}
+	_, res, err := a.api(ctx).CreateTagProtection(Owner, a.slug, sdk.CreateTagProtectionOption{NamePattern: "*", WhitelistUsernames: []string{Owner}})
+	if hasStatus(res, http.StatusForbidden) {
+		err = nil // The rule exists.
+	}
+	return token, err
+}
+
+// ProtectBranch lets only the supervisor push to a branch of the user's, and only the reviewer merge into it.
+// The gateway already refuses the agent both. This is the second layer.
+func (r *Repository) ProtectBranch(ctx context.Context, name string) error {
+	// The SDK's type lacks the field that lets the supervisor follow an amend or a rebase.
+	rule, err := json.Marshal(struct {
+		sdk.CreateBranchProtectionOption
+		EnableForcePush bool `json:"enable_force_push"`
+	}{sdk.CreateBranchProtectionOption{
+		RuleName: name, EnablePush: true, EnablePushWhitelist: true, PushWhitelistUsernames: []string{Owner},
+		EnableMergeWhitelist: true, MergeWhitelistUsernames: []string{Reviewer},
+	}, true})
+	if err != nil {
+		return err
+	}
+	res, err := r.AsOwner().send(ctx, http.MethodPost, "/api/v1/repos/"+Owner+"/"+r.Slug+"/branch_protections", "application/json", bytes.NewReader(rule))
+	if status, refused := errors.AsType[*statusError](err); refused && status.code == http.StatusForbidden {
+		return nil // The rule exists.
+	}
+	if err != nil {
+		return err
+	}
+	return res.Close()
+}
+
+// AwaitFirstPush waits until the forge has noticed that the repository is not empty. Until then it takes no PR.
+func (r *Repository) AwaitFirstPush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		found, _, err := r.AsOwner().api(ctx).GetRepo(Owner, r.Slug)
+		if err != nil || !found.Empty {
+			return err
+		}
+		time.Sleep(25 * time.Millisecond)
+	}
+}
+
+// PagePath is the path of a repository's page.
+func PagePath(slug string) string { return "/" + Owner + "/" + slug }

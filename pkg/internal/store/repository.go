@@ -1,0 +1,96 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+)
+
+// Repository is one repository in one forge. A forge whose volume was lost numbers its PRs from 1 again,
+// so what is recorded about them belongs to the time of creation as well as the name.
+type Repository struct {
+	store      *Store
+	ID         int64
+	Slug       string
+	AgentToken string
+}
+
+// Branch says whose a branch of the forge is.
+type Branch struct {
+	Name string
+	// Session created the branch. It is empty for a branch of the user's.
+	Session string
+	// Local is the user's own name for their branch. It is empty for a detached HEAD.
+	Local string
+}
+
+// FindRepository returns the record, whose ID is 0 if there is none.
+func (s *Store) FindRepository(slug string, created time.Time) (Repository, error) {
+	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE slug = ? AND created = ?", slug, created.Unix()))
+}
+
+// RepositoryByID returns the record, whose ID is 0 if there is none.
+func (s *Store) RepositoryByID(id int64) (Repository, error) {
+	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE id = ?", id))
+}
+
+// AddRepository records a repository that is fully set up.
+func (s *Store) AddRepository(slug string, created time.Time, agentToken string) (Repository, error) {
+	return s.repository(s.db.QueryRow("INSERT INTO repositories (slug, created, agent_token) VALUES (?, ?, ?) RETURNING id, slug, agent_token",
+		slug, created.Unix(), agentToken))
+}
+
+func (s *Store) repository(row *sql.Row) (Repository, error) {
+	r := Repository{store: s}
+	err := row.Scan(&r.ID, &r.Slug, &r.AgentToken)
+	return r, ignoreNoRows(err)
+}
+
+// Branch returns the record of a branch, whose Name is empty if nobody has claimed it.
+func (r Repository) Branch(name string) (Branch, error) {
+	var b Branch
+	row := r.store.db.QueryRow("SELECT name, session, local FROM branches WHERE repository = ? AND name = ?", r.ID, name)
+	err := row.Scan(&b.Name, &b.Session, &b.Local)
+	return b, ignoreNoRows(err)
+}
+
+// Branches returns the branches of a session, or with an empty name the user's.
+func (r Repository) Branches(session string) ([]Branch, error) {
+	rows, err := r.store.db.Query("SELECT name, session, local FROM branches WHERE repository = ? AND session = ? ORDER BY name", r.ID, session)
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(b *Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
+}
+
+// ClaimBranch records whose a branch is, and reports false if it is someone else's. Git cannot hold
+// both a and a/b, so a claim also covers the names above and below it.
+func (r Repository) ClaimBranch(b Branch) (claimed bool, err error) {
+	if existing, err := r.Branch(b.Name); err != nil || existing.Name != "" {
+		return existing == b, err
+	}
+	inserted, err := r.store.db.Exec(`
+INSERT INTO branches SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (
+	SELECT 1 FROM branches WHERE repository = ?1 AND (name = ?2
+		OR substr(name, 1, length(?2) + 1) = ?2 || '/' OR substr(?2, 1, length(name) + 1) = name || '/'))`,
+		r.ID, b.Name, b.Session, b.Local)
+	if err != nil {
+		return false, err
+	}
+	count, err := inserted.RowsAffected()
+	return count == 1, err
+}
+
+// AddItem records that a session opened a PR or an issue.
+func (r Repository) AddItem(number int64, session string) error {
+	_, err := r.store.db.Exec("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", r.ID, number, session)
+	return err
+}
+
+// Items returns the numbers of the PRs and issues that a session opened.
+func (r Repository) Items(session string) ([]int64, error) {
+	rows, err := r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session)
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(number *int64) error { return rows.Scan(number) })
+}

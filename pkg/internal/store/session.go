@@ -1,0 +1,131 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/sandbox"
+)
+
+// State is where a session stands.
+type State string
+
+// The states. A starting session is not shown, and is removed if its start fails.
+const (
+	Starting State = "starting"
+	Running  State = "running"
+	Exited   State = "exited"
+	Stopped  State = "stopped"
+	Lost     State = "lost"
+)
+
+// Workspace is what has become of a session's volume.
+type Workspace string
+
+// A workspace is unsaved until its work is verified to be in the forge, and only then removed.
+const (
+	Unsaved Workspace = "unsaved"
+	Saved   Workspace = "saved"
+	Removed Workspace = "removed"
+)
+
+// Session is the record of one session.
+type Session struct {
+	Name      string    `json:"name"`
+	State     State     `json:"state"`
+	StartedAt time.Time `json:"startedAt"`
+	ExitCode  *int      `json:"exitCode"`
+	Agent     string    `json:"agent"`
+	Model     string    `json:"model"`
+	OllamaURL string    `json:"ollamaUrl"`
+
+	// Path is the user's folder, and Slug its repository's name in the forge.
+	Path         string `json:"path"`
+	Slug         string `json:"slug"`
+	RepositoryID int64  `json:"repositoryId"`
+	Commit       string `json:"commit"`
+	Base         string `json:"base"`
+	Branch       string `json:"branch"`
+
+	Engine    string         `json:"engine"`
+	Image     string         `json:"image"`
+	Limits    sandbox.Limits `json:"limits"`
+	Container string         `json:"container"`
+	Dir       string         `json:"dir"`
+	Env       []string       `json:"env"`
+	// OnTerminal says that the agent has a pseudo-terminal.
+	OnTerminal bool `json:"onTerminal"`
+
+	Workspace Workspace `json:"workspace"`
+	// Pushed lists the session's branches that were in the forge when it ended.
+	Pushed     []string       `json:"pushed"`
+	Checkpoint guestapi.Saved `json:"checkpoint"`
+	// SaveError says why the workspace of an ended session is unsaved.
+	SaveError string `json:"saveError"`
+}
+
+// AddSession records a new session, and reports false if its name is taken.
+func (s *Store) AddSession(session Session) (bool, error) {
+	return s.writeSession("INSERT OR IGNORE INTO sessions VALUES (?1, ?2, ?3)", session)
+}
+
+// UpdateSession replaces a session's record.
+func (s *Store) UpdateSession(session Session) error {
+	_, err := s.writeSession("UPDATE sessions SET workspace = ?2, document = ?3 WHERE name = ?1", session)
+	return err
+}
+
+func (s *Store) writeSession(statement string, session Session) (bool, error) {
+	encoded, err := json.Marshal(session)
+	if err != nil {
+		return false, err
+	}
+	written, err := s.db.Exec(statement, session.Name, string(session.Workspace), string(encoded))
+	if err != nil {
+		return false, err
+	}
+	count, err := written.RowsAffected()
+	return count == 1, err
+}
+
+// ForgetSession removes the record of a session that never started, and frees its branch.
+func (s *Store) ForgetSession(name string) error {
+	return s.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("DELETE FROM branches WHERE session = ?", name); err != nil {
+			return err
+		}
+		_, err := tx.Exec("DELETE FROM sessions WHERE name = ?", name)
+		return err
+	})
+}
+
+// Session returns the record, whose Name is empty if there is none.
+func (s *Store) Session(name string) (Session, error) {
+	return document[Session](s.db.QueryRow("SELECT document FROM sessions WHERE name = ?", name))
+}
+
+// Sessions returns every session, oldest first.
+func (s *Store) Sessions() ([]Session, error) {
+	return s.sessions("SELECT document FROM sessions ORDER BY rowid")
+}
+
+// SessionsWithWorkspace returns the sessions that may still have something on the engine, oldest first.
+func (s *Store) SessionsWithWorkspace() ([]Session, error) {
+	return s.sessions("SELECT document FROM sessions WHERE workspace IN ('unsaved', 'saved') ORDER BY rowid")
+}
+
+func (s *Store) sessions(query string) ([]Session, error) {
+	rows, err := s.db.Query(query)
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(session *Session) error {
+		var encoded []byte
+		if err := rows.Scan(&encoded); err != nil {
+			return err
+		}
+		return json.Unmarshal(encoded, session)
+	})
+}
