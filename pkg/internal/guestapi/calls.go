@@ -20,7 +20,7 @@ const (
 
 // The supervisor's calls to a guest.
 const (
-	// Prepare makes the checkout from the pack that follows as Data.
+	// Prepare makes the checkout from the pack that follows as Data. With Extras, a second stream follows the pack.
 	Prepare wire.Op[Checkout, wire.None] = "prepare"
 	// Launch starts the agent. Unless it is detached, the call goes on as Attach does.
 	Launch wire.Op[Process, Exit] = "launch"
@@ -38,12 +38,13 @@ const (
 
 // Checkout describes the workspace that a session starts with.
 type Checkout struct {
-	Dir    string `json:"dir"`
-	Commit string `json:"commit"`
-	Base   string `json:"base"`
-	Branch string `json:"branch"`
-	Author Author `json:"author"`
-	Files  []File `json:"files"`
+	Dir    string  `json:"dir"`
+	Commit string  `json:"commit"`
+	Base   string  `json:"base"`
+	Branch string  `json:"branch"`
+	Author Author  `json:"author"`
+	Files  []File  `json:"files"`
+	Extras *Extras `json:"extras,omitempty"`
 }
 
 // Author is the identity of commits made in the sandbox.
@@ -89,26 +90,3 @@ type Exit struct {
 	// Displaced means that the program still runs, and another terminal has attached to it.
 	Displaced bool `json:"displaced,omitempty"`
 }
-
-// SaveRequest asks for a checkpoint.
-type SaveRequest struct {
-	Dir string `json:"dir"`
-	// Ref is the new ref to push.
-	Ref string `json:"ref"`
-	// InForge lists commits that the forge has. The sandbox's own tracking refs prove nothing.
-	InForge []string `json:"inForge"`
-}
-
-// Saved is the outcome of Save. With nothing to save, it is the zero value.
-type Saved struct {
-	Commit string `json:"commit,omitempty"`
-	// Commits counts unpushed commits, and Stashes the entries of the stash.
-	Commits int  `json:"commits,omitempty"`
-	Stashes int  `json:"stashes,omitempty"`
-	Loose   bool `json:"loose,omitempty"`
-}
-
-// CheckpointSubject is the first line of a checkpoint commit, and names the version of its format.
-// The first parent is the checkout's HEAD, with loose files committed on top. Each line of the body is
-// "ID LABEL" for one more parent: another branch, a stash, staged content or another worktree.
-const CheckpointSubject = "forge checkpoint v1"
