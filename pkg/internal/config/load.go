@@ -1,18 +1,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"forge/pkg/internal/problem"
 )
@@ -76,33 +69,6 @@ func firstSet(entries []Entry, names []string) (Entry, bool) {
 		}
 	}
 	return Entry{}, false
-}
-
-// readFile returns a file's entries, last line first, since a later line overrides an earlier one.
-func readFile(path string) ([]Entry, error) {
-	raw, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err == nil {
-		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	}
-	if err != nil {
-		return nil, problem.Wrap(err, "cannot read the settings", "Make it a file that you can read, or remove it.")
-	}
-	var entries []Entry
-	for i, line := range slices.Backward(strings.Split(string(raw), "\n")) {
-		source := fmt.Sprintf("%s, line %d", path, i+1)
-		// One line at a time, so that an error can name the line without quoting a secret.
-		values, err := godotenv.Unmarshal(line)
-		if _, nameless := values[""]; err != nil || nameless {
-			return nil, problem.New("cannot read "+source, "Write it as KEY=value, with any quotes closed on the same line.")
-		}
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			entries = append(entries, Entry{Key: strings.ToUpper(name), Value: strings.TrimSpace(values[name]), Source: source})
-		}
-	}
-	return entries, nil
 }
 
 func unknownKeys(entries []Entry, keys []key) []string {

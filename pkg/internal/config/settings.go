@@ -154,5 +154,8 @@ func ollamaURL(text string) (string, error) {
 	if port == "" && bare {
 		port = "11434"
 	}
+	if _, err := between(1, 65535)(port); port != "" && err != nil {
+		return "", errors.New("an address whose port is from 1 to 65535")
+	}
 	return address.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(host, port), ":") + strings.TrimRight(address.EscapedPath(), "/"), nil
 }
