@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"forge/pkg/internal/problem"
 )
 
 // Runner runs git in one directory.
@@ -49,7 +51,7 @@ func (r Runner) With(env ...string) Runner {
 // Command prepares git with args, for callers that stream.
 func (r Runner) Command(ctx context.Context, args ...string) *exec.Cmd {
 	quiet := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, args)...) // #nosec G204 -- always git, and never through a shell
 	cmd.Dir = r.Dir
 	// Optional locks let a read rewrite the index; replace refs show one object in place of another.
 	cmd.Env = slices.Concat(ambientEnv(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"}, r.Env)
@@ -65,6 +67,9 @@ func (r Runner) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		return &Error{Subcommand: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return problem.Wrap(err, "cannot run git", "Install git, or add its folder to your PATH.")
 	}
 	if err != nil {
 		return fmt.Errorf("git %s: %w", subcommand(args), errors.Join(ctx.Err(), err))

@@ -66,7 +66,7 @@ func ReadAdvertisement(r io.Reader) (Advertisement, error) {
 	for _, line := range lines {
 		line, capabilities, isFirst := strings.Cut(line, "\x00")
 		if isFirst {
-			offer.Capabilities = strings.Fields(capabilities)
+			offer.Capabilities = splitCapabilities(capabilities)
 		}
 		if id, name, _ := strings.Cut(line, " "); IsID(id) && id != ZeroID {
 			offer.Refs = append(offer.Refs, Ref{Name: name, ID: id})
@@ -112,6 +112,11 @@ func section(lines ...string) []byte {
 		out.Write(packet(line + "\n"))
 	}
 	return append(out.Bytes(), pktline.FlushPkt...)
+}
+
+// splitCapabilities splits at spaces alone, because a branch named in symref may hold Unicode's other blanks.
+func splitCapabilities(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ' ' })
 }
 
 // Only returns the capabilities that are named in allowed, with their values.

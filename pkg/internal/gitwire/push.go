@@ -53,9 +53,12 @@ func ReadPush(r io.Reader) (Push, error) {
 	return push, nil
 }
 
-// ValidRef reports whether name is a whole ref name that git accepts.
+// ValidRef reports whether name is a whole ref name that git accepts. It leaves out the branches
+// that git would misread when given their short name: "@", and those that start with a dash.
 func ValidRef(name string) bool {
-	return len(name) <= maxRefName && strings.HasPrefix(name, "refs/") && plumbing.ReferenceName(name).Validate() == nil
+	// Git allows "@" as one part of a name, and go-git does not.
+	checked := plumbing.ReferenceName(strings.ReplaceAll(name, "/@", "/a@"))
+	return len(name) <= maxRefName && strings.HasPrefix(name, "refs/") && name != BranchPrefix+"@" && checked.Validate() == nil
 }
 
 // Encode writes the head of the push.
@@ -97,6 +100,9 @@ func ReadReport(r io.Reader) error {
 		if line != "unpack ok" && !strings.HasPrefix(line, "ok ") {
 			return errors.New(line)
 		}
+	}
+	if len(lines) < 2 {
+		return errors.New("the report names no ref")
 	}
 	return nil
 }
