@@ -29,7 +29,7 @@ func (g *pingGuard) Read(p []byte) (int, error) {
 	n, err := g.ReadWriteCloser.Read(p)
 	for rest := p[:n]; len(rest) > 0; {
 		if g.bodyLeft > 0 {
-			skip := min(g.bodyLeft, uint32(len(rest)))
+			skip := min(g.bodyLeft, uint32(len(rest))) // #nosec G115 -- one read is far below 4 GiB
 			g.bodyLeft, rest = g.bodyLeft-skip, rest[skip:]
 			continue
 		}

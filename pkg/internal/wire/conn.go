@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 // Kind says what a frame holds. The values are on the wire, so new ones go at the end.
@@ -62,6 +63,8 @@ type Conn struct {
 	stream  io.ReadWriteCloser
 	frames  chan Frame
 	sending sync.Mutex
+	// sendFailed says that the peer has stopped reading. What it sent before that can still be received.
+	sendFailed atomic.Bool
 }
 
 // open reads frames until ctx or the stream ends. The returned context ends with either.
@@ -116,12 +119,17 @@ func (c *Conn) Receive(ctx context.Context) (Frame, error) {
 
 // Send writes one frame.
 func (c *Conn) Send(kind Kind, payload []byte) error {
+	// The peer would drop the connection, and neither end would learn why.
+	if len(payload) > maxFrame {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(payload), maxFrame)
+	}
 	frame := make([]byte, headerSize, headerSize+len(payload))
 	frame[0] = byte(kind)
-	binary.BigEndian.PutUint32(frame[1:], uint32(len(payload)))
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(payload))) // #nosec G115 -- at most maxFrame
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	if _, err := c.stream.Write(append(frame, payload...)); err != nil {
+		c.sendFailed.Store(true)
 		return errBroken
 	}
 	return nil

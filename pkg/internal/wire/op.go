@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,7 +39,7 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 		return out, err
 	}
 	if err := SendValue(conn, request, envelope{Op: string(op), Input: input}); err != nil {
-		return out, err
+		return out, cmp.Or(context.Cause(ctx), err)
 	}
 	if exchange.Feed != nil {
 		go func() {
@@ -64,7 +65,8 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 			}
 			return out, &refusal
 		case exchange.OnFrame != nil:
-			if err := exchange.OnFrame(connCtx, conn, frame); err != nil {
+			// A peer that stopped reading may have said why, in a frame that is still to be received.
+			if err := exchange.OnFrame(connCtx, conn, frame); err != nil && (!IsBroken(err) || !conn.sendFailed.Load()) {
 				return out, err
 			}
 		}
