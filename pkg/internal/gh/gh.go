@@ -58,9 +58,13 @@ func Run(args []string, stdin io.Reader, stdout io.Writer) error {
 	return err
 }
 
-func (c *command) parse() error {
+// parse reads the flags, and allows up to maxArgs other arguments.
+func (c *command) parse(maxArgs int) error {
 	if err := c.flags.Parse(c.args); err != nil {
 		return fmt.Errorf("gh: %w\n\n%s", err, usage)
+	}
+	if c.flags.NArg() > maxArgs {
+		return fmt.Errorf("gh: unexpected argument %q. Put quotes around a value that has spaces", c.flags.Arg(maxArgs))
 	}
 	return nil
 }

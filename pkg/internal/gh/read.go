@@ -1,6 +1,7 @@
 package gh
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +13,32 @@ import (
 	"forge/pkg/internal/guestapi"
 )
 
+// The states of an item.
+const (
+	open   = "open"
+	closed = "closed"
+	merged = "merged"
+)
+
 func (c *command) list() error {
 	state, head := c.flags.StringP("state", "s", "open", ""), c.flags.StringP("head", "H", "", "")
 	limit, fields := c.flags.IntP("limit", "L", 30, ""), c.flags.String("json", "", "")
-	if err := c.parse(); err != nil {
+	if err := c.parse(0); err != nil {
 		return err
 	}
-	items, err := get[[]guestapi.Item]("")
+	// As on GitHub, a merged PR is also a closed one.
+	states, known := map[string][]string{
+		open: {open}, closed: {closed, merged}, merged: {merged}, "all": {open, closed, merged},
+	}[strings.ToLower(*state)]
+	if !known {
+		return fmt.Errorf("gh: %q is not a state. Give open, closed, merged or all", *state)
+	}
+	items, err := newestFirst()
 	if err != nil {
 		return err
 	}
 	items = slices.DeleteFunc(items, func(item guestapi.Item) bool {
-		return item.Kind != c.kind || (*state != "all" && item.State != *state) || (*head != "" && item.Head != *head)
+		return item.Kind != c.kind || !slices.Contains(states, item.State) || (*head != "" && item.Head != *head)
 	})
 	items = items[:min(max(*limit, 0), len(items))]
 	if *fields != "" {
@@ -40,7 +55,7 @@ func (c *command) list() error {
 func (c *command) view() error {
 	fields := c.flags.String("json", "", "")
 	c.flags.BoolP("comments", "c", true, "")
-	if err := c.parse(); err != nil {
+	if err := c.parse(1); err != nil {
 		return err
 	}
 	path, err := c.itemPath()
@@ -81,14 +96,21 @@ func (c *command) itemPath() (string, error) {
 			return "", err
 		}
 	}
-	items, err := get[[]guestapi.Item]("")
+	items, err := newestFirst()
 	if err != nil {
 		return "", err
 	}
-	for _, item := range items {
-		if item.Head == name {
-			return fmt.Sprintf("/%d", item.Number), nil
-		}
+	items = slices.DeleteFunc(items, func(item guestapi.Item) bool { return item.Head != name })
+	if len(items) == 0 {
+		return "", fmt.Errorf("gh: no pull request found for branch %q", name)
 	}
-	return "", fmt.Errorf("gh: no pull request found for branch %q", name)
+	// A branch may have had several. The open one is meant, or failing that the newest.
+	i := slices.IndexFunc(items, func(item guestapi.Item) bool { return item.State == open })
+	return fmt.Sprintf("/%d", items[max(i, 0)].Number), nil
+}
+
+func newestFirst() ([]guestapi.Item, error) {
+	items, err := get[[]guestapi.Item]("")
+	slices.SortFunc(items, func(a, b guestapi.Item) int { return cmp.Compare(b.Number, a.Number) })
+	return items, err
 }

@@ -20,7 +20,7 @@ func (c *command) create() error {
 	c.flags.StringVarP(&draft.Base, "base", "B", "", "")
 	c.flags.StringVarP(&draft.Head, "head", "H", "", "")
 	isDraft, fill := c.flags.BoolP("draft", "d", false, ""), c.flags.BoolP("fill", "f", false, "")
-	body, err := c.parseWithBody()
+	body, err := c.parseWithBody(0)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (c *command) create() error {
 		draft.Body = *body
 	}
 	if *fill {
-		message, err := git.Runner{}.Output(context.Background(), "log", "-1", "--format=%s%x00%b", "--end-of-options", cmp.Or(draft.Head, "HEAD"))
+		message, err := git.Runner{}.Output(context.Background(), "log", "-1", "--format=%s%x00%b", "--end-of-options", cmp.Or(draft.Head, "HEAD"), "--")
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (c *command) edit() (err error) {
 	var edit guestapi.Edit
 	c.flags.StringVarP(&edit.Title, "title", "t", "", "")
 	c.flags.StringVarP(&edit.Base, "base", "B", "", "")
-	if edit.Body, err = c.parseWithBody(); err != nil {
+	if edit.Body, err = c.parseWithBody(1); err != nil {
 		return err
 	}
 	path, err := c.itemPath()
@@ -68,7 +68,7 @@ func (c *command) edit() (err error) {
 }
 
 func (c *command) comment() error {
-	body, err := c.parseWithBody()
+	body, err := c.parseWithBody(1)
 	if err != nil {
 		return err
 	}
@@ -83,9 +83,9 @@ func (c *command) comment() error {
 }
 
 // parseWithBody parses the flags, and returns the text of --body or --body-file, or nil for neither.
-func (c *command) parseWithBody() (*string, error) {
+func (c *command) parseWithBody(maxArgs int) (*string, error) {
 	body, file := c.flags.StringP("body", "b", "", ""), c.flags.StringP("body-file", "F", "", "")
-	if err := c.parse(); err != nil || (*file == "" && !c.flags.Changed("body")) {
+	if err := c.parse(maxArgs); err != nil || (*file == "" && !c.flags.Changed("body")) {
 		return nil, err
 	}
 	switch *file {
