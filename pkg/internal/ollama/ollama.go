@@ -103,8 +103,8 @@ func remote(name string) error {
 
 // IsCloud reports whether Ollama would send a request for name to its own servers.
 func IsCloud(name string) bool {
-	name = strings.ToLower(strings.TrimSpace(name))
-	tag := name[strings.LastIndex(name, ":")+1:]
+	name = strings.ToLower(name)
+	tag := strings.TrimSpace(name[strings.LastIndex(name, ":")+1:])
 	return strings.Contains(name, ":") && (tag == cloudTagName || strings.HasSuffix(tag, "-"+cloudTagName))
 }
 
