@@ -1,0 +1,105 @@
+package image
+
+import (
+	"archive/tar"
+	"encoding/pem"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"forge/pkg/internal/problem"
+)
+
+func tagOf(t *testing.T, r recipe, parent string) string {
+	t.Helper()
+	tag, err := r.tag(parent)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tag
+}
+
+func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
+	base := recipe{name: "a", dockerfile: "tools"}
+	tag := tagOf(t, base, "parent")
+	if !regexp.MustCompile(`^localhost/forge/a:[0-9a-f]{16}$`).MatchString(tag) {
+		t.Errorf("got %s", tag)
+	}
+	if got := tagOf(t, recipe{name: "a", dockerfile: "tools", title: "other words", downloads: true}, "parent"); got != tag {
+		t.Errorf("the same content has the tags %s and %s", tag, got)
+	}
+	seen := []string{tag, tagOf(t, base, "another parent")}
+	for _, r := range []recipe{
+		{name: "a", dockerfile: "sandbox"},
+		{name: "a", dockerfile: "tools", files: []string{"app.ini"}},
+		{name: "a", dockerfile: "tools", guest: true},
+		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1", "B": "2"}},
+		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1 B:2"}},
+	} {
+		seen = append(seen, tagOf(t, r, "parent"))
+		if again := tagOf(t, r, "parent"); again != seen[len(seen)-1] {
+			t.Errorf("%+v has two tags", r)
+		}
+	}
+	if distinct := slices.Compact(slices.Sorted(slices.Values(seen))); len(distinct) != len(seen) {
+		t.Errorf("different content shares a tag: %q", seen)
+	}
+}
+
+func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
+	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}}
+	options := Options{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
+	build, err := r.request("tag", "parent", options, map[string][]byte{"forge-guest": []byte("program")})
+	if err != nil || build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
+		t.Fatalf("got %+v, %v", build, err)
+	}
+	var names []string
+	for archive := tar.NewReader(build.Context); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil || header.Size == 0 {
+			t.Fatalf("got %+v, %v", header, err)
+		}
+		names = append(names, header.Name)
+	}
+	if !slices.Equal(names, []string{"Dockerfile", "app.ini", "forge-guest"}) {
+		t.Errorf("got %q", names)
+	}
+}
+
+func TestCertificatesLeaveTheirKeysBehind(t *testing.T) {
+	block := func(kind, content string) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte(content)}))
+	}
+	first, second := block("CERTIFICATE", "first"), block("CERTIFICATE", "second")
+	for name, contents := range map[string][]string{
+		"two files":               {strings.TrimSpace(first), second},
+		"with a key and comments": {"# Ours\n" + first + block("PRIVATE KEY", "key") + "subject=CN\n" + second},
+		"saved on Windows":        {"\ufeff" + strings.ReplaceAll(first+second, "\n", "\r\n")},
+	} {
+		var paths []string
+		for _, content := range contents {
+			paths = append(paths, filepath.Join(t.TempDir(), "ca.pem"))
+			if err := os.WriteFile(paths[len(paths)-1], []byte(content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, err := certificates(paths); string(got) != first+second || err != nil {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestAMissingCertificateFileIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "absent.pem")
+	if _, err := certificates([]string{path}); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(problem.From(err).Remedy, "SSL_CERT_FILE") {
+		t.Errorf("got %v", err)
+	}
+}
