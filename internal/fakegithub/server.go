@@ -23,7 +23,7 @@ import (
 // The one account that can sign in.
 const (
 	Login = "octocat"
-	Token = "fake-github-token"
+	Token = "fake-github-token" // #nosec G101 -- only this stand-in accepts it
 )
 
 // Options places a Server.

@@ -84,7 +84,7 @@ func fenceLength(lines []string, indent, fence string) (length int, certain bool
 		if !strings.HasPrefix(text, fence) || strings.Trim(text, fence[:1]) != "" {
 			continue
 		}
-		lead := line[:strings.Index(line, fence)]
+		lead, _, _ := strings.Cut(line, fence)
 		if indent != "" {
 			return i + 2, lead == indent
 		}

@@ -58,7 +58,7 @@ func (w *rewriter) prose(text string, in setting) string {
 			replacement, slug := w.reference(t)
 			// A slug that was itself changed, as forge/gh-1 is, stays and keeps the reference inert.
 			if kept, ok := bytes.CutSuffix(out, []byte(slug)); ok {
-				out = append(kept, replacement...)
+				out = append(out[:len(kept)], replacement...)
 			} else {
 				out = append(out, t.broken(1)...)
 			}

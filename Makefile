@@ -1,0 +1,30 @@
+# Keep to what a Mac has: GNU make 3.81 and bash 3.2.
+SHELL := bash
+
+GOLANGCI_LINT ?= golangci-lint
+
+# Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
+WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
+
+.PHONY: build install test bench demo lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
+
+install:
+	CGO_ENABLED=0 go install ./cmd/forge
+
+test:
+	$(WITH_RIG) go test -timeout 25m ./...
+
+bench:
+	$(WITH_RIG) go test -run '^$$' -bench . -benchtime 1x -timeout 25m ./e2e
+
+demo: build
+	go run ./e2e/demo
+
+lint:
+	go vet ./...
+	CGO_ENABLED=0 GOOS=linux go build ./...
+	CGO_ENABLED=0 GOOS=darwin go build ./...
+	$(GOLANGCI_LINT) run ./...
