@@ -12,6 +12,7 @@ import (
 //go:embed docker go.mod go.sum cmd/forge-guest pkg/guest
 //go:embed pkg/internal/checkpoint pkg/internal/gh pkg/internal/git pkg/internal/guestapi
 //go:embed pkg/internal/problem pkg/internal/tunnel pkg/internal/wire
+//go:embed pkg/internal/unpack pkg/internal/worktree
 var files embed.FS
 
 // Files returns the image recipes and the guest's source. Their names and content may change in any release.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/internal/git"
 	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/unpack"
 	"forge/pkg/internal/wire"
 )
 
@@ -26,34 +26,8 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 			return wire.None{}, err
 		}
 	}
-	return wire.None{}, clone(ctx, conn, checkout)
-}
-
-func clone(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) error {
-	if err := (git.Runner{}).Run(ctx, "init", "--quiet", "--initial-branch="+checkout.Branch, checkout.Dir); err != nil {
-		return err
-	}
-	repo := git.Runner{Dir: checkout.Dir}
-	if err := repo.Stream(ctx, conn.ReceiveStream(ctx), nil, "index-pack", "--stdin"); err != nil {
-		return err
-	}
-	var refs strings.Builder
-	for _, ref := range []string{"heads/" + checkout.Branch, "heads/" + checkout.Base, "remotes/origin/" + checkout.Base} {
-		fmt.Fprintf(&refs, "create refs/%s\x00%s\x00", ref, checkout.Commit)
-	}
-	if _, err := repo.Feed(ctx, refs.String(), "update-ref", "--stdin", "-z"); err != nil {
-		return err
-	}
-	for _, args := range [][]string{
-		{"remote", "add", "origin", guestapi.DoorURL + guestapi.RepositoryPath},
-		{"symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/" + checkout.Base},
-		{"-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD"},
-	} {
-		if err := repo.Run(ctx, args...); err != nil {
-			return err
-		}
-	}
-	return nil
+	url := guestapi.DoorURL + guestapi.RepositoryPath
+	return wire.None{}, unpack.Checkout(ctx, checkout, url, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx))
 }
 
 // globalConfig makes a bare `git push` work on any new branch.

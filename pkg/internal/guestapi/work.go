@@ -1,14 +1,24 @@
 package guestapi
 
 // Extras is what a checkout holds beyond its commit. It goes to the sandbox directly, and never into the forge.
-type Extras struct{}
+// Objects and paths are in the stream that goes with it, so its size is fixed.
+type Extras struct {
+	// Commit is what the user's changes were made on. Staged is the tree of the index, and Loose that of the files.
+	// All three are empty if only submodules go in.
+	Commit string `json:"commit,omitempty"`
+	Staged string `json:"staged,omitempty"`
+	Loose  string `json:"loose,omitempty"`
+	// Submodules counts those in the stream, nested ones included.
+	Submodules int `json:"submodules,omitempty"`
+}
 
 // SaveRequest asks for a checkpoint.
 type SaveRequest struct {
 	Dir string `json:"dir"`
 	// Ref is the new ref to push.
 	Ref string `json:"ref"`
-	// InForge lists commits that the forge has. The sandbox's own tracking refs prove nothing.
+	// InForge lists the session's start commit, then the tips of the forge's branches. The sandbox's own
+	// tracking refs prove nothing. It lists no checkpoint, because each one has to hold all the work.
 	InForge []string `json:"inForge"`
 	// Extras is what the checkout started with, which is not the agent's work.
 	Extras *Extras `json:"extras,omitempty"`
@@ -27,9 +37,32 @@ type Saved struct {
 	Commits int  `json:"commits,omitempty"`
 	Stashes int  `json:"stashes,omitempty"`
 	Loose   bool `json:"loose,omitempty"`
+	// Digest is the same for two checkpoints that hold the same work.
+	Digest string `json:"digest,omitempty"`
+	// Warning says what could not be saved. A workspace with one still holds something that the forge lacks.
+	Warning string `json:"warning,omitempty"`
+}
+
+// RestoreRequest asks for a session's work to be put back in a new checkout of its start commit.
+type RestoreRequest struct {
+	Dir   string `json:"dir"`
+	Saved Saved  `json:"saved"`
+	// Pushed names the session's branches in the forge, without refs/heads/.
+	Pushed []string `json:"pushed"`
+	// State is the commit that holds the agent's conversation, or empty. Its files go below Home.
+	State string `json:"state,omitempty"`
+	Home  string `json:"home"`
+}
+
+// StateRequest asks for the agent's conversation to be saved.
+type StateRequest struct {
+	Home string `json:"home"`
+	// Paths are files and folders, relative to Home.
+	Paths []string `json:"paths"`
+	// Ref is the new ref to push.
+	Ref string `json:"ref"`
 }
 
 // CheckpointSubject is the first line of a checkpoint commit, and names the version of its format.
-// The first parent is the checkout's HEAD, with loose files committed on top. Each line of the body is
-// "ID LABEL" for one more parent: another branch, a stash, staged content or another worktree.
+// The first parent is the checkout's HEAD, with loose files committed on top. checkpoint.Parts names the others.
 const CheckpointSubject = "forge checkpoint v1"
