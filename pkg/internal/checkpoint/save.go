@@ -1,136 +1,129 @@
-// Package checkpoint puts all of a workspace's unpushed work into one commit, and pushes it.
-// It runs inside the sandbox, and changes no ref, index or file of the workspace.
+// Package checkpoint puts all of a workspace's unpushed work into one commit and pushes it, and puts it back later.
+// It runs inside the sandbox. Saving changes no ref, index or file of the workspace, and takes none of its locks.
 package checkpoint
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
+	"errors"
+	"os"
+	"path/filepath"
 
 	"forge/pkg/internal/git"
 	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/worktree"
 )
 
-// tip is a commit that holds work, and what to call it.
-type tip struct {
-	commit string
-	label  string
-}
+var errPush = errors.New("the forge did not take it")
 
 // Save pushes a checkpoint to url, unless the forge has everything already.
 func Save(ctx context.Context, request guestapi.SaveRequest, url string) (guestapi.Saved, error) {
-	repo := git.Runner{Dir: request.Dir, Env: []string{
-		// Without its own .git, the checkout must not be taken for part of a repository above it.
-		"GIT_DIR=.git",
-		"GIT_AUTHOR_NAME=forge", "GIT_AUTHOR_EMAIL=forge@forge.invalid",
-		"GIT_COMMITTER_NAME=forge", "GIT_COMMITTER_EMAIL=forge@forge.invalid",
-	}}
-	found, err := gather(ctx, repo)
+	saved, err := save(ctx, request, url)
+	if err != nil {
+		return guestapi.Saved{}, problem.Wrap(err, "cannot save the work", "It is still in the sandbox. Check that the engine has disk space left, then try again.")
+	}
+	return saved, nil
+}
+
+func save(ctx context.Context, request guestapi.SaveRequest, url string) (saved guestapi.Saved, err error) {
+	temp, err := os.MkdirTemp("", "forge-save-")
+	if err != nil {
+		return saved, err
+	}
+	defer func() { _ = os.RemoveAll(temp) }()
+	gitDir := filepath.Join(request.Dir, ".git")
+	s := saver{SaveRequest: request, url: url, temp: temp, gitDir: gitDir, repo: at(request.Dir, gitDir)}
+	// The agent's own git may move things under a scan, so one failure does not mean damage.
+	const attempts = 3
+	for attempt := range attempts {
+		if attempt == attempts-1 {
+			s.repo = withObjectsIn(s.repo, temp, gitDir)
+		}
+		if saved, err = s.save(ctx); err == nil {
+			_ = os.RemoveAll(rescueDir(request.Dir))
+			return saved, nil
+		}
+		if ctx.Err() != nil || errors.Is(err, errPush) {
+			return saved, err
+		}
+	}
+	if errors.Is(err, worktree.ErrFiles) {
+		return saved, err
+	}
+	return s.rescue(ctx)
+}
+
+// at names both halves of a repository, so that git neither searches above dir nor obeys core.worktree or core.bare.
+func at(dir, gitDir string) git.Runner {
+	return worktree.Configured(git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir}})
+}
+
+// withObjectsIn sends new objects to temp, which may have room when the workspace's volume has none.
+func withObjectsIn(repo git.Runner, temp, gitDir string) git.Runner {
+	return repo.With("GIT_OBJECT_DIRECTORY="+temp, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+worktree.Alternate(filepath.Join(gitDir, "objects")))
+}
+
+// saver is one call to Save.
+type saver struct {
+	guestapi.SaveRequest
+	url, temp, gitDir string
+	repo              git.Runner
+	// warning is what is known to be missing before the scan starts.
+	warning string
+}
+
+func (s saver) save(ctx context.Context) (guestapi.Saved, error) {
+	found, err := s.survey(ctx)
 	if err != nil {
 		return guestapi.Saved{}, err
 	}
-	unpushed, err := missing(ctx, repo, found.committed, request.InForge)
+	stamp := s.stamp(found)
+	if stamp.ledTo(s.Previous) {
+		return s.Previous, nil
+	}
+	plan, err := s.plan(ctx, found)
 	if err != nil {
 		return guestapi.Saved{}, err
 	}
-	saved := guestapi.Saved{Commits: len(unpushed), Stashes: len(found.stashes), Loose: found.anyLoose}
-	if saved == (guestapi.Saved{}) {
-		return saved, nil
+	saved := plan.saved
+	switch {
+	case saved.Digest == "":
+	case saved.Digest == s.Previous.Digest && s.Previous.Commit != "":
+		saved.Commit = s.Previous.Commit
+	default:
+		if saved.Commit, err = plan.commit(ctx, s.repo); err != nil {
+			return saved, err
+		}
+		if err := s.push(ctx, saved.Commit); err != nil {
+			return saved, err
+		}
 	}
-	branches := slices.DeleteFunc(found.committed, func(t tip) bool { return !unpushed[t.commit] || t.commit == found.head })
-	if saved.Commit, err = commit(ctx, repo, found.main, slices.Concat(branches, found.stashes, found.aside)); err != nil {
-		return guestapi.Saved{}, err
-	}
-	return saved, repo.Run(ctx, "push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", url, saved.Commit+":"+request.Ref)
+	stamp.record(saved)
+	return saved, nil
 }
 
-// work is everything in a repository that could be lost.
-type work struct {
-	// head is the checkout's HEAD, and main is that with the loose files on top.
-	head, main string
-	committed  []tip
-	stashes    []tip
-	// aside holds staged content, and the loose files of other worktrees.
-	aside    []tip
-	anyLoose bool
+// push tells a forge that refuses from a repository that cannot supply its own objects.
+func (s saver) push(ctx context.Context, commit string) error {
+	err := push(ctx, s.repo, s.url, commit, s.Ref)
+	if err == nil {
+		return nil
+	}
+	if _, damage := s.repo.Feed(ctx, beyond([]string{commit}, s.known(ctx)), "rev-list", "--objects", "--quiet", "--stdin"); damage != nil {
+		return damage
+	}
+	return errors.Join(errPush, err)
 }
 
-func gather(ctx context.Context, repo git.Runner) (work, error) {
-	var found work
-	refs, err := repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/stash")
-	if err != nil {
-		return found, err
-	}
-	for _, line := range git.Lines(refs) {
-		id, ref, _ := strings.Cut(line, " ")
-		if branch, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch {
-			found.committed = append(found.committed, tip{id, branch})
-			continue
-		}
-		stashes, err := repo.Output(ctx, "rev-list", "--walk-reflogs", ref)
-		if err != nil {
-			return found, err
-		}
-		for i, id := range git.Lines(stashes) {
-			found.stashes = append(found.stashes, tip{id, fmt.Sprintf("stash-%d", i)})
-		}
-	}
-	err = found.addWorktrees(ctx, repo)
-	return found, err
+func push(ctx context.Context, repo git.Runner, url, commit, ref string) error {
+	// An empty list of shallow commits does two things. It hides the agent's `fetch --depth`, after which the forge
+	// would refuse the push. And git then leaves out the files of every ref that the forge has, not only of
+	// ancestors, so a large file is not sent again with each checkpoint.
+	return repo.With("GIT_SHALLOW_FILE="+os.DevNull).Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed",
+		"--recurse-submodules=no", "--", url, commit+":"+ref)
 }
 
-func (w *work) addWorktrees(ctx context.Context, repo git.Runner) error {
-	trees, err := listWorktrees(ctx, repo)
-	if err != nil {
-		return err
-	}
-	for i, tree := range trees {
-		loose, staged, err := tree.snapshot(ctx)
-		if err != nil {
-			return err
-		}
-		label := fmt.Sprintf("worktree-%d", i)
-		if tree.head != "" && tree.detached {
-			w.committed = append(w.committed, tip{tree.head, label})
-		}
-		if staged != "" {
-			w.aside = append(w.aside, tip{staged, fmt.Sprintf("staged-%d", i)})
-		}
-		w.anyLoose = w.anyLoose || loose != tree.head || staged != ""
-		if i == 0 {
-			w.head, w.main = tree.head, loose
-		} else if loose != tree.head {
-			w.aside = append(w.aside, tip{loose, label + "-loose"})
-		}
-	}
-	return nil
-}
-
-// missing returns the commits that tips reach and inForge does not.
-func missing(ctx context.Context, repo git.Runner, tips []tip, inForge []string) (map[string]bool, error) {
-	var revisions strings.Builder
-	for _, t := range tips {
-		revisions.WriteString(t.commit + "\n")
-	}
-	for _, id := range inForge {
-		revisions.WriteString("^" + id + "\n")
-	}
-	listed, err := repo.Feed(ctx, revisions.String(), "rev-list", "--ignore-missing", "--stdin")
-	commits := map[string]bool{}
-	for _, id := range git.Lines(listed) {
-		commits[id] = true
-	}
-	return commits, err
-}
-
-// commit makes one commit that reaches all the work, because the forge spends a process on each pushed ref.
-func commit(ctx context.Context, repo git.Runner, main string, others []tip) (string, error) {
-	message := guestapi.CheckpointSubject + "\n\n"
-	args := []string{"commit-tree", "--no-gpg-sign", main + "^{tree}", "-p", main}
-	for _, other := range others {
-		message += other.commit + " " + other.label + "\n"
-		args = append(args, "-p", other.commit)
-	}
-	return repo.Feed(ctx, message, args...)
+// known returns the forge's commits that this repository has.
+func (s saver) known(ctx context.Context) []string {
+	listed, _ := s.repo.Feed(ctx, beyond(s.InForge, nil), "rev-list", "--no-walk", "--ignore-missing", "--stdin")
+	return git.Lines(listed)
 }

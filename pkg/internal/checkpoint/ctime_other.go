@@ -1,0 +1,11 @@
+//go:build !linux
+
+package checkpoint
+
+import (
+	"io/fs"
+	"time"
+)
+
+// changeTime keeps every file unsettled. Sandboxes run Linux, so only tests save anywhere else.
+func changeTime(fs.FileInfo) time.Time { return time.Now() }
