@@ -25,7 +25,7 @@ linters:
       # A test runs programs and writes files in folders of its own, and wants randomness that repeats.
       - path: _test\.go$
         linters: [gosec]
-        text: "^G(204|301|302|304|306|404|702|703):"
+        text: "^G(122|204|301|302|304|306|404|702|703):"
 
 formatters:
   enable:

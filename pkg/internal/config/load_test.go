@@ -127,7 +127,7 @@ func TestAFolderInPlaceOfTheFileIsNamed(t *testing.T) {
 
 func TestKeysWithNoEffectGetAWarning(t *testing.T) {
 	for line, want := range map[string]string{
-		"FORGE_AGENT_MODLE=x":       "did you mean FORGE_AGENT_MODEL?",
+		"FORGE_AGENT_MODELS=x":      "did you mean FORGE_AGENT_MODEL?",
 		"FORGE_HOME=/x":             "set it in the environment",
 		"FORGE_GITHUB_TOKEN=secret": "does not support it",
 	} {

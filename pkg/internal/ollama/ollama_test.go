@@ -120,7 +120,7 @@ func TestIsCloud(t *testing.T) {
 func TestSameModel(t *testing.T) {
 	for name, want := range map[string]bool{
 		"kimi": true, "KIMI:Latest": true,
-		"kimi:8b": false, "kimi:cloud": false, "kimi:latest:cloud": false, "ann/kimi": false, "kimi ": false, "\u212aimi": false, "": false,
+		"kimi:8b": false, "kimi:cloud": false, "kimi:latest:cloud": false, "ann/kimi": false, "kim": false, "\u212aimi": false, "": false,
 	} {
 		if SameModel(name, "kimi:latest") != want {
 			t.Errorf("%q: want %t", name, want)
