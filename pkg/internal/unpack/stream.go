@@ -40,7 +40,7 @@ func (c chunkWriter) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	if _, err := c.w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(p)))); err != nil {
+	if _, err := c.w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(p)))); err != nil { //nolint:gosec // writes come from a small buffer
 		return 0, err
 	}
 	return c.w.Write(p)
@@ -79,7 +79,7 @@ func (c *chunkReader) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := c.r.Read(p[:min(len(p), int(c.left))])
-	c.left -= uint32(n)
+	c.left -= uint32(n) //nolint:gosec // n is at most left
 	return n, cutShort(err)
 }
 

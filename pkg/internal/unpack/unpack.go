@@ -46,7 +46,7 @@ func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, ex
 // create makes a repository that holds pack.
 func create(ctx context.Context, dir string, pack io.Reader, options ...string) (git.Runner, error) {
 	repo := worktree.Configured(git.Runner{Dir: dir})
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // the mode that git clone gives
 		return repo, err
 	}
 	if err := repo.Run(ctx, append([]string{"init", "--quiet"}, options...)...); err != nil {
@@ -121,7 +121,7 @@ func addSubmodule(ctx context.Context, dir, commit string, pack io.Reader) error
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(commit+"\n"), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(commit+"\n"), 0o600); err != nil {
 		return err
 	}
 	if _, err := repo.Feed(ctx, fmt.Sprintf("update HEAD %s\ncreate %s %[1]s\n", commit, PinnedRef), "update-ref", "--no-deref", "--stdin"); err != nil {

@@ -55,24 +55,18 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 
 // screen takes out the changes that stay behind, and names them.
 func (s *Snapshot) screen(ctx context.Context, changes []worktree.Change) ([]worktree.Change, error) {
-	var files, blobs []string
+	var blobs []string
 	for _, change := range changes {
-		if change.Loose && !change.Deleted {
-			files = append(files, change.Path)
-		}
 		// What is staged may be a key that the file no longer shows.
 		if change.Staged && (change.Loose || change.Deleted) && change.Mode != worktree.Absent && change.Mode != worktree.Gitlink {
 			blobs = append(blobs, change.ID)
 		}
 	}
-	var inLFS, stagedKeys map[string]bool
-	err := worktree.Together(
-		func() (err error) { inLFS, err = storedInLFS(ctx, s.source.git, files); return err },
-		func() (err error) { stagedKeys, err = keysAmong(ctx, s.source.git, blobs); return err })
+	stagedKeys, err := keysAmong(ctx, s.source.git, blobs)
 	if err != nil {
 		return nil, err
 	}
-	var secrets, repositories, large []string
+	var secrets, repositories []string
 	kept := changes[:0]
 	for _, change := range changes {
 		file := filepath.Join(s.source.git.Dir, change.Path)
@@ -91,12 +85,6 @@ func (s *Snapshot) screen(ctx context.Context, changes []worktree.Change) ([]wor
 		case addsContent && (secretName(path.Base(change.Path)) || holdsKey(content) || stagedKeys[change.ID]):
 			secrets = append(secrets, change.Path)
 			continue
-		case change.Loose && inLFS[change.Path] && isContent(content):
-			// With its filter off, git takes a file that was only touched for an edited one.
-			if pointerID(file) != change.ID {
-				large = append(large, change.Path)
-			}
-			change.Loose = false
 		}
 		if change.Staged || change.Loose {
 			kept = append(kept, change)
@@ -104,7 +92,6 @@ func (s *Snapshot) screen(ctx context.Context, changes []worktree.Change) ([]wor
 	}
 	s.note("uncommitted secrets stay behind", secrets)
 	s.note("untracked repositories stay behind", repositories)
-	s.note("uncommitted git-lfs content stays behind", large)
 	return kept, nil
 }
 

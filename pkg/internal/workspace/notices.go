@@ -16,8 +16,11 @@ func (s *Snapshot) note(text string, paths []string) {
 	}
 }
 
-func (s *Snapshot) noteClean(changes []worktree.Change) {
+func (s *Snapshot) noteClean(changes []worktree.Change, others []string) {
 	paths := map[string]bool{}
+	for _, path := range others {
+		paths[path] = true
+	}
 	for _, change := range changes {
 		paths[change.Path] = true
 	}

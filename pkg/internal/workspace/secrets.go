@@ -49,7 +49,7 @@ func opening(path string) []byte {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	file, err := os.Open(path)
+	file, err := os.Open(path) //nolint:gosec // a file that git listed
 	if err != nil {
 		return nil
 	}

@@ -70,30 +70,35 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		layout    layout
 		status    worktree.Status
 		committed committed
+		promisor  string
 		listErr   error
 	)
 	err = worktree.Together(
 		func() (err error) { layout, err = readLayout(ctx, s.source.git); return err },
 		func() (err error) { status, err = worktree.ReadStatus(ctx, s.source.git); return err },
 		func() error { committed, listErr = listCommitted(ctx, s.source.git, "HEAD", excluded); return nil },
-		func() (err error) { s.Author, s.source.promisor, err = readConfig(ctx, s.source.git); return err },
+		func() (err error) { s.Author, promisor, err = readConfig(ctx, s.source.git); return err },
 	)
 	// A branch with no commit has nothing to list.
 	if err != nil || (status.Head != "" && listErr != nil) {
 		return cmp.Or(err, listErr)
 	}
-	s.Head, s.Branch = status.Head, status.Branch
+	s.Head, s.Branch, s.source = status.Head, status.Branch, s.source.promisedBy(promisor)
 	if err := s.checkFinished(layout, status); err != nil {
 		return err
 	}
 	if err := s.chooseCommit(ctx, layout.shallow, options.NoHistory); err != nil {
 		return err
 	}
-	changes := excluded.without(status.Changes)
-	if options.Clean {
-		s.noteClean(changes)
-		changes = nil
+	changes, large, err := s.source.withoutLFSContent(ctx, excluded.without(status.Changes))
+	if err != nil {
+		return err
 	}
+	if options.Clean {
+		s.noteClean(changes, large)
+		changes, large = nil, nil
+	}
+	s.note("uncommitted git-lfs content stays behind", large)
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
 	}

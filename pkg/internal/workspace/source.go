@@ -35,6 +35,14 @@ func borrow(repo git.Runner, objects, temp string) (source, error) {
 		"core.fsync=none", "fetch.writeCommitGraph=false")}, nil
 }
 
+// promisedBy names a partial clone's remote. A fetch would write a filter for it into the user's config, if it saw none.
+func (s source) promisedBy(remote string) source {
+	if remote == "" {
+		return s
+	}
+	return source{worktree.Configured(s.git, "remote."+remote+".partialclonefilter=blob:none"), remote}
+}
+
 // missing lists the objects that a partial clone lacks, among those that the revisions reach.
 func (s source) missing(ctx context.Context, revisions ...string) (string, error) {
 	listed, err := s.git.Output(ctx, append(append([]string{"rev-list", "--objects", "--quiet", "--missing=print"}, revisions...), "--")...)

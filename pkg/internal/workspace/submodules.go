@@ -83,7 +83,7 @@ func repin(gitlinks []worktree.Entry, changes []worktree.Change) []worktree.Entr
 func (m *submodule) read(ctx context.Context, root, temp string) error {
 	dir := filepath.Join(root, m.Path)
 	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil || !isFolder(dir) {
-		return nil
+		return nil //nolint:nilerr // it is not checked out
 	}
 	// With GIT_DIR set, git cannot take a broken submodule for a folder of the repository around it.
 	repo := git.Runner{Dir: dir, Env: []string{"GIT_DIR=.git"}}
@@ -94,9 +94,11 @@ func (m *submodule) read(ctx context.Context, root, temp string) error {
 	if m.source, err = borrow(repo, objects, temp); err != nil {
 		return err
 	}
-	if _, m.source.promisor, err = readConfig(ctx, m.source.git); err != nil {
+	_, promisor, err := readConfig(ctx, m.source.git)
+	if err != nil {
 		return err
 	}
+	m.source = m.source.promisedBy(promisor)
 	if m.committed, err = listCommitted(ctx, m.source.git, m.ID, nil); err != nil {
 		return ctx.Err()
 	}

@@ -27,7 +27,7 @@ type Index struct{ git git.Runner }
 func NewIndex(ctx context.Context, repo git.Runner, path, commit string) (Index, error) {
 	// A split index would put its other half in the repository, and a sparse one would hide paths.
 	repo = Configured(repo, "core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false",
-		"core.untrackedCache=false", "core.ignoreStat=false", "core.safecrlf=false", "core.looseCompression=1")
+		"core.untrackedCache=false", "core.ignoreStat=false", "core.safecrlf=false", "core.compression=1")
 	index := Index{repo.With("GIT_INDEX_FILE=" + path)}
 	return index, index.git.Run(ctx, "read-tree", cmp.Or(commit, "--empty"))
 }
@@ -82,7 +82,7 @@ func probe(path string) error {
 	case !info.Mode().IsRegular():
 		return fs.ErrNotExist
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) //nolint:gosec // a file that git listed
 	if err != nil {
 		return err
 	}
