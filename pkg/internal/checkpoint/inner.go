@@ -54,7 +54,7 @@ func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) er
 func (s saver) inspect(ctx context.Context, dir string) (tips []innerTip, untouched bool) {
 	gitDir := filepath.Join(dir, ".git")
 	// A linked worktree is scanned in its own right.
-	if link, _ := os.ReadFile(gitDir); strings.Contains(string(link), filepath.Join(s.gitDir, "worktrees")+"/") {
+	if link, _ := os.ReadFile(gitDir); strings.Contains(string(link), filepath.Join(s.gitDir, "worktrees")+"/") { //nolint:gosec // the guest reads as the agent does
 		return nil, true
 	}
 	if !exists(gitDir) {

@@ -32,7 +32,7 @@ func (s saver) rescue(ctx context.Context) (guestapi.Saved, error) {
 		if err := s.rebuild(ctx); err != nil {
 			return guestapi.Saved{}, err
 		}
-		if err := os.WriteFile(ready, nil, 0o644); err != nil {
+		if err := os.WriteFile(ready, nil, 0o600); err != nil {
 			return guestapi.Saved{}, err
 		}
 	}

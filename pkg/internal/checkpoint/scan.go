@@ -42,10 +42,16 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 		}
 		switch path := strings.TrimSuffix(change.Path, "/"); {
 		case !change.Loose:
+		case isFolder(repo.Dir, path):
+			if change.Mode != worktree.Gitlink {
+				found.removed = append(found.removed, worktree.Removal(path))
+			}
+			// Git lists the files of an ordinary folder, but not of a repository that has taken a file's place.
+			if exists(filepath.Join(repo.Dir, path, ".git")) {
+				folders = append(folders, path)
+			}
 		case change.Deleted:
 			found.removed = append(found.removed, worktree.Removal(path))
-		case isFolder(repo.Dir, path):
-			folders = append(folders, path)
 		default:
 			found.files = append(found.files, path)
 		}
@@ -78,14 +84,14 @@ func listUnwatched(ctx context.Context, repo git.Runner) (tracked, error) {
 }
 
 func isFolder(root, path string) bool {
-	info, err := os.Lstat(filepath.Join(root, path))
+	info, err := os.Lstat(filepath.Join(root, path)) //nolint:gosec // the guest reads as the agent does
 	return err == nil && info.IsDir() && !behindLink(root, path)
 }
 
 // behindLink reports whether a symbolic link leads to path, which git refuses to add.
 func behindLink(root, path string) bool {
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(root, dir)); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if info, err := os.Lstat(filepath.Join(root, dir)); err == nil && info.Mode()&os.ModeSymlink != 0 { //nolint:gosec // the guest reads as the agent does
 			return true
 		}
 	}

@@ -54,6 +54,6 @@ func (s stamp) ledTo(outcome guestapi.Saved) bool {
 // record may fail: the next call then reads the files.
 func (s stamp) record(outcome guestapi.Saved) {
 	if s.file != "" {
-		_ = os.WriteFile(s.file, s.with(outcome), 0o644)
+		_ = os.WriteFile(s.file, s.with(outcome), 0o600)
 	}
 }

@@ -68,7 +68,7 @@ func listState(request guestapi.StateRequest) (files []string, message string, e
 		// What vanishes or cannot be read during the walk is left out.
 		_ = filepath.WalkDir(filepath.Join(request.Home, path), func(file string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() || seen[file] {
-				return nil
+				return nil //nolint:nilerr // the walk goes on
 			}
 			if info, err := entry.Info(); err == nil {
 				name, _ := filepath.Rel(request.Home, file)

@@ -30,7 +30,7 @@ func (s saver) survey(ctx context.Context) (survey, error) {
 	found.scans = append([]scan{checkout}, linked...)
 	// While a rebase or a merge is under way, what it stashed is in no ref.
 	for _, file := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
-		if id, _ := os.ReadFile(filepath.Join(s.gitDir, file)); len(id) == len(worktree.EmptyTree)+1 {
+		if id, _ := os.ReadFile(filepath.Join(s.gitDir, file)); len(id) == len(worktree.EmptyTree)+1 { //nolint:gosec // the names are fixed
 			found.stashes = slices.Insert(found.stashes, 0, Part{Commit: strings.TrimSpace(string(id)), Label: "autostash", Kind: Stash})
 		}
 	}
@@ -68,7 +68,7 @@ func (s saver) scanLinked(ctx context.Context) ([]scan, error) {
 	var scans []scan
 	for _, record := range records {
 		gitDir := filepath.Join(s.gitDir, "worktrees", record.Name())
-		link, err := os.ReadFile(filepath.Join(gitDir, "gitdir"))
+		link, err := os.ReadFile(filepath.Join(gitDir, "gitdir")) //nolint:gosec // the guest reads as the agent does
 		if err != nil {
 			continue
 		}
@@ -95,7 +95,7 @@ func (s saver) scanLinked(ctx context.Context) ([]scan, error) {
 }
 
 func exists(path string) bool {
-	_, err := os.Lstat(path)
+	_, err := os.Lstat(path) //nolint:gosec // the guest reads as the agent does
 	return err == nil
 }
 
