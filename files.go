@@ -10,7 +10,7 @@ import (
 // The Go source is what the guest is compiled from when no release package supplies it.
 //
 //go:embed docker go.mod go.sum cmd/forge-guest pkg/guest
-//go:embed pkg/internal/checkpoint pkg/internal/gh pkg/internal/git pkg/internal/guestapi
+//go:embed pkg/internal/checkpoint pkg/internal/escape pkg/internal/gh pkg/internal/git pkg/internal/guestapi
 //go:embed pkg/internal/problem pkg/internal/tunnel pkg/internal/wire
 //go:embed pkg/internal/unpack pkg/internal/worktree
 var files embed.FS

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"forge/pkg/internal/escape"
 	"forge/pkg/internal/wire"
 )
 
@@ -32,6 +33,8 @@ type output struct {
 	viewer      *viewer
 	backlog     []wire.Frame
 	backlogSize int
+	// screen follows the modes that the program has put its terminal in, for a viewer that comes later.
+	screen *escape.Filter
 }
 
 func (o *output) attach(conn *wire.Conn) *viewer {
@@ -41,11 +44,22 @@ func (o *output) attach(conn *wire.Conn) *viewer {
 		close(o.viewer.displaced)
 	}
 	o.viewer = &viewer{conn: conn, displaced: make(chan struct{})}
+	if o.screen != nil && o.screen.Modes.Replay() != "" {
+		_ = conn.Send(wire.Data, []byte(o.screen.Modes.Replay()))
+	}
 	for _, frame := range o.backlog {
 		_ = conn.Send(frame.Kind, frame.Payload)
 	}
 	o.backlog, o.backlogSize = nil, 0
 	return o.viewer
+}
+
+func (o *output) takeBacklog() []wire.Frame {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	backlog := o.backlog
+	o.backlog, o.backlogSize = nil, 0
+	return backlog
 }
 
 func (o *output) detach(leaving *viewer) {
@@ -95,6 +109,9 @@ func (o *output) deliver(kind wire.Kind, data []byte) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.screen != nil {
+		o.screen.Pass(data)
+	}
 	for o.viewer != nil {
 		// The lock is not held while sending, so that a stalled viewer can be displaced.
 		viewer := o.viewer

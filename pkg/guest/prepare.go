@@ -17,8 +17,18 @@ import (
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,
 // which it asked the forge for while this container was starting.
 func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (wire.None, error) {
-	for _, file := range append(checkout.Files, guestapi.File{Path: ".gitconfig", Content: globalConfig(checkout.Author)}) {
+	if _, err := furnish(ctx, conn, append(checkout.Files, guestapi.File{Path: ".gitconfig", Content: globalConfig(checkout.Author)})); err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, unpack.Checkout(ctx, checkout, repositoryURL, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx))
+}
+
+func furnish(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None, error) {
+	for _, file := range files {
 		path := filepath.Join(guestapi.Home, file.Path)
+		if _, err := os.Lstat(path); err == nil {
+			continue
+		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return wire.None{}, err
 		}
@@ -26,8 +36,7 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 			return wire.None{}, err
 		}
 	}
-	url := guestapi.DoorURL + guestapi.RepositoryPath
-	return wire.None{}, unpack.Checkout(ctx, checkout, url, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx))
+	return wire.None{}, nil
 }
 
 // globalConfig makes a bare `git push` work on any new branch.

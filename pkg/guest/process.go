@@ -19,6 +19,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"forge/pkg/internal/escape"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/wire"
 )
@@ -66,6 +67,7 @@ func (p *process) startOnTerminal(spec guestapi.Process) error {
 		return err
 	}
 	p.terminal = os.NewFile(uintptr(fd), "terminal")
+	p.output.screen = &escape.Filter{}
 	p.stdin, p.sources = p.terminal, map[wire.Kind]*os.File{wire.Data: p.terminal}
 	return nil
 }
@@ -138,12 +140,12 @@ func (p *process) resize(size guestapi.Size) {
 	}
 }
 
-func (p *process) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Exit, error) {
+func (p *process) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Ending, error) {
 	select {
 	case <-p.done:
-		return p.exit, nil
+		return guestapi.Ending{Exit: p.exit, Unseen: p.output.takeBacklog()}, nil
 	case <-ctx.Done():
-		return guestapi.Exit{}, ctx.Err()
+		return guestapi.Ending{}, ctx.Err()
 	}
 }
 

@@ -5,7 +5,10 @@ package guest
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
+	"os"
+	"os/signal"
 	"sync"
 	"syscall"
 	"time"
@@ -21,6 +24,7 @@ const (
 	maxDoorConnections = 128
 	// tunnelPatience is how long a request at the door waits for a supervisor that is restarting.
 	tunnelPatience = 30 * time.Second
+	repositoryURL  = guestapi.DoorURL + guestapi.RepositoryPath
 )
 
 var errNoAgent = errors.New("no agent has been started in this sandbox")
@@ -45,6 +49,7 @@ func serve() error {
 	}
 	s := &server{}
 	go s.serveDoor(door.(*net.TCPListener))
+	go s.endOnSignal(control)
 	mux := s.handlers()
 	for {
 		conn, err := control.AcceptUnix()
@@ -68,9 +73,30 @@ func (s *server) handlers() wire.Mux {
 	})
 	guestapi.Save.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.Saved, error) {
 		s.endOthers()
-		return checkpoint.Save(ctx, request, guestapi.DoorURL+guestapi.RepositoryPath)
+		return save(ctx, nil, request)
+	})
+	guestapi.Checkpoint.Handle(mux, save)
+	guestapi.Furnish.Handle(mux, furnish)
+	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
+		return checkpoint.SaveState(ctx, request, repositoryURL)
+	})
+	guestapi.Restore.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.RestoreRequest) (wire.None, error) {
+		return wire.None{}, checkpoint.Restore(ctx, request, repositoryURL)
 	})
 	return mux
+}
+
+func save(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.Saved, error) {
+	return checkpoint.Save(ctx, request, repositoryURL)
+}
+
+// endOnSignal gives the agent a moment to write its files when the container is stopped.
+func (s *server) endOnSignal(control io.Closer) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	<-signals
+	s.endOthers()
+	_ = control.Close()
 }
 
 func withAgent[In, Out any](s *server, mux wire.Mux, op wire.Op[In, Out], handler func(*process, context.Context, *wire.Conn, In) (Out, error)) {

@@ -29,8 +29,11 @@ type Agent struct {
 	// NeedsModel and NeedsTerminal say what the agent cannot start without. A task stands in for a terminal.
 	NeedsModel    bool
 	NeedsTerminal bool
-	Env           []string
-	Files         []guestapi.File
+	// State lists where, below its home folder, the agent keeps its conversations. ResumeArgs continue the last one.
+	State      []string
+	ResumeArgs []string
+	Env        []string
+	Files      []guestapi.File
 }
 
 // Place is what an agent is told about its session.

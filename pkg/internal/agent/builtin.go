@@ -31,6 +31,8 @@ func builtIn() map[string]Agent {
 			TaskOnStdin:   true,
 			NeedsModel:    true,
 			NeedsTerminal: true,
+			State:         []string{".claude/projects", ".claude/todos", ".claude/plans", ".claude/history.jsonl"},
+			ResumeArgs:    []string{"--continue"},
 			Env: []string{
 				// Subagents and background tasks ask for a model by its tier.
 				"ANTHROPIC_MODEL={{.Model}}",

@@ -13,8 +13,10 @@ import (
 
 // Restore puts a session's work back into a new checkout, and the agent's conversation below its home.
 func Restore(ctx context.Context, request guestapi.RestoreRequest, url string) error {
-	if err := restoreWork(ctx, request, url); err != nil {
-		return problem.Wrap(err, "cannot restore the session's work", "Try again, or get the work with `forge checkout`.")
+	if request.Dir != "" {
+		if err := restoreWork(ctx, request, url); err != nil {
+			return problem.Wrap(err, "cannot restore the session's work", "Try again, or get the work with `forge checkout`.")
+		}
 	}
 	if request.State == "" {
 		return nil

@@ -30,12 +30,14 @@ type Session struct {
 	// Base is the user's branch that the session started from, and Commit its tip then.
 	Base   string
 	Commit string
+	// Local is the user's own name for Base. As a PR's base it means Base.
+	Local string
 	// Repository returns the session's repository, starting the forge if it must.
 	Repository func(context.Context) (*gitea.Repository, error)
 	// PageURL turns the path of a page into the link that the user would follow.
 	PageURL func(path string) string
 	// Changed is called after the session pushes, or edits an item.
-	Changed func(context.Context, *gitea.Repository)
+	Changed func(ctx context.Context, repo *gitea.Repository, session string)
 
 	Model     string
 	OllamaURL string
@@ -51,8 +53,8 @@ type Gateway struct {
 	// modelOpen ends when the model's door closes.
 	modelOpen  context.Context
 	closeModel context.CancelFunc
-	// bodies bounds how many requests are held in memory while they are checked.
-	bodies chan struct{}
+	// These bound how many requests are held in memory. A slow model must not hold up git.
+	prompts, fetches turns
 
 	offering sync.Mutex
 	offered  map[string]bool
@@ -60,7 +62,7 @@ type Gateway struct {
 
 // New returns the session's gateway.
 func New(session Session, log *slog.Logger) *Gateway {
-	g := &Gateway{session: session, log: log.With("session", session.Name), bodies: make(chan struct{}, maxHeldBodies)}
+	g := &Gateway{session: session, log: log.With("session", session.Name), prompts: make(turns, maxHeldBodies), fetches: make(turns, maxHeldBodies)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	return g
 }
@@ -131,11 +133,13 @@ func (g *Gateway) record(r *http.Request, err error) *refusal {
 	return decision
 }
 
-// holdBody waits for a turn to read a request into memory.
-func (g *Gateway) holdBody(ctx context.Context) (release func(), err error) {
+type turns chan struct{}
+
+// take waits for a turn to read a request into memory.
+func (t turns) take(ctx context.Context) (release func(), err error) {
 	select {
-	case g.bodies <- struct{}{}:
-		return func() { <-g.bodies }, nil
+	case t <- struct{}{}:
+		return func() { <-t }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

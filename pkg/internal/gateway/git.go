@@ -90,7 +90,7 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repo
 }
 
 func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) (io.ReadCloser, error) {
-	release, err := g.holdBody(r.Context())
+	release, err := g.fetches.take(r.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		// A push that is cut off after its refs have moved would leave the forge's own records behind them.
 		ctx := context.WithoutCancel(r.Context())
-		defer g.session.Changed(ctx, repo)
+		defer g.session.Changed(ctx, repo, g.session.Name)
 		if reply, err = repo.AsAgent().Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(push.Encode()), body)); err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 		return err
 	}
 	if draft.Kind == guestapi.PullRequest {
-		draft.Base = cmp.Or(draft.Base, g.session.Base)
+		draft.Base = cmp.Or(g.baseNamed(draft.Base), g.session.Base)
 		if err := g.checkBranches(r.Context(), repo, draft); err != nil {
 			return err
 		}
@@ -99,6 +99,13 @@ func (g *Gateway) checkBranches(ctx context.Context, repo *gitea.Repository, dra
 	return g.checkBase(repo, draft.Base)
 }
 
+func (g *Gateway) baseNamed(name string) string {
+	if name != "" && name == g.session.Local {
+		return g.session.Base
+	}
+	return name
+}
+
 // checkBase allows only the user's branches. Commits in a base of the agent's own would not show in the PR.
 func (g *Gateway) checkBase(repo *gitea.Repository, name string) error {
 	base, err := repo.Branch(name)
@@ -127,13 +134,15 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err := checkText(edit.Title, *cmp.Or(edit.Body, new(""))); err != nil {
 		return err
 	}
-	if edit.Base != "" {
+	if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
 		if err := g.checkBase(repo, edit.Base); err != nil {
 			return err
 		}
 	}
 	ctx := context.WithoutCancel(r.Context())
-	defer g.session.Changed(ctx, repo)
+	repo.Showing.Lock()
+	defer repo.Showing.Unlock()
+	defer g.session.Changed(ctx, repo, g.session.Name)
 	if err := repo.AsAgent().Edit(ctx, item, edit); err != nil {
 		return err
 	}

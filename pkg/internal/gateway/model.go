@@ -44,7 +44,7 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 // forwardInference keeps its turn until Ollama starts to answer, because the body is in memory until then.
 func (g *Gateway) forwardInference(ctx context.Context, w http.ResponseWriter, r *http.Request, path string) (*http.Response, error) {
 	ending := refuse("model", "this session is ending", "Stop.")
-	release, err := g.holdBody(ctx)
+	release, err := g.prompts.take(ctx)
 	if err != nil {
 		return nil, ending
 	}
@@ -68,6 +68,9 @@ func (g *Gateway) forwardInference(ctx context.Context, w http.ResponseWriter, r
 	}
 	upstream.Header.Set("Content-Type", "application/json")
 	reply, err := g.session.Ollama.RoundTrip(upstream)
+	if err != nil && g.modelOpen.Err() != nil {
+		return nil, ending
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the model's server does not answer: %w", err)
 	}

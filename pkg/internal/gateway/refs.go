@@ -32,6 +32,8 @@ func checkUpdate(session string, update gitwire.Update, state refState) *refusal
 	const useOwn = "Push to a new branch, or to one that this session created."
 	branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix)
 	switch {
+	case session == "":
+		return refuse("ref-owner", "this push is no session's", useOwn)
 	case update.New == gitwire.ZeroID:
 		return refuse("ref-delete", "a session deletes nothing", "Leave it for the user.")
 	case strings.HasPrefix(update.Ref, CheckpointPrefix(session)):

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -25,6 +26,8 @@ type Repository struct {
 	store.Repository
 	// Importing is held while the user's branch is compared and pushed.
 	Importing *semaphore.Weighted
+	// Showing is read-locked while a page is drawn and its text recorded as shown, and locked for an agent's edit.
+	Showing sync.RWMutex
 
 	forge    *Forge
 	accounts accounts

@@ -31,7 +31,15 @@ const (
 	// Signal sends a signal to the agent's process group.
 	Signal wire.Op[int, wire.None] = "signal"
 	// Wait returns once the agent has exited and its output is delivered.
-	Wait wire.Op[wire.None, Exit] = "wait"
+	Wait wire.Op[wire.None, Ending] = "wait"
+	// SaveState pushes the agent's conversation, and returns its commit if there is one.
+	SaveState wire.Op[StateRequest, string] = "save-state"
+	// Restore follows Prepare when a session is resumed.
+	Restore wire.Op[RestoreRequest, wire.None] = "restore"
+	// Furnish writes the files of a Checkout that are missing, when a session is resumed on its old volume.
+	Furnish wire.Op[[]File, wire.None] = "furnish"
+	// Checkpoint pushes what the forge lacks, and leaves the agent at work.
+	Checkpoint wire.Op[SaveRequest, Saved] = "checkpoint"
 	// Save ends every other process, then pushes a checkpoint of what the forge lacks.
 	Save wire.Op[SaveRequest, Saved] = "save"
 )
@@ -89,4 +97,10 @@ type Exit struct {
 	Code int `json:"code"`
 	// Displaced means that the program still runs, and another terminal has attached to it.
 	Displaced bool `json:"displaced,omitempty"`
+}
+
+// Ending is the agent's exit, with the last of the output that no viewer took.
+type Ending struct {
+	Exit
+	Unseen []wire.Frame `json:"unseen"`
 }

@@ -45,6 +45,7 @@ type Saved struct {
 
 // RestoreRequest asks for a session's work to be put back in a new checkout of its start commit.
 type RestoreRequest struct {
+	// Dir is empty if the new checkout is right as it is.
 	Dir   string `json:"dir"`
 	Saved Saved  `json:"saved"`
 	// Pushed names the session's branches in the forge, without refs/heads/.

@@ -90,11 +90,15 @@ func certificates(paths []string) ([]byte, error) {
 		if err != nil {
 			return nil, problem.Wrap(err, "cannot read your certificate authorities", "Correct SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, or unset it.")
 		}
+		before := len(bundle)
 		var block *pem.Block
 		for block, rest = pem.Decode(bytes.TrimPrefix(rest, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
 			if block.Type == "CERTIFICATE" {
 				bundle = append(bundle, pem.EncodeToMemory(block)...)
 			}
+		}
+		if len(bundle) == before && len(bytes.TrimSpace(rest)) > 0 {
+			return nil, problem.New(path+" holds no PEM certificate", "Convert it with `openssl x509 -inform der`, or unset SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
 		}
 	}
 	return bundle, nil

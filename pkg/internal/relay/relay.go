@@ -38,13 +38,17 @@ type Relay struct {
 func (r *Relay) Link(wanted Address, pages http.Handler, path string) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.site != nil && !r.site.serves(wanted) {
-		r.site.close()
-	}
-	if r.site == nil || r.site.closed.Load() {
+	if old := r.site; old == nil || !old.serves(wanted) {
+		// The old site goes first only if it holds the port that the new one needs.
+		if old != nil && old.address.Port == cmp.Or(wanted.Port, defaultPort) {
+			old.close()
+		}
 		listeners, err := listen(wanted.Port)
 		if err != nil {
 			return "", err
+		}
+		if old != nil {
+			old.close()
 		}
 		r.site = newSite(Address{Host: wanted.Host, Port: listeners[0].Addr().(*net.TCPAddr).Port}, pages, listeners)
 	}
@@ -109,11 +113,12 @@ func listenOnLoopback(port int) ([]net.Listener, error) {
 		return nil, err
 	}
 	v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: v4.Addr().(*net.TCPAddr).Port})
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
+	listeners := []net.Listener{v4}
+	// Any other failure means that this machine has no IPv6.
+	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, errors.Join(err, v4.Close())
-	case err != nil:
-		return []net.Listener{v4}, nil // This machine has no IPv6.
+	} else if err == nil {
+		listeners = append(listeners, v6)
 	}
-	return []net.Listener{v4, v6}, nil
+	return listeners, nil
 }

@@ -31,15 +31,17 @@ type site struct {
 	pages   http.Handler
 	secret  string
 	server  *http.Server
-	idle    *time.Timer
-	closed  atomic.Bool
+	// listeners are closed by name, because the server knows of one only once it has begun to serve it.
+	listeners []net.Listener
+	idle      *time.Timer
+	closed    atomic.Bool
 
 	mu    sync.Mutex
 	links map[string]link
 }
 
 func newSite(address Address, pages http.Handler, listeners []net.Listener) *site {
-	s := &site{address: address, pages: pages, secret: rand.Text(), links: map[string]link{}}
+	s := &site{address: address, pages: pages, secret: rand.Text(), links: map[string]link{}, listeners: listeners}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
 	s.idle = time.AfterFunc(idleTimeout, s.close)
 	for _, listener := range listeners {
@@ -55,6 +57,9 @@ func (s *site) serves(wanted Address) bool {
 func (s *site) close() {
 	s.closed.Store(true)
 	_ = s.server.Close()
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
 }
 
 func (s *site) addLink(token, path string) {

@@ -26,7 +26,8 @@ type Endpoint struct {
 // Find locates the engine as the Docker CLI does, and failing that at the first of sockets that answers.
 // An engine that the user chose is never passed over for another.
 func Find(getenv func(string) string, sockets []string) (Endpoint, error) {
-	dockerDir := cmp.Or(getenv("DOCKER_CONFIG"), filepath.Join(getenv("HOME"), ".docker"))
+	// With no HOME, a relative path would let the repository in the current folder choose the engine.
+	dockerDir := cmp.Or(getenv("DOCKER_CONFIG"), filepath.Join("/", getenv("HOME"), ".docker"))
 	if host := getenv("DOCKER_HOST"); host != "" {
 		endpoint := Endpoint{Host: host}
 		if getenv("DOCKER_TLS_VERIFY") != "" {

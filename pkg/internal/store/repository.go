@@ -94,3 +94,49 @@ func (r Repository) Items(session string) ([]int64, error) {
 	}
 	return collect(rows, func(number *int64) error { return rows.Scan(number) })
 }
+
+// AddStandIn records that a root commit of the forge stands in for one of the user's, or for none.
+func (r Repository) AddStandIn(id, original string) error {
+	_, err := r.store.db.Exec("INSERT OR REPLACE INTO stand_ins VALUES (?, ?, ?)", r.ID, id, original)
+	return err
+}
+
+// StandIns returns what AddStandIn recorded.
+func (r Repository) StandIns() (map[string]string, error) {
+	rows, err := r.store.db.Query("SELECT id, original FROM stand_ins WHERE repository = ?", r.ID)
+	if err != nil {
+		return nil, err
+	}
+	standIns := map[string]string{}
+	_, err = collect(rows, func(original *string) error {
+		var id string
+		err := rows.Scan(&id, original)
+		standIns[id] = *original
+		return err
+	})
+	return standIns, err
+}
+
+// Slugs returns the name of every repository of the user's that has been in the forge.
+func (s *Store) Slugs() ([]string, error) {
+	return texts(s.db.Query("SELECT slug FROM repositories EXCEPT SELECT slug FROM annexes UNION SELECT parent FROM annexes"))
+}
+
+// AddAnnex records that slug holds one state of the repository parent, without its history.
+func (s *Store) AddAnnex(parent, slug string) error {
+	_, err := s.db.Exec("INSERT OR IGNORE INTO annexes SELECT ?1, count(*) + 1, ?2 FROM annexes WHERE parent = ?1", parent, slug)
+	return err
+}
+
+// Family returns parent, then its annexes in the order that they were made.
+func (s *Store) Family(parent string) ([]string, error) {
+	annexes, err := texts(s.db.Query("SELECT slug FROM annexes WHERE parent = ? ORDER BY ordinal", parent))
+	return append([]string{parent}, annexes...), err
+}
+
+func texts(rows *sql.Rows, err error) ([]string, error) {
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(text *string) error { return rows.Scan(text) })
+}

@@ -36,18 +36,24 @@ type Session struct {
 	Name      string    `json:"name"`
 	State     State     `json:"state"`
 	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
 	ExitCode  *int      `json:"exitCode"`
 	Agent     string    `json:"agent"`
 	Model     string    `json:"model"`
 	OllamaURL string    `json:"ollamaUrl"`
 
-	// Path is the user's folder, and Slug its repository's name in the forge.
+	// Path is the user's folder, and Slug its repository's name. ForgeSlug differs for a session without history.
 	Path         string `json:"path"`
 	Slug         string `json:"slug"`
+	ForgeSlug    string `json:"forgeSlug"`
 	RepositoryID int64  `json:"repositoryId"`
 	Commit       string `json:"commit"`
-	Base         string `json:"base"`
-	Branch       string `json:"branch"`
+	// Base is the forge's name for the user's branch, and Local their own.
+	Base   string           `json:"base"`
+	Local  string           `json:"local"`
+	Branch string           `json:"branch"`
+	Author guestapi.Author  `json:"author"`
+	Extras *guestapi.Extras `json:"extras"`
 
 	Engine    string         `json:"engine"`
 	Image     string         `json:"image"`
@@ -64,6 +70,15 @@ type Session struct {
 	Checkpoint guestapi.Saved `json:"checkpoint"`
 	// SaveError says why the workspace of an ended session is unsaved.
 	SaveError string `json:"saveError"`
+	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
+	StatePaths   []string `json:"statePaths"`
+	Conversation string   `json:"conversation"`
+}
+
+// HasWork reports whether the checkout was last seen to differ from how it began.
+func (s Session) HasWork() bool {
+	saved := s.Checkpoint
+	return saved.Commit != "" || len(s.Pushed) > 0 || (saved.Head != "" && (saved.Head != s.Commit || saved.Branch != s.Branch))
 }
 
 // AddSession records a new session, and reports false if its name is taken.
@@ -90,10 +105,13 @@ func (s *Store) writeSession(statement string, session Session) (bool, error) {
 	return count == 1, err
 }
 
-// ForgetSession removes the record of a session that never started, and frees its branch.
+// ForgetSession removes a session's record, and frees its name and those of its branches.
 func (s *Store) ForgetSession(name string) error {
 	return s.transact(func(tx *sql.Tx) error {
 		if _, err := tx.Exec("DELETE FROM branches WHERE session = ?", name); err != nil {
+			return err
+		}
+		if _, err := tx.Exec("DELETE FROM items WHERE session = ?", name); err != nil {
 			return err
 		}
 		_, err := tx.Exec("DELETE FROM sessions WHERE name = ?", name)

@@ -32,6 +32,12 @@ CREATE INDEX items_by_session ON items (session);
 CREATE TABLE reviews (
 	repository INTEGER NOT NULL, number INTEGER NOT NULL, document TEXT NOT NULL,
 	PRIMARY KEY (repository, number));
+CREATE TABLE stand_ins (
+	repository INTEGER NOT NULL, id TEXT NOT NULL, original TEXT NOT NULL,
+	PRIMARY KEY (repository, id));
+CREATE TABLE annexes (
+	parent TEXT NOT NULL, ordinal INTEGER NOT NULL, slug TEXT NOT NULL UNIQUE,
+	PRIMARY KEY (parent, ordinal));
 CREATE TABLE sessions (name TEXT PRIMARY KEY, workspace TEXT NOT NULL, document TEXT NOT NULL);
 CREATE INDEX sessions_by_workspace ON sessions (workspace);
 `}
@@ -115,6 +121,12 @@ func (name Setting[T]) Set(s *Store, value T) error {
 	if err == nil {
 		_, err = s.db.Exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", string(name), string(encoded))
 	}
+	return err
+}
+
+// Delete forgets the value.
+func (name Setting[T]) Delete(s *Store) error {
+	_, err := s.db.Exec("DELETE FROM settings WHERE name = ?", string(name))
 	return err
 }
 

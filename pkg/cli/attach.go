@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/terminal"
+	"forge/pkg/internal/wire"
+)
+
+func (a *app) attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "attach [SESSION]", Args: cobra.MaximumNArgs(1),
+		Short: "Return to a session's agent (" + terminal.DetachKey + " leaves again)",
+		Long:  "Return to a session's agent. " + terminal.DetachKey + " leaves again.\nFor a session that has ended, print its last output and exit with its code.",
+		RunE:  func(cmd *cobra.Command, args []string) error { return a.attach(cmd.Context(), first(args)) },
+	}
+}
+
+func (a *app) attach(ctx context.Context, name string) error {
+	s, err := a.locate(ctx, needs{engine: true})
+	if err != nil {
+		return err
+	}
+	session, err := control.Call(ctx, s.link, control.Find, name)
+	if err != nil {
+		return err
+	}
+	v := a.newView(s, control.Launch{})
+	if err := v.join(session); err != nil {
+		return err
+	}
+	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {
+		return control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
+	})
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"forge/pkg/internal/checkpoint"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/inspect"
+	"forge/pkg/internal/outtext"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/workspace"
+)
+
+// maxBranches bounds how many branches one checkout makes.
+const maxBranches = 250
+
+func (a *app) deliverSession(ctx context.Context, s *setting, scratch *workspace.Scratch, name string) (delivery, error) {
+	found, err := control.Call(ctx, s.link, control.Work, name)
+	if err != nil {
+		return delivery{}, err
+	}
+	session := found.Session
+	switch {
+	case session.Slug != s.repo.Slug:
+		return delivery{}, problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, session.Path), "Run this there, or name it with --repo.")
+	case session.SaveError != "":
+		a.console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
+	}
+	a.console.Progress("reading the commits")
+	source := s.link.PackFrom(session.ForgeSlug)
+	if err := scratch.Receive(ctx, source, found.Tip, session.Commit); err != nil {
+		return delivery{}, err
+	}
+	work := delivery{standIns: found.StandIns}
+	if work.branches, err = partsOf(ctx, scratch, session, found.Tip); err != nil {
+		return work, err
+	}
+	for _, pushed := range found.Pushed {
+		if err := scratch.Receive(ctx, source, pushed.ID, session.Commit, found.Tip); err != nil {
+			return work, err
+		}
+		work.branches = append(work.branches, branch{outtext.Slug(pushed.Name), pushed.ID})
+	}
+	a.console.Progress("scanning")
+	return work, work.settle(ctx, scratch, session)
+}
+
+// partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
+func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Session, tip string) ([]branch, error) {
+	branches := []branch{{"forge/" + session.Name, tip}}
+	if session.Checkpoint.Commit == "" {
+		return branches, nil
+	}
+	commits, err := inspect.Commits(ctx, scratch.Git, tip, []string{session.Commit})
+	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
+		return branches, err
+	}
+	saved := commits[len(commits)-1]
+	branches[0].commit = saved.Parents[0]
+	for _, part := range checkpoint.Parts(saved.Message) {
+		if slices.Contains(saved.Parents, part.Commit) {
+			branches = append(branches, branch{outtext.Slug(part.Label), part.Commit})
+		}
+	}
+	return branches, nil
+}
+
+// settle drops each branch that adds no commit to those before it, and scans the rest.
+func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session store.Session) error {
+	if len(d.branches) > maxBranches {
+		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
+	}
+	seen := []string{session.Commit}
+	var kept []branch
+	var all []inspect.Commit
+	for i, candidate := range d.branches {
+		commits, err := inspect.Commits(ctx, scratch.Git, candidate.commit, seen)
+		if err != nil {
+			return err
+		}
+		if i == 0 || len(commits) > 0 {
+			kept, seen, all = append(kept, candidate), append(seen, candidate.commit), append(all, commits...)
+		}
+	}
+	if len(all) == 0 {
+		return problem.New("session "+session.Name+" has made no change", "`forge status --all` shows which sessions have.")
+	}
+	var err error
+	d.branches = kept
+	d.warnings, err = inspect.Scan(ctx, scratch.Git, all)
+	return err
+}

@@ -1,0 +1,121 @@
+// Package cli is the forge command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/ui"
+)
+
+// Exit codes. `run` otherwise exits with its agent's.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitNotStarted  = 125
+	exitInterrupted = 128 + int(syscall.SIGINT)
+	exitLost        = 128 + int(syscall.SIGKILL)
+	exitStopped     = 128 + int(syscall.SIGTERM)
+)
+
+// exitError ends the program with a code. With no error inside, there is nothing more to say.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+func (e *exitError) Unwrap() error { return e.err }
+
+func usageError(cause, remedy string) error {
+	return &exitError{code: exitUsage, err: problem.New(cause, remedy)}
+}
+
+// app is one run of the command.
+type app struct {
+	console *ui.Console
+	repoDir string
+	// parsed is set once the command line is known to be well formed.
+	parsed bool
+}
+
+// Main runs forge with its arguments, not counting the program's name, and returns the exit code.
+// The supervisor is this same program, run again with `serve`.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{console: &ui.Console{In: stdin, Out: stdout, Err: stderr}}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	a.console.Done()
+	exit, hasCode := errors.AsType[*exitError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
+		return exitInterrupted
+	case hasCode:
+	case !a.parsed:
+		exit = &exitError{code: exitUsage, err: problem.New(strings.TrimSpace(err.Error()), "See `"+cmd.CommandPath()+" --help`.")}
+	default:
+		exit = &exitError{code: exitFailure, err: err}
+	}
+	if exit.err != nil {
+		a.report(exit.err)
+	}
+	return exit.code
+}
+
+func (a *app) report(err error) {
+	failure := problem.From(err)
+	a.console.Notice(strings.TrimSpace(failure.Cause + "\n" + failure.Remedy))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := a.runCommand("forge [flags] [-- ARGS]")
+	root.Short = "Run a coding agent in a sealed sandbox, and get its work back as a PR"
+	root.Version, root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = version(), true, true, 2
+	root.PersistentFlags().StringVar(&a.repoDir, "repo", ".", "the repository's `folder`")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		a.parsed = err == nil
+		return err
+	}
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Sessions:", []*cobra.Command{
+			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(),
+		}},
+		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
+		{"Upkeep:", []*cobra.Command{a.configCommand(), a.serveCommand(), a.downCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+func version() string {
+	if info, built := debug.ReadBuildInfo(); built && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

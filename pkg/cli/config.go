@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "config", Short: "Show each setting, and where it was set", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.config(cmd.Context(), *asJSON) }
+	return cmd
+}
+
+func (a *app) config(ctx context.Context, asJSON bool) error {
+	s, err := a.locate(ctx, needs{})
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(a.console, s.config.Entries)
+	}
+	rows := [][]string{{"KEY", "VALUE", "SET IN"}}
+	for _, entry := range s.config.Entries {
+		rows = append(rows, []string{entry.Key, entry.Value, entry.Source})
+	}
+	if err := printTable(a.console, rows); err != nil {
+		return err
+	}
+	a.console.Say("\nYour settings go in " + s.link.Paths.File() + "\n")
+	if s.repo != nil {
+		a.console.Say("Those for this repository go in " + s.link.Paths.RepositoryFile(s.repo.Slug) + "\n")
+	}
+	return nil
+}

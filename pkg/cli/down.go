@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/supervisor"
+)
+
+func (a *app) downCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "down", Short: "Stop every session, the forge and the supervisor, and keep all data", Args: cobra.NoArgs}
+	purge := cmd.Flags().Bool("purge", false, "also delete the forge's repositories, every session's work, and the state")
+	yes := cmd.Flags().BoolP("yes", "y", false, "purge without asking")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.down(cmd.Context(), *purge, *yes) }
+	return cmd
+}
+
+func (a *app) down(ctx context.Context, purge, yes bool) error {
+	s, err := a.locate(ctx, needs{})
+	if err != nil {
+		return err
+	}
+	if !supervisor.HasState(s.link.Paths) {
+		a.console.Notice("nothing is running")
+		return nil
+	}
+	if purge && !yes {
+		if err := a.confirmPurge(ctx, s); err != nil {
+			return err
+		}
+	}
+	a.console.Progress("stopping")
+	outcomes, err := control.Call(ctx, s.link, control.Down, purge)
+	if err != nil {
+		return err
+	}
+	for answers := true; answers && err == nil; time.Sleep(5 * time.Millisecond) {
+		answers, err = s.link.AwaitExit(ctx)
+	}
+	if purge {
+		a.console.Notice("stopped, and all data is deleted. Your settings and the images remain")
+		return err
+	}
+	for _, outcome := range outcomes {
+		a.console.Say(summary(outcome))
+	}
+	a.console.Notice("stopped. All data is kept")
+	return err
+}
+
+func (a *app) confirmPurge(ctx context.Context, s *setting) error {
+	if !a.console.Interactive() {
+		return problem.New("--purge deletes all of forge's data, and there is no terminal to ask at", "Add --yes if you mean it.")
+	}
+	agreed, err := a.console.Confirm(ctx, "Delete all of forge's data?")
+	if !agreed && err == nil {
+		err = errors.New("nothing was deleted")
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/agent"
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/terminal"
+)
+
+const maxTask = 2 * units.MiB
+
+// launchFlags are what `run` and `resume` share.
+type launchFlags struct {
+	cmd      *cobra.Command
+	task     string
+	detached bool
+}
+
+// settingFlags maps each flag that overrides a setting to its key.
+func settingFlags() [][3]string {
+	return [][3]string{
+		{"agent", "FORGE_AGENT", "the agent: claude (default) or shell"},
+		{"model", "FORGE_AGENT_MODEL", "a local model (default: an installed one that has tools)"},
+		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit (default 4g)"},
+		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in cores"},
+	}
+}
+
+func addLaunchFlags(cmd *cobra.Command) *launchFlags {
+	f := &launchFlags{cmd: cmd}
+	for _, flag := range settingFlags() {
+		cmd.Flags().String(flag[0], "", flag[2])
+	}
+	cmd.Flags().StringVarP(&f.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
+	cmd.Flags().BoolVarP(&f.detached, "detach", "d", false, "start in the background, and print the session's name")
+	return f
+}
+
+func (f *launchFlags) entries() []config.Entry {
+	var entries []config.Entry
+	for _, flag := range settingFlags() {
+		entries = append(entries, config.Entry{Key: flag[1], Value: f.cmd.Flags().Lookup(flag[0]).Value.String(), Source: "--" + flag[0]})
+	}
+	return entries
+}
+
+// check refuses a bad flag as a fault of usage, before any other source of settings is read.
+func (f *launchFlags) check() error {
+	if _, err := config.Load(f.entries(), nil); err != nil {
+		return &exitError{code: exitUsage, err: err}
+	}
+	return nil
+}
+
+func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (control.Launch, error) {
+	launch := control.Launch{
+		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
+		Limits: sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs},
+	}
+	program, err := agent.Find(launch.Agent)
+	if err != nil {
+		return launch, err
+	}
+	if !program.NeedsModel && !f.cmd.Flags().Changed("model") {
+		launch.Model = "" // The usual agent's model must not make a shell wait for Ollama.
+	}
+	switch {
+	case f.cmd.Flags().Changed("prompt"):
+		launch.Task, err = a.readTask(f.task)
+	case f.detached && (program.NeedsTerminal || len(args) == 0):
+		launch.Terminal = terminal.Assume(a.console)
+	case !f.detached:
+		launch.Terminal = terminal.Describe(a.console)
+	}
+	if err == nil && program.NeedsTerminal && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
+		err = usageError(launch.Agent+" needs a terminal, and there is none", "Give it a task with -p, or start it with -d and attach later.")
+	}
+	return launch, err
+}
+
+func (a *app) readTask(task string) (*string, error) {
+	if task == "-" {
+		read, err := io.ReadAll(io.LimitReader(a.console.In, maxTask+1))
+		if err != nil {
+			return nil, err
+		}
+		task = strings.TrimPrefix(string(read), "\ufeff")
+	}
+	switch {
+	case len(task) > maxTask:
+		return nil, usageError(fmt.Sprintf("the task is longer than %d MiB", maxTask/units.MiB), "Put it in a file of the repository, and name that in the task.")
+	case !utf8.ValidString(task):
+		return nil, usageError("the task is not UTF-8 text", "Save it as UTF-8.")
+	case strings.TrimSpace(task) == "":
+		return nil, usageError("the task is empty", "Give -p some text, or - with text on standard input.")
+	}
+	return &task, nil
+}
+
+// splitAtDash returns the arguments before and after --.
+func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// sessionThenArgs accepts [SESSION] [-- ARGS].
+func sessionThenArgs(cmd *cobra.Command, args []string) error {
+	before, _ := splitAtDash(cmd, args)
+	return cobra.MaximumNArgs(1)(cmd, before)
+}
+
+func first(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/wire"
+)
+
+// itemJSON is one object of `forge list --json`.
+type itemJSON struct {
+	Number      int64               `json:"number"`
+	Kind        guestapi.ItemKind   `json:"kind"`
+	Title       string              `json:"title"`
+	State       string              `json:"state"`
+	URL         string              `json:"url"`
+	HeadSHA     string              `json:"headSha"`
+	Approved    bool                `json:"approved"`
+	PromotedURL string              `json:"promotedUrl"`
+	Head        string              `json:"head"`
+	Base        string              `json:"base"`
+	Review      control.ReviewState `json:"review"`
+	PromotedAs  store.Basis         `json:"promotedAs"`
+}
+
+func (a *app) listCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List this repository's PRs and issues in the forge", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), *asJSON) }
+	return cmd
+}
+
+func itemsOf(ctx context.Context, s *setting) ([]control.Item, error) {
+	if !supervisor.HasState(s.link.Paths) {
+		return nil, nil
+	}
+	return control.Call(ctx, s.link, control.List, wire.None{})
+}
+
+func (a *app) list(ctx context.Context, asJSON bool) error {
+	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	if err != nil {
+		return err
+	}
+	items, err := itemsOf(ctx, s)
+	if err != nil {
+		return err
+	}
+	var objects []itemJSON
+	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "GITHUB", "TITLE"}}
+	for _, item := range items {
+		object := itemJSON{
+			Number: item.ID, Kind: item.Kind, Title: item.Title, State: item.State, URL: item.URL, HeadSHA: item.HeadID,
+			Approved: item.Standing.State == control.Approved, Head: item.Head, Base: item.Base, Review: item.Standing.State,
+		}
+		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
+			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.Basis
+		}
+		objects = append(objects, object)
+		rows = append(rows, []string{fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), object.PromotedURL, item.Title})
+	}
+	switch {
+	case asJSON:
+		return printJSON(a.console, objects)
+	case len(items) == 0:
+		a.console.Notice("this repository has no PR or issue in the forge")
+		return nil
+	}
+	return printTable(a.console, rows)
+}
+
+// parseNumber reads an item's number, with or without its #. No argument gives 0.
+func parseNumber(args []string) (int64, error) {
+	if len(args) == 0 {
+		return 0, nil
+	}
+	number, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
+	if err != nil || number < 1 {
+		return 0, usageError(fmt.Sprintf("%q is not the number of a PR or an issue", args[0]), "See `forge list`.")
+	}
+	return number, nil
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+	"forge/pkg/internal/workspace"
+)
+
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "resume [SESSION] [-- ARGS]", Args: sessionThenArgs,
+		Short: "Restore an ended session's work and conversation in a new sandbox",
+	}
+	flags := addLaunchFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		session, agentArgs := splitAtDash(cmd, args)
+		return notStarted(a.resume(cmd.Context(), flags, first(session), agentArgs))
+	}
+	return cmd
+}
+
+func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args []string) error {
+	if err := flags.check(); err != nil {
+		return err
+	}
+	s, err := a.locate(ctx, needs{engine: true})
+	if err != nil {
+		return err
+	}
+	session, err := control.Call(ctx, s.link, control.Find, name)
+	if err != nil {
+		return err
+	}
+	// The session's own repository gives the settings, and its agent and model give way to flags alone.
+	if _, err := workspace.Open(ctx, session.Path); err == nil {
+		a.repoDir = session.Path
+	}
+	own := []config.Entry{{Key: "FORGE_AGENT", Value: session.Agent, Source: "the session"}, {Key: "FORGE_AGENT_MODEL", Value: session.Model, Source: "the session"}}
+	if s, err = a.locate(ctx, needs{engine: true}, append(flags.entries(), own...)...); err != nil {
+		return err
+	}
+	launch, err := a.launch(flags, s.config.Settings, args)
+	if err != nil {
+		return err
+	}
+	if launch.Model == "" && launch.Agent == session.Agent {
+		launch.Model = session.Model
+	}
+	v := a.newView(s, launch)
+	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {
+		defer func() { _ = snapshot.Close() }()
+		launch.Extras = snapshot.Extras
+		v.supply = func(ctx context.Context, _ control.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
+	}
+	launch.Author = session.Author
+	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {
+		return control.Converse(ctx, link, control.Resume, control.Resumption{Launch: launch, Session: session.Name}, exchange)
+	})
+}
+
+// extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work
+// that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
+func (a *app) extrasAgain(ctx context.Context, s *setting, session store.Session) *workspace.Snapshot {
+	if session.Extras == nil || (session.HasWork() && session.Extras.Submodules == 0) {
+		return nil
+	}
+	if s.link.Slug == session.Slug {
+		options := workspace.Options{Clean: session.HasWork() || session.Extras.Loose == "", NoHistory: session.ForgeSlug != session.Slug}
+		if snapshot, err := a.snapshot(ctx, s, options); err == nil && snapshot.Commit == session.Commit {
+			return snapshot
+		} else if err == nil {
+			_ = snapshot.Close()
+		}
+	}
+	a.console.Notice("your repository has moved on, so the sandbox gets no submodule, and none of your own uncommitted work that the agent left alone")
+	return nil
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/wire"
+)
+
+// sessionJSON is one object of `forge status --json`.
+type sessionJSON struct {
+	Name      string      `json:"name"`
+	Repo      string      `json:"repo"`
+	Agent     string      `json:"agent"`
+	Model     string      `json:"model"`
+	State     store.State `json:"state"`
+	Branch    string      `json:"branch"`
+	Container string      `json:"container"`
+	StartedAt time.Time   `json:"startedAt"`
+	ExitCode  *int        `json:"exitCode"`
+	Base      string      `json:"base"`
+	Items     []int64     `json:"items"`
+	Unpushed  bool        `json:"unpushed"`
+	SaveError string      `json:"saveError"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "List the running sessions of every repository", Args: cobra.NoArgs}
+	all, asJSON := cmd.Flags().BoolP("all", "a", false, "add the sessions that have ended"), cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context(), *all, *asJSON) }
+	return cmd
+}
+
+func sessionsOf(ctx context.Context, s *setting, all bool) ([]control.SessionState, error) {
+	if !supervisor.HasState(s.link.Paths) {
+		return nil, nil
+	}
+	sessions, err := control.Call(ctx, s.link, control.Status, wire.None{})
+	return slices.DeleteFunc(sessions, func(session control.SessionState) bool { return !all && session.State != store.Running }), err
+}
+
+func (a *app) status(ctx context.Context, all, asJSON bool) error {
+	s, err := a.locate(ctx, needs{})
+	if err != nil {
+		return err
+	}
+	sessions, err := sessionsOf(ctx, s, all)
+	if err != nil {
+		return err
+	}
+	var objects []sessionJSON
+	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
+	for _, session := range sessions {
+		objects = append(objects, sessionJSON{
+			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: session.State, Branch: session.Branch,
+			Container: session.Container, StartedAt: session.StartedAt, ExitCode: session.ExitCode, Base: session.Base,
+			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Commit != "", SaveError: session.SaveError,
+		})
+		rows = append(rows, statusRow(session))
+	}
+	switch {
+	case asJSON:
+		return printJSON(a.console, objects)
+	case len(sessions) == 0 && all:
+		a.console.Notice("there is no session. `forge` starts one")
+	case len(sessions) == 0:
+		a.console.Notice("no session is running. --all adds those that have ended")
+	default:
+		return printTable(a.console, rows)
+	}
+	return nil
+}
+
+func statusRow(session control.SessionState) []string {
+	state, work := string(session.State), unpushed(session.Checkpoint)
+	if session.ExitCode != nil {
+		state += fmt.Sprintf(" (%d)", *session.ExitCode)
+	}
+	if session.SaveError != "" {
+		work = "NOT SAVED"
+	}
+	var items []string
+	for _, id := range session.Items {
+		items = append(items, fmt.Sprintf("#%d", id))
+	}
+	return []string{session.Name, state, age(time.Since(session.StartedAt)), session.Agent, session.Branch, strings.Join(items, " "), work, session.Path}
+}
+
+func age(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	}
+	return fmt.Sprintf("%dd", int(d.Hours()/24))
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/ui"
+)
+
+// summary tells how a session ended, where its work is, and what to type next.
+func summary(outcome control.Outcome) string {
+	session := outcome.Session
+	var out strings.Builder
+	row := func(label, text string) { fmt.Fprintf(&out, "  %-9s %s\n", label, ui.Line(text)) }
+	fmt.Fprintf(&out, "forge: session %s %s\n", session.Name, ending(session))
+	if len(session.Pushed) > 0 {
+		row("branch", strings.Join(session.Pushed, ", "))
+	} else {
+		row("branch", session.Branch+" (not pushed)")
+	}
+	var next []string
+	for _, item := range outcome.Items {
+		row(itemName(item), item.Title)
+		if item.State == gitea.Open && next == nil {
+			next = []string{fmt.Sprintf("forge review %d, or in the browser: forge open %[1]d", item.ID)}
+		}
+	}
+	if work := unpushed(session.Checkpoint); work != "" {
+		row("saved", work)
+	}
+	switch {
+	case session.Workspace == store.Unsaved:
+		row("NOT SAVED", session.SaveError)
+		next = append(next, fmt.Sprintf("the workspace is kept: forge stop %s saves it again, and forge resume %[1]s opens it", session.Name))
+	case session.Checkpoint.Commit != "" || (next == nil && len(session.Pushed) > 0):
+		next = append(next, "forge checkout "+session.Name)
+	case next == nil:
+		next = []string{"nothing changed; forge resume " + session.Name + " goes on"}
+	}
+	if session.Workspace != store.Unsaved && session.SaveError != "" {
+		row("warning", session.SaveError)
+	}
+	for _, command := range next {
+		row("next", command)
+	}
+	return out.String()
+}
+
+func ending(session store.Session) string {
+	switch {
+	case session.State == store.Stopped:
+		return "was stopped"
+	case session.ExitCode == nil:
+		return "was lost: its sandbox died"
+	case *session.ExitCode == exitLost:
+		return "was killed, perhaps for want of memory (see --memory)"
+	case *session.ExitCode != 0:
+		return fmt.Sprintf("exited with %d", *session.ExitCode)
+	}
+	return "ended"
+}
+
+func itemName(item control.Item) string {
+	if item.Kind == guestapi.PullRequest {
+		return fmt.Sprintf("PR #%d", item.ID)
+	}
+	return fmt.Sprintf("issue #%d", item.ID)
+}
+
+// unpushed describes what a checkpoint holds.
+func unpushed(saved guestapi.Saved) string {
+	var parts []string
+	if saved.Commits > 0 {
+		parts = append(parts, ui.Count(saved.Commits, "unpushed commit"))
+	}
+	if saved.Stashes > 0 {
+		parts = append(parts, ui.Count(saved.Stashes, "stash"))
+	}
+	if saved.Loose {
+		parts = append(parts, "uncommitted files")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,148 @@
+// Package control is what the CLI and the supervisor say to each other, and how the CLI finds one.
+package control
+
+import (
+	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/image"
+	"forge/pkg/internal/relay"
+	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+)
+
+// Host holds the settings that the supervisor needs. Every request carries them, so that none goes stale.
+type Host struct {
+	Engine sandbox.Endpoint `json:"engine"`
+	Images image.Options    `json:"images"`
+	Review relay.Address    `json:"review"`
+}
+
+// Request is a call's arguments, with where the command was run.
+type Request[T any] struct {
+	Host Host `json:"host"`
+	// Slug is the user's repository, or empty outside one.
+	Slug string `json:"slug"`
+	Args T      `json:"args"`
+}
+
+// The calls on sessions. A string names a session as the user did.
+const (
+	// Run and Resume send Progress, Notice and NeedPack, then Started, and then go on as Attach does.
+	Run    wire.Op[Request[Start], Outcome]      = "run"
+	Resume wire.Op[Request[Resumption], Outcome] = "resume"
+	// Attach joins the caller to the agent until the session ends.
+	Attach wire.Op[Request[Attachment], Outcome]       = "attach"
+	Shell  wire.Op[Request[Beside], guestapi.Exit]     = "shell"
+	Signal wire.Op[Request[Signalling], wire.None]     = "signal"
+	Stop   wire.Op[Request[string], Outcome]           = "stop"
+	Find   wire.Op[Request[string], store.Session]     = "find"
+	Status wire.Op[Request[wire.None], []SessionState] = "status"
+	// Work brings a session's checkpoint up to date, and says where its work is.
+	Work wire.Op[Request[string], SessionWork] = "work"
+	// Down ends every session, the forge and the supervisor. True also removes all data.
+	Down wire.Op[Request[bool], []Outcome] = "down"
+)
+
+// Launch says how to run an agent.
+type Launch struct {
+	Agent     string             `json:"agent"`
+	Model     string             `json:"model"`
+	OllamaURL string             `json:"ollamaUrl"`
+	Limits    sandbox.Limits     `json:"limits"`
+	Task      *string            `json:"task"`
+	Args      []string           `json:"args"`
+	Terminal  *guestapi.Terminal `json:"terminal"`
+	Detached  bool               `json:"detached"`
+	Author    guestapi.Author    `json:"author"`
+	Extras    *guestapi.Extras   `json:"extras"`
+}
+
+// Start describes a new session.
+type Start struct {
+	Launch
+	// Name is empty for one that forge chooses.
+	Name string `json:"name"`
+	// Path is the user's folder, and Folder the checkout's name in the sandbox.
+	Path   string `json:"path"`
+	Folder string `json:"folder"`
+	// Branch and Head are the user's. Commit goes into the forge, and may stand in for Head.
+	Branch    string `json:"branch"`
+	Head      string `json:"head"`
+	Commit    string `json:"commit"`
+	NoHistory bool   `json:"noHistory"`
+}
+
+// Resumption gives an ended session a new sandbox.
+type Resumption struct {
+	Launch
+	Session string `json:"session"`
+}
+
+// Need is the payload of NeedPack. The answer is a stream.
+type Need struct {
+	// Extras asks for the stream that Launch.Extras describes.
+	Extras bool `json:"extras,omitempty"`
+	// Ancestor asks whether Start.Commit descends from this commit. Any byte means yes.
+	Ancestor string `json:"ancestor,omitempty"`
+	// Haves otherwise asks for a pack of Start.Commit, without what these commits reach.
+	Haves []string `json:"haves,omitempty"`
+}
+
+// Attachment names a session, and the caller's terminal if it has one.
+type Attachment struct {
+	Session string        `json:"session"`
+	Size    guestapi.Size `json:"size"`
+}
+
+// Beside is a second program to run in a session's sandbox.
+type Beside struct {
+	Session  string             `json:"session"`
+	Args     []string           `json:"args"`
+	Terminal *guestapi.Terminal `json:"terminal"`
+}
+
+// Signalling is a signal for a session's agent.
+type Signalling struct {
+	Session string `json:"session"`
+	Signal  int    `json:"signal"`
+}
+
+// Outcome is where a session stands when a call on it returns.
+type Outcome struct {
+	Session store.Session `json:"session"`
+	// Items are the PRs and issues that an ended session opened.
+	Items []Item `json:"items"`
+	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
+	Displaced   bool `json:"displaced"`
+	Interrupted bool `json:"interrupted"`
+}
+
+// SessionState is a session with the numbers of the PRs and issues that it opened.
+type SessionState struct {
+	store.Session
+	Items []int64 `json:"items"`
+}
+
+// SessionWork is a session with the commit that holds its work.
+type SessionWork struct {
+	Session store.Session `json:"session"`
+	// Pushed holds the session's branches in the forge.
+	Pushed []gitwire.Ref `json:"pushed"`
+	// Tip is the checkpoint if there is one, else the checkout's commit.
+	Tip      string            `json:"tip"`
+	StandIns map[string]string `json:"standIns"`
+}
+
+// Item is a PR or an issue.
+type Item struct {
+	gitea.Item
+	// ID is the number that commands take. It is Number, except for an item of a session without history.
+	ID int64 `json:"id"`
+	// Slug is the item's repository in the forge.
+	Slug     string       `json:"slug"`
+	URL      string       `json:"url"`
+	Standing Standing     `json:"standing"`
+	Review   store.Review `json:"review"`
+}

@@ -1,0 +1,162 @@
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/github"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/store"
+)
+
+// creationTime is how long GitHub may go on with a request whose sender has died.
+const creationTime = 10 * time.Second
+
+func (r *Run) enter(ctx context.Context, id int64, journal store.Promotion) error {
+	_, err := control.Call(ctx, r.Link, control.Journal, control.Entry{ID: id, Promotion: journal})
+	return err
+}
+
+// publish carries out a plan. The journal is ahead of every write, so that a rerun knows what may have happened.
+func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
+	if err := r.enter(ctx, p.ID, p.journal); err != nil {
+		return err
+	}
+	if p.IsPull() {
+		r.Console.Progress("pushing to " + p.journal.HeadRepo)
+		if err := r.dest.Head.Push(ctx, r.scratch.Transport, p.commit, p.journal.Branch, p.lease); err != nil {
+			return err
+		}
+	}
+	r.Console.Progress("writing to " + p.journal.Repo)
+	var made github.Item
+	var err error
+	content := github.Content{Title: p.text.Title, Body: p.text.Body, Base: p.journal.Base}
+	if result.Status = Promoted; p.journal.Number == 0 {
+		made, err = r.create(ctx, p, content)
+	} else {
+		result.Status = Updated
+		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.conclude(ctx, p.ID, published(p.journal, made), result); err != nil {
+		return err
+	}
+	if p.IsPull() {
+		r.reportConflicts(ctx, made.Number, result)
+	}
+	return nil
+}
+
+func published(journal store.Promotion, made github.Item) store.Promotion {
+	journal.Number, journal.URL, journal.Published, journal.CreatingAt = made.Number, made.URL, true, time.Time{}
+	return journal
+}
+
+func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made github.Item, err error) {
+	creating := p.journal
+	creating.CreatingAt = time.Now()
+	if err := r.enter(ctx, p.ID, creating); err != nil {
+		return made, err
+	}
+	if p.IsPull() {
+		made, err = r.client.CreatePull(ctx, r.dest, p.journal.Branch, content, p.journal.Draft)
+	} else {
+		made, err = r.client.CreateIssue(ctx, r.dest.Base.Repo, content)
+	}
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return made, err
+	case !errors.Is(err, github.ErrUnknownOutcome) && !errors.Is(err, github.ErrPullExists):
+		// A plain refusal made nothing, so a rerun need not look.
+		return made, errors.Join(err, r.enter(ctx, p.ID, p.journal))
+	}
+	if found, exists, _ := r.client.Find(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Marker, p.journal.StartedAt); exists {
+		return found, nil
+	}
+	return made, err
+}
+
+// conclude records a published item, and then links and closes it in the forge.
+func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, result *Result) error {
+	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
+	var item control.Item
+	err := r.enter(ctx, id, journal)
+	if err == nil {
+		item, err = control.Call(ctx, r.Link, control.Conclude, id)
+	}
+	if err != nil {
+		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL), "Run the same command again. It makes no second one.")
+	}
+	r.Console.Notice(fmt.Sprintf("#%d is on GitHub. %s", id, journal.Basis.Sentence()))
+	if item.State == gitea.Open {
+		r.Console.Notice(fmt.Sprintf("#%d stays open, because it has changed since. GitHub has only what you accepted", id))
+	}
+	return r.Console.Print(journal.URL + "\n")
+}
+
+func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result) {
+	r.Console.Progress("asking whether it merges")
+	switch pull, err := r.client.Get(ctx, r.dest.Base.Repo, github.Pull, number); {
+	case err != nil || pull.Mergeable == nil:
+		r.Console.Notice("GitHub has not yet said whether it merges cleanly")
+	case !*pull.Mergeable:
+		result.Conflicts = true
+		r.Console.Notice(fmt.Sprintf("it conflicts with %s, which has moved on GitHub. The commits went up unchanged; resolve the conflict there", result.Base))
+	}
+}
+
+// finishEarlier completes what an earlier run left on GitHub, and reports whether that was all there is to do.
+func (r *Run) finishEarlier(ctx context.Context, dossier *control.Dossier, result *Result) (done bool, err error) {
+	journal := dossier.Review.Promotion
+	if journal == nil {
+		return false, nil
+	}
+	if !journal.CreatingAt.IsZero() {
+		if err := r.findLost(ctx, dossier.Item, journal); err != nil {
+			return false, err
+		}
+	}
+	done = journal.Published && journal.Content == dossier.Content()
+	if journal.Published && !journal.Concluded && !r.DryRun {
+		result.Status = Promoted
+		return done, r.conclude(ctx, dossier.ID, *journal, result)
+	}
+	if done {
+		result.Status, result.URL, result.Basis = AlreadyPromoted, journal.URL, journal.Basis
+		r.Console.Notice(fmt.Sprintf("#%d is already on GitHub", dossier.ID))
+		err = r.Console.Print(journal.URL + "\n")
+	}
+	return done, err
+}
+
+// findLost looks on GitHub for an item whose creation was never answered, and settles journal either way.
+func (r *Run) findLost(ctx context.Context, item control.Item, journal *store.Promotion) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	if err := r.checkDestination(item.ID, *journal); err != nil {
+		return err
+	}
+	r.Console.Progress("looking for what an earlier run made")
+	for settled := journal.CreatingAt.Add(creationTime); ; time.Sleep(time.Second) {
+		isLast := time.Now().After(settled) || time.Now().Before(journal.CreatingAt)
+		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, kindOf(item.Kind), journal.Marker, journal.StartedAt)
+		switch {
+		case err != nil:
+			return err
+		case exists:
+			*journal = published(*journal, found)
+			return nil
+		case isLast:
+			journal.CreatingAt = time.Time{}
+			return nil
+		}
+	}
+}

@@ -1,0 +1,73 @@
+// Package proposal shows an agent's work to the person who decides on it. It reads the commits themselves,
+// by id, and trusts no summary of them.
+package proposal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/inspect"
+	"forge/pkg/internal/workspace"
+)
+
+// Proposal is a PR or an issue, with what its commits hold.
+type Proposal struct {
+	control.Dossier
+	Commits  []inspect.Commit
+	Files    []inspect.FileStat
+	Warnings []inspect.Warning
+
+	scratch *workspace.Scratch
+	source  workspace.PackSource
+	// from is where the diff starts.
+	from string
+}
+
+// Load fetches an item's commits into scratch, and lists what they change.
+func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, dossier control.Dossier) (*Proposal, error) {
+	p := &Proposal{Dossier: dossier, scratch: scratch, source: link.PackFrom(dossier.Slug)}
+	if !p.IsPull() {
+		return p, nil
+	}
+	link.Reporter.Progress("reading the commits")
+	err := scratch.Receive(ctx, p.source, p.BaseID)
+	if err == nil {
+		err = scratch.Receive(ctx, p.source, p.HeadID, p.BaseID)
+	}
+	if err == nil {
+		p.from, err = scratch.MergeBase(ctx, p.BaseID, p.HeadID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.from = cmp.Or(p.from, p.BaseID)
+	if p.Commits, err = inspect.Commits(ctx, scratch.Git, p.HeadID, []string{p.BaseID}); err != nil {
+		return nil, err
+	}
+	p.Files, err = inspect.Stat(ctx, scratch.Git, p.from, p.HeadID)
+	return p, err
+}
+
+// IsPull tells a PR from an issue.
+func (p *Proposal) IsPull() bool { return p.Kind == guestapi.PullRequest }
+
+// Scan sets Warnings, from the item's text and from commits.
+func (p *Proposal) Scan(ctx context.Context, commits []inspect.Commit) error {
+	inTitle, err := inspect.ScanText("the title", p.Title)
+	if err != nil {
+		return err
+	}
+	inBody, err := inspect.ScanText("the description", p.Body)
+	if err != nil {
+		return err
+	}
+	var inCommits []inspect.Warning
+	if len(commits) > 0 {
+		inCommits, err = inspect.Scan(ctx, p.scratch.Git, commits)
+	}
+	p.Warnings = slices.Concat(inTitle, inBody, inCommits)
+	return err
+}

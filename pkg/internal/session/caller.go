@@ -1,0 +1,73 @@
+package session
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/wire"
+)
+
+// Caller is the command at the other end of a call.
+type Caller struct {
+	Conn *wire.Conn
+}
+
+// Notice sends a line that stays on the user's screen. A caller that has gone shows in the call's context.
+func (c Caller) Notice(text string) { _ = c.Conn.Send(wire.Notice, []byte(text)) }
+
+// Progress names the step under way.
+func (c Caller) Progress(text string) { _ = c.Conn.Send(wire.Progress, []byte(text)) }
+
+// ask returns the caller's answer about the user's repository. It must be read to its end.
+func (c Caller) ask(ctx context.Context, need control.Need) (io.Reader, error) {
+	return c.Conn.ReceiveStream(ctx), wire.SendValue(c.Conn, wire.NeedPack, need)
+}
+
+// relay joins the caller to a program. Only output comes back: any other frame would let the sandbox speak as the supervisor.
+func (c Caller) relay() wire.Exchange {
+	return wire.Exchange{
+		Feed: func(ctx context.Context, guest *wire.Conn) error {
+			for {
+				frame, err := c.Conn.Receive(ctx)
+				if err == nil {
+					err = guest.Send(frame.Kind, frame.Payload)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		},
+		OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error { return c.output(frame) },
+	}
+}
+
+func (c Caller) output(frame wire.Frame) error {
+	if frame.Kind != wire.Data && frame.Kind != wire.Stderr {
+		return nil
+	}
+	return c.Conn.Send(frame.Kind, frame.Payload)
+}
+
+// counting reports how much of a long stream has passed.
+func (c Caller) counting(step string, stream io.Reader) io.Reader {
+	return io.TeeReader(stream, &counter{caller: c, step: step, reported: time.Now()})
+}
+
+type counter struct {
+	caller   Caller
+	step     string
+	total    int
+	reported time.Time
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	if c.total += len(p); time.Since(c.reported) > 200*time.Millisecond {
+		c.reported = time.Now()
+		c.caller.Progress(c.step + ": " + units.HumanSize(float64(c.total)))
+	}
+	return len(p), nil
+}

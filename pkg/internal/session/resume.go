@@ -1,0 +1,108 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/image"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+)
+
+// Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
+func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Options, name string, launch control.Launch) (control.Outcome, error) {
+	p, err := m.preflight(ctx, caller, images, launch)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	s, err := m.holdEnded(ctx, name)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	before := s.snapshot()
+	kept := before.Workspace != store.Removed
+	// A volume that no record vouches for is what an interrupted resume left.
+	tidy := m.Engine.Discard
+	if kept {
+		tidy, p.Extras = m.Engine.Remove, before.Extras
+	}
+	undo := func() {
+		defer s.release()
+		if err := errors.Join(tidy(context.Background(), containerName(name)), m.Store.UpdateSession(before)); err != nil {
+			m.Log.Error("cannot undo a resume", "session", name, "error", err)
+		}
+	}
+	s.remember(func(record *store.Session) {
+		p.describe(record)
+		record.State, record.Engine = store.Starting, m.Engine.Endpoint.Host
+	})
+	if err = tidy(ctx, containerName(name)); err == nil && kept {
+		err = s.reopen(ctx, p, before)
+	} else if err == nil {
+		err = s.restore(ctx, caller, p, before)
+	}
+	if err != nil {
+		undo()
+		return control.Outcome{}, err
+	}
+	args := p.Args
+	if len(p.program.State) > 0 && slices.Contains(before.StatePaths, p.program.State[0]) && (kept || before.Conversation != "") {
+		args = slices.Concat(p.program.ResumeArgs, args)
+	}
+	return s.launch(ctx, caller, p, args, undo)
+}
+
+// reopen starts a sandbox on a volume that was kept, and leaves the checkout as it is.
+func (s *live) reopen(ctx context.Context, p plan, before store.Session) error {
+	if here, err := s.Engine.HasVolume(ctx, containerName(s.name)); !here {
+		return errors.Join(err, problem.New("the workspace of "+s.name+" is not on this engine",
+			"It was on "+before.Engine+". If it is gone for good, `forge stop "+s.name+"` falls back on the last checkpoint."))
+	}
+	if err := s.runContainer(ctx); err != nil {
+		return err
+	}
+	s.openDoor()
+	files, err := s.setUp(p)
+	if err == nil {
+		_, err = call(ctx, s, guestapi.Furnish, files, wire.Exchange{})
+	}
+	return err
+}
+
+func (s *live) restore(ctx context.Context, caller Caller, p plan, before store.Session) error {
+	if err := s.furnish(ctx, caller, p, func(context.Context) error { return nil }); err != nil {
+		return err
+	}
+	caller.Progress("restoring the work")
+	request := guestapi.RestoreRequest{Saved: before.Checkpoint, Pushed: before.Pushed, State: before.Conversation, Home: guestapi.Home}
+	if before.HasWork() {
+		request.Dir = before.Dir
+	}
+	_, err := call(ctx, s, guestapi.Restore, request, wire.Exchange{})
+	return err
+}
+
+// saveConversation puts the agent's own state in the forge, where only this session is offered it.
+func (s *live) saveConversation(ctx context.Context) error {
+	record := s.snapshot()
+	if len(record.StatePaths) == 0 {
+		return nil
+	}
+	request := guestapi.StateRequest{Home: guestapi.Home, Paths: record.StatePaths, Ref: s.newRef("state")}
+	commit, err := call(ctx, s, guestapi.SaveState, request, wire.Exchange{})
+	if err != nil || commit == "" {
+		return err
+	}
+	repo, err := s.repository(ctx)
+	if err == nil {
+		err = verify(ctx, repo, request.Ref, commit)
+	}
+	if err != nil {
+		return err
+	}
+	return s.update(func(record *store.Session) { record.Conversation = commit })
+}

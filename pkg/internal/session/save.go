@@ -1,0 +1,251 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gateway"
+	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+)
+
+const (
+	saveTimeout = 15 * time.Minute
+	// stopGrace is a little longer than the guest gives the agent after SIGTERM.
+	stopGrace = 3 * time.Second
+)
+
+var errVolumeGone = errors.New("its volume was removed from the engine, so only the last checkpoint remains")
+
+// finish saves the work, records how the session ended, and removes the sandbox. A volume with unsaved work stays.
+func (s *live) finish(state store.State, code *int) {
+	s.stop()
+	ctx, cancel := context.WithTimeout(s.open, saveTimeout)
+	defer cancel()
+	err := errNoTunnel
+	if state == store.Exited {
+		err = s.save(ctx, guestapi.Save)
+	}
+	if err != nil {
+		err = s.rescue(ctx)
+	}
+	if err := s.update(func(record *store.Session) {
+		record.State, record.ExitCode, record.EndedAt = state, code, cmp.Or(record.EndedAt, time.Now())
+		record.Workspace, record.SaveError = workspaceAfter(record.Workspace, err)
+	}); err != nil {
+		s.Log.Error("cannot record the end of a session", "session", s.name, "error", err)
+	}
+	s.announceEnd()
+	if err == nil || errors.Is(err, errVolumeGone) {
+		err = s.discard(ctx)
+	} else {
+		err = errors.Join(err, s.Engine.Remove(context.WithoutCancel(ctx), containerName(s.name)))
+	}
+	if err != nil {
+		s.Log.Error("the session's volume is kept", "session", s.name, "error", bounded(err))
+	}
+}
+
+func workspaceAfter(before store.Workspace, saveErr error) (store.Workspace, string) {
+	switch {
+	case saveErr == nil:
+		return store.Saved, ""
+	case errors.Is(saveErr, errVolumeGone) && before == store.Saved:
+		return store.Removed, ""
+	case errors.Is(saveErr, errVolumeGone):
+		return store.Removed, saveErr.Error()
+	}
+	return store.Unsaved, bounded(saveErr)
+}
+
+// bounded cuts an error that may hold a sandbox's own words.
+func bounded(err error) string { return fmt.Sprintf("%.500s", err) }
+
+func (s *live) discard(ctx context.Context) error {
+	if s.snapshot().Workspace == store.Saved {
+		if err := s.saveConversation(ctx); err != nil {
+			return err
+		}
+	}
+	s.disconnect()
+	if err := s.Engine.Discard(ctx, containerName(s.name)); err != nil {
+		return err
+	}
+	return s.update(func(record *store.Session) { record.Workspace = store.Removed })
+}
+
+// rescue saves from a fresh container on the same volume, where no process of the agent's is left to interfere.
+func (s *live) rescue(ctx context.Context) error {
+	name := containerName(s.name)
+	s.disconnect()
+	if err := errors.Join(s.Engine.Stop(ctx, name, stopGrace), s.Engine.Remove(ctx, name)); err != nil {
+		return err
+	}
+	if exists, err := s.Engine.HasVolume(ctx, name); !exists {
+		return cmp.Or(err, errVolumeGone)
+	}
+	if err := s.runContainer(ctx); err != nil {
+		return err
+	}
+	s.openDoor()
+	err := s.save(ctx, guestapi.Save)
+	if err != nil && ctx.Err() == nil {
+		// The forge may have been dying during the first try.
+		time.Sleep(time.Second)
+		err = s.save(ctx, guestapi.Save)
+	}
+	return err
+}
+
+// retrySave rescues an ended session whose volume was kept.
+func (m *Manager) retrySave(ctx context.Context, name string) error {
+	s, err := m.holdEnded(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer s.release()
+	if record := s.snapshot(); record.Workspace != store.Removed {
+		s.finish(record.State, record.ExitCode)
+	}
+	return nil
+}
+
+func (s *live) newRef(kind string) string {
+	return fmt.Sprintf("%s%s-%d", gateway.CheckpointPrefix(s.name), kind, time.Now().UnixNano())
+}
+
+// save has the guest push a checkpoint, and records it once the forge itself is seen to hold it.
+func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guestapi.Saved]) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	repo, err := s.repository(ctx)
+	if err != nil {
+		return err
+	}
+	refs, err := repo.AsOwner().Refs(ctx)
+	if err != nil {
+		return err
+	}
+	record := s.snapshot()
+	request := guestapi.SaveRequest{Dir: record.Dir, Ref: s.newRef("work"), InForge: []string{record.Commit}, Extras: record.Extras, Previous: record.Checkpoint}
+	for _, ref := range refs.Refs {
+		if strings.HasPrefix(ref.Name, gitwire.BranchPrefix) {
+			request.InForge = append(request.InForge, ref.ID)
+		}
+	}
+	saved, err := call(ctx, s, op, request, wire.Exchange{})
+	if err != nil {
+		return err
+	}
+	if saved.Head != "" && !gitwire.IsID(saved.Head) {
+		return errors.New("the sandbox's account of its work makes no sense")
+	}
+	if !gitwire.ValidRef(gitwire.BranchPrefix + saved.Branch) {
+		saved.Branch = ""
+	}
+	saved.Digest, saved.Warning = fmt.Sprintf("%.200s", saved.Digest), fmt.Sprintf("%.500s", saved.Warning)
+	if saved.Commit != "" && saved.Commit != record.Checkpoint.Commit {
+		if err := verify(ctx, repo, request.Ref, saved.Commit); err != nil {
+			return err
+		}
+	}
+	pushed, err := pushedBranches(repo, s.name, refs)
+	if err == nil && (saved != record.Checkpoint || !slices.Equal(pushed, record.Pushed) || record.SaveError != saved.Warning) {
+		err = s.update(func(record *store.Session) {
+			record.Checkpoint, record.Pushed, record.SaveError = saved, pushed, saved.Warning
+		})
+	}
+	if err == nil && saved.Warning != "" {
+		return errors.New(saved.Warning)
+	}
+	return err
+}
+
+func (s *live) noteFailure(failure error) {
+	if text := bounded(failure); text != s.snapshot().SaveError {
+		s.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
+		_ = s.update(func(record *store.Session) { record.SaveError = text })
+	}
+}
+
+func verify(ctx context.Context, repo *gitea.Repository, ref, commit string) error {
+	refs, err := repo.AsOwner().Refs(ctx)
+	if err == nil && (commit == gitwire.ZeroID || refs.ID(ref) != commit) {
+		err = errors.New("the checkpoint did not arrive in the forge")
+	}
+	return err
+}
+
+func pushedBranches(repo *gitea.Repository, session string, refs gitwire.Advertisement) ([]string, error) {
+	claimed, err := repo.Branches(session)
+	var pushed []string
+	for _, branch := range claimed {
+		if refs.ID(gitwire.BranchPrefix+branch.Name) != gitwire.ZeroID {
+			pushed = append(pushed, branch.Name)
+		}
+	}
+	return pushed, err
+}
+
+// Work makes a session's checkpoint current, and returns the commit that holds its work.
+func (m *Manager) Work(ctx context.Context, caller Caller, name string) (work control.SessionWork, err error) {
+	caller.Progress("saving the work")
+	if s := m.lookup(name); s != nil {
+		err = s.awaitCheckpoint(ctx, caller)
+	} else {
+		err = m.retrySave(ctx, name)
+	}
+	if err != nil {
+		return work, err
+	}
+	if work.Session, err = m.current(name); err != nil {
+		return work, err
+	}
+	repo, err := m.repositoryOf(ctx, work.Session)
+	if err != nil {
+		return work, err
+	}
+	work.Tip = cmp.Or(work.Session.Checkpoint.Commit, work.Session.Checkpoint.Head, work.Session.Commit)
+	refs, err := repo.AsOwner().Refs(ctx)
+	if err != nil {
+		return work, err
+	}
+	pushed, err := pushedBranches(repo, name, refs)
+	if err != nil {
+		return work, err
+	}
+	for _, branch := range pushed {
+		work.Pushed = append(work.Pushed, gitwire.Ref{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
+	}
+	work.StandIns, err = repo.StandIns()
+	return work, err
+}
+
+// awaitCheckpoint saves a running session. If its sandbox has just died, it waits for the rescue.
+func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
+	for s.working.Err() == nil {
+		err := s.save(ctx, guestapi.Checkpoint)
+		if !errors.Is(err, errNoTunnel) {
+			if err != nil {
+				caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))
+			}
+			return ctx.Err()
+		}
+		time.Sleep(reconnectDelay)
+	}
+	select {
+	case <-s.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

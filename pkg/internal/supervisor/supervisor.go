@@ -1,0 +1,149 @@
+// Package supervisor is the long-lived process that owns an install's containers, policy and state.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/relay"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+)
+
+const (
+	idleTimeout = 30 * time.Minute
+	stateFile   = "state.db"
+)
+
+// supervisor serves one install.
+type supervisor struct {
+	paths config.Paths
+	store *store.Store
+	log   *slog.Logger
+	relay relay.Relay
+
+	// exit ends the supervisor, and leaves its containers running.
+	exit     context.CancelFunc
+	purged   atomic.Bool
+	calls    atomic.Int64
+	lastCall atomic.Int64
+	// host is the latest command's settings.
+	host atomic.Pointer[control.Host]
+
+	mu      sync.Mutex
+	runtime *runtime
+	// closing refuses new work while `forge down` is under way.
+	closing bool
+}
+
+// Serve runs the supervisor until ctx ends or it is told to go. With exitWhenIdle it also goes after half an hour of nothing.
+func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenIdle bool) error {
+	self, err := control.Self()
+	if err = errors.Join(err, paths.Create()); err != nil {
+		return err
+	}
+	lock := control.Lock(paths)
+	// A CLI takes the lock for an instant, to see whether it is free.
+	patience, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if locked, _ := lock.TryLockContext(patience, 5*time.Millisecond); !locked {
+		return problem.New("a supervisor is already running", "It needs no second one. `forge down` ends it.")
+	}
+	defer func() { _ = lock.Close() }()
+	state, err := store.Open(filepath.Join(paths.State, stateFile))
+	if err != nil {
+		return err
+	}
+	s := &supervisor{paths: paths, store: state, log: log}
+	ctx, s.exit = context.WithCancel(ctx)
+	defer s.exit()
+	if exitWhenIdle {
+		go s.exitWhenIdle(ctx)
+	}
+	err = errors.Join(s.listen(ctx, s.handlers(self)), state.Close())
+	if s.purged.Load() {
+		err = errors.Join(err, removeState(paths))
+	}
+	return err
+}
+
+func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
+	socket := s.paths.Socket()
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	if err := os.Chmod(socket, 0o600); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	s.log.Info("listening", "socket", socket, "pid", os.Getpid())
+	var serving sync.WaitGroup
+	serving.Go(func() { s.recoverSessions(ctx) })
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // Most likely there are too many open files for the moment.
+			continue
+		}
+		serving.Go(func() {
+			s.calls.Add(1)
+			defer s.calls.Add(-1)
+			mux.Serve(ctx, conn)
+			s.lastCall.Store(time.Now().Unix())
+		})
+	}
+	serving.Wait()
+	s.relay.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropRuntime()
+	return nil
+}
+
+func (s *supervisor) exitWhenIdle(ctx context.Context) {
+	s.lastCall.Store(time.Now().Unix())
+	for ticks := time.Tick(time.Minute); ctx.Err() == nil; <-ticks {
+		s.mu.Lock()
+		if s.calls.Load() > 0 || s.relay.Listening() || (s.runtime != nil && len(s.runtime.sessions.Held()) > 0) {
+			s.lastCall.Store(time.Now().Unix())
+		}
+		if time.Since(time.Unix(s.lastCall.Load(), 0)) > idleTimeout {
+			// Commands that come from now on wait for this supervisor's lock, and start the next.
+			s.exit()
+			if s.runtime != nil {
+				s.log.Info("idle, so stopping the forge", "error", s.runtime.forge.Stop(context.WithoutCancel(ctx)))
+			}
+		}
+		s.mu.Unlock()
+	}
+}
+
+// removeState leaves the user's settings, which may share the folder.
+func removeState(paths config.Paths) error {
+	var err error
+	for _, name := range []string{stateFile, stateFile + "-wal", stateFile + "-shm", cacheFolder} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(paths.State, name)))
+	}
+	return err
+}
+
+// HasState reports whether a supervisor has ever run for the install since its last purge.
+func HasState(paths config.Paths) bool {
+	_, err := os.Stat(filepath.Join(paths.State, stateFile))
+	return err == nil
+}

@@ -1,0 +1,126 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+const (
+	// A step is shown only once it has lasted long enough to notice. In a log, that is much longer.
+	spinnerDelay = 400 * time.Millisecond
+	spinnerTick  = 100 * time.Millisecond
+	plainDelay   = 5 * time.Second
+)
+
+// Console is a command's streams. Data goes to Out, and forge's own words to Err.
+type Console struct {
+	In       io.Reader
+	Out, Err io.Writer
+
+	mu      sync.Mutex
+	step    string
+	timer   *time.Timer
+	spinner int
+	drawn   bool
+}
+
+// Terminal returns stream as a file if it is a terminal, or nil.
+func Terminal[T any](stream T) *os.File {
+	if file, isFile := any(stream).(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
+}
+
+// Interactive reports whether there is a person to ask.
+func (c *Console) Interactive() bool { return Terminal(c.In) != nil && Terminal(c.Err) != nil }
+
+// Notice prints a message of forge's own. Like all that a Console prints, it is made inert first.
+func (c *Console) Notice(text string) {
+	c.Say("forge: " + strings.ReplaceAll(text, "\n", "\n  ") + "\n")
+}
+
+// Say prints text to Err as it is laid out.
+func (c *Console) Say(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.erase()
+	_, _ = io.WriteString(c.Err, Text(text))
+}
+
+// Print prints data to Out.
+func (c *Console) Print(text string) error {
+	c.Done()
+	_, err := io.WriteString(c.Out, Text(text))
+	return err
+}
+
+// Progress names the step under way, until the next one or Done.
+func (c *Console) Progress(step string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.step = Line(step)
+	switch {
+	case c.timer != nil:
+	case c.animated():
+		c.timer = time.AfterFunc(spinnerDelay, c.draw)
+	default:
+		c.timer = time.AfterFunc(plainDelay, c.draw)
+	}
+}
+
+// Done takes the progress line away.
+func (c *Console) Done() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.timer = nil
+	c.erase()
+}
+
+func (c *Console) animated() bool { return Terminal(c.Err) != nil && os.Getenv("TERM") != "dumb" }
+
+func (c *Console) draw() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.timer == nil {
+		return
+	}
+	if !c.animated() {
+		_, _ = fmt.Fprintln(c.Err, "forge: "+c.step)
+		c.timer.Reset(plainDelay)
+		return
+	}
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	c.spinner, c.drawn = (c.spinner+1)%len(frames), true
+	// With wrapping off, a long line stays one line that can be erased.
+	_, _ = fmt.Fprintf(c.Err, "\r\x1b[K\x1b[?7l%c %s\x1b[?7h", frames[c.spinner], c.step)
+	c.timer.Reset(spinnerTick)
+}
+
+func (c *Console) erase() {
+	if c.drawn {
+		_, _ = io.WriteString(c.Err, "\r\x1b[K")
+	}
+	c.drawn = false
+}
+
+// Count gives a number with its noun, whose plural ends in s or es.
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "h"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

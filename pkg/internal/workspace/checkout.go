@@ -1,0 +1,60 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"forge/pkg/internal/git"
+	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/problem"
+)
+
+// FreeName returns name if git could add it to branches, or else the first variant that it could.
+func FreeName(name string, taken func(string) bool) string {
+	if folder, _, nested := strings.Cut(name, "/"); nested && taken(folder) {
+		name = strings.ReplaceAll(name, "/", "-")
+	}
+	for n := 1; ; n++ {
+		if !taken(numbered(name, n)) {
+			return numbered(name, n)
+		}
+	}
+}
+
+// Adopt copies a commit into the user's repository as a new branch, and returns the branch's name.
+// A branch of that name at another commit is left alone: exact makes that an error, and otherwise the name gets a number.
+func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (string, error) {
+	if !gitwire.ValidRef(gitwire.BranchPrefix+name) || name == "HEAD" {
+		return "", problem.New(fmt.Sprintf("%q is not a valid branch name", name), "Choose another with --branch.")
+	}
+	listing, err := s.repo.Git.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
+	if err != nil {
+		return "", err
+	}
+	tips, revisions := map[string]string{}, commit+"\n"
+	for _, line := range git.Lines(listing) {
+		id, branch, _ := strings.Cut(line, " ")
+		tips[branch], revisions = id, revisions+"^"+id+"\n"
+	}
+	// The branch of a repository that has no commit yet is checked out, so creating it would change the worktree's state.
+	current, _ := s.repo.Git.Output(ctx, "branch", "--show-current")
+	free := FreeName(name, func(branch string) bool { return tips[branch] != commit && (tips[branch] != "" || branch == current) })
+	switch {
+	case exact && free != name:
+		return "", problem.New("you already have a branch "+name+", and forge overwrites nothing", "Choose another name with --branch.")
+	case tips[free] == commit:
+		return free, nil
+	}
+	err = pipe(ctx, func(ctx context.Context, w io.Writer) error {
+		return s.Git.Stream(ctx, strings.NewReader(revisions), w, "pack-objects", "--revs", "--local", "--stdout", "--quiet")
+	}, s.repo.Git, "index-pack", "--stdin")
+	if err == nil {
+		err = s.repo.Git.Run(ctx, "update-ref", "-m", "forge checkout", gitwire.BranchPrefix+free, commit, "")
+	}
+	if err != nil {
+		return "", problem.Wrap(err, "cannot make the branch "+free, "Choose another name with --branch.")
+	}
+	return free, nil
+}
