@@ -98,6 +98,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 func (a *app) snapshot(ctx context.Context, s *setting, options workspace.Options) (*workspace.Snapshot, error) {
 	a.console.Progress("reading the repository")
 	options.Exclude = []string{s.link.Paths.State, s.link.Paths.Config}
+	defer a.console.Done()
 	return s.repo.Snapshot(ctx, options)
 }
 

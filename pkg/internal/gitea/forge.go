@@ -27,7 +27,7 @@ const (
 	// URL is the base of every request to the forge. Only Transport can reach it.
 	URL = "http://" + address
 	// Gitea writes the secrets that it generates into its settings, so they are copied to a writable place.
-	settingsPath = "/etc/gitea/app.ini"
+	settingsPath = "/tmp/gitea/app.ini"
 	startTimeout = 3 * time.Minute
 )
 
@@ -163,7 +163,7 @@ func (f *Forge) ensureContainer(ctx context.Context) error {
 	script := fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && cat /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath)
 	_, err = f.engine.Run(ctx, sandbox.Spec{
 		Name: ContainerName, Image: image, Command: []string{guestapi.Program, "init", "/bin/sh", "-c", script},
-		VolumePath: "/var/lib/gitea", Scratch: []string{"/etc/gitea"}, Logged: true,
+		VolumePath: "/var/lib/gitea", Logged: true,
 		Limits: sandbox.Limits{Memory: 4 * units.GiB, PIDs: 8192},
 	})
 	return err

@@ -43,6 +43,7 @@ func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report 
 		return nil, problem.New("forge compiles its in-container helper on first use, and `go` is not on your PATH", "Install Go 1.26 or later.")
 	}
 	report.Notice("compiling the in-container helper (once)")
+	report.Progress("compiling")
 	// Earlier versions' guests are of no more use.
 	if err := os.RemoveAll(filepath.Dir(cached)); err != nil {
 		return nil, err

@@ -37,9 +37,7 @@ type Spec struct {
 	Command []string
 	// VolumePath is where the volume is mounted. The volume outlives the container.
 	VolumePath string
-	// Scratch lists writable folders beside /tmp that are kept in memory.
-	Scratch []string
-	Limits  Limits
+	Limits     Limits
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
 	Logged bool
 }
@@ -68,7 +66,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 		IpcMode:     container.IPCModePrivate,
 		// Writes go to the volume, or to memory, where they count against the limit.
 		ReadonlyRootfs: true,
-		Tmpfs:          map[string]string{},
+		Tmpfs:          map[string]string{"/tmp": "rw,exec,nosuid,nodev,mode=1777"},
 		Mounts: []mount.Mount{{
 			Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
 			VolumeOptions: &mount.VolumeOptions{Labels: labels},
@@ -81,9 +79,6 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 			// The host's core handler would otherwise receive the agent's data, as root.
 			Ulimits: []*container.Ulimit{{Name: "core"}},
 		},
-	}
-	for _, path := range append(spec.Scratch, "/tmp") {
-		host.Tmpfs[path] = "rw,exec,nosuid,nodev,mode=1777"
 	}
 	if spec.Logged {
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}}

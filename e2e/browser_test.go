@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+// browser starts a real Chromium that can resolve no name but the review page's.
+func (u *user) browser() context.Context {
+	u.Helper()
+	path := os.Getenv("E2E_CHROMIUM")
+	if path == "" {
+		u.Fatal("E2E_CHROMIUM is not set: run `make test`")
+	}
+	profile, err := os.MkdirTemp(scratch, "b")
+	must(u, err)
+	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
+	u.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.WindowSize(1280, 900), chromedp.Env("HOME="+profile),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE *.localhost, EXCLUDE 127.0.0.1"),
+	)...)
+	u.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	u.Cleanup(cancel)
+	return ctx
+}
+
+func TestBrowserShowsThePRAndLoadsNoOutsideImage(t *testing.T) {
+	t.Parallel()
+	var loads atomic.Int64
+	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		if strings.HasPrefix(r.URL.Path, "/leak") {
+			loads.Add(1)
+		} else {
+			_, _ = w.Write([]byte(`<img src="/leak">`))
+		}
+	}))
+	defer outside.Close()
+	u := common.inRepository(t)
+	u.agent(`echo new > new.txt; git add .; git commit -qm Add; git push -q
+		gh pr create --title 'Shown in the browser' --body 'Body text ![x](` + outside.URL + `/leak.png) <video src="` + outside.URL + `/leak.mp4"></video>'`).exits(0)
+	browser, link := u.browser(), u.forge("open", "1", "--print").exits(0).out()
+
+	var page, source, signedIn string
+	must(t, chromedp.Run(browser, chromedp.Navigate(link), chromedp.Text("body", &page),
+		chromedp.Evaluate(`(async () => { const img = document.querySelector(".markup img"); img.loading = "eager"; await img.decode().catch(() => {}); return img.src })()`, &source, awaited),
+		chromedp.Evaluate(`document.querySelector("#navbar").textContent`, &signedIn)))
+	contains(t, page, "Shown in the browser", "Body text")
+	contains(t, signedIn, "reviewer")
+	equal(t, "the image's source", source, outside.URL+"/leak.png")
+	equal(t, "loads from the PR's page", loads.Load(), 0)
+
+	must(t, chromedp.Run(browser, chromedp.Navigate(outside.URL)))
+	equal(t, "loads from a page without the policy", loads.Load(), 1)
+
+	must(t, chromedp.Run(browser, chromedp.Navigate(link), chromedp.Text("body", &page)))
+	contains(t, page, "has been used")
+	must(t, chromedp.Run(browser, chromedp.Navigate(u.forge("open", "--print").exits(0).out()), chromedp.Text("body", &page)))
+	contains(t, page, "README.md", "First commit")
+}
+
+func awaited(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }
