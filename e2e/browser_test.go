@@ -9,12 +9,31 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
 
+// tab is one tab of a browser.
+type tab struct {
+	testing.TB
+	ctx context.Context
+}
+
+// open goes to a page, and returns its text.
+func (b tab) open(url string) string {
+	b.Helper()
+	must(b, chromedp.Do(b.ctx, chromedp.Navigate(url)))
+	return b.eval("document.body.innerText")
+}
+
+func (b tab) eval(script string) string {
+	b.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
+	must(b, err)
+	return value
+}
+
 // browser starts a real Chromium that can resolve no name but the review page's.
-func (u *user) browser() context.Context {
+func (u *user) browser() tab {
 	u.Helper()
 	path := os.Getenv("E2E_CHROMIUM")
 	if path == "" {
@@ -25,13 +44,13 @@ func (u *user) browser() context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
 	u.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.WindowSize(1280, 900), chromedp.Env("HOME="+profile),
+		chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.WindowSize(1280, 900), chromedp.NoInheritEnv, chromedp.Env("HOME="+profile, "PATH="+os.Getenv("PATH")),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE *.localhost, EXCLUDE 127.0.0.1"),
 	)...)
 	u.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	u.Cleanup(cancel)
-	return ctx
+	return tab{u.TB, ctx}
 }
 
 func TestBrowserShowsThePRAndLoadsNoOutsideImage(t *testing.T) {
@@ -51,22 +70,14 @@ func TestBrowserShowsThePRAndLoadsNoOutsideImage(t *testing.T) {
 		gh pr create --title 'Shown in the browser' --body 'Body text ![x](` + outside.URL + `/leak.png) <video src="` + outside.URL + `/leak.mp4"></video>'`).exits(0)
 	browser, link := u.browser(), u.forge("open", "1", "--print").exits(0).out()
 
-	var page, source, signedIn string
-	must(t, chromedp.Run(browser, chromedp.Navigate(link), chromedp.Text("body", &page),
-		chromedp.Evaluate(`(async () => { const img = document.querySelector(".markup img"); img.loading = "eager"; await img.decode().catch(() => {}); return img.src })()`, &source, awaited),
-		chromedp.Evaluate(`document.querySelector("#navbar").textContent`, &signedIn)))
-	contains(t, page, "Shown in the browser", "Body text")
-	contains(t, signedIn, "reviewer")
+	contains(t, browser.open(link), "Shown in the browser", "Body text")
+	contains(t, browser.eval(`document.querySelector("#navbar").textContent`), "reviewer")
+	source := browser.eval(`(async () => { const img = document.querySelector(".markup img"); img.loading = "eager"; await img.decode().catch(() => {}); return img.src })()`)
 	equal(t, "the image's source", source, outside.URL+"/leak.png")
 	equal(t, "loads from the PR's page", loads.Load(), 0)
 
-	must(t, chromedp.Run(browser, chromedp.Navigate(outside.URL)))
+	browser.open(outside.URL)
 	equal(t, "loads from a page without the policy", loads.Load(), 1)
-
-	must(t, chromedp.Run(browser, chromedp.Navigate(link), chromedp.Text("body", &page)))
-	contains(t, page, "has been used")
-	must(t, chromedp.Run(browser, chromedp.Navigate(u.forge("open", "--print").exits(0).out()), chromedp.Text("body", &page)))
-	contains(t, page, "README.md", "First commit")
+	contains(t, browser.open(link), "has been used")
+	contains(t, browser.open(u.forge("open", "--print").exits(0).out()), "README.md", "First commit")
 }
-
-func awaited(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }

@@ -102,7 +102,7 @@ func (a *app) rootCommand() *cobra.Command {
 			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(),
 		}},
 		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
-		{"Upkeep:", []*cobra.Command{a.configCommand(), a.serveCommand(), a.downCommand()}},
+		{"Upkeep:", []*cobra.Command{a.configCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

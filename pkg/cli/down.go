@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,7 @@ import (
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/ui"
 )
 
 func (a *app) downCommand() *cobra.Command {
@@ -54,6 +57,21 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 }
 
 func (a *app) confirmPurge(ctx context.Context, s *setting) error {
+	leftovers, err := control.Call(ctx, s.link, control.Prune, control.Pruning{Before: time.Now()})
+	if err != nil {
+		a.console.Notice("cannot tell what would be lost: " + err.Error())
+	}
+	var losses strings.Builder
+	for _, leftover := range leftovers {
+		for _, work := range leftover.Work {
+			losses.WriteString(ui.Line(fmt.Sprintf("  %s, session %s: %s", leftover.Repo, leftover.Name, work)) + "\n")
+		}
+	}
+	if losses.Len() > 0 {
+		a.console.Say("This work has not been promoted, and would be lost:\n" + losses.String())
+	} else if err == nil {
+		a.console.Say("No session holds work that has not been promoted.\n")
+	}
 	if !a.console.Interactive() {
 		return problem.New("--purge deletes all of forge's data, and there is no terminal to ask at", "Add --yes if you mean it.")
 	}

@@ -56,6 +56,16 @@ func Find(name string) (Agent, error) {
 	return found, nil
 }
 
+// All returns every agent.
+func All() []Agent {
+	var all []Agent
+	for name, found := range builtIn() {
+		found.Name = name
+		all = append(all, found)
+	}
+	return all
+}
+
 // Process returns the command that runs the agent with the user's arguments, on a task or without one.
 func (a Agent) Process(task *string, args []string) guestapi.Process {
 	switch {

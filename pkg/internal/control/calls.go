@@ -2,6 +2,8 @@
 package control
 
 import (
+	"time"
+
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
 	"forge/pkg/internal/guestapi"
@@ -40,7 +42,8 @@ const (
 	Find   wire.Op[Request[string], store.Session]     = "find"
 	Status wire.Op[Request[wire.None], []SessionState] = "status"
 	// Work brings a session's checkpoint up to date, and says where its work is.
-	Work wire.Op[Request[string], SessionWork] = "work"
+	Work  wire.Op[Request[string], SessionWork] = "work"
+	Prune wire.Op[Request[Pruning], []Leftover] = "prune"
 	// Down ends every session, the forge and the supervisor. True also removes all data.
 	Down wire.Op[Request[bool], []Outcome] = "down"
 )
@@ -133,6 +136,25 @@ type SessionWork struct {
 	// Tip is the checkpoint if there is one, else the checkout's commit.
 	Tip      string            `json:"tip"`
 	StandIns map[string]string `json:"standIns"`
+}
+
+// Pruning says what to remove.
+type Pruning struct {
+	Before time.Time `json:"before"`
+	// Apply is false for a dry run. Unpromoted allows work that GitHub does not have to go too.
+	Apply      bool `json:"apply"`
+	Unpromoted bool `json:"unpromoted"`
+}
+
+// Leftover is a session or an image that Prune has looked at.
+type Leftover struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Repo string `json:"repo,omitempty"`
+	// Work lists what a session holds that has not been promoted.
+	Work []string `json:"work,omitempty"`
+	// Kept says why it stays. If that is empty it is removed, or in a dry run would be.
+	Kept string `json:"kept,omitempty"`
 }
 
 // Item is a PR or an issue.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"forge/pkg/internal/gitwire"
@@ -63,7 +64,25 @@ func (a Actor) Serve(ctx context.Context, service gitwire.Service, request io.Re
 
 // Push stores pack, and moves one ref.
 func (a Actor) Push(ctx context.Context, update gitwire.Update, pack io.Reader) error {
-	head := gitwire.Push{Updates: []gitwire.Update{update}, Capabilities: []string{"report-status"}}.Encode()
+	return a.push(ctx, []gitwire.Update{update}, pack)
+}
+
+// Delete removes refs, each only if it is still where it was.
+func (a Actor) Delete(ctx context.Context, refs []gitwire.Ref) error {
+	for batch := range slices.Chunk(refs, gitwire.MaxUpdates) {
+		var updates []gitwire.Update
+		for _, ref := range batch {
+			updates = append(updates, gitwire.Update{Ref: ref.Name, Old: ref.ID, New: gitwire.ZeroID})
+		}
+		if err := a.push(ctx, updates, http.NoBody); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a Actor) push(ctx context.Context, updates []gitwire.Update, pack io.Reader) error {
+	head := gitwire.Push{Updates: updates, Capabilities: []string{"report-status"}}.Encode()
 	reply, err := a.Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(head), pack))
 	if err != nil {
 		return err

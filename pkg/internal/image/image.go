@@ -3,6 +3,7 @@ package image
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -47,6 +48,10 @@ func NewBuilder(engine *sandbox.Engine, cacheDir string) *Builder {
 
 // Sandbox returns the name of the image in which the agent runs.
 func (b *Builder) Sandbox(ctx context.Context, options Options, program agent.Agent, report Reporter) (string, error) {
+	return b.ensure(ctx, options, upstream{options.BaseImage, "FORGE_BASE_IMAGE"}, sandboxRecipes(program), report)
+}
+
+func sandboxRecipes(program agent.Agent) []recipe {
 	recipes := []recipe{{name: "tools", title: "the sandbox's tools", dockerfile: "tools", downloads: true}}
 	if program.Package != "" {
 		recipes = append(recipes, recipe{
@@ -54,14 +59,38 @@ func (b *Builder) Sandbox(ctx context.Context, options Options, program agent.Ag
 			args: map[string]string{"PACKAGE": program.Package, "PROGRAM": program.Program},
 		})
 	}
-	recipes = append(recipes, recipe{name: "sandbox-" + program.Name, title: "the sandbox", dockerfile: "sandbox", guest: true})
-	return b.ensure(ctx, options, upstream{options.BaseImage, "FORGE_BASE_IMAGE"}, recipes, report)
+	return append(recipes, recipe{name: "sandbox-" + program.Name, title: "the sandbox", dockerfile: "sandbox", guest: true})
 }
 
 // Forge returns the name of the bundled forge's image.
 func (b *Builder) Forge(ctx context.Context, options Options, report Reporter) (string, error) {
-	recipes := []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini"}, guest: true}}
-	return b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, recipes, report)
+	return b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
+}
+
+func forgeRecipes() []recipe {
+	return []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini"}, guest: true}}
+}
+
+// Current returns the name of every image that this version would use, whether it is built or not.
+func (b *Builder) Current(ctx context.Context, options Options) ([]string, error) {
+	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
+	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
+	current, err := tagChain(forgeID, forgeRecipes())
+	for _, program := range agent.All() {
+		tags, tagErr := tagChain(baseID, sandboxRecipes(program))
+		current, err = append(current, tags...), errors.Join(err, tagErr)
+	}
+	return current, errors.Join(baseErr, forgeErr, err)
+}
+
+func tagChain(parentID string, recipes []recipe) (tags []string, err error) {
+	for _, r := range recipes {
+		if parentID, err = r.tag(parentID); err != nil {
+			return nil, err
+		}
+		tags = append(tags, parentID)
+	}
+	return tags, nil
 }
 
 // upstream is an image that forge does not build, and the setting that names it.
@@ -75,12 +104,9 @@ func (b *Builder) ensure(ctx context.Context, options Options, from upstream, re
 	if err != nil {
 		return "", err
 	}
-	tags := make([]string, len(recipes))
-	for i, r := range recipes {
-		if tags[i], err = r.tag(parentID); err != nil {
-			return "", err
-		}
-		parentID = tags[i]
+	tags, err := tagChain(parentID, recipes)
+	if err != nil {
+		return "", err
 	}
 	last := tags[len(tags)-1]
 	if id, err := b.engine.ImageID(ctx, last); id != "" || err != nil {

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 )
 
@@ -29,6 +32,25 @@ type Build struct {
 func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) {
 	found, err := e.client.ImageInspect(ctx, reference)
 	return found.ID, ignoreNotFound(err)
+}
+
+// BuiltBefore returns the names of the images that forge built before a time, newest first.
+func (e *Engine) BuiltBefore(ctx context.Context, before time.Time) ([]string, error) {
+	images, err := e.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", ImageLabel))})
+	var names []string
+	for _, found := range images {
+		// An image that the user built on one of forge's inherits the label, but not the name.
+		if name := found.Labels[ImageLabel]; slices.Contains(found.RepoTags, name) && found.Created <= before.Unix() {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// RemoveImage removes an image. The engine refuses while a container uses it.
+func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
+	_, err := e.client.ImageRemove(ctx, reference, image.RemoveOptions{PruneChildren: true})
+	return ignoreNotFound(err)
 }
 
 // Pull fetches an image, and reports each step.

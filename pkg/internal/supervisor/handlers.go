@@ -36,6 +36,7 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 	onEngine(s, mux, control.Stop, command.stop)
 	onEngine(s, mux, control.Work, command.work)
 
+	onForge(s, mux, control.Prune, command.prune)
 	onForge(s, mux, control.List, command.list)
 	onForge(s, mux, control.Open, command.open)
 	onForge(s, mux, control.Examine, command.examine)

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/supervisor"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "prune", Short: "Remove old sessions, their branches, and outdated images (a dry run without --apply)", Args: cobra.NoArgs}
+	var pruning control.Pruning
+	days := cmd.Flags().Uint16("days", 7, "spare what is newer than this")
+	cmd.Flags().BoolVar(&pruning.Apply, "apply", false, "really remove")
+	cmd.Flags().BoolVar(&pruning.Unpromoted, "unpromoted", false, "also remove work that has not been promoted")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		pruning.Before = time.Now().AddDate(0, 0, -int(*days))
+		return a.prune(cmd.Context(), pruning, *asJSON)
+	}
+	return cmd
+}
+
+func (a *app) prune(ctx context.Context, pruning control.Pruning, asJSON bool) error {
+	s, err := a.locate(ctx, needs{engine: true})
+	var leftovers []control.Leftover
+	if err == nil && supervisor.HasState(s.link.Paths) {
+		leftovers, err = control.Call(ctx, s.link, control.Prune, pruning)
+	}
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(a.console, leftovers)
+	case len(leftovers) == 0:
+		a.console.Notice("there is nothing to prune")
+		return nil
+	}
+	rows := [][]string{{"KIND", "NAME", "ACTION", "UNPROMOTED"}}
+	for _, leftover := range leftovers {
+		action := "would remove"
+		if leftover.Kept != "" {
+			action = "keep: " + leftover.Kept
+		} else if pruning.Apply {
+			action = "removed"
+		}
+		rows = append(rows, []string{leftover.Kind, leftover.Name, action, strings.Join(leftover.Work, "; ")})
+	}
+	if err = printTable(a.console, rows); !pruning.Apply {
+		a.console.Notice("dry run: --apply removes these, and --unpromoted lets unpromoted work go too")
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/store"
+)
+
+func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {
+	records, err := c.store.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	needed, err := c.sessions.Images.Current(ctx, c.from.Images)
+	if err != nil {
+		return nil, err
+	}
+	var leftovers []control.Leftover
+	for _, record := range records {
+		if record.Workspace != store.Removed {
+			needed = append(needed, record.Image)
+		}
+		if record.State != store.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
+			c.caller.Progress("looking at " + record.Name)
+			leftovers = append(leftovers, c.pruneSession(ctx, record, pruning))
+		}
+	}
+	images, err := c.engine.BuiltBefore(ctx, pruning.Before)
+	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
+		leftover := control.Leftover{Kind: "image", Name: name}
+		if pruning.Apply && c.engine.RemoveImage(ctx, name) != nil {
+			leftover.Kept = "it is in use"
+		}
+		leftovers = append(leftovers, leftover)
+	}
+	return leftovers, err
+}
+
+func (c command) pruneSession(ctx context.Context, record store.Session, pruning control.Pruning) control.Leftover {
+	leftover := control.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
+	var err error
+	switch leftover.Work, err = c.unpromoted(ctx, record); {
+	case record.State == store.Running:
+		leftover.Kept = "it is running"
+	case err != nil:
+	case len(leftover.Work) > 0 && !pruning.Unpromoted:
+		leftover.Kept = "its work is not promoted"
+	case pruning.Apply:
+		err = c.sessions.Remove(ctx, record)
+	}
+	if err != nil {
+		leftover.Kept, leftover.Work = err.Error(), append(leftover.Work, "work that cannot be listed")
+	}
+	return leftover
+}
+
+// unpromoted describes all that a session made and GitHub does not have.
+func (c command) unpromoted(ctx context.Context, record store.Session) ([]string, error) {
+	var work []string
+	switch {
+	case record.State == store.Running:
+		work = append(work, "whatever is in its running sandbox")
+	case record.Workspace == store.Unsaved:
+		work = append(work, "a workspace that could not be saved")
+	case record.Checkpoint.Commit != "":
+		work = append(work, "unpushed work")
+	}
+	items, err := c.desk.OpenedBy(ctx, record)
+	if err != nil {
+		return work, err
+	}
+	accounted := []string{record.Commit}
+	for _, item := range items {
+		accounted = append(accounted, item.HeadID)
+		if promotion := item.Review.Promotion; promotion == nil || !promotion.Published || promotion.Content != item.Content() {
+			work = append(work, fmt.Sprintf("#%d %s (%s)", item.ID, item.Title, item.State))
+		}
+	}
+	refs, err := c.sessions.Refs(ctx, record)
+	for _, ref := range refs {
+		if branch, isBranch := strings.CutPrefix(ref.Name, gitwire.BranchPrefix); isBranch && !slices.Contains(accounted, ref.ID) {
+			work = append(work, "the branch "+branch)
+		}
+	}
+	return work, err
+}
