@@ -77,7 +77,7 @@ func TestResumeRestoresTheConversationAndKeepsItToItsSession(t *testing.T) {
 	contains(t, lastPrompt(server), "Remember the word quince.", "Which word was it?")
 
 	u.forge("resume", "talk", "--agent", "shell", "--", "git", "status", "--short").exits(0, "?? notes.txt")
-	u.forge("resume", "talk", "-p", "And once more?").exits(0)
+	u.forge("resume", "talk", "--agent", "claude", "-p", "And once more?").exits(0)
 	contains(t, lastPrompt(server), "Which word was it?", "And once more?")
 
 	u.forge("-p", "A new task.").exits(0)

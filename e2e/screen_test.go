@@ -61,7 +61,7 @@ var decoration = regexp.MustCompile(`\x1b\[[ -?]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07
 func (s *screen) shows(phrase string) *screen {
 	s.Helper()
 	wanted := decoration.ReplaceAllString(phrase, "")
-	for deadline := time.Now().Add(patience / 2); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		text := decoration.ReplaceAllString(s.raw(), "")
 		if at := strings.Index(text[min(s.seen, len(text)):], wanted); at >= 0 {
 			s.seen += at + len(wanted)

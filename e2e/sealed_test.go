@@ -85,7 +85,7 @@ func TestASessionReachesOnlyItsOwnRepository(t *testing.T) {
 	name := u.idle()
 	u.inside(name, "git ls-remote origin").exits(0, "refs/heads/main")
 	equal(t, "PRs seen", u.inside(name, "gh pr list --state all").exits(0).out(), "")
-	u.inside(name, "git fetch origin "+other.sh("git rev-parse HEAD")).exits(1)
+	u.inside(name, "git fetch origin "+other.sh("git rev-parse HEAD")).exits(128, "unadvertised object")
 	for _, path := range []string{
 		"/forge/" + slug + ".git/info/refs?service=git-upload-pack", "/api/v1/repos/forge/" + slug, "/api/v1/repos/search", "/forge/" + slug,
 		"/forge/repository.git/../" + slug + ".git/info/refs?service=git-upload-pack",
