@@ -21,7 +21,7 @@ bench:
 	$(WITH_RIG) go test -run '^$$' -bench . -benchtime 1x -timeout 25m ./e2e
 
 demo: build
-	go run ./e2e/demo
+	rig=$$(e2e/up images) && eval "$$rig" && go run ./e2e/demo
 
 lint:
 	go vet ./...

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -17,6 +18,12 @@ func (a *app) config(ctx context.Context, asJSON bool) error {
 	s, err := a.locate(ctx, needs{})
 	if err != nil {
 		return err
+	}
+	for i, entry := range s.config.Entries {
+		// An address has many spellings, so this shows the one in use.
+		if strings.Contains(entry.Key, "OLLAMA") {
+			s.config.Entries[i].Value = s.config.OllamaURL
+		}
 	}
 	if asJSON {
 		return printJSON(a.console, s.config.Entries)

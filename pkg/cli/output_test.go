@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"forge/internal/testenv"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/store"
+	"forge/pkg/internal/ui"
+)
+
+func TestMain(m *testing.M) {
+	testenv.Seed(500)
+	m.Run()
+}
+
+func hostileText() *rapid.Generator[string] {
+	return rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("\x1b\n\r\t\x7f\u009b\u202e\U000e0041\"\\"))))
+}
+
+func TestJSONKeepsAnyTextAndShowsNoControl(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		title := hostileText().Draw(t, "title")
+		var out strings.Builder
+		var read []string
+		if err := printJSON(&ui.Console{Out: &out}, []string{title}); err != nil {
+			t.Fatal(err)
+		}
+		if err := json.Unmarshal([]byte(out.String()), &read); err != nil || read[0] != title || ui.Text(out.String()) != out.String() {
+			t.Fatalf("printed %q, read %q, %v", out.String(), read, err)
+		}
+	})
+}
+
+func TestATitleAddsNoLineToATableOrASummary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		title := hostileText().Draw(t, "title")
+		var out strings.Builder
+		if err := printTable(&ui.Console{Out: &out}, [][]string{{"TITLE"}, {title}}); err != nil || strings.Count(out.String(), "\n") != 2 {
+			t.Fatalf("printed %q, %v", out.String(), err)
+		}
+		told := summary(control.Outcome{Session: store.Session{ExitCode: new(0)}, Items: []control.Item{{Item: gitea.Item{Title: title, State: gitea.Open}}}})
+		if strings.Count(told, "\n") != 4 {
+			t.Fatalf("the summary is %q", told)
+		}
+	})
+}
