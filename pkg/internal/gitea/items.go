@@ -172,13 +172,3 @@ func (a Actor) Comment(ctx context.Context, number int64, body string) error {
 	_, _, err := a.api(ctx).CreateIssueComment(Owner, a.slug, number, sdk.CreateIssueCommentOption{Body: body})
 	return err
 }
-
-// Comments returns an item's comments, oldest first. The forge does not page them.
-func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, error) {
-	found, _, err := a.api(ctx).ListIssueComments(Owner, a.slug, number, sdk.ListIssueCommentOptions{})
-	var comments []guestapi.Comment
-	for _, comment := range found {
-		comments = append(comments, guestapi.Comment{Author: comment.Poster.UserName, Body: comment.Body})
-	}
-	return comments, err
-}

@@ -1,11 +1,14 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -41,16 +44,11 @@ func (a Actor) Submit(ctx context.Context, item Item, decision store.Decision, m
 
 // Verdicts counts the reviewer's approvals and requests for changes on a PR.
 func (a Actor) Verdicts(ctx context.Context, number int64) (int, error) {
-	isVerdict := func(review *sdk.PullReview) bool {
-		return review.Reviewer != nil && review.Reviewer.UserName == Reviewer &&
-			(review.State == sdk.ReviewStateApproved || review.State == sdk.ReviewStateRequestChanges)
-	}
-	reviews, err := everyPage(isVerdict, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
-		return a.api(ctx).ListPullReviews(Owner, a.slug, number, sdk.ListPullReviewsOptions{ListOptions: page})
-	})
+	reviews, err := a.reviews(ctx, number)
 	count := 0
-	for _, counts := range reviews {
-		if counts {
+	for _, review := range reviews {
+		if review.Reviewer != nil && review.Reviewer.UserName == Reviewer &&
+			(review.State == sdk.ReviewStateApproved || review.State == sdk.ReviewStateRequestChanges) {
 			count++
 		}
 	}
@@ -84,4 +82,71 @@ func (a Actor) Commits(ctx context.Context, head, base string) ([]string, error)
 		}
 	}
 	return ids, nil
+}
+
+// remark is a comment, with when it was made.
+type remark struct {
+	guestapi.Comment
+	at time.Time
+}
+
+func remarkBy(author *sdk.User, body string, at time.Time) remark {
+	return remark{guestapi.Comment{Author: cmp.Or(author, &sdk.User{}).UserName, Body: body}, at}
+}
+
+// Comments returns all that has been said on an item, the words of its reviews included, oldest first.
+func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, error) {
+	// The forge does not page these.
+	found, _, err := a.api(ctx).ListIssueComments(Owner, a.slug, number, sdk.ListIssueCommentOptions{})
+	if err != nil {
+		return nil, err
+	}
+	var remarks []remark
+	for _, comment := range found {
+		remarks = append(remarks, remarkBy(comment.Poster, comment.Body, comment.Created))
+	}
+	inReviews, err := a.reviewRemarks(ctx, number)
+	remarks = append(remarks, inReviews...)
+	slices.SortStableFunc(remarks, func(a, b remark) int { return a.at.Compare(b.at) })
+	var comments []guestapi.Comment
+	for _, r := range remarks {
+		comments = append(comments, r.Comment)
+	}
+	return comments, err
+}
+
+// reviewRemarks returns the text of each submitted review, and its comments on lines.
+func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []remark, err error) {
+	reviews, err := a.reviews(ctx, number)
+	for _, review := range reviews {
+		if review.State == sdk.ReviewStatePending {
+			continue
+		}
+		if review.Body != "" {
+			remarks = append(remarks, remarkBy(review.Reviewer, review.Body, review.Submitted))
+		}
+		if review.CodeCommentsCount == 0 {
+			continue
+		}
+		onLines, _, err := a.api(ctx).ListPullReviewComments(Owner, a.slug, number, review.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, comment := range onLines {
+			body := fmt.Sprintf("%s:%d: %s", comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Body)
+			remarks = append(remarks, remarkBy(comment.Reviewer, body, review.Submitted))
+		}
+	}
+	return remarks, err
+}
+
+// reviews returns a PR's reviews. An issue has none.
+func (a Actor) reviews(ctx context.Context, number int64) ([]sdk.PullReview, error) {
+	return everyPage(func(review *sdk.PullReview) sdk.PullReview { return *review }, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+		found, res, err := a.api(ctx).ListPullReviews(Owner, a.slug, number, sdk.ListPullReviewsOptions{ListOptions: page})
+		if hasStatus(res, http.StatusNotFound) {
+			return nil, res, nil
+		}
+		return found, res, err
+	})
 }
