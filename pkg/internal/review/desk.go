@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"forge/pkg/internal/control"
@@ -127,7 +128,14 @@ func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.
 			break
 		}
 	}
-	if len(holders) != 1 {
+	if len(holders) > 1 {
+		var ids []string
+		for _, s := range holders {
+			ids = append(ids, fmt.Sprintf("#%d", s.offset+id))
+		}
+		return shelf{}, control.Item{}, problem.New(fmt.Sprintf("#%d could be %s", id, strings.Join(ids, " or ")), "Give the full number, as `forge list` shows it.")
+	}
+	if len(holders) == 0 {
 		return shelf{}, control.Item{}, problem.New(fmt.Sprintf("this repository has no PR or issue #%d", id), "See `forge list`.")
 	}
 	described, err := d.describe(holders[0], found)

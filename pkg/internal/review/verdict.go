@@ -113,9 +113,14 @@ func record(ctx context.Context, repo *gitea.Repository, item gitea.Item, decisi
 		return err
 	}
 	return repo.ChangeReview(item.Number, func(review *store.Review) {
-		if earlier := review.Verdict; stateOf(earlier) == control.ChangesRequested {
-			review.Earlier = append(review.Earlier, store.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits})
-		}
-		review.Verdict = &store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits}
+		supersede(review, store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
 	})
+}
+
+// supersede makes verdict the latest. An objection that it replaces still follows its own commits, which the PR may have dropped.
+func supersede(review *store.Review, verdict store.Verdict) {
+	if earlier := review.Verdict; earlier != nil && !standingApproval(earlier) {
+		review.Earlier = append(review.Earlier, store.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
+	}
+	review.Verdict = &verdict
 }

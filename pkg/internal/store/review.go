@@ -28,7 +28,7 @@ const (
 type Review struct {
 	Shown   *Content `json:"shown,omitempty"`
 	Verdict *Verdict `json:"verdict,omitempty"`
-	// Earlier holds the requests for changes that Verdict replaced. They still follow their commits.
+	// Earlier holds the requests for changes and voided approvals that Verdict replaced. They still follow their commits.
 	Earlier   []Verdict  `json:"earlier,omitempty"`
 	Promotion *Promotion `json:"promotion,omitempty"`
 }
