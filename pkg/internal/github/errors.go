@@ -82,7 +82,7 @@ func unprocessable(reply *api.HTTPError, cause string) error {
 	case says("no history in common"):
 		return problem.New(cause, "Check that this is the right repository; --remote chooses another.")
 	case says("Draft pull requests"):
-		return problem.New(cause, "Promote without --draft.")
+		return problem.New(cause, "Promote without --draft, and take any WIP mark off the title.")
 	case says("too long"):
 		return problem.New(cause, "Shorten the text in the forge, then review it again.")
 	}

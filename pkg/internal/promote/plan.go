@@ -3,6 +3,7 @@ package promote
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,7 +81,8 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 	}
 	if earlier.Number != 0 {
 		existing, err := r.client.Get(ctx, r.dest.Base.Repo, kindOf(p.Kind), earlier.Number)
-		if err != nil {
+		// The repository has just answered, so an item that is not found has been deleted.
+		if err != nil && !errors.Is(err, github.ErrNotFound) {
 			return err
 		}
 		if !existing.Open {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -136,7 +137,7 @@ func (r *Run) walk(ctx context.Context) (results []Result, err error) {
 		}
 		if err != nil {
 			failure := problem.From(err)
-			r.Console.Notice(fmt.Sprintf("#%d %s: %s\n%s", item.ID, result.Status, failure.Cause, failure.Remedy))
+			r.Console.Notice(strings.TrimSpace(fmt.Sprintf("#%d %s: %s\n%s", item.ID, result.Status, failure.Cause, failure.Remedy)))
 		}
 		if result.Status == Failed {
 			failures++
@@ -151,7 +152,10 @@ func (r *Run) walk(ctx context.Context) (results []Result, err error) {
 // waiting reports whether an item has something left to go to GitHub. A PR that was merged in the forge still has.
 func waiting(item control.Item) bool {
 	promotion := item.Review.Promotion
-	return item.State != gitea.Closed && (promotion == nil || !promotion.Concluded || promotion.Content != item.Content())
+	if item.State == gitea.Closed {
+		return promotion != nil && promotion.Published && !promotion.Concluded
+	}
+	return promotion == nil || !promotion.Concluded || promotion.Content != item.Content()
 }
 
 func (r *Run) one(ctx context.Context, id int64) (Result, error) {
@@ -173,7 +177,11 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	}
 	*result = Result{Number: dossier.ID, Kind: dossier.Kind, Title: dossier.Title}
 	if r.Kind != "" && dossier.Kind != r.Kind {
-		return problem.New(fmt.Sprintf("#%d is of the kind %s, not %s", id, dossier.Kind, r.Kind), fmt.Sprintf("Use `forge promote %d`.", id))
+		noun := "an issue"
+		if dossier.Kind == guestapi.PullRequest {
+			noun = "a PR"
+		}
+		return problem.New(fmt.Sprintf("#%d is %s", id, noun), fmt.Sprintf("Use `forge promote %d`.", id))
 	}
 	if done, err := r.finishEarlier(ctx, &dossier, result); done || err != nil {
 		return err

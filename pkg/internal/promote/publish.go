@@ -45,13 +45,7 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 	if err != nil {
 		return err
 	}
-	if err := r.conclude(ctx, p.ID, published(p.journal, made), result); err != nil {
-		return err
-	}
-	if p.IsPull() {
-		r.reportConflicts(ctx, made.Number, result)
-	}
-	return nil
+	return r.conclude(ctx, p.ID, published(p.journal, made), result)
 }
 
 func published(journal store.Promotion, made github.Item) store.Promotion {
@@ -83,7 +77,7 @@ func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made
 	return made, err
 }
 
-// conclude records a published item, and then links and closes it in the forge.
+// conclude records a published item, links and closes it in the forge, and says whether it merges.
 func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, result *Result) error {
 	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
 	var item control.Item
@@ -98,7 +92,12 @@ func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, r
 	if item.State == gitea.Open {
 		r.Console.Notice(fmt.Sprintf("#%d stays open, because it has changed since. GitHub has only what you accepted", id))
 	}
-	return r.Console.Print(journal.URL + "\n")
+	err = r.Console.Print(journal.URL + "\n")
+	// A rerun that had only the link left to make needs no GitHub, so it does not fail for want of one.
+	if journal.Branch != "" && r.connect(ctx) == nil && r.checkDestination(id, journal) == nil {
+		r.reportConflicts(ctx, journal.Number, result)
+	}
+	return err
 }
 
 func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result) {

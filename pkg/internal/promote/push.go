@@ -66,7 +66,12 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 		return problem.New(fmt.Sprintf("%s has no branch %s for the PR to go into", r.dest.Base, base), "Push that branch first, or choose another with --base.")
 	}
 	p.journal.Base = base
-	switch shared, err := r.sharedWith(ctx, heads[base], p.commit); {
+	shared, err := r.sharedWith(ctx, heads[base], p.commit)
+	// In a shallow clone two branches may meet below the cut. It is then enough that GitHub has the one that was cloned.
+	if cloned := heads[p.LocalBase]; err == nil && shared == "" && cloned != "" && r.scratch.Shallow() {
+		shared, err = r.sharedWith(ctx, cloned, start)
+	}
+	switch {
 	case err != nil:
 		return err
 	case shared == "":
@@ -121,13 +126,16 @@ func (r *Run) planBranch(ctx context.Context, p *plan, heads map[string]string) 
 	case r.Branch != "" && r.Branch != j.Branch:
 		j.Branch, j.Pushes = r.Branch, nil
 	case j.Branch == "":
-		j.Branch = workspace.FreeName(fmt.Sprintf("forge/%d-%s", p.ID, outtext.Slug(p.Title)), func(name string) bool { return heads[name] != "" })
+		j.Branch = workspace.FreeName(fmt.Sprintf("forge/%d-%s", p.ID, outtext.Slug(p.Title)), heads, "")
 	}
 	if err := github.CheckBranch(ctx, r.Repo.Git, j.Branch); err != nil {
 		return err
 	}
-	switch p.lease = heads[j.Branch]; {
-	case p.lease == "" || slices.Contains(j.Pushes, p.lease):
+	p.lease = heads[j.Branch]
+	switch other := workspace.InTheWay(j.Branch, heads); {
+	case other == "" || slices.Contains(j.Pushes, p.lease):
+	case other != j.Branch:
+		return problem.New(fmt.Sprintf("%s already has a branch %s, and git cannot hold %s beside it", r.dest.Head, other, j.Branch), "Choose another name with --branch.")
 	case j.Number != 0:
 		return problem.New(fmt.Sprintf("someone else has pushed to %s, the branch of %s", j.Branch, j.URL),
 			fmt.Sprintf("Forge leaves it alone. Take the work with `forge checkout %d`, and merge the two yourself.", p.ID))

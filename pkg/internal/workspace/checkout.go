@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"forge/pkg/internal/git"
@@ -11,14 +13,26 @@ import (
 	"forge/pkg/internal/problem"
 )
 
-// FreeName returns name if git could add it to branches, or else the first variant that it could.
-func FreeName(name string, taken func(string) bool) string {
-	if folder, _, nested := strings.Cut(name, "/"); nested && taken(folder) {
+// InTheWay returns the branch that keeps git from making one called name, or "". Git cannot hold both a and a/b.
+// tips has each branch's commit, by its name.
+func InTheWay(name string, tips map[string]string) string {
+	for _, branch := range slices.Sorted(maps.Keys(tips)) {
+		if strings.HasPrefix(name+"/", branch+"/") || strings.HasPrefix(branch, name+"/") {
+			return branch
+		}
+	}
+	return ""
+}
+
+// FreeName returns the first variant of name that git could add to tips, or that is already at the commit reusable.
+func FreeName(name string, tips map[string]string, reusable string) string {
+	if other := InTheWay(name, tips); other != "" && len(other) < len(name) {
 		name = strings.ReplaceAll(name, "/", "-")
 	}
 	for n := 1; ; n++ {
-		if !taken(numbered(name, n)) {
-			return numbered(name, n)
+		variant := numbered(name, n)
+		if tip, exists := tips[variant]; (exists && tip == reusable) || InTheWay(variant, tips) == "" {
+			return variant
 		}
 	}
 }
@@ -39,11 +53,13 @@ func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (s
 		tips[branch], revisions = id, revisions+"^"+id+"\n"
 	}
 	// The branch of a repository that has no commit yet is checked out, so creating it would change the worktree's state.
-	current, _ := s.repo.Git.Output(ctx, "branch", "--show-current")
-	free := FreeName(name, func(branch string) bool { return tips[branch] != commit && (tips[branch] != "" || branch == current) })
+	if current, _ := s.repo.Git.Output(ctx, "branch", "--show-current"); current != "" && tips[current] == "" {
+		tips[current] = gitwire.ZeroID
+	}
+	free := FreeName(name, tips, commit)
 	switch {
 	case exact && free != name:
-		return "", problem.New("you already have a branch "+name+", and forge overwrites nothing", "Choose another name with --branch.")
+		return "", problem.New("you already have a branch "+InTheWay(name, tips)+", and forge overwrites nothing", "Choose another name with --branch.")
 	case tips[free] == commit:
 		return free, nil
 	}

@@ -57,7 +57,13 @@ func (s *Scratch) copyShallow() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(s.Git.Dir, "shallow"), edges, 0o600))
+	return errors.Join(err, os.WriteFile(filepath.Join(s.Git.Dir, "shallow"), edges, 0o600)) // #nosec G703 -- a fixed name in our own temporary folder
+}
+
+// Shallow reports whether the borrowed history is cut short.
+func (s *Scratch) Shallow() bool {
+	_, err := os.Stat(filepath.Join(s.Git.Dir, "shallow"))
+	return err == nil
 }
 
 // Close removes the repository.
