@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"forge/internal/fakegithub"
+)
+
+// reviewerTab is a browser that is signed in to the review pages.
+type reviewerTab struct {
+	tab
+	promoter promoter
+}
+
+func (p promoter) reviewerTab() reviewerTab {
+	p.Helper()
+	b := reviewerTab{p.browser(), p}
+	b.open(p.forge("open", "--print").exits(0).out())
+	return b
+}
+
+// clicks presses the mouse on an element, once that can be seen.
+func (b reviewerTab) clicks(selector string) {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector))); err != nil {
+		b.Fatalf("cannot click %s: %v. The page has:\n%s", selector, err,
+			b.eval(`[location.href, ...[...document.querySelectorAll("form button, .pull-merge-box button")].map(e => e.outerHTML.slice(0, 160))].join("\n")`))
+	}
+}
+
+// awaits waits for the page's text, which a click may be replacing.
+func (b reviewerTab) awaits(phrase string) {
+	b.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+		if strings.Contains(text, phrase) {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.Fatalf("the page never said %q (%v):\n%s", phrase, err, text)
+		}
+	}
+}
+
+// leaves waits until act has replaced the page with another.
+func (b reviewerTab) leaves(act func()) {
+	b.Helper()
+	b.eval(`window.former = "yes"`)
+	act()
+	eventually(b, "another page loaded", func() bool {
+		loaded, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.former && document.readyState == "complete"`))
+		return err == nil && loaded
+	})
+}
+
+// reads opens a PR's conversation, then its diff.
+func (b reviewerTab) reads(number int) {
+	b.Helper()
+	url := b.promoter.listed(number).URL
+	b.open(url)
+	b.open(url + "/files")
+}
+
+// decides submits the review form. verdict is approve or reject.
+func (b reviewerTab) decides(verdict string) {
+	b.Helper()
+	b.clicks(".js-btn-review")
+	b.clicks(".review-box-panel textarea")
+	b.eval(`document.querySelector(".review-box-panel textarea").value = "From the page"`)
+	b.clicks(fmt.Sprintf(`.review-box-panel button[value=%q]`, verdict))
+}
+
+// turns closes or reopens the first PR.
+func (b reviewerTab) turns(state string) {
+	b.Helper()
+	b.open(b.promoter.listed(1).URL)
+	b.leaves(func() { b.clicks("#status-button") })
+	equal(b, "the PR's state", b.promoter.listed(1).State, state)
+}
+
+func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t).started()
+	p.agentRuns("pr opposed; pr moving")
+	b := p.reviewerTab()
+
+	b.reads(1)
+	b.eval(`document.querySelector(".add-code-comment-right").click(); ""`)
+	b.clicks(".conversation-holder textarea")
+	b.eval(`document.querySelector(".conversation-holder textarea").value = "On a line"`)
+	b.clicks(`.conversation-holder button[name="pending_review"]`)
+	b.awaits("Pending")
+	lacks(t, p.agentRuns("gh pr view 1"), "On a line")
+	b.leaves(func() { b.decides("reject") })
+	contains(t, p.agentRuns("gh pr view 1"), "From the page", "opposed.txt:1: On a line")
+	p.refuses([]string{"promote", "1", "--yes"}, "changes requested")
+
+	b.reads(2)
+	p.agentRuns("extend moving")
+	b.decides("approve")
+	b.awaits("has changed since you saw it (commits), so this verdict does not count")
+	p.agentRuns("gh pr edit 2 --body 'Other words'")
+	b.open(p.listed(2).URL + "/files")
+	b.decides("approve")
+	b.awaits("has changed since you saw it (description)")
+	p.refuses([]string{"promote", "2"}, "not approved")
+
+	b.reads(2)
+	b.leaves(func() { b.decides("approve") })
+	sent := p.promotes("2")
+	equal(t, "the basis", sent.Basis, "approved")
+	equal(t, "the branch on GitHub", p.hubGit("rev-parse", sent.Branch), p.agentRuns("git rev-parse moving"))
+	contains(t, b.open(p.listed(2).URL), "approved these changes", "Promoted to "+sent.URL, "closed this pull request")
+}
+
+func TestPromoteFollowsAPRThatIsClosedReopenedOrMergedInThePage(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t).started()
+	p.agentRuns("pr grown; pr merged")
+	b := p.reviewerTab()
+
+	b.turns("closed")
+	p.refuses([]string{"promote", "1", "--yes"}, "#1 is closed", "reopen")
+	b.turns("open")
+	p.approves("1")
+	first := p.promotes("1")
+
+	b.turns("open")
+	p.agentRuns("extend grown; gh pr edit 1 --body 'Now with more'")
+	p.refuses([]string{"promote", "1", "--yes"}, "approval voided")
+	p.approves("1")
+	p.hub.Inject(func(r fakegithub.Request) fakegithub.Fault {
+		if r.Method == http.MethodPatch {
+			return fakegithub.Fault{Status: http.StatusForbidden}
+		}
+		return fakegithub.Fault{}
+	})
+	p.forge("promote", "1").exits(1, "HTTP 403")
+	p.hub.Inject(nil)
+	second := p.promotes("1")
+	equal(t, "the second promotion", second.Status+" "+second.URL, "updated "+first.URL)
+	equal(t, "the branch on GitHub", p.hubGit("rev-parse", first.Branch), p.agentRuns("git rev-parse grown"))
+	contains(t, p.onHub("grown").Body, "Now with more")
+
+	b.turns("open")
+	p.agentRuns("extend grown")
+	p.approves("1")
+	p.colleaguePushes(first.Branch, "theirs.txt")
+	p.refuses([]string{"promote", "1"}, "someone else has pushed")
+	must(t, p.hub.ChangeItem(hubRepo, 1, func(item *fakegithub.Item) { item.Closed = true }))
+	p.forge("promote", "1").exits(0, "no longer open", first.Branch+"-2", hubURL+"/pull/2")
+
+	p.approves("2")
+	head := p.listed(2).HeadSha
+	b.open(p.listed(2).URL)
+	b.clicks(".merge-button > button")
+	b.leaves(func() { b.clicks(`.pull-merge-box form button[name="do"]`) })
+	equal(t, "the PR's state", p.listed(2).State, "merged")
+	p.agentRuns("extend merged")
+	merged := p.promotes("--yes")
+	equal(t, "the merged PR's commits", fmt.Sprint(merged.Commits), "["+head+"]")
+	equal(t, "its branch on GitHub", p.hubGit("rev-parse", p.onHub("merged").Head), head)
+	p.forge("promote", "--yes").exits(0, "nothing to promote")
+}
