@@ -68,12 +68,23 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 // extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work
 // that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
 func (a *app) extrasAgain(ctx context.Context, s *setting, session store.Session) *workspace.Snapshot {
-	if session.Extras == nil || (session.HasWork() && session.Extras.Submodules == 0) {
+	if session.Extras == nil {
+		return nil
+	}
+	// A checkpoint has every uncommitted file, the user's too.
+	clean := session.Extras.Loose == "" || session.Checkpoint.Commit != ""
+	if clean && session.Extras.Submodules == 0 {
 		return nil
 	}
 	if s.link.Slug == session.Slug {
-		options := workspace.Options{Clean: session.HasWork() || session.Extras.Loose == "", NoHistory: session.ForgeSlug != session.Slug}
+		options := workspace.Options{Clean: clean, NoHistory: session.ForgeSlug != session.Slug}
 		if snapshot, err := a.snapshot(ctx, s, options); err == nil && snapshot.Commit == session.Commit {
+			if !clean && (snapshot.Extras == nil || snapshot.Extras.Loose != session.Extras.Loose) {
+				a.console.Notice("your uncommitted work has changed since the session began, and goes in as it is now")
+				for _, notice := range snapshot.Notices {
+					a.console.Notice(notice)
+				}
+			}
 			return snapshot
 		} else if err == nil {
 			_ = snapshot.Close()

@@ -54,6 +54,9 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 	state.offer(pushed)
 	if saved.Commit == "" {
 		state.offer(prepared)
+		if err := state.carryOver(ctx, repo); err != nil {
+			return err
+		}
 	}
 	var deletions strings.Builder
 	for _, branch := range prepared {
