@@ -165,6 +165,9 @@ func (e *Engine) LastOutput(ctx context.Context, name string) error {
 	return errors.New(strings.TrimSpace(text.String()))
 }
 
+// Refused tells an engine that answered no from one that did not answer.
+func Refused(err error) bool { return errdefs.IsConflict(err) || errdefs.IsInternal(err) }
+
 func ignoreNotFound(err error) error {
 	if errdefs.IsNotFound(err) {
 		return nil

@@ -27,6 +27,8 @@ type live struct {
 	// ended is closed once the work is saved or has failed to be, and released once the sandbox is dealt with too.
 	ended, released chan struct{}
 	announceEnd     func()
+	// leftover is why the holder could not clear the engine.
+	leftover error
 	// saving keeps checkpoints in order.
 	saving sync.Mutex
 
@@ -73,6 +75,7 @@ func (s *live) release() {
 	s.Manager.mu.Lock()
 	delete(s.held, s.name)
 	s.Manager.mu.Unlock()
+	s.settleLater(s.leftover)
 	s.announceEnd()
 	close(s.released)
 }

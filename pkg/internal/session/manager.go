@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/image"
@@ -38,6 +39,8 @@ type Manager struct {
 	// open ends when the supervisor lets go of its sessions. They go on running.
 	open  context.Context
 	close context.CancelFunc
+	// settled is false while the engine may have something that nobody holds.
+	settled atomic.Bool
 
 	mu sync.Mutex
 	// held has each session that is starting, running, being saved or being removed. One holder at a time acts on it.

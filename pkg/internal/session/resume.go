@@ -32,7 +32,8 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 	}
 	undo := func() {
 		defer s.release()
-		if err := errors.Join(tidy(context.Background(), containerName(name)), m.Store.UpdateSession(before)); err != nil {
+		s.leftover = tidy(context.Background(), containerName(name))
+		if err := errors.Join(s.leftover, m.Store.UpdateSession(before)); err != nil {
 			m.Log.Error("cannot undo a resume", "session", name, "error", err)
 		}
 	}

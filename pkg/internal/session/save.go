@@ -47,11 +47,10 @@ func (s *live) finish(state store.State, code *int) {
 	s.announceEnd()
 	if err == nil || errors.Is(err, errVolumeGone) {
 		err = s.discard(ctx)
-	} else {
-		err = errors.Join(err, s.Engine.Remove(context.WithoutCancel(ctx), containerName(s.name)))
 	}
 	if err != nil {
 		s.Log.Error("the session's volume is kept", "session", s.name, "error", bounded(err))
+		s.leftover = cmp.Or(s.Engine.Remove(context.WithoutCancel(ctx), containerName(s.name)), s.leftover)
 	}
 }
 
@@ -77,8 +76,8 @@ func (s *live) discard(ctx context.Context) error {
 		}
 	}
 	s.disconnect()
-	if err := s.Engine.Discard(ctx, containerName(s.name)); err != nil {
-		return err
+	if s.leftover = s.Engine.Discard(ctx, containerName(s.name)); s.leftover != nil {
+		return s.leftover
 	}
 	return s.update(func(record *store.Session) { record.Workspace = store.Removed })
 }

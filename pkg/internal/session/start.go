@@ -187,7 +187,8 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 func (s *live) forget() {
 	defer s.release()
 	s.disconnect()
-	err := s.Engine.Discard(context.Background(), containerName(s.name))
+	s.leftover = s.Engine.Discard(context.Background(), containerName(s.name))
+	err := s.leftover
 	if err == nil {
 		err = s.Store.ForgetSession(s.name)
 	}

@@ -107,33 +107,3 @@ func (m *Manager) Stop(ctx context.Context, name string) (control.Outcome, error
 	record, err := m.current(name)
 	return control.Outcome{Session: record}, err
 }
-
-// Adopt takes over what an earlier supervisor left on the engine.
-func (m *Manager) Adopt(ctx context.Context) error {
-	records, err := m.Store.SessionsWithWorkspace()
-	if err != nil {
-		return err
-	}
-	for _, record := range records {
-		// One engine can have several addresses, so a volume that is here counts for more than the address.
-		here, err := m.Engine.HasVolume(ctx, containerName(record.Name))
-		if err != nil {
-			return err
-		}
-		if !here && record.Engine != m.Engine.Endpoint.Host {
-			continue
-		}
-		switch s, _ := m.hold(record); record.State {
-		case store.Starting:
-			s.forget()
-		case store.Running:
-			go s.watch()
-		default:
-			go func() {
-				defer s.release()
-				s.finish(record.State, record.ExitCode)
-			}()
-		}
-	}
-	return nil
-}

@@ -51,6 +51,9 @@ func (s *supervisor) use(ctx context.Context, host control.Host) (*runtime, erro
 	if err := s.switchEngine(ctx, host.Engine); err != nil {
 		return nil, err
 	}
+	if err := s.runtime.sessions.Settle(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
 	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
 		// A proxy's address can hold a password, and a recovery builds nothing.
 		if err := hostSetting.Set(s.store, control.Host{Engine: host.Engine, Review: host.Review}); err != nil {
@@ -83,10 +86,6 @@ func (s *supervisor) switchEngine(ctx context.Context, endpoint sandbox.Endpoint
 	s.relay.Close()
 	s.dropRuntime()
 	s.runtime = s.newRuntime(engine)
-	if err := s.runtime.sessions.Adopt(context.WithoutCancel(ctx)); err != nil {
-		s.dropRuntime()
-		return err
-	}
 	return nil
 }
 
