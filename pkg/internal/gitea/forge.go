@@ -31,6 +31,12 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
+// mendScript clears what git leaves when it is killed. No git runs yet, so every lock is stale,
+// and one would block a branch, or the forge's own start, for good.
+const mendScript = `find /var/lib/gitea -type f -name '*.lock' -delete
+for objects in /var/lib/gitea/git/repositories/*/*.git/objects; do rm -rf "$objects"/tmp_* "$objects"/pack/tmp_*; done
+`
+
 // imageSetting lets a restarted supervisor bring the forge back before any command names an image.
 const imageSetting store.Setting[string] = "forge image"
 
@@ -160,7 +166,7 @@ func (f *Forge) ensureContainer(ctx context.Context) error {
 	if err := f.remove(ctx); err != nil {
 		return err
 	}
-	script := fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && cat /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath)
+	script := mendScript + fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && cat /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath)
 	_, err = f.engine.Run(ctx, sandbox.Spec{
 		Name: ContainerName, Image: image, Command: []string{guestapi.Program, "init", "/bin/sh", "-c", script},
 		VolumePath: "/var/lib/gitea", Logged: true,

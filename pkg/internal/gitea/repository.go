@@ -15,6 +15,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 	"golang.org/x/sync/semaphore"
 
+	"forge/pkg/internal/problem"
 	"forge/pkg/internal/store"
 )
 
@@ -74,28 +75,57 @@ func (f *Forge) open(ctx context.Context, slug string, create bool) (*Repository
 		return repo, nil
 	}
 	owner := Actor{f, slug, signedIn.OwnerToken}
-	found, res, err := owner.api(ctx).GetRepo(Owner, slug)
-	if hasStatus(res, http.StatusNotFound) {
-		if !create {
-			return nil, ErrNoRepository
-		}
-		found, _, err = owner.api(ctx).CreateRepo(sdk.CreateRepoOption{Name: slug, Private: true})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the repository in the forge: %w", err)
-	}
-	record, err := f.store.FindRepository(slug, found.Created)
-	if err == nil && record.ID == 0 {
-		var agentToken string
-		if agentToken, err = owner.setUp(ctx); err == nil {
-			record, err = f.store.AddRepository(slug, found.Created, agentToken)
+	record, err := owner.find(ctx)
+	if errors.Is(err, ErrNoRepository) && create {
+		// The forge takes a cancelled request as a reason to stop halfway.
+		if record, err = owner.create(context.WithoutCancel(ctx)); err != nil {
+			return nil, problem.Wrap(err, "cannot set up the repository in the forge", "Check the engine's free disk, then try again.")
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot set up the repository in the forge: %w", err)
+		return nil, err
 	}
 	f.repositories[slug] = &Repository{Repository: record, Importing: semaphore.NewWeighted(1), forge: f, accounts: signedIn}
 	return f.repositories[slug], nil
+}
+
+// find returns the repository's record. An empty one with no record was cut short in the making, and counts as none.
+func (a Actor) find(ctx context.Context) (store.Repository, error) {
+	found, res, err := a.api(ctx).GetRepo(Owner, a.slug)
+	if hasStatus(res, http.StatusNotFound) {
+		return store.Repository{}, ErrNoRepository
+	}
+	if err != nil {
+		return store.Repository{}, fmt.Errorf("cannot open the repository in the forge: %w", err)
+	}
+	record, err := a.forge.store.FindRepository(a.slug, found.Created)
+	switch {
+	case err != nil || record.ID != 0:
+		return record, err
+	case found.Empty:
+		return record, ErrNoRepository
+	}
+	return a.enrol(ctx, found)
+}
+
+// create makes the repository, in place of any that is half made. That may lack its folder or its hooks.
+func (a Actor) create(ctx context.Context) (store.Repository, error) {
+	if res, err := a.api(ctx).DeleteRepo(Owner, a.slug); err != nil && !hasStatus(res, http.StatusNotFound) {
+		return store.Repository{}, err
+	}
+	made, _, err := a.api(ctx).CreateRepo(sdk.CreateRepoOption{Name: a.slug, Private: true})
+	if err != nil {
+		return store.Repository{}, err
+	}
+	return a.enrol(ctx, made)
+}
+
+func (a Actor) enrol(ctx context.Context, repo *sdk.Repository) (store.Repository, error) {
+	agentToken, err := a.setUp(ctx)
+	if err != nil {
+		return store.Repository{}, err
+	}
+	return a.forge.store.AddRepository(a.slug, repo.Created, agentToken)
 }
 
 // setUp gives the repository its agent account and its rules, and returns that account's token. It can be repeated.
