@@ -90,7 +90,9 @@ func (e *mortalEngine) revive() {
 		e.keeper = startEngineKeeper(e.t, e.dir)
 	}
 	must(e.t, e.keeper.order("start"))
-	eventually(e.t, "the engine answers", func() bool { return exec.Command("docker", "--host", e.host(), "--config", e.dir, "version").Run() == nil })
+	eventually(e.t, "the engine answers", func() bool {
+		return exec.Command("docker", "--host", e.host(), "--config", e.dir, "version").Run() == nil
+	})
 }
 
 // ownNamespaces keeps a dockerd from the machine's bridge and containerd, and ends its processes and mounts with their first process.
@@ -169,7 +171,7 @@ var imageRemoval = regexp.MustCompile(`^DELETE \S*/images/`)
 func (r *engineRelay) pass(client net.Conn) {
 	defer func() { _ = client.Close() }()
 	network, address, _ := strings.Cut(os.Getenv("DOCKER_HOST"), "://")
-	engine, err := net.Dial(network, address)
+	engine, err := net.Dial(network, address) //nolint:gosec // the engine that the tests were given
 	if err != nil {
 		return
 	}

@@ -14,7 +14,7 @@ func TestWithoutHistoryAnEarlierSessionsIsOutOfReach(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t)
 	u.sh("echo password > old; git add .; git commit -qm Oops; git rm -q old; git commit -qm Removed")
-	u.agent("git show HEAD~:old" + proposeChange).exits(0, "password")
+	u.agent("git show HEAD~:old"+proposeChange).exits(0, "password")
 	ran := u.agent(`git fetch -q; git rev-list --all --count; git ls-remote --heads origin | wc -l
 		git fetch -q origin `+u.sh("git rev-parse HEAD~")+` || echo refused; cat README.md`+proposeChange, "--no-history").exits(0)
 	equal(t, "what the agent sees", ran.out(), "1\n1\nrefused\nhello")

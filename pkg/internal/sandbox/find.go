@@ -112,7 +112,7 @@ func unreachable(host string, err error) error {
 }
 
 func readJSON[T any](path string, into *T) error {
-	content, err := os.ReadFile(path)
+	content, err := os.ReadFile(path) //nolint:gosec // a file of the user's own Docker settings
 	if err != nil || len(content) == 0 {
 		return err
 	}
