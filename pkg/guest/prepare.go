@@ -29,10 +29,10 @@ func furnish(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None,
 		if _, err := os.Lstat(path); err == nil {
 			continue
 		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
 			return wire.None{}, err
 		}
-		if err := os.WriteFile(path, []byte(file.Content), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(file.Content), 0o644); err != nil { //nolint:gosec // the usual mode in a home folder
 			return wire.None{}, err
 		}
 	}

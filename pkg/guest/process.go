@@ -38,7 +38,7 @@ type process struct {
 
 func startProcess(spec guestapi.Process) (*process, error) {
 	// A shell finds the program, so that a missing one exits 127 with the usual words.
-	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `exec "$@"`, "forge"}, spec.Args)...)
+	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `exec "$@"`, "forge"}, spec.Args)...) //nolint:gosec // running it is the job
 	cmd.Dir, cmd.Env = spec.Dir, slices.Concat(os.Environ(), spec.Env)
 	p := &process{cmd: cmd, done: make(chan struct{})}
 	start := p.startOnPipes

@@ -154,7 +154,7 @@ func (c Client) spawn(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := exec.Command(program, "serve", "--exit-when-idle")
+	cmd := exec.Command(program, "serve", "--exit-when-idle") //nolint:gosec // this same program
 	// Its own session keeps a closed terminal from ending it, and its folder is one that nobody wants to unmount.
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = "/", supervisorEnv(c.Paths), log, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

@@ -37,12 +37,12 @@ func openLog(path string) (*os.File, int64, error) {
 	if size > maxLog && os.Rename(path, path+".old") == nil {
 		size = 0
 	}
-	log, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600) //nolint:gosec // forge's own log
 	return log, size, err
 }
 
 func readFailure(path string, offset int64) error {
-	written, err := os.ReadFile(path)
+	written, err := os.ReadFile(path) //nolint:gosec // forge's own log
 	if err != nil {
 		return err
 	}
