@@ -15,7 +15,7 @@ import (
 func runInit(args []string) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
-	child := exec.Command(args[0], args[1:]...)
+	child := exec.Command(args[0], args[1:]...) //nolint:gosec // running it is the job
 	child.Stdout, child.Stderr = os.Stdout, os.Stderr
 	if err := child.Start(); err != nil {
 		return 0, err
