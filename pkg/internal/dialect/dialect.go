@@ -1,0 +1,74 @@
+// Package dialect reads the four ways of talking to a model: Ollama's own, OpenAI's chat and Responses, and Anthropic's.
+// It checks what a request could make the server do, and counts what a reply used.
+package dialect
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+)
+
+// Dialect is one of the four.
+type Dialect int
+
+// The dialects.
+const (
+	Native Dialect = iota
+	Chat
+	Responses
+	Anthropic
+)
+
+// Of returns the dialect that a path belongs to.
+func Of(path string) Dialect {
+	switch {
+	case strings.HasPrefix(path, "/v1/messages"):
+		return Anthropic
+	case strings.HasPrefix(path, "/v1/responses"):
+		return Responses
+	case strings.HasPrefix(path, "/v1/"):
+		return Chat
+	}
+	return Native
+}
+
+// Error returns a failure in the shape that the dialect's clients show to their user.
+func (d Dialect) Error(status int, code, message string) []byte {
+	type detail struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+		Code    string `json:"code"`
+	}
+	described := detail{Type: errorType(status), Message: message, Code: code}
+	var encoded []byte
+	switch d {
+	case Native:
+		encoded, _ = json.Marshal(struct {
+			Error string `json:"error"`
+		}{message})
+	case Anthropic:
+		encoded, _ = json.Marshal(struct {
+			Type  string `json:"type"`
+			Error detail `json:"error"`
+		}{"error", described})
+	default:
+		encoded, _ = json.Marshal(struct {
+			Error detail `json:"error"`
+		}{described})
+	}
+	return encoded
+}
+
+func errorType(status int) string {
+	switch status {
+	case http.StatusForbidden:
+		return "permission_error"
+	case http.StatusNotFound:
+		return "not_found_error"
+	case http.StatusRequestEntityTooLarge:
+		return "request_too_large"
+	case http.StatusBadRequest:
+		return "invalid_request_error"
+	}
+	return "api_error"
+}

@@ -1,0 +1,131 @@
+package dialect
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+)
+
+// The bounds on what is kept of a reply's tool calls.
+const (
+	maxCalls     = 32
+	maxArguments = 4 << 10
+)
+
+// Usage is what a reply cost, and what it asked the agent to do.
+type Usage struct {
+	Input, Output int64
+	// Final is false until the server has given its own last count.
+	Final bool
+	Calls []Call
+	// Events counts the parts of a stream, of which each holds about one token.
+	Events int64
+}
+
+// Call is a tool call, with the start of its arguments.
+type Call struct {
+	Name, Arguments string
+}
+
+type counts struct {
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+// block is a piece of content in any dialect.
+type block struct {
+	Type, Name       string
+	Input, Arguments json.RawMessage
+	Function         *block
+	ToolCalls        []block `json:"tool_calls"`
+	PartialJSON      string  `json:"partial_json"`
+}
+
+// event is a whole reply, or one line of a stream. Its fields are those of all dialects together.
+type event struct {
+	Type    string
+	Done    bool
+	Prompt  int64 `json:"prompt_eval_count"`
+	Output  int64 `json:"eval_count"`
+	Usage   *counts
+	Message struct {
+		block
+		Usage *counts
+	}
+	Response     *event
+	Choices      []struct{ Delta, Message block }
+	Content      []block
+	Items        []block `json:"output"`
+	ContentBlock block   `json:"content_block"`
+	Delta        block
+}
+
+// Read takes one line of a stream, or all of a reply that is not streamed. It reports whether that held only the count.
+func (u *Usage) Read(line []byte) (onlyCount bool) {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("data:")))
+	if !bytes.HasPrefix(line, []byte("{")) {
+		return false
+	}
+	// One key has different types in different dialects. The parser skips what does not fit, and reads the rest.
+	var e event
+	_ = json.Unmarshal(line, &e)
+	u.Events++
+	if e.Type == "response.completed" || e.Type == "response.incomplete" || e.Type == "response.failed" {
+		e = *cmp.Or(e.Response, &event{})
+	}
+	u.count(e)
+	u.collect(e)
+	return e.Usage != nil && len(e.Choices) == 0
+}
+
+func (u *Usage) count(e event) {
+	if e.Done || e.Prompt > 0 {
+		u.Input, u.Output, u.Final = e.Prompt, e.Output, true
+	}
+	// Anthropic's first count is an estimate. The last replaces it, and may leave the input out.
+	if c := cmp.Or(e.Usage, e.Message.Usage); c != nil {
+		u.Input, u.Output, u.Final = cmp.Or(c.Prompt+c.Input+c.CacheRead+c.CacheWrite, u.Input), c.Completion+c.Output, e.Usage != nil
+	}
+}
+
+func (u *Usage) collect(e event) {
+	calls := e.Message.ToolCalls
+	for _, choice := range e.Choices {
+		calls = append(append(calls, choice.Delta.ToolCalls...), choice.Message.ToolCalls...)
+	}
+	for _, call := range calls {
+		if call.Function != nil {
+			u.add(call.Function.Name, text(call.Function.Arguments))
+		}
+	}
+	for _, b := range append(append(e.Content, e.Items...), e.ContentBlock) {
+		if b.Type == "tool_use" || b.Type == "function_call" || b.Type == "custom_tool_call" {
+			u.add(b.Name, text(b.Input)+text(b.Arguments))
+		}
+	}
+	u.add("", e.Delta.PartialJSON)
+}
+
+// add starts a call, or with no name goes on with the last.
+func (u *Usage) add(name, arguments string) {
+	if name != "" && len(u.Calls) <= maxCalls {
+		u.Calls = append(u.Calls, Call{Name: name})
+	}
+	if last := len(u.Calls) - 1; last >= 0 && last < maxCalls {
+		call := &u.Calls[last]
+		call.Arguments += arguments[:min(len(arguments), maxArguments-len(call.Arguments))]
+	}
+}
+
+// text returns arguments that come as JSON, or as a string that holds JSON.
+func text(raw json.RawMessage) string {
+	var inner string
+	if json.Unmarshal(raw, &inner) == nil || string(raw) == "{}" {
+		return inner
+	}
+	return string(raw)
+}

@@ -1,0 +1,144 @@
+package dialect
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Rules say what a session's requests may ask for.
+type Rules struct {
+	// Allows reports whether a name is one of the session's models, and Hint says which those are.
+	Allows func(model string) bool
+	Hint   string
+	// Runs, when set, is the model that answers whichever name was used.
+	Runs string
+	// Window bounds the context that a request may ask Ollama to allocate.
+	Window int
+}
+
+// Request is a body that has been checked.
+type Request struct {
+	// Body is what to forward: the bytes that were checked, with only top-level settings of the gateway's own changed.
+	Body  []byte
+	Model string
+	// AddedUsage means that the reply will end with a count of tokens that the client did not ask for.
+	AddedUsage bool
+}
+
+// decisive reports whether a rule depends on a key.
+func decisive(key string) bool {
+	switch key {
+	case "model", "tools", "type", "content", "system", "source", "mcp_servers", "container", "url", "image_url", "file_url", "file_id",
+		"options", "num_ctx", "keep_alive", "stream", "stream_options", "include_usage":
+		return true
+	}
+	return false
+}
+
+// Check allows a request for the session's model that makes the server run nothing else, and fetch nothing.
+func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
+	var root object
+	if violation := walk(body, func(o object) *Violation {
+		if o.isRoot {
+			root = o
+		}
+		return rules.check(o)
+	}); violation != nil {
+		return Request{}, violation
+	}
+	request := Request{Body: body}
+	request.Model, _ = root.get("model").(string)
+	renames := rules.Runs != "" && rules.Runs != request.Model
+	// OpenAI's stream counts its tokens only when it is asked to.
+	needsCount := d == Chat && root.get("stream") == true
+	if !renames && !needsCount && root.get("keep_alive") == nil {
+		return request, nil
+	}
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(body, &members)
+	// With it, one session could unload the model under the others, or pin it in memory for good.
+	delete(members, "keep_alive")
+	if renames {
+		members["model"], _ = json.Marshal(rules.Runs)
+	}
+	if needsCount {
+		var asked struct {
+			IncludeUsage bool `json:"include_usage"`
+		}
+		_ = json.Unmarshal(members["stream_options"], &asked)
+		request.AddedUsage = !asked.IncludeUsage
+		members["stream_options"] = json.RawMessage(`{"include_usage":true}`)
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(members)
+	request.Body = out.Bytes()
+	return request, nil
+}
+
+func (r Rules) check(o object) *Violation {
+	if model := o.get("model"); o.isRoot || model != nil {
+		if name, _ := model.(string); !r.Allows(name) {
+			return &Violation{"model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint}
+		}
+	}
+	if size, isNumber := o.get("num_ctx").(json.Number); isNumber {
+		if tokens, err := size.Int64(); err != nil || tokens > int64(r.Window) {
+			return &Violation{"context", fmt.Sprintf("a context of %.20s tokens is over this session's %d", size, r.Window), "Leave num_ctx out."}
+		}
+	}
+	for _, key := range []string{"mcp_servers", "container"} {
+		if o.get(key) != nil {
+			return serverTool("the setting " + key)
+		}
+	}
+	if violation := checkAddresses(o); violation != nil {
+		return violation
+	}
+	return checkType(o)
+}
+
+func serverTool(what string) *Violation {
+	return &Violation{"server-tool", what + " would make the server act outside the sandbox", "Offer only tools that the client runs."}
+}
+
+func outsideSource(what string) *Violation {
+	return &Violation{"url-source", what + " would make the server fetch something", "Send the content itself, as base64."}
+}
+
+func checkAddresses(o object) *Violation {
+	for _, key := range []string{"url", "image_url", "file_url", "file_id"} {
+		if address, isText := o.get(key).(string); isText && !strings.HasPrefix(address, "data:") {
+			return outsideSource("the " + key + fmt.Sprintf(" %.100q", address))
+		}
+	}
+	return nil
+}
+
+// checkType goes by lists of what is allowed, because servers keep gaining tools.
+func checkType(o object) *Violation {
+	kind, isText := o.get("type").(string)
+	switch {
+	case !isText && o.get("type") != nil:
+		return malformed("a type is not a string")
+	case o.under == "tools" && !slices.Contains([]string{"", "function", "custom", "namespace"}, kind):
+		return serverTool(fmt.Sprintf("a tool of type %.100q", kind))
+	case o.under == "source" && !slices.Contains([]string{"base64", "text", "content"}, kind):
+		return outsideSource(fmt.Sprintf("a source of type %.100q", kind))
+	case (o.under == "content" || o.under == "system") && !slices.Contains(blockTypes(), kind):
+		// A block such as tool_addition defines a tool in the middle of a conversation.
+		return serverTool(fmt.Sprintf("a content block of type %.100q", kind))
+	}
+	return nil
+}
+
+func blockTypes() []string {
+	return []string{
+		"text", "image", "document", "tool_use", "tool_result", "thinking", "redacted_thinking", "tool_reference", "search_result", "compaction",
+		"image_url", "input_audio", "input_text", "input_image", "input_file", "output_text", "refusal", "reasoning_text", "summary_text",
+	}
+}

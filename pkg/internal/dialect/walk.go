@@ -1,0 +1,149 @@
+package dialect
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The limits on a request's shape. A tool's schema nests a few dozen levels at most, and a message has a handful of keys.
+const (
+	MaxDepth = 128
+	MaxKeys  = 1024
+)
+
+// Violation is why a request is refused.
+type Violation struct {
+	Rule, Reason, Remedy string
+}
+
+func (v *Violation) Error() string { return v.Reason }
+
+func malformed(reason string) *Violation {
+	return &Violation{"malformed", "the request cannot be checked: " + reason, "Send one JSON object in UTF-8, with each key once and in lower case."}
+}
+
+// field is a key of an object, with its value if that is no object or array.
+type field struct {
+	key   string
+	value json.Token
+}
+
+// object is one JSON object, with the key that it or its array lies under.
+type object struct {
+	under  string
+	isRoot bool
+	fields []field
+}
+
+func (o object) get(key string) json.Token {
+	if i := slices.IndexFunc(o.fields, func(f field) bool { return f.key == key }); i >= 0 {
+		return o.fields[i].value
+	}
+	return nil
+}
+
+// walker reads a request once, and shows visit each object that the server would act on.
+type walker struct {
+	decoder *json.Decoder
+	visit   func(object) *Violation
+}
+
+func walk(body []byte, visit func(object) *Violation) *Violation {
+	switch {
+	case nestsTooDeep(body):
+		return malformed(fmt.Sprintf("it nests more than %d levels deep", MaxDepth))
+	case !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{':
+		return malformed("it is not one JSON object")
+	}
+	w := walker{decoder: json.NewDecoder(bytes.NewReader(body)), visit: visit}
+	w.decoder.UseNumber()
+	_, violation := w.value("", true)
+	return violation
+}
+
+func nestsTooDeep(body []byte) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(body) && depth <= MaxDepth; i++ {
+		switch b := body[i]; {
+		case inString && b == '\\':
+			i++
+		case b == '"':
+			inString = !inString
+		case inString:
+		case b == '{' || b == '[':
+			depth++
+		case b == '}' || b == ']':
+			depth--
+		}
+	}
+	return depth > MaxDepth
+}
+
+// value reads one value and returns its first token. The body is valid JSON, so the decoder cannot fail.
+func (w walker) value(under string, isRoot bool) (json.Token, *Violation) {
+	token, _ := w.decoder.Token()
+	switch token {
+	case json.Delim('{'):
+		return token, w.object(object{under: under, isRoot: isRoot})
+	case json.Delim('['):
+		for w.decoder.More() {
+			if _, violation := w.value(under, false); violation != nil {
+				return nil, violation
+			}
+		}
+		_, _ = w.decoder.Token()
+	}
+	return token, nil
+}
+
+func (w walker) object(o object) *Violation {
+	for seen := map[string]bool{}; w.decoder.More(); {
+		token, _ := w.decoder.Token()
+		key, _ := token.(string)
+		folded := fold(key)
+		// Go's parser takes the last of two keys and ignores case. Others, and other parts of Ollama, do not.
+		if seen[folded] || (folded != key && decisive(folded)) {
+			return malformed(fmt.Sprintf("the key %.50q is ambiguous", key))
+		}
+		if seen[folded] = true; len(seen) > MaxKeys {
+			return malformed(fmt.Sprintf("an object has more than %d keys", MaxKeys))
+		}
+		if opaque(o, key) {
+			_ = w.decoder.Decode(&skipped{})
+			continue
+		}
+		value, violation := w.value(folded, false)
+		if violation != nil {
+			return violation
+		}
+		if decisive(key) {
+			o.fields = append(o.fields, field{key, value})
+		}
+	}
+	_, _ = w.decoder.Token()
+	return w.visit(o)
+}
+
+// opaque reports whether a key holds the client's own data, such as a tool's schema or arguments, which no server acts on.
+func opaque(in object, key string) bool {
+	switch key {
+	case "input_schema", "input_examples", "parameters", "arguments", "schema", "format", "metadata", "logit_bias", "text", "data", "images":
+		return true
+	}
+	return key == "input" && in.under == "content"
+}
+
+// fold gives one spelling to all keys that Go's parser takes for the same, such as tools and toolſ.
+func fold(key string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
+}
+
+// skipped is a JSON value that is read and not kept.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
