@@ -60,6 +60,7 @@ func (b reviewerTab) leaves(act func()) {
 		loaded, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.former && document.readyState == "complete"`))
 		return err == nil && loaded
 	})
+	contains(b, b.eval("document.body.innerText"), "Conversation")
 }
 
 // reads opens a PR's conversation, then its diff.

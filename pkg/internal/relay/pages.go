@@ -86,7 +86,7 @@ func (p *pages) rewrite(r *httputil.ProxyRequest) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r.Out.AddCookie(&http.Cookie{Name: sessionCookie, Value: p.session})
+	r.Out.AddCookie(&http.Cookie{Name: sessionCookie, Value: p.session}) // #nosec G124 -- a request has no cookie attributes
 }
 
 func keepSession(res *http.Response) error {

@@ -92,7 +92,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !strings.EqualFold(r.Host, s.address.authority()):
 		// Another name that leads here is a page that has pointed its own DNS at loopback.
 		http.Error(w, "This is forge's review page. Run `forge open` to reach it.", http.StatusMisdirectedRequest)
-	case origin != "" && origin != s.address.url(""), fromAnotherPage(r):
+	case origin != "" && origin != s.address.url("") && !isOwnForm(r), fromAnotherPage(r):
 		http.Error(w, "This request came from another site. Run `forge open` to reach the review page.", http.StatusForbidden)
 	case isLink:
 		s.signIn(w, r, token)
@@ -102,6 +102,11 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.idle.Reset(idleTimeout)
 		s.pages.ServeHTTP(w, r)
 	}
+}
+
+// isOwnForm reports a form on one of the forge's pages. They ask for no referrer, so the browser withholds their origin too.
+func isOwnForm(r *http.Request) bool {
+	return r.Header.Get("Origin") == "null" && r.Header.Get("Sec-Fetch-Site") == "same-origin"
 }
 
 // fromAnotherPage reports whether the browser says that some other site made the request, even by a link.
@@ -116,7 +121,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request, token string) {
 		http.Error(w, "This link has been used, or has expired. Run `forge open` for a new one.", http.StatusUnauthorized)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{Name: s.cookieName(), Value: s.secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{Name: s.cookieName(), Value: s.secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}) // #nosec G124 -- loopback has no TLS
 	http.Redirect(w, r, path, http.StatusSeeOther)
 }
 
