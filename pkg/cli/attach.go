@@ -6,7 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/store"
 	"forge/pkg/internal/terminal"
+	"forge/pkg/internal/ui"
 	"forge/pkg/internal/wire"
 )
 
@@ -29,6 +31,9 @@ func (a *app) attach(ctx context.Context, name string) error {
 		return err
 	}
 	v := a.newView(s, control.Launch{})
+	if v.watching = !session.OnTerminal; v.watching && session.State == store.Running && ui.Terminal(a.console.Err) != nil {
+		a.console.Notice("this session has no terminal, so you are only watching. Ctrl-C leaves it running")
+	}
 	if err := v.join(session); err != nil {
 		return err
 	}

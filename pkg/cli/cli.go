@@ -22,6 +22,9 @@ import (
 const (
 	exitFailure     = 1
 	exitUsage       = 2
+	exitLimit       = 124
+	exitHungUp      = 128 + int(syscall.SIGHUP)
+	exitBrokenPipe  = 128 + int(syscall.SIGPIPE)
 	exitNotStarted  = 125
 	exitInterrupted = 128 + int(syscall.SIGINT)
 	exitLost        = 128 + int(syscall.SIGKILL)
@@ -99,10 +102,10 @@ func (a *app) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Sessions:", []*cobra.Command{
-			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(),
+			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(), a.logsCommand(),
 		}},
 		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
-		{"Upkeep:", []*cobra.Command{a.configCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},
+		{"Upkeep:", []*cobra.Command{a.configCommand(), a.modelsCommand(), a.doctorCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -9,6 +9,7 @@ import (
 
 func (a *app) configCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "config", Short: "Show each setting, and where it was set", Args: cobra.NoArgs}
+	cmd.AddCommand(a.configSetCommands()...)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.config(cmd.Context(), *asJSON) }
 	return cmd

@@ -11,6 +11,7 @@ import (
 
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/problem"
+	"forge/pkg/internal/store"
 	"forge/pkg/internal/supervisor"
 	"forge/pkg/internal/ui"
 )
@@ -50,9 +51,13 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 		return err
 	}
 	for _, outcome := range outcomes {
-		a.console.Say(summary(outcome))
+		if a.console.Say(summary(outcome)); outcome.Session.Workspace == store.Unsaved {
+			err = errors.New("stopped, but some work is only in its kept workspace")
+		}
 	}
-	a.console.Notice("stopped. All data is kept")
+	if err == nil {
+		a.console.Notice("stopped. All data is kept")
+	}
 	return err
 }
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
+	"maps"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -10,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/internal/agent"
+	"forge/pkg/internal/anthropic"
+	"forge/pkg/internal/budget"
 	"forge/pkg/internal/config"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/sandbox"
@@ -20,9 +24,9 @@ const maxTask = 2 * units.MiB
 
 // launchFlags are what `run` and `resume` share.
 type launchFlags struct {
-	cmd      *cobra.Command
-	task     string
-	detached bool
+	cmd                    *cobra.Command
+	task                   string
+	detached, claude, plan bool
 }
 
 // settingFlags maps each flag that overrides a setting to its key.
@@ -32,6 +36,9 @@ func settingFlags() [][3]string {
 		{"model", "FORGE_AGENT_MODEL", "a local model (default: an installed one that has tools)"},
 		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit (default 4g)"},
 		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in cores"},
+		{"timeout", "FORGE_TIMEOUT", "stop after this long, such as 30m (default 8h with -p or -d, else none)"},
+		{"max-requests", "FORGE_MAX_REQUESTS", "stop after this many model requests (default 2000 with -p or -d, else none)"},
+		{"max-tokens", "FORGE_MAX_TOKENS", "stop after this many tokens (default 100m with -p or -d, else none)"},
 	}
 }
 
@@ -42,6 +49,9 @@ func addLaunchFlags(cmd *cobra.Command) *launchFlags {
 	}
 	cmd.Flags().StringVarP(&f.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
 	cmd.Flags().BoolVarP(&f.detached, "detach", "d", false, "start in the background, and print the session's name")
+	cmd.Flags().BoolVar(&f.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
+	cmd.Flags().BoolVar(&f.claude, "passthrough", false, "the same as --claude")
+	cmd.Flags().BoolVar(&f.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
 	return f
 }
 
@@ -61,10 +71,14 @@ func (f *launchFlags) check() error {
 	return nil
 }
 
+func limitsOf(settings config.Settings) sandbox.Limits {
+	return sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs}
+}
+
 func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (control.Launch, error) {
 	launch := control.Launch{
 		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
-		Limits: sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs},
+		Limits: limitsOf(settings), Window: settings.Window, Plan: f.plan, CanAsk: a.console.Interactive(),
 	}
 	program, err := agent.Find(launch.Agent)
 	if err != nil {
@@ -73,9 +87,15 @@ func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (c
 	if !program.NeedsModel && !f.cmd.Flags().Changed("model") {
 		launch.Model = "" // The usual agent's model must not make a shell wait for Ollama.
 	}
+	if f.claude {
+		if err := useAnthropic(&launch, settings, f.cmd.Flags().Changed("model")); err != nil {
+			return launch, err
+		}
+	}
 	switch {
 	case f.cmd.Flags().Changed("prompt"):
 		launch.Task, err = a.readTask(f.task)
+		launch.Piped = f.task != "-" && !f.detached && isPiped(a.console.In)
 	case f.detached && (program.NeedsTerminal || len(args) == 0):
 		launch.Terminal = terminal.Assume(a.console)
 	case !f.detached:
@@ -84,7 +104,28 @@ func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (c
 	if err == nil && program.NeedsTerminal && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
 		err = usageError(launch.Agent+" needs a terminal, and there is none", "Give it a task with -p, or start it with -d and attach later.")
 	}
+	launch.Budget = budget.Defaults(f.detached || launch.Terminal == nil)
+	maps.Copy(launch.Budget, settings.Budget)
 	return launch, err
+}
+
+func useAnthropic(launch *control.Launch, settings config.Settings, modelChosen bool) error {
+	if !modelChosen && !strings.HasPrefix(launch.Model, "claude-") {
+		launch.Model = "" // The usual model is one of Ollama's.
+	}
+	network := imageOptions(settings)
+	launch.Anthropic = &anthropic.Access{URL: settings.AnthropicURL, Key: settings.APIKey, Proxy: network.Proxy, CAFiles: network.CAFiles}
+	return anthropic.CheckKey(settings.APIKey)
+}
+
+// isPiped tells a pipe or a file from a terminal, or from nothing.
+func isPiped(stdin io.Reader) bool {
+	file, isFile := stdin.(*os.File)
+	if !isFile {
+		return true
+	}
+	info, err := file.Stat()
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
 func (a *app) readTask(task string) (*string, error) {

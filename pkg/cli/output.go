@@ -11,12 +11,17 @@ import (
 	"forge/pkg/internal/ui"
 )
 
-// printJSON prints an array, even of nothing. It spells out every character that a terminal could act on.
+// printJSON prints an array, even of nothing.
 func printJSON[T any](console *ui.Console, values []T) error {
 	encoded, err := json.MarshalIndent(append([]T{}, values...), "", "  ")
 	if err != nil {
 		return err
 	}
+	return printEncoded(console, encoded)
+}
+
+// printEncoded prints JSON, and spells out every character in it that a terminal could act on.
+func printEncoded(console *ui.Console, encoded []byte) error {
 	var out strings.Builder
 	for _, r := range string(encoded) {
 		if r == '\n' || (!unicode.IsControl(r) && !ui.Invisible(r)) {

@@ -43,6 +43,14 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 		a.repoDir = session.Path
 	}
 	own := []config.Entry{{Key: "FORGE_AGENT", Value: session.Agent, Source: "the session"}, {Key: "FORGE_AGENT_MODEL", Value: session.Model, Source: "the session"}}
+	if !flags.cmd.Flags().Changed("claude") && !flags.cmd.Flags().Changed("passthrough") {
+		flags.claude = session.Server.Anthropic
+	} else if flags.claude != session.Server.Anthropic {
+		own, session.Model = own[:1], ""
+	}
+	if !flags.cmd.Flags().Changed("plan") {
+		flags.plan = session.Plan
+	}
 	if s, err = a.locate(ctx, needs{engine: true}, append(flags.entries(), own...)...); err != nil {
 		return err
 	}

@@ -30,6 +30,7 @@ type sessionJSON struct {
 	Items     []int64     `json:"items"`
 	Unpushed  bool        `json:"unpushed"`
 	SaveError string      `json:"saveError"`
+	Limit     string      `json:"limit"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -62,7 +63,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 		objects = append(objects, sessionJSON{
 			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: session.State, Branch: session.Branch,
 			Container: session.Container, StartedAt: session.StartedAt, ExitCode: session.ExitCode, Base: session.Base,
-			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Commit != "", SaveError: session.SaveError,
+			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Commit != "", SaveError: session.SaveError, Limit: session.Limit,
 		})
 		rows = append(rows, statusRow(session))
 	}
@@ -88,8 +89,11 @@ func statusRow(session control.SessionState) []string {
 		work = "NOT SAVED"
 	}
 	var items []string
-	for _, id := range session.Items {
+	for _, id := range session.Items[:min(len(session.Items), maxListed)] {
 		items = append(items, fmt.Sprintf("#%d", id))
+	}
+	if len(session.Items) > maxListed {
+		items = append(items, "…")
 	}
 	return []string{session.Name, state, age(time.Since(session.StartedAt)), session.Agent, session.Branch, strings.Join(items, " "), work, session.Path}
 }

@@ -11,6 +11,9 @@ import (
 	"forge/pkg/internal/ui"
 )
 
+// maxListed is how many of a session's items are named in a line or a summary.
+const maxListed = 8
+
 // summary tells how a session ended, where its work is, and what to type next.
 func summary(outcome control.Outcome) string {
 	session := outcome.Session
@@ -23,8 +26,12 @@ func summary(outcome control.Outcome) string {
 		row("branch", session.Branch+" (not pushed)")
 	}
 	var next []string
-	for _, item := range outcome.Items {
-		row(itemName(item), item.Title)
+	for i, item := range outcome.Items {
+		if i < maxListed {
+			row(itemName(item), item.Title)
+		} else if i == maxListed {
+			row("and", fmt.Sprintf("%d more; see forge list", len(outcome.Items)-maxListed))
+		}
 		if item.State == gitea.Open && next == nil {
 			next = []string{fmt.Sprintf("forge review %d, or in the browser: forge open %[1]d", item.ID)}
 		}
@@ -52,10 +59,12 @@ func summary(outcome control.Outcome) string {
 
 func ending(session store.Session) string {
 	switch {
+	case session.Limit != "":
+		return "reached " + session.Limit
 	case session.State == store.Stopped:
 		return "was stopped"
 	case session.ExitCode == nil:
-		return "was lost: its sandbox died"
+		return "was lost: its sandbox was killed, or ran out of memory (see --memory)"
 	case *session.ExitCode == exitLost:
 		return "was killed, perhaps for want of memory (see --memory)"
 	case *session.ExitCode != 0:

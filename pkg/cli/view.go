@@ -1,15 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
 	"sync/atomic"
 	"syscall"
 
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/problem"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/terminal"
 	"forge/pkg/internal/wire"
@@ -25,6 +25,9 @@ type view struct {
 	launch  control.Launch
 	supply  func(context.Context, control.Need, io.Writer) error
 	leave   context.CancelCauseFunc
+	// watching means that the session is some other command's, and takes no input or signal from this one.
+	watching               bool
+	reconnected, displaced bool
 
 	// started is closed once session and bridge are set. A detached session has no bridge.
 	started chan struct{}
@@ -39,27 +42,27 @@ func (a *app) newView(s *setting, launch control.Launch) *view {
 	return &view{app: a, setting: s, launch: launch, started: make(chan struct{})}
 }
 
-// follow makes the call that begins the view, and attaches again whenever the supervisor or the tunnel is replaced.
+// follow makes the call that begins the view, and stays until there is an exit code to give.
 func (v *view) follow(interrupted context.Context, begin openCall) error {
 	var ctx context.Context
 	ctx, v.leave = context.WithCancelCause(context.WithoutCancel(interrupted))
 	defer v.leave(nil)
 	go v.handleSignals(ctx, interrupted)
-	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
-	link.Reporter = v
-	outcome, err := begin(ctx, link, exchange)
-	for breaks := 0; v.bridge != nil && breaks < maxBreaks && (outcome.Interrupted || wire.IsBroken(err)); breaks++ {
-		if v.heard.Swap(false) || err == nil {
-			breaks = 0
-		}
-		outcome, err = control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
-	}
+	outcome, err := v.stay(ctx, begin)
 	v.closeBridge()
-	switch {
-	case errors.Is(err, terminal.ErrDetached):
+	if errors.Is(err, syscall.EPIPE) {
+		// Nobody reads the agent any more, so it ends as any program would.
+		outcome, err = control.Call(ctx, v.setting.link, control.Stop, v.session.Name)
+		v.console.Say(summary(outcome))
+		return &exitError{code: exitBrokenPipe, err: err}
+	}
+	switch left, hasLeft := errors.AsType[*exitError](err); {
+	case hasLeft || errors.Is(err, terminal.ErrDetached):
 		v.console.Say("\n")
 		v.console.Notice("detached. `forge attach " + v.session.Name + "` returns to the session")
-		return nil
+		return exitWith(cmp.Or(left, &exitError{}).code)
+	case err != nil && v.session.Name != "":
+		return &exitError{code: exitFailure, err: err}
 	case err != nil:
 		return err
 	case v.launch.Detached:
@@ -70,11 +73,39 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	}
 	v.console.Done()
 	v.console.Say(summary(outcome))
+	if v.reconnected && !v.watching && !v.session.OnTerminal && !v.bridge.Whole(outcome.Session.Streams) {
+		return &exitError{code: cmp.Or(exitCodeOf(outcome.Session), exitFailure), err: problem.New(
+			"the connection to the session was interrupted, and some of its input or output did not arrive", "The work is saved, but do not rely on what was piped.")}
+	}
 	return exitWith(exitCodeOf(outcome.Session))
 }
 
+// stay attaches again whenever the supervisor or the tunnel is replaced. If another terminal takes over
+// a command that a script is waiting for, it waits for the exit code.
+func (v *view) stay(ctx context.Context, begin openCall) (control.Outcome, error) {
+	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
+	link.Reporter = v
+	outcome, err := begin(ctx, link, exchange)
+	for breaks := 0; v.bridge != nil && breaks < maxBreaks; breaks++ {
+		switch {
+		case outcome.Displaced && !v.session.OnTerminal && !v.watching:
+			v.console.Notice("another terminal has attached to " + v.session.Name + ", and gets its output from here on")
+			v.displaced, exchange.Feed = true, nil
+		case outcome.Interrupted || wire.IsBroken(err):
+			v.reconnected = !v.displaced
+		default:
+			return outcome, err
+		}
+		if v.heard.Swap(false) || err == nil {
+			breaks = 0
+		}
+		outcome, err = control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
+	}
+	return outcome, err
+}
+
 func (v *view) attachment() control.Attachment {
-	return control.Attachment{Session: v.session.Name, Size: terminal.Size(v.console)}
+	return control.Attachment{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
 }
 
 func exitWith(code int) error {
@@ -86,6 +117,8 @@ func exitWith(code int) error {
 
 func exitCodeOf(session store.Session) int {
 	switch {
+	case session.Limit != "":
+		return exitLimit
 	case session.ExitCode != nil:
 		return *session.ExitCode
 	case session.State == store.Stopped:
@@ -151,7 +184,7 @@ func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) e
 // answer streams from a goroutine of its own, so that the supervisor's progress is shown meanwhile.
 func (v *view) answer(ctx context.Context, conn *wire.Conn, need control.Need) {
 	stream, w := io.Pipe()
-	go func() { w.CloseWithError(v.supply(ctx, need, w)) }()
+	go func() { w.CloseWithError(v.reply(ctx, need, w)) }()
 	go func() {
 		err := conn.SendStream(stream)
 		_ = stream.Close()
@@ -161,43 +194,25 @@ func (v *view) answer(ctx context.Context, conn *wire.Conn, need control.Need) {
 	}()
 }
 
+func (v *view) reply(ctx context.Context, need control.Need, w io.Writer) error {
+	if need.Question == "" {
+		return v.supply(ctx, need, w)
+	}
+	yes, err := v.console.Confirm(ctx, "forge: "+need.Question)
+	if yes {
+		_, err = io.WriteString(w, "yes")
+	}
+	return err
+}
+
 func (v *view) feed(ctx context.Context, conn *wire.Conn) error {
 	select {
 	case <-v.started:
 	case <-ctx.Done():
 		return nil
 	}
-	if v.bridge == nil || v.launch.Task != nil {
+	if v.bridge == nil || v.watching || (v.launch.Task != nil && !v.launch.Piped) {
 		return nil
 	}
 	return v.bridge.Feed(ctx, conn)
-}
-
-// handleSignals cancels a start. After it, a closed terminal leaves the session running,
-// an interrupt goes to the agent, and a second one or any other signal stops the session.
-func (v *view) handleSignals(ctx, interrupted context.Context) {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	defer signal.Stop(signals)
-	select {
-	case <-v.started:
-	case <-interrupted.Done():
-		v.leave(context.Canceled)
-	case <-ctx.Done():
-	}
-	for count := 0; ctx.Err() == nil; count++ {
-		select {
-		case <-ctx.Done():
-		case received := <-signals:
-			switch {
-			case received == syscall.SIGHUP, count > 1:
-				v.leave(terminal.ErrDetached)
-			case received == os.Interrupt && count == 0:
-				interrupt := control.Signalling{Session: v.session.Name, Signal: int(syscall.SIGINT)}
-				go func() { _, _ = control.Call(ctx, v.setting.link, control.Signal, interrupt) }()
-			default:
-				go func() { _, _ = control.Call(ctx, v.setting.link, control.Stop, v.session.Name) }()
-			}
-		}
-	}
 }

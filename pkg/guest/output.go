@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,6 +34,7 @@ type output struct {
 	viewer      *viewer
 	backlog     []wire.Frame
 	backlogSize int
+	total       atomic.Int64
 	// screen follows the modes that the program has put its terminal in, for a viewer that comes later.
 	screen *escape.Filter
 }
@@ -107,6 +109,7 @@ func (o *output) deliver(kind wire.Kind, data []byte) {
 	if len(data) == 0 {
 		return
 	}
+	o.total.Add(int64(len(data)))
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.screen != nil {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,6 +35,9 @@ type process struct {
 	output   output
 	done     chan struct{}
 	exit     guestapi.Exit
+
+	inputSoFar atomic.Int64
+	inputAtEnd atomic.Pointer[int64]
 }
 
 func startProcess(spec guestapi.Process) (*process, error) {
@@ -143,7 +147,7 @@ func (p *process) resize(size guestapi.Size) {
 func (p *process) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Ending, error) {
 	select {
 	case <-p.done:
-		return guestapi.Ending{Exit: p.exit, Unseen: p.output.takeBacklog()}, nil
+		return guestapi.Ending{Exit: p.exit, Unseen: p.output.takeBacklog(), Streams: guestapi.Streams{Output: p.output.total.Load(), Input: p.inputAtEnd.Load()}}, nil
 	case <-ctx.Done():
 		return guestapi.Ending{}, ctx.Err()
 	}
@@ -158,40 +162,4 @@ func (p *process) reattach(ctx context.Context, conn *wire.Conn, size guestapi.S
 		p.resize(size)
 	}
 	return p.serve(ctx, viewer)
-}
-
-// serve passes a viewer's input to the program until the program exits, or the viewer leaves or is displaced.
-func (p *process) serve(ctx context.Context, viewer *viewer) (guestapi.Exit, error) {
-	defer p.output.detach(viewer)
-	go func() {
-		for {
-			frame, err := viewer.conn.Receive(ctx)
-			if err != nil {
-				return
-			}
-			p.input(frame)
-		}
-	}()
-	select {
-	case <-p.done:
-		return p.exit, nil
-	case <-viewer.displaced:
-		return guestapi.Exit{Displaced: true}, nil
-	case <-ctx.Done():
-		return guestapi.Exit{}, ctx.Err()
-	}
-}
-
-// input ignores write errors: a program may close its input whenever it likes.
-func (p *process) input(frame wire.Frame) {
-	switch {
-	case frame.Kind == wire.Data:
-		_, _ = p.stdin.Write(frame.Payload)
-	case frame.Kind == wire.End && p.terminal == nil:
-		_ = p.stdin.Close()
-	case frame.Kind == wire.Resize:
-		if size, err := wire.Value[guestapi.Size](frame); err == nil {
-			p.resize(size)
-		}
-	}
 }

@@ -17,7 +17,7 @@ type errorResponse struct {
 }
 
 type response interface {
-	versionResponse | errorResponse | api.ListResponse | api.ProcessResponse | api.ShowResponse |
+	versionResponse | errorResponse | api.ListResponse | api.ProcessResponse | api.ShowResponse | api.GenerateResponse |
 		anthropic.MessagesResponse | anthropic.ErrorResponse
 }
 

@@ -123,3 +123,16 @@ func (s *Server) ps(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Unlock()
 	writeJSON(w, http.StatusOK, api.ProcessResponse{Models: list})
 }
+
+// generate only loads a model, as Ollama does for a request with no prompt.
+func (s *Server) generate(w http.ResponseWriter, r *http.Request) {
+	var req api.GenerateRequest
+	_ = json.NewDecoder(r.Body).Decode(&req)
+	m, err := s.find(req.Model)
+	if err != nil {
+		writeJSON(w, http.StatusNotFound, errorResponse{Error: err.Error()})
+		return
+	}
+	s.load(m)
+	writeJSON(w, http.StatusOK, api.GenerateResponse{Model: req.Model, Done: true, DoneReason: "load"})
+}

@@ -76,6 +76,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /api/tags", s.tags)
 	mux.HandleFunc("GET /api/ps", s.ps)
 	mux.HandleFunc("POST /api/show", s.show)
+	mux.HandleFunc("POST /api/generate", s.generate)
 	mux.HandleFunc("POST /v1/messages", s.messages)
 	mux.HandleFunc("/", http.NotFound)
 	return mux

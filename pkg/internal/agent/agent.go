@@ -32,13 +32,27 @@ type Agent struct {
 	// State lists where, below its home folder, the agent keeps its conversations. ResumeArgs continue the last one.
 	State      []string
 	ResumeArgs []string
-	Env        []string
-	Files      []guestapi.File
+	// Env is for every session, and LocalEnv for one with Ollama. A variable whose value comes out empty is not set.
+	Env, LocalEnv []string
+	Files         []guestapi.File
 }
 
 // Place is what an agent is told about its session.
 type Place struct {
 	Session, Dir, Branch, Base, Model string
+	// Window is the model's context, or 0 if that is not known.
+	Window int
+	// Local and Anthropic say what stands behind the model's door. With Anthropic, Model may be empty or an alias.
+	Local, Anthropic bool
+	Plan             bool
+}
+
+// Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.
+func (p Place) Pinned() string {
+	if p.Local || strings.HasPrefix(p.Model, "claude-") {
+		return p.Model
+	}
+	return ""
 }
 
 // Door is the base URL of the model's routes.
@@ -67,8 +81,13 @@ func All() []Agent {
 }
 
 // Process returns the command that runs the agent with the user's arguments, on a task or without one.
-func (a Agent) Process(task *string, args []string) guestapi.Process {
+// piped means that the user has input for it besides the task.
+func (a Agent) Process(task *string, args []string, piped bool) guestapi.Process {
 	switch {
+	case task != nil && piped && a.TaskOnStdin:
+		return guestapi.Process{Args: slices.Concat(a.Command, a.TaskArgs, args, []string{"--", *task})}
+	case task != nil && piped:
+		return guestapi.Process{Args: slices.Concat(a.Command, a.TaskArgs, []string{*task}, args)}
 	case task != nil && a.TaskOnStdin:
 		return guestapi.Process{Args: slices.Concat(a.Command, a.TaskArgs, args), Input: task}
 	case task != nil:
@@ -97,11 +116,16 @@ func (a Agent) SetUp(place Place) (env []string, files []guestapi.File, err erro
 		return out.String()
 	}
 	variables := []string{"FORGE_SESSION={{.Session}}", "FORGE_BASE={{.Base}}"}
-	if place.Model != "" {
+	if place.Local || place.Anthropic {
 		variables = append(variables, modelEnv()...)
 	}
+	if place.Local {
+		variables = slices.Concat(variables, ollamaEnv(), a.LocalEnv)
+	}
 	for _, variable := range append(variables, a.Env...) {
-		env = append(env, expand(variable))
+		if expanded := expand(variable); !strings.HasSuffix(expanded, "=") {
+			env = append(env, expanded)
+		}
 	}
 	for _, file := range append([]guestapi.File{{Path: "FORGE.md", Content: guide}}, a.Files...) {
 		files = append(files, guestapi.File{Path: file.Path, Content: expand(file.Content)})

@@ -15,6 +15,12 @@ func modelEnv() []string {
 	return []string{
 		"FORGE_MODEL={{.Model}}",
 		"ANTHROPIC_BASE_URL={{.Door}}", "ANTHROPIC_AUTH_TOKEN=" + placeholder,
+	}
+}
+
+func ollamaEnv() []string {
+	return []string{
+		"FORGE_MODEL_CONTEXT={{with .Window}}{{.}}{{end}}",
 		"OPENAI_BASE_URL={{.Door}}/v1", "OPENAI_API_KEY=" + placeholder,
 		"OLLAMA_HOST={{.Door}}",
 	}
@@ -36,22 +42,25 @@ func builtIn() map[string]Agent {
 			Env: []string{
 				// Subagents and background tasks ask for a model by its tier.
 				"ANTHROPIC_MODEL={{.Model}}",
-				"ANTHROPIC_DEFAULT_OPUS_MODEL={{.Model}}",
-				"ANTHROPIC_DEFAULT_SONNET_MODEL={{.Model}}",
-				"ANTHROPIC_DEFAULT_HAIKU_MODEL={{.Model}}",
-				"CLAUDE_CODE_SUBAGENT_MODEL={{.Model}}",
-				"API_TIMEOUT_MS=" + slowModelMillis,
-				"CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + slowModelMillis,
-				"API_FORCE_IDLE_TIMEOUT=0",
-				// These change the start of the prompt at each turn, which empties Ollama's cache.
-				"CLAUDE_CODE_ATTRIBUTION_HEADER=0",
-				"CLAUDE_CODE_TOTAL_TOKENS_REMINDER=off",
+				"ANTHROPIC_DEFAULT_OPUS_MODEL={{.Pinned}}",
+				"ANTHROPIC_DEFAULT_SONNET_MODEL={{.Pinned}}",
+				"ANTHROPIC_DEFAULT_HAIKU_MODEL={{.Pinned}}",
+				"CLAUDE_CODE_SUBAGENT_MODEL={{.Pinned}}",
 				// Nothing outside can be reached, so trying only costs time.
 				"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 				"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
 				"CLAUDE_CODE_AUTO_MODE_SERVER=0",
 				"ENABLE_CLAUDEAI_MCP_SERVERS=false",
 				"DISABLE_INSTALLATION_CHECKS=1",
+			},
+			LocalEnv: []string{
+				"CLAUDE_CODE_MAX_CONTEXT_TOKENS={{with .Window}}{{.}}{{end}}",
+				"API_TIMEOUT_MS=" + slowModelMillis,
+				"CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + slowModelMillis,
+				"API_FORCE_IDLE_TIMEOUT=0",
+				// These change the start of the prompt at each turn, which empties Ollama's cache.
+				"CLAUDE_CODE_ATTRIBUTION_HEADER=0",
+				"CLAUDE_CODE_TOTAL_TOKENS_REMINDER=off",
 			},
 			Files: []guestapi.File{
 				{Path: ".claude/CLAUDE.md", Content: guide},

@@ -25,8 +25,7 @@ var (
 	expansion = regexp.MustCompile(`^[^'#]*\$`)
 )
 
-// readFile returns a file's entries, last line first, since a later line overrides an earlier one.
-func readFile(path string) ([]Entry, error) {
+func readLines(path string) ([]string, error) {
 	raw, err := os.ReadFile(path) // #nosec G304 -- the user's own settings
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -37,8 +36,21 @@ func readFile(path string) ([]Entry, error) {
 	if err != nil {
 		return nil, problem.Wrap(err, "cannot read the settings", "Make it a file that you can read, or remove it.")
 	}
+	lines := lineEnd.Split(string(raw), -1)
+	if last := len(lines) - 1; lines[last] == "" {
+		lines = lines[:last]
+	}
+	return lines, nil
+}
+
+// readFile returns a file's entries, last line first, since a later line overrides an earlier one.
+func readFile(path string) ([]Entry, error) {
+	lines, err := readLines(path)
+	if err != nil {
+		return nil, err
+	}
 	var entries []Entry
-	for i, line := range lineEnd.Split(string(raw), -1) {
+	for i, line := range lines {
 		inLine, err := readLine(line, fmt.Sprintf("%s, line %d", path, i+1))
 		if err != nil {
 			return nil, err

@@ -20,7 +20,7 @@ type Entry struct {
 // Loaded is the result of reading every source.
 type Loaded struct {
 	Settings
-	// Entries has one entry for each setting.
+	// Entries has one entry for each setting, with secrets hidden.
 	Entries  []Entry
 	Warnings []string
 }
@@ -46,12 +46,12 @@ func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
 		if !isSet {
 			entry = Entry{Key: k.names[0], Value: k.fallback, Source: "default"}
 		}
-		loaded.Entries = append(loaded.Entries, entry)
+		loaded.Entries = append(loaded.Entries, Entry{Key: entry.Key, Value: shown(entry), Source: entry.Source})
 		if entry.Value == "" {
 			continue
 		}
 		if expected := k.parse(entry.Value); expected != nil {
-			return Loaded{}, problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, entry.Value, entry.Source), fmt.Sprintf("Set it to %s.", expected))
+			return Loaded{}, problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, shown(entry), entry.Source), fmt.Sprintf("Set it to %s.", expected))
 		}
 	}
 	for _, name := range reserved() {
@@ -72,21 +72,29 @@ func firstSet(entries []Entry, names []string) (Entry, bool) {
 }
 
 func unknownKeys(entries []Entry, keys []key) []string {
-	var known, warnings []string
-	for _, k := range keys {
-		known = append(known, k.names...)
-	}
-	known = append(known, reserved()...)
+	var warnings []string
+	known := append(namesOf(keys), reserved()...)
 	for _, entry := range slices.Backward(entries) {
 		switch {
 		case entry.Key == "FORGE_HOME":
 			warnings = append(warnings, fmt.Sprintf("FORGE_HOME in %s has no effect: set it in the environment", entry.Source))
 		case strings.HasPrefix(entry.Key, "FORGE_") && !slices.Contains(known, entry.Key):
-			nearest := slices.MinFunc(known, func(a, b string) int {
-				return levenshtein.ComputeDistance(entry.Key, a) - levenshtein.ComputeDistance(entry.Key, b)
-			})
-			warnings = append(warnings, fmt.Sprintf("unknown key %s in %s; did you mean %s?", entry.Key, entry.Source, nearest))
+			warnings = append(warnings, fmt.Sprintf("unknown key %s in %s; did you mean %s?", entry.Key, entry.Source, nearest(entry.Key, known)))
 		}
 	}
 	return warnings
+}
+
+func namesOf(keys []key) []string {
+	var names []string
+	for _, k := range keys {
+		names = append(names, k.names...)
+	}
+	return names
+}
+
+func nearest(name string, known []string) string {
+	return slices.MinFunc(known, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
 }

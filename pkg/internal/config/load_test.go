@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -87,7 +88,7 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Load(nil, nil, path); err != nil || got.Settings != want || got.Warnings != nil {
+		if got, err := Load(nil, nil, path); err != nil || !reflect.DeepEqual(got.Settings, want) || got.Warnings != nil {
 			t.Fatalf("%q gave %+v, %q, %v", content, got.Settings, got.Warnings, err)
 		}
 	})

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/docker/go-units"
+
+	"forge/pkg/internal/budget"
 )
 
 // Settings are the values in force for one command.
@@ -17,7 +19,12 @@ type Settings struct {
 	Agent     string
 	Model     string
 	OllamaURL string
-	Memory    int64
+	// Window is 0 for the default context.
+	Window               int
+	APIKey, AnthropicURL string
+	// Budget holds the limits that the user has set.
+	Budget budget.Amounts
+	Memory int64
 	// CPUs is 0 for the default, which depends on the engine.
 	CPUs float64
 	PIDs int64
@@ -44,10 +51,13 @@ type key struct {
 }
 
 func (s *Settings) keys() []key {
-	return []key{
+	return append([]key{
 		{[]string{"FORGE_AGENT"}, "claude", into(&s.Agent, lowerCase)},
 		{[]string{"FORGE_AGENT_MODEL"}, "", into(&s.Model, word)},
 		{[]string{"FORGE_OLLAMA_URL", "FORGE_OLLAMA_CPU_URL", "OLLAMA_HOST"}, "127.0.0.1:11434", into(&s.OllamaURL, ollamaURL)},
+		{[]string{"FORGE_MODEL_CONTEXT"}, "", into(&s.Window, window)},
+		{[]string{"FORGE_AGENT_API_KEY", "ANTHROPIC_API_KEY"}, "", into(&s.APIKey, apiKey)},
+		{[]string{"FORGE_ANTHROPIC_URL"}, "https://api.anthropic.com", into(&s.AnthropicURL, apiURL)},
 		{[]string{"FORGE_AGENT_MEM_LIMIT"}, "4g", into(&s.Memory, memory)},
 		{[]string{"FORGE_AGENT_CPUS"}, "", into(&s.CPUs, cpus)},
 		{[]string{"FORGE_AGENT_PIDS_LIMIT"}, "4096", into(&s.PIDs, between[int64](64, 4194304))},
@@ -59,13 +69,13 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word)},
 		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word)},
 		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean)},
-	}
+	}, s.budgetKeys()...)
 }
 
 // reserved names settings of features that are on the roadmap. Setting one must not pass in silence.
 func reserved() []string {
 	return []string{
-		"FORGE_AGENT_IMAGE", "FORGE_AGENT_API_KEY", "FORGE_ANTHROPIC_URL", "FORGE_GITHUB_TOKEN",
+		"FORGE_AGENT_IMAGE", "FORGE_GITHUB_TOKEN",
 		"FORGE_FORGEJO_URL", "FORGE_FORGEJO_TOKEN", "FORGE_SERVER", "FORGE_RUNTIME", "FORGE_CHECK",
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 	} {
 		want := mustLoad(t, nil, nil).Settings
 		set(&want)
-		if got := mustLoad(t, nil, []string{variable}).Settings; got != want {
+		if got := mustLoad(t, nil, []string{variable}).Settings; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v", variable, got)
 		}
 	}

@@ -4,6 +4,8 @@ package control
 import (
 	"time"
 
+	"forge/pkg/internal/anthropic"
+	"forge/pkg/internal/budget"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
 	"forge/pkg/internal/guestapi"
@@ -50,16 +52,24 @@ const (
 
 // Launch says how to run an agent.
 type Launch struct {
-	Agent     string             `json:"agent"`
-	Model     string             `json:"model"`
-	OllamaURL string             `json:"ollamaUrl"`
-	Limits    sandbox.Limits     `json:"limits"`
-	Task      *string            `json:"task"`
-	Args      []string           `json:"args"`
-	Terminal  *guestapi.Terminal `json:"terminal"`
-	Detached  bool               `json:"detached"`
-	Author    guestapi.Author    `json:"author"`
-	Extras    *guestapi.Extras   `json:"extras"`
+	Agent     string `json:"agent"`
+	Model     string `json:"model"`
+	OllamaURL string `json:"ollamaUrl"`
+	// Window is the context that the user has asked for, or 0. Anthropic, when set, stands in place of Ollama.
+	Window    int               `json:"window"`
+	Anthropic *anthropic.Access `json:"anthropic"`
+	Budget    budget.Amounts    `json:"budget"`
+	Plan      bool              `json:"plan"`
+	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
+	CanAsk   bool               `json:"canAsk"`
+	Piped    bool               `json:"piped"`
+	Limits   sandbox.Limits     `json:"limits"`
+	Task     *string            `json:"task"`
+	Args     []string           `json:"args"`
+	Terminal *guestapi.Terminal `json:"terminal"`
+	Detached bool               `json:"detached"`
+	Author   guestapi.Author    `json:"author"`
+	Extras   *guestapi.Extras   `json:"extras"`
 }
 
 // Start describes a new session.
@@ -89,6 +99,8 @@ type Need struct {
 	Extras bool `json:"extras,omitempty"`
 	// Ancestor asks whether Start.Commit descends from this commit. Any byte means yes.
 	Ancestor string `json:"ancestor,omitempty"`
+	// Question is for the user. Any byte means yes.
+	Question string `json:"question,omitempty"`
 	// Haves otherwise asks for a pack of Start.Commit, without what these commits reach.
 	Haves []string `json:"haves,omitempty"`
 }
@@ -97,6 +109,8 @@ type Need struct {
 type Attachment struct {
 	Session string        `json:"session"`
 	Size    guestapi.Size `json:"size"`
+	// OnlyWait leaves the agent's streams to whoever has them.
+	OnlyWait bool `json:"onlyWait"`
 }
 
 // Beside is a second program to run in a session's sandbox.

@@ -31,7 +31,7 @@ func TestDrawingPasses(t *testing.T) {
 }
 
 func TestWhatActsOnTheHostIsDropped(t *testing.T) {
-	for name, text := range map[string]string{
+	for name, text := range map[string]string{ // #nosec G101 -- no credential
 		"clipboard write":         "\x1b]52;c;aGk=\a",
 		"clipboard read":          "\x1b]52;c;?\x1b\\",
 		"with a leading zero":     "\x1b]052;c;aGk=\a",

@@ -7,22 +7,24 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"forge/pkg/internal/budget"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/record"
+	"forge/pkg/internal/store"
 )
 
-// maxLogged keeps an agent from filling the disk with refusals.
-const maxLogged = 200
+const (
+	maxForgeRequests = 4
+	maxStall         = 30 * time.Second
+)
 
 // Session is what one sandbox may reach. An empty field allows nothing.
 type Session struct {
@@ -39,30 +41,36 @@ type Session struct {
 	// Changed is called after the session pushes, or edits an item.
 	Changed func(ctx context.Context, repo *gitea.Repository, session string)
 
-	Model     string
-	OllamaURL string
-	Ollama    http.RoundTripper
+	// Opened is called after the session opens an item.
+	Opened func(number int64)
+	// Plan refuses every push but a checkpoint.
+	Plan bool
+
+	Model  Model
+	Budget *budget.Meter
+	Record func(store.Event)
 }
 
 // Gateway serves one session.
 type Gateway struct {
 	session Session
-	log     *slog.Logger
-	logged  atomic.Int64
+
+	listing sync.Mutex
+	listed  map[string]listCount
 
 	// modelOpen ends when the model's door closes.
 	modelOpen  context.Context
 	closeModel context.CancelFunc
 	// These bound how many requests are held in memory. A slow model must not hold up git.
-	prompts, fetches turns
+	prompts, forgeTurns, listings turns
 
 	offering sync.Mutex
 	offered  map[string]bool
 }
 
 // New returns the session's gateway.
-func New(session Session, log *slog.Logger) *Gateway {
-	g := &Gateway{session: session, log: log.With("session", session.Name), prompts: make(turns, maxHeldBodies), fetches: make(turns, maxHeldBodies)}
+func New(session Session) *Gateway {
+	g := &Gateway{session: session, listed: map[string]listCount{}, prompts: make(turns, maxHeldBodies), forgeTurns: make(turns, maxForgeRequests), listings: make(turns, 1)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	return g
 }
@@ -82,80 +90,76 @@ func (g *Gateway) Serve(streams net.Listener) {
 	_ = server.Serve(streams)
 }
 
+type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) error
+
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
-	forge := func(pattern string, handler func(http.ResponseWriter, *http.Request, *gitea.Repository) error) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			repo, err := g.session.Repository(r.Context())
-			if err == nil {
-				err = handler(w, r, repo)
-			}
-			if err != nil {
-				refusal := g.record(r, err)
+	forge := func(method, path, kind string, handler forgeHandler) {
+		mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) {
+			if err := g.onForge(w, r, handler); err != nil {
+				refusal := g.deny(kind, r.Method+" "+r.URL.Path, err)
 				http.Error(w, refusal.Error(), refusal.status)
+			} else if kind == record.Read {
+				g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
 			}
 		})
 	}
-	forge("GET "+guestapi.RepositoryPath+"/info/refs", g.advertise)
-	forge("POST "+guestapi.RepositoryPath+"/git-upload-pack", g.fetch)
-	forge("POST "+guestapi.RepositoryPath+"/git-receive-pack", g.push)
-	forge("GET "+guestapi.ItemsPath, g.listItems)
-	forge("POST "+guestapi.ItemsPath, g.createItem)
-	forge("GET "+guestapi.ItemsPath+"/{number}", g.viewItem)
-	forge("PATCH "+guestapi.ItemsPath+"/{number}", g.editItem)
-	forge("POST "+guestapi.ItemsPath+"/{number}/comments", g.comment)
-	for _, path := range inferenceRoutes() {
+	forge(http.MethodGet, guestapi.RepositoryPath+"/info/refs", record.Fetch, g.advertise)
+	forge(http.MethodPost, guestapi.RepositoryPath+"/git-upload-pack", record.Fetch, g.fetch)
+	forge(http.MethodPost, guestapi.RepositoryPath+"/git-receive-pack", record.Push, g.push)
+	forge(http.MethodGet, guestapi.ItemsPath, record.Read, g.listItems)
+	forge(http.MethodPost, guestapi.ItemsPath, record.PR, g.createItem)
+	forge(http.MethodGet, guestapi.ItemsPath+"/{number}", record.Read, g.viewItem)
+	forge(http.MethodPatch, guestapi.ItemsPath+"/{number}", record.Edit, g.editItem)
+	forge(http.MethodPost, guestapi.ItemsPath+"/{number}/comments", record.Comment, g.comment)
+	for _, path := range g.session.Model.routes() {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 			if err := g.infer(w, r, path); err != nil {
-				g.record(r, err).writeJSON(w)
+				g.deny(record.Model, path, err).writeJSON(w, path)
 			}
 		})
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		refusal := refuse("route", "the sandbox reaches only its repository and its model's inference routes", "Work with what is in the sandbox.")
-		if r.URL.Path == "/v1/messages/count_tokens" {
-			refusal.status = http.StatusNotFound // As Ollama answers, so that clients count for themselves.
-		}
-		g.record(r, refusal).writeJSON(w)
-	})
+	mux.HandleFunc("/", g.refuseRoute)
 	return mux
 }
 
-// record logs why a request failed, and returns what to tell the agent.
-func (g *Gateway) record(r *http.Request, err error) *refusal {
-	decision, refused := errors.AsType[*refusal](err)
-	if !refused {
-		decision = &refusal{rule: "upstream", reason: err.Error(), remedy: "Try again.", status: http.StatusBadGateway}
+// onForge keeps one session from taking all of the forge's time.
+func (g *Gateway) onForge(w http.ResponseWriter, r *http.Request, handler forgeHandler) error {
+	release, err := g.forgeTurns.take(r.Context())
+	if err != nil {
+		return err
 	}
-	if g.logged.Add(1) <= maxLogged {
-		g.log.Info("refused", "request", fmt.Sprintf("%.10s %.200s", r.Method, r.URL.Path), "rule", decision.rule, "reason", fmt.Sprintf("%.300s", decision.reason))
+	defer release()
+	repo, err := g.session.Repository(r.Context())
+	if err != nil {
+		return err
 	}
-	return decision
+	return handler(w, r, repo)
 }
 
-type turns chan struct{}
-
-// take waits for a turn to read a request into memory.
-func (t turns) take(ctx context.Context) (release func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (g *Gateway) refuseRoute(w http.ResponseWriter, r *http.Request) {
+	refusal := refuse("route", "the sandbox reaches only its repository and its model's inference routes", "Work with what is in the sandbox.")
+	if r.URL.Path == countTokens || r.Method == http.MethodHead {
+		// Every client asks these to see what is there. Ollama's own answer makes them do without.
+		refusal.status = http.StatusNotFound
+	} else {
+		refusal = g.deny(record.Route, r.Method+" "+r.URL.Path, refusal)
 	}
+	refusal.writeJSON(w, r.URL.Path)
 }
 
-// stream copies a reply as it arrives.
+// stream copies a reply as it arrives. A reader that stalls is cut off, so that it does not hold the server.
 func stream(w http.ResponseWriter, reply io.Reader) {
 	control := http.NewResponseController(w)
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := reply.Read(chunk)
+		_ = control.SetWriteDeadline(time.Now().Add(maxStall))
 		if _, writeErr := w.Write(chunk[:n]); writeErr != nil || errors.Is(err, io.EOF) {
 			return
 		}
-		if err != nil {
+		if err != nil || control.Flush() != nil {
 			panic(http.ErrAbortHandler) // The client must not take a part for the whole.
 		}
-		_ = control.Flush()
 	}
 }

@@ -2,10 +2,8 @@ package gateway
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -15,13 +13,11 @@ import (
 
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
 
-const (
-	maxFetchRequest = 4 * units.MiB
-	maxPush         = 2 * units.GiB
-)
+const maxFetchRequest = 4 * units.MiB
 
 // pushCapabilities leaves out push options, by which a pusher can change a repository's settings.
 func pushCapabilities(offered []string) []string {
@@ -51,7 +47,7 @@ func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.
 		offer.Refs = append(offer.Refs, gitwire.Ref{Name: ".have", ID: g.session.Commit})
 	}
 	w.Header().Set("Content-Type", "application/x-"+string(service)+"-advertisement")
-	_, _ = w.Write(offer.Encode(service))
+	_, _ = w.Write(offer.Encode(service)) //nolint:gosec // This is git's protocol, and no page.
 	return nil
 }
 
@@ -90,11 +86,6 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repo
 }
 
 func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) (io.ReadCloser, error) {
-	release, err := g.fetches.take(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	defer release()
 	body, err := decompressed(r)
 	var request *gitwire.Fetch
 	if err == nil {
@@ -112,6 +103,7 @@ func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *git
 			return nil, refuse("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
 		}
 	}
+	g.list(store.Event{Kind: record.Fetch, Verdict: store.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
 	return repo.AsAgent().Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
 }
 
@@ -120,88 +112,4 @@ func decompressed(r *http.Request) (io.ReadCloser, error) {
 		return gzip.NewReader(r.Body)
 	}
 	return r.Body, nil
-}
-
-func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	body := http.MaxBytesReader(w, r.Body, maxPush)
-	push, err := gitwire.ReadPush(body)
-	if err != nil {
-		return malformed("this push cannot be taken: "+err.Error(), fmt.Sprintf("Push up to %d branches at once, from a full clone.", gitwire.MaxUpdates))
-	}
-	if len(push.Updates) == 0 {
-		w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
-		return nil
-	}
-	push.Capabilities = pushCapabilities(push.Capabilities)
-	refused, err := g.checkPush(r.Context(), repo, push)
-	if err != nil {
-		return err
-	}
-	var reply io.ReadCloser
-	if len(refused) > 0 {
-		// Git reads no reply until it has sent its whole pack.
-		_, _ = io.Copy(io.Discard, body)
-		reply = io.NopCloser(bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
-			return g.record(r, cmp.Or(refused[update.Ref], refuse("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
-		})))
-	} else {
-		// The forge may answer while the pack is still arriving.
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		// A push that is cut off after its refs have moved would leave the forge's own records behind them.
-		ctx := context.WithoutCancel(r.Context())
-		defer g.session.Changed(ctx, repo, g.session.Name)
-		if reply, err = repo.AsAgent().Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(push.Encode()), body)); err != nil {
-			return err
-		}
-	}
-	defer func() { _ = reply.Close() }()
-	w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
-	stream(w, reply)
-	_, _ = io.Copy(io.Discard, reply)
-	return nil
-}
-
-// checkPush returns the refusals by ref. If there are none, the new branches are the session's from now on.
-func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gitwire.Push) (map[string]*refusal, error) {
-	current, err := repo.AsAgent().Refs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	refused := map[string]*refusal{}
-	var unclaimed []string
-	for _, update := range push.Updates {
-		state := refState{exists: current.ID(update.Ref) != gitwire.ZeroID}
-		if branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix); isBranch {
-			if state.claim, err = repo.Branch(branch); err != nil {
-				return nil, err
-			}
-			if state.claim.Name == "" {
-				unclaimed = append(unclaimed, branch)
-			}
-		}
-		if refusal := checkUpdate(g.session.Name, update, state); refusal != nil {
-			refused[update.Ref] = refusal
-		}
-	}
-	if len(refused) > 0 || len(unclaimed) == 0 {
-		return refused, nil
-	}
-	return g.claim(repo, unclaimed)
-}
-
-func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*refusal, error) {
-	owned, err := repo.Branches(g.session.Name)
-	if err != nil {
-		return nil, err
-	}
-	for _, branch := range branches {
-		ref := gitwire.BranchPrefix + branch
-		if len(owned)+len(branches) > maxBranches {
-			return map[string]*refusal{ref: refuse("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
-		}
-		if claimed, err := repo.ClaimBranch(store.Branch{Name: branch, Session: g.session.Name}); !claimed {
-			return map[string]*refusal{ref: refuse("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
-		}
-	}
-	return nil, nil
 }

@@ -14,9 +14,12 @@ import (
 
 	"github.com/docker/go-units"
 
+	"forge/pkg/internal/budget"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
 	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/record"
+	"forge/pkg/internal/store"
 )
 
 const (
@@ -27,6 +30,12 @@ const (
 )
 
 func (g *Gateway) listItems(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+	// A list holds every body, so there is one at a time.
+	release, err := g.listings.take(r.Context())
+	if err != nil {
+		return err
+	}
+	defer release()
 	items, err := repo.AsAgent().Items(r.Context())
 	if err != nil {
 		return err
@@ -61,11 +70,17 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if err := checkText(draft.Title, draft.Body); err != nil {
 		return err
 	}
+	if draft.Kind == guestapi.PullRequest && g.session.Plan {
+		return refuse("plan", "this session plans, and opens no PR", "Write the plan as an issue, with `gh issue create`.")
+	}
 	if draft.Kind == guestapi.PullRequest {
 		draft.Base = cmp.Or(g.baseNamed(draft.Base), g.session.Base)
 		if err := g.checkBranches(r.Context(), repo, draft); err != nil {
 			return err
 		}
+	}
+	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+		return err
 	}
 	// An item must not exist without the record of who opened it.
 	item, err := repo.AsAgent().Create(context.WithoutCancel(r.Context()), draft)
@@ -78,8 +93,12 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if err != nil {
 		return err
 	}
+	g.allow(store.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
+	g.session.Opened(item.Number)
 	return json.NewEncoder(w).Encode(g.describe(repo, item))
 }
+
+func numbered(item gitea.Item) string { return fmt.Sprintf("#%d", item.Number) }
 
 func (g *Gateway) checkBranches(ctx context.Context, repo *gitea.Repository, draft guestapi.Draft) error {
 	head, err := repo.Branch(draft.Head)
@@ -146,6 +165,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err := repo.AsAgent().Edit(ctx, item, edit); err != nil {
 		return err
 	}
+	g.list(store.Event{Kind: record.Edit, Verdict: store.Allow, Target: numbered(item), Reason: edit.Title})
 	return json.NewEncoder(w).Encode(g.describe(repo, item))
 }
 
@@ -161,9 +181,13 @@ func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Re
 	if err := checkText("", comment.Body); err != nil {
 		return err
 	}
+	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+		return err
+	}
 	if err := repo.AsAgent().Comment(r.Context(), item.Number, comment.Body); err != nil {
 		return err
 	}
+	g.allow(store.Event{Kind: record.Comment, Target: numbered(item), Reason: comment.Body})
 	return json.NewEncoder(w).Encode(g.describe(repo, item))
 }
 

@@ -3,76 +3,186 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/docker/go-units"
+
+	"forge/pkg/internal/budget"
+	"forge/pkg/internal/dialect"
+	"forge/pkg/internal/record"
+	"forge/pkg/internal/store"
 )
 
 const (
 	maxModelRequest = 32 * units.MiB
 	maxHeldBodies   = 4
+	countTokens     = "/v1/messages/count_tokens" // #nosec G101 -- a route
+	bytesPerToken   = 4
 )
 
-// inferenceRoutes are Ollama's routes that only run a model. The others change the server, or reach the internet.
-func inferenceRoutes() []string {
+// Model is the server behind a session's model door. The zero value is no model.
+type Model struct {
+	dialect.Rules
+	URL       string
+	Transport http.RoundTripper
+	// Key makes the server Anthropic's. It is added here, and exists nowhere in the sandbox.
+	Key string
+	// Queue is shared by the sessions that use one Ollama.
+	Queue *Queue
+}
+
+// routes are those that only run a model. A server's others change it, or reach the internet.
+func (m Model) routes() []string {
+	if m.Key != "" {
+		return []string{"/v1/messages", countTokens}
+	}
 	return []string{
 		"/api/chat", "/api/generate", "/api/embed", "/api/embeddings",
 		"/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/responses", "/v1/messages",
 	}
 }
 
+func errEnding() *refusal { return refuse("model", "this session is ending", "Stop.") }
+
 func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) error {
-	if g.session.Model == "" {
+	model := g.session.Model
+	if model.Allows == nil {
 		return refuse("model", "this session has no model", "Start one with --model.")
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(g.modelOpen, cancel)()
-	reply, err := g.forwardInference(ctx, w, r, path)
+	// The body is in memory until the server starts to answer.
+	release, err := g.prompts.take(ctx)
+	if err != nil {
+		return errEnding()
+	}
+	defer release()
+	request, err := g.readInference(w, r, path)
 	if err != nil {
 		return err
 	}
+	if model.Queue != nil {
+		leave, err := model.Queue.enter(ctx, g.session.Name)
+		if err != nil {
+			return errEnding()
+		}
+		defer leave()
+	}
+	if err := g.spendRequest(); err != nil {
+		return err
+	}
+	call := modelCall{event: store.Event{Kind: record.Model, Target: request.Model, Reason: path}, size: len(request.Body)}
+	defer func() { g.account(call) }()
+	reply, err := g.forward(ctx, r, path, request.Body)
+	if err != nil {
+		call.failed = ctx.Err() == nil
+		return err
+	}
 	defer func() { _ = reply.Body.Close() }()
-	w.Header().Set("Content-Type", reply.Header.Get("Content-Type"))
+	request.Body = nil
+	release()
+	if call.failed = reply.StatusCode != http.StatusOK || path == countTokens; reply.StatusCode != http.StatusOK {
+		call.event.Reason += " answered " + reply.Status
+	}
+	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
 	w.WriteHeader(reply.StatusCode)
-	stream(w, reply.Body)
+	stream(w, newMeter(reply.Body, &call.usage, request.AddedUsage))
 	return nil
 }
 
-// forwardInference keeps its turn until Ollama starts to answer, because the body is in memory until then.
-func (g *Gateway) forwardInference(ctx context.Context, w http.ResponseWriter, r *http.Request, path string) (*http.Response, error) {
-	ending := refuse("model", "this session is ending", "Stop.")
-	release, err := g.prompts.take(ctx)
-	if err != nil {
-		return nil, ending
+func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path string) (dialect.Request, error) {
+	tooLarge := &refusal{
+		rule: "size", reason: fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB), remedy: "Send less.", status: http.StatusRequestEntityTooLarge,
 	}
-	defer release()
-	if r.Header.Get("Content-Encoding") != "" {
-		return nil, malformed("a compressed request cannot be checked", "Send it plain.")
+	switch {
+	case r.Header.Get("Content-Encoding") != "":
+		return dialect.Request{}, malformed("a compressed request cannot be checked", "Send it plain.")
+	case r.ContentLength > maxModelRequest:
+		return dialect.Request{}, tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxModelRequest))
-	if err != nil {
-		return nil, malformed("the request cannot be read: "+err.Error(), fmt.Sprintf("Keep it below %d MiB.", maxModelRequest/units.MiB))
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return dialect.Request{}, tooLarge
+	} else if err != nil {
+		return dialect.Request{}, malformed("the request cannot be read: "+err.Error(), "Send it again.")
 	}
-	if refusal := checkInference(body, g.session.Model); refusal != nil {
-		return nil, refusal
+	request, violation := dialect.Of(path).Check(body.Bytes(), g.session.Model.Rules)
+	if violation != nil {
+		// Not 403, which clients take for a bad key and answer by asking for a login.
+		return request, &refusal{rule: violation.Rule, reason: violation.Reason, remedy: violation.Remedy, status: http.StatusBadRequest}
+	}
+	return request, nil
+}
+
+func (g *Gateway) spendRequest() error {
+	if err := g.session.Budget.Spend(budget.Tokens, 0); err != nil {
+		return err
 	}
 	if g.modelOpen.Err() != nil {
-		return nil, ending
+		return errEnding()
 	}
-	upstream, err := http.NewRequestWithContext(ctx, http.MethodPost, g.session.OllamaURL+path, bytes.NewReader(body))
+	return g.session.Budget.Spend(budget.Requests, 1)
+}
+
+func (g *Gateway) forward(ctx context.Context, r *http.Request, path string, body []byte) (*http.Response, error) {
+	model := g.session.Model
+	upstream, err := http.NewRequestWithContext(ctx, http.MethodPost, model.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	upstream.Header.Set("Content-Type", "application/json")
-	reply, err := g.session.Ollama.RoundTrip(upstream)
-	if err != nil && g.modelOpen.Err() != nil {
-		return nil, ending
+	if model.Key != "" {
+		copyHeaders(upstream.Header, r.Header, "Anthropic-Version", "Anthropic-Beta")
+		upstream.Header.Set("X-Api-Key", model.Key)
+		if r.URL.Query().Get("beta") == "true" {
+			upstream.URL.RawQuery = "beta=true"
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the model's server does not answer: %w", err)
+	// One round trip follows no redirect, so the key goes to this address alone.
+	reply, err := model.Transport.RoundTrip(upstream)
+	switch {
+	case err == nil:
+		return reply, nil
+	case g.modelOpen.Err() != nil:
+		return nil, errEnding()
 	}
-	return reply, nil
+	return nil, fmt.Errorf("the model's server does not answer: %w", err)
+}
+
+func copyHeaders(to, from http.Header, names ...string) {
+	for _, name := range names {
+		if values := from.Values(name); len(values) > 0 {
+			to[name] = slices.Clone(values)
+		}
+	}
+}
+
+// modelCall is one request that went to the server.
+type modelCall struct {
+	event store.Event
+	usage dialect.Usage
+	size  int
+	// failed means that the model did no work.
+	failed bool
+}
+
+func (g *Gateway) account(call modelCall) {
+	event, usage := call.event, call.usage
+	if event.InputTokens, event.OutputTokens = usage.Input, usage.Output; call.failed {
+		event.InputTokens, event.OutputTokens = 0, 0
+	} else if !usage.Final {
+		// Hanging up before the count must not make a request free.
+		event.InputTokens, event.OutputTokens, event.Estimated = max(usage.Input, int64(call.size/bytesPerToken)), max(usage.Output, usage.Events), true
+	}
+	for _, tool := range usage.Calls {
+		event.Tools = append(event.Tools, strings.TrimSpace(tool.Name+" "+tool.Arguments))
+	}
+	g.allow(event)
+	_ = g.session.Budget.Spend(budget.Tokens, event.InputTokens+event.OutputTokens)
 }

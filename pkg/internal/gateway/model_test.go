@@ -4,14 +4,16 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"forge/pkg/internal/budget"
+	"forge/pkg/internal/dialect"
 	"forge/pkg/internal/ollama"
+	"forge/pkg/internal/store"
 )
 
 const forCoder = `{"model":"coder"}`
@@ -21,20 +23,31 @@ type modelDoor struct {
 	*Gateway
 	server    *httptest.Server
 	forwarded atomic.Int64
+	events    chan store.Event
 }
 
-func openModelDoor(t *testing.T, model string, upstream http.HandlerFunc) *modelDoor {
+func openDoor(t *testing.T, change func(*Session), upstream http.HandlerFunc) *modelDoor {
 	t.Helper()
-	door := &modelDoor{}
+	door := &modelDoor{events: make(chan store.Event, 1000)}
 	behind := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		door.forwarded.Add(1)
 		upstream(w, r)
 	}))
 	t.Cleanup(behind.Close)
-	door.Gateway = New(Session{Name: "ann", Model: model, OllamaURL: behind.URL, Ollama: ollama.Transport()}, slog.New(slog.DiscardHandler))
+	session := Session{
+		Name: "ann", Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(event store.Event) { door.events <- event },
+		Model: Model{URL: behind.URL, Transport: ollama.Transport(), Rules: dialect.Rules{Allows: func(name string) bool { return name == "coder" }, Window: 8192}},
+	}
+	change(&session)
+	door.Gateway = New(session)
 	door.server = httptest.NewServer(door.routes())
 	t.Cleanup(door.server.Close)
 	return door
+}
+
+func openModelDoor(t *testing.T, upstream http.HandlerFunc) *modelDoor {
+	t.Helper()
+	return openDoor(t, func(*Session) {}, upstream)
 }
 
 // reply is a response whose body closes with the test.
@@ -42,6 +55,8 @@ type reply struct {
 	status int
 	header http.Header
 	body   *bufio.Reader
+	path   string
+	events chan store.Event
 }
 
 // send makes a request such as "POST /api/chat".
@@ -58,16 +73,33 @@ func (d *modelDoor) send(t *testing.T, route, body string, header http.Header) r
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = res.Body.Close() })
-	return reply{res.StatusCode, res.Header, bufio.NewReader(res.Body)}
+	return reply{res.StatusCode, res.Header, bufio.NewReader(res.Body), path, d.events}
 }
 
+// wantRefusal checks the reply, in its own dialect's shape, and the entry in the record.
 func (r reply) wantRefusal(t *testing.T, status int, rule string) {
 	t.Helper()
-	var refused struct {
-		Error struct{ Type, Message string }
+	var native struct{ Error string }
+	var others struct {
+		Type  string
+		Error struct{ Message string }
 	}
-	if err := json.NewDecoder(r.body).Decode(&refused); err != nil || r.status != status || refused.Error.Type != "forge_"+rule || refused.Error.Message == "" {
-		t.Errorf("got %d %+v, %v; want %d by the rule %s", r.status, refused, err, status, rule)
+	body, _ := io.ReadAll(r.body)
+	_, _ = json.Unmarshal(body, &native), json.Unmarshal(body, &others)
+	message := others.Error.Message
+	if !strings.HasPrefix(r.path, "/v1/") {
+		message = native.Error
+	}
+	if r.status != status || !strings.HasPrefix(message, "forge: ") || (others.Type == "error") != strings.HasPrefix(r.path, "/v1/messages") {
+		t.Fatalf("%s gave %d %s; want %d by the rule %s", r.path, r.status, body, status, rule)
+	}
+	for event := range r.events {
+		if event.Verdict == store.Deny {
+			if event.Rule != rule || !strings.Contains(message, event.Reason) {
+				t.Errorf("%s was recorded as %+v; want the rule %s", body, event, rule)
+			}
+			return
+		}
 	}
 }
 
@@ -75,41 +107,20 @@ func echoRequest(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(w, io.MultiReader(strings.NewReader(r.RequestURI+" "), r.Body))
 }
 
-func TestOnlyInferenceRoutesReachOllama(t *testing.T) {
-	door := openModelDoor(t, "coder", echoRequest)
-	for _, route := range []string{
-		"POST /api/pull", "POST /api/push", "POST /api/create", "POST /api/copy", "DELETE /api/delete", "POST /api/show", "GET /api/tags",
-		"POST /api/experimental/web_search", "GET /api/chat", "POST /api/chat/", "POST /api/chat%2f..%2fpull", "POST /API/CHAT",
-	} {
-		door.send(t, route, forCoder, http.Header{}).wantRefusal(t, http.StatusForbidden, "route")
+func TestAnOversizedBodyOrAMissingModelReachesNothing(t *testing.T) {
+	door, modelless := openModelDoor(t, echoRequest), openDoor(t, func(s *Session) { s.Model = Model{} }, echoRequest)
+	door.send(t, "POST /api/chat", forCoder+strings.Repeat(" ", maxModelRequest), http.Header{}).wantRefusal(t, http.StatusRequestEntityTooLarge, "size")
+	modelless.send(t, "POST /api/chat", forCoder, http.Header{}).wantRefusal(t, http.StatusForbidden, "model")
+	if got := door.send(t, "POST /v1/messages/count_tokens", forCoder, http.Header{}); got.status != http.StatusNotFound {
+		t.Errorf("counting tokens gave %d", got.status)
 	}
-	door.send(t, "POST /v1/messages/count_tokens", forCoder, http.Header{}).wantRefusal(t, http.StatusNotFound, "route")
-	if n := door.forwarded.Load(); n != 0 {
-		t.Errorf("%d refused requests reached Ollama", n)
-	}
-	for _, path := range inferenceRoutes() {
-		got, err := io.ReadAll(door.send(t, "POST "+path+"?beta=true", forCoder, http.Header{}).body)
-		if err != nil || string(got) != path+" "+forCoder {
-			t.Errorf("%s reached Ollama as %q, %v", path, got, err)
-		}
-	}
-}
-
-func TestARefusedBodyDoesNotReachOllama(t *testing.T) {
-	door, modelless := openModelDoor(t, "coder", echoRequest), openModelDoor(t, "", echoRequest)
-	for range maxHeldBodies {
-		door.send(t, "POST /api/chat", `{"model":"other"}`, http.Header{}).wantRefusal(t, http.StatusForbidden, "model")
-	}
-	door.send(t, "POST /api/chat", forCoder, http.Header{"Content-Encoding": {"zstd"}}).wantRefusal(t, http.StatusBadRequest, "malformed")
-	door.send(t, "POST /api/chat", forCoder+strings.Repeat(" ", maxModelRequest), http.Header{}).wantRefusal(t, http.StatusBadRequest, "malformed")
-	modelless.send(t, "POST /api/chat", `{"model":""}`, http.Header{}).wantRefusal(t, http.StatusForbidden, "model")
 	if got := door.send(t, "POST /api/chat", forCoder, http.Header{}); got.status != http.StatusOK || door.forwarded.Load() != 1 || modelless.forwarded.Load() != 0 {
 		t.Errorf("the allowed request got %d, and %d reached Ollama", got.status, door.forwarded.Load()+modelless.forwarded.Load())
 	}
 }
 
 func TestHeadersCrossInNeitherDirection(t *testing.T) {
-	door := openModelDoor(t, "coder", func(w http.ResponseWriter, r *http.Request) {
+	door := openModelDoor(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Set-Cookie", "a=b")
 		w.WriteHeader(http.StatusTeapot)
@@ -151,7 +162,7 @@ func (d *modelDoor) readFirstLine(t *testing.T) io.Reader {
 func TestRepliesStreamAndAPartIsNotTakenForTheWhole(t *testing.T) {
 	for _, crashes := range []bool{false, true} {
 		proceed := make(chan struct{})
-		rest := openModelDoor(t, "coder", lineThen(func(w http.ResponseWriter, _ *http.Request) {
+		rest := openModelDoor(t, lineThen(func(w http.ResponseWriter, _ *http.Request) {
 			if <-proceed; crashes {
 				panic(http.ErrAbortHandler)
 			}
@@ -166,7 +177,7 @@ func TestRepliesStreamAndAPartIsNotTakenForTheWhole(t *testing.T) {
 
 func TestCloseModelEndsRepliesAndRefusesMore(t *testing.T) {
 	released := make(chan struct{}, 1)
-	door := openModelDoor(t, "coder", lineThen(func(_ http.ResponseWriter, r *http.Request) {
+	door := openModelDoor(t, lineThen(func(_ http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 		released <- struct{}{}
 	}))

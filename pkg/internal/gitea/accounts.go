@@ -38,11 +38,16 @@ func (f *Forge) client(ctx context.Context, credential sdk.ClientOption) *sdk.Cl
 func (f *Forge) signIn(ctx context.Context) (accounts, error) {
 	f.provisioning.Lock()
 	defer f.provisioning.Unlock()
-	if f.accounts.OwnerToken != "" {
-		return f.accounts, nil
-	}
 	if _, err := f.connect(ctx); err != nil {
 		return accounts{}, err
+	}
+	if f.blank.Swap(false) {
+		f.opening.Lock()
+		f.accounts, f.repositories = accounts{}, map[string]*Repository{}
+		f.opening.Unlock()
+	}
+	if f.accounts.OwnerToken != "" {
+		return f.accounts, nil
 	}
 	stored, err := accountsSetting.Get(f.store)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/go-units"
@@ -52,6 +53,8 @@ type Forge struct {
 
 	provisioning sync.Mutex
 	accounts     accounts
+	// blank is set when the forge starts on a new volume, which knows no account or repository.
+	blank atomic.Bool
 
 	opening      sync.Mutex
 	repositories map[string]*Repository
@@ -165,6 +168,11 @@ func (f *Forge) ensureContainer(ctx context.Context) error {
 	}
 	if err := f.remove(ctx); err != nil {
 		return err
+	}
+	if kept, err := f.engine.HasVolume(ctx, ContainerName); err != nil {
+		return err
+	} else if !kept {
+		f.blank.Store(true)
 	}
 	script := mendScript + fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && cat /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath)
 	_, err = f.engine.Run(ctx, sandbox.Spec{

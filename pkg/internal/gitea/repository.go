@@ -30,6 +30,7 @@ type Repository struct {
 	// Showing is read-locked while a page is drawn and its text recorded as shown, and locked for an agent's edit.
 	Showing sync.RWMutex
 
+	receipts sync.Mutex
 	forge    *Forge
 	accounts accounts
 }

@@ -102,5 +102,13 @@ type Exit struct {
 // Ending is the agent's exit, with the last of the output that no viewer took.
 type Ending struct {
 	Exit
-	Unseen []wire.Frame `json:"unseen"`
+	Unseen  []wire.Frame `json:"unseen"`
+	Streams Streams      `json:"streams"`
+}
+
+// Streams counts the bytes of a program's streams, so that a viewer can tell whether a broken connection lost any.
+type Streams struct {
+	Output int64 `json:"output"`
+	// Input is set once it has ended.
+	Input *int64 `json:"input"`
 }

@@ -36,7 +36,7 @@ func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report 
 		return nil, err
 	}
 	cached := filepath.Join(cacheDir, "guest", arch+"-"+digest)
-	if program, err := os.ReadFile(cached); err == nil {
+	if program, err := os.ReadFile(cached); err == nil { // #nosec G304 -- the install's own cache
 		return program, nil
 	}
 	if goProgram == "" {
@@ -63,5 +63,5 @@ func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report 
 	if err := os.Rename(filepath.Join(source, "guest"), cached); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(cached)
+	return os.ReadFile(cached) // #nosec G304 -- the install's own cache
 }

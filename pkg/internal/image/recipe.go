@@ -86,7 +86,7 @@ func (r recipe) request(tag, parent string, options Options, extra map[string][]
 func certificates(paths []string) ([]byte, error) {
 	var bundle []byte
 	for _, path := range paths {
-		rest, err := os.ReadFile(path)
+		rest, err := os.ReadFile(path) // #nosec G304 -- the user names it
 		if err != nil {
 			return nil, problem.Wrap(err, "cannot read your certificate authorities", "Correct SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, or unset it.")
 		}

@@ -4,6 +4,7 @@ package ollama
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,45 +33,73 @@ func Transport() *http.Transport {
 	return transport
 }
 
+// ErrMissing means that a named model is not installed.
+var ErrMissing = errors.New("no such model")
+
+// connect returns a client, and what releases it. A limit of 0 is none.
+func connect(address string, limit time.Duration) (*api.Client, func()) {
+	base, _ := url.Parse(address) // The settings have checked it.
+	transport := Transport()
+	return api.NewClient(base, &http.Client{Transport: transport, Timeout: limit}), transport.CloseIdleConnections
+}
+
+func list(ctx context.Context, client *api.Client, address string) ([]api.ListModelResponse, error) {
+	installed, err := client.List(ctx)
+	if err != nil {
+		return nil, problem.Wrap(err, "Ollama does not answer at "+address, "Start it with `ollama serve`, or set FORGE_OLLAMA_URL to where it runs.")
+	}
+	return installed.Models, nil
+}
+
+func find(installed []api.ListModelResponse, name string) (api.ListModelResponse, bool) {
+	for _, candidate := range installed {
+		if SameModel(candidate.Name, name) {
+			return candidate, true
+		}
+	}
+	return api.ListModelResponse{}, false
+}
+
 // Choose returns the installed, local model called wanted. With no name it picks one that has tools:
 // one that is loaded already, else the newest. needsTools applies to a named model.
 func Choose(ctx context.Context, address, wanted string, needsTools bool) (string, error) {
-	base, err := url.Parse(address)
-	if err != nil {
+	client, done := connect(address, timeout)
+	defer done()
+	installed, err := list(ctx, client, address)
+	switch {
+	case err != nil:
 		return "", err
-	}
-	transport := Transport()
-	defer transport.CloseIdleConnections()
-	client := api.NewClient(base, &http.Client{Transport: transport, Timeout: timeout})
-	installed, err := client.List(ctx)
-	if err != nil {
-		return "", problem.Wrap(err, "Ollama does not answer at "+address, "Start it with `ollama serve`, or set FORGE_OLLAMA_URL to where it runs.")
-	}
-	if wanted == "" {
-		return pick(ctx, client, installed.Models)
-	}
-	if IsCloud(wanted) {
+	case wanted == "":
+		return pick(ctx, client, installed)
+	case IsCloud(wanted):
 		return "", remote(wanted)
 	}
-	i := slices.IndexFunc(installed.Models, func(m api.ListModelResponse) bool { return SameModel(m.Name, wanted) })
-	if i < 0 {
-		return "", problem.New(fmt.Sprintf("Ollama has no model called %s", wanted), fmt.Sprintf("Run `ollama pull %s`, or choose one from `ollama list`.", wanted))
+	found, exists := find(installed, wanted)
+	if !exists {
+		return "", missing{problem.New("Ollama has no model called "+wanted, fmt.Sprintf("Run `ollama pull %s`, or choose one from `forge models`.", wanted))}
 	}
-	return wanted, usable(ctx, client, installed.Models[i], needsTools)
+	return wanted, usable(ctx, client, found, needsTools)
 }
 
+type missing struct{ error }
+
+func (m missing) Unwrap() []error { return []error{m.error, ErrMissing} }
+
 func pick(ctx context.Context, client *api.Client, installed []api.ListModelResponse) (string, error) {
-	loaded := map[string]int{}
-	if running, err := client.ListRunning(ctx); err == nil {
-		for _, m := range running.Models {
-			loaded[m.Name] = 1
+	running, err := client.ListRunning(ctx)
+	loaded := func(m api.ListModelResponse) int {
+		if err == nil && slices.ContainsFunc(running.Models, func(r api.ProcessModelResponse) bool {
+			return r.Name == m.Name || (strings.HasPrefix(r.Name, derivedPrefix) && strings.HasSuffix(r.Name, fmt.Sprintf("-%.12s", m.Digest)))
+		}) {
+			return 1
 		}
+		return 0
 	}
 	slices.SortStableFunc(installed, func(a, b api.ListModelResponse) int {
-		return cmp.Or(loaded[b.Name]-loaded[a.Name], b.ModifiedAt.Compare(a.ModifiedAt))
+		return cmp.Or(loaded(b)-loaded(a), b.ModifiedAt.Compare(a.ModifiedAt))
 	})
 	for _, candidate := range installed {
-		if usable(ctx, client, candidate, true) == nil {
+		if !strings.HasPrefix(candidate.Name, derivedPrefix) && usable(ctx, client, candidate, true) == nil {
 			return candidate.Name, nil
 		}
 	}
@@ -80,21 +109,31 @@ func pick(ctx context.Context, client *api.Client, installed []api.ListModelResp
 	return "", problem.New("none of Ollama's models is local and supports tools, which an agent needs", pullAModel)
 }
 
-func usable(ctx context.Context, client *api.Client, candidate api.ListModelResponse, needsTools bool) error {
-	// Even asking about a cloud model would contact its host.
-	if IsCloud(candidate.Name) || candidate.RemoteHost != "" || candidate.RemoteModel != "" {
-		return remote(candidate.Name)
+func isRemote(m api.ListModelResponse) bool {
+	return IsCloud(m.Name) || m.RemoteHost != "" || m.RemoteModel != ""
+}
+
+// show fails for a model that runs elsewhere. Even asking about a cloud model would contact its host.
+func show(ctx context.Context, client *api.Client, candidate api.ListModelResponse) (*api.ShowResponse, error) {
+	if isRemote(candidate) {
+		return nil, remote(candidate.Name)
 	}
 	details, err := client.Show(ctx, &api.ShowRequest{Model: candidate.Name})
 	switch {
 	case err != nil:
-		return problem.Wrap(err, "Ollama cannot read the model "+candidate.Name, "Pull it again, or choose another with --model.")
+		return nil, problem.Wrap(err, "Ollama cannot read the model "+candidate.Name, "Pull it again, or choose another with --model.")
 	case details.RemoteHost != "" || details.RemoteModel != "":
-		return remote(candidate.Name)
-	case needsTools && !slices.Contains(details.Capabilities, model.CapabilityTools):
+		return details, remote(candidate.Name)
+	}
+	return details, nil
+}
+
+func usable(ctx context.Context, client *api.Client, candidate api.ListModelResponse, needsTools bool) error {
+	details, err := show(ctx, client, candidate)
+	if err == nil && needsTools && !slices.Contains(details.Capabilities, model.CapabilityTools) {
 		return problem.New(fmt.Sprintf("the model %s does not support tools, which an agent needs", candidate.Name), pullAModel)
 	}
-	return nil
+	return err
 }
 
 func remote(name string) error {

@@ -133,7 +133,7 @@ func (r *Run) planText(p *plan) (err error) {
 
 func (p *plan) fill(result *Result) {
 	result.Repo, result.Branch, result.Base, result.Basis = p.journal.Repo, p.journal.Branch, p.journal.Base, p.journal.Basis
-	result.HeadSHA, result.Warnings = p.commit, p.Warnings
+	result.HeadSHA, result.Warnings, result.Receipt = p.commit, p.Warnings, p.Review.Receipt
 	for _, commit := range p.outgoing {
 		result.Commits = append(result.Commits, commit.ID)
 	}
@@ -152,6 +152,7 @@ func (p *plan) describe(style ui.Style) string {
 			return "[from the base, not this PR] "
 		})
 	}
+	p.Receipt(s)
 	s.Warnings(p.Warnings)
 	s.Heading("Plan")
 	for _, line := range slices.Concat(p.steps(), p.notes) {

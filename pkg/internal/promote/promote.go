@@ -67,6 +67,7 @@ type Result struct {
 	HeadSHA   string            `json:"headSha,omitempty"`
 	Commits   []string          `json:"commits,omitempty"`
 	Warnings  []inspect.Warning `json:"warnings,omitempty"`
+	Receipt   *store.Receipt    `json:"receipt,omitempty"`
 	Conflicts bool              `json:"conflicts,omitempty"`
 }
 

@@ -89,6 +89,17 @@ func (p *Proposal) Introduce(s *Sheet) {
 	}
 }
 
+// Receipt adds the supervisor's account of the session that made the item.
+func (p *Proposal) Receipt(s *Sheet) {
+	if p.Review.Receipt == nil {
+		return
+	}
+	s.Heading("Receipt")
+	for _, line := range p.Review.Receipt.Lines() {
+		s.Line(line)
+	}
+}
+
 // Standing says where an item stands in review.
 func Standing(item control.Item) string {
 	if item.Standing.From != item.ID {
@@ -114,6 +125,7 @@ func (p *Proposal) Summary(ctx context.Context, style ui.Style) string {
 		}
 		s.Files("Changes", p.Files)
 	}
+	p.Receipt(s)
 	s.Warnings(p.Warnings)
 	return s.String()
 }

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/problem"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
 
@@ -25,6 +26,7 @@ type Desk struct {
 	Store   *store.Store
 	Forge   *gitea.Forge
 	Log     *slog.Logger
+	Book    *record.Book
 	PageURL func(path string) string
 }
 
@@ -154,6 +156,7 @@ func (d *Desk) describe(s shelf, items ...gitea.Item) ([]control.Item, error) {
 	for _, item := range items {
 		if verdict := reviews[item.Number].Verdict; outdated(verdict, item.Content()) {
 			verdict.VoidedAt = time.Now()
+			d.note(s.Repository, item.Number, record.Forge, record.Review, store.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
 			if err := s.ChangeReview(item.Number, func(review *store.Review) {
 				if review.Verdict.At.Equal(verdict.At) {
 					review.Verdict = verdict

@@ -34,7 +34,7 @@ func (d *Desk) Watch(pages http.Handler) http.Handler {
 		}
 		number, _ := strconv.ParseInt(route[2], 10, 64)
 		repo, err := d.Forge.Repository(r.Context(), strings.ToLower(route[1]))
-		v := visit{w: w, r: r, pages: pages, repo: repo, number: number}
+		v := visit{desk: d, w: w, r: r, pages: pages, repo: repo, number: number}
 		switch tab := route[3]; {
 		case err != nil:
 			pages.ServeHTTP(w, r)
@@ -65,6 +65,7 @@ func isNavigation(r *http.Request) bool {
 
 // visit is one request about one item.
 type visit struct {
+	desk   *Desk
 	w      http.ResponseWriter
 	r      *http.Request
 	pages  http.Handler
@@ -135,7 +136,7 @@ func (v visit) submit() error {
 	v.pages.ServeHTTP(reply, v.r.WithContext(ctx))
 	after, err := v.repo.AsOwner().Verdicts(ctx, v.number)
 	if err == nil && after > before {
-		err = record(ctx, v.repo, item, decision)
+		err = v.desk.bind(ctx, v.repo, item, decision)
 	}
 	if err == nil {
 		v.w.WriteHeader(reply.status)

@@ -8,6 +8,7 @@ import (
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
 
@@ -40,6 +41,9 @@ func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (control.Ite
 	}
 	if err != nil {
 		return item, err
+	}
+	if !promotion.Concluded {
+		d.note(s.Repository, item.Number, record.User, record.Promotion, store.Allow, link.Body)
 	}
 	promotion.Concluded = true
 	return item, s.ChangeReview(item.Number, func(review *store.Review) { review.Promotion = promotion })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"forge/pkg/internal/control"
@@ -11,6 +12,7 @@ import (
 	"forge/pkg/internal/gitwire"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/problem"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
 
@@ -30,7 +32,10 @@ func (d *Desk) Examine(ctx context.Context, slug string, id int64) (control.Doss
 			dossier.Promotions[number] = store.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
 		}
 	}
-	if dossier.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil || item.Kind != guestapi.PullRequest {
+	if dossier.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil {
+		return dossier, err
+	}
+	if err := d.withReceipt(s.Repository, &dossier); err != nil || item.Kind != guestapi.PullRequest {
 		return dossier, err
 	}
 	var commits []string
@@ -83,7 +88,7 @@ func (d *Desk) Judge(ctx context.Context, slug string, judgement control.Judgeme
 		if err := checkShown(item.ID, cmp.Or(judgement.On, item.Review.Shown), item.Content()); err != nil {
 			return item, err
 		}
-		if err := record(ctx, s.Repository, item.Item, judgement.Kind); err != nil {
+		if err := d.bind(ctx, s.Repository, item.Item, judgement.Kind); err != nil {
 			return item, err
 		}
 	}
@@ -106,12 +111,17 @@ func checkShown(id int64, shown *store.Content, now store.Content) error {
 	return nil
 }
 
-// record binds a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
-func record(ctx context.Context, repo *gitea.Repository, item gitea.Item, decision store.Decision) error {
+// bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
+func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item gitea.Item, decision store.Decision) error {
 	_, commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err
 	}
+	verdict := store.Deny
+	if decision == store.Approve {
+		verdict = store.Allow
+	}
+	d.note(repo, item.Number, record.User, record.Review, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
 	return repo.ChangeReview(item.Number, func(review *store.Review) {
 		supersede(review, store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
 	})

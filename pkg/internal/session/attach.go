@@ -18,28 +18,28 @@ func unseen(session string) store.Setting[[]wire.Frame] {
 }
 
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record store.Session, size guestapi.Size) (control.Outcome, error) {
+func (m *Manager) Attach(ctx context.Context, caller Caller, record store.Session, attachment control.Attachment) (control.Outcome, error) {
 	s := m.lookup(record.Name)
 	if s == nil {
 		return m.outcome(caller, record.Name)
 	}
 	var exit guestapi.Exit
 	var err error
-	if s.working.Err() == nil {
-		exit, err = call(ctx, s, guestapi.Attach, size, caller.relay())
+	if s.working.Err() == nil && !attachment.OnlyWait {
+		exit, err = call(ctx, s, guestapi.Attach, attachment.Size, caller.relay())
 	}
-	return s.afterViewing(ctx, caller, exit, err)
+	return s.afterViewing(ctx, caller, exit, err, attachment.OnlyWait)
 }
 
 // afterViewing turns the end of a view of the agent into the caller's answer.
-func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error) (control.Outcome, error) {
+func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (control.Outcome, error) {
 	if exit.Displaced {
 		return control.Outcome{Session: s.snapshot(), Displaced: true}, nil
 	}
 	var retry <-chan time.Time
-	if viewErr != nil {
+	if viewErr != nil && s.working.Err() == nil {
 		retry = time.After(reconnectDelay)
-	} else {
+	} else if !onlyWaiting && s.open.Err() == nil {
 		caller.Progress("saving the work")
 	}
 	select {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -96,12 +95,8 @@ func (s *live) importBase(ctx context.Context, caller Caller, repo *gitea.Reposi
 // mayMove allows a base to advance at any time, but to be rewritten only when no work stands on it.
 // The PRs on a rewritten base would show the user's old commits as the agent's.
 func (s *live) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
-	answer, err := caller.ask(ctx, control.Need{Ancestor: tip})
-	if err != nil {
-		return false, err
-	}
-	if advances, err := io.Copy(io.Discard, answer); advances > 0 || err != nil {
-		return true, err
+	if advances, err := caller.affirms(ctx, control.Need{Ancestor: tip}); advances || err != nil {
+		return advances, err
 	}
 	if slices.ContainsFunc(s.holding(), func(other *live) bool {
 		record := other.snapshot()

@@ -13,7 +13,8 @@ import (
 
 // Caller is the command at the other end of a call.
 type Caller struct {
-	Conn *wire.Conn
+	Conn   *wire.Conn
+	canAsk bool
 }
 
 // Notice sends a line that stays on the user's screen. A caller that has gone shows in the call's context.
@@ -25,6 +26,24 @@ func (c Caller) Progress(text string) { _ = c.Conn.Send(wire.Progress, []byte(te
 // ask returns the caller's answer about the user's repository. It must be read to its end.
 func (c Caller) ask(ctx context.Context, need control.Need) (io.Reader, error) {
 	return c.Conn.ReceiveStream(ctx), wire.SendValue(c.Conn, wire.NeedPack, need)
+}
+
+// Confirm asks the user a question, if there is one to ask.
+func (c Caller) Confirm(ctx context.Context, question string) (yes, asked bool, err error) {
+	if !c.canAsk {
+		return false, false, nil
+	}
+	yes, err = c.affirms(ctx, control.Need{Question: question})
+	return yes, true, err
+}
+
+func (c Caller) affirms(ctx context.Context, need control.Need) (bool, error) {
+	answer, err := c.ask(ctx, need)
+	if err != nil {
+		return false, err
+	}
+	size, err := io.Copy(io.Discard, answer)
+	return size > 0 && err == nil, err
 }
 
 // relay joins the caller to a program. Only output comes back: any other frame would let the sandbox speak as the supervisor.
@@ -46,7 +65,7 @@ func (c Caller) relay() wire.Exchange {
 }
 
 func (c Caller) output(frame wire.Frame) error {
-	if frame.Kind != wire.Data && frame.Kind != wire.Stderr {
+	if frame.Kind != wire.Data && frame.Kind != wire.Stderr && frame.Kind != wire.Taken {
 		return nil
 	}
 	return c.Conn.Send(frame.Kind, frame.Payload)

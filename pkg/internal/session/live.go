@@ -31,11 +31,12 @@ type live struct {
 	leftover error
 	// saving keeps checkpoints in order.
 	saving sync.Mutex
-
-	mu      sync.Mutex
-	record  store.Session
-	link    *tunnel.Tunnel
+	// gateway is the holder's alone.
 	gateway *gateway.Gateway
+
+	mu     sync.Mutex
+	record store.Session
+	link   *tunnel.Tunnel
 }
 
 func newLive(m *Manager, record store.Session) *live {
@@ -128,18 +129,36 @@ func (s *live) disconnect() {
 
 // openDoor answers the sandbox's requests on the present tunnel. The model is there only while the agent may work.
 func (s *live) openDoor() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.gateway == nil {
-		record := s.record
+		record := s.snapshot()
 		s.gateway = gateway.New(gateway.Session{
-			Name: s.name, Base: record.Base, Local: record.Local, Commit: record.Commit,
+			Name: s.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan,
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
-			Model: record.Model, OllamaURL: record.OllamaURL, Ollama: s.ollama,
-		}, s.Log)
+			Opened: func(number int64) { go s.postReceipts(s.open, number) },
+			Model:  s.modelDoor(record), Budget: s.newMeter(record), Record: s.Book.Add,
+		})
 		context.AfterFunc(s.working, s.gateway.CloseModel)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	go s.gateway.Serve(s.link)
+}
+
+// postReceipts covers the given items, or else all of the session's.
+func (s *live) postReceipts(ctx context.Context, numbers ...int64) {
+	repo, err := s.repository(ctx)
+	if err == nil && len(numbers) == 0 {
+		numbers, err = repo.Items(s.name)
+	}
+	if err == nil {
+		s.PostReceipts(ctx, repo, numbers...)
+	}
+}
+
+func (s *live) forgetKey() {
+	if err := s.Keys.Forget(s.name); err != nil {
+		s.Log.Error("cannot remove the session's key", "session", s.name, "error", err)
+	}
 }
 
 // call makes one call to the guest. Whatever it answers is as untrusted as the agent.

@@ -12,10 +12,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"forge/pkg/internal/anthropic"
+	"forge/pkg/internal/gateway"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/image"
 	"forge/pkg/internal/ollama"
 	"forge/pkg/internal/problem"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/store"
 )
@@ -27,6 +30,10 @@ type Services struct {
 	Forge  *gitea.Forge
 	Images *image.Builder
 	Log    *slog.Logger
+	Book   *record.Book
+	Keys   anthropic.Keys
+	// PostReceipts is called when a session opens an item, and when it ends.
+	PostReceipts func(ctx context.Context, repo *gitea.Repository, numbers ...int64)
 	// PageURL and Changed are handed to each session's gateway.
 	PageURL func(path string) string
 	Changed func(ctx context.Context, repo *gitea.Repository, session string)
@@ -45,11 +52,13 @@ type Manager struct {
 	mu sync.Mutex
 	// held has each session that is starting, running, being saved or being removed. One holder at a time acts on it.
 	held map[string]*live
+	// queues has one for each Ollama.
+	queues map[string]*gateway.Queue
 }
 
 // NewManager returns a manager that holds no session yet.
 func NewManager(services Services) *Manager {
-	m := &Manager{Services: services, ollama: ollama.Transport(), held: map[string]*live{}}
+	m := &Manager{Services: services, ollama: ollama.Transport(), held: map[string]*live{}, queues: map[string]*gateway.Queue{}}
 	m.open, m.close = context.WithCancel(context.Background())
 	return m
 }

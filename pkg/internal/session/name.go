@@ -28,9 +28,9 @@ func CheckName(name string) error {
 func randomName(attempt int) string {
 	qualities := strings.Fields("amber brisk calm deft eager fair glad hardy keen lucid merry nimble plain quiet rapid steady tidy vivid warm young")
 	things := strings.Fields("anvil bellows chisel die ember file gauge hammer ingot jig kiln ladle mallet nail oven punch rivet spark tongs vice wedge")
-	name := qualities[rand.N(len(qualities))] + "-" + things[rand.N(len(things))]
+	name := qualities[rand.N(len(qualities))] + "-" + things[rand.N(len(things))] // #nosec G404 -- a name is no secret
 	if attempt > 3 {
-		name += fmt.Sprintf("-%d", rand.N(100*attempt))
+		name += fmt.Sprintf("-%d", rand.N(100*attempt)) // #nosec G404 -- a name is no secret
 	}
 	return name
 }

@@ -55,5 +55,6 @@ func (m *Manager) Remove(ctx context.Context, seen store.Session) error {
 	if err := errors.Join(m.Engine.Discard(ctx, containerName(s.name)), unseen(s.name).Delete(m.Store)); err != nil {
 		return err
 	}
+	m.Book.Flush()
 	return m.Store.ForgetSession(s.name)
 }

@@ -32,6 +32,7 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 	}
 	undo := func() {
 		defer s.release()
+		s.forgetKey()
 		s.leftover = tidy(context.Background(), containerName(name))
 		if err := errors.Join(s.leftover, m.Store.UpdateSession(before)); err != nil {
 			m.Log.Error("cannot undo a resume", "session", name, "error", err)
@@ -66,7 +67,9 @@ func (s *live) reopen(ctx context.Context, p plan, before store.Session) error {
 	if err := s.runContainer(ctx); err != nil {
 		return err
 	}
-	s.openDoor()
+	if err := s.admit(p); err != nil {
+		return err
+	}
 	files, err := s.setUp(p)
 	if err == nil {
 		_, err = call(ctx, s, guestapi.Furnish, files, wire.Exchange{})

@@ -29,6 +29,7 @@ var errVolumeGone = errors.New("its volume was removed from the engine, so only 
 // finish saves the work, records how the session ended, and removes the sandbox. A volume with unsaved work stays.
 func (s *live) finish(state store.State, code *int) {
 	s.stop()
+	s.forgetKey()
 	ctx, cancel := context.WithTimeout(s.open, saveTimeout)
 	defer cancel()
 	err := errNoTunnel
@@ -38,6 +39,7 @@ func (s *live) finish(state store.State, code *int) {
 	if err != nil {
 		err = s.rescue(ctx)
 	}
+	s.noteEnd(state, code)
 	if err := s.update(func(record *store.Session) {
 		record.State, record.ExitCode, record.EndedAt = state, code, cmp.Or(record.EndedAt, time.Now())
 		record.Workspace, record.SaveError = workspaceAfter(record.Workspace, err)
@@ -45,6 +47,7 @@ func (s *live) finish(state store.State, code *int) {
 		s.Log.Error("cannot record the end of a session", "session", s.name, "error", err)
 	}
 	s.announceEnd()
+	defer s.postReceipts(ctx)
 	if err == nil || errors.Is(err, errVolumeGone) {
 		err = s.discard(ctx)
 	}

@@ -1,8 +1,8 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -14,7 +14,6 @@ import (
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/image"
-	"forge/pkg/internal/ollama"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/wire"
@@ -25,6 +24,7 @@ type plan struct {
 	control.Launch
 	program agent.Agent
 	image   string
+	server  store.ModelServer
 }
 
 // preflight finds what can be wrong before anything of the session exists. The quick checks come first.
@@ -33,13 +33,8 @@ func (m *Manager) preflight(ctx context.Context, caller Caller, images image.Opt
 	if p.program, err = agent.Find(launch.Agent); err != nil {
 		return p, err
 	}
-	if p.program.NeedsModel || launch.Model != "" {
-		if p.Model, err = ollama.Choose(ctx, launch.OllamaURL, launch.Model, p.program.NeedsModel); err != nil {
-			return p, err
-		}
-		if launch.Model == "" {
-			caller.Notice("using the model " + p.Model + " (choose another with --model)")
-		}
+	if err := m.chooseModel(ctx, caller, &p); err != nil {
+		return p, err
 	}
 	if err := m.ReadyForge(ctx, caller, images); err != nil {
 		return p, err
@@ -58,9 +53,23 @@ func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images image.Op
 }
 
 func (p plan) describe(record *store.Session) {
-	record.Agent, record.Model, record.OllamaURL, record.Author = p.Agent, p.Model, p.OllamaURL, p.Author
+	record.Agent, record.Model, record.Server, record.Author = p.Agent, p.Model, p.server, p.Author
+	record.Plan, record.Budget, record.Limit, record.RunAt, record.Streams = p.Plan, p.Budget, "", time.Now(), guestapi.Streams{}
+	run := store.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
+	if p.Anthropic != nil {
+		run.Model = cmp.Or(p.Model, "the agent's choice") + ", at Anthropic"
+		record.Grants = withOnce(record.Grants, p.Anthropic.URL)
+	}
+	record.Runs = withOnce(record.Runs, run)
 	record.Image, record.Limits, record.OnTerminal, record.Extras = p.image, p.Limits, p.Terminal != nil, p.Extras
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.program.State))))
+}
+
+func withOnce[T comparable](list []T, value T) []T {
+	if slices.Contains(list, value) {
+		return list
+	}
+	return append(slices.Clip(list), value)
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
@@ -113,8 +122,21 @@ func (s *live) furnish(ctx context.Context, caller Caller, p plan, inForge func(
 	if err != nil {
 		return err
 	}
-	s.openDoor()
+	if err := s.admit(p); err != nil {
+		return err
+	}
 	return s.prepare(ctx, caller, p, pack)
+}
+
+// admit opens the door for a new run.
+func (s *live) admit(p plan) error {
+	if p.Anthropic != nil {
+		if err := s.Keys.Write(s.name, *p.Anthropic); err != nil {
+			return err
+		}
+	}
+	s.openDoor()
+	return nil
 }
 
 func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reader) error {
@@ -143,56 +165,10 @@ func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reade
 // setUp notes the agent's environment, and returns the files of its home folder.
 func (s *live) setUp(p plan) ([]guestapi.File, error) {
 	record := s.snapshot()
-	env, files, err := p.program.SetUp(agent.Place{Session: s.name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Model: p.Model})
+	env, files, err := p.program.SetUp(agent.Place{
+		Session: s.name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan,
+		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
+	})
 	s.remember(func(record *store.Session) { record.Env = env })
 	return files, err
-}
-
-// launch starts the agent. If it never does, undo runs and must release the session.
-func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (control.Outcome, error) {
-	// From here on there may be work, so a supervisor that finds this record must save it.
-	err := s.update(func(record *store.Session) {
-		record.State, record.Workspace, record.ExitCode, record.EndedAt, record.SaveError = store.Running, store.Unsaved, nil, time.Time{}, ""
-	})
-	record, started := s.snapshot(), false
-	process := p.program.Process(p.Task, args)
-	process.Dir, process.Env, process.Terminal, process.Detached = record.Dir, record.Env, p.Terminal, p.Detached
-	exchange := caller.relay()
-	relayOutput := exchange.OnFrame
-	exchange.OnFrame = func(ctx context.Context, guest *wire.Conn, frame wire.Frame) error {
-		if !started {
-			started = true
-			go s.watch()
-			if err := wire.SendValue(caller.Conn, wire.Started, record); err != nil {
-				return err
-			}
-		}
-		return relayOutput(ctx, guest, frame)
-	}
-	var exit guestapi.Exit
-	if err == nil {
-		exit, err = call(ctx, s, guestapi.Launch, process, exchange)
-	}
-	switch {
-	case !started:
-		undo()
-		return control.Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
-	case p.Detached:
-		return control.Outcome{Session: record}, nil
-	}
-	return s.afterViewing(ctx, caller, exit, err)
-}
-
-// forget removes a session in which no agent has run.
-func (s *live) forget() {
-	defer s.release()
-	s.disconnect()
-	s.leftover = s.Engine.Discard(context.Background(), containerName(s.name))
-	err := s.leftover
-	if err == nil {
-		err = s.Store.ForgetSession(s.name)
-	}
-	if err != nil {
-		s.Log.Error("cannot remove a session that did not start", "session", s.name, "error", err)
-	}
 }

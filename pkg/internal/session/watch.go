@@ -23,15 +23,18 @@ const (
 func (s *live) watch() {
 	defer s.release()
 	go s.checkpointRegularly()
+	go s.keepTime()
+	go s.keepSize()
 	for quickBreaks := 0; quickBreaks < maxQuickBreaks; quickBreaks++ {
 		since := time.Now()
 		ending, err := call(s.working, s, guestapi.Wait, wire.None{}, wire.Exchange{})
 		if err == nil && s.working.Err() == nil {
 			s.keepUnseen(ending.Unseen)
+			s.remember(func(record *store.Session) { record.Streams = ending.Streams })
 			s.finish(store.Exited, new(ending.Code&0xff))
 			return
 		}
-		if !errors.Is(err, errNoTunnel) || !s.reconnect(quickBreaks > 0) {
+		if s.noteBreak(); !errors.Is(err, errNoTunnel) || !s.reconnect(quickBreaks > 0) {
 			break
 		}
 		if time.Since(since) > time.Minute {

@@ -95,6 +95,13 @@ func (r Repository) Items(session string) ([]int64, error) {
 	return collect(rows, func(number *int64) error { return rows.Scan(number) })
 }
 
+// Opener returns the name of the session that opened an item, or "" if there is none.
+func (r Repository) Opener(number int64) (string, error) {
+	var session string
+	err := r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
+	return session, ignoreNoRows(err)
+}
+
 // AddStandIn records that a root commit of the forge stands in for one of the user's, or for none.
 func (r Repository) AddStandIn(id, original string) error {
 	_, err := r.store.db.Exec("INSERT OR REPLACE INTO stand_ins VALUES (?, ?, ?)", r.ID, id, original)

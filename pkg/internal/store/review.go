@@ -30,6 +30,7 @@ type Review struct {
 	Verdict *Verdict `json:"verdict,omitempty"`
 	// Earlier holds the requests for changes and voided approvals that Verdict replaced. They still follow their commits.
 	Earlier   []Verdict  `json:"earlier,omitempty"`
+	Receipt   *Receipt   `json:"receipt,omitempty"`
 	Promotion *Promotion `json:"promotion,omitempty"`
 }
 

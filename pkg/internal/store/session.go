@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"forge/pkg/internal/budget"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/sandbox"
 )
@@ -31,16 +32,35 @@ const (
 	Removed Workspace = "removed"
 )
 
+// ModelServer is what stands behind a session's model door.
+type ModelServer struct {
+	// URL is empty for a session with no model.
+	URL       string `json:"url"`
+	Anthropic bool   `json:"anthropic"`
+	// Runs is the model that Ollama runs for the session's, and Window its context, or 0 if that is not known.
+	Runs   string `json:"runs"`
+	Window int    `json:"window"`
+}
+
 // Session is the record of one session.
 type Session struct {
-	Name      string    `json:"name"`
-	State     State     `json:"state"`
-	StartedAt time.Time `json:"startedAt"`
-	EndedAt   time.Time `json:"endedAt,omitzero"`
-	ExitCode  *int      `json:"exitCode"`
-	Agent     string    `json:"agent"`
-	Model     string    `json:"model"`
-	OllamaURL string    `json:"ollamaUrl"`
+	Name      string      `json:"name"`
+	State     State       `json:"state"`
+	StartedAt time.Time   `json:"startedAt"`
+	EndedAt   time.Time   `json:"endedAt,omitzero"`
+	ExitCode  *int        `json:"exitCode"`
+	Agent     string      `json:"agent"`
+	Model     string      `json:"model"`
+	Server    ModelServer `json:"server"`
+	Plan      bool        `json:"plan"`
+	// Runs and Grants are for receipts, and cover every time that the session has run.
+	Runs   []Run    `json:"runs"`
+	Grants []string `json:"grants"`
+
+	// Budget holds from RunAt, the latest start. Limit describes the one that ended the run.
+	Budget budget.Amounts `json:"budget"`
+	RunAt  time.Time      `json:"runAt"`
+	Limit  string         `json:"limit"`
 
 	// Path is the user's folder, and Slug its repository's name. ForgeSlug differs for a session without history.
 	Path         string `json:"path"`
@@ -55,12 +75,13 @@ type Session struct {
 	Author guestapi.Author  `json:"author"`
 	Extras *guestapi.Extras `json:"extras"`
 
-	Engine    string         `json:"engine"`
-	Image     string         `json:"image"`
-	Limits    sandbox.Limits `json:"limits"`
-	Container string         `json:"container"`
-	Dir       string         `json:"dir"`
-	Env       []string       `json:"env"`
+	Engine    string           `json:"engine"`
+	Image     string           `json:"image"`
+	Limits    sandbox.Limits   `json:"limits"`
+	Container string           `json:"container"`
+	Dir       string           `json:"dir"`
+	Env       []string         `json:"env"`
+	Streams   guestapi.Streams `json:"streams"`
 	// OnTerminal says that the agent has a pseudo-terminal.
 	OnTerminal bool `json:"onTerminal"`
 
@@ -108,11 +129,10 @@ func (s *Store) writeSession(statement string, session Session) (bool, error) {
 // ForgetSession removes a session's record, and frees its name and those of its branches.
 func (s *Store) ForgetSession(name string) error {
 	return s.transact(func(tx *sql.Tx) error {
-		if _, err := tx.Exec("DELETE FROM branches WHERE session = ?", name); err != nil {
-			return err
-		}
-		if _, err := tx.Exec("DELETE FROM items WHERE session = ?", name); err != nil {
-			return err
+		for _, statement := range []string{"DELETE FROM branches WHERE session = ?", "DELETE FROM items WHERE session = ?", "DELETE FROM events WHERE session = ?"} {
+			if _, err := tx.Exec(statement, name); err != nil {
+				return err
+			}
 		}
 		_, err := tx.Exec("DELETE FROM sessions WHERE name = ?", name)
 		return err

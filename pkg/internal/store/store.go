@@ -32,6 +32,8 @@ CREATE INDEX items_by_session ON items (session);
 CREATE TABLE reviews (
 	repository INTEGER NOT NULL, number INTEGER NOT NULL, document TEXT NOT NULL,
 	PRIMARY KEY (repository, number));
+CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, at INTEGER NOT NULL, document TEXT NOT NULL);
+CREATE INDEX events_by_session ON events (session);
 CREATE TABLE stand_ins (
 	repository INTEGER NOT NULL, id TEXT NOT NULL, original TEXT NOT NULL,
 	PRIMARY KEY (repository, id));
@@ -51,7 +53,7 @@ type Store struct {
 // Open opens the state at path, creating or migrating it.
 func Open(path string) (*Store, error) {
 	// It holds the forge's tokens, and SQLite gives its other files the mode of this one.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) // #nosec G304 -- the install's own state
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 		return wire.None{}, nil
 	})
 	control.Status.Handle(mux, s.status)
+	control.Logs.Handle(mux, s.logs)
 	control.Down.Handle(mux, s.down)
 
 	onEngine(s, mux, control.Run, command.run)
@@ -35,6 +36,7 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 	onEngine(s, mux, control.Signal, command.signal)
 	onEngine(s, mux, control.Stop, command.stop)
 	onEngine(s, mux, control.Work, command.work)
+	onEngine(s, mux, control.Doctor, command.doctor)
 
 	onForge(s, mux, control.Prune, command.prune)
 	onForge(s, mux, control.List, command.list)

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	"forge/pkg/internal/anthropic"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/image"
@@ -24,6 +26,9 @@ import (
 
 const (
 	cacheFolder = "cache"
+	keysFolder  = "keys"
+	// enginesSetting lists every engine that may hold some of the install's data.
+	enginesSetting store.Setting[[]sandbox.Endpoint] = "engines"
 	// installSetting names the install on an engine, which others may share.
 	installSetting store.Setting[string] = "install"
 	// hostSetting lets a new supervisor find its sessions before any command comes.
@@ -86,16 +91,21 @@ func (s *supervisor) switchEngine(ctx context.Context, endpoint sandbox.Endpoint
 	s.relay.Close()
 	s.dropRuntime()
 	s.runtime = s.newRuntime(engine)
-	return nil
+	engines, err := enginesSetting.Get(s.store)
+	if err != nil || slices.Contains(engines, endpoint) {
+		return err
+	}
+	return enginesSetting.Set(s.store, append(engines, endpoint))
 }
 
 func (s *supervisor) newRuntime(engine *sandbox.Engine) *runtime {
 	forge := gitea.New(engine, s.store)
-	desk := &review.Desk{Store: s.store, Forge: forge, Log: s.log, PageURL: s.pageURL}
+	desk := &review.Desk{Store: s.store, Forge: forge, Log: s.log, Book: s.book, PageURL: s.pageURL}
 	return &runtime{
 		engine: engine, forge: forge, desk: desk, pages: desk.Watch(relay.Pages(forge)),
 		sessions: session.NewManager(session.Services{
 			Store: s.store, Engine: engine, Forge: forge, Log: s.log, PageURL: s.pageURL, Changed: desk.Recheck,
+			Book: s.book, PostReceipts: desk.PostReceipts, Keys: anthropic.Keys(filepath.Join(s.paths.State, keysFolder)),
 			Images: image.NewBuilder(engine, filepath.Join(s.paths.State, cacheFolder)),
 		}),
 	}

@@ -2,10 +2,7 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"sync"
-	"time"
 
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/guestapi"
@@ -49,7 +46,7 @@ func (c command) attach(ctx context.Context, attachment control.Attachment) (con
 	if err != nil {
 		return control.Outcome{}, err
 	}
-	outcome, err := c.sessions.Attach(ctx, c.caller, record, attachment.Size)
+	outcome, err := c.sessions.Attach(ctx, c.caller, record, attachment)
 	return c.withItems(ctx, outcome), err
 }
 
@@ -107,49 +104,4 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request contro
 		states = append(states, control.SessionState{Session: record, Items: items})
 	}
 	return states, nil
-}
-
-func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.Request[bool]) ([]control.Outcome, error) {
-	purge := request.Args
-	on, err := s.use(ctx, request.Host)
-	if used, _ := hostSetting.Get(s.store); err != nil && purge && used.Engine.Host != "" {
-		return nil, err
-	}
-	s.mu.Lock()
-	s.closing = true
-	s.mu.Unlock()
-	// The reply goes out first.
-	defer context.AfterFunc(ctx, s.exit)
-	if err != nil {
-		s.purged.Store(purge)
-		session.Caller{Conn: conn}.Notice("no container was stopped, because " + err.Error())
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Hour)
-	defer cancel()
-	outcomes, err := on.stopAll(ctx)
-	if err = errors.Join(err, on.forge.Stop(ctx)); err == nil && purge {
-		err = on.discardAll(ctx)
-		s.purged.Store(err == nil)
-	}
-	return outcomes, err
-}
-
-func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
-	names := r.sessions.Held()
-	outcomes, failures := make([]control.Outcome, len(names)), make([]error, len(names))
-	var stopping sync.WaitGroup
-	for i, name := range names {
-		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
-	}
-	stopping.Wait()
-	return slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != store.Stopped }), errors.Join(failures...)
-}
-
-func (r *runtime) discardAll(ctx context.Context) error {
-	names, err := r.engine.Names(ctx)
-	for name := range names {
-		err = errors.Join(err, r.engine.Discard(ctx, name))
-	}
-	return err
 }

@@ -16,6 +16,7 @@ import (
 	"forge/pkg/internal/config"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/problem"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/relay"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/wire"
@@ -31,6 +32,7 @@ type supervisor struct {
 	paths config.Paths
 	store *store.Store
 	log   *slog.Logger
+	book  *record.Book
 	relay relay.Relay
 
 	// exit ends the supervisor, and leaves its containers running.
@@ -65,7 +67,7 @@ func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenId
 	if err != nil {
 		return err
 	}
-	s := &supervisor{paths: paths, store: state, log: log}
+	s := &supervisor{paths: paths, store: state, log: log, book: record.Open(state, log)}
 	ctx, s.exit = context.WithCancel(ctx)
 	defer s.exit()
 	if exitWhenIdle {
@@ -112,6 +114,7 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropRuntime()
+	s.book.Flush()
 	return nil
 }
 
@@ -136,7 +139,7 @@ func (s *supervisor) exitWhenIdle(ctx context.Context) {
 // removeState leaves the user's settings, which may share the folder.
 func removeState(paths config.Paths) error {
 	var err error
-	for _, name := range []string{stateFile, stateFile + "-wal", stateFile + "-shm", cacheFolder} {
+	for _, name := range []string{stateFile, stateFile + "-wal", stateFile + "-shm", cacheFolder, keysFolder} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(paths.State, name)))
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/term"
@@ -58,7 +59,7 @@ func Size(console *ui.Console) guestapi.Size {
 		return guestapi.Size{}
 	}
 	columns, rows, _ := term.GetSize(int(out.Fd()))
-	return guestapi.Size{Rows: uint16(rows), Columns: uint16(columns)}
+	return guestapi.Size{Rows: uint16(rows), Columns: uint16(columns)} // #nosec G115 -- the kernel keeps these in 16 bits
 }
 
 // Options say how a Bridge treats its streams.
@@ -80,13 +81,16 @@ type Bridge struct {
 
 	reading sync.Once
 	input   chan []byte
+	// taken holds one token for each frame that the program has been given.
+	taken       chan struct{}
+	sent, shown atomic.Int64
 }
 
 // Open returns a bridge. The caller closes it, which puts the terminal back.
 func Open(console *ui.Console, options Options) (*Bridge, error) {
 	console.Done()
 	b := &Bridge{
-		console: console, options: options, restore: func() {}, input: make(chan []byte),
+		console: console, options: options, restore: func() {}, input: make(chan []byte), taken: make(chan struct{}, 2*wire.Window),
 		out: screen{to: console.Out, isTerminal: ui.Terminal(console.Out) != nil, passthrough: options.Passthrough},
 		err: screen{to: console.Err, isTerminal: ui.Terminal(console.Err) != nil, passthrough: options.Passthrough},
 	}
@@ -108,9 +112,21 @@ func (b *Bridge) Close() {
 	b.restore = func() {}
 }
 
-// Show writes a frame of output.
+// Whole reports whether the bridge has carried every byte that the program counted.
+func (b *Bridge) Whole(streams guestapi.Streams) bool {
+	return b.shown.Load() >= streams.Output && (streams.Input == nil || *streams.Input >= b.sent.Load())
+}
+
+// Show takes a frame from the program.
 func (b *Bridge) Show(frame wire.Frame) error {
-	if frame.Kind == wire.Stderr {
+	if frame.Kind == wire.Taken {
+		select {
+		case b.taken <- struct{}{}:
+		default:
+		}
+		return nil
+	}
+	if b.shown.Add(int64(len(frame.Payload))); frame.Kind == wire.Stderr {
 		return b.err.write(frame.Payload)
 	}
 	return b.out.write(frame.Payload)
@@ -124,20 +140,27 @@ func (b *Bridge) Feed(ctx context.Context, conn *wire.Conn) error {
 	defer signal.Stop(resized)
 	// The window may have changed while the sandbox started.
 	err := wire.SendValue(conn, wire.Resize, Size(b.console))
-	for input := b.input; err == nil; {
+	for ended, onTheWay := false, 0; err == nil; {
+		input := b.input
+		if ended || (onTheWay >= wire.Window && !b.options.Raw) {
+			input = nil
+		}
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-b.taken:
+			onTheWay = max(onTheWay-1, 0)
 		case <-resized:
 			err = wire.SendValue(conn, wire.Resize, Size(b.console))
 		case chunk, open := <-input:
 			switch {
 			case !open:
-				input, err = nil, conn.Send(wire.End, nil)
+				ended, err = true, conn.Send(wire.End, nil)
 			case b.options.Detachable && b.options.Raw && detachSequence.Match(chunk):
 				return ErrDetached
 			default:
-				err = conn.Send(wire.Data, chunk)
+				b.sent.Add(int64(len(chunk)))
+				onTheWay, err = onTheWay+1, conn.Send(wire.Data, chunk)
 			}
 		}
 	}

@@ -2,9 +2,12 @@
 package tunnel
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -18,7 +21,8 @@ const (
 
 // Tunnel is one end. It is a net.Listener for the streams that the other end opens.
 type Tunnel struct {
-	session *yamux.Session
+	session   *yamux.Session
+	violation atomic.Pointer[error]
 }
 
 // Outside returns the supervisor's end, which trusts nothing that it reads.
@@ -53,9 +57,25 @@ func (t *Tunnel) Open() (net.Conn, error) { return t.session.Open() }
 func (t *Tunnel) Accept() (net.Conn, error) {
 	stream, err := t.session.Accept()
 	if err == nil && t.session.NumStreams() > maxStreams {
-		return nil, errors.Join(errors.New("the peer holds too many streams"), t.Close())
+		err = fmt.Errorf("the peer holds too many streams: the limit is %d", maxStreams)
+		t.violation.Store(&err)
+		return nil, errors.Join(err, t.Close())
 	}
 	return stream, err
+}
+
+// Violation returns what the peer did that ended the tunnel, or nil if it has not ended or was only cut.
+func (t *Tunnel) Violation() error {
+	if stored := t.violation.Load(); stored != nil || !t.Ended() {
+		return *cmp.Or(stored, new(error))
+	}
+	_, err := t.session.Accept()
+	for _, broken := range []error{errPing, yamux.ErrInvalidVersion, yamux.ErrInvalidMsgType, yamux.ErrDuplicateStream, yamux.ErrRecvWindowExceeded, yamux.ErrUnexpectedFlag} {
+		if errors.Is(err, broken) {
+			return fmt.Errorf("the peer broke the tunnel's protocol: %w", err)
+		}
+	}
+	return nil
 }
 
 // Addr completes net.Listener.

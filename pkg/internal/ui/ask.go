@@ -34,7 +34,7 @@ func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
 func (c *Console) dropTypeahead() {
 	in := Terminal(c.In)
 	for in != nil {
-		waiting := []unix.PollFd{{Fd: int32(in.Fd()), Events: unix.POLLIN}}
+		waiting := []unix.PollFd{{Fd: int32(in.Fd()), Events: unix.POLLIN}} // #nosec G115 -- a descriptor is a C int
 		if n, _ := unix.Poll(waiting, 0); n < 1 || waiting[0].Revents != unix.POLLIN {
 			return
 		}

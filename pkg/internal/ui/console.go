@@ -23,11 +23,11 @@ type Console struct {
 	In       io.Reader
 	Out, Err io.Writer
 
-	mu      sync.Mutex
-	step    string
-	timer   *time.Timer
-	spinner int
-	drawn   bool
+	mu           sync.Mutex
+	step, logged string
+	timer        *time.Timer
+	spinner      int
+	drawn        bool
 }
 
 // Terminal returns stream as a file if it is a terminal, or nil.
@@ -95,7 +95,10 @@ func (c *Console) draw() {
 		return
 	}
 	if !c.animated() {
-		_, _ = fmt.Fprintln(c.Err, "forge: "+c.step)
+		if c.step != c.logged {
+			_, _ = fmt.Fprintln(c.Err, "forge: "+c.step)
+		}
+		c.logged = c.step
 		c.timer.Reset(plainDelay)
 		return
 	}

@@ -47,7 +47,7 @@ func (c *Console) Page(write func(io.Writer) error) error {
 	if Terminal(c.Out) == nil || pager == "" {
 		return write(c.Out)
 	}
-	cmd := exec.Command("sh", "-c", pager)
+	cmd := exec.Command("sh", "-c", pager) // #nosec G204 G702 -- the user's own PAGER
 	cmd.Stdout, cmd.Stderr = c.Out, c.Err
 	// As git runs it: keep colour, and do not page what fits.
 	cmd.Env = append(os.Environ(), "LESS="+os.Getenv("LESS")+" -FRX")

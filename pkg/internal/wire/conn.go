@@ -38,7 +38,13 @@ const (
 	NeedPack
 	// Started says that the session exists, and its agent is about to run.
 	Started
+	// Taken says that a program has been given one frame of Data, so the sender may send another.
+	Taken
 )
+
+// Window is how many frames of input may be on their way to a program. With so few, nothing between
+// the two ends ever blocks, so each end sees at once when the other has gone.
+const Window = 16
 
 const (
 	headerSize = 5

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/ui"
+	"forge/pkg/internal/workspace"
+)
+
+func (a *app) configSetCommands() []*cobra.Command {
+	set := &cobra.Command{Use: "set KEY VALUE", Short: "Store a setting; a VALUE of - is read from standard input, unseen", Args: cobra.ExactArgs(2)}
+	unset := &cobra.Command{Use: "unset KEY", Short: "Remove a stored setting", Args: cobra.ExactArgs(1)}
+	for _, cmd := range []*cobra.Command{set, unset} {
+		local := cmd.Flags().Bool("local", false, "for this repository only")
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			return a.configSet(cmd.Context(), strings.ToUpper(args[0]), first(args[1:]), *local)
+		}
+	}
+	return []*cobra.Command{set, unset}
+}
+
+// configSet reads no other setting, so that it can mend a bad one.
+func (a *app) configSet(ctx context.Context, key, value string, local bool) error {
+	paths, err := config.FindPaths()
+	if err != nil {
+		return err
+	}
+	file := paths.File()
+	if local {
+		repo, err := workspace.Open(ctx, a.repoDir)
+		if err != nil {
+			return err
+		}
+		file = paths.RepositoryFile(repo.Slug)
+	}
+	if value == "-" {
+		if value, err = a.readSecret(key); err != nil {
+			return err
+		}
+	}
+	if err := config.Store(file, key, value); err != nil {
+		return err
+	}
+	if a.console.Notice("changed " + file); os.Getenv(key) != "" {
+		a.console.Notice(key + " is also in your environment, which wins")
+	}
+	return nil
+}
+
+func (a *app) readSecret(key string) (string, error) {
+	var read []byte
+	var err error
+	if in := ui.Terminal(a.console.In); in != nil {
+		a.console.Say(key + ": ")
+		read, err = term.ReadPassword(int(in.Fd()))
+		a.console.Say("\n")
+	} else {
+		read, err = io.ReadAll(io.LimitReader(a.console.In, 64<<10))
+	}
+	value := strings.TrimSpace(strings.TrimPrefix(string(read), "\ufeff"))
+	if value == "" && err == nil {
+		err = usageError("no value was given", "To remove the setting, use `forge config unset "+key+"`.")
+	}
+	return value, err
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/ollama"
+)
+
+func (a *app) modelsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "models", Short: "List Ollama's models, and whether each can drive an agent", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.models(cmd.Context(), *asJSON) }
+	return cmd
+}
+
+func (a *app) models(ctx context.Context, asJSON bool) error {
+	s, err := a.locate(ctx, needs{})
+	if err != nil {
+		return err
+	}
+	models, err := ollama.Catalogue(ctx, s.config.OllamaURL)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(a.console, models)
+	case len(models) == 0:
+		a.console.Notice("Ollama has no models. Pull one that supports tools, such as `ollama pull qwen3-coder`")
+		return nil
+	}
+	rows := [][]string{{"NAME", "SIZE", "MAX CONTEXT", "CAN DRIVE AN AGENT"}}
+	for _, model := range models {
+		verdict, window := "no: "+model.Reason, ""
+		if model.Usable {
+			verdict = strings.TrimSuffix("yes, but "+model.Reason, ", but ")
+		}
+		if model.Context > 0 {
+			window = strconv.Itoa(model.Context)
+		}
+		rows = append(rows, []string{model.Name, units.HumanSize(float64(model.Size)), window, verdict})
+	}
+	return printTable(a.console, rows)
+}

@@ -1,0 +1,108 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/internal/budget"
+)
+
+func (s *Settings) budgetKeys() []key {
+	limit := func(name string, kind budget.Kind, parse func(string) (int64, error)) key {
+		return key{[]string{name}, "", func(text string) (err error) {
+			if s.Budget == nil {
+				s.Budget = budget.Amounts{}
+			}
+			if s.Budget[kind] = 0; text != "0" && !strings.EqualFold(text, "none") {
+				s.Budget[kind], err = parse(strings.ToLower(text))
+			}
+			return err
+		}}
+	}
+	return []key{
+		limit("FORGE_TIMEOUT", budget.Time, seconds),
+		limit("FORGE_MAX_REQUESTS", budget.Requests, count),
+		limit("FORGE_MAX_TOKENS", budget.Tokens, count),
+		limit("FORGE_MAX_POSTS", budget.Posts, count),
+		limit("FORGE_MAX_PUSH", budget.Pushed, size),
+		limit("FORGE_MAX_WORKSPACE", budget.Workspace, size),
+	}
+}
+
+func seconds(text string) (int64, error) {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < time.Second {
+		return 0, errors.New("a time with its unit, such as 90s, 30m or 2h, or none")
+	}
+	return int64(duration.Seconds()), nil
+}
+
+func count(text string) (int64, error) {
+	scale := int64(1)
+	for suffix, factor := range map[string]int64{"k": 1_000, "m": 1_000_000} {
+		if strings.HasSuffix(text, suffix) {
+			scale = factor
+		}
+	}
+	if scale > 1 {
+		text = text[:len(text)-1]
+	}
+	n, err := strconv.ParseInt(text, 10, 42)
+	if err != nil || n < 1 {
+		return 0, errors.New("a whole number, such as 500, 200k or 5m, or none")
+	}
+	return n * scale, nil
+}
+
+func size(text string) (int64, error) {
+	n, err := units.RAMInBytes(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("a size, such as 500m or 20g, or none")
+	}
+	return n, nil
+}
+
+// window reads a context size. As in Ollama, 64k is 65,536.
+func window(text string) (int, error) {
+	n, err := units.RAMInBytes(text)
+	if err != nil || n < 2048 || n > 16<<20 {
+		return 0, errors.New("a number of tokens from 2048 up, such as 32768 or 128k")
+	}
+	return int(n), nil
+}
+
+// apiURL takes plain HTTP on loopback only, because every request holds the key.
+func apiURL(text string) (string, error) {
+	address, err := url.Parse(text)
+	if err == nil && address.Host != "" && address.User == nil && address.RawQuery == "" && address.Fragment == "" {
+		loopback := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+		if address.Scheme == "https" || (address.Scheme == "http" && loopback) {
+			return strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/v1"), nil
+		}
+	}
+	return "", errors.New("an https address, or an http one on this machine")
+}
+
+func apiKey(text string) (string, error) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("the key alone, with no space")
+	}
+	return text, nil
+}
+
+// shown is a value as it may be printed.
+func shown(entry Entry) string {
+	if strings.HasSuffix(entry.Key, "_KEY") && entry.Value != "" {
+		return "(hidden)"
+	}
+	if address, err := url.Parse(entry.Value); err == nil && address.User != nil {
+		return address.Redacted()
+	}
+	return entry.Value
+}

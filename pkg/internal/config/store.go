@@ -1,0 +1,76 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"forge/pkg/internal/problem"
+)
+
+var needsNoQuotes = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// Store sets a key in a settings file, or with an empty value removes it. Every other line stays.
+func Store(path, name, value string) error {
+	if err := checkStorable(name, value); err != nil {
+		return err
+	}
+	// A file that is a link, as from a dotfiles folder, stays one.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	lines, err := readLines(path)
+	if err != nil {
+		return err
+	}
+	sets := regexp.MustCompile(`(?i)^\s*(?:export\s+)?` + regexp.QuoteMeta(name) + `\s*[=:]`).MatchString
+	at := slices.IndexFunc(lines, sets)
+	if lines = slices.DeleteFunc(lines, sets); at < 0 {
+		at = len(lines)
+	}
+	if needsNoQuotes.MatchString(value) {
+		lines = slices.Insert(lines, at, name+"="+value)
+	} else if value != "" {
+		lines = slices.Insert(lines, at, name+"='"+value+"'")
+	}
+	if err := replaceFile(path, strings.Join(append(lines, ""), "\n")); err != nil {
+		return problem.Wrap(err, "cannot write the settings", "Check that you can write to "+filepath.Dir(path)+".")
+	}
+	return nil
+}
+
+func checkStorable(name, value string) error {
+	if value == "" {
+		return nil
+	}
+	keys := new(Settings).keys()
+	if !slices.ContainsFunc(keys, func(k key) bool { return slices.Contains(k.names, name) }) {
+		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name), fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, namesOf(keys))))
+	}
+	if strings.ContainsAny(value, "'\\\r\n") {
+		return problem.New("a value cannot hold a quote, a backslash or a line break", "Give it bare.")
+	}
+	_, err := Load([]Entry{{Key: name, Value: value, Source: "this command"}}, nil)
+	return err
+}
+
+// replaceFile leaves the old content or the new, never a part, and keeps it private because it may hold a key.
+func replaceFile(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".config-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.WriteString(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,64 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+)
+
+// maxAlone is how many requests a session may have at the server while no other wants it.
+const maxAlone = 4
+
+// Queue gives fair turns to the sessions that share a server. Ollama serves in order of arrival, so one session
+// with many subagents would starve the rest. While two sessions want it, each has one request there.
+type Queue struct {
+	mu     sync.Mutex
+	active map[string]int
+	// changed is closed when a request leaves.
+	changed chan struct{}
+}
+
+// NewQueue returns an empty queue.
+func NewQueue() *Queue { return &Queue{active: map[string]int{}, changed: make(chan struct{})} }
+
+func (q *Queue) enter(ctx context.Context, session string) (leave func(), err error) {
+	for {
+		q.mu.Lock()
+		own, changed := q.active[session], q.changed
+		admitted := own == 0 || (len(q.active) == 1 && own < maxAlone)
+		if admitted {
+			q.active[session]++
+		}
+		q.mu.Unlock()
+		if admitted {
+			return func() { q.leave(session) }, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (q *Queue) leave(session string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.active[session]--; q.active[session] == 0 {
+		delete(q.active, session)
+	}
+	close(q.changed)
+	q.changed = make(chan struct{})
+}
+
+// turns bounds how many of a session's requests do one thing at a time.
+type turns chan struct{}
+
+// take waits for a turn. release may be called more than once.
+func (t turns) take(ctx context.Context) (release func(), err error) {
+	select {
+	case t <- struct{}{}:
+		return sync.OnceFunc(func() { <-t }), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,155 @@
+// Package record keeps the account of what each session did, in the supervisor's state, where no sandbox can reach it.
+package record
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"forge/pkg/internal/budget"
+	"forge/pkg/internal/inspect"
+	"forge/pkg/internal/store"
+)
+
+// Who acted.
+const (
+	Agent = "agent"
+	User  = "user"
+	Forge = "forge"
+)
+
+// The kinds of event.
+const (
+	Session    = "session"
+	Model      = "model"
+	Fetch      = "fetch"
+	Read       = "read"
+	Push       = "push"
+	Checkpoint = "checkpoint"
+	PR         = "pr"
+	Issue      = "issue"
+	Comment    = "comment"
+	Edit       = "edit"
+	Route      = "route"
+	Tunnel     = "tunnel"
+	Limit      = "limit"
+	Grant      = "grant"
+	Review     = "review"
+	Promotion  = "promotion"
+)
+
+const (
+	// maxText bounds each text of an entry. Up to maxMasked is read first, so that a secret is masked before it is cut.
+	maxText   = 400
+	maxMasked = 8 << 10
+	maxBatch  = 256
+)
+
+// Book writes events in the background, so that no request waits for the disk.
+type Book struct {
+	store *store.Store
+	log   *slog.Logger
+	queue chan entry
+}
+
+// entry is an event, or a request to be told once all before it are written.
+type entry struct {
+	event   store.Event
+	written chan struct{}
+}
+
+// Open returns a book on the state. It is flushed before the state is closed.
+func Open(state *store.Store, log *slog.Logger) *Book {
+	b := &Book{store: state, log: log, queue: make(chan entry, maxBatch)}
+	go b.write()
+	return b
+}
+
+// Add enters an event. It waits only if events come faster than the disk takes them.
+func (b *Book) Add(event store.Event) {
+	event.Time = time.Now()
+	event.Target, event.Reason = cut(event.Target, maxMasked), cut(event.Reason, maxMasked)
+	b.queue <- entry{event: event}
+}
+
+// Flush returns once every event added so far is stored.
+func (b *Book) Flush() {
+	written := make(chan struct{})
+	b.queue <- entry{written: written}
+	<-written
+}
+
+func (b *Book) write() {
+	var batch []store.Event
+	for next := range b.queue {
+		if next.written == nil {
+			batch = append(batch, masked(next.event))
+		}
+		if len(batch) > 0 && (next.written != nil || len(b.queue) == 0 || len(batch) == maxBatch) {
+			if err := b.store.AddEvents(batch); err != nil {
+				b.log.Error("cannot write to the record", "events", len(batch), "error", err)
+			}
+			batch = nil
+		}
+		if next.written != nil {
+			close(next.written)
+		}
+	}
+}
+
+func masked(event store.Event) store.Event {
+	if event.Actor == Forge || (event.Kind == Model && event.Verdict == store.Allow && len(event.Tools) == 0) {
+		// No agent has chosen these words, and the secret rules take a while to load.
+		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)
+		return event
+	}
+	event.Target, event.Reason = cut(inspect.Mask(event.Target), maxText), cut(inspect.Mask(event.Reason), maxText)
+	for i, tool := range event.Tools {
+		event.Tools[i] = cut(inspect.Mask(cut(tool, maxMasked)), maxText)
+	}
+	return event
+}
+
+func cut(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+// Used returns what a session has spent of its budget since a time.
+func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
+	b.Flush()
+	tallies, err := b.store.Tallies(session, since)
+	used := budget.Amounts{}
+	for _, t := range tallies {
+		allowed := t.Verdict == store.Allow
+		switch {
+		case t.Kind == Model && allowed:
+			used[budget.Requests], used[budget.Tokens] = t.Count, t.InputTokens+t.OutputTokens
+		case t.Kind == Push:
+			used[budget.Pushed] += t.Bytes
+		case t.Kind == Checkpoint && allowed:
+			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
+		case allowed && (t.Kind == PR || t.Kind == Issue || t.Kind == Comment):
+			used[budget.Posts] += t.Count
+		}
+	}
+	return used, err
+}
+
+// Receipt sums up a session for whoever reviews its work. No word of it is the agent's.
+func (b *Book) Receipt(session store.Session) (store.Receipt, error) {
+	b.Flush()
+	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
+	receipt := store.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
+	for _, t := range tallies {
+		if t.Verdict == store.Deny && t.Kind != Limit && t.Kind != Review {
+			receipt.Refusals = append(receipt.Refusals, fmt.Sprintf("%d %s", t.Count, t.Kind))
+		} else if t.Kind == Model {
+			receipt.Requests, receipt.InputTokens, receipt.OutputTokens = t.Count, t.InputTokens, t.OutputTokens
+		}
+	}
+	return receipt, err
+}

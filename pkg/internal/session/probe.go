@@ -1,0 +1,103 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"forge/pkg/internal/budget"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/gateway"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/store"
+)
+
+// probeScript prints one NAME=VALUE line for each fact. Its argument is the port of a listener on the host.
+const probeScript = `
+first() { for file; do [ -r "/sys/fs/cgroup/$file" ] && { cat "/sys/fs/cgroup/$file"; return; }; done; }
+echo "uid=$(id -u)"
+echo "capabilities=$(sed -n 's/^CapBnd:\s*//p' /proc/self/status)"
+echo "no-new-privileges=$(sed -n 's/^NoNewPrivs:\s*//p' /proc/self/status)"
+echo "interfaces=$(grep -Lx down /sys/class/net/*/operstate | cut -d/ -f5 | xargs)"
+echo "routes=$(tail -n +2 /proc/net/route | wc -l)"
+echo "host=$( (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null && echo reached || echo unreachable)"
+echo "door=$(curl -s -m 30 -o /dev/null -w '%{http_code}' -d '{}' ` + guestapi.DoorURL + `/api/pull)"
+echo "memory=$(first memory.max memory/memory.limit_in_bytes)"
+echo "processes=$(first pids.max pids/pids.max)"
+echo "CPU=$(first cpu.max cpu/cpu.cfs_quota_us)"`
+
+// Probe starts a real sandbox, and reports from inside it whether it is sealed and which limits hold.
+func (m *Manager) Probe(ctx context.Context, image string, limits sandbox.Limits) ([]control.Check, error) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = listener.Close() }()
+	// Unless the listener can be reached from here, failing to reach it from inside shows nothing.
+	conn, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.Close()
+	s, err := m.reserve(store.Session{
+		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: store.Starting, Workspace: store.Unsaved, Engine: m.Engine.Endpoint.Host, Image: image, Limits: limits,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer s.forget()
+	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(store.Event) {}})
+	if err := s.runContainer(ctx); err != nil {
+		return nil, err
+	}
+	s.openDoor()
+	printed, err := m.Engine.Output(ctx, containerName(s.name), "bash", "-c", probeScript, "probe", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	if err != nil {
+		return nil, err
+	}
+	mounts, err := m.Engine.Mounts(ctx, containerName(s.name))
+	return judgeProbe(printed, mounts, limits), err
+}
+
+func judgeProbe(printed string, mounts []string, limits sandbox.Limits) []control.Check {
+	facts := map[string]string{}
+	for line := range strings.Lines(printed) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		facts[name] = value
+	}
+	sealed := func(name string, holds bool, good, bad string) control.Check {
+		if holds {
+			return control.Check{Name: name, State: control.Pass, Detail: good}
+		}
+		return control.Check{Name: name, State: control.Fail, Detail: bad, Remedy: "Do not run an agent on this engine. Try another, and report this: see SECURITY.md."}
+	}
+	checks := []control.Check{
+		sealed("privileges", facts["uid"] == "1000" && facts["capabilities"] == "0000000000000000" && facts["no-new-privileges"] == "1",
+			"not root, no capabilities, and no way to gain any",
+			fmt.Sprintf("uid %s, capabilities %s, no-new-privileges %s", facts["uid"], facts["capabilities"], facts["no-new-privileges"])),
+		sealed("mounts", !slices.Contains(mounts, "bind"), "nothing of the host is mounted", "a folder of the host is mounted"),
+		sealed("network", facts["interfaces"] == "lo" && facts["routes"] == "0" && facts["host"] == "unreachable",
+			"loopback only, with no route; a listener on this machine cannot be reached",
+			fmt.Sprintf("interfaces %q, %s routes, and this machine is %s", facts["interfaces"], facts["routes"], facts["host"])),
+		sealed("gateway", facts["door"] == "403", "it answers, and refuses a model pull", "a model pull was answered with "+facts["door"]),
+	}
+	var ignored []string
+	for name, most := range map[string]int64{"memory": limits.Memory, "processes": limits.PIDs, "CPU": 1 << 40} {
+		first, _, _ := strings.Cut(facts[name], " ")
+		if value, err := strconv.ParseInt(first, 10, 64); err != nil || value <= 0 || value > most {
+			ignored = append(ignored, name)
+		}
+	}
+	if slices.Sort(ignored); len(ignored) > 0 {
+		return append(checks, control.Check{
+			Name: "limits", State: control.Warn, Detail: "these do not hold: " + strings.Join(ignored, ", "),
+			Remedy: "A rootless engine needs cgroup v2, with systemd delegating the memory, pids and cpu controllers.",
+		})
+	}
+	return append(checks, control.Check{Name: "limits", State: control.Pass, Detail: "the kernel has the memory, CPU and process limits"})
+}
