@@ -127,7 +127,7 @@ func TestTheModelDoorPassesOnlyInferenceToRealOllama(t *testing.T) {
 	post("$OLLAMA_HOST/api/chat", chat).exits(0, `"eval_count"`, " 200")
 	post("$OPENAI_BASE_URL/chat/completions", chat).exits(0, `"completion_tokens"`, " 200")
 	post("$ANTHROPIC_BASE_URL/v1/messages", chat).exits(0, `"output_tokens"`, " 200")
-	post("$OLLAMA_HOST/api/chat", strings.Replace(chat, realollama.ToolModel, realollama.PlainModel, 1)).exits(0, "not this session's model", " 403")
+	post("$OLLAMA_HOST/api/chat", strings.Replace(chat, realollama.ToolModel, realollama.PlainModel, 1)).exits(0, "not this session's model", " 400")
 	// A body that names no model makes these fail in Ollama too, but with its own words and without going online.
 	for _, route := range []string{"pull", "push", "create", "copy", "delete"} {
 		post("$OLLAMA_HOST/api/"+route, "{}").exits(0, "inference routes", " 403")

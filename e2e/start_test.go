@@ -38,6 +38,9 @@ func BenchmarkWarmStart(b *testing.B) {
 		b.ReportMetric(median(times)*1000, label+"-ms")
 		b.ReportMetric(median(times)/floor, label+"/floor")
 	}
+	if median(starts) > 2*floor || median(exits) > floor {
+		b.Errorf("the start takes %.2f s and the exit %.2f s; the most is twice and once the floor of %.2f s", median(starts), median(exits), floor)
+	}
 }
 
 func (u *user) timeSession() (start, exit time.Duration) {

@@ -58,7 +58,7 @@ func TestDetachAttachAndAClosedTerminal(t *testing.T) {
 	equal(t, "the displaced terminal's settings", first.shows("another terminal").exits(0).settings(), cooked)
 
 	must(t, second.cmd.Process.Signal(syscall.SIGHUP))
-	equal(t, "the settings after a hang-up", second.exits(0).settings(), cooked)
+	equal(t, "the settings after a hang-up", second.exits(129).settings(), cooked)
 	killed := u.atTerminal("attach").shows("drawn at 40 120")
 	must(t, killed.cmd.Process.Kill())
 	killed.exits(-1)
