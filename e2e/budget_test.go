@@ -14,7 +14,7 @@ func TestEachLimitSavesTheWorkAndIsNamed(t *testing.T) {
 		{"FORGE_TIMEOUT=5s", ":", "time limit of 5s"},
 		{"FORGE_MAX_REQUESTS=3", "(ask; ask) & (ask; ask) & wait", "limit of 3 model requests"},
 		{"FORGE_MAX_TOKENS=50", "for i in 1 2 3 4 5 6; do ask; done", "limit of 50 tokens"},
-		{"FORGE_MAX_PUSH=100k", "head -c 300k /dev/urandom > big; git add big; git commit -qm Big; git push || true", "limit of 100KiB pushed"},
+		{"FORGE_MAX_PUSH=100k", "head -c 300k /dev/urandom > big; git add big; git commit -qm Big; until git ls-remote origin | grep refs/forge/; do sleep 1; done; git push || true", "limit of 100KiB pushed"},
 		{"FORGE_MAX_POSTS=2", "gh issue create -t T -b B; gh issue comment 1 -b One; gh issue comment 1 -b Two || true", "limit of 2 PRs, issues and comments"},
 		{"FORGE_MAX_WORKSPACE=5m", "mkdir ~/hidden; head -c 9M /dev/urandom > ~/hidden/big; chmod 0 ~/hidden", "workspace limit of 5MiB"},
 	} {
@@ -97,6 +97,7 @@ func TestBadTrafficIsRefusedAndOtherSessionsCarryOn(t *testing.T) {
 	u.inside(rough, `setsid bash -c 'for i in $(seq 300); do exec {fd}<>/dev/tcp/127.0.0.1/7437; printf "POST /api/chat HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{" >&$fd; done
 		touch /tmp/flooded; until [ -e /tmp/enough ]; do sleep 0.1; done' >/dev/null 2>&1 & until [ -e /tmp/flooded ]; do sleep 0.1; done`).exits(0)
 	u.inside(calm, askModel+"ask; git fetch").exits(0, "output_tokens")
+	eventually(t, "a stalled request is refused", func() bool { return strings.Contains(u.forge("logs", rough).stdout, "must arrive within 10s") })
 	u.inside(rough, "touch /tmp/enough").exits(0)
 
 	u.inside(rough, `echo 'this is no frame at all' > /proc/$(pgrep -f '^/usr/local/bin/forge-guest bridge')/fd/1; sleep 30`)

@@ -43,6 +43,7 @@ func TestStopClosesTheModelsDoorAndAStalledReaderIsCutOff(t *testing.T) {
 	name := u.idle("--model", toolModel)
 	u.inside(name, `setsid sh -c "curl -s $OLLAMA_HOST/api/chat -d '{\"model\":\"$FORGE_MODEL\",\"prompt\":\"endless\"}' | sleep 600" >/dev/null 2>&1 &`+"\nsleep 1").exits(0)
 	eventually(t, "the server is let go", func() bool { return len(ended) == 1 })
+	contains(t, u.forge("logs", name).exits(0).stdout, "not read for 30s")
 
 	u.inside(name, "setsid curl -s $OLLAMA_HOST/api/chat -d "+chatBody+" >/dev/null 2>&1 &\nsleep 1").exits(0)
 	eventually(t, "the request arrives", func() bool { return len(arrived) == 2 })

@@ -91,6 +91,12 @@ func TestFourDialectsAreCountedAndALongPromptArrivesUncut(t *testing.T) {
 	equal(t, "the counted tokens", fmt.Sprint(counted[:8]), fmt.Sprint(replied))
 	equal(t, "the input of a stream that asked for no count", counted[8][0], replied[3][0])
 
+	for _, path := range []string{"/api/generate", "/v1/completions"} {
+		counts := tokensIn(u.post(name, path, fmt.Sprintf(`{"model":%q,"prompt":"hello","stream":true,"stream_options":{"include_usage":true}}`, realollama.ToolModel)))
+		calls := u.record(name, "model")
+		equal(t, "the tokens of "+path, [2]int{calls[len(calls)-1].InputTokens, calls[len(calls)-1].OutputTokens}, counts)
+	}
+
 	again := u.agent("echo $FORGE_MODEL_CONTEXT", "--model", realollama.ToolModel).exits(0, "65536")
 	lacks(t, again.stderr, "memory")
 	listed := u.forge("models").exits(0, realollama.ToolModel, "131072", "yes", "no: it does not support tools").stdout
@@ -154,7 +160,7 @@ func TestClaudeUsesAnthropicWithAKeyThatStaysOutside(t *testing.T) {
 	contains(t, api.ToolResults()[0], "ANTHROPIC_AUTH_TOKEN=no-key-needed")
 	lacks(t, api.ToolResults()[0]+ran.stderr+u.forge("logs", "keyed").exits(0, "grant", "asks for Bash").stdout+u.forge("config").exits(0, "(hidden)").stdout, key)
 	equal(t, "files that still hold the key", u.sh(`grep -rlaF `+key+` "$FORGE_HOME" || true`), "")
-	u.forge("review", "1").exits(0, "at Anthropic", "grants    "+api.URL())
+	u.forge("review", "1").exits(0, "at Anthropic", "asked     "+model, "grants    "+api.URL())
 }
 
 func TestClaudeShowsARefusalAndKnowsItsWindow(t *testing.T) {
@@ -173,8 +179,6 @@ func TestALocalSessionContactsOnlyTheEngineAndOllama(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 	}))
 	defer proxy.Close()
-	warm, _ := common.inRepository(t).withScript()
-	warm.forge("-p", "This builds the images.").exits(0)
 	u, _ := newInstall(t).inRepository(t).with("HTTP_PROXY="+proxy.URL, "HTTPS_PROXY="+proxy.URL).withScript(openingAPR()...)
 	u.forge("--name", "local", "-p", "Add a greeting.").exits(0, "PR #1")
 	u.hasGreetingPR()

@@ -47,6 +47,11 @@ func (u *user) timeToAgent() time.Duration {
 	taken := time.Since(began)
 	must(u, cmd.Wait())
 	equal(u, "the agent's output", line, "started\n")
+	// The workspace is removed after the command returns, which must not slow whatever is timed next.
+	sessions := u.sessions()
+	eventually(u, "the sandbox is removed", func() bool {
+		return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-"+sessions[len(sessions)-1].Name) == ""
+	})
 	return taken
 }
 

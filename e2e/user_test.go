@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is long because the first test builds the images.
+// patience bounds every wait. It is long because a busy machine is slow.
 const patience = 10 * time.Minute
 
 // user is a person at a shell, in one folder.

@@ -18,6 +18,8 @@ type Usage struct {
 	// Final is false until the server has given its own last count.
 	Final bool
 	Calls []Call
+	// MoreCalls counts those past the ones that are kept.
+	MoreCalls int
 	// Events counts the parts of a stream, of which each holds about one token.
 	Events int64
 }
@@ -87,7 +89,8 @@ func (u *Usage) count(e event) {
 		u.Input, u.Output, u.Final = e.Prompt, e.Output, true
 	}
 	// Anthropic's first count is an estimate. The last replaces it, and may leave the input out.
-	if c := cmp.Or(e.Usage, e.Message.Usage); c != nil {
+	// Ollama's completions put a count of zero in every part.
+	if c := cmp.Or(e.Usage, e.Message.Usage); c != nil && *c != (counts{}) {
 		u.Input, u.Output, u.Final = cmp.Or(c.Prompt+c.Input+c.CacheRead+c.CacheWrite, u.Input), c.Completion+c.Output, e.Usage != nil
 	}
 }
@@ -112,10 +115,12 @@ func (u *Usage) collect(e event) {
 
 // add starts a call, or with no name goes on with the last.
 func (u *Usage) add(name, arguments string) {
-	if name != "" && len(u.Calls) <= maxCalls {
+	if name != "" && len(u.Calls) == maxCalls {
+		u.MoreCalls++
+	} else if name != "" {
 		u.Calls = append(u.Calls, Call{Name: name})
 	}
-	if last := len(u.Calls) - 1; last >= 0 && last < maxCalls {
+	if last := len(u.Calls) - 1; last >= 0 && u.MoreCalls == 0 {
 		call := &u.Calls[last]
 		call.Arguments += arguments[:min(len(arguments), maxArguments-len(call.Arguments))]
 	}

@@ -34,12 +34,19 @@ func TestTokensAndToolCallsAreReadInEveryDialect(t *testing.T) {
 	}
 }
 
+func TestACountOfZeroIsNotTheLast(t *testing.T) {
+	var usage Usage
+	if usage.Read([]byte(`data: {"choices":[{"text":"a"}],"usage":{"prompt_tokens":0,"completion_tokens":0}}`)); usage.Final {
+		t.Error("hanging up here would cost nothing")
+	}
+}
+
 func TestWhatIsKeptOfToolCallsIsBounded(t *testing.T) {
 	var usage Usage
 	for range 1000 {
 		usage.Read([]byte(`{"content":[{"type":"tool_use","name":"Write","input":"` + strings.Repeat("a", 2*maxArguments) + `"}]}`))
 	}
-	if len(usage.Calls) > maxCalls+1 || len(usage.Calls[0].Arguments) != maxArguments || usage.Final {
+	if len(usage.Calls) != maxCalls || usage.MoreCalls != 1000-maxCalls || len(usage.Calls[0].Arguments) != maxArguments || usage.Final {
 		t.Errorf("%d calls, the first with %d bytes, final %t", len(usage.Calls), len(usage.Calls[0].Arguments), usage.Final)
 	}
 }

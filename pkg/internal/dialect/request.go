@@ -15,7 +15,7 @@ type Rules struct {
 	Hint   string
 	// Runs, when set, is the model that answers whichever name was used.
 	Runs string
-	// Window bounds the context that a request may ask Ollama to allocate.
+	// Window bounds the context that a request may ask Ollama to allocate. One that asks for more gets the model's own.
 	Window int
 }
 
@@ -32,7 +32,7 @@ type Request struct {
 func decisive(key string) bool {
 	switch key {
 	case "model", "tools", "type", "content", "system", "source", "mcp_servers", "container", "url", "image_url", "file_url", "file_id",
-		"options", "num_ctx", "keep_alive", "stream", "stream_options", "include_usage":
+		"template", "execution", "options", "num_ctx", "keep_alive", "stream", "stream_options", "include_usage":
 		return true
 	}
 	return false
@@ -41,9 +41,14 @@ func decisive(key string) bool {
 // Check allows a request for the session's model that makes the server run nothing else, and fetch nothing.
 func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
 	var root object
+	overWindow := false
 	if violation := walk(body, func(o object) *Violation {
 		if o.isRoot {
 			root = o
+		}
+		if size, isNumber := o.get("num_ctx").(json.Number); isNumber {
+			tokens, err := size.Int64()
+			overWindow = overWindow || err != nil || tokens < 0 || tokens > int64(rules.Window)
 		}
 		return rules.check(o)
 	}); violation != nil {
@@ -54,13 +59,18 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
 	renames := rules.Runs != "" && rules.Runs != request.Model
 	// OpenAI's stream counts its tokens only when it is asked to.
 	needsCount := d == Chat && root.get("stream") == true
-	if !renames && !needsCount && root.get("keep_alive") == nil {
+	if !renames && !needsCount && !overWindow && root.get("keep_alive") == nil {
 		return request, nil
 	}
 	var members map[string]json.RawMessage
 	_ = json.Unmarshal(body, &members)
 	// With it, one session could unload the model under the others, or pin it in memory for good.
 	delete(members, "keep_alive")
+	var options map[string]json.RawMessage
+	if overWindow && json.Unmarshal(members["options"], &options) == nil {
+		delete(options, "num_ctx")
+		members["options"], _ = json.Marshal(options)
+	}
 	if renames {
 		members["model"], _ = json.Marshal(rules.Runs)
 	}
@@ -86,10 +96,9 @@ func (r Rules) check(o object) *Violation {
 			return &Violation{"model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint}
 		}
 	}
-	if size, isNumber := o.get("num_ctx").(json.Number); isNumber {
-		if tokens, err := size.Int64(); err != nil || tokens > int64(r.Window) {
-			return &Violation{"context", fmt.Sprintf("a context of %.20s tokens is over this session's %d", size, r.Window), "Leave num_ctx out."}
-		}
+	// Ollama runs a template as a program, outside every limit of the sandbox's.
+	if template := o.get("template"); template != nil && template != "" {
+		return &Violation{"template", "a template would run on the server", "Send the finished prompt, with raw set."}
 	}
 	for _, key := range []string{"mcp_servers", "container"} {
 		if o.get(key) != nil {
@@ -125,6 +134,7 @@ func checkType(o object) *Violation {
 	switch {
 	case !isText && o.get("type") != nil:
 		return malformed("a type is not a string")
+	case o.under == "tools" && kind == "tool_search" && o.get("execution") == "client":
 	case o.under == "tools" && !slices.Contains([]string{"", "function", "custom", "namespace"}, kind):
 		return serverTool(fmt.Sprintf("a tool of type %.100q", kind))
 	case o.under == "source" && !slices.Contains([]string{"base64", "text", "content"}, kind):

@@ -109,7 +109,11 @@ func TestAFloodOfRefusalsIsCountedAndNotListed(t *testing.T) {
 	for range flood {
 		_ = g.deny("route", "GET /", refuse("route", "no", "Stop."))
 	}
-	if entries < maxListed || entries > maxListed+1000 || counted < flood*99/100 || counted > flood {
+	before := entries
+	if _ = g.deny("push", "refs/heads/main", refuse("ref-owner", "no", "Stop.")); entries != before+1 {
+		t.Error("the flood hid a refusal of another sort")
+	}
+	if g.FinishRecord(); entries < maxListed || entries > maxListed+1000 || counted != flood+1 {
 		t.Errorf("%d entries stand for %d refusals", entries, counted)
 	}
 }

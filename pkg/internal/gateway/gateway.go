@@ -7,6 +7,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -55,8 +56,9 @@ type Session struct {
 type Gateway struct {
 	session Session
 
+	// listing is held while an entry is masked, so that a session takes one core at most.
 	listing sync.Mutex
-	listed  map[string]listCount
+	listed  map[listKey]*listCount
 
 	// modelOpen ends when the model's door closes.
 	modelOpen  context.Context
@@ -70,7 +72,7 @@ type Gateway struct {
 
 // New returns the session's gateway.
 func New(session Session) *Gateway {
-	g := &Gateway{session: session, listed: map[string]listCount{}, prompts: make(turns, maxHeldBodies), forgeTurns: make(turns, maxForgeRequests), listings: make(turns, 1)}
+	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: make(turns, maxHeldBodies), forgeTurns: make(turns, maxForgeRequests), listings: make(turns, 1)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	return g
 }
@@ -104,9 +106,11 @@ func (g *Gateway) routes() http.Handler {
 			}
 		})
 	}
-	forge(http.MethodGet, guestapi.RepositoryPath+"/info/refs", record.Fetch, g.advertise)
-	forge(http.MethodPost, guestapi.RepositoryPath+"/git-upload-pack", record.Fetch, g.fetch)
-	forge(http.MethodPost, guestapi.RepositoryPath+"/git-receive-pack", record.Push, g.push)
+	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
+		forge(http.MethodGet, path+"/info/refs", record.Fetch, g.advertise)
+		forge(http.MethodPost, path+"/git-upload-pack", record.Fetch, g.fetch)
+		forge(http.MethodPost, path+"/git-receive-pack", record.Push, g.push)
+	}
 	forge(http.MethodGet, guestapi.ItemsPath, record.Read, g.listItems)
 	forge(http.MethodPost, guestapi.ItemsPath, record.PR, g.createItem)
 	forge(http.MethodGet, guestapi.ItemsPath+"/{number}", record.Read, g.viewItem)
@@ -149,17 +153,29 @@ func (g *Gateway) refuseRoute(w http.ResponseWriter, r *http.Request) {
 }
 
 // stream copies a reply as it arrives. A reader that stalls is cut off, so that it does not hold the server.
-func stream(w http.ResponseWriter, reply io.Reader) {
+func (g *Gateway) stream(w http.ResponseWriter, reply io.Reader) {
 	control := http.NewResponseController(w)
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := reply.Read(chunk)
 		_ = control.SetWriteDeadline(time.Now().Add(maxStall))
-		if _, writeErr := w.Write(chunk[:n]); writeErr != nil || errors.Is(err, io.EOF) {
+		_, writeErr := w.Write(chunk[:n])
+		if writeErr == nil && err == nil {
+			writeErr = control.Flush()
+		}
+		if isTimeout(writeErr) {
+			_ = g.deny(record.Stall, "a reply", refuse("stall", fmt.Sprintf("it was not read for %s", maxStall), ""))
+		}
+		if writeErr != nil || errors.Is(err, io.EOF) {
 			return
 		}
-		if err != nil || control.Flush() != nil {
+		if err != nil {
 			panic(http.ErrAbortHandler) // The client must not take a part for the whole.
 		}
 	}
+}
+
+func isTimeout(err error) bool {
+	failure, isNetwork := errors.AsType[net.Error](err)
+	return isNetwork && failure.Timeout()
 }

@@ -13,6 +13,7 @@ import (
 
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
@@ -43,6 +44,10 @@ func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.
 		offer.Capabilities = fetchCapabilities(offer.Capabilities)
 	} else {
 		offer.Capabilities = pushCapabilities(offer.Capabilities)
+		if !strings.HasPrefix(r.URL.Path, guestapi.CheckpointsPath) {
+			// Git would leave out what a checkpoint has carried, and the budget would never see it.
+			offer.Refs = slices.DeleteFunc(offer.Refs, func(ref gitwire.Ref) bool { return strings.HasPrefix(ref.Name, CheckpointPrefix(g.session.Name)) })
+		}
 		// Once the user's branch has moved on, git would know none of the tips, and send the whole history.
 		offer.Refs = append(offer.Refs, gitwire.Ref{Name: ".have", ID: g.session.Commit})
 	}
@@ -81,7 +86,7 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repo
 	}
 	defer func() { _ = reply.Close() }()
 	w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
-	stream(w, reply)
+	g.stream(w, reply)
 	return nil
 }
 

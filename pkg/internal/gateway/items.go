@@ -158,6 +158,9 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 			return err
 		}
 	}
+	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+		return err
+	}
 	ctx := context.WithoutCancel(r.Context())
 	repo.Showing.Lock()
 	defer repo.Showing.Unlock()
@@ -165,7 +168,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err := repo.AsAgent().Edit(ctx, item, edit); err != nil {
 		return err
 	}
-	g.list(store.Event{Kind: record.Edit, Verdict: store.Allow, Target: numbered(item), Reason: edit.Title})
+	g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: edit.Title})
 	return json.NewEncoder(w).Encode(g.describe(repo, item))
 }
 

@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
@@ -21,7 +23,10 @@ const (
 	maxModelRequest = 32 * units.MiB
 	maxHeldBodies   = 4
 	countTokens     = "/v1/messages/count_tokens" // #nosec G101 -- a route
-	bytesPerToken   = 4
+	maxUpload       = 10 * time.Second
+	// maxEstimate is a large context. A longer request is mostly images, which cost far less than their bytes.
+	maxEstimate   = 200_000
+	bytesPerToken = 4
 )
 
 // Model is the server behind a session's model door. The zero value is no model.
@@ -42,7 +47,7 @@ func (m Model) routes() []string {
 	}
 	return []string{
 		"/api/chat", "/api/generate", "/api/embed", "/api/embeddings",
-		"/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/responses", "/v1/messages",
+		"/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/responses", "/v1/responses/compact", "/v1/messages",
 	}
 }
 
@@ -91,7 +96,7 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	}
 	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
 	w.WriteHeader(reply.StatusCode)
-	stream(w, newMeter(reply.Body, &call.usage, request.AddedUsage))
+	g.stream(w, newMeter(reply.Body, &call.usage, request.AddedUsage))
 	return nil
 }
 
@@ -106,7 +111,13 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 		return dialect.Request{}, tooLarge
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(maxUpload))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
+	if isTimeout(err) {
+		return dialect.Request{}, &refusal{rule: "stall", reason: fmt.Sprintf("a request must arrive within %s", maxUpload), remedy: "Send it again.", status: http.StatusRequestTimeout}
+	}
+	_ = control.SetReadDeadline(time.Time{})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return dialect.Request{}, tooLarge
 	} else if err != nil {
@@ -178,10 +189,13 @@ func (g *Gateway) account(call modelCall) {
 		event.InputTokens, event.OutputTokens = 0, 0
 	} else if !usage.Final {
 		// Hanging up before the count must not make a request free.
-		event.InputTokens, event.OutputTokens, event.Estimated = max(usage.Input, int64(call.size/bytesPerToken)), max(usage.Output, usage.Events), true
+		event.InputTokens, event.OutputTokens, event.Estimated = cmp.Or(usage.Input, int64(min(call.size/bytesPerToken, cmp.Or(g.session.Model.Window, maxEstimate)))), max(usage.Output, usage.Events), true
 	}
 	for _, tool := range usage.Calls {
 		event.Tools = append(event.Tools, strings.TrimSpace(tool.Name+" "+tool.Arguments))
+	}
+	if usage.MoreCalls > 0 {
+		event.Tools = append(event.Tools, fmt.Sprintf("and %d more", usage.MoreCalls))
 	}
 	g.allow(event)
 	_ = g.session.Budget.Spend(budget.Tokens, event.InputTokens+event.OutputTokens)

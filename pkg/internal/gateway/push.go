@@ -42,7 +42,7 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 	}
 	// Git reads no reply until it has sent its whole pack.
 	_, _ = io.Copy(io.Discard, body)
-	stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
+	g.stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
 		return g.deny(record.Push, update.Ref, cmp.Or(refused[update.Ref], refuse("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
 	})))
 	return nil
@@ -50,11 +50,12 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 
 func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, push gitwire.Push, body io.Reader) error {
 	kind, pack := record.Push, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
-	if !slices.ContainsFunc(push.Updates, func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) }) {
+	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) })
+	if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(checkpoints))); err != nil {
+		return err
+	}
+	if len(checkpoints) == len(push.Updates) {
 		kind, pack.kind = record.Checkpoint, budget.CheckpointBytes
-		if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(push.Updates))); err != nil {
-			return err
-		}
 	} else if err := g.session.Budget.Spend(budget.Pushed, int64(len(push.Encode()))); err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 		_, _ = io.Copy(io.Discard, reply)
 		_ = reply.Close()
 	}()
-	stream(w, reply)
+	g.stream(w, reply)
 	return nil
 }
 

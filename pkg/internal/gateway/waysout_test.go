@@ -22,7 +22,7 @@ func waysOut() map[string]string {
 		`{"model":"coder","Model":"big:cloud"}`:             "malformed", `{"model":"big:cloud","model":"coder"}`: "malformed",
 		`{"model":"coder","tool\u017f":[{"type":"web_search"}]}`:                           "malformed",
 		`{"model":"coder","tools":[{"type":"custom","TYPE":"web_search"}]}`:                "malformed",
-		`{"model":"coder","options":{"num_ctx":1000000}}`:                                  "context",
+		`{"model":"coder","template":"{{range 9}}{{end}}"}`:                                "template",
 		`{"model":"coder","mcp_servers":[{"name":"out"}]}`:                                 "server-tool",
 		`{"model":"coder","container":"id"}`:                                               "server-tool",
 		`{"model":"coder","tools":[{"type":"namespace","tools":[{"type":"web_search"}]}]}`: "server-tool",

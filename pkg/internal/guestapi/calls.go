@@ -16,6 +16,8 @@ const (
 	DoorURL = "http://" + DoorAddress
 	// RepositoryPath is the door's route to the session's repository.
 	RepositoryPath = "/forge/repository.git"
+	// CheckpointsPath leads to the same repository, and also tells a push what the session's checkpoints hold.
+	CheckpointsPath = "/forge/checkpoints.git"
 )
 
 // The supervisor's calls to a guest.

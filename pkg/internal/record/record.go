@@ -32,6 +32,7 @@ const (
 	Comment    = "comment"
 	Edit       = "edit"
 	Route      = "route"
+	Stall      = "stall"
 	Tunnel     = "tunnel"
 	Limit      = "limit"
 	Grant      = "grant"
@@ -42,7 +43,7 @@ const (
 const (
 	// maxText bounds each text of an entry. Up to maxMasked is read first, so that a secret is masked before it is cut.
 	maxText   = 400
-	maxMasked = 8 << 10
+	maxMasked = 1200
 	maxBatch  = 256
 )
 
@@ -66,10 +67,10 @@ func Open(state *store.Store, log *slog.Logger) *Book {
 	return b
 }
 
-// Add enters an event. It waits only if events come faster than the disk takes them.
+// Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
 func (b *Book) Add(event store.Event) {
+	event = masked(event)
 	event.Time = time.Now()
-	event.Target, event.Reason = cut(event.Target, maxMasked), cut(event.Reason, maxMasked)
 	b.queue <- entry{event: event}
 }
 
@@ -84,7 +85,7 @@ func (b *Book) write() {
 	var batch []store.Event
 	for next := range b.queue {
 		if next.written == nil {
-			batch = append(batch, masked(next.event))
+			batch = append(batch, next.event)
 		}
 		if len(batch) > 0 && (next.written != nil || len(b.queue) == 0 || len(batch) == maxBatch) {
 			if err := b.store.AddEvents(batch); err != nil {
@@ -99,14 +100,15 @@ func (b *Book) write() {
 }
 
 func masked(event store.Event) store.Event {
-	if event.Actor == Forge || (event.Kind == Model && event.Verdict == store.Allow && len(event.Tools) == 0) {
+	if event.Actor != Agent || (event.Kind == Model && event.Verdict == store.Allow && len(event.Tools) == 0) {
 		// No agent has chosen these words, and the secret rules take a while to load.
 		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)
 		return event
 	}
-	event.Target, event.Reason = cut(inspect.Mask(event.Target), maxText), cut(inspect.Mask(event.Reason), maxText)
+	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), maxText) }
+	event.Target, event.Reason = mask(event.Target), mask(event.Reason)
 	for i, tool := range event.Tools {
-		event.Tools[i] = cut(inspect.Mask(cut(tool, maxMasked)), maxText)
+		event.Tools[i] = mask(tool)
 	}
 	return event
 }
@@ -132,7 +134,7 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 			used[budget.Pushed] += t.Bytes
 		case t.Kind == Checkpoint && allowed:
 			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
-		case allowed && (t.Kind == PR || t.Kind == Issue || t.Kind == Comment):
+		case allowed && (t.Kind == PR || t.Kind == Issue || t.Kind == Comment || t.Kind == Edit):
 			used[budget.Posts] += t.Count
 		}
 	}
@@ -144,6 +146,9 @@ func (b *Book) Receipt(session store.Session) (store.Receipt, error) {
 	b.Flush()
 	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
 	receipt := store.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
+	if err == nil {
+		receipt.Models, err = b.store.Targets(session.Name, Model)
+	}
 	for _, t := range tallies {
 		if t.Verdict == store.Deny && t.Kind != Limit && t.Kind != Review {
 			receipt.Refusals = append(receipt.Refusals, fmt.Sprintf("%d %s", t.Count, t.Kind))

@@ -31,6 +31,9 @@ func (s *live) noteStart(p plan) {
 		reason += ", to plan only"
 	}
 	s.note(record.User, record.Session, store.Allow, p.Agent, reason)
+	if p.Anthropic == nil && p.server.Runs != "" {
+		go s.checkWindow(p.server)
+	}
 	if p.Anthropic != nil {
 		s.note(record.User, record.Grant, store.Allow, p.Anthropic.URL, "--claude")
 	}
@@ -40,6 +43,9 @@ func (s *live) noteEnd(state store.State, code *int) {
 	session, actor, reason := s.snapshot(), record.Forge, string(state)
 	if session.State != store.Running {
 		return // This is another try at saving.
+	}
+	if s.gateway != nil {
+		s.gateway.FinishRecord()
 	}
 	if code != nil {
 		reason += fmt.Sprintf(" with %d", *code)

@@ -11,6 +11,7 @@ import (
 	"forge/pkg/internal/dialect"
 	"forge/pkg/internal/gateway"
 	"forge/pkg/internal/ollama"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
 )
 
@@ -79,6 +80,14 @@ func (m *Manager) load(address string, fit ollama.Fit) {
 	if memory, err := memoryOf(address).Get(m.Store); err == nil && memory.Served != nil {
 		memory.Served[fit.Digest] = served
 		_ = memoryOf(address).Set(m.Store, memory)
+	}
+}
+
+// checkWindow puts it on record if the server gives less context than it was remembered to.
+func (s *live) checkWindow(server store.ModelServer) {
+	if served, err := ollama.Load(s.working, server.URL, server.Runs); err == nil && served > 0 && served < server.Window {
+		s.note(record.Forge, record.Session, store.Allow, server.Runs,
+			fmt.Sprintf("Ollama now gives it %d tokens of context, not %d, and cuts longer prompts. Stop and resume to mend that", served, server.Window))
 	}
 }
 

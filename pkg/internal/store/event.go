@@ -72,6 +72,12 @@ func (s *Store) Events(session string, after int64) ([]Event, int64, error) {
 	return events, after, err
 }
 
+// Targets returns the first few different targets of what a session was allowed, of one kind.
+func (s *Store) Targets(session, kind string) ([]string, error) {
+	return texts(s.db.Query(`SELECT DISTINCT document ->> 'target' FROM events
+WHERE session = ? AND document ->> 'kind' = ? AND document ->> 'verdict' = 'allow' LIMIT 20`, session, kind))
+}
+
 // Tallies adds up a session's events from a time on.
 func (s *Store) Tallies(session string, since time.Time) ([]Tally, error) {
 	rows, err := s.db.Query(`

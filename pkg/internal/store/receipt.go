@@ -15,8 +15,10 @@ type Run struct {
 
 // Receipt is the supervisor's account of the session that made an item.
 type Receipt struct {
-	Session      string   `json:"session"`
-	Runs         []Run    `json:"runs"`
+	Session string `json:"session"`
+	Runs    []Run  `json:"runs"`
+	// Models are those that requests really went to.
+	Models       []string `json:"models"`
 	Requests     int64    `json:"requests"`
 	InputTokens  int64    `json:"inputTokens"`
 	OutputTokens int64    `json:"outputTokens"`
@@ -35,6 +37,7 @@ func (r Receipt) Lines() []string {
 		row("model", run.Model)
 		row("image", run.Image)
 	}
+	row("asked", strings.Join(r.Models, ", "))
 	row("tokens", fmt.Sprintf("%d in, %d out; requests: %d", r.InputTokens, r.OutputTokens, r.Requests))
 	row("grants", strings.Join(r.Grants, ", "))
 	row("refusals", strings.Join(r.Refusals, ", "))
