@@ -48,15 +48,21 @@ func faultMoments() []faultMoment {
 // faultScene is a session under way, and what a fault needs to find its victim.
 type faultScene struct {
 	*user
-	cli *screen
+	cli    *screen
+	moment faultMoment
 	// name is the session's, and id the install's.
 	name, id string
 }
 
 func (s faultScene) label() string { return "label=forge.install=" + s.id }
 
-// killContainer may come too late for a sandbox whose session has ended.
-func (s faultScene) killContainer(name string) { s.run("docker", "kill", "forge-"+s.id+"-"+name) }
+// killContainer may come too early for the forge of a start, or too late for a sandbox whose agent does not wait.
+func (s faultScene) killContainer(name string) {
+	s.Helper()
+	if killed := s.run("docker", "kill", "forge-"+s.id+"-"+name); s.moment.goesOn || (name == "gitea" && !s.moment.starting) {
+		killed.exits(0)
+	}
+}
 
 func (s faultScene) killSupervisor() {
 	pid, err := strconv.Atoi(s.sh(`sed -n 's/.*msg=listening .*pid=//p' "$FORGE_HOME/supervisor.log" | tail -1`))
@@ -142,7 +148,7 @@ func strikeAt(t *testing.T, target *install, moments []faultMoment, harmless boo
 func beginFaultScene(u *user, moment faultMoment) faultScene {
 	u.Helper()
 	// Other installs share the engine, and the name must find this one's sandbox alone.
-	s := faultScene{user: u, name: "struck-" + rand.Text()[:10]}
+	s := faultScene{user: u, moment: moment, name: "struck-" + rand.Text()[:10]}
 	args := []string{"--agent", "shell", "--name", s.name}
 	if moment.resuming {
 		u.agent(leaveWork, "--name", s.name).exits(0)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +27,7 @@ type delivery struct {
 
 type branch struct {
 	name, commit string
+	stash        bool
 }
 
 func (a *app) checkoutCommand() *cobra.Command {
@@ -53,22 +56,59 @@ func (a *app) checkout(ctx context.Context, args []string, name string) error {
 	if err != nil {
 		return err
 	}
+	a.dropLostStandIns(ctx, scratch, work.standIns)
 	sheet := &proposal.Sheet{}
 	sheet.Warnings(work.warnings)
 	a.console.Say(sheet.String())
-	main, err := adopt(ctx, scratch, work, branch{cmp.Or(name, work.branches[0].name), work.branches[0].commit}, name != "")
+	main, err := adopt(ctx, scratch, work, branch{name: cmp.Or(name, work.branches[0].name), commit: work.branches[0].commit}, name != "")
 	if err != nil {
 		return err
 	}
 	for _, other := range work.branches[1:] {
-		made, err := adopt(ctx, scratch, work, branch{main + "-" + other.name, other.commit}, false)
+		made, err := adopt(ctx, scratch, work, branch{name: main + "-" + other.name, commit: other.commit}, false)
 		if err != nil {
 			return err
 		}
-		a.console.Notice("more of the session's work is on " + made)
+		if other.stash {
+			a.console.Notice("a stash of the session's is on " + made + ", and `git stash apply " + made + "` brings it back")
+		} else {
+			a.console.Notice("more of the session's work is on " + made)
+		}
+		a.warnOfOverwrites(ctx, s.repo, made)
 	}
 	a.console.Notice("the work is on a new branch. Nothing else has changed, and `git switch " + main + "` goes there")
+	a.warnOfOverwrites(ctx, s.repo, main)
 	return a.console.Print(main + "\n")
+}
+
+// dropLostStandIns leaves work on its stand-in when the real commit is gone. That is better than no work.
+func (a *app) dropLostStandIns(ctx context.Context, scratch *workspace.Scratch, standIns map[string]string) {
+	for standIn, original := range standIns {
+		if original != "" && scratch.Has(ctx, standIn) && !scratch.Has(ctx, original) {
+			delete(standIns, standIn)
+			a.console.Notice(fmt.Sprintf("this repository no longer has your commit %.10s, so the work stands on a copy of its files, %.10s, "+
+				"and shares no history with your branches. `git cherry-pick` moves it over", original, standIn))
+		}
+	}
+}
+
+func (a *app) warnOfOverwrites(ctx context.Context, repo *workspace.Repository, branch string) {
+	const maxNamed = 20
+	paths, err := repo.Endangered(ctx, branch)
+	if err != nil {
+		a.console.Notice("cannot tell whether " + branch + " would overwrite an ignored file of yours: " + err.Error())
+	}
+	if len(paths) == 0 {
+		return
+	}
+	// Those nearest the top come first, so that a large folder cannot hide an .env.
+	slices.SortStableFunc(paths, func(x, y string) int { return strings.Count(x, "/") - strings.Count(y, "/") })
+	named := strings.Trim(fmt.Sprintf("%q", paths[:min(len(paths), maxNamed)]), "[]")
+	if len(paths) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
+	}
+	a.console.Notice("warning: " + branch + " adds what you have here, untracked or ignored: " + named +
+		"\nMove yours away first: git overwrites an ignored file without asking.")
 }
 
 func adopt(ctx context.Context, scratch *workspace.Scratch, work delivery, wanted branch, exact bool) (string, error) {
@@ -91,5 +131,5 @@ func (a *app) deliverPull(ctx context.Context, s *setting, scratch *workspace.Sc
 		a.console.Notice(fmt.Sprintf("#%d: %s", work.ID, proposal.Standing(work.Item)))
 	}
 	name := fmt.Sprintf("forge/%d-%s", work.ID, outtext.Slug(work.Title))
-	return delivery{branches: []branch{{name, work.HeadID}}, standIns: work.StandIns, warnings: work.Warnings}, nil
+	return delivery{branches: []branch{{name: name, commit: work.HeadID}}, standIns: work.StandIns, warnings: work.Warnings}, nil
 }

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"forge/pkg/internal/checkpoint"
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/git"
 	"forge/pkg/internal/inspect"
 	"forge/pkg/internal/outtext"
 	"forge/pkg/internal/problem"
@@ -24,15 +27,16 @@ func (a *app) deliverSession(ctx context.Context, s *setting, scratch *workspace
 	}
 	session := found.Session
 	switch {
-	case session.Slug != s.repo.Slug:
-		return delivery{}, problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, session.Path), "Run this there, or name it with --repo.")
+	// A repository that was moved or cloned has another slug, but still the commit that the session began from.
+	case session.Slug != s.repo.Slug && !scratch.Has(ctx, cmp.Or(found.StandIns[session.Commit], session.Commit)):
+		return delivery{}, problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, session.Path), "Run this there or in a repository that has the commit it began from, or name one with --repo.")
 	case session.SaveError != "":
 		a.console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
 	}
 	a.console.Progress("reading the commits")
 	source := s.link.PackFrom(session.ForgeSlug)
 	if err := scratch.Receive(ctx, source, found.Tip, session.Commit); err != nil {
-		return delivery{}, err
+		return delivery{}, withWayOut(err, session)
 	}
 	work := delivery{standIns: found.StandIns}
 	if work.branches, err = partsOf(ctx, scratch, session, found.Tip); err != nil {
@@ -40,17 +44,25 @@ func (a *app) deliverSession(ctx context.Context, s *setting, scratch *workspace
 	}
 	for _, pushed := range found.Pushed {
 		if err := scratch.Receive(ctx, source, pushed.ID, session.Commit, found.Tip); err != nil {
-			return work, err
+			return work, withWayOut(err, session)
 		}
-		work.branches = append(work.branches, branch{outtext.Slug(pushed.Name), pushed.ID})
+		work.branches = append(work.branches, branch{name: outtext.Slug(pushed.Name), commit: pushed.ID})
 	}
 	a.console.Progress("scanning")
 	return work, work.settle(ctx, scratch, session)
 }
 
+// withWayOut replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
+func withWayOut(err error, session store.Session) error {
+	if _, refused := errors.AsType[*git.Error](err); !refused {
+		return err
+	}
+	return problem.New(err.Error(), "The work is safe. Open it with `forge resume "+session.Name+" --agent shell`, remove what git names from the files and commits, and try again.")
+}
+
 // partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
 func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Session, tip string) ([]branch, error) {
-	branches := []branch{{"forge/" + session.Name, tip}}
+	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
 	if session.Checkpoint.Commit == "" {
 		return branches, nil
 	}
@@ -62,7 +74,7 @@ func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Sess
 	branches[0].commit = saved.Parents[0]
 	for _, part := range checkpoint.Parts(saved.Message) {
 		if slices.Contains(saved.Parents, part.Commit) {
-			branches = append(branches, branch{outtext.Slug(part.Label), part.Commit})
+			branches = append(branches, branch{name: outtext.Slug(part.Label), commit: part.Commit, stash: part.Kind == checkpoint.Stash})
 		}
 	}
 	return branches, nil

@@ -38,7 +38,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if err != nil {
 		return err
 	}
-	// The session's own repository gives the settings, and its agent and model give way to flags alone.
+	// The session's own repository gives the settings, and its agent, model, memory and CPUs give way to flags alone.
 	if _, err := workspace.Open(ctx, session.Path); err == nil {
 		a.repoDir = session.Path
 	}
@@ -60,6 +60,12 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	}
 	if launch.Model == "" && launch.Agent == session.Agent {
 		launch.Model = session.Model
+	}
+	if !flags.cmd.Flags().Changed("memory") {
+		launch.Limits.Memory = session.Limits.Memory
+	}
+	if !flags.cmd.Flags().Changed("cpus") {
+		launch.Limits.CPUs = session.Limits.CPUs
 	}
 	v := a.newView(s, launch)
 	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -8,11 +9,12 @@ import (
 
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/store"
+	"forge/pkg/internal/supervisor"
 )
 
 func (a *app) stopCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stop [SESSION...]", Short: "Cut a session off from its model, save its work, and remove its sandbox"}
-	all := cmd.Flags().Bool("all", false, "stop every running session, in every repository")
+	all := cmd.Flags().Bool("all", false, "stop every running or starting session, in every repository")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if *all && len(names) > 0 {
 			return usageError("--all takes no session", "Give one or the other.")
@@ -28,6 +30,24 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 		return err
 	}
 	if all {
+		return a.stopAll(ctx, s)
+	}
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	_, err = a.stopEach(ctx, s, names)
+	return err
+}
+
+// stopAll looks twice, because a session may get from starting to running between the list and the stop.
+func (a *app) stopAll(ctx context.Context, s *setting) error {
+	var names []string
+	if supervisor.HasState(s.link.Paths) {
+		names = []string{control.EveryStart}
+	}
+	var failure error
+	total := 0
+	for range 2 {
 		sessions, err := sessionsOf(ctx, s, false)
 		if err != nil {
 			return err
@@ -35,11 +55,18 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 		for _, session := range sessions {
 			names = append(names, session.Name)
 		}
-		if len(names) == 0 {
-			a.console.Notice("no session is running")
-		}
-	} else if len(names) == 0 {
-		names = []string{""}
+		stopped, err := a.stopEach(ctx, s, names)
+		names, total, failure = nil, total+stopped, cmp.Or(failure, err)
+	}
+	if total == 0 && failure == nil {
+		a.console.Notice("no session is running")
+	}
+	return failure
+}
+
+func (a *app) stopEach(ctx context.Context, s *setting, names []string) (stopped int, err error) {
+	if len(names) == 0 {
+		return 0, nil
 	}
 	a.console.Progress("saving the work")
 	// Together, so that no agent works on while another's work is saved.
@@ -51,14 +78,19 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 	stopping.Wait()
 	code := 0
 	for i, outcome := range outcomes {
+		for _, name := range outcome.Cancelled {
+			stopped++
+			a.console.Notice("the start of " + name + " is cancelled")
+		}
 		if failures[i] != nil {
 			a.report(failures[i])
-		} else {
+		} else if outcome.Session.Name != "" {
+			stopped++
 			a.console.Say(summary(outcome))
 		}
 		if failures[i] != nil || outcome.Session.Workspace == store.Unsaved {
 			code = exitFailure
 		}
 	}
-	return exitWith(code)
+	return stopped, exitWith(code)
 }

@@ -42,7 +42,13 @@ type process struct {
 
 func startProcess(spec guestapi.Process) (*process, error) {
 	// A shell finds the program, so that a missing one exits 127 with the usual words.
-	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `exec "$@"`, "forge"}, spec.Args)...) //nolint:gosec // running it is the job
+	shell := []string{"-c", `exec "$@"`, "forge"}
+	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+		// The work may only have been moved, and no other way leads to it.
+		notice := fmt.Sprintf("forge: %s is gone, so this starts in %s. Move the checkout back: work elsewhere is not saved", spec.Dir, guestapi.Home)
+		shell, spec.Dir = []string{"-c", `printf '%s\n' "$1" >&2; shift; exec "$@"`, "forge", notice}, guestapi.Home
+	}
+	cmd := exec.Command("/bin/sh", slices.Concat(shell, spec.Args)...) //nolint:gosec // running it is the job
 	cmd.Dir, cmd.Env = spec.Dir, slices.Concat(os.Environ(), spec.Env)
 	p := &process{cmd: cmd, done: make(chan struct{})}
 	start := p.startOnPipes

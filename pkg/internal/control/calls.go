@@ -50,6 +50,9 @@ const (
 	Down wire.Op[Request[bool], []Outcome] = "down"
 )
 
+// EveryStart is given to Stop in place of a name, to cancel all sessions that are still starting.
+const EveryStart = "(starting)"
+
 // Launch says how to run an agent.
 type Launch struct {
 	Agent     string `json:"agent"`
@@ -134,6 +137,8 @@ type Outcome struct {
 	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
 	Displaced   bool `json:"displaced"`
 	Interrupted bool `json:"interrupted"`
+	// Cancelled names the starts that a Stop ended. Session is empty if it did nothing else.
+	Cancelled []string `json:"cancelled,omitempty"`
 }
 
 // SessionState is a session with the numbers of the PRs and issues that it opened.

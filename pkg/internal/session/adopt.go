@@ -78,6 +78,10 @@ func (m *Manager) adopt(ctx context.Context, name string) error {
 		// A resume was interrupted before its agent ran.
 		s.leftover = m.Engine.Discard(ctx, containerName(name))
 		s.release()
+	case overdue(record):
+		// Another try could keep a resume waiting for long, so it is left for the user to ask for.
+		s.leftover = m.Engine.Remove(ctx, containerName(name))
+		s.release()
 	default:
 		s.stop() // Whoever asks for the work from now on waits for this save.
 		go func() {

@@ -52,6 +52,8 @@ type Manager struct {
 	mu sync.Mutex
 	// held has each session that is starting, running, being saved or being removed. One holder at a time acts on it.
 	held map[string]*live
+	// starts has each call of Start and Resume, oldest first. It begins long before a session is held.
+	starts []*attempt
 	// queues has one for each Ollama.
 	queues map[string]*gateway.Queue
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,13 +16,19 @@ import (
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
 func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Options, name string, launch control.Launch) (control.Outcome, error) {
-	p, err := m.preflight(ctx, caller, images, launch)
+	known, err := m.Store.Session(name)
 	if err != nil {
 		return control.Outcome{}, err
 	}
-	s, err := m.holdEnded(ctx, name)
-	if err != nil {
+	starting, attempt := m.begin(ctx, known.Slug, name)
+	defer m.end(attempt)
+	p, err := m.preflight(starting, caller, images, launch)
+	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		return control.Outcome{}, err
+	}
+	s, err := m.holdEnded(starting, name)
+	if err != nil {
+		return control.Outcome{}, cmp.Or(context.Cause(starting), err)
 	}
 	before := s.snapshot()
 	kept := before.Workspace != store.Removed
@@ -42,12 +49,13 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 		p.describe(record)
 		record.State, record.Engine = store.Starting, m.Engine.Endpoint.Host
 	})
-	if err = tidy(ctx, containerName(name)); err == nil && kept {
-		err = s.reopen(ctx, p, before)
+	m.bind(attempt, s)
+	if err = tidy(starting, containerName(name)); err == nil && kept {
+		err = s.reopen(starting, p, before)
 	} else if err == nil {
-		err = s.restore(ctx, caller, p, before)
+		err = s.restore(starting, caller, p, before)
 	}
-	if err != nil {
+	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		undo()
 		return control.Outcome{}, err
 	}

@@ -32,13 +32,16 @@ func (s *live) finish(state store.State, code *int) {
 	s.forgetKey()
 	ctx, cancel := context.WithTimeout(s.open, saveTimeout)
 	defer cancel()
-	err := errNoTunnel
-	if state == store.Exited {
-		err = s.save(ctx, guestapi.Save)
+	limit := saveTimeout
+	if record := s.snapshot(); state == store.Stopped && record.State == store.Running && overdue(record) {
+		limit = firstPatience // The volume stays, and a second stop gets the whole time.
 	}
-	if err != nil {
-		err = s.rescue(ctx)
-	}
+	err := within(ctx, limit, func(ctx context.Context) error {
+		if state == store.Exited && s.save(ctx, guestapi.Save) == nil {
+			return nil
+		}
+		return s.rescue(ctx)
+	})
 	s.noteEnd(state, code)
 	if err := s.update(func(record *store.Session) {
 		record.State, record.ExitCode, record.EndedAt = state, code, cmp.Or(record.EndedAt, time.Now())
@@ -127,7 +130,9 @@ func (s *live) newRef(kind string) string {
 
 // save has the guest push a checkpoint, and records it once the forge itself is seen to hold it.
 func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guestapi.Saved]) error {
-	s.saving.Lock()
+	if err := s.lockSaving(ctx); err != nil {
+		return err
+	}
 	defer s.saving.Unlock()
 	repo, err := s.repository(ctx)
 	if err != nil {
@@ -201,9 +206,12 @@ func pushedBranches(repo *gitea.Repository, session string, refs gitwire.Adverti
 // Work makes a session's checkpoint current, and returns the commit that holds its work.
 func (m *Manager) Work(ctx context.Context, caller Caller, name string) (work control.SessionWork, err error) {
 	caller.Progress("saving the work")
-	if s := m.lookup(name); s != nil {
+	record, err := m.current(name)
+	switch s := m.lookup(name); {
+	case err != nil || overdue(record):
+	case s != nil:
 		err = s.awaitCheckpoint(ctx, caller)
-	} else {
+	default:
 		err = m.retrySave(ctx, name)
 	}
 	if err != nil {
@@ -235,7 +243,7 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string) (work co
 // awaitCheckpoint saves a running session. If its sandbox has just died, it waits for the rescue.
 func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
 	for s.working.Err() == nil {
-		err := s.save(ctx, guestapi.Checkpoint)
+		err := s.checkpoint(ctx, askedPatience)
 		if !errors.Is(err, errNoTunnel) {
 			if err != nil {
 				caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))

@@ -74,8 +74,10 @@ func withOnce[T comparable](list []T, value T) []T {
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
 func (m *Manager) Start(ctx context.Context, caller Caller, images image.Options, slug string, start control.Start) (control.Outcome, error) {
-	p, err := m.preflight(ctx, caller, images, start.Launch)
-	if err != nil {
+	starting, attempt := m.begin(ctx, slug, start.Name)
+	defer m.end(attempt)
+	p, err := m.preflight(starting, caller, images, start.Launch)
+	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		return control.Outcome{}, err
 	}
 	record := store.Session{
@@ -87,7 +89,9 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images image.Options
 	if err != nil {
 		return control.Outcome{}, err
 	}
-	if err := s.furnish(ctx, caller, p, func(ctx context.Context) error { return s.enterForge(ctx, caller, start) }); err != nil {
+	m.bind(attempt, s)
+	err = s.furnish(starting, caller, p, func(ctx context.Context) error { return s.enterForge(ctx, caller, start) })
+	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		s.forget()
 		return control.Outcome{}, err
 	}

@@ -69,12 +69,15 @@ func (s *live) reconnect(pause bool) bool {
 }
 
 func (s *live) checkpointRegularly() {
+	patience := firstPatience
 	for ticks := time.Tick(checkpointInterval); ; {
 		select {
 		case <-ticks:
-			if err := s.save(s.working, guestapi.Checkpoint); err != nil && s.working.Err() == nil {
+			began := time.Now()
+			if err := s.checkpoint(s.working, patience); err != nil && s.working.Err() == nil {
 				s.noteFailure(err)
 			}
+			patience = nextPatience(time.Since(began))
 		case <-s.working.Done():
 			return
 		}

@@ -67,11 +67,27 @@ func (c command) signal(ctx context.Context, signalling control.Signalling) (wir
 }
 
 func (c command) stop(ctx context.Context, name string) (control.Outcome, error) {
+	if name == control.EveryStart {
+		cancelled, err := c.sessions.CancelStarts(ctx)
+		return control.Outcome{Cancelled: cancelled}, err
+	}
+	// Starts come first, so that one which gets away is found running.
+	cancelled, err := c.sessions.CancelStart(ctx, c.slug, name)
+	if err != nil {
+		return control.Outcome{}, err
+	}
 	record, err := c.find(ctx, name)
+	if len(cancelled) > 0 && (record.Name != name || record.State != store.Running) {
+		return control.Outcome{Cancelled: cancelled}, nil
+	}
+	if err == nil && record.Name != name {
+		cancelled, err = c.sessions.CancelStart(ctx, c.slug, record.Name) // A resume, named by a prefix.
+	}
 	if err != nil {
 		return control.Outcome{}, err
 	}
 	outcome, err := c.sessions.Stop(ctx, record.Name)
+	outcome.Cancelled = cancelled
 	return c.withItems(ctx, outcome), err
 }
 

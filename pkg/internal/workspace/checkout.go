@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -73,4 +76,32 @@ func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (s
 		return "", problem.Wrap(err, "cannot make the branch "+free, "Choose another name with --branch.")
 	}
 	return free, nil
+}
+
+// Endangered lists the untracked and ignored paths of the worktree that are in the way of a branch's files.
+// Git overwrites an ignored one without a word.
+func (r *Repository) Endangered(ctx context.Context, branch string) ([]string, error) {
+	index, err := r.Git.Output(ctx, "ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.Git.Output(ctx, "ls-tree", "-r", "-z", "--name-only", gitwire.BranchPrefix+branch)
+	if err != nil {
+		return nil, err
+	}
+	settled := map[string]bool{"": true, ".": true}
+	for name := range strings.SplitSeq(index, "\x00") {
+		settled[name] = true
+	}
+	var found []string
+	for file := range strings.SplitSeq(files, "\x00") {
+		// A file also gives way to a folder of its name.
+		for name := file; !settled[name]; name = path.Dir(name) {
+			settled[name] = true
+			if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && (name == file || !info.IsDir()) {
+				found = append(found, name)
+			}
+		}
+	}
+	return found, nil
 }
