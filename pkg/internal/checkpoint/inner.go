@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -22,14 +23,13 @@ type innerTip struct {
 // addFolders adds each submodule or inner repository as files, unless it is as the host sent it.
 // Git would record only a commit id, which leads nowhere once the sandbox is gone.
 func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) error {
-	found := make([]scan, len(folders))
+	found, untouched := make([]scan, len(folders)), make([]bool, len(folders))
 	var steps []func() error
 	for i, folder := range folders {
 		steps = append(steps, func() (err error) {
 			dir := filepath.Join(outer.git.Dir, folder)
-			var untouched bool
-			if found[i].inner, untouched = s.inspect(ctx, dir); !untouched {
-				found[i].files, err = s.listFiles(ctx, dir)
+			if found[i].inner, untouched[i] = s.inspect(ctx, dir); !untouched[i] {
+				found[i].files, found[i].closed, err = s.listFiles(ctx, dir)
 			}
 			return err
 		})
@@ -41,6 +41,12 @@ func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) er
 		// Adding a file below a gitlink replaces the gitlink.
 		for _, file := range found[i].files {
 			outer.files = append(outer.files, path.Join(folder, file))
+		}
+		for _, closed := range found[i].closed {
+			outer.closed = append(outer.closed, path.Join(folder, closed))
+		}
+		if untouched[i] {
+			outer.untouched = append(outer.untouched, folder)
 		}
 		for _, tip := range found[i].inner {
 			tip.label = folder + "-" + tip.label
@@ -79,22 +85,26 @@ func (s saver) inspect(ctx context.Context, dir string) (tips []innerTip, untouc
 			tips = append(tips, innerTip{dir, part.Commit, part.Label})
 		}
 	}
-	return append(tips, found.inner...), pinned != "" && found.head == pinned && found.clean()
+	return append(tips, found.inner...), pinned != "" && found.head == pinned && found.clean() && len(found.closed) == 0
 }
 
 // listFiles returns the files below dir that it tracks or does not ignore, those of repositories inside it too.
-func (s saver) listFiles(ctx context.Context, dir string) ([]string, error) {
+// It also returns the folders that it cannot read.
+func (s saver) listFiles(ctx context.Context, dir string) (files, closed []string, err error) {
 	var paths []string
 	collect := func(path string) error { paths = append(paths, path); return nil }
 	// The outer repository, with no index, can list a folder whose own .git is missing or broken.
 	outside := at(dir, s.gitDir).With("GIT_INDEX_FILE=" + filepath.Join(s.temp, "no-index"))
-	if err := worktree.Records(ctx, outside, collect, "ls-files", "-z", "--others", "--exclude-standard"); err != nil && exists(dir) {
-		return nil, err
+	closed, err = worktree.Walk(ctx, outside, collect, "ls-files", "-z", "--others", "--exclude-standard")
+	if errors.Is(err, os.ErrPermission) {
+		return nil, []string{"."}, nil
+	}
+	if err != nil && exists(dir) {
+		return nil, nil, err
 	}
 	if gitDir := filepath.Join(dir, ".git"); exists(gitDir) {
 		_ = worktree.Records(ctx, at(dir, gitDir), collect, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 	}
-	var files []string
 	for _, name := range paths {
 		if !strings.HasSuffix(name, "/") {
 			if !behindLink(dir, name) {
@@ -102,15 +112,18 @@ func (s saver) listFiles(ctx context.Context, dir string) ([]string, error) {
 			}
 			continue
 		}
-		inside, err := s.listFiles(ctx, filepath.Join(dir, name))
+		inside, closedInside, err := s.listFiles(ctx, filepath.Join(dir, name))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		for _, folder := range closedInside {
+			closed = append(closed, name+folder)
 		}
 		for _, file := range inside {
 			files = append(files, name+file)
 		}
 	}
-	return files, nil
+	return files, closed, nil
 }
 
 // copyTree brings the tip's files into repo. Its history stays, because the forge takes no shallow one.

@@ -47,7 +47,8 @@ func (s saver) plan(ctx context.Context, found survey) (plan, error) {
 			return p, err
 		}
 	}
-	if p.saved.Commits > 0 || p.saved.Stashes > 0 || p.saved.Loose {
+	p.addOthers(found.others)
+	if p.saved.Commits > 0 || p.saved.Stashes > 0 || p.saved.Loose || s.onBorrowedCommit(ctx, checkout.head) {
 		p.saved.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", p.main.loose, p.parts, p.drafts)))
 	}
 	return p, nil
@@ -58,13 +59,14 @@ func (p *plan) addWorktree(ctx context.Context, s saver, number int, scanned sca
 	if err != nil {
 		return err
 	}
+	stored.unreadable = append(stored.unreadable, scanned.closed...)
 	if scanned.broken {
 		stored.unreadable = []string{scanned.git.Dir}
 	}
 	label, stagedLabel := fmt.Sprintf("worktree-%d", number), stagedLabel
 	if number == 0 {
 		p.main = stored
-		p.saved.Loose = stored.differ() && !s.onlyExtras(ctx, stored)
+		p.saved.Loose = (stored.differ() && !s.onlyExtras(ctx, stored)) || s.droppedExtras(ctx, scanned.head, stored)
 		if stored.staged != stored.head {
 			p.parts = append(p.parts, Part{Commit: stored.staged, Kind: kindIndex})
 		}
@@ -90,7 +92,7 @@ func (p *plan) addWorktree(ctx context.Context, s saver, number int, scanned sca
 		p.drafts = append(p.drafts, draft{tree: tree, label: tip.label})
 	}
 	if len(stored.unreadable) > 0 && p.saved.Warning == "" {
-		p.saved.Warning = fmt.Sprintf("what cannot be read is not saved (%d in all): %.200q", len(stored.unreadable), stored.unreadable[0])
+		p.saved.Warning = fmt.Sprintf("what git cannot read or refuses to add is not saved (%d in all): %.200q", len(stored.unreadable), stored.unreadable[0])
 	}
 	return ctx.Err()
 }

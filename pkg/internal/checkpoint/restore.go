@@ -2,6 +2,8 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -75,7 +77,44 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 			}
 		}
 	}
+	if err := dropSubmodules(ctx, repo, state.loose); err != nil {
+		return err
+	}
 	return worktree.Show(ctx, repo, state.staged, state.loose)
+}
+
+// dropSubmodules clears the new checkout's submodules that tree has removed, or holds as files.
+// Git deletes nothing inside one, so what the agent deleted would come back.
+func dropSubmodules(ctx context.Context, repo git.Runner, tree string) error {
+	found, err := listUnwatched(ctx, repo)
+	if err != nil {
+		return err
+	}
+	for _, path := range found.gitlinks {
+		entry, err := repo.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", "-d", tree, "--", path)
+		if err == nil && entry == "" {
+			err = os.RemoveAll(filepath.Join(repo.Dir, path))
+		} else if err == nil && !strings.HasPrefix(entry, worktree.Gitlink) {
+			err = removeFiles(filepath.Join(repo.Dir, path))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeFiles leaves only the repositories below dir.
+func removeFiles(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !entry.IsDir() {
+			err = errors.Join(err, os.Remove(path))
+		} else if entry.Name() != ".git" {
+			err = errors.Join(err, removeFiles(path))
+		}
+	}
+	return err
 }
 
 // fetch gets the forge's branches as origin's, and checkpoint too unless it is empty.

@@ -37,7 +37,7 @@ func save(ctx context.Context, request guestapi.SaveRequest, url string) (saved 
 	const attempts = 3
 	for attempt := range attempts {
 		if attempt == attempts-1 {
-			s.repo = withObjectsIn(s.repo, temp, gitDir)
+			s.repo, s.full = withObjectsIn(s.repo, temp, gitDir), true
 		}
 		if saved, err = s.save(ctx); err == nil {
 			_ = os.RemoveAll(rescueDir(request.Dir))
@@ -70,11 +70,16 @@ type saver struct {
 	repo              git.Runner
 	// warning is what is known to be missing before the scan starts.
 	warning string
+	// full means that new objects go to temp.
+	full bool
 }
 
 func (s saver) save(ctx context.Context) (guestapi.Saved, error) {
 	found, err := s.survey(ctx)
 	if err != nil {
+		return guestapi.Saved{}, err
+	}
+	if s.repo, err = s.recall(ctx, &found); err != nil {
 		return guestapi.Saved{}, err
 	}
 	stamp := s.stamp(found)

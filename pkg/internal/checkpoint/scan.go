@@ -19,8 +19,10 @@ type scan struct {
 	staged, removed []worktree.Entry
 	files           []string
 	// inner holds the branches and stashes of the repositories inside.
-	inner  []innerTip
-	broken bool
+	inner []innerTip
+	// closed lists the folders that cannot be read, and untouched the repositories inside that need no saving.
+	closed, untouched []string
+	broken            bool
 }
 
 func (w scan) clean() bool { return len(w.staged)+len(w.removed)+len(w.files) == 0 }
@@ -31,7 +33,7 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	err := worktree.Together(
 		func() (err error) { status, err = worktree.ReadStatus(ctx, repo); return err },
 		func() (err error) { unwatched, err = listUnwatched(ctx, repo); return err })
-	found := scan{git: repo, head: status.Head, branch: status.Branch, files: unwatched.hidden}
+	found := scan{git: repo, head: status.Head, branch: status.Branch, files: unwatched.hidden, closed: status.Closed}
 	if err != nil {
 		return found, err
 	}

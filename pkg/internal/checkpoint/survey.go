@@ -17,6 +17,8 @@ type survey struct {
 	// scans has the checkout first, then the worktrees that the agent added.
 	scans             []scan
 	branches, stashes []Part
+	// others are parts of the last checkpoint that the repository has lost.
+	others []Part
 }
 
 func (s saver) survey(ctx context.Context) (survey, error) {

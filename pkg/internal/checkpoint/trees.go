@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -50,7 +51,7 @@ func (s saver) store(ctx context.Context, scanned scan) (stored trees, err error
 }
 
 // onlyExtras reports whether each uncommitted change is one that the user made, and so still has.
-// The agent may have committed other files, or staged or dropped the user's, since then.
+// The agent may have committed other files, or staged the user's, since then.
 func (s saver) onlyExtras(ctx context.Context, now trees) bool {
 	if s.Extras == nil || s.Extras.Loose == "" {
 		return false
@@ -68,6 +69,26 @@ func (s saver) onlyExtras(ctx context.Context, now trees) bool {
 		}
 	}
 	return only
+}
+
+// droppedExtras reports whether the agent has undone a change of the user's, which a resume with no checkpoint
+// would bring back. A path that the agent's commits have changed keeps their version in any case.
+func (s saver) droppedExtras(ctx context.Context, head string, now trees) bool {
+	if s.Extras == nil || s.Extras.Loose == "" {
+		return false
+	}
+	missing := map[string]bool{}
+	pathOf := func(change string) string { return strings.SplitN(change, " ", 6)[5] }
+	if s.compare(ctx, s.Extras.Commit, s.Extras.Loose, func(change string) { missing[pathOf(change)] = true }) != nil {
+		return true
+	}
+	head = cmp.Or(head, worktree.EmptyTree)
+	for _, tree := range []string{head, cmp.Or(now.loose, head)} {
+		if s.compare(ctx, s.Extras.Commit, tree, func(change string) { delete(missing, pathOf(change)) }) != nil {
+			return true
+		}
+	}
+	return len(missing) > 0
 }
 
 // compare gives visit the modes, ids and path of each difference between two trees.

@@ -1,15 +1,17 @@
 package guestapi
 
 // Extras is what a checkout holds beyond its commit. It goes to the sandbox directly, and never into the forge.
-// Objects and paths are in the stream that goes with it, so its size is fixed.
+// Objects and paths are in the stream that goes with it, so its size is bounded.
 type Extras struct {
 	// Commit is what the user's changes were made on. Staged is the tree of the index, and Loose that of the files.
-	// All three are empty if only submodules go in.
+	// All three are empty if the user has no changes that go in.
 	Commit string `json:"commit,omitempty"`
 	Staged string `json:"staged,omitempty"`
 	Loose  string `json:"loose,omitempty"`
 	// Submodules counts those in the stream, nested ones included.
 	Submodules int `json:"submodules,omitempty"`
+	// Ignore has the patterns of the user's global ignore file and .git/info/exclude, a line each.
+	Ignore string `json:"ignore,omitempty"`
 }
 
 // SaveRequest asks for a checkpoint.

@@ -87,6 +87,9 @@ func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, u
 }
 
 func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {
+	if err := ignore(checkout.Dir, checkout.Extras.Ignore); err != nil {
+		return err
+	}
 	staged, loose := checkout.Commit, checkout.Commit
 	if checkout.Extras.Loose != "" {
 		staged, loose = checkout.Extras.Staged, checkout.Extras.Loose
@@ -113,6 +116,17 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 	}
 	_, err := io.Copy(io.Discard, stream)
 	return err
+}
+
+func ignore(dir, patterns string) error {
+	if patterns == "" {
+		return nil
+	}
+	info := filepath.Join(dir, ".git", "info")
+	if err := os.MkdirAll(info, 0o750); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(info, "exclude"), []byte(patterns), 0o600)
 }
 
 // addSubmodule makes a shallow repository of the one commit. It has no remote, so git has nowhere to go for more.

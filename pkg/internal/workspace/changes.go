@@ -47,7 +47,7 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	if err != nil {
 		return nil, err
 	}
-	s.note("files that cannot be read stay behind", unreadable)
+	s.note("files that git cannot read or refuses to add stay behind", unreadable)
 	s.Extras = extras
 	extras.Loose, err = index.Tree(ctx)
 	return changes, err

@@ -21,9 +21,13 @@ type committed struct {
 	usesLFS  bool
 }
 
-// listCommitted opens only the few files whose names call for it, because it is on the way to every start.
+// maxOpened bounds how many files with plain names are searched for a key.
+const maxOpened = 1000
+
+// listCommitted opens only the files whose names call for it, because it is on the way to every start.
 func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded exclusions) (committed, error) {
 	var found committed
+	opened := 0
 	err := worktree.Records(ctx, repo, func(record string) error {
 		about, name, _ := strings.Cut(record, "\t")
 		switch base := path.Base(name); {
@@ -36,6 +40,10 @@ func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded
 			found.usesLFS = found.usesLFS || bytes.Contains(opening(filepath.Join(repo.Dir, name)), []byte("filter=lfs"))
 		case secretName(base), mayHoldKey(base) && holdsKey(opening(filepath.Join(repo.Dir, name))):
 			found.secrets = append(found.secrets, name)
+		case opened < maxOpened && plainData(base):
+			if opened++; holdsKey(opening(filepath.Join(repo.Dir, name))) {
+				found.secrets = append(found.secrets, name)
+			}
 		}
 		return nil
 	}, "ls-tree", "-r", "-z", commit)

@@ -18,14 +18,15 @@ import (
 // openingSize leaves room for a chain of certificates before a key.
 const openingSize = 32 << 10
 
-// A header in the middle of a line is code that speaks of keys, unless it is a service account's JSON.
-var keyHeader = regexp.MustCompile(`(?m)(^\x{feff}?[ \t]*|"private_key": *")-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
+// Keys sit in variables and JSON values too, so a header counts wherever it is.
+var keyHeader = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
 
 // secretName reports whether a file is secret whatever it holds.
 func secretName(base string) bool {
 	base = strings.ToLower(base)
-	if base == ".env" || strings.HasPrefix(base, ".env.") {
-		return !slices.ContainsFunc(strings.FieldsFunc(base, func(r rune) bool { return strings.ContainsRune(".-_", r) }), func(word string) bool {
+	const separators = ".-_~"
+	if rest, found := strings.CutPrefix(base, ".env"); found && (rest == "" || strings.ContainsAny(rest[:1], separators)) {
+		return !slices.ContainsFunc(strings.FieldsFunc(base, func(r rune) bool { return strings.ContainsRune(separators, r) }), func(word string) bool {
 			return slices.Contains([]string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist"}, word)
 		})
 	}
@@ -39,13 +40,19 @@ func mayHoldKey(base string) bool {
 	return strings.HasPrefix(base, "id_") || strings.HasSuffix(base, "_key") || slices.Contains([]string{".pem", ".p8", ".asc"}, path.Ext(base))
 }
 
+// plainData reports whether a name is that of settings or data, where a key may be, rather than of code.
+func plainData(base string) bool {
+	return slices.Contains([]string{"", ".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".cfg", ".env", ".properties", ".tfvars", ".txt"},
+		path.Ext(strings.TrimPrefix(strings.ToLower(base), ".")))
+}
+
 func holdsKey(content []byte) bool {
 	return bytes.Contains(content, []byte("PRIVATE KEY")) && keyHeader.Match(content)
 }
 
 // opening returns the start of a regular file, and nothing for anything else.
 func opening(path string) []byte {
-	info, err := os.Lstat(path)
+	info, err := os.Lstat(path) //nolint:gosec // a file of the user's own
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}

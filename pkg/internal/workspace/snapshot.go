@@ -71,6 +71,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		status    worktree.Status
 		committed committed
 		promisor  string
+		ignore    string
 		listErr   error
 	)
 	err = worktree.Together(
@@ -78,6 +79,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		func() (err error) { status, err = worktree.ReadStatus(ctx, s.source.git); return err },
 		func() error { committed, listErr = listCommitted(ctx, s.source.git, "HEAD", excluded); return nil },
 		func() (err error) { s.Author, promisor, err = readConfig(ctx, s.source.git); return err },
+		func() error { ignore = readIgnore(ctx, s.source.git, r.CommonDir); return nil },
 	)
 	// A branch with no commit has nothing to list.
 	if err != nil || (status.Head != "" && listErr != nil) {
@@ -102,6 +104,8 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
 	}
+	s.note("folders that cannot be read stay behind", status.Closed)
+	s.takeIgnore(ignore)
 	return s.takeSubmodules(ctx, committed, changes)
 }
 

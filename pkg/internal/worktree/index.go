@@ -45,7 +45,8 @@ func (x Index) Set(ctx context.Context, entries []Entry) error {
 	return err
 }
 
-// Add records what each path holds now, which is nothing if its file has gone. It returns those that it may not read.
+// Add records what each path holds now, which is nothing if its file has gone.
+// It returns those that it may not read, and those whose names git refuses.
 func (x Index) Add(ctx context.Context, paths []string) (unreadable []string, err error) {
 	// Git gives up when a file goes or shrinks between its look and its read.
 	const attempts = 6
@@ -64,7 +65,9 @@ func (x Index) Add(ctx context.Context, paths []string) (unreadable []string, er
 			}
 		}
 		if err = x.Set(ctx, gone); err == nil && present.Len() > 0 {
-			_, err = x.git.Feed(ctx, present.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+			var refused []string
+			refused, err = runSkipping(ctx, x.git, strings.NewReader(present.String()), nil, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+			unreadable = append(unreadable, refused...)
 		}
 		if err == nil || ctx.Err() != nil {
 			return unreadable, err

@@ -38,13 +38,16 @@ type Status struct {
 	// Head is empty on a branch with no commit, and Branch on a detached HEAD.
 	Head, Branch string
 	Changes      []Change
+	// Closed lists the folders that git could not look into.
+	Closed []string
 }
 
 // ReadStatus does not look inside submodules.
 func ReadStatus(ctx context.Context, repo git.Runner) (Status, error) {
 	var status Status
-	err := Records(ctx, repo, status.add, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+	closed, err := Walk(ctx, repo, status.add, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+	status.Closed = closed
 	// Git's words for "no branch" are in parentheses, which a branch's name may be too.
 	if err == nil && strings.HasPrefix(status.Branch, "(") {
 		var ref string
