@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +88,13 @@ func TestPromoteResumesAfterAFaultInACreation(t *testing.T) {
 	}
 	equal(t, "the items made so far", len(p.hub.Items(hubRepo)), 4)
 
+	// The agent has the real marker of a creation whose reply was lost, and gets it into a newer item.
+	p.hub.Inject(nil)
+	marker := regexp.MustCompile(`<!-- forge:\w+ -->`).FindString(p.onHub("lost issue").Body)
+	contains(t, marker, "forge:")
+	p.agentRuns(fmt.Sprintf("gh issue comment 6 --body '%s'; gh issue create --title decoy --body '%[1]s'", marker))
+	p.promotes("11", "--yes")
+
 	// GitHub goes on with a creation whose sender has died, and ends it only after the rerun's first look.
 	for number := 9; number <= 10; number++ {
 		slow, looked := p.victim(number), make(chan struct{})
@@ -108,7 +116,7 @@ func TestPromoteResumesAfterAFaultInACreation(t *testing.T) {
 	for number := 8; number >= 1; number-- {
 		p.finishes(number)
 	}
-	equal(t, "the items made", len(p.hub.Items(hubRepo)), 10)
+	equal(t, "the items made", len(p.hub.Items(hubRepo)), 11)
 }
 
 func TestPromoteResumesAfterAFaultInThePush(t *testing.T) {
@@ -122,6 +130,7 @@ func TestPromoteResumesAfterAFaultInThePush(t *testing.T) {
 
 	when("prepared", "exit 1")
 	p.forge("promote", "1", "--yes").exits(1, "could not push")
+	p.refuses([]string{"promote", "1"}, "not approved", "--yes")
 	// The hook's parent is the receiving end of this push.
 	when("committed", "kill -9 $PPID")
 	p.forge("promote", "2", "--yes").exits(1, "could not push")

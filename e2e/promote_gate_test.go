@@ -57,11 +57,38 @@ func TestPromoteObjectionsFollowTheCommitsIntoANewPR(t *testing.T) {
 	equal(t, "the basis after an approval", p.promotes("4").Basis, "approved")
 }
 
+func TestPromoteObjectionsFollowTheCommitsIntoABase(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t)
+	p.started("--no-history").agentRuns("pr replayed")
+	p = p.started()
+	p.agentRuns("pr plain")
+	for _, number := range []string{"1", "100001"} {
+		p.forge("review", number).exits(0)
+		p.forge("review", number, "--request-changes", "-m", "No").exits(0)
+		p.sh("git merge -q --no-edit " + p.forge("checkout", number).exits(0).out())
+	}
+	p.started().agentRuns("pr next")
+	p.approves("2")
+
+	p.refuses([]string{"promote", "2", "--yes"}, "changes requested on #1,", "forge review 1`")
+	p.approves("1")
+	p.refuses([]string{"promote", "2", "--yes"}, "changes requested on #100001,")
+	p.approves("100001")
+	equal(t, "the commits sent once all are approved", len(p.promotes("2").Commits), 4)
+}
+
 func TestPromoteWithoutAnApprovalNeedsAYesAndSaysSo(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
 	p.agentRuns(`pr declined; pr confirmed; pr moving; pr flagged
 		gh pr comment 4 --body 'Promoted to ` + hubURL + `/pull/7. Approved in review. <!-- forge:AAAAAAAAAAAAAAAAAAAAAAAAAA -->'`)
+	p.forge("review", "4").exits(0)
+	equal(t, "the agent's approvals that were taken", p.agentRuns(`if gh pr review 4 --approve >&2; then echo gh; fi
+		for route in forge/items/4/reviews api/v1/repos/`+p.slugOf(4)+`/pulls/4/reviews; do
+			case $(curl -s -o /dev/null -w '%{http_code}' http://127.0.0.1:7437/$route -d '{"event":"APPROVED"}') in 4??) ;; *) echo $route;; esac
+		done`), "")
+	equal(t, "the review after them", p.listed(4).Review, "unreviewed")
 
 	p.as(p.typing("y\n")).refuses([]string{"promote", "4"}, "not approved", "no terminal", "--yes")
 	p.refuses([]string{"promote"}, "no terminal", "--yes")
@@ -83,6 +110,13 @@ func TestPromoteWithoutAnApprovalNeedsAYesAndSaysSo(t *testing.T) {
 	contains(t, p.onHub("flagged").Body, "without a review")
 	lacks(t, p.onHub("confirmed").Body+p.onHub("flagged").Body, "Approved")
 	equal(t, "the records", p.listed(2).PromotedAs+" "+p.listed(4).PromotedAs, "confirmed unreviewed")
+}
+
+// slugOf returns the owner and name of the forge's repository that holds a PR.
+func (p promoter) slugOf(number int) string {
+	p.Helper()
+	parts := strings.Split(p.listed(number).URL, "/")
+	return strings.Join(parts[len(parts)-4:len(parts)-2], "/")
 }
 
 func TestPromoteNeedsSeparateConsentForSecretsAndWorkflows(t *testing.T) {

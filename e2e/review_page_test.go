@@ -88,13 +88,33 @@ func (b reviewerTab) turns(state string) {
 	equal(b, "the PR's state", b.promoter.listed(1).State, state)
 }
 
+func (b reviewerTab) merges(number int) {
+	b.Helper()
+	b.open(b.promoter.listed(number).URL)
+	b.clicks(".merge-button > button")
+	b.leaves(func() { b.clicks(`.pull-merge-box form button[name="do"]`) })
+	equal(b, "the PR's state", b.promoter.listed(number).State, "merged")
+}
+
+// onUpdate gives a fault to every update on GitHub.
+func (p promoter) onUpdate(fault fakegithub.Fault) {
+	p.hub.Inject(func(r fakegithub.Request) fakegithub.Fault {
+		if r.Method == http.MethodPatch {
+			return fault
+		}
+		return fakegithub.Fault{}
+	})
+}
+
 func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
 	p.agentRuns("pr opposed; pr moving")
 	b := p.reviewerTab()
 
-	b.reads(1)
+	b.open(p.listed(1).URL)
+	p.forge("review", "1", "--approve").exits(1, "have not seen the diff")
+	b.open(p.listed(1).URL + "/files")
 	b.eval(`document.querySelector(".add-code-comment-right").click(); ""`)
 	b.clicks(".conversation-holder textarea")
 	b.eval(`document.querySelector(".conversation-holder textarea").value = "On a line"`)
@@ -105,7 +125,7 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	contains(t, p.agentRuns("gh pr view 1"), "From the page", "opposed.txt:1: On a line")
 	p.refuses([]string{"promote", "1", "--yes"}, "changes requested")
 
-	b.reads(2)
+	b.open(p.listed(2).URL + "/files")
 	p.agentRuns("extend moving")
 	b.decides("approve")
 	b.awaits("has changed since you saw it (commits), so this verdict does not count")
@@ -126,31 +146,33 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 func TestPromoteFollowsAPRThatIsClosedReopenedOrMergedInThePage(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
-	p.agentRuns("pr grown; pr merged")
+	p.agentRuns("pr grown; pr merged; pr pushed")
 	b := p.reviewerTab()
 
 	b.turns("closed")
 	p.refuses([]string{"promote", "1", "--yes"}, "#1 is closed", "reopen")
 	b.turns("open")
+	first := p.promotes("1", "--yes")
 	p.approves("1")
-	first := p.promotes("1")
+	p.sh("git push -q origin main:release")
+	must(t, p.hub.ChangeItem(hubRepo, 1, func(item *fakegithub.Item) { item.Title, item.Body, item.Base = "Their title", "Their list", "release" }))
 
 	b.turns("open")
 	p.agentRuns("extend grown; gh pr edit 1 --body 'Now with more'")
 	p.refuses([]string{"promote", "1", "--yes"}, "approval voided")
 	p.approves("1")
-	p.hub.Inject(func(r fakegithub.Request) fakegithub.Fault {
-		if r.Method == http.MethodPatch {
-			return fakegithub.Fault{Status: http.StatusForbidden}
-		}
-		return fakegithub.Fault{}
-	})
-	p.forge("promote", "1").exits(1, "HTTP 403")
+	p.forge("promote", "1", "--dry-run", "--base", "main").exits(0, "replaces the base on GitHub, release, with main")
+	p.onUpdate(fakegithub.Fault{Status: http.StatusForbidden})
+	p.forge("promote", "1").exits(1, "HTTP 403", "replaces the title", "Their title", "replaces the description", "Their list")
+	equal(t, "the basis after a failed update", p.listed(1).PromotedAs, "unreviewed")
+	p.onUpdate(fakegithub.Fault{Drop: true})
+	p.forge("promote", "1").exits(1, "again")
+	contains(t, p.onHub("grown").Body, "Now with more")
 	p.hub.Inject(nil)
 	second := p.promotes("1")
 	equal(t, "the second promotion", second.Status+" "+second.URL, "updated "+first.URL)
 	equal(t, "the branch on GitHub", p.hubGit("rev-parse", first.Branch), p.agentRuns("git rev-parse grown"))
-	contains(t, p.onHub("grown").Body, "Now with more")
+	equal(t, "the basis and the base", p.listed(1).PromotedAs+" "+p.onHub("grown").Base, "approved release")
 
 	b.turns("open")
 	p.agentRuns("extend grown")
@@ -162,13 +184,15 @@ func TestPromoteFollowsAPRThatIsClosedReopenedOrMergedInThePage(t *testing.T) {
 
 	p.approves("2")
 	head := p.listed(2).HeadSha
-	b.open(p.listed(2).URL)
-	b.clicks(".merge-button > button")
-	b.leaves(func() { b.clicks(`.pull-merge-box form button[name="do"]`) })
-	equal(t, "the PR's state", p.listed(2).State, "merged")
+	b.merges(2)
 	p.agentRuns("extend merged")
-	merged := p.promotes("--yes")
+	merged := decode[promotion](p.forge("promote", "--yes", "--json").exits(0))[0]
 	equal(t, "the merged PR's commits", fmt.Sprint(merged.Commits), "["+head+"]")
 	equal(t, "its branch on GitHub", p.hubGit("rev-parse", p.onHub("merged").Head), head)
-	p.forge("promote", "--yes").exits(0, "nothing to promote")
+
+	p.approves("3")
+	b.merges(3)
+	p.sh("git push -q origin " + p.forge("checkout", "3").exits(0).out() + ":main")
+	walk := p.forge("promote", "--yes", "--json").exits(0, "already has every commit", "Nothing is left to do")
+	equal(t, "a walk after the user's own push", statuses(decode[promotion](walk)), "3 skipped")
 }

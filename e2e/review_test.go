@@ -66,7 +66,7 @@ func TestReviewLetsNoEscapeSequenceReachTheTerminal(t *testing.T) {
 func TestReviewCheckoutMakesOneNewBranchAndNothingElse(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
-	head := p.agentRuns(`{ begin work; echo x > CLAUDE.md; commit Guide; git tag v9; propose work; gh issue create --title Note --body Text; } >/dev/null; git rev-parse HEAD`)
+	head := p.agentRuns(`{ begin work; echo x > CLAUDE.md; commit 'Guide, closes #9'; git tag v9; propose work; gh issue create --title Note --body Text; } >/dev/null; git rev-parse HEAD`)
 	p.sh("git branch work; git branch forge/1-work; git branch deep/er; echo edited >> README.md; echo staged > staged.txt; git add staged.txt")
 	p.armsHooks()
 	const state = `export GIT_OPTIONAL_LOCKS=0; git for-each-ref | grep -v 'forge/1-work-2\|chosen'; git status -sb; ls . .git; cksum .git/{HEAD,config,index}`
@@ -80,7 +80,7 @@ func TestReviewCheckoutMakesOneNewBranchAndNothingElse(t *testing.T) {
 		p.forge("checkout", "2").exits(1, "is an issue")
 		p.forge("checkout", "3").exits(1, "no PR or issue #3")
 	})
-	equal(t, "the new branch", p.forge("checkout", "1").exits(0, "unreviewed", "CLAUDE.md", "agent instructions").out(), "forge/1-work-2")
+	equal(t, "the new branch", p.forge("checkout", "1").exits(0, "unreviewed", "CLAUDE.md", "agent instructions", `"closes #9" will close`).out(), "forge/1-work-2")
 	equal(t, "the branch of a second checkout", p.forge("checkout", "1").exits(0).out(), "forge/1-work-2")
 	p.forge("checkout", "1", "--branch", "chosen").exits(0)
 

@@ -62,7 +62,7 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 			Approved: item.Standing.State == control.Approved, Head: item.Head, Base: item.Base, Review: item.Standing.State,
 		}
 		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
-			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.Basis
+			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.PublishedAs
 		}
 		objects = append(objects, object)
 		rows = append(rows, []string{fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), object.PromotedURL, item.Title})

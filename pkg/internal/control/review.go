@@ -55,6 +55,17 @@ type Dossier struct {
 	StandIns map[string]string `json:"standIns"`
 	// Promotions holds those of the repository's items that are on GitHub, by their number in the forge.
 	Promotions map[int64]store.Promotion `json:"promotions"`
+	// Objections are all that stand in the repository, since a push takes more than the PR's own commits.
+	Objections []Objection `json:"objections"`
+}
+
+// Objection is a request for changes or a voided approval, with those of its commits that no later approval covers.
+type Objection struct {
+	Standing
+	// Commits have the ids that they have in the forge's repository Slug, whose stand-ins are StandIns.
+	Commits  []string          `json:"commits"`
+	Slug     string            `json:"slug"`
+	StandIns map[string]string `json:"standIns"`
 }
 
 // PackRequest asks for what Want reaches and Haves do not.

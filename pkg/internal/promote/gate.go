@@ -24,7 +24,7 @@ type admission struct {
 
 // decide holds the gate's rules. canAsk is true at a terminal.
 func decide(item control.Item, options Options, canAsk bool) (admission, error) {
-	named, earlier := options.ID != 0, item.Review.Promotion
+	named := options.ID != 0
 	review := fmt.Sprintf("Review it with `forge review %d`", item.ID)
 	switch {
 	case item.Standing.Blocked():
@@ -33,8 +33,6 @@ func decide(item control.Item, options Options, canAsk bool) (admission, error) 
 		return admission{basis: store.ByApproval, ask: !named && !options.Yes}, nil
 	case options.Yes && !named:
 		return admission{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
-	case named && earlier != nil && earlier.Content == item.Content() && earlier.Basis != store.ByApproval:
-		return admission{basis: earlier.Basis}, nil // This very content was accepted, and its promotion was cut short.
 	case options.Yes:
 		return admission{basis: store.ByFlag}, nil
 	case canAsk || options.DryRun:
@@ -101,10 +99,13 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 		}
 	}
 	now, err := control.Call(ctx, r.Link, control.Examine, p.ID)
-	if err == nil && (now.Content() != p.Content() || now.Standing.Blocked() || now.State != p.State) {
+	if err != nil {
+		return err
+	}
+	if now.Content() != p.Content() || now.Standing.Blocked() || now.State != p.State {
 		return problem.New(fmt.Sprintf("#%d has changed since it was shown, so nothing was sent", p.ID), fmt.Sprintf("Look at it again with `forge review %d`.", p.ID))
 	}
-	return err
+	return r.checkObjections(ctx, p, now.Objections)
 }
 
 func (r *Run) askToPromote(ctx context.Context, p *plan) error {

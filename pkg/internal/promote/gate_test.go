@@ -55,14 +55,10 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 		item := itemIn(rapid.SampledFrom([]control.ReviewState{control.Unreviewed, control.Approved, control.Voided, control.ChangesRequested}).Draw(t, "state"))
 		options := Options{ID: rapid.Int64Range(0, 1).Draw(t, "id"), Yes: rapid.Bool().Draw(t, "yes"), DryRun: rapid.Bool().Draw(t, "dry run")}
 		terminal := rapid.Bool().Draw(t, "terminal")
-		var accepted store.Basis
 		if rapid.Bool().Draw(t, "begun") {
 			item.Review.Promotion = &store.Promotion{
 				Content: store.Content{Title: rapid.SampledFrom([]string{"Now", "Before"}).Draw(t, "title")},
 				Basis:   rapid.SampledFrom([]store.Basis{store.ByApproval, store.ByPrompt, store.ByFlag}).Draw(t, "basis"),
-			}
-			if item.Review.Promotion.Content == item.Content() {
-				accepted = item.Review.Promotion.Basis
 			}
 		}
 		named, approved := options.ID != 0, item.Standing.State == control.Approved
@@ -80,8 +76,8 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 			"a walk with --yes takes approved items":   named || !options.Yes || approved,
 			"a walk without --yes asks":                named || options.Yes || got.ask,
 			"--yes never asks":                         !options.Yes || !got.ask,
-			"the flag is recorded only if it was used": got.basis != store.ByFlag || options.Yes || accepted == store.ByFlag,
-			"a yes is recorded only if it was given":   got.basis != store.ByPrompt || got.ask || accepted == store.ByPrompt,
+			"the flag is recorded only if it was used": got.basis != store.ByFlag || options.Yes,
+			"a yes is recorded only if it was given":   got.basis != store.ByPrompt || got.ask,
 		} {
 			if !holds {
 				t.Fatalf("%+v breaks the rule that %s", got, rule)

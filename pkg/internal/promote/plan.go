@@ -26,6 +26,8 @@ type plan struct {
 	// journal is the entry to make before the first write.
 	journal store.Promotion
 	text    outtext.Text
+	// existing is the item that an update writes over, as GitHub has it now.
+	existing github.Item
 	// commit is the head, moved onto the user's own history if it grew on a stand-in. lease is what the branch holds now.
 	commit, lease string
 	// outgoing are the commits that GitHub does not have, and reviewed marks those that belong to the PR.
@@ -89,6 +91,7 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 			p.notes = append(p.notes, earlier.URL+" is no longer open, so this makes a new one")
 			return nil
 		}
+		p.existing = existing
 	}
 	p.journal = *earlier
 	return nil
@@ -121,13 +124,6 @@ func (r *Run) planText(p *plan) (err error) {
 		return err
 	}
 	p.notes = append(p.notes, p.text.Changes...)
-	for _, commit := range p.outgoing {
-		for _, phrase := range outtext.ClosingReferences(commit.Message) {
-			p.Warnings = append(p.Warnings, inspect.Warning{
-				Kind: "closing", Commit: commit.ID, Detail: ui.Line(fmt.Sprintf("%q will close that issue on GitHub when this is merged", phrase)),
-			})
-		}
-	}
 	return nil
 }
 
@@ -158,7 +154,24 @@ func (p *plan) describe(style ui.Style) string {
 	for _, line := range slices.Concat(p.steps(), p.notes) {
 		s.Line(line)
 	}
+	p.describeReplaced(s)
 	return s.String()
+}
+
+// describeReplaced quotes what an update writes over, since someone may have edited it on GitHub.
+func (p *plan) describeReplaced(s *proposal.Sheet) {
+	if p.journal.Number == 0 {
+		return
+	}
+	if p.existing.Base != p.journal.Base {
+		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base, p.journal.Base))
+	}
+	for _, part := range [][3]string{{"title", p.existing.Title, p.text.Title}, {"description", p.existing.Body, p.text.Body}} {
+		if part[1] != part[2] {
+			s.Line("this replaces the " + part[0] + " on GitHub, which is now")
+			s.Quote(part[1])
+		}
+	}
 }
 
 func (p *plan) steps() []string {

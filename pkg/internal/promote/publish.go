@@ -39,7 +39,9 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 	if result.Status = Promoted; p.journal.Number == 0 {
 		made, err = r.create(ctx, p, content)
 	} else {
-		result.Status = Updated
+		if result.Status = Updated; content.Base == p.existing.Base {
+			content.Base = ""
+		}
 		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)
 	}
 	if err != nil {
@@ -50,6 +52,7 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 
 func published(journal store.Promotion, made github.Item) store.Promotion {
 	journal.Number, journal.URL, journal.Published, journal.CreatingAt = made.Number, made.URL, true, time.Time{}
+	journal.PublishedAs, journal.PublishedBase = journal.Basis, journal.Content.Base
 	return journal
 }
 

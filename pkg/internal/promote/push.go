@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/github"
 	"forge/pkg/internal/inspect"
 	"forge/pkg/internal/outtext"
@@ -45,16 +46,23 @@ func (r *Run) planPush(ctx context.Context, p *plan) error {
 		return err
 	}
 	own, err := inspect.Commits(ctx, r.scratch.Git, p.commit, []string{start})
+	if err != nil {
+		return err
+	}
 	p.reviewed = map[string]bool{}
 	for _, commit := range own {
 		p.reviewed[commit.ID] = true
 	}
-	return err
+	return r.checkObjections(ctx, p, p.Objections)
 }
 
 func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, start string) (err error) {
 	base := cmp.Or(r.Base, p.LocalBase)
-	if earlier := p.Review.Promotion; r.Base == "" && p.journal.Base != "" && earlier.Content.Base == p.Base {
+	switch {
+	case r.Base != "":
+	case p.journal.Number != 0 && p.journal.PublishedBase == p.Base:
+		base = p.existing.Base // Someone may have chosen another on GitHub.
+	case p.journal.Base != "" && p.Review.Promotion.Content.Base == p.Base:
 		base = p.journal.Base
 	}
 	if base == "" {
@@ -77,6 +85,8 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 	case shared == "":
 		return problem.New(fmt.Sprintf("#%d shares no history with %s of %s", p.ID, base, r.dest.Base),
 			fmt.Sprintf("Choose another base with --base, or take the work with `forge checkout %d`.", p.ID))
+	case shared == p.commit && p.State == gitea.Merged:
+		return skip{problem.New(fmt.Sprintf("#%d is merged, and %s of %s already has every commit of it", p.ID, base, r.dest.Base), "Nothing is left to do for it.")}
 	case shared == p.commit:
 		return problem.New(fmt.Sprintf("%s of %s already has every commit of #%d", base, r.dest.Base, p.ID), fmt.Sprintf("Close it in its page: `forge open %d`.", p.ID))
 	}

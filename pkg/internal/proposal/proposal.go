@@ -5,11 +5,14 @@ package proposal
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/inspect"
+	"forge/pkg/internal/outtext"
+	"forge/pkg/internal/ui"
 	"forge/pkg/internal/workspace"
 )
 
@@ -69,5 +72,12 @@ func (p *Proposal) Scan(ctx context.Context, commits []inspect.Commit) error {
 		inCommits, err = inspect.Scan(ctx, p.scratch.Git, commits)
 	}
 	p.Warnings = slices.Concat(inTitle, inBody, inCommits)
+	for _, commit := range commits {
+		for _, phrase := range outtext.ClosingReferences(commit.Message) {
+			p.Warnings = append(p.Warnings, inspect.Warning{
+				Kind: "closing", Commit: commit.ID, Detail: ui.Line(fmt.Sprintf("%q will close that issue on GitHub when this is merged", phrase)),
+			})
+		}
+	}
 	return err
 }

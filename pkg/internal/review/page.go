@@ -87,12 +87,16 @@ func (v visit) show(isDiff bool) error {
 }
 
 // afterPage is what has been seen once a page is. The diff's page lacks the description, and the other lacks the diff.
+// A first visit to the diff takes the description as it is then, so that one can approve from there.
 func afterPage(before *store.Content, now store.Content, isDiff bool) store.Content {
 	switch {
 	case before != nil && isDiff:
 		now.Body = before.Body
-	case before != nil:
+	case isDiff:
+	case before != nil && before.Base == now.Base:
 		now.Head = before.Head
+	default:
+		now.Head = "" // No diff against this base has been seen.
 	}
 	return now
 }

@@ -35,3 +35,18 @@ func TestAChangeIsSeenOnlyOnThePageThatShowsIt(t *testing.T) {
 		t.Errorf("both pages showed %+v", both)
 	}
 }
+
+func TestOnlyTheDiffsPageShowsAHead(t *testing.T) {
+	now := store.Content{Head: "h", Base: "b", Body: "d"}
+	for _, before := range []*store.Content{nil, {Head: "h", Base: "other", Body: "d"}} {
+		if err := checkShown(1, new(afterPage(before, now, false)), now); err == nil || !strings.Contains(err.Error(), "not seen the diff") {
+			t.Errorf("the conversation after %+v: got %v", before, err)
+		}
+		if err := checkShown(1, new(afterPage(before, now, true)), now); err != nil {
+			t.Errorf("the diff after %+v: %v", before, err)
+		}
+	}
+	if issue := (store.Content{Body: "d"}); afterPage(nil, issue, false) != issue {
+		t.Error("an issue's only page does not show it")
+	}
+}

@@ -39,11 +39,7 @@ func standing(number int64, reviews map[int64]store.Review, commits []string) co
 	}
 	approvedAt := lastApprovals(reviews, commits)
 	for _, other := range slices.Sorted(maps.Keys(reviews)) {
-		verdicts := reviews[other].Earlier
-		if latest := reviews[other].Verdict; latest != nil {
-			verdicts = append(slices.Clip(verdicts), *latest)
-		}
-		for _, verdict := range verdicts {
+		for _, verdict := range verdictsOf(reviews[other]) {
 			state := stateOf(&verdict)
 			objects := state == control.ChangesRequested || (state == control.Voided && own.State != control.Approved)
 			if objects && slices.ContainsFunc(verdict.Commits, func(id string) bool {
@@ -55,6 +51,31 @@ func standing(number int64, reviews map[int64]store.Review, commits []string) co
 		}
 	}
 	return own
+}
+
+func verdictsOf(review store.Review) []store.Verdict {
+	if review.Verdict == nil {
+		return review.Earlier
+	}
+	return append(slices.Clip(review.Earlier), *review.Verdict)
+}
+
+// objections returns those that still hold a commit back.
+func objections(reviews map[int64]store.Review) []control.Objection {
+	var found []control.Objection
+	for _, number := range slices.Sorted(maps.Keys(reviews)) {
+		for _, verdict := range verdictsOf(reviews[number]) {
+			if standingApproval(&verdict) {
+				continue
+			}
+			approvedAt := lastApprovals(reviews, verdict.Commits)
+			held := slices.DeleteFunc(slices.Clone(verdict.Commits), func(id string) bool { return !verdict.At.After(approvedAt[id]) })
+			if len(held) > 0 {
+				found = append(found, control.Objection{Standing: control.Standing{State: stateOf(&verdict), From: number}, Commits: held})
+			}
+		}
+	}
+	return found
 }
 
 // lastApprovals has an entry for each of commits: when an approval that still stands last covered it, if ever.

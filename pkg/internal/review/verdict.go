@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,8 +49,35 @@ func (d *Desk) Examine(ctx context.Context, slug string, id int64) (control.Doss
 		return dossier, err
 	}
 	dossier.LocalBase = base.Local
-	dossier.StandIns, err = s.StandIns()
+	if dossier.StandIns, err = s.StandIns(); err != nil {
+		return dossier, err
+	}
+	dossier.Objections, err = d.objections(ctx, slug)
 	return dossier, err
+}
+
+// objections gathers those of every shelf, because a checkout carries commits from one to another.
+func (d *Desk) objections(ctx context.Context, slug string) ([]control.Objection, error) {
+	shelves, err := d.shelves(ctx, slug)
+	if err != nil {
+		return nil, err
+	}
+	var all []control.Objection
+	for _, s := range shelves {
+		reviews, err := s.Reviews()
+		if err != nil {
+			return nil, err
+		}
+		standIns, err := s.StandIns()
+		if err != nil {
+			return nil, err
+		}
+		for _, objection := range objections(reviews) {
+			objection.From, objection.Slug, objection.StandIns = objection.From+s.offset, s.Slug, standIns
+			all = append(all, objection)
+		}
+	}
+	return all, nil
 }
 
 // commitsOf returns the commit that a PR is compared with, and the PR's own commits.
@@ -105,6 +133,9 @@ func checkShown(id int64, shown *store.Content, now store.Content) error {
 	switch {
 	case shown == nil:
 		return problem.New(fmt.Sprintf("#%d has not been shown to you, so a verdict would not count", id), look)
+	case shown.Head == "" && now.Head != "":
+		return problem.New(fmt.Sprintf("you have not seen the diff of #%d, so a verdict would not count", id),
+			fmt.Sprintf("Look at it with `forge review %d`, or under Files Changed in its page, then decide.", id))
 	case *shown != now:
 		return problem.New(fmt.Sprintf("#%d has changed since you saw it (%s), so this verdict does not count", id, differences(*shown, now)), look)
 	}
@@ -123,6 +154,10 @@ func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item gitea.Item
 	}
 	d.note(repo, item.Number, record.User, record.Review, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
 	return repo.ChangeReview(item.Number, func(review *store.Review) {
+		// The base may have taken in the commits since the last verdict. A new one on the same head is still about them.
+		if last := review.Verdict; last != nil && last.On.Head == item.HeadID && last.On.Base == item.Base {
+			commits = slices.Compact(slices.Sorted(slices.Values(slices.Concat(commits, last.Commits))))
+		}
 		supersede(review, store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
 	})
 }

@@ -78,6 +78,9 @@ type Promotion struct {
 	// Published says that GitHub holds Content, and Concluded that the forge's item links to it.
 	Published bool `json:"published"`
 	Concluded bool `json:"concluded"`
+	// PublishedAs and PublishedBase are the Basis and the Content.Base that GitHub last took. They outlast a failed update.
+	PublishedAs   Basis  `json:"publishedAs"`
+	PublishedBase string `json:"publishedBase"`
 }
 
 // Reviews returns the records of the repository's items, by number.
