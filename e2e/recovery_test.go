@@ -119,3 +119,12 @@ func TestAnAmbiguousBranchGetsAnotherNameInTheForge(t *testing.T) {
 		equal(t, "the base", u.items()[0].Base, "branch-"+branch)
 	}
 }
+
+func TestTheUsersOwnIgnoreRulesHoldInTheSandboxAndAfterAResume(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	u.sh("echo local.cfg >> .git/info/exclude")
+	const script = "touch local.cfg work.txt; git status --short"
+	equal(t, "the changes", u.agent(script, "--name", "ignoring").exits(0).out(), "?? work.txt")
+	equal(t, "the changes after a resume", u.forge("resume", "ignoring", "--", "sh", "-c", script).exits(0).out(), "?? work.txt")
+}

@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/internal/config"
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/wire"
 	"forge/pkg/internal/workspace"
@@ -72,6 +73,9 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 		defer func() { _ = snapshot.Close() }()
 		launch.Extras = snapshot.Extras
 		v.supply = func(ctx context.Context, _ control.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
+	} else if session.Extras != nil && session.Extras.Ignore != "" {
+		launch.Extras = &guestapi.Extras{Ignore: session.Extras.Ignore}
+		v.supply = func(context.Context, control.Need, io.Writer) error { return nil }
 	}
 	launch.Author = session.Author
 	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {

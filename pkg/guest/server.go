@@ -25,6 +25,7 @@ const (
 	// tunnelPatience is how long a request at the door waits for a supervisor that is restarting.
 	tunnelPatience = 30 * time.Second
 	repositoryURL  = guestapi.DoorURL + guestapi.RepositoryPath
+	checkpointsURL = guestapi.DoorURL + guestapi.CheckpointsPath
 )
 
 var errNoAgent = errors.New("no agent has been started in this sandbox")
@@ -78,16 +79,16 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Checkpoint.Handle(mux, save)
 	guestapi.Furnish.Handle(mux, furnish)
 	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
-		return checkpoint.SaveState(ctx, request, repositoryURL)
+		return checkpoint.SaveState(ctx, request, checkpointsURL)
 	})
 	guestapi.Restore.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.RestoreRequest) (wire.None, error) {
-		return wire.None{}, checkpoint.Restore(ctx, request, repositoryURL)
+		return wire.None{}, checkpoint.Restore(ctx, request, checkpointsURL)
 	})
 	return mux
 }
 
 func save(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.Saved, error) {
-	return checkpoint.Save(ctx, request, repositoryURL)
+	return checkpoint.Save(ctx, request, checkpointsURL)
 }
 
 // endOnSignal gives the agent a moment to write its files when the container is stopped.

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"slices"
 	"strings"
 
 	"forge/pkg/internal/gitwire"
@@ -49,14 +48,8 @@ func checkUpdate(session string, update gitwire.Update, state refState) *refusal
 		return refuse("ref-owner", "this branch is another session's", useOwn)
 	case state.claim.Name != "" || state.exists:
 		return refuse("ref-owner", "this branch is the user's", useOwn)
-	case ambiguous(branch):
+	case gitwire.Ambiguous(branch):
 		return refuse("ref-name", "git could take this name for a commit or another ref", "Choose another name.")
 	}
 	return nil
-}
-
-// ambiguous reports whether a branch could stand in for something else where the forge takes a short name.
-func ambiguous(branch string) bool {
-	first, _, nested := strings.Cut(branch, "/")
-	return branch == "HEAD" || gitwire.IsID(strings.ToLower(branch)) || (nested && slices.Contains([]string{"refs", "heads", "tags", "pull"}, first))
 }

@@ -106,3 +106,9 @@ func ReadReport(r io.Reader) error {
 	}
 	return nil
 }
+
+// Ambiguous reports whether a branch could stand in for something else where the forge takes a short name.
+func Ambiguous(branch string) bool {
+	first, _, nested := strings.Cut(branch, "/")
+	return branch == "HEAD" || IsID(strings.ToLower(branch)) || (nested && slices.Contains([]string{"refs", "heads", "tags", "pull"}, first))
+}

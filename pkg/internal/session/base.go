@@ -65,9 +65,7 @@ func baseNames(branch, commit string) []string {
 	if branch == "" {
 		return []string{"detached-" + commit[:7], "detached-" + rand.Text()}
 	}
-	// The forge takes short names, and would read these as a commit or another ref.
-	first, _, nested := strings.Cut(branch, "/")
-	if branch == "HEAD" || gitwire.IsID(strings.ToLower(branch)) || (nested && slices.Contains([]string{"refs", "heads", "tags", "pull"}, first)) {
+	if gitwire.Ambiguous(branch) {
 		branch = "branch-" + branch
 	}
 	return []string{branch, branch + "-local", branch + "-" + commit[:7], "base-" + commit[:7], "base-" + rand.Text()}

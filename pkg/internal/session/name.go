@@ -24,7 +24,6 @@ func CheckName(name string) error {
 	return nil
 }
 
-//nolint:gosec // a name is no secret
 func randomName(attempt int) string {
 	qualities := strings.Fields("amber brisk calm deft eager fair glad hardy keen lucid merry nimble plain quiet rapid steady tidy vivid warm young")
 	things := strings.Fields("anvil bellows chisel die ember file gauge hammer ingot jig kiln ladle mallet nail oven punch rivet spark tongs vice wedge")
