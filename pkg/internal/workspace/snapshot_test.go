@@ -31,7 +31,7 @@ func TestLayouts(t *testing.T) {
 		{"linked worktree", `git worktree add -qb topic ../linked; cd ../linked`, "../linked/dir", "topic"},
 		{"worktree of a bare clone", `git clone -q --bare . ../b.git; git -C ../b.git worktree add -q ../w main; cd ../w`, "../w", "main"},
 		{"separate git folder", `git init -q --separate-git-dir ../elsewhere`, ".", "main"},
-		{"borrowed objects", `git clone -q --shared . ../shared; cd ../shared`, "../shared", "main"},
+		{"borrowed objects", `git clone -q --shared . ../borrower; cd ../borrower`, "../borrower", "main"},
 		{"detached", `git checkout -q --detach`, ".", ""},
 		{"split index", `git config core.splitIndex true; git config core.untrackedCache true; git update-index --split-index`, ".", "main"},
 		{"stale lock", `touch .git/index.lock`, ".", "main"},
