@@ -16,6 +16,7 @@ import (
 	"forge/pkg/internal/budget"
 	"forge/pkg/internal/config"
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/grant"
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/terminal"
 )
@@ -27,6 +28,7 @@ type launchFlags struct {
 	cmd                    *cobra.Command
 	task                   string
 	detached, claude, plan bool
+	egress                 egressFlags
 }
 
 // settingFlags maps each flag that overrides a setting to its key.
@@ -52,6 +54,7 @@ func addLaunchFlags(cmd *cobra.Command) *launchFlags {
 	cmd.Flags().BoolVar(&f.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
 	cmd.Flags().BoolVar(&f.claude, "passthrough", false, "the same as --claude")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
+	f.egress.add(cmd)
 	return f
 }
 
@@ -68,7 +71,8 @@ func (f *launchFlags) check() error {
 	if _, err := config.Load(f.entries(), nil); err != nil {
 		return &exitError{code: exitUsage, err: err}
 	}
-	return nil
+	_, err := f.egress.over(grant.Policy{})
+	return err
 }
 
 func limitsOf(settings config.Settings) sandbox.Limits {
@@ -113,8 +117,7 @@ func useAnthropic(launch *control.Launch, settings config.Settings, modelChosen 
 	if !modelChosen && !strings.HasPrefix(launch.Model, "claude-") {
 		launch.Model = "" // The usual model is one of Ollama's.
 	}
-	network := imageOptions(settings)
-	launch.Anthropic = &anthropic.Access{URL: settings.AnthropicURL, Key: settings.APIKey, Proxy: network.Proxy, CAFiles: network.CAFiles}
+	launch.Anthropic = &anthropic.Access{URL: settings.AnthropicURL, Key: settings.APIKey}
 	return anthropic.CheckKey(settings.APIKey)
 }
 

@@ -59,6 +59,9 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if err != nil {
 		return err
 	}
+	if err := a.openEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
+		return err
+	}
 	if launch.Model == "" && launch.Agent == session.Agent {
 		launch.Model = session.Model
 	}

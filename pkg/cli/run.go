@@ -73,6 +73,9 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	if err != nil {
 		return err
 	}
+	if err := a.openEgress(ctx, s, &options.egress, s.config.Egress, &launch); err != nil {
+		return err
+	}
 	snapshot, err := a.snapshot(ctx, s, options.Options)
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func apiKey(text string) (string, error) {
 
 // shown is a value as it may be printed.
 func shown(entry Entry) string {
-	if strings.HasSuffix(entry.Key, "_KEY") && entry.Value != "" {
+	if (strings.HasSuffix(entry.Key, "_KEY") || strings.HasSuffix(entry.Key, "_TOKEN")) && entry.Value != "" {
 		return "(hidden)"
 	}
 	if address, err := url.Parse(entry.Value); err == nil && address.User != nil {

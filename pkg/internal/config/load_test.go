@@ -128,9 +128,9 @@ func TestAFolderInPlaceOfTheFileIsNamed(t *testing.T) {
 
 func TestKeysWithNoEffectGetAWarning(t *testing.T) {
 	for line, want := range map[string]string{
-		"FORGE_AGENT_MODELS=x":      "did you mean FORGE_AGENT_MODEL?",
-		"FORGE_HOME=/x":             "set it in the environment",
-		"FORGE_GITHUB_TOKEN=secret": "does not support it",
+		"FORGE_AGENT_MODELS=x":       "did you mean FORGE_AGENT_MODEL?",
+		"FORGE_HOME=/x":              "set it in the environment",
+		"FORGE_FORGEJO_TOKEN=secret": "does not support it",
 	} {
 		got := mustLoad(t, nil, nil, save(t, "EDITOR=vi\n"+line)).Warnings
 		if len(got) != 1 || !strings.Contains(got[0], want) || !strings.Contains(got[0], "line 2") || strings.Contains(got[0], "secret") {

@@ -6,12 +6,14 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/docker/go-units"
 
 	"forge/pkg/internal/budget"
+	"forge/pkg/internal/grant"
 )
 
 // Settings are the values in force for one command.
@@ -39,6 +41,9 @@ type Settings struct {
 
 	GitHubRepo  string
 	GitHubOwner string
+	GitHubToken string
+
+	Egress grant.Policy
 
 	TerminalPassthrough bool
 }
@@ -69,13 +74,13 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word)},
 		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word)},
 		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean)},
-	}, s.budgetKeys()...)
+	}, slices.Concat(s.budgetKeys(), s.egressKeys())...)
 }
 
 // reserved names settings of features that are on the roadmap. Setting one must not pass in silence.
 func reserved() []string {
 	return []string{
-		"FORGE_AGENT_IMAGE", "FORGE_GITHUB_TOKEN",
+		"FORGE_AGENT_IMAGE",
 		"FORGE_FORGEJO_URL", "FORGE_FORGEJO_TOKEN", "FORGE_SERVER", "FORGE_RUNTIME", "FORGE_CHECK",
 	}
 }

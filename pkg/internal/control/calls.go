@@ -4,12 +4,13 @@ package control
 import (
 	"time"
 
-	"forge/pkg/internal/anthropic"
 	"forge/pkg/internal/budget"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
+	"forge/pkg/internal/grant"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/image"
+	"forge/pkg/internal/keyring"
 	"forge/pkg/internal/relay"
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/store"
@@ -55,14 +56,15 @@ const EveryStart = "(starting)"
 
 // Launch says how to run an agent.
 type Launch struct {
-	Agent     string `json:"agent"`
-	Model     string `json:"model"`
-	OllamaURL string `json:"ollamaUrl"`
-	// Window is the context that the user has asked for, or 0. Anthropic, when set, stands in place of Ollama.
-	Window    int               `json:"window"`
-	Anthropic *anthropic.Access `json:"anthropic"`
-	Budget    budget.Amounts    `json:"budget"`
-	Plan      bool              `json:"plan"`
+	keyring.Keyring
+	Egress    grant.Policy `json:"egress"`
+	Agent     string       `json:"agent"`
+	Model     string       `json:"model"`
+	OllamaURL string       `json:"ollamaUrl"`
+	// Window is the context that the user has asked for, or 0.
+	Window int            `json:"window"`
+	Budget budget.Amounts `json:"budget"`
+	Plan   bool           `json:"plan"`
 	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
 	CanAsk   bool               `json:"canAsk"`
 	Piped    bool               `json:"piped"`

@@ -48,6 +48,7 @@ type Session struct {
 	Plan bool
 
 	Model  Model
+	GitHub GitHub
 	Budget *budget.Meter
 	Record func(store.Event)
 }
@@ -96,26 +97,12 @@ type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) er
 
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
-	forge := func(method, path, kind string, handler forgeHandler) {
-		mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) {
-			if err := g.onForge(w, r, handler); err != nil {
-				refusal := g.deny(kind, r.Method+" "+r.URL.Path, err)
-				http.Error(w, refusal.Error(), refusal.status)
-			} else if kind == record.Read {
-				g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
-			}
-		})
-	}
 	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
-		forge(http.MethodGet, path+"/info/refs", record.Fetch, g.advertise)
-		forge(http.MethodPost, path+"/git-upload-pack", record.Fetch, g.fetch)
-		forge(http.MethodPost, path+"/git-receive-pack", record.Push, g.push)
+		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(record.Fetch, g.advertise))
+		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(record.Fetch, g.fetch))
+		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(record.Push, g.push))
 	}
-	forge(http.MethodGet, guestapi.ItemsPath, record.Read, g.listItems)
-	forge(http.MethodPost, guestapi.ItemsPath, record.PR, g.createItem)
-	forge(http.MethodGet, guestapi.ItemsPath+"/{number}", record.Read, g.viewItem)
-	forge(http.MethodPatch, guestapi.ItemsPath+"/{number}", record.Edit, g.editItem)
-	forge(http.MethodPost, guestapi.ItemsPath+"/{number}/comments", record.Comment, g.comment)
+	g.itemRoutes(mux)
 	for _, path := range g.session.Model.routes() {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 			if err := g.infer(w, r, path); err != nil {
@@ -125,6 +112,18 @@ func (g *Gateway) routes() http.Handler {
 	}
 	mux.HandleFunc("/", g.refuseRoute)
 	return mux
+}
+
+// forgeRoute records a refusal as of a kind. A handler that changes something records that itself.
+func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := g.onForge(w, r, handler); err != nil {
+			refusal := g.deny(kind, r.Method+" "+r.URL.Path, err)
+			http.Error(w, refusal.Error(), refusal.status)
+		} else if kind == record.Read {
+			g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
+		}
+	}
 }
 
 // onForge keeps one session from taking all of the forge's time.

@@ -29,6 +29,14 @@ const (
 	maxItemRequest = 512 * units.KiB
 )
 
+func (g *Gateway) itemRoutes(mux *http.ServeMux) {
+	mux.Handle("GET "+guestapi.ItemsPath, g.forgeRoute(record.Read, g.listItems))
+	mux.Handle("POST "+guestapi.ItemsPath, g.forgeRoute(record.PR, g.createItem))
+	mux.Handle("GET "+guestapi.ItemsPath+"/{number}", g.forgeRoute(record.Read, g.viewItem))
+	mux.Handle("PATCH "+guestapi.ItemsPath+"/{number}", g.forgeRoute(record.Edit, g.editItem))
+	mux.Handle("POST "+guestapi.ItemsPath+"/{number}/comments", g.forgeRoute(record.Comment, g.comment))
+}
+
 func (g *Gateway) listItems(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	// A list holds every body, so there is one at a time.
 	release, err := g.listings.take(r.Context())

@@ -27,6 +27,14 @@ func (r Repo) String() string {
 // Is reports whether both name one repository. GitHub ignores letter case.
 func (r Repo) Is(other Repo) bool { return strings.EqualFold(r.String(), other.String()) }
 
+// API is the base URL of the host's REST API.
+func (r Repo) API() string {
+	if auth.IsEnterprise(r.Host) {
+		return "https://" + r.Host + "/api/v3"
+	}
+	return "https://api." + r.Host
+}
+
 func (r Repo) fullName() string { return r.Owner + "/" + r.Name }
 
 const dotCom = "github.com"

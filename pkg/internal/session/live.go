@@ -131,11 +131,12 @@ func (s *live) disconnect() {
 func (s *live) openDoor() {
 	if s.gateway == nil {
 		record := s.snapshot()
+		keys, _ := s.Keys.Read(s.name) // A session that has ended has none.
 		s.gateway = gateway.New(gateway.Session{
 			Name: s.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan,
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
 			Opened: func(number int64) { go s.postReceipts(s.open, number) },
-			Model:  s.modelDoor(record), Budget: s.newMeter(record), Record: s.Book.Add,
+			Model:  s.modelDoor(record, keys), GitHub: s.gitHubDoor(keys), Budget: s.newMeter(record), Record: s.Book.Add,
 		})
 		context.AfterFunc(s.working, s.gateway.CloseModel)
 	}

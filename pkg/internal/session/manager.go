@@ -12,10 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"forge/pkg/internal/anthropic"
 	"forge/pkg/internal/gateway"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/image"
+	"forge/pkg/internal/keyring"
 	"forge/pkg/internal/ollama"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/record"
@@ -31,7 +31,7 @@ type Services struct {
 	Images *image.Builder
 	Log    *slog.Logger
 	Book   *record.Book
-	Keys   anthropic.Keys
+	Keys   keyring.Folder
 	// PostReceipts is called when a session opens an item, and when it ends.
 	PostReceipts func(ctx context.Context, repo *gitea.Repository, numbers ...int64)
 	// PageURL and Changed are handed to each session's gateway.

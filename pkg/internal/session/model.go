@@ -10,6 +10,7 @@ import (
 	"forge/pkg/internal/anthropic"
 	"forge/pkg/internal/dialect"
 	"forge/pkg/internal/gateway"
+	"forge/pkg/internal/keyring"
 	"forge/pkg/internal/ollama"
 	"forge/pkg/internal/record"
 	"forge/pkg/internal/store"
@@ -24,7 +25,7 @@ func (m *Manager) chooseModel(ctx context.Context, caller Caller, p *plan) (err 
 	if p.Anthropic != nil {
 		caller.Notice("your code will go to Anthropic, at " + p.Anthropic.URL + ". Your API key stays outside the sandbox")
 		p.server = store.ModelServer{URL: p.Anthropic.URL, Anthropic: true}
-		_, err := p.Anthropic.Transport()
+		_, err := p.Network.Transport()
 		return err
 	}
 	if !p.program.NeedsModel && p.Model == "" {
@@ -92,7 +93,7 @@ func (s *live) checkWindow(server store.ModelServer) {
 }
 
 // modelDoor returns what a session's gateway may reach. A session that has ended has no key, and gets nothing.
-func (m *Manager) modelDoor(record store.Session) gateway.Model {
+func (m *Manager) modelDoor(record store.Session, keys keyring.Keyring) gateway.Model {
 	server := record.Server
 	if server.URL == "" {
 		return gateway.Model{}
@@ -108,11 +109,10 @@ func (m *Manager) modelDoor(record store.Session) gateway.Model {
 			Hint:   "Use " + record.Model + ".", Runs: server.Runs, Window: cmp.Or(server.Window, ollama.DefaultWindow),
 		}}
 	}
-	access, err := m.Keys.Read(record.Name)
-	if err != nil {
+	if keys.Anthropic == nil {
 		return gateway.Model{}
 	}
-	transport, err := access.Transport()
+	transport, err := keys.Network.Transport()
 	if err != nil {
 		m.Log.Error("cannot reach Anthropic", "session", record.Name, "error", err)
 		return gateway.Model{}
@@ -122,5 +122,5 @@ func (m *Manager) modelDoor(record store.Session) gateway.Model {
 	if id := strings.TrimSuffix(record.Model, "[1m]"); anthropic.IsModelID(id) {
 		rules = dialect.Rules{Allows: func(name string) bool { return name == id }, Hint: "Use " + id + "."}
 	}
-	return gateway.Model{URL: server.URL, Transport: transport, Key: access.Key, Rules: rules}
+	return gateway.Model{URL: server.URL, Transport: transport, Key: keys.Anthropic.Key, Rules: rules}
 }

@@ -51,7 +51,7 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 	})
 	m.bind(attempt, s)
 	if err = tidy(starting, containerName(name)); err == nil && kept {
-		err = s.reopen(starting, p, before)
+		err = s.reopen(starting, caller, p, before)
 	} else if err == nil {
 		err = s.restore(starting, caller, p, before)
 	}
@@ -67,7 +67,7 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 }
 
 // reopen starts a sandbox on a volume that was kept, and leaves the checkout as it is.
-func (s *live) reopen(ctx context.Context, p plan, before store.Session) error {
+func (s *live) reopen(ctx context.Context, caller Caller, p plan, before store.Session) error {
 	if here, err := s.Engine.HasVolume(ctx, containerName(s.name)); !here {
 		return errors.Join(err, problem.New("the workspace of "+s.name+" is not on this engine",
 			"It was on "+before.Engine+". If it is gone for good, `forge stop "+s.name+"` falls back on the last checkpoint."))
@@ -75,7 +75,7 @@ func (s *live) reopen(ctx context.Context, p plan, before store.Session) error {
 	if err := s.runContainer(ctx); err != nil {
 		return err
 	}
-	if err := s.admit(p); err != nil {
+	if err := s.admit(ctx, caller, p); err != nil {
 		return err
 	}
 	files, err := s.setUp(p)

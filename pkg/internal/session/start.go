@@ -58,8 +58,8 @@ func (p plan) describe(record *store.Session) {
 	run := store.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
 	if p.Anthropic != nil {
 		run.Model = cmp.Or(p.Model, "the agent's choice") + ", at Anthropic"
-		record.Grants = withOnce(record.Grants, p.Anthropic.URL)
 	}
+	describeEgress(record, p)
 	record.Runs = withOnce(record.Runs, run)
 	record.Image, record.Limits, record.OnTerminal, record.Extras = p.image, p.Limits, p.Terminal != nil, p.Extras
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.program.State))))
@@ -126,21 +126,10 @@ func (s *live) furnish(ctx context.Context, caller Caller, p plan, inForge func(
 	if err != nil {
 		return err
 	}
-	if err := s.admit(p); err != nil {
+	if err := s.admit(ctx, caller, p); err != nil {
 		return err
 	}
 	return s.prepare(ctx, caller, p, pack)
-}
-
-// admit opens the door for a new run.
-func (s *live) admit(p plan) error {
-	if p.Anthropic != nil {
-		if err := s.Keys.Write(s.name, *p.Anthropic); err != nil {
-			return err
-		}
-	}
-	s.openDoor()
-	return nil
 }
 
 func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reader) error {
@@ -173,6 +162,6 @@ func (s *live) setUp(p plan) ([]guestapi.File, error) {
 		Session: s.name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan,
 		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
 	})
-	s.remember(func(record *store.Session) { record.Env = env })
+	s.remember(func(record *store.Session) { record.Env = append(egressEnv(), env...) })
 	return files, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/internal/budget"
+	"forge/pkg/internal/grant"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/sandbox"
 )
@@ -56,6 +57,9 @@ type Session struct {
 	// Runs and Grants are for receipts, and cover every time that the session has run.
 	Runs   []Run    `json:"runs"`
 	Grants []string `json:"grants"`
+	// Egress is what the latest run may reach, and Wanted the first few grants that it was refused for want of.
+	Egress grant.Policy  `json:"egress"`
+	Wanted []grant.Grant `json:"wanted"`
 
 	// Budget holds from RunAt, the latest start. Limit describes the one that ended the run.
 	Budget budget.Amounts `json:"budget"`

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/anthropic"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/image"
+	"forge/pkg/internal/keyring"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/relay"
 	"forge/pkg/internal/review"
@@ -105,7 +105,7 @@ func (s *supervisor) newRuntime(engine *sandbox.Engine) *runtime {
 		engine: engine, forge: forge, desk: desk, pages: desk.Watch(relay.Pages(forge)),
 		sessions: session.NewManager(session.Services{
 			Store: s.store, Engine: engine, Forge: forge, Log: s.log, PageURL: s.pageURL, Changed: desk.Recheck,
-			Book: s.book, PostReceipts: desk.PostReceipts, Keys: anthropic.Keys(filepath.Join(s.paths.State, keysFolder)),
+			Book: s.book, PostReceipts: desk.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
 			Images: image.NewBuilder(engine, filepath.Join(s.paths.State, cacheFolder)),
 		}),
 	}

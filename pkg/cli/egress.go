@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/github"
+	"forge/pkg/internal/grant"
+	"forge/pkg/internal/keyring"
+)
+
+// egressFlags say what a sandbox may reach.
+type egressFlags struct {
+	allow    []string
+	approval string
+}
+
+func (f *egressFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "a `grant`: "+grant.Forms+"; none drops those of your settings")
+	cmd.Flags().StringVar(&f.approval, "approval", "", "what happens to a request that no grant covers: deny (default), manual or auto")
+}
+
+// over returns a policy with the flags applied.
+func (f *egressFlags) over(policy grant.Policy) (_ grant.Policy, err error) {
+	if f.approval != "" {
+		if policy.Approval, err = grant.ParseApproval(f.approval); err != nil {
+			return policy, usageError("--approval is "+f.approval, "Set it to "+err.Error()+".")
+		}
+	}
+	words := strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(f.allow, " ")), ",", " "))
+	if slices.Contains(words, "none") {
+		policy.Grants, words = nil, slices.DeleteFunc(words, func(word string) bool { return word == "none" })
+	}
+	grants, err := parseGrants(words)
+	return policy.Allowing(grants...), err
+}
+
+func parseGrants(words []string) ([]grant.Grant, error) {
+	grants, err := grant.ParseList(strings.Join(words, " "))
+	if err != nil {
+		return nil, usageError(err.Error(), "A grant is "+grant.Forms+".")
+	}
+	return grants, nil
+}
+
+// openEgress gives a launch its policy, which is the usual one under the flags, and the keys to go with it.
+func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, usual grant.Policy, launch *control.Launch) (err error) {
+	if launch.Egress, err = flags.over(usual); err != nil {
+		return err
+	}
+	launch.Network = keyring.Network{Proxy: s.link.Host.Images.Proxy, CAFiles: s.link.Host.Images.CAFiles}
+	launch.GitHub = a.readableGitHub(ctx, s)
+	return nil
+}
+
+// readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
+func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
+	if s.config.GitHubToken == "" || s.repo == nil {
+		return keyring.GitHub{}
+	}
+	destination, err := github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner})
+	if err != nil {
+		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + err.Error())
+		return keyring.GitHub{}
+	}
+	repo := destination.Base.Repo
+	return keyring.GitHub{API: repo.API(), Repo: repo.Owner + "/" + repo.Name, Token: s.config.GitHubToken}
+}

@@ -1,0 +1,63 @@
+// Package keyring holds the secrets that the gateway uses for a session, for as long as that session runs.
+package keyring
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"forge/pkg/internal/anthropic"
+	"forge/pkg/internal/registry"
+)
+
+// Keyring is the user's way out. None of it enters a sandbox.
+type Keyring struct {
+	Network Network `json:"network"`
+	// Anthropic, when set, stands in place of Ollama.
+	Anthropic *anthropic.Access `json:"anthropic"`
+	GitHub    GitHub            `json:"github"`
+	Sources   registry.Sources  `json:"sources"`
+	// Authority is the seed of the key with which the gateway answers a sandbox's HTTPS.
+	Authority []byte `json:"authority"`
+}
+
+// GitHub is the one repository whose issues and PRs the agent may read.
+type GitHub struct {
+	API   string `json:"api"`
+	Repo  string `json:"repo"`
+	Token string `json:"token"`
+}
+
+// Folder has one private file for each running session, so that a new supervisor can go on.
+// They are not in the database, which keeps what it has deleted.
+type Folder string
+
+func (f Folder) path(session string) string { return filepath.Join(string(f), session+".json") }
+
+// Write stores a session's keyring.
+func (f Folder) Write(session string, keys Keyring) error {
+	encoded, err := json.Marshal(keys)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(string(f), 0o700), os.WriteFile(f.path(session), encoded, 0o600))
+}
+
+// Read returns a session's keyring.
+func (f Folder) Read(session string) (keys Keyring, err error) {
+	encoded, err := os.ReadFile(f.path(session))
+	if err == nil {
+		err = json.Unmarshal(encoded, &keys)
+	}
+	return keys, err
+}
+
+// Forget removes a session's keyring, if it has one.
+func (f Folder) Forget(session string) error {
+	if err := os.Remove(f.path(session)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
