@@ -29,6 +29,8 @@ type Fault struct {
 	// Status, with Message if it is set, is answered in place of acting.
 	Status  int
 	Message string
+	// Location goes with Status, for a redirect.
+	Location string
 	// Limit refuses this request, and every other until the limit ends.
 	Limit Limit
 	// Drop acts, then closes the connection without a reply.

@@ -19,10 +19,13 @@ type Item struct {
 	Author      string
 	Closed      bool
 	Created     time.Time
+	Labels      []string
+	Remarks     []Remark
 
 	// The rest is for pull requests. HeadRepo is owner/name; Head and Base are branches.
 	HeadRepo, Head, Base string
 	Draft, Merged        bool
+	Checks               []Check
 }
 
 // Seed adds items unchecked and numbers them. Author defaults to Login, Created to now, and HeadRepo to name.
@@ -124,6 +127,10 @@ func (s *Server) getItem(w http.ResponseWriter, r *http.Request, repo *repositor
 	if item == nil {
 		return
 	}
+	if format, isText := textFormat(r); isText && asPull(r) {
+		s.sendChanges(w, repo, item, format)
+		return
+	}
 	out := s.render(r, repo, item)
 	if asPull(r) {
 		out.Mergeable = s.mergeable(repo, item)
@@ -181,6 +188,8 @@ type itemJSON struct {
 	State       string      `json:"state"`
 	User        userJSON    `json:"user"`
 	Created     time.Time   `json:"created_at"`
+	Updated     time.Time   `json:"updated_at"`
+	Labels      []labelJSON `json:"labels"`
 	PullRequest *struct{}   `json:"pull_request,omitempty"`
 	Head        *branchJSON `json:"head,omitempty"`
 	Base        *branchJSON `json:"base,omitempty"`
@@ -190,14 +199,33 @@ type itemJSON struct {
 }
 
 type branchJSON struct {
-	Ref string `json:"ref"`
-	SHA string `json:"sha"`
+	Ref  string   `json:"ref"`
+	SHA  string   `json:"sha"`
+	User userJSON `json:"user"`
+	Repo struct {
+		FullName string `json:"full_name"`
+	} `json:"repo"`
+}
+
+func branchIn(repo, name string) *branchJSON {
+	branch := &branchJSON{Ref: name}
+	branch.User.Login, _, _ = strings.Cut(repo, "/")
+	branch.Repo.FullName = repo
+	return branch
+}
+
+type labelJSON struct {
+	Name string `json:"name"`
 }
 
 func (s *Server) render(r *http.Request, repo *repository, item *Item) itemJSON {
 	out := itemJSON{
 		Number: item.Number, Title: item.Title, Body: item.Body, State: item.state(),
 		User: userJSON{item.Author}, Created: item.Created.UTC().Truncate(time.Second),
+	}
+	out.Updated = out.Created
+	for _, name := range item.Labels {
+		out.Labels = append(out.Labels, labelJSON{name})
 	}
 	page := "issues"
 	if item.Pull {
@@ -206,7 +234,7 @@ func (s *Server) render(r *http.Request, repo *repository, item *Item) itemJSON 
 	out.URL = fmt.Sprintf("https://%s/%s/%s/%d", strings.TrimPrefix(r.Host, "api."), repo.Name, page, item.Number)
 	switch {
 	case asPull(r):
-		out.Head, out.Base, out.Draft = &branchJSON{Ref: item.Head}, &branchJSON{Ref: item.Base}, item.Draft
+		out.Head, out.Base, out.Draft = branchIn(item.HeadRepo, item.Head), branchIn(repo.Name, item.Base), item.Draft
 		// Items seeded in bulk have no branches, and so cost no git process.
 		if head := s.repos[strings.ToLower(item.HeadRepo)]; head != nil && item.Head != "" {
 			out.Head.SHA, out.Base.SHA = head.tip(item.Head), repo.tip(item.Base)

@@ -20,6 +20,16 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request, repo *repository) 
 	if query.Get("direction") != "asc" {
 		slices.Reverse(items)
 	}
+	out := []itemJSON{}
+	for _, item := range onePage(w, r, items) {
+		out = append(out, s.render(r, repo, item))
+	}
+	reply(w, http.StatusOK, out)
+}
+
+// onePage returns the entries that a request asks for, and links to the rest.
+func onePage[T any](w http.ResponseWriter, r *http.Request, items []T) []T {
+	query := r.URL.Query()
 	size, page := min(positive(query.Get("per_page"), 30), 100), positive(query.Get("page"), 1)
 	if last := (len(items) + size - 1) / size; page < last {
 		link := func(page int, relation string) string {
@@ -28,11 +38,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request, repo *repository) 
 		}
 		w.Header().Set("Link", link(page+1, "next")+", "+link(last, "last"))
 	}
-	out := []itemJSON{}
-	for _, item := range items[min((page-1)*size, len(items)):min(page*size, len(items))] {
-		out = append(out, s.render(r, repo, item))
-	}
-	reply(w, http.StatusOK, out)
+	return items[min((page-1)*size, len(items)):min(page*size, len(items))]
 }
 
 func listed(item *Item, query url.Values, pulls bool) bool {

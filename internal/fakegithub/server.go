@@ -71,9 +71,15 @@ func Start(opts Options) (*Server, error) {
 		s.route("GET", kind+"/{number}", s.getItem)
 		s.route("PATCH", kind+"/{number}", s.updateItem)
 	}
+	s.route("GET", "/issues/{number}/comments", listRemarks(func(r Remark) bool { return r.Review == "" && r.Path == "" }))
+	s.route("GET", "/pulls/{number}/reviews", listRemarks(func(r Remark) bool { return r.Review != "" }))
+	s.route("GET", "/pulls/{number}/comments", listRemarks(func(r Remark) bool { return r.Path != "" }))
+	s.route("GET", "/pulls/{number}/commits", s.listCommits)
+	s.route("GET", "/commits/{id}/status", s.listChecks)
+	s.route("GET", "/commits/{id}/check-runs", s.listChecks)
 	s.route("POST", "/issues", s.createIssue)
 	s.route("POST", "/pulls", s.createPull)
-	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
+	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }()
 	return s, nil
 }
@@ -123,7 +129,8 @@ func (s *Server) route(method, suffix string, handle func(http.ResponseWriter, *
 	})
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+// ServeHTTP lets a test put the API behind a listener of its own too.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)
@@ -162,6 +169,9 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, request Request, fa
 		s.limit, s.limitedUntil = fault.Limit, s.now().Add(fault.Limit.For)
 		s.refuseForRate(w)
 	case fault.Status != 0:
+		if fault.Location != "" {
+			w.Header().Set("Location", fault.Location)
+		}
 		fail(w, fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
 	default:
 		s.routes.ServeHTTP(w, r)
@@ -184,7 +194,7 @@ type detailJSON struct {
 	Message  string `json:"message,omitempty"`
 }
 
-func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON](w http.ResponseWriter, status int, value T) {
+func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON | []remarkJSON | []commitJSON | checksJSON](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value)

@@ -15,6 +15,9 @@ import (
 
 // Main runs the guest with a process's arguments and streams, and returns its exit code.
 func Main(args []string, stdin io.ReadCloser, stdout, stderr io.Writer) int {
+	if filepath.Base(args[0]) == "gh" {
+		return gh.Run(args[1:], stdin, stdout, stderr)
+	}
 	code, err := run(args, stdin, stdout)
 	if err != nil {
 		_, _ = fmt.Fprintln(stderr, err)
@@ -25,8 +28,6 @@ func Main(args []string, stdin io.ReadCloser, stdout, stderr io.Writer) int {
 
 func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 	switch {
-	case filepath.Base(args[0]) == "gh":
-		return 0, gh.Run(args[1:], stdin, stdout)
 	case len(args) > 2 && args[1] == "init":
 		return runInit(args[2:])
 	case len(args) == 2 && args[1] == "serve":

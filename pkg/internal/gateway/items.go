@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -29,42 +28,20 @@ const (
 	maxItemRequest = 512 * units.KiB
 )
 
+// itemRoutes has none for a review, a merge or a commit status, so no agent can give one.
 func (g *Gateway) itemRoutes(mux *http.ServeMux) {
-	mux.Handle("GET "+guestapi.ItemsPath, g.forgeRoute(record.Read, g.listItems))
-	mux.Handle("POST "+guestapi.ItemsPath, g.forgeRoute(record.PR, g.createItem))
-	mux.Handle("GET "+guestapi.ItemsPath+"/{number}", g.forgeRoute(record.Read, g.viewItem))
-	mux.Handle("PATCH "+guestapi.ItemsPath+"/{number}", g.forgeRoute(record.Edit, g.editItem))
-	mux.Handle("POST "+guestapi.ItemsPath+"/{number}/comments", g.forgeRoute(record.Comment, g.comment))
-}
-
-func (g *Gateway) listItems(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	// A list holds every body, so there is one at a time.
-	release, err := g.listings.take(r.Context())
-	if err != nil {
-		return err
+	const items, item = guestapi.ItemsPath, guestapi.ItemsPath + "/{number}"
+	mux.Handle("GET "+guestapi.AboutPath, g.forgeRoute(record.Route, g.about))
+	mux.Handle("GET "+items, g.forgeRoute(record.Read, g.listItems))
+	mux.Handle("GET "+item, g.forgeRoute(record.Read, g.viewItem))
+	for _, format := range diffFormats() {
+		mux.Handle("GET "+item+"/"+format, g.forgeRoute(record.Read, g.diff(format)))
 	}
-	defer release()
-	items, err := repo.AsAgent().Items(r.Context())
-	if err != nil {
-		return err
-	}
-	shown := make([]guestapi.Item, len(items))
-	for i, item := range items {
-		shown[i] = g.describe(repo, item)
-	}
-	return json.NewEncoder(w).Encode(shown)
-}
-
-func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	item, err := namedItem(r, repo)
-	if err != nil {
-		return err
-	}
-	shown := g.describe(repo, item)
-	if shown.Comments, err = repo.AsAgent().Comments(r.Context(), item.Number); err != nil {
-		return err
-	}
-	return json.NewEncoder(w).Encode(shown)
+	mux.Handle("POST "+items, g.forgeRoute(record.PR, g.createItem))
+	mux.Handle("PATCH "+item, g.forgeRoute(record.Edit, g.editItem))
+	mux.Handle("POST "+item+"/close", g.forgeRoute(record.Edit, g.closeItem))
+	mux.Handle("POST "+item+"/comments", g.forgeRoute(record.Comment, g.comment))
+	g.gitHubRoutes(mux)
 }
 
 func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
@@ -72,8 +49,11 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(draft.Title) == "" || (draft.Kind != guestapi.PullRequest && draft.Kind != guestapi.Issue) {
-		return malformed("a PR or an issue needs a title", "Give one with --title.")
+	if draft.Kind != guestapi.PullRequest && draft.Kind != guestapi.Issue {
+		return malformed("that is neither a PR nor an issue", "Use `gh pr create` or `gh issue create`.")
+	}
+	if draft.Title, err = storedTitle(draft.Kind, draft.Title, draft.IsDraft); err != nil {
+		return err
 	}
 	if err := checkText(draft.Title, draft.Body); err != nil {
 		return err
@@ -93,7 +73,7 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	// An item must not exist without the record of who opened it.
 	item, err := repo.AsAgent().Create(context.WithoutCancel(r.Context()), draft)
 	if errors.Is(err, gitea.ErrDuplicate) {
-		return refuse("pr-duplicate", err.Error(), "A push updates it. `gh pr view` shows it, and `gh pr edit` changes its text.")
+		return g.duplicate(r.Context(), repo, draft.Head, draft.Base)
 	}
 	if err == nil {
 		err = repo.AddItem(item.Number, g.session.Name)
@@ -103,7 +83,32 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	}
 	g.allow(store.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
 	g.session.Opened(item.Number)
-	return json.NewEncoder(w).Encode(g.describe(repo, item))
+	return g.sendItem(w, repo, item)
+}
+
+// storedTitle returns a title as the forge keeps it, where a draft is marked. A title that has the mark makes a draft too.
+func storedTitle(kind guestapi.ItemKind, title string, isDraft bool) (string, error) {
+	plain, marked := strings.TrimSpace(title), false
+	if kind == guestapi.PullRequest {
+		plain, marked = guestapi.CutDraft(title)
+	}
+	switch {
+	case plain == "":
+		return "", malformed("a PR or an issue needs a title", "Give one with --title.")
+	case isDraft && kind != guestapi.PullRequest:
+		return "", malformed("only a PR can be a draft", "Leave that out.")
+	case isDraft || marked:
+		return guestapi.DraftPrefix + plain, nil
+	}
+	return plain, nil
+}
+
+func (g *Gateway) duplicate(ctx context.Context, repo *gitea.Repository, head, base string) error {
+	reason := gitea.ErrDuplicate.Error()
+	if number, err := repo.AsAgent().OpenPull(ctx, head, base); err == nil && number != 0 {
+		reason += fmt.Sprintf(", as #%d", number)
+	}
+	return refuse("pr-duplicate", reason, "A push updates it. `gh pr view` shows it, and `gh pr edit` changes its text.")
 }
 
 func numbered(item gitea.Item) string { return fmt.Sprintf("#%d", item.Number) }
@@ -142,42 +147,110 @@ func (g *Gateway) checkBase(repo *gitea.Repository, name string) error {
 	return err
 }
 
+// changeOwn runs change on the request's item, if that is open and the session's. No page is drawn meanwhile.
+func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, change func(context.Context, gitea.Item) error) error {
+	notOwn := refuse("item-owner", "a session edits and closes only open items that it created", "Comment on it instead.")
+	item, err := namedItem(r, repo)
+	if err != nil {
+		return err
+	}
+	if opener, err := repo.Opener(item.Number); err != nil {
+		return err
+	} else if opener == "" || opener != g.session.Name {
+		return notOwn
+	}
+	ctx := context.WithoutCancel(r.Context())
+	// The reply is written after the lock is let go, because the agent chooses how slowly to read it.
+	err = func() error {
+		repo.Showing.Lock()
+		defer repo.Showing.Unlock()
+		// Another request of the session's may have changed it since.
+		if item, err = repo.AsAgent().Item(ctx, item.Number); err != nil {
+			return err
+		}
+		if item.State != gitea.Open {
+			return notOwn
+		}
+		defer g.session.Changed(ctx, repo, g.session.Name)
+		return change(ctx, item)
+	}()
+	if err == nil {
+		item, err = repo.AsAgent().Item(ctx, item.Number)
+	}
+	if err != nil {
+		return err
+	}
+	return g.sendItem(w, repo, item)
+}
+
 func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	edit, err := decode[guestapi.Edit](w, r)
 	if err != nil {
 		return err
 	}
-	item, err := namedItem(r, repo)
-	if err != nil {
-		return err
-	}
-	own, err := repo.Items(g.session.Name)
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(own, item.Number) || item.State != gitea.Open {
-		return refuse("item-owner", "a session edits only open items that it created", "Comment on it instead.")
-	}
-	if err := checkText(edit.Title, *cmp.Or(edit.Body, new(""))); err != nil {
-		return err
-	}
-	if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
-		if err := g.checkBase(repo, edit.Base); err != nil {
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) (err error) {
+		if edit.Title, err = editedTitle(item, edit); err != nil {
 			return err
 		}
+		if err := checkText(edit.Title, *cmp.Or(edit.Body, new(""))); err != nil {
+			return err
+		}
+		if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
+			if item.Kind != guestapi.PullRequest {
+				return malformed("only a PR has a base", "Leave that out.")
+			}
+			if err := g.checkBase(repo, edit.Base); err != nil {
+				return err
+			}
+		}
+		if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+			return err
+		}
+		if err = repo.AsAgent().Edit(ctx, item, edit); errors.Is(err, gitea.ErrDuplicate) {
+			return g.duplicate(ctx, repo, item.Head, edit.Base)
+		} else if err == nil {
+			g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: edit.Title})
+		}
+		return err
+	})
+}
+
+// editedTitle returns the title to store, or nothing if the edit leaves it alone.
+func editedTitle(item gitea.Item, edit guestapi.Edit) (string, error) {
+	if edit.Title == "" && edit.IsDraft == nil {
+		return "", nil
 	}
-	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+	title, isDraft := shownTitle(item)
+	return storedTitle(item.Kind, cmp.Or(edit.Title, title), *cmp.Or(edit.IsDraft, &isDraft))
+}
+
+func shownTitle(item gitea.Item) (title string, isDraft bool) {
+	if item.Kind == guestapi.PullRequest {
+		return guestapi.CutDraft(item.Title)
+	}
+	return item.Title, false
+}
+
+func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+	closing, err := decode[guestapi.Comment](w, r)
+	if err != nil {
 		return err
 	}
-	ctx := context.WithoutCancel(r.Context())
-	repo.Showing.Lock()
-	defer repo.Showing.Unlock()
-	defer g.session.Changed(ctx, repo, g.session.Name)
-	if err := repo.AsAgent().Edit(ctx, item, edit); err != nil {
-		return err
-	}
-	g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: edit.Title})
-	return json.NewEncoder(w).Encode(g.describe(repo, item))
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) error {
+		if closing.Body != "" {
+			if _, err := g.say(ctx, repo, item, closing.Body); err != nil {
+				return err
+			}
+		}
+		if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+			return err
+		}
+		if err := repo.AsAgent().Close(ctx, item.Number); err != nil {
+			return err
+		}
+		g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: "closed"})
+		return nil
+	})
 }
 
 func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
@@ -189,44 +262,64 @@ func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Re
 	if err != nil {
 		return err
 	}
-	if err := checkText("", comment.Body); err != nil {
+	// A comment must not exist without its entry in the record.
+	fragment, err := g.say(context.WithoutCancel(r.Context()), repo, item, comment.Body)
+	if err != nil {
 		return err
+	}
+	shown, err := g.describe(repo, item)
+	if err != nil {
+		return err
+	}
+	shown[0].URL += fragment
+	return json.NewEncoder(w).Encode(shown[0])
+}
+
+// say adds a comment, and returns its fragment of the item's page.
+func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item gitea.Item, body string) (string, error) {
+	if strings.TrimSpace(body) == "" {
+		return "", malformed("a comment cannot be empty", "Give it some text.")
+	}
+	if err := checkText("", body); err != nil {
+		return "", err
 	}
 	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
-		return err
+		return "", err
 	}
-	if err := repo.AsAgent().Comment(r.Context(), item.Number, comment.Body); err != nil {
-		return err
+	fragment, err := repo.AsAgent().AddComment(ctx, item.Number, body)
+	if err == nil {
+		g.allow(store.Event{Kind: record.Comment, Target: numbered(item), Reason: body})
 	}
-	g.allow(store.Event{Kind: record.Comment, Target: numbered(item), Reason: comment.Body})
-	return json.NewEncoder(w).Encode(g.describe(repo, item))
+	return fragment, err
 }
 
 func checkText(title, body string) error {
 	// The forge counts a title in bytes.
 	if len(title) > maxTitle || utf8.RuneCountInString(body) > maxBody {
-		return malformed(fmt.Sprintf("a title has at most %d bytes, and a body %d characters", maxTitle, maxBody), "Shorten it.")
+		return malformed(fmt.Sprintf("a title has at most %d bytes, with the mark of a draft, and a body %d characters", maxTitle, maxBody), "Shorten it.")
 	}
 	return nil
 }
 
-func namedItem(r *http.Request, repo *gitea.Repository) (gitea.Item, error) {
+func namedNumber(r *http.Request) (int64, error) {
 	number, err := strconv.ParseInt(r.PathValue("number"), 10, 64)
 	if err != nil || number < 1 {
-		return gitea.Item{}, malformed("that is not the number of a PR or an issue", "See `gh pr list`.")
+		return 0, malformed("that is not the number of a PR or an issue", "See `gh pr list`.")
+	}
+	return number, nil
+}
+
+func namedItem(r *http.Request, repo *gitea.Repository) (gitea.Item, error) {
+	number, err := namedNumber(r)
+	if err != nil {
+		return gitea.Item{}, err
 	}
 	item, err := repo.AsAgent().Item(r.Context(), number)
 	if errors.Is(err, gitea.ErrNoItem) {
-		return item, &refusal{rule: "item", reason: err.Error(), remedy: "See `gh pr list` and `gh issue list`.", status: http.StatusNotFound}
+		const remedy = "See `gh pr list` and `gh issue list`. The forge's numbers are its own: add -R OWNER/REPO for one of GitHub's."
+		return item, &refusal{rule: "item", reason: err.Error(), remedy: remedy, status: http.StatusNotFound}
 	}
 	return item, err
-}
-
-func (g *Gateway) describe(repo *gitea.Repository, item gitea.Item) guestapi.Item {
-	return guestapi.Item{
-		Number: item.Number, Kind: item.Kind, Title: item.Title, Body: item.Body, State: item.State,
-		Head: item.Head, Base: item.Base, URL: g.session.PageURL(item.PagePath(repo.Slug)),
-	}
 }
 
 func decode[T any](w http.ResponseWriter, r *http.Request) (T, error) {

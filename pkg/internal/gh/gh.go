@@ -1,14 +1,12 @@
 // Package gh is the `gh` command inside a sandbox. It takes the arguments that agents give to GitHub's CLI,
-// and acts on the forge through the door.
+// and acts on the forge through the door. It enforces nothing: the gateway does.
 package gh
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -16,82 +14,89 @@ import (
 	"forge/pkg/internal/guestapi"
 )
 
-const usage = `This gh works on the session's forge, not on GitHub. It needs no login.
+// exitCode ends a command that has said all there is to say.
+type exitCode int
 
-  gh pr create --title T --body B [--body-file F] [--base B] [--head H] [--draft] [--fill]
-  gh issue create --title T --body B
-  gh pr|issue list [--state open|closed|all] [--json FIELDS]
-  gh pr|issue view [N] [--json FIELDS]
-  gh pr|issue edit [N] [--title T] [--body B] [--base B]
-  gh pr|issue comment [N] --body B
+const (
+	exitFailure exitCode = 1
+	exitPending exitCode = 8
+)
 
-A person reviews and merges the work.`
+func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
-// command is one invocation.
-type command struct {
-	kind   guestapi.ItemKind
-	flags  *pflag.FlagSet
-	args   []string
-	stdin  io.Reader
-	stdout io.Writer
+// call is one run of a command.
+type call struct {
+	command
+	kind     guestapi.ItemKind
+	flags    *pflag.FlagSet
+	repo     string
+	stdin    io.Reader
+	out, err *printer
 }
 
-// Run runs gh with args.
-func Run(args []string, stdin io.Reader, stdout io.Writer) error {
-	line := strings.Join(args, " ")
-	switch line {
-	case "", "help", "-h", "--help", "--version", "auth status", "pr --help", "issue --help":
-		_, err := fmt.Fprintln(stdout, usage)
+// Run runs gh with args, and returns its exit code.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &call{stdin: stdin, out: newPrinter(stdout), err: newPrinter(stderr)}
+	err := c.run(args)
+	if code, ended := errors.AsType[exitCode](err); ended {
+		return int(code)
+	}
+	if err = errors.Join(err, c.out.failure); err != nil {
+		c.err.linef("%s", err)
+		return int(exitFailure)
+	}
+	return 0
+}
+
+func (c *call) run(args []string) error {
+	words, rest := splitCommand(args)
+	wantsHelp := slices.Contains(rest, "--help") || slices.Contains(rest, "-h")
+	if len(words) > 0 && words[0] == "help" {
+		words, _ = splitCommand(args[slices.Index(args, "help")+1:])
+		rest, wantsHelp = []string{"--help"}, true
+	}
+	if slices.Equal(words, []string{"version"}) || slices.Equal(args, []string{"--version"}) {
+		c.out.linef("gh version %s (forge's own, with a part of that version's commands)", followedVersion)
+		return nil
+	}
+	var found bool
+	if c.command, found = lookUp(words); found {
+		return c.perform(rest)
+	}
+	if (len(words) == 0 || (len(words) == 1 && isGroup(words[0]))) && (wantsHelp || len(rest) == 0) {
+		c.out.linef("%s", overview())
+		return nil
+	}
+	return unavailable(words, rest)
+}
+
+// splitCommand takes the command's name out of args. -R may come before it, or between its two words.
+func splitCommand(args []string) (words, rest []string) {
+	for len(args) > 0 && len(words) < 2 {
+		taken := 1
+		switch arg := args[0]; {
+		case !strings.HasPrefix(arg, "-"):
+			words, args = append(words, arg), args[1:]
+			continue
+		case arg == "-R" || arg == "--repo":
+			taken = min(2, len(args))
+		case !strings.HasPrefix(arg, "-R") && !strings.HasPrefix(arg, "--repo="):
+			return words, append(rest, args...)
+		}
+		rest, args = append(rest, args[:taken]...), args[taken:]
+	}
+	return words, append(rest, args...)
+}
+
+func (c *call) perform(args []string) error {
+	act := c.declare()
+	err := c.parse(args)
+	if errors.Is(err, pflag.ErrHelp) {
+		c.out.linef("%s", c.help())
+		return nil
+	}
+	if err != nil {
 		return err
 	}
-	c := &command{kind: guestapi.ItemKind(args[0]), flags: pflag.NewFlagSet("gh", pflag.ContinueOnError), stdin: stdin, stdout: stdout}
-	c.flags.SetOutput(io.Discard)
-	verbs := map[string]func() error{"create": c.create, "list": c.list, "view": c.view, "edit": c.edit, "comment": c.comment}
-	if len(args) < 2 || verbs[args[1]] == nil || (c.kind != guestapi.PullRequest && c.kind != guestapi.Issue) {
-		return fmt.Errorf("gh: %q is not available here.\n\n%s", line, usage)
-	}
-	c.args = args[2:]
-	err := verbs[args[1]]()
-	if errors.Is(err, pflag.ErrHelp) {
-		_, err = fmt.Fprintln(stdout, usage)
-	}
-	return err
-}
-
-// parse reads the flags, and allows up to maxArgs other arguments.
-func (c *command) parse(maxArgs int) error {
-	if err := c.flags.Parse(c.args); err != nil {
-		return fmt.Errorf("gh: %w\n\n%s", err, usage)
-	}
-	if c.flags.NArg() > maxArgs {
-		return fmt.Errorf("gh: unexpected argument %q. Put quotes around a value that has spaces", c.flags.Arg(maxArgs))
-	}
-	return nil
-}
-
-// request calls the door. A refusal's text is the error.
-func request[Out, In any](method, path string, in In) (out Out, err error) {
-	body, err := json.Marshal(in)
-	if err != nil {
-		return out, err
-	}
-	req, err := http.NewRequest(method, guestapi.DoorURL+guestapi.ItemsPath+path, bytes.NewReader(body))
-	if err != nil {
-		return out, err
-	}
-	res, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return out, err
-	}
-	defer func() { _ = res.Body.Close() }()
-	if res.StatusCode != http.StatusOK {
-		refusal, _ := io.ReadAll(res.Body)
-		return out, errors.New(strings.TrimSpace(string(refusal)))
-	}
-	err = json.NewDecoder(res.Body).Decode(&out)
-	return out, err
-}
-
-func get[Out any](path string) (Out, error) {
-	return request[Out](http.MethodGet, path, struct{}{})
+	return act()
 }

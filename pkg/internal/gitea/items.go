@@ -40,6 +40,8 @@ type Item struct {
 	Base      string `json:"base"`
 	HeadID    string `json:"headId"`
 	MergeBase string `json:"mergeBase"`
+	// Facts are for `gh`, and do not go to the CLI.
+	Facts guestapi.Facts `json:"-"`
 }
 
 // PagePath is the path of the item's page.
@@ -51,11 +53,11 @@ func (i Item) PagePath(slug string) string {
 }
 
 func fromIssue(issue *sdk.Issue) Item {
-	return Item{Number: issue.Index, Kind: guestapi.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State)}
+	return Item{Number: issue.Index, Kind: guestapi.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: issueFacts(issue)}
 }
 
 func fromPull(pull *sdk.PullRequest) Item {
-	item := Item{Number: pull.Index, Kind: guestapi.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase}
+	item := Item{Number: pull.Index, Kind: guestapi.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase, Facts: pullFacts(pull)}
 	if pull.HasMerged {
 		item.State = Merged
 	}
@@ -157,18 +159,44 @@ func (a Actor) Create(ctx context.Context, draft guestapi.Draft) (Item, error) {
 	return fromPull(pull), nil
 }
 
-// Edit changes an item.
-func (a Actor) Edit(ctx context.Context, item Item, edit guestapi.Edit) (err error) {
-	if item.Kind == guestapi.Issue {
-		_, _, err = a.api(ctx).EditIssue(Owner, a.slug, item.Number, sdk.EditIssueOption{Title: edit.Title, Body: edit.Body})
-	} else {
-		_, _, err = a.api(ctx).EditPullRequest(Owner, a.slug, item.Number, sdk.EditPullRequestOption{Title: edit.Title, Body: edit.Body, Base: edit.Base})
+// OpenPull returns the number of the open PR between two branches, or 0.
+func (a Actor) OpenPull(ctx context.Context, head, base string) (int64, error) {
+	pulls, err := everyPage(fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
+	})
+	if i := slices.IndexFunc(pulls, func(pull Item) bool { return pull.Head == head && pull.Base == base }); i >= 0 {
+		return pulls[i].Number, err
 	}
+	return 0, err
+}
+
+// Edit changes an item's title, body and base.
+func (a Actor) Edit(ctx context.Context, item Item, edit guestapi.Edit) error {
+	if edit.Base != "" && edit.Base != item.Base {
+		// The forge may refuse a base, and would have changed the text by then.
+		_, res, err := a.api(ctx).EditPullRequest(Owner, a.slug, item.Number, sdk.EditPullRequestOption{Base: edit.Base})
+		if hasStatus(res, http.StatusConflict) {
+			return ErrDuplicate
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, item.Number, sdk.EditIssueOption{Title: edit.Title, Body: edit.Body})
 	return err
 }
 
 // Comment adds a comment to an item.
 func (a Actor) Comment(ctx context.Context, number int64, body string) error {
-	_, _, err := a.api(ctx).CreateIssueComment(Owner, a.slug, number, sdk.CreateIssueCommentOption{Body: body})
+	_, err := a.AddComment(ctx, number, body)
 	return err
+}
+
+// AddComment is Comment, and returns the fragment that leads to the comment in the item's page.
+func (a Actor) AddComment(ctx context.Context, number int64, body string) (string, error) {
+	comment, _, err := a.api(ctx).CreateIssueComment(Owner, a.slug, number, sdk.CreateIssueCommentOption{Body: body})
+	if err != nil {
+		return "", err
+	}
+	return fragment(comment.HTMLURL), nil
 }

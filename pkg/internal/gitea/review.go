@@ -1,14 +1,11 @@
 package gitea
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -65,15 +62,7 @@ func (a Actor) Close(ctx context.Context, number int64) error {
 func (a Actor) Commits(ctx context.Context, head, base string) ([]string, error) {
 	var ids []string
 	for page := 1; page <= maxCommitPages; page++ {
-		// The SDK cannot turn off the diff and the signature check of each commit.
-		query := url.Values{"sha": {head}, "not": {base}, "stat": {"false"}, "verification": {"false"}, "files": {"false"}}
-		reply, err := a.send(ctx, http.MethodGet, fmt.Sprintf("/api/v1/repos/%s/%s/commits?%s&limit=%d&page=%d", Owner, a.slug, query.Encode(), pageSize, page), "", nil)
-		if err != nil {
-			return nil, err
-		}
-		var commits []struct{ SHA string }
-		err = json.NewDecoder(reply).Decode(&commits)
-		_ = reply.Close()
+		commits, err := getJSON[[]struct{ SHA string }](ctx, a, commitsPath(head, base, page), math.MaxInt64)
 		for _, commit := range commits {
 			ids = append(ids, commit.SHA)
 		}
@@ -84,60 +73,10 @@ func (a Actor) Commits(ctx context.Context, head, base string) ([]string, error)
 	return ids, nil
 }
 
-// remark is a comment, with when it was made.
-type remark struct {
-	guestapi.Comment
-	at time.Time
-}
-
-func remarkBy(author *sdk.User, body string, at time.Time) remark {
-	return remark{guestapi.Comment{Author: cmp.Or(author, &sdk.User{}).UserName, Body: body}, at}
-}
-
-// Comments returns all that has been said on an item, the words of its reviews included, oldest first.
-func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, error) {
-	// The forge does not page these.
-	found, _, err := a.api(ctx).ListIssueComments(Owner, a.slug, number, sdk.ListIssueCommentOptions{})
-	if err != nil {
-		return nil, err
-	}
-	var remarks []remark
-	for _, comment := range found {
-		remarks = append(remarks, remarkBy(comment.Poster, comment.Body, comment.Created))
-	}
-	inReviews, err := a.reviewRemarks(ctx, number)
-	remarks = append(remarks, inReviews...)
-	slices.SortStableFunc(remarks, func(a, b remark) int { return a.at.Compare(b.at) })
-	var comments []guestapi.Comment
-	for _, r := range remarks {
-		comments = append(comments, r.Comment)
-	}
-	return comments, err
-}
-
-// reviewRemarks returns the text of each submitted review, and its comments on lines.
-func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []remark, err error) {
-	reviews, err := a.reviews(ctx, number)
-	for _, review := range reviews {
-		if review.State == sdk.ReviewStatePending {
-			continue
-		}
-		if review.Body != "" {
-			remarks = append(remarks, remarkBy(review.Reviewer, review.Body, review.Submitted))
-		}
-		if review.CodeCommentsCount == 0 {
-			continue
-		}
-		onLines, _, err := a.api(ctx).ListPullReviewComments(Owner, a.slug, number, review.ID)
-		if err != nil {
-			return nil, err
-		}
-		for _, comment := range onLines {
-			body := fmt.Sprintf("%s:%d: %s", comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Body)
-			remarks = append(remarks, remarkBy(comment.Reviewer, body, review.Submitted))
-		}
-	}
-	return remarks, err
+// commitsPath asks for a page of commits. The SDK cannot turn off the diff and the signature check of each.
+func commitsPath(head, base string, page int) string {
+	query := url.Values{"sha": {head}, "not": {base}, "stat": {"false"}, "verification": {"false"}, "files": {"false"}}
+	return fmt.Sprintf("/commits?%s&limit=%d&page=%d", query.Encode(), pageSize, page)
 }
 
 // reviews returns a PR's reviews. An issue has none.
