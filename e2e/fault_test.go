@@ -64,10 +64,10 @@ func (s faultScene) killContainer(name string) {
 	}
 }
 
-func (s faultScene) killSupervisor() {
-	pid, err := strconv.Atoi(s.sh(`sed -n 's/.*msg=listening .*pid=//p' "$FORGE_HOME/supervisor.log" | tail -1`))
-	must(s, err)
-	must(s, syscall.Kill(pid, syscall.SIGKILL))
+func (u *user) killSupervisor() {
+	pid, err := strconv.Atoi(u.sh(`sed -n 's/.*msg=listening .*pid=//p' "$FORGE_HOME/supervisor.log" | tail -1`))
+	must(u, err)
+	must(u, syscall.Kill(pid, syscall.SIGKILL))
 }
 
 func TestWorkSurvivesAKill(t *testing.T) {

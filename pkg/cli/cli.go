@@ -103,6 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Sessions:", []*cobra.Command{
 			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(), a.logsCommand(),
+			a.allowCommand(),
 		}},
 		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
 		{"Upkeep:", []*cobra.Command{a.configCommand(), a.modelsCommand(), a.doctorCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -11,6 +14,7 @@ import (
 	"forge/pkg/internal/github"
 	"forge/pkg/internal/grant"
 	"forge/pkg/internal/keyring"
+	"forge/pkg/internal/registry"
 )
 
 // egressFlags say what a sandbox may reach.
@@ -54,7 +58,25 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 	}
 	launch.Network = keyring.Network{Proxy: s.link.Host.Images.Proxy, CAFiles: s.link.Host.Images.CAFiles}
 	launch.GitHub = a.readableGitHub(ctx, s)
-	return nil
+	switch {
+	case len(launch.Egress.Grants) > grant.Max:
+		return usageError(fmt.Sprintf("a session has at most %d grants", grant.Max), "Name a whole domain, as in *.example.com.")
+	case launch.Egress.Approval == grant.Auto:
+		a.console.Notice("warning: approval is auto, so the agent can reach every public host and send your code there. `forge logs` lists each")
+	}
+	launch.Sources, err = readSources(launch.Egress.Grants)
+	return err
+}
+
+// readSources reads the user's own settings for the package doors among grants.
+func readSources(grants []grant.Grant) (registry.Sources, error) {
+	user := registry.User{Environ: os.Environ(), Etc: "/etc"}
+	user.Home, _ = os.UserHomeDir()
+	user.ConfigDir, _ = os.UserConfigDir()
+	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
+		user.Node, _ = exec.LookPath("node")
+	}
+	return user.Read(grants)
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.

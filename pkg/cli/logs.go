@@ -47,6 +47,9 @@ func describeEvent(event store.Event) string {
 	if event.InputTokens+event.OutputTokens > 0 {
 		details = append(details, fmt.Sprintf("%d tokens in, %d out", event.InputTokens, event.OutputTokens))
 	}
+	if event.Grant != "" {
+		details = append(details, "(forge allow "+event.Session+" "+event.Grant+")")
+	}
 	if event.Estimated {
 		details = append(details, "(estimated)")
 	}

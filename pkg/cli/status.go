@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/internal/control"
+	"forge/pkg/internal/grant"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/supervisor"
 	"forge/pkg/internal/wire"
@@ -17,20 +18,23 @@ import (
 
 // sessionJSON is one object of `forge status --json`.
 type sessionJSON struct {
-	Name      string      `json:"name"`
-	Repo      string      `json:"repo"`
-	Agent     string      `json:"agent"`
-	Model     string      `json:"model"`
-	State     store.State `json:"state"`
-	Branch    string      `json:"branch"`
-	Container string      `json:"container"`
-	StartedAt time.Time   `json:"startedAt"`
-	ExitCode  *int        `json:"exitCode"`
-	Base      string      `json:"base"`
-	Items     []int64     `json:"items"`
-	Unpushed  bool        `json:"unpushed"`
-	SaveError string      `json:"saveError"`
-	Limit     string      `json:"limit"`
+	Name      string         `json:"name"`
+	Repo      string         `json:"repo"`
+	Agent     string         `json:"agent"`
+	Model     string         `json:"model"`
+	State     store.State    `json:"state"`
+	Branch    string         `json:"branch"`
+	Container string         `json:"container"`
+	StartedAt time.Time      `json:"startedAt"`
+	ExitCode  *int           `json:"exitCode"`
+	Base      string         `json:"base"`
+	Items     []int64        `json:"items"`
+	Unpushed  bool           `json:"unpushed"`
+	SaveError string         `json:"saveError"`
+	Limit     string         `json:"limit"`
+	Grants    []grant.Grant  `json:"grants"`
+	Approval  grant.Approval `json:"approval"`
+	Waiting   []grant.Grant  `json:"waiting"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -57,6 +61,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	held := heldRequests(ctx, s, sessions)
 	var objects []sessionJSON
 	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
 	for _, session := range sessions {
@@ -64,6 +69,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: session.State, Branch: session.Branch,
 			Container: session.Container, StartedAt: session.StartedAt, ExitCode: session.ExitCode, Base: session.Base,
 			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Commit != "", SaveError: session.SaveError, Limit: session.Limit,
+			Grants: append([]grant.Grant{}, session.Egress.Grants...), Approval: session.Egress.Approval, Waiting: append([]grant.Grant{}, held[session.Name]...),
 		})
 		rows = append(rows, statusRow(session))
 	}
@@ -75,9 +81,24 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	case len(sessions) == 0:
 		a.console.Notice("no session is running. --all adds those that have ended")
 	default:
-		return printTable(a.console, rows)
+		err = printTable(a.console, rows)
 	}
-	return nil
+	for _, session := range sessions {
+		for _, wanted := range held[session.Name] {
+			a.console.Notice(waitingNotice(session.Name, wanted))
+		}
+	}
+	return err
+}
+
+// heldRequests asks only if there can be any. Without an engine there are none.
+func heldRequests(ctx context.Context, s *setting, sessions []control.SessionState) (held map[string][]grant.Grant) {
+	if slices.ContainsFunc(sessions, func(session control.SessionState) bool {
+		return session.State == store.Running && session.Egress.Approval == grant.Manual
+	}) {
+		held, _ = control.Call(ctx, s.link, control.Held, wire.None{})
+	}
+	return held
 }
 
 func statusRow(session control.SessionState) []string {

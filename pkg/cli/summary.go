@@ -6,6 +6,7 @@ import (
 
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/gitea"
+	"forge/pkg/internal/grant"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/store"
 	"forge/pkg/internal/ui"
@@ -38,6 +39,9 @@ func summary(outcome control.Outcome) string {
 	}
 	if work := unpushed(session.Checkpoint); work != "" {
 		row("saved", work)
+	}
+	if len(session.Wanted) > 0 {
+		row("refused", "requests that needed --allow "+grant.Join(session.Wanted))
 	}
 	switch {
 	case session.Workspace == store.Unsaved:

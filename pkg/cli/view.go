@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -48,7 +49,12 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	ctx, v.leave = context.WithCancelCause(context.WithoutCancel(interrupted))
 	defer v.leave(nil)
 	go v.handleSignals(ctx, interrupted)
+	watching, stopWatching := context.WithCancel(ctx)
+	var watch sync.WaitGroup
+	watch.Go(func() { v.watchGrants(watching) })
 	outcome, err := v.stay(ctx, begin)
+	stopWatching()
+	watch.Wait()
 	v.closeBridge()
 	if errors.Is(err, syscall.EPIPE) {
 		// Nobody reads the agent any more, so it ends as any program would.
@@ -211,8 +217,10 @@ func (v *view) feed(ctx context.Context, conn *wire.Conn) error {
 	case <-ctx.Done():
 		return nil
 	}
-	if v.bridge == nil || v.watching || (v.launch.Task != nil && !v.launch.Piped) {
+	if v.bridge == nil || !v.feedsInput() {
 		return nil
 	}
 	return v.bridge.Feed(ctx, conn)
 }
+
+func (v *view) feedsInput() bool { return !v.watching && (v.launch.Task == nil || v.launch.Piped) }

@@ -37,6 +37,9 @@ type server struct {
 	bridgePID int
 	agent     *process
 	ending    sync.Once
+	loopback  loopbackDoors
+	// slots bounds the connections of every door together.
+	slots chan struct{}
 }
 
 func serve() error {
@@ -48,8 +51,8 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	s := &server{}
-	go s.serveDoor(door.(*net.TCPListener))
+	s := &server{slots: make(chan struct{}, maxDoorConnections)}
+	go s.serveDoor(door.(*net.TCPListener), func(net.Conn) error { return nil })
 	go s.endOnSignal(control)
 	mux := s.handlers()
 	for {
@@ -77,6 +80,7 @@ func (s *server) handlers() wire.Mux {
 		return save(ctx, nil, request)
 	})
 	guestapi.Checkpoint.Handle(mux, save)
+	guestapi.Reach.Handle(mux, s.reach)
 	guestapi.Furnish.Handle(mux, furnish)
 	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
 		return checkpoint.SaveState(ctx, request, checkpointsURL)
@@ -164,18 +168,23 @@ func (s *server) serveTunnel(conn *net.UnixConn, mux wire.Mux) {
 	}
 }
 
-func (s *server) serveDoor(door *net.TCPListener) {
-	for slots := make(chan struct{}, maxDoorConnections); ; {
-		slots <- struct{}{}
+// serveDoor gives each connection a stream, which begin makes ready.
+func (s *server) serveDoor(door *net.TCPListener, begin func(stream net.Conn) error) {
+	for {
 		local, err := door.AcceptTCP()
 		if err != nil {
 			return
 		}
+		s.slots <- struct{}{}
 		go func() {
-			defer func() { <-slots }()
+			defer func() { <-s.slots }()
+			defer func() { _ = local.Close() }()
 			stream, err := s.openStream()
 			if err != nil {
-				_ = local.Close()
+				return
+			}
+			if begin(stream) != nil {
+				_ = stream.Close()
 				return
 			}
 			tunnel.Splice(stream, local)

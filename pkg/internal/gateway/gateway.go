@@ -1,4 +1,4 @@
-// Package gateway is the only way out of a sandbox. It has one door to the forge and one to the model.
+// Package gateway is the only way out of a sandbox. It has doors to the forge, to the model, and to what the user grants.
 //
 // A session's identity is the tunnel that a request arrives on, so there is no token to steal. Each request
 // upstream is built afresh from what was checked, and carries none of the sandbox's headers unless they are listed.
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"forge/pkg/internal/budget"
+	"forge/pkg/internal/egress"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/record"
@@ -49,6 +50,7 @@ type Session struct {
 
 	Model  Model
 	GitHub GitHub
+	Egress *egress.Session
 	Budget *budget.Meter
 	Record func(store.Event)
 }
@@ -56,6 +58,8 @@ type Session struct {
 // Gateway serves one session.
 type Gateway struct {
 	session Session
+	// Egress is nil if the session has no such door.
+	Egress *egress.Door
 
 	// listing is held while an entry is masked, so that a session takes one core at most.
 	listing sync.Mutex
@@ -75,10 +79,13 @@ type Gateway struct {
 func New(session Session) *Gateway {
 	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: make(turns, maxHeldBodies), forgeTurns: make(turns, maxForgeRequests), listings: make(turns, 1)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
+	if session.Egress != nil {
+		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list})
+	}
 	return g
 }
 
-// CloseModel refuses the model from now on, and cancels the requests that are under way.
+// CloseModel refuses the model and the internet from now on, and cancels the requests that are under way.
 func (g *Gateway) CloseModel() { g.closeModel() }
 
 // Serve answers a tunnel's streams until it ends.
@@ -111,6 +118,9 @@ func (g *Gateway) routes() http.Handler {
 		})
 	}
 	mux.HandleFunc("/", g.refuseRoute)
+	if g.Egress != nil {
+		return g.Egress.Handler(mux)
+	}
 	return mux
 }
 

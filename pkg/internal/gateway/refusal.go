@@ -47,7 +47,7 @@ func (g *Gateway) deny(kind, target string, err error) *refusal {
 		decision = refuse("budget", exceeded.Error(), "Stop. Your work is saved.")
 	} else if !refused {
 		// A failure behind the door is no refusal, and must not count as one on a receipt.
-		g.list(store.Event{Kind: "failure", Verdict: store.Allow, Target: target, Reason: err.Error()})
+		g.list(store.Event{Kind: record.Failure, Verdict: store.Allow, Target: target, Reason: err.Error()})
 		return &refusal{rule: "upstream", reason: err.Error(), remedy: "Try again.", status: http.StatusBadGateway}
 	}
 	g.list(store.Event{Kind: kind, Verdict: store.Deny, Target: target, Reason: decision.reason, Rule: decision.rule})

@@ -2,6 +2,7 @@
 package grant
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -88,7 +89,7 @@ func parse(word string) (parsed Grant, err error) {
 		return Grant{Kind: Kind(word)}, nil
 	}
 	parsed.Kind = Tunnel
-	if rest, isRead := strings.CutPrefix(word, "read:"); isRead {
+	if rest, isRead := strings.CutPrefix(word, "read:"); isRead && strings.Trim(rest, "0123456789") != "" {
 		parsed.Kind, word = Read, rest
 	}
 	if strings.Contains(word, "/") {
@@ -143,6 +144,9 @@ func (g *Grant) UnmarshalText(text []byte) (err error) {
 	*g, err = parse(string(text))
 	return err
 }
+
+// First returns the first target that the grant covers.
+func (g Grant) First() Target { return Target{Host: g.Host, Port: cmp.Or(g.Port, 443)} }
 
 // IsWildcard reports whether the grant covers names that the user did not spell out.
 func (g Grant) IsWildcard() bool { return strings.HasPrefix(g.Host, anySubdomain) }

@@ -32,8 +32,11 @@ type Policy struct {
 	Denied []Grant `json:"denied"`
 }
 
+// Has reports whether the policy has that very grant.
+func (p Policy) Has(g Grant) bool { return slices.Contains(p.Grants, g) }
+
 // Opens reports whether a package door is open.
-func (p Policy) Opens(door Kind) bool { return slices.Contains(p.Grants, Grant{Kind: door}) }
+func (p Policy) Opens(door Kind) bool { return p.Has(Grant{Kind: door}) }
 
 // Covering returns a grant that allows a kind of request to a target, and prefers one that spells out its name.
 // A tunnel allows reading too.
@@ -46,15 +49,9 @@ func (p Policy) Covering(kind Kind, target Target) (found Grant, covered bool) {
 	return found, covered
 }
 
-// Denies reports whether the user has said no to a grant, or to reading its host at all.
+// Denies reports whether the user has said no to a grant, or to any other for its host.
 func (p Policy) Denies(wanted Grant) bool {
-	target := wanted.Target
-	if target.Port == 0 {
-		target.Port = 443
-	}
-	return slices.ContainsFunc(p.Denied, func(denied Grant) bool {
-		return denied == wanted || ((denied.Kind == Read || wanted.Kind == Tunnel) && denied.Covers(target))
-	})
+	return slices.ContainsFunc(p.Denied, func(denied Grant) bool { return denied == wanted || denied.Covers(wanted.First()) })
 }
 
 // Allowing returns the policy with more grants.

@@ -19,8 +19,13 @@ type Keyring struct {
 	Anthropic *anthropic.Access `json:"anthropic"`
 	GitHub    GitHub            `json:"github"`
 	Sources   registry.Sources  `json:"sources"`
-	// Authority is the seed of the key with which the gateway answers a sandbox's HTTPS.
-	Authority []byte `json:"authority"`
+	Authority Authority         `json:"authority"`
+}
+
+// Authority is the certificate and the key, in DER, with which the gateway answers a sandbox's HTTPS.
+type Authority struct {
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
 }
 
 // GitHub is the one repository whose issues and PRs the agent may read.

@@ -4,6 +4,7 @@ package record
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,15 @@ const (
 	Grant      = "grant"
 	Review     = "review"
 	Promotion  = "promotion"
+	Failure    = "failure"
+
+	// Host is a tunnel or a site's first page, and Lookup a path asked of a registry. Egress is any refusal of these.
+	Host     = "host"
+	Page     = "page"
+	Lookup   = "lookup"
+	Package  = "package"
+	Question = "question"
+	Egress   = "egress"
 )
 
 const (
@@ -45,6 +55,9 @@ const (
 	maxText   = 400
 	maxMasked = 1200
 	maxBatch  = 256
+
+	maxModels    = 20
+	maxOnReceipt = 100
 )
 
 // Book writes events in the background, so that no request waits for the disk.
@@ -106,7 +119,7 @@ func masked(event store.Event) store.Event {
 		return event
 	}
 	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), maxText) }
-	event.Target, event.Reason = mask(event.Target), mask(event.Reason)
+	event.Target, event.Reason, event.Grant = mask(event.Target), mask(event.Reason), mask(event.Grant)
 	for i, tool := range event.Tools {
 		event.Tools[i] = mask(tool)
 	}
@@ -141,16 +154,22 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 	return used, err
 }
 
-// Receipt sums up a session for whoever reviews its work. No word of it is the agent's.
+// Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.
 func (b *Book) Receipt(session store.Session) (store.Receipt, error) {
 	b.Flush()
 	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
 	receipt := store.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
 	if err == nil {
-		receipt.Models, err = b.store.Targets(session.Name, Model)
+		receipt.Models, _, err = b.store.Targets(session.Name, Model, maxModels)
+	}
+	if err == nil {
+		receipt.Hosts, receipt.HostCount, err = b.store.Targets(session.Name, Host, maxOnReceipt)
+	}
+	if err == nil {
+		receipt.Packages, receipt.PackageCount, err = b.store.Targets(session.Name, Package, maxOnReceipt)
 	}
 	for _, t := range tallies {
-		if t.Verdict == store.Deny && t.Kind != Limit && t.Kind != Review {
+		if t.Verdict == store.Deny && !slices.Contains([]string{Limit, Review, Grant, Question}, t.Kind) {
 			receipt.Refusals = append(receipt.Refusals, fmt.Sprintf("%d %s", t.Count, t.Kind))
 		} else if t.Kind == Model {
 			receipt.Requests, receipt.InputTokens, receipt.OutputTokens = t.Count, t.InputTokens, t.OutputTokens

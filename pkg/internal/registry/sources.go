@@ -2,17 +2,25 @@
 // and which of a registry's paths name a package.
 package registry
 
-import "forge/pkg/internal/grant"
+import (
+	"encoding/base64"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"forge/pkg/internal/grant"
+)
 
 // Mirror is a registry that a tool's configuration names.
 type Mirror struct {
-	// URL ends in a slash, and holds no password.
+	// URL ends in a slash, and holds no password. It is empty for the image's default.
 	URL string `json:"url"`
 	// Scope, such as @corp, limits an npm registry to those packages.
 	Scope string `json:"scope,omitempty"`
 }
 
-// Login is the user's credential for the URLs below a prefix, which has no scheme.
+// Login is the user's credential for the URLs below a prefix, which is HOST[:PORT]/PATH/.
 type Login struct {
 	Prefix        string `json:"prefix"`
 	Authorization string `json:"authorization"`
@@ -31,3 +39,71 @@ type Source struct {
 
 // Sources has the doors that have been granted.
 type Sources map[grant.Kind]Source
+
+// Targets returns where the mirrors are. The user configured them, so they may be at private addresses.
+func (s Source) Targets() []grant.Target {
+	var targets []grant.Target
+	for _, mirror := range s.Mirrors {
+		if address, err := url.Parse(mirror.URL); err == nil {
+			if target, err := grant.TargetOf(address); err == nil && !slices.Contains(targets, target) {
+				targets = append(targets, target)
+			}
+		}
+	}
+	return targets
+}
+
+// Authorization returns the header for a URL, or nothing. The longest prefix wins.
+func (s Source) Authorization(address *url.URL) string {
+	var best Login
+	for _, login := range s.Logins {
+		if strings.HasPrefix(prefixOf(address), login.Prefix) && len(login.Prefix) > len(best.Prefix) {
+			best = login
+		}
+	}
+	return best.Authorization
+}
+
+// prefixOf has the port unless it is the scheme's usual one.
+func prefixOf(address *url.URL) string {
+	usual := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	return strings.TrimSuffix(strings.ToLower(address.Host), usual) + address.Path
+}
+
+// add takes a mirror, and the password in its URL if it has one.
+func (s *Source) add(text, scope string) error {
+	base, user, err := parseBase(text)
+	if err != nil {
+		return err
+	}
+	if s.Mirrors = append(s.Mirrors, Mirror{URL: base, Scope: scope}); user != nil {
+		password, _ := user.Password()
+		s.logIn(base, basic(user.Username(), password))
+	}
+	return nil
+}
+
+// logIn sets the credential for all of a mirror's host.
+func (s *Source) logIn(base, authorization string) {
+	if address, err := url.Parse(base); err == nil {
+		address.Path = "/"
+		s.Logins = append(s.Logins, Login{Prefix: prefixOf(address), Authorization: authorization})
+	}
+}
+
+func basic(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+// parseBase reads a registry's URL. Its error does not quote the text, which may hold a password.
+func parseBase(text string) (base string, user *url.Userinfo, err error) {
+	address, err := url.Parse(text)
+	if err == nil {
+		_, err = grant.TargetOf(address)
+	}
+	if err != nil || address.RawQuery != "" {
+		return "", nil, errors.New("the registry is no http or https address")
+	}
+	user, address.User, address.Fragment = address.User, nil, ""
+	return strings.TrimRight(address.String(), "/") + "/", user, nil
+}

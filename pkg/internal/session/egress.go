@@ -2,31 +2,181 @@ package session
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/egress"
 	"forge/pkg/internal/gateway"
+	"forge/pkg/internal/grant"
+	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/keyring"
+	"forge/pkg/internal/problem"
+	"forge/pkg/internal/record"
+	"forge/pkg/internal/registry"
 	"forge/pkg/internal/store"
+	"forge/pkg/internal/wire"
+)
+
+const (
+	// maxWanted is how many missing grants a session's summary suggests.
+	maxWanted     = 8
+	guestPatience = 5 * time.Second
 )
 
 // describeEgress notes what a run may reach.
-func describeEgress(record *store.Session, p plan) {
-	record.Egress, record.Wanted = p.Egress, nil
+func describeEgress(session *store.Session, p plan) {
 	if p.Anthropic != nil {
-		record.Grants = withOnce(record.Grants, p.Anthropic.URL)
+		session.Grants = withOnce(session.Grants, p.Anthropic.URL)
+	}
+	session.Wanted = nil
+	setPolicy(session, p.Egress)
+}
+
+func setPolicy(session *store.Session, policy grant.Policy) {
+	session.Egress, session.Wanted = policy, slices.DeleteFunc(slices.Clone(session.Wanted), policy.Has)
+	for _, granted := range policy.Grants {
+		session.Grants = withOnce(session.Grants, granted.String())
+	}
+	if policy.Approval == grant.Auto {
+		session.Grants = withOnce(session.Grants, "every public host")
 	}
 }
 
 // admit opens the door for a new run.
-func (s *live) admit(_ context.Context, _ Caller, p plan) error {
-	if err := s.Keys.Write(s.name, p.Keyring); err != nil {
+func (s *live) admit(ctx context.Context, caller Caller, p plan) (err error) {
+	keys := p.Keyring
+	if keys.Authority, err = egress.NewAuthority(); err != nil {
+		return err
+	}
+	if err := s.Keys.Write(s.name, keys); err != nil {
 		return err
 	}
 	s.openDoor()
-	return nil
+	s.noteGrants(store.Allow, p.Egress.Grants, "--allow")
+	if p.Egress.Approval == grant.Auto {
+		s.note(record.User, record.Grant, store.Allow, "every public host", "--approval auto")
+	}
+	return s.tellGuest(ctx, caller, p.Egress, keys)
+}
+
+func (s *live) noteGrants(verdict string, grants []grant.Grant, how string) {
+	for _, granted := range grants {
+		s.note(record.User, record.Grant, verdict, granted.String(), how)
+	}
+}
+
+func (s *live) tellGuest(ctx context.Context, caller Caller, policy grant.Policy, keys keyring.Keyring) error {
+	inside, err := egress.Inside(policy, keys)
+	if err != nil {
+		return err
+	}
+	taken, err := call(ctx, s, guestapi.Reach, inside, wire.Exchange{})
+	for _, address := range inside.Loopback {
+		if slices.Contains(taken, address) {
+			caller.Notice("the sandbox cannot listen on " + address + ", so programs there do not reach yours")
+		}
+	}
+	return err
 }
 
 // egressEnv leads the sandbox's tools to the door.
-func egressEnv() []string { return nil }
+func egressEnv() []string { return guestapi.ProxyEnv() }
+
+func (s *live) egressDoor(session store.Session, keys keyring.Keyring) *egress.Session {
+	if keys.Authority.Key == nil {
+		return nil // The session has ended, and this sandbox is only for saving its work.
+	}
+	return &egress.Session{
+		Name: s.name, Policy: session.Egress, Keys: keys, Wanted: s.want,
+		Defaults: func(ctx context.Context) (registry.Defaults, error) { return s.defaultsOf(ctx, session.Image) },
+	}
+}
+
+// defaultsOf asks each image once. Its name stands for its content.
+func (s *live) defaultsOf(ctx context.Context, image string) (registry.Defaults, error) {
+	remembered := store.Setting[registry.Defaults]("registries of " + image)
+	defaults, err := remembered.Get(s.Store)
+	if err != nil || defaults.Registries != nil {
+		return defaults, err
+	}
+	printed, err := s.Engine.AskImage(ctx, containerName(s.name), image, registry.AskImage)
+	if err != nil {
+		return defaults, err
+	}
+	defaults = registry.ParseDefaults(printed)
+	return defaults, remembered.Set(s.Store, defaults)
+}
+
+func (s *live) want(wanted grant.Grant) {
+	if known := s.snapshot().Wanted; len(known) >= maxWanted || slices.Contains(known, wanted) {
+		return
+	}
+	if err := s.update(func(session *store.Session) { session.Wanted = grant.Add(session.Wanted, wanted) }); err != nil {
+		s.Log.Error("cannot note a refusal", "session", s.name, "error", err)
+	}
+}
+
+// Allow changes what a running session may reach, at once.
+func (m *Manager) Allow(ctx context.Context, caller Caller, session store.Session, change control.Allowance) error {
+	s, err := m.running(ctx, session)
+	if err != nil {
+		return err
+	}
+	s.granting.Lock()
+	defer s.granting.Unlock()
+	// There is no keyring once the session ends, and none must be written then.
+	keys, err := s.Keys.Read(s.name)
+	if err != nil {
+		return problem.Wrap(err, "session "+s.name+" is ending", "Give the grant to `forge resume "+s.name+"`, with --allow.")
+	}
+	policy, verdict := s.snapshot().Egress, store.Allow
+	if change.Deny {
+		policy, verdict = policy.Denying(change.Grants...), store.Deny
+	} else {
+		policy = policy.Allowing(change.Grants...)
+	}
+	if len(policy.Grants) > grant.Max || len(policy.Denied) > grant.Max {
+		return problem.New(fmt.Sprintf("a session has at most %d grants, and as many denials", grant.Max), "Name a whole domain, as in *.example.com.")
+	}
+	sources := registry.Sources{}
+	maps.Copy(sources, keys.Sources)
+	maps.Copy(sources, change.Sources)
+	maps.DeleteFunc(sources, func(door grant.Kind, _ registry.Source) bool { return !policy.Opens(door) })
+	keys.Sources = sources
+	if err := s.Keys.Write(s.name, keys); err != nil {
+		return err
+	}
+	if err := s.update(func(session *store.Session) { setPolicy(session, policy) }); err != nil {
+		return err
+	}
+	s.noteGrants(verdict, change.Grants, "forge allow")
+	// A held request may need the guest to be ready. But an agent that stalls the guest must not delay a denial.
+	if !change.Deny {
+		ctx, cancel := context.WithTimeout(ctx, guestPatience)
+		defer cancel()
+		err = s.tellGuest(ctx, caller, policy, keys)
+	}
+	if door := s.door.Load(); door != nil {
+		door.Update(policy, sources)
+	}
+	return err
+}
+
+// Wants returns what a session is asking for, or false once it no longer runs.
+func (m *Manager) Wants(name string) (control.Wants, bool) {
+	s := m.lookup(name)
+	if s == nil || s.working.Err() != nil {
+		return control.Wants{}, false
+	}
+	wants := control.Wants{Refused: s.snapshot().Wanted}
+	if door := s.door.Load(); door != nil {
+		wants.Held = door.Questions()
+	}
+	return wants, true
+}
 
 func (s *live) gitHubDoor(keys keyring.Keyring) gateway.GitHub {
 	if keys.GitHub.Token == "" {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
+	"forge/pkg/internal/egress"
 	"forge/pkg/internal/gateway"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/guestapi"
@@ -33,6 +35,9 @@ type live struct {
 	saving sync.Mutex
 	// gateway is the holder's alone.
 	gateway *gateway.Gateway
+	door    atomic.Pointer[egress.Door]
+	// granting keeps changes of the policy, and of the keyring, in order.
+	granting sync.Mutex
 
 	mu     sync.Mutex
 	record store.Session
@@ -130,14 +135,18 @@ func (s *live) disconnect() {
 // openDoor answers the sandbox's requests on the present tunnel. The model is there only while the agent may work.
 func (s *live) openDoor() {
 	if s.gateway == nil {
+		s.granting.Lock()
+		defer s.granting.Unlock()
 		record := s.snapshot()
 		keys, _ := s.Keys.Read(s.name) // A session that has ended has none.
 		s.gateway = gateway.New(gateway.Session{
 			Name: s.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan,
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
 			Opened: func(number int64) { go s.postReceipts(s.open, number) },
-			Model:  s.modelDoor(record, keys), GitHub: s.gitHubDoor(keys), Budget: s.newMeter(record), Record: s.Book.Add,
+			Model:  s.modelDoor(record, keys), GitHub: s.gitHubDoor(keys), Egress: s.egressDoor(record, keys),
+			Budget: s.newMeter(record), Record: s.Book.Add,
 		})
+		s.door.Store(s.gateway.Egress)
 		context.AfterFunc(s.working, s.gateway.CloseModel)
 	}
 	s.mu.Lock()
@@ -157,6 +166,8 @@ func (s *live) postReceipts(ctx context.Context, numbers ...int64) {
 }
 
 func (s *live) forgetKey() {
+	s.granting.Lock()
+	defer s.granting.Unlock()
 	if err := s.Keys.Forget(s.name); err != nil {
 		s.Log.Error("cannot remove the session's key", "session", s.name, "error", err)
 	}

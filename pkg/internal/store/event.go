@@ -23,6 +23,8 @@ type Event struct {
 	Target  string `json:"target"`
 	Reason  string `json:"reason"`
 	Rule    string `json:"rule,omitempty"`
+	// Grant is the one that would have allowed a request.
+	Grant string `json:"grant,omitempty"`
 
 	InputTokens  int64 `json:"inputTokens,omitempty"`
 	OutputTokens int64 `json:"outputTokens,omitempty"`
@@ -72,10 +74,11 @@ func (s *Store) Events(session string, after int64) ([]Event, int64, error) {
 	return events, after, err
 }
 
-// Targets returns the first few different targets of what a session was allowed, of one kind.
-func (s *Store) Targets(session, kind string) ([]string, error) {
-	return texts(s.db.Query(`SELECT DISTINCT document ->> 'target' FROM events
-WHERE session = ? AND document ->> 'kind' = ? AND document ->> 'verdict' = 'allow' LIMIT 20`, session, kind))
+// Targets returns the first few different targets of what a session was allowed, of one kind, and how many there are.
+func (s *Store) Targets(session, kind string, few int) (first []string, count int, err error) {
+	all, err := texts(s.db.Query(`SELECT DISTINCT document ->> 'target' FROM events
+WHERE session = ? AND document ->> 'kind' = ? AND document ->> 'verdict' = 'allow'`, session, kind))
+	return all[:min(few, len(all))], len(all), err
 }
 
 // Tallies adds up a session's events from a time on.

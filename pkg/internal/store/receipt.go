@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,11 @@ type Receipt struct {
 	InputTokens  int64    `json:"inputTokens"`
 	OutputTokens int64    `json:"outputTokens"`
 	Grants       []string `json:"grants"`
+	// Hosts and Packages are the first of those that it reached and fetched.
+	Hosts        []string `json:"hosts"`
+	HostCount    int      `json:"hostCount"`
+	Packages     []string `json:"packages"`
+	PackageCount int      `json:"packageCount"`
 	Refusals     []string `json:"refusals"`
 	Limit        string   `json:"limit,omitempty"`
 }
@@ -40,9 +46,28 @@ func (r Receipt) Lines() []string {
 	row("asked", strings.Join(r.Models, ", "))
 	row("tokens", fmt.Sprintf("%d in, %d out; requests: %d", r.InputTokens, r.OutputTokens, r.Requests))
 	row("grants", strings.Join(r.Grants, ", "))
+	lines = append(lines, listed("reached", r.Hosts, r.HostCount)...)
+	lines = append(lines, listed("fetched", r.Packages, r.PackageCount)...)
 	row("refusals", strings.Join(r.Refusals, ", "))
 	if r.Limit != "" {
 		row("ended at", r.Limit)
+	}
+	return lines
+}
+
+// listed fills lines with names. It gives none for an empty list.
+func listed(label string, names []string, count int) []string {
+	const width = 100
+	if count > len(names) {
+		names = append(slices.Clip(names), fmt.Sprintf("and %d more, which forge logs lists", count-len(names)))
+	}
+	var lines []string
+	for _, name := range names {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(name) < width {
+			lines[last] += ", " + name
+		} else {
+			lines, label = append(lines, fmt.Sprintf("%-9s %s", label, name)), ""
+		}
 	}
 	return lines
 }

@@ -36,6 +36,9 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 	onEngine(s, mux, control.Signal, command.signal)
 	onEngine(s, mux, control.Stop, command.stop)
 	onEngine(s, mux, control.Work, command.work)
+	onEngine(s, mux, control.Allow, command.allow)
+	onEngine(s, mux, control.Watch, command.watch)
+	onEngine(s, mux, control.Held, command.held)
 	onEngine(s, mux, control.Doctor, command.doctor)
 
 	onForge(s, mux, control.Prune, command.prune)

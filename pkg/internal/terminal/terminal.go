@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -81,9 +82,16 @@ type Bridge struct {
 
 	reading sync.Once
 	input   chan []byte
+	// fed is false while input is read for questions alone.
+	fed atomic.Bool
 	// taken holds one token for each frame that the program has been given.
 	taken       chan struct{}
 	sent, shown atomic.Int64
+
+	// showing is held by a question, and diverted then takes the keys. redraw follows it.
+	showing  sync.Mutex
+	diverted atomic.Pointer[chan []byte]
+	redraw   chan struct{}
 }
 
 // Open returns a bridge. The caller closes it, which puts the terminal back.
@@ -91,8 +99,9 @@ func Open(console *ui.Console, options Options) (*Bridge, error) {
 	console.Done()
 	b := &Bridge{
 		console: console, options: options, restore: func() {}, input: make(chan []byte), taken: make(chan struct{}, 2*wire.Window),
-		out: screen{to: console.Out, isTerminal: ui.Terminal(console.Out) != nil, passthrough: options.Passthrough},
-		err: screen{to: console.Err, isTerminal: ui.Terminal(console.Err) != nil, passthrough: options.Passthrough},
+		redraw: make(chan struct{}, 1),
+		out:    screen{to: console.Out, isTerminal: ui.Terminal(console.Out) != nil, passthrough: options.Passthrough},
+		err:    screen{to: console.Err, isTerminal: ui.Terminal(console.Err) != nil, passthrough: options.Passthrough},
 	}
 	if in := ui.Terminal(console.In); in != nil && options.Raw {
 		cooked, err := term.MakeRaw(int(in.Fd()))
@@ -106,6 +115,8 @@ func Open(console *ui.Console, options Options) (*Bridge, error) {
 
 // Close undoes what the program and the bridge did to the terminal.
 func (b *Bridge) Close() {
+	b.showing.Lock()
+	defer b.showing.Unlock()
 	b.out.reset()
 	b.err.reset()
 	b.restore()
@@ -126,6 +137,8 @@ func (b *Bridge) Show(frame wire.Frame) error {
 		}
 		return nil
 	}
+	b.showing.Lock()
+	defer b.showing.Unlock()
 	if b.shown.Add(int64(len(frame.Payload))); frame.Kind == wire.Stderr {
 		return b.err.write(frame.Payload)
 	}
@@ -134,6 +147,7 @@ func (b *Bridge) Show(frame wire.Frame) error {
 
 // Feed sends input and changes of size until ctx ends.
 func (b *Bridge) Feed(ctx context.Context, conn *wire.Conn) error {
+	b.fed.Store(true)
 	b.reading.Do(func() { go b.read() })
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
@@ -152,6 +166,12 @@ func (b *Bridge) Feed(ctx context.Context, conn *wire.Conn) error {
 			onTheWay = max(onTheWay-1, 0)
 		case <-resized:
 			err = wire.SendValue(conn, wire.Resize, Size(b.console))
+		case <-b.redraw:
+			// A full-screen program redraws only when it sees its size change. The true size follows.
+			size := Size(b.console)
+			size.Columns = max(size.Columns, 2) - 1
+			err = wire.SendValue(conn, wire.Resize, size)
+			time.AfterFunc(100*time.Millisecond, func() { _ = wire.SendValue(conn, wire.Resize, Size(b.console)) })
 		case chunk, open := <-input:
 			switch {
 			case !open:
@@ -171,7 +191,12 @@ func (b *Bridge) read() {
 	defer close(b.input)
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := b.console.In.Read(chunk)
-		if n > 0 {
+		if question := b.diverted.Load(); question != nil {
+			select {
+			case *question <- bytes.Clone(chunk[:n]):
+			default:
+			}
+		} else if n > 0 && b.fed.Load() {
 			b.input <- bytes.Clone(chunk[:n])
 		}
 		if err != nil {

@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// site is a server on the user's machine, which notes what it is asked.
+type site struct {
+	*httptest.Server
+	*http.ServeMux
+	// address is HOST:PORT.
+	address string
+	mu      sync.Mutex
+	asked   string
+}
+
+// withSite gives the user a site whose certificate they trust. Its root says hello.
+func (u *user) withSite() (*user, *site) {
+	u.Helper()
+	s := &site{ServeMux: http.NewServeMux()}
+	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		s.asked += fmt.Sprintln(r.Method, r.RequestURI, r.Header)
+		s.mu.Unlock()
+		s.ServeMux.ServeHTTP(w, r)
+	}))
+	u.Cleanup(s.Close)
+	s.address = s.Listener.Addr().String()
+	s.serves("/{$}", "hello from outside\n")
+	// Images are built with this file too, so it keeps what the machine's own has.
+	own, _ := os.ReadFile(os.Getenv("NODE_EXTRA_CA_CERTS"))
+	authorities := filepath.Join(u.TempDir(), "authorities.pem")
+	must(u, os.WriteFile(authorities, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), own...), 0o600))
+	return u.with("NODE_EXTRA_CA_CERTS=" + authorities), s
+}
+
+func (s *site) serves(pattern, body string) {
+	s.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
+}
+
+func (s *site) log() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.asked
+}
+
+// viaDoor asks the door even for a loopback address, as for any other.
+const viaDoor = "curl -sS --noproxy '' "
+
+func TestGrantsApplyAtOnceAndOutliveTheSupervisor(t *testing.T) {
+	t.Parallel()
+	u, site := newInstall(t).inRepository(t).withSite()
+	u.forge("--allow", "nmp").exits(2, "no package door", "read:HOST")
+	u.forge("--approval", "ask").exits(2, "deny, manual or auto")
+	name := u.idle()
+	get, post := "curl -sS "+site.URL, "curl -sS -d loot "+site.URL
+	u.inside(name, "curl -sS https://docs.invalid/page").exits(0, "`forge allow "+name+" read:docs.invalid`")
+	u.inside(name, "git clone https://git.invalid/a.git").exits(128, "`forge allow "+name+" git.invalid`")
+	u.inside(name, get).exits(7)
+	u.forge("logs", name).exits(0, "(forge allow "+name+" read:docs.invalid)")
+
+	u.forge("allow", "read:"+site.address).exits(0)
+	u.inside(name, get).exits(0, "hello from outside")
+	u.inside(name, post).exits(0, "needs the grant "+site.address)
+	lacks(t, site.log(), "POST", "curl")
+	u.killSupervisor()
+	u.inside(name, get).exits(0, "hello from outside")
+
+	u.forge("allow", name, site.address).exits(0)
+	u.inside(name, post).exits(0, "hello from outside")
+	u.forge("allow", "--deny", name, site.address).exits(0, "still has read:")
+	u.inside(name, post).exits(0, "said no")
+	u.inside(name, "git commit -qm Empty --allow-empty; gh pr create --title T --body B").exits(0)
+	u.forge("stop", name).exits(0, "needed --allow read:docs.invalid,git.invalid")
+	u.forge("review", "1").exits(0, "grants    read:"+site.address+", "+site.address, "reached   read:"+site.address+", "+site.address, " egress")
+	u.forge("allow", name, "npm").exits(1, "not running")
+
+	u.forge("resume", name, "--", "bash", "-c", get).exits(0, "hello from outside")
+	u.forge("resume", name, "--allow", "none", "--", "bash", "-c", get).exits(7)
+	u.with("FORGE_ALLOW=" + site.address).agent(post, "--approval", "auto").exits(0, "hello from outside", "every public host")
+	u.agent(viaDoor+site.URL, "--approval", "auto").exits(56, "403", "--allow "+site.address)
+}
+
+func TestAServerThatSpeaksFirstIsReachedOnTheUsersMachine(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { _ = listener.Close() }()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _ = io.WriteString(conn, "welcome\n")
+			_, _ = io.CopyN(conn, conn, 5)
+			_ = conn.Close()
+		}
+	}()
+	port := listener.Addr().(*net.TCPAddr).Port
+	common.inRepository(t).agent(fmt.Sprintf("exec 3<>/dev/tcp/localhost/%d; read -ru3 first; echo $first; echo echo >&3; cat <&3", port),
+		"--allow", fmt.Sprintf("localhost:%d", port)).exits(0, "welcome\necho\n")
+}
+
+// behindProxy gives the user a proxy that leads every name to the site, whose certificate is for example.com and its subdomains.
+func (u *user) behindProxy(s *site) *user {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		outside, err := net.Dial("tcp", s.address)
+		if err != nil {
+			return
+		}
+		inside, _, _ := http.NewResponseController(w).Hijack()
+		_, _ = io.WriteString(inside, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(outside, inside); _ = outside.Close() }()
+		_, _ = io.Copy(inside, outside)
+		_ = inside.Close()
+	}))
+	u.Cleanup(proxy.Close)
+	return u.with("HTTPS_PROXY=" + proxy.URL)
+}
+
+func TestManualApproval(t *testing.T) {
+	t.Parallel()
+	u, site := common.inRepository(t).withSite()
+	u = u.behindProxy(site).with("FORGE_APPROVAL=manual")
+	s := u.atTerminal("--agent", "shell", "--name", "asker").shows("$")
+	// Keys that come with the question are taken for the agent's, so each answer is typed until it counts.
+	answer := func(keys, outcome string) {
+		eventually(t, outcome, func() bool { return s.types(keys) != nil && strings.Contains(u.forge("logs", "asker").stdout, outcome) })
+	}
+	s.types("curl -sS https://a.example.com\n").shows("Allow read:a.example.com for this session?")
+	u.forge("status").exits(0, "`forge allow asker read:a.example.com`")
+	equal(t, "what the site was asked", site.log(), "")
+	answer("y\r", "allow grant      read:a.example.com")
+	s.shows("hello from outside").types("curl -sS -d loot https://a.example.com\n").shows("send it any data")
+	answer("n\r", "deny  grant      a.example.com")
+	s.shows("said no").types("curl -sS https://b.example.com\n").shows("read:b.example.com")
+	u.forge("allow", "asker", "read:b.example.com").exits(0)
+	s.shows("hello from outside").types("exit\n").shows("ended").exits(0)
+	lacks(t, site.log(), "POST")
+
+	waited := make(chan result)
+	go func() { waited <- u.agent("curl -sS https://c.example.com", "--name", "waiter") }()
+	eventually(t, "the request is held", func() bool { return strings.Contains(u.forge("status", "--json").stdout, "read:c.example.com") })
+	u.forge("allow", "waiter", "read:c.example.com").exits(0)
+	(<-waited).exits(0, "hello from outside")
+}

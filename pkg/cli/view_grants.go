@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/grant"
+	"forge/pkg/internal/terminal"
+	"forge/pkg/internal/wire"
+)
+
+// watchDelay spares a short command a second call.
+const watchDelay = 300 * time.Millisecond
+
+// grantWatch tells the user at a view what the session wants, and takes their answers.
+type grantWatch struct {
+	*view
+	link control.Link
+	// told is what the user has been shown, so that it is shown once.
+	told control.Wants
+	// asking is the question on the screen, which withdraw takes down. answered gets a value when it is down.
+	asking   grant.Grant
+	withdraw context.CancelFunc
+	answered chan error
+}
+
+// unheard drops the supervisor's words, which would break into the agent's screen.
+type unheard struct{}
+
+func (unheard) Notice(string)   {}
+func (unheard) Progress(string) {}
+
+// watchGrants returns once ctx has ended and no question is on the screen.
+func (v *view) watchGrants(ctx context.Context) {
+	select {
+	case <-v.started:
+	case <-ctx.Done():
+		return
+	}
+	// An agent at a terminal shows its own refusals.
+	if v.bridge == nil || (v.session.OnTerminal && v.session.Egress.Approval != grant.Manual) {
+		return
+	}
+	w := &grantWatch{view: v, link: v.setting.link, answered: make(chan error)}
+	w.link.Reporter = unheard{}
+	updates := make(chan control.Wants)
+	go w.listen(ctx, updates)
+	for wants := (control.Wants{}); ctx.Err() == nil || w.withdraw != nil; w.show(ctx, wants) {
+		done := ctx.Done()
+		if w.withdraw != nil {
+			done = nil // The question ends with ctx, and puts the screen back first.
+		}
+		select {
+		case wants = <-updates:
+		case err := <-w.answered:
+			w.withdraw()
+			if w.withdraw = nil; err != nil && !errors.Is(err, context.Canceled) {
+				w.report(err)
+			}
+		case <-done:
+		}
+	}
+}
+
+// listen calls again when the supervisor is replaced.
+func (w *grantWatch) listen(ctx context.Context, updates chan<- control.Wants) {
+	onFrame := func(ctx context.Context, _ *wire.Conn, frame wire.Frame) error {
+		wants, err := wire.Value[control.Wants](frame)
+		select {
+		case updates <- wants:
+		case <-ctx.Done():
+		}
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchDelay):
+			_, _ = control.Converse(ctx, w.link, control.Watch, w.session.Name, wire.Exchange{OnFrame: onFrame})
+			select {
+			case updates <- control.Wants{}:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (w *grantWatch) show(ctx context.Context, wants control.Wants) {
+	if w.withdraw != nil && !slices.Contains(wants.Held, w.asking) {
+		w.withdraw()
+	}
+	w.told.Held = slices.DeleteFunc(w.told.Held, func(told grant.Grant) bool { return !slices.Contains(wants.Held, told) })
+	for _, wanted := range wants.Held {
+		if w.withdraw != nil || ctx.Err() != nil || slices.Contains(w.told.Held, wanted) {
+			continue
+		}
+		if w.told.Held = append(w.told.Held, wanted); !w.canAsk() {
+			w.console.Notice(waitingNotice(w.session.Name, wanted))
+			continue
+		}
+		var question context.Context
+		question, w.withdraw = context.WithCancel(ctx)
+		w.asking = wanted
+		go func() { w.answered <- w.ask(ctx, question, wanted) }()
+	}
+	for _, wanted := range wants.Refused {
+		if w.withdraw == nil && !w.session.OnTerminal && !slices.Contains(w.told.Refused, wanted) {
+			w.told.Refused = append(w.told.Refused, wanted)
+			w.console.Notice("the agent was not allowed " + purpose(wanted) + ". `forge allow " + w.session.Name + " " + wanted.String() + "` allows it")
+		}
+	}
+}
+
+// canAsk is false while the agent reads the terminal a line at a time.
+func (w *grantWatch) canAsk() bool {
+	return w.console.Interactive() && (w.session.OnTerminal || !w.feedsInput())
+}
+
+func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) error {
+	answer := w.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nAllow "+wanted.String()+" for this session?")
+	if answer == terminal.Later {
+		return nil
+	}
+	return sendAllowance(ctx, w.link, control.Allowance{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
+}
+
+func waitingNotice(session string, wanted grant.Grant) string {
+	return "the agent is waiting " + purpose(wanted) + ". Answer with `forge allow " + session + " " + wanted.String() + "`, or add --deny"
+}
+
+func purpose(wanted grant.Grant) string {
+	host := grant.Grant{Kind: grant.Tunnel, Target: wanted.Target}.String()
+	switch wanted.Kind {
+	case grant.Read:
+		return "to read pages of " + host
+	case grant.Tunnel:
+		return "to connect to " + host + ", and send it any data"
+	}
+	return "to download " + string(wanted.Kind) + " packages"
+}

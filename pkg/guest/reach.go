@@ -1,0 +1,97 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/wire"
+)
+
+const goSettings = guestapi.Home + "/.config/go/env"
+
+// loopbackDoors are listeners in the sandbox that lead to the same address on the user's machine.
+type loopbackDoors struct {
+	mu        sync.Mutex
+	listeners map[string]*net.TCPListener
+}
+
+func (s *server) reach(_ context.Context, _ *wire.Conn, egress guestapi.Egress) (taken []string, err error) {
+	s.loopback.mu.Lock()
+	defer s.loopback.mu.Unlock()
+	wanted := map[string]*net.TCPListener{}
+	for _, address := range egress.Loopback {
+		if kept := s.loopback.listeners[address]; kept != nil {
+			wanted[address] = kept
+		} else if listener, err := net.Listen("tcp", address); err != nil {
+			taken = append(taken, address)
+		} else {
+			wanted[address] = listener.(*net.TCPListener)
+			go s.serveDoor(wanted[address], func(stream net.Conn) error { return connect(stream, address) })
+		}
+	}
+	for address, listener := range s.loopback.listeners {
+		if wanted[address] == nil {
+			_ = listener.Close()
+		}
+	}
+	s.loopback.listeners = wanted
+	return taken, errors.Join(trust(egress.Authorities), skipChecksums(egress.NoSumDB))
+}
+
+// connect asks the door for a tunnel. It reads no byte past the reply, since the server may speak first.
+func connect(stream net.Conn, address string) error {
+	_, err := fmt.Fprintf(stream, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", address)
+	var reply string
+	for next := make([]byte, 1); err == nil && !strings.HasSuffix(reply, "\r\n\r\n"); reply += string(next) {
+		_, err = io.ReadFull(stream, next)
+	}
+	if err == nil && !strings.HasPrefix(reply, "HTTP/1.1 200 ") {
+		err = errors.New(reply)
+	}
+	return err
+}
+
+func trust(authorities []string) error {
+	var bundle []byte
+	for _, path := range []string{os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
+		if len(bundle) == 0 {
+			bundle, _ = os.ReadFile(path) // #nosec G304 G703 -- the image's own
+		}
+	}
+	// Node reads the extra ones at each start, and a user's file often repeats the whole bundle.
+	known := string(bundle)
+	extra := strings.Join(slices.DeleteFunc(authorities, func(certificate string) bool { return strings.Contains(known, certificate) }), "")
+	return errors.Join(replace(guestapi.ExtraAuthorities, extra), replace(guestapi.AllAuthorities, extra+known))
+}
+
+// skipChecksums does what `go env -w` would. Go takes the last line that sets a name.
+func skipChecksums(patterns string) error {
+	before, _ := os.ReadFile(goSettings)
+	line := "GONOSUMDB=" + patterns + "\n"
+	if patterns == "" || strings.HasSuffix(string(before), line) {
+		return nil
+	}
+	return replace(goSettings, string(before)+line)
+}
+
+// replace never lets a running program read half a file.
+func replace(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
+		return err
+	}
+	if err := os.WriteFile(path+".new", []byte(content), 0o600); err != nil { // #nosec G703 -- a constant
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

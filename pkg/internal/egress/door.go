@@ -1,0 +1,158 @@
+// Package egress is the gateway's door to the internet. It is the sandbox's HTTP proxy, and is shut but for what the user grants.
+//
+// A tunnel carries whatever the sandbox sends. Everything else is read by the door, which then makes a request of its own.
+package egress
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"forge/pkg/internal/grant"
+	"forge/pkg/internal/keyring"
+	"forge/pkg/internal/record"
+	"forge/pkg/internal/registry"
+	"forge/pkg/internal/store"
+)
+
+const (
+	// maxConnections leaves some of the guest's connections to the model and the forge.
+	maxConnections = 96
+	// maxDistinct bounds the record. Past it the door refuses what is new, so that nothing leaves unrecorded.
+	maxDistinct = 50_000
+	userAgent   = "forge-sandbox (fetches for a coding agent)"
+)
+
+// Session is what one sandbox's door is made from.
+type Session struct {
+	Name   string
+	Policy grant.Policy
+	Keys   keyring.Keyring
+	// Defaults asks the image. It is called when the first request comes, so that no start waits for it.
+	Defaults func(context.Context) (registry.Defaults, error)
+	// Wanted is told the grant that would have allowed a refused request.
+	Wanted func(grant.Grant)
+}
+
+// Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.
+type Recorder struct {
+	Every, Sample func(store.Event)
+}
+
+// Door serves one session.
+type Door struct {
+	session Session
+	record  Recorder
+	// open ends when the session is stopped.
+	open context.Context
+
+	authority   func() (*authority, error)
+	network     func() (*http.Transport, error)
+	connections chan struct{}
+	sites       sites
+	// resolver and isPublic are the real ones, except in tests, which have no public address to listen on.
+	resolver *net.Resolver
+	isPublic func(netip.Addr) bool
+
+	mapping    sync.Mutex
+	defaults   *registry.Defaults
+	registries *registry.Map
+
+	mu      sync.Mutex
+	policy  grant.Policy
+	sources registry.Sources
+	// changed is closed when the policy changes.
+	changed    chan struct{}
+	questions  []grant.Grant
+	transports map[leave]*http.Transport
+	recorded   map[[sha256.Size]byte]bool
+	// crateTemplates says, for the URL of an index's configuration, where its crates are.
+	crateTemplates map[string]string
+}
+
+// New returns a door that shuts when open ends.
+func New(open context.Context, session Session, recorder Recorder) *Door {
+	d := &Door{
+		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
+		authority: sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
+		network:   sync.OnceValues(session.Keys.Network.Transport), connections: make(chan struct{}, maxConnections),
+		policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
+		transports: map[leave]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},
+	}
+	context.AfterFunc(open, func() { d.Update(grant.Policy{}, nil) })
+	return d
+}
+
+// Update applies a policy at once: to held requests, and to tunnels that it no longer allows.
+func (d *Door) Update(policy grant.Policy, sources registry.Sources) {
+	d.mapping.Lock()
+	defer d.mapping.Unlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.open.Err() != nil {
+		policy, sources = grant.Policy{}, nil
+	}
+	d.policy, d.sources, d.registries = policy, sources, nil
+	d.questions = slices.DeleteFunc(d.questions, func(wanted grant.Grant) bool { return !isOpenQuestion(policy, wanted) })
+	// A connection that is kept was checked against the old policy.
+	for _, transport := range d.transports {
+		transport.CloseIdleConnections()
+	}
+	clear(d.transports)
+	close(d.changed)
+	d.changed = make(chan struct{})
+}
+
+func (d *Door) current() (grant.Policy, <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.policy, d.changed
+}
+
+func (d *Door) source(door grant.Kind) registry.Source {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.sources[door]
+}
+
+func (d *Door) registryMap() (*registry.Map, error) {
+	d.mapping.Lock()
+	defer d.mapping.Unlock()
+	if d.defaults == nil {
+		defaults, err := d.session.Defaults(d.open)
+		if err != nil {
+			return nil, fmt.Errorf("cannot ask the image where its packages come from: %w", err)
+		}
+		d.defaults = &defaults
+	}
+	if d.registries == nil {
+		// Update holds both locks, so either is enough to read.
+		d.registries = registry.NewMap(*d.defaults, d.sources)
+	}
+	return d.registries, nil
+}
+
+// note records something that was allowed, the first time that it is.
+func (d *Door) note(kind, target, reason string) error {
+	key := sha256.Sum256([]byte(kind + " " + target))
+	d.mu.Lock()
+	known, full := d.recorded[key], len(d.recorded) >= maxDistinct
+	// A package's lookup has been counted, so its arrival is always recorded.
+	if full = full && kind != record.Package; !full {
+		d.recorded[key] = true
+	}
+	d.mu.Unlock()
+	switch {
+	case known:
+	case full:
+		return refuse("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit", maxDistinct), "The user can resume the session.")
+	default:
+		d.record.Every(store.Event{Kind: kind, Target: target, Reason: reason})
+	}
+	return nil
+}

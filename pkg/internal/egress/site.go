@@ -1,0 +1,125 @@
+package egress
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/temoto/robotstxt"
+)
+
+const (
+	maxSites = 256
+	// maxReads bounds how many pages are held in memory.
+	maxReads  = 4
+	maxRobots = 512 * units.KiB
+	robotsAge = 24 * time.Hour
+	// usualPause follows a 429 that names no time.
+	usualPause = 30 * time.Second
+)
+
+// site is what a server has asked of its readers. It is read one page at a time.
+type site struct {
+	turn      chan struct{}
+	robots    *robotstxt.RobotsData
+	robotsAt  time.Time
+	notBefore time.Time
+}
+
+type sites struct {
+	mu    sync.Mutex
+	known map[string]*site
+	turns chan struct{}
+}
+
+// visit returns a site once it is the caller's turn there.
+func (s *sites) visit(ctx context.Context, origin string) (_ *site, release func(), _ error) {
+	s.mu.Lock()
+	if s.known == nil {
+		s.known, s.turns = map[string]*site{}, make(chan struct{}, maxReads)
+	}
+	if s.known[origin] == nil && len(s.known) < maxSites {
+		s.known[origin] = &site{turn: make(chan struct{}, 1)}
+	}
+	found := s.known[origin]
+	s.mu.Unlock()
+	if found == nil {
+		return nil, nil, refuse("sites", fmt.Sprintf("this run has read from %d sites, which is the limit", maxSites), "The user can resume the session.")
+	}
+	select {
+	case found.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	// Each holder has a deadline, so this wait ends.
+	s.turns <- struct{}{}
+	return found, func() { <-s.turns; <-found.turn }, nil
+}
+
+// heed notes a server's request to be left alone.
+func (s *site) heed(reply *http.Response) {
+	asked := reply.Header.Get("Retry-After")
+	if reply.StatusCode != http.StatusTooManyRequests && reply.StatusCode != http.StatusServiceUnavailable {
+		return
+	}
+	if seconds, err := strconv.ParseUint(asked, 10, 32); err == nil {
+		s.notBefore = time.Now().Add(time.Duration(seconds) * time.Second)
+	} else if date, err := http.ParseTime(asked); err == nil {
+		s.notBefore = date
+	} else if reply.StatusCode == http.StatusTooManyRequests {
+		s.notBefore = time.Now().Add(usualPause)
+	}
+}
+
+// askSite refuses a page that the site does not want fetched, or not yet.
+func (d *Door) askSite(ctx context.Context, w http.ResponseWriter, s *site, page *url.URL, by leave) error {
+	var err error
+	if time.Since(s.robotsAt) > robotsAge && time.Now().After(s.notBefore) {
+		err = d.fetchRobots(ctx, s, page, by)
+	}
+	if wait := int(math.Ceil(time.Until(s.notBefore).Seconds())); wait > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(wait))
+		return &refusal{rule: "retry-after", reason: page.Host + " has asked for a pause", remedy: fmt.Sprintf("Try again in %d s.", wait), status: http.StatusTooManyRequests}
+	}
+	if err != nil {
+		return err
+	}
+	// A server reads /%70rivate and //private as /private.
+	for _, spelling := range []string{page.RequestURI(), page.Path, path.Clean("/" + page.Path + "x")} {
+		if !s.robots.TestAgent(spelling, userAgent) && page.Path != "/robots.txt" {
+			return refuse("robots", "the robots.txt of "+page.Host+" does not allow this page", "Do without it.")
+		}
+	}
+	return nil
+}
+
+func (d *Door) fetchRobots(ctx context.Context, s *site, page *url.URL, by leave) error {
+	reply, err := d.follow(ctx, fetch{method: http.MethodGet, accept: "text/plain, */*;q=0.5"}, page.Scheme+"://"+page.Host+"/robots.txt", by)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if s.heed(reply); reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode >= http.StatusInternalServerError {
+		return fmt.Errorf("%s answered %d for its robots.txt", page.Host, reply.StatusCode)
+	}
+	rules, err := io.ReadAll(io.LimitReader(reply.Body, maxRobots))
+	if err != nil {
+		return err
+	}
+	// A rule before the first agent is for nobody. The library would give up on the whole file.
+	rules = append([]byte("User-agent: -\nDisallow:\n"), bytes.TrimPrefix(rules, []byte("\ufeff"))...)
+	if s.robots, err = robotstxt.FromStatusAndBytes(reply.StatusCode, rules); err != nil {
+		return refuse("robots", "the robots.txt of "+page.Host+" cannot be understood", "Do without it.")
+	}
+	s.robotsAt = time.Now()
+	return nil
+}

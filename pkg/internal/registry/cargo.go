@@ -1,0 +1,68 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// maxReplacements ends a chain of sources that goes round in a circle.
+const maxReplacements = 8
+
+type cargoSettings struct {
+	Source map[string]struct {
+		ReplaceWith string `toml:"replace-with"`
+		Registry    string `toml:"registry"`
+	} `toml:"source"`
+	Registries map[string]struct {
+		Index string `toml:"index"`
+		Token string `toml:"token"`
+	} `toml:"registries"`
+}
+
+// cargo follows the replacement of crates.io.
+func (u User) cargo() (source Source, err error) {
+	home := cmp.Or(u.getenv("CARGO_HOME"), filepath.Join(u.Home, ".cargo"))
+	config, err := readTOML[cargoSettings](filepath.Join(home, "config"), filepath.Join(home, "config.toml"))
+	if err != nil || config.Source["crates-io"].ReplaceWith == "" {
+		return source, err
+	}
+	name := "crates-io"
+	for range maxReplacements {
+		name = cmp.Or(config.Source[name].ReplaceWith, name)
+	}
+	variable := "CARGO_REGISTRIES_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	index, isSparse := strings.CutPrefix(cmp.Or(config.Source[name].Registry, u.getenv(variable+"_INDEX"), config.Registries[name].Index), "sparse+")
+	if !isSparse {
+		return Source{Closed: "the user's cargo settings replace crates.io with something other than a sparse registry"}, nil
+	}
+	if err := source.add(index, ""); err != nil {
+		return source, fmt.Errorf("%s: %w", name, err)
+	}
+	credentials, err := readTOML[cargoSettings](filepath.Join(home, "credentials"), filepath.Join(home, "credentials.toml"))
+	if token := cmp.Or(u.getenv(variable+"_TOKEN"), credentials.Registries[name].Token, config.Registries[name].Token); token != "" {
+		source.logIn(source.Mirrors[0].URL, token)
+	}
+	return source, err
+}
+
+// readTOML reads the first of paths that has anything in it.
+func readTOML[T any](paths ...string) (settings T, err error) {
+	for _, path := range paths {
+		text, err := readText(path)
+		if err != nil {
+			return settings, err
+		}
+		if text == "" {
+			continue
+		}
+		if err := toml.Unmarshal([]byte(text), &settings); err != nil {
+			return settings, fmt.Errorf("%s is not well formed: %w", path, err)
+		}
+		break
+	}
+	return settings, nil
+}

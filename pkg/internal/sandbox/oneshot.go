@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+	"github.com/docker/go-units"
+)
+
+const maxPrinted = 64 * units.KiB
+
+// AskImage runs a shell script in a container of its own, where no agent has been, and returns what it printed.
+// name is the sandbox that it is asked for.
+func (e *Engine) AskImage(ctx context.Context, name, image, script string) (string, error) {
+	config := &container.Config{Image: image, Entrypoint: []string{"sh", "-c", script}, User: user}
+	host := &container.HostConfig{Tmpfs: map[string]string{"/tmp": "mode=1777"}}
+	return e.runOnce(ctx, name+".ask", config, host)
+}
+
+// runOnce seals a container, runs it to its end, and removes it. name has a dot, which no session's name has.
+func (e *Engine) runOnce(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
+	config.AttachStdout, config.Labels = true, map[string]string{installLabel: e.install, nameLabel: name}
+	host.NetworkMode, host.CapDrop, host.SecurityOpt, host.ReadonlyRootfs = "none", []string{"ALL"}, []string{"no-new-privileges"}, true
+	host.LogConfig, host.Resources = container.LogConfig{Type: "none"}, container.Resources{Memory: units.GiB, PidsLimit: new(int64(256))}
+	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.
+	steady := context.WithoutCancel(ctx)
+	defer func() { _ = e.Remove(steady, name) }()
+	created, err := e.client.ContainerCreate(steady, config, host, nil, nil, e.FullName(name))
+	if err != nil {
+		return "", err
+	}
+	attached, err := e.client.ContainerAttach(ctx, created.ID, container.AttachOptions{Stream: true, Stdout: true})
+	if err != nil {
+		return "", err
+	}
+	defer attached.Close()
+	defer context.AfterFunc(ctx, attached.Close)()
+	if err := e.client.ContainerStart(ctx, created.ID, container.StartOptions{}); err != nil {
+		return "", err
+	}
+	var printed bytes.Buffer
+	_, err = stdcopy.StdCopy(&printed, io.Discard, io.LimitReader(attached.Reader, maxPrinted))
+	return printed.String(), err
+}
