@@ -22,10 +22,10 @@ linters:
       require-specific: true
   exclusions:
     rules:
-      # A test runs programs and writes files in folders of its own, and wants randomness that repeats.
+      # A test runs programs and writes files in folders of its own, makes up passwords, and wants randomness that repeats.
       - path: _test\.go$
         linters: [gosec]
-        text: "^G(122|204|301|302|304|306|404|702|703):"
+        text: "^G(101|122|204|301|302|304|306|404|702|703):"
 
 formatters:
   enable:

@@ -17,7 +17,7 @@ import (
 // site is a server on the user's machine, which notes what it is asked.
 type site struct {
 	*httptest.Server
-	*http.ServeMux
+	routes *http.ServeMux
 	// address is HOST:PORT.
 	address string
 	mu      sync.Mutex
@@ -27,12 +27,12 @@ type site struct {
 // withSite gives the user a site whose certificate they trust. Its root says hello.
 func (u *user) withSite() (*user, *site) {
 	u.Helper()
-	s := &site{ServeMux: http.NewServeMux()}
+	s := &site{routes: http.NewServeMux()}
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.asked += fmt.Sprintln(r.Method, r.RequestURI, r.Header)
 		s.mu.Unlock()
-		s.ServeMux.ServeHTTP(w, r)
+		s.routes.ServeHTTP(w, r)
 	}))
 	u.Cleanup(s.Close)
 	s.address = s.Listener.Addr().String()
@@ -45,7 +45,7 @@ func (u *user) withSite() (*user, *site) {
 }
 
 func (s *site) serves(pattern, body string) {
-	s.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
+	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
 }
 
 func (s *site) log() string {
@@ -87,7 +87,7 @@ func TestGrantsApplyAtOnceAndOutliveTheSupervisor(t *testing.T) {
 
 	u.forge("resume", name, "--", "bash", "-c", get).exits(0, "hello from outside")
 	u.forge("resume", name, "--allow", "none", "--", "bash", "-c", get).exits(7)
-	u.with("FORGE_ALLOW=" + site.address).agent(post, "--approval", "auto").exits(0, "hello from outside", "every public host")
+	u.with("FORGE_ALLOW="+site.address).agent(post, "--approval", "auto").exits(0, "hello from outside", "every public host")
 	u.agent(viaDoor+site.URL, "--approval", "auto").exits(56, "403", "--allow "+site.address)
 }
 
