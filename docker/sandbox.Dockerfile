@@ -2,6 +2,14 @@
 ARG PARENT
 FROM ${PARENT}
 COPY forge-guest /usr/local/bin/forge-guest
-RUN ln -sf forge-guest /usr/local/bin/gh
+# Only the home folder can be written to, so that is where tools install, whatever the image says.
+ENV GOPATH=/home/agent/.go CARGO_HOME=/home/agent/.cargo NPM_CONFIG_PREFIX=/home/agent/.local PIP_BREAK_SYSTEM_PACKAGES=1 \
+    PATH=/opt/forge/bin:${PATH}:/home/agent/.local/bin:/home/agent/.go/bin:/home/agent/.cargo/bin
+# A login shell resets PATH, and some agents run every command in one.
+RUN set -eu; \
+    mkdir -p /opt/forge/bin /etc/profile.d; \
+    ln -sf /usr/local/bin/forge-guest /opt/forge/bin/gh; \
+    bash -c 'printf "export PATH=%q\n" "$PATH"' > /etc/profile.d/00-forge-path.sh
+HEALTHCHECK NONE
 USER 1000:1000
 WORKDIR /home/agent

@@ -58,7 +58,7 @@ func TestEachBadStartGetsOneMessageAndLeavesNothing(t *testing.T) {
 		{u.with(fmt.Sprintf("OLLAMA_HOST=127.0.0.1:%d", closed)), "Ollama does not answer", "ollama serve"},
 		{u.with("OLLAMA_HOST=" + useless.URL()), "none of Ollama's models", "ollama pull"},
 		{u.with("FORGE_AGENT_MODEL=absent"), "no model called absent", "ollama pull absent"},
-		{u.with("FORGE_AGENT=nobody"), "no agent called", "claude, shell"},
+		{u.with("FORGE_AGENT=nobody"), "no agent called", "claude, codex"},
 		{u.with(fmt.Sprintf("FORGE_BASE_IMAGE=127.0.0.1:%d/base", closed)), "cannot pull", "FORGE_BASE_IMAGE"},
 		{u.with("FORGE_BASE_IMAGE=" + noShell), "cannot build", "HTTPS_PROXY"},
 	} {

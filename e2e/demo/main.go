@@ -49,7 +49,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	d.env = append(d.env, "FORGE_HOME="+filepath.Join(d.dir, "home"), "GH_CONFIG_DIR="+filepath.Join(d.dir, "gh"), "FORGE_AGENT=claude", "PAGER=cat")
+	d.env = append(d.env, "FORGE_HOME="+filepath.Join(d.dir, "home"), "GH_CONFIG_DIR="+filepath.Join(d.dir, "gh"), "FORGE_AGENT=claude", "FORGE_TOOLCHAIN=none", "PAGER=cat")
 	if err := d.makeClone(root); err != nil {
 		return err
 	}

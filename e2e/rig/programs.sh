@@ -22,6 +22,30 @@ provide_chromium() {
 	publish E2E_CHROMIUM "$path"
 }
 
+# The sandbox's gh is compared with this version's help. An older one lacks some of its flags, so one on PATH is the last choice.
+provide_gh() {
+	local path
+	if ! path=$(first_program "${E2E_GH:-}"); then
+		if [[ -e $state/gh/.complete ]] || have micromamba; then
+			path=$state/gh/bin/gh
+			install_conda "$state/gh" 'gh=2.102'
+		else
+			path=$(first_program gh) ||
+				fail "the tests need GitHub's CLI" "Install gh 2.102 or later, or micromamba, or set E2E_GH to the path of a gh binary."
+		fi
+	fi
+	publish E2E_GH "$path"
+}
+
+# The tests run forge with no module proxy, so the Go that it puts in a sandbox must be in the module cache.
+provide_go_release() {
+	local release arch
+	release=$(sed -n 's/^const GoVersion = "\(.*\)"$/\1/p' "$rig/../../pkg/internal/toolchain/toolchain.go")
+	arch=$(docker version --format '{{.Server.Arch}}')
+	(cd / && go mod download "golang.org/toolchain@v0.0.1-go$release.linux-$arch") ||
+		fail "could not download Go $release" "Check \`go env GOPROXY GOSUMDB\`."
+}
+
 find_chromium() {
 	first_program "${E2E_CHROMIUM:-}" chromium chromium-browser google-chrome google-chrome-stable \
 		'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' \

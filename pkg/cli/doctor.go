@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/internal/agent"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/git"
 	"forge/pkg/internal/github"
@@ -29,7 +30,7 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 		return err
 	}
 	a.console.Progress("checking")
-	checks := slices.Concat([]control.Check{checkGit(ctx)}, checkModel(ctx, s), []control.Check{checkGitHub(ctx, s)}, checkEngine(ctx, s))
+	checks := slices.Concat([]control.Check{checkGit(ctx)}, checkModel(ctx, s), []control.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -103,11 +104,27 @@ func checkGitHub(ctx context.Context, s *setting) control.Check {
 	return control.Check{Name: "gh", State: control.Pass, Detail: "logged in to " + host + " as " + client.Login()}
 }
 
-func checkEngine(ctx context.Context, s *setting) []control.Check {
+// checkSandbox builds what a session here would use.
+func (a *app) checkSandbox(ctx context.Context, s *setting) []control.Check {
+	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
+	checkup := control.Checkup{Agent: program.Install, Limits: limitsOf(s.config.Settings)}
+	if err == nil {
+		checkup.Toolchain, err = a.chooseToolchain(ctx, s, false)
+	}
+	if err != nil {
+		return []control.Check{control.Failed("agent", control.Fail, err)}
+	}
+	return append([]control.Check{
+		{Name: "agent", State: control.Pass, Detail: strings.TrimSpace(program.Name + " " + program.Package)},
+		{Name: "toolchain", State: control.Pass, Detail: checkup.Toolchain.String()},
+	}, checkEngine(ctx, s, checkup)...)
+}
+
+func checkEngine(ctx context.Context, s *setting, checkup control.Checkup) []control.Check {
 	_, err := sandbox.Find(os.Getenv, sandbox.UsualSockets(os.Getenv))
 	var checks []control.Check
 	if err == nil {
-		checks, err = control.Call(ctx, s.link, control.Doctor, control.Checkup{Agent: s.config.Agent, Limits: limitsOf(s.config.Settings)})
+		checks, err = control.Call(ctx, s.link, control.Doctor, checkup)
 	}
 	if err != nil {
 		return []control.Check{control.Failed("engine", control.Fail, err)}

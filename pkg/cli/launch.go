@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,7 +35,10 @@ type launchFlags struct {
 // settingFlags maps each flag that overrides a setting to its key.
 func settingFlags() [][3]string {
 	return [][3]string{
-		{"agent", "FORGE_AGENT", "the agent: claude (default) or shell"},
+		{"agent", "FORGE_AGENT", "the agent: claude (default), codex, opencode, aider, shell, or one of your own"},
+		{"image", "FORGE_AGENT_IMAGE", "put the agent on this image, in place of a detected toolchain"},
+		{"toolchain", "FORGE_TOOLCHAIN", "auto (default), none, or some of node,python,rust,go"},
+		{"bring", "FORGE_BRING", "your own files for the agent: all, none (default), or some of instructions,commands,skills"},
 		{"model", "FORGE_AGENT_MODEL", "a local model (default: an installed one that has tools)"},
 		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit (default 4g)"},
 		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in cores"},
@@ -79,15 +83,17 @@ func limitsOf(settings config.Settings) sandbox.Limits {
 	return sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs}
 }
 
-func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (control.Launch, error) {
+func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch, error) {
+	settings := s.config.Settings
 	launch := control.Launch{
 		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
 		Limits: limitsOf(settings), Window: settings.Window, Plan: f.plan, CanAsk: a.console.Interactive(),
 	}
-	program, err := agent.Find(launch.Agent)
+	program, err := agent.Find(s.link.Paths.Config, launch.Agent)
 	if err != nil {
 		return launch, err
 	}
+	launch.Program = program
 	if !program.NeedsModel && !f.cmd.Flags().Changed("model") {
 		launch.Model = "" // The usual agent's model must not make a shell wait for Ollama.
 	}
@@ -96,21 +102,42 @@ func (a *app) launch(f *launchFlags, settings config.Settings, args []string) (c
 			return launch, err
 		}
 	}
+	if err := checkServer(launch); err != nil {
+		return launch, err
+	}
 	switch {
 	case f.cmd.Flags().Changed("prompt"):
 		launch.Task, err = a.readTask(f.task)
 		launch.Piped = f.task != "-" && !f.detached && isPiped(a.console.In)
-	case f.detached && (program.NeedsTerminal || len(args) == 0):
+	case f.detached && (program.NeedsModel || len(args) == 0):
 		launch.Terminal = terminal.Assume(a.console)
 	case !f.detached:
 		launch.Terminal = terminal.Describe(a.console)
 	}
-	if err == nil && program.NeedsTerminal && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
+	if err == nil && program.NeedsModel && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
 		err = usageError(launch.Agent+" needs a terminal, and there is none", "Give it a task with -p, or start it with -d and attach later.")
 	}
 	launch.Budget = budget.Defaults(f.detached || launch.Terminal == nil)
 	maps.Copy(launch.Budget, settings.Budget)
+	if err == nil {
+		err = a.bringOwn(&launch, settings.Bring)
+	}
 	return launch, err
+}
+
+// checkServer refuses a model server that the agent cannot speak to.
+func checkServer(launch control.Launch) error {
+	program, atAnthropic := launch.Program, launch.Anthropic != nil
+	switch {
+	case !program.NeedsModel:
+	case atAnthropic && !slices.Contains(program.Models, agent.Anthropic):
+		return usageError(launch.Agent+" cannot speak to Anthropic's API", "Use a local model, with --claude=false, or another --agent.")
+	case !atAnthropic && !slices.Contains(program.Models, agent.Ollama):
+		return usageError(launch.Agent+" cannot speak to Ollama", "Add --claude.")
+	case atAnthropic && !program.PicksModel && !anthropic.IsModelID(launch.Model):
+		return usageError(launch.Agent+" needs a model's full name with --claude", "Give one that begins with claude- to --model.")
+	}
+	return nil
 }
 
 func useAnthropic(launch *control.Launch, settings config.Settings, modelChosen bool) error {

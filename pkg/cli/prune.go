@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/internal/agent"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/supervisor"
 )
@@ -29,6 +30,13 @@ func (a *app) prune(ctx context.Context, pruning control.Pruning, asJSON bool) e
 	s, err := a.locate(ctx, needs{engine: true})
 	var leftovers []control.Leftover
 	if err == nil && supervisor.HasState(s.link.Paths) {
+		for _, name := range agent.Names(s.link.Paths.Config) {
+			program, err := agent.Find(s.link.Paths.Config, name)
+			if err != nil {
+				return err
+			}
+			pruning.Agents = append(pruning.Agents, program.Install)
+		}
 		leftovers, err = control.Call(ctx, s.link, control.Prune, pruning)
 	}
 	switch {

@@ -39,15 +39,19 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if err != nil {
 		return err
 	}
-	// The session's own repository gives the settings, and its agent, model, memory and CPUs give way to flags alone.
+	// The session's own repository gives the settings, and its agent, model, toolchain, memory and CPUs give way to flags alone.
 	if _, err := workspace.Open(ctx, session.Path); err == nil {
 		a.repoDir = session.Path
 	}
-	own := []config.Entry{{Key: "FORGE_AGENT", Value: session.Agent, Source: "the session"}, {Key: "FORGE_AGENT_MODEL", Value: session.Model, Source: "the session"}}
+	own := []config.Entry{
+		{Key: "FORGE_AGENT", Value: session.Agent, Source: "the session"},
+		{Key: "FORGE_BRING", Value: session.Bring, Source: "the session"},
+		{Key: "FORGE_AGENT_MODEL", Value: session.Model, Source: "the session"},
+	}
 	if !flags.cmd.Flags().Changed("claude") && !flags.cmd.Flags().Changed("passthrough") {
 		flags.claude = session.Server.Anthropic
 	} else if flags.claude != session.Server.Anthropic {
-		own, session.Model = own[:1], ""
+		own, session.Model = own[:2], ""
 	}
 	if !flags.cmd.Flags().Changed("plan") {
 		flags.plan = session.Plan
@@ -55,11 +59,16 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if s, err = a.locate(ctx, needs{engine: true}, append(flags.entries(), own...)...); err != nil {
 		return err
 	}
-	launch, err := a.launch(flags, s.config.Settings, args)
+	launch, err := a.launch(flags, s, args)
 	if err != nil {
 		return err
 	}
 	if err := a.openEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
+		return err
+	}
+	if session.Toolchain != nil && !flags.cmd.Flags().Changed("image") && !flags.cmd.Flags().Changed("toolchain") {
+		launch.Toolchain = *session.Toolchain
+	} else if launch.Toolchain, err = a.chooseToolchain(ctx, s, true); err != nil {
 		return err
 	}
 	if launch.Model == "" && launch.Agent == session.Agent {

@@ -69,11 +69,14 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	if err != nil {
 		return err
 	}
-	launch, err := a.launch(options.launchFlags, s.config.Settings, args)
+	launch, err := a.launch(options.launchFlags, s, args)
 	if err != nil {
 		return err
 	}
 	if err := a.openEgress(ctx, s, &options.egress, s.config.Egress, &launch); err != nil {
+		return err
+	}
+	if launch.Toolchain, err = a.chooseToolchain(ctx, s, true); err != nil {
 		return err
 	}
 	snapshot, err := a.snapshot(ctx, s, options.Options)

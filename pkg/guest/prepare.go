@@ -26,13 +26,16 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 func furnish(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None, error) {
 	for _, file := range files {
 		path := filepath.Join(guestapi.Home, file.Path)
-		if _, err := os.Lstat(path); err == nil {
-			continue
+		mode := os.FileMode(0o644)
+		if file.Executable {
+			mode = 0o755
 		}
+		// An earlier run's file may name another model, and its agent may have left a link here.
+		_ = os.Remove(path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
 			return wire.None{}, err
 		}
-		if err := os.WriteFile(path, []byte(file.Content), 0o644); err != nil { //nolint:gosec // the usual mode in a home folder
+		if err := os.WriteFile(path, []byte(file.Content), mode); err != nil {
 			return wire.None{}, err
 		}
 	}

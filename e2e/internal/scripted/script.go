@@ -3,43 +3,64 @@ package scripted
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
+	"net/http"
 	"slices"
 
-	"github.com/ollama/ollama/anthropic"
 	"github.com/ollama/ollama/api"
 )
 
 const (
-	bashTool = "Bash"
+	bytesPerToken = 4
 	// defaultText answers whatever the script does not.
 	defaultText = "Done."
 )
 
-// Step is one reply: a call of the Bash tool or, when Bash is empty, the final text.
+// Step is one reply: a call of the agent's shell tool or, when Bash is empty, the final text.
 type Step struct {
 	Bash string
 	Text string // with Bash, what the model says before the call
 }
 
-// step picks the reply from the conversation alone: each tool result in it is one step done.
-func (s *Server) step(tools []anthropic.Tool, done int) Step {
-	// Side requests, such as for a title, offer no tools and must not run the script.
-	offersBash := slices.ContainsFunc(tools, func(t anthropic.Tool) bool { return t.Name == bashTool })
-	if !offersBash || done >= len(s.script) {
-		return Step{}
-	}
-	return s.script[done]
+// shellTools maps the shell tool of Claude Code, Codex and OpenCode to the argument that holds its command.
+func shellTools() map[string]string {
+	return map[string]string{"Bash": "command", "exec_command": "cmd", "bash": "command"}
 }
 
-func (s Step) message() api.Message {
+// answer picks the reply from the conversation alone: each tool result in it is one step done. An error comes with its status.
+func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatResponse, int, error) {
+	m, err := s.find(chat.Model)
+	if err != nil {
+		return api.ChatResponse{}, http.StatusNotFound, err
+	}
+	if len(chat.Tools) > 0 && !m.Tools {
+		return api.ChatResponse{}, http.StatusBadRequest, errors.New(m.taggedName() + " does not support tools")
+	}
+	s.load(m)
+	results := resultsIn(chat.Messages)
+	s.keepResults(results)
+
+	var step Step
+	var tool string
+	// Side requests, such as for a title, offer no tools and must not run the script.
+	if i := slices.IndexFunc(chat.Tools, func(t api.Tool) bool { return shellTools()[t.Function.Name] != "" }); i >= 0 && len(results) < len(s.script) {
+		step, tool = s.script[len(results)], chat.Tools[i].Function.Name
+	}
+	return api.ChatResponse{
+		Model: chat.Model, Message: step.message(tool), Done: true, DoneReason: "stop",
+		Metrics: api.Metrics{PromptEvalCount: max(1, promptTokens), EvalCount: 1 + len(step.Bash+step.Text)/bytesPerToken},
+	}, http.StatusOK, nil
+}
+
+func (s Step) message(tool string) api.Message {
 	if s.Bash == "" {
 		return api.Message{Role: "assistant", Content: cmp.Or(s.Text, defaultText)}
 	}
 	arguments := api.NewToolCallFunctionArguments()
-	arguments.Set("command", s.Bash)
+	arguments.Set(shellTools()[tool], s.Bash)
 	return api.Message{Role: "assistant", Content: s.Text, ToolCalls: []api.ToolCall{{
 		// Random, so that the results of two sessions are told apart.
 		ID:       "call_" + rand.Text(),
-		Function: api.ToolCallFunction{Name: bashTool, Arguments: arguments},
+		Function: api.ToolCallFunction{Name: tool, Arguments: arguments},
 	}}}
 }

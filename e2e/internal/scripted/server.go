@@ -78,6 +78,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST /api/show", s.show)
 	mux.HandleFunc("POST /api/generate", s.generate)
 	mux.HandleFunc("POST /v1/messages", s.messages)
+	mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	mux.HandleFunc("POST /v1/responses", s.responses)
 	mux.HandleFunc("/", http.NotFound)
 	return mux
 }

@@ -44,6 +44,7 @@ type Settings struct {
 	GitHubToken string
 
 	Egress grant.Policy
+	Contents
 
 	TerminalPassthrough bool
 }
@@ -74,13 +75,12 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word)},
 		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word)},
 		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean)},
-	}, slices.Concat(s.budgetKeys(), s.egressKeys())...)
+	}, slices.Concat(s.budgetKeys(), s.egressKeys(), s.contentKeys())...)
 }
 
 // reserved names settings of features that are on the roadmap. Setting one must not pass in silence.
 func reserved() []string {
 	return []string{
-		"FORGE_AGENT_IMAGE",
 		"FORGE_FORGEJO_URL", "FORGE_FORGEJO_TOKEN", "FORGE_SERVER", "FORGE_RUNTIME", "FORGE_CHECK",
 	}
 }

@@ -4,6 +4,7 @@ package control
 import (
 	"time"
 
+	"forge/pkg/internal/agent"
 	"forge/pkg/internal/budget"
 	"forge/pkg/internal/gitea"
 	"forge/pkg/internal/gitwire"
@@ -14,6 +15,7 @@ import (
 	"forge/pkg/internal/relay"
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/store"
+	"forge/pkg/internal/toolchain"
 	"forge/pkg/internal/wire"
 )
 
@@ -56,6 +58,12 @@ const EveryStart = "(starting)"
 
 // Launch says how to run an agent.
 type Launch struct {
+	// Program is the definition of Agent. Own holds the user's files of the kinds that Bring lists.
+	Program   agent.Agent      `json:"program"`
+	Own       []guestapi.File  `json:"own"`
+	Bring     string           `json:"bring"`
+	Toolchain toolchain.Choice `json:"toolchain"`
+
 	keyring.Keyring
 	Egress    grant.Policy `json:"egress"`
 	Agent     string       `json:"agent"`
@@ -165,6 +173,8 @@ type Pruning struct {
 	// Apply is false for a dry run. Unpromoted allows work that GitHub does not have to go too.
 	Apply      bool `json:"apply"`
 	Unpromoted bool `json:"unpromoted"`
+	// Agents are those whose images are still wanted.
+	Agents []agent.Install `json:"agents"`
 }
 
 // Leftover is a session or an image that Prune has looked at.

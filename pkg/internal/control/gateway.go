@@ -1,8 +1,10 @@
 package control
 
 import (
+	"forge/pkg/internal/agent"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/toolchain"
 	"forge/pkg/internal/wire"
 )
 
@@ -21,8 +23,9 @@ type Reading struct {
 
 // Checkup is the sandbox that the user's settings would start.
 type Checkup struct {
-	Agent  string         `json:"agent"`
-	Limits sandbox.Limits `json:"limits"`
+	Agent     agent.Install    `json:"install"`
+	Toolchain toolchain.Choice `json:"toolchain"`
+	Limits    sandbox.Limits   `json:"limits"`
 }
 
 // The states of a check.

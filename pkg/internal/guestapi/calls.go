@@ -38,7 +38,7 @@ const (
 	SaveState wire.Op[StateRequest, string] = "save-state"
 	// Restore follows Prepare when a session is resumed.
 	Restore wire.Op[RestoreRequest, wire.None] = "restore"
-	// Furnish writes the files of a Checkout that are missing, when a session is resumed on its old volume.
+	// Furnish writes the files of a Checkout again, when a session is resumed on its old volume.
 	Furnish wire.Op[[]File, wire.None] = "furnish"
 	// Checkpoint pushes what the forge lacks, and leaves the agent at work.
 	Checkpoint wire.Op[SaveRequest, Saved] = "checkpoint"
@@ -65,8 +65,9 @@ type Author struct {
 
 // File is written below Home.
 type File struct {
-	Path    string `json:"path"`
-	Content string `json:"content"`
+	Path       string `json:"path"`
+	Content    string `json:"content"`
+	Executable bool   `json:"executable,omitempty"`
 }
 
 // Size is a terminal's size.

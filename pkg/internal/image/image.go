@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
@@ -12,6 +14,7 @@ import (
 	"forge/pkg/internal/agent"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/toolchain"
 )
 
 // Options are the user's settings that builds need.
@@ -46,41 +49,52 @@ func NewBuilder(engine *sandbox.Engine, cacheDir string) *Builder {
 	return &Builder{engine: engine, cacheDir: cacheDir, turn: semaphore.NewWeighted(1)}
 }
 
-// Sandbox returns the name of the image in which the agent runs.
-func (b *Builder) Sandbox(ctx context.Context, options Options, program agent.Agent, report Reporter) (string, error) {
-	return b.ensure(ctx, options, upstream{options.BaseImage, "FORGE_BASE_IMAGE"}, sandboxRecipes(program), report)
-}
-
-func sandboxRecipes(program agent.Agent) []recipe {
-	recipes := []recipe{{name: "tools", title: "the sandbox's tools", dockerfile: "tools", downloads: true}}
-	if program.Package != "" {
-		recipes = append(recipes, recipe{
-			name: program.Name, title: program.Package, dockerfile: "npm-agent", downloads: true,
-			args: map[string]string{"PACKAGE": program.Package, "PROGRAM": program.Program},
-		})
+// Sandbox returns the names of the images that a sandbox is made of. The agent runs in the last.
+func (b *Builder) Sandbox(ctx context.Context, options Options, install agent.Install, choice toolchain.Choice, report Reporter) ([]string, error) {
+	from := baseOf(options)
+	if choice.Image != "" {
+		from = upstream{choice.Image, "--image"}
 	}
-	return append(recipes, recipe{name: "sandbox-" + program.Name, title: "the sandbox", dockerfile: "sandbox", guest: true})
+	return b.ensure(ctx, options, from, sandboxRecipes(install, choice), report)
 }
 
 // Forge returns the name of the bundled forge's image.
 func (b *Builder) Forge(ctx context.Context, options Options, report Reporter) (string, error) {
-	return b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
+	tags, err := b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
+	if err != nil {
+		return "", err
+	}
+	return tags[0], nil
 }
 
 func forgeRecipes() []recipe {
 	return []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini"}, guest: true}}
 }
 
-// Current returns the name of every image that this version would use, whether it is built or not.
-func (b *Builder) Current(ctx context.Context, options Options) ([]string, error) {
+// Current returns the name of every image that this version would build on the base image for one of installs, whether it is built or not.
+func (b *Builder) Current(ctx context.Context, options Options, installs []agent.Install) ([]string, error) {
 	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
 	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
 	current, err := tagChain(forgeID, forgeRecipes())
-	for _, program := range agent.All() {
-		tags, tagErr := tagChain(baseID, sandboxRecipes(program))
-		current, err = append(current, tags...), errors.Join(err, tagErr)
+	for _, install := range installs {
+		for _, choice := range everyChoice() {
+			recipes := sandboxRecipes(install, choice)
+			tags, tagErr := tagChain(baseID, recipes)
+			sources, sourceErr := sourceTags(recipes)
+			current, err = slices.Concat(current, tags, sources), errors.Join(err, tagErr, sourceErr)
+		}
 	}
 	return current, errors.Join(baseErr, forgeErr, err)
+}
+
+func sourceTags(recipes []recipe) (tags []string, err error) {
+	for _, r := range recipes {
+		if r.source != nil {
+			tag, tagErr := r.source.sourceTag()
+			tags, err = append(tags, tag), errors.Join(err, tagErr)
+		}
+	}
+	return tags, err
 }
 
 func tagChain(parentID string, recipes []recipe) (tags []string, err error) {
@@ -98,29 +112,55 @@ type upstream struct {
 	reference, setting string
 }
 
-// ensure builds each recipe on the one before it, and returns the last one's name.
-func (b *Builder) ensure(ctx context.Context, options Options, from upstream, recipes []recipe, report Reporter) (string, error) {
+func baseOf(options Options) upstream { return upstream{options.BaseImage, "FORGE_BASE_IMAGE"} }
+
+// ensure builds each recipe on the one before it, and returns their names.
+func (b *Builder) ensure(ctx context.Context, options Options, from upstream, recipes []recipe, report Reporter) ([]string, error) {
 	parentID, err := b.pull(ctx, from, report)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	tags, err := tagChain(parentID, recipes)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	last := tags[len(tags)-1]
-	if id, err := b.engine.ImageID(ctx, last); id != "" || err != nil {
-		return last, err
-	}
-	parent := from.reference
-	for i, r := range recipes {
-		err := b.once(ctx, tags[i], report, func() error { return b.build(ctx, options, r, parent, tags[i], report) })
-		if err != nil {
-			return "", err
+	built := len(tags)
+	for ; built > 0; built-- {
+		if id, err := b.engine.ImageID(ctx, tags[built-1]); err != nil {
+			return nil, err
+		} else if id != "" {
+			break
 		}
-		parent = tags[i]
 	}
-	return last, nil
+	parents := slices.Concat([]string{from.reference}, tags)
+	for i := built; i < len(recipes); i++ {
+		if err := b.ensureSource(ctx, options, recipes[i].source, report); err != nil {
+			return nil, err
+		}
+		if err := b.once(ctx, tags[i], report, func() error { return b.build(ctx, options, recipes[i], parents[i], tags[i], report) }); err != nil {
+			return nil, err
+		}
+	}
+	return tags, nil
+}
+
+// ensureSource downloads an agent on the base image, so that no other image has a say in what it is.
+func (b *Builder) ensureSource(ctx context.Context, options Options, source *recipe, report Reporter) error {
+	if source == nil {
+		return nil
+	}
+	tag, err := source.sourceTag()
+	if err != nil {
+		return err
+	}
+	if id, err := b.engine.ImageID(ctx, tag); id != "" || err != nil {
+		return err
+	}
+	installer, err := b.ensure(ctx, options, baseOf(options), []recipe{toolsRecipe(), stepRecipe(toolchain.Node, "Node")}, report)
+	if err != nil {
+		return err
+	}
+	return b.once(ctx, tag, report, func() error { return b.build(ctx, options, *source, installer[1], tag, report) })
 }
 
 func (b *Builder) pull(ctx context.Context, from upstream, report Reporter) (string, error) {
@@ -161,24 +201,36 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 			return err
 		}
 	}
-	if r.downloads {
+	remedy := "Check the engine's free disk."
+	if r.downloads() {
+		remedy = "If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
 		if extra["extra-ca.pem"], err = certificates(options.CAFiles); err != nil {
 			return err
 		}
 	}
-	request, err := r.request(tag, parent, options, extra)
+	request, err := r.request(tag, parent, options)
 	if err != nil {
 		return err
 	}
 	report.Notice("building the image for " + r.title + " (once)")
+	var goZip string
+	if r.goRelease != "" {
+		report.Progress("downloading " + r.title)
+		if goZip, err = downloadGo(ctx, options.Go, r.goRelease, b.engine.Arch()); err != nil {
+			return err
+		}
+	}
+	archive, w := io.Pipe()
+	defer func() { _ = archive.Close() }()
+	go func() { w.CloseWithError(r.writeContext(w, extra, goZip)) }()
+	request.Context = archive
 	var output []string
 	err = b.engine.Build(ctx, request, func(line string) {
 		output = append(output[max(0, len(output)-7):], line)
 		report.Progress(line)
 	})
 	if err != nil {
-		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")),
-			"If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host.")
+		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"bytes"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -30,7 +31,7 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 	if !regexp.MustCompile(`^localhost/forge/a:[0-9a-f]{16}$`).MatchString(tag) {
 		t.Errorf("got %s", tag)
 	}
-	if got := tagOf(t, recipe{name: "a", dockerfile: "tools", title: "other words", downloads: true}, "parent"); got != tag {
+	if got := tagOf(t, recipe{name: "a", dockerfile: "tools", title: "other words"}, "parent"); got != tag {
 		t.Errorf("the same content has the tags %s and %s", tag, got)
 	}
 	seen := []string{tag, tagOf(t, base, "another parent")}
@@ -38,6 +39,12 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 		{name: "a", dockerfile: "sandbox"},
 		{name: "a", dockerfile: "tools", files: []string{"app.ini"}},
 		{name: "a", dockerfile: "tools", guest: true},
+		{name: "a", dockerfile: "tools", step: "node"},
+		{name: "a", dockerfile: "tools", script: "one"},
+		{name: "a", dockerfile: "tools", script: "two"},
+		{name: "a", dockerfile: "tools", goRelease: "1.30.1"},
+		{name: "a", dockerfile: "tools", source: &recipe{dockerfile: "step", script: "one"}},
+		{name: "a", dockerfile: "tools", source: &recipe{dockerfile: "step", script: "two"}},
 		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1", "B": "2"}},
 		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1 B:2"}},
 	} {
@@ -52,14 +59,21 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 }
 
 func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
-	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}}
+	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}, script: "true"}
 	options := Options{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
-	build, err := r.request("tag", "parent", options, map[string][]byte{"forge-guest": []byte("program")})
+	build, err := r.request("tag", "parent", options)
 	if err != nil || build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
 		t.Fatalf("got %+v, %v", build, err)
 	}
+	if sealed, err := (recipe{dockerfile: "sandbox"}).request("tag", "parent", options); err != nil || sealed.Network != "none" || len(sealed.Args) != 1 {
+		t.Errorf("a build that downloads nothing got %+v, %v", sealed, err)
+	}
+	var context bytes.Buffer
+	if err := r.writeContext(&context, map[string][]byte{"forge-guest": []byte("program")}, ""); err != nil {
+		t.Fatal(err)
+	}
 	var names []string
-	for archive := tar.NewReader(build.Context); ; {
+	for archive := tar.NewReader(&context); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -69,7 +83,7 @@ func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
 		}
 		names = append(names, header.Name)
 	}
-	if !slices.Equal(names, []string{"Dockerfile", "app.ini", "forge-guest"}) {
+	if !slices.Equal(names, []string{"Dockerfile", "app.ini", "forge-guest", "online.sh", "step.sh"}) {
 		t.Errorf("got %q", names)
 	}
 }

@@ -21,6 +21,9 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 	})
 	s.noteStart(p)
 	record, started := s.snapshot(), false
+	if p.Task != nil {
+		p.Task = new(p.program.SpellOut(*p.Task, p.place(record), p.Own))
+	}
 	process := p.program.Process(p.Task, args, p.Piped)
 	process.Dir, process.Env, process.Terminal, process.Detached = record.Dir, record.Env, p.Terminal, p.Detached
 	if p.Detached && p.Terminal == nil {

@@ -24,23 +24,24 @@ type plan struct {
 	control.Launch
 	program agent.Agent
 	image   string
+	layers  []string
 	server  store.ModelServer
 }
 
 // preflight finds what can be wrong before anything of the session exists. The quick checks come first.
 func (m *Manager) preflight(ctx context.Context, caller Caller, images image.Options, launch control.Launch) (p plan, err error) {
-	p.Launch = launch
-	if p.program, err = agent.Find(launch.Agent); err != nil {
-		return p, err
-	}
+	p.Launch, p.program = launch, launch.Program
 	if err := m.chooseModel(ctx, caller, &p); err != nil {
 		return p, err
 	}
 	if err := m.ReadyForge(ctx, caller, images); err != nil {
 		return p, err
 	}
-	p.image, err = m.Images.Sandbox(ctx, images, p.program, caller)
-	return p, err
+	if p.layers, err = m.Images.Sandbox(ctx, images, p.program.Install, p.Toolchain, caller); err != nil {
+		return p, err
+	}
+	p.image = p.layers[len(p.layers)-1]
+	return p, nil
 }
 
 // ReadyForge makes sure of the forge's image. The forge itself starts when it is first used.
@@ -62,6 +63,7 @@ func (p plan) describe(record *store.Session) {
 	describeEgress(record, p)
 	record.Runs = withOnce(record.Runs, run)
 	record.Image, record.Limits, record.OnTerminal, record.Extras = p.image, p.Limits, p.Terminal != nil, p.Extras
+	record.Toolchain, record.Bring, record.Layers = &p.Toolchain, p.Bring, p.layers
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.program.State))))
 }
 
@@ -155,13 +157,16 @@ func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reade
 	return nil
 }
 
+func (p plan) place(record store.Session) agent.Place {
+	return agent.Place{
+		Session: record.Name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan,
+		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
+	}
+}
+
 // setUp notes the agent's environment, and returns the files of its home folder.
 func (s *live) setUp(p plan) ([]guestapi.File, error) {
-	record := s.snapshot()
-	env, files, err := p.program.SetUp(agent.Place{
-		Session: s.name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan,
-		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
-	})
+	env, files, err := p.program.SetUp(p.place(s.snapshot()), p.Own)
 	s.remember(func(record *store.Session) { record.Env = append(egressEnv(), env...) })
 	return files, err
 }

@@ -9,6 +9,7 @@ import (
 	"forge/pkg/internal/grant"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/toolchain"
 )
 
 // State is where a session stands.
@@ -88,6 +89,11 @@ type Session struct {
 	Streams   guestapi.Streams `json:"streams"`
 	// OnTerminal says that the agent has a pseudo-terminal.
 	OnTerminal bool `json:"onTerminal"`
+
+	// Toolchain and Bring are what a resume starts from. Layers are the images that Image is made of.
+	Toolchain *toolchain.Choice `json:"toolchain"`
+	Bring     string            `json:"bring"`
+	Layers    []string          `json:"layers"`
 
 	Workspace Workspace `json:"workspace"`
 	// Pushed lists the session's branches that were in the forge when it ended.

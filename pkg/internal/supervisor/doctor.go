@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/internal/agent"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/problem"
 )
@@ -14,17 +13,15 @@ func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control
 		engine.State, engine.Detail = control.Warn, c.engine.Endpoint.Host+", not rootless"
 		engine.Remedy = "The agent is never root. On Linux, a rootless engine also limits what a flaw in the engine could do."
 	}
-	var image string
-	program, err := agent.Find(checkup.Agent)
+	var layers []string
+	err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images)
 	if err == nil {
-		err = c.sessions.ReadyForge(ctx, c.caller, c.from.Images)
-	}
-	if err == nil {
-		image, err = c.sessions.Images.Sandbox(ctx, c.from.Images, program, c.caller)
+		layers, err = c.sessions.Images.Sandbox(ctx, c.from.Images, checkup.Agent, checkup.Toolchain, c.caller)
 	}
 	if err != nil {
 		return []control.Check{engine, control.Failed("images", control.Fail, err)}, nil
 	}
+	image := layers[len(layers)-1]
 	c.caller.Progress("starting the forge")
 	forge := control.Check{Name: "forge", State: control.Pass, Detail: "it runs, and knows its accounts"}
 	if err := c.forge.Check(ctx); err != nil {

@@ -16,14 +16,15 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 	if err != nil {
 		return nil, err
 	}
-	needed, err := c.sessions.Images.Current(ctx, c.from.Images)
+	needed, err := c.sessions.Images.Current(ctx, c.from.Images, pruning.Agents)
 	if err != nil {
 		return nil, err
 	}
 	var leftovers []control.Leftover
 	for _, record := range records {
-		if record.Workspace != store.Removed {
-			needed = append(needed, record.Image)
+		// Only a session shows that an image of the user's choice is still wanted.
+		if record.Workspace != store.Removed || record.EndedAt.After(pruning.Before) {
+			needed = append(append(needed, record.Image), record.Layers...)
 		}
 		if record.State != store.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
 			c.caller.Progress("looking at " + record.Name)

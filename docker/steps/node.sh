@@ -1,0 +1,2 @@
+have npm || install_debian nodejs npm
+npm --version

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"forge/pkg/internal/bring"
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/control"
+	"forge/pkg/internal/toolchain"
+)
+
+// chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.
+func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (choice toolchain.Choice, err error) {
+	wanted := s.config.Contents
+	if s.repo != nil {
+		choice = toolchain.Detect(s.repo.Root)
+		if wanted.Image == "" && wanted.Toolchains == nil {
+			wanted.Image, err = a.offerDevContainer(ctx, s, mayAsk)
+		}
+	}
+	if wanted.Image != "" && wanted.Image != config.None {
+		choice.Image, choice.Names = wanted.Image, nil
+	}
+	if wanted.Toolchains != nil {
+		choice.Names = wanted.Toolchains
+	}
+	return choice, err
+}
+
+// offerDevContainer returns the image that the repository names, if the user accepts that very one.
+func (a *app) offerDevContainer(ctx context.Context, s *setting, mayAsk bool) (string, error) {
+	const key = "FORGE_DEVCONTAINER"
+	if s.config.DevContainer == config.None {
+		return "", nil
+	}
+	file, image, err := toolchain.DevContainer(s.repo.Root)
+	switch {
+	case file == "":
+		return "", nil
+	case err != nil:
+		a.console.Notice(fmt.Sprintf("%s is ignored: %v. `forge config set --local %s none` ends this notice", file, err, key))
+		return "", nil
+	case image == s.config.DevContainer:
+		a.console.Notice(fmt.Sprintf("using the image %s from %s; the rest of that file is ignored", image, file))
+		return image, nil
+	case !mayAsk || !a.console.Interactive():
+		a.console.Notice(fmt.Sprintf("%s names the image %s, which is not used unasked. `forge config set --local %s %s` accepts it", file, image, key, image))
+		return "", nil
+	}
+	a.console.Notice(fmt.Sprintf("%s names the image %s. To add the agent, forge would run that image's code as root, with a network and your proxy settings. "+
+		"The rest of the file is ignored", file, image))
+	accepted, err := a.console.Confirm(ctx, "Use this image?")
+	if err != nil {
+		return "", err
+	}
+	if !accepted {
+		image = config.None
+	}
+	if err := config.Store(s.link.Paths.RepositoryFile(s.repo.Slug), key, image); err != nil {
+		return "", err
+	}
+	a.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
+	return image, nil
+}
+
+// bringOwn gives a launch the user's own instructions, commands and skills, as far as they have asked for them.
+func (a *app) bringOwn(launch *control.Launch, kinds []string) error {
+	launch.Bring = cmp.Or(strings.Join(kinds, ","), config.None)
+	if len(kinds) == 0 || !launch.Program.NeedsModel {
+		return nil
+	}
+	haul, err := bring.Gather(launch.Program, kinds, os.Getenv)
+	if err != nil {
+		return err
+	}
+	const shown = 10
+	for _, left := range haul.Left[:min(len(haul.Left), shown)] {
+		a.console.Notice("left behind " + left)
+	}
+	if more := len(haul.Left) - shown; more > 0 {
+		a.console.Notice(fmt.Sprintf("left behind %d more", more))
+	}
+	a.console.Notice(fmt.Sprintf("bringing your own %s for %s (files: %d)", strings.Join(kinds, ", "), launch.Agent, len(haul.Files)))
+	launch.Own = haul.Files
+	return nil
+}

@@ -1,0 +1,97 @@
+package bring
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/inspect"
+)
+
+// fileRule says why a file of this name and mode stays behind, or nil if it may come.
+type fileRule func(name string, mode fs.FileMode) error
+
+func isMarkdown(name string, _ fs.FileMode) error {
+	if !strings.EqualFold(filepath.Ext(name), ".md") {
+		return errors.New("it is not Markdown")
+	}
+	return nil
+}
+
+var (
+	secretName = regexp.MustCompile(`(?i)credential|secret|passw|(^|[^a-z])(tokens?|keys?|env|id)([^a-z]|$)`)
+	// The scanner's rules go by a token's shape, and a password has none.
+	keyOrPassword = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY|://[^\s/:@]+:[^\s/@$<{*]{6,}@`)
+)
+
+// isProseOrCode goes by a list of what is allowed, because credentials live in data files of every name.
+func isProseOrCode(name string, mode fs.FileMode) error {
+	extension := strings.ToLower(filepath.Ext(name))
+	isCode := slices.Contains([]string{".bash", ".cjs", ".css", ".go", ".html", ".js", ".mjs", ".pl", ".py", ".rb", ".sh", ".ts"}, extension)
+	switch {
+	case extension == ".md":
+	case secretName.MatchString(name):
+		return errors.New("its name is that of a credential")
+	case !isCode && (extension != "" || mode&0o100 == 0):
+		return errors.New("it is neither Markdown nor a script")
+	}
+	return nil
+}
+
+// vet returns a file's content, or why it stays behind.
+func vet(file string, wanted fileRule) (guestapi.File, error) {
+	name := filepath.Base(file)
+	info, err := os.Lstat(file)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		// A skill from elsewhere could aim a link at any file of the user's.
+		if file, err = filepath.EvalSymlinks(file); err != nil || isMarkdown(file, 0) != nil {
+			return guestapi.File{}, errors.New("it is a link, and not to Markdown")
+		}
+		info, err = os.Lstat(file)
+	}
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+		return guestapi.File{}, errors.New("it is not a plain file")
+	case strings.HasPrefix(name, "."):
+		return guestapi.File{}, errors.New("it is hidden")
+	case info.Size() > maxFile:
+		return guestapi.File{}, fmt.Errorf("it is larger than %d KiB", maxFile>>10)
+	}
+	if err := wanted(name, info.Mode()); err != nil {
+		return guestapi.File{}, err
+	}
+	content, err := os.ReadFile(file) // #nosec G304 -- the user asked for it
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	text := strings.ReplaceAll(string(content), "\r\n", "\n")
+	switch {
+	case err != nil:
+		return guestapi.File{}, errors.New("it cannot be read")
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return guestapi.File{}, errors.New("it is not UTF-8 text")
+	}
+	return guestapi.File{Content: text, Executable: info.Mode()&0o100 != 0}, checkSecrets(name, text)
+}
+
+func checkSecrets(name, text string) error {
+	const holds = "line %d seems to hold a secret"
+	if at := keyOrPassword.FindStringIndex(text); at != nil {
+		return fmt.Errorf(holds, 1+strings.Count(text[:at[0]], "\n"))
+	}
+	warnings, err := inspect.ScanText(name, text)
+	if i := slices.IndexFunc(warnings, func(w inspect.Warning) bool { return w.Kind == inspect.Secret }); i >= 0 {
+		return fmt.Errorf(holds, warnings[i].Line)
+	}
+	return err
+}
