@@ -56,6 +56,7 @@ func TestGhWritesAndReadsAsAgentsExpect(t *testing.T) {
 	me := "agent/" + p.running
 	p.transcript(
 		ghStep{"gh pr list; gh pr list --json number", "[]"},
+		ghStep{"git switch -q main; gh pr create -t T -b B", "gh: main is the user's branch, …\nexit 1"},
 		ghStep{"begin my-new_work; gh pr view", `gh: no pull requests found for branch "my-new_work". …` + "\nexit 1"},
 		ghStep{"gh pr create --fill", "gh: my-new_work has no commits that main lacks. …\nexit 1"},
 		ghStep{`mkdir sub; echo a > sub/a.txt; commit $'Add a\n\nWhy a.'; gh pr create -f --dry-run | tail -n +2`, "title:\tAdd a\ndraft:\tfalse\nbase:\tmain\nhead:\tmy-new_work\nbody:\nWhy a."},
@@ -105,7 +106,7 @@ func TestGhWritesAndReadsAsAgentsExpect(t *testing.T) {
 		shows("Showing 1 pull request").shows("ID TITLE BRANCH CREATED AT #1 New title my-new_work").shows("ago").
 		shows("Open • " + me + " opened").shows(`Seen\u001b[2J`).shows(`{ "number": 1 }`).exits(0)
 
-	p.sh("echo mine > README.md; git commit -qam Mine")
+	p.sh("echo mine | tee README.md > mine.txt; git add .; git commit -qm Mine")
 	other := p.started()
 	const notOwn = "forge: a session edits and closes only open items that it created. …\nexit 1"
 	other.transcript(
@@ -114,7 +115,13 @@ func TestGhWritesAndReadsAsAgentsExpect(t *testing.T) {
 		ghStep{"gh pr comment 1 -b Noted; gh pr list -A @me; gh pr view 1 --json title,state,isDraft,comments,mergeable -q '.comments |= map(.body)'",
 			"…/pulls/1#issuecomment-…\n" + `{"comments":["Noted"],"isDraft":false,"mergeable":"CONFLICTING","state":"OPEN","title":"New\ttitle"}`},
 	)
-	p.transcript(ghStep{"git fetch -q; git rebase -q -X theirs origin/main; git push -qf; gh pr diff | cmp - <(git diff origin/main...); gh pr view --json commits -q '.commits | length'", "2"})
+	// For a moment after each of these pushes, the forge still compares the PR with the old base.
+	p.transcript(
+		ghStep{"git fetch -q; git merge -q -X ours origin/main >/dev/null; git push -q; gh pr diff | cmp - <(git diff origin/main...)", ""},
+		ghStep{"git reset -q --hard HEAD~; git push -qf; gh pr diff | cmp - <(git diff origin/main...)", ""},
+		ghStep{"git rebase -q -X theirs origin/main; git push -qf; gh pr view --json changedFiles,commits -q '.commits |= length'", `{"changedFiles":2,"commits":2}`},
+		ghStep{"git switch -q --orphan lone; touch x; commit X; git push -qf origin lone:my-new_work; gh pr diff 1", "forge: this PR shares no history with its base. …\nexit 1"},
+	)
 }
 
 func TestGhShowsReviewsAndChecksThatOnlyOthersCanGive(t *testing.T) {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -57,6 +58,10 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err != nil {
 		return err
 	}
+	if slices.Contains(parts, guestapi.Counts) {
+		// The rest of a PR is worth having, even with old counts.
+		item, _ = repo.AsAgent().Compared(r.Context(), item)
+	}
 	described, err := g.describe(repo, item)
 	if err != nil {
 		return err
@@ -89,7 +94,7 @@ func namedParts(r *http.Request) (parts []guestapi.Part, err error) {
 		return []guestapi.Part{guestapi.Remarks}, nil // An older guest expects them.
 	}
 	for name := range strings.FieldsFuncSeq(r.URL.Query().Get("with"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains([]guestapi.Part{guestapi.Remarks, guestapi.Checks, guestapi.Commits}, guestapi.Part(name)) {
+		if !slices.Contains([]guestapi.Part{guestapi.Remarks, guestapi.Checks, guestapi.Commits, guestapi.Counts}, guestapi.Part(name)) {
 			return nil, malformed(fmt.Sprintf("%.100q is no part of an item", name), "Use `gh`.")
 		}
 		parts = append(parts, guestapi.Part(name))
@@ -105,6 +110,11 @@ func (g *Gateway) diff(format string) forgeHandler {
 		}
 		if item.Kind != guestapi.PullRequest {
 			return malformed("only a PR has a diff", "See `gh pr list`.")
+		}
+		if _, err := repo.AsAgent().Compared(r.Context(), item); errors.Is(err, gitea.ErrUnrelated) {
+			return malformed(err.Error(), "Put its commits on the base with `git rebase`, and push.")
+		} else if err != nil {
+			return err
 		}
 		reply, err := repo.AsAgent().Diff(r.Context(), item.Number, format)
 		if err != nil {

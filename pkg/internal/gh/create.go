@@ -3,13 +3,12 @@ package gh
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"forge/pkg/internal/guestapi"
 )
-
-var errNoTitle = errors.New("gh: give a --title and a --body")
 
 // draftFlags declares what both kinds of item share. What it returns completes draft, and finds the forge.
 func (c *call) draftFlags(draft *guestapi.Draft) func() (source, error) {
@@ -37,7 +36,7 @@ func createIssue(c *call) func() error {
 			return err
 		}
 		if strings.TrimSpace(draft.Title) == "" {
-			return errNoTitle
+			return errors.New("gh: give a --title and a --body")
 		}
 		return c.printURL(write(http.MethodPost, "", draft))
 	}
@@ -70,6 +69,9 @@ func createPull(c *call) func() error {
 		}
 		if draft.Base == "" || draft.Base == s.Local {
 			draft.Base = s.Base
+		}
+		if draft.Head == draft.Base && !s.Plan {
+			return fmt.Errorf("gh: %s is the user's branch, which a PR goes into. Make your own with `git switch -c NAME`", draft.Base)
 		}
 		if style != noFill {
 			if err := c.fill(&draft, style, isCurrent); err != nil {

@@ -82,7 +82,7 @@ func closeItem(c *call) func() error {
 		c.refuse("Name the other issue with --comment.", "duplicate-of")
 	}
 	return func() error {
-		if c.flags.NArg() == 0 {
+		if c.flags.Arg(0) == "" {
 			return fmt.Errorf("gh: say which %s to close, by its number", noun(c.kind))
 		}
 		if c.flags.Changed("reason") {

@@ -124,6 +124,9 @@ func (e *exporter) parts() (parts []guestapi.Part) {
 	if e.has("commits") {
 		parts = append(parts, guestapi.Commits)
 	}
+	if e.has("additions", "deletions", "changedFiles") {
+		parts = append(parts, guestapi.Counts)
+	}
 	return parts
 }
 
@@ -131,7 +134,7 @@ func (e *exporter) parts() (parts []guestapi.Part) {
 func (e *exporter) listed(s source, items []guestapi.Item) (objects []object, err error) {
 	objects = make([]object, len(items))
 	for i, item := range items {
-		if parts := e.parts(); len(parts) > 0 || e.has("additions", "deletions", "changedFiles", "mergeable") {
+		if parts := e.parts(); len(parts) > 0 || e.has("mergeable") {
 			if item, err = s.item(item.Number, parts...); err != nil {
 				return nil, err
 			}

@@ -76,7 +76,7 @@ func (c *call) showSection(s source, heading string, pulls []guestapi.Item, conf
 		notes := []string{capital(inWords(stateWord(pull)))}
 		if pull.State == opened {
 			switch counts := tally(pull); {
-			case counts[fail] > 0:
+			case counts[fail]+counts[cancelled] > 0:
 				notes = append(notes, "Checks failing")
 			case counts[pending] > 0:
 				notes = append(notes, "Checks pending")

@@ -17,7 +17,7 @@ func view(c *call) func() error {
 		if err := export.check(); err != nil {
 			return err
 		}
-		parts := []guestapi.Part{guestapi.Remarks}
+		parts := []guestapi.Part{guestapi.Remarks, guestapi.Counts}
 		if export.wanted() {
 			if *withComments && !export.has("comments") {
 				export.fields = append(export.fields, "comments")

@@ -65,6 +65,8 @@ const (
 	Remarks Part = "remarks"
 	Checks  Part = "checks"
 	Commits Part = "commits"
+	// Counts makes sure of the lines and files changed, which lag behind a rebase.
+	Counts Part = "counts"
 )
 
 // Where a PR stands in review, and the states of a review, in GitHub's words.
@@ -174,6 +176,9 @@ type Commit struct {
 		Author    Signature `json:"author"`
 		Committer Signature `json:"committer"`
 	} `json:"commit"`
+	Parents []struct {
+		ID string `json:"sha"`
+	} `json:"parents"`
 }
 
 // Signature is who made a commit, and when. An agent can give a commit a date that time.Time refuses.
