@@ -147,40 +147,44 @@ func (g *Gateway) checkBase(repo *gitea.Repository, name string) error {
 	return err
 }
 
-// changeOwn runs change on the request's item, if that is open and the session's. No page is drawn meanwhile.
-func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, change func(context.Context, gitea.Item) error) error {
-	notOwn := refuse("item-owner", "a session edits and closes only open items that it created", "Comment on it instead.")
+type itemChange func(context.Context, gitea.Item) error
+
+// changeOwn runs change on the request's item, and answers with the result.
+func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, change itemChange) error {
+	number, err := namedNumber(r)
+	if err != nil {
+		return err
+	}
+	// The reply comes after the lock is let go, because the agent chooses how slowly to read it.
+	if err := g.lockAndChange(context.WithoutCancel(r.Context()), repo, number, change); err != nil {
+		return err
+	}
 	item, err := namedItem(r, repo)
 	if err != nil {
 		return err
 	}
-	if opener, err := repo.Opener(item.Number); err != nil {
+	return g.sendItem(w, repo, item)
+}
+
+// lockAndChange holds the rule that an item must be open and the session's. No page is drawn while it changes.
+func (g *Gateway) lockAndChange(ctx context.Context, repo *gitea.Repository, number int64, change itemChange) error {
+	notOwn := refuse("item-owner", "a session edits and closes only open items that it created", "Comment on it instead.")
+	if opener, err := repo.Opener(number); err != nil {
 		return err
 	} else if opener == "" || opener != g.session.Name {
 		return notOwn
 	}
-	ctx := context.WithoutCancel(r.Context())
-	// The reply is written after the lock is let go, because the agent chooses how slowly to read it.
-	err = func() error {
-		repo.Showing.Lock()
-		defer repo.Showing.Unlock()
-		// Another request of the session's may have changed it since.
-		if item, err = repo.AsAgent().Item(ctx, item.Number); err != nil {
-			return err
-		}
-		if item.State != gitea.Open {
-			return notOwn
-		}
-		defer g.session.Changed(ctx, repo, g.session.Name)
-		return change(ctx, item)
-	}()
-	if err == nil {
-		item, err = repo.AsAgent().Item(ctx, item.Number)
-	}
+	repo.Showing.Lock()
+	defer repo.Showing.Unlock()
+	item, err := repo.AsAgent().Item(ctx, number)
 	if err != nil {
 		return err
 	}
-	return g.sendItem(w, repo, item)
+	if item.State != gitea.Open {
+		return notOwn
+	}
+	defer g.session.Changed(ctx, repo, g.session.Name)
+	return change(ctx, item)
 }
 
 func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
