@@ -143,7 +143,9 @@ func TestGhShowsReviewsAndChecksThatOnlyOthersCanGive(t *testing.T) {
 	watching := p.atTerminal("shell", p.running, "--", "gh", "pr", "checks", "--watch", "-i", "1").shows("Waiting for 1 check")
 	check("test", "failure")
 	watching.shows("1 failing").shows("X test Was failure").shows("✓ lint").exits(1)
-	p.transcript(ghStep{"gh pr checks --json name,bucket,state", `[{"bucket":"fail","name":"test","state":"FAILURE"},{"bucket":"pass","name":"lint","state":"SUCCESS"}]`})
+	check("lint", "pending")
+	p.transcript(ghStep{"gh pr checks --watch --fail-fast --json name,bucket,state", `[{"bucket":"fail","name":"test","state":"FAILURE"},{"bucket":"pending","name":"lint","state":"PENDING"}]`})
+	check("lint", "success")
 	check("test", "success")
 
 	asForge("/labels", `{"name":"bug","color":"#ff0000"}`)
