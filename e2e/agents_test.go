@@ -88,14 +88,29 @@ func TestOtherAgentsOpenAPRAtATerminal(t *testing.T) {
 		t.Run(a.name, func(t *testing.T) {
 			t.Parallel()
 			name := a.name + "-terminal"
-			u, server := common.inRepository(t).withScript(openingAPR()...)
+			u, server := common.inRepository(t).withScript(append([]scripted.Step{{Bash: "echo unproxied: $NO_PROXY"}}, openingAPR()...)...)
 			s := u.atTerminal("--agent", a.name, "--name", name).shows(a.ready).enters(a.command + " and add a greeting").shows("The pull request is open.")
 			s.enters("/exit").shows("PR #1").exits(0)
 			contains(t, lastTurn(server, a.route), "as a doubtful colleague", "and add a greeting")
+			contains(t, server.ToolResults()[0], "unproxied: localhost")
+			lacks(t, server.ToolResults()[0], "github")
 			u.hasGreetingPR()
 			u.wasRefusedNothing(name)
 		})
 	}
+}
+
+func TestOpenCodeSpeaksToAnthropicThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	server, err := scripted.Start([]scripted.Model{{Name: "claude-scripted", Tools: true}}, openingAPR()...)
+	must(t, err)
+	defer server.Close()
+	u := common.inRepository(t).with("FORGE_AGENT=opencode", "FORGE_AGENT_API_KEY=my-own-key", "FORGE_ANTHROPIC_URL="+server.URL())
+	u.forge("--claude", "-p", "Add a greeting.").exits(2, "--model")
+	u.forge("--claude", "--agent", "codex", "-p", "Add a greeting.").exits(2, "cannot speak to Anthropic")
+	u.forge("--claude", "--model", "claude-scripted", "--name", "opencode-claude", "-p", "Add a greeting.").exits(0, "PR #1")
+	equal(t, "the key", server.Requests()[0].Header.Get("X-Api-Key"), "my-own-key")
+	u.wasRefusedNothing("opencode-claude")
 }
 
 func TestClaudeGetsTheUsersOwnFilesOnlyWhenAskedAndNoCredential(t *testing.T) {
@@ -137,5 +152,4 @@ files = {".parrot/config" = "model {{quote .Model}}\n"}
 	u.forge("--agent", "parrot", "--name", "parrot", "-p", "$(one)").
 		exits(0, "--say $(one)\n", `model "`+toolModel, "127.0.0.1:7437/v1", "You are in a forge sandbox", "self-review.md")
 	u.forge("resume", "parrot", "-p", "two").exits(0, "--say $(one)\n--say two --again\n")
-	u.with("FORGE_AGENT_API_KEY=my-own-key").forge("--agent", "parrot", "--claude", "-p", "three").exits(2, "cannot speak to Anthropic")
 }

@@ -66,6 +66,7 @@ func TestClaudeOpensAPRAtATerminal(t *testing.T) {
 	time.Sleep(500 * time.Millisecond)
 	s.types("\r").shows("PR #1").exits(0)
 	lacks(t, decoration.ReplaceAllString(s.raw(), ""), "trustthisfolder", "Choosethetextstyle", "/login")
+	u.wasRefusedNothing(u.sessions()[0].Name)
 	u.hasGreetingPR()
 }
 

@@ -55,8 +55,9 @@ func claude() Agent {
 
 func codex() Agent {
 	return Agent{
-		Install:      Install{Package: "@openai/codex@0.177.3", Program: "lib/node_modules/@openai/codex/node_modules/@openai/*/vendor/*/bin/codex"},
-		Command:      []string{"codex"},
+		Install: Install{Package: "@openai/codex@0.177.3", Program: "lib/node_modules/@openai/codex/node_modules/@openai/*/vendor/*/bin/codex"},
+		// No setting stops it from fetching announcements. Past the proxy that fails unseen, and its own commands get the usual list.
+		Command:      []string{"env", "NO_PROXY=" + Place{}.NoProxy() + ",raw.githubusercontent.com", "codex"},
 		TaskArgs:     []string{"exec"},
 		TaskOnStdin:  true,
 		Models:       []string{Ollama},
