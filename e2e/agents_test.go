@@ -12,12 +12,12 @@ import (
 )
 
 // otherAgent is a real agent besides Claude Code. ready is what it shows once it takes input.
-type otherAgent struct{ name, route, ready, command, home string }
+type otherAgent struct{ name, version, route, ready, command, home string }
 
 func otherAgents() []otherAgent {
 	return []otherAgent{
-		{"codex", "/v1/responses", toolModel, "$self-review", ".codex"},
-		{"opencode", "/v1/chat/completions", "Ask anything", "/self-review", ".config/opencode"},
+		{"codex", "0.177.3", "/v1/responses", "default · ~/project", "$self-review", ".codex"},
+		{"opencode", "1.19.5", "/v1/chat/completions", "Ask anything", "/self-review", ".config/opencode"},
 	}
 }
 
@@ -89,6 +89,7 @@ func TestOtherAgentsOpenAPRAtATerminal(t *testing.T) {
 			t.Parallel()
 			name := a.name + "-terminal"
 			u, server := common.inRepository(t).withScript(append([]scripted.Step{{Bash: "echo unproxied: $NO_PROXY"}}, openingAPR()...)...)
+			u.forge("--agent", a.name, "--", "--version").exits(0, a.version) // A terminal would not wait for the build.
 			s := u.atTerminal("--agent", a.name, "--name", name).shows(a.ready).enters(a.command + " and add a greeting").shows("The pull request is open.")
 			s.enters("/exit").shows("PR #1").exits(0)
 			contains(t, lastTurn(server, a.route), "as a doubtful colleague", "and add a greeting")

@@ -21,7 +21,7 @@ func TestARepositoryGetsItsToolchains(t *testing.T) {
 	u.forge("resume", "golang", "--toolchain", "none", "--", "go", "version").exits(127)
 
 	writeFiles(t, u.dir, map[string]string{"web/package.json": `{"scripts": {"test": "node -p 6*7"}}`, "pyproject.toml": ""})
-	u.agent("npm --prefix web --no-update-notifier test; python -m venv --without-pip ~/venv; pip --version").exits(0, "42", "pip 2")
+	u.agent("npm --prefix web test; npm prefix --global; python -m venv ~/venv; ~/venv/bin/pip --version").exits(0, "42", "/home/agent/.local", "pip 2")
 	u.forge("doctor").exits(0, "node, python")
 
 	writeFiles(t, u.dir, map[string]string{"go.mod": "go 1.999.0\n"})

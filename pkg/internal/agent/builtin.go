@@ -42,6 +42,8 @@ func claude() Agent {
 			"API_TIMEOUT_MS":                 "{{.PatienceMillis}}",
 			"CLAUDE_STREAM_IDLE_TIMEOUT_MS":  "{{.PatienceMillis}}",
 			"API_FORCE_IDLE_TIMEOUT":         "0",
+			// In a smaller window than Anthropic's, its own skills would leave no room to describe the user's.
+			"SLASH_COMMAND_TOOL_CHAR_BUDGET": "16000",
 			// These change the start of the prompt at each turn, which empties Ollama's cache.
 			"CLAUDE_CODE_ATTRIBUTION_HEADER":    "0",
 			"CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "off",

@@ -25,7 +25,7 @@ const GoVersion = "1.26.8"
 
 const (
 	maxFolders = 200
-	maxFile    = 1 << 20
+	maxFile    = 256 << 10
 )
 
 // Names lists the toolchains in the order of their layers.
@@ -146,7 +146,7 @@ func readRegular(path string) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxFile {
-		return nil, errors.New("it is not a plain file of at most 1 MiB")
+		return nil, errors.New("it is not a plain file of at most 256 KiB")
 	}
 	file, err := os.Open(path) // #nosec G304 -- a file of the user's repository
 	if err != nil {
