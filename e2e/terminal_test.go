@@ -46,8 +46,10 @@ func TestSequencesThatActOnTheHostAreDroppedUnlessWanted(t *testing.T) {
 func TestDetachAttachAndAClosedTerminal(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t)
-	const redrawing = `printf '\e[?1049h\e[?25l'; trap 'echo drawn at $(stty size)' WINCH; echo ready; until read -rt 0.2 line; do :; done; echo "got $line"; exit 4`
-	s := u.atTerminal("--agent", "shell", "--name", "roamer", "--", "bash", "-c", redrawing).shows("ready").types("\x1d").shows("forge attach roamer").exits(0)
+	// Not bash, which can stop running a trap for good if its signal comes again meanwhile.
+	const redrawing = `$| = 1; $SIG{WINCH} = sub { print "drawn at ", qx(stty size) }; print "\e[?1049h\e[?25lready\n";
+		my $input; 1 until select($input = "\1", undef, undef, 0.2) > 0; print "got ", scalar <STDIN>; exit 4`
+	s := u.atTerminal("--agent", "shell", "--name", "roamer", "--", "perl", "-e", redrawing).shows("ready").types("\x1d").shows("forge attach roamer").exits(0)
 	contains(t, s.raw(), "\x1b[?1049l", "\x1b[?25h")
 	cooked := s.settings()
 
