@@ -17,7 +17,6 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/hashicorp/yamux v0.1.2
 	github.com/itchyny/gojq v0.12.20
-	github.com/jdx/go-netrc v1.0.0
 	github.com/joho/godotenv v1.5.1
 	github.com/ollama/ollama v0.40.4
 	github.com/pelletier/go-toml/v2 v2.2.3
@@ -25,7 +24,6 @@ require (
 	github.com/spf13/pflag v1.0.9
 	github.com/spf13/viper v1.19.0
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
-	github.com/temoto/robotstxt v1.1.2
 	github.com/yuin/goldmark v1.8.8
 	github.com/zricethezav/gitleaks/v8 v8.30.1
 	golang.org/x/mod v0.44.0

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"forge/pkg/internal/control"
@@ -42,6 +43,9 @@ func summary(outcome control.Outcome) string {
 	}
 	if len(session.Wanted) > 0 {
 		row("refused", "requests that needed --allow "+grant.Join(session.Wanted))
+	}
+	if private := slices.DeleteFunc(slices.Clone(session.Wanted), func(g grant.Grant) bool { return !g.IsPrivate() }); len(private) > 0 {
+		row("warning", "the agent tried to reach your own machine or network, at "+grant.Join(private))
 	}
 	switch {
 	case session.Workspace == store.Unsaved:

@@ -121,9 +121,13 @@ func (w *grantWatch) canAsk() bool {
 }
 
 func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) error {
-	answer := w.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nAllow "+wanted.String()+" for this session?")
+	answer := w.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nIf you leave this open, `forge allow "+w.session.Name+" "+wanted.String()+
+		"` answers it later.\nAllow "+wanted.String()+" for this session?")
 	if answer == terminal.Later {
 		return nil
+	}
+	if !w.session.OnTerminal {
+		w.console.Notice("you have said " + map[terminal.Answer]string{terminal.Yes: "yes", terminal.No: "no"}[answer] + " to " + wanted.String())
 	}
 	return sendAllowance(ctx, w.link, control.Allowance{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
 }
@@ -134,6 +138,9 @@ func waitingNotice(session string, wanted grant.Grant) string {
 
 func purpose(wanted grant.Grant) string {
 	host := grant.Grant{Kind: grant.Tunnel, Target: wanted.Target}.String()
+	if wanted.IsPrivate() {
+		host += " on your own machine or network"
+	}
 	switch wanted.Kind {
 	case grant.Read:
 		return "to read pages of " + host

@@ -18,6 +18,22 @@ type bufferedConn struct {
 
 func (c *bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
+// outsideConn tells the door when it is done with.
+type outsideConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c *outsideConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}
+
+func (c *outsideConn) CloseWrite() error {
+	closeWrite(c.Conn)
+	return nil
+}
+
 // closeWrite ends one direction. For a stream of the sandbox's tunnel, Close does just that.
 func closeWrite(conn net.Conn) {
 	if buffered, isBuffered := conn.(*bufferedConn); isBuffered {

@@ -30,12 +30,12 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 			return
 		}
 		if !isOwn {
-			select {
-			case d.connections <- struct{}{}:
-				defer func() { <-d.connections }()
-			case <-r.Context().Done():
+			release, err := d.admit(r.Context())
+			if err != nil {
+				d.deny(r.Method+" "+r.URL.Host, err).write(w, r)
 				return
 			}
+			defer release()
 		}
 		if r.Method != http.MethodConnect {
 			d.answer(w, r)
@@ -59,6 +59,21 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 	})
 }
 
+func (d *Door) admit(ctx context.Context) (release func(), _ error) {
+	select {
+	case d.admitted <- struct{}{}:
+	default:
+		return nil, tooMany(maxConnections)
+	}
+	select {
+	case d.connections <- struct{}{}:
+		return func() { <-d.connections; <-d.admitted }, nil
+	case <-ctx.Done():
+		<-d.admitted
+		return nil, ctx.Err()
+	}
+}
+
 // connect returns an error only while the client still waits for its answer.
 func (d *Door) connect(inside *bufferedConn, address string) error {
 	target, err := grant.ParseTarget(address)
@@ -66,12 +81,8 @@ func (d *Door) connect(inside *bufferedConn, address string) error {
 		return refuse("malformed", "that address is refused: "+err.Error(), "")
 	}
 	for {
+		doors := d.registryMap().DoorsAt(target)
 		policy, changed := d.current()
-		registries, err := d.registryMap()
-		if err != nil {
-			return err
-		}
-		doors := registries.DoorsAt(target)
 		by, reason, tunnels := leaveFor(policy, grant.Tunnel, target)
 		_, reads := policy.Covering(grant.Read, target)
 		wanted := grant.For(grant.Tunnel, target)
@@ -114,12 +125,12 @@ func (d *Door) tunnel(inside net.Conn, target grant.Target, by leave, reason str
 	if err := d.note(record.Host, target.String(), "a tunnel, by "+reason); err != nil {
 		return err
 	}
-	ctx, cancel := d.whileAllowed(d.open, target)
-	defer cancel()
-	outside, err := d.dial(ctx, target, by)
+	outside, err := d.dial(d.open, target, by)
 	if err != nil {
 		return err
 	}
+	ctx, cancel := d.whileAllowed(d.open, target)
+	defer cancel()
 	context.AfterFunc(ctx, func() {
 		cut(inside)
 		cut(outside)
@@ -131,21 +142,7 @@ func (d *Door) tunnel(inside net.Conn, target grant.Target, by leave, reason str
 
 // whileAllowed returns a context that ends when the user takes back the tunnel to a target.
 func (d *Door) whileAllowed(parent context.Context, target grant.Target) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(parent)
-	go func() {
-		defer cancel()
-		for ctx.Err() == nil {
-			policy, changed := d.current()
-			if _, _, allowed := leaveFor(policy, grant.Tunnel, target); !allowed {
-				return
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
-		}
-	}()
-	return ctx, cancel
+	return d.while(parent, func(policy grant.Policy) bool { return isAllowed(policy, grant.Tunnel, target) })
 }
 
 // intercept stands in for a target, and decides each request. Nothing has been resolved or dialled yet.

@@ -37,12 +37,18 @@ func leaveFor(policy grant.Policy, kind grant.Kind, target grant.Target) (by lea
 	return leave{kind: kind, chosen: true}, "--approval auto", policy.Approval == grant.Auto && !wanted.IsPrivate() && !policy.Denies(wanted)
 }
 
+func isAllowed(policy grant.Policy, kind grant.Kind, target grant.Target) bool {
+	_, _, allowed := leaveFor(policy, kind, target)
+	return allowed
+}
+
 // isElsewhere also knows this machine by a public address of its own.
 func isElsewhere(address netip.Addr) bool {
 	own, err := net.InterfaceAddrs()
 	return err == nil && grant.IsPublic(address) && !slices.ContainsFunc(own, func(a net.Addr) bool {
 		network, isIP := a.(*net.IPNet)
-		return isIP && network.IP.Equal(address.AsSlice())
+		// With IPv6, the neighbours have such addresses too.
+		return isIP && (network.IP.Equal(address.AsSlice()) || (address.Unmap().Is6() && network.Contains(address.AsSlice())))
 	})
 }
 
@@ -59,8 +65,37 @@ func (d *Door) checkAddress(address netip.Addr, target grant.Target, by leave) e
 	return d.refuseWithout(grant.For(by.kind, at), "address", fmt.Sprintf("%s is at %s, which is no public address", target.Host, at.Host))
 }
 
-// dial checks each address as its socket is about to connect, so no second answer of DNS can take its place.
+// dial returns a connection that is counted, and is cut if the user takes back the grant for its address.
 func (d *Door) dial(ctx context.Context, target grant.Target, by leave) (net.Conn, error) {
+	select {
+	case d.sockets <- struct{}{}:
+	default:
+		return nil, tooMany(maxSockets)
+	}
+	conn, addresses, err := d.dialChecked(ctx, target, by)
+	if err != nil {
+		<-d.sockets
+		return nil, err
+	}
+	allowed, done := d.while(d.open, func(grant.Policy) bool { return d.checkAddresses(addresses, target, by) == nil })
+	context.AfterFunc(allowed, func() {
+		_ = conn.Close()
+		<-d.sockets
+	})
+	return &outsideConn{Conn: conn, closed: done}, nil
+}
+
+func (d *Door) checkAddresses(addresses []netip.Addr, target grant.Target, by leave) error {
+	for _, address := range addresses {
+		if err := d.checkAddress(address, target, by); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dialChecked checks each address as its socket is about to connect, so no second answer of DNS can take its place.
+func (d *Door) dialChecked(ctx context.Context, target grant.Target, by leave) (net.Conn, []netip.Addr, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	address := &url.URL{Scheme: "https", Host: target.String()}
@@ -69,10 +104,10 @@ func (d *Door) dial(ctx context.Context, target grant.Target, by leave) (net.Con
 	}
 	proxy, err := d.session.Keys.Network.ProxyFor(address)
 	if err != nil {
-		return nil, errBadProxy
+		return nil, nil, errBadProxy
 	}
 	if proxy != nil {
-		return d.dialChecked(ctx, proxy, target, by)
+		return d.dialProxied(ctx, proxy, target, by)
 	}
 	dialer := net.Dialer{Resolver: d.resolver, Control: func(_, address string, _ syscall.RawConn) error {
 		dialled, err := netip.ParseAddrPort(address)
@@ -81,25 +116,28 @@ func (d *Door) dial(ctx context.Context, target grant.Target, by leave) (net.Con
 		}
 		return d.checkAddress(dialled.Addr(), target, by)
 	}}
-	return dialer.DialContext(ctx, "tcp", target.String())
+	conn, err := dialer.DialContext(ctx, "tcp", target.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	return conn, []netip.Addr{conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()}, nil
 }
 
-// dialChecked goes through the user's proxy. That gets the address of a name that the agent chose. Other names
+// dialProxied goes through the user's proxy. That gets the address of a name that the agent chose. Other names
 // are left to it, because such proxies often refuse addresses, and their networks often resolve no outside name.
-func (d *Door) dialChecked(ctx context.Context, proxy *url.URL, target grant.Target, by leave) (net.Conn, error) {
+func (d *Door) dialProxied(ctx context.Context, proxy *url.URL, target grant.Target, by leave) (net.Conn, []netip.Addr, error) {
 	addresses, err := d.resolver.LookupNetIP(ctx, "ip", target.Host)
-	if err != nil && by.chosen {
-		return nil, err
+	if err == nil || !by.chosen {
+		err = d.checkAddresses(addresses, target, by)
 	}
-	for _, address := range addresses {
-		if err := d.checkAddress(address, target, by); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, nil, err
 	}
 	if by.chosen {
 		target.Host = addresses[0].Unmap().String()
 	}
-	return d.dialThrough(ctx, proxy, target)
+	conn, err := d.dialThrough(ctx, proxy, target)
+	return conn, addresses, err
 }
 
 // transport keeps connections apart by their leave, so that one is never used for more than it was checked for.
@@ -112,7 +150,7 @@ func (d *Door) transport(by leave) (*http.Transport, error) {
 	defer d.mu.Unlock()
 	if d.transports[by] == nil {
 		transport := network.Clone()
-		transport.Proxy, transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = nil, 16, 256<<10
+		transport.Proxy, transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = nil, 32, 16, 256<<10
 		transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 			target, err := grant.ParseTarget(address)
 			if err != nil {

@@ -21,11 +21,14 @@ import (
 )
 
 const (
-	// maxConnections leaves some of the guest's connections to the model and the forge.
+	// These two leave some of the guest's 128 connections to the model and the forge.
 	maxConnections = 96
+	maxWaiting     = 20
+	// maxSockets also counts those that are idle, or still being dialled for a request that has gone.
+	maxSockets = 256
 	// maxDistinct bounds the record. Past it the door refuses what is new, so that nothing leaves unrecorded.
 	maxDistinct = 50_000
-	userAgent   = "forge-sandbox (fetches for a coding agent)"
+	userAgent   = robotsName + " (fetches for a coding agent)"
 )
 
 // Session is what one sandbox's door is made from.
@@ -34,7 +37,7 @@ type Session struct {
 	Policy grant.Policy
 	Keys   keyring.Keyring
 	// Defaults asks the image. It is called when the first request comes, so that no start waits for it.
-	Defaults func(context.Context) (registry.Defaults, error)
+	Defaults func() registry.Defaults
 	// Wanted is told the grant that would have allowed a refused request.
 	Wanted func(grant.Grant)
 }
@@ -51,21 +54,19 @@ type Door struct {
 	// open ends when the session is stopped.
 	open context.Context
 
-	authority   func() (*authority, error)
-	network     func() (*http.Transport, error)
-	connections chan struct{}
-	sites       sites
+	authority                      func() (*authority, error)
+	network                        func() (*http.Transport, error)
+	defaults                       func() registry.Defaults
+	connections, admitted, sockets chan struct{}
+	sites                          sites
 	// resolver and isPublic are the real ones, except in tests, which have no public address to listen on.
 	resolver *net.Resolver
 	isPublic func(netip.Addr) bool
 
-	mapping    sync.Mutex
-	defaults   *registry.Defaults
+	mu         sync.Mutex
+	policy     grant.Policy
+	sources    registry.Sources
 	registries *registry.Map
-
-	mu      sync.Mutex
-	policy  grant.Policy
-	sources registry.Sources
 	// changed is closed when the policy changes.
 	changed    chan struct{}
 	questions  []grant.Grant
@@ -80,7 +81,8 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 	d := &Door{
 		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
 		authority: sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
-		network:   sync.OnceValues(session.Keys.Network.Transport), connections: make(chan struct{}, maxConnections),
+		network:   sync.OnceValues(session.Keys.Network.Transport), defaults: sync.OnceValue(session.Defaults),
+		connections: make(chan struct{}, maxConnections), admitted: make(chan struct{}, maxConnections+maxWaiting), sockets: make(chan struct{}, maxSockets),
 		policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
 		transports: map[leave]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},
 	}
@@ -90,8 +92,6 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 
 // Update applies a policy at once: to held requests, and to tunnels that it no longer allows.
 func (d *Door) Update(policy grant.Policy, sources registry.Sources) {
-	d.mapping.Lock()
-	defer d.mapping.Unlock()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.open.Err() != nil {
@@ -114,27 +114,35 @@ func (d *Door) current() (grant.Policy, <-chan struct{}) {
 	return d.policy, d.changed
 }
 
+// while returns a context that ends at the first policy for which something no longer holds.
+func (d *Door) while(parent context.Context, holds func(grant.Policy) bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	go func() {
+		defer cancel()
+		for policy, changed := d.current(); ctx.Err() == nil && holds(policy); policy, changed = d.current() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
 func (d *Door) source(door grant.Kind) registry.Source {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.sources[door]
 }
 
-func (d *Door) registryMap() (*registry.Map, error) {
-	d.mapping.Lock()
-	defer d.mapping.Unlock()
-	if d.defaults == nil {
-		defaults, err := d.session.Defaults(d.open)
-		if err != nil {
-			return nil, fmt.Errorf("cannot ask the image where its packages come from: %w", err)
-		}
-		d.defaults = &defaults
-	}
+func (d *Door) registryMap() *registry.Map {
+	defaults := d.defaults()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.registries == nil {
-		// Update holds both locks, so either is enough to read.
-		d.registries = registry.NewMap(*d.defaults, d.sources)
+		d.registries = registry.NewMap(defaults, d.sources)
 	}
-	return d.registries, nil
+	return d.registries
 }
 
 // note records something that was allowed, the first time that it is.

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	"forge/pkg/internal/grant"
+	"forge/pkg/internal/record"
 	"forge/pkg/internal/registry"
 )
 
@@ -18,7 +20,7 @@ const maxRedirects = 5
 type fetch struct {
 	method, accept string
 	gzip           bool
-	// source has the mirrors that may be at private addresses, and the credentials for them.
+	// source is set for a registry that the user configured. It has the credentials, and the mirrors that may be at private addresses.
 	source registry.Source
 }
 
@@ -38,16 +40,23 @@ func (d *Door) once(ctx context.Context, f fetch, address *url.URL, by leave) (*
 	return transport.RoundTrip((&http.Request{Method: f.method, URL: address, Header: header}).WithContext(ctx))
 }
 
-// follow makes the request, and follows redirects. The server chose those, so they need no grant,
-// but each is checked as the first was: its address, and which credential it gets.
+// follow makes the request, and follows redirects. The server chose those, so they need no grant, but each is checked
+// as the first was. One that leaves the first host loses the user's login for good, and must be public.
 func (d *Door) follow(ctx context.Context, f fetch, start string, by leave) (*http.Response, error) {
 	address, err := url.Parse(start)
+	var home grant.Target
 	for hops := 0; err == nil; hops++ {
 		var target grant.Target
 		if target, err = grant.TargetOf(address); err != nil {
 			break
 		}
-		by.mirror, address = slices.Contains(f.source.Targets(), target), urlAt(target, address)
+		if home = cmp.Or(home, target); target != home {
+			if err := d.allowHop(target, home); err != nil {
+				return nil, err
+			}
+			f.source = registry.Source{}
+		}
+		by.mirror, address = slices.Contains(f.source.Targets(), target), target.URL(address)
 		reply, err := d.once(ctx, f, address, by)
 		if err != nil || reply.StatusCode/100 != 3 {
 			return reply, err
@@ -65,6 +74,13 @@ func (d *Door) follow(ctx context.Context, f fetch, start string, by leave) (*ht
 		address = next
 	}
 	return nil, refuse("redirect", "the server names an address that is no http or https one in its usual form", "")
+}
+
+func (d *Door) allowHop(target, from grant.Target) error {
+	if policy, _ := d.current(); policy.Denies(grant.For(grant.Read, target)) {
+		return refuse("denied", from.Host+" redirects to "+target.Host+", which the user has said no to", "")
+	}
+	return d.note(record.Host, grant.Grant{Kind: grant.Read, Target: target}.String(), "by a redirect from "+from.Host)
 }
 
 // passHeaders copies what describes a reply. Cookies and challenges stay outside.

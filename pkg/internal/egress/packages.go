@@ -39,7 +39,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 	if err := d.note(record.Lookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
 		return err
 	}
-	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip"), source: d.source(route.Door)}
+	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")}
 	reply, err := d.firstThatHas(r.Context(), f, route)
 	if err != nil {
 		return err
@@ -54,6 +54,9 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		}
 		(&refusal{status: status, reason: fmt.Sprintf("%s answered %d to the login of the user's settings, if any", from.Host, reply.StatusCode)}).write(w, r)
 		return nil
+	case route.Door == grant.NPM && route.Part == registry.Index && reply.Request.Header.Get("Authorization") != "" &&
+		strings.HasPrefix(reply.Header.Get("Content-Type"), "text/"):
+		return refuse("source", from.Host+" answered with something other than a package's JSON", "")
 	case status == http.StatusOK && route.Door == grant.PyPI && route.Version == "" && from.String() != r.URL.String() && d.leadsTo(reply.Request):
 		// An index's links are relative to where it really is.
 		http.Redirect(w, r, from.String(), http.StatusFound)
@@ -71,27 +74,36 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 
 // leadsTo reports whether the sandbox could ask a door for the same URL.
 func (d *Door) leadsTo(request *http.Request) bool {
-	registries, err := d.registryMap()
-	target, targetErr := grant.TargetOf(request.URL)
-	return err == nil && targetErr == nil && request.URL.RawQuery == "" &&
-		slices.ContainsFunc(registries.Routes(target, request.URL.Path), func(route registry.Route) bool { return slices.Equal(route.Upstreams, []string{request.URL.String()}) })
+	target, err := grant.TargetOf(request.URL)
+	return err == nil && request.URL.RawQuery == "" &&
+		slices.ContainsFunc(d.registryMap().Routes(target, request.URL.Path), func(route registry.Route) bool { return slices.Equal(route.Upstreams, []string{request.URL.String()}) })
 }
 
 func (d *Door) firstThatHas(ctx context.Context, f fetch, route registry.Route) (reply *http.Response, err error) {
+	source := d.source(route.Door)
 	for _, upstream := range route.Upstreams {
 		if reply != nil {
 			_ = reply.Body.Close()
+		}
+		if f.source = (registry.Source{}); source.Trusts(strings.TrimSuffix(upstream, route.Path)) {
+			f.source = source
 		}
 		if route.Door == grant.Cargo && route.Part == registry.Archive {
 			if upstream, err = d.crateURL(ctx, f.source, upstream, route.Coordinates); err != nil {
 				return nil, err
 			}
 		}
-		if reply, err = d.follow(ctx, f, upstream, leave{kind: grant.Read}); err != nil || (reply.StatusCode != http.StatusNotFound && reply.StatusCode != http.StatusGone) {
+		if reply, err = d.follow(ctx, f, upstream, leave{kind: grant.Read}); err != nil || !lacks(reply, route.Door) {
 			break
 		}
 	}
 	return reply, err
+}
+
+// lacks reports whether a mirror does not have a package. A Python index in a bucket says so with 403.
+func lacks(reply *http.Response, door grant.Kind) bool {
+	return reply.StatusCode == http.StatusNotFound || reply.StatusCode == http.StatusGone ||
+		(door == grant.PyPI && reply.StatusCode == http.StatusForbidden && reply.Request.Header.Get("Authorization") == "")
 }
 
 // crateURL asks an index, once, where its crates are.

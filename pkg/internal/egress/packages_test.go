@@ -26,7 +26,7 @@ func TestADoorSendsNothingOfTheSandboxsButThePackagesName(t *testing.T) {
 	for _, request := range []string{"PUT https://npm.test:{port}/a", "DELETE " + archive, "POST https://private.test:{port}/npm/a", "GET https://npm.test:{port}/-/whoami"} {
 		w.has(w.do(request), "403", "publishes nothing")
 	}
-	w.has(w.do("GET "+archive, "body", "loot")+w.do("GET "+archive+"?loot")+w.do("GET https://private.test:{port}/admin")+w.do("GET https://go.test:{port}/a.b/@latest"), "not 200")
+	w.has(w.do("GET "+archive, "body", "loot")+w.do("GET "+archive+"?loot")+w.do("GET https://private.test:{port}/admin")+w.do("GET https://go.test:{port}/a.b/@latest"), "not =200")
 	w.sawNothing()
 
 	w.serves("/npm/a/-/", http.StatusOK, "archive", "Set-Cookie", "session=users", "Content-Type", "application/gzip")
@@ -59,12 +59,35 @@ func TestEachRedirectIsCheckedAgain(t *testing.T) {
 		"plain": "http://storage.test:{port}/inner", "file": "file:///inner", "circle": "/circle",
 	} {
 		w.redirects("/"+name, to)
-		w.has(w.do("GET https://npm.test:{port}/"+name), "forge: ", "not 200")
+		w.has(w.do("GET https://npm.test:{port}/"+name), "forge: ", "not =200")
 	}
 	// One door's mirror is not another's.
 	w.redirects("/a.b/@latest", "https://private.test:{port}/inner")
 	w.has(w.do("GET https://go.test:{port}/a.b/@latest"), "no public address")
+	// Nor does another server get to ask the mirror in the user's name.
+	w.redirects("/bounce", "https://storage.test:{port}/back")
+	w.redirects("/back", "https://private.test:{port}/inner")
+	w.has(w.do("GET https://npm.test:{port}/bounce"), "no public address")
 	w.has(w.seen(), "not inner")
+	w.has(w.logged(), "host read:storage.test:{port}")
+	w.change(grant.Policy.Denying, "storage.test")
+	w.has(w.do("GET https://npm.test:{port}/stored"), "403", "said no")
+}
+
+func TestALoginGoesOnlyToTheRegistryThatItIsFor(t *testing.T) {
+	for base, sent := range map[string]string{"https://npm.test:{port}/": "Bearer users", "https://npm.test:{port}/api/v4/": "not Bearer users"} {
+		w := newWorld(t, "npm", func(w *world, session *Session) {
+			session.Keys.Sources[grant.NPM] = registry.Source{Logins: []registry.Login{{Prefix: w.fill("npm.test:{port}/"), Authorization: "Bearer users"}}}
+			session.Defaults = func() registry.Defaults {
+				return registry.Defaults{Registries: map[grant.Kind]string{grant.NPM: w.fill(base)}}
+			}
+		})
+		w.has(w.do("GET "+base+"projects"), "=200")
+		w.has(w.seen(), sent)
+	}
+	w := newWorld(t, "npm", mirror(grant.NPM, "/npm/"))
+	w.serves("/npm/auth", http.StatusOK, "_password=users", "Content-Type", "text/plain")
+	w.has(w.do("GET https://npm.test:{port}/auth"), "403", "not users")
 }
 
 func TestAnImagesOwnRegistryMustBePublic(t *testing.T) {

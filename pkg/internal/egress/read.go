@@ -40,6 +40,9 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 		return err
 	}
 	defer release()
+	if policy, _ := d.current(); !isAllowed(policy, grant.Read, target) {
+		return refuse("denied", "the user has taken back the grant", "Do without it.")
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()
 	if err := d.askSite(ctx, w, site, r.URL, by); err != nil {

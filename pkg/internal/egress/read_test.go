@@ -1,16 +1,20 @@
 package egress
 
 import (
+	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
+
+	"forge/pkg/internal/grant"
 )
 
 func TestReadingIsAPlainGET(t *testing.T) {
 	w := newWorld(t, "read:docs.test:{port} read:other.test:{port}")
 	const docs = "https://docs.test:{port}"
-	w.has(w.do("POST "+docs+"/a")+w.do("HEAD "+docs+"/a")+w.do("GET "+docs+"/a", "body", "loot")+w.do("GET "+docs+"/a", "Upgrade", "websocket"), "not 200")
+	w.has(w.do("POST "+docs+"/a")+w.do("HEAD "+docs+"/a")+w.do("GET "+docs+"/a", "body", "loot")+w.do("GET "+docs+"/a", "Upgrade", "websocket"), "not =200")
 	w.has(w.do("GET "+docs+"/"+strings.Repeat("a", maxURL)), "403", "at most 1024 bytes", "`forge allow ann docs.test:{port}`")
 	w.sawNothing()
 	w.has(w.do("GET https://ann:loot@docs.test:{port}/a?q=1", "Cookie", "loot", "X-Loot", "loot", "User-Agent", "loot", "Host", "loot.test"), "200 GET /a?q=1")
@@ -33,7 +37,7 @@ func TestReadingIsAPlainGET(t *testing.T) {
 
 func TestRobotsAreObeyed(t *testing.T) {
 	w := newWorld(t, "read:*.site.test:{port}")
-	w.serves("a.site.test/robots.txt", http.StatusOK, "\ufeffDisallow: /nobodys\r\nUser-agent: *\r\nDisallow: /closed/\r\nAllow: /closed/door\r\nDisallow: /*?q=\r\n")
+	w.serves("a.site.test/robots.txt", http.StatusOK, "\ufeffDisallow: /nobodys\r\nUser-agent: *\r\nCrawl-delay: 10s\r\nDisallow: /closed/ # Ours.\r\nAllow: /closed/door\r\nDisallow: /*?q=\r\n")
 	w.serves("b.site.test/robots.txt", http.StatusOK, "User-agent: *\nDisallow:\n\nUser-agent: Forge-Sandbox\nDisallow: /\n")
 	w.serves("c.site.test/robots.txt", http.StatusInternalServerError, "")
 	w.redirects("d.site.test/robots.txt", "https://private.test:{port}/inner")
@@ -63,4 +67,40 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	w.serves("d.site.test/busy", http.StatusServiceUnavailable, "", "Retry-After", "0")
 	w.has(w.do("GET https://d.site.test:{port}/busy"), "503")
 	w.has(w.do("GET https://d.site.test:{port}/other"), "200")
+}
+
+func TestARobotsRuleMatchesAsItsRegularExpressionWould(t *testing.T) {
+	random, matched := rand.New(rand.NewPCG(1, 1)), 0
+	text := func(letters string) (made string) {
+		for range random.IntN(6) {
+			made += string(letters[random.IntN(len(letters))])
+		}
+		return "/" + made
+	}
+	for range 5000 {
+		pattern, path := text("ab*")+[]string{"", "$"}[random.IntN(2)], text("ab")
+		want := regexp.MustCompile("^" + strings.ReplaceAll(pattern, "*", ".*")).MatchString(path)
+		if got := (robotsRule{pattern: pattern}).matches(path); got != want {
+			t.Fatalf("%s matches %s: %v", pattern, path, got)
+		} else if got {
+			matched++
+		}
+	}
+	if matched < 500 {
+		t.Errorf("only %d matched", matched)
+	}
+}
+
+func TestAQueuedReadIsRefusedOnceItsGrantIsGone(t *testing.T) {
+	w := newWorld(t, "read:docs.test:{port}")
+	_, release, _ := w.Door.sites.visit(t.Context(), w.fill("https://docs.test:{port}"))
+	answer := make(chan string)
+	go func() { answer <- w.do("GET https://docs.test:{port}/a") }()
+	for !strings.Contains(w.logged(), "host read:") {
+		time.Sleep(time.Millisecond)
+	}
+	w.change(grant.Policy.Denying, "read:docs.test:{port}")
+	release()
+	w.has(<-answer, "403", "taken back")
+	w.sawNothing()
 }

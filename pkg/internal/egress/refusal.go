@@ -1,9 +1,11 @@
 package egress
 
 import (
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 
@@ -24,6 +26,9 @@ func refuse(rule, reason, remedy string) *refusal {
 }
 
 func (d *Door) refuseWithout(wanted grant.Grant, rule, reason string) *refusal {
+	if wanted.IsPrivate() {
+		reason += " (that is on the user's own machine or network)"
+	}
 	refused := refuse(rule, reason, fmt.Sprintf("The user can allow it with `forge allow %s %s`, or start with --allow %[2]s.", d.session.Name, wanted))
 	refused.wanted = wanted
 	return refused
@@ -36,7 +41,7 @@ func (d *Door) deny(target string, err error) *refusal {
 	refused, isRefusal := errors.AsType[*refusal](err)
 	if !isRefusal {
 		d.record.Sample(store.Event{Kind: record.Failure, Verdict: store.Allow, Target: target, Reason: err.Error()})
-		return &refusal{reason: err.Error(), remedy: "Try again.", status: http.StatusBadGateway}
+		return failure(err)
 	}
 	event := store.Event{Kind: record.Egress, Verdict: store.Deny, Target: target, Reason: refused.reason, Rule: refused.rule}
 	if refused.wanted.Kind != "" {
@@ -45,6 +50,23 @@ func (d *Door) deny(target string, err error) *refusal {
 	}
 	d.record.Sample(event)
 	return refused
+}
+
+// failure leaves out the addresses of the user's resolver and proxy, which the record has.
+func failure(err error) *refusal {
+	failed := &refusal{reason: err.Error(), remedy: "Try again.", status: http.StatusBadGateway}
+	if lookup, isDNS := errors.AsType[*net.DNSError](err); isDNS {
+		failed.reason = "cannot find " + lookup.Name
+	} else if operation, isNetwork := errors.AsType[*net.OpError](err); isNetwork {
+		failed.reason = operation.Err.Error()
+	} else if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		failed.remedy = "The user can name its certificate authority in SSL_CERT_FILE."
+	}
+	return failed
+}
+
+func tooMany(limit int) *refusal {
+	return &refusal{rule: "connections", reason: fmt.Sprintf("%d connections are open already", limit), remedy: "Try again.", status: http.StatusServiceUnavailable}
 }
 
 // write puts the words where the tool will show them: npm prints a field of JSON, and the others plain text.

@@ -6,7 +6,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func (d *Door) answer(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		err = refuse("malformed", "that address is refused: "+err.Error(), "")
 	} else {
-		r.URL = urlAt(target, r.URL)
+		r.URL = target.URL(r.URL)
 		err = d.decide(w, r, target)
 	}
 	if err != nil {
@@ -33,23 +32,11 @@ func (d *Door) answer(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// urlAt rebuilds a URL around the host that was checked, and without its user.
-func urlAt(target grant.Target, from *url.URL) *url.URL {
-	usual := map[string]string{"http": ":80", "https": ":443"}[from.Scheme]
-	if from.Hostname() == "localhost" {
-		target.Host = "localhost" // The server knows itself by that name. It is dialled as 127.0.0.1.
-	}
-	return &url.URL{Scheme: from.Scheme, Host: strings.TrimSuffix(target.String(), usual), Path: from.Path, RawPath: from.RawPath, RawQuery: from.RawQuery}
-}
-
 // decide takes the narrowest way that is open.
 func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Target) error {
 	for {
+		registries := d.registryMap()
 		policy, changed := d.current()
-		registries, err := d.registryMap()
-		if err != nil {
-			return err
-		}
 		var routes []registry.Route
 		if (r.Method == http.MethodGet || r.Method == http.MethodHead) && r.ContentLength == 0 && r.URL.RawQuery == "" {
 			routes = registries.Routes(target, r.URL.Path)
@@ -69,9 +56,9 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 		}
 		if len(routes) > 0 {
 			wanted = grant.Grant{Kind: routes[0].Door}
-		} else if doors := registries.DoorsAt(target); len(doors) > 0 && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
+		} else if door, inRegistry := registries.DoorOver(target, r.URL.Path); inRegistry && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
 			// Tools try such things by themselves. To ask the user each time would teach them to open publishing.
-			return refuse("read-only", "the "+string(doors[0])+" door only downloads packages, and publishes nothing", "Anything else there needs the grant "+wanted.String()+".")
+			return refuse("read-only", "the "+string(door)+" door only downloads packages, and publishes nothing", "Anything else there needs the grant "+wanted.String()+".")
 		}
 		if err := d.await(r.Context(), wanted, r.Method+" "+r.URL.String(), changed); err != nil {
 			return err

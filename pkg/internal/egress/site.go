@@ -1,20 +1,17 @@
 package egress
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"net/url"
-	"path"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/docker/go-units"
-	"github.com/temoto/robotstxt"
 )
 
 const (
@@ -30,7 +27,7 @@ const (
 // site is what a server has asked of its readers. It is read one page at a time.
 type site struct {
 	turn      chan struct{}
-	robots    *robotstxt.RobotsData
+	robots    robots
 	robotsAt  time.Time
 	notBefore time.Time
 }
@@ -93,11 +90,8 @@ func (d *Door) askSite(ctx context.Context, w http.ResponseWriter, s *site, page
 	if err != nil {
 		return err
 	}
-	// A server reads /%70rivate and //private as /private.
-	for _, spelling := range []string{page.RequestURI(), page.Path, path.Clean("/" + page.Path + "x")} {
-		if !s.robots.TestAgent(spelling, userAgent) && page.Path != "/robots.txt" {
-			return refuse("robots", "the robots.txt of "+page.Host+" does not allow this page", "Do without it.")
-		}
+	if !s.robots.allow(page) {
+		return refuse("robots", "the robots.txt of "+page.Host+" does not allow this page", "Do without it.")
 	}
 	return nil
 }
@@ -115,11 +109,8 @@ func (d *Door) fetchRobots(ctx context.Context, s *site, page *url.URL, by leave
 	if err != nil {
 		return err
 	}
-	// A rule before the first agent is for nobody. The library would give up on the whole file.
-	rules = append([]byte("User-agent: -\nDisallow:\n"), bytes.TrimPrefix(rules, []byte("\ufeff"))...)
-	if s.robots, err = robotstxt.FromStatusAndBytes(reply.StatusCode, rules); err != nil {
-		return refuse("robots", "the robots.txt of "+page.Host+" cannot be understood", "Do without it.")
+	if s.robots, s.robotsAt = nil, time.Now(); reply.StatusCode < http.StatusBadRequest {
+		s.robots = parseRobots(string(rules))
 	}
-	s.robotsAt = time.Now()
 	return nil
 }

@@ -53,8 +53,8 @@ func TestAPrivateAddressNeedsItsOwnGrant(t *testing.T) {
 	w.sawNothing()
 	w.has(w.do("GET https://a.wild.test:{port}/")+w.do("GET https://auto.test:{port}/"), "200 GET / at "+public, "not forge:")
 	w.has(w.logged(), "host auto.test:{port}")
-	w.change(grant.Policy.Denying, "a.wild.test:{port} auto.test:{port}")
-	w.has(w.do("GET https://a.wild.test:{port}/")+w.do("GET https://auto.test:{port}/"), "said no", "not 200")
+	w.change(grant.Policy.Denying, "a.wild.test:{port} auto.test")
+	w.has(w.do("GET https://a.wild.test:{port}/")+w.do("GET https://auto.test:{port}/"), "said no", "not =200")
 
 	w.change(grant.Policy.Allowing, "127.0.0.1:1")
 	w.has(w.do("GET https://private.test:{port}/"), "no public address")
@@ -85,7 +85,10 @@ func (w *world) open(target string) (*bufio.Reader, string) {
 }
 
 func TestATunnelEndsWithItsGrantOrItsSession(t *testing.T) {
-	w := newWorld(t, "a.test:{port} b.test:{port}")
+	w := newWorld(t, "a.test:{port} b.test:{port} private.test:{port} localhost:{port}")
+	inward, _ := w.open("private.test:{port}")
+	w.change(grant.Policy.Denying, "localhost:{port}")
+	must(io.ReadAll(inward))
 	first, status := w.open("a.test:{port}")
 	second, _ := w.open("b.test:{port}")
 	w.has(status, " 200 ")
@@ -94,7 +97,25 @@ func TestATunnelEndsWithItsGrantOrItsSession(t *testing.T) {
 	w.has(w.do("GET https://b.test:{port}/"), "200")
 	w.stop()
 	must(io.ReadAll(second))
-	w.has(w.do("GET https://b.test:{port}/"), "not 200")
+	w.has(w.do("GET https://b.test:{port}/"), "not =200")
+}
+
+func TestConnectionsAreBoundedAndGivenBack(t *testing.T) {
+	w := newWorld(t, "a.test:{port}")
+	for _, slots := range []chan struct{}{w.admitted, w.sockets} {
+		w.has(w.do("GET https://a.test:{port}/"), "=200")
+		for len(w.admitted)+len(w.sockets) > 0 {
+			time.Sleep(time.Millisecond)
+		}
+		for range cap(slots) {
+			slots <- struct{}{}
+		}
+		_, status := w.open("a.test:{port}")
+		w.has(status, " 503 ")
+		for range cap(slots) {
+			<-slots
+		}
+	}
 }
 
 func (w *world) held(request string, count int) chan string {
@@ -108,11 +129,11 @@ func (w *world) held(request string, count int) chan string {
 
 func TestManualApprovalHoldsUntilTheUserAnswers(t *testing.T) {
 	w := newWorld(t, "", approval(grant.Manual))
-	tunnel, page, pack := w.held("GET https://a.test:{port}/", 1), w.held("GET http://b.test/", 2), w.held("GET https://npm.test:{port}/left-pad", 3)
+	tunnel, page, pack := w.held("GET https://x.a.test:{port}/", 1), w.held("GET http://b.test/", 2), w.held("GET https://npm.test:{port}/left-pad", 3)
 	w.has(grant.Join(w.Questions()), "a.test:{port},read:b.test,npm")
 	w.has(w.do("GET https://127.0.0.1:{port}/"), "needs the grant")
 	w.sawNothing()
-	w.change(grant.Policy.Allowing, "a.test:{port}")
+	w.change(grant.Policy.Allowing, "*.a.test:{port}")
 	w.has(<-tunnel, "200 GET /")
 	w.change(grant.Policy.Denying, "read:b.test")
 	w.has(<-page, "403", "said no to read:b.test")
@@ -127,7 +148,7 @@ func TestManualApprovalHoldsUntilTheUserAnswers(t *testing.T) {
 	}
 	w.has(w.do("GET https://another.test:{port}/"), "already wait")
 	w.stop()
-	w.has(<-last, "not 200")
+	w.has(<-last, "not =200")
 }
 
 func TestTheUsersOwnProxyIsUsed(t *testing.T) {
@@ -142,7 +163,7 @@ func TestTheUsersOwnProxyIsUsed(t *testing.T) {
 		t.Cleanup(proxy.Close)
 		session.Keys.Network.Proxy = map[string]string{"HTTPS_PROXY": strings.Replace(proxy.URL, "//", "//ann:pw@", 1)}
 	})
-	w.has(w.do("GET https://private.test:{port}/")+w.do("GET https://private.wild.test:{port}/")+w.do("GET https://unknown.wild.test:{port}/"), "not 200")
+	w.has(w.do("GET https://private.test:{port}/")+w.do("GET https://private.wild.test:{port}/")+w.do("GET https://unknown.wild.test:{port}/"), "not =200")
 	w.has(w.do("GET https://unknown.test:{port}/"), "200 GET /")
 	w.has(<-asked, "unknown.test:{port} Basic YW5uOnB3")
 	w.has(w.do("GET https://a.wild.test:{port}/"), "200 GET /")

@@ -22,7 +22,7 @@ func TestDrawingPasses(t *testing.T) {
 	for _, text := range []string{
 		"plain\ttext\r\n\a\b", "żółć 世界 👩‍💻", "\x1b[38;2;1;2;3mcolour\x1b[m", "\x1b[4:3m", "\x1b[?1049h\x1b[2J\x1b[1;1H", "\x1b[>1u\x1b[?u\x1b[c",
 		"\x1b7\x1b8\x1bM\x1b(B\x1b=", "\x1b]0;✳ a title\a", "\x1b]11;?\x1b\\", "\x1b]8;id=1;https://example.com/a?b\x1b\\link\x1b]8;;\x1b\\",
-		"\x1b]9;4;1;50\a", "\x1b]9;Done\a", "\x1b[22;0t\x1b[18t", "\x1b[2 q",
+		"\x1b]9;4;1;50\a", "\x1b]9;Done\a", "\x1b[22;0t\x1b[18t", "\x1b[2 q", "\x1b]4;0;?\a",
 	} {
 		if got := pass(text); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -33,6 +33,8 @@ func TestDrawingPasses(t *testing.T) {
 func TestWhatActsOnTheHostIsDropped(t *testing.T) {
 	for name, text := range map[string]string{ // #nosec G101 -- no credential
 		"clipboard write":         "\x1b]52;c;aGk=\a",
+		"the colour of text":      "\x1b]10;#000000\a",
+		"a colour of the palette": "\x1b]4;1;?;2;#000000\a",
 		"clipboard read":          "\x1b]52;c;?\x1b\\",
 		"with a leading zero":     "\x1b]052;c;aGk=\a",
 		"iTerm's file":            "\x1b]1337;File=name=YQ==:aGk=\a",

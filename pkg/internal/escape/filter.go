@@ -97,9 +97,10 @@ var (
 	plainEscape    = regexp.MustCompile(`^\x1b(?:[()*+#]?[0-9A-Za-z=>])$`)
 	actingControl  = regexp.MustCompile(`[it]$`)
 	harmlessWindow = regexp.MustCompile(`^\x1b\[(?:14|16|18|2[23](?:;\d)*)t$`)
-	// Titles, colours, links, prompt marks, progress and notifications. Text in them holds no control.
+	// Titles, links, prompt marks, progress and notifications. Text in them holds no control.
+	// Colours may be asked for but not set, which could hide forge's own questions.
 	harmlessString = regexp.MustCompile(`^\x1b\](?:(?:[012]|133|99|777;notify|9;4);[^\pC\x{fffd}]*|9;[^\pC\x{fffd}\d][^\pC\x{fffd}]*|` +
-		`(?:4|1[012]|104|11[012])(?:;[\w?#:/;]*)?|8;[\w=:-]*;(?:https?://[!-~]*)?)\x1b?$`)
+		`4(?:;\d+;\?)+|1[012](?:;\?)+|8;[\w=:-]*;(?:https?://[!-~]*)?)\x1b?$`)
 )
 
 func (f *Filter) begin() {

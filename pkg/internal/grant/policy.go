@@ -32,8 +32,11 @@ type Policy struct {
 	Denied []Grant `json:"denied"`
 }
 
-// Has reports whether the policy has that very grant.
-func (p Policy) Has(g Grant) bool { return slices.Contains(p.Grants, g) }
+// Has reports whether the policy has that grant, or a wider one.
+func (p Policy) Has(g Grant) bool {
+	_, covered := p.Covering(g.Kind, g.First())
+	return slices.Contains(p.Grants, g) || covered
+}
 
 // Opens reports whether a package door is open.
 func (p Policy) Opens(door Kind) bool { return p.Has(Grant{Kind: door}) }
@@ -51,7 +54,12 @@ func (p Policy) Covering(kind Kind, target Target) (found Grant, covered bool) {
 
 // Denies reports whether the user has said no to a grant, or to any other for its host.
 func (p Policy) Denies(wanted Grant) bool {
-	return slices.ContainsFunc(p.Denied, func(denied Grant) bool { return denied == wanted || denied.Covers(wanted.First()) })
+	return slices.ContainsFunc(p.Denied, func(denied Grant) bool {
+		if denied.Port == 0 {
+			denied.Port = wanted.First().Port // A no that names no port is for all.
+		}
+		return (denied.Host == "" && denied.Kind == wanted.Kind) || denied.Covers(wanted.First())
+	})
 }
 
 // Allowing returns the policy with more grants.

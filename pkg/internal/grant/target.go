@@ -40,8 +40,8 @@ func ParseTarget(text string) (Target, error) {
 
 // TargetOf returns where an http or https URL leads.
 func TargetOf(address *url.URL) (Target, error) {
-	port, known := map[string]string{"http": "80", "https": "443"}[address.Scheme]
-	if !known {
+	port := usualPort(address.Scheme)
+	if port == "" {
 		return Target{}, errors.New("it is no http or https address")
 	}
 	if address.Port() != "" {
@@ -49,6 +49,8 @@ func TargetOf(address *url.URL) (Target, error) {
 	}
 	return newTarget(address.Hostname(), port)
 }
+
+func usualPort(scheme string) string { return map[string]string{"http": "80", "https": "443"}[scheme] }
 
 func newTarget(host, port string) (target Target, err error) {
 	if target.Host, err = canonicalHost(host); err == nil {
@@ -58,6 +60,15 @@ func newTarget(host, port string) (target Target, err error) {
 }
 
 func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(int(t.Port))) }
+
+// URL rebuilds the URL that the target was read from around the host that was checked, and without its user.
+func (t Target) URL(from *url.URL) *url.URL {
+	if strings.EqualFold(from.Hostname(), "localhost") {
+		t.Host = "localhost" // The server knows itself by that name. It is dialled as 127.0.0.1.
+	}
+	host := strings.TrimSuffix(t.String(), ":"+usualPort(from.Scheme))
+	return &url.URL{Scheme: from.Scheme, Host: host, Path: from.Path, RawPath: from.RawPath, RawQuery: from.RawQuery}
+}
 
 // Address returns the host if it is an address, and not a name.
 func (t Target) Address() (netip.Addr, bool) {

@@ -47,7 +47,11 @@ func (f Folder) Write(session string, keys Keyring) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(string(f), 0o700), os.WriteFile(f.path(session), encoded, 0o600))
+	next := f.path(session) + ".new"
+	if err := errors.Join(os.MkdirAll(string(f), 0o700), os.WriteFile(next, encoded, 0o600)); err != nil {
+		return errors.Join(err, os.Remove(next))
+	}
+	return os.Rename(next, f.path(session))
 }
 
 // Read returns a session's keyring.

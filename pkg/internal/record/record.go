@@ -118,7 +118,11 @@ func masked(event store.Event) store.Event {
 		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)
 		return event
 	}
-	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), maxText) }
+	size := maxText
+	if event.Kind == Page || event.Kind == Lookup {
+		size = maxMasked // All of the URL has left, so all of it is kept.
+	}
+	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), size) }
 	event.Target, event.Reason, event.Grant = mask(event.Target), mask(event.Reason), mask(event.Grant)
 	for i, tool := range event.Tools {
 		event.Tools[i] = mask(tool)

@@ -34,16 +34,24 @@ func (u User) cargo() (source Source, err error) {
 	for range maxReplacements {
 		name = cmp.Or(config.Source[name].ReplaceWith, name)
 	}
-	variable := "CARGO_REGISTRIES_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	index, isSparse := strings.CutPrefix(cmp.Or(config.Source[name].Registry, u.getenv(variable+"_INDEX"), config.Registries[name].Index), "sparse+")
+	variable := func(suffix string) string {
+		return u.getenv("CARGO_REGISTRIES_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + suffix)
+	}
+	index, isSparse := strings.CutPrefix(cmp.Or(config.Source[name].Registry, variable("_INDEX"), config.Registries[name].Index), "sparse+")
 	if !isSparse {
 		return Source{Closed: "the user's cargo settings replace crates.io with something other than a sparse registry"}, nil
 	}
 	if err := source.add(index, ""); err != nil {
 		return source, fmt.Errorf("%s: %w", name, err)
 	}
+	// Cargo finds a source's token under the registry that has the same index.
+	for other, registry := range config.Registries {
+		if registry.Index == "sparse+"+index {
+			name = other
+		}
+	}
 	credentials, err := readTOML[cargoSettings](filepath.Join(home, "credentials"), filepath.Join(home, "credentials.toml"))
-	if token := cmp.Or(u.getenv(variable+"_TOKEN"), credentials.Registries[name].Token, config.Registries[name].Token); token != "" {
+	if token := cmp.Or(variable("_TOKEN"), credentials.Registries[name].Token, config.Registries[name].Token); token != "" {
 		source.logIn(source.Mirrors[0].URL, token)
 	}
 	return source, err

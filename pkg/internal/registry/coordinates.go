@@ -6,8 +6,6 @@ import (
 
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/sumdb/tlog"
-
-	"forge/pkg/internal/grant"
 )
 
 // maxPath bounds what can leave in one request. Counted repeats in the patterns would slow every start.
@@ -47,28 +45,26 @@ var (
 	npmArchive = regexp.MustCompile(`^(` + npmName + `)/-/(.+)\.tgz$`)
 	// GitHub's registry has a layout of its own.
 	npmDownload = regexp.MustCompile(`^download/(` + npmName + `)/(` + semVer + `)/[0-9a-f]+$`)
+	npmFolder   = regexp.MustCompile(`^api/v4/projects/\d+/packages/npm/(.+)$`)
 	npmVersion  = regexp.MustCompile(`^` + semVer + `$`)
 
 	goFile     = regexp.MustCompile(`^(.+)/@v/([\w.+!-]+)\.(info|mod|zip)$`)
 	goIndex    = regexp.MustCompile(`^(.+)/(?:@v/list|@latest)$`)
 	goChecksum = regexp.MustCompile(`^lookup/(.+)@([\w.+!-]+)$`)
 
-	pypiIndex = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)/?$`)
-	pypiFile  = regexp.MustCompile(`^(?:[\w+][\w.+!-]*/)*([A-Za-z0-9][\w.-]*?)-(\d[\w.+!]*)(?:(?:-[\w.]+){3,4}\.whl|\.tar\.gz|\.zip)(\.metadata)?$`)
+	pypiName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	pypiFile = regexp.MustCompile(`^(?:[\w+][\w.+!-]*/)*([A-Za-z0-9][\w.-]*?)-(\d[\w.+!]*)(?:(?:-[\w.]+){3,4}\.whl|\.tar\.gz|\.zip)(\.metadata)?$`)
 
 	cargoIndex   = regexp.MustCompile(`^.+/(` + crateName + `)$`)
 	cargoArchive = regexp.MustCompile(`^` + cargoDownloads + `/(` + crateName + `)/(` + semVer + `)/download$`)
 )
 
-// coordinates reads a decoded path below a door's registry. sumDB is the one checksum database that Go may ask.
-func coordinates(door grant.Kind, path, sumDB string) (found Coordinates, valid bool) {
-	if len(path) > maxPath {
-		return found, false
-	}
-	switch door {
-	case grant.NPM:
-		return npmCoordinates(path)
-	case grant.Go:
+// parser reads a decoded path below a registry.
+type parser func(path string) (_ Coordinates, valid bool)
+
+// goParser takes the one checksum database that Go may ask.
+func goParser(sumDB string) parser {
+	return func(path string) (found Coordinates, valid bool) {
 		if rest, isSumDB := strings.CutPrefix(path, "sumdb/"+sumDB+"/"); isSumDB && sumDB != "" {
 			found, valid = checksumCoordinates(rest)
 		} else {
@@ -76,20 +72,50 @@ func coordinates(door grant.Kind, path, sumDB string) (found Coordinates, valid 
 		}
 		found.Path = path
 		return found, valid
-	case grant.PyPI:
-		if match := pypiIndex.FindStringSubmatch(path); match != nil {
-			return Coordinates{Name: match[1], Path: match[1] + "/"}, true
-		}
-	case grant.Cargo:
-		return cargoCoordinates(path)
 	}
-	return found, false
+}
+
+func pypiCoordinates(path string) (Coordinates, bool) {
+	name := strings.TrimSuffix(path, "/")
+	return Coordinates{Name: name, Path: name + "/"}, pypiName.MatchString(name)
+}
+
+// pypiRelease reads a path of PyPI's own JSON, which Poetry asks for.
+func pypiRelease(path string) (Coordinates, bool) {
+	parts := strings.Split(path, "/")
+	if len(parts) != 3 {
+		return Coordinates{}, false
+	}
+	return Coordinates{Name: parts[0], Version: parts[1], Path: path}, pypiName.MatchString(parts[0]) && pypiName.MatchString(parts[1]) && parts[2] == "json"
+}
+
+// sharedDistribution is for all of a mirror's host, which may hold other archives than Python's.
+// Azure and devpi keep theirs outside the index's own folder.
+func sharedDistribution(path string) (Coordinates, bool) {
+	found, valid := distribution(path)
+	return found, valid && (strings.Contains(path, "/pypi/download/") || strings.Contains(path, "/+f/"))
 }
 
 func npmCoordinates(path string) (Coordinates, bool) {
 	if match := npmIndex.FindStringSubmatch(path); match != nil {
-		return Coordinates{Name: match[1], Path: strings.Replace(match[1], "/", "%2f", 1) + match[2]}, true
+		// At auth/ANYTHING, Artifactory tells the caller their own password.
+		return Coordinates{Name: match[1], Path: strings.Replace(match[1], "/", "%2f", 1) + match[2]}, !strings.HasPrefix(strings.ToLower(path), "auth/")
 	}
+	return npmArchiveAt(path)
+}
+
+// anyNPMArchive reads an archive's path on a mirror's host. GitLab and GitHub keep theirs outside the registry's own folder.
+func anyNPMArchive(path string) (Coordinates, bool) {
+	rest := path
+	if match := npmFolder.FindStringSubmatch(path); match != nil {
+		rest = match[1]
+	}
+	found, valid := npmArchiveAt(rest)
+	found.Path = path
+	return found, valid
+}
+
+func npmArchiveAt(path string) (Coordinates, bool) {
 	if match := npmDownload.FindStringSubmatch(path); match != nil {
 		return Coordinates{Part: Archive, Name: match[1], Version: match[2], Path: path}, true
 	}
@@ -141,7 +167,7 @@ func checksumCoordinates(path string) (found Coordinates, valid bool) {
 // distribution reads the path of a wheel or a source archive. Every index files them in its own way.
 func distribution(path string) (Coordinates, bool) {
 	match := pypiFile.FindStringSubmatch(path)
-	if match == nil || len(path) > maxPath {
+	if match == nil {
 		return Coordinates{}, false
 	}
 	// Amazon's S3 reads a bare plus as a space, and devpi has folders that begin with one.

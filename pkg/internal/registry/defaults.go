@@ -21,7 +21,11 @@ echo "go $(go env GOPROXY)"
 echo "sumdb $(go env GOSUMDB)"
 echo "pypi ${PIP_INDEX_URL:-$(python3 -m pip config get global.index-url)}"
 echo "cargo $(grep -ho 'sparse+http[^"'"'"']*' "$CARGO_HOME/config.toml" | head -n 1)"
+echo ` + lastLine + `
 `
+
+// lastLine shows that the script has run to its end.
+const lastLine = "done"
 
 // Defaults are where the tools of an image look for packages. The sandbox keeps to them, whatever mirror
 // the gateway then asks, so that lockfiles name the same addresses as they would outside.
@@ -31,8 +35,8 @@ type Defaults struct {
 }
 
 // ParseDefaults reads what AskImage printed. A tool that is missing prints nothing.
-func ParseDefaults(printed string) Defaults {
-	defaults := Defaults{Registries: map[grant.Kind]string{grant.NPM: yarnAlias, grant.PyPI: pypi, grant.Cargo: cratesIO}}
+func ParseDefaults(printed string) (defaults Defaults, whole bool) {
+	defaults = Defaults{Registries: map[grant.Kind]string{grant.NPM: yarnAlias, grant.PyPI: pypi, grant.Cargo: cratesIO}}
 	for line := range strings.Lines(printed) {
 		tool, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if end := strings.IndexAny(value, ",| "); end >= 0 {
@@ -44,5 +48,5 @@ func ParseDefaults(printed string) Defaults {
 			defaults.Registries[grant.Kind(tool)] = base
 		}
 	}
-	return defaults
+	return defaults, strings.HasSuffix(printed, "\n"+lastLine+"\n")
 }

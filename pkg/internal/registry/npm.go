@@ -27,7 +27,7 @@ func (u User) npm() (Source, error) {
 		host, path, _ := strings.Cut(strings.TrimPrefix(place, "//"), "/")
 		login := Login{Prefix: strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":443")+"/"+path, "/") + "/"}
 		switch {
-		case value == "":
+		case value == "" && !strings.HasPrefix(place, "@"): // A scope with no registry must not go to the public one.
 		case name == "registry" && (place == "" || strings.HasPrefix(place, "@")):
 			if err := source.add(value, place); err != nil {
 				return source, fmt.Errorf("%s: %w", key, err)
@@ -66,7 +66,7 @@ func (u User) npmSettings() (map[string]string, error) {
 	}
 	settings := map[string]string{}
 	for _, path := range []string{filepath.Join(u.Etc, "npmrc"), global, cmp.Or(fromEnv["userconfig"], filepath.Join(u.Home, ".npmrc"))} {
-		file, err := readINI(path, ini.LoadOptions{KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true})
+		file, err := readNPMRC(path)
 		if err != nil {
 			return nil, err
 		}
@@ -78,13 +78,13 @@ func (u User) npmSettings() (map[string]string, error) {
 	return settings, nil
 }
 
-// readINI does not pass on the parser's error, which quotes a line that may hold a password.
-func readINI(path string, options ini.LoadOptions) (*ini.File, error) {
+// readNPMRC does not pass on the parser's error, which quotes a line that may hold a password.
+func readNPMRC(path string) (*ini.File, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := ini.LoadSources(options, []byte(text))
+	file, err := ini.LoadSources(ini.LoadOptions{KeyValueDelimiters: "=", SkipUnrecognizableLines: true, SpaceBeforeInlineComment: true}, []byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not well formed", path)
 	}

@@ -13,12 +13,13 @@ import (
 
 // front is a URL below which a sandbox asks for packages.
 type front struct {
-	door   grant.Kind
-	base   string
-	target grant.Target
-	path   string
-	// isDefault means that the user's mirrors stand behind it. files means that it has Python's archives.
-	isDefault, files bool
+	door  grant.Kind
+	base  string
+	parse parser
+	// isIndex means that it is a registry's own address, and isDefault that the user's mirrors stand behind it.
+	isIndex, isDefault bool
+	target             grant.Target
+	path               string
 }
 
 // Map knows which addresses belong to which door, and what stands behind them.
@@ -31,29 +32,54 @@ type Map struct {
 // NewMap joins an image's defaults with the user's configuration.
 func NewMap(defaults Defaults, sources Sources) *Map {
 	m := &Map{defaults: defaults, sources: sources}
+	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(defaults.SumDB), grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
 	for _, door := range grant.Doors() {
-		m.add(front{door: door, base: defaults.Registries[door], isDefault: true})
+		m.addIndex(front{door: door, base: defaults.Registries[door], parse: parsers[door], isDefault: true})
 		for _, mirror := range sources[door].Mirrors {
-			m.add(front{door: door, base: mirror.URL})
+			m.addIndex(front{door: door, base: mirror.URL, parse: parsers[door]})
 		}
 	}
-	m.add(front{door: grant.NPM, base: yarnAlias, isDefault: true})
-	m.add(front{door: grant.PyPI, base: pypiFiles, files: true})
+	m.addIndex(front{door: grant.NPM, base: yarnAlias, parse: npmCoordinates, isDefault: true})
+	m.add(front{door: grant.PyPI, base: pypiFiles, parse: distribution}, ".")
+	if len(sources[grant.PyPI].Mirrors) == 0 {
+		m.add(front{door: grant.PyPI, base: pypi, parse: pypiRelease}, "../pypi/")
+	}
 	return m
 }
 
-func (m *Map) add(f front) {
+// addIndex also adds the places where such a registry keeps its archives.
+func (m *Map) addIndex(f front) {
+	f.isIndex = true
+	switch m.add(f, "."); {
+	case f.door == grant.PyPI:
+		m.add(front{door: f.door, base: f.base, parse: distribution}, "..")
+		m.add(front{door: f.door, base: f.base, parse: sharedDistribution}, "/")
+	case f.door == grant.NPM && !f.isDefault:
+		m.add(front{door: f.door, base: f.base, parse: anyNPMArchive}, "/")
+	}
+}
+
+// add takes a front at a path relative to its base. One with no base is left out.
+func (m *Map) add(f front, relative string) {
 	address, err := url.Parse(f.base)
 	if err == nil {
+		address = address.ResolveReference(&url.URL{Path: relative})
 		f.target, err = grant.TargetOf(address)
 	}
-	if err != nil {
-		return
+	if err == nil {
+		f.base, f.path = address.String(), address.Path
+		m.fronts = append(m.fronts, f)
 	}
-	f.path = address.Path
-	if m.fronts = append(m.fronts, f); f.door == grant.PyPI && !f.files {
-		m.add(front{door: grant.PyPI, base: address.Scheme + "://" + address.Host + "/", files: true})
+}
+
+// DoorOver returns the door whose registry a path lies in, whether or not it names a package.
+func (m *Map) DoorOver(target grant.Target, path string) (grant.Kind, bool) {
+	for _, f := range m.fronts {
+		if f.isIndex && f.target == target && strings.HasPrefix(path, f.path) {
+			return f.door, true
+		}
 	}
+	return "", false
 }
 
 // DoorsAt returns the doors that have an address at a target.
@@ -83,14 +109,10 @@ func (m *Map) Routes(target grant.Target, path string) []Route {
 	var routes []Route
 	for _, f := range m.fronts {
 		rest, below := strings.CutPrefix(path, f.path)
-		if f.target != target || !below {
+		if f.target != target || !below || len(rest) > maxPath {
 			continue
 		}
-		found, valid := distribution(rest)
-		if !f.files {
-			found, valid = coordinates(f.door, rest, m.defaults.SumDB)
-		}
-		if valid {
+		if found, valid := f.parse(rest); valid {
 			routes = append(routes, m.route(f, found))
 		}
 	}

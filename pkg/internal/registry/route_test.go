@@ -10,7 +10,10 @@ import (
 	"forge/pkg/internal/grant"
 )
 
-const imageSays = "npm https://npm.test/\ngo https://go.test,direct\nsumdb sum.test\npypi \ncargo \n"
+func mapWith(sources Sources) *Map {
+	defaults, _ := ParseDefaults("npm https://npm.test/\ngo https://go.test,direct\nsumdb sum.test\npypi \ncargo \n")
+	return NewMap(defaults, sources)
+}
 
 func routeOf(t *testing.T, m *Map, text string) (Route, bool) {
 	t.Helper()
@@ -40,19 +43,19 @@ func valid() map[string]string {
 		"https://files.pythonhosted.org/p/six-1.16-py3-none-any.whl.metadata": "",
 		"https://go.test/example.com/m/@v/list":                               "", "https://go.test/example.com/m/@latest": "", "https://go.test/example.com/m/@v/master.info": "",
 		"https://go.test/sumdb/sum.test/lookup/example.com/m@v1.0.0": "", "https://go.test/sumdb/sum.test/tile/8/0/x001/234.p/5": "", "https://go.test/sumdb/sum.test/latest": "",
-		"https://pypi.org/simple/zope.interface/": "", "https://index.crates.io/se/rd/serde": "", "https://index.crates.io/3/s/syn": "", "https://index.crates.io/1/a": "",
+		"https://pypi.org/simple/zope.interface/": "", "https://pypi.org/pypi/six/1.16.0/json": "", "https://index.crates.io/se/rd/serde": "", "https://index.crates.io/3/s/syn": "", "https://index.crates.io/1/a": "",
 	}
 }
 
 func TestOnlyPackageCoordinatesHaveARoute(t *testing.T) {
-	m := NewMap(ParseDefaults(imageSays), nil)
+	m := mapWith(nil)
 	for address, archive := range valid() {
 		route, found := routeOf(t, m, address)
 		if !found || (route.Part == Archive) != (archive != "") || (archive != "" && route.String() != archive) {
 			t.Errorf("%s gave %+v, want the archive %q", address, route, archive)
 		}
 	}
-	for _, address := range strings.Fields(`https://npm.test/ https://npm.test/-/whoami https://npm.test/-/npm/v1/tokens https://npm.test/api/admin https://npm.test/a/../-/whoami
+	for _, address := range strings.Fields(`https://npm.test/ https://npm.test/-/whoami https://npm.test/-/npm/v1/tokens https://npm.test/api/admin https://npm.test/auth/latest https://npm.test/a/../-/whoami
 		https://npm.test/a/-/other-1.0.0.tgz https://npm.test/a/-/a-1.0.0/../../x.tgz https://npm.test/@a/%2e%2e https://npm.test/a%0ab http://npm.test/a https://npm.test:444/a
 		https://go.test/nodot/@v/list https://go.test/example.com/../x/@v/list https://go.test/example.com/Big/@v/list https://go.test/example.com/m/@v/v1.0.0.exe
 		https://go.test/sumdb/evil.test/latest https://go.test/sumdb/sum.test/tile/8/0/secret https://pypi.org/simple/ https://pypi.org/legacy/ https://pypi.org/simple/a/b
@@ -71,7 +74,7 @@ func TestNoPathLeadsOutOfItsMirror(t *testing.T) {
 	for _, door := range grant.Doors() {
 		sources[door] = Source{Mirrors: []Mirror{{URL: "https://mirror.test/" + string(door) + "/"}}}
 	}
-	m, random, routed := NewMap(ParseDefaults(imageSays), sources), rand.New(rand.NewPCG(1, 1)), 0
+	m, random, routed := mapWith(sources), rand.New(rand.NewPCG(1, 1)), 0
 	noise := []string{"/", "/..", "/../", "%2f", "%2e%2e%2f", "%3f", "%23", "%25", "%252e", "%5c", "%00", "%0d%0a", "%20", "@", ";", "//", "a", "1", "-", "."}
 	var seeds []string
 	for address := range valid() {
@@ -102,7 +105,7 @@ func TestNoPathLeadsOutOfItsMirror(t *testing.T) {
 }
 
 func TestPrivateNamesStayWithTheirRegistry(t *testing.T) {
-	m := NewMap(ParseDefaults(imageSays), Sources{
+	m := mapWith(Sources{
 		grant.NPM: {Mirrors: []Mirror{{URL: "https://corp.test/npm/", Scope: "@corp"}}},
 		grant.Go:  {Mirrors: []Mirror{{URL: "https://a.test/"}, {URL: "https://b.test/"}}, NoProxy: "secret.test", NoSumDB: "corp.test/*"},
 	})
@@ -117,6 +120,18 @@ func TestPrivateNamesStayWithTheirRegistry(t *testing.T) {
 	} {
 		if route, found := routeOf(t, m, address); !found || strings.Join(route.Upstreams, " ") != want || (route.Closed == "") == (want == "") {
 			t.Errorf("%s gave %+v, want %q", address, route, want)
+		}
+	}
+}
+
+func TestAMirrorsHostIsOpenOnlyWhereItKeepsArchives(t *testing.T) {
+	m := mapWith(Sources{grant.NPM: {Mirrors: []Mirror{{URL: "https://corp.test/api/v4/packages/npm/"}}}, grant.PyPI: {Mirrors: []Mirror{{URL: "https://corp.test/repo/py/simple/"}}}})
+	for path, want := range map[string]bool{
+		"api/v4/projects/7/packages/npm/@a/b/-/@a/b-1.0.0.tgz": true, "repo/py/packages/six/six-1.0.tar.gz": true, "org/id/pypi/download/six/1.0/six-1.0.tar.gz": true,
+		"api/v4/projects/7/packages/npm/@a/b": false, "repo/backups/dump-2026.tar.gz": false, "other/a/-/a-1.0.0.tgz": false,
+	} {
+		if route, found := routeOf(t, m, "https://corp.test/"+path); found != want || (found && route.Upstreams[0] != "https://corp.test/"+path) {
+			t.Errorf("%s gave %+v", path, route)
 		}
 	}
 }

@@ -53,6 +53,18 @@ func (s Source) Targets() []grant.Target {
 	return targets
 }
 
+// Trusts reports whether the user has configured the registry at base: as a mirror, or by having a login for just that.
+// An image's default that merely lies below a login's prefix could be any API of that host.
+func (s Source) Trusts(base string) bool {
+	address, err := url.Parse(base)
+	if err != nil {
+		return false
+	}
+	target, _ := grant.TargetOf(address)
+	return slices.Contains(s.Targets(), target) ||
+		(address.Scheme == "https" && slices.ContainsFunc(s.Logins, func(login Login) bool { return login.Prefix == prefixOf(address) }))
+}
+
 // Authorization returns the header for a URL, or nothing. The longest prefix wins.
 func (s Source) Authorization(address *url.URL) string {
 	var best Login
@@ -64,11 +76,7 @@ func (s Source) Authorization(address *url.URL) string {
 	return best.Authorization
 }
 
-// prefixOf has the port unless it is the scheme's usual one.
-func prefixOf(address *url.URL) string {
-	usual := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
-	return strings.TrimSuffix(strings.ToLower(address.Host), usual) + address.Path
-}
+func prefixOf(address *url.URL) string { return address.Host + address.Path }
 
 // add takes a mirror, and the password in its URL if it has one.
 func (s *Source) add(text, scope string) error {
@@ -83,11 +91,12 @@ func (s *Source) add(text, scope string) error {
 	return nil
 }
 
-// logIn sets the credential for all of a mirror's host.
+// logIn sets the credential for a mirror, and for the rest of its host unless another mirror there has its own.
 func (s *Source) logIn(base, authorization string) {
 	if address, err := url.Parse(base); err == nil {
-		address.Path = "/"
-		s.Logins = append(s.Logins, Login{Prefix: prefixOf(address), Authorization: authorization})
+		for _, relative := range []string{".", "..", "/"} {
+			s.Logins = append(s.Logins, Login{Prefix: prefixOf(address.ResolveReference(&url.URL{Path: relative})), Authorization: authorization})
+		}
 	}
 }
 
@@ -98,12 +107,12 @@ func basic(user, password string) string {
 // parseBase reads a registry's URL. Its error does not quote the text, which may hold a password.
 func parseBase(text string) (base string, user *url.Userinfo, err error) {
 	address, err := url.Parse(text)
+	var target grant.Target
 	if err == nil {
-		_, err = grant.TargetOf(address)
+		target, err = grant.TargetOf(address)
 	}
 	if err != nil || address.RawQuery != "" {
 		return "", nil, errors.New("the registry is no http or https address")
 	}
-	user, address.User, address.Fragment = address.User, nil, ""
-	return strings.TrimRight(address.String(), "/") + "/", user, nil
+	return strings.TrimRight(target.URL(address).String(), "/") + "/", address.User, nil
 }

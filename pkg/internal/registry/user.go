@@ -1,16 +1,13 @@
 package registry
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/jdx/go-netrc"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -65,27 +62,4 @@ func readText(path string) (string, error) {
 		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	}
 	return strings.ReplaceAll(string(raw), "\r\n", "\n"), err
-}
-
-// withNetrc adds the logins that the user's .netrc has for the mirrors. Its default entry is for nobody.
-func (u User) withNetrc(source Source) (Source, error) {
-	if len(source.Mirrors) == 0 {
-		return source, nil
-	}
-	text, err := readText(cmp.Or(u.getenv("NETRC"), filepath.Join(u.Home, ".netrc")))
-	if err != nil {
-		return source, err
-	}
-	logins, err := netrc.ParseString(text)
-	if err != nil {
-		return source, errors.New(".netrc is not well formed")
-	}
-	for _, mirror := range source.Mirrors {
-		if address, err := url.Parse(mirror.URL); err == nil && address.Host != "" {
-			if machine := cmp.Or(logins.Machine(address.Host), logins.Machine(address.Hostname())); machine != nil && !machine.IsDefault {
-				source.logIn(mirror.URL, basic(machine.Get("login"), machine.Get("password")))
-			}
-		}
-	}
-	return source, nil
 }

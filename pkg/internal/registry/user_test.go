@@ -19,9 +19,9 @@ func userFiles() map[string]string {
 		".npmrc": "; ours\nregistry = https://npm.corp.test/repo/npm\n@corp:registry=\"https://Scoped.test:443/\"\n\n" +
 			"//npm.corp.test/repo/:_authToken=${NPM_TOKEN}\n//scoped.test/:username=ann\n//scoped.test/:_password=\"cHc=\"\nalways-auth\n",
 		".config/go/env":          "GOPROXY=https://go.corp.test|backup.test/go,direct\nGOPRIVATE=corp.test\nGONOPROXY=none\n",
-		".netrc":                  "machine go.corp.test\n  login ann\n  password pw\nmachine other.test login x password y\ndefault login any password thing\n",
-		".config/pip/pip.conf":    "[global]\nIndex_URL = https://bob:p%40ss@py.corp.test/simple\nextra-index-url =\n    https://one.test/simple\n    https://two.test/simple\n",
-		".cargo/config.toml":      "[source.crates-io]\nreplace-with = 'corp'\n[registries.corp]\nindex = \"sparse+https://crates.corp.test/index/\"\n",
+		".netrc":                  "machine go.corp.test\n  login ann # not password this\n  password \"p #w\"\nmachine other.test login x password y\ndefault login any password thing\n",
+		".config/pip/pip.conf":    "[global]\n  Index_URL: https://bob:p%40ss@py.corp.test/simple\n  extra-index-url =\n    https://one.test/simple\n# Ours:\n    file:///wheels\n    # And:\n    https://eve:pw@py.corp.test/two/simple\n",
+		".cargo/config.toml":      "[source.crates-io]\nreplace-with = 'remote'\n[source.remote]\nregistry = 'sparse+https://crates.corp.test/index/'\n[registries.corp]\nindex = \"sparse+https://crates.corp.test/index/\"\n",
 		".cargo/credentials.toml": "[registries.corp]\ntoken = \"Bearer c\"\n",
 	}
 }
@@ -47,9 +47,9 @@ func TestEachToolsOwnSettingsGiveItsMirrorsAndLogins(t *testing.T) {
 		t.Fatal(err)
 	}
 	for door, want := range map[grant.Kind]string{
-		grant.NPM:   "[{https://Scoped.test:443/ @corp} {https://npm.corp.test/repo/npm/ }]",
+		grant.NPM:   "[{https://scoped.test/ @corp} {https://npm.corp.test/repo/npm/ }]",
 		grant.Go:    "[{https://go.corp.test/ } {https://backup.test/go/ }]",
-		grant.PyPI:  "[{https://one.test/simple/ } {https://two.test/simple/ } {https://py.corp.test/simple/ }]",
+		grant.PyPI:  "[{https://one.test/simple/ } {https://py.corp.test/two/simple/ } {https://py.corp.test/simple/ }]",
 		grant.Cargo: "[{https://crates.corp.test/index/ }]",
 	} {
 		if got := fmt.Sprint(sources[door].Mirrors); got != want {
@@ -62,9 +62,10 @@ func TestEachToolsOwnSettingsGiveItsMirrorsAndLogins(t *testing.T) {
 	}{
 		{grant.NPM, "https://npm.corp.test/repo/npm/a", "Bearer t0k"}, {grant.NPM, "https://npm.corp.test/repository/a", ""},
 		{grant.NPM, "https://npm.corp.test.evil.test/repo/a", ""}, {grant.NPM, "https://npm.corp.test:8443/repo/a", ""},
-		{grant.NPM, "https://scoped.test/a", basic("ann", "pw")}, {grant.Go, "https://go.corp.test/a", basic("ann", "pw")},
+		{grant.NPM, "https://scoped.test/a", basic("ann", "pw")}, {grant.Go, "https://go.corp.test/a", basic("ann", "p #w")},
 		{grant.Go, "https://backup.test/go/a", ""}, {grant.Go, "https://other.test/a", ""},
-		{grant.PyPI, "https://py.corp.test/files/a", basic("bob", "p@ss")}, {grant.Cargo, "https://crates.corp.test/dl/a", "Bearer c"},
+		{grant.PyPI, "https://py.corp.test/simple/a", basic("bob", "p@ss")}, {grant.PyPI, "https://py.corp.test/two/files/a", basic("eve", "pw")},
+		{grant.Cargo, "https://crates.corp.test/dl/a", "Bearer c"},
 	} {
 		address, _ := url.Parse(c.url)
 		if got := sources[c.door].Authorization(address); got != c.want {
@@ -112,15 +113,15 @@ func TestTheEnvironmentWinsUnlessItIsTheRepositorys(t *testing.T) {
 			t.Errorf("%q gave %+v, %v", environ, sources, err)
 		}
 	}
-	sources, err := read(t, map[string]string{".config/uv/uv.toml": "[[index]]\nurl = 'https://uv.test/simple'\n"}, "GOPROXY=direct")
-	if err != nil || sources[grant.Go].Closed == "" || fmt.Sprint(sources[grant.PyPI].Mirrors) != "[{https://uv.test/simple/ } { }]" {
+	sources, err := read(t, map[string]string{".config/uv/uv.toml": "extra-index-url = ['https://b.test']\n[[index]]\nurl = 'https://c.test'\n"}, "GOPROXY=direct", "UV_INDEX=ours=https://a.test")
+	if err != nil || sources[grant.Go].Closed == "" || fmt.Sprint(sources[grant.PyPI].Mirrors) != "[{https://a.test/ } {https://b.test/ } {https://c.test/ } { }]" {
 		t.Errorf("gave %+v, %v", sources, err)
 	}
 }
 
 func TestABadSettingIsNamedWithoutItsPassword(t *testing.T) {
 	for name, content := range map[string]string{
-		".npmrc": "registry=ftp://ann:hunter2@host/", ".pip/pip.conf": "[global\nindex-url=https://ann:hunter2@host", ".cargo/config.toml": "token = hunter2",
+		"etc/npmrc": "@corp:registry=${UNSET}", ".npmrc": "registry=ftp://ann:hunter2@host/", ".pip/pip.conf": "[global\nindex-url=https://ann:hunter2@host", ".cargo/config.toml": "token = hunter2",
 	} {
 		if _, err := read(t, map[string]string{name: content}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", name, err)

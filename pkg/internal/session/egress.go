@@ -23,6 +23,7 @@ import (
 const (
 	// maxWanted is how many missing grants a session's summary suggests.
 	maxWanted     = 8
+	imagePatience = time.Minute
 	guestPatience = 5 * time.Second
 )
 
@@ -91,23 +92,28 @@ func (s *live) egressDoor(session store.Session, keys keyring.Keyring) *egress.S
 	}
 	return &egress.Session{
 		Name: s.name, Policy: session.Egress, Keys: keys, Wanted: s.want,
-		Defaults: func(ctx context.Context) (registry.Defaults, error) { return s.defaultsOf(ctx, session.Image) },
+		Defaults: func() registry.Defaults { return s.defaultsOf(session.Image) },
 	}
 }
 
-// defaultsOf asks each image once. Its name stands for its content.
-func (s *live) defaultsOf(ctx context.Context, image string) (registry.Defaults, error) {
+// defaultsOf asks each image once, as its name stands for its content. One that does not answer gets the well-known registries for this run.
+func (s *live) defaultsOf(image string) registry.Defaults {
 	remembered := store.Setting[registry.Defaults]("registries of " + image)
-	defaults, err := remembered.Get(s.Store)
-	if err != nil || defaults.Registries != nil {
-		return defaults, err
+	if defaults, _ := remembered.Get(s.Store); defaults.Registries != nil {
+		return defaults
 	}
+	ctx, cancel := context.WithTimeout(s.working, imagePatience)
+	defer cancel()
 	printed, err := s.Engine.AskImage(ctx, containerName(s.name), image, registry.AskImage)
-	if err != nil {
-		return defaults, err
+	defaults, whole := registry.ParseDefaults(printed)
+	if whole {
+		err = remembered.Set(s.Store, defaults)
 	}
-	defaults = registry.ParseDefaults(printed)
-	return defaults, remembered.Set(s.Store, defaults)
+	if (!whole || err != nil) && s.working.Err() == nil {
+		s.note(record.Forge, record.Failure, store.Allow, image, "cannot tell where the image's packages come from, so the npm and go doors may not work. Resume to try again")
+		s.Log.Error("cannot ask an image for its registries", "image", image, "error", err)
+	}
+	return defaults
 }
 
 func (s *live) want(wanted grant.Grant) {
@@ -157,12 +163,14 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, session store.Sessio
 	if !change.Deny {
 		ctx, cancel := context.WithTimeout(ctx, guestPatience)
 		defer cancel()
-		err = s.tellGuest(ctx, caller, policy, keys)
+		if err := s.tellGuest(ctx, caller, policy, keys); err != nil {
+			caller.Notice("the grant holds, but the sandbox may not be set up for it: " + bounded(err))
+		}
 	}
 	if door := s.door.Load(); door != nil {
 		door.Update(policy, sources)
 	}
-	return err
+	return nil
 }
 
 // Wants returns what a session is asking for, or false once it no longer runs.

@@ -17,6 +17,9 @@ const (
 	No
 )
 
+// plainText ends whatever could hide a question: a style, another alphabet, or text below the cursor.
+const plainText = "\x1b[m\x1b(B\x0f\x1b[J"
+
 // reaction is how long keys count as meant for the program, after a question has taken its screen.
 const reaction = 700 * time.Millisecond
 
@@ -33,14 +36,18 @@ func (b *Bridge) Ask(ctx context.Context, question string) Answer {
 	if b.options.Raw {
 		// The other screen has nothing of the program's on it, and keeps the first as it is.
 		modes := &b.out.filter.Modes
-		say(modes.Undo() + "\x1b[?1049h\x1b[m\x1b(B\x0f\x1b[H\x1b[2J")
-		question, prompt, echo = strings.ReplaceAll(question, "\n", "\r\n"), " [y/n and Enter; Esc for later] ", say
+		say(modes.Undo() + "\x1b[?1049h\x1b[H")
+		question, prompt, echo = strings.ReplaceAll(question, "\n", "\r\n"), " [y/n and Enter; Esc leaves it open] ", say
 		defer func() {
 			say("\x1b[?1049l" + modes.Replay())
 			b.askRedraw()
 		}()
+	} else {
+		b.out.reset()
+		b.err.reset()
+		say("\n")
 	}
-	say(question + prompt)
+	say(plainText + question + prompt)
 	for line, from := "", time.Now().Add(reaction); ; {
 		var typed []byte
 		select {
