@@ -11,40 +11,49 @@ const maxAlone = 4
 // Queue gives fair turns to the sessions that share a server. Ollama serves in order of arrival, so one session
 // with many subagents would starve the rest. While two sessions want it, each has one request there.
 type Queue struct {
-	mu     sync.Mutex
-	active map[string]int
+	mu sync.Mutex
+	// wanting counts the requests that wait as well.
+	active, wanting map[string]int
 	// changed is closed when a request leaves.
 	changed chan struct{}
 }
 
 // NewQueue returns an empty queue.
-func NewQueue() *Queue { return &Queue{active: map[string]int{}, changed: make(chan struct{})} }
+func NewQueue() *Queue {
+	return &Queue{active: map[string]int{}, wanting: map[string]int{}, changed: make(chan struct{})}
+}
 
 func (q *Queue) enter(ctx context.Context, session string) (leave func(), err error) {
+	q.mu.Lock()
+	q.wanting[session]++
+	q.mu.Unlock()
 	for {
 		q.mu.Lock()
 		own, changed := q.active[session], q.changed
-		admitted := own == 0 || (len(q.active) == 1 && own < maxAlone)
+		admitted := own == 0 || (len(q.wanting) == 1 && own < maxAlone)
 		if admitted {
 			q.active[session]++
 		}
 		q.mu.Unlock()
 		if admitted {
-			return func() { q.leave(session) }, nil
+			return func() { q.leave(session, q.active, q.wanting) }, nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
+			q.leave(session, q.wanting)
 			return nil, ctx.Err()
 		}
 	}
 }
 
-func (q *Queue) leave(session string) {
+func (q *Queue) leave(session string, counts ...map[string]int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.active[session]--; q.active[session] == 0 {
-		delete(q.active, session)
+	for _, count := range counts {
+		if count[session]--; count[session] == 0 {
+			delete(count, session)
+		}
 	}
 	close(q.changed)
 	q.changed = make(chan struct{})
