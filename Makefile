@@ -6,7 +6,7 @@ GOLANGCI_LINT ?= golangci-lint
 # Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
 WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
 
-.PHONY: build install test bench demo lint
+.PHONY: build install test unit bench demo lint
 
 build:
 	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
@@ -16,6 +16,10 @@ install:
 
 test:
 	$(WITH_RIG) go test -timeout 25m ./...
+
+# Two tests of the sandbox's gh compare it with the real one, which the rig provides.
+unit:
+	go test -skip 'TheRealProgramsOwn|EveryOtherRealCommand' ./pkg/... ./internal/...
 
 bench:
 	$(WITH_RIG) go test -run '^$$' -bench . -benchtime 1x -timeout 25m ./e2e

@@ -45,7 +45,12 @@ func (u *user) withSite() (*user, *site) {
 }
 
 func (s *site) serves(pattern, body string) {
-	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) })
+	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+		if strings.HasPrefix(body, "{") {
+			w.Header().Set("Content-Type", "application/json")
+		}
+		_, _ = io.WriteString(w, body)
+	})
 }
 
 func (s *site) log() string {

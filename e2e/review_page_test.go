@@ -120,9 +120,9 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	b.eval(`document.querySelector(".conversation-holder textarea").value = "On a line"`)
 	b.clicks(`.conversation-holder button[name="pending_review"]`)
 	b.awaits("Pending")
-	lacks(t, p.agentRuns("gh pr view 1"), "On a line")
+	lacks(t, p.agentRuns("gh pr view 1 --comments"), "On a line")
 	b.leaves(func() { b.decides("reject") })
-	contains(t, p.agentRuns("gh pr view 1"), "From the page", "opposed.txt:1: On a line")
+	contains(t, p.agentRuns("gh pr view 1 --comments"), "From the page", "opposed.txt:1: On a line")
 	p.refuses([]string{"promote", "1", "--yes"}, "changes requested")
 
 	b.open(p.listed(2).URL + "/files")

@@ -19,7 +19,7 @@ func TestReviewTakesAVerdictAtThePrompt(t *testing.T) {
 	equal(t, "the review", p.listed(1).Review, "changes requested")
 
 	stale := review()
-	contains(t, p.agentRuns("extend work; gh pr view 1"), "A remark", "Add more")
+	contains(t, p.agentRuns("extend work; gh pr view 1 --comments"), "A remark", "Add more")
 	p.forge("review", "1").exits(0, "A remark", "Add more", "+more")
 	stale.types("a\n").shows("has changed since you saw it").exits(1)
 	equal(t, "the review after a stale verdict", p.listed(1).Review, "changes requested")
