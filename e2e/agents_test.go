@@ -149,7 +149,11 @@ files = {".parrot/config" = "model {{quote .Model}}\n"}
 	writeFiles(t, u.dir, map[string]string{"agents/parrot.toml": definition, ".config/forge/agents/parrot.toml": definition})
 	u.forge("--agent", "parrot", "-p", "one").exits(125, "no agent called", "NAME.toml")
 
-	writeFiles(t, common.home, map[string]string{"forge/agents/parrot.toml": definition})
+	writeFiles(t, common.home, map[string]string{
+		"forge/agents/parrot.toml": definition,
+		"forge/agents/broken.toml": "version = 1\ncommand = ['true']\ninstall = 'ls /absent; true'",
+	})
+	lacks(t, u.forge("--agent", "broken", "-p", "one").exits(125, "cannot build the image for broken", "/absent").stderr, "x1b", "--->")
 	u.forge("--agent", "parrot", "--name", "parrot", "-p", "$(one)").
 		exits(0, "--say $(one)\n", `model "`+toolModel, "127.0.0.1:7437/v1", "You are in a forge sandbox", "self-review.md")
 	u.forge("resume", "parrot", "-p", "two").exits(0, "--say $(one)\n--say two --again\n")

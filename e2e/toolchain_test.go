@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -41,6 +43,24 @@ ENTRYPOINT ["false"]
 `).run("docker", "build", "--quiet", "--network", "none", "--tag", image, "-").exits(0)
 	t.Run("takes the agent", func(t *testing.T) { testImageFlag(t, image) })
 	t.Run("is asked about if the repository names it", func(t *testing.T) { testDevContainer(t, image) })
+	t.Run("is pruned once no session uses it", func(t *testing.T) { testPruningLayers(t, image) })
+}
+
+// testPruningLayers makes only dry runs, because other tests share the engine's images.
+func testPruningLayers(t *testing.T, image string) {
+	// Installs do not share a build that is under way, so the common one makes the image first.
+	common.inRepository(t).agent("true", "--toolchain", "go").exits(0)
+	u := newInstall(t).inRepository(t)
+	imageOf := func(session string) string {
+		return u.docker("inspect", "--format", "{{.Config.Image}}", u.session(session).Container)
+	}
+	own, usual := u.idle("--image", image), u.idle("--toolchain", "go")
+	ownImage, usualImage := imageOf(own), imageOf(usual)
+	equal(t, "the fate of an image in use", u.pruned("--days", "0")[ownImage], "")
+	u.forge("stop", own, usual).exits(0)
+	fates := u.pruned("--days", "0")
+	equal(t, "the fates of the user's image and of a toolchain's", [2]string{fates[ownImage], fates[usualImage]}, [2]string{"goes", ""})
+	lacks(t, strings.Join(slices.Collect(maps.Keys(fates)), " "), image)
 }
 
 func testImageFlag(t *testing.T, image string) {

@@ -1,6 +1,5 @@
 # Aider answers no to every shell command when it asks no questions, so this pushes its commits and opens the pull request.
 trap : INT
-before=$(git rev-parse HEAD)
 LITELLM_LOCAL_MODEL_COST_MAP=True HF_HUB_OFFLINE=1 \
 	{{if .Anthropic}}ANTHROPIC_API_BASE={{.Door}} ANTHROPIC_API_KEY={{.Key}}{{else}}OPENAI_API_BASE={{.Door}}/v1{{end}} \
 	aider --model "$FORGE_AIDER_MODEL" --weak-model "$FORGE_AIDER_MODEL" --editor-model "$FORGE_AIDER_MODEL" \
@@ -10,7 +9,7 @@ LITELLM_LOCAL_MODEL_COST_MAP=True HF_HUB_OFFLINE=1 \
 	--yes-always --no-gitignore --no-check-update --no-analytics --no-show-release-notes --no-show-model-warnings \
 	--no-detect-urls --disable-playwright --no-suggest-shell-commands {{if .Plan}}--chat-mode ask {{end}}"$@" || exit
 {{if not .Plan -}}
-[[ $(git rev-parse HEAD) != "$before" ]] || exit 0
+[[ -n $(git rev-list --max-count=1 "origin/$FORGE_BASE..HEAD") ]] || exit 0
 git push --quiet || exit
 gh pr view >/dev/null 2>&1 ||
 	gh pr create --title "$(git log --reverse --format=%s "origin/$FORGE_BASE..HEAD" | head -n 1 | cut -c -200 | iconv -c -f UTF-8 -t UTF-8)" \

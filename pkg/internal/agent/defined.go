@@ -69,7 +69,7 @@ func Names(configDir string) []string {
 
 // decode gives the same text however an editor has saved it.
 func decode(content []byte) ([]byte, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), err
 }
 
@@ -96,7 +96,7 @@ func parse(content []byte) (Agent, error) {
 			"Use version, needs, install, command, task_args, task_on_stdin, models, state, resume_args, instructions, commands, skills, env or files.")
 	case isMalformed:
 		line, _ := malformed.Position()
-		return Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line), `Write TOML, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
+		return Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line), `Write TOML in UTF-8, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
 	case err != nil:
 		return Agent{}, problem.Wrap(err, "it is not valid TOML", "Give each key once.")
 	case file.Version != formatVersion:

@@ -62,6 +62,7 @@ func TestABadDefinitionNamesItsFaultAndTheNextStep(t *testing.T) {
 		"version = 1":                        "no command",
 		"version = 1\ncommand = 'mine --go'": "line 2",
 		"version = 1\ncommand = [“mine”]":    "straight quotes",
+		start + "install = 'caf\xe9'":        "UTF-8",
 		start + "comand = []":                `line 3 has the unknown key "comand"`,
 		start + "package = 'a; b'":           `unknown key "package"`,
 		start + "command = ['again']":        "each key once",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -193,6 +194,9 @@ func (b *Builder) once(ctx context.Context, reference string, report Reporter, c
 	return create()
 }
 
+// decoration is the builder's colours and bookkeeping, which would crowd out a failure's cause.
+var decoration = regexp.MustCompile(`\x1b\[\d*m|^(-+> |Removing intermediate container ).*`)
+
 func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, tag string, report Reporter) error {
 	extra := map[string][]byte{}
 	var err error
@@ -201,9 +205,9 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 			return err
 		}
 	}
-	remedy := "Check the engine's free disk."
+	remedy := "Mend what the output names, and check the engine's free disk."
 	if r.downloads() {
-		remedy = "If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
+		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
 		if extra["extra-ca.pem"], err = certificates(options.CAFiles); err != nil {
 			return err
 		}
@@ -226,8 +230,10 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 	request.Context = archive
 	var output []string
 	err = b.engine.Build(ctx, request, func(line string) {
-		output = append(output[max(0, len(output)-7):], line)
-		report.Progress(line)
+		if line = decoration.ReplaceAllString(line, ""); line != "" {
+			output = append(output[max(0, len(output)-7):], line)
+			report.Progress(line)
+		}
 	})
 	if err != nil {
 		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
