@@ -75,7 +75,11 @@ func TestOtherAgentsOpenAPRFromATaskAndResume(t *testing.T) {
 			contains(t, lastTurn(server, a.route), `Add a greeting.\n\nThe piped log.`, "You are in a forge sandbox", "Answer in Latin.")
 			u.hasGreetingPR()
 
-			u.typing("/complexity-audit of the greeting").forge("resume", name, "-p", "-").exits(0)
+			server, err := scripted.Start([]scripted.Model{{Name: "another", Tools: true}})
+			must(t, err)
+			defer server.Close()
+			ran = u.with("OLLAMA_HOST="+server.URL()).typing("/complexity-audit of the greeting").forge("resume", name, "--model", "another", "-p", "-").exits(0)
+			equal(t, "standard output", ran.out(), "Done.")
 			contains(t, lastTurn(server, a.route), "The piped log.", "Put the largest saving first", "of the greeting", "Answer in Latin.")
 			u.wasRefusedNothing(name)
 		})

@@ -25,7 +25,7 @@ type Install struct {
 }
 
 // Agent says how to install, set up and start one program. Its TOML form is what users write.
-// Paths are below the home folder. The values of Env, LocalEnv and Files are templates over a Place.
+// Paths are below the home folder. ResumeArgs and the values of Env, LocalEnv and Files are templates over a Place.
 type Agent struct {
 	Install
 	// Command starts the agent. The user's arguments follow it.

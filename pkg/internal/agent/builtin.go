@@ -64,7 +64,7 @@ func codex() Agent {
 		TaskOnStdin:  true,
 		Models:       []string{Ollama},
 		State:        []string{".codex/sessions", ".codex/history.jsonl"},
-		ResumeArgs:   []string{"resume", "--last"},
+		ResumeArgs:   []string{"resume", "--last", "--model={{.Model}}"}, // A conversation remembers its model, which may no longer be the session's.
 		Instructions: ".codex/AGENTS.md",
 		Skills:       []string{".agents/skills", ".codex/skills"},
 		Files:        map[string]string{".codex/config.toml": embedded("codex.toml")},
@@ -79,7 +79,7 @@ func openCode() Agent {
 		TaskOnStdin:  true,
 		Models:       []string{Ollama, Anthropic},
 		State:        []string{".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"},
-		ResumeArgs:   []string{"--continue"},
+		ResumeArgs:   []string{"--continue", "--model={{if .Anthropic}}anthropic{{else}}forge{{end}}/{{.Model}}"},
 		Instructions: ".config/opencode/AGENTS.md",
 		Commands:     ".config/opencode/commands",
 		Skills:       []string{".config/opencode/skills", ".agents/skills", ".claude/skills"},

@@ -124,7 +124,11 @@ func (a Agent) check() error {
 		}
 	}
 	for _, place := range []Place{{Local: true, Window: 1}, {Anthropic: true, Plan: true}} {
-		if _, _, err := a.SetUp(place, nil); err != nil {
+		_, _, err := a.SetUp(place, nil)
+		if err == nil {
+			_, err = a.Resuming(place)
+		}
+		if err != nil {
 			return problem.New(err.Error(), "Use {{.Door}}, {{.Key}}, {{.Model}}, {{.Window}}, {{.Anthropic}}, {{.Dir}}, {{.Branch}}, {{.Base}}, {{.Session}} or {{.Plan}}.")
 		}
 	}

@@ -1,12 +1,16 @@
 package agent
 
 import (
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"forge/pkg/internal/problem"
 )
@@ -85,6 +89,18 @@ func TestABadDefinitionNamesItsFaultAndTheNextStep(t *testing.T) {
 			t.Errorf("%.80q: got %q, %q; want %q", content, got.Cause, got.Remedy, want)
 		}
 	}
+}
+
+func TestAnAcceptedPathStaysBelowTheHomeFolder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", ".b", ".", "..", "", "~"}), 1, 4).Draw(t, "parts"), "/")
+		form := rapid.SampledFrom([]string{"state = ['%s']", "skills = ['%s']", "files = {'%s' = ''}"}).Draw(t, "form")
+		_, err := parse(fmt.Appendf(nil, "version = 1\ncommand = ['mine']\n"+form, name))
+		isPlain := path.Join("/home", name) == "/home/"+name && name[0] != '~'
+		if (err == nil) != isPlain {
+			t.Fatalf("%q: %v", name, err)
+		}
+	})
 }
 
 func TestANameCannotLeadOutOfTheUsersFolder(t *testing.T) {

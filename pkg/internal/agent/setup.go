@@ -121,6 +121,15 @@ func (a Agent) SetUp(place Place, own []guestapi.File) (env []string, files []gu
 	return env, files, e.err
 }
 
+// Resuming returns the arguments that continue the agent's last conversation.
+func (a Agent) Resuming(place Place) (args []string, err error) {
+	e := newExpander(place)
+	for _, arg := range a.ResumeArgs {
+		args = append(args, e.expand("resume_args", arg))
+	}
+	return args, e.err
+}
+
 // variables points the usual client libraries at the door, and adds the agent's own.
 func (a Agent) variables(place Place) map[string]string {
 	all := map[string]string{"FORGE_SESSION": "{{.Session}}", "FORGE_BASE": "{{.Base}}"}

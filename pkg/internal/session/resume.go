@@ -55,15 +55,15 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Option
 	} else if err == nil {
 		err = s.restore(starting, caller, p, before)
 	}
+	var resuming []string
+	if err == nil && len(p.program.State) > 0 && slices.Contains(before.StatePaths, p.program.State[0]) && (kept || before.Conversation != "") {
+		resuming, err = p.program.Resuming(p.place(s.snapshot()))
+	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		undo()
 		return control.Outcome{}, err
 	}
-	args := p.Args
-	if len(p.program.State) > 0 && slices.Contains(before.StatePaths, p.program.State[0]) && (kept || before.Conversation != "") {
-		args = slices.Concat(p.program.ResumeArgs, args)
-	}
-	return s.launch(ctx, caller, p, args, undo)
+	return s.launch(ctx, caller, p, slices.Concat(resuming, p.Args), undo)
 }
 
 // reopen starts a sandbox on a volume that was kept, and leaves the checkout as it is.
