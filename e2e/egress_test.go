@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"forge/e2e/internal/scripted"
 )
 
 // site is a server on the user's machine, which notes what it is asked.
@@ -155,4 +157,17 @@ func TestManualApproval(t *testing.T) {
 	eventually(t, "the request is held", func() bool { return strings.Contains(u.forge("status", "--json").stdout, "read:c.example.com") })
 	u.forge("allow", "waiter", "read:c.example.com").exits(0)
 	(<-waited).exits(0, "hello from outside")
+}
+
+func TestClaudeReadsAGrantedPage(t *testing.T) {
+	t.Parallel()
+	u, site := common.inRepository(t).withSite()
+	u, server := u.behindProxy(site).withScript(scripted.Step{Fetch: "https://other.example.com/"}, scripted.Step{Fetch: "https://docs.example.com/"})
+	u.forge("--allow", "read:docs.example.com", "-p", "Read the manual.").exits(0, "needed --allow read:other.example.com\n")
+	sent := ""
+	for _, request := range server.Requests() {
+		sent += string(request.Body)
+	}
+	contains(t, sent, "hello from outside")
+	contains(t, site.log(), "GET /robots.txt", "GET / map[Accept:[text/html, text/*;q=0.9, */*;q=0.5] User-Agent:[forge-sandbox")
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,8 +17,8 @@ import (
 // commits adds files, given as names and contents.
 func (u *user) commits(files ...string) *user {
 	u.Helper()
-	for i := 0; i < len(files); i += 2 {
-		must(u, os.WriteFile(filepath.Join(u.dir, files[i]), []byte(files[i+1]), 0o600))
+	for file := range slices.Chunk(files, 2) {
+		must(u, os.WriteFile(filepath.Join(u.dir, file[0]), []byte(file[1]), 0o600))
 	}
 	u.sh("git add -A; git commit -qm 'Add files'")
 	return u

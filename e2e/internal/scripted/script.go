@@ -16,10 +16,10 @@ const (
 	defaultText = "Done."
 )
 
-// Step is one reply: a call of the agent's shell tool or, when Bash is empty, the final text.
+// Step is one reply: a call of the agent's shell tool, of Claude Code's WebFetch, or else the final text.
 type Step struct {
-	Bash string
-	Text string // with Bash, what the model says before the call
+	Bash, Fetch string
+	Text        string // with Bash, what the model says before the call
 }
 
 // shellTools maps the shell tool of Claude Code, Codex and OpenCode to the argument that holds its command.
@@ -53,11 +53,17 @@ func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatRespon
 }
 
 func (s Step) message(tool string) api.Message {
-	if s.Bash == "" {
+	arguments := api.NewToolCallFunctionArguments()
+	switch {
+	case s.Bash != "":
+		arguments.Set(shellTools()[tool], s.Bash)
+	case s.Fetch != "":
+		tool = "WebFetch"
+		arguments.Set("url", s.Fetch)
+		arguments.Set("prompt", "What does it say?")
+	default:
 		return api.Message{Role: "assistant", Content: cmp.Or(s.Text, defaultText)}
 	}
-	arguments := api.NewToolCallFunctionArguments()
-	arguments.Set(shellTools()[tool], s.Bash)
 	return api.Message{Role: "assistant", Content: s.Text, ToolCalls: []api.ToolCall{{
 		// Random, so that the results of two sessions are told apart.
 		ID:       "call_" + rand.Text(),
