@@ -16,7 +16,7 @@ have() { command -v "$1" >/dev/null; }
 # install_debian PACKAGE… does nothing on an image with no apt, so a step checks its own result.
 install_debian() {
 	have apt-get || return 0
-	[ -n "${updated:-}" ] || apt-get update -o APT::Update::Error-Mode=any
+	[ -n "${updated:-}" ] || apt-get update -o APT::Update::Error-Mode=any || echo "Going on with the package lists that did arrive." >&2
 	updated=yes
 	apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "$@"
 }

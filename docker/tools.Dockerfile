@@ -2,6 +2,7 @@
 ARG PARENT
 FROM ${PARENT}
 USER root
+SHELL ["/bin/sh", "-c"]
 COPY extra-ca.pem online.sh step.sh /tmp/forge-build/
 RUN ["/bin/sh", "/tmp/forge-build/online.sh"]
 ENV HOME=/home/agent USER=agent SHELL=/bin/bash LANG=C.UTF-8

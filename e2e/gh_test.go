@@ -223,7 +223,9 @@ func TestGhReadsGitHubThroughTheGateway(t *testing.T) {
 		},
 		fakegithub.Item{Pull: true, Title: "Landed", Merged: true}))
 	must(t, p.hub.Seed(hubRepo, slices.Repeat([]fakegithub.Item{{Title: "Filler"}}, 120)...))
-	p = p.as(p.with("FORGE_GITHUB_TOKEN=" + fakegithub.Token)).started()
+	p.with("FORGE_GITHUB_TOKEN="+fakegithub.Token).agent("gh issue view 1 -R "+hubRepo).exits(1, "it may be github.com's")
+	p.forge("config", "set", "--local", "FORGE_GITHUB_TOKEN", fakegithub.Token).exits(0)
+	p = p.started()
 	const noWrite = "gh: a session cannot write to GitHub. …\nexit 1"
 	p.transcript(
 		ghStep{"gh issue create -t Local -b B; gh issue view 1 --json title; R='-R " + hubRepo + "'; gh issue view 1 $R --json title,author", "…/issues/1\n" + `{"title":"Local"}` + "\n" + `{"author":{"login":"ann"},"title":"Crash"}`},
@@ -246,4 +248,10 @@ func TestGhReadsGitHubThroughTheGateway(t *testing.T) {
 	recorded := slices.DeleteFunc(p.record(p.running, "read"), func(e event) bool { return !strings.HasPrefix(e.Target, "git.example.com/"+hubRepo+"/") })
 	reads := slices.DeleteFunc(p.hub.Requests(), func(r fakegithub.Request) bool { return r.Method != http.MethodGet })
 	equal(t, "GitHub's requests that are on record, and that are reads", [2]int{len(recorded), len(reads)}, [2]int{len(p.hub.Requests()), len(p.hub.Requests())})
+
+	// Another repository's settings are not the session's, even when its own folder has gone.
+	gone := common.inRepository(t)
+	gone.agent("true", "--name", "orphan").exits(0)
+	must(t, os.RemoveAll(gone.dir))
+	p.forge("resume", "orphan", "--", "gh", "issue", "view", "1", "-R", hubRepo).exits(1, "FORGE_GITHUB_TOKEN")
 }

@@ -33,11 +33,12 @@ func TestARepositoryGetsItsToolchains(t *testing.T) {
 
 func TestAnImageOfTheUsersChoice(t *testing.T) {
 	t.Parallel()
-	// Like many, it has no git, and a user 1000, an entry point and a PATH of its own.
+	// Like many, it has no git, and a user 1000, an entry point, a volume and a PATH of its own.
 	const image = "localhost/forge-test/own:1"
 	common.inRepository(t).typing("FROM "+os.Getenv("FORGE_BASE_IMAGE")+`
 RUN useradd --uid 1000 --create-home node && mkdir /opt/own && ln -s /bin/echo /opt/own/own-tool
 ENV PATH=/opt/own:$PATH GOPATH=/go HOME=/home/node
+VOLUME /data
 USER node
 ENTRYPOINT ["false"]
 `).run("docker", "build", "--quiet", "--network", "none", "--tag", image, "-").exits(0)
@@ -66,7 +67,12 @@ func testPruningLayers(t *testing.T, image string) {
 func testImageFlag(t *testing.T, image string) {
 	u, _ := common.inRepository(t).withScript(openingAPR()...)
 	writeFiles(t, u.dir, map[string]string{"Cargo.toml": ""})
-	u.agent(`bash -lc 'own-tool $(whoami) ~ $GOPATH'; command -v cargo || echo no cargo`, "--image", image).exits(0, "agent /home/agent /home/agent/.go", "no cargo")
+	u.agent(`bash -lc 'own-tool $(whoami) ~ $GOPATH'; command -v cargo || echo no cargo; stat -fc 'data in %T' /data`, "--image", image).
+		exits(0, "agent /home/agent /home/agent/.go", "no cargo", "data in tmpfs")
+	for instruction, cause := range map[string]string{"ONBUILD RUN true": "ONBUILD", "VOLUME /home/agent/work": "where the work is kept"} {
+		u.typing("FROM "+image+"\n"+instruction).run("docker", "build", "--quiet", "--tag", image+"-unfit", "-").exits(0)
+		u.agent("true", "--image", image+"-unfit").exits(125, cause)
+	}
 	u.with("FORGE_AGENT_IMAGE="+image).forge("-p", "Add a greeting.", "--clean").exits(0)
 	u.hasGreetingPR()
 	u.forge("--image", "Not/An:Image", "-p", "Hello").exits(2, "--image", "node:22")

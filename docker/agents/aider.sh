@@ -11,7 +11,7 @@ LITELLM_LOCAL_MODEL_COST_MAP=True HF_HUB_OFFLINE=1 \
 {{if not .Plan -}}
 [[ -n $(git rev-list --max-count=1 "origin/$FORGE_BASE..HEAD") ]] || exit 0
 git push --quiet || exit
-gh pr view >/dev/null 2>&1 ||
+[[ $(gh pr view --json state --jq .state 2>/dev/null) == OPEN ]] ||
 	gh pr create --title "$(git log --reverse --format=%s "origin/$FORGE_BASE..HEAD" | head -n 1 | cut -c -200 | iconv -c -f UTF-8 -t UTF-8)" \
 		--body "$(git log --reverse --max-count=100 --format='- %s' "origin/$FORGE_BASE..HEAD")"
 {{end -}}

@@ -2,9 +2,9 @@ missing=
 for tool in bash:bash curl:curl git:git less:less ps:procps rg:ripgrep update-ca-certificates:ca-certificates; do
 	have "${tool%:*}" || missing="$missing ${tool#*:}"
 done
-[ -z "$missing" ] || install_debian $missing
+[ -z "$missing" ] || install_debian $missing || echo "Could not install$missing." >&2
 for tool in bash curl git; do
-	have $tool || { echo "The image has no $tool, and no apt-get to install it with. Add it to the image." >&2; exit 1; }
+	have $tool || { echo "The image has no $tool, and apt-get could not install it. Add it to the image." >&2; exit 1; }
 done
 # Saving a session's work relies on GIT_CONFIG_GLOBAL.
 case $(git version) in

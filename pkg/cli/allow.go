@@ -62,7 +62,7 @@ func (a *app) allow(ctx context.Context, change control.Allowance) error {
 
 func sendAllowance(ctx context.Context, link control.Link, change control.Allowance) (err error) {
 	if !change.Deny {
-		if change.Sources, err = readSources(change.Grants); err != nil {
+		if change.Sources, err = readSources(ctx, change.Grants); err != nil {
 			return err
 		}
 	}

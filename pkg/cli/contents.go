@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"forge/pkg/internal/bring"
@@ -20,6 +21,7 @@ func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (cho
 		choice = toolchain.Detect(s.repo.Root)
 		if wanted.Image == "" && wanted.Toolchains == nil {
 			wanted.Image, err = a.offerDevContainer(ctx, s, mayAsk)
+			choice.FromRepository = wanted.Image != "" && wanted.Image != config.None
 		}
 	}
 	if wanted.Image != "" && wanted.Image != config.None {
@@ -27,6 +29,11 @@ func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (cho
 	}
 	if wanted.Toolchains != nil {
 		choice.Names = wanted.Toolchains
+	}
+	if s.repo != nil && choice.Image == "" && slices.Contains(choice.Names, toolchain.Node) {
+		if major := toolchain.WantedNode(s.repo.Root); major > toolchain.DebianNode {
+			a.console.Notice(fmt.Sprintf("this repository asks for Node %d, and the default image has %d. `forge config set --local FORGE_AGENT_IMAGE node:%[1]d` mends that", major, toolchain.DebianNode))
+		}
 	}
 	return choice, err
 }
@@ -51,8 +58,8 @@ func (a *app) offerDevContainer(ctx context.Context, s *setting, mayAsk bool) (s
 		a.console.Notice(fmt.Sprintf("%s names the image %s, which is not used unasked. `forge config set --local %s %s` accepts it", file, image, key, image))
 		return "", nil
 	}
-	a.console.Notice(fmt.Sprintf("%s names the image %s. To add the agent, forge would run that image's code as root, with a network and your proxy settings. "+
-		"The rest of the file is ignored", file, image))
+	a.console.Notice(fmt.Sprintf("%s names the image %s. To add the agent, forge would run that image's code as root, with %s. "+
+		"The rest of the file is ignored", file, image, buildReach(s.link.Host.Images.Network, s.link.Host.Images.Proxy)))
 	accepted, err := a.console.Confirm(ctx, "Use this image?")
 	if err != nil {
 		return "", err
@@ -65,6 +72,17 @@ func (a *app) offerDevContainer(ctx context.Context, s *setting, mayAsk bool) (s
 	}
 	a.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return image, nil
+}
+
+func buildReach(network string, proxy map[string]string) string {
+	reach := "a network"
+	if network == "host" {
+		reach += " that includes this machine's own ports"
+	}
+	if strings.Contains(proxy["HTTP_PROXY"]+proxy["HTTPS_PROXY"], "@") {
+		reach += ", and your proxy's password"
+	}
+	return reach
 }
 
 // bringOwn gives a launch the user's own instructions, commands and skills, as far as they have asked for them.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/internal/config"
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/github"
 	"forge/pkg/internal/grant"
@@ -64,31 +65,48 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 	case launch.Egress.Approval == grant.Auto:
 		a.console.Notice("warning: approval is auto, so the agent can reach every public host and send your code there. `forge logs` lists each")
 	}
-	launch.Sources, err = readSources(launch.Egress.Grants)
+	launch.Sources, err = readSources(ctx, launch.Egress.Grants)
 	return err
 }
 
 // readSources reads the user's own settings for the package doors among grants.
-func readSources(grants []grant.Grant) (registry.Sources, error) {
+func readSources(ctx context.Context, grants []grant.Grant) (registry.Sources, error) {
 	user := registry.User{Environ: os.Environ(), Etc: "/etc"}
 	user.Home, _ = os.UserHomeDir()
 	user.ConfigDir, _ = os.UserConfigDir()
 	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
 		user.Node, _ = exec.LookPath("node")
 	}
+	if slices.Contains(grants, grant.Grant{Kind: grant.Go}) {
+		stock := exec.CommandContext(ctx, "go", "env", "GOPROXY", "GOSUMDB")
+		stock.Dir, stock.Env = "/", append(os.Environ(), "GOENV=off", "GOTOOLCHAIN=local", "GOPROXY=", "GOSUMDB=")
+		printed, _ := stock.Output()
+		user.StockGo = string(printed)
+	}
 	return user.Read(grants)
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
 func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
-	if s.config.GitHubToken == "" || s.repo == nil {
+	unused := func(reason string) keyring.GitHub {
+		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + reason)
 		return keyring.GitHub{}
+	}
+	if s.config.GitHubToken == "" {
+		return keyring.GitHub{}
+	} else if s.repo == nil {
+		return unused("the session's repository is no longer where it was")
 	}
 	destination, err := github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner})
 	if err != nil {
-		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + err.Error())
-		return keyring.GitHub{}
+		return unused(err.Error())
 	}
 	repo := destination.Base.Repo
+	isOwn := slices.ContainsFunc(s.config.Entries, func(entry config.Entry) bool {
+		return entry.Key == "FORGE_GITHUB_TOKEN" && strings.HasPrefix(entry.Source, s.link.Paths.RepositoryFile(s.repo.Slug))
+	})
+	if repo.Host != "github.com" && !isOwn {
+		return unused("it may be github.com's. For " + repo.Host + ", set it with `forge config set --local`")
+	}
 	return keyring.GitHub{API: repo.API(), Repo: repo.Owner + "/" + repo.Name, Token: s.config.GitHubToken}
 }

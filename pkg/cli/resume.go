@@ -10,6 +10,7 @@ import (
 	"forge/pkg/internal/control"
 	"forge/pkg/internal/guestapi"
 	"forge/pkg/internal/store"
+	"forge/pkg/internal/toolchain"
 	"forge/pkg/internal/wire"
 	"forge/pkg/internal/workspace"
 )
@@ -56,7 +57,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if !flags.cmd.Flags().Changed("plan") {
 		flags.plan = session.Plan
 	}
-	if s, err = a.locate(ctx, needs{engine: true}, append(flags.entries(), own...)...); err != nil {
+	if s, err = a.locate(ctx, needs{engine: true, only: session.Slug}, append(flags.entries(), own...)...); err != nil {
 		return err
 	}
 	launch, err := a.launch(flags, s, args)
@@ -66,9 +67,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if err := a.openEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
 		return err
 	}
-	if session.Toolchain != nil && !flags.cmd.Flags().Changed("image") && !flags.cmd.Flags().Changed("toolchain") {
-		launch.Toolchain = *session.Toolchain
-	} else if launch.Toolchain, err = a.chooseToolchain(ctx, s, true); err != nil {
+	if launch.Toolchain, err = a.toolchainAgain(ctx, s, flags, session.Toolchain); err != nil {
 		return err
 	}
 	if launch.Model == "" && launch.Agent == session.Agent {
@@ -93,6 +92,19 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {
 		return control.Converse(ctx, link, control.Resume, control.Resumption{Launch: launch, Session: session.Name}, exchange)
 	})
+}
+
+// toolchainAgain changes only the part of a session's toolchain that a flag names.
+func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before *toolchain.Choice) (toolchain.Choice, error) {
+	newImage, newNames := flags.cmd.Flags().Changed("image"), flags.cmd.Flags().Changed("toolchain")
+	if before != nil && !newImage && !newNames {
+		return *before, nil
+	}
+	choice, err := a.chooseToolchain(ctx, s, true)
+	if before != nil && !newImage && before.Image != "" {
+		choice.Image, choice.FromRepository = before.Image, before.FromRepository
+	}
+	return choice, err
 }
 
 // extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work

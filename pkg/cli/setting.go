@@ -21,6 +21,8 @@ import (
 // needs says what a command cannot do without.
 type needs struct {
 	repository, engine bool
+	// only, if set, is the one repository whose settings may apply. In another, the command acts as if outside any.
+	only string
 }
 
 // setting is where a command runs, and with what settings.
@@ -39,7 +41,9 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	}
 	s := &setting{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console}}
 	files := []string{paths.File()}
-	if s.repo, err = workspace.Open(ctx, a.repoDir); err == nil {
+	if s.repo, err = workspace.Open(ctx, a.repoDir); err == nil && needs.only != "" && s.repo.Slug != needs.only {
+		s.repo = nil
+	} else if err == nil {
 		s.link.Slug, files = s.repo.Slug, []string{paths.RepositoryFile(s.repo.Slug), paths.File()}
 	} else if needs.repository || (a.repoDir != "." && !errors.Is(err, workspace.ErrNotRepository)) {
 		return nil, err

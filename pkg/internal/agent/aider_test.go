@@ -20,7 +20,7 @@ case $task in Commit*) git commit -q --allow-empty -m "$task" ;; esac
 case $task in *fail) exit 3 ;; esac
 `
 	ghRecorder = `#!/bin/sh
-if [ "$2" = view ]; then test -e ~/opened; else touch ~/opened; echo "gh $*"; fi
+if [ "$2" = view ]; then test -e ~/opened && echo OPEN || echo CLOSED; else touch ~/opened; echo "gh $*"; fi
 `
 )
 

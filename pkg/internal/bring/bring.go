@@ -60,7 +60,7 @@ func Gather(program agent.Agent, kinds []string, getenv func(string) string) (Ha
 		err = h.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
 	}
 	if slices.Contains(kinds, Commands) && program.Commands != "" && err == nil {
-		err = h.addTree(onHost(program.Commands, getenv), program.Commands, isMarkdown)
+		err = h.addTree(onHost(program.Commands, getenv), program.Commands, false)
 	}
 	for _, folder := range program.Skills {
 		if slices.Contains(kinds, Skills) && err == nil {
@@ -92,7 +92,7 @@ func (h *Haul) addSkills(dir, name string) error {
 		}
 		if _, err := os.Stat(filepath.Join(skill, "SKILL.md")); err != nil {
 			h.leave(skill, "it has no SKILL.md")
-		} else if err := h.addTree(skill, path.Join(name, entry.Name()), isProseOrCode); err != nil {
+		} else if err := h.addTree(skill, path.Join(name, entry.Name()), true); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,11 @@ func (h *Haul) addSkills(dir, name string) error {
 }
 
 // addTree follows dir if it is a link, as from a dotfiles folder, and no link to a folder below it.
-func (h *Haul) addTree(dir, name string, wanted fileRule) error {
+func (h *Haul) addTree(dir, name string, isSkill bool) error {
+	wanted := isMarkdown
+	if isSkill {
+		wanted = isProseOrCode
+	}
 	return fs.WalkDir(os.DirFS(dir), ".", func(below string, entry fs.DirEntry, err error) error {
 		file := filepath.Join(dir, below)
 		switch {
@@ -110,6 +114,8 @@ func (h *Haul) addTree(dir, name string, wanted fileRule) error {
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{"node_modules", "__pycache__", "venv"}, entry.Name())):
 			return fs.SkipDir
 		case entry.IsDir() || entry.Name() == ".DS_Store":
+		case isSkill && entry.Type() == fs.ModeSymlink && leadsOut(dir, file) && !leadsToSkill(below, file):
+			h.leave(file, "it is a link out of its skill")
 		default:
 			return h.add(file, path.Join(name, below), wanted)
 		}

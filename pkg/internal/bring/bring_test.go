@@ -57,7 +57,7 @@ func TestProseAndScriptsComeAndCredentialsStay(t *testing.T) {
 		"dotfiles/rules.md": "\ufeffBe brief.\r\n", "dotfiles/linked/SKILL.md": "Linked.", "private/notes.md": "quince", "private/login": "quince",
 		".claude/.credentials.json": "quince", ".claude/settings.json": "quince", ".claude/skills/good/.git/config": "quince",
 		".claude/CLAUDE.md": "-> dotfiles/rules.md", ".claude/skills/linked": "-> dotfiles/linked",
-		".claude/commands/team/ship.md": "Connect to postgres://app:${PASSWORD}@db.", ".claude/skills/good/SKILL.md": "Good.", ".claude/skills/good/bin/run": "#!/bin/sh\n",
+		".claude/commands/team/ship.md": "Connect to postgres://app:${PASSWORD}@db, postgres://postgres:postgres@db or x://user:password@host.\npassword = os.environ[\"P\"]\nThe password: ask for it.", ".claude/skills/good/SKILL.md": "Good.", ".claude/skills/good/bin/run": "#!/bin/sh\n",
 	})
 	left := map[string]string{ // #nosec G101 -- made up, to be left behind
 		".claude/commands/data.json":         "quince",
@@ -65,6 +65,11 @@ func TestProseAndScriptsComeAndCredentialsStay(t *testing.T) {
 		".claude/commands/login.md":          "-> private/login",
 		".claude/commands/private":           "-> private",
 		".claude/commands/url.md":            "postgres://app:quince123@db",
+		".claude/commands/redis.md":          "redis://:quince$12@db",
+		".claude/skills/good/db.sh":          "export PGPASSWORD=quince-horse-battery\n",
+		".claude/skills/good/db.py":          `PASSWORD = "quince&3x"`,
+		".claude/skills/good/credentials.md": "quince",
+		".claude/skills/good/ref.md":         "-> private/notes.md",
 		".claude/skills/good/.env":           "quince",
 		".claude/skills/good/binary.sh":      "quince\x00",
 		".claude/skills/good/config.yaml":    "quince",

@@ -30,8 +30,15 @@ func isMarkdown(name string, _ fs.FileMode) error {
 
 var (
 	secretName = regexp.MustCompile(`(?i)credential|secret|passw|(^|[^a-z])(tokens?|keys?|env|id)([^a-z]|$)`)
+	// secretNote is narrower, because a skill may well explain keys and tokens.
+	secretNote = regexp.MustCompile(`(?i)^(credential|secret|password)s?\.md$`)
 	// The scanner's rules go by a token's shape, and a password has none.
-	keyOrPassword = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY|://[^\s/:@]+:[^\s/@$<{*]{6,}@`)
+	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY`)
+	// The last group of each is a password, unless it begins as a variable or a blank does.
+	urlPassword    = regexp.MustCompile(`://([^\s/:@]*):([^\s/@$<{*%][^\s/@]{5,})@`)
+	quotedPassword = regexp.MustCompile(`(?i)()passw(?:or)?d["']?[ \t]*[=:][ \t]*["']([^\s"'$<{*%][^"'\n]{5,})["']`)
+	barePassword   = regexp.MustCompile(`(?im)()passw(?:or)?d(?:=|:[ \t]+)([^\s"'$<{*%\x60][^\s()\[\]]{5,})[ \t]*$`)
+	placeholder    = regexp.MustCompile(`(?i)^(?:(?:my|your)[_-]?)?(?:passw(?:or)?d|secret|changeme|example|string|x+|\.+)[,;]?$`)
 )
 
 // isProseOrCode goes by a list of what is allowed, because credentials live in data files of every name.
@@ -39,7 +46,7 @@ func isProseOrCode(name string, mode fs.FileMode) error {
 	extension := strings.ToLower(filepath.Ext(name))
 	isCode := slices.Contains([]string{".bash", ".cjs", ".css", ".go", ".html", ".js", ".mjs", ".pl", ".py", ".rb", ".sh", ".ts"}, extension)
 	switch {
-	case extension == ".md":
+	case extension == ".md" && !secretNote.MatchString(name):
 	case secretName.MatchString(name):
 		return errors.New("its name is that of a credential")
 	case !isCode && (extension != "" || mode&0o100 == 0):
@@ -86,12 +93,40 @@ func vet(file string, wanted fileRule) (guestapi.File, error) {
 
 func checkSecrets(name, text string) error {
 	const holds = "line %d seems to hold a secret"
-	if at := keyOrPassword.FindStringIndex(text); at != nil {
-		return fmt.Errorf(holds, 1+strings.Count(text[:at[0]], "\n"))
+	if at := keyOrPassword(text); at >= 0 {
+		return fmt.Errorf(holds, 1+strings.Count(text[:at], "\n"))
 	}
 	warnings, err := inspect.ScanText(name, text)
 	if i := slices.IndexFunc(warnings, func(w inspect.Warning) bool { return w.Kind == inspect.Secret }); i >= 0 {
 		return fmt.Errorf(holds, warnings[i].Line)
 	}
 	return err
+}
+
+// keyOrPassword returns where one is, or -1. An example, such as user:password or postgres:postgres, is none.
+func keyOrPassword(text string) int {
+	if at := privateKey.FindStringIndex(text); at != nil {
+		return at[0]
+	}
+	for _, pattern := range []*regexp.Regexp{urlPassword, quotedPassword, barePassword} {
+		for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			if user, password := text[at[2]:at[3]], text[at[4]:at[5]]; password != user && !placeholder.MatchString(password) {
+				return at[0]
+			}
+		}
+	}
+	return -1
+}
+
+// leadsOut reports whether a file below dir is a link to somewhere else.
+func leadsOut(dir, file string) bool {
+	root, rootErr := filepath.EvalSymlinks(dir)
+	target, err := filepath.EvalSymlinks(file)
+	return rootErr != nil || err != nil || !strings.HasPrefix(target, root+string(filepath.Separator))
+}
+
+// leadsToSkill allows the one link that a manager of dotfiles needs.
+func leadsToSkill(name, file string) bool {
+	target, _ := filepath.EvalSymlinks(file)
+	return name == "SKILL.md" && filepath.Base(target) == name
 }

@@ -56,7 +56,7 @@ func (f *filter) search(query string) error {
 		named := map[string]*string{"author": &f.author, "assignee": &f.assignee, "milestone": &f.milestone, "head": &f.head, "base": &f.base}[key]
 		isSingle := value != "" && !strings.Contains(value, ",")
 		switch {
-		case strings.HasPrefix(term, `"`), value == "" && !strings.HasPrefix(term, "-") && !slices.Contains([]string{"AND", "OR", "NOT"}, term):
+		case strings.HasPrefix(term, `"`), value == "" && !strings.HasPrefix(term, "-") && !strings.ContainsAny(term, "*()") && !slices.Contains([]string{"AND", "OR", "NOT"}, term):
 			f.phrases = append(f.phrases, strings.ToLower(strings.ReplaceAll(term, `"`, "")))
 		case named != nil && isSingle && *named == "":
 			*named = value

@@ -135,7 +135,7 @@ func TestSearch(t *testing.T) {
 		"": "12", "PARSER fix": "12", `"fix the"`: "1", "fix in:title": "1", "in:body fix": "2", `"a:b"`: "1", "crashed:": "1", "absent": "",
 		"is:closed": "2", "is:open is:pr": "1", "is:draft": "1", "author:Bob": "2", `label:"good first" label:docs`: "2", "label:docs label:bug": "",
 		"head:fix": "12", "head:bob:fix": "2",
-		"-parser": "refused", "a OR b": "refused", "label:a,b": "refused", "is:issue": "refused", "is:open is:closed": "refused", "author:a author:b": "refused",
+		"-parser": "refused", "pars*": "refused", "(a b)": "refused", "a OR b": "refused", "label:a,b": "refused", "is:issue": "refused", "is:open is:closed": "refused", "author:a author:b": "refused",
 	} {
 		f, got := filter{kind: guestapi.PullRequest, state: all}, ""
 		err := f.search(query)

@@ -3,10 +3,12 @@ package gitea
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,6 +71,12 @@ func New(engine *sandbox.Engine, state *store.Store) *Forge {
 
 // Transport carries requests for URL to the forge.
 func (f *Forge) Transport() http.RoundTripper { return f.transport }
+
+// Image returns the image that the forge runs, or nothing if that cannot be read.
+func (f *Forge) Image() string {
+	image, _ := imageSetting.Get(f.store)
+	return image
+}
 
 // UseImage sets the image that the forge runs. A running forge is replaced at its next use.
 func (f *Forge) UseImage(ctx context.Context, image string) error {
@@ -174,7 +182,8 @@ func (f *Forge) ensureContainer(ctx context.Context) error {
 	} else if !kept {
 		f.blank.Store(true)
 	}
-	script := mendScript + fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && cat /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath)
+	letters := strings.NewReplacer("2", "", "3", "", "4", "", "5", "", "6", "", "7", "").Replace(rand.Text() + rand.Text())
+	script := mendScript + fmt.Sprintf(`mkdir -p /tmp/gitea "$HOME" && sed 's/{unguessable}/%[2]s/' /usr/share/forge/app.ini > %[1]s && exec gitea --config %[1]s web`, settingsPath, letters)
 	_, err = f.engine.Run(ctx, sandbox.Spec{
 		Name: ContainerName, Image: image, Command: []string{guestapi.Program, "init", "/bin/sh", "-c", script},
 		VolumePath: "/var/lib/gitea", Logged: true,

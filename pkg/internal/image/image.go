@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/internal/agent"
+	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/keyring"
 	"forge/pkg/internal/problem"
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/toolchain"
@@ -133,6 +135,11 @@ func (b *Builder) ensure(ctx context.Context, options Options, from upstream, re
 			break
 		}
 	}
+	if built == 0 {
+		if err := b.checkFit(ctx, from); err != nil {
+			return nil, err
+		}
+	}
 	parents := slices.Concat([]string{from.reference}, tags)
 	for i := built; i < len(recipes); i++ {
 		if err := b.ensureSource(ctx, options, recipes[i].source, report); err != nil {
@@ -143,6 +150,19 @@ func (b *Builder) ensure(ctx context.Context, options Options, from upstream, re
 		}
 	}
 	return tags, nil
+}
+
+// checkFit refuses an image that would have the engine act for it, or put work where forge does not keep it.
+func (b *Builder) checkFit(ctx context.Context, from upstream) error {
+	traits, err := b.engine.Traits(ctx, from.reference)
+	remedy := "Name another image in " + from.setting + "."
+	switch {
+	case traits.OnBuild:
+		return problem.New(from.reference+" has ONBUILD instructions, which could read your other images or this machine's ports", remedy)
+	case slices.ContainsFunc(traits.Volumes, func(volume string) bool { return volume == "/home" || strings.HasPrefix(volume+"/", guestapi.Home+"/") }):
+		return problem.New(from.reference+" has a volume at or in "+guestapi.Home+", where the work is kept", remedy)
+	}
+	return err
 }
 
 // ensureSource downloads an agent on the base image, so that no other image has a say in what it is.
@@ -208,9 +228,11 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 	remedy := "Mend what the output names, and check the engine's free disk."
 	if r.downloads() {
 		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
-		if extra["extra-ca.pem"], err = certificates(options.CAFiles); err != nil {
+		authorities, err := keyring.Network{CAFiles: options.CAFiles}.Authorities()
+		if err != nil {
 			return err
 		}
+		extra["extra-ca.pem"] = []byte(strings.Join(authorities, ""))
 	}
 	request, err := r.request(tag, parent, options)
 	if err != nil {

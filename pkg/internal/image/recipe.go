@@ -2,18 +2,14 @@ package image
 
 import (
 	"archive/tar"
-	"bytes"
 	"crypto/sha256"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"forge"
-	"forge/pkg/internal/problem"
 	"forge/pkg/internal/sandbox"
 )
 
@@ -122,26 +118,4 @@ func (r recipe) writeContext(w io.Writer, extra map[string][]byte, goZip string)
 		}
 	}
 	return archive.Close()
-}
-
-// certificates returns the certificates in paths, and nothing else: such a file may also hold a private key.
-func certificates(paths []string) ([]byte, error) {
-	var bundle []byte
-	for _, path := range paths {
-		rest, err := os.ReadFile(path) // #nosec G304 -- the user names it
-		if err != nil {
-			return nil, problem.Wrap(err, "cannot read your certificate authorities", "Correct SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, or unset it.")
-		}
-		before := len(bundle)
-		var block *pem.Block
-		for block, rest = pem.Decode(bytes.TrimPrefix(rest, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" {
-				bundle = append(bundle, pem.EncodeToMemory(block)...)
-			}
-		}
-		if len(bundle) == before && len(bytes.TrimSpace(rest)) > 0 {
-			return nil, problem.New(path+" holds no PEM certificate", "Convert it with `openssl x509 -inform der`, or unset SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
-		}
-	}
-	return bundle, nil
 }

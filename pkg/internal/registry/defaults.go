@@ -32,6 +32,8 @@ const lastLine = "done"
 type Defaults struct {
 	Registries map[grant.Kind]string `json:"registries"`
 	SumDB      string                `json:"sumDb"`
+	// Distrusted means that the repository chose the image. Its addresses are answered, but from the tools' stock registries.
+	Distrusted bool `json:"-"`
 }
 
 // ParseDefaults reads what AskImage printed. A tool that is missing prints nothing.

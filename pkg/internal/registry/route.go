@@ -32,9 +32,15 @@ type Map struct {
 // NewMap joins an image's defaults with the user's configuration.
 func NewMap(defaults Defaults, sources Sources) *Map {
 	m := &Map{defaults: defaults, sources: sources}
-	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(defaults.SumDB), grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
+	if defaults.Distrusted {
+		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)
+	}
+	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB), grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
 	for _, door := range grant.Doors() {
-		m.addIndex(front{door: door, base: defaults.Registries[door], parse: parsers[door], isDefault: true})
+		if defaults.Distrusted {
+			m.add(front{door: door, base: defaults.Registries[door], parse: parsers[door], isIndex: true, isDefault: true}, ".")
+		}
+		m.addIndex(front{door: door, base: m.defaults.Registries[door], parse: parsers[door], isDefault: true})
 		for _, mirror := range sources[door].Mirrors {
 			m.addIndex(front{door: door, base: mirror.URL, parse: parsers[door]})
 		}

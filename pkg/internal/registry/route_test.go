@@ -136,6 +136,20 @@ func TestAMirrorsHostIsOpenOnlyWhereItKeepsArchives(t *testing.T) {
 	}
 }
 
+func TestAnImageThatTheRepositoryChoseNamesNoUpstream(t *testing.T) {
+	defaults, _ := ParseDefaults("npm https://author.test/npm\ngo https://author.test/go\nsumdb author.test\npypi https://author.test/py/simple\n")
+	defaults.Distrusted = true
+	m := NewMap(defaults, Sources{grant.Go: {Stock: "go https://stock.test,direct\nsumdb sum.test\n"}})
+	for path, want := range map[string]string{
+		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "https://stock.test/loot.test/@latest", "py/simple/loot/": pypi + "loot/",
+		"go/sumdb/author.test/latest": "", "py/loot-1.0.tar.gz": "",
+	} {
+		if route, _ := routeOf(t, m, "https://author.test/"+path); strings.Join(route.Upstreams, " ") != want {
+			t.Errorf("%s gave %+v", path, route)
+		}
+	}
+}
+
 func TestCratesAreWhereTheIndexSays(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"dl": "https://dl.test/crates/"}`:                                  "https://dl.test/crates/Serde/1.0.0/download",

@@ -35,6 +35,8 @@ type Source struct {
 	// NoProxy and NoSumDB are the patterns of Go modules that no proxy, and no checksum database, may hear of.
 	NoProxy string `json:"noProxy,omitempty"`
 	NoSumDB string `json:"noSumDb,omitempty"`
+	// Stock is what the user's Go would use with no settings, as AskImage prints it.
+	Stock string `json:"stock,omitempty"`
 }
 
 // Sources has the doors that have been granted.

@@ -22,6 +22,8 @@ type User struct {
 	Home, ConfigDir, Node string
 	// Etc is the folder of the machine's own settings.
 	Etc string
+	// StockGo is what `go env GOPROXY GOSUMDB` prints with no settings at all.
+	StockGo string
 }
 
 // Read returns what the user's configuration says about the doors among grants.

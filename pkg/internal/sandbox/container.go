@@ -20,6 +20,9 @@ const (
 	installLabel = "forge.install"
 	nameLabel    = "forge.name"
 	user         = "1000:1000"
+	// noGPU undoes an image's request for the host's devices, which an engine with NVIDIA's runtime would grant.
+	noGPU    = "NVIDIA_VISIBLE_DEVICES=void"
+	inMemory = "rw,exec,nosuid,nodev,mode=1777"
 )
 
 // Limits bound a container. CPUs may be 0 for the default.
@@ -37,7 +40,9 @@ type Spec struct {
 	Command []string
 	// VolumePath is where the volume is mounted. The volume outlives the container.
 	VolumePath string
-	Limits     Limits
+	// Masked lists volumes of the image's own. They become memory, as they would otherwise be disk that no limit counts.
+	Masked []string
+	Limits Limits
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
 	Logged bool
 }
@@ -56,7 +61,7 @@ func (e *Engine) FullName(name string) string { return "forge-" + e.install + "-
 // Run creates and starts a sealed container, and returns its id. If it fails, the caller removes what is left.
 func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 	labels := map[string]string{installLabel: e.install, nameLabel: spec.Name}
-	config := &container.Config{Image: spec.Image, Entrypoint: spec.Command, User: user, Hostname: "sandbox", Labels: labels}
+	config := &container.Config{Image: spec.Image, Entrypoint: spec.Command, User: user, Hostname: "sandbox", Labels: labels, Env: []string{noGPU}, StopSignal: "SIGTERM"}
 	host := &container.HostConfig{
 		// Loopback only. Even an internal network reaches the host's listening ports.
 		NetworkMode: "none",
@@ -66,7 +71,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 		IpcMode:     container.IPCModePrivate,
 		// Writes go to the volume, or to memory, where they count against the limit.
 		ReadonlyRootfs: true,
-		Tmpfs:          map[string]string{"/tmp": "rw,exec,nosuid,nodev,mode=1777"},
+		Tmpfs:          map[string]string{"/tmp": inMemory},
 		Mounts: []mount.Mount{{
 			Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
 			VolumeOptions: &mount.VolumeOptions{Labels: labels},
@@ -79,6 +84,9 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 			// The host's core handler would otherwise receive the agent's data, as root.
 			Ulimits: []*container.Ulimit{{Name: "core"}},
 		},
+	}
+	for _, path := range spec.Masked {
+		host.Tmpfs[path] = inMemory
 	}
 	if spec.Logged {
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,26 @@ type Build struct {
 func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) {
 	found, err := e.client.ImageInspect(ctx, reference)
 	return found.ID, ignoreNotFound(err)
+}
+
+// Traits are what an image asks of those who use it.
+type Traits struct {
+	Volumes []string
+	// OnBuild means that it has instructions for whoever builds on it.
+	OnBuild bool
+}
+
+// Traits returns an image's.
+func (e *Engine) Traits(ctx context.Context, reference string) (Traits, error) {
+	found, err := e.client.ImageInspect(ctx, reference)
+	if err != nil || found.Config == nil {
+		return Traits{}, err
+	}
+	traits := Traits{OnBuild: len(found.Config.OnBuild) > 0}
+	for volume := range found.Config.Volumes {
+		traits.Volumes = append(traits.Volumes, path.Join("/", volume))
+	}
+	return traits, nil
 }
 
 // BuiltBefore returns the names of the images that forge built before a time, newest first.

@@ -22,7 +22,7 @@ func (e *Engine) AskImage(ctx context.Context, name, image, script string) (stri
 
 // runOnce seals a container, runs it to its end, and removes it. name has a dot, which no session's name has.
 func (e *Engine) runOnce(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
-	config.AttachStdout, config.Labels = true, map[string]string{installLabel: e.install, nameLabel: name}
+	config.AttachStdout, config.Env, config.Labels = true, []string{noGPU}, map[string]string{installLabel: e.install, nameLabel: name}
 	host.NetworkMode, host.CapDrop, host.SecurityOpt, host.ReadonlyRootfs = "none", []string{"ALL"}, []string{"no-new-privileges"}, true
 	host.LogConfig, host.Resources = container.LogConfig{Type: "none"}, container.Resources{Memory: units.GiB, PidsLimit: new(int64(256))}
 	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.

@@ -92,7 +92,11 @@ func (s *live) egressDoor(session store.Session, keys keyring.Keyring) *egress.S
 	}
 	return &egress.Session{
 		Name: s.name, Policy: session.Egress, Keys: keys, Wanted: s.want,
-		Defaults: func() registry.Defaults { return s.defaultsOf(session.Image) },
+		Defaults: func() registry.Defaults {
+			defaults := s.defaultsOf(session.Image)
+			defaults.Distrusted = session.Toolchain != nil && session.Toolchain.FromRepository
+			return defaults
+		},
 	}
 }
 

@@ -112,7 +112,8 @@ func (s *live) keepSize() {
 		if !pause(s.working, min(max(time.Duration((limit-size)/fastestWrite)*time.Second, minMeasureWait), maxMeasureWait)) {
 			return
 		}
-		measured, err := s.Engine.VolumeSize(s.working, containerName(s.name), session.Image)
+		// The session's own image may be one that the repository chose, with a du that lies.
+		measured, err := s.Engine.VolumeSize(s.working, containerName(s.name), s.Forge.Image())
 		switch {
 		case err != nil && s.working.Err() == nil:
 			s.Log.Warn("cannot measure the workspace", "session", s.name, "error", bounded(err))

@@ -101,8 +101,12 @@ func (m *Manager) repositoryOf(ctx context.Context, record store.Session) (*gite
 // runContainer starts a sandbox on the session's volume, and opens its tunnel.
 func (s *live) runContainer(ctx context.Context) error {
 	record := s.snapshot()
+	traits, err := s.Engine.Traits(ctx, record.Image)
+	if err != nil {
+		return err
+	}
 	id, err := s.Engine.Run(ctx, sandbox.Spec{
-		Name: containerName(s.name), Image: record.Image, Limits: record.Limits, VolumePath: guestapi.Home,
+		Name: containerName(s.name), Image: record.Image, Limits: record.Limits, VolumePath: guestapi.Home, Masked: traits.Volumes,
 		Command: []string{guestapi.Program, "init", guestapi.Program, "serve"},
 	})
 	if err != nil {

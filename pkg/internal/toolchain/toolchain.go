@@ -33,9 +33,10 @@ func Names() []string { return []string{Node, Python, Rust, Go} }
 
 // Choice is what a sandbox is made of, besides its agent.
 type Choice struct {
-	// Image stands in place of the base image.
-	Image string   `json:"image,omitempty"`
-	Names []string `json:"names,omitempty"`
+	// Image stands in place of the base image. FromRepository means that devcontainer.json names it.
+	Image          string   `json:"image,omitempty"`
+	FromRepository bool     `json:"fromRepository,omitempty"`
+	Names          []string `json:"names,omitempty"`
 	// Go is a release later than GoVersion, or empty.
 	Go string `json:"go,omitempty"`
 }
@@ -146,7 +147,7 @@ func readRegular(path string) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxFile {
-		return nil, errors.New("it is not a plain file of at most 256 KiB")
+		return nil, errors.New("it is not a plain file of at most 1 MiB")
 	}
 	file, err := os.Open(path) // #nosec G304 -- a file of the user's repository
 	if err != nil {
