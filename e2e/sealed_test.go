@@ -45,17 +45,23 @@ func TestSandboxHasNoRouteToTheHostOrAnotherSession(t *testing.T) {
 	u.inside(other, "exec 3<>/dev/tcp/127.0.0.1/8099").exits(0)
 }
 
-// forgeSecrets reads every credential that the supervisor holds.
-func (u *user) forgeSecrets() []string {
+// stored returns one value from the supervisor's state.
+func (u *user) stored(query string) (value string) {
 	u.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(u.install.home, "forge", "state.db")+"?_pragma=busy_timeout(10000)")
 	must(u, err)
 	defer func() { _ = db.Close() }()
-	var tokens, stored string
-	must(u, db.QueryRow("SELECT group_concat(agent_token, ' '), (SELECT document FROM settings WHERE name = 'forge accounts') FROM repositories").Scan(&tokens, &stored))
-	var accounts struct{ OwnerToken, ReviewerToken, ReviewerPassword string }
+	must(u, db.QueryRow(query).Scan(&value))
+	return value
+}
+
+// forgeSecrets reads every credential that the supervisor holds.
+func (u *user) forgeSecrets() []string {
+	u.Helper()
+	tokens, stored := u.stored("SELECT group_concat(agent_token, ' ') FROM repositories"), u.stored("SELECT document FROM settings WHERE name = 'forge accounts'")
+	var accounts struct{ OwnerPassword, ReviewerPassword string }
 	must(u, json.Unmarshal([]byte(stored), &accounts))
-	return append(strings.Fields(tokens), accounts.OwnerToken, accounts.ReviewerToken, accounts.ReviewerPassword)
+	return append(strings.Fields(tokens), accounts.OwnerPassword, accounts.ReviewerPassword)
 }
 
 func TestNoSecretIsInsideOrInTheEnginesRecord(t *testing.T) {
@@ -133,4 +139,22 @@ func TestTheModelDoorPassesOnlyInferenceToRealOllama(t *testing.T) {
 		post("$OLLAMA_HOST/api/"+route, "{}").exits(0, "inference routes", " 403")
 	}
 	u.agent(`test -z "${OLLAMA_HOST-}"; curl -s http://127.0.0.1:7437/api/chat -d '`+chat+`'`).exits(0, "has no model")
+}
+
+// The agent's own account is used from inside the forge's container, as if the gateway had failed.
+func TestTheForgeItselfRefusesAnAgentTheUsersBranchesAndTags(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	name := u.idle()
+	u.inside(name, "git commit -qm Empty --allow-empty; gh pr create --title T --body B").exits(0)
+	slug := strings.Split(u.items()[0].URL, "/")[4]
+	forge := "forge-" + u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, u.session(name).Container) + "-gitea"
+	push := func(ref string) result {
+		return u.typing(u.stored("SELECT agent_token FROM repositories WHERE slug = '"+slug+"'")).run("docker", "exec", "-i", forge, "sh", "-c",
+			`git -C "/var/lib/gitea/git/repositories/forge/$0.git" push "http://agent:$(cat)@127.0.0.1:3000/forge/$0.git" "refs/pull/1/head:$1"`, slug, ref)
+	}
+	push("refs/heads/main").exits(1, "protected branch")
+	push("refs/tags/v1").exits(1, "protected")
+	push("refs/pull/2/head").exits(1, "declined")
+	push("refs/heads/free").exits(0)
 }

@@ -22,15 +22,32 @@ const (
 
 const accountsSetting store.Setting[accounts] = "forge accounts"
 
+// accounts sign in by password, because Gitea hashes a token 10,000 times at each request. Only an agent's has a token, for its scopes.
 type accounts struct {
-	OwnerToken       string `json:"ownerToken"`
-	ReviewerToken    string `json:"reviewerToken"`
+	OwnerPassword    string `json:"ownerPassword"`
 	ReviewerPassword string `json:"reviewerPassword"`
 }
 
-func (f *Forge) client(ctx context.Context, credential sdk.ClientOption) *sdk.Client {
+// credential is a token, or else a name and a password.
+type credential struct{ token, name, password string }
+
+func (a accounts) owner() credential { return credential{name: Owner, password: a.OwnerPassword} }
+func (a accounts) reviewer() credential {
+	return credential{name: Reviewer, password: a.ReviewerPassword}
+}
+
+func (c credential) sign(request *http.Request) {
+	if c.token != "" {
+		request.Header.Set("Authorization", "token "+c.token)
+	} else {
+		request.SetBasicAuth(c.name, c.password)
+	}
+}
+
+func (f *Forge) client(ctx context.Context, as credential) *sdk.Client {
 	// With the version given, no option can fail and no request is made.
-	client, _ := sdk.NewClient(URL, credential, sdk.SetContext(ctx), sdk.SetGiteaVersion(""), sdk.SetHTTPClient(&http.Client{Transport: f.transport}))
+	client, _ := sdk.NewClient(URL, sdk.SetToken(as.token), sdk.SetBasicAuth(as.name, as.password), sdk.SetContext(ctx),
+		sdk.SetGiteaVersion(""), sdk.SetHTTPClient(&http.Client{Transport: f.transport}))
 	return client
 }
 
@@ -46,14 +63,14 @@ func (f *Forge) signIn(ctx context.Context) (accounts, error) {
 		f.accounts, f.repositories = accounts{}, map[string]*Repository{}
 		f.opening.Unlock()
 	}
-	if f.accounts.OwnerToken != "" {
+	if f.accounts.OwnerPassword != "" {
 		return f.accounts, nil
 	}
 	stored, err := accountsSetting.Get(f.store)
 	if err != nil {
 		return accounts{}, err
 	}
-	_, res, err := f.client(ctx, sdk.SetToken(stored.OwnerToken)).GetMyUserInfo()
+	_, res, err := f.client(ctx, stored.owner()).GetMyUserInfo()
 	if hasStatus(res, http.StatusUnauthorized) || hasStatus(res, http.StatusForbidden) {
 		if stored, err = f.provision(context.WithoutCancel(ctx)); err == nil {
 			err = accountsSetting.Set(f.store, stored)
@@ -73,30 +90,39 @@ func (f *Forge) provision(ctx context.Context) (made accounts, err error) {
 	}
 	// This fails if the account exists. If it failed otherwise, so does the next step.
 	_, createErr := admin("create", "--username", Owner, "--email", Owner+"@forge.invalid", "--admin", "--random-password", "--must-change-password=false")
-	printed, err := admin("generate-access-token", "--username", Owner, "--token-name", rand.Text(), "--scopes", "all", "--raw")
+	printed, err := admin("generate-access-token", "--username", Owner, "--token-name", rand.Text(), "--scopes", "write:admin", "--raw")
 	if err != nil {
 		return made, fmt.Errorf("%w (creating its account: %w)", err, createErr)
 	}
-	made.OwnerToken, made.ReviewerPassword = printed[strings.LastIndex(printed, "\n")+1:], rand.Text()
-	made.ReviewerToken, err = f.setUpAccount(ctx, made.OwnerToken, Reviewer, made.ReviewerPassword)
-	return made, err
+	// The password is set through the API, so that it is in no command line.
+	made, first := accounts{OwnerPassword: rand.Text(), ReviewerPassword: rand.Text()}, credential{token: printed[strings.LastIndex(printed, "\n")+1:]}
+	if _, err := f.client(ctx, first).AdminEditUser(Owner, sdk.EditUserOption{LoginName: Owner, Password: made.OwnerPassword, MustChangePassword: new(false)}); err != nil {
+		return made, err
+	}
+	return made, f.setUpAccount(ctx, made.owner(), made.reviewer())
 }
 
-// setUpAccount creates or resets an account, and returns a new token for it. Only the reviewer's is not restricted.
-func (f *Forge) setUpAccount(ctx context.Context, ownerToken, name, password string) (string, error) {
-	owner := f.client(ctx, sdk.SetToken(ownerToken))
-	_, res, err := owner.AdminCreateUser(sdk.CreateUserOption{Username: name, Email: name + "@forge.invalid", Password: password, MustChangePassword: new(false)})
+// setUpAccount creates or resets an account. Only the reviewer's is not restricted.
+func (f *Forge) setUpAccount(ctx context.Context, owner, account credential) error {
+	api, name := f.client(ctx, owner), account.name
+	_, res, err := api.AdminCreateUser(sdk.CreateUserOption{Username: name, Email: name + "@forge.invalid", Password: account.password, MustChangePassword: new(false)})
 	if err != nil && !hasStatus(res, http.StatusUnprocessableEntity) {
-		return "", err
+		return err
 	}
-	_, err = owner.AdminEditUser(name, sdk.EditUserOption{
-		LoginName: name, Password: password, MustChangePassword: new(false),
+	_, err = api.AdminEditUser(name, sdk.EditUserOption{
+		LoginName: name, Password: account.password, MustChangePassword: new(false),
 		Restricted: new(name != Reviewer), MaxRepoCreation: new(0), AllowCreateOrganization: new(false),
 	})
-	if err != nil {
+	return err
+}
+
+// setUpAgent returns a token for a restricted account, whose password nobody keeps.
+func (f *Forge) setUpAgent(ctx context.Context, owner credential, name string) (string, error) {
+	account := credential{name: name, password: rand.Text()}
+	if err := f.setUpAccount(ctx, owner, account); err != nil {
 		return "", err
 	}
-	token, _, err := f.client(ctx, sdk.SetBasicAuth(name, password)).CreateAccessToken(sdk.CreateAccessTokenOption{
+	token, _, err := f.client(ctx, account).CreateAccessToken(sdk.CreateAccessTokenOption{
 		Name: rand.Text(), Scopes: []sdk.AccessTokenScope{"write:repository", "write:issue"},
 	})
 	if err != nil {

@@ -26,7 +26,7 @@ func (a Actor) send(ctx context.Context, method, path, contentType string, body 
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Authorization", "token "+a.token)
+	a.as.sign(req)
 	req.Header.Set("Content-Type", contentType)
 	res, err := a.forge.transport.RoundTrip(req)
 	if err != nil {

@@ -34,7 +34,7 @@ func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []stri
 func (f *Forge) Check(ctx context.Context) error {
 	signedIn, err := f.signIn(ctx)
 	if err == nil {
-		_, _, err = f.client(ctx, sdk.SetToken(signedIn.OwnerToken)).GetMyUserInfo()
+		_, _, err = f.client(ctx, signedIn.owner()).GetMyUserInfo()
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package gitea
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -39,20 +38,20 @@ type Repository struct {
 type Actor struct {
 	forge *Forge
 	slug  string
-	token string
+	as    credential
 }
 
 // AsOwner acts as the supervisor.
-func (r *Repository) AsOwner() Actor { return Actor{r.forge, r.Slug, r.accounts.OwnerToken} }
+func (r *Repository) AsOwner() Actor { return Actor{r.forge, r.Slug, r.accounts.owner()} }
 
 // AsReviewer acts as the user.
-func (r *Repository) AsReviewer() Actor { return Actor{r.forge, r.Slug, r.accounts.ReviewerToken} }
+func (r *Repository) AsReviewer() Actor { return Actor{r.forge, r.Slug, r.accounts.reviewer()} }
 
 // AsAgent acts as the restricted account that can see this repository and no other.
-func (r *Repository) AsAgent() Actor { return Actor{r.forge, r.Slug, r.AgentToken} }
+func (r *Repository) AsAgent() Actor { return Actor{r.forge, r.Slug, credential{token: r.AgentToken}} }
 
 func (a Actor) api(ctx context.Context) *sdk.Client {
-	return a.forge.client(ctx, sdk.SetToken(a.token))
+	return a.forge.client(ctx, a.as)
 }
 
 // Repository returns the repository called slug, or ErrNoRepository.
@@ -75,7 +74,7 @@ func (f *Forge) open(ctx context.Context, slug string, create bool) (*Repository
 	if repo, open := f.repositories[slug]; open {
 		return repo, nil
 	}
-	owner := Actor{f, slug, signedIn.OwnerToken}
+	owner := Actor{f, slug, signedIn.owner()}
 	record, err := owner.find(ctx)
 	if errors.Is(err, ErrNoRepository) && create {
 		// The forge takes a cancelled request as a reason to stop halfway.
@@ -133,7 +132,7 @@ func (a Actor) enrol(ctx context.Context, repo *sdk.Repository) (store.Repositor
 func (a Actor) setUp(ctx context.Context) (string, error) {
 	sum := sha256.Sum256([]byte(a.slug))
 	agent := fmt.Sprintf("agent-%x", sum[:5])
-	token, err := a.forge.setUpAccount(ctx, a.token, agent, rand.Text())
+	token, err := a.forge.setUpAgent(ctx, a.as, agent)
 	if err != nil {
 		return "", err
 	}
