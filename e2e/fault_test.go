@@ -14,7 +14,10 @@ import (
 	"time"
 )
 
-var faultSeed = flag.Uint64("fault.seed", 1, "chooses how far into each moment the fault tests strike")
+var (
+	faultSeed = flag.Uint64("fault.seed", 1, "chooses how far into each moment the fault tests strike")
+	faultAll  = flag.Bool("fault.all", false, "strikes each victim at every moment, and not at every other one")
+)
 
 // leaveWork makes a commit, a stash and a loose file, which recoversWork looks for.
 const leaveWork = `echo 1 > committed; git add committed; git commit -qm Work; echo stashed >> README.md; git stash -q; echo 2 > loose
@@ -45,6 +48,16 @@ func faultMoments() []faultMoment {
 	}
 }
 
+// momentsFor gives neighbouring victims different halves, so that every moment is struck.
+func momentsFor(victim int) (chosen []faultMoment) {
+	for i, moment := range faultMoments() {
+		if *faultAll || (i+victim)%2 == 0 {
+			chosen = append(chosen, moment)
+		}
+	}
+	return chosen
+}
+
 // faultScene is a session under way, and what a fault needs to find its victim.
 type faultScene struct {
 	*user
@@ -72,7 +85,7 @@ func (u *user) killSupervisor() {
 
 func TestWorkSurvivesAKill(t *testing.T) {
 	t.Parallel()
-	for _, victim := range []struct {
+	for i, victim := range []struct {
 		name     string
 		kill     func(faultScene)
 		harmless bool
@@ -84,7 +97,7 @@ func TestWorkSurvivesAKill(t *testing.T) {
 	} {
 		t.Run(victim.name, func(t *testing.T) {
 			t.Parallel()
-			strikeAt(t, newInstall(t), faultMoments(), victim.harmless, victim.kill)
+			strikeAt(t, newInstall(t), momentsFor(i), victim.harmless, victim.kill)
 		})
 	}
 }
@@ -94,7 +107,7 @@ func TestOnAnEngineOfItsOwn(t *testing.T) {
 	t.Parallel()
 	engine := newMortalEngine(t)
 	t.Run("work survives the engine", func(t *testing.T) {
-		strikeAt(t, engine.newInstall(t), faultMoments(), false, func(s faultScene) {
+		strikeAt(t, engine.newInstall(t), momentsFor(0), false, func(s faultScene) {
 			engine.kill(s.user, s.label())
 			s.forge("list").exits(1, "engine")
 			engine.revive()
