@@ -126,6 +126,9 @@ func TestReadingIsNoTunnelAndDenialsHold(t *testing.T) {
 	if _, tunnels := policy.Covering(Tunnel, docs); !reads || tunnels || !policy.Opens(NPM) || policy.Opens(Go) {
 		t.Errorf("%v reads: %v, tunnels: %v", policy, reads, tunnels)
 	}
+	if wide := (Policy{Grants: list(t, "*.example.com other.org:443")}); !wide.Has(For(Read, docs)) || wide.Has(list(t, "other.org")[0]) {
+		t.Errorf("%v is wrong about what it has", wide)
+	}
 	noTunnel, noReading := policy.Denying(For(Tunnel, docs)), policy.Denying(For(Read, docs))
 	if !noTunnel.Denies(For(Tunnel, docs)) || !noTunnel.Has(For(Read, docs)) || noTunnel.Denies(Grant{Kind: NPM}) || !noReading.Denies(For(Tunnel, docs)) || noReading.Has(For(Read, docs)) {
 		t.Errorf("denials gave %v and %v", noTunnel, noReading)

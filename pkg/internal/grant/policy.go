@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -34,8 +35,9 @@ type Policy struct {
 
 // Has reports whether the policy has that grant, or a wider one.
 func (p Policy) Has(g Grant) bool {
-	_, covered := p.Covering(g.Kind, g.First())
-	return slices.Contains(p.Grants, g) || covered
+	_, first := p.Covering(g.Kind, g.First())
+	_, last := p.Covering(g.Kind, Target{Host: g.Host, Port: cmp.Or(g.Port, 80)})
+	return slices.Contains(p.Grants, g) || (first && last)
 }
 
 // Opens reports whether a package door is open.
