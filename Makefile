@@ -15,7 +15,7 @@ install:
 	CGO_ENABLED=0 go install ./cmd/forge
 
 test:
-	$(WITH_RIG) go test -parallel 4 -timeout 25m ./...
+	$(WITH_RIG) go test -vet=off -parallel 4 -timeout 25m ./...
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 unit:

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -75,9 +73,7 @@ func TestNPMInstallsAndCannotPublish(t *testing.T) {
 
 func TestGoDownloadsModulesAndChecksThem(t *testing.T) {
 	t.Parallel()
-	proxies, err := exec.Command("go", "env", "GOPROXY").Output()
-	must(t, err)
-	u := common.inRepository(t).with("GOPROXY="+strings.TrimSpace(string(proxies)), "GOPRIVATE=corp.example").commits(
+	u := common.inRepository(t).with("GOPRIVATE=corp.example").commits(
 		"go.mod", "module example.com/mine\n\ngo 1.24\n\nrequire github.com/hashicorp/yamux v0.1.2\n")
 	u.agent("go mod download").exits(1, "needs the grant go", "needed --allow go\n")
 	u.agent("go mod download github.com/hashicorp/yamux; cat go.sum; ls $(go env GOMODCACHE)/cache/download/sumdb/*/lookup; ! go get corp.example/secret", "--allow", "packages", "--name", "gopher").

@@ -37,15 +37,6 @@ provide_gh() {
 	publish E2E_GH "$path"
 }
 
-# The tests run forge with no module proxy, so the Go that it puts in a sandbox must be in the module cache.
-provide_go_release() {
-	local release arch
-	release=$(sed -n 's/^const GoVersion = "\(.*\)"$/\1/p' "$rig/../../pkg/internal/toolchain/toolchain.go")
-	arch=$(docker version --format '{{.Server.Arch}}')
-	(cd / && go mod download "golang.org/toolchain@v0.0.1-go$release.linux-$arch") ||
-		fail "could not download Go $release" "Check \`go env GOPROXY GOSUMDB\`."
-}
-
 find_chromium() {
 	first_program "${E2E_CHROMIUM:-}" chromium chromium-browser google-chrome google-chrome-stable \
 		'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' \
