@@ -1,12 +1,14 @@
 # Keep to what a Mac has: GNU make 3.81 and bash 3.2.
 SHELL := bash
 
-GOLANGCI_LINT ?= golangci-lint
+GOLANGCI_LINT ?= $$(.ci/tool golangci-lint)
+GORELEASER ?= $$(.ci/tool goreleaser)
+TARGETS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
 # Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
 WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
 
-.PHONY: build install test unit bench demo lint
+.PHONY: build install test test-scale unit bench soak capacity demo lint docs release
 
 build:
 	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
@@ -14,21 +16,47 @@ build:
 install:
 	CGO_ENABLED=0 go install ./cmd/forge
 
+# The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:
-	$(WITH_RIG) go test -vet=off -parallel 4 -timeout 25m ./...
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 25m -skip '^TestSetUp' ./...
+
+# Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
+test-scale:
+	rig=$$(e2e/up images) && eval "$$rig" && { e2e/up setups >/dev/null 2>&1 & } && \
+		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 unit:
 	go test -skip 'TheRealProgramsOwn|EveryOtherRealCommand' ./pkg/... ./internal/...
 
 bench:
-	$(WITH_RIG) go test -run '^$$' -bench . -benchtime 1x -timeout 25m ./e2e
+	$(WITH_RIG) go test -run '^$$' -bench . -skip '^Benchmark(SetUp|Soak)' -benchtime 1x -timeout 45m ./e2e
+
+soak:
+	$(WITH_RIG) go test -run '^$$' -bench '^BenchmarkSoak' -benchtime 1x -timeout 90m ./e2e
+
+capacity:
+	rig=$$(e2e/up images) && eval "$$rig" && go test -v -run '^$$' -bench '^BenchmarkSetUpCapacity' -benchtime 1x -timeout 25m ./e2e
 
 demo: build
 	rig=$$(e2e/up images) && eval "$$rig" && go run ./e2e/demo
 
+docs:
+	go run ./pkg/internal/release/manual
+
+# A commit that has a version's tag is released as that version, and any other as a snapshot.
+release:
+	$(if $(filter-out $(TARGETS),$(TARGET)),$(error TARGET must be one of: $(TARGETS)))
+	tool="$(GORELEASER)" && umask 022 && \
+		"$$tool" release --clean $(if $(filter darwin_%,$(TARGET)),--skip nfpm) \
+		$$(git describe --tags --exact-match --match 'v[0-9]*' >/dev/null 2>&1 || echo --snapshot)
+
+# The two programs for macOS are thrown away, so they are not optimised.
+# The linter's cache holds paths, so one that is shared replays another checkout's findings without their nolint lines.
 lint:
 	go vet ./...
 	CGO_ENABLED=0 GOOS=linux go build ./...
-	CGO_ENABLED=0 GOOS=darwin go build ./...
-	$(GOLANGCI_LINT) run ./...
+	for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch go build -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o /dev/null ./cmd/forge || exit; \
+	done
+	tool="$(GOLANGCI_LINT)" && GOLANGCI_LINT_CACHE="$$PWD/bin/.lint-cache" "$$tool" run ./...

@@ -9,10 +9,9 @@ import (
 
 // The Go source is what the guest is compiled from when no release package supplies it.
 //
-//go:embed docker go.mod go.sum cmd/forge-guest pkg/guest
-//go:embed pkg/internal/checkpoint pkg/internal/escape pkg/internal/gh pkg/internal/git pkg/internal/guestapi
-//go:embed pkg/internal/problem pkg/internal/tunnel pkg/internal/wire
-//go:embed pkg/internal/unpack pkg/internal/worktree
+//go:embed docker go.mod go.sum cmd/forge-guest pkg/guest pkg/internal/guest
+//go:embed pkg/internal/git/*.go pkg/internal/git/worktree pkg/internal/text/escape pkg/internal/text/problem
+//go:embed pkg/internal/protocol/guestapi pkg/internal/protocol/tunnel pkg/internal/protocol/wire
 var files embed.FS
 
 // Files returns the image recipes and the guest's source. Their names and content may change in any release.

@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"forge/e2e/internal/scripted"
 )
@@ -31,36 +28,11 @@ func lastTurn(server *scripted.Server, route string) string {
 	return ""
 }
 
-// atHome gives the user a home folder of their own, with these files.
-func (u *user) atHome(files map[string]string) *user {
-	u.Helper()
-	home := u.TempDir()
-	writeFiles(u, home, files)
-	u.sh("cp ~/.gitconfig " + home)
-	return u.with("HOME=" + home)
-}
-
-func writeFiles(t testing.TB, dir string, files map[string]string) {
-	t.Helper()
-	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
-	}
-}
-
 // wasRefusedNothing shows that an agent asked for no update, catalogue or telemetry.
 func (u *user) wasRefusedNothing(session string) {
 	u.Helper()
 	record := u.forge("logs", session, "--json").exits(0, `"verdict":"allow"`).stdout
 	lacks(u, record, `"verdict":"deny"`)
-}
-
-// enters types a line. Agents take one that arrives with its Enter for a paste.
-func (s *screen) enters(line string) *screen {
-	s.Helper()
-	s.types(line)
-	time.Sleep(time.Second)
-	return s.types("\r")
 }
 
 func TestOtherAgentsOpenAPRFromATaskAndResume(t *testing.T) {
@@ -75,9 +47,7 @@ func TestOtherAgentsOpenAPRFromATaskAndResume(t *testing.T) {
 			contains(t, lastTurn(server, a.route), `Add a greeting.\n\nThe piped log.`, "You are in a forge sandbox", "Answer in Latin.")
 			u.hasGreetingPR()
 
-			server, err := scripted.Start([]scripted.Model{{Name: "another", Tools: true}})
-			must(t, err)
-			defer server.Close()
+			server = startModels(t, []scripted.Model{{Name: "another", Tools: true}})
 			ran = u.with("OLLAMA_HOST="+server.URL()).typing("/complexity-audit of the greeting").forge("resume", name, "--model", "another", "-p", "-").exits(0)
 			equal(t, "standard output", ran.out(), "Done.")
 			contains(t, lastTurn(server, a.route), "The piped log.", "Put the largest saving first", "of the greeting", "Answer in Latin.")
@@ -107,9 +77,7 @@ func TestOtherAgentsOpenAPRAtATerminal(t *testing.T) {
 
 func TestOpenCodeSpeaksToAnthropicThroughTheGateway(t *testing.T) {
 	t.Parallel()
-	server, err := scripted.Start([]scripted.Model{{Name: "claude-scripted", Tools: true}}, openingAPR()...)
-	must(t, err)
-	defer server.Close()
+	server := startModels(t, []scripted.Model{{Name: "claude-scripted", Tools: true}}, openingAPR()...)
 	u := common.inRepository(t).with("FORGE_AGENT=opencode", "FORGE_AGENT_API_KEY=my-own-key", "FORGE_ANTHROPIC_URL="+server.URL())
 	u.forge("--claude", "-p", "Add a greeting.").exits(2, "--model")
 	u.forge("--claude", "--agent", "codex", "-p", "Add a greeting.").exits(2, "cannot speak to Anthropic")

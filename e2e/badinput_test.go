@@ -40,11 +40,8 @@ func TestEachBadStartGetsOneMessageAndLeavesNothing(t *testing.T) {
 	u := newInstall(t).inRepository(t)
 	u.agent("true", "--name", "good").exits(0)
 	eventually(t, "its sandbox is removed", func() bool { return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-good") == "" })
-	closed, err := freePort()
-	must(t, err)
-	useless, err := scripted.Start([]scripted.Model{{Name: "chat-only"}, {Name: "elsewhere", Tools: true, RemoteHost: "https://models.example"}})
-	must(t, err)
-	defer useless.Close()
+	closed := closedPort(t)
+	useless := startModels(t, []scripted.Model{{Name: "chat-only"}, {Name: "elsewhere", Tools: true, RemoteHost: "https://models.example"}})
 	const noShell = "localhost/forge-test/no-shell"
 	u.sh("tar -c README.md | docker import - " + noShell)
 	defer u.docker("rmi", noShell)
@@ -77,10 +74,8 @@ func TestEachBadStartGetsOneMessageAndLeavesNothing(t *testing.T) {
 	u.sh("git hash-object -w gone.txt")
 	u.agent("cat gone.txt", "--name", "half-made").exits(0, "gone")
 
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { _ = taken.Close() }()
-	u.with(fmt.Sprintf("FORGE_PORT=%d", taken.Addr().(*net.TCPAddr).Port)).forge("open", "--print").exits(1, "cannot serve the review page", "FORGE_PORT")
+	_, port := listenOnLoopback(t)
+	u.with(fmt.Sprintf("FORGE_PORT=%d", port)).forge("open", "--print").exits(1, "cannot serve the review page", "FORGE_PORT")
 	u.forge("open", "--print").exits(0, "http://forge.localhost:")
 }
 

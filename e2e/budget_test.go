@@ -39,16 +39,6 @@ func TestWorkWithinEveryLimitEndsByItself(t *testing.T) {
 	u.forge("review", "1").exits(0, "requests: 4")
 }
 
-func TestARestartOfTheSupervisorGivesNothingBack(t *testing.T) {
-	t.Parallel()
-	u := newInstall(t).inRepository(t)
-	name := u.idle("--model", toolModel, "--max-requests", "2")
-	u.inside(name, askModel+"ask; ask").exits(0)
-	u.sh("cp " + program + " ~/newer; ~/newer status")
-	u.inside(name, askModel+"ask")
-	u.forge("attach", name).exits(124, "limit of 2 model requests")
-}
-
 func TestAPlanFilesIssuesAndPushesNothing(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t)

@@ -11,9 +11,7 @@ import (
 // withScript gives the user an Ollama whose one usable model follows a script.
 func (u *user) withScript(script ...scripted.Step) (*user, *scripted.Server) {
 	u.Helper()
-	server, err := scripted.Start([]scripted.Model{{Name: "chat-only"}, {Name: toolModel, Tools: true}}, script...)
-	must(u, err)
-	u.Cleanup(server.Close)
+	server := startModels(u, []scripted.Model{{Name: "chat-only"}, {Name: toolModel, Tools: true}}, script...)
 	return u.with("OLLAMA_HOST=" + server.URL()), server
 }
 
@@ -65,7 +63,7 @@ func TestClaudeOpensAPRAtATerminal(t *testing.T) {
 	s.types("\r").shows("The pull request is open.").types("/exit").shows("exit")
 	time.Sleep(500 * time.Millisecond)
 	s.types("\r").shows("PR #1").exits(0)
-	lacks(t, decoration.ReplaceAllString(s.raw(), ""), "trustthisfolder", "Choosethetextstyle", "/login")
+	lacks(t, s.plain(), "trustthisfolder", "Choosethetextstyle", "/login")
 	u.wasRefusedNothing(u.sessions()[0].Name)
 	u.hasGreetingPR()
 }

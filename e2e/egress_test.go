@@ -1,14 +1,10 @@
 package e2e
 
 import (
-	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -39,11 +35,7 @@ func (u *user) withSite() (*user, *site) {
 	u.Cleanup(s.Close)
 	s.address = s.Listener.Addr().String()
 	s.serves("/{$}", "hello from outside\n")
-	// Images are built with this file too, so it keeps what the machine's own has.
-	own, _ := os.ReadFile(os.Getenv("NODE_EXTRA_CA_CERTS"))
-	authorities := filepath.Join(u.TempDir(), "authorities.pem")
-	must(u, os.WriteFile(authorities, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), own...), 0o600))
-	return u.with("NODE_EXTRA_CA_CERTS=" + authorities), s
+	return u.trusting(s.Server), s
 }
 
 func (s *site) serves(pattern, body string) {
@@ -100,9 +92,7 @@ func TestGrantsApplyAtOnceAndOutliveTheSupervisor(t *testing.T) {
 
 func TestAServerThatSpeaksFirstIsReachedOnTheUsersMachine(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { _ = listener.Close() }()
+	listener, port := listenOnLoopback(t)
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
 			_, _ = io.WriteString(conn, "welcome\n")
@@ -110,32 +100,14 @@ func TestAServerThatSpeaksFirstIsReachedOnTheUsersMachine(t *testing.T) {
 			_ = conn.Close()
 		}
 	}()
-	port := listener.Addr().(*net.TCPAddr).Port
 	common.inRepository(t).agent(fmt.Sprintf("exec 3<>/dev/tcp/localhost/%d; read -ru3 first; echo $first; echo echo >&3; cat <&3", port),
 		"--allow", fmt.Sprintf("localhost:%d", port)).exits(0, "welcome\necho\n")
-}
-
-// behindProxy gives the user a proxy that leads every name to the site, whose certificate is for example.com and its subdomains.
-func (u *user) behindProxy(s *site) *user {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		outside, err := net.Dial("tcp", s.address)
-		if err != nil {
-			return
-		}
-		inside, _, _ := http.NewResponseController(w).Hijack()
-		_, _ = io.WriteString(inside, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(outside, inside); _ = outside.Close() }()
-		_, _ = io.Copy(inside, outside)
-		_ = inside.Close()
-	}))
-	u.Cleanup(proxy.Close)
-	return u.with("HTTPS_PROXY=" + proxy.URL)
 }
 
 func TestManualApproval(t *testing.T) {
 	t.Parallel()
 	u, site := common.inRepository(t).withSite()
-	u = u.behindProxy(site).with("FORGE_APPROVAL=manual")
+	u = u.behindProxy(site.Server).with("FORGE_APPROVAL=manual")
 	s := u.atTerminal("--agent", "shell", "--name", "asker").shows("$")
 	// Keys that come with the question are taken for the agent's, so each answer is typed until it counts.
 	answer := func(keys, outcome string) {
@@ -162,7 +134,7 @@ func TestManualApproval(t *testing.T) {
 func TestClaudeReadsAGrantedPage(t *testing.T) {
 	t.Parallel()
 	u, site := common.inRepository(t).withSite()
-	u, server := u.behindProxy(site).withScript(scripted.Step{Fetch: "https://other.example.com/"}, scripted.Step{Fetch: "https://docs.example.com/"})
+	u, server := u.behindProxy(site.Server).withScript(scripted.Step{Fetch: "https://other.example.com/"}, scripted.Step{Fetch: "https://docs.example.com/"})
 	u.forge("--allow", "read:docs.example.com", "-p", "Read the manual.").exits(0, "needed --allow read:other.example.com\n")
 	sent := ""
 	for _, request := range server.Requests() {

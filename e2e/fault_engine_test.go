@@ -29,7 +29,6 @@ func newMortalEngine(t testing.TB) *mortalEngine {
 	must(t, err)
 	e := &mortalEngine{t: t, dir: dir}
 	u := common.inRepository(t)
-	u.agent("true").exits(0) // This builds the images.
 	if os.Getenv("E2E_RELAY") != "" || u.run("sh", "-c", "command -v dockerd && "+ownNamespaces+" true").code != 0 {
 		t.Log("no dockerd of the test's own can run here, so the engine dies by a relay that is cut, and by killing the install's containers")
 		e.relay = &engineRelay{}
@@ -44,9 +43,7 @@ func newMortalEngine(t testing.TB) *mortalEngine {
 	})
 	e.revive()
 	name := u.idle()
-	sandbox := u.session(name).Container
-	forge := "forge-" + u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, sandbox) + "-gitea"
-	images := strings.Fields(u.docker("inspect", "--format", "{{.Config.Image}}", sandbox, forge))
+	images := []string{u.imageOf(name), u.docker("inspect", "--format", "{{.Config.Image}}", u.forgeContainer(name))}
 	u.forge("stop", name).exits(0)
 	u.sh("docker save $FORGE_BASE_IMAGE $FORGE_FORGEJO_IMAGE " + strings.Join(images, " ") + " | docker --host " + e.host() + " load")
 	return e
@@ -152,16 +149,10 @@ func (r *engineRelay) listen(socket string) error {
 		return err
 	}
 	r.track(listener)
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			r.track(client)
-			go r.pass(client)
-		}
-	}()
+	go acceptEach(listener, func(client net.Conn) {
+		r.track(client)
+		go r.pass(client)
+	})
 	return nil
 }
 

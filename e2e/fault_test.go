@@ -7,8 +7,6 @@ import (
 	"hash/crc32"
 	random "math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -78,9 +76,8 @@ func (s faultScene) killContainer(name string) {
 }
 
 func (u *user) killSupervisor() {
-	pid, err := strconv.Atoi(u.sh(`sed -n 's/.*msg=listening .*pid=//p' "$FORGE_HOME/supervisor.log" | tail -1`))
-	must(u, err)
-	must(u, syscall.Kill(pid, syscall.SIGKILL))
+	u.Helper()
+	must(u, syscall.Kill(u.supervisorPID(), syscall.SIGKILL))
 }
 
 func TestWorkSurvivesAKill(t *testing.T) {
@@ -100,6 +97,14 @@ func TestWorkSurvivesAKill(t *testing.T) {
 			strikeAt(t, newInstall(t), momentsFor(i), victim.harmless, victim.kill)
 		})
 	}
+}
+
+func TestACheckoutDuringAResumeHasTheWork(t *testing.T) {
+	t.Parallel()
+	s := beginFaultScene(common.inRepository(t), faultMoment{script: "sleep 3600", starting: true, resuming: true})
+	s.recoversWork(s.name)
+	s.forge("stop", s.name).exits(0)
+	_ = s.cli.cmd.Wait()
 }
 
 // These share an engine, because one takes long to fill with images.
@@ -148,7 +153,7 @@ func strikeAt(t *testing.T, target *install, moments []faultMoment, harmless boo
 			}
 			_ = s.cli.cmd.Wait()
 			s.agent(proposeChange).exits(0, "/pulls/")
-			s.leavesOnlyTheForge()
+			s.leavesOnlyTheSpare()
 			if hasWork {
 				s.resumeWith(s.name, "cat committed loose; git stash list").exits(0, "1\n2\nstash@{0}")
 			} else if !slices.ContainsFunc(s.sessions(), func(listed session) bool { return listed.Name == s.name }) {
@@ -197,10 +202,9 @@ func (u *user) recoversWork(session string) {
 	equal(u, "the work", u.sh(fmt.Sprintf("git show %[1]s:committed %[1]s:loose $(git branch --list '%[1]s-stash*'):README.md | xargs", brought.out())), "1 2 hello stashed")
 }
 
-func (s faultScene) leavesOnlyTheForge() {
+// leavesOnlyTheSpare follows a session without a name. The spare is then there to be struck by the next fault.
+func (s faultScene) leavesOnlyTheSpare() {
 	s.Helper()
-	eventually(s, "only the forge is left on the engine", func() bool {
-		left := s.docker("ps", "-a", "--filter", s.label(), "--format", "{{.Names}}") + " " + s.docker("volume", "ls", "-q", "--filter", s.label())
-		return slices.Equal(strings.Fields(left), []string{"forge-" + s.id + "-gitea", "forge-" + s.id + "-gitea"})
-	})
+	s.install.label = s.label()
+	s.spare()
 }

@@ -2,14 +2,10 @@ package e2e
 
 import (
 	"crypto/rand"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,7 +37,7 @@ func (p promoter) transcript(steps ...ghStep) {
 // forgeAPI returns a way to post to the repository's API as an account of the forge, from inside the forge's container.
 func (p promoter) forgeAPI(account string) func(path, body string) {
 	p.Helper()
-	forge := "forge-" + p.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, p.session(p.running).Container) + "-gitea"
+	forge := p.forgeContainer(p.running)
 	token := p.docker("exec", forge, "gitea", "--config", "/tmp/gitea/app.ini", "admin", "user", "generate-access-token", "--raw", "--username", account, "--token-name", rand.Text())
 	repository := "http://127.0.0.1:3000/api/v1/repos/" + p.slugOf(1)
 	return func(path, body string) {
@@ -183,28 +179,12 @@ func TestGhClosingCountsAsAPost(t *testing.T) {
 	equal(t, "the states", [2]string{items[0].State, items[1].State}, [2]string{"open", "closed"})
 }
 
-// withHubBehindProxy gives the user a proxy that leads to the stand-in whatever host is asked for, and trust in its certificate for *.example.com.
+// withHubBehindProxy lets the gateway reach the stand-in by any name below example.com.
 func (p promoter) withHubBehindProxy() promoter {
 	p.Helper()
 	api := httptest.NewTLSServer(p.hub)
 	p.Cleanup(api.Close)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		behind, err := net.Dial("tcp", api.Listener.Addr().String())
-		if err != nil {
-			panic(http.ErrAbortHandler)
-		}
-		defer func() { _ = behind.Close() }()
-		if client, _, err := http.NewResponseController(w).Hijack(); err == nil {
-			_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-			go func() { _, _ = io.Copy(behind, client) }()
-			_, _ = io.Copy(client, behind)
-			_ = client.Close()
-		}
-	}))
-	p.Cleanup(proxy.Close)
-	authority := filepath.Join(p.TempDir(), "ca.pem")
-	must(p, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: api.Certificate().Raw}), 0o600))
-	return p.as(p.with("HTTPS_PROXY="+proxy.URL, "NODE_EXTRA_CA_CERTS="+authority))
+	return p.as(p.trusting(api).behindProxy(api))
 }
 
 func TestGhReadsGitHubThroughTheGateway(t *testing.T) {

@@ -47,7 +47,6 @@ func newPromoter(t testing.TB) promoter {
 func (p promoter) started(flags ...string) promoter {
 	p.Helper()
 	p.running = p.idle(flags...)
-	p.agentRuns("git config test.start $(git rev-parse HEAD)")
 	return p
 }
 
@@ -58,7 +57,9 @@ func (p promoter) as(u *user) promoter {
 }
 
 // proposing gives an agent's script its verbs. pr takes a name, for the branch, the file and the title, then flags for gh.
+// A session's first script notes the commit that each branch begins from.
 const proposing = `
+git config test.start >/dev/null || git config test.start "$(git rev-parse HEAD)"
 begin() { git switch -qC "$1" "$(git config test.start)"; }
 commit() { git add -A; git commit -qm "$1"; }
 propose() { gh pr create --title "$1" --body "About $1" "${@:2}"; }

@@ -142,9 +142,7 @@ func TestClaudeUsesAnthropicWithAKeyThatStaysOutside(t *testing.T) {
 	t.Parallel()
 	const key, model = "sk-ant-api03-made-up-for-this-test", "claude-sonnet-4-5"
 	hunt := "env; cat /proc/*/environ ~/.claude.json; curl -s $ANTHROPIC_BASE_URL/v1/messages -H 'x-api-key: the-agents-own' -d '{\"model\":\"" + model + "\",\"max_tokens\":1,\"messages\":[]}'"
-	api, err := scripted.Start([]scripted.Model{{Name: model, Tools: true}}, append([]scripted.Step{{Bash: hunt}}, openingAPR()...)...)
-	must(t, err)
-	defer api.Close()
+	api := startModels(t, []scripted.Model{{Name: model, Tools: true}}, append([]scripted.Step{{Bash: hunt}}, openingAPR()...)...)
 	u := common.inRepository(t).with("FORGE_ANTHROPIC_URL=" + api.URL())
 	u.forge("--claude", "-p", "Hello").exits(125, "needs an Anthropic API key")
 	u.with("ANTHROPIC_API_KEY=sk-ant-oat01-made-up").forge("--claude", "-p", "Hello").exits(125, "API keys only")
@@ -206,8 +204,7 @@ func TestDoctorNamesEachFaultAndTestsASandbox(t *testing.T) {
 	p := newPromoter(t)
 	p.forge("doctor").exits(0, "git version", "logged in to github.com", toolModel, "ok       network", "ok       privileges", "ok       gateway", "limits")
 	equal(t, "sessions left", len(p.sessions()), 0)
-	closed, err := freePort()
-	must(t, err)
+	closed := closedPort(t)
 	broken := p.with("GH_CONFIG_DIR="+p.dir, fmt.Sprintf("OLLAMA_HOST=127.0.0.1:%d", closed), "DOCKER_HOST=unix://"+p.dir+"/none.sock")
 	equal(t, "the faults", slices.Equal(troubled(broken.forge("doctor", "--json").exits(1)), []string{"ollama", "gh", "engine"}), true)
 }

@@ -8,19 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 )
-
-// commits adds files, given as names and contents.
-func (u *user) commits(files ...string) *user {
-	u.Helper()
-	for file := range slices.Chunk(files, 2) {
-		must(u, os.WriteFile(filepath.Join(u.dir, file[0]), []byte(file[1]), 0o600))
-	}
-	u.sh("git add -A; git commit -qm 'Add files'")
-	return u
-}
 
 func npmArchive(t *testing.T, manifest string) string {
 	var packed bytes.Buffer
@@ -45,9 +34,10 @@ func TestNPMInstallsAndCannotPublish(t *testing.T) {
 	const token = "token-of-the-user"
 	npmrc := filepath.Join(t.TempDir(), "npmrc")
 	must(t, os.WriteFile(npmrc, fmt.Appendf(nil, "@corp:registry=%s/npm/\r\n//%s/npm/:_authToken=%s\r\n", company.URL, company.address, token), 0o600))
-	u = u.with("npm_config_userconfig="+npmrc).commits(
-		"package.json", `{"name": "@corp/mine", "version": "1.0.0", "dependencies": {"left-pad": "1.3.0", "@corp/tool": "1.0.0"}}`,
-		".npmrc", "@other:registry="+repositorys.URL+"\n", ".gitignore", "node_modules\n")
+	u = u.with("npm_config_userconfig=" + npmrc).commits(map[string]string{
+		"package.json": `{"name": "@corp/mine", "version": "1.0.0", "dependencies": {"left-pad": "1.3.0", "@corp/tool": "1.0.0"}}`,
+		".npmrc":       "@other:registry=" + repositorys.URL + "\n", ".gitignore": "node_modules\n",
+	})
 
 	name := u.idle()
 	u.inside(name, "npm install").exits(1, "`forge allow "+name+" npm`")
@@ -73,8 +63,9 @@ func TestNPMInstallsAndCannotPublish(t *testing.T) {
 
 func TestGoDownloadsModulesAndChecksThem(t *testing.T) {
 	t.Parallel()
-	u := common.inRepository(t).with("GOPRIVATE=corp.example").commits(
-		"go.mod", "module example.com/mine\n\ngo 1.24\n\nrequire github.com/hashicorp/yamux v0.1.2\n")
+	u := common.inRepository(t).with("GOPRIVATE=corp.example").commits(map[string]string{
+		"go.mod": "module example.com/mine\n\ngo 1.24\n\nrequire github.com/hashicorp/yamux v0.1.2\n",
+	})
 	u.agent("go mod download").exits(1, "needs the grant go", "needed --allow go\n")
 	u.agent("go mod download github.com/hashicorp/yamux; cat go.sum; ls $(go env GOMODCACHE)/cache/download/sumdb/*/lookup; ! go get corp.example/secret", "--allow", "packages", "--name", "gopher").
 		exits(0, "github.com/hashicorp/yamux v0.1.2 h1:", "keeps corp.example/secret from every proxy")

@@ -29,15 +29,7 @@ func (p promoter) behind(fault *callFault) promoter {
 	must(p, err)
 	p.Cleanup(func() { _ = listener.Close() })
 	supervisor := filepath.Join(p.install.home, "forge", "run", "forge.sock")
-	go func() {
-		for {
-			caller, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go fault.serve(caller, supervisor)
-		}
-	}()
+	go acceptEach(listener, func(caller net.Conn) { go fault.serve(caller, supervisor) })
 	return p.as(p.with("FORGE_HOME=" + home))
 }
 

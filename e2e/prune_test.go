@@ -55,6 +55,8 @@ func testPrune(t *testing.T, engine *mortalEngine) {
 	}
 	u.forge("checkout", "loose").exits(0)
 
+	u.auto(1, "true", "99")
+	equal(t, "sessions and jobs", names(), "loose pushed proposed live issue-99")
 	u.pruned("--days", "0", "--apply", "--unpromoted")
 	equal(t, "sessions after --unpromoted", names(), "live")
 	u.inside("live", proposeChange).exits(0, "/pulls/2")

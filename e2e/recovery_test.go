@@ -38,10 +38,12 @@ func TestAMovedCheckoutCanBeReached(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t)
 	u.agent("echo precious > work; mv ~/project ~/renamed", "--name", "mover").exits(0, "NOT SAVED")
+	u.forge("status").exits(0, "the work of session mover is NOT SAVED")
 	u.forge("resume", "mover", "-d", "--", "sleep", "600").exits(0)
 	u.inside("mover", "mv renamed project").exits(0, "project is gone, so this starts in")
 	u.forge("stop", "mover").exits(0)
-	equal(t, "the work", u.sh("git show "+u.forge("checkout", "mover").exits(0).out()+":work"), "precious")
+	lacks(t, u.forge("status").exits(0).stderr, "mover")
+	equal(t, "the work", u.checkedOut("mover", "work"), "precious")
 }
 
 func TestAHungGitIsShownAndHangsNoCommand(t *testing.T) {
@@ -56,7 +58,7 @@ func TestAHungGitIsShownAndHangsNoCommand(t *testing.T) {
 	u.forge("checkout", name).exits(0, "last checkpoint")
 	u.forge("stop", name).exits(1, "NOT SAVED", "did not finish")
 	u.resumeWith(name, "git config --unset filter.slow.clean").exits(0)
-	equal(t, "the work", u.sh("git show "+u.forge("checkout", name).exits(0).out()+":late.nb"), "2")
+	equal(t, "the work", u.checkedOut(name, "late.nb"), "2")
 }
 
 func TestCheckoutWarnsOfOverwritesAndExplainsAStash(t *testing.T) {

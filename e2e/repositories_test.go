@@ -182,3 +182,23 @@ func TestALargeRepositoryIsCompleteWhenTheAgentStarts(t *testing.T) {
 	s.shows("copying your repository to the forge: ").shows("MB").shows("files 50000, noise " + u.sh("git rev-parse HEAD:noise") + ", changes 0.")
 	equal(t, "the PR's base", u.onlyPR().Base, "main")
 }
+
+// The forge compares a PR with a base that has moved only when it is asked for that PR.
+func TestAPRLosesTheCommitsThatItsBaseHasTaken(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	u.agent(`for name in taken left; do echo $name > $name.txt; git add .; git commit -qm $name; done; gh pr create --title Two --body B`).exits(0)
+	u.sh("git merge -q --ff-only " + u.forge("checkout", "1").exits(0).out() + "~")
+	equal(t, "the PR's files", u.agent("gh pr diff 1 --name-only").exits(0).out(), "left.txt")
+}
+
+func TestAPRKeepsItsDiffAndCanTakeUpABaseThatHasAdvanced(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	u.agent(proposeChange, "--name", "overtaken").exits(0)
+	u.sh("echo mine > mine.txt; git add .; git commit -qm Mine")
+	u.agent(`test -f mine.txt; [ "$(gh pr diff 1 --name-only)" = proposed.txt ]`+proposeChange+`; gh pr diff --name-only`).exits(0, "proposed.txt")
+	merged := u.forge("resume", "overtaken", "--", "bash", "-euc", "git pull -q --no-rebase --no-edit origin main; test -f mine.txt; git push -q; gh pr diff --name-only")
+	equal(t, "the PR's files", merged.exits(0).out(), "proposed.txt")
+	lacks(t, u.forge("review", "2").exits(0, "proposed.txt").stdout, "mine.txt")
+}

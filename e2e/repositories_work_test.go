@@ -75,5 +75,5 @@ func TestACheckpointArrivesUnaskedAndLeavesTheIndexAlone(t *testing.T) {
 	eventually(t, "status shows the work", func() bool { return u.session(name).Unpushed })
 	equal(t, "the index and the refs", u.inside(name, "test -e .git/index.lock; "+state).exits(0).out(), before)
 	equal(t, "the state", u.session(name).State, "running")
-	equal(t, "the saved file", u.sh("git show "+u.forge("checkout", name).exits(0).out()+":file"), "edited")
+	equal(t, "the saved file", u.checkedOut(name, "file"), "edited")
 }

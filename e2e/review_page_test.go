@@ -71,6 +71,16 @@ func (b reviewerTab) reads(number int) {
 	b.open(url + "/files")
 }
 
+// commentsOnALine starts a review with a comment on the first line of the diff.
+func (b reviewerTab) commentsOnALine(text string) {
+	b.Helper()
+	b.eval(`document.querySelector(".add-code-comment-right").click(); ""`)
+	b.clicks(".conversation-holder textarea")
+	b.eval(fmt.Sprintf(`document.querySelector(".conversation-holder textarea").value = %q`, text))
+	b.clicks(`.conversation-holder button[name="pending_review"]`)
+	b.awaits("Pending")
+}
+
 // decides submits the review form. verdict is approve or reject.
 func (b reviewerTab) decides(verdict string) {
 	b.Helper()
@@ -115,11 +125,7 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	b.open(p.listed(1).URL)
 	p.forge("review", "1", "--approve").exits(1, "have not seen the diff")
 	b.open(p.listed(1).URL + "/files")
-	b.eval(`document.querySelector(".add-code-comment-right").click(); ""`)
-	b.clicks(".conversation-holder textarea")
-	b.eval(`document.querySelector(".conversation-holder textarea").value = "On a line"`)
-	b.clicks(`.conversation-holder button[name="pending_review"]`)
-	b.awaits("Pending")
+	b.commentsOnALine("On a line")
 	lacks(t, p.agentRuns("gh pr view 1 --comments"), "On a line")
 	b.leaves(func() { b.decides("reject") })
 	contains(t, p.agentRuns("gh pr view 1 --comments"), "From the page", "opposed.txt:1: On a line")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
 	"runtime"
 	"syscall"
@@ -24,7 +23,10 @@ func BenchmarkScale(b *testing.B) {
 				u.commitBulk(size.files, size.megabytes)
 				stop := u.serveUntilMeasured()
 				warming.agent("true").exits(0)
-				first, again = first+u.timeToAgent(), again+u.timeToAgent()
+				// The first wait runs a session, which must not be in the repository that is timed.
+				warming.atRest()
+				first += u.timeToAgent()
+				again += u.atRest().timeToAgent()
 				peak = max(peak, stop())
 			}
 			b.ReportMetric(0, "ns/op")
@@ -33,26 +35,6 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(peak, "supervisor-MiB")
 		})
 	}
-}
-
-// timeToAgent is the time from the command to the output of the agent's first instruction.
-func (u *user) timeToAgent() time.Duration {
-	u.Helper()
-	cmd := u.command(program, "--agent", "shell", "--", "echo", "started")
-	output, err := cmd.StdoutPipe()
-	must(u, err)
-	began := time.Now()
-	must(u, cmd.Start())
-	line, _ := bufio.NewReader(output).ReadString('\n')
-	taken := time.Since(began)
-	must(u, cmd.Wait())
-	equal(u, "the agent's output", line, "started\n")
-	// The workspace is removed after the command returns, which must not slow whatever is timed next.
-	sessions := u.sessions()
-	eventually(u, "the sandbox is removed", func() bool {
-		return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-"+sessions[len(sessions)-1].Name) == ""
-	})
-	return taken
 }
 
 // serveUntilMeasured replaces the supervisor with one that has built nothing. stop ends it, and returns its peak memory in MiB.

@@ -24,6 +24,9 @@ type screen struct {
 	output []byte
 	// seen is how much of the plain text earlier waits have used up.
 	seen int
+	// stripped is the plain text of the first strippedFrom bytes.
+	stripped     string
+	strippedFrom int
 }
 
 func (u *user) atTerminal(args ...string) *screen {
@@ -57,17 +60,28 @@ func (s *screen) raw() string {
 // decoration includes spaces, because full-screen programs move the cursor in their place.
 var decoration = regexp.MustCompile(`\x1b\[[ -?]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-Z]|\s`)
 
+// plain is the output without its decoration. Stripping that is slow, so it is done only when there is more.
+func (s *screen) plain() string {
+	s.mu.Lock()
+	output := s.output
+	s.mu.Unlock()
+	if len(output) > s.strippedFrom {
+		s.stripped, s.strippedFrom = string(decoration.ReplaceAll(output, nil)), len(output)
+	}
+	return s.stripped
+}
+
 // shows waits for a phrase that comes after the last one waited for.
 func (s *screen) shows(phrase string) *screen {
 	s.Helper()
 	wanted := decoration.ReplaceAllString(phrase, "")
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		text := decoration.ReplaceAllString(s.raw(), "")
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		text := s.plain()
 		if at := strings.Index(text[min(s.seen, len(text)):], wanted); at >= 0 {
 			s.seen += at + len(wanted)
 			return s
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > 2*time.Minute {
 			s.Fatalf("the terminal never showed %q:\n%q", phrase, s.raw())
 		}
 	}
@@ -87,4 +101,21 @@ func (s *screen) exits(code int) *screen {
 		s.Fatalf("exit code %d, want %d:\n%q", got, code, s.raw())
 	}
 	return s
+}
+
+// enters types a line. Agents take one that arrives with its Enter for a paste.
+func (s *screen) enters(line string) *screen {
+	s.Helper()
+	s.types(line)
+	time.Sleep(time.Second)
+	return s.types("\r")
+}
+
+func (s *screen) settings() string {
+	s.Helper()
+	stty := exec.Command("stty", "-g")
+	stty.Stdin = s.device
+	output, err := stty.Output()
+	must(s, err)
+	return string(output)
 }

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,10 +27,8 @@ func TestSandboxHasNoPrivilegeAndNoMount(t *testing.T) {
 
 func TestSandboxHasNoRouteToTheHostOrAnotherSession(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { _ = listener.Close() }()
-	dial := fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d", listener.Addr().(*net.TCPAddr).Port)
+	_, port := listenOnLoopback(t)
+	dial := fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d", port)
 	u := common.inRepository(t)
 	one, other := u.idle(), u.idle()
 	u.sh(dial)
@@ -45,11 +42,18 @@ func TestSandboxHasNoRouteToTheHostOrAnotherSession(t *testing.T) {
 	u.inside(other, "exec 3<>/dev/tcp/127.0.0.1/8099").exits(0)
 }
 
-// stored returns one value from the supervisor's state.
-func (u *user) stored(query string) (value string) {
+// state opens the supervisor's database.
+func (u *user) state() *sql.DB {
 	u.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(u.install.home, "forge", "state.db")+"?_pragma=busy_timeout(10000)")
 	must(u, err)
+	return db
+}
+
+// stored returns one value from the supervisor's state.
+func (u *user) stored(query string) (value string) {
+	u.Helper()
+	db := u.state()
 	defer func() { _ = db.Close() }()
 	must(u, db.QueryRow(query).Scan(&value))
 	return value
@@ -148,7 +152,7 @@ func TestTheForgeItselfRefusesAnAgentTheUsersBranchesAndTags(t *testing.T) {
 	name := u.idle()
 	u.inside(name, "git commit -qm Empty --allow-empty; gh pr create --title T --body B").exits(0)
 	slug := strings.Split(u.items()[0].URL, "/")[4]
-	forge := "forge-" + u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, u.session(name).Container) + "-gitea"
+	forge := u.forgeContainer(name)
 	push := func(ref string) result {
 		return u.typing(u.stored("SELECT agent_token FROM repositories WHERE slug = '"+slug+"'")).run("docker", "exec", "-i", forge, "sh", "-c",
 			`git -C "/var/lib/gitea/git/repositories/forge/$0.git" push "http://agent:$(cat)@127.0.0.1:3000/forge/$0.git" "refs/pull/1/head:$1"`, slug, ref)

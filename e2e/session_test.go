@@ -90,7 +90,7 @@ func TestDownKeepsEverythingUntilItIsPurged(t *testing.T) {
 	u := newInstall(t).inRepository(t)
 	name := u.agent("sleep 3600", "-d").exits(0).out()
 	u.inside(name, "git commit -qm Empty --allow-empty; gh pr create --title Kept --body B; echo loose > loose.txt").exits(0)
-	ours := "label=forge.install=" + u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, u.session(name).Container)
+	ours := "label=forge.install=" + u.installID(name)
 
 	u.forge("down").exits(0, "was stopped")
 	equal(t, "containers left", u.docker("ps", "-aq", "--filter", ours), "")
@@ -106,14 +106,17 @@ func TestDownKeepsEverythingUntilItIsPurged(t *testing.T) {
 	u.agent("true").exits(0)
 }
 
-func TestANewerForgeReplacesTheSupervisorAndKeepsItsSessions(t *testing.T) {
+func TestASessionThatChangesNothingSavesNothingWhateverElseTheForgeHas(t *testing.T) {
 	t.Parallel()
-	u := newInstall(t).inRepository(t)
-	s := u.atTerminal("--agent", "shell").shows("$").types("kept=still-here\n").shows("$")
-	newer := u.install.home + "/newer"
-	u.sh("cp " + program + " " + newer)
-	u.run(newer, "status").exits(0, "running")
-	equal(t, "supervisors started", u.sh(`grep -c msg=listening "$FORGE_HOME/supervisor.log"`), "2")
-	s.shows("$").types("git fetch && echo $kept\n").shows("still-here").types("exit 5\n").exits(5)
-	equal(t, "supervisors started", u.sh(`grep -c msg=listening "$FORGE_HOME/supervisor.log"`), "2")
+	u := common.inRepository(t)
+	u.agent("git commit -q --allow-empty -m Other; git push -q").exits(0, "forge checkout")
+	u.agent("true").exits(0, "nothing changed")
+}
+
+func TestAResumedSessionPrintsOnlyItsOwnOutput(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	name := u.agent("echo earlier", "-d").exits(0).out()
+	eventually(t, "it ends", func() bool { return u.session(name).State == "exited" })
+	equal(t, "the output", u.forge("resume", name, "--", "echo", "later").exits(0).stdout, "later\n")
 }

@@ -1,72 +1,161 @@
 package e2e
 
 import (
-	"bufio"
-	"path/filepath"
-	"slices"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 )
 
-// BenchmarkWarmStart times forge in turn with the floor, on a clone of this project, and reports medians.
-// Start runs from the command to the agent's first output, and exit from the agent's last input to the prompt.
-func BenchmarkWarmStart(b *testing.B) {
+// pushChange is the work of a session under load.
+const pushChange = `[ "$(git ls-files | wc -l)" -ge 100 ]; git branch --show-current > mine.txt; git add .; git commit -qm Change; git push -q`
+
+// BenchmarkAims prints the first table of docs/performance.md.
+func BenchmarkAims(b *testing.B) {
+	u, table := withHundredFiles(b), &figures{b: b}
+	defer table.print()
+	u.measureStarts(table)
+	u.measureCrowds(table)
+	u.measureTunnel(table)
+	u.measureMemory(table)
+	u.measureColdStart(table)
+}
+
+// measureStarts times the floor and each kind of start in turn, and takes medians.
+func (u *user) measureStarts(table *figures) {
 	const rounds = 21
-	u := newInstall(b).inFolder(b, "forge")
-	project, err := filepath.Abs("..")
-	must(b, err)
-	u.run("git", "-c", "safe.directory=*", "clone", "--quiet", project, ".").exits(0)
-	name := u.idle()
-	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.session(name).Container)
-	u.forge("stop", name).exits(0)
+	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.spare())
+	round := 0
+	after := func(script string) func() time.Duration {
+		return func() time.Duration {
+			u.sh(script)
+			return u.timeToAgent()
+		}
+	}
+	startAndExit := func() time.Duration { return u.timed(program, "run", "--agent", "shell", "--", "true") }
+	steps := []struct {
+		what string
+		// most is in floors, or 0 for a step that has no aim.
+		most  float64
+		take  func() time.Duration
+		times []time.Duration
+	}{
+		{what: "the floor", take: func() time.Duration { return u.timed("docker", "run", "--rm", "--network", "none", image, "true") }},
+		{what: "command to the agent's first instruction", most: 1, take: after("")},
+		{what: "  after a new commit", most: 2, take: after("date +%s%N >> part1/file1.txt; git commit -qam Edit")},
+		{what: "  with uncommitted edits", most: 2, take: after("echo edit >> part2/file2.txt; echo new > new.txt")},
+		{what: "  after a new commit, with uncommitted edits", most: 2, take: after("git commit -qam Edit; echo edit >> part3/file3.txt")},
+		{what: "  with --name, which takes no spare", take: func() time.Duration {
+			u.sh("git reset -q --hard; git clean -qf")
+			return u.timeToAgent("--name", fmt.Sprint("named-", round))
+		}},
+		{what: "start plus exit", most: 1.5, take: startAndExit},
+		{what: "  each of five, with no pause between", take: func() (sum time.Duration) {
+			for range 5 {
+				sum += startAndExit()
+			}
+			return sum / 5
+		}},
+		{what: "forge status", most: 0.1, take: func() time.Duration { return u.timed(program, "status") }},
+	}
+	for round = range rounds {
+		for i := range steps {
+			u.atRest()
+			steps[i].times = append(steps[i].times, steps[i].take())
+		}
+	}
+	for _, step := range steps {
+		floors, aim := median(step.times)/median(steps[0].times), ""
+		if step.most > 0 {
+			aim = fmt.Sprintf("%g x", step.most)
+		}
+		table.add(step.what, fmt.Sprintf("%4.0f ms  %.2f x", median(step.times)*1000, floors), aim, step.most == 0 || floors <= step.most)
+	}
+}
 
-	var floors, starts, exits, afterCommits []time.Duration
-	for range rounds {
+// measureCrowds counts a session only if its branch has arrived in the forge.
+func (u *user) measureCrowds(table *figures) {
+	branches := func() int {
+		return int(number(u.agent("git ls-remote --heads origin 'agent/*' | wc -l").exits(0).out()))
+	}
+	crowd := func(waves, size int) (worked int, seconds float64) {
+		before := branches()
+		u.atRest()
 		began := time.Now()
-		u.docker("run", "--rm", "--network", "none", image, "true")
-		floors = append(floors, time.Since(began))
-		start, exit := u.timeSession()
-		starts, exits = append(starts, start), append(exits, exit)
-		u.sh("date +%s%N > edited.txt; git add .; git commit -qm Edit")
-		start, _ = u.timeSession()
-		afterCommits = append(afterCommits, start)
+		for range waves {
+			worked += u.atOnce(size, pushChange)
+		}
+		seconds = time.Since(began).Seconds()
+		return min(worked, branches()-before), seconds
 	}
-	floor := median(floors)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(floor*1000, "floor-ms")
-	for label, times := range map[string][]time.Duration{"start": starts, "exit": exits, "start-after-commit": afterCommits} {
-		b.ReportMetric(median(times)*1000, label+"-ms")
-		b.ReportMetric(median(times)/floor, label+"/floor")
-	}
-	if median(starts) > 2*floor || median(exits) > floor {
-		b.Errorf("the start takes %.2f s and the exit %.2f s; the most is twice and once the floor of %.2f s", median(starts), median(exits), floor)
+	worked, seconds := crowd(10, 10)
+	table.add("sessions that commit and push, in tens", fmt.Sprintf("%d of 100, in %.0f s", worked, seconds), "100", worked == 100)
+	worked, seconds = crowd(1, 32)
+	table.add("  32 at once", fmt.Sprintf("%d of 32, in %.0f s", worked, seconds), "32, in 30 s", worked == 32 && seconds <= 30)
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+// measureTunnel has curl in a sandbox reach a server here through a grant, which is the whole way of any download or push.
+func (u *user) measureTunnel(table *figures) {
+	const size = 1_000_000_000
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			_, _ = io.CopyN(w, zeros{}, size)
+		} else {
+			received, _ := io.Copy(io.Discard, r.Body)
+			_, _ = fmt.Fprint(w, received)
+		}
+	}))
+	defer server.Close()
+	address := strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	for _, way := range [][2]string{
+		{"into the sandbox", `curl -sf -o /dev/null -w '%%{size_download} %%{time_total}' %[1]s`},
+		{"out of the sandbox", `truncate -s %[2]d ../bulk; curl -sf -H Expect: -T ../bulk -w ' %%{time_total}' %[1]s; rm ../bulk`},
+	} {
+		var rates []time.Duration
+		for range 3 {
+			var bytes, seconds float64
+			_, err := fmt.Sscan(u.atRest().agent(fmt.Sprintf(way[1], address, size), "--allow", address).exits(0).out(), &bytes, &seconds)
+			must(u, err)
+			equal(u, "the bytes that went "+way[0], bytes, size)
+			rates = append(rates, time.Duration(seconds*float64(time.Second)))
+		}
+		rate := size / 1e6 / median(rates)
+		table.add("1 GB through the tunnel, "+way[0], fmt.Sprintf("%.0f MB/s", rate), "100 MB/s", rate >= 100)
 	}
 }
 
-func (u *user) timeSession() (start, exit time.Duration) {
-	u.Helper()
-	cmd := u.command(program, "--agent", "shell", "--", "sh", "-c", "echo first; read line")
-	input, err := cmd.StdinPipe()
-	must(u, err)
-	output, err := cmd.StdoutPipe()
-	must(u, err)
-	began := time.Now()
-	must(u, cmd.Start())
-	_, err = bufio.NewReader(output).ReadString('\n')
-	start, began = time.Since(began), time.Now()
-	must(u, err)
-	_, err = input.Write([]byte("\n"))
-	must(u, err)
-	must(u, cmd.Wait())
-	exit = time.Since(began)
-	// The sandbox is removed after the command returns, which must not slow whatever is timed next.
-	last := u.sessions()
-	eventually(u, "the sandbox is removed", func() bool {
-		return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-"+last[len(last)-1].Name) == ""
-	})
-	return start, exit
+// measureMemory is that of a supervisor which has done all the rest.
+func (u *user) measureMemory(table *figures) {
+	const sessions = 20
+	u.agent(proposeChange).exits(0)
+	u.atRest()
+	time.Sleep(10 * time.Second)
+	idle := u.supervisorMiB()
+	table.add("supervisor memory, idle", fmt.Sprintf("%.0f MiB", idle), "60 MiB", idle <= 60)
+	for range sessions {
+		u.agent(pushChange+"; sleep 3600", "-d").exits(0)
+	}
+	time.Sleep(20 * time.Second) // Each makes a checkpoint.
+	each := (u.supervisorMiB() - idle) / sessions
+	table.add("  more for each of 20 running sessions", fmt.Sprintf("%.1f MiB", each), "5 MiB", each <= 5)
 }
 
-func median(times []time.Duration) float64 {
-	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+// measureColdStart is what a user meets after half an hour away, when the supervisor and the forge have stopped.
+func (u *user) measureColdStart(table *figures) {
+	var times []time.Duration
+	for range 5 {
+		u.forge("down").exits(0)
+		times = append(times, u.timeToAgent())
+	}
+	table.add("command to first instruction, with nothing running", fmt.Sprintf("%4.0f ms", median(times)*1000), "", true)
 }

@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"bufio"
-	"io"
-	"strings"
 	"testing"
 )
 
@@ -32,25 +29,6 @@ func TestAClosedPipeStopsTheSessionAndAClosedShellItsCommand(t *testing.T) {
 	eventually(t, "the command ends", func() bool { return u.inside(name, "pgrep -fx 'sleep 777'").code == 1 })
 }
 
-func TestOutputLostToARestartIsNeverASuccess(t *testing.T) {
-	t.Parallel()
-	u := newInstall(t).inRepository(t)
-	var stderr strings.Builder
-	cmd := u.command(program, "--agent", "shell", "--name", "flood", "--", "head", "-c", "50M", "/dev/zero")
-	cmd.Stderr = &stderr
-	output, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
-	reader := bufio.NewReader(output)
-	_, err = reader.Peek(1)
-	must(t, err)
-	u.sh("cp " + program + " ~/newer; ~/newer status")
-	eventually(t, "the agent ends", func() bool { return u.session("flood").State == "exited" })
-	_, _ = io.Copy(io.Discard, reader)
-	_ = cmd.Wait()
-	result{t: t, code: cmd.ProcessState.ExitCode(), stderr: stderr.String()}.exits(1, "did not arrive")
-}
-
 func TestDownStopsAnAttachedSessionWhicheverEngineTheShellNames(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).inRepository(t)
@@ -63,11 +41,14 @@ func TestAForgeThatLostItsVolumeStartsAfresh(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).inRepository(t)
 	name := u.idle()
-	forge := "forge-" + u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, u.session(name).Container) + "-gitea"
+	forge := u.forgeContainer(name)
+	u.inside(name, "gh issue create -t One -b B; gh issue create -t Two -b B").exits(0)
+	u.auto(1, "touch half; false", "2")
 	u.forge("stop", name).exits(0)
 	u.docker("rm", "--force", forge)
 	u.docker("volume", "rm", forge)
-	u.agent("git commit -qm Empty --allow-empty; gh pr create -t T -b B").exits(0, "PR #1")
+	u.agent("git commit -qm Empty --allow-empty; gh pr create -t T -b B; gh issue create -t Another -b B").exits(0, "PR #1")
+	equal(t, "the job for the new issue of that number", u.auto(0, "touch whole", "2")[0].Name, "issue-2-2")
 }
 
 func TestClaudeComesBackFromCtrlZ(t *testing.T) {

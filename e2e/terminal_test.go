@@ -1,21 +1,11 @@
 package e2e
 
 import (
-	"os/exec"
 	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
 )
-
-func (s *screen) settings() string {
-	s.Helper()
-	stty := exec.Command("stty", "-g")
-	stty.Stdin = s.device
-	output, err := stty.Output()
-	must(s, err)
-	return string(output)
-}
 
 func TestTerminalSizeColoursAndInterrupt(t *testing.T) {
 	t.Parallel()

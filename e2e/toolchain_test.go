@@ -52,11 +52,8 @@ func testPruningLayers(t *testing.T, image string) {
 	// Installs do not share a build that is under way, so the common one makes the image first.
 	common.inRepository(t).agent("true", "--toolchain", "go").exits(0)
 	u := newInstall(t).inRepository(t)
-	imageOf := func(session string) string {
-		return u.docker("inspect", "--format", "{{.Config.Image}}", u.session(session).Container)
-	}
 	own, usual := u.idle("--image", image), u.idle("--toolchain", "go")
-	ownImage, usualImage := imageOf(own), imageOf(usual)
+	ownImage, usualImage := u.imageOf(own), u.imageOf(usual)
 	equal(t, "the fate of an image in use", u.pruned("--days", "0")[ownImage], "")
 	u.forge("stop", own, usual).exits(0)
 	fates := u.pruned("--days", "0")

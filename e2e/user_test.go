@@ -145,13 +145,15 @@ type session struct {
 	Name, Repo, Agent, Model, State, Branch, Container, Base, SaveError string
 	StartedAt                                                           time.Time
 	ExitCode                                                            *int
+	Job                                                                 *jobResult
 	Unpushed                                                            bool
 }
 
 type item struct {
-	Number                                                                  int
-	Kind, Title, State, URL, HeadSha, PromotedURL, Base, Review, PromotedAs string
-	Approved                                                                bool
+	Number                                                                                     int
+	Kind, Title, State, URL, HeadSha, PromotedURL, Base, Review, PromotedAs, Check, CopiedFrom string
+	Draft                                                                                      bool
+	Approved                                                                                   bool
 }
 
 func decode[T any](r result) (values []T) {
@@ -228,8 +230,9 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 // eventually waits for a condition that another process brings about.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// Most conditions run a program, so a long wait asks less often.
+	for began := time.Now(); !holds(); time.Sleep(min(100*time.Millisecond+time.Since(began)/10, time.Second)) {
+		if time.Since(began) > 3*time.Minute {
 			t.Fatalf("it never came about that %s", what)
 		}
 	}

@@ -1,10 +1,12 @@
 // Command demo takes a clone of this project through a session, a review and a dry-run promotion.
 // `make demo` runs it from the project's root. All that it makes is in bin/demo and its own containers.
+// With -screenshot, it takes the README's example instead, and pictures its review page.
 package main
 
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -16,10 +18,7 @@ import (
 	"forge/internal/fakegithub"
 )
 
-const (
-	task       = "Add a file DEMO.md that says in one sentence what this project does. Commit it, push, and open a pull request."
-	githubName = "example/forge"
-)
+const cloneTask = "Add a file DEMO.md that says in one sentence what this project does. Commit it, push, and open a pull request."
 
 // demo is where it runs.
 type demo struct {
@@ -29,18 +28,19 @@ type demo struct {
 
 func main() {
 	log.SetFlags(0)
-	if err := run(); err != nil {
+	picture := flag.String("screenshot", "", "run the README's example, and save its review page in this PNG `file`; E2E_CHROMIUM names the browser")
+	flag.Parse()
+	if err := run(*picture); err != nil {
 		log.Fatal("demo: ", err)
 	}
 }
 
-func run() error {
+func run(picture string) error {
 	root, err := os.Getwd()
 	if err != nil {
 		return err
 	}
 	d := &demo{program: filepath.Join(root, "bin", "forge"), dir: filepath.Join(root, "bin", "demo")}
-	d.clone = filepath.Join(d.dir, "forge")
 	// The demo has an install and a GitHub of its own, so none of the user's settings for either may reach it.
 	d.env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "GH_") || strings.HasPrefix(entry, "GITHUB_") || strings.HasPrefix(entry, "FORGE_GITHUB_")
@@ -50,10 +50,18 @@ func run() error {
 		return err
 	}
 	d.env = append(d.env, "FORGE_HOME="+filepath.Join(d.dir, "home"), "GH_CONFIG_DIR="+filepath.Join(d.dir, "gh"), "FORGE_AGENT=claude", "FORGE_TOOLCHAIN=none", "PAGER=cat")
-	if err := d.makeClone(root); err != nil {
+	if _, err := d.output(root, d.program, "down", "--purge", "--yes"); err != nil {
 		return err
 	}
-	number, err := d.session(ollama)
+	if err := os.RemoveAll(d.dir); err != nil {
+		return err
+	}
+	var number string
+	if picture == "" {
+		number, err = d.workOnClone(root, ollama)
+	} else {
+		number, err = d.workOnExample()
+	}
 	if err != nil {
 		return err
 	}
@@ -63,6 +71,9 @@ func run() error {
 	}
 	if err := d.dryRun(number); err != nil {
 		return err
+	}
+	if picture != "" {
+		return errors.Join(d.screenshot(number, picture), d.forge("down", "--purge", "--yes"))
 	}
 	say("The PR is open. This link signs your browser in, once:")
 	if err := d.forge("open", number, "--print"); err != nil {
@@ -74,19 +85,17 @@ func run() error {
 
 func say(text string) { fmt.Printf("\n== %s\n", text) }
 
-func (d *demo) makeClone(root string) error {
+// workOnClone has the agent open a PR on a clone of this project, and returns its number.
+func (d *demo) workOnClone(root, ollama string) (string, error) {
+	d.clone = filepath.Join(d.dir, "forge")
 	say("Cloning this project into " + d.clone)
-	if _, err := d.output(root, d.program, "down", "--purge", "--yes"); err != nil {
-		return err
-	}
-	if err := os.RemoveAll(d.dir); err != nil {
-		return err
-	}
 	if _, err := d.output(root, "git", "clone", "--quiet", root, d.clone); err != nil {
-		return err
+		return "", err
 	}
-	_, err := d.output(d.clone, "git", "switch", "--quiet", "--force-create", "main")
-	return err
+	if err := d.git([]string{"switch", "--quiet", "--force-create", "main"}); err != nil {
+		return "", err
+	}
+	return d.session(ollama)
 }
 
 func (d *demo) dryRun(number string) error {
@@ -101,17 +110,16 @@ func (d *demo) dryRun(number string) error {
 		return err
 	}
 	defer func() { _ = hub.Close() }()
+	githubName := "example/" + filepath.Base(d.clone)
 	rewrites := filepath.Join(d.dir, "github.gitconfig")
 	err = errors.Join(hub.AddRepo(fakegithub.Repo{Name: githubName}), hub.WriteConfig(filepath.Join(d.dir, "gh")), os.WriteFile(rewrites, []byte(hub.GitConfig()), 0o600))
-	for _, args := range [][]string{
-		{"--git-dir", hub.RepoDir(githubName), "fetch", "--quiet", "--update-shallow", d.clone, "main:main"},
-		{"config", "include.path", rewrites},
-		{"remote", "set-url", "origin", "https://github.com/" + githubName + ".git"},
-	} {
-		if err == nil {
-			_, err = d.output(d.clone, "git", args...)
-		}
+	if err != nil {
+		return err
 	}
+	err = d.git(
+		[]string{"--git-dir", hub.RepoDir(githubName), "fetch", "--quiet", "--update-shallow", d.clone, "main:main"},
+		[]string{"config", "include.path", rewrites},
+		[]string{"config", "remote.origin.url", "https://github.com/" + githubName + ".git"})
 	if err != nil {
 		return err
 	}
@@ -131,6 +139,16 @@ func (d *demo) forge(args ...string) error {
 	cmd := d.command(d.clone, d.program, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	return cmd.Run()
+}
+
+// git runs commands in the demo's repository, until one fails.
+func (d *demo) git(commands ...[]string) error {
+	for _, args := range commands {
+		if _, err := d.output(d.clone, "git", args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *demo) output(dir, name string, args ...string) ([]byte, error) {

@@ -54,28 +54,32 @@ func hasUsableModel(address string) bool {
 func (d *demo) session(ollama string) (string, error) {
 	if hasUsableModel(ollama) {
 		say("Running Claude Code with your Ollama at " + ollama + ". A local model can take minutes.")
-		if number, err := d.work(ollama); err == nil {
+		if number, err := d.work(ollama, cloneTask); err == nil {
 			return number, nil
 		}
 		say("Your model opened no PR. docs/ollama.md has the usual causes.")
 	} else {
 		say("No Ollama with a usable model answers at " + ollama + ".")
 	}
-	say("Running Claude Code with a SCRIPTED model: its replies are fixed. The agent, the sandbox and the forge are real.")
-	server, err := scripted.Start([]scripted.Model{{Name: "scripted", Tools: true}},
+	return d.workScripted(cloneTask,
 		scripted.Step{Bash: "echo 'forge runs a coding agent in a sealed sandbox, and hands its work back as a pull request.' > DEMO.md"},
 		scripted.Step{Bash: "git add DEMO.md && git commit -m 'Say what the project does' && git push"},
 		scripted.Step{Bash: "gh pr create --title 'Say what the project does' --body 'Adds DEMO.md.'"},
 		scripted.Step{Text: "I added DEMO.md and opened a pull request."})
+}
+
+func (d *demo) workScripted(task string, script ...scripted.Step) (string, error) {
+	say("Running Claude Code with a SCRIPTED model: its replies are fixed. The agent, the sandbox and the forge are real.")
+	server, err := scripted.Start([]scripted.Model{{Name: "scripted", Tools: true}}, script...)
 	if err != nil {
 		return "", err
 	}
 	defer server.Close()
 	d.env = append(d.env, "FORGE_AGENT_MODEL=scripted")
-	return d.work(server.URL())
+	return d.work(server.URL(), task)
 }
 
-func (d *demo) work(ollama string) (string, error) {
+func (d *demo) work(ollama, task string) (string, error) {
 	d.env = append(d.env, "FORGE_OLLAMA_URL="+ollama)
 	if err := d.forge("-p", task); err != nil {
 		return "", err

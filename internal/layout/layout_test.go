@@ -76,14 +76,17 @@ func under(importPath string, trees ...string) bool {
 
 func TestSandboxTrafficCannotReachGitHub(t *testing.T) {
 	const goGH = "github.com/cli/go-gh"
-	handlers := []string{"forge/pkg/internal/gateway", "forge/pkg/internal/session", "forge/pkg/internal/supervisor", "forge/pkg/internal/tunnel", "forge/pkg/guest"}
+	handlers := []string{"forge/pkg/guest"}
+	for _, folder := range []string{"gateway", "guest", "protocol", "sandbox", "supervisor"} {
+		handlers = append(handlers, "forge/pkg/internal/"+folder)
+	}
 	var sawHandler, sawWriter bool
 	for _, p := range listForEveryHost(t) {
 		isHandler := under(p.ImportPath, handlers...)
 		sawHandler = sawHandler || isHandler
 		for _, dep := range p.Deps {
 			sawWriter = sawWriter || under(dep, goGH)
-			if isHandler && under(dep, "forge/pkg/internal/github", "forge/pkg/internal/promote", goGH) {
+			if isHandler && under(dep, "forge/pkg/internal/workstation", goGH) {
 				t.Errorf("%s handles a sandbox's traffic, and depends on %s", p.ImportPath, dep)
 			}
 		}

@@ -2,10 +2,13 @@
 package testenv
 
 import (
+	"errors"
 	"flag"
 	"log"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -31,4 +34,28 @@ func IsolateGit(t *testing.T) {
 		t.Setenv("GIT_"+role+"_NAME", "Tester")
 		t.Setenv("GIT_"+role+"_EMAIL", "tester@example.com")
 	}
+}
+
+// WriteTree makes files below root, with their folders. Content that starts with "#!" is executable.
+// "-> PATH" makes a link to PATH, which is below root unless it is absolute.
+func WriteTree(t testing.TB, root string, files map[string]string) {
+	t.Helper()
+	for name, content := range files {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), writeEntry(root, path, content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func writeEntry(root, path, content string) error {
+	switch target, isLink := strings.CutPrefix(content, "-> "); {
+	case isLink && filepath.IsAbs(target):
+		return os.Symlink(target, path)
+	case isLink:
+		return os.Symlink(filepath.Join(root, target), path)
+	case strings.HasPrefix(content, "#!"):
+		return os.WriteFile(path, []byte(content), 0o700) // #nosec G306 -- a test's script
+	}
+	return os.WriteFile(path, []byte(content), 0o600)
 }

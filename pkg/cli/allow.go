@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/grant"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
 )
 
 func (a *app) allowCommand() *cobra.Command {
@@ -34,11 +34,7 @@ func (a *app) allowCommand() *cobra.Command {
 }
 
 func (a *app) allow(ctx context.Context, change control.Allowance) error {
-	s, err := a.locate(ctx, needs{engine: true})
-	if err != nil {
-		return err
-	}
-	session, err := control.Call(ctx, s.link, control.Find, change.Session)
+	s, session, err := a.findSession(ctx, change.Session)
 	if err != nil {
 		return err
 	}
@@ -62,7 +58,7 @@ func (a *app) allow(ctx context.Context, change control.Allowance) error {
 
 func sendAllowance(ctx context.Context, link control.Link, change control.Allowance) (err error) {
 	if !change.Deny {
-		if change.Sources, err = readSources(ctx, change.Grants); err != nil {
+		if change.Sources, err = sourcesFor(ctx, link, change.Grants); err != nil {
 			return err
 		}
 	}

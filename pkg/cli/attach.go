@@ -5,28 +5,24 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/terminal"
-	"forge/pkg/internal/ui"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
+	"forge/pkg/internal/workstation/terminal"
 )
 
 func (a *app) attachCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "attach [SESSION]", Args: cobra.MaximumNArgs(1),
 		Short: "Return to a session's agent (" + terminal.DetachKey + " leaves again)",
-		Long:  "Return to a session's agent. " + terminal.DetachKey + " leaves again.\nFor a session that has ended, print its last output and exit with its code.",
+		Long:  "Return to a session's agent. " + terminal.DetachKey + " leaves again.\nFor a session that has ended, print its last output and exit with its code." + aboutSession,
 		RunE:  func(cmd *cobra.Command, args []string) error { return a.attach(cmd.Context(), first(args)) },
 	}
 }
 
 func (a *app) attach(ctx context.Context, name string) error {
-	s, err := a.locate(ctx, needs{engine: true})
-	if err != nil {
-		return err
-	}
-	session, err := control.Call(ctx, s.link, control.Find, name)
+	s, session, err := a.findSession(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/problem"
-	"forge/pkg/internal/ui"
+	"forge/internal/commandtree"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/text/ui"
 )
 
 // Exit codes. `run` otherwise exits with its agent's.
@@ -31,6 +33,9 @@ const (
 	exitStopped     = 128 + int(syscall.SIGTERM)
 )
 
+// aboutSession ends the help of a command that acts on one session.
+const aboutSession = "\nSESSION is a name in `forge status --all`, or the start of one. Left out, it is this repository's newest running session, or else its newest."
+
 // exitError ends the program with a code. With no error inside, there is nothing more to say.
 type exitError struct {
 	code int
@@ -40,9 +45,10 @@ type exitError struct {
 func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 func (e *exitError) Unwrap() error { return e.err }
 
-func usageError(cause, remedy string) error {
-	return &exitError{code: exitUsage, err: problem.New(cause, remedy)}
-}
+// misuse makes err a fault of the command line.
+func misuse(err error) error { return &exitError{code: exitUsage, err: err} }
+
+func usageError(cause, remedy string) error { return misuse(problem.New(cause, remedy)) }
 
 // app is one run of the command.
 type app struct {
@@ -50,6 +56,8 @@ type app struct {
 	repoDir string
 	// parsed is set once the command line is known to be well formed.
 	parsed bool
+	// server is the link to FORGE_SERVER, once a command has needed it.
+	server *control.Server
 }
 
 // Main runs forge with its arguments, not counting the program's name, and returns the exit code.
@@ -64,6 +72,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
 	a.console.Done()
+	a.server.Close()
 	exit, hasCode := errors.AsType[*exitError](err)
 	switch {
 	case err == nil:
@@ -90,6 +99,7 @@ func (a *app) report(err error) {
 func (a *app) rootCommand() *cobra.Command {
 	root := a.runCommand("forge [flags] [-- ARGS]")
 	root.Short = "Run a coding agent in a sealed sandbox, and get its work back as a PR"
+	root.Long = root.Short + ".\nWith no command, forge starts a session in this repository, as `forge run` does. `forge doctor` checks that it has what it needs."
 	root.Version, root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = version(), true, true, 2
 	root.PersistentFlags().StringVar(&a.repoDir, "repo", ".", "the repository's `folder`")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -103,8 +113,9 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Sessions:", []*cobra.Command{
 			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(), a.logsCommand(),
-			a.allowCommand(),
+			a.allowCommand(), a.sendCommand(),
 		}},
+		{"Unattended work:", []*cobra.Command{a.autoCommand(), a.checkCommand()}},
 		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
 		{"Upkeep:", []*cobra.Command{a.configCommand(), a.modelsCommand(), a.doctorCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},
 	} {
@@ -114,10 +125,21 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	a.addCompletions(root)
 	return root
 }
 
+func init() {
+	commandtree.New = func() *cobra.Command { return (&app{console: &ui.Console{}}).rootCommand() }
+}
+
+// release is set by the linker in a package. Any other build has the version that Go takes from git.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, built := debug.ReadBuildInfo(); built && info.Main.Version != "" {
 		return info.Main.Version
 	}

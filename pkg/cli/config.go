@@ -8,17 +8,24 @@ import (
 )
 
 func (a *app) configCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "config", Short: "Show each setting, and where it was set", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "config", Short: "Show each setting, and where it was set", Args: cobra.NoArgs,
+		Long: "Show each setting, and where it was set.\nThe first to set a key wins: a flag, the environment, your file for this repository, and then your config.env.",
+	}
 	cmd.AddCommand(a.configSetCommands()...)
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.config(cmd.Context(), *asJSON) }
 	return cmd
 }
 
 func (a *app) config(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.locate(ctx, needs{here: true})
 	if err != nil {
 		return err
+	}
+	// This command is how a wrong FORGE_SERVER is found, so it must work without the server.
+	if _, err := a.reach(ctx, s); err != nil {
+		a.console.Notice("the server's own settings are not shown: " + err.Error())
 	}
 	for i, entry := range s.config.Entries {
 		// An address has many spellings, so this shows the one in use.

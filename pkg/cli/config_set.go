@@ -10,15 +10,20 @@ import (
 	"golang.org/x/term"
 
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/ui"
-	"forge/pkg/internal/workspace"
+	"forge/pkg/internal/text/ui"
+	"forge/pkg/internal/workstation/workspace"
 )
 
 func (a *app) configSetCommands() []*cobra.Command {
-	set := &cobra.Command{Use: "set KEY VALUE", Short: "Store a setting; a VALUE of - is read from standard input, unseen", Args: cobra.ExactArgs(2)}
+	set := &cobra.Command{
+		Use: "set KEY VALUE", Short: "Store a setting", Args: cobra.ExactArgs(2),
+		Long:    "Store a setting. `forge config` lists the keys.\nA VALUE of - is read from standard input, unseen, which keeps a secret out of your shell's history.",
+		Example: "  forge config set FORGE_AGENT codex\n  forge config set --local FORGE_CHECK \"make test\"\n  forge config set FORGE_AGENT_API_KEY -",
+	}
 	unset := &cobra.Command{Use: "unset KEY", Short: "Remove a stored setting", Args: cobra.ExactArgs(1)}
 	for _, cmd := range []*cobra.Command{set, unset} {
 		local := cmd.Flags().Bool("local", false, "for this repository only")
+		cmd.ValidArgsFunction = firstOnly(settingNames)
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			return a.configSet(cmd.Context(), strings.ToUpper(args[0]), first(args[1:]), *local)
 		}

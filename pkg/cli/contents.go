@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/bring"
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/toolchain"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/sandbox/toolchain"
+	"forge/pkg/internal/workstation/bring"
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.

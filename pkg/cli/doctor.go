@@ -3,34 +3,31 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/agent"
-	"forge/pkg/internal/control"
 	"forge/pkg/internal/git"
-	"forge/pkg/internal/github"
-	"forge/pkg/internal/ollama"
-	"forge/pkg/internal/sandbox"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/sandbox/agent"
+	"forge/pkg/internal/supervisor/ollama"
+	"forge/pkg/internal/workstation/github"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Check everything that forge needs, and test a real sandbox's walls", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), *asJSON) }
 	return cmd
 }
 
 func (a *app) doctor(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.locate(ctx, needs{here: true})
 	if err != nil {
 		return err
 	}
-	a.console.Progress("checking")
-	checks := slices.Concat([]control.Check{checkGit(ctx)}, checkModel(ctx, s), []control.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
+	checks := a.checks(ctx, s)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -54,6 +51,17 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 	return exitWith(code)
 }
 
+func (a *app) checks(ctx context.Context, s *setting) []control.Check {
+	checks := []control.Check{checkGit(ctx)}
+	if _, err := a.reach(ctx, s); err != nil {
+		return append(checks, control.Failed("server", control.Fail, err), checkGitHub(ctx, s))
+	} else if s.link.Server != nil {
+		checks = append(checks, control.Check{Name: "server", State: control.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
+	}
+	a.console.Progress("checking")
+	return slices.Concat(checks, checkModel(ctx, s), []control.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
+}
+
 func checkGit(ctx context.Context) control.Check {
 	version, err := git.Runner{}.Output(ctx, "version")
 	if err != nil {
@@ -68,18 +76,29 @@ func checkGit(ctx context.Context) control.Check {
 
 func checkModel(ctx context.Context, s *setting) []control.Check {
 	// Without Ollama, someone who has a key can still use --claude.
-	severity := control.Fail
+	choice := control.ModelChoice{Model: s.config.Model, Severity: control.Fail}
 	if s.config.APIKey != "" {
-		severity = control.Warn
+		choice.Severity = control.Warn
 	}
-	models, err := ollama.Catalogue(ctx, s.config.OllamaURL)
-	if err != nil {
-		return []control.Check{control.Failed("ollama", severity, err)}
+	if s.link.Server == nil {
+		return checkOllama(ctx, s.config.OllamaURL, choice)
 	}
-	server := control.Check{Name: "ollama", State: control.Pass, Detail: s.config.OllamaURL}
-	name, err := ollama.Choose(ctx, s.config.OllamaURL, s.config.Model, true)
+	checks, err := control.Ask(ctx, s.link.Server, control.CheckModel, choice)
 	if err != nil {
-		return []control.Check{server, control.Failed("model", severity, err)}
+		return []control.Check{control.Failed("ollama", choice.Severity, err)}
+	}
+	return checks
+}
+
+func checkOllama(ctx context.Context, address string, choice control.ModelChoice) []control.Check {
+	models, err := ollama.Catalogue(ctx, address)
+	if err != nil {
+		return []control.Check{control.Failed("ollama", choice.Severity, err)}
+	}
+	server := control.Check{Name: "ollama", State: control.Pass, Detail: address}
+	name, err := ollama.Choose(ctx, address, choice.Model, true)
+	if err != nil {
+		return []control.Check{server, control.Failed("model", choice.Severity, err)}
 	}
 	for _, model := range models {
 		if ollama.SameModel(model.Name, name) && model.Reason != "" {
@@ -93,7 +112,7 @@ func checkModel(ctx context.Context, s *setting) []control.Check {
 func checkGitHub(ctx context.Context, s *setting) control.Check {
 	host := "github.com"
 	if s.repo != nil {
-		if dest, err := github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner}); err == nil {
+		if dest, err := s.gitHubDestination(ctx); err == nil {
 			host = dest.Base.Host
 		}
 	}
@@ -121,7 +140,7 @@ func (a *app) checkSandbox(ctx context.Context, s *setting) []control.Check {
 }
 
 func checkEngine(ctx context.Context, s *setting, checkup control.Checkup) []control.Check {
-	_, err := sandbox.Find(os.Getenv, sandbox.UsualSockets(os.Getenv))
+	err := s.noEngine
 	var checks []control.Check
 	if err == nil {
 		checks, err = control.Call(ctx, s.link, control.Doctor, checkup)

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/problem"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/ui"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/text/ui"
 )
 
 func (a *app) downCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 	if err != nil {
 		return err
 	}
-	if !supervisor.HasState(s.link.Paths) {
+	if !s.hasState() {
 		a.console.Notice("nothing is running")
 		return nil
 	}
@@ -43,9 +43,10 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 	if err != nil {
 		return err
 	}
-	for answers := true; answers && err == nil; time.Sleep(5 * time.Millisecond) {
-		answers, err = s.link.AwaitExit(ctx)
+	if s.link.Server != nil {
+		_, _ = callKeeper(ctx, s, keeperEnd, wire.None{}) // Most often there is none.
 	}
+	err = s.link.AwaitDown(ctx)
 	if purge {
 		a.console.Notice("stopped, and all data is deleted. Your settings and the images remain")
 		return err
@@ -77,10 +78,14 @@ func (a *app) confirmPurge(ctx context.Context, s *setting) error {
 	} else if err == nil {
 		a.console.Say("No session holds work that has not been promoted.\n")
 	}
-	if !a.console.Interactive() {
-		return problem.New("--purge deletes all of forge's data, and there is no terminal to ask at", "Add --yes if you mean it.")
+	data := "all of forge's data"
+	if s.link.Server != nil {
+		data += " on " + s.link.Server.To.String()
 	}
-	agreed, err := a.console.Confirm(ctx, "Delete all of forge's data?")
+	if !a.console.Interactive() {
+		return problem.New("--purge deletes "+data+", and there is no terminal to ask at", "Add --yes if you mean it.")
+	}
+	agreed, err := a.console.Confirm(ctx, "Delete "+data+"?")
 	if !agreed && err == nil {
 		err = errors.New("nothing was deleted")
 	}

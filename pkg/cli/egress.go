@@ -3,19 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/github"
-	"forge/pkg/internal/grant"
-	"forge/pkg/internal/keyring"
-	"forge/pkg/internal/registry"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/gateway/registry"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/keyring"
 )
 
 // egressFlags say what a sandbox may reach.
@@ -26,7 +23,7 @@ type egressFlags struct {
 
 func (f *egressFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "a `grant`: "+grant.Forms+"; none drops those of your settings")
-	cmd.Flags().StringVar(&f.approval, "approval", "", "what happens to a request that no grant covers: deny (default), manual or auto")
+	cmd.Flags().StringVar(&f.approval, "approval", "", "the `answer` to a request that no grant covers: deny (default), manual or auto")
 }
 
 // over returns a policy with the flags applied.
@@ -65,25 +62,8 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 	case launch.Egress.Approval == grant.Auto:
 		a.console.Notice("warning: approval is auto, so the agent can reach every public host and send your code there. `forge logs` lists each")
 	}
-	launch.Sources, err = readSources(ctx, launch.Egress.Grants)
+	launch.Sources, err = sourcesFor(ctx, s.link, launch.Egress.Grants)
 	return err
-}
-
-// readSources reads the user's own settings for the package doors among grants.
-func readSources(ctx context.Context, grants []grant.Grant) (registry.Sources, error) {
-	user := registry.User{Environ: os.Environ(), Etc: "/etc"}
-	user.Home, _ = os.UserHomeDir()
-	user.ConfigDir, _ = os.UserConfigDir()
-	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
-		user.Node, _ = exec.LookPath("node")
-	}
-	if slices.Contains(grants, grant.Grant{Kind: grant.Go}) {
-		stock := exec.CommandContext(ctx, "go", "env", "GOPROXY", "GOSUMDB")
-		stock.Dir, stock.Env = "/", append(os.Environ(), "GOENV=off", "GOTOOLCHAIN=local", "GOPROXY=", "GOSUMDB=")
-		printed, _ := stock.Output()
-		user.StockGo = string(printed)
-	}
-	return user.Read(grants)
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
@@ -97,7 +77,7 @@ func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
 	} else if s.repo == nil {
 		return unused("the session's repository is no longer where it was")
 	}
-	destination, err := github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner})
+	destination, err := s.gitHubDestination(ctx)
 	if err != nil {
 		return unused(err.Error())
 	}
@@ -108,5 +88,13 @@ func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
 	if repo.Host != "github.com" && !isOwn {
 		return unused("it may be github.com's. For " + repo.Host + ", set it with `forge config set --local`")
 	}
-	return keyring.GitHub{API: repo.API(), Repo: repo.Owner + "/" + repo.Name, Token: s.config.GitHubToken}
+	return keyring.GitHub{API: repo.API(), Repo: repo.FullName(), Token: s.config.GitHubToken}
+}
+
+// sourcesFor reads the package settings of the machine that will download. A workstation's may hold a GitHub token, and stay there.
+func sourcesFor(ctx context.Context, link control.Link, grants []grant.Grant) (registry.Sources, error) {
+	if link.Server != nil && len(grants) > 0 {
+		return control.Ask(ctx, link.Server, control.Sources, grants)
+	}
+	return registry.ReadOwn(ctx, grants)
 }

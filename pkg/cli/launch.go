@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -12,19 +13,19 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/agent"
-	"forge/pkg/internal/anthropic"
-	"forge/pkg/internal/budget"
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/grant"
+	"forge/pkg/internal/gateway/anthropic"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
 	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/terminal"
+	"forge/pkg/internal/sandbox/agent"
+	"forge/pkg/internal/workstation/terminal"
 )
 
 const maxTask = 2 * units.MiB
 
-// launchFlags are what `run` and `resume` share.
+// launchFlags are what `run`, `resume` and `auto` share.
 type launchFlags struct {
 	cmd                    *cobra.Command
 	task                   string
@@ -35,30 +36,36 @@ type launchFlags struct {
 // settingFlags maps each flag that overrides a setting to its key.
 func settingFlags() [][3]string {
 	return [][3]string{
-		{"agent", "FORGE_AGENT", "the agent: claude (default), codex, opencode, aider, shell, or one of your own"},
-		{"image", "FORGE_AGENT_IMAGE", "put the agent on this image, in place of a detected toolchain"},
-		{"toolchain", "FORGE_TOOLCHAIN", "auto (default), none, or some of node,python,rust,go"},
-		{"bring", "FORGE_BRING", "your own files for the agent: all, none (default), or some of instructions,commands,skills"},
-		{"model", "FORGE_AGENT_MODEL", "a local model (default: an installed one that has tools)"},
-		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit (default 4g)"},
-		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in cores"},
-		{"timeout", "FORGE_TIMEOUT", "stop after this long, such as 30m (default 8h with -p or -d, else none)"},
-		{"max-requests", "FORGE_MAX_REQUESTS", "stop after this many model requests (default 2000 with -p or -d, else none)"},
-		{"max-tokens", "FORGE_MAX_TOKENS", "stop after this many tokens (default 100m with -p or -d, else none)"},
+		{"agent", "FORGE_AGENT", "the `agent`: claude (default), codex, opencode, aider, shell, or one of your own"},
+		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},
+		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`: auto (default), none, or some of node,python,rust,go"},
+		{"bring", "FORGE_BRING", "your own `files` for the agent: all, none (default), or some of instructions,commands,skills"},
+		{"model", "FORGE_AGENT_MODEL", "a local `model` (default: an installed one that has tools)"},
+		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit, as a `size` (default 4g)"},
+		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in `cores` (default: all but one, and at least two)"},
+		{"timeout", "FORGE_TIMEOUT", "stop after this `time`, such as 30m (default 8h when unattended, else none)"},
+		{"max-requests", "FORGE_MAX_REQUESTS", "stop after this many model `requests` (default 2000 when unattended, else none)"},
+		{"max-tokens", "FORGE_MAX_TOKENS", "stop after this many `tokens` (default 100m when unattended, else none)"},
 	}
 }
 
-func addLaunchFlags(cmd *cobra.Command) *launchFlags {
+// addAgentFlags adds those that choose an agent and its sandbox.
+func addAgentFlags(cmd *cobra.Command) *launchFlags {
 	f := &launchFlags{cmd: cmd}
 	for _, flag := range settingFlags() {
 		cmd.Flags().String(flag[0], "", flag[2])
 	}
-	cmd.Flags().StringVarP(&f.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
-	cmd.Flags().BoolVarP(&f.detached, "detach", "d", false, "start in the background, and print the session's name")
 	cmd.Flags().BoolVar(&f.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
 	cmd.Flags().BoolVar(&f.claude, "passthrough", false, "the same as --claude")
-	cmd.Flags().BoolVar(&f.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
 	f.egress.add(cmd)
+	return f
+}
+
+func addLaunchFlags(cmd *cobra.Command) *launchFlags {
+	f := addAgentFlags(cmd)
+	cmd.Flags().StringVarP(&f.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
+	cmd.Flags().BoolVarP(&f.detached, "detach", "d", false, "start in the background, and print the session's name")
+	cmd.Flags().BoolVar(&f.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
 	return f
 }
 
@@ -73,17 +80,33 @@ func (f *launchFlags) entries() []config.Entry {
 // check refuses a bad flag as a fault of usage, before any other source of settings is read.
 func (f *launchFlags) check() error {
 	if _, err := config.Load(f.entries(), nil); err != nil {
-		return &exitError{code: exitUsage, err: err}
+		return misuse(err)
 	}
 	_, err := f.egress.over(grant.Policy{})
 	return err
 }
 
 func limitsOf(settings config.Settings) sandbox.Limits {
-	return sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs}
+	return sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs, Runtime: settings.OCIRuntime}
 }
 
-func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch, error) {
+func budgetOf(s *setting, unattended bool) budget.Amounts {
+	limits := budget.Defaults(unattended)
+	maps.Copy(limits, s.config.Budget)
+	return limits
+}
+
+// furnishLaunch gives a new sandbox its grants and its toolchain.
+func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags, launch *control.Launch) (err error) {
+	if err := a.openEgress(ctx, s, flags, s.config.Egress, launch); err != nil {
+		return err
+	}
+	launch.Toolchain, err = a.chooseToolchain(ctx, s, true)
+	return err
+}
+
+// equip chooses the agent and its model.
+func (a *app) equip(f *launchFlags, s *setting, args []string) (control.Launch, error) {
 	settings := s.config.Settings
 	launch := control.Launch{
 		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
@@ -102,9 +125,16 @@ func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch,
 			return launch, err
 		}
 	}
-	if err := checkServer(launch); err != nil {
+	return launch, checkServer(launch)
+}
+
+// launch also gives the agent its task or its terminal.
+func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch, error) {
+	launch, err := a.equip(f, s, args)
+	if err != nil {
 		return launch, err
 	}
+	program := launch.Program
 	switch {
 	case f.cmd.Flags().Changed("prompt"):
 		launch.Task, err = a.readTask(f.task)
@@ -117,10 +147,9 @@ func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch,
 	if err == nil && program.NeedsModel && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
 		err = usageError(launch.Agent+" needs a terminal, and there is none", "Give it a task with -p, or start it with -d and attach later.")
 	}
-	launch.Budget = budget.Defaults(f.detached || launch.Terminal == nil)
-	maps.Copy(launch.Budget, settings.Budget)
+	launch.Budget = budgetOf(s, f.detached || launch.Terminal == nil)
 	if err == nil {
-		err = a.bringOwn(&launch, settings.Bring)
+		err = a.bringOwn(&launch, s.config.Bring)
 	}
 	return launch, err
 }

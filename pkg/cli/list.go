@@ -1,18 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
 )
 
 // itemJSON is one object of `forge list --json`.
@@ -29,17 +27,20 @@ type itemJSON struct {
 	Base        string              `json:"base"`
 	Review      control.ReviewState `json:"review"`
 	PromotedAs  store.Basis         `json:"promotedAs"`
+	Check       store.CheckState    `json:"check"`
+	Draft       bool                `json:"draft"`
+	CopiedFrom  string              `json:"copiedFrom"`
 }
 
 func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List this repository's PRs and issues in the forge", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), *asJSON) }
 	return cmd
 }
 
 func itemsOf(ctx context.Context, s *setting) ([]control.Item, error) {
-	if !supervisor.HasState(s.link.Paths) {
+	if !s.hasState() {
 		return nil, nil
 	}
 	return control.Call(ctx, s.link, control.List, wire.None{})
@@ -55,7 +56,7 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 		return err
 	}
 	var objects []itemJSON
-	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "GITHUB", "TITLE"}}
+	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "CHECK", "GITHUB", "TITLE"}}
 	for _, item := range items {
 		object := itemJSON{
 			Number: item.ID, Kind: item.Kind, Title: item.Title, State: item.State, URL: item.URL, HeadSHA: item.HeadID,
@@ -64,8 +65,17 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
 			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.PublishedAs
 		}
+		if check := item.Review.CheckOn(item.HeadID); check != nil {
+			object.Check = check.State
+		}
+		if origin := item.Review.Origin; origin != nil {
+			object.CopiedFrom = origin.URL()
+		}
+		if item.Kind == guestapi.PullRequest {
+			_, object.Draft = guestapi.CutDraft(item.Title)
+		}
 		objects = append(objects, object)
-		rows = append(rows, []string{fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), object.PromotedURL, item.Title})
+		rows = append(rows, []string{fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), string(object.Check), cmp.Or(object.PromotedURL, object.CopiedFrom), item.Title})
 	}
 	switch {
 	case asJSON:
@@ -75,16 +85,4 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 		return nil
 	}
 	return printTable(a.console, rows)
-}
-
-// parseNumber reads an item's number, with or without its #. No argument gives 0.
-func parseNumber(args []string) (int64, error) {
-	if len(args) == 0 {
-		return 0, nil
-	}
-	number, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
-	if err != nil || number < 1 {
-		return 0, usageError(fmt.Sprintf("%q is not the number of a PR or an issue", args[0]), "See `forge list`.")
-	}
-	return number, nil
 }

@@ -9,14 +9,18 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/ui"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logs [SESSION]", Short: "Show the record of what a session did, and what it was refused", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use: "logs [SESSION]", Short: "Show the record of what a session did, and what it was refused", Args: cobra.MaximumNArgs(1),
+		Long: "Show the record of what a session did, and what it was refused: each push, PR, comment, fetch and model call.\n" +
+			"For the agent's own output, use `forge attach`." + aboutSession,
+	}
 	follow, asJSON := cmd.Flags().BoolP("follow", "f", false, "go on until the session ends"), cmd.Flags().Bool("json", false, "print one JSON object a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.logs(cmd.Context(), control.Reading{Session: first(args), Follow: *follow}, *asJSON)

@@ -8,12 +8,14 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/ollama"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/ollama"
 )
 
 func (a *app) modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "models", Short: "List Ollama's models, and whether each can drive an agent", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.models(cmd.Context(), *asJSON) }
 	return cmd
 }
@@ -23,7 +25,12 @@ func (a *app) models(ctx context.Context, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	models, err := ollama.Catalogue(ctx, s.config.OllamaURL)
+	var models []ollama.Installed
+	if s.link.Server != nil {
+		models, err = control.Ask(ctx, s.link.Server, control.Models, wire.None{})
+	} else {
+		models, err = ollama.Catalogue(ctx, s.config.OllamaURL)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -6,11 +6,15 @@ import (
 	"github.com/cli/go-gh/v2/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
+	"forge/pkg/internal/protocol/control"
 )
 
 func (a *app) openCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "open [N]", Short: "Open the review page in your browser, signed in", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use: "open [N]", Short: "Open the review page in your browser, signed in", Args: cobra.MaximumNArgs(1),
+		Long: "Open the review page in your browser, signed in.\n" +
+			"N is the number of a PR or an issue in `forge list`.",
+	}
 	printOnly := cmd.Flags().Bool("print", false, "print the link, which works once, and open nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		number, err := parseNumber(args)
@@ -23,12 +27,17 @@ func (a *app) openCommand() *cobra.Command {
 }
 
 func (a *app) open(ctx context.Context, number int64, printOnly bool) error {
-	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	s, err := a.locate(ctx, needs{repository: true, engine: true, here: true})
 	if err != nil {
 		return err
 	}
-	a.console.Progress("starting the forge")
-	link, err := control.Call(ctx, s.link, control.Open, number)
+	var link string
+	if s.config.Server != nil {
+		link, err = linkFromKeeper(ctx, s, number)
+	} else {
+		a.console.Progress("starting the forge")
+		link, err = control.Call(ctx, s.link, control.Open, number)
+	}
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,12 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"forge/pkg/internal/ui"
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/text/ui"
 )
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
 // printJSON prints an array, even of nothing.
 func printJSON[T any](console *ui.Console, values []T) error {

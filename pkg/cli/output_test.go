@@ -8,10 +8,10 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/internal/testenv"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/ui"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
 )
 
 func TestMain(m *testing.M) {

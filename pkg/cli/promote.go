@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/promote"
-	"forge/pkg/internal/ui"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/text/ui"
+	"forge/pkg/internal/workstation/github"
+	"forge/pkg/internal/workstation/promote"
 )
 
 func (a *app) promoteCommands() []*cobra.Command {
@@ -21,6 +22,8 @@ func (a *app) promoteCommands() []*cobra.Command {
 
 func (a *app) promoteCommand(name, short string, kind guestapi.ItemKind) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " [N]", Short: short, Args: cobra.MaximumNArgs(1)}
+	cmd.Long = short + ".\nN is a number in `forge list`. Without one, it asks about each item. One that has changes requested, or a voided approval, does not go."
+	cmd.Example = "  forge " + name + " 1 --dry-run\n  forge " + name + " 1\n  forge " + name + " --yes"
 	options, flags := promote.Options{Kind: kind}, cmd.Flags()
 	flags.BoolVarP(&options.Yes, "yes", "y", false, "do not ask; with no number, take the approved items only")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print the plan, and write nothing")
@@ -30,7 +33,7 @@ func (a *app) promoteCommand(name, short string, kind guestapi.ItemKind) *cobra.
 	flags.StringVar(&options.Base, "base", "", "the `branch` that a PR goes into (default: the one its session began on)")
 	flags.BoolVar(&options.AllowSecrets, "allow-secrets", false, "publish what looks like a secret")
 	flags.BoolVar(&options.AllowWorkflows, "allow-workflows", false, "push changes to CI workflows")
-	asJSON := flags.Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.ID, err = parseNumber(args); err != nil {
 			return err
@@ -62,4 +65,9 @@ func (a *app) promote(ctx context.Context, options promote.Options, asJSON bool)
 	results, err := run.Do(ctx)
 	run.Console.Done()
 	return errors.Join(err, printJSON(a.console, results))
+}
+
+// gitHubDestination is where a promotion with no flags would go. It needs a repository.
+func (s *setting) gitHubDestination(ctx context.Context) (github.Destination, error) {
+	return github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner})
 }

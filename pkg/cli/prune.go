@@ -7,18 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/agent"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/sandbox/agent"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "prune", Short: "Remove old sessions, their branches, and outdated images (a dry run without --apply)", Args: cobra.NoArgs}
 	var pruning control.Pruning
-	days := cmd.Flags().Uint16("days", 7, "spare what is newer than this")
-	cmd.Flags().BoolVar(&pruning.Apply, "apply", false, "really remove")
+	days := cmd.Flags().Uint16("days", 7, "keep what is newer than this many `days`")
+	cmd.Flags().BoolVar(&pruning.Apply, "apply", false, "remove what is listed")
 	cmd.Flags().BoolVar(&pruning.Unpromoted, "unpromoted", false, "also remove work that has not been promoted")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		pruning.Before = time.Now().AddDate(0, 0, -int(*days))
 		return a.prune(cmd.Context(), pruning, *asJSON)
@@ -29,7 +28,7 @@ func (a *app) pruneCommand() *cobra.Command {
 func (a *app) prune(ctx context.Context, pruning control.Pruning, asJSON bool) error {
 	s, err := a.locate(ctx, needs{engine: true})
 	var leftovers []control.Leftover
-	if err == nil && supervisor.HasState(s.link.Paths) {
+	if err == nil && s.hasState() {
 		for _, name := range agent.Names(s.link.Paths.Config) {
 			program, err := agent.Find(s.link.Paths.Config, name)
 			if err != nil {

@@ -1,24 +1,30 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/toolchain"
-	"forge/pkg/internal/wire"
-	"forge/pkg/internal/workspace"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/sandbox/toolchain"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/workstation/workspace"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "resume [SESSION] [-- ARGS]", Args: sessionThenArgs,
+		Use: "resume [SESSION] [flags] [-- ARGS]", Args: sessionThenArgs,
 		Short: "Restore an ended session's work and conversation in a new sandbox",
+		Long: "Restore an ended session's work and conversation in a new sandbox.\n" +
+			"It keeps the last agent, model, memory, CPUs, --claude and --plan, unless you give others. ARGS go to the agent." + aboutSession,
+		Example: "  forge resume\n  forge resume calm-otter -p \"now add a test\"",
 	}
 	flags := addLaunchFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -32,13 +38,14 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if err := flags.check(); err != nil {
 		return err
 	}
-	s, err := a.locate(ctx, needs{engine: true})
+	s, session, err := a.findSession(ctx, name)
 	if err != nil {
 		return err
 	}
-	session, err := control.Call(ctx, s.link, control.Find, name)
-	if err != nil {
-		return err
+	if s.link.Server != nil {
+		if err := a.doubtServer(ctx, s, flags, &session); err != nil {
+			return err
+		}
 	}
 	// The session's own repository gives the settings, and its agent, model, toolchain, memory and CPUs give way to flags alone.
 	if _, err := workspace.Open(ctx, session.Path); err == nil {
@@ -79,6 +86,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name string, args 
 	if !flags.cmd.Flags().Changed("cpus") {
 		launch.Limits.CPUs = session.Limits.CPUs
 	}
+	launch.Limits.Runtime = cmp.Or(launch.Limits.Runtime, session.Limits.Runtime)
 	v := a.newView(s, launch)
 	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
@@ -133,5 +141,23 @@ func (a *app) extrasAgain(ctx context.Context, s *setting, session store.Session
 		}
 	}
 	a.console.Notice("your repository has moved on, so the sandbox gets no submodule, and none of your own uncommitted work that the agent left alone")
+	return nil
+}
+
+// doubtServer keeps a server's record of a session from choosing what a resume sends there: another repository's work,
+// the API key, or the user's own files.
+func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *store.Session) error {
+	given := flags.cmd.Flags().Changed
+	if repo, err := workspace.Open(ctx, session.Path); err == nil && repo.Slug != s.link.Slug {
+		return problem.New("session "+session.Name+" belongs to "+session.Path, "With a server, run this there, or name that folder with --repo.")
+	}
+	if session.Server.Anthropic && !given("claude") && !given("passthrough") {
+		return problem.New("session "+session.Name+" used Anthropic's API, and your key goes to a server only when you say so",
+			"Add --claude, or --claude=false for a local model.")
+	}
+	if had := cmp.Or(session.Bring, config.None); had != config.None && had != strings.Join(s.config.Bring, ",") && !given("bring") {
+		a.console.Notice("the session had your own " + had + ". With a server, only --bring or FORGE_BRING sends them again")
+	}
+	session.Bring = ""
 	return nil
 }

@@ -8,14 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/proposal"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/workspace"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/workstation/proposal"
 )
 
 func (a *app) reviewCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "review N", Short: "Show a PR or an issue, or give a verdict on it as it was last shown", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "review N", Short: "Show a PR or an issue, or give a verdict on it as it was last shown", Args: cobra.ExactArgs(1),
+		Long: "Show a PR or an issue, or give a verdict on it as it was last shown.\n" +
+			"N is its number in `forge list`. Look at it before you approve it; any later change voids the approval.",
+		Example: "  forge review 1\n  forge review 1 --approve\n  forge review 1 -r -m \"keep the old flag working\"",
+	}
 	decisions := map[store.Decision]*bool{
 		store.Approve:        cmd.Flags().BoolP(string(store.Approve), "a", false, "approve what was last shown"),
 		store.RequestChanges: cmd.Flags().BoolP(string(store.RequestChanges), "r", false, "hold it back until it is approved"),
@@ -68,21 +72,6 @@ func (a *app) review(ctx context.Context, judgement control.Judgement) error {
 	return nil
 }
 
-// examine loads an item into scratch, and scans it.
-func (a *app) examine(ctx context.Context, s *setting, scratch *workspace.Scratch, id int64) (*proposal.Proposal, error) {
-	a.console.Progress("reading the forge")
-	dossier, err := control.Call(ctx, s.link, control.Examine, id)
-	if err != nil {
-		return nil, err
-	}
-	work, err := proposal.Load(ctx, s.link, scratch, dossier)
-	if err != nil {
-		return nil, err
-	}
-	a.console.Progress("scanning")
-	return work, work.Scan(ctx, work.Commits)
-}
-
 // showAndAsk returns the verdict given at the prompt, whose Kind is empty if there was none.
 func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement control.Judgement, err error) {
 	scratch, err := s.repo.Scratch(ctx)
@@ -90,7 +79,7 @@ func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement c
 		return judgement, err
 	}
 	defer func() { _ = scratch.Close() }()
-	work, err := a.examine(ctx, s, scratch, id)
+	work, err := proposal.Examine(ctx, s.link, scratch, id)
 	if err != nil {
 		return judgement, err
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/wire"
-	"forge/pkg/internal/workspace"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/session"
+	"forge/pkg/internal/workstation/workspace"
 )
 
 type runOptions struct {
@@ -24,16 +24,18 @@ type runOptions struct {
 func (a *app) runCommand(use string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: "Start a session in this repository (the default command)", DisableFlagsInUseLine: true, Args: onlyAfterDash,
+		Long: "Start a session in this repository (the default command).\n" +
+			"The agent gets a copy with your uncommitted work, on a branch of its own. ARGS go to the agent; for --agent shell they are the command.",
 		Example: "  forge\n  forge -p \"fix the failing test\"\n  forge --agent shell -- make test",
 	}
 	options := runOptions{launchFlags: addLaunchFlags(cmd)}
-	cmd.Flags().StringVar(&options.name, "name", "", "the session's name")
+	cmd.Flags().StringVar(&options.name, "name", "", "the session's `name`")
 	cmd.Flags().BoolVar(&options.Clean, "clean", false, "leave uncommitted work out")
 	cmd.Flags().BoolVar(&options.NoHistory, "no-history", false, "send the files of this commit, and no earlier one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("name") {
 			if err := session.CheckName(options.name); err != nil {
-				return &exitError{code: exitUsage, err: err}
+				return misuse(err)
 			}
 		}
 		return notStarted(a.run(cmd.Context(), options, args))
@@ -73,10 +75,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	if err != nil {
 		return err
 	}
-	if err := a.openEgress(ctx, s, &options.egress, s.config.Egress, &launch); err != nil {
-		return err
-	}
-	if launch.Toolchain, err = a.chooseToolchain(ctx, s, true); err != nil {
+	if err := a.furnishLaunch(ctx, s, &options.egress, &launch); err != nil {
 		return err
 	}
 	snapshot, err := a.snapshot(ctx, s, options.Options)
@@ -87,12 +86,8 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	for _, notice := range snapshot.Notices {
 		a.console.Notice(notice)
 	}
-	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
-	start := control.Start{
-		Launch: launch, Name: options.name, Path: s.repo.Root, Folder: s.repo.Name,
-		Branch: snapshot.Branch, Head: snapshot.Head, Commit: snapshot.Commit, NoHistory: options.NoHistory,
-	}
-	v := a.newView(s, launch)
+	start := startOf(s, snapshot, control.Start{Launch: launch, Name: options.name, NoHistory: options.NoHistory, Spare: s.config.Spare})
+	v := a.newView(s, start.Launch)
 	v.supply = func(ctx context.Context, need control.Need, w io.Writer) error {
 		return supply(ctx, s.repo, snapshot, need, w)
 	}
@@ -108,16 +103,9 @@ func (a *app) snapshot(ctx context.Context, s *setting, options workspace.Option
 	return s.repo.Snapshot(ctx, options)
 }
 
-// supply answers the supervisor's question about the user's repository.
-func supply(ctx context.Context, repo *workspace.Repository, snapshot *workspace.Snapshot, need control.Need, w io.Writer) error {
-	switch {
-	case need.Extras:
-		return snapshot.WriteExtras(ctx, w)
-	case need.Ancestor == "":
-		return snapshot.WritePack(ctx, need.Haves, w)
-	case snapshot.Commit == snapshot.Head && repo.Descends(ctx, snapshot.Head, need.Ancestor):
-		_, err := io.WriteString(w, "yes")
-		return err
-	}
-	return nil
+// startOf fills in what the repository says.
+func startOf(s *setting, snapshot *workspace.Snapshot, start control.Start) control.Start {
+	start.Author, start.Extras, start.Path, start.Folder = snapshot.Author, snapshot.Extras, s.repo.Root, s.repo.Name
+	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
+	return start
 }

@@ -1,26 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/image"
-	"forge/pkg/internal/relay"
+	"forge/pkg/internal/protocol/control"
 	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/workspace"
+	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/workstation/workspace"
 )
 
 // needs says what a command cannot do without.
 type needs struct {
 	repository, engine bool
+	// here keeps FORGE_SERVER from being reached, for a command that does so itself.
+	here bool
 	// only, if set, is the one repository whose settings may apply. In another, the command acts as if outside any.
 	only string
 }
@@ -31,9 +28,21 @@ type setting struct {
 	repo   *workspace.Repository
 	config config.Loaded
 	link   control.Link
+	// noEngine says why link has none.
+	noEngine error
+	// server is what FORGE_SERVER said of itself.
+	server control.Machine
 }
 
-// locate finds the repository, reads the settings, and finds the engine. It starts nothing.
+// hasState reports whether there is anything to ask the supervisor about, so that a command need not start one to hear "nothing".
+func (s *setting) hasState() bool {
+	if s.link.Server != nil {
+		return s.server.HasState
+	}
+	return supervisor.HasState(s.link.Paths)
+}
+
+// locate finds the repository, reads the settings, and finds the engine. It starts nothing but ssh, if there is a server.
 func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*setting, error) {
 	paths, err := config.FindPaths()
 	if err != nil {
@@ -54,28 +63,27 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	for _, warning := range s.config.Warnings {
 		a.console.Notice(warning)
 	}
-	s.link.Host = control.Host{Images: imageOptions(s.config.Settings), Review: relay.Address{Host: s.config.ReviewHost, Port: s.config.Port}}
-	if s.link.Host.Engine, err = sandbox.Find(os.Getenv, sandbox.UsualSockets(os.Getenv)); err != nil && needs.engine {
-		return nil, err
+	if s.config.Server == nil {
+		s.link.Host, s.noEngine = findHost(s.config.Settings)
+	} else if !needs.here {
+		overridden, err := a.reach(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		// Only a command that starts a session has flags, and only there do these settings matter.
+		if len(flags) > 0 && len(overridden) > 0 {
+			a.console.Notice(strings.Join(overridden, "\n"))
+		}
+	}
+	if s.noEngine != nil && needs.engine {
+		return nil, s.noEngine
 	}
 	return s, nil
 }
 
-func imageOptions(settings config.Settings) image.Options {
-	options := image.Options{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage, Network: settings.BuildNetwork, Proxy: map[string]string{}}
-	options.Go, _ = exec.LookPath("go")
-	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
-		// Users set either case, and apt reads only the lower.
-		lower := strings.ToLower(upper)
-		if value := cmp.Or(os.Getenv(upper), os.Getenv(lower)); value != "" {
-			options.Proxy[upper], options.Proxy[lower] = value, value
-		}
-	}
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
-		if path, err := filepath.Abs(os.Getenv(name)); err == nil && os.Getenv(name) != "" {
-			options.CAFiles = append(options.CAFiles, path)
-		}
-	}
-	options.CAFiles = slices.Compact(options.CAFiles)
-	return options
+// findHost describes this machine. Without an engine, it still gives the rest.
+func findHost(settings config.Settings) (host control.Host, err error) {
+	host = hostOf(settings)
+	host.Engine, err = sandbox.Find(os.Getenv, sandbox.UsualSockets(os.Getenv))
+	return host, err
 }

@@ -5,14 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/terminal"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/workstation/terminal"
 )
 
 func (a *app) shellCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "shell [SESSION] [-- COMMAND]", Short: "Run a shell or a command beside the agent", Args: sessionThenArgs,
+		Use: "shell [SESSION] [flags] [-- COMMAND]", Short: "Run a shell or a command beside the agent", Args: sessionThenArgs,
+		Long:    "Run a shell or a command beside the agent, in its sandbox." + aboutSession,
+		Example: "  forge shell\n  forge shell calm-otter -- git status",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			session, command := splitAtDash(cmd, args)
 			return a.shell(cmd.Context(), first(session), command)

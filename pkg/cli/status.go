@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/grant"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/job"
+	"forge/pkg/internal/supervisor/store"
 )
 
 // sessionJSON is one object of `forge status --json`.
@@ -35,21 +35,21 @@ type sessionJSON struct {
 	Grants    []grant.Grant  `json:"grants"`
 	Approval  grant.Approval `json:"approval"`
 	Waiting   []grant.Grant  `json:"waiting"`
+	Job       *job.Result    `json:"job,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "List the running sessions of every repository", Args: cobra.NoArgs}
-	all, asJSON := cmd.Flags().BoolP("all", "a", false, "add the sessions that have ended"), cmd.Flags().Bool("json", false, "print JSON")
+	cmd := &cobra.Command{Use: "status", Short: "List the running sessions and the jobs of every repository", Args: cobra.NoArgs}
+	all, asJSON := cmd.Flags().BoolP("all", "a", false, "add the sessions that have ended"), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context(), *all, *asJSON) }
 	return cmd
 }
 
 func sessionsOf(ctx context.Context, s *setting, all bool) ([]control.SessionState, error) {
-	if !supervisor.HasState(s.link.Paths) {
+	if !s.hasState() {
 		return nil, nil
 	}
-	sessions, err := control.Call(ctx, s.link, control.Status, wire.None{})
-	return slices.DeleteFunc(sessions, func(session control.SessionState) bool { return !all && session.State != store.Running }), err
+	return control.Call(ctx, s.link, control.Status, control.Listing{Recent: !all})
 }
 
 func (a *app) status(ctx context.Context, all, asJSON bool) error {
@@ -61,17 +61,27 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	if !all {
+		defer a.warnOfUnsaved(slices.Clone(sessions))
+		sessions = slices.DeleteFunc(sessions, func(session control.SessionState) bool { return !session.Active() })
+	}
 	held := heldRequests(ctx, s, sessions)
 	var objects []sessionJSON
+	var jobs []store.Job
 	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
 	for _, session := range sessions {
 		objects = append(objects, sessionJSON{
-			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: session.State, Branch: session.Branch,
+			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: stateOf(session), Branch: session.Branch,
 			Container: session.Container, StartedAt: session.StartedAt, ExitCode: session.ExitCode, Base: session.Base,
 			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Commit != "", SaveError: session.SaveError, Limit: session.Limit,
 			Grants: append([]grant.Grant{}, session.Egress.Grants...), Approval: session.Egress.Approval, Waiting: append([]grant.Grant{}, held[session.Name]...),
 		})
-		rows = append(rows, statusRow(session))
+		if session.Job != nil {
+			objects[len(objects)-1].Job, jobs = new(job.ResultOf(*session.Job)), append(jobs, *session.Job)
+		}
+		if session.Commit != "" && (all || session.State == store.Running) {
+			rows = append(rows, statusRow(session))
+		}
 	}
 	switch {
 	case asJSON:
@@ -81,13 +91,44 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	case len(sessions) == 0:
 		a.console.Notice("no session is running. --all adds those that have ended")
 	default:
-		err = printTable(a.console, rows)
+		err = a.printStatus(rows, jobs)
 	}
 	for _, session := range sessions {
 		for _, wanted := range held[session.Name] {
 			a.console.Notice(waitingNotice(session.Name, wanted))
 		}
 	}
+	return err
+}
+
+// warnOfUnsaved names the ended sessions whose work is only in a volume, which the table leaves out.
+func (a *app) warnOfUnsaved(sessions []control.SessionState) {
+	for _, session := range sessions {
+		if !session.Active() && session.Workspace == store.Unsaved {
+			a.console.Notice(fmt.Sprintf("the work of session %s is NOT SAVED. `forge stop %[1]s` tries again", session.Name))
+		}
+	}
+}
+
+// stateOf counts a session as running for as long as its job is, also between two turns of its agent.
+func stateOf(session control.SessionState) store.State {
+	if session.State != store.Running && session.Active() {
+		return store.State(session.Job.State)
+	}
+	return session.State
+}
+
+func (a *app) printStatus(sessionRows [][]string, jobs []store.Job) (err error) {
+	if len(sessionRows) > 1 {
+		err = printTable(a.console, sessionRows)
+	}
+	if len(sessionRows) > 1 && len(jobs) > 0 && err == nil {
+		err = a.console.Print("\n")
+	}
+	if len(jobs) > 0 && err == nil {
+		err = printTable(a.console, jobRows(jobs))
+	}
+	a.explainFailures(jobs[max(0, len(jobs)-maxListed):])
 	return err
 }
 

@@ -7,14 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/supervisor"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
 )
 
 func (a *app) stopCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "stop [SESSION...]", Short: "Cut a session off from its model, save its work, and remove its sandbox"}
-	all := cmd.Flags().Bool("all", false, "stop every running or starting session, in every repository")
+	cmd := &cobra.Command{
+		Use: "stop [SESSION...]", Short: "Cut a session off from its model, save its work, and remove its sandbox; or end a job",
+		Long: "Cut a session off from its model, save its work, and remove its sandbox; or end a job.\n" +
+			"`forge resume` carries on from there." + aboutSession,
+	}
+	all := cmd.Flags().Bool("all", false, "stop every running or starting session and every job, in every repository")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if *all && len(names) > 0 {
 			return usageError("--all takes no session", "Give one or the other.")
@@ -42,7 +45,7 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 // stopAll looks twice, because a session may get from starting to running between the list and the stop.
 func (a *app) stopAll(ctx context.Context, s *setting) error {
 	var names []string
-	if supervisor.HasState(s.link.Paths) {
+	if s.hasState() {
 		names = []string{control.EveryStart}
 	}
 	var failure error
@@ -53,7 +56,9 @@ func (a *app) stopAll(ctx context.Context, s *setting) error {
 			return err
 		}
 		for _, session := range sessions {
-			names = append(names, session.Name)
+			if session.State == store.Running {
+				names = append(names, session.Name)
+			}
 		}
 		stopped, err := a.stopEach(ctx, s, names)
 		names, total, failure = nil, total+stopped, cmp.Or(failure, err)
@@ -84,7 +89,7 @@ func (a *app) stopEach(ctx context.Context, s *setting, names []string) (stopped
 		}
 		if failures[i] != nil {
 			a.report(failures[i])
-		} else if outcome.Session.Name != "" {
+		} else if outcome.Session.Name != "" || len(outcome.Jobs) > 0 {
 			stopped++
 			a.console.Say(summary(outcome))
 		}

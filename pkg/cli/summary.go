@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/grant"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/ui"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/job"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
 )
 
 // maxListed is how many of a session's items are named in a line or a summary.
@@ -21,6 +22,12 @@ func summary(outcome control.Outcome) string {
 	session := outcome.Session
 	var out strings.Builder
 	row := func(label, text string) { fmt.Fprintf(&out, "  %-9s %s\n", label, ui.Line(text)) }
+	for _, ended := range outcome.Jobs {
+		fmt.Fprintf(&out, "forge: job %s: %s\n", ended.Name, ui.Line(job.Describe(ended)))
+	}
+	if session.Name == "" && len(outcome.Jobs) > 0 {
+		return out.String()
+	}
 	fmt.Fprintf(&out, "forge: session %s %s\n", session.Name, ending(session))
 	if len(session.Pushed) > 0 {
 		row("branch", strings.Join(session.Pushed, ", "))
@@ -40,6 +47,9 @@ func summary(outcome control.Outcome) string {
 	}
 	if work := unpushed(session.Checkpoint); work != "" {
 		row("saved", work)
+	}
+	if outcome.Unread > 0 {
+		row("unread", ui.Count(outcome.Unread, "message")+" of yours, which the agent gets with forge resume "+session.Name)
 	}
 	if len(session.Wanted) > 0 {
 		row("refused", "requests that needed --allow "+grant.Join(session.Wanted))

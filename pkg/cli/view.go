@@ -9,15 +9,17 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/problem"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/terminal"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/workstation/terminal"
 )
 
 // maxBreaks is how often in a row a view reconnects without hearing from its session.
 const maxBreaks = 5
+
+var errOutOfTurn = problem.New("the supervisor sent a message out of turn", "Run `forge down`, then try again.")
 
 // view keeps the user's streams on a session's agent until the session ends or the user leaves.
 type view struct {
@@ -86,7 +88,7 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	return exitWith(exitCodeOf(outcome.Session))
 }
 
-// stay attaches again whenever the supervisor or the tunnel is replaced. If another terminal takes over
+// stay attaches again whenever the supervisor, the tunnel or the link to a server is replaced. If another terminal takes over
 // a command that a script is waiting for, it waits for the exit code.
 func (v *view) stay(ctx context.Context, begin openCall) (control.Outcome, error) {
 	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
@@ -97,13 +99,16 @@ func (v *view) stay(ctx context.Context, begin openCall) (control.Outcome, error
 		case outcome.Displaced && !v.session.OnTerminal && !v.watching:
 			v.console.Notice("another terminal has attached to " + v.session.Name + ", and gets its output from here on")
 			v.displaced, exchange.Feed = true, nil
-		case outcome.Interrupted || wire.IsBroken(err):
+		case outcome.Interrupted || control.IsCut(err):
 			v.reconnected = !v.displaced
 		default:
 			return outcome, err
 		}
 		if v.heard.Swap(false) || err == nil {
 			breaks = 0
+		}
+		if err := v.awaitServer(ctx); err != nil {
+			return outcome, err
 		}
 		outcome, err = control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
 	}
@@ -151,6 +156,11 @@ func (v *view) closeBridge() {
 }
 
 func (v *view) join(session store.Session) (err error) {
+	select {
+	case <-v.started:
+		return errOutOfTurn
+	default:
+	}
 	v.session = session
 	if !v.launch.Detached {
 		options := terminal.Options{Raw: session.OnTerminal, Detachable: true, Passthrough: v.setting.config.TerminalPassthrough}
@@ -201,7 +211,9 @@ func (v *view) answer(ctx context.Context, conn *wire.Conn, need control.Need) {
 }
 
 func (v *view) reply(ctx context.Context, need control.Need, w io.Writer) error {
-	if need.Question == "" {
+	if need.Question == "" && v.supply == nil {
+		return errOutOfTurn
+	} else if need.Question == "" {
 		return v.supply(ctx, need, w)
 	}
 	yes, err := v.console.Confirm(ctx, "forge: "+need.Question)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/grant"
-	"forge/pkg/internal/terminal"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/workstation/terminal"
 )
 
 // watchDelay spares a short command a second call.

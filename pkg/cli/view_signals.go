@@ -6,7 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"forge/pkg/internal/control"
+	"forge/pkg/internal/protocol/control"
 )
 
 // handleSignals cancels a start. After it, a closed terminal leaves the session running,
@@ -39,7 +39,7 @@ func (v *view) onSignal(ctx context.Context, received os.Signal, earlier int) {
 	switch {
 	case received == syscall.SIGHUP:
 		v.leave(&exitError{code: exitHungUp})
-	case v.watching, earlier > 1:
+	case v.watching, earlier > 1, v.setting.link.Server.Dropped():
 		v.leave(&exitError{code: exitInterrupted})
 	case received == os.Interrupt && earlier == 0:
 		interrupt := control.Signalling{Session: v.session.Name, Signal: int(syscall.SIGINT)}

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
 )
 
 // suspendKey is Ctrl-Z in plain form, in kitty's protocol and in xterm's.
@@ -48,7 +48,9 @@ func (p *process) serve(ctx context.Context, viewer *viewer) (guestapi.Exit, err
 func (p *process) input(from *viewer, frame wire.Frame) {
 	switch {
 	case frame.Kind == wire.Data:
+		p.typing.Lock()
 		_, _ = p.stdin.Write(frame.Payload)
+		p.typing.Unlock()
 		p.inputSoFar.Add(int64(len(frame.Payload)))
 		if p.terminal == nil {
 			_ = from.conn.Send(wire.Taken, nil)

@@ -49,7 +49,9 @@ func (s *server) others() []int {
 			continue
 		}
 		status, err := os.ReadFile("/proc/" + entry.Name() + "/status")
-		if err == nil && !bytes.Contains(status, []byte("\nState:\tZ")) {
+		// gVisor names the asker as every socket's peer. There the bridge is known by having no parent in the container.
+		mayBeBridge := bridgePID == os.Getpid() && bytes.Contains(status, []byte("\nPPid:\t0\n"))
+		if err == nil && !mayBeBridge && !bytes.Contains(status, []byte("\nState:\tZ")) {
 			pids = append(pids, pid)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/escape"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/text/escape"
 )
 
 const (
@@ -74,7 +74,7 @@ func (o *output) detach(leaving *viewer) {
 
 // pump delivers source until it ends. Once a read deadline passes, it delivers only what is already written.
 func (o *output) pump(kind wire.Kind, source *os.File) {
-	chunk := make([]byte, 32<<10)
+	chunk := make([]byte, 64<<10)
 	for {
 		n, err := source.Read(chunk)
 		o.deliver(kind, chunk[:n])

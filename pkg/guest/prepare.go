@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/unpack"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/guest/unpack"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
 )
 
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,

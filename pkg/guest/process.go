@@ -20,14 +20,18 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"forge/pkg/internal/escape"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/text/escape"
 )
+
+// execArgs has a shell find a program, so that a missing one exits 127 with the usual words.
+const execArgs = `exec "$@"`
 
 // process is a program whose streams outlive any one viewer.
 type process struct {
-	cmd *exec.Cmd
+	cmd     *exec.Cmd
+	started time.Time
 	// stdin is nil when the program's input was given whole.
 	stdin    *os.File
 	terminal *os.File
@@ -36,13 +40,14 @@ type process struct {
 	done     chan struct{}
 	exit     guestapi.Exit
 
+	// typing keeps the user's keys from landing between a message and its Enter.
+	typing     sync.Mutex
 	inputSoFar atomic.Int64
 	inputAtEnd atomic.Pointer[int64]
 }
 
 func startProcess(spec guestapi.Process) (*process, error) {
-	// A shell finds the program, so that a missing one exits 127 with the usual words.
-	shell := []string{"-c", `exec "$@"`, "forge"}
+	shell := []string{"-c", execArgs, "forge"}
 	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 		// The work may only have been moved, and no other way leads to it.
 		notice := fmt.Sprintf("forge: %s is gone, so this starts in %s. Move the checkout back: work elsewhere is not saved", spec.Dir, guestapi.Home)
@@ -50,7 +55,7 @@ func startProcess(spec guestapi.Process) (*process, error) {
 	}
 	cmd := exec.Command("/bin/sh", slices.Concat(shell, spec.Args)...) //nolint:gosec // running it is the job
 	cmd.Dir, cmd.Env = spec.Dir, slices.Concat(os.Environ(), spec.Env)
-	p := &process{cmd: cmd, done: make(chan struct{})}
+	p := &process{cmd: cmd, started: time.Now(), done: make(chan struct{})}
 	start := p.startOnPipes
 	if spec.Terminal != nil {
 		start = p.startOnTerminal

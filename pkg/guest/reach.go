@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
 )
 
 const goSettings = guestapi.Home + "/.config/go/env"

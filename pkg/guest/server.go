@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/checkpoint"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/tunnel"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/guest/checkpoint"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/tunnel"
+	"forge/pkg/internal/protocol/wire"
 )
 
 const (
@@ -70,6 +70,7 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, execBeside)
 	withAgent(s, mux, guestapi.Attach, (*process).reattach)
+	withAgent(s, mux, guestapi.Type, (*process).typeMessage)
 	withAgent(s, mux, guestapi.Wait, (*process).wait)
 	withAgent(s, mux, guestapi.Signal, func(agent *process, _ context.Context, _ *wire.Conn, number int) (wire.None, error) {
 		agent.signal(syscall.Signal(number))
@@ -151,7 +152,11 @@ func execBeside(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (gu
 }
 
 func (s *server) serveTunnel(conn *net.UnixConn, mux wire.Mux) {
-	link := tunnel.Inside(conn)
+	stdio, err := borrowStdio(conn)
+	if err != nil {
+		return
+	}
+	link := tunnel.Inside(stdio)
 	s.mu.Lock()
 	previous := s.link
 	s.link, s.bridgePID = link, peerPID(conn)

@@ -27,7 +27,7 @@ func shellTools() map[string]string {
 	return map[string]string{"Bash": "command", "exec_command": "cmd", "bash": "command"}
 }
 
-// answer picks the reply from the conversation alone: each tool result in it is one step done. An error comes with its status.
+// answer picks the reply from the conversation alone. An error comes with its status.
 func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatResponse, int, error) {
 	m, err := s.find(chat.Model)
 	if err != nil {
@@ -37,14 +37,14 @@ func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatRespon
 		return api.ChatResponse{}, http.StatusBadRequest, errors.New(m.taggedName() + " does not support tools")
 	}
 	s.load(m)
-	results := resultsIn(chat.Messages)
-	s.keepResults(results)
+	s.keepResults(resultsIn(chat.Messages))
+	steps := s.remaining(chat.Messages)
 
 	var step Step
 	var tool string
 	// Side requests, such as for a title, offer no tools and must not run the script.
-	if i := slices.IndexFunc(chat.Tools, func(t api.Tool) bool { return shellTools()[t.Function.Name] != "" }); i >= 0 && len(results) < len(s.script) {
-		step, tool = s.script[len(results)], chat.Tools[i].Function.Name
+	if i := slices.IndexFunc(chat.Tools, func(t api.Tool) bool { return shellTools()[t.Function.Name] != "" }); i >= 0 && len(steps) > 0 {
+		step, tool = steps[0], chat.Tools[i].Function.Name
 	}
 	return api.ChatResponse{
 		Model: chat.Model, Message: step.message(tool), Done: true, DoneReason: "stop",

@@ -34,6 +34,7 @@ type Server struct {
 	requests []Request
 	results  []toolResult
 	loaded   []Model
+	cues     []cue
 }
 
 // Start serves the models on a free loopback port. They all follow the same script.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/budget"
+	"forge/pkg/internal/gateway/budget"
 )
 
 func (s *Settings) budgetKeys() []key {
-	limit := func(name string, kind budget.Kind, parse func(string) (int64, error)) key {
+	limit := func(name string, kind budget.Kind, parse func(string) (int64, error), meaning, unset string) key {
 		return key{[]string{name}, "", func(text string) (err error) {
 			if s.Budget == nil {
 				s.Budget = budget.Amounts{}
@@ -23,15 +23,15 @@ func (s *Settings) budgetKeys() []key {
 				s.Budget[kind], err = parse(strings.ToLower(text))
 			}
 			return err
-		}}
+		}, About{Meaning: meaning, Unset: unset, Page: "sessions.md#budgets"}}
 	}
 	return []key{
-		limit("FORGE_TIMEOUT", budget.Time, seconds),
-		limit("FORGE_MAX_REQUESTS", budget.Requests, count),
-		limit("FORGE_MAX_TOKENS", budget.Tokens, count),
-		limit("FORGE_MAX_POSTS", budget.Posts, count),
-		limit("FORGE_MAX_PUSH", budget.Pushed, size),
-		limit("FORGE_MAX_WORKSPACE", budget.Workspace, size),
+		limit("FORGE_TIMEOUT", budget.Time, seconds, "A session's wall time, as with --timeout", "8h when unattended, else none"),
+		limit("FORGE_MAX_REQUESTS", budget.Requests, count, "A session's model requests, as with --max-requests", "2000 when unattended, else none"),
+		limit("FORGE_MAX_TOKENS", budget.Tokens, count, "A session's tokens, as with --max-tokens", "100m when unattended, else none"),
+		limit("FORGE_MAX_POSTS", budget.Posts, count, "A session's PRs, issues, comments and edits", "500"),
+		limit("FORGE_MAX_PUSH", budget.Pushed, size, "The bytes that a session may push", "4g"),
+		limit("FORGE_MAX_WORKSPACE", budget.Workspace, size, "The size of a session's workspace", "50g"),
 	}
 }
 

@@ -3,8 +3,8 @@ package config
 import (
 	"strings"
 
-	"forge/pkg/internal/bring"
-	"forge/pkg/internal/toolchain"
+	"forge/pkg/internal/sandbox/agent"
+	"forge/pkg/internal/sandbox/toolchain"
 )
 
 // None turns down the image that would otherwise be used or offered.
@@ -22,10 +22,18 @@ type Contents struct {
 
 func (c *Contents) contentKeys() []key {
 	return []key{
-		{[]string{"FORGE_AGENT_IMAGE"}, "", into(&c.Image, imageOrNone)},
-		{[]string{"FORGE_TOOLCHAIN"}, "auto", into(&c.Toolchains, toolchain.Parse)},
-		{[]string{"FORGE_DEVCONTAINER"}, "", into(&c.DevContainer, imageOrNone)},
-		{[]string{"FORGE_BRING"}, "none", into(&c.Bring, bring.Parse)},
+		{[]string{"FORGE_AGENT_IMAGE"}, "", into(&c.Image, imageOrNone), About{
+			Meaning: "An image to put the agent on, or none, as with --image", Page: "agents.md#your-own-image",
+		}},
+		{[]string{"FORGE_TOOLCHAIN"}, "auto", into(&c.Toolchains, toolchain.Parse), About{
+			Meaning: "The sandbox's languages, as with --toolchain", Page: "agents.md#toolchains",
+		}},
+		{[]string{"FORGE_DEVCONTAINER"}, "", into(&c.DevContainer, imageOrNone), About{
+			Meaning: "The image of a devcontainer.json that you have accepted, or none", Page: "agents.md#devcontainerjson",
+		}},
+		{[]string{"FORGE_BRING"}, "none", into(&c.Bring, agent.ParseOwn), About{
+			Meaning: "Your own instructions, commands and skills for the agent, as with --bring", Page: "agents.md#your-own-instructions-commands-and-skills",
+		}},
 	}
 }
 

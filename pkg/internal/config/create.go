@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // Create makes the state folder and the socket's, and checks that nobody else controls the socket's.

@@ -4,14 +4,20 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/internal/grant"
+	"forge/pkg/internal/gateway/grant"
 )
 
 func (s *Settings) egressKeys() []key {
 	return []key{
-		{[]string{"FORGE_ALLOW"}, "", into(&s.Egress.Grants, grants)},
-		{[]string{"FORGE_APPROVAL"}, string(grant.Deny), into(&s.Egress.Approval, grant.ParseApproval)},
-		{[]string{"FORGE_GITHUB_TOKEN"}, "", into(&s.GitHubToken, apiKey)},
+		{[]string{"FORGE_ALLOW"}, "", into(&s.Egress.Grants, grants), About{
+			Meaning: "What a sandbox may reach, as with --allow", Unset: "Nothing", Page: "network.md",
+		}},
+		{[]string{"FORGE_APPROVAL"}, string(grant.Deny), into(&s.Egress.Approval, grant.ParseApproval), About{
+			Meaning: "What happens to a request that no grant covers, as with --approval", Page: "network.md#when-no-grant-covers-a-request",
+		}},
+		{[]string{"FORGE_GITHUB_TOKEN"}, "", into(&s.GitHubToken, apiKey), About{
+			Meaning: "Lets the agent read this repository's issues and PRs on GitHub", Page: "gh.md#reading-github",
+		}},
 	}
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +12,9 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/text/usertext"
 )
 
 var (
@@ -30,13 +30,11 @@ func readLines(path string) ([]string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err == nil {
-		raw, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	}
-	if err != nil {
+	text, undecodable := usertext.Decode(raw)
+	if err = cmp.Or(err, undecodable); err != nil {
 		return nil, problem.Wrap(err, "cannot read the settings", "Make it a file that you can read, or remove it.")
 	}
-	lines := lineEnd.Split(string(raw), -1)
+	lines := lineEnd.Split(text, -1)
 	if last := len(lines) - 1; lines[last] == "" {
 		lines = lines[:last]
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // Entry is a setting's text, and where it was set.
@@ -54,11 +54,7 @@ func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
 			return Loaded{}, problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, shown(entry), entry.Source), fmt.Sprintf("Set it to %s.", expected))
 		}
 	}
-	for _, name := range reserved() {
-		if entry, isSet := firstSet(entries, []string{name}); isSet {
-			loaded.Warnings = append(loaded.Warnings, fmt.Sprintf("%s in %s has no effect: this version does not support it", name, entry.Source))
-		}
-	}
+	loaded.Warnings = append(loaded.Warnings, serviceWarnings(entries)...)
 	return loaded, nil
 }
 
@@ -73,7 +69,7 @@ func firstSet(entries []Entry, names []string) (Entry, bool) {
 
 func unknownKeys(entries []Entry, keys []key) []string {
 	var warnings []string
-	known := append(namesOf(keys), reserved()...)
+	known := namesOf(keys)
 	for _, entry := range slices.Backward(entries) {
 		switch {
 		case entry.Key == "FORGE_HOME":
@@ -94,7 +90,9 @@ func namesOf(keys []key) []string {
 }
 
 func nearest(name string, known []string) string {
-	return slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
+	// The word that people leave out most is AGENT.
+	distance := func(key string) int {
+		return min(levenshtein.ComputeDistance(name, key), levenshtein.ComputeDistance(name, strings.Replace(key, "_AGENT_", "_", 1)))
+	}
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }

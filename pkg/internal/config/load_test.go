@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 func save(t *testing.T, content string) string {
@@ -128,9 +128,10 @@ func TestAFolderInPlaceOfTheFileIsNamed(t *testing.T) {
 
 func TestKeysWithNoEffectGetAWarning(t *testing.T) {
 	for line, want := range map[string]string{
+		"FORGE_MODEL=x":              "did you mean FORGE_AGENT_MODEL?",
 		"FORGE_AGENT_MODELS=x":       "did you mean FORGE_AGENT_MODEL?",
 		"FORGE_HOME=/x":              "set it in the environment",
-		"FORGE_FORGEJO_TOKEN=secret": "does not support it",
+		"FORGE_FORGEJO_TOKEN=secret": "FORGE_FORGEJO_URL is not set",
 	} {
 		got := mustLoad(t, nil, nil, save(t, "EDITOR=vi\n"+line)).Warnings
 		if len(got) != 1 || !strings.Contains(got[0], want) || !strings.Contains(got[0], "line 2") || strings.Contains(got[0], "secret") {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // maxSocketPath is below the limit of a Unix socket's address on Linux (108) and macOS (104).

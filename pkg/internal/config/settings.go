@@ -12,8 +12,8 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/grant"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/grant"
 )
 
 // Settings are the values in force for one command.
@@ -45,6 +45,9 @@ type Settings struct {
 
 	Egress grant.Policy
 	Contents
+	Unattended
+	Machine
+	Services
 
 	TerminalPassthrough bool
 }
@@ -54,35 +57,63 @@ type key struct {
 	names    []string
 	fallback string
 	parse    func(string) error
+	about    About
 }
 
 func (s *Settings) keys() []key {
 	return append([]key{
-		{[]string{"FORGE_AGENT"}, "claude", into(&s.Agent, lowerCase)},
-		{[]string{"FORGE_AGENT_MODEL"}, "", into(&s.Model, word)},
-		{[]string{"FORGE_OLLAMA_URL", "FORGE_OLLAMA_CPU_URL", "OLLAMA_HOST"}, "127.0.0.1:11434", into(&s.OllamaURL, ollamaURL)},
-		{[]string{"FORGE_MODEL_CONTEXT"}, "", into(&s.Window, window)},
-		{[]string{"FORGE_AGENT_API_KEY", "ANTHROPIC_API_KEY"}, "", into(&s.APIKey, apiKey)},
-		{[]string{"FORGE_ANTHROPIC_URL"}, "https://api.anthropic.com", into(&s.AnthropicURL, apiURL)},
-		{[]string{"FORGE_AGENT_MEM_LIMIT"}, "4g", into(&s.Memory, memory)},
-		{[]string{"FORGE_AGENT_CPUS"}, "", into(&s.CPUs, cpus)},
-		{[]string{"FORGE_AGENT_PIDS_LIMIT"}, "4096", into(&s.PIDs, between[int64](64, 4194304))},
-		{[]string{"FORGE_PORT"}, "", into(&s.Port, between(1, 65535))},
-		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName)},
-		{[]string{"FORGE_BASE_IMAGE"}, "docker.io/library/debian:bookworm-slim", into(&s.BaseImage, word)},
-		{[]string{"FORGE_FORGEJO_IMAGE"}, "docker.gitea.com/gitea:1.25.5-rootless", into(&s.ForgeImage, word)},
-		{[]string{"FORGE_BUILD_NETWORK"}, "", into(&s.BuildNetwork, word)},
-		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word)},
-		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word)},
-		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean)},
-	}, slices.Concat(s.budgetKeys(), s.egressKeys(), s.contentKeys())...)
-}
-
-// reserved names settings of features that are on the roadmap. Setting one must not pass in silence.
-func reserved() []string {
-	return []string{
-		"FORGE_FORGEJO_URL", "FORGE_FORGEJO_TOKEN", "FORGE_SERVER", "FORGE_RUNTIME", "FORGE_CHECK",
-	}
+		{[]string{"FORGE_AGENT"}, "claude", into(&s.Agent, lowerCase), About{
+			Meaning: "The agent, as with --agent", Page: "agents.md#agents",
+		}},
+		{[]string{"FORGE_AGENT_MODEL"}, "", into(&s.Model, word), About{
+			Meaning: "The model, as with --model", Unset: "An installed one that has tools", Page: "ollama.md#which-model",
+		}},
+		{[]string{"FORGE_OLLAMA_URL", "FORGE_OLLAMA_CPU_URL", "OLLAMA_HOST"}, "127.0.0.1:11434", into(&s.OllamaURL, ollamaURL), About{
+			Meaning: "The address of Ollama", Page: "ollama.md",
+		}},
+		{[]string{"FORGE_MODEL_CONTEXT"}, "", into(&s.Window, window), About{
+			Meaning: "The context that a local model should have, in tokens", Unset: "64k", Page: "ollama.md#context",
+		}},
+		{[]string{"FORGE_AGENT_API_KEY", "ANTHROPIC_API_KEY"}, "", into(&s.APIKey, apiKey), About{
+			Meaning: "Your key for --claude", Page: "ollama.md#anthropics-api-instead",
+		}},
+		{[]string{"FORGE_ANTHROPIC_URL"}, "https://api.anthropic.com", into(&s.AnthropicURL, apiURL), About{
+			Meaning: "Where that key goes. Plain HTTP is taken for loopback only",
+		}},
+		{[]string{"FORGE_AGENT_MEM_LIMIT"}, "4g", into(&s.Memory, memory), About{
+			Meaning: "A sandbox's memory, as with --memory. Files in /tmp count against it",
+		}},
+		{[]string{"FORGE_AGENT_CPUS"}, "", into(&s.CPUs, cpus), About{
+			Meaning: "A sandbox's cores, as with --cpus", Unset: "All but one, and at least two",
+		}},
+		{[]string{"FORGE_AGENT_PIDS_LIMIT"}, "4096", into(&s.PIDs, between[int64](64, 4194304)), About{
+			Meaning: "The most processes and threads in a sandbox",
+		}},
+		{[]string{"FORGE_PORT"}, "", into(&s.Port, between(1, 65535)), About{
+			Meaning: "The review page's port", Unset: "3000, or a free port",
+		}},
+		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName), About{
+			Meaning: "The review page's host name. For a browser that does not resolve it, use 127.0.0.1; other servers that you open at that address then receive its cookie",
+		}},
+		{[]string{"FORGE_BASE_IMAGE"}, "docker.io/library/debian:bookworm-slim", into(&s.BaseImage, word), About{
+			Meaning: "What the sandbox is built on. It needs apt-get",
+		}},
+		{[]string{"FORGE_FORGEJO_IMAGE"}, "docker.gitea.com/gitea:1.25.5-rootless", into(&s.ForgeImage, word), About{
+			Meaning: "What the bundled forge is built on",
+		}},
+		{[]string{"FORGE_BUILD_NETWORK"}, "", into(&s.BuildNetwork, word), About{
+			Meaning: "The network of image builds, such as host", Unset: "The engine's",
+		}},
+		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word), About{
+			Meaning: "The repository that promote sends to, where no remote gives it", Page: "review.md#the-destination",
+		}},
+		{[]string{"FORGE_GITHUB_OWNER"}, "", into(&s.GitHubOwner, word), About{
+			Meaning: "The owner of that repository, where no remote gives it", Page: "review.md#the-destination",
+		}},
+		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean), About{
+			Meaning: "Lets the agent use every escape sequence", Page: "sessions.md#the-terminal",
+		}},
+	}, slices.Concat(s.budgetKeys(), s.egressKeys(), s.contentKeys(), s.unattendedKeys(), s.machineKeys(), s.serviceKeys())...)
 }
 
 func into[T any](field *T, parse func(string) (T, error)) func(string) error {

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {

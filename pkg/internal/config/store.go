@@ -1,15 +1,14 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/config/privatefile"
+	"forge/pkg/internal/text/problem"
 )
 
 var needsNoQuotes = regexp.MustCompile(`^[\w./:@+-]+$`)
@@ -37,7 +36,7 @@ func Store(path, name, value string) error {
 	} else if value != "" {
 		lines = slices.Insert(lines, at, name+"='"+value+"'")
 	}
-	if err := replaceFile(path, strings.Join(append(lines, ""), "\n")); err != nil {
+	if err := privatefile.Write(path, strings.NewReader(strings.Join(append(lines, ""), "\n"))); err != nil {
 		return problem.Wrap(err, "cannot write the settings", "Check that you can write to "+filepath.Dir(path)+".")
 	}
 	return nil
@@ -56,21 +55,4 @@ func checkStorable(name, value string) error {
 	}
 	_, err := Load([]Entry{{Key: name, Value: value, Source: "this command"}}, nil)
 	return err
-}
-
-// replaceFile leaves the old content or the new, never a part, and keeps it private because it may hold a key.
-func replaceFile(path, content string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".config-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

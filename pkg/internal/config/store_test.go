@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/budget"
+	"forge/pkg/internal/gateway/budget"
 )
 
 func TestStoreChangesOneKeyAndKeepsTheRest(t *testing.T) {

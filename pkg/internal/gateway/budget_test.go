@@ -12,9 +12,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/dialect"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/dialect"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/supervisor/store"
 )
 
 func limited(limits budget.Amounts, reached chan<- budget.Kind) func(*Session) {
@@ -107,10 +108,10 @@ func TestAFloodOfRefusalsIsCountedAndNotListed(t *testing.T) {
 	g := New(Session{Record: func(event store.Event) { entries, counted = entries+1, counted+max(event.Count, 1) }})
 	const flood = 1_000_000
 	for range flood {
-		_ = g.deny("route", "GET /", refuse("route", "no", "Stop."))
+		_ = g.deny("route", "GET /", refusal.New("route", "no", "Stop."))
 	}
 	before := entries
-	if _ = g.deny("push", "refs/heads/main", refuse("ref-owner", "no", "Stop.")); entries != before+1 {
+	if _ = g.deny("push", "refs/heads/main", refusal.New("ref-owner", "no", "Stop.")); entries != before+1 {
 		t.Error("the flood hid a refusal of another sort")
 	}
 	if g.FinishRecord(); entries < maxListed || entries > maxListed+1000 || counted != flood+1 {

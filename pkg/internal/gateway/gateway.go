@@ -6,8 +6,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -15,12 +13,14 @@ import (
 	"sync"
 	"time"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/egress"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/egress"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/gateway/turns"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const (
@@ -47,6 +47,12 @@ type Session struct {
 	Opened func(number int64)
 	// Plan refuses every push but a checkpoint.
 	Plan bool
+	// OnePR refuses a PR while the session has one open.
+	OnePR bool
+	// Reviews is the one item that a reviewing session may comment on. Label then heads each of its comments.
+	Reviews  int64
+	Label    string
+	Listener Listener
 
 	Model  Model
 	GitHub GitHub
@@ -69,7 +75,7 @@ type Gateway struct {
 	modelOpen  context.Context
 	closeModel context.CancelFunc
 	// These bound how many requests are held in memory. A slow model must not hold up git.
-	prompts, forgeTurns, listings turns
+	prompts, forgeTurns, listings turns.Limit
 
 	offering sync.Mutex
 	offered  map[string]bool
@@ -77,7 +83,7 @@ type Gateway struct {
 
 // New returns the session's gateway.
 func New(session Session) *Gateway {
-	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: make(turns, maxHeldBodies), forgeTurns: make(turns, maxForgeRequests), listings: make(turns, 1)}
+	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	if session.Egress != nil {
 		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list})
@@ -110,10 +116,13 @@ func (g *Gateway) routes() http.Handler {
 		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(record.Push, g.push))
 	}
 	g.itemRoutes(mux)
+	if g.session.Listener != nil {
+		mux.HandleFunc("POST "+guestapi.MessagesPath, g.messages)
+	}
 	for _, path := range g.session.Model.routes() {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 			if err := g.infer(w, r, path); err != nil {
-				g.deny(record.Model, path, err).writeJSON(w, path)
+				writeRefusal(w, path, g.deny(record.Model, path, err))
 			}
 		})
 	}
@@ -128,8 +137,7 @@ func (g *Gateway) routes() http.Handler {
 func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := g.onForge(w, r, handler); err != nil {
-			refusal := g.deny(kind, r.Method+" "+r.URL.Path, err)
-			http.Error(w, refusal.Error(), refusal.status)
+			g.denyInText(w, r, kind, err)
 		} else if kind == record.Read {
 			g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
 		}
@@ -138,7 +146,10 @@ func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc
 
 // onForge keeps one session from taking all of the forge's time.
 func (g *Gateway) onForge(w http.ResponseWriter, r *http.Request, handler forgeHandler) error {
-	release, err := g.forgeTurns.take(r.Context())
+	if g.session.Repository == nil {
+		return refusal.New("check", "a check does not reach the forge", "Work with the commits that are checked out.")
+	}
+	release, err := g.forgeTurns.Take(r.Context())
 	if err != nil {
 		return err
 	}
@@ -151,40 +162,12 @@ func (g *Gateway) onForge(w http.ResponseWriter, r *http.Request, handler forgeH
 }
 
 func (g *Gateway) refuseRoute(w http.ResponseWriter, r *http.Request) {
-	refusal := refuse("route", "the sandbox reaches only its repository and its model's inference routes", "Work with what is in the sandbox.")
+	refused := refusal.New("route", "the sandbox reaches only its repository and its model's inference routes", "Work with what is in the sandbox.")
 	if r.URL.Path == countTokens || r.Method == http.MethodHead {
 		// Every client asks these to see what is there. Ollama's own answer makes them do without.
-		refusal.status = http.StatusNotFound
+		refused.Status = http.StatusNotFound
 	} else {
-		refusal = g.deny(record.Route, r.Method+" "+r.URL.Path, refusal)
+		refused = g.deny(record.Route, r.Method+" "+r.URL.Path, refused)
 	}
-	refusal.writeJSON(w, r.URL.Path)
-}
-
-// stream copies a reply as it arrives. A reader that stalls is cut off, so that it does not hold the server.
-func (g *Gateway) stream(w http.ResponseWriter, reply io.Reader) {
-	control := http.NewResponseController(w)
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	for chunk := make([]byte, 32<<10); ; {
-		n, err := reply.Read(chunk)
-		_ = control.SetWriteDeadline(time.Now().Add(maxStall))
-		_, writeErr := w.Write(chunk[:n])
-		if writeErr == nil && err == nil {
-			writeErr = control.Flush()
-		}
-		if isTimeout(writeErr) {
-			_ = g.deny(record.Stall, "a reply", refuse("stall", fmt.Sprintf("it was not read for %s", maxStall), ""))
-		}
-		if writeErr != nil || errors.Is(err, io.EOF) {
-			return
-		}
-		if err != nil {
-			panic(http.ErrAbortHandler) // The client must not take a part for the whole.
-		}
-	}
-}
-
-func isTimeout(err error) bool {
-	failure, isNetwork := errors.AsType[net.Error](err)
-	return isNetwork && failure.Timeout()
+	writeRefusal(w, r.URL.Path, refused)
 }

@@ -11,11 +11,12 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/gitwire"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const maxFetchRequest = 4 * units.MiB
@@ -105,7 +106,7 @@ func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *git
 			return nil, err
 		}
 		if !g.wasOffered(request.Wants) {
-			return nil, refuse("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
+			return nil, refusal.New("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
 		}
 	}
 	g.list(store.Event{Kind: record.Fetch, Verdict: store.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})

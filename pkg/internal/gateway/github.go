@@ -12,10 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/gateway/turns"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/record"
 )
 
 const (
@@ -43,20 +44,20 @@ func (h GitHub) fullName() string {
 }
 
 // admits checks the [HOST/]OWNER/NAME that an agent asked for. That name is only compared, and never sent on.
-func (h GitHub) admits(repo string) *refusal {
+func (h GitHub) admits(repo string) *refusal.Refusal {
 	switch {
 	case h.fullName() == "":
-		return refuse("github-token", "this session cannot read GitHub",
+		return refusal.New("github-token", "this session cannot read GitHub",
 			"The user can allow its issues and PRs by setting FORGE_GITHUB_TOKEN before a session starts. Leave out -R to use the forge.")
 	case !strings.EqualFold(repo, h.Repo) && !strings.EqualFold(repo, h.fullName()):
-		return refuse("github-repo", fmt.Sprintf("%.100q is not this session's repository on GitHub", repo), "Use -R "+h.Repo+".")
+		return refusal.New("github-repo", fmt.Sprintf("%.100q is not this session's repository on GitHub", repo), "Use -R "+h.Repo+".")
 	}
 	return nil
 }
 
 // gitHubRoutes lets through numbers and fixed words only, so no text of the agent's reaches GitHub.
 func (g *Gateway) gitHubRoutes(mux *http.ServeMux) {
-	door := &gitHubDoor{gateway: g, turn: make(turns, 1)}
+	door := &gitHubDoor{gateway: g, turn: turns.New(1)}
 	mux.Handle("GET "+guestapi.GitHubPath, door.route((*gitHubVisit).list))
 	mux.Handle("GET "+guestapi.GitHubPath+"/{number}", door.route((*gitHubVisit).view))
 	for _, format := range diffFormats() {
@@ -70,7 +71,7 @@ func (g *Gateway) gitHubRoutes(mux *http.ServeMux) {
 type gitHubDoor struct {
 	gateway *Gateway
 	// turn guards limitedUntil.
-	turn         turns
+	turn         turns.Limit
 	limitedUntil time.Time
 }
 
@@ -79,27 +80,22 @@ type gitHubHandler func(*gitHubVisit, http.ResponseWriter, *http.Request) error
 func (d *gitHubDoor) route(handler gitHubHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := d.serve(w, r, handler)
-		if err == nil {
-			return
-		}
-		target := r.Method + " " + r.URL.Path
 		if failure, isGitHubs := errors.AsType[gitHubFailure](err); isGitHubs {
-			d.gateway.list(store.Event{Kind: "failure", Verdict: store.Allow, Target: target, Reason: failure.reason})
+			d.gateway.list(refusal.Failure(r.Method+" "+r.URL.Path, failure.Reason))
 			http.Error(w, failure.Error(), http.StatusBadGateway)
-			return
+		} else if err != nil {
+			d.gateway.denyInText(w, r, record.Read, err)
 		}
-		refusal := d.gateway.deny(record.Read, target, err)
-		http.Error(w, refusal.Error(), refusal.status)
 	}
 }
 
 func (d *gitHubDoor) serve(w http.ResponseWriter, r *http.Request, handler gitHubHandler) error {
-	if refusal := d.gateway.session.GitHub.admits(r.URL.Query().Get("repo")); refusal != nil {
-		return refusal
+	if refused := d.gateway.session.GitHub.admits(r.URL.Query().Get("repo")); refused != nil {
+		return refused
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), gitHubTimeout)
 	defer cancel()
-	release, err := d.turn.take(ctx)
+	release, err := d.turn.Take(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
 )
 
 // These are the parts of GitHub's replies that go on to a sandbox. A null leaves its field at zero.

@@ -7,14 +7,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/ratelimit"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const (
@@ -31,7 +32,7 @@ type gitHubVisit struct {
 }
 
 // gitHubFailure is GitHub's own no, which does not count as a refusal on a receipt.
-type gitHubFailure struct{ *refusal }
+type gitHubFailure struct{ *refusal.Refusal }
 
 // get reads a path below the repository's. It follows no redirect, so the token goes nowhere else.
 func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, error) {
@@ -40,7 +41,7 @@ func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, 
 		return nil, rateLimited(wait)
 	}
 	if v.gateway.gitHubRequests() >= maxGitHubRequests {
-		return nil, refuse("github-requests", fmt.Sprintf("this session has made its %d requests to GitHub", maxGitHubRequests), "Work with what you have read.")
+		return nil, refusal.New("github-requests", fmt.Sprintf("this session has made its %d requests to GitHub", maxGitHubRequests), "Work with what you have read.")
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, hub.API+"/repos/"+hub.Repo+path, nil) // #nosec G704 -- the user's host, and a path of numbers and fixed words
 	if err != nil {
@@ -58,7 +59,7 @@ func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, 
 		return nil, fmt.Errorf("GitHub's reply broke off: %w", err)
 	}
 	if v.left -= int64(len(body)); v.left < 0 {
-		return nil, refuse("size", "GitHub's answer is larger than "+units.BytesSize(maxGitHubBytes), "Ask for fewer fields, or ask the user for the part that you need.")
+		return nil, refusal.New("size", "GitHub's answer is larger than "+units.BytesSize(maxGitHubBytes), "Ask for fewer fields, or ask the user for the part that you need.")
 	}
 	// Someone may have pasted the token into an issue, and an error page may repeat the request.
 	body = bytes.ReplaceAll(body, []byte(hub.Token), []byte("[masked]"))
@@ -66,16 +67,6 @@ func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, 
 		return nil, v.explain(res, body)
 	}
 	return body, nil
-}
-
-// gitHubRequests counts in the record's own tally, which outlasts a tunnel.
-func (g *Gateway) gitHubRequests() int64 {
-	g.listing.Lock()
-	defer g.listing.Unlock()
-	if count := g.listed[listKey{record.Read, store.Allow, gitHubRule}]; count != nil {
-		return count.all
-	}
-	return 0
 }
 
 func (v *gitHubVisit) explain(res *http.Response, body []byte) error {
@@ -96,7 +87,7 @@ func (v *gitHubVisit) explain(res *http.Response, body []byte) error {
 	case code < http.StatusInternalServerError:
 		remedy = "Ask for less, or ask the user for the part that you need."
 	}
-	return gitHubFailure{&refusal{reason: fmt.Sprintf("GitHub answered %d %.200q", res.StatusCode, said.Message), remedy: remedy}}
+	return gitHubFailure{&refusal.Refusal{Reason: fmt.Sprintf("GitHub answered %d %.200q", res.StatusCode, said.Message), Remedy: remedy}}
 }
 
 // rateLimit returns how long GitHub wants no request, or 0. It may ban a token that goes on regardless.
@@ -104,11 +95,8 @@ func rateLimit(res *http.Response, body []byte) time.Duration {
 	if res.StatusCode != http.StatusForbidden && res.StatusCode != http.StatusTooManyRequests {
 		return 0
 	}
-	if seconds, err := strconv.ParseInt(res.Header.Get("Retry-After"), 10, 32); err == nil {
-		return max(time.Duration(seconds), 1) * time.Second
-	}
-	if reset, err := strconv.ParseInt(res.Header.Get("X-Ratelimit-Reset"), 10, 64); err == nil && res.Header.Get("X-Ratelimit-Remaining") == "0" {
-		return max(time.Until(time.Unix(reset, 0)), time.Second)
+	if wait := ratelimit.GitHub(res.Header, time.Now()); wait > 0 {
+		return wait
 	}
 	if res.StatusCode == http.StatusTooManyRequests || bytes.Contains(body, []byte("rate limit")) {
 		return time.Minute
@@ -117,7 +105,7 @@ func rateLimit(res *http.Response, body []byte) time.Duration {
 }
 
 func rateLimited(wait time.Duration) error {
-	return gitHubFailure{&refusal{reason: "GitHub's rate limit is reached", remedy: fmt.Sprintf("Try again in %s.", (wait + time.Second).Truncate(time.Second))}}
+	return gitHubFailure{&refusal.Refusal{Reason: "GitHub's rate limit is reached", Remedy: fmt.Sprintf("Try again in %s.", (wait + time.Second).Truncate(time.Second))}}
 }
 
 func fromGitHub[T any](ctx context.Context, v *gitHubVisit, path string) (value T, err error) {
@@ -139,7 +127,7 @@ func allFromGitHub[Page, Entry any](ctx context.Context, v *gitHubVisit, path st
 			return all, err
 		}
 	}
-	return nil, refuse("size", fmt.Sprintf("GitHub has %d or more entries at %s", len(all), path), "Use --json with other fields.")
+	return nil, refusal.New("size", fmt.Sprintf("GitHub has %d or more entries at %s", len(all), path), "Use --json with other fields.")
 }
 
 func pageQuery(page int) string {

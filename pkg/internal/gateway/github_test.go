@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/internal/fakegithub"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const ownRepo = "octocat/project"

@@ -3,7 +3,6 @@ package gateway
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -11,9 +10,10 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/store"
 )
 
 // maxDiff bounds a diff, which is held whole so that a part never passes for all of it.
@@ -33,7 +33,7 @@ func (g *Gateway) about(w http.ResponseWriter, _ *http.Request, repo *gitea.Repo
 
 func (g *Gateway) listItems(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	// A list holds every body, so there is one at a time.
-	release, err := g.listings.take(r.Context())
+	release, err := g.listings.Take(r.Context())
 	if err != nil {
 		return err
 	}
@@ -81,25 +81,17 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	}
 	// The receipt is for the reviewer. An agent would take it for something to answer.
 	shown.Remarks = slices.DeleteFunc(shown.Remarks, func(remark guestapi.Remark) bool {
-		return remark.Author == gitea.Owner && strings.HasPrefix(remark.Body, gitea.ReceiptHeading)
+		return gitea.IsReport(remark.Comment, gitea.ReceiptHeading)
 	})
 	for i, remark := range shown.Remarks {
 		shown.Remarks[i].URL = shown.URL + remark.URL
 	}
-	return json.NewEncoder(w).Encode(shown)
-}
-
-func namedParts(r *http.Request) (parts []guestapi.Part, err error) {
-	if !r.URL.Query().Has("with") {
-		return []guestapi.Part{guestapi.Remarks}, nil // An older guest expects them.
-	}
-	for name := range strings.FieldsFuncSeq(r.URL.Query().Get("with"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains([]guestapi.Part{guestapi.Remarks, guestapi.Checks, guestapi.Commits, guestapi.Counts}, guestapi.Part(name)) {
-			return nil, malformed(fmt.Sprintf("%.100q is no part of an item", name), "Use `gh`.")
+	for i, check := range shown.Checks {
+		if strings.HasPrefix(check.URL, "/") {
+			shown.Checks[i].URL = g.session.PageURL(check.URL)
 		}
-		parts = append(parts, guestapi.Part(name))
 	}
-	return parts, nil
+	return json.NewEncoder(w).Encode(shown)
 }
 
 func (g *Gateway) diff(format string) forgeHandler {
@@ -126,24 +118,11 @@ func (g *Gateway) diff(format string) forgeHandler {
 			return err
 		}
 		if len(text) > maxDiff {
-			return refuse("size", "this diff is larger than "+units.BytesSize(maxDiff), "Use `git fetch` and `git diff`.")
+			return refusal.New("size", "this diff is larger than "+units.BytesSize(maxDiff), "Use `git fetch` and `git diff`.")
 		}
 		sendText(w, text)
 		return nil
 	}
-}
-
-func sendText(w http.ResponseWriter, text []byte) {
-	w.Header().Set("Content-Type", "text/plain")
-	_, _ = w.Write(text) // #nosec G705 -- plain text, for the sandbox
-}
-
-func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item gitea.Item) error {
-	shown, err := g.describe(repo, item)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(w).Encode(shown[0])
 }
 
 // describe adds what only the supervisor knows: who opened each item, and the verdict on it.

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/guestapi"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
 )
 
 // promote takes one mark off a title, so a draft has to have exactly one, and any other PR none.

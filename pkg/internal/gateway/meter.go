@@ -8,7 +8,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/dialect"
+	"forge/pkg/internal/gateway/dialect"
 )
 
 // maxLine bounds the line of a reply that is read for its tokens. A longer one still passes.

@@ -13,10 +13,11 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/dialect"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/dialect"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const (
@@ -51,18 +52,18 @@ func (m Model) routes() []string {
 	}
 }
 
-func errEnding() *refusal { return refuse("model", "this session is ending", "Stop.") }
+func errEnding() *refusal.Refusal { return refusal.New("model", "this session is ending", "Stop.") }
 
 func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) error {
 	model := g.session.Model
 	if model.Allows == nil {
-		return refuse("model", "this session has no model", "Start one with --model.")
+		return refusal.New("model", "this session has no model", "Start one with --model.")
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(g.modelOpen, cancel)()
 	// The body is in memory until the server starts to answer.
-	release, err := g.prompts.take(ctx)
+	release, err := g.prompts.Take(ctx)
 	if err != nil {
 		return errEnding()
 	}
@@ -85,10 +86,15 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	defer func() { g.account(call) }()
 	reply, err := g.forward(ctx, r, path, request.Body)
 	if err != nil {
-		call.failed = ctx.Err() == nil
+		if call.failed = ctx.Err() == nil; call.failed && g.session.Listener != nil {
+			g.session.Listener.Unanswered(err)
+		}
 		return err
 	}
 	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode == http.StatusOK && path != countTokens && g.session.Listener != nil {
+		g.session.Listener.Answered(request.Body)
+	}
 	request.Body = nil
 	release()
 	if call.failed = reply.StatusCode != http.StatusOK || path == countTokens; reply.StatusCode != http.StatusOK {
@@ -101,9 +107,7 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 }
 
 func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path string) (dialect.Request, error) {
-	tooLarge := &refusal{
-		rule: "size", reason: fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB), remedy: "Send less.", status: http.StatusRequestEntityTooLarge,
-	}
+	tooLarge := refusal.New("size", fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB), "Send less.").WithStatus(http.StatusRequestEntityTooLarge)
 	switch {
 	case r.Header.Get("Content-Encoding") != "":
 		return dialect.Request{}, malformed("a compressed request cannot be checked", "Send it plain.")
@@ -115,7 +119,7 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 	_ = control.SetReadDeadline(time.Now().Add(maxUpload))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
 	if isTimeout(err) {
-		return dialect.Request{}, &refusal{rule: "stall", reason: fmt.Sprintf("a request must arrive within %s", maxUpload), remedy: "Send it again.", status: http.StatusRequestTimeout}
+		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", maxUpload), "Send it again.").WithStatus(http.StatusRequestTimeout)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -126,7 +130,7 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 	request, violation := dialect.Of(path).Check(body.Bytes(), g.session.Model.Rules)
 	if violation != nil {
 		// Not 403, which clients take for a bad key and answer by asking for a login.
-		return request, &refusal{rule: violation.Rule, reason: violation.Reason, remedy: violation.Remedy, status: http.StatusBadRequest}
+		return request, refusal.New(violation.Rule, violation.Reason, violation.Remedy).WithStatus(http.StatusBadRequest)
 	}
 	return request, nil
 }

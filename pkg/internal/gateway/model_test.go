@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/dialect"
-	"forge/pkg/internal/ollama"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/dialect"
+	"forge/pkg/internal/supervisor/ollama"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const forCoder = `{"model":"coder"}`

@@ -13,11 +13,12 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/internal/budget"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/gitwire"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/budget"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const maxPush = 2 * units.GiB
@@ -43,7 +44,7 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 	// Git reads no reply until it has sent its whole pack.
 	_, _ = io.Copy(io.Discard, body)
 	g.stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
-		return g.deny(record.Push, update.Ref, cmp.Or(refused[update.Ref], refuse("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
+		return g.deny(record.Push, update.Ref, cmp.Or(refused[update.Ref], refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
 	})))
 	return nil
 }
@@ -99,12 +100,12 @@ func (c *charged) Read(p []byte) (int, error) {
 }
 
 // checkPush returns the refusals by ref. If there are none, the new branches are the session's from now on.
-func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gitwire.Push) (map[string]*refusal, error) {
+func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gitwire.Push) (map[string]*refusal.Refusal, error) {
 	current, err := repo.AsAgent().Refs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	refused := map[string]*refusal{}
+	refused := map[string]*refusal.Refusal{}
 	var unclaimed []string
 	for _, update := range push.Updates {
 		state := refState{exists: current.ID(update.Ref) != gitwire.ZeroID}
@@ -117,9 +118,9 @@ func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gi
 			}
 		}
 		if g.session.Plan && !strings.HasPrefix(update.Ref, CheckpointPrefix(g.session.Name)) {
-			refused[update.Ref] = refuse("plan", "this session plans, and pushes nothing", "Write the plan as an issue, with `gh issue create`.")
-		} else if refusal := checkUpdate(g.session.Name, update, state); refusal != nil {
-			refused[update.Ref] = refusal
+			refused[update.Ref] = g.pushesNothing()
+		} else if broken := checkUpdate(g.session.Name, update, state); broken != nil {
+			refused[update.Ref] = broken
 		}
 	}
 	if len(refused) > 0 || len(unclaimed) == 0 {
@@ -128,7 +129,14 @@ func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gi
 	return g.claim(repo, unclaimed)
 }
 
-func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*refusal, error) {
+func (g *Gateway) pushesNothing() *refusal.Refusal {
+	if g.session.Reviews != 0 {
+		return g.onlyReviews()
+	}
+	return refusal.New("plan", "this session plans, and pushes nothing", "Write the plan as an issue, with `gh issue create`.")
+}
+
+func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*refusal.Refusal, error) {
 	owned, err := repo.Branches(g.session.Name)
 	if err != nil {
 		return nil, err
@@ -136,10 +144,10 @@ func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*
 	for _, branch := range branches {
 		ref := gitwire.BranchPrefix + branch
 		if len(owned)+len(branches) > maxBranches {
-			return map[string]*refusal{ref: refuse("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
+			return map[string]*refusal.Refusal{ref: refusal.New("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
 		}
 		if claimed, err := repo.ClaimBranch(store.Branch{Name: branch, Session: g.session.Name}); !claimed {
-			return map[string]*refusal{ref: refuse("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
+			return map[string]*refusal.Refusal{ref: refusal.New("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
 		}
 	}
 	return nil, nil

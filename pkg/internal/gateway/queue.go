@@ -58,16 +58,3 @@ func (q *Queue) leave(session string, counts ...map[string]int) {
 	close(q.changed)
 	q.changed = make(chan struct{})
 }
-
-// turns bounds how many of a session's requests do one thing at a time.
-type turns chan struct{}
-
-// take waits for a turn. release may be called more than once.
-func (t turns) take(ctx context.Context) (release func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return sync.OnceFunc(func() { <-t }), nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}

@@ -3,8 +3,9 @@ package gateway
 import (
 	"strings"
 
-	"forge/pkg/internal/gitwire"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/supervisor/store"
 )
 
 // maxBranches bounds how many names one session can take.
@@ -27,29 +28,29 @@ type refState struct {
 }
 
 // checkUpdate holds the ref rules: a session creates branches, changes those it created, and adds checkpoints.
-func checkUpdate(session string, update gitwire.Update, state refState) *refusal {
+func checkUpdate(session string, update gitwire.Update, state refState) *refusal.Refusal {
 	const useOwn = "Push to a new branch, or to one that this session created."
 	branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix)
 	switch {
 	case session == "":
-		return refuse("ref-owner", "this push is no session's", useOwn)
+		return refusal.New("ref-owner", "this push is no session's", useOwn)
 	case update.New == gitwire.ZeroID:
-		return refuse("ref-delete", "a session deletes nothing", "Leave it for the user.")
+		return refusal.New("ref-delete", "a session deletes nothing", "Leave it for the user.")
 	case strings.HasPrefix(update.Ref, CheckpointPrefix(session)):
 		if state.exists || update.Old != gitwire.ZeroID {
-			return refuse("ref-checkpoint", "a checkpoint is never overwritten", "Use a new name.")
+			return refusal.New("ref-checkpoint", "a checkpoint is never overwritten", "Use a new name.")
 		}
 		return nil
 	case !isBranch:
-		return refuse("ref-kind", "a session pushes branches, and no tags or other refs", useOwn)
+		return refusal.New("ref-kind", "a session pushes branches, and no tags or other refs", useOwn)
 	case state.claim.Name != "" && state.claim.Session == session:
 		return nil
 	case state.claim.Session != "":
-		return refuse("ref-owner", "this branch is another session's", useOwn)
+		return refusal.New("ref-owner", "this branch is another session's", useOwn)
 	case state.claim.Name != "" || state.exists:
-		return refuse("ref-owner", "this branch is the user's", useOwn)
+		return refusal.New("ref-owner", "this branch is the user's", useOwn)
 	case gitwire.Ambiguous(branch):
-		return refuse("ref-name", "git could take this name for a commit or another ref", "Choose another name.")
+		return refusal.New("ref-name", "git could take this name for a commit or another ref", "Choose another name.")
 	}
 	return nil
 }

@@ -6,8 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/internal/gitwire"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/gateway/refusal"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/supervisor/store"
 )
 
 const (
@@ -16,11 +17,11 @@ const (
 )
 
 // ruleOf names the rule behind a decision. Nothing is the rule of an allowed request.
-func ruleOf(decision *refusal) string {
+func ruleOf(decision *refusal.Refusal) string {
 	if decision == nil {
 		return ""
 	}
-	return decision.rule
+	return decision.Rule
 }
 
 func TestRefRules(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // Runner runs git in one directory.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"forge/internal/testenv"
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 func newRepository(t *testing.T) Runner {

@@ -30,6 +30,8 @@ type Limits struct {
 	Memory int64   `json:"memory"`
 	CPUs   float64 `json:"cpus"`
 	PIDs   int64   `json:"pids"`
+	// Runtime names an OCI runtime, such as gVisor's runsc. It is empty for the engine's default.
+	Runtime string `json:"runtime,omitempty"`
 }
 
 // Spec is what differs between forge's containers. Everything that seals them is the same for all.
@@ -69,6 +71,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 		// A setuid program in the image must not give root back.
 		SecurityOpt: []string{"no-new-privileges"},
 		IpcMode:     container.IPCModePrivate,
+		Runtime:     spec.Limits.Runtime,
 		// Writes go to the volume, or to memory, where they count against the limit.
 		ReadonlyRootfs: true,
 		Tmpfs:          map[string]string{"/tmp": inMemory},
@@ -92,12 +95,7 @@ func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}}
 	}
 	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.
-	ctx = context.WithoutCancel(ctx)
-	created, err := e.client.ContainerCreate(ctx, config, host, nil, nil, e.FullName(spec.Name))
-	if err != nil {
-		return "", err
-	}
-	return created.ID, e.client.ContainerStart(ctx, created.ID, container.StartOptions{})
+	return e.start(context.WithoutCancel(ctx), spec.Name, config, host)
 }
 
 // Inspect returns the container called name, or the zero value if there is none.
@@ -150,6 +148,14 @@ func (e *Engine) Remove(ctx context.Context, name string) error {
 // Discard removes the container and its volume.
 func (e *Engine) Discard(ctx context.Context, name string) error {
 	if err := e.Remove(ctx, name); err != nil {
+		return err
+	}
+	err := ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))
+	if !Refused(err) {
+		return err
+	}
+	// A supervisor that died while it measured the volume has left a container on it.
+	if err := e.Remove(ctx, name+measurerSuffix); err != nil {
 		return err
 	}
 	return ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))

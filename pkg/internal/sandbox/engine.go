@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 const connectTimeout = 20 * time.Second
@@ -21,28 +22,33 @@ type Engine struct {
 	client   *client.Client
 	install  string
 	info     system.Info
+	// ssh is nil for an engine that is reached directly.
+	ssh *sshDialer
 }
 
 // Connect reaches the engine. install labels everything that it makes, so that installs can share an engine.
 func Connect(ctx context.Context, endpoint Endpoint, install string) (*Engine, error) {
-	if strings.HasPrefix(endpoint.Host, "ssh://") {
-		return nil, problem.New("this version cannot use an engine over ssh ("+endpoint.Host+")", "Choose a local one with DOCKER_HOST or `docker context use`.")
-	}
-	options := []client.Opt{client.WithHost(endpoint.Host), client.WithAPIVersionNegotiation()}
-	if dir := endpoint.CertDir; dir != "" {
+	engine := &Engine{Endpoint: endpoint, install: install}
+	options := []client.Opt{client.WithHost(endpoint.Host)}
+	var err error
+	if endpoint.OverSSH() {
+		if engine.ssh, err = newSSHDialer(endpoint.Host); err != nil {
+			return nil, err
+		}
+		// An address of the Unix kind keeps the client from looking for a proxy. Only the dialer decides where it leads.
+		options = []client.Opt{client.WithHost("unix:///ssh"), client.WithDialContext(engine.ssh.dial)}
+	} else if dir := endpoint.CertDir; dir != "" {
 		options = append(options, client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")))
 	}
-	docker, err := client.NewClientWithOpts(options...)
-	if err != nil {
+	if engine.client, err = client.NewClientWithOpts(append(options, client.WithAPIVersionNegotiation())...); err != nil {
 		return nil, problem.Wrap(err, "cannot use the engine address "+endpoint.Host, "Set DOCKER_HOST to one such as unix:///var/run/docker.sock.")
 	}
-	engine := &Engine{Endpoint: endpoint, client: docker, install: install}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if err := engine.Ping(ctx); err != nil {
 		return nil, err
 	}
-	if engine.info, err = docker.Info(ctx); err != nil {
+	if engine.info, err = engine.client.Info(ctx); err != nil {
 		return nil, unreachable(endpoint.Host, err)
 	}
 	if engine.info.OSType != "linux" {
@@ -62,7 +68,7 @@ func (e *Engine) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if _, err := e.client.Ping(ctx); err != nil {
-		return unreachable(e.Endpoint.Host, err)
+		return cmp.Or(e.ssh.explain(), unreachable(e.Endpoint.Host, err))
 	}
 	return nil
 }
@@ -84,21 +90,6 @@ func (e *Engine) Arch() string {
 		return "arm64"
 	}
 	return e.info.Architecture
-}
-
-// IgnoredLimits names the limits that the engine says it cannot enforce.
-func (e *Engine) IgnoredLimits() []string {
-	var ignored []string
-	if !e.info.MemoryLimit {
-		ignored = append(ignored, "memory")
-	}
-	if !e.info.CPUCfsQuota {
-		ignored = append(ignored, "CPU")
-	}
-	if !e.info.PidsLimit {
-		ignored = append(ignored, "process")
-	}
-	return ignored
 }
 
 // nanoCPUs is the CPU limit to ask for. By default a machine with more than two cores keeps one for its user.

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"strings"
@@ -18,25 +20,36 @@ func (e *Engine) Stdio(ctx context.Context, name string, command ...string) (io.
 	if err != nil {
 		return nil, err
 	}
-	stdout, demultiplexed := io.Pipe()
-	go func() {
-		_, err := stdcopy.StdCopy(demultiplexed, io.Discard, attached.Reader)
-		demultiplexed.CloseWithError(err)
-	}()
-	return &stdio{PipeReader: stdout, attached: attached}, nil
+	return &stdio{attached: attached, frames: bufio.NewReaderSize(attached.Reader, 64<<10)}, nil
 }
 
+// stdio reads the engine's frames in its caller's goroutine. stdcopy would need another, and a hand-over for each frame.
 type stdio struct {
-	*io.PipeReader
 	attached types.HijackedResponse
+	frames   *bufio.Reader
+	// left is what remains of a frame of standard output.
+	left int
+}
+
+func (s *stdio) Read(p []byte) (int, error) {
+	for s.left == 0 {
+		var header [8]byte
+		if _, err := io.ReadFull(s.frames, header[:]); err != nil {
+			return 0, err
+		}
+		if size := int(binary.BigEndian.Uint32(header[4:])); stdcopy.StdType(header[0]) == stdcopy.Stdout {
+			s.left = size
+		} else if _, err := s.frames.Discard(size); err != nil {
+			return 0, err
+		}
+	}
+	n, err := s.frames.Read(p[:min(len(p), s.left)])
+	s.left -= n
+	return n, err
 }
 
 func (s *stdio) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }
-
-func (s *stdio) Close() error {
-	s.attached.Close()
-	return s.PipeReader.Close()
-}
+func (s *stdio) Close() error                { return s.attached.Conn.Close() }
 
 // Output runs command in a container that forge trusts, and returns what it printed.
 func (e *Engine) Output(ctx context.Context, name string, command ...string) (string, error) {
@@ -45,8 +58,9 @@ func (e *Engine) Output(ctx context.Context, name string, command ...string) (st
 		return "", err
 	}
 	defer attached.Close()
+	defer context.AfterFunc(ctx, attached.Close)()
 	var stdout, stderr bytes.Buffer
-	if _, err := stdcopy.StdCopy(&stdout, &stderr, attached.Reader); err != nil {
+	if _, err := stdcopy.StdCopy(&stdout, &stderr, io.LimitReader(attached.Reader, maxPrinted)); err != nil {
 		return "", err
 	}
 	ended, err := e.client.ContainerExecInspect(ctx, id)

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // Endpoint is an engine's address.

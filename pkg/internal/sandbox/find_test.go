@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/text/problem"
 )
 
 // variables looks names up among NAME=value pairs.

@@ -9,6 +9,9 @@ import (
 	"github.com/docker/go-units"
 )
 
+// measurerSuffix names the container that measures a volume.
+const measurerSuffix = ".size"
+
 // VolumeSize returns the disk that a volume uses. It measures from a container of its own,
 // because in the sandbox the agent could hide a folder, or answer in du's place.
 func (e *Engine) VolumeSize(ctx context.Context, name, image string) (int64, error) {
@@ -19,7 +22,7 @@ func (e *Engine) VolumeSize(ctx context.Context, name, image string) (int64, err
 		Mounts: []mount.Mount{{Type: mount.TypeVolume, Source: e.FullName(name), Target: "/volume", ReadOnly: true}},
 	}
 	var kibibytes int64
-	printed, err := e.runOnce(ctx, name+".size", config, host)
+	printed, err := e.runOnce(ctx, name+measurerSuffix, config, host)
 	if err == nil {
 		_, err = fmt.Sscan(printed, &kibibytes)
 	}

@@ -3,8 +3,8 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/text/problem"
 )
 
 func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control.Check, error) {
@@ -29,8 +29,10 @@ func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control
 	}
 	c.caller.Progress("testing a sandbox")
 	probed, err := c.sessions.Probe(ctx, image, checkup.Limits)
-	if err != nil {
+	if err != nil && problem.From(err).Remedy == "" {
 		err = problem.Wrap(err, "cannot test a sandbox", "Check that the engine has free disk and memory, and accepts the limits in `forge config`.")
+	}
+	if err != nil {
 		probed = []control.Check{control.Failed("sandbox", control.Fail, err)}
 	}
 	return append([]control.Check{engine, {Name: "images", State: control.Pass, Detail: image}, forge}, probed...), nil

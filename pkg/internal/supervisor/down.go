@@ -7,13 +7,13 @@ import (
 	"slices"
 	"sync"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/problem"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
 	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/session"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 )
 
 // down acts on the engines that the install has used, whichever one this shell names.
@@ -27,6 +27,11 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.
 		return nil, err
 	}
 	on, err := s.use(ctx, last)
+	var stranded error
+	if err != nil && last.Cluster != nil {
+		stranded, last.Cluster = problem.Wrap(err, "the rest has stopped, but no pod was", "Run a command there once the cluster answers, then this again."), nil
+		on, err = s.use(ctx, last)
+	}
 	s.mu.Lock()
 	s.closing = true
 	s.mu.Unlock()
@@ -34,15 +39,19 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.
 		return nil, problem.Wrap(err, "the supervisor has ended, but no container was stopped or removed", "Start that engine, and run this again.")
 	}
 	outcomes, err = on.stopAll(ctx)
-	if err = errors.Join(err, on.forge.Stop(ctx)); err == nil && purge {
+	if err = errors.Join(err, on.stopForge(ctx)); err == nil && purge {
 		err = errors.Join(discardAll(ctx, on.engine), s.tidyOthers(ctx, session.Caller{Conn: conn}, last.Engine, discardAll))
+		if err == nil {
+			err = s.purgeServices(ctx, session.Caller{Conn: conn})
+		}
 		s.purged.Store(err == nil)
+		return outcomes, err
 	} else if err == nil {
 		err = s.tidyOthers(ctx, session.Caller{Conn: conn}, last.Engine, func(ctx context.Context, engine *sandbox.Engine) error {
 			return gitea.New(engine, s.store).Stop(ctx)
 		})
 	}
-	return outcomes, err
+	return outcomes, errors.Join(err, stranded)
 }
 
 // tidyOthers visits the engines that were used earlier. One that is gone for good must not stand in the way for ever.
@@ -63,6 +72,11 @@ func (s *supervisor) tidyOthers(ctx context.Context, caller session.Caller, done
 }
 
 func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
+	jobs, err := r.jobs.Stop(ctx, everyJob)
+	if err != nil {
+		return nil, err
+	}
+	r.sessions.DropSpare()
 	names := r.sessions.Held()
 	outcomes, failures := make([]control.Outcome, len(names)), make([]error, len(names))
 	var stopping sync.WaitGroup
@@ -70,7 +84,11 @@ func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
 		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
 	}
 	stopping.Wait()
-	return slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != store.Stopped }), errors.Join(failures...)
+	outcomes = slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != store.Stopped })
+	if len(jobs) > 0 {
+		outcomes = append(outcomes, control.Outcome{Jobs: jobs})
+	}
+	return outcomes, errors.Join(failures...)
 }
 
 func discardAll(ctx context.Context, engine *sandbox.Engine) error {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/grant"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
 )
 
 func (c command) allow(ctx context.Context, change control.Allowance) (wire.None, error) {

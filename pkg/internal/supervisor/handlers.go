@@ -3,9 +3,9 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/session"
 )
 
 // command is one call from the CLI, on an engine that answers.
@@ -26,10 +26,11 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 	})
 	control.Status.Handle(mux, s.status)
 	control.Logs.Handle(mux, s.logs)
+	control.Follow.Handle(mux, s.follow)
 	control.Down.Handle(mux, s.down)
 
-	onEngine(s, mux, control.Run, command.run)
-	onEngine(s, mux, control.Resume, command.resume)
+	onEngine(s, mux, control.Run, admitted(command.run))
+	onEngine(s, mux, control.Resume, admitted(command.resume))
 	onEngine(s, mux, control.Find, command.find)
 	onEngine(s, mux, control.Attach, command.attach)
 	onEngine(s, mux, control.Shell, command.shell)
@@ -39,11 +40,16 @@ func (s *supervisor) handlers(self control.Identity) wire.Mux {
 	onEngine(s, mux, control.Allow, command.allow)
 	onEngine(s, mux, control.Watch, command.watch)
 	onEngine(s, mux, control.Held, command.held)
-	onEngine(s, mux, control.Doctor, command.doctor)
+	onEngine(s, mux, control.Auto, admitted(command.auto))
+	onEngine(s, mux, control.Send, command.send)
+	onEngine(s, mux, control.Doctor, command.checkUp)
 
 	onForge(s, mux, control.Prune, command.prune)
+	onForge(s, mux, control.RunCheck, command.check)
 	onForge(s, mux, control.List, command.list)
 	onForge(s, mux, control.Open, command.open)
+	onForge(s, mux, control.PagePath, command.pagePath)
+	onEngine(s, mux, control.Pages, command.servePages)
 	onForge(s, mux, control.Examine, command.examine)
 	onForge(s, mux, control.Pack, command.pack)
 	onForge(s, mux, control.Show, command.show)
@@ -63,12 +69,16 @@ func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[control.Reque
 	})
 }
 
-// onForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew or removed.
+// onForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew or removed,
+// and takes the verdicts that were given in the pages of a forge that the user runs.
 func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[control.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
-	onEngine(s, mux, op, func(c command, ctx context.Context, in In) (none Out, err error) {
+	onEngine(s, mux, op, admitted(func(c command, ctx context.Context, in In) (none Out, err error) {
 		if err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images); err != nil {
 			return none, err
 		}
+		if err := c.desk.Gather(ctx, c.slug); err != nil {
+			return none, err
+		}
 		return handler(c, ctx, in)
-	})
+	}))
 }

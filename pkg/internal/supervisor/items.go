@@ -3,8 +3,8 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
 )
 
 func (c command) list(ctx context.Context, _ wire.None) ([]control.Item, error) {
@@ -17,6 +17,14 @@ func (c command) open(ctx context.Context, id int64) (string, error) {
 		return "", err
 	}
 	return c.relay.Link(c.from.Review, c.pages, path)
+}
+
+func (c command) pagePath(ctx context.Context, id int64) (string, error) {
+	return c.desk.PagePath(ctx, c.slug, id)
+}
+
+func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
+	return none, control.ServePages(ctx, c.caller.Conn, c.pages)
 }
 
 func (c command) examine(ctx context.Context, id int64) (control.Dossier, error) {

@@ -2,20 +2,21 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 	"time"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/store"
 )
 
 // logs needs no engine: the record outlives every container.
 func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.Request[control.Reading]) (none wire.None, err error) {
-	found, err := session.Find(s.store, request.Slug, request.Args.Session)
+	found, err := s.choose(request.Slug, request.Args.Session)
 	for position := int64(0); err == nil; {
 		// Read before the events, so that those of its end are not missed.
-		if found, err = s.store.Session(found.Name); err != nil {
+		var active bool
+		if active, err = s.isActive(found.Name); err != nil {
 			break
 		}
 		s.book.Flush()
@@ -29,7 +30,7 @@ func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.
 		if len(events) > 0 {
 			continue
 		}
-		if !request.Args.Follow || found.State != store.Running {
+		if !request.Args.Follow || !active {
 			break
 		}
 		select {
@@ -39,4 +40,13 @@ func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.
 		}
 	}
 	return none, err
+}
+
+func (s *supervisor) isActive(name string) (bool, error) {
+	record, err := s.store.Session(name)
+	if err != nil || record.State == store.Running {
+		return true, err
+	}
+	jobs, err := s.store.ActiveJobs()
+	return slices.ContainsFunc(jobs, func(job store.Job) bool { return job.Name == name }), err
 }

@@ -6,12 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/gitwire"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
 )
 
 func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {
+	if pruning.Apply {
+		c.sessions.DropSpare() // It would keep its image in use.
+	}
 	records, err := c.store.Sessions()
 	if err != nil {
 		return nil, err
@@ -31,6 +34,11 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 			leftovers = append(leftovers, c.pruneSession(ctx, record, pruning))
 		}
 	}
+	if pruning.Apply {
+		if err := c.pruneJobs(pruning.Before); err != nil {
+			return nil, err
+		}
+	}
 	images, err := c.engine.BuiltBefore(ctx, pruning.Before)
 	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
 		leftover := control.Leftover{Kind: "image", Name: name}
@@ -44,10 +52,15 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 
 func (c command) pruneSession(ctx context.Context, record store.Session, pruning control.Pruning) control.Leftover {
 	leftover := control.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
-	var err error
+	active, err := c.isActive(record.Name)
+	if err != nil {
+		active = true
+	}
 	switch leftover.Work, err = c.unpromoted(ctx, record); {
 	case record.State == store.Running:
 		leftover.Kept = "it is running"
+	case active:
+		leftover.Kept = "its job has not ended"
 	case err != nil:
 	case len(leftover.Work) > 0 && !pruning.Unpromoted:
 		leftover.Kept = "its work is not promoted"

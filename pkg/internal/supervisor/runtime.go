@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
 	"path/filepath"
 	"reflect"
@@ -12,36 +11,41 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/gitea"
-	"forge/pkg/internal/image"
-	"forge/pkg/internal/keyring"
-	"forge/pkg/internal/problem"
-	"forge/pkg/internal/relay"
-	"forge/pkg/internal/review"
+	"forge/pkg/internal/protocol/control"
 	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/store"
+	"forge/pkg/internal/sandbox/image"
+	"forge/pkg/internal/sandbox/kube"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/job"
+	"forge/pkg/internal/supervisor/keyring"
+	"forge/pkg/internal/supervisor/relay"
+	"forge/pkg/internal/supervisor/review"
+	"forge/pkg/internal/supervisor/session"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 )
 
 const (
-	cacheFolder = "cache"
-	keysFolder  = "keys"
+	cacheFolder  = "cache"
+	keysFolder   = "keys"
+	ordersFolder = "jobs"
 	// enginesSetting lists every engine that may hold some of the install's data.
 	enginesSetting store.Setting[[]sandbox.Endpoint] = "engines"
 	// installSetting names the install on an engine, which others may share.
 	installSetting store.Setting[string] = "install"
 	// hostSetting lets a new supervisor find its sessions before any command comes.
 	hostSetting store.Setting[control.Host] = "host"
-	// introducedSetting is the engine that the user has been told about.
-	introducedSetting store.Setting[string] = "introduced engine"
 )
 
-// runtime is everything that belongs to one engine.
+// runtime is everything that belongs to one choice of engine, forge and cluster.
 type runtime struct {
-	engine   *sandbox.Engine
+	state  *store.Store
+	engine *sandbox.Engine
+	// cluster is nil when sandboxes run on the engine.
+	cluster  *kube.Cluster
 	forge    *gitea.Forge
 	sessions *session.Manager
+	jobs     *job.Queue
 	desk     *review.Desk
 	pages    http.Handler
 }
@@ -53,63 +57,129 @@ func (s *supervisor) use(ctx context.Context, host control.Host) (*runtime, erro
 	if s.closing {
 		return nil, problem.New("forge is shutting down", "Try again in a moment.")
 	}
-	if err := s.switchEngine(ctx, host.Engine); err != nil {
-		return nil, err
+	if s.runtime == nil {
+		s.reclaim(ctx, host)
 	}
-	if err := s.runtime.sessions.Settle(context.WithoutCancel(ctx)); err != nil {
+	if err := s.enter(ctx, host); err != nil {
 		return nil, err
-	}
-	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
-		// A proxy's address can hold a password, and a recovery builds nothing.
-		if err := hostSetting.Set(s.store, control.Host{Engine: host.Engine, Review: host.Review}); err != nil {
-			return nil, err
-		}
 	}
 	return s.runtime, nil
 }
 
-func (s *supervisor) switchEngine(ctx context.Context, endpoint sandbox.Endpoint) error {
-	if s.runtime != nil && s.runtime.engine.Endpoint == endpoint {
+// enter makes host's runtime the present one. It needs the lock.
+func (s *supervisor) enter(ctx context.Context, host control.Host) (err error) {
+	var cluster *kube.Connection
+	if host.Cluster != nil {
+		if cluster, err = kube.Connect(ctx, *host.Cluster); err != nil {
+			return err
+		}
+		host.Cluster = &cluster.Target
+	}
+	if err := s.switchRuntime(ctx, host, cluster); err != nil {
+		return err
+	}
+	if err := s.runtime.sessions.Settle(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	// A proxy's address can hold a password, and a recovery builds nothing. The forge keeps its token in a file.
+	host = control.Host{Engine: host.Engine, Review: host.Review, Forge: gitea.Access{URL: host.Forge.URL}, Cluster: host.Cluster}
+	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
+		if err := errors.Join(hostSetting.Set(s.store, host), s.noteCluster(cluster)); err != nil {
+			return err
+		}
+	}
+	s.runtime.jobs.Start()
+	return nil
+}
+
+func (r *runtime) serves(host control.Host, cluster *kube.Connection) bool {
+	return r.engine.Endpoint == host.Engine && r.forge.OwnURL() == host.Forge.URL &&
+		(r.cluster == nil) == (cluster == nil) && (cluster == nil || r.cluster.Address() == cluster.Address())
+}
+
+func (r *runtime) ping(ctx context.Context) error {
+	if err := r.engine.Ping(ctx); err != nil || r.cluster == nil {
+		return err
+	}
+	return r.cluster.Ping(ctx)
+}
+
+// mustStay reports whether work is under way that can still be reached. A session that has just ended gets a moment to be cleared away.
+func (r *runtime) mustStay(ctx context.Context) bool {
+	patience, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	r.sessions.AwaitEnded(patience)
+	return r.busy() && r.ping(ctx) == nil
+}
+
+func (s *supervisor) switchRuntime(ctx context.Context, host control.Host, cluster *kube.Connection) error {
+	if s.runtime != nil && s.runtime.serves(host, cluster) {
+		if cluster != nil {
+			s.runtime.cluster.Use(cluster)
+		}
 		return s.runtime.engine.Ping(ctx)
 	}
-	if endpoint.Host == "" {
+	if host.Engine.Host == "" {
 		return errors.New("no container engine was found")
 	}
 	install, err := s.installID()
 	if err != nil {
 		return err
 	}
-	engine, err := sandbox.Connect(ctx, endpoint, install)
+	engine, err := sandbox.Connect(ctx, host.Engine, install)
 	if err != nil {
 		return err
 	}
-	if old := s.runtime; old != nil && len(old.sessions.Held()) > 0 && old.engine.Ping(ctx) == nil {
-		return errors.Join(problem.New(
-			fmt.Sprintf("this shell uses the engine at %s, and sessions are running on %s", endpoint.Host, old.engine.Endpoint.Host),
-			"Set DOCKER_HOST to that one, or use another FORGE_HOME for this engine."), engine.Close())
+	if old := s.runtime; old != nil && old.mustStay(ctx) {
+		return errors.Join(old.errBusy(host), engine.Close())
+	}
+	next := &runtime{engine: engine, state: s.store}
+	if next.forge, err = s.openForge(engine, host.Forge.URL); err != nil {
+		return errors.Join(err, engine.Close())
+	}
+	if cluster != nil {
+		next.cluster = kube.New(cluster, install, engine.Arch())
 	}
 	s.relay.Close()
 	s.dropRuntime()
-	s.runtime = s.newRuntime(engine)
+	s.runtime = s.furnish(next)
 	engines, err := enginesSetting.Get(s.store)
-	if err != nil || slices.Contains(engines, endpoint) {
+	if err != nil || slices.Contains(engines, host.Engine) {
 		return err
 	}
-	return enginesSetting.Set(s.store, append(engines, endpoint))
+	return enginesSetting.Set(s.store, append(engines, host.Engine))
 }
 
-func (s *supervisor) newRuntime(engine *sandbox.Engine) *runtime {
-	forge := gitea.New(engine, s.store)
-	desk := &review.Desk{Store: s.store, Forge: forge, Log: s.log, Book: s.book, PageURL: s.pageURL}
-	return &runtime{
-		engine: engine, forge: forge, desk: desk, pages: desk.Watch(relay.Pages(forge)),
-		sessions: session.NewManager(session.Services{
-			Store: s.store, Engine: engine, Forge: forge, Log: s.log, PageURL: s.pageURL, Changed: desk.Recheck,
-			Book: s.book, PostReceipts: desk.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
-			Images: image.NewBuilder(engine, filepath.Join(s.paths.State, cacheFolder)),
-		}),
+// furnish completes a runtime that has its engine, forge and cluster.
+func (s *supervisor) furnish(r *runtime) *runtime {
+	r.desk = &review.Desk{Store: s.store, Forge: r.forge, Log: s.log, Book: s.book, PageURL: s.pageURL}
+	if r.forge.OwnURL() == "" {
+		r.pages = r.desk.Watch(relay.Pages(r.forge))
+	} else {
+		r.pages, r.desk.PageURL = toOwnPages(r.forge), r.forge.OwnPage
 	}
+	r.sessions = session.NewManager(session.Services{
+		Store: s.store, Engine: r.engine, Cluster: r.cluster, Forge: r.forge, Log: s.log, PageURL: s.pageURL, Changed: r.desk.Recheck,
+		Book: s.book, PostReceipts: r.desk.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
+		Images: image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder)), Answers: r.answers,
+	})
+	r.jobs = job.NewQueue(job.Services{
+		Store: s.store, Sessions: r.sessions, Desk: r.desk, Book: s.book, Log: s.log,
+		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.sessions.Address(), Ping: r.ping,
+	})
+	r.desk.Decided = r.jobs.Decided
+	return r
 }
+
+// stopForge also stops a bundled forge that has given way to the user's.
+func (r *runtime) stopForge(ctx context.Context) error {
+	if r.forge.OwnURL() != "" {
+		return gitea.New(r.engine, r.state).Stop(ctx)
+	}
+	return r.forge.Stop(ctx)
+}
+
+func (r *runtime) busy() bool { return len(r.sessions.Held()) > 0 || r.jobs.Busy() }
 
 func (s *supervisor) pageURL(path string) string {
 	var address relay.Address
@@ -124,6 +194,7 @@ func (s *supervisor) dropRuntime() {
 	if s.runtime == nil {
 		return
 	}
+	s.runtime.jobs.Close()
 	s.runtime.sessions.Close()
 	_ = errors.Join(s.runtime.forge.Disconnect(context.Background()), s.runtime.engine.Close())
 	s.runtime = nil
@@ -138,11 +209,11 @@ func (s *supervisor) installID() (string, error) {
 	return id, err
 }
 
-// recoverSessions adopts the last supervisor's sessions, as soon as their engine answers.
+// recoverSessions adopts the last supervisor's sessions and jobs, as soon as their engine answers.
 func (s *supervisor) recoverSessions(ctx context.Context) {
 	for s.host.Load() == nil {
 		left, err := s.store.SessionsWithWorkspace()
-		if len(left) == 0 || err != nil {
+		if jobs, _ := s.store.ActiveJobs(); len(left)+len(jobs) == 0 || err != nil {
 			return
 		}
 		host, err := hostSetting.Get(s.store)
@@ -158,20 +229,4 @@ func (s *supervisor) recoverSessions(ctx context.Context) {
 		case <-time.After(2 * time.Second):
 		}
 	}
-}
-
-// introduce tells the user once what kind of engine their sandboxes run on.
-func (s *supervisor) introduce(engine *sandbox.Engine, caller session.Caller) error {
-	if known, err := introducedSetting.Get(s.store); known == engine.Endpoint.Host || err != nil {
-		return err
-	}
-	if engine.Rootless() {
-		caller.Notice("the engine at " + engine.Endpoint.Host + " is rootless")
-	} else {
-		caller.Notice("the engine at " + engine.Endpoint.Host + " is not rootless. The agent is never root; a rootless engine would add a layer")
-	}
-	if ignored := engine.IgnoredLimits(); len(ignored) > 0 {
-		caller.Notice("this engine cannot enforce these limits: " + strings.Join(ignored, ", "))
-	}
-	return introducedSetting.Set(s.store, engine.Endpoint.Host)
 }

@@ -2,19 +2,21 @@ package supervisor
 
 import (
 	"context"
-	"slices"
+	"errors"
 
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/guestapi"
-	"forge/pkg/internal/review"
-	"forge/pkg/internal/session"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/session"
+	"forge/pkg/internal/supervisor/store"
 )
 
 func (c command) run(ctx context.Context, start control.Start) (control.Outcome, error) {
-	if err := c.introduce(c.engine, c.caller); err != nil {
+	if err := c.introduce(); err != nil {
 		return control.Outcome{}, err
+	}
+	if !start.Spare {
+		go c.sessions.DropSpare()
 	}
 	outcome, err := c.sessions.Start(ctx, c.caller, c.from.Images, c.slug, start)
 	return c.withItems(ctx, outcome), err
@@ -30,8 +32,11 @@ func (c command) withItems(ctx context.Context, outcome control.Outcome) control
 	if outcome.Session.Name == "" || outcome.Session.State == store.Running {
 		return outcome
 	}
-	var err error
-	if outcome.Items, err = c.desk.OpenedBy(ctx, outcome.Session); err != nil {
+	unread, err := c.store.Messages(outcome.Session.Name)
+	if outcome.Unread = len(unread); err == nil {
+		outcome.Items, err = c.desk.OpenedBy(ctx, outcome.Session)
+	}
+	if err != nil {
 		c.caller.Notice("cannot list the session's PRs: " + err.Error())
 	}
 	return outcome
@@ -68,8 +73,12 @@ func (c command) signal(ctx context.Context, signalling control.Signalling) (wir
 
 func (c command) stop(ctx context.Context, name string) (control.Outcome, error) {
 	if name == control.EveryStart {
-		cancelled, err := c.sessions.CancelStarts(ctx)
-		return control.Outcome{Cancelled: cancelled}, err
+		jobs, err := c.jobs.Stop(ctx, everyJob)
+		cancelled, cancelErr := c.sessions.CancelStarts(ctx)
+		return control.Outcome{Cancelled: cancelled, Jobs: jobs}, errors.Join(err, cancelErr)
+	}
+	if outcome, err := c.stopJob(ctx, name); len(outcome.Jobs) > 0 || err != nil {
+		return outcome, err
 	}
 	// Starts come first, so that one which gets away is found running.
 	cancelled, err := c.sessions.CancelStart(ctx, c.slug, name)
@@ -97,27 +106,4 @@ func (c command) work(ctx context.Context, name string) (control.SessionWork, er
 		return control.SessionWork{}, err
 	}
 	return c.sessions.Work(ctx, c.caller, record.Name)
-}
-
-// status needs no engine. Without one it gives what was last known, and says so.
-func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request control.Request[wire.None]) ([]control.SessionState, error) {
-	if left, _ := s.store.SessionsWithWorkspace(); len(left) > 0 {
-		if _, err := s.use(ctx, request.Host); err != nil {
-			session.Caller{Conn: conn}.Notice("this is what was last known, because " + err.Error())
-		}
-	}
-	records, err := s.store.Sessions()
-	if err != nil {
-		return nil, err
-	}
-	var states []control.SessionState
-	for _, record := range slices.DeleteFunc(records, func(record store.Session) bool { return record.State == store.Starting }) {
-		items, err := review.IDs(s.store, record)
-		if err != nil {
-			return nil, err
-		}
-		record.Env, record.Extras = nil, nil
-		states = append(states, control.SessionState{Session: record, Items: items})
-	}
-	return states, nil
 }

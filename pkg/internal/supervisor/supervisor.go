@@ -9,22 +9,25 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"forge/pkg/internal/config"
-	"forge/pkg/internal/control"
-	"forge/pkg/internal/problem"
-	"forge/pkg/internal/record"
-	"forge/pkg/internal/relay"
-	"forge/pkg/internal/store"
-	"forge/pkg/internal/wire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/relay"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 )
 
 const (
 	idleTimeout = 30 * time.Minute
-	stateFile   = "state.db"
+	// trimDelay after the last call, the memory that a busy spell took goes back to the system.
+	trimDelay = 5 * time.Second
+	stateFile = "state.db"
 )
 
 // supervisor serves one install.
@@ -70,6 +73,7 @@ func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenId
 	s := &supervisor{paths: paths, store: state, log: log, book: record.Open(state, log)}
 	ctx, s.exit = context.WithCancel(ctx)
 	defer s.exit()
+	go s.reportOnSignal(ctx)
 	if exitWhenIdle {
 		go s.exitWhenIdle(ctx)
 	}
@@ -94,6 +98,8 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	s.log.Info("listening", "socket", socket, "pid", os.Getpid())
+	trim := time.AfterFunc(trimDelay, debug.FreeOSMemory)
+	defer trim.Stop()
 	var serving sync.WaitGroup
 	serving.Go(func() { s.recoverSessions(ctx) })
 	for ctx.Err() == nil {
@@ -107,6 +113,7 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 			defer s.calls.Add(-1)
 			mux.Serve(ctx, conn)
 			s.lastCall.Store(time.Now().Unix())
+			trim.Reset(trimDelay)
 		})
 	}
 	serving.Wait()
@@ -122,14 +129,14 @@ func (s *supervisor) exitWhenIdle(ctx context.Context) {
 	s.lastCall.Store(time.Now().Unix())
 	for ticks := time.Tick(time.Minute); ctx.Err() == nil; <-ticks {
 		s.mu.Lock()
-		if s.calls.Load() > 0 || s.relay.Listening() || (s.runtime != nil && len(s.runtime.sessions.Held()) > 0) {
+		if s.calls.Load() > 0 || s.relay.Listening() || (s.runtime != nil && s.runtime.busy()) {
 			s.lastCall.Store(time.Now().Unix())
 		}
 		if time.Since(time.Unix(s.lastCall.Load(), 0)) > idleTimeout {
 			// Commands that come from now on wait for this supervisor's lock, and start the next.
 			s.exit()
 			if s.runtime != nil {
-				s.log.Info("idle, so stopping the forge", "error", s.runtime.forge.Stop(context.WithoutCancel(ctx)))
+				s.log.Info("idle, so stopping the forge", "error", s.runtime.stopForge(context.WithoutCancel(ctx)))
 			}
 		}
 		s.mu.Unlock()
@@ -139,7 +146,7 @@ func (s *supervisor) exitWhenIdle(ctx context.Context) {
 // removeState leaves the user's settings, which may share the folder.
 func removeState(paths config.Paths) error {
 	var err error
-	for _, name := range []string{stateFile, stateFile + "-wal", stateFile + "-shm", cacheFolder, keysFolder} {
+	for _, name := range []string{stateFile, stateFile + "-wal", stateFile + "-shm", cacheFolder, keysFolder, ordersFolder} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(paths.State, name)))
 	}
 	return err

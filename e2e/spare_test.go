@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
+	t.Parallel()
+	u := newInstall(t).inRepository(t)
+	idOf := func(container string) string { return u.docker("inspect", "--format", "{{.Id}}", container) }
+	ranIn := func(script string, flags ...string) string {
+		t.Helper()
+		u.agent(script, flags...).exits(0)
+		all := u.sessions()
+		return all[len(all)-1].Container
+	}
+	noneLeft := func() bool {
+		containers, volumes := u.onEngine(u.installLabel())
+		return len(containers)+len(volumes) == 0
+	}
+	u.installLabel()
+	u.agent("touch ~/mark /tmp/mark").exits(0)
+
+	first := u.spare()
+	firstID := idOf(first)
+	equal(t, "what status shows", u.forge("status", "--json").exits(0).out(), "[]")
+	equal(t, "what a spare has of the repository", u.docker("exec", first, "sh", "-c", "find ~ -name .git -o -name mark"), "")
+	if ranIn("true", "--name", "named") == firstID {
+		t.Error("a session with a name of its own took the spare")
+	}
+	// Being the last in the list also shows that the session's age is not its sandbox's.
+	equal(t, "the next session's container", ranIn("test -f README.md && test ! -e ~/mark && test ! -e /tmp/mark"), firstID)
+
+	if other := idOf(u.spare()); other == firstID || ranIn("true", "--memory", "1g") == other {
+		t.Error("a sandbox was used twice, or with other limits than its own")
+	}
+	dead := u.spare()
+	equal(t, "the new spare's memory", u.docker("inspect", "--format", "{{.HostConfig.Memory}}", dead), "1073741824")
+	u.docker("kill", dead)
+	u.agent("echo alive", "--memory", "1g").exits(0, "alive")
+
+	// Nothing shows that a spare has its name, so the user may choose it.
+	_, name, _ := strings.Cut(u.spare(), "-s-")
+	u.agent("git branch --show-current", "--name", name).exits(0, "agent/"+name)
+
+	u.agent("true").exits(0)
+	u.spare()
+	u.sh(`echo gone > gone.txt; git add .; git commit -qm Gone; blob=$(git rev-parse HEAD:gone.txt); rm -f .git/objects/${blob:0:2}/${blob:2}`)
+	u.agent("true").exits(125, "git")
+	eventually(t, "a start that took the spare and failed leaves nothing", noneLeft)
+	u.sh("git hash-object -w gone.txt")
+
+	u.agent("true").exits(0)
+	orphan := u.spare()
+	u.killSupervisor()
+	u.agent("true").exits(0)
+	if u.spare() == orphan {
+		t.Error("a new supervisor kept a sandbox that it had not started")
+	}
+
+	u.with("FORGE_SPARE=false").agent("true").exits(0)
+	eventually(t, "no sandbox is left", noneLeft)
+}

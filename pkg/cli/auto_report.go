@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/job"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
+)
+
+// followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
+func (a *app) followJobs(ctx context.Context, s *setting, jobs []store.Job, watch bool) ([]store.Job, error) {
+	following, shown, breaks := control.Following{Watch: watch}, map[int64]string{}, 0
+	for _, j := range jobs {
+		following.IDs = append(following.IDs, j.ID)
+	}
+	exchange := wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+		now, err := wire.Value[[]store.Job](frame)
+		for _, j := range now {
+			if text := job.Describe(j); shown[j.ID] != text && j.State != store.JobQueued {
+				shown[j.ID] = text
+				a.console.Notice(ui.Line(fmt.Sprintf("%s %s: %s", time.Now().Format(time.TimeOnly), j.Name, text)))
+			}
+		}
+		breaks = 0
+		a.console.Progress(tally(now))
+		return err
+	}}
+	for {
+		jobs, err := control.Converse(ctx, s.link, control.Follow, following, exchange)
+		if ctx.Err() != nil {
+			a.console.Done()
+			a.console.Notice("the jobs go on. `forge status` shows them, and `forge stop` ends them")
+			return nil, ctx.Err()
+		}
+		if breaks++; !control.IsCut(err) || breaks > maxBreaks {
+			return jobs, err
+		}
+	}
+}
+
+func tally(jobs []store.Job) string {
+	var parts []string
+	for _, state := range []store.JobState{store.JobRunning, store.JobQueued, store.JobWatching, store.JobDone, store.JobFailed, store.JobStopped} {
+		if count := len(slices.DeleteFunc(slices.Clone(jobs), func(j store.Job) bool { return j.State != state })); count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func jobRows(jobs []store.Job) [][]string {
+	rows := [][]string{{"JOB", "TARGET", "STATE", "PR", "CHECK", "TITLE"}}
+	for _, j := range jobs {
+		state, pull := string(j.State), ""
+		if j.State == store.JobRunning {
+			state = string(j.Step)
+		}
+		if j.Pull != 0 {
+			pull = fmt.Sprintf("#%d", j.Pull)
+		}
+		rows = append(rows, []string{j.Name, j.Target, state, pull, string(j.Check), j.Title})
+	}
+	return rows
+}
+
+// explainFailures returns how many jobs have failed.
+func (a *app) explainFailures(jobs []store.Job) (count int) {
+	for _, j := range jobs {
+		if j.Failed {
+			count++
+			a.console.Notice(strings.TrimSpace(ui.Line(j.Name+" failed: "+j.Reason) + "\n" + j.Remedy))
+		}
+	}
+	return count
+}
+
+func (a *app) reportQueued(jobs []store.Job, asJSON bool) (err error) {
+	if asJSON {
+		err = printJSON(a.console, job.ResultsOf(jobs))
+	}
+	for _, j := range jobs {
+		if !asJSON && !j.Failed && err == nil {
+			err = a.console.Print(j.Name + "\n")
+		}
+	}
+	if a.explainFailures(jobs) > 0 && err == nil {
+		return exitWith(exitFailure)
+	}
+	return err
+}
+
+func (a *app) reportJobs(jobs []store.Job, asJSON bool) (err error) {
+	results := job.ResultsOf(jobs)
+	if asJSON {
+		err = printJSON(a.console, results)
+	} else {
+		err = printTable(a.console, jobRows(jobs))
+	}
+	a.explainFailures(jobs)
+	if i := slices.IndexFunc(results, func(result job.Result) bool { return result.OK }); i >= 0 {
+		a.console.Notice(fmt.Sprintf("next: forge review %d, or in the browser: forge open %[1]d", results[i].PR))
+	}
+	if err == nil && slices.ContainsFunc(results, func(result job.Result) bool { return !result.OK }) {
+		return exitWith(exitFailure)
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/workstation/workspace"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "check N", Short: "Run your check on a PR, in a fresh sandbox with no model", Args: cobra.ExactArgs(1),
+		Long: "Run your check on a PR, in a fresh sandbox with no model.\n" +
+			"N is a PR's number in `forge list`. The result is posted on the PR, and the exit code is 1 unless it passes.",
+		Example: "  forge check 1 --check \"npm ci && npm test\" --allow npm",
+	}
+	var egress egressFlags
+	egress.add(cmd)
+	command := cmd.Flags().String("check", "", "the `command` to run (default: FORGE_CHECK)")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id, err := parseNumber(args)
+		if err != nil {
+			return err
+		}
+		result, err := a.check(cmd.Context(), id, *command, &egress)
+		if err != nil {
+			return err
+		}
+		return a.reportCheck(id, result, *asJSON)
+	}
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, id int64, command string, egress *egressFlags) (none store.Check, _ error) {
+	s, err := a.locate(ctx, needs{repository: true, engine: true}, config.Entry{Key: "FORGE_CHECK", Value: command, Source: "--check"})
+	if err != nil {
+		return none, err
+	}
+	if s.config.Check == "" {
+		return none, problem.New("no check is set", "Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
+	}
+	launch := control.Launch{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}
+	if err := a.furnishLaunch(ctx, s, egress, &launch); err != nil {
+		return none, err
+	}
+	// The forge does not have the submodules.
+	snapshot, err := a.snapshot(ctx, s, workspace.Options{Clean: true})
+	if err != nil {
+		return none, err
+	}
+	defer func() { _ = snapshot.Close() }()
+	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
+	return callSupplying(ctx, a, s, snapshot, control.RunCheck, control.CheckRequest{ID: id, Checking: control.Checking{
+		CheckCommand: control.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Launch: launch.ForCheck(), Folder: s.repo.Name,
+	}})
+}
+
+func (a *app) reportCheck(id int64, result store.Check, asJSON bool) (err error) {
+	if asJSON {
+		err = printJSON(a.console, []store.Check{result})
+	} else if result.Log != "" {
+		err = a.console.Print(strings.TrimSuffix(result.Log, "\n") + "\n")
+	}
+	a.console.Done()
+	a.console.Notice(fmt.Sprintf("check of #%d: %s", id, result.Summary()))
+	if err == nil && result.State != store.CheckPassed {
+		return exitWith(exitFailure)
+	}
+	return err
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
+)
+
+// findSession returns the session that a name, its beginning, or no name at all means here.
+func (a *app) findSession(ctx context.Context, name string) (*setting, store.Session, error) {
+	s, err := a.locate(ctx, needs{engine: true})
+	if err != nil {
+		return nil, store.Session{}, err
+	}
+	session, err := control.Call(ctx, s.link, control.Find, name)
+	return s, session, err
+}
+
+// parseNumber reads an item's number, with or without its #. No argument gives 0.
+func parseNumber(args []string) (int64, error) {
+	if len(args) == 0 {
+		return 0, nil
+	}
+	number, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
+	if err != nil || number < 1 {
+		return 0, usageError(fmt.Sprintf("%q is not the number of a PR or an issue", args[0]), "See `forge list`.")
+	}
+	return number, nil
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/internal/config"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/sandbox/image"
+	"forge/pkg/internal/sandbox/kube"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/keyring"
+	"forge/pkg/internal/supervisor/relay"
+)
+
+// hostOf picks the settings that the supervisor needs, but for the engine.
+func hostOf(settings config.Settings) control.Host {
+	host := control.Host{Images: imageOptions(settings), Review: relay.Address{Host: settings.ReviewHost, Port: settings.Port}}
+	if settings.ForgeURL != "" {
+		host.Forge = gitea.Access{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: keyring.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}}
+	}
+	if settings.Kubernetes {
+		host.Cluster = clusterOf(settings)
+	}
+	return host
+}
+
+func clusterOf(settings config.Settings) *kube.Target {
+	target := &kube.Target{
+		Context: settings.KubeContext, Namespace: settings.KubeNamespace, RuntimeClass: settings.KubeRuntimeClass,
+		Registry: settings.KubeRegistry, Patience: settings.KubeWait,
+	}
+	for _, file := range filepath.SplitList(os.Getenv("KUBECONFIG")) {
+		if path, err := filepath.Abs(file); err == nil && file != "" {
+			target.Kubeconfig = append(target.Kubeconfig, path)
+		}
+	}
+	return target
+}
+
+func imageOptions(settings config.Settings) image.Options {
+	options := image.Options{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage, Network: settings.BuildNetwork, Proxy: map[string]string{}}
+	options.Go, _ = exec.LookPath("go")
+	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
+		// Users set either case, and apt reads only the lower.
+		lower := strings.ToLower(upper)
+		if value := cmp.Or(os.Getenv(upper), os.Getenv(lower)); value != "" {
+			options.Proxy[upper], options.Proxy[lower] = value, value
+		}
+	}
+	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
+		if path, err := filepath.Abs(os.Getenv(name)); err == nil && os.Getenv(name) != "" {
+			options.CAFiles = append(options.CAFiles, path)
+		}
+	}
+	options.CAFiles = slices.Compact(options.CAFiles)
+	return options
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/relay"
+	"forge/pkg/internal/text/problem"
+)
+
+// With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`
+// leaves behind. It has an ssh of its own, so the server opens no port, and it ends when the page falls idle.
+const (
+	keeperLink    wire.Op[linkRequest, string]          = "link"
+	keeperAddress wire.Op[relay.Address, relay.Address] = "address"
+	keeperEnd     wire.Op[wire.None, wire.None]         = "end"
+)
+
+type linkRequest struct {
+	Slug   string        `json:"slug"`
+	Number int64         `json:"number"`
+	Review relay.Address `json:"review"`
+	// Built tells a keeper that forge has been upgraded.
+	Built time.Time `json:"built"`
+}
+
+// keeperSocket is no longer than the supervisor's, whose folder other installs may share.
+func keeperSocket(s *setting) string {
+	sum := sha256.Sum256([]byte(s.link.Paths.State + "\x00" + s.config.Server.String()))
+	return filepath.Join(filepath.Dir(s.link.Paths.Socket()), fmt.Sprintf("%x.p", sum[:4]))
+}
+
+func callKeeper[In, Out any](ctx context.Context, s *setting, op wire.Op[In, Out], in In) (out Out, err error) {
+	conn, err := net.Dial("unix", keeperSocket(s))
+	if err != nil {
+		return out, err
+	}
+	return op.Call(ctx, conn, in, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+		s.link.Reporter.Notice(string(frame.Payload))
+		return nil
+	}})
+}
+
+// pageAddress is where the review page is, or would be.
+func pageAddress(ctx context.Context, s *setting) relay.Address {
+	wanted := hostOf(s.config.Settings).Review
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if actual, err := callKeeper(ctx, s, keeperAddress, wanted); err == nil {
+		return actual
+	}
+	return wanted
+}
+
+// linkFromKeeper starts a keeper, unless one is there and fit to go on.
+func linkFromKeeper(ctx context.Context, s *setting, number int64) (string, error) {
+	self, err := control.Self()
+	if err = errors.Join(err, s.link.Paths.Create()); err != nil {
+		return "", err
+	}
+	turn := flock.New(keeperSocket(s) + ".lock")
+	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer func() { _ = turn.Close() }()
+	request := linkRequest{Slug: s.link.Slug, Number: number, Review: hostOf(s.config.Settings).Review, Built: self.Built}
+	link, err := callKeeper(ctx, s, keeperLink, request)
+	if _, refused := errors.AsType[*problem.Error](err); link != "" || refused || ctx.Err() != nil {
+		return link, err
+	}
+	if err := startKeeper(s); err != nil {
+		return "", problem.Wrap(err, "cannot serve the review page", "Check that you can write to "+s.link.Paths.State+".")
+	}
+	return callKeeper(ctx, s, keeperLink, request)
+}
+
+// startKeeper hands it a socket that already listens, so that there is nothing to wait for.
+func startKeeper(s *setting) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(keeperSocket(s))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: keeperSocket(s)})
+	if err != nil {
+		return err
+	}
+	listener.SetUnlinkOnClose(false)
+	defer func() { _ = listener.Close() }()
+	socket, err := listener.File()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = socket.Close() }()
+	cmd := exec.Command(program, "serve", "--pages") //nolint:gosec // this same program
+	cmd.Dir, cmd.ExtraFiles, cmd.Env = "/", []*os.File{socket}, append(os.Environ(), "FORGE_SERVER="+s.config.Server.String())
+	if os.Getenv("FORGE_HOME") != "" {
+		cmd.Env = append(cmd.Env, "FORGE_HOME="+s.link.Paths.State)
+	}
+	return cmd.Start()
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/protocol/wire"
+)
+
+// reach turns a setting towards FORGE_SERVER, if that is set. From then on, what names a machine (the engine, Go, certificates,
+// the proxy, Ollama) is the server's. It returns a notice for each setting of this machine that gave way.
+func (a *app) reach(ctx context.Context, s *setting) (overridden []string, err error) {
+	to := s.config.Server
+	if to == nil {
+		return nil, nil
+	}
+	if a.server == nil || a.server.To != *to {
+		a.server.Close()
+		if a.server, err = control.Reach(ctx, *to, version(), a.console); err != nil {
+			return nil, err
+		}
+	}
+	machine, err := control.Ask(ctx, a.server, control.Describe, wire.None{})
+	if err != nil {
+		return nil, err
+	}
+	// The review page is the one thing that stays here.
+	machine.Host.Review = pageAddress(ctx, s)
+	s.link.Server, s.link.Host, s.server, s.noEngine = a.server, machine.Host, machine, nil
+	if machine.NoEngine != nil {
+		s.noEngine = a.server.Blame(machine.NoEngine)
+	}
+	return s.config.Adopt(machine.Settings), nil
+}

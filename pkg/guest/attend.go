@@ -1,0 +1,69 @@
+//go:build linux
+
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"forge/pkg/internal/git"
+	"forge/pkg/internal/guest/deliver"
+	"forge/pkg/internal/protocol/guestapi"
+)
+
+// attend runs an agent on its task, then again on the messages that it has not had, and then delivers its work.
+func attend(encoded string, args []string) (int, error) {
+	var plan guestapi.Attendance
+	if err := json.Unmarshal([]byte(encoded), &plan); err != nil {
+		return 0, err
+	}
+	// The agent is in this process group, so it gets each signal too, and decides what that means.
+	interrupted, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer stop()
+	if plan.Delivery != nil {
+		if err := deliver.Enter(interrupted, git.Runner{}, *plan.Delivery); err != nil {
+			return 0, fmt.Errorf("forge: cannot go to the PR's branch: %w", err)
+		}
+	}
+	code, err := runAgent(args, os.Stdin)
+	for previous := ""; plan.FollowUp != nil && code == 0 && err == nil; {
+		// A message that does not get through stays with the supervisor, which tells the user.
+		text, _ := fetchMessages(interrupted, "?last")
+		if text == "" || text == previous {
+			break
+		}
+		previous = text
+		code, err = followUp(*plan.FollowUp, text)
+	}
+	if plan.Delivery == nil || code != 0 || err != nil {
+		return code, err
+	}
+	if err := deliver.Finish(interrupted, git.Runner{}, *plan.Delivery); err != nil {
+		return 0, fmt.Errorf("forge: cannot commit and push the agent's work: %w", err)
+	}
+	return 0, nil
+}
+
+func followUp(how guestapi.FollowUp, text string) (int, error) {
+	if how.OnStdin {
+		return runAgent(slices.Concat(how.Before, how.After), strings.NewReader(text))
+	}
+	return runAgent(slices.Concat(how.Before, []string{text}, how.After), nil)
+}
+
+func runAgent(args []string, stdin io.Reader) (int, error) {
+	agent := exec.Command("/bin/sh", append([]string{"-c", execArgs, "forge"}, args...)...) //nolint:gosec // running it is the job
+	agent.Stdin, agent.Stdout, agent.Stderr = stdin, os.Stdout, os.Stderr
+	if err := agent.Run(); agent.ProcessState == nil {
+		return 0, err
+	}
+	return exitCode(agent.ProcessState.Sys().(syscall.WaitStatus)), nil
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ServerSide is the part of a server's settings that a workstation's give way to, besides those that only its supervisor reads.
+type ServerSide struct {
+	OllamaURL   string `json:"ollamaUrl"`
+	GitHubToken string `json:"gitHubToken"`
+	// OCIRuntime holds unless the workstation names one.
+	OCIRuntime string  `json:"ociRuntime"`
+	Entries    []Entry `json:"entries"`
+}
+
+// isServers picks the settings that name something of the machine where sessions run.
+func isServers(entry Entry) bool {
+	return slices.ContainsFunc([]string{
+		"OLLAMA_", "FORGE_OLLAMA_", "FORGE_BASE_IMAGE", "FORGE_BUILD_NETWORK", "FORGE_FORGEJO_", "FORGE_RUNTIME", "FORGE_KUBE", "FORGE_GITHUB_TOKEN",
+	}, func(prefix string) bool { return strings.HasPrefix(entry.Key, prefix) })
+}
+
+// ServerSide returns what this machine decides when it is a server.
+func (l *Loaded) ServerSide() ServerSide {
+	side := ServerSide{OllamaURL: l.OllamaURL, GitHubToken: l.GitHubToken, OCIRuntime: l.OCIRuntime}
+	for _, entry := range l.Entries {
+		if isServers(entry) || (entry.Key == runtimeKey && entry.Value != "") {
+			side.Entries = append(side.Entries, entry)
+		}
+	}
+	return side
+}
+
+// Adopt takes a server's side. It returns a notice for each of forge's own keys that was set here to no effect.
+func (l *Loaded) Adopt(side ServerSide) (overridden []string) {
+	l.Entries = slices.DeleteFunc(l.Entries, func(here Entry) bool {
+		there := slices.IndexFunc(side.Entries, func(there Entry) bool { return there.Key == here.Key })
+		// Two tokens are shown alike.
+		differs := there < 0 || side.Entries[there].Value != here.Value || strings.HasSuffix(here.Key, "_TOKEN")
+		if isServers(here) && differs && here.Source != "default" && strings.HasPrefix(here.Key, "FORGE_") {
+			overridden = append(overridden, fmt.Sprintf("%s in %s is not sent to %s, which has its own settings", here.Key, here.Source, l.Server))
+		}
+		return isServers(here) || (here.Key == runtimeKey && here.Value == "" && there >= 0)
+	})
+	for _, entry := range side.Entries {
+		if entry.Key != runtimeKey || l.OCIRuntime == "" {
+			entry.Source += fmt.Sprintf(", on %s", l.Server)
+			l.Entries = append(l.Entries, entry)
+		}
+	}
+	l.OllamaURL, l.GitHubToken, l.OCIRuntime = side.OllamaURL, side.GitHubToken, cmp.Or(l.OCIRuntime, side.OCIRuntime)
+	return overridden
+}

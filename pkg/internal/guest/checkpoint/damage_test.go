@@ -1,0 +1,88 @@
+package checkpoint_test
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"forge/pkg/internal/guest/checkpoint"
+	"forge/pkg/internal/text/problem"
+	"forge/pkg/internal/workstation/workspace/repotest"
+)
+
+func TestFilesAreSavedWithoutAWorkingRepository(t *testing.T) {
+	for _, damage := range []string{`rm -rf .git`, `echo junk >.git/HEAD`, `echo junk >.git/index`, `echo '[' >.git/config`, `rm -rf .git/objects/pack`} {
+		t.Run(damage, func(t *testing.T) {
+			s := begin(repotest.New(t), `true`)
+			s.Sh(`git init -q ..; echo 1 >a.txt; git stash -q; echo 2 >b.txt; git commit -qam two`)
+			before := s.save()
+			s.Sh(damage + `; echo new >new.txt`)
+			saved := s.save()
+			if saved.Warning == "" || saved.Head != before.Head || saved.Branch != before.Branch || saved.Stashes != 1 || s.save() != saved {
+				t.Fatalf("saved %+v, then %+v and %+v", before, saved, s.last)
+			}
+			s.resume().Expect(`git status --porcelain; git log -1 --format=%s; git show stash:a.txt`, "?? new.txt", "two", "1")
+		})
+	}
+}
+
+func TestACheckoutThatIsLostBeforeOrAfterACheckpoint(t *testing.T) {
+	s := begin(repotest.New(t), `true`)
+	s.Sh(`rm -rf .git; echo new >new.txt`)
+	saved := s.save()
+	s.Forge.Expect(`git diff --name-only main saved^1; git rev-parse saved^1^`, "new.txt", s.Snapshot.Commit)
+	repotest.Check(t, os.RemoveAll(s.Path))
+	if gone := s.save(); gone.Commit != saved.Commit || !strings.Contains(gone.Warning, "deleted") {
+		t.Fatalf("saved %+v", gone)
+	}
+}
+
+func TestFilesThatComeAndGo(t *testing.T) {
+	s := begin(repotest.New(t), `true`)
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for i := 0; ; i++ {
+			select {
+			case <-stop:
+				return
+			default:
+				dir := filepath.Join(s.Path, "tmp"+strconv.Itoa(i%40))
+				_ = os.RemoveAll(filepath.Join(s.Path, "tmp"+strconv.Itoa((i+20)%40)))
+				_ = os.Mkdir(dir, 0o700)
+				_ = os.WriteFile(filepath.Join(dir, "f"), []byte(dir), 0o600)
+			}
+		}
+	}()
+	defer func() { close(stop); <-stopped }()
+	for i := range 8 {
+		s.Sh(`echo $1 >a.txt`, strconv.Itoa(i))
+		if saved := s.save(); saved.Warning != "" {
+			t.Fatal(saved.Warning)
+		}
+		s.Forge.Expect(`git show saved^1:a.txt`, strconv.Itoa(i))
+	}
+}
+
+func TestARefusedPushIsAnError(t *testing.T) {
+	s := begin(repotest.New(t), `true`)
+	s.Sh(`echo 1 >a.txt`)
+	saved, err := checkpoint.Save(t.Context(), s.request(), filepath.Join(s.Forge.Path, "missing"))
+	if err == nil || saved.Commit != "" || problem.From(err).Remedy == "" {
+		t.Fatalf("saved %+v, %v", saved, err)
+	}
+	s.Expect(`ls -A ..`, "work")
+}
+
+func TestAFileThatCannotBeReadDoesNotStopTheRest(t *testing.T) {
+	s := begin(repotest.New(t), `true`)
+	s.Sh(`echo 1 >a.txt; echo 2 >locked; chmod 0 locked`)
+	// Root can read it all the same.
+	readable := s.Sh(`cat locked 2>/dev/null || true`) != ""
+	if saved := s.save(); strings.Contains(saved.Warning, "locked") == readable {
+		t.Fatalf("saved %+v", saved)
+	}
+	s.Forge.Expect(`git show saved^1:a.txt`, "1")
+}

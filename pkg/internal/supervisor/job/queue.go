@@ -1,0 +1,201 @@
+// Package job does unattended work: it takes a target to a checked PR, and revises that on request.
+// It goes by what it finds in the forge, and never by what an agent says.
+package job
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"forge/pkg/internal/supervisor/record"
+	"forge/pkg/internal/supervisor/review"
+	"forge/pkg/internal/supervisor/session"
+	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/ui"
+)
+
+var errStopped = errors.New("stopped")
+
+// Services are what jobs run on.
+type Services struct {
+	Store    *store.Store
+	Sessions *session.Manager
+	Desk     *review.Desk
+	Book     *record.Book
+	Log      *slog.Logger
+	Orders   Folder
+	// Engine is the address of the engine that Ping asks.
+	Engine string
+	Ping   func(context.Context) error
+}
+
+// Queue runs the jobs of one engine. The store is the queue itself, so the next supervisor goes on where this one was.
+type Queue struct {
+	Services
+	open  context.Context
+	close context.CancelFunc
+	begin sync.Once
+	work  sync.WaitGroup
+	// decided has a value when a verdict has been given since the watched PRs were looked at.
+	decided chan struct{}
+
+	// mu is held to add a job or to change its state. While a job is in runs, only its run writes it.
+	mu   sync.Mutex
+	runs map[int64]*run
+	// arriving names the orders that have files and no job yet.
+	arriving map[string]bool
+}
+
+// NewQueue returns a queue that runs nothing until Start.
+func NewQueue(services Services) *Queue {
+	q := &Queue{Services: services, decided: make(chan struct{}, 1), runs: map[int64]*run{}, arriving: map[string]bool{}}
+	q.open, q.close = context.WithCancel(context.Background())
+	return q
+}
+
+// Start takes up the stored jobs, once. Their sessions must have been adopted.
+func (q *Queue) Start() {
+	q.begin.Do(func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.sweepOrders()
+		q.dispatch()
+		q.work.Go(q.watch)
+	})
+}
+
+// Close lets go of every job, for the next supervisor.
+func (q *Queue) Close() {
+	q.mu.Lock()
+	q.close()
+	q.mu.Unlock()
+	q.work.Wait()
+}
+
+// Busy reports whether a job here has not ended.
+func (q *Queue) Busy() bool { return len(q.active()) > 0 }
+
+func (q *Queue) active() []store.Job {
+	jobs, err := q.Store.ActiveJobs()
+	if err != nil {
+		q.Log.Error("cannot read the queue", "error", err)
+	}
+	return slices.DeleteFunc(jobs, func(job store.Job) bool { return job.Engine != q.Engine })
+}
+
+// dispatch starts what may run. It needs the lock.
+func (q *Queue) dispatch() {
+	if q.open.Err() != nil {
+		return
+	}
+	for _, job := range runnable(q.active(), func(id int64) bool { return q.runs[id] != nil }) {
+		r := &run{Queue: q, job: job, recovered: job.State == store.JobRunning, over: make(chan struct{})}
+		ctx, cancel := context.WithCancelCause(q.open)
+		r.cancel, r.job.State, q.runs[job.ID] = cancel, store.JobRunning, r
+		q.save(r.job)
+		q.work.Go(func() {
+			defer close(r.over)
+			defer cancel(nil)
+			r.carryOut(ctx)
+		})
+	}
+}
+
+// runnable returns the jobs to start: those that an earlier supervisor was running, then the oldest that have room.
+// Two jobs that share a session take turns.
+func runnable(active []store.Job, started func(id int64) bool) (chosen []store.Job) {
+	busy := map[string]bool{}
+	for _, job := range active {
+		if job.State != store.JobRunning {
+			continue
+		}
+		if busy[job.Name] = true; !started(job.ID) {
+			chosen = append(chosen, job)
+		}
+	}
+	for _, job := range active {
+		if job.State == store.JobQueued && !busy[job.Name] && len(busy) < job.Parallel {
+			busy[job.Name], chosen = true, append(chosen, job)
+		}
+	}
+	return chosen
+}
+
+func (q *Queue) save(job store.Job) {
+	if err := q.Store.UpdateJob(job); err != nil {
+		q.Log.Error("cannot record a job", "job", job.Name, "error", err)
+	}
+}
+
+func (q *Queue) note(job store.Job, reason string) {
+	q.Book.Add(store.Event{Session: job.Name, Actor: record.Forge, Kind: record.Job, Verdict: store.Allow, Target: job.Target, Reason: reason})
+}
+
+// end gives a job its last state. It needs the lock.
+func (q *Queue) end(job *store.Job, state store.JobState) {
+	if state == store.JobDone && job.Failed {
+		state = store.JobFailed
+	}
+	job.State, job.EndedAt, job.Prompt = state, time.Now(), ""
+	if unread, _ := q.Store.Messages(job.Name); len(unread) > 0 && job.Failed {
+		job.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
+	}
+	q.note(*job, Describe(*job))
+	q.Book.Flush()
+	q.save(*job)
+}
+
+// Stop ends the jobs that chosen picks, with their sessions, and returns them.
+func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped []store.Job, err error) {
+	q.mu.Lock()
+	stopped, err = q.Store.ActiveJobs()
+	stopped = slices.DeleteFunc(stopped, func(job store.Job) bool { return !chosen(job) })
+	var ending []*run
+	for i, job := range stopped {
+		if r := q.runs[job.ID]; r != nil {
+			r.cancel(errStopped)
+			ending = append(ending, r)
+		} else if job.State == store.JobWatching {
+			q.end(&stopped[i], store.JobDone)
+		} else {
+			q.end(&stopped[i], store.JobStopped)
+		}
+	}
+	q.sweepOrders()
+	q.mu.Unlock()
+	for _, r := range ending {
+		select {
+		case <-r.over:
+			stopped[slices.IndexFunc(stopped, func(job store.Job) bool { return job.ID == r.job.ID })] = r.job
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return stopped, err
+}
+
+// Send keeps a message for a session. One that has a job is sure to get another turn for it.
+func (q *Queue) Send(name, text string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	jobs := slices.DeleteFunc(q.active(), func(job store.Job) bool { return job.Name != name })
+	if q.inUsersHands(name) {
+		jobs = nil
+	}
+	if err := q.Sessions.Send(name, text, len(jobs) > 0); err != nil {
+		return err
+	}
+	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job store.Job) bool { return job.State != store.JobWatching }) {
+		q.wake(jobs[len(jobs)-1])
+	}
+	return nil
+}
+
+// inUsersHands reports whether a session runs, and not for a job.
+func (q *Queue) inUsersHands(name string) bool {
+	current, _ := q.Store.Session(name)
+	return current.State == store.Running && current.Turn == ""
+}

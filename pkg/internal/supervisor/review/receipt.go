@@ -1,0 +1,42 @@
+package review
+
+import (
+	"context"
+	"errors"
+
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/store"
+)
+
+// receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
+func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *store.Receipt) (*store.Receipt, error) {
+	name, err := repo.Opener(number)
+	if name == "" {
+		return stored, err
+	}
+	session, err := d.Store.Session(name)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := d.Book.Receipt(session)
+	return &receipt, err
+}
+
+// PostReceipts stores the receipts of items, and shows them on the pages of those that are PRs.
+func (d *Desk) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
+	var failures error
+	for _, number := range numbers {
+		receipt, err := d.receipt(repo, number, nil)
+		if receipt != nil && err == nil {
+			err = repo.ChangeReview(number, func(review *store.Review) { review.Receipt = receipt })
+			if item, itemErr := repo.AsOwner().Item(ctx, number); item.Kind == guestapi.PullRequest {
+				err = errors.Join(err, itemErr, repo.PostReceipt(ctx, number, receipt.Lines()))
+			}
+		}
+		failures = errors.Join(failures, err)
+	}
+	if failures != nil && ctx.Err() == nil {
+		d.Log.Warn("cannot post a receipt", "repository", repo.Slug, "error", failures)
+	}
+}

@@ -1,0 +1,219 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"forge/pkg/internal/gateway"
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/store"
+)
+
+const (
+	saveTimeout = 15 * time.Minute
+	// stopGrace is a little longer than the guest gives the agent after SIGTERM.
+	stopGrace = 3 * time.Second
+)
+
+var errVolumeGone = errors.New("its volume was removed from the engine, so only the last checkpoint remains")
+
+// podGone is errVolumeGone in a cluster's words.
+type podGone struct{}
+
+func (podGone) Error() string {
+	return "its pod was evicted or deleted, so only the last checkpoint remains. `forge resume` goes on from there"
+}
+func (podGone) Unwrap() error { return errVolumeGone }
+
+// finish saves the work, records how the session ended, and removes the sandbox. A volume with unsaved work stays.
+func (s *live) finish(state store.State, code *int) {
+	s.stop()
+	s.forgetKey()
+	ctx, cancel := context.WithTimeout(s.open, saveTimeout)
+	defer cancel()
+	limit := saveTimeout
+	if record := s.snapshot(); state == store.Stopped && record.State == store.Running && overdue(record) {
+		limit = firstPatience // The volume stays, and a second stop gets the whole time.
+	}
+	err := within(ctx, limit, func(ctx context.Context) error {
+		if state == store.Exited && s.save(ctx, guestapi.Save) == nil {
+			return nil
+		}
+		return s.rescue(ctx)
+	})
+	s.noteEnd(state, code)
+	if err := s.update(func(record *store.Session) {
+		record.State, record.ExitCode, record.EndedAt = state, code, cmp.Or(record.EndedAt, time.Now())
+		record.Workspace, record.SaveError = workspaceAfter(record.Workspace, err)
+	}); err != nil {
+		s.Log.Error("cannot record the end of a session", "session", s.name, "error", err)
+	}
+	s.announceEnd()
+	defer s.postReceipts(ctx)
+	if err == nil || errors.Is(err, errVolumeGone) {
+		err = s.discard(ctx)
+	}
+	if err != nil {
+		s.Log.Error("the session's volume is kept", "session", s.name, "error", bounded(err))
+		s.leftover = cmp.Or(s.sandboxes.Remove(context.WithoutCancel(ctx), containerName(s.name)), s.leftover)
+	}
+}
+
+func workspaceAfter(before store.Workspace, saveErr error) (store.Workspace, string) {
+	switch {
+	case saveErr == nil:
+		return store.Saved, ""
+	case errors.Is(saveErr, errVolumeGone) && before == store.Saved:
+		return store.Removed, ""
+	case errors.Is(saveErr, errVolumeGone):
+		return store.Removed, saveErr.Error()
+	case before == store.Saved:
+		return store.Saved, ""
+	}
+	return store.Unsaved, bounded(saveErr)
+}
+
+// bounded cuts an error that may hold a sandbox's own words.
+func bounded(err error) string { return fmt.Sprintf("%.500s", err) }
+
+func (s *live) discard(ctx context.Context) error {
+	if s.snapshot().Workspace == store.Saved {
+		if err := s.saveConversation(ctx); err != nil {
+			return err
+		}
+	}
+	s.disconnect()
+	return s.removeWorkspace(ctx)
+}
+
+// removeWorkspace writes the record first. A removal that is cut short leaves some of the files, which must not pass for the newest work.
+func (s *live) removeWorkspace(ctx context.Context) error {
+	if err := s.update(func(record *store.Session) { record.Workspace = store.Removed }); err != nil {
+		return err
+	}
+	return s.discardSandbox(ctx)
+}
+
+// rescue saves from a fresh container on the same volume, where no process of the agent's is left to interfere.
+func (s *live) rescue(ctx context.Context) error {
+	name := containerName(s.name)
+	s.disconnect()
+	if err := errors.Join(s.sandboxes.Stop(ctx, name, stopGrace), s.sandboxes.Remove(ctx, name)); err != nil {
+		return err
+	}
+	if exists, err := s.sandboxes.HasVolume(ctx, name); !exists && s.Cluster != nil {
+		return cmp.Or[error](err, podGone{})
+	} else if !exists {
+		return cmp.Or(err, errVolumeGone)
+	}
+	if err := s.runRescuer(ctx); err != nil {
+		return err
+	}
+	s.openDoor()
+	if s.snapshot().Workspace == store.Saved {
+		return nil // Only the conversation is owed. A crash since the save may have damaged the files.
+	}
+	err := s.save(ctx, guestapi.Save)
+	if err != nil && ctx.Err() == nil {
+		// The forge may have been dying during the first try.
+		time.Sleep(time.Second)
+		err = s.save(ctx, guestapi.Save)
+	}
+	return err
+}
+
+// retrySave rescues an ended session whose volume was kept.
+func (m *Manager) retrySave(ctx context.Context, name string) error {
+	s, err := m.holdEnded(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer s.release()
+	if record := s.snapshot(); m.keptElsewhere(record) && m.Answers(ctx, record.Engine) {
+		return errElsewhere(record)
+	} else if record.Workspace != store.Removed {
+		s.finish(record.State, record.ExitCode)
+	}
+	return nil
+}
+
+func (s *live) newRef(kind string) string {
+	return fmt.Sprintf("%s%s-%d", gateway.CheckpointPrefix(s.name), kind, time.Now().UnixNano())
+}
+
+// save has the guest push a checkpoint, and records it once the forge itself is seen to hold it.
+func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guestapi.Saved]) error {
+	if err := s.lockSaving(ctx); err != nil {
+		return err
+	}
+	defer s.saving.Unlock()
+	repo, err := s.repository(ctx)
+	if err != nil {
+		return err
+	}
+	refs, err := repo.AsOwner().RefsUnder(ctx, gitwire.BranchPrefix)
+	if err != nil {
+		return err
+	}
+	record := s.snapshot()
+	request := guestapi.SaveRequest{Dir: record.Dir, Ref: s.newRef("work"), InForge: append([]string{record.Commit}, refs.IDs()...), Extras: record.Extras, Previous: record.Checkpoint}
+	saved, err := call(ctx, s, op, request, wire.Exchange{})
+	if err != nil {
+		return err
+	}
+	if saved.Head != "" && !gitwire.IsID(saved.Head) {
+		return errors.New("the sandbox's account of its work makes no sense")
+	}
+	if !gitwire.ValidRef(gitwire.BranchPrefix + saved.Branch) {
+		saved.Branch = ""
+	}
+	saved.Digest, saved.Warning = fmt.Sprintf("%.200s", saved.Digest), fmt.Sprintf("%.500s", saved.Warning)
+	if saved.Commit != "" && saved.Commit != record.Checkpoint.Commit {
+		if err := verify(ctx, repo, request.Ref, saved.Commit); err != nil {
+			return err
+		}
+	}
+	pushed, err := pushedBranches(repo, s.name, refs)
+	if err == nil && (saved != record.Checkpoint || !slices.Equal(pushed, record.Pushed) || record.SaveError != saved.Warning) {
+		err = s.update(func(record *store.Session) {
+			record.Checkpoint, record.Pushed, record.SaveError = saved, pushed, saved.Warning
+		})
+	}
+	if err == nil && saved.Warning != "" {
+		return errors.New(saved.Warning)
+	}
+	return err
+}
+
+func (s *live) noteFailure(failure error) {
+	if text := bounded(failure); text != s.snapshot().SaveError {
+		s.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
+		_ = s.update(func(record *store.Session) { record.SaveError = text })
+	}
+}
+
+func verify(ctx context.Context, repo *gitea.Repository, ref, commit string) error {
+	refs, err := repo.AsOwner().RefsUnder(ctx, ref)
+	if err == nil && (commit == gitwire.ZeroID || refs.ID(ref) != commit) {
+		err = errors.New("the checkpoint did not arrive in the forge")
+	}
+	return err
+}
+
+func pushedBranches(repo *gitea.Repository, session string, refs gitwire.Advertisement) ([]string, error) {
+	claimed, err := repo.Branches(session)
+	var pushed []string
+	for _, branch := range claimed {
+		if refs.ID(gitwire.BranchPrefix+branch.Name) != gitwire.ZeroID {
+			pushed = append(pushed, branch.Name)
+		}
+	}
+	return pushed, err
+}

@@ -1,0 +1,75 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"forge/pkg/internal/git/gitwire"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/supervisor/store"
+)
+
+// Work makes a session's checkpoint current, and returns the commit that holds its work.
+func (m *Manager) Work(ctx context.Context, caller Caller, name string) (work control.SessionWork, err error) {
+	caller.Progress("saving the work")
+	record, err := m.current(name)
+	switch s := m.lookup(name); {
+	case err != nil || overdue(record):
+	case s != nil:
+		err = s.awaitCheckpoint(ctx, caller)
+	case m.keptElsewhere(record):
+		caller.Notice("this is the last checkpoint, because the workspace is on " + record.Engine)
+	default:
+		err = m.retrySave(ctx, name)
+	}
+	if err != nil {
+		return work, err
+	}
+	if work.Session, err = m.current(name); err != nil {
+		return work, err
+	}
+	repo, err := m.repositoryOf(ctx, work.Session)
+	if err != nil {
+		return work, err
+	}
+	work.Tip = cmp.Or(work.Session.Checkpoint.Commit, work.Session.Checkpoint.Head, work.Session.Commit)
+	refs, err := repo.AsOwner().Refs(ctx)
+	if err != nil {
+		return work, err
+	}
+	pushed, err := pushedBranches(repo, name, refs)
+	if err != nil {
+		return work, err
+	}
+	for _, branch := range pushed {
+		work.Pushed = append(work.Pushed, gitwire.Ref{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
+	}
+	work.StandIns, err = repo.StandIns()
+	return work, err
+}
+
+// awaitCheckpoint saves a running session. One that is being resumed has only a part of its work, and one that
+// is ending is being saved already, so it waits for those.
+func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
+	for s.working.Err() == nil && ctx.Err() == nil {
+		err := errNoTunnel
+		if s.snapshot().State == store.Running {
+			err = s.checkpoint(ctx, askedPatience)
+		}
+		if err == nil {
+			return nil
+		}
+		// The agent's exit may be what cut the checkpoint short.
+		if pause(s.working, reconnectDelay) && !errors.Is(err, errNoTunnel) {
+			caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))
+			return ctx.Err()
+		}
+	}
+	select {
+	case <-s.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

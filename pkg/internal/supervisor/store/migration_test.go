@@ -1,0 +1,52 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// openOld opens a state that an earlier forge has made with these statements.
+func openOld(t *testing.T, statements string) *Store {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "state.db")
+	old, err := sql.Open("sqlite", path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = old.Exec(statements)
+	if err = errors.Join(err, old.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return openStore(t, path)
+}
+
+func TestStateOfFormatOneOpensWhole(t *testing.T) {
+	s := openOld(t, migrations()[0]+`PRAGMA user_version = 1;
+		INSERT INTO repositories VALUES (1, 'app', 5, 'token');
+		INSERT INTO sessions VALUES ('ann', 'removed', '{"name": "ann", "state": "exited", "exitCode": 7, "checkpoint": {"commit": "abc"}}');
+		INSERT INTO reviews VALUES (1, 3, '{"verdict": {"decision": "approve", "on": {"head": "abc"}}}')`)
+	if session, err := s.Session("ann"); err != nil || *session.ExitCode != 7 || session.Checkpoint.Commit != "abc" {
+		t.Errorf("the session is %+v, %v", session, err)
+	}
+	repo, _ := s.FindRepository("app", time.Unix(5, 0))
+	if reviews, err := repo.Reviews(); err != nil || reviews[3].Verdict.On.Head != "abc" {
+		t.Errorf("the reviews are %+v, %v", reviews, err)
+	}
+	if err := errors.Join(s.AddJob(&Job{Name: "ann", State: JobQueued}), s.AddJob(&Job{State: JobDone}), s.AddMessage("ann", "Hello")); err != nil {
+		t.Fatal(err)
+	}
+	if jobs, err := s.ActiveJobs(); err != nil || len(jobs) != 1 || jobs[0].ID != 1 {
+		t.Errorf("the active jobs are %+v, %v", jobs, err)
+	}
+}
+
+func TestJobsOfFormatTwoAreFound(t *testing.T) {
+	s := openOld(t, migrations()[0]+migrations()[1]+`PRAGMA user_version = 2;
+		INSERT INTO jobs VALUES (4, 0, '{"id": 4, "name": "issue-7", "order": "a", "slug": "app", "issue": 7}')`)
+	if jobs, err := s.JobsOnIssue("app", 7, ""); err != nil || len(jobs) != 1 || jobs[0].Name != "issue-7" {
+		t.Errorf("the issue's jobs are %+v, %v", jobs, err)
+	}
+}

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"database/sql"
+	"strings"
+	"time"
+)
+
+// Repository is one repository in one forge. A forge whose volume was lost numbers its PRs from 1 again,
+// so what is recorded about them belongs to the time of creation as well as the name.
+type Repository struct {
+	store      *Store
+	ID         int64
+	Slug       string
+	AgentToken string
+}
+
+// Branch says whose a branch of the forge is.
+type Branch struct {
+	Name string
+	// Session created the branch. It is empty for a branch of the user's.
+	Session string
+	// Local is the user's own name for their branch. It is empty for a detached HEAD.
+	Local string
+}
+
+// FindRepository returns the record, whose ID is 0 if there is none.
+func (s *Store) FindRepository(slug string, created time.Time) (Repository, error) {
+	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE slug = ? AND created = ?", slug, created.Unix()))
+}
+
+// RepositoryByID returns the record, whose ID is 0 if there is none.
+func (s *Store) RepositoryByID(id int64) (Repository, error) {
+	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE id = ?", id))
+}
+
+// AddRepository records a repository that is fully set up.
+func (s *Store) AddRepository(slug string, created time.Time, agentToken string) (Repository, error) {
+	return s.repository(s.db.QueryRow("INSERT INTO repositories (slug, created, agent_token) VALUES (?, ?, ?) RETURNING id, slug, agent_token",
+		slug, created.Unix(), agentToken))
+}
+
+func (s *Store) repository(row *sql.Row) (Repository, error) {
+	r := Repository{store: s}
+	err := row.Scan(&r.ID, &r.Slug, &r.AgentToken)
+	return r, ignoreNoRows(err)
+}
+
+// Branch returns the record of a branch, whose Name is empty if nobody has claimed it.
+func (r Repository) Branch(name string) (Branch, error) {
+	var b Branch
+	row := r.store.db.QueryRow("SELECT name, session, local FROM branches WHERE repository = ? AND name = ?", r.ID, name)
+	err := row.Scan(&b.Name, &b.Session, &b.Local)
+	return b, ignoreNoRows(err)
+}
+
+// Branches returns the branches of a session, or with an empty name the user's.
+func (r Repository) Branches(session string) ([]Branch, error) {
+	rows, err := r.store.db.Query("SELECT name, session, local FROM branches WHERE repository = ? AND session = ? ORDER BY name", r.ID, session)
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(b *Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
+}
+
+// ClaimBranch records whose a branch is, and reports false if it is someone else's. Git cannot hold
+// both a and a/b, so a claim also covers the names above and below it.
+func (r Repository) ClaimBranch(b Branch) (claimed bool, err error) {
+	if existing, err := r.Branch(b.Name); err != nil || existing.Name != "" {
+		return existing == b, err
+	}
+	// Every session adds a branch, so each question uses the index. '0' is the character after '/'.
+	err = r.store.transact(func(tx *sql.Tx) error {
+		var taken bool
+		err := tx.QueryRow("SELECT EXISTS (SELECT 1 FROM branches WHERE repository = ? AND name > ? AND name < ?)", r.ID, b.Name+"/", b.Name+"0").Scan(&taken)
+		for end := len(b.Name); end > 0 && !taken && err == nil; end = strings.LastIndexByte(b.Name[:end], '/') {
+			err = tx.QueryRow("SELECT EXISTS (SELECT 1 FROM branches WHERE repository = ? AND name = ?)", r.ID, b.Name[:end]).Scan(&taken)
+		}
+		if claimed = !taken && err == nil; claimed {
+			_, err = tx.Exec("INSERT INTO branches VALUES (?, ?, ?, ?)", r.ID, b.Name, b.Session, b.Local)
+		}
+		return err
+	})
+	return claimed && err == nil, err
+}
+
+// AddItem records that a session opened a PR or an issue.
+func (r Repository) AddItem(number int64, session string) error {
+	_, err := r.store.db.Exec("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", r.ID, number, session)
+	return err
+}
+
+// Items returns the numbers of the PRs and issues that a session opened.
+func (r Repository) Items(session string) ([]int64, error) {
+	rows, err := r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session)
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(number *int64) error { return rows.Scan(number) })
+}
+
+// Opener returns the name of the session that opened an item, or "" if there is none.
+func (r Repository) Opener(number int64) (string, error) {
+	var session string
+	err := r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
+	return session, ignoreNoRows(err)
+}
+
+// AddStandIn records that a root commit of the forge stands in for one of the user's, or for none.
+func (r Repository) AddStandIn(id, original string) error {
+	_, err := r.store.db.Exec("INSERT OR REPLACE INTO stand_ins VALUES (?, ?, ?)", r.ID, id, original)
+	return err
+}
+
+// StandIns returns what AddStandIn recorded.
+func (r Repository) StandIns() (map[string]string, error) {
+	rows, err := r.store.db.Query("SELECT id, original FROM stand_ins WHERE repository = ?", r.ID)
+	if err != nil {
+		return nil, err
+	}
+	standIns := map[string]string{}
+	_, err = collect(rows, func(original *string) error {
+		var id string
+		err := rows.Scan(&id, original)
+		standIns[id] = *original
+		return err
+	})
+	return standIns, err
+}
+
+// Slugs returns the name of every repository of the user's that has been in the forge.
+func (s *Store) Slugs() ([]string, error) {
+	return texts(s.db.Query("SELECT slug FROM repositories EXCEPT SELECT slug FROM annexes UNION SELECT parent FROM annexes"))
+}
+
+// AddAnnex records that slug holds one state of the repository parent, without its history.
+func (s *Store) AddAnnex(parent, slug string) error {
+	_, err := s.db.Exec("INSERT OR IGNORE INTO annexes SELECT ?1, count(*) + 1, ?2 FROM annexes WHERE parent = ?1", parent, slug)
+	return err
+}
+
+// Family returns parent, then its annexes in the order that they were made.
+func (s *Store) Family(parent string) ([]string, error) {
+	annexes, err := texts(s.db.Query("SELECT slug FROM annexes WHERE parent = ? ORDER BY ordinal", parent))
+	return append([]string{parent}, annexes...), err
+}
+
+func texts(rows *sql.Rows, err error) ([]string, error) {
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(text *string) error { return rows.Scan(text) })
+}

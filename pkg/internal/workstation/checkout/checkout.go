@@ -1,0 +1,121 @@
+// Package checkout brings an agent's work into new branches of the user's repository, and changes nothing else there.
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"forge/pkg/internal/git/inspect"
+	"forge/pkg/internal/protocol/control"
+	"forge/pkg/internal/text/ui"
+	"forge/pkg/internal/workstation/proposal"
+	"forge/pkg/internal/workstation/workspace"
+)
+
+// Run is one checkout command.
+type Run struct {
+	Console *ui.Console
+	Link    control.Link
+	Repo    *workspace.Repository
+	// Branch is the user's name for the new branch. With none, a free one is chosen.
+	Branch string
+}
+
+// delivery is the work that a checkout brings.
+type delivery struct {
+	// branches has the main one first.
+	branches []branch
+	standIns map[string]string
+	warnings []inspect.Warning
+}
+
+type branch struct {
+	name, commit string
+	stash        bool
+}
+
+// Pull brings a PR's head.
+func (r Run) Pull(ctx context.Context, id int64) error {
+	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.deliverPull(ctx, scratch, id) })
+}
+
+// Session brings all of a session's work: its checkout, its stashes and its other branches.
+func (r Run) Session(ctx context.Context, name string) error {
+	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.deliverSession(ctx, scratch, name) })
+}
+
+func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delivery, error)) error {
+	scratch, err := r.Repo.Scratch(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Close() }()
+	work, err := deliver(scratch)
+	if err != nil {
+		return err
+	}
+	r.dropLostStandIns(ctx, scratch, work.standIns)
+	sheet := &proposal.Sheet{}
+	sheet.Warnings(work.warnings)
+	r.Console.Say(sheet.String())
+	main, err := adopt(ctx, scratch, work, branch{name: cmp.Or(r.Branch, work.branches[0].name), commit: work.branches[0].commit}, r.Branch != "")
+	if err != nil {
+		return err
+	}
+	for _, other := range work.branches[1:] {
+		made, err := adopt(ctx, scratch, work, branch{name: main + "-" + other.name, commit: other.commit}, false)
+		if err != nil {
+			return err
+		}
+		if other.stash {
+			r.Console.Notice("a stash of the session's is on " + made + ", and `git stash apply " + made + "` brings it back")
+		} else {
+			r.Console.Notice("more of the session's work is on " + made)
+		}
+		r.warnOfOverwrites(ctx, made)
+	}
+	r.Console.Notice("the work is on a new branch. Nothing else has changed, and `git switch " + main + "` goes there")
+	r.warnOfOverwrites(ctx, main)
+	return r.Console.Print(main + "\n")
+}
+
+// dropLostStandIns leaves work on its stand-in when the real commit is gone. That is better than no work.
+func (r Run) dropLostStandIns(ctx context.Context, scratch *workspace.Scratch, standIns map[string]string) {
+	for standIn, original := range standIns {
+		if original != "" && scratch.Has(ctx, standIn) && !scratch.Has(ctx, original) {
+			delete(standIns, standIn)
+			r.Console.Notice(fmt.Sprintf("this repository no longer has your commit %.10s, so the work stands on a copy of its files, %.10s, "+
+				"and shares no history with your branches. `git cherry-pick` moves it over", original, standIn))
+		}
+	}
+}
+
+func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
+	const maxNamed = 20
+	paths, err := r.Repo.Endangered(ctx, branch)
+	if err != nil {
+		r.Console.Notice("cannot tell whether " + branch + " would overwrite an ignored file of yours: " + err.Error())
+	}
+	if len(paths) == 0 {
+		return
+	}
+	// Those nearest the top come first, so that a large folder cannot hide an .env.
+	slices.SortStableFunc(paths, func(x, y string) int { return strings.Count(x, "/") - strings.Count(y, "/") })
+	named := strings.Trim(fmt.Sprintf("%q", paths[:min(len(paths), maxNamed)]), "[]")
+	if len(paths) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
+	}
+	r.Console.Notice("warning: " + branch + " adds what you have here, untracked or ignored: " + named +
+		"\nMove yours away first: git overwrites an ignored file without asking.")
+}
+
+func adopt(ctx context.Context, scratch *workspace.Scratch, work delivery, wanted branch, exact bool) (string, error) {
+	commit, err := scratch.Replay(ctx, wanted.commit, work.standIns)
+	if err != nil {
+		return "", err
+	}
+	return scratch.Adopt(ctx, commit, wanted.name, exact)
+}
