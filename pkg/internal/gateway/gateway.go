@@ -21,6 +21,7 @@ import (
 	"forge/pkg/internal/supervisor/gitea"
 	"forge/pkg/internal/supervisor/record"
 	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 )
 
 const (
@@ -97,7 +98,7 @@ func (g *Gateway) CloseModel() { g.closeModel() }
 // Serve answers a tunnel's streams until it ends.
 func (g *Gateway) Serve(streams net.Listener) {
 	server := &http.Server{
-		Handler:           g.routes(),
+		Handler:           problem.GuardHTTP(g.routes()),
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,

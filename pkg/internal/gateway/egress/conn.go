@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"forge/pkg/internal/protocol/tunnel"
+	"forge/pkg/internal/text/problem"
 )
 
 // bufferedConn is a connection of which some bytes have been read ahead.
@@ -74,11 +75,12 @@ func serveConn(conn net.Conn, handler http.Handler) {
 	listener := &singleListener{conn: make(chan net.Conn, 1), address: conn.LocalAddr()}
 	listener.conn <- conn
 	var handling sync.WaitGroup
+	guarded := problem.GuardHTTP(handler)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			handling.Add(1)
 			defer handling.Done()
-			handler.ServeHTTP(w, r)
+			guarded.ServeHTTP(w, r)
 		}),
 		ReadHeaderTimeout: time.Minute, IdleTimeout: 15 * time.Second, MaxHeaderBytes: 32 << 10, ErrorLog: log.New(io.Discard, "", 0),
 		ConnState: func(_ net.Conn, state http.ConnState) {

@@ -44,7 +44,8 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 	if exchange.Feed != nil {
 		go func() {
 			// A broken connection is reported by the loop below, after any result that is on its way.
-			if err := exchange.Feed(connCtx, conn); err != nil && !IsBroken(err) && connCtx.Err() == nil {
+			err := problem.Guard(func() error { return exchange.Feed(connCtx, conn) })
+			if err != nil && !IsBroken(err) && connCtx.Err() == nil {
 				fail(err)
 			}
 		}()
@@ -95,7 +96,8 @@ func (op Op[In, Out]) Handle(mux Mux, handler func(context.Context, *Conn, In) (
 func (mux Mux) Serve(ctx context.Context, stream io.ReadWriteCloser) {
 	conn, ctx, cancel := open(ctx, stream)
 	defer cancel()
-	if err := mux.dispatch(ctx, conn); err != nil && ctx.Err() == nil {
+	err := problem.Guard(func() error { return mux.dispatch(ctx, conn) })
+	if err != nil && ctx.Err() == nil {
 		_ = SendValue(conn, failure, problem.From(err))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/internal/supervisor/review"
 	"forge/pkg/internal/supervisor/session"
 	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 )
 
 // finished is the step after the last. It is never stored.
@@ -31,7 +32,7 @@ func (r *run) carryOut(ctx context.Context) {
 	r.order, err = r.Orders.read(r.job.Order)
 	for again := true; again; {
 		if err == nil {
-			err = r.steps(ctx)
+			err = problem.Guard(func() error { return r.steps(ctx) })
 		}
 		switch cause := context.Cause(ctx); {
 		case errors.Is(cause, errStopped):
