@@ -10,6 +10,8 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,6 +62,8 @@ type Session struct {
 	Egress *egress.Session
 	Budget *budget.Meter
 	Record func(store.Event)
+	// Ready fails while what the session does cannot be recorded or counted. Only checkpoints pass then.
+	Ready func() error
 }
 
 // Gateway serves one session.
@@ -87,7 +91,7 @@ func New(session Session) *Gateway {
 	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1)}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	if session.Egress != nil {
-		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list})
+		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list, Closed: g.closed})
 	}
 	return g
 }
@@ -128,10 +132,29 @@ func (g *Gateway) routes() http.Handler {
 		})
 	}
 	mux.HandleFunc("/", g.refuseRoute)
+	own := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch refused := g.closed(); {
+		case refused == nil, strings.HasPrefix(r.URL.Path, guestapi.CheckpointsPath+"/"):
+			mux.ServeHTTP(w, r)
+		case slices.Contains(g.session.Model.routes(), r.URL.Path):
+			writeRefusal(w, r.URL.Path, refused)
+		default:
+			http.Error(w, refused.Error(), refused.Status)
+		}
+	})
 	if g.Egress != nil {
-		return g.Egress.Handler(mux)
+		return g.Egress.Handler(own)
 	}
-	return mux
+	return own
+}
+
+// closed returns the answer to every request while Ready fails, and otherwise nil.
+func (g *Gateway) closed() *refusal.Refusal {
+	if err := g.session.Ready(); err != nil {
+		const remedy = "Try again later. If the disk that has forge's state is full, the user must make room."
+		return refusal.New("audit", err.Error(), remedy).WithStatus(http.StatusServiceUnavailable)
+	}
+	return nil
 }
 
 // forgeRoute records a refusal as of a kind. A handler that changes something records that itself.

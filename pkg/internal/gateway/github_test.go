@@ -48,7 +48,8 @@ func openHubDoor(t *testing.T, token string, items ...fakegithub.Item) *hubDoor 
 	t.Cleanup(api.Close)
 	door := &hubDoor{hub: hub}
 	door.handler = New(Session{
-		Name: "ann", Record: func(event store.Event) { door.events = append(door.events, event) },
+		Ready: func() error { return nil },
+		Name:  "ann", Record: func(event store.Event) { door.events = append(door.events, event) },
 		GitHub: GitHub{API: api.URL, Repo: ownRepo, Token: token, Transport: api.Client().Transport},
 	}).routes()
 	return door

@@ -35,7 +35,8 @@ func openDoor(t *testing.T, change func(*Session), upstream http.HandlerFunc) *m
 	}))
 	t.Cleanup(behind.Close)
 	session := Session{
-		Name: "ann", Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(event store.Event) { door.events <- event },
+		Name: "ann", Ready: func() error { return nil },
+		Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(event store.Event) { door.events <- event },
 		Model: Model{URL: behind.URL, Transport: ollama.Transport(), Rules: dialect.Rules{Allows: func(name string) bool { return name == "coder" }, Window: 8192}},
 	}
 	change(&session)

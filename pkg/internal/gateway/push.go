@@ -57,6 +57,8 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 	}
 	if len(checkpoints) == len(push.Updates) {
 		kind, pack.kind = record.Checkpoint, budget.CheckpointBytes
+	} else if refused := g.closed(); refused != nil {
+		return refused
 	} else if err := g.session.Budget.Spend(budget.Pushed, int64(len(push.Encode()))); err != nil {
 		return err
 	}

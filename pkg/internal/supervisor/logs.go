@@ -7,19 +7,24 @@ import (
 
 	"forge/pkg/internal/protocol/control"
 	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/session"
 	"forge/pkg/internal/supervisor/store"
 )
 
 // logs needs no engine: the record outlives every container.
 func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.Request[control.Reading]) (none wire.None, err error) {
 	found, err := s.choose(request.Slug, request.Args.Session)
+	warned := false
 	for position := int64(0); err == nil; {
 		// Read before the events, so that those of its end are not missed.
 		var active bool
 		if active, err = s.isActive(found.Name); err != nil {
 			break
 		}
-		s.book.Flush()
+		if failure := s.book.Flush(); failure != nil && !warned {
+			session.Caller{Conn: conn}.Notice("the newest events are missing: " + failure.Error())
+			warned = true
+		}
 		var events []store.Event
 		events, position, err = s.store.Events(found.Name, position)
 		for _, event := range events {

@@ -124,7 +124,7 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropRuntime()
-	s.book.Flush()
+	s.book.Close()
 	return nil
 }
 

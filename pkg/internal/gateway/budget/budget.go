@@ -100,3 +100,12 @@ func (m *Meter) Check(kind Kind, total int64) error {
 	}
 	return nil
 }
+
+// Restore counts what was used before the meter was made.
+func (m *Meter) Restore(used Amounts) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for kind, amount := range used {
+		m.used[kind] += amount
+	}
+}

@@ -47,6 +47,8 @@ type Session struct {
 // Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.
 type Recorder struct {
 	Every, Sample func(store.Event)
+	// Closed returns a refusal while events cannot be stored.
+	Closed func() *refusal.Refusal
 }
 
 // Door serves one session.
@@ -149,6 +151,9 @@ func (d *Door) registryMap() *registry.Map {
 
 // note records something that was allowed, the first time that it is.
 func (d *Door) note(kind, target, reason string) error {
+	if refused := d.record.Closed(); refused != nil && kind != record.Package {
+		return refused
+	}
 	key := sha256.Sum256([]byte(kind + " " + target))
 	d.mu.Lock()
 	known, full := d.recorded[key], len(d.recorded) >= maxDistinct

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"forge/pkg/internal/gateway/grant"
+	"forge/pkg/internal/gateway/refusal"
 	"forge/pkg/internal/gateway/registry"
 	"forge/pkg/internal/supervisor/keyring"
 	"forge/pkg/internal/supervisor/store"
@@ -75,7 +76,7 @@ func newWorld(t *testing.T, grants string, setUp ...func(*world, *Session)) *wor
 	}
 	add := func(event store.Event) { w.locked(func() { w.events = append(w.events, event) }) }
 	open, stop := context.WithCancel(t.Context())
-	w.Door, w.stop = New(open, session, Recorder{Every: add, Sample: add}), stop
+	w.Door, w.stop = New(open, session, Recorder{Every: add, Sample: add, Closed: func() *refusal.Refusal { return nil }}), stop
 	w.resolver, w.isPublic = &net.Resolver{PreferGo: true, Dial: w.dialDNS}, func(address netip.Addr) bool { return address.Unmap().String() == public }
 	front := httptest.NewServer(w.Handler(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(reply, "the gateway") })))
 	t.Cleanup(front.Close)

@@ -144,7 +144,7 @@ func (q *Queue) end(job *store.Job, state store.JobState) {
 		job.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
 	}
 	q.note(*job, Describe(*job))
-	q.Book.Flush()
+	_ = q.Book.Flush()
 	q.save(*job)
 }
 

@@ -2,8 +2,10 @@
 package record
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"forge/pkg/internal/git/inspect"
@@ -52,61 +54,102 @@ const (
 
 const (
 	// maxText bounds each text of an entry. Up to maxMasked is read first, so that a secret is masked before it is cut.
-	maxText   = 400
-	maxMasked = 1200
-	maxBatch  = 256
+	maxText    = 400
+	maxMasked  = 1200
+	maxBatch   = 256
+	retryDelay = 5 * time.Second
 )
 
-// Book writes events in the background, so that no request waits for the disk.
+// Book writes events in the background, so that no request waits for the disk. Events that cannot be written are kept, and tried again.
 type Book struct {
 	store *store.Store
 	log   *slog.Logger
-	queue chan entry
+	// writing keeps batches in order.
+	writing sync.Mutex
+
+	mu      sync.Mutex
+	pending []store.Event
+	// failure is why the last write failed.
+	failure error
+	closed  bool
 }
 
-// entry is an event, or a request to be told once all before it are written.
-type entry struct {
-	event   store.Event
-	written chan struct{}
-}
+// Open returns a book on the state. It must be closed before the state is.
+func Open(state *store.Store, log *slog.Logger) *Book { return &Book{store: state, log: log} }
 
-// Open returns a book on the state. It is flushed before the state is closed.
-func Open(state *store.Store, log *slog.Logger) *Book {
-	b := &Book{store: state, log: log, queue: make(chan entry, maxBatch)}
-	go b.write()
-	return b
+// Close writes what it can, and tries no more.
+func (b *Book) Close() {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	_ = b.Flush()
 }
 
 // Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
 func (b *Book) Add(event store.Event) {
 	event = masked(event)
 	event.Time = time.Now()
-	b.queue <- entry{event: event}
-}
-
-// Flush returns once every event added so far is stored.
-func (b *Book) Flush() {
-	written := make(chan struct{})
-	b.queue <- entry{written: written}
-	<-written
-}
-
-func (b *Book) write() {
-	var batch []store.Event
-	for next := range b.queue {
-		if next.written == nil {
-			batch = append(batch, next.event)
-		}
-		if len(batch) > 0 && (next.written != nil || len(b.queue) == 0 || len(batch) == maxBatch) {
-			if err := b.store.AddEvents(batch); err != nil {
-				b.log.Error("cannot write to the record", "events", len(batch), "error", err)
-			}
-			batch = nil
-		}
-		if next.written != nil {
-			close(next.written)
-		}
+	b.mu.Lock()
+	b.pending = append(b.pending, event)
+	count, failing := len(b.pending), b.failure != nil
+	b.mu.Unlock()
+	switch {
+	case failing:
+	case count == 1:
+		go func() { _ = b.Flush() }()
+	case count >= maxBatch:
+		_ = b.Flush() // A caller that outruns the disk waits for it.
 	}
+}
+
+// Flush stores every event added so far.
+func (b *Book) Flush() error {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	b.mu.Lock()
+	batch := b.pending
+	b.pending = nil
+	b.mu.Unlock()
+	if len(batch) == 0 {
+		return nil
+	}
+	err := b.store.AddEvents(batch)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err != nil {
+		err = fmt.Errorf("cannot write to the audit log: %w", err)
+		b.pending = append(batch, b.pending...)
+	}
+	if err != nil && b.failure == nil {
+		b.log.Error("the doors are closed", "error", err)
+		go b.retry()
+	}
+	b.failure = err
+	if err == nil && len(b.pending) > 0 {
+		go func() { _ = b.Flush() }() // Add started no write while the last one had failed.
+	}
+	return err
+}
+
+func (b *Book) retry() {
+	for again := true; again; {
+		time.Sleep(retryDelay)
+		b.mu.Lock()
+		closed := b.closed
+		b.mu.Unlock()
+		again = !closed && b.Flush() != nil
+	}
+}
+
+// Ready fails for as long as events cannot be stored.
+func (b *Book) Ready() error {
+	b.mu.Lock()
+	failing := b.failure != nil
+	b.mu.Unlock()
+	if !failing {
+		return nil
+	}
+	return b.Flush()
 }
 
 func masked(event store.Event) store.Event {

@@ -33,7 +33,9 @@ func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
 		book.Add(store.Event{Session: "s", Actor: Agent, Kind: Model, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
 	}
 	book.Add(store.Event{Session: "s", Actor: Agent, Kind: Push, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
-	book.Flush()
+	if err := book.Flush(); err != nil {
+		t.Fatal(err)
+	}
 	events, _, err := state.Events("s", 0)
 	if err != nil || len(events) != 7 {
 		t.Fatalf("%d events, %v", len(events), err)

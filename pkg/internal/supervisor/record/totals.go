@@ -17,7 +17,9 @@ const (
 
 // Used returns what a session has spent of its budget since a time.
 func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
-	b.Flush()
+	if err := b.Flush(); err != nil {
+		return nil, err
+	}
 	tallies, err := b.store.Tallies(session, since)
 	used := budget.Amounts{}
 	for _, t := range tallies {
@@ -38,7 +40,9 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 
 // Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.
 func (b *Book) Receipt(session store.Session) (store.Receipt, error) {
-	b.Flush()
+	if err := b.Flush(); err != nil {
+		return store.Receipt{}, err
+	}
 	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
 	receipt := store.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
 	if err == nil {

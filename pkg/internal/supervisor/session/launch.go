@@ -68,7 +68,7 @@ func (s *live) forget() {
 	defer s.release()
 	s.disconnect()
 	s.forgetKey()
-	s.Book.Flush()
+	_ = s.Book.Flush()
 	if s.discardSandbox(context.Background()) == nil {
 		s.leftover = s.Store.ForgetSession(s.name)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -60,7 +61,7 @@ func (s *live) noteEnd(state store.State, code *int) {
 		actor = record.User
 	}
 	s.note(actor, record.Session, store.Allow, session.Agent, reason)
-	s.Book.Flush()
+	_ = s.Book.Flush()
 }
 
 // noteBreak enters a tunnel that was dropped for what the sandbox sent on it.
@@ -73,13 +74,25 @@ func (s *live) noteBreak() {
 	}
 }
 
-// newMeter counts on from the record, so that a restart of the supervisor gives nothing back.
-func (s *live) newMeter(session store.Session) *budget.Meter {
-	used, err := s.Book.Used(s.name, session.RunAt)
-	if err != nil {
-		s.Log.Error("cannot tell what the session has used", "session", s.name, "error", err)
+// newMeter counts on from the record, so that a restart of the supervisor gives nothing back. ready fails until that has been read.
+func (s *live) newMeter(session store.Session) (meter *budget.Meter, ready func() error) {
+	meter = budget.NewMeter(session.Budget, budget.Amounts{}, s.reachLimit)
+	var mu sync.Mutex
+	restored := false
+	return meter, func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		if restored {
+			return s.Book.Ready()
+		}
+		used, err := s.Book.Used(s.name, session.RunAt)
+		if err != nil {
+			return fmt.Errorf("cannot tell what the session has used: %w", err)
+		}
+		meter.Restore(used)
+		restored = true
+		return nil
 	}
-	return budget.NewMeter(session.Budget, used, s.reachLimit)
 }
 
 // reachLimit stops the session, at the first limit only.

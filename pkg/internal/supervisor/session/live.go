@@ -160,8 +160,9 @@ func (s *live) openDoor() {
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
 			Opened: func(number int64) { go s.postReceipts(s.open, number) },
 			Model:  s.modelDoor(record, keys), GitHub: s.gitHubDoor(keys), Egress: s.egressDoor(record, keys),
-			Budget: s.newMeter(record), Record: s.Book.Add, Listener: s,
+			Record: s.Book.Add, Listener: s,
 		}
+		doors.Budget, doors.Ready = s.newMeter(record)
 		if record.Reviews != 0 {
 			doors.Reviews, doors.Label = record.Reviews, gitea.ModelReviewLabel(s.name, record.Runs[len(record.Runs)-1])
 		}

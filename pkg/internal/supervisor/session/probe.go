@@ -49,7 +49,7 @@ func (m *Manager) Probe(ctx context.Context, image string, limits sandbox.Limits
 		return nil, err
 	}
 	defer s.forget()
-	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(store.Event) {}})
+	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(store.Event) {}, Ready: m.Book.Ready})
 	if err := s.runContainer(ctx); err != nil {
 		return nil, err
 	}
