@@ -24,7 +24,7 @@ func (a *app) followJobs(ctx context.Context, s *setting, jobs []store.Job, watc
 	exchange := wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 		now, err := wire.Value[[]store.Job](frame)
 		for _, j := range now {
-			if text := job.Describe(j); shown[j.ID] != text && j.State != store.JobQueued {
+			if text := job.Describe(j); shown[j.ID] != text && (j.State != store.JobQueued || j.Stall != "") {
 				shown[j.ID] = text
 				a.console.Notice(ui.Line(fmt.Sprintf("%s %s: %s", time.Now().Format(time.TimeOnly), j.Name, text)))
 			}
@@ -74,6 +74,9 @@ func jobRows(jobs []store.Job) [][]string {
 // explainFailures returns how many jobs have failed.
 func (a *app) explainFailures(jobs []store.Job) (count int) {
 	for _, j := range jobs {
+		if j.Stall != "" {
+			a.console.Notice(ui.Line(j.Name + " is " + j.Stall))
+		}
 		if j.Failed {
 			count++
 			a.console.Notice(strings.TrimSpace(ui.Line(j.Name+" failed: "+j.Reason) + "\n" + j.Remedy))

@@ -33,7 +33,7 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request contro
 			} else if found.ID == 0 {
 				return nil, problem.New("the jobs have been removed", "See `forge status --all`.")
 			}
-			jobs[i], jobs[i].Prompt = found, ""
+			jobs[i], jobs[i].Prompt, jobs[i].Stall = found, "", s.stallOf(id)
 		}
 		if !reflect.DeepEqual(jobs, sent) {
 			if err := wire.SendValue(conn, wire.Data, jobs); err != nil {
@@ -108,4 +108,11 @@ func (s *supervisor) pruneJobs(before time.Time) error {
 		}
 	}
 	return err
+}
+
+func (s *supervisor) stallOf(job int64) string {
+	if jobs := s.queue.Load(); jobs != nil {
+		return jobs.Stall(job)
+	}
+	return ""
 }

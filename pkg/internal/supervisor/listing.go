@@ -25,6 +25,9 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request contro
 	}
 	states, err := list()
 	for i := 0; err == nil && i < len(states); i++ {
+		if job := states[i].Job; job != nil {
+			job.Stall = s.stallOf(job.ID)
+		}
 		states[i].Items, err = review.IDs(s.store, states[i].Session)
 	}
 	return states, err

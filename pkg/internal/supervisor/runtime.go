@@ -172,6 +172,7 @@ func (s *supervisor) furnish(r *runtime) *runtime {
 		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.sessions.Address(), Ping: r.ping,
 	})
 	r.desk.Decided = r.jobs.Decided
+	s.queue.Store(r.jobs)
 	return r
 }
 

@@ -16,6 +16,7 @@ import (
 	"forge/pkg/internal/config"
 	"forge/pkg/internal/protocol/control"
 	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/internal/supervisor/job"
 	"forge/pkg/internal/supervisor/record"
 	"forge/pkg/internal/supervisor/relay"
 	"forge/pkg/internal/supervisor/store"
@@ -45,6 +46,9 @@ type supervisor struct {
 	host atomic.Pointer[control.Host]
 	// loss is set until the user has been told that the state was gone.
 	loss atomic.Pointer[stateLoss]
+
+	// queue is the runtime's, for calls that must not wait for an engine.
+	queue atomic.Pointer[job.Queue]
 
 	mu      sync.Mutex
 	runtime *runtime

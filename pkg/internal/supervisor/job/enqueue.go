@@ -11,6 +11,9 @@ import (
 func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
 	defer s.dispatch()
 	active, err := s.Store.ActiveJobs()
 	if err != nil {
@@ -30,7 +33,9 @@ func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 		}
 		if twin >= 0 {
 			job.Watch = true
-			s.end(&active[twin], store.JobDone)
+			if err := s.end(&active[twin], store.JobDone); err != nil {
+				return nil, err
+			}
 		}
 		if job.Name == "" {
 			if job.Name, err = names.next(s.stemOf(job), s.Name); err != nil {
@@ -43,10 +48,10 @@ func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 		if err := s.Store.AddJob(&job); err != nil {
 			return nil, err
 		}
-		if job.Failed {
-			s.end(&job, store.JobFailed)
-		} else {
+		if !job.Failed {
 			s.note(job, "queued")
+		} else if err := s.end(&job, store.JobFailed); err != nil {
+			return nil, err
 		}
 		active, queued = append(active, job), append(queued, job)
 	}

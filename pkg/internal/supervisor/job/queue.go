@@ -14,6 +14,7 @@ import (
 	"forge/pkg/internal/supervisor/review"
 	"forge/pkg/internal/supervisor/session"
 	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/internal/text/problem"
 	"forge/pkg/internal/text/ui"
 )
 
@@ -47,6 +48,8 @@ type Queue struct {
 	runs map[int64]*run
 	// arriving names the orders that have files and no job yet.
 	arriving map[string]bool
+	// refusal is why no job may be added, once Drain has been called.
+	refusal error
 }
 
 // NewQueue returns a queue that runs nothing until Start.
@@ -92,10 +95,9 @@ func (q *Queue) dispatch() {
 		return
 	}
 	for _, job := range runnable(q.active(), func(id int64) bool { return q.runs[id] != nil }) {
-		r := &run{Queue: q, job: job, recovered: job.State == store.JobRunning, over: make(chan struct{})}
+		r := &run{Queue: q, job: job, recovered: job.State == store.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
 		ctx, cancel := context.WithCancelCause(q.open)
 		r.cancel, r.job.State, q.runs[job.ID] = cancel, store.JobRunning, r
-		q.save(r.job)
 		q.work.Go(func() {
 			defer close(r.over)
 			defer cancel(nil)
@@ -109,7 +111,7 @@ func (q *Queue) dispatch() {
 func runnable(active []store.Job, started func(id int64) bool) (chosen []store.Job) {
 	busy := map[string]bool{}
 	for _, job := range active {
-		if job.State != store.JobRunning {
+		if job.State != store.JobRunning && !started(job.ID) {
 			continue
 		}
 		if busy[job.Name] = true; !started(job.ID) {
@@ -124,28 +126,40 @@ func runnable(active []store.Job, started func(id int64) bool) (chosen []store.J
 	return chosen
 }
 
-func (q *Queue) save(job store.Job) {
-	if err := q.Store.UpdateJob(job); err != nil {
-		q.Log.Error("cannot record a job", "job", job.Name, "error", err)
+// Stall returns why a job is waiting for the store, or nothing.
+func (q *Queue) Stall(id int64) string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if r := q.runs[id]; r != nil {
+		return r.stall
 	}
+	return ""
 }
 
-func (q *Queue) note(job store.Job, reason string) {
-	q.Book.Add(store.Event{Session: job.Name, Actor: record.Forge, Kind: record.Job, Verdict: store.Allow, Target: job.Target, Reason: reason})
+func eventOf(job store.Job, reason string) store.Event {
+	return store.Event{Session: job.Name, Actor: record.Forge, Kind: record.Job, Verdict: store.Allow, Target: job.Target, Reason: reason}
 }
 
-// end gives a job its last state. It needs the lock.
-func (q *Queue) end(job *store.Job, state store.JobState) {
+func (q *Queue) note(job store.Job, reason string) { q.Book.Add(eventOf(job, reason)) }
+
+// end gives a job its last state, unless that cannot be stored. It needs the lock.
+func (q *Queue) end(job *store.Job, state store.JobState) error {
 	if state == store.JobDone && job.Failed {
 		state = store.JobFailed
 	}
-	job.State, job.EndedAt, job.Prompt = state, time.Now(), ""
+	ended := *job
+	ended.State, ended.EndedAt, ended.Prompt = state, time.Now(), ""
 	if unread, _ := q.Store.Messages(job.Name); len(unread) > 0 && job.Failed {
-		job.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
+		ended.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
 	}
-	q.note(*job, Describe(*job))
+	last := record.Prepare(eventOf(ended, Describe(ended)))
+	// Whoever sees that the job has ended must find its whole log.
 	_ = q.Book.Flush()
-	q.save(*job)
+	if err := q.Store.UpdateJob(ended, last); err != nil {
+		return err
+	}
+	*job = ended
+	return nil
 }
 
 // Stop ends the jobs that chosen picks, with their sessions, and returns them.
@@ -159,9 +173,9 @@ func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped 
 			r.cancel(errStopped)
 			ending = append(ending, r)
 		} else if job.State == store.JobWatching {
-			q.end(&stopped[i], store.JobDone)
+			err = errors.Join(err, q.end(&stopped[i], store.JobDone))
 		} else {
-			q.end(&stopped[i], store.JobStopped)
+			err = errors.Join(err, q.end(&stopped[i], store.JobStopped))
 		}
 	}
 	q.sweepOrders()
@@ -170,11 +184,24 @@ func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped 
 		select {
 		case <-r.over:
 			stopped[slices.IndexFunc(stopped, func(job store.Job) bool { return job.ID == r.job.ID })] = r.job
+		case failure := <-r.unstored:
+			err = errors.Join(err, failure)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
-	return stopped, err
+	if err != nil {
+		return nil, problem.Wrap(err, "the end of a job is not recorded", "If the disk that has forge's state is full, make room. Then run this again.")
+	}
+	return stopped, nil
+}
+
+// Drain refuses new jobs with cause from now on, and stops all that there are.
+func (q *Queue) Drain(ctx context.Context, cause error) ([]store.Job, error) {
+	q.mu.Lock()
+	q.refusal = cause
+	q.mu.Unlock()
+	return q.Stop(ctx, func(store.Job) bool { return true })
 }
 
 // Send keeps a message for a session. One that has a job is sure to get another turn for it.
@@ -189,7 +216,7 @@ func (q *Queue) Send(name, text string) error {
 		return err
 	}
 	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job store.Job) bool { return job.State != store.JobWatching }) {
-		q.wake(jobs[len(jobs)-1])
+		return q.wake(jobs[len(jobs)-1])
 	}
 	return nil
 }

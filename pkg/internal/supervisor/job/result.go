@@ -44,6 +44,8 @@ func AtWork(job store.Job) bool { return job.State == store.JobQueued || job.Sta
 func Describe(job store.Job) string {
 	var text string
 	switch {
+	case job.Stall != "":
+		return job.Stall
 	case job.State == store.JobRunning && job.Step == store.Fixing:
 		return fmt.Sprintf("fixing PR #%d for the check, try %d of %d", job.Pull, job.Tries+1, maxTries)
 	case job.State == store.JobRunning && job.Pull != 0:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/internal/supervisor/record"
 	"forge/pkg/internal/supervisor/review"
 	"forge/pkg/internal/supervisor/session"
 	"forge/pkg/internal/supervisor/store"
@@ -25,6 +26,10 @@ type run struct {
 	recovered bool
 	cancel    context.CancelCauseFunc
 	over      chan struct{}
+	// stall says why the run is waiting for the store. The queue's lock guards it.
+	stall string
+	// unstored tells Stop that the job's end cannot be stored yet.
+	unstored chan error
 }
 
 func (r *run) carryOut(ctx context.Context) {
@@ -43,14 +48,20 @@ func (r *run) carryOut(ctx context.Context) {
 			fail(&r.job, err)
 			r.leaveWord(ctx)
 		}
-		again = r.settle(ctx, err)
+		failure := err
+		if r.persist(r.open, func() (err error) {
+			again, err = r.settle(ctx, failure)
+			return err
+		}) != nil {
+			return
+		}
 	}
 }
 
 // steps stores each step before it is taken.
 func (r *run) steps(ctx context.Context) error {
 	for {
-		if err := r.Store.UpdateJob(r.job); err != nil {
+		if err := r.persist(ctx, func() error { return r.Store.UpdateJob(r.job) }); err != nil {
 			return err
 		}
 		r.note(r.job, Describe(r.job))
@@ -60,6 +71,31 @@ func (r *run) steps(ctx context.Context) error {
 			return err
 		}
 		r.job.Step = next
+	}
+}
+
+// persist repeats a write until it succeeds or ctx ends. A job that went on unstored would do the same step again after a crash.
+func (r *run) persist(ctx context.Context, write func() error) error {
+	for {
+		stall := ""
+		if err := write(); err != nil {
+			stall = "waiting, because the job cannot be stored: " + err.Error()
+		}
+		r.mu.Lock()
+		isNew := stall != r.stall
+		r.stall = stall
+		r.mu.Unlock()
+		if stall == "" {
+			return nil
+		}
+		if isNew {
+			r.note(r.job, stall)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 }
 
@@ -170,28 +206,32 @@ func (r *run) stopSessions() {
 }
 
 // settle ends the run, unless a message has come in. Send takes the same lock, so none slips between.
-func (r *run) settle(ctx context.Context, failure error) (again bool) {
+func (r *run) settle(ctx context.Context, failure error) (again bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case errors.Is(context.Cause(ctx), errStopped):
 		r.job.Reason = ""
-		r.end(&r.job, store.JobStopped)
+		if err = r.end(&r.job, store.JobStopped); err != nil && len(r.unstored) == 0 {
+			r.unstored <- err
+		}
 	case failure == nil && r.hasMessages():
 		r.job.Step, _ = r.steer()
-		return true
+		return true, nil
 	case r.job.Watch && r.job.Pull != 0:
 		r.job.State, r.job.Prompt = store.JobWatching, ""
-		r.save(r.job)
-		r.note(r.job, Describe(r.job))
+		err = r.Store.UpdateJob(r.job, record.Prepare(eventOf(r.job, Describe(r.job))))
 		r.Decided()
 	default:
-		r.end(&r.job, store.JobDone)
+		err = r.end(&r.job, store.JobDone)
+	}
+	if err != nil {
+		return false, err
 	}
 	if delete(r.runs, r.job.ID); r.job.State != store.JobStopped {
 		r.announceIfLast(r.job, r.order.Notify)
 	}
 	r.sweepOrders()
 	r.dispatch()
-	return false
+	return false, nil
 }

@@ -65,19 +65,22 @@ func (q *Queue) look(job store.Job) error {
 	switch {
 	case err != nil || now.State != store.JobWatching || now.Turn != job.Turn:
 	case over:
-		q.end(&now, store.JobDone)
+		err = q.end(&now, store.JobDone)
 		q.sweepOrders()
 	case requested && !q.inUsersHands(job.Name):
-		q.wake(now)
+		err = q.wake(now)
 	}
 	return err
 }
 
 // wake queues another round for a watching job. It needs the lock.
-func (q *Queue) wake(job store.Job) {
+func (q *Queue) wake(job store.Job) error {
 	job.State, job.Step, job.Failed, job.Reason, job.Remedy = store.JobQueued, store.Reading, false, "", ""
 	job.Tries, job.Failure, job.Interruptions = 0, "", 0
-	q.save(job)
+	if err := q.Store.UpdateJob(job); err != nil {
+		return err
+	}
 	q.note(job, "queued again")
 	q.dispatch()
+	return nil
 }

@@ -87,8 +87,7 @@ func (b *Book) Close() {
 
 // Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
 func (b *Book) Add(event store.Event) {
-	event = masked(event)
-	event.Time = time.Now()
+	event = Prepare(event)
 	b.mu.Lock()
 	b.pending = append(b.pending, event)
 	count, failing := len(b.pending), b.failure != nil
@@ -152,7 +151,9 @@ func (b *Book) Ready() error {
 	return b.Flush()
 }
 
-func masked(event store.Event) store.Event {
+// Prepare returns event as it is stored: with the time, and with its text masked and cut.
+func Prepare(event store.Event) store.Event {
+	event.Time = time.Now()
 	if event.Actor != Agent || (event.Kind == Model && event.Verdict == store.Allow && len(event.Tools) == 0) {
 		// No agent has chosen these words, and the secret rules take a while to load.
 		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)

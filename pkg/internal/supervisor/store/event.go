@@ -44,18 +44,21 @@ type Tally struct {
 
 // AddEvents appends to the record.
 func (s *Store) AddEvents(events []Event) error {
-	return s.transact(func(tx *sql.Tx) error {
-		for _, event := range events {
-			encoded, err := json.Marshal(event)
-			if err == nil {
-				_, err = tx.Exec("INSERT INTO events (session, at, document) VALUES (?, ?, ?)", event.Session, event.Time.UnixNano(), string(encoded))
-			}
-			if err != nil {
-				return err
-			}
+	return s.transact(func(tx *sql.Tx) error { return writeEvents(tx, events) })
+}
+
+func writeEvents(tx *sql.Tx, events []Event) error {
+	for _, event := range events {
+		encoded, err := json.Marshal(event)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		const insert = "INSERT INTO events (session, at, document) VALUES (?, ?, ?)"
+		if _, err := tx.Exec(insert, event.Session, event.Time.UnixNano(), string(encoded)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Events returns the next few events of a session after a position, which starts at 0, and the position that follows them.

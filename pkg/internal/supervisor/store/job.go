@@ -78,6 +78,9 @@ type Job struct {
 	// Check is the outcome of the check on the PR's head, as last seen.
 	Check CheckState `json:"check"`
 
+	// Stall says why the job is waiting for the store. Only a reply has it.
+	Stall string `json:"stall,omitempty"`
+
 	// Begun says that the session exists. Turn counts the runs of agents, and Prompt is the text of the next.
 	Begun  bool   `json:"begun"`
 	Turn   int    `json:"turn"`
@@ -112,9 +115,14 @@ func (s *Store) AddJob(job *Job) error {
 	})
 }
 
-// UpdateJob replaces a job's record.
-func (s *Store) UpdateJob(job Job) error {
-	return s.transact(func(tx *sql.Tx) error { return writeJob(tx, job) })
+// UpdateJob replaces a job's record, and adds events in the same transaction.
+func (s *Store) UpdateJob(job Job, events ...Event) error {
+	return s.transact(func(tx *sql.Tx) error {
+		if err := writeJob(tx, job); err != nil {
+			return err
+		}
+		return writeEvents(tx, events)
+	})
 }
 
 func writeJob(tx *sql.Tx, job Job) error {
