@@ -19,6 +19,8 @@ import (
 	"forge/pkg/internal/text/problem"
 )
 
+var errDown = problem.New("`forge down` cancelled the start, so no agent has run", "Run the command again to start it.")
+
 // down acts on the engines that the install has used, whichever one this shell names.
 func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.Request[bool]) (outcomes []control.Outcome, err error) {
 	// The reply goes out first.
@@ -137,8 +139,8 @@ func stopUnrecorded(ctx context.Context, caller session.Caller, engine *sandbox.
 }
 
 func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
-	jobs, err := r.jobs.Stop(ctx, everyJob)
-	if err != nil {
+	jobs, err := r.jobs.Drain(ctx, errDown)
+	if err = errors.Join(err, r.sessions.Drain(ctx, errDown)); err != nil {
 		return nil, err
 	}
 	r.sessions.DropSpare()

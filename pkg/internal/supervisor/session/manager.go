@@ -67,6 +67,8 @@ type Manager struct {
 	held map[string]*live
 	// starts has each call of Start and Resume, oldest first. It begins long before a session is held.
 	starts []*attempt
+	// refusal is why nothing may start, once Drain has been called.
+	refusal error
 	// queues has one for each Ollama.
 	queues map[string]*gateway.Queue
 }

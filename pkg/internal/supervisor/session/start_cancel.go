@@ -25,6 +25,9 @@ func (m *Manager) begin(ctx context.Context, slug, name string) (context.Context
 	ctx, a.cancel = context.WithCancelCause(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.refusal != nil {
+		a.cancel(m.refusal)
+	}
 	m.starts = append(m.starts, a)
 	return ctx, a
 }
@@ -60,17 +63,26 @@ func (m *Manager) CancelStart(ctx context.Context, slug, name string) ([]string,
 	if name == "" && len(chosen) > 1 {
 		chosen = chosen[len(chosen)-1:]
 	}
-	return cancelStarts(ctx, chosen)
+	return cancelStarts(ctx, chosen, errStopped)
 }
 
 // CancelStarts cancels every start, and returns what it cancelled.
 func (m *Manager) CancelStarts(ctx context.Context) ([]string, error) {
-	return cancelStarts(ctx, m.pending())
+	return cancelStarts(ctx, m.pending(), errStopped)
 }
 
-func cancelStarts(ctx context.Context, attempts []attempt) (names []string, err error) {
+// Drain cancels every start with cause, and any that comes later.
+func (m *Manager) Drain(ctx context.Context, cause error) error {
+	m.mu.Lock()
+	m.refusal = cause
+	m.mu.Unlock()
+	_, err := cancelStarts(ctx, m.pending(), cause)
+	return err
+}
+
+func cancelStarts(ctx context.Context, attempts []attempt, cause error) (names []string, err error) {
 	for _, a := range attempts {
-		a.cancel(errStopped)
+		a.cancel(cause)
 		if a.held != nil {
 			a.held.stop() // It may be past its last look at the context.
 		}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -18,8 +19,10 @@ const ModelPatience = 30 * time.Second
 
 // Provide makes sure of a launch's model and images, while there is a user to see it, and returns the model's name.
 func (m *Manager) Provide(ctx context.Context, caller Caller, images image.Options, launch control.Launch) (string, error) {
+	ctx, attempt := m.begin(ctx, "(no repository)", "")
+	defer m.end(attempt)
 	p, err := m.preflight(ctx, caller, images, launch)
-	return p.Model, err
+	return p.Model, cmp.Or(context.Cause(ctx), err)
 }
 
 // Await returns a session's record once its agent has ended, and its work is saved.
