@@ -25,15 +25,18 @@ type submission struct {
 	order
 	caller     session.Caller
 	name, slug string
+	// unpin lets the jobs' base be rewritten. Once they are stored, their records prevent that.
+	unpin func()
 }
 
 // Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
 func (q *Queue) Submit(ctx context.Context, caller session.Caller, images image.Options, slug string, wanted control.Order) ([]store.Job, error) {
-	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug}
+	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
 	q.mu.Lock()
 	q.arriving[s.name] = true
 	q.mu.Unlock()
 	defer func() {
+		s.unpin()
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		delete(q.arriving, s.name)
@@ -93,7 +96,7 @@ func (s *submission) stand(ctx context.Context, jobs []store.Job) error {
 		return nil
 	}
 	var footing store.Footing
-	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on store.Footing) { footing = on }); err != nil {
+	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on store.Footing) { footing, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {

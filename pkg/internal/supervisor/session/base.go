@@ -121,7 +121,7 @@ func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposi
 	if advances, err := caller.affirms(ctx, control.Need{Ancestor: tip}); advances || err != nil {
 		return advances, err
 	}
-	if slices.ContainsFunc(m.holding(), func(other *live) bool {
+	if m.isPinned(repo.ID, base) || slices.ContainsFunc(m.holding(), func(other *live) bool {
 		record := other.snapshot()
 		return record.RepositoryID == repo.ID && record.Base == base && record.EndedAt.IsZero()
 	}) {
@@ -158,4 +158,19 @@ func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update
 		return problem.Wrap(err, "the forge did not take your repository", "Check the engine's free disk, and run `git fsck` here.")
 	}
 	return nil
+}
+
+// Pin keeps a base from being rewritten until unpin is called.
+func (m *Manager) Pin(on store.Footing) (unpin func()) {
+	m.pins.Store(&on, true)
+	return func() { m.pins.Delete(&on) }
+}
+
+func (m *Manager) isPinned(repository int64, base string) bool {
+	for pin := range m.pins.Range {
+		if on := pin.(*store.Footing); on.RepositoryID == repository && on.Base == base {
+			return true
+		}
+	}
+	return false
 }

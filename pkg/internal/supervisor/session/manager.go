@@ -58,6 +58,9 @@ type Manager struct {
 	// settled is false while the engine may have something that nobody holds.
 	settled atomic.Bool
 
+	// pins has the footings of jobs that are not stored yet.
+	pins sync.Map
+
 	// sparing guards spare, and is taken before mu.
 	sparing sync.Mutex
 	spare   *spare
