@@ -101,8 +101,10 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 		err = a.printStatus(rows, jobs)
 	}
 	for _, session := range sessions {
-		if note := cmp.Or(session.SaveError, session.Checkpoint.Note); session.State == store.Running && note != "" {
-			a.console.Notice("session " + session.Name + ": " + ui.Line(note))
+		for _, note := range []string{session.Warning, cmp.Or(session.SaveError, session.Checkpoint.Note)} {
+			if session.State == store.Running && note != "" {
+				a.console.Notice("session " + session.Name + ": " + ui.Line(note))
+			}
 		}
 		for _, wanted := range held[session.Name] {
 			a.console.Notice(waitingNotice(session.Name, wanted))

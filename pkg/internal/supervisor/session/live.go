@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"forge/pkg/internal/protocol/tunnel"
 	"forge/pkg/internal/protocol/wire"
 	"forge/pkg/internal/supervisor/gitea"
+	"forge/pkg/internal/supervisor/record"
 	"forge/pkg/internal/supervisor/store"
 )
 
@@ -154,7 +156,10 @@ func (s *live) openDoor() {
 		s.granting.Lock()
 		defer s.granting.Unlock()
 		record := s.snapshot()
-		keys, _ := s.Keys.Read(s.name) // A session that has ended has none.
+		keys, err := s.Keys.Read(s.name)
+		if err != nil && s.working.Err() == nil { // A session that has ended has none.
+			s.warnOfKeys(err)
+		}
 		doors := gateway.Session{
 			Name: s.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
@@ -217,4 +222,10 @@ func call[In, Out any](ctx context.Context, s *live, op wire.Op[In, Out], in In,
 		err = errNoTunnel
 	}
 	return out, err
+}
+
+func (s *live) warnOfKeys(err error) {
+	warning := fmt.Sprintf("its keys cannot be read, so it reaches only the forge and a local model (%v). `forge stop %s`, then `forge resume %[2]s`, mends that", err, s.name)
+	s.note(record.Forge, record.Failure, store.Allow, "keys", warning)
+	_ = s.update(func(session *store.Session) { session.Warning = warning })
 }

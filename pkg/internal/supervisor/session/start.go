@@ -69,6 +69,7 @@ func (p plan) describe(record *store.Session) {
 	record.Agent, record.Model, record.Server, record.Author = p.Agent, p.Model, p.server, p.Author
 	record.Plan, record.Budget, record.Limit, record.RunAt, record.Streams = p.Plan, p.Budget, "", time.Now(), guestapi.Streams{}
 	record.Turn, record.Reviews, record.Intake, record.Outage = p.Turn.ID, p.Turn.Reviews, p.intake(), ""
+	record.Warning = ""
 	run := store.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
 	if p.Anthropic != nil {
 		run.Model = cmp.Or(p.Model, "the agent's choice") + ", at Anthropic"

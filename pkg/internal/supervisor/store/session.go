@@ -72,6 +72,8 @@ type Session struct {
 	Intake  Intake `json:"intake,omitempty"`
 	// Outage says why the latest request did not reach the model.
 	Outage string `json:"outage,omitempty"`
+	// Warning tells of something that the run has to do without.
+	Warning string `json:"warning,omitempty"`
 	// Runs and Grants are for receipts, and cover every time that the session has run.
 	Runs   []Run    `json:"runs"`
 	Grants []string `json:"grants"`
