@@ -25,6 +25,9 @@ const (
 	// protocol rises when a CLI could no longer use an older supervisor, or the reverse.
 	protocol     = 1
 	startTimeout = time.Minute
+	// A supervisor that has not answered by helloNotice is reported, and one that has not by helloTimeout is given up on.
+	helloNotice  = 3 * time.Second
+	helloTimeout = 30 * time.Second
 	pollInterval = 3 * time.Millisecond
 )
 
@@ -72,7 +75,7 @@ type Client struct {
 }
 
 // Dial returns a connection for one call. It starts the supervisor if there is none, and replaces an older one.
-func (c Client) Dial(ctx context.Context) (net.Conn, error) {
+func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error) {
 	if c.Server != nil {
 		return c.Server.open(ctx, toSupervisor)
 	}
@@ -83,7 +86,13 @@ func (c Client) Dial(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if running, err := c.Hello(ctx); err == nil && !self.replaces(running) {
+	slow := time.AfterFunc(helloNotice, func() { notice("the supervisor does not answer. Still trying") })
+	running, err := c.Hello(ctx)
+	slow.Stop()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, c.frozen()
+	}
+	if err == nil && !self.replaces(running) {
 		if conn, err := c.connect(); err == nil {
 			return conn, checkProtocol(running)
 		}
@@ -95,7 +104,7 @@ func (c Client) Dial(ctx context.Context) (net.Conn, error) {
 		return nil, c.notStarted(err)
 	}
 	defer func() { _ = turn.Close() }()
-	running, err := c.Hello(ctx)
+	running, err = c.Hello(ctx)
 	if err == nil && self.replaces(running) {
 		err = errors.Join(c.retire(ctx), errors.New("retired"))
 	}
@@ -125,6 +134,8 @@ func (c Client) Hello(ctx context.Context) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	defer cancel()
 	return Hello.Call(ctx, conn, wire.None{}, wire.Exchange{})
 }
 
@@ -208,4 +219,9 @@ func (c Client) spawn(ctx context.Context) error {
 
 func (c Client) notStarted(err error) error {
 	return problem.Wrap(err, "the supervisor did not start", fmt.Sprintf("Its log is %s. `forge serve` runs it in this terminal.", c.Paths.Log()))
+}
+
+func (c Client) frozen() error {
+	return problem.New(fmt.Sprintf("the supervisor has not answered in %v", helloTimeout),
+		"End it with `kill -9 PID`, and try again. Its sessions go on. The last `listening` line of "+c.Paths.Log()+" has the PID.")
 }

@@ -38,7 +38,7 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In
 	if link.Server == nil && link.Host.Engine.OverSSH() {
 		lendAgent(link.Paths)
 	}
-	stream, err := link.Dial(ctx)
+	stream, err := link.Dial(ctx, func(text string) { link.Reporter.Notice(text) })
 	if err != nil {
 		return out, err
 	}

@@ -98,7 +98,7 @@ func (c Client) answer(ctx context.Context, stream net.Conn, machine wire.Mux) {
 		machine.Serve(ctx, stream)
 		return
 	}
-	supervisor, err := c.Dial(ctx)
+	supervisor, err := c.Dial(ctx, func(string) {})
 	if err != nil {
 		_ = json.NewEncoder(stream).Encode(problem.From(err))
 		return
