@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"strings"
+	"time"
 
 	"forge/pkg/internal/sandbox"
 	"forge/pkg/internal/supervisor/store"
@@ -50,14 +51,14 @@ func (m *Manager) adoptAll(ctx context.Context) error {
 		}
 	}
 	for name := range names {
-		if err := m.adopt(ctx, name); err != nil {
+		if err := m.adopt(name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *Manager) adopt(ctx context.Context, name string) error {
+func (m *Manager) adopt(name string) error {
 	s, taken := m.hold(store.Session{Name: name})
 	if !taken {
 		return nil
@@ -71,17 +72,22 @@ func (m *Manager) adopt(ctx context.Context, name string) error {
 	s.remember(func(held *store.Session) { *held = record })
 	switch {
 	case record.State == store.Starting:
-		s.forget()
+		s.inBackground(s.forget)
 	case record.State == store.Running:
 		go s.watch()
 	case record.Workspace == store.Removed:
 		// A removal was cut short, or a resume was before its agent ran.
-		s.leftover = m.sandboxes.Discard(ctx, containerName(name))
-		s.release()
+		s.announceEnd()
+		s.inBackground(func() {
+			s.leftover = m.sandboxes.Discard(m.open, containerName(name))
+			s.release()
+		})
 	case overdue(record):
 		// Another try could keep a resume waiting for long, so it is left for the user to ask for.
-		s.leftover = m.sandboxes.Remove(ctx, containerName(name))
-		s.release()
+		s.inBackground(func() {
+			s.leftover = m.sandboxes.Remove(m.open, containerName(name))
+			s.release()
+		})
 	default:
 		s.stop() // Whoever asks for the work from now on waits for this save.
 		go func() {
@@ -90,4 +96,13 @@ func (m *Manager) adopt(ctx context.Context, name string) error {
 		}()
 	}
 	return nil
+}
+
+// inBackground waits a moment for a clean-up, and no longer, because every command waits for adoption.
+func (s *live) inBackground(cleanUp func()) {
+	go cleanUp()
+	select {
+	case <-s.released:
+	case <-time.After(2 * time.Second):
+	}
 }

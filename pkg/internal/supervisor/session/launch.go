@@ -69,7 +69,7 @@ func (s *live) forget() {
 	s.disconnect()
 	s.forgetKey()
 	_ = s.Book.Flush()
-	if s.discardSandbox(context.Background()) == nil {
+	if s.discardSandbox(s.open) == nil {
 		s.leftover = s.Store.ForgetSession(s.name)
 	}
 	if s.leftover != nil {

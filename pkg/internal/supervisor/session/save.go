@@ -62,7 +62,7 @@ func (s *live) finish(state store.State, code *int) {
 	}
 	if err != nil {
 		s.Log.Error("the session's volume is kept", "session", s.name, "error", bounded(err))
-		s.leftover = cmp.Or(s.sandboxes.Remove(context.WithoutCancel(ctx), containerName(s.name)), s.leftover)
+		s.leftover = cmp.Or(s.sandboxes.Remove(s.open, containerName(s.name)), s.leftover)
 	}
 }
 

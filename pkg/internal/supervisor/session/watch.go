@@ -88,6 +88,11 @@ func (m *Manager) Stop(ctx context.Context, name string) (control.Outcome, error
 		s.stop()
 		select {
 		case <-s.released:
+		case <-s.ended:
+			select {
+			case <-s.released:
+			case <-time.After(dropPatience): // The work is saved, and the engine hangs.
+			}
 		case <-ctx.Done():
 			return control.Outcome{}, ctx.Err()
 		}
