@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -139,6 +140,11 @@ func (k *engineKeeper) end() {
 
 // engineRelay passes a socket's connections to the engine at DOCKER_HOST.
 type engineRelay struct {
+	// stalls matches the requests that get no answer until recovered is set. Each is announced on stalled.
+	stalls    *regexp.Regexp
+	stalled   chan struct{}
+	recovered atomic.Bool
+
 	mu   sync.Mutex
 	open []io.Closer
 }
@@ -172,6 +178,10 @@ func (r *engineRelay) pass(client net.Conn) {
 			n, err := client.Read(chunk)
 			if err != nil || imageRemoval.Match(chunk[:n]) {
 				return
+			}
+			if r.stalls != nil && !r.recovered.Load() && r.stalls.Match(chunk[:n]) {
+				r.stalled <- struct{}{}
+				continue
 			}
 			_, _ = engine.Write(chunk[:n])
 		}
