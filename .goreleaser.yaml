@@ -11,8 +11,8 @@ env:
 
 before:
   hooks:
-    - go run -trimpath ./pkg/internal/release/guests
-    - go run -trimpath ./pkg/internal/release/manual
+    - go run -trimpath ./pkg/sandbox/image/compileguests
+    - go run -trimpath ./pkg/cli/reference
 
 # TARGET, such as linux_amd64, leaves the other three out.
 builds:

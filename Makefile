@@ -27,7 +27,7 @@ test-scale:
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 unit:
-	go test -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./internal/...
+	go test -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
 
 bench:
 	$(WITH_RIG) go test -run '^$$' -bench . -skip '^Benchmark(SetUp|Soak)' -benchtime 1x -timeout 45m ./e2e
@@ -42,7 +42,7 @@ demo: build
 	rig=$$(e2e/up images) && eval "$$rig" && go run ./e2e/demo
 
 docs:
-	go run ./pkg/internal/release/manual
+	go run ./pkg/cli/reference
 
 # A commit that has a version's tag is released as that version, and any other as a snapshot.
 release:

@@ -1,5 +1,5 @@
 // Package forge holds the files that the binary carries. Go can embed only what lies below a package,
-// so it stands at the root. Programs that embed forge use pkg/cli.
+// so it stands at the root.
 package forge
 
 import (
@@ -9,11 +9,11 @@ import (
 
 // The Go source is what the guest is compiled from when no release package supplies it.
 //
-//go:embed docker go.mod go.sum cmd/forge-guest pkg/guest pkg/internal/guest
-//go:embed pkg/internal/git/*.go pkg/internal/git/worktree pkg/internal/text/escape pkg/internal/text/problem
-//go:embed pkg/internal/git/filter pkg/internal/text/issueref pkg/internal/text/pattern
-//go:embed pkg/internal/protocol/guestapi pkg/internal/protocol/tunnel pkg/internal/protocol/wire
+//go:embed docker go.mod go.sum cmd/forge-guest pkg/guest
+//go:embed pkg/git/*.go pkg/git/worktree pkg/text/escape pkg/text/problem
+//go:embed pkg/git/filter pkg/text/issueref pkg/text/pattern
+//go:embed pkg/api/guestapi pkg/api/tunnel pkg/api/wire
 var files embed.FS
 
-// Files returns the image recipes and the guest's source. Their names and content may change in any release.
+// Files returns the image recipes and the guest's source.
 func Files() fs.FS { return files }

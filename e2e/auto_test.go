@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"forge/e2e/internal/scripted"
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // jobResult is one object of `forge auto --json`.

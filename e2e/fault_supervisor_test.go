@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // These share an install, whose supervisor some of them end.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // ghStep is a script and all that it prints, on both streams, with "exit N" last if it fails. In prints, … stands for any text within a line.

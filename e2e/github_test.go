@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 const (

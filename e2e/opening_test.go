@@ -8,7 +8,7 @@ import (
 
 	_ "modernc.org/sqlite" // The driver of state.db.
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // A kill cannot be aimed between the forge's answer and its record. So the state takes no record of

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // withHistory gives GitHub three commits on main, and a branch with one more.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 // victim is a promotion that a fault may kill.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 func TestPromoteSendsTheApprovedCommitAndTouchesNothingElse(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"forge/internal/fakegithub"
+	"forge/pkg/workstation/github/fakegithub"
 )
 
 const cloneTask = "Add a file DEMO.md that says in one sentence what this project does. Commit it, push, and open a pull request."

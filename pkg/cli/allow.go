@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
+	"forge/pkg/api/control"
+	"forge/pkg/model/grant"
 )
 
 func (a *app) allowCommand() *cobra.Command {

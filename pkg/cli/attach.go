@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
-	"forge/pkg/internal/workstation/terminal"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/terminal"
 )
 
 func (a *app) attachCommand() *cobra.Command {

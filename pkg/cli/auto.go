@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/session"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/workstation/workspace"
 )
 
 type autoOptions struct {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/job"
-	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/store"
 )
 
 func notifyOf(setting string) control.Notify {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/job"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
-	"forge/pkg/internal/workstation/checkout"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/checkout"
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.

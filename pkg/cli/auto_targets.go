@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/job"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/workstation/github"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/github"
 )
 
 // maxTasks keeps a command's tasks within one message to the supervisor.

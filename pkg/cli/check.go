@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/workspace"
 )
 
 func (a *app) checkCommand() *cobra.Command {

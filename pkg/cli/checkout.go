@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/workstation/checkout"
+	"forge/pkg/workstation/checkout"
 )
 
 func (a *app) checkoutCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
 )
 
 // checkpointJSON is one object of `forge checkpoints --json`.

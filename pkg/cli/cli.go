@@ -14,10 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/internal/commandtree"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/api/control"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 )
 
 // Exit codes. `run` otherwise exits with its agent's.
@@ -129,9 +128,8 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
-func init() {
-	commandtree.New = func() *cobra.Command { return (&app{console: &ui.Console{}}).rootCommand() }
-}
+// Commands returns the tree of commands, for the references and the tests of the manual.
+func Commands() *cobra.Command { return (&app{console: &ui.Console{}}).rootCommand() }
 
 // release is set by the linker in a package. Any other build has the version that Go takes from git.
 var release string

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/sandbox/agent"
-	"forge/pkg/internal/sandbox/toolchain"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/model/grant"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox/toolchain"
 )
 
 // completionPatience keeps a busy supervisor from freezing the user's shell.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/text/ui"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/config"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/workspace"
 )
 
 func (a *app) configSetCommands() []*cobra.Command {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox/toolchain"
-	"forge/pkg/internal/workstation/bring"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/workstation/bring"
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/git"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox/agent"
-	"forge/pkg/internal/supervisor/ollama"
-	"forge/pkg/internal/workstation/github"
+	"forge/pkg/api/control"
+	"forge/pkg/git"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/supervisor/ollama"
+	"forge/pkg/workstation/github"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

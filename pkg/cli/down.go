@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 )
 
 func (a *app) downCommand() *cobra.Command {

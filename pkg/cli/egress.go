@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/gateway/registry"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/keyring"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/keyring"
 )
 
 // egressFlags say what a sandbox may reach.

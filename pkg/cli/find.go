@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/workstation/identity"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/workstation/identity"
 )
 
 // findSession returns the session that a name, its beginning, or no name at all means here.

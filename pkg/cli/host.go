@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox/image"
-	"forge/pkg/internal/sandbox/kube"
-	"forge/pkg/internal/supervisor/gitea"
-	"forge/pkg/internal/supervisor/keyring"
-	"forge/pkg/internal/supervisor/relay"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/gitea"
+	"forge/pkg/sandbox/image"
+	"forge/pkg/sandbox/kube"
+	"forge/pkg/supervisor/keyring"
+	"forge/pkg/supervisor/relay"
 )
 
 // hostOf picks the settings that the supervisor needs, but for the engine.

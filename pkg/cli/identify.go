@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/ssh"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/workstation/identity"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/api/ssh"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/supervisor"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/workstation/identity"
+	"forge/pkg/workstation/workspace"
 )
 
 var errOffline = errors.New("the server was not asked")

@@ -13,16 +13,16 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/gateway/anthropic"
-	"forge/pkg/internal/gateway/budget"
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/sandbox/agent"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/workstation/terminal"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/gateway/anthropic"
+	"forge/pkg/model/budget"
+	"forge/pkg/model/grant"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/terminal"
 )
 
 const maxTask = 2 * units.MiB

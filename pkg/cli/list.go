@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
 )
 
 // itemJSON is one object of `forge list --json`.

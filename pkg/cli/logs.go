@@ -9,10 +9,10 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
 )
 
 func (a *app) logsCommand() *cobra.Command {

@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/workstation/identity"
+	"forge/pkg/api/control"
+	"forge/pkg/workstation/identity"
 )
 
 // followSessions gives each session the folder that its repository has now. The state keeps the one it began in.

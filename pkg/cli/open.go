@@ -6,7 +6,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
+	"forge/pkg/api/control"
 )
 
 func (a *app) openCommand() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/relay"
-	"forge/pkg/internal/text/problem"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/relay"
+	"forge/pkg/text/problem"
 )
 
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/text/ui"
 )
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

@@ -7,11 +7,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/internal/testenv"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/gitea"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
+	"forge/e2e/testenv"
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
 )
 
 func TestMain(m *testing.M) {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/text/ui"
-	"forge/pkg/internal/workstation/github"
-	"forge/pkg/internal/workstation/promote"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/github"
+	"forge/pkg/workstation/promote"
 )
 
 func (a *app) promoteCommands() []*cobra.Command {

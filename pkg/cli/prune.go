@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox/agent"
+	"forge/pkg/api/control"
+	"forge/pkg/sandbox/agent"
 )
 
 func (a *app) pruneCommand() *cobra.Command {

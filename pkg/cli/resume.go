@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/sandbox/toolchain"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/workstation/checkout"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/checkout"
+	"forge/pkg/workstation/workspace"
 )
 
 func (a *app) resumeCommand() *cobra.Command {

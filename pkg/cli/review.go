@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/workstation/proposal"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/workstation/proposal"
 )
 
 func (a *app) reviewCommand() *cobra.Command {

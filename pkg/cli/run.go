@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/session"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/workspace"
 )
 
 type runOptions struct {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/session"
-	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
 )
 
 func (a *app) sendCommand() *cobra.Command {

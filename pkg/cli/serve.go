@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/supervisor"
+	"forge/pkg/config"
+	"forge/pkg/supervisor"
 )
 
 func (a *app) serveCommand() *cobra.Command {

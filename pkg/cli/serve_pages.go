@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/relay"
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/relay"
+	"forge/pkg/text/ui"
 )
 
 type keeper struct {

@@ -4,15 +4,15 @@ import (
 	"context"
 	"os"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/gateway/registry"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/supervisor/ollama"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor"
+	"forge/pkg/supervisor/ollama"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
 )
 
 // serveStdio is the server's end. It never follows a FORGE_SERVER of its own.

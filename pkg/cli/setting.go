@@ -6,11 +6,11 @@ import (
 	"os"
 	"strings"
 
-	"forge/pkg/internal/config"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/sandbox"
-	"forge/pkg/internal/supervisor"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/config"
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor"
+	"forge/pkg/workstation/workspace"
 )
 
 // needs says what a command cannot do without.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/workstation/terminal"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/workstation/terminal"
 )
 
 func (a *app) shellCommand() *cobra.Command {

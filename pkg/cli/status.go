@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/job"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
 )
 
 // sessionJSON is one object of `forge status --json`.

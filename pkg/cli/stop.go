@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/supervisor/store"
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
 )
 
 func (a *app) stopCommand() *cobra.Command {

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/supervisor/gitea"
-	"forge/pkg/internal/supervisor/job"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/ui"
-	"forge/pkg/internal/workstation/checkout"
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/checkout"
 )
 
 // maxListed is how many of a session's items are named in a line or a summary.

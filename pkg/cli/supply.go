@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/workstation/workspace"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/workstation/workspace"
 )
 
 // supply answers the supervisor's question about the user's repository.

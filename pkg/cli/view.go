@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/supervisor/store"
-	"forge/pkg/internal/text/problem"
-	"forge/pkg/internal/workstation/terminal"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/terminal"
 )
 
 // maxBreaks is how often in a row a view reconnects without hearing from its session.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/internal/gateway/grant"
-	"forge/pkg/internal/protocol/control"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/workstation/terminal"
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/model/grant"
+	"forge/pkg/workstation/terminal"
 )
 
 // watchDelay spares a short command a second call.

@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"forge/pkg/internal/text/problem"
+	"forge/pkg/text/problem"
 )
 
 // awaitServer gives the terminal back while the link to a server is down, so that Ctrl-C works, and takes it again afterwards.

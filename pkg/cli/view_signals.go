@@ -6,7 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"forge/pkg/internal/protocol/control"
+	"forge/pkg/api/control"
 )
 
 // handleSignals cancels a start. After it, a closed terminal leaves the session running,

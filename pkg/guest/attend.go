@@ -14,10 +14,10 @@ import (
 	"strings"
 	"syscall"
 
-	"forge/pkg/internal/git"
-	"forge/pkg/internal/guest/advice"
-	"forge/pkg/internal/guest/deliver"
-	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+	"forge/pkg/guest/advice"
+	"forge/pkg/guest/deliver"
 )
 
 // attend runs an agent on its task, then again on the messages that it has not had, and then delivers its work.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/protocol/tunnel"
+	"forge/pkg/api/tunnel"
 )
 
 // controlSocket is abstract, so that cleaning /tmp cannot remove it.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
 )
 
 // suspendKey is Ctrl-Z in plain form, in kitty's protocol and in xterm's.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"forge/pkg/internal/guest/gh"
+	"forge/pkg/guest/gh"
 )
 
 // Main runs the guest with a process's arguments and streams, and returns its exit code.

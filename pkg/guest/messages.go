@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
 )
 
 const (

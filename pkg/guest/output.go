@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/text/escape"
+	"forge/pkg/api/wire"
+	"forge/pkg/text/escape"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/api/guestapi"
 )
 
 // inPod runs the commands that only Kubernetes needs. With them, no program of the image runs before the pod is shown to be sealed.

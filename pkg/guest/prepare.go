@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/internal/guest/advice"
-	"forge/pkg/internal/guest/unpack"
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/guest/advice"
+	"forge/pkg/guest/unpack"
 )
 
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,

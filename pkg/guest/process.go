@@ -20,9 +20,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
-	"forge/pkg/internal/text/escape"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/text/escape"
 )
 
 // execArgs has a shell find a program, so that a missing one exits 127 with the usual words.

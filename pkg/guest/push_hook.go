@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/internal/guest/gh"
-	"forge/pkg/internal/protocol/guestapi"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/guest/gh"
 )
 
 // installPushHook has git run pushHook. forge's own git runs no hook, so a checkpoint never comes here.

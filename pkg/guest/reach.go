@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
 )
 
 const goSettings = guestapi.Home + "/.config/go/env"

@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/internal/guest/checkpoint"
-	"forge/pkg/internal/protocol/guestapi"
-	"forge/pkg/internal/protocol/tunnel"
-	"forge/pkg/internal/protocol/wire"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/tunnel"
+	"forge/pkg/api/wire"
+	"forge/pkg/guest/checkpoint"
 )
 
 const (

@@ -1,0 +1,131 @@
+package layout
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"forge"
+)
+
+const root = "../.."
+
+// goPackage is what `go list` says of one package. Its tests' imports are not among these.
+type goPackage struct {
+	ImportPath string
+	Imports    []string
+	Deps       []string
+	GoFiles    []string
+	EmbedFiles []string
+}
+
+// list returns the module's packages as they are built for goos.
+func list(t *testing.T, goos string) []goPackage {
+	t.Helper()
+	watchSources(t)
+	cmd := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-json=ImportPath,Imports,Deps,GoFiles,EmbedFiles", "./...")
+	cmd.Dir, cmd.Stderr = root, t.Output()
+	cmd.Env = append(cmd.Environ(), "GOOS="+goos, "CGO_ENABLED=0")
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var packages []goPackage
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var p goPackage
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		packages = append(packages, p)
+	}
+	return packages
+}
+
+// watchSources looks at each source file, because go test's cache does not see what a subprocess reads.
+func watchSources(t *testing.T) {
+	t.Helper()
+	for _, dir := range []string{"cmd", "e2e", "pkg"} {
+		err := filepath.WalkDir(filepath.Join(root, dir), func(file string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = os.Lstat(file)
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func listForEveryHost(t *testing.T) []goPackage {
+	t.Helper()
+	return slices.Concat(list(t, "linux"), list(t, "darwin"))
+}
+
+// under reports whether importPath is one of trees, or lies below one.
+func under(importPath string, trees ...string) bool {
+	return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(importPath+"/", tree+"/") })
+}
+
+func TestSandboxTrafficCannotReachGitHub(t *testing.T) {
+	const goGH = "github.com/cli/go-gh"
+	handlers := []string{"forge/pkg/guest"}
+	for _, folder := range []string{"gateway", "guest", "api", "gitea", "sandbox", "supervisor"} {
+		handlers = append(handlers, "forge/pkg/"+folder)
+	}
+	var sawHandler, sawWriter bool
+	for _, p := range listForEveryHost(t) {
+		isHandler := under(p.ImportPath, handlers...)
+		sawHandler = sawHandler || isHandler
+		for _, dep := range p.Deps {
+			sawWriter = sawWriter || under(dep, goGH)
+			if isHandler && under(dep, "forge/pkg/workstation", goGH) {
+				t.Errorf("%s handles a sandbox's traffic, and depends on %s", p.ImportPath, dep)
+			}
+		}
+	}
+	if !sawHandler || !sawWriter {
+		t.Error("the packages that this test names have moved")
+	}
+}
+
+func TestOnlySandboxImportsTheEngineClient(t *testing.T) {
+	var importers []string
+	for _, p := range listForEveryHost(t) {
+		if slices.ContainsFunc(p.Imports, func(path string) bool { return under(path, "github.com/docker/docker", "github.com/moby/moby") }) {
+			importers = append(importers, p.ImportPath)
+		}
+	}
+	slices.Sort(importers)
+	if importers = slices.Compact(importers); !slices.Equal(importers, []string{"forge/pkg/sandbox"}) {
+		t.Errorf("the engine's client is imported by %q", importers)
+	}
+}
+
+func TestTheGuestsSourceIsEmbedded(t *testing.T) {
+	packages := list(t, "linux")
+	i := slices.IndexFunc(packages, func(p goPackage) bool { return p.ImportPath == "forge/cmd/forge-guest" })
+	if i < 0 {
+		t.Fatal("cmd/forge-guest was not listed")
+	}
+	needed := []string{"go.mod", "go.sum"}
+	for _, p := range packages {
+		if p.ImportPath == packages[i].ImportPath || slices.Contains(packages[i].Deps, p.ImportPath) {
+			for _, name := range slices.Concat(p.GoFiles, p.EmbedFiles) {
+				needed = append(needed, strings.TrimPrefix(path.Join(p.ImportPath, name), "forge/"))
+			}
+		}
+	}
+	for _, file := range needed {
+		if _, err := fs.Stat(forge.Files(), file); err != nil {
+			t.Errorf("the guest needs %s: embed it in files.go", file)
+		}
+	}
+}

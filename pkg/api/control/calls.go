@@ -1,0 +1,199 @@
+// Package control is what the CLI and the supervisor say to each other, and how the CLI finds one.
+package control
+
+import (
+	"time"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/gitea"
+	"forge/pkg/model/budget"
+	"forge/pkg/model/grant"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/supervisor/keyring"
+	"forge/pkg/supervisor/store"
+)
+
+// Request is a call's arguments, with where the command was run.
+type Request[T any] struct {
+	Host Host `json:"host"`
+	// Slug is the user's repository, or empty outside one.
+	Slug string `json:"slug"`
+	Args T      `json:"args"`
+}
+
+// The calls on sessions. A string names a session as the user did.
+const (
+	// Run and Resume send Progress, Notice and NeedPack, then Started, and then go on as Attach does.
+	Run    wire.Op[Request[Start], Outcome]      = "run"
+	Resume wire.Op[Request[Resumption], Outcome] = "resume"
+	// Attach joins the caller to the agent until the session ends.
+	Attach wire.Op[Request[Attachment], Outcome]     = "attach"
+	Shell  wire.Op[Request[Beside], guestapi.Exit]   = "shell"
+	Signal wire.Op[Request[Signalling], wire.None]   = "signal"
+	Stop   wire.Op[Request[string], Outcome]         = "stop"
+	Find   wire.Op[Request[string], store.Session]   = "find"
+	Status wire.Op[Request[Listing], []SessionState] = "status"
+	// Work says where a session's work is.
+	Work  wire.Op[Request[WorkRequest], SessionWork] = "work"
+	Prune wire.Op[Request[Pruning], []Leftover]      = "prune"
+	// Down ends every session, the forge and the supervisor. True also removes all data.
+	Down wire.Op[Request[bool], []Outcome] = "down"
+)
+
+// EveryStart is given to Stop in place of a name, to end all jobs, and cancel all sessions that are still starting.
+const EveryStart = "(starting)"
+
+// Listing chooses what Status returns.
+type Listing struct {
+	// Recent leaves out the jobs that have ended, and the sessions whose workspace is removed.
+	Recent bool `json:"recent"`
+}
+
+// Launch says how to run an agent.
+type Launch struct {
+	// Program is the definition of Agent. Own holds the user's files of the kinds that Bring lists.
+	Program   agent.Agent      `json:"program"`
+	Own       []guestapi.File  `json:"own"`
+	Bring     string           `json:"bring"`
+	Toolchain toolchain.Choice `json:"toolchain"`
+
+	keyring.Keyring
+	Egress    grant.Policy `json:"egress"`
+	Agent     string       `json:"agent"`
+	Model     string       `json:"model"`
+	OllamaURL string       `json:"ollamaUrl"`
+	// Window is the context that the user has asked for, or 0.
+	Window int            `json:"window"`
+	Budget budget.Amounts `json:"budget"`
+	Plan   bool           `json:"plan"`
+	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
+	CanAsk   bool               `json:"canAsk"`
+	Piped    bool               `json:"piped"`
+	Limits   sandbox.Limits     `json:"limits"`
+	Task     *string            `json:"task"`
+	Args     []string           `json:"args"`
+	Terminal *guestapi.Terminal `json:"terminal"`
+	Detached bool               `json:"detached"`
+	Author   guestapi.Author    `json:"author"`
+	Extras   *guestapi.Extras   `json:"extras"`
+	Turn     Turn               `json:"-"`
+}
+
+// Start describes a new session.
+type Start struct {
+	Launch
+	// Name is empty for one that forge chooses.
+	Name string `json:"name"`
+	// Path is the user's folder, and Folder the checkout's name in the sandbox.
+	Path   string `json:"path"`
+	Folder string `json:"folder"`
+	// Branch and Head are the user's. Commit goes into the forge, and may stand in for Head.
+	Branch    string `json:"branch"`
+	Head      string `json:"head"`
+	Commit    string `json:"commit"`
+	NoHistory bool   `json:"noHistory"`
+	// Spare lets the session take the sandbox that is kept ready, and has another made. Without it, a command removes that.
+	Spare bool `json:"spare"`
+	// Footing is set by a job, whose commit is in the forge already.
+	Footing *store.Footing `json:"-"`
+}
+
+// Resumption gives an ended session a new sandbox.
+type Resumption struct {
+	Launch
+	Session string `json:"session"`
+	// At is the commit of the checkpoint to go on from, or empty for the newest.
+	At string `json:"at,omitempty"`
+}
+
+// Need is the payload of NeedPack. The answer is a stream.
+type Need struct {
+	// Extras asks for the stream that Launch.Extras describes.
+	Extras bool `json:"extras,omitempty"`
+	// Ancestor asks whether Start.Commit descends from this commit. Any byte means yes.
+	Ancestor string `json:"ancestor,omitempty"`
+	// Question is for the user. Any byte means yes.
+	Question string `json:"question,omitempty"`
+	// Haves otherwise asks for a pack of Start.Commit, without what these commits reach.
+	Haves []string `json:"haves,omitempty"`
+}
+
+// Attachment names a session, and the caller's terminal if it has one.
+type Attachment struct {
+	Session string        `json:"session"`
+	Size    guestapi.Size `json:"size"`
+	// OnlyWait leaves the agent's streams to whoever has them.
+	OnlyWait bool `json:"onlyWait"`
+}
+
+// Beside is a second program to run in a session's sandbox.
+type Beside struct {
+	Session  string             `json:"session"`
+	Args     []string           `json:"args"`
+	Terminal *guestapi.Terminal `json:"terminal"`
+}
+
+// Signalling is a signal for a session's agent.
+type Signalling struct {
+	Session string `json:"session"`
+	Signal  int    `json:"signal"`
+}
+
+// Outcome is where a session stands when a call on it returns.
+type Outcome struct {
+	Session store.Session `json:"session"`
+	// Items are the PRs and issues that an ended session opened.
+	Items []Item `json:"items"`
+	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
+	Displaced   bool `json:"displaced"`
+	Interrupted bool `json:"interrupted"`
+	// Cancelled names the starts that a Stop ended. Session is empty if it did nothing else.
+	Cancelled []string `json:"cancelled,omitempty"`
+	// Jobs are those that a Stop ended. Unread counts the messages that an ended session's agent has not had.
+	Jobs   []store.Job `json:"jobs,omitempty"`
+	Unread int         `json:"unread,omitempty"`
+}
+
+// SessionState is a session with the numbers of the PRs and issues that it opened.
+type SessionState struct {
+	store.Session
+	Items []int64 `json:"items"`
+	// Job is the latest that has the session's name. Until it has run an agent, Session is made up from it.
+	Job *store.Job `json:"job,omitempty"`
+}
+
+// Pruning says what to remove.
+type Pruning struct {
+	Before time.Time `json:"before"`
+	// Apply is false for a dry run. Unpromoted allows work that GitHub does not have to go too.
+	Apply      bool `json:"apply"`
+	Unpromoted bool `json:"unpromoted"`
+	// Agents are those whose images are still wanted.
+	Agents []agent.Install `json:"agents"`
+}
+
+// Leftover is a session or an image that Prune has looked at.
+type Leftover struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Repo string `json:"repo,omitempty"`
+	// Work lists what a session holds that has not been promoted.
+	Work []string `json:"work,omitempty"`
+	// Kept says why it stays. If that is empty it is removed, or in a dry run would be.
+	Kept string `json:"kept,omitempty"`
+}
+
+// Item is a PR or an issue.
+type Item struct {
+	gitea.Item
+	// ID is the number that commands take. It is Number, except for an item of a session without history.
+	ID int64 `json:"id"`
+	// Slug is the item's repository in the forge.
+	Slug     string       `json:"slug"`
+	URL      string       `json:"url"`
+	Standing Standing     `json:"standing"`
+	Review   store.Review `json:"review"`
+}

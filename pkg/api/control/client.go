@@ -1,0 +1,227 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+const (
+	// protocol rises when a CLI could no longer use an older supervisor, or the reverse.
+	protocol     = 1
+	startTimeout = time.Minute
+	// A supervisor that has not answered by helloNotice is reported, and one that has not by helloTimeout is given up on.
+	helloNotice  = 3 * time.Second
+	helloTimeout = 30 * time.Second
+	pollInterval = 3 * time.Millisecond
+)
+
+// The two calls that every version answers alike.
+const (
+	Hello wire.Op[wire.None, Identity] = "hello"
+	// Retire ends the supervisor, and leaves its sessions running for the next.
+	Retire wire.Op[wire.None, wire.None] = "retire"
+)
+
+// Identity tells one build of forge from another.
+type Identity struct {
+	Protocol int `json:"protocol"`
+	// Format is that of the state. A program that could not open it must leave the supervisor alone.
+	Format int `json:"format"`
+	// File tells the program's file from any other, and outlasts a chmod or a backup, which move Built.
+	File string `json:"file"`
+	// Built is when the program's file was put in place. Its modification time would not do: tar and dpkg set that to the release's.
+	Built time.Time `json:"built"`
+	PID   int       `json:"pid"`
+}
+
+// Self returns this process's identity.
+func Self() (Identity, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return Identity{}, err
+	}
+	var file unix.Stat_t
+	if err := unix.Stat(program, &file); err != nil {
+		return Identity{}, &os.PathError{Op: "stat", Path: program, Err: err}
+	}
+	return Identity{
+		Protocol: protocol, Format: store.Format(), File: fmt.Sprint(file.Dev, file.Ino, file.Mtim.Nano()),
+		Built: time.Unix(file.Ctim.Unix()), PID: os.Getpid(),
+	}, nil
+}
+
+// Client reaches one install's supervisor.
+type Client struct {
+	// Paths are this machine's, with or without a server.
+	Paths config.Paths
+	// Server is nil if the supervisor is on this machine.
+	Server *Server
+}
+
+// Dial returns a connection for one call. It starts the supervisor if there is none, and replaces an older one.
+func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error) {
+	if c.Server != nil {
+		return c.Server.open(ctx, toSupervisor)
+	}
+	if err := c.Paths.Create(); err != nil {
+		return nil, err
+	}
+	self, err := Self()
+	if err != nil {
+		return nil, err
+	}
+	slow := time.AfterFunc(helloNotice, func() { notice("the supervisor does not answer. Still trying") })
+	running, err := c.Hello(ctx)
+	slow.Stop()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, c.frozen()
+	}
+	if err == nil && !self.replaces(running) {
+		if conn, err := c.connect(); err == nil {
+			return conn, checkProtocol(running)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	turn := flock.New(filepath.Join(c.Paths.State, "start.lock"))
+	if _, err := turn.TryLockContext(ctx, pollInterval); err != nil {
+		return nil, c.notStarted(err)
+	}
+	defer func() { _ = turn.Close() }()
+	running, err = c.Hello(ctx)
+	if err == nil && self.replaces(running) {
+		err = errors.Join(c.retire(ctx), errors.New("retired"))
+	}
+	if err != nil {
+		if err := c.spawn(ctx); err != nil {
+			return nil, c.notStarted(err)
+		}
+	}
+	return c.connect()
+}
+
+func (i Identity) replaces(running Identity) bool {
+	return i.File != running.File &&
+		cmp.Or(cmp.Compare(i.Protocol, running.Protocol), cmp.Compare(i.Format, running.Format), i.Built.Compare(running.Built)) > 0
+}
+
+func checkProtocol(running Identity) error {
+	if running.Protocol != protocol {
+		return problem.New("a newer forge is running", "Use that one, or upgrade this one.")
+	}
+	return nil
+}
+
+// Hello asks a running supervisor who it is. It starts none.
+func (c Client) Hello(ctx context.Context) (Identity, error) {
+	conn, err := c.connect()
+	if err != nil {
+		return Identity{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	defer cancel()
+	return Hello.Call(ctx, conn, wire.None{}, wire.Exchange{})
+}
+
+func (c Client) retire(ctx context.Context) error {
+	conn, err := c.connect()
+	if err == nil {
+		_, err = Retire.Call(ctx, conn, wire.None{}, wire.Exchange{})
+	}
+	return err
+}
+
+func (c Client) connect() (net.Conn, error) { return net.Dial("unix", c.Paths.Socket()) }
+
+// Lock is held by the supervisor for as long as it lives.
+func Lock(paths config.Paths) *flock.Flock {
+	return flock.New(filepath.Join(paths.State, "supervisor.lock"))
+}
+
+// AwaitExit waits until no supervisor runs, or one answers.
+func (c Client) AwaitExit(ctx context.Context) (answers bool, err error) {
+	lock := Lock(c.Paths)
+	defer func() { _ = lock.Close() }()
+	for ctx.Err() == nil {
+		if free, err := lock.TryLock(); free || err != nil {
+			return false, err
+		}
+		if _, err := c.Hello(ctx); err == nil {
+			return true, nil
+		}
+		time.Sleep(pollInterval)
+	}
+	return false, ctx.Err()
+}
+
+// AwaitDown waits until no supervisor runs.
+func (c Client) AwaitDown(ctx context.Context) (err error) {
+	if c.Server != nil {
+		_, err = Ask(ctx, c.Server, AwaitDown, wire.None{})
+		return err
+	}
+	for answers := true; answers && err == nil; time.Sleep(5 * time.Millisecond) {
+		answers, err = c.AwaitExit(ctx)
+	}
+	return err
+}
+
+func (c Client) spawn(ctx context.Context) error {
+	if answers, err := c.AwaitExit(ctx); answers || err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, offset, err := openLog(c.Paths.Log())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(program, "serve", "--exit-when-idle") //nolint:gosec // this same program
+	// Its own session keeps a closed terminal from ending it, and its folder is one that nobody wants to unmount.
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = "/", supervisorEnv(c.Paths), log, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		if _, err := c.Hello(ctx); err == nil {
+			return nil
+		}
+		select {
+		case <-exited:
+			return readFailure(c.Paths.Log(), offset)
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (c Client) notStarted(err error) error {
+	return problem.Wrap(err, "the supervisor did not start", fmt.Sprintf("Its log is %s. `forge serve` runs it in this terminal.", c.Paths.Log()))
+}
+
+func (c Client) frozen() error {
+	return problem.New(fmt.Sprintf("the supervisor has not answered in %v", helloTimeout),
+		"End it with `kill -9 PID`, and try again. Its sessions go on. The last `listening` line of "+c.Paths.Log()+" has the PID.")
+}

@@ -1,0 +1,30 @@
+package control
+
+import (
+	"forge/pkg/api/wire"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model/grant"
+)
+
+// The calls on what a running session may reach.
+const (
+	Allow wire.Op[Request[Allowance], wire.None] = "allow"
+	// Watch sends a session's Wants as a Data frame whenever they change, until it ends.
+	Watch wire.Op[Request[string], wire.None] = "watch"
+	// Held returns the grants that each running session waits for.
+	Held wire.Op[Request[wire.None], map[string][]grant.Grant] = "held"
+)
+
+// Allowance gives a session grants, or with Deny takes them back and refuses them.
+type Allowance struct {
+	Session string           `json:"session"`
+	Grants  []grant.Grant    `json:"grants"`
+	Deny    bool             `json:"deny"`
+	Sources registry.Sources `json:"sources"`
+}
+
+// Wants are the grants that requests of a session wait for, and those that some were refused for want of.
+type Wants struct {
+	Held    []grant.Grant `json:"held"`
+	Refused []grant.Grant `json:"refused"`
+}

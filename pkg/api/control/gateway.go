@@ -1,0 +1,50 @@
+package control
+
+import (
+	"forge/pkg/api/wire"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/text/problem"
+)
+
+// The calls on the record, and on the install's health.
+const (
+	// Logs sends each event of a session as a Data frame of JSON.
+	Logs   wire.Op[Request[Reading], wire.None] = "logs"
+	Doctor wire.Op[Request[Checkup], []Check]   = "doctor"
+)
+
+// Reading names a session's record. With Follow, the call lasts until the session has ended.
+type Reading struct {
+	Session string `json:"session"`
+	Follow  bool   `json:"follow"`
+}
+
+// Checkup is the sandbox that the user's settings would start.
+type Checkup struct {
+	Agent     agent.Install    `json:"install"`
+	Toolchain toolchain.Choice `json:"toolchain"`
+	Limits    sandbox.Limits   `json:"limits"`
+}
+
+// The states of a check.
+const (
+	Pass = "ok"
+	Warn = "warning"
+	Fail = "failed"
+)
+
+// Check is one finding. Its JSON is what `forge doctor --json` prints.
+type Check struct {
+	Name   string `json:"name"`
+	State  string `json:"state"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Failed describes a check that met an error.
+func Failed(name, state string, err error) Check {
+	failure := problem.From(err)
+	return Check{Name: name, State: state, Detail: failure.Cause, Remedy: failure.Remedy}
+}

@@ -1,0 +1,82 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"forge/pkg/api/wire"
+	"forge/pkg/text/problem"
+)
+
+// Reporter shows the supervisor's words to the user.
+type Reporter interface {
+	Notice(text string)
+	Progress(text string)
+}
+
+// Link is one command's way to the supervisor.
+type Link struct {
+	Client
+	Host     Host
+	Slug     string
+	Reporter Reporter
+	// WriteCommit answers a LostCommit from the user's repository. It is nil outside one.
+	WriteCommit func(ctx context.Context, lost LostCommit, w io.Writer) error
+}
+
+// Call makes a call that needs nothing from the caller but its arguments.
+func Call[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In], Out], args In) (Out, error) {
+	return Converse(ctx, link, op, args, wire.Exchange{})
+}
+
+// Converse makes a call. Notices and progress go to the reporter, and other frames to exchange.
+func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In], Out], args In, exchange wire.Exchange) (out Out, err error) {
+	if err := link.Server.Restore(ctx, link.Reporter); err != nil {
+		return out, err
+	}
+	if link.Server == nil && link.Host.Engine.OverSSH() {
+		lendAgent(link.Paths)
+	}
+	stream, err := link.Dial(ctx, func(text string) { link.Reporter.Notice(text) })
+	if err != nil {
+		return out, err
+	}
+	others := exchange.OnFrame
+	exchange.OnFrame = func(ctx context.Context, conn *wire.Conn, frame wire.Frame) error {
+		switch {
+		case frame.Kind == wire.Notice:
+			link.Reporter.Notice(string(frame.Payload))
+		case frame.Kind == wire.Progress:
+			link.Reporter.Progress(string(frame.Payload))
+		case frame.Kind == wire.NeedCommit:
+			return link.sendCommit(ctx, conn, frame)
+		case others != nil:
+			return others(ctx, conn, frame)
+		}
+		return nil
+	}
+	out, err = op.Call(ctx, stream, Request[In]{Host: link.Host, Slug: link.Slug, Args: args}, exchange)
+	switch _, refused := errors.AsType[*problem.Error](err); {
+	case wire.IsBroken(err) && link.Server != nil:
+		err = link.Server.lost(err)
+	case wire.IsBroken(err):
+		err = problem.Wrap(err, "the supervisor went away", "Run the command again. Its log is "+link.Paths.Log()+".")
+	case refused && link.Server != nil:
+		err = link.Server.Blame(err)
+	}
+	return out, err
+}
+
+// PackFrom returns a function that writes git objects from one of the forge's repositories.
+func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
+	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
+		_, err := Converse(ctx, link, Pack, PackRequest{Slug: slug, Want: want, Haves: haves}, wire.Exchange{
+			OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+				_, err := w.Write(frame.Payload)
+				return err
+			},
+		})
+		return err
+	}
+}

@@ -1,0 +1,102 @@
+package control
+
+import (
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/store"
+)
+
+// The calls on PRs and issues. An int64 is an item's ID.
+const (
+	List wire.Op[Request[wire.None], []Item] = "list"
+	// Open returns a link that signs a browser in. 0 leads to the repository.
+	Open wire.Op[Request[int64], string] = "open"
+	// Examine returns all that a review or a promotion needs to know, but the commits.
+	Examine wire.Op[Request[int64], Dossier] = "examine"
+	// Pack sends git objects from the forge, as a stream.
+	Pack wire.Op[Request[PackRequest], wire.None] = "pack"
+	// Show records what the reviewer has been shown.
+	Show    wire.Op[Request[Showing], wire.None] = "show"
+	Judge   wire.Op[Request[Judgement], Item]    = "judge"
+	Journal wire.Op[Request[Entry], wire.None]   = "journal"
+	// Conclude leaves the back-link of a promoted item, and closes the item unless it has changed since.
+	Conclude wire.Op[Request[int64], Item] = "conclude"
+)
+
+// Standing is what the reviews say about an item as it is now.
+type Standing struct {
+	State ReviewState `json:"state"`
+	// From is the item whose verdict decides this. It differs where an objection has followed the commits.
+	From int64 `json:"from"`
+}
+
+// ReviewState is an item's Standing in one word.
+type ReviewState string
+
+// The states.
+const (
+	Unreviewed       ReviewState = "unreviewed"
+	Approved         ReviewState = "approved"
+	Voided           ReviewState = "approval voided"
+	ChangesRequested ReviewState = "changes requested"
+)
+
+// Blocked reports whether only a new approval can let the item through.
+func (s Standing) Blocked() bool { return s.State == Voided || s.State == ChangesRequested }
+
+// Dossier is an item with its surroundings.
+type Dossier struct {
+	Item
+	Comments []guestapi.Comment `json:"comments"`
+	// BaseID is the commit that a PR is compared with, and LocalBase the user's name for its branch, if it has one.
+	BaseID    string `json:"baseId"`
+	LocalBase string `json:"localBase"`
+	// UserTips are those of the user's branches in the forge, and LastNumber is the highest that an item has there.
+	UserTips   []string `json:"userTips"`
+	LastNumber int64    `json:"lastNumber"`
+	// StandIns maps each root commit that stands in for one of the user's to that commit, or to "" if there was none.
+	StandIns map[string]string `json:"standIns"`
+	// Promotions holds those of the repository's items that are on GitHub, by their number in the forge.
+	Promotions map[int64]store.Promotion `json:"promotions"`
+	// Origins holds the issues that came from GitHub, likewise.
+	Origins map[int64]store.Origin `json:"origins"`
+	// Objections are all that stand in the repository, since a push takes more than the PR's own commits.
+	Objections []Objection `json:"objections"`
+}
+
+// Objection is a request for changes or a voided approval, with those of its commits that no later approval covers.
+type Objection struct {
+	Standing
+	// Commits have the ids that they have in the forge's repository Slug, whose stand-ins are StandIns.
+	Commits  []string          `json:"commits"`
+	Slug     string            `json:"slug"`
+	StandIns map[string]string `json:"standIns"`
+}
+
+// PackRequest asks for what Want reaches and Haves do not.
+type PackRequest struct {
+	Slug  string   `json:"slug"`
+	Want  string   `json:"want"`
+	Haves []string `json:"haves"`
+}
+
+// Showing is an item's content as it was displayed.
+type Showing struct {
+	ID      int64         `json:"id"`
+	Content store.Content `json:"content"`
+}
+
+// Judgement is a verdict or a comment.
+type Judgement struct {
+	ID      int64          `json:"id"`
+	Kind    store.Decision `json:"kind"`
+	Message string         `json:"message"`
+	// On is the content that this command displayed. Without it, the verdict is on what was last shown.
+	On *store.Content `json:"on"`
+}
+
+// Entry is the next state of an item's promotion.
+type Entry struct {
+	ID        int64           `json:"id"`
+	Promotion store.Promotion `json:"promotion"`
+}

@@ -1,0 +1,24 @@
+package control
+
+import (
+	"slices"
+	"testing"
+
+	"forge/pkg/supervisor/store"
+)
+
+func TestANumberThatIsRightOnGitHubIsNotTheForges(t *testing.T) {
+	origin := func(repo string, number int64) store.Origin {
+		return store.Origin{Host: "github.com", Repo: repo, Number: number}
+	}
+	d := Dossier{
+		Item:       Item{Review: store.Review{Fixes: 1}},
+		LastNumber: 9,
+		Origins:    map[int64]store.Origin{1: origin("o/r", 8), 2: origin("o/r", 2), 3: origin("o/other", 3), 4: origin("o/r", 9)},
+		Promotions: map[int64]store.Promotion{5: {Repo: "O/R", Number: 5}, 6: {Repo: "o/r", Number: 7}},
+	}
+	got := d.Numbers("o/r").Phrases("fix #1 fix #2 fix #3 fix #4 fix #5 fix #6 fix #7 fix #8 fix #9 fix #10")
+	if want := []string{"fix #1", "fix #3", "fix #4", "fix #6", "fix #7", "fix #9"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,73 @@
+package control
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"time"
+
+	"forge/pkg/api/wire"
+)
+
+// PagesOf returns the forge's pages, as the supervisor at the end of the current link serves them.
+func PagesOf(current func() Link) http.Handler {
+	dial := func(dialling context.Context, _, _ string) (net.Conn, error) {
+		link := current()
+		if err := link.Server.Restore(dialling, link.Reporter); err != nil {
+			return nil, err
+		}
+		near, far := net.Pipe()
+		go func() {
+			// The connection is kept for later requests, so it outlives the one that it was dialled for.
+			_, _ = Converse(context.WithoutCancel(dialling), link, Pages, wire.None{}, wire.Exchange{
+				Feed: func(_ context.Context, conn *wire.Conn) error { return conn.SendStream(far) },
+				OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+					_, err := far.Write(frame.Payload)
+					return err
+				},
+			})
+			_ = far.Close()
+		}()
+		return near, nil
+	}
+	return &httputil.ReverseProxy{
+		Transport: &http.Transport{DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8, IdleConnTimeout: time.Minute},
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "server" },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, "The server does not answer: "+err.Error()+". Reload this page, or run `forge open`.", http.StatusBadGateway)
+		},
+	}
+}
+
+// ServePages is the supervisor's end of one call of Pages.
+func ServePages(ctx context.Context, caller *wire.Conn, pages http.Handler) error {
+	near, far := net.Pipe()
+	defer func() { _ = far.Close() }()
+	server := &http.Server{Handler: pages, ReadHeaderTimeout: 30 * time.Second}
+	// Serve ends at the second Accept, and the connection goes on.
+	_ = server.Serve(&oneConn{Conn: near})
+	go func() {
+		_, _ = io.Copy(far, caller.ReceiveStream(ctx))
+		_ = far.Close()
+	}()
+	return caller.SendStream(far)
+}
+
+// oneConn is a listener with a single connection.
+type oneConn struct {
+	net.Conn
+	taken bool
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.Conn, nil
+}
+
+func (l *oneConn) Addr() net.Addr { return l.LocalAddr() }
+func (l *oneConn) Close() error   { return nil }

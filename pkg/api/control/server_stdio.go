@@ -1,0 +1,114 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"forge/pkg/api/wire"
+	"forge/pkg/text/problem"
+)
+
+// greetingMark and a greeting are the first line that a server sends. Every version keeps their form.
+const greetingMark = "forge server: "
+
+// greeting must match in full, because a server would drop a field that it does not know, even one that sets a limit.
+type greeting struct {
+	Protocol int    `json:"protocol"`
+	Version  string `json:"version"`
+	Shape    string `json:"shape"`
+}
+
+func greetingOf(version string) greeting {
+	return greeting{Protocol: protocol, Version: version, Shape: shape()}
+}
+
+func (g greeting) String() string {
+	return fmt.Sprintf("%s (protocol %d.%s)", g.Version, g.Protocol, g.Shape)
+}
+
+// party is the first byte of a stream, and says who is to answer the call on it.
+type party byte
+
+const (
+	toSupervisor party = iota
+	toMachine
+)
+
+type stdio struct {
+	io.Reader
+	io.WriteCloser
+}
+
+// linkConfig has both ends notice a silent peer. A laptop that sleeps closes nothing, and an agent waits for whoever views its output.
+func linkConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.LogOutput, config.KeepAliveInterval, config.ConnectionWriteTimeout = io.Discard, 5*time.Second, 20*time.Second
+	return config
+}
+
+// ServeStdio joins a workstation's calls to this machine's supervisor, until the link ends. machine answers those made with Ask.
+func (c Client) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, version string, machine wire.Mux) error {
+	encoded, err := json.Marshal(greetingOf(version))
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(out, "%s%s\n", greetingMark, encoded); err != nil {
+		return err
+	}
+	// Closing the link waits for its reader, and a read of standard input cannot be interrupted.
+	reader, writer := io.Pipe()
+	go func() {
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	link, err := yamux.Server(struct {
+		io.ReadCloser
+		io.Writer
+	}{reader, out}, linkConfig())
+	if err != nil {
+		return err
+	}
+	go func() {
+		for stream, err := link.Accept(); err == nil; stream, err = link.Accept() {
+			go c.answer(ctx, stream, machine)
+		}
+	}()
+	select {
+	case <-link.CloseChan():
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (c Client) answer(ctx context.Context, stream net.Conn, machine wire.Mux) {
+	defer func() { _ = stream.Close() }()
+	var to [1]byte
+	if _, err := io.ReadFull(stream, to[:]); err != nil {
+		return
+	}
+	accept := func() { _, _ = io.WriteString(stream, "{}") }
+	if party(to[0]) == toMachine {
+		accept()
+		machine.Serve(ctx, stream)
+		return
+	}
+	supervisor, err := c.Dial(ctx, func(string) {})
+	if err != nil {
+		_ = json.NewEncoder(stream).Encode(problem.From(err))
+		return
+	}
+	accept()
+	go func() {
+		// A supervisor that has stopped reading may have an answer on its way, so only the caller's end closes it.
+		_, _ = io.Copy(supervisor, stream)
+		_, _ = io.Copy(io.Discard, stream)
+		_ = supervisor.Close()
+	}()
+	_, _ = io.Copy(stream, supervisor)
+}

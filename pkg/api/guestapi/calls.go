@@ -1,0 +1,119 @@
+// Package guestapi is what the supervisor and the guest say to each other.
+// A running sandbox keeps its guest across an upgrade, so fields are added and never changed.
+package guestapi
+
+import "forge/pkg/api/wire"
+
+// Fixed places in every sandbox.
+const (
+	// Program is where images hold the guest.
+	Program = "/usr/local/bin/forge-guest"
+	// Home is the agent's home folder, and the mount point of the session's volume.
+	Home = "/home/agent"
+	// DoorAddress is the loopback listener that leads to the gateway.
+	DoorAddress = "127.0.0.1:7437"
+	// DoorURL is the base URL of the model's routes.
+	DoorURL = "http://" + DoorAddress
+	// RepositoryPath is the door's route to the session's repository.
+	RepositoryPath = "/forge/repository.git"
+	// CheckpointsPath leads to the same repository, and also tells a push what the session's checkpoints hold.
+	CheckpointsPath = "/forge/checkpoints.git"
+)
+
+// The supervisor's calls to a guest.
+const (
+	// Prepare makes the checkout from the pack that follows as Data. With Extras, a second stream follows the pack.
+	Prepare wire.Op[Checkout, wire.None] = "prepare"
+	// Launch starts the agent. Unless it is detached, the call goes on as Attach does.
+	Launch wire.Op[Process, Exit] = "launch"
+	// Attach joins the agent's streams to the caller until the agent exits.
+	Attach wire.Op[Size, Exit] = "attach"
+	// Exec runs a second program, which ends with the call.
+	Exec wire.Op[Process, Exit] = "exec"
+	// Signal sends a signal to the agent's process group.
+	Signal wire.Op[int, wire.None] = "signal"
+	// Wait returns once the agent has exited and its output is delivered.
+	Wait wire.Op[wire.None, Ending] = "wait"
+	// SaveState pushes the agent's conversation, and returns its commit if there is one.
+	SaveState wire.Op[StateRequest, string] = "save-state"
+	// Restore follows Prepare when a session is resumed.
+	Restore wire.Op[RestoreRequest, wire.None] = "restore"
+	// Furnish writes the files of a Checkout again, when a session is resumed on its old volume.
+	Furnish wire.Op[[]File, wire.None] = "furnish"
+	// Checkpoint pushes what the forge lacks, and leaves the agent at work.
+	Checkpoint wire.Op[SaveRequest, SaveReply] = "checkpoint"
+	// Save ends every other process, then pushes a checkpoint of what the forge lacks.
+	Save wire.Op[SaveRequest, SaveReply] = "save"
+)
+
+// Checkout describes the workspace that a session starts with.
+type Checkout struct {
+	Dir    string  `json:"dir"`
+	Commit string  `json:"commit"`
+	Base   string  `json:"base"`
+	Branch string  `json:"branch"`
+	Author Author  `json:"author"`
+	Files  []File  `json:"files"`
+	Extras *Extras `json:"extras,omitempty"`
+	// Fork, if set, is the ancestor of Commit that Base points at.
+	Fork string `json:"fork,omitempty"`
+}
+
+// Author is the identity of commits made in the sandbox.
+type Author struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
+
+// File is written below Home.
+type File struct {
+	Path       string `json:"path"`
+	Content    string `json:"content"`
+	Executable bool   `json:"executable,omitempty"`
+}
+
+// Size is a terminal's size.
+type Size struct {
+	Rows    uint16 `json:"rows"`
+	Columns uint16 `json:"columns"`
+}
+
+// Terminal describes the user's terminal.
+type Terminal struct {
+	Size Size `json:"size"`
+	// Env holds TERM and the other variables that say what the terminal can do.
+	Env []string `json:"env"`
+}
+
+// Process is a program to run.
+type Process struct {
+	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
+	Env  []string `json:"env"`
+	// Terminal, when set, gives the program a pseudo-terminal in place of pipes.
+	Terminal *Terminal `json:"terminal,omitempty"`
+	// Input, when set, is the whole of standard input.
+	Input    *string `json:"input,omitempty"`
+	Detached bool    `json:"detached"`
+}
+
+// Exit is how a program ended. A signal shows as 128 plus its number.
+type Exit struct {
+	Code int `json:"code"`
+	// Displaced means that the program still runs, and another terminal has attached to it.
+	Displaced bool `json:"displaced,omitempty"`
+}
+
+// Ending is the agent's exit, with the last of the output that no viewer took.
+type Ending struct {
+	Exit
+	Unseen  []wire.Frame `json:"unseen"`
+	Streams Streams      `json:"streams"`
+}
+
+// Streams counts the bytes of a program's streams, so that a viewer can tell whether a broken connection lost any.
+type Streams struct {
+	Output int64 `json:"output"`
+	// Input is set once it has ended.
+	Input *int64 `json:"input"`
+}

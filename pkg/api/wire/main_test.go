@@ -1,0 +1,12 @@
+package wire
+
+import (
+	"testing"
+
+	"forge/e2e/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.Seed(100)
+	m.Run()
+}

@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"forge/pkg/text/problem"
+)
+
+// Op names a call, and ties its request's type to its result's.
+type Op[In, Out any] string
+
+// None is the request or result of a call that has none.
+type None struct{}
+
+// Exchange is the caller's part in a call. Both fields are optional.
+type Exchange struct {
+	// Feed runs beside the call, and sends the caller's frames. Its error fails the call.
+	Feed func(ctx context.Context, conn *Conn) error
+	// OnFrame gets each frame that comes before the result.
+	OnFrame func(ctx context.Context, conn *Conn, frame Frame) error
+}
+
+type envelope struct {
+	Op    string          `json:"op"`
+	Input json.RawMessage `json:"input"`
+}
+
+// Call makes the call on stream, and closes it.
+func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In, exchange Exchange) (out Out, err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	conn, connCtx, _ := open(ctx, stream)
+	input, err := json.Marshal(in)
+	if err != nil {
+		return out, err
+	}
+	if err := SendValue(conn, request, envelope{Op: string(op), Input: input}); err != nil {
+		return out, cmp.Or(context.Cause(ctx), err)
+	}
+	if exchange.Feed != nil {
+		go func() {
+			// A broken connection is reported by the loop below, after any result that is on its way.
+			err := problem.Guard(func() error { return exchange.Feed(connCtx, conn) })
+			if err != nil && !IsBroken(err) && connCtx.Err() == nil {
+				fail(err)
+			}
+		}()
+	}
+	for {
+		frame, err := conn.Receive(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return out, context.Cause(ctx)
+		case err != nil:
+			return out, err
+		case frame.Kind == result:
+			return Value[Out](frame)
+		case frame.Kind == failure:
+			refusal, err := Value[problem.Error](frame)
+			if err != nil {
+				return out, err
+			}
+			return out, &refusal
+		case exchange.OnFrame != nil:
+			// A peer that stopped reading may have said why, in a frame that is still to be received.
+			if err := exchange.OnFrame(connCtx, conn, frame); err != nil && (!IsBroken(err) || !conn.sendFailed.Load()) {
+				return out, err
+			}
+		}
+	}
+}
+
+// Mux holds a server's handlers.
+type Mux map[string]func(context.Context, *Conn, json.RawMessage) error
+
+// Handle answers op with handler, whose context ends when the caller goes away.
+func (op Op[In, Out]) Handle(mux Mux, handler func(context.Context, *Conn, In) (Out, error)) {
+	mux[string(op)] = func(ctx context.Context, conn *Conn, input json.RawMessage) error {
+		var in In
+		if err := json.Unmarshal(input, &in); err != nil {
+			return err
+		}
+		out, err := handler(ctx, conn, in)
+		if err != nil {
+			return err
+		}
+		return SendValue(conn, result, out)
+	}
+}
+
+// Serve answers the one call on stream, and closes it.
+func (mux Mux) Serve(ctx context.Context, stream io.ReadWriteCloser) {
+	conn, ctx, cancel := open(ctx, stream)
+	defer cancel()
+	err := problem.Guard(func() error { return mux.dispatch(ctx, conn) })
+	if err != nil && ctx.Err() == nil {
+		_ = SendValue(conn, failure, problem.From(err))
+	}
+}
+
+func (mux Mux) dispatch(ctx context.Context, conn *Conn) error {
+	frame, err := conn.Receive(ctx)
+	if err != nil {
+		return err
+	}
+	call, err := Value[envelope](frame)
+	if err != nil {
+		return err
+	}
+	handler, known := mux[call.Op]
+	if !known {
+		return problem.New(fmt.Sprintf("the other end does not know the call %q", call.Op), "Run `forge down`, then try again.")
+	}
+	return handler(ctx, conn, call.Input)
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"forge/pkg/text/problem"
+)
+
+// Entry is a setting's text, and where it was set.
+type Entry struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Loaded is the result of reading every source.
+type Loaded struct {
+	Settings
+	// Entries has one entry for each setting, with secrets hidden.
+	Entries  []Entry
+	Warnings []string
+	// NoAnthropic says why the key or the address that is set cannot be used for --claude.
+	NoAnthropic error
+}
+
+// Load reads flags, then environ, then each of files. The first to set a key wins, and an empty value is not set.
+func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
+	var loaded Loaded
+	keys, inEnvironment := loaded.keys(), make([]Entry, 0, len(environ))
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		inEnvironment = append(inEnvironment, Entry{Key: name, Value: strings.TrimSpace(value), Source: "the environment"})
+	}
+	sources := [][]Entry{flags, inEnvironment}
+	for _, path := range files {
+		inFile, err := readFile(path)
+		if err != nil {
+			return Loaded{}, err
+		}
+		loaded.Warnings = append(loaded.Warnings, unknownKeys(inFile, keys)...)
+		loaded.Warnings = append(loaded.Warnings, migrateZeroLimits(inFile)...)
+		sources = append(sources, inFile)
+	}
+	entries := slices.Concat(sources...)
+	for _, k := range keys {
+		entry, isSet := firstSet(entries, k.names)
+		if !isSet {
+			entry = Entry{Key: k.names[0], Value: k.fallback, Source: "default"}
+		}
+		loaded.Entries = append(loaded.Entries, Entry{Key: entry.Key, Value: shown(entry), Source: entry.Source})
+		if entry.Value == "" {
+			continue
+		}
+		if expected := k.parse(entry.Value); expected != nil {
+			return Loaded{}, badValue(entry, expected)
+		}
+	}
+	loaded.pairSecrets(sources)
+	if _, isOwn := firstSet(entries, []string{anthropicCredential().address}); isOwn && loaded.AnthropicURL == "" {
+		return Loaded{}, loaded.NoAnthropic
+	}
+	loaded.Warnings = append(loaded.Warnings, serviceWarnings(entries)...)
+	return loaded, nil
+}
+
+func badValue(entry Entry, expected error) error {
+	return problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, shown(entry), entry.Source), fmt.Sprintf("Set it to %s.", expected))
+}
+
+func firstSet(entries []Entry, names []string) (Entry, bool) {
+	for _, name := range names {
+		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Key == name && name != "" && e.Value != "" }); i >= 0 {
+			return entries[i], true
+		}
+	}
+	return Entry{}, false
+}
+
+func unknownKeys(entries []Entry, keys []key) []string {
+	var warnings []string
+	known := append(namesOf(keys), forgeCredential().dropped)
+	for _, entry := range slices.Backward(entries) {
+		switch {
+		case entry.Key == "FORGE_HOME":
+			warnings = append(warnings, fmt.Sprintf("FORGE_HOME in %s has no effect: set it in the environment", entry.Source))
+		case strings.HasPrefix(entry.Key, "FORGE_") && !slices.Contains(known, entry.Key):
+			warnings = append(warnings, fmt.Sprintf("unknown key %s in %s; did you mean %s?", entry.Key, entry.Source, nearest(entry.Key, known)))
+		}
+	}
+	return warnings
+}
+
+func namesOf(keys []key) []string {
+	var names []string
+	for _, k := range keys {
+		names = append(names, k.names...)
+	}
+	return names
+}
+
+func nearest(name string, known []string) string {
+	// The word that people leave out most is AGENT.
+	distance := func(key string) int {
+		return min(levenshtein.ComputeDistance(name, key), levenshtein.ComputeDistance(name, strings.Replace(key, "_AGENT_", "_", 1)))
+	}
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}

@@ -1,0 +1,173 @@
+// Package egress is the gateway's door to the internet. It is the sandbox's HTTP proxy, and is shut but for what the user grants.
+//
+// A tunnel carries whatever the sandbox sends. Everything else is read by the door, which then makes a request of its own.
+package egress
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/gateway/turns"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/keyring"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+const (
+	// These two leave some of the guest's 128 connections to the model and the forge.
+	maxConnections = 96
+	maxWaiting     = 20
+	// maxSockets also counts those that are idle, or still being dialled for a request that has gone.
+	maxSockets = 256
+	// maxDistinct bounds the record. Past it the door refuses what is new, so that nothing leaves unrecorded.
+	maxDistinct = 50_000
+	userAgent   = robotsName + " (fetches for a coding agent)"
+)
+
+// Session is what one sandbox's door is made from.
+type Session struct {
+	Name   string
+	Policy grant.Policy
+	Keys   keyring.Keyring
+	// Defaults asks the image. It is called when the first request comes, so that no start waits for it.
+	Defaults func() registry.Defaults
+	// Wanted is told the grant that would have allowed a refused request.
+	Wanted func(grant.Grant)
+}
+
+// Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.
+type Recorder struct {
+	Every, Sample func(store.Event)
+	// Closed returns a refusal while events cannot be stored.
+	Closed func() *refusal.Refusal
+}
+
+// Door serves one session.
+type Door struct {
+	session Session
+	record  Recorder
+	// open ends when the session is stopped.
+	open context.Context
+
+	authority                      func() (*authority, error)
+	network                        func() (*http.Transport, error)
+	defaults                       func() registry.Defaults
+	connections, admitted, sockets turns.Limit
+	sites                          sites
+	// resolver and isPublic are the real ones, except in tests, which have no public address to listen on.
+	resolver *net.Resolver
+	isPublic func(netip.Addr) bool
+
+	mu         sync.Mutex
+	policy     grant.Policy
+	sources    registry.Sources
+	registries *registry.Map
+	// changed is closed when the policy changes.
+	changed    chan struct{}
+	questions  []grant.Grant
+	transports map[permit]*http.Transport
+	recorded   map[[sha256.Size]byte]bool
+	// crateTemplates says, for the URL of an index's configuration, where its crates are.
+	crateTemplates map[string]string
+}
+
+// New returns a door that shuts when open ends.
+func New(open context.Context, session Session, recorder Recorder) *Door {
+	d := &Door{
+		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
+		authority: sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
+		network:   sync.OnceValues(session.Keys.Network.Transport), defaults: sync.OnceValue(session.Defaults),
+		connections: turns.New(maxConnections), admitted: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
+		sites: sites{known: map[string]*site{}, reads: turns.New(maxReads)}, policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
+		transports: map[permit]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},
+	}
+	context.AfterFunc(open, func() { d.Update(grant.Policy{}, nil) })
+	return d
+}
+
+// Update applies a policy at once: to held requests, and to tunnels that it no longer allows.
+func (d *Door) Update(policy grant.Policy, sources registry.Sources) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.open.Err() != nil {
+		policy, sources = grant.Policy{}, nil
+	}
+	d.policy, d.sources, d.registries = policy, sources, nil
+	d.questions = slices.DeleteFunc(d.questions, func(wanted grant.Grant) bool { return !isOpenQuestion(policy, wanted) })
+	// A connection that is kept was checked against the old policy.
+	for _, transport := range d.transports {
+		transport.CloseIdleConnections()
+	}
+	clear(d.transports)
+	close(d.changed)
+	d.changed = make(chan struct{})
+}
+
+func (d *Door) current() (grant.Policy, <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.policy, d.changed
+}
+
+// while returns a context that ends at the first policy for which something no longer holds.
+func (d *Door) while(parent context.Context, holds func(grant.Policy) bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	go func() {
+		defer cancel()
+		for policy, changed := d.current(); ctx.Err() == nil && holds(policy); policy, changed = d.current() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+func (d *Door) source(door grant.Kind) registry.Source {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.sources[door]
+}
+
+func (d *Door) registryMap() *registry.Map {
+	defaults := d.defaults()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.registries == nil {
+		d.registries = registry.NewMap(defaults, d.sources)
+	}
+	return d.registries
+}
+
+// note records something that was allowed, the first time that it is.
+func (d *Door) note(kind, target, reason string) error {
+	if refused := d.record.Closed(); refused != nil && kind != record.Package {
+		return refused
+	}
+	key := sha256.Sum256([]byte(kind + " " + target))
+	d.mu.Lock()
+	known, full := d.recorded[key], len(d.recorded) >= maxDistinct
+	// A package's lookup has been counted, so its arrival is always recorded.
+	if full = full && kind != record.Package; !full {
+		d.recorded[key] = true
+	}
+	d.mu.Unlock()
+	switch {
+	case known:
+	case full:
+		return refusal.New("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit", maxDistinct), "The user can resume the session.")
+	default:
+		d.record.Every(store.Event{Kind: kind, Target: target, Reason: reason})
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package egress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/record"
+)
+
+// acceptFor picks one of a few fixed values, so that the header carries no data.
+func acceptFor(asked string) string {
+	switch {
+	case strings.Contains(asked, "npm.install-v1+json"):
+		return "application/vnd.npm.install-v1+json, application/json;q=0.8, */*;q=0.1"
+	case strings.Contains(asked, "pypi.simple.v1+json"):
+		return "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+	}
+	return "*/*"
+}
+
+func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route registry.Route) error {
+	switch {
+	case route.Closed != "":
+		return refusal.New("source", route.Closed, "")
+	case route.Part == registry.HasChecksums:
+		return nil
+	case route.Part == registry.CargoConfig:
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(registry.CargoConfigAt(route.Base)) // #nosec G705 -- JSON, for the sandbox
+		return nil
+	}
+	// All of the path is recorded, because all of it leaves.
+	if err := d.note(record.Lookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
+		return err
+	}
+	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")}
+	reply, err := d.firstThatHas(r.Context(), f, route)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	from, status := reply.Request.URL, reply.StatusCode
+	switch {
+	case status >= http.StatusBadRequest && (reply.Request.Header.Get("Authorization") != "" || status == http.StatusUnauthorized):
+		// The text of such an error may quote the credential. And pip would answer a 401 by asking for a password.
+		if status == http.StatusUnauthorized {
+			status = http.StatusForbidden
+		}
+		writeRefusal(w, r, &refusal.Refusal{Status: status, Reason: fmt.Sprintf("%s answered %d to the login of the user's settings, if any", from.Host, reply.StatusCode)})
+		return nil
+	case route.Door == grant.NPM && route.Part == registry.Index && reply.Request.Header.Get("Authorization") != "" &&
+		strings.HasPrefix(reply.Header.Get("Content-Type"), "text/"):
+		return refusal.New("source", from.Host+" answered with something other than a package's JSON", "")
+	case status == http.StatusOK && route.Door == grant.PyPI && route.Version == "" && from.String() != r.URL.String() && d.leadsTo(reply.Request):
+		// An index's links are relative to where it really is.
+		http.Redirect(w, r, from.String(), http.StatusFound)
+		return nil
+	case status == http.StatusOK && route.Part == registry.Archive && r.Method == http.MethodGet:
+		_ = d.note(record.Package, string(route.Door)+" "+route.String(), "from "+from.Host)
+	}
+	passHeaders(w, reply, "Content-Length", "Cache-Control")
+	w.WriteHeader(status)
+	if _, err := io.Copy(w, reply.Body); err != nil {
+		panic(http.ErrAbortHandler) // The client must not take a part for the whole.
+	}
+	return nil
+}
+
+// leadsTo reports whether the sandbox could ask a door for the same URL.
+func (d *Door) leadsTo(request *http.Request) bool {
+	target, err := grant.TargetOf(request.URL)
+	return err == nil && request.URL.RawQuery == "" &&
+		slices.ContainsFunc(d.registryMap().Routes(target, request.URL.Path), func(route registry.Route) bool { return slices.Equal(route.Upstreams, []string{request.URL.String()}) })
+}
+
+func (d *Door) firstThatHas(ctx context.Context, f fetch, route registry.Route) (reply *http.Response, err error) {
+	source := d.source(route.Door)
+	for _, upstream := range route.Upstreams {
+		if reply != nil {
+			_ = reply.Body.Close()
+		}
+		if f.source = (registry.Source{}); source.Trusts(strings.TrimSuffix(upstream, route.Path)) {
+			f.source = source
+		}
+		if route.Door == grant.Cargo && route.Part == registry.Archive {
+			if upstream, err = d.crateURL(ctx, f.source, upstream, route.Coordinates); err != nil {
+				return nil, err
+			}
+		}
+		if reply, err = d.follow(ctx, f, upstream, permit{kind: grant.Read}); err != nil || !lacks(reply, route.Door) {
+			break
+		}
+	}
+	return reply, err
+}
+
+// lacks reports whether a mirror does not have a package. A Python index in a bucket says so with 403.
+func lacks(reply *http.Response, door grant.Kind) bool {
+	return reply.StatusCode == http.StatusNotFound || reply.StatusCode == http.StatusGone ||
+		(door == grant.PyPI && reply.StatusCode == http.StatusForbidden && reply.Request.Header.Get("Authorization") == "")
+}
+
+// crateURL asks an index, once, where its crates are.
+func (d *Door) crateURL(ctx context.Context, source registry.Source, config string, crate registry.Coordinates) (string, error) {
+	d.mu.Lock()
+	template := d.crateTemplates[config]
+	d.mu.Unlock()
+	if template == "" {
+		reply, err := d.follow(ctx, fetch{method: http.MethodGet, accept: "application/json", source: source}, config, permit{kind: grant.Read})
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = reply.Body.Close() }()
+		if template, err = registry.CrateTemplate(reply.Body); err != nil {
+			return "", err
+		}
+		d.mu.Lock()
+		d.crateTemplates[config] = template
+		d.mu.Unlock()
+	}
+	return registry.CrateURL(template, crate), nil
+}

@@ -1,0 +1,125 @@
+package egress
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/record"
+)
+
+func mirror(door grant.Kind, paths ...string) func(*world, *Session) {
+	return func(w *world, session *Session) {
+		source := registry.Source{Logins: []registry.Login{{Prefix: w.fill("private.test:{port}/"), Authorization: "Bearer users"}}}
+		for _, path := range paths {
+			source.Mirrors = append(source.Mirrors, registry.Mirror{URL: w.fill("https://private.test:{port}" + path)})
+		}
+		session.Keys.Sources[door] = source
+	}
+}
+
+func TestADoorSendsNothingOfTheSandboxsButThePackagesName(t *testing.T) {
+	w := newWorld(t, "npm", mirror(grant.NPM, "/npm/"))
+	const archive = "https://npm.test:{port}/a/-/a-1.0.0.tgz"
+	for _, request := range []string{"PUT https://npm.test:{port}/a", "DELETE " + archive, "POST https://private.test:{port}/npm/a", "GET https://npm.test:{port}/-/whoami"} {
+		w.has(w.do(request), "403", "publishes nothing")
+	}
+	w.has(w.do("GET "+archive, "body", "loot")+w.do("GET "+archive+"?loot")+w.do("GET https://private.test:{port}/admin")+w.do("GET https://go.test:{port}/a.b/@latest"), "not =200")
+	w.sawNothing()
+
+	w.serves("/npm/a/-/", http.StatusOK, "archive", "Set-Cookie", "session=users", "Content-Type", "application/gzip")
+	w.has(w.do("GET "+archive, "Authorization", "loot", "Cookie", "loot", "Accept", "loot", "User-Agent", "loot", "If-None-Match", "loot", "Host", "loot.test"),
+		"200 archive", "application/gzip", "not users")
+	w.has(w.do("HEAD "+archive), "200")
+	w.has(w.seen(), "GET private.test:{port}/npm/a/-/a-1.0.0.tgz", "HEAD ", "Bearer users", userAgent, "not loot")
+	if logged := w.logged(); strings.Count(logged, "package npm a@1.0.0") != 1 {
+		t.Errorf("the record is:\n%s", logged)
+	}
+	w.serves("/npm/b", http.StatusUnauthorized, "bad token Bearer users", "WWW-Authenticate", "Basic")
+	w.has(w.do("GET https://npm.test:{port}/b"), "403", "answered 401", "not Bearer users", "not Basic")
+}
+
+func TestWithATunnelTooTheUsersLoginIsOnlyForDownloads(t *testing.T) {
+	w := newWorld(t, "npm private.test:{port} localhost:{port}", mirror(grant.NPM, "/npm/"))
+	w.has(w.do("PUT https://private.test:{port}/npm/a", "Authorization", "agents", "body", "{}"), "200 PUT")
+	w.has(w.seen(), "agents", "not users")
+}
+
+func TestEachRedirectIsCheckedAgain(t *testing.T) {
+	w := newWorld(t, "npm go", mirror(grant.NPM, "/"))
+	w.redirects("/stored", "https://storage.test:{port}/signed?key=1")
+	w.has(w.do("GET https://npm.test:{port}/stored"), "200 GET /signed?key=1 at "+public)
+	if seen := w.seen(); strings.Count(seen, "Bearer users") != 1 {
+		t.Errorf("the login must go to the mirror alone:\n%s", seen)
+	}
+	for name, to := range map[string]string{
+		"name": "https://other-private.test:{port}/inner", "address": "https://127.0.0.1:{port}/inner", "spelling": "https://0x7f.1:{port}/inner",
+		"plain": "http://storage.test:{port}/inner", "file": "file:///inner", "circle": "/circle",
+	} {
+		w.redirects("/"+name, to)
+		w.has(w.do("GET https://npm.test:{port}/"+name), "forge: ", "not =200")
+	}
+	// One door's mirror is not another's.
+	w.redirects("/a.b/@latest", "https://private.test:{port}/inner")
+	w.has(w.do("GET https://go.test:{port}/a.b/@latest"), "no public address")
+	// Nor does another server get to ask the mirror in the user's name.
+	w.redirects("/bounce", "https://storage.test:{port}/back")
+	w.redirects("/back", "https://private.test:{port}/inner")
+	w.has(w.do("GET https://npm.test:{port}/bounce"), "no public address")
+	w.has(w.seen(), "not inner")
+	w.has(w.logged(), "host read:storage.test:{port}")
+	w.change(grant.Policy.Denying, "storage.test")
+	w.has(w.do("GET https://npm.test:{port}/stored"), "403", "said no")
+}
+
+func TestALoginGoesOnlyToTheRegistryThatItIsFor(t *testing.T) {
+	for base, sent := range map[string]string{"https://npm.test:{port}/": "Bearer users", "https://npm.test:{port}/api/v4/": "not Bearer users"} {
+		w := newWorld(t, "npm", func(w *world, session *Session) {
+			session.Keys.Sources[grant.NPM] = registry.Source{Logins: []registry.Login{{Prefix: w.fill("npm.test:{port}/"), Authorization: "Bearer users"}}}
+			session.Defaults = func() registry.Defaults {
+				return registry.Defaults{Registries: map[grant.Kind]string{grant.NPM: w.fill(base)}}
+			}
+		})
+		w.has(w.do("GET "+base+"projects"), "=200")
+		w.has(w.seen(), sent)
+	}
+	w := newWorld(t, "npm", mirror(grant.NPM, "/npm/"))
+	w.serves("/npm/auth", http.StatusOK, "_password=users", "Content-Type", "text/plain")
+	w.has(w.do("GET https://npm.test:{port}/auth"), "403", "not users")
+}
+
+func TestAnImagesOwnRegistryMustBePublic(t *testing.T) {
+	w := newWorld(t, "npm")
+	w.answers["npm.test"] = []string{private, public}
+	w.has(w.do("GET https://npm.test:{port}/a"), "403", "no public address")
+	w.has(w.do("GET https://npm.test:{port}/a"), "200 GET /a at "+public)
+}
+
+func TestMirrorsAreTriedInOrder(t *testing.T) {
+	w := newWorld(t, "go pypi cargo", mirror(grant.Go, "/go1/", "/go2/"), mirror(grant.PyPI, "/py1/", "/py2/"), mirror(grant.Cargo, "/index/"))
+	w.serves("/go1/", http.StatusGone, "")
+	w.has(w.do("GET https://go.test:{port}/a.b/@v/v1.0.0.zip"), "200 GET /go2/a.b/@v/v1.0.0.zip")
+	w.has(w.do("GET https://go.test:{port}/sumdb/sum.test/supported"), "200")
+
+	w.serves("/py1/", http.StatusNotFound, "")
+	w.seen()
+	w.has(w.do("GET https://pypi.org/simple/six/"), "200 GET /py2/six/")
+	w.has(w.do("GET https://private.test:{port}/files/six-1.0.tar.gz"), "200 GET /files/")
+
+	w.serves("/index/config.json", http.StatusOK, `{"dl": "https://private.test:{port}/dl", "api": "https://private.test:{port}"}`)
+	w.has(w.do("GET https://index.crates.io/config.json"), `200 {"dl":"https://index.crates.io/crates"}`)
+	w.has(w.do("GET https://index.crates.io/crates/syn/2.0.0/download"), "200 GET /dl/syn/2.0.0/download")
+	w.has(w.logged(), "package go a.b@v1.0.0", "package pypi six@1.0", "package cargo syn@2.0.0", "lookup pypi /simple/six/")
+}
+
+func TestNothingLeavesOnceTheRecordIsFull(t *testing.T) {
+	w := newWorld(t, "npm")
+	w.has(w.do("GET https://npm.test:{port}/a"), "200")
+	for i := range maxDistinct {
+		_ = w.note(record.Lookup, strings.Repeat("x", i%100)+string(rune(i/100+'0')), "")
+	}
+	w.has(w.do("GET https://npm.test:{port}/a"), "200")
+	w.has(w.do("GET https://npm.test:{port}/b"), "403", "which is the limit")
+}

@@ -1,0 +1,197 @@
+// Package gateway is the only way out of a sandbox. It has doors to the forge, to the model, and to what the user grants.
+//
+// A session's identity is the tunnel that a request arrives on, so there is no token to steal. Each request
+// upstream is built afresh from what was checked, and carries none of the sandbox's headers unless they are listed.
+package gateway
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gateway/egress"
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/gateway/turns"
+	"forge/pkg/gitea"
+	"forge/pkg/model/budget"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+const (
+	maxForgeRequests = 4
+	maxStall         = 30 * time.Second
+)
+
+// Session is what one sandbox may reach. An empty field allows nothing.
+type Session struct {
+	Name string
+	// Base is the user's branch that the session started from, and Commit its tip then.
+	Base   string
+	Commit string
+	// Local is the user's own name for Base. As a PR's base it means Base.
+	Local string
+	// Repository returns the session's repository, starting the forge if it must.
+	Repository func(context.Context) (*gitea.Repository, error)
+	// PageURL turns the path of a page into the link that the user would follow.
+	PageURL func(path string) string
+	// Changed is called after the session pushes, or edits an item.
+	Changed func(ctx context.Context, repo *gitea.Repository, session string)
+
+	// Opened is called after the session opens an item.
+	Opened func(number int64)
+	// Plan refuses every push but a checkpoint.
+	Plan bool
+	// OnePR refuses a PR while the session has one open.
+	OnePR bool
+	// Reviews is the one item that a reviewing session may comment on. Label then heads each of its comments.
+	Reviews  int64
+	Label    string
+	Listener Listener
+
+	Model  Model
+	GitHub GitHub
+	Egress *egress.Session
+	Budget *budget.Meter
+	Record func(store.Event)
+	// Ready fails while what the session does cannot be recorded or counted. Only checkpoints pass then.
+	Ready func() error
+}
+
+// Gateway serves one session.
+type Gateway struct {
+	session Session
+	// Egress is nil if the session has no such door.
+	Egress *egress.Door
+
+	// listing is held while an entry is masked, so that a session takes one core at most.
+	listing sync.Mutex
+	listed  map[listKey]*listCount
+
+	// modelOpen ends when the model's door closes.
+	modelOpen  context.Context
+	closeModel context.CancelFunc
+	// These bound how many requests are held in memory. A slow model must not hold up git.
+	prompts, forgeTurns, listings turns.Limit
+
+	offering sync.Mutex
+	offered  map[string]bool
+}
+
+// New returns the session's gateway.
+func New(session Session) *Gateway {
+	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1)}
+	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
+	if session.Egress != nil {
+		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list, Closed: g.closed})
+	}
+	return g
+}
+
+// CloseModel refuses the model and the internet from now on, and cancels the requests that are under way.
+func (g *Gateway) CloseModel() { g.closeModel() }
+
+// Serve answers a tunnel's streams until it ends.
+func (g *Gateway) Serve(streams net.Listener) {
+	server := &http.Server{
+		Handler:           problem.GuardHTTP(g.routes()),
+		ReadHeaderTimeout: time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
+	_ = server.Serve(streams)
+}
+
+type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) error
+
+func (g *Gateway) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
+		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(record.Fetch, g.advertise))
+		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(record.Fetch, g.fetch))
+		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(record.Push, g.push))
+	}
+	g.itemRoutes(mux)
+	if g.session.Listener != nil {
+		mux.HandleFunc("POST "+guestapi.MessagesPath, g.messages)
+	}
+	for _, path := range g.session.Model.routes() {
+		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+			if err := g.infer(w, r, path); err != nil {
+				writeRefusal(w, path, g.deny(record.Model, path, err))
+			}
+		})
+	}
+	mux.HandleFunc("/", g.refuseRoute)
+	own := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch refused := g.closed(); {
+		case refused == nil, strings.HasPrefix(r.URL.Path, guestapi.CheckpointsPath+"/"):
+			mux.ServeHTTP(w, r)
+		case slices.Contains(g.session.Model.routes(), r.URL.Path):
+			writeRefusal(w, r.URL.Path, refused)
+		default:
+			http.Error(w, refused.Error(), refused.Status)
+		}
+	})
+	if g.Egress != nil {
+		return g.Egress.Handler(own)
+	}
+	return own
+}
+
+// closed returns the answer to every request while Ready fails, and otherwise nil.
+func (g *Gateway) closed() *refusal.Refusal {
+	if err := g.session.Ready(); err != nil {
+		const remedy = "Try again later. If the disk that has forge's state is full, the user must make room."
+		return refusal.New("audit", err.Error(), remedy).WithStatus(http.StatusServiceUnavailable)
+	}
+	return nil
+}
+
+// forgeRoute records a refusal as of a kind. A handler that changes something records that itself.
+func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := g.onForge(w, r, handler); err != nil {
+			g.denyInText(w, r, kind, err)
+		} else if kind == record.Read {
+			g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
+		}
+	}
+}
+
+// onForge keeps one session from taking all of the forge's time.
+func (g *Gateway) onForge(w http.ResponseWriter, r *http.Request, handler forgeHandler) error {
+	if g.session.Repository == nil {
+		return refusal.New("check", "a check does not reach the forge", "Work with the commits that are checked out.")
+	}
+	release, err := g.forgeTurns.Take(r.Context())
+	if err != nil {
+		return err
+	}
+	defer release()
+	repo, err := g.session.Repository(r.Context())
+	if err != nil {
+		return err
+	}
+	return handler(w, r, repo)
+}
+
+func (g *Gateway) refuseRoute(w http.ResponseWriter, r *http.Request) {
+	refused := refusal.New("route", "the sandbox reaches only its repository and its model's inference routes", "Work with what is in the sandbox.")
+	if r.URL.Path == countTokens || r.Method == http.MethodHead {
+		// Every client asks these to see what is there. Ollama's own answer makes them do without.
+		refused.Status = http.StatusNotFound
+	} else {
+		refused = g.deny(record.Route, r.Method+" "+r.URL.Path, refused)
+	}
+	writeRefusal(w, r.URL.Path, refused)
+}

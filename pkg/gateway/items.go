@@ -1,0 +1,93 @@
+package gateway
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+)
+
+const maxItemRequest = 512 * units.KiB
+
+// itemRoutes has none for a review, a merge or a commit status, so no agent can give one.
+func (g *Gateway) itemRoutes(mux *http.ServeMux) {
+	const items, item = guestapi.ItemsPath, guestapi.ItemsPath + "/{number}"
+	mux.Handle("GET "+guestapi.AboutPath, g.forgeRoute(record.Route, g.about))
+	mux.Handle("GET "+items, g.forgeRoute(record.Read, g.listItems))
+	mux.Handle("GET "+item, g.forgeRoute(record.Read, g.viewItem))
+	for _, format := range diffFormats() {
+		mux.Handle("GET "+item+"/"+format, g.forgeRoute(record.Read, g.diff(format)))
+	}
+	mux.Handle("POST "+items, g.forgeRoute(record.PR, g.createItem))
+	mux.Handle("PATCH "+item, g.forgeRoute(record.Edit, g.editItem))
+	mux.Handle("POST "+item+"/close", g.forgeRoute(record.Edit, g.closeItem))
+	mux.Handle("POST "+item+"/comments", g.forgeRoute(record.Comment, g.comment))
+	g.gitHubRoutes(mux)
+}
+
+func numbered(item gitea.Item) string { return fmt.Sprintf("#%d", item.Number) }
+
+func namedNumber(r *http.Request) (int64, error) {
+	number, err := strconv.ParseInt(r.PathValue("number"), 10, 64)
+	if err != nil || number < 1 {
+		return 0, malformed("that is not the number of a PR or an issue", "See `gh pr list`.")
+	}
+	return number, nil
+}
+
+func namedItem(r *http.Request, repo *gitea.Repository) (gitea.Item, error) {
+	number, err := namedNumber(r)
+	if err != nil {
+		return gitea.Item{}, err
+	}
+	item, err := repo.AsAgent().Item(r.Context(), number)
+	if errors.Is(err, gitea.ErrNoItem) {
+		const remedy = "See `gh pr list` and `gh issue list`. The forge's numbers are its own: add -R OWNER/REPO for one of GitHub's."
+		return item, refusal.New("item", err.Error(), remedy).WithStatus(http.StatusNotFound)
+	}
+	return item, err
+}
+
+func decode[T any](w http.ResponseWriter, r *http.Request) (T, error) {
+	var value T
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxItemRequest)).Decode(&value); err != nil {
+		return value, malformed("the request cannot be read: "+err.Error(), fmt.Sprintf("Use `gh`, with a body of at most %d characters.", maxBody))
+	}
+	return value, nil
+}
+
+func namedParts(r *http.Request) (parts []guestapi.Part, err error) {
+	if !r.URL.Query().Has("with") {
+		return []guestapi.Part{guestapi.Remarks}, nil // An older guest expects them.
+	}
+	for name := range strings.FieldsFuncSeq(r.URL.Query().Get("with"), func(r rune) bool { return r == ',' }) {
+		if !slices.Contains([]guestapi.Part{guestapi.Remarks, guestapi.Checks, guestapi.Commits, guestapi.Counts}, guestapi.Part(name)) {
+			return nil, malformed(fmt.Sprintf("%.100q is no part of an item", name), "Use `gh`.")
+		}
+		parts = append(parts, guestapi.Part(name))
+	}
+	return parts, nil
+}
+
+func sendText(w http.ResponseWriter, text []byte) {
+	w.Header().Set("Content-Type", "text/plain")
+	_, _ = w.Write(text) // #nosec G705 -- plain text, for the sandbox
+}
+
+func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item gitea.Item) error {
+	shown, err := g.describe(repo, item)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(shown[0])
+}

@@ -1,0 +1,109 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/gitea"
+	"forge/pkg/model/budget"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+type itemChange func(context.Context, gitea.Item) error
+
+// changeOwn runs change on the request's item, and answers with the result.
+func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, change itemChange) error {
+	number, err := namedNumber(r)
+	if err != nil {
+		return err
+	}
+	// The reply comes after the lock is let go, because the agent chooses how slowly to read it.
+	if err := g.lockAndChange(context.WithoutCancel(r.Context()), repo, number, change); err != nil {
+		return err
+	}
+	item, err := namedItem(r, repo)
+	if err != nil {
+		return err
+	}
+	return g.sendItem(w, repo, item)
+}
+
+// lockAndChange holds the rule that an item must be open and the session's. No page is drawn while it changes.
+func (g *Gateway) lockAndChange(ctx context.Context, repo *gitea.Repository, number int64, change itemChange) error {
+	notOwn := refusal.New("item-owner", "a session edits and closes only open items that it created", "Comment on it instead.")
+	if opener, err := repo.Opener(number); err != nil {
+		return err
+	} else if opener == "" || opener != g.session.Name {
+		return notOwn
+	}
+	repo.Showing.Lock()
+	defer repo.Showing.Unlock()
+	item, err := repo.AsAgent().Item(ctx, number)
+	if err != nil {
+		return err
+	}
+	if item.State != gitea.Open {
+		return notOwn
+	}
+	defer g.session.Changed(ctx, repo, g.session.Name)
+	return change(ctx, item)
+}
+
+func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+	edit, err := decode[guestapi.Edit](w, r)
+	if err != nil {
+		return err
+	}
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) (err error) {
+		if edit.Title, err = editedTitle(item, edit); err != nil {
+			return err
+		}
+		if err := checkText(edit.Title, *cmp.Or(edit.Body, new(""))); err != nil {
+			return err
+		}
+		if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
+			if item.Kind != guestapi.PullRequest {
+				return malformed("only a PR has a base", "Leave that out.")
+			}
+			if err := g.checkBase(repo, edit.Base); err != nil {
+				return err
+			}
+		}
+		if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+			return err
+		}
+		if err = repo.AsAgent().Edit(ctx, item, edit); errors.Is(err, gitea.ErrDuplicate) {
+			return g.duplicate(ctx, repo, item.Head, edit.Base)
+		} else if err == nil {
+			g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: edit.Title})
+		}
+		return err
+	})
+}
+
+func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+	closing, err := decode[guestapi.Comment](w, r)
+	if err != nil {
+		return err
+	}
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) error {
+		if closing.Body != "" {
+			if _, err := g.say(ctx, repo, item, closing.Body); err != nil {
+				return err
+			}
+		}
+		if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+			return err
+		}
+		if err := repo.AsAgent().Close(ctx, item.Number); err != nil {
+			return err
+		}
+		g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: "closed"})
+		return nil
+	})
+}

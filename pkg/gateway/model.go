@@ -1,0 +1,206 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/gateway/dialect"
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/model/budget"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+const (
+	maxModelRequest = 32 * units.MiB
+	maxHeldBodies   = 4
+	countTokens     = "/v1/messages/count_tokens" // #nosec G101 -- a route
+	maxUpload       = 10 * time.Second
+	// maxEstimate is a large context. A longer request is mostly images, which cost far less than their bytes.
+	maxEstimate   = 200_000
+	bytesPerToken = 4
+)
+
+// Model is the server behind a session's model door. The zero value is no model.
+type Model struct {
+	dialect.Rules
+	URL       string
+	Transport http.RoundTripper
+	// Key makes the server Anthropic's. It is added here, and exists nowhere in the sandbox.
+	Key string
+	// Queue is shared by the sessions that use one Ollama.
+	Queue *Queue
+}
+
+// routes are those that only run a model. A server's others change it, or reach the internet.
+func (m Model) routes() []string {
+	if m.Key != "" {
+		return []string{"/v1/messages", countTokens}
+	}
+	return []string{
+		"/api/chat", "/api/generate", "/api/embed", "/api/embeddings",
+		"/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/v1/responses", "/v1/responses/compact", "/v1/messages",
+	}
+}
+
+func errEnding() *refusal.Refusal { return refusal.New("model", "this session is ending", "Stop.") }
+
+func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) error {
+	model := g.session.Model
+	if model.Allows == nil {
+		return refusal.New("model", "this session has no model", "Start one with --model.")
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(g.modelOpen, cancel)()
+	// The body is in memory until the server starts to answer.
+	release, err := g.prompts.Take(ctx)
+	if err != nil {
+		return errEnding()
+	}
+	defer release()
+	request, err := g.readInference(w, r, path)
+	if err != nil {
+		return err
+	}
+	if model.Queue != nil {
+		leave, err := model.Queue.enter(ctx, g.session.Name)
+		if err != nil {
+			return errEnding()
+		}
+		defer leave()
+	}
+	if err := g.spendRequest(); err != nil {
+		return err
+	}
+	call := modelCall{event: store.Event{Kind: record.Model, Target: request.Model, Reason: path}, size: len(request.Body)}
+	defer func() { g.account(call) }()
+	reply, err := g.forward(ctx, r, path, request.Body)
+	if err != nil {
+		if call.failed = ctx.Err() == nil; call.failed && g.session.Listener != nil {
+			g.session.Listener.Unanswered(err)
+		}
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode == http.StatusOK && path != countTokens && g.session.Listener != nil {
+		g.session.Listener.Answered(request.Body)
+	}
+	request.Body = nil
+	release()
+	if call.failed = reply.StatusCode != http.StatusOK || path == countTokens; reply.StatusCode != http.StatusOK {
+		call.event.Reason += " answered " + reply.Status
+	}
+	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
+	w.WriteHeader(reply.StatusCode)
+	g.stream(w, newMeter(reply.Body, &call.usage, request.AddedUsage))
+	return nil
+}
+
+func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path string) (dialect.Request, error) {
+	tooLarge := refusal.New("size", fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB), "Send less.").WithStatus(http.StatusRequestEntityTooLarge)
+	switch {
+	case r.Header.Get("Content-Encoding") != "":
+		return dialect.Request{}, malformed("a compressed request cannot be checked", "Send it plain.")
+	case r.ContentLength > maxModelRequest:
+		return dialect.Request{}, tooLarge
+	}
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(maxUpload))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
+	if isTimeout(err) {
+		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", maxUpload), "Send it again.").WithStatus(http.StatusRequestTimeout)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return dialect.Request{}, tooLarge
+	} else if err != nil {
+		return dialect.Request{}, malformed("the request cannot be read: "+err.Error(), "Send it again.")
+	}
+	request, violation := dialect.Of(path).Check(body.Bytes(), g.session.Model.Rules)
+	if violation != nil {
+		// Not 403, which clients take for a bad key and answer by asking for a login.
+		return request, refusal.New(violation.Rule, violation.Reason, violation.Remedy).WithStatus(http.StatusBadRequest)
+	}
+	return request, nil
+}
+
+func (g *Gateway) spendRequest() error {
+	if err := g.session.Budget.Spend(budget.Tokens, 0); err != nil {
+		return err
+	}
+	if g.modelOpen.Err() != nil {
+		return errEnding()
+	}
+	return g.session.Budget.Spend(budget.Requests, 1)
+}
+
+func (g *Gateway) forward(ctx context.Context, r *http.Request, path string, body []byte) (*http.Response, error) {
+	model := g.session.Model
+	upstream, err := http.NewRequestWithContext(ctx, http.MethodPost, model.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	upstream.Header.Set("Content-Type", "application/json")
+	if model.Key != "" {
+		copyHeaders(upstream.Header, r.Header, "Anthropic-Version", "Anthropic-Beta")
+		upstream.Header.Set("X-Api-Key", model.Key)
+		if r.URL.Query().Get("beta") == "true" {
+			upstream.URL.RawQuery = "beta=true"
+		}
+	}
+	// One round trip follows no redirect, so the key goes to this address alone.
+	reply, err := model.Transport.RoundTrip(upstream)
+	switch {
+	case err == nil:
+		return reply, nil
+	case g.modelOpen.Err() != nil:
+		return nil, errEnding()
+	}
+	return nil, fmt.Errorf("the model's server does not answer: %w", err)
+}
+
+func copyHeaders(to, from http.Header, names ...string) {
+	for _, name := range names {
+		if values := from.Values(name); len(values) > 0 {
+			to[name] = slices.Clone(values)
+		}
+	}
+}
+
+// modelCall is one request that went to the server.
+type modelCall struct {
+	event store.Event
+	usage dialect.Usage
+	size  int
+	// failed means that the model did no work.
+	failed bool
+}
+
+func (g *Gateway) account(call modelCall) {
+	event, usage := call.event, call.usage
+	if event.InputTokens, event.OutputTokens = usage.Input, usage.Output; call.failed {
+		event.InputTokens, event.OutputTokens = 0, 0
+	} else if !usage.Final {
+		// Hanging up before the count must not make a request free.
+		event.InputTokens, event.OutputTokens, event.Estimated = cmp.Or(usage.Input, int64(min(call.size/bytesPerToken, cmp.Or(g.session.Model.Window, maxEstimate)))), max(usage.Output, usage.Events), true
+	}
+	for _, tool := range usage.Calls {
+		event.Tools = append(event.Tools, strings.TrimSpace(tool.Name+" "+tool.Arguments))
+	}
+	if usage.MoreCalls > 0 {
+		event.Tools = append(event.Tools, fmt.Sprintf("and %d more", usage.MoreCalls))
+	}
+	g.allow(event)
+	_ = g.session.Budget.Spend(budget.Tokens, event.InputTokens+event.OutputTokens)
+}

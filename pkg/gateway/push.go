@@ -1,0 +1,156 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/gateway/refusal"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/gitea"
+	"forge/pkg/model/budget"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+const maxPush = 2 * units.GiB
+
+func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+	body := http.MaxBytesReader(w, r.Body, maxPush)
+	push, err := gitwire.ReadPush(body)
+	if err != nil {
+		return malformed("this push cannot be taken: "+err.Error(), fmt.Sprintf("Push up to %d branches at once, from a full clone.", gitwire.MaxUpdates))
+	}
+	w.Header().Set("Content-Type", "application/x-git-receive-pack-result")
+	if len(push.Updates) == 0 {
+		return nil
+	}
+	push.Capabilities = pushCapabilities(push.Capabilities)
+	refused, err := g.checkPush(r.Context(), repo, push)
+	if err != nil {
+		return err
+	}
+	if len(refused) == 0 {
+		return g.forwardPush(w, r, repo, push, body)
+	}
+	// Git reads no reply until it has sent its whole pack.
+	_, _ = io.Copy(io.Discard, body)
+	g.stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
+		return g.deny(record.Push, update.Ref, cmp.Or(refused[update.Ref], refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
+	})))
+	return nil
+}
+
+func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, push gitwire.Push, body io.Reader) error {
+	kind, pack := record.Push, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
+	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) })
+	if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(checkpoints))); err != nil {
+		return err
+	}
+	if len(checkpoints) == len(push.Updates) {
+		kind, pack.kind = record.Checkpoint, budget.CheckpointBytes
+	} else if refused := g.closed(); refused != nil {
+		return refused
+	} else if err := g.session.Budget.Spend(budget.Pushed, int64(len(push.Encode()))); err != nil {
+		return err
+	}
+	defer func() {
+		for _, update := range push.Updates {
+			g.allow(store.Event{Kind: kind, Target: update.Ref, Reason: update.New, Bytes: pack.bytes.Swap(0)})
+		}
+	}()
+	// The forge may answer while the pack is still arriving.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	// A push that is cut off after its refs have moved would leave the forge's own records behind them.
+	ctx := context.WithoutCancel(r.Context())
+	defer g.session.Changed(ctx, repo, g.session.Name)
+	reply, err := repo.AsAgent().Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(push.Encode()), pack))
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_, _ = io.Copy(io.Discard, reply)
+		_ = reply.Close()
+	}()
+	g.stream(w, reply)
+	return nil
+}
+
+// charged is a pack that ends at the budget's limit, so that the forge stores none of it.
+type charged struct {
+	io.Reader
+	budget *budget.Meter
+	kind   budget.Kind
+	bytes  atomic.Int64
+}
+
+func (c *charged) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes.Add(int64(n))
+	if over := c.budget.Spend(c.kind, int64(n)); over != nil {
+		return 0, over
+	}
+	return n, err
+}
+
+// checkPush returns the refusals by ref. If there are none, the new branches are the session's from now on.
+func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gitwire.Push) (map[string]*refusal.Refusal, error) {
+	current, err := repo.AsAgent().Refs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	refused := map[string]*refusal.Refusal{}
+	var unclaimed []string
+	for _, update := range push.Updates {
+		state := refState{exists: current.ID(update.Ref) != gitwire.ZeroID}
+		if branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix); isBranch {
+			if state.claim, err = repo.Branch(branch); err != nil {
+				return nil, err
+			}
+			if state.claim.Name == "" {
+				unclaimed = append(unclaimed, branch)
+			}
+		}
+		if g.session.Plan && !strings.HasPrefix(update.Ref, CheckpointPrefix(g.session.Name)) {
+			refused[update.Ref] = g.pushesNothing()
+		} else if broken := checkUpdate(g.session.Name, update, state); broken != nil {
+			refused[update.Ref] = broken
+		}
+	}
+	if len(refused) > 0 || len(unclaimed) == 0 {
+		return refused, nil
+	}
+	return g.claim(repo, unclaimed)
+}
+
+func (g *Gateway) pushesNothing() *refusal.Refusal {
+	if g.session.Reviews != 0 {
+		return g.onlyReviews()
+	}
+	return refusal.New("plan", "this session plans, and pushes nothing", "Write the plan as an issue, with `gh issue create`.")
+}
+
+func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*refusal.Refusal, error) {
+	owned, err := repo.Branches(g.session.Name)
+	if err != nil {
+		return nil, err
+	}
+	for _, branch := range branches {
+		ref := gitwire.BranchPrefix + branch
+		if len(owned)+len(branches) > maxBranches {
+			return map[string]*refusal.Refusal{ref: refusal.New("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
+		}
+		if claimed, err := repo.ClaimBranch(store.Branch{Name: branch, Session: g.session.Name}); !claimed {
+			return map[string]*refusal.Refusal{ref: refusal.New("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,85 @@
+package registry
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"context"
+	"os/exec"
+
+	"forge/pkg/model/grant"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/usertext"
+)
+
+// User is where the user's own configuration is found. No file of a repository is among it.
+type User struct {
+	Environ []string
+	// ConfigDir is the system's folder for it, and Node the program, below whose prefix npm keeps a global file.
+	Home, ConfigDir, Node string
+	// Etc is the folder of the machine's own settings.
+	Etc string
+	// StockGo is what `go env GOPROXY GOSUMDB` prints with no settings at all.
+	StockGo string
+}
+
+// ReadOwn reads the user's own settings for the package doors among grants.
+func ReadOwn(ctx context.Context, grants []grant.Grant) (Sources, error) {
+	user := User{Environ: os.Environ(), Etc: "/etc"}
+	user.Home, _ = os.UserHomeDir()
+	user.ConfigDir, _ = os.UserConfigDir()
+	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
+		user.Node, _ = exec.LookPath("node")
+	}
+	if slices.Contains(grants, grant.Grant{Kind: grant.Go}) {
+		stock := exec.CommandContext(ctx, "go", "env", "GOPROXY", "GOSUMDB")
+		stock.Dir, stock.Env = "/", append(os.Environ(), "GOENV=off", "GOTOOLCHAIN=local", "GOPROXY=", "GOSUMDB=")
+		printed, _ := stock.Output()
+		user.StockGo = string(printed)
+	}
+	return user.Read(grants)
+}
+
+// Read returns what the user's configuration says about the doors among grants.
+func (u User) Read(grants []grant.Grant) (Sources, error) {
+	sources := Sources{}
+	for door, read := range map[grant.Kind]func() (Source, error){grant.NPM: u.npm, grant.Go: u.golang, grant.PyPI: u.pypi, grant.Cargo: u.cargo} {
+		if !slices.Contains(grants, grant.Grant{Kind: door}) {
+			continue
+		}
+		source, err := read()
+		if err != nil {
+			return nil, problem.Wrap(err, "cannot read your settings for "+string(door), "Correct them, or start without that grant.")
+		}
+		sources[door] = source
+	}
+	return sources, nil
+}
+
+func (u User) getenv(name string) string {
+	for _, variable := range slices.Backward(u.Environ) {
+		if value, isIt := strings.CutPrefix(variable, name+"="); isIt {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// readText returns nothing for a missing file, and for a relative path, which would lie in the repository.
+func readText(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		return "", nil
+	}
+	raw, err := os.ReadFile(path) // #nosec G304 -- the user's own settings
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return usertext.Decode(raw)
+}

@@ -1,0 +1,156 @@
+package inspect
+
+import (
+	"context"
+	"hash/maphash"
+	"io"
+	"slices"
+	"strings"
+
+	"forge/pkg/text/ui"
+)
+
+// longestTarget is how much of a symlink's target is shown.
+const longestTarget = 256
+
+// version is content together with the rules that apply to it.
+type version struct{ id, scope string }
+
+// file is a version, with one path that it is at.
+type file struct {
+	version
+	path string
+}
+
+type blob struct {
+	findings
+	target string
+}
+
+// lineSet holds hashes of lines. The seed is random, so a commit cannot be built to collide.
+type lineSet struct {
+	seed   maphash.Seed
+	hashes map[uint64]struct{}
+}
+
+func (l lineSet) key(scope string, line []byte) uint64 {
+	return maphash.Bytes(l.seed, line) + 3*maphash.String(l.seed, scope)
+}
+
+// contents searches the lines that a commit adds: those in no parent's version of any file that it changes.
+// Unlike a patch, that takes linear time and treats merges, renames and binary files like the rest.
+func (s *scanner) contents(ctx context.Context, commit string, changes []change) error {
+	replaced := s.replacedFiles(changes)
+	var old lineSet
+	learned := false
+	for _, c := range changes {
+		if !c.after.isBlob() {
+			continue
+		}
+		f := file{version{c.after.id, s.rules.scope(c.path)}, c.path}
+		b, seen := s.blobs[f.version]
+		var err error
+		if !seen {
+			if old.hashes == nil {
+				if old, err = s.lines(replaced); err != nil {
+					return err
+				}
+			}
+			if b, err = s.searchBlob(ctx, f, old); err != nil {
+				return err
+			}
+		}
+		// An edited line may hold a secret that it held before.
+		if !learned && slices.ContainsFunc(b.secrets, func(found secret) bool { return !s.secrets[found.value] }) {
+			learned = true
+			if err := s.learnSecrets(ctx, replaced); err != nil {
+				return err
+			}
+		}
+		s.record(Warning{Commit: commit, Path: c.path, Line: 1}, b.findings)
+		b.secrets = nil
+		s.blobs[f.version] = b
+		if c.after.mode == modeSymlink {
+			s.add(Warning{Kind: Symlink, Commit: commit, Path: c.path, Detail: s.describeTarget(b.target)})
+		} else if b.binary {
+			s.add(Warning{Kind: Binary, Commit: commit, Path: c.path, Detail: "binary file " + c.verb()})
+		}
+	}
+	return nil
+}
+
+func (s *scanner) replacedFiles(changes []change) []file {
+	var files []file
+	seen := map[version]bool{}
+	for _, c := range changes {
+		for _, e := range c.before {
+			if !e.isBlob() {
+				continue
+			}
+			if v := (version{e.id, s.rules.scope(c.path)}); !seen[v] {
+				seen[v] = true
+				files = append(files, file{v, c.path})
+			}
+		}
+	}
+	return files
+}
+
+func (s *scanner) lines(files []file) (lineSet, error) {
+	set := lineSet{maphash.MakeSeed(), map[uint64]struct{}{}}
+	for _, f := range files {
+		err := s.store.read("blob", f.id, func(r io.Reader) error {
+			return eachPiece(r, func(line []byte) error {
+				set.hashes[set.key(f.scope, line)] = struct{}{}
+				return nil
+			})
+		})
+		if err != nil {
+			return lineSet{}, err
+		}
+	}
+	return set, nil
+}
+
+func (s *scanner) searchBlob(ctx context.Context, f file, old lineSet) (b blob, err error) {
+	err = s.store.read("blob", f.id, func(r io.Reader) error {
+		b.findings, err = s.rules.search(ctx, f.path, r, func(line []byte) bool {
+			// The same blob may turn up later as a symlink.
+			if room := longestTarget + 1 - len(b.target); room > 0 {
+				b.target += string(line[:min(room, len(line))])
+			}
+			_, known := old.hashes[old.key(f.scope, line)]
+			return !known
+		})
+		return err
+	})
+	return b, err
+}
+
+// learnSecrets marks the secrets in parents' files as known: each was reported, or the other side has it.
+func (s *scanner) learnSecrets(ctx context.Context, files []file) error {
+	for _, f := range files {
+		if s.learned[f.version] {
+			continue
+		}
+		s.learned[f.version] = true
+		b, err := s.searchBlob(ctx, f, lineSet{seed: maphash.MakeSeed()})
+		if err != nil {
+			return err
+		}
+		for _, found := range b.secrets {
+			s.secrets[found.value] = true
+		}
+	}
+	return nil
+}
+
+func (s *scanner) describeTarget(target string) string {
+	for _, found := range s.rules.find("", []byte(target), func(span) bool { return true }) {
+		target = strings.ReplaceAll(target, found.value, "[secret]")
+	}
+	if len(target) > longestTarget {
+		target = target[:longestTarget] + "… (cut)"
+	}
+	return "symlink to " + ui.Line(target)
+}

@@ -1,0 +1,103 @@
+package inspect
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"forge/pkg/git"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/text/ui"
+)
+
+const (
+	bold  = "\x1b[1m"
+	red   = "\x1b[31m"
+	green = "\x1b[32m"
+	cyan  = "\x1b[36m"
+	reset = "\x1b[m"
+)
+
+// WriteDiff streams a unified diff that is safe for a terminal. An empty from stands for the empty tree.
+// If w fails, as when a pager quits, git is stopped and w's error is returned.
+func WriteDiff(ctx context.Context, repo git.Runner, from, to string, w io.Writer, colour bool) error {
+	return diffTrees(ctx, repo, from, to, func(r *bufio.Reader) error { return render(r, w, colour) }, "--patch", "--full-index")
+}
+
+func diffTrees(ctx context.Context, repo git.Runner, from, to string, read func(*bufio.Reader) error, format ...string) (err error) {
+	if from == "" {
+		if from, err = isolated(repo).Output(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
+			return err
+		}
+	}
+	if err := gitwire.CheckIDs(from, to); err != nil {
+		return err
+	}
+	args := []string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"}
+	return stream(ctx, repo, nil, read, slices.Concat(args, format, []string{from, to, "--"})...)
+}
+
+func render(diff io.Reader, w io.Writer, colour bool) error {
+	pieces := bufio.NewScanner(diff)
+	pieces.Split(splitPiece)
+	out := bufio.NewWriterSize(w, 32<<10)
+	style, lineStart := "", true
+	for pieces.Scan() {
+		text := ui.Text(pieces.Text())
+		if colour && lineStart {
+			style = nextStyle(style, text)
+		}
+		body, ends := strings.CutSuffix(text, "\n")
+		if style != "" {
+			text = style + body + reset + text[len(body):]
+		}
+		if _, err := out.WriteString(text); err != nil {
+			return err
+		}
+		lineStart = ends
+	}
+	if err := pieces.Err(); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// nextStyle follows git's structure, so that content such as "++ b/file" cannot pose as a header.
+func nextStyle(previous, line string) string {
+	switch {
+	case line[0] == '@':
+		return cyan
+	case previous == bold, strings.HasPrefix(line, "diff "):
+		return bold
+	case line[0] == '+':
+		return green
+	case line[0] == '-':
+		return red
+	}
+	return ""
+}
+
+// splitPiece yields lines. It cuts a long one, but never inside a character or a CRLF.
+func splitPiece(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	switch {
+	case end > 0:
+	case len(data) > pieceSize:
+		end = pieceSize
+		for back := range utf8.UTFMax {
+			if utf8.RuneStart(data[pieceSize-back]) {
+				end -= back
+				break
+			}
+		}
+	case atEOF && len(data) > 0:
+		end = len(data)
+	default:
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}

@@ -1,0 +1,93 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"forge/pkg/git"
+)
+
+// Records runs git and gives each NUL-ended record of its output to visit, without holding the rest.
+func Records(ctx context.Context, repo git.Runner, visit func(string) error, args ...string) error {
+	splitter := &splitter{visit: visit}
+	err := repo.Stream(ctx, nil, splitter, args...)
+	return cmp.Or(splitter.err, err)
+}
+
+type splitter struct {
+	visit   func(string) error
+	partial []byte
+	err     error
+}
+
+func (s *splitter) Write(p []byte) (int, error) {
+	for rest := p; s.err == nil; s.partial = s.partial[:0] {
+		record, after, whole := bytes.Cut(rest, []byte{0})
+		if s.partial = append(s.partial, record...); !whole {
+			break
+		}
+		rest, s.err = after, s.visit(string(s.partial))
+	}
+	return len(p), s.err
+}
+
+// Together runs steps side by side, and returns the error of the first in the list that failed.
+func Together(steps ...func() error) error {
+	const atOnce = 8
+	errs, slots := make([]error, len(steps)), make(chan struct{}, atOnce)
+	var running sync.WaitGroup
+	for i, step := range steps {
+		slots <- struct{}{}
+		running.Go(func() {
+			errs[i] = step()
+			<-slots
+		})
+	}
+	running.Wait()
+	return cmp.Or(errs...)
+}
+
+// Configured returns a runner with "key=value" settings over the repository's own, and over any earlier ones.
+// They also make git stream large files, where it would read them whole.
+func Configured(repo git.Runner, settings ...string) git.Runner {
+	settings = append([]string{"core.bigFileThreshold=16m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m"}, settings...)
+	var quoted []string
+	for _, setting := range settings {
+		quoted = append(quoted, "'"+strings.ReplaceAll(setting, "'", `'\''`)+"'")
+	}
+	// Unlike GIT_CONFIG_COUNT, this variable leaves in place what the user set in the environment.
+	const variable = "GIT_CONFIG_PARAMETERS="
+	earlier := ""
+	for _, entry := range repo.Env {
+		if value, found := strings.CutPrefix(entry, variable); found {
+			earlier = value + " "
+		}
+	}
+	return repo.With(variable + earlier + strings.Join(quoted, " "))
+}
+
+// Commit writes a commit by forge. It builds the object itself, so no identity, signing or encoding setting matters.
+func Commit(ctx context.Context, repo git.Runner, tree string, parents []string, seconds int64, message string) (string, error) {
+	var object strings.Builder
+	object.WriteString("tree " + tree + "\n")
+	for _, parent := range parents {
+		object.WriteString("parent " + parent + "\n")
+	}
+	who := fmt.Sprintf("forge <forge@forge.invalid> %d +0000", seconds)
+	fmt.Fprintf(&object, "author %s\ncommitter %s\n\n%s\n", who, who, strings.TrimSuffix(message, "\n"))
+	return repo.Feed(ctx, object.String(), "hash-object", "-t", "commit", "-w", "--stdin")
+}
+
+// Clash reports whether two branches cannot both exist: they are one, or one would be a folder of the other.
+func Clash(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+// Alternate quotes a folder for GIT_ALTERNATE_OBJECT_DIRECTORIES, where a colon would end it.
+func Alternate(objects string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(objects) + `"`
+}

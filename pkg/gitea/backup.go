@@ -1,0 +1,175 @@
+package gitea
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/text/problem"
+)
+
+// Where the bundled forge keeps things in its volume.
+const (
+	DataFolder       = "/var/lib/gitea/data"
+	RepositoryFolder = "/var/lib/gitea/git/repositories/" + Owner
+)
+
+// awaitDatabaseScript keeps Gitea from making a new database where the backup's is about to be put.
+const awaitDatabaseScript = "until [ -e " + DataFolder + "/gitea.db ]; do sleep 0.1; done\n"
+
+// ErrLost means that a repository's commits are only in the backup.
+var ErrLost = problem.New("the forge's volume was removed from the engine, and this repository is not restored yet",
+	"Run `forge list` in the repository. Its work is in forge's backup, and the restore needs your own commits.")
+
+// Backup keeps a copy of what the bundled forge holds.
+type Backup interface {
+	// Exists reports whether there is anything to restore. Prepare then gives an empty volume its database.
+	Exists() bool
+	Prepare(ctx context.Context) error
+	// Lost reports whether a repository's commits are still to be restored.
+	Lost(slug string) bool
+	// Pushed and Edited follow each request that may have changed a repository's refs, or the database.
+	Pushed(slug string)
+	Edited()
+}
+
+// UseBackup is called before the forge's first use.
+func (f *Forge) UseBackup(backup Backup) {
+	f.backup, f.transport = backup, watched{f.transport, backup}
+}
+
+// Connected reports whether the bundled forge is in use already. It does not wait for a start.
+func (f *Forge) Connected() bool {
+	link := f.link.Load()
+	return link != nil && !link.Ended()
+}
+
+// Boot starts the bundled forge's container, and does not wait for Gitea. After it, the backup knows what is lost.
+func (f *Forge) Boot(ctx context.Context) error {
+	if err := f.starting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer f.starting.Release(1)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+	defer cancel()
+	return f.boot(ctx)
+}
+
+func (f *Forge) boot(ctx context.Context) error {
+	if err := f.ensureContainer(ctx); err != nil || f.backup == nil {
+		return err
+	}
+	return f.backup.Prepare(ctx)
+}
+
+// RepositoryToRestore is Repository, for the one caller that may have a lost one.
+func (f *Forge) RepositoryToRestore(ctx context.Context, slug string) (*Repository, error) {
+	signedIn, err := f.signIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if f.backup.Lost(slug) {
+		if err := f.dropUnborn(ctx, Actor{f, slug, f.credential(Owner, signedIn)}); err != nil {
+			return nil, err
+		}
+	}
+	return f.openAs(ctx, signedIn, slug, false)
+}
+
+// dropUnborn removes a repository that the restored database has from before its first push. Gitea would serve none of its PRs.
+func (f *Forge) dropUnborn(ctx context.Context, owner Actor) error {
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	api := owner.api(ctx)
+	found, res, err := api.GetRepo(Owner, owner.slug)
+	if hasStatus(res, http.StatusNotFound) || (err == nil && !found.Empty) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if last, err := owner.LastNumber(ctx); err != nil || last > 0 {
+		return err
+	}
+	delete(f.repositories, owner.slug)
+	_, err = api.DeleteRepo(Owner, owner.slug)
+	return err
+}
+
+// ReserveNumbers gives each number that the state knows, and the restored database does not, to a closed issue.
+// A new item with that number would inherit the old one's records. It returns the numbers that it gave.
+func (r *Repository) ReserveNumbers(ctx context.Context, items []Item) (reserved []int64, err error) {
+	known, err := r.Numbers()
+	if err != nil || len(known) == 0 {
+		return nil, err
+	}
+	var highest int64
+	for _, item := range items {
+		highest = max(highest, item.Number)
+	}
+	for highest < known[len(known)-1] {
+		issue, err := r.AsOwner().Create(ctx, guestapi.Draft{
+			Kind: guestapi.Issue, Title: "Lost with the forge's volume",
+			Body: "The item with this number was not in the backup yet when the volume was removed.",
+		})
+		if err == nil {
+			err = r.AsOwner().Close(ctx, issue.Number)
+		}
+		if err != nil {
+			return nil, err
+		}
+		highest, reserved = issue.Number, append(reserved, issue.Number)
+	}
+	return reserved, nil
+}
+
+// LacksCommits reports a PR whose commits were not restored with the forge's volume.
+func (i Item) LacksCommits() bool {
+	return i.Kind == guestapi.PullRequest && (i.HeadID == "" || i.HeadID == gitwire.ZeroID)
+}
+
+// watched tells the backup of every write. All of them pass here: the gateway's, the page's and the supervisor's own.
+type watched struct {
+	next   http.RoundTripper
+	backup Backup
+}
+
+func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
+	path := request.URL.Path
+	if request.Method == http.MethodGet || request.Method == http.MethodHead || strings.HasSuffix(path, ".git/git-upload-pack") {
+		return w.next.RoundTrip(request)
+	}
+	res, err := w.next.RoundTrip(request)
+	if err != nil {
+		w.note(path)
+		return nil, err
+	}
+	// The forge may write until its reply ends.
+	res.Body = notingBody{res.Body, func() { w.note(path) }}
+	return res, nil
+}
+
+func (w watched) note(path string) {
+	rest, inRepository := strings.CutPrefix(strings.TrimPrefix(path, "/api/v1/repos"), PagePath(""))
+	name, _, _ := strings.Cut(rest, "/")
+	slug, isPush := strings.CutSuffix(strings.ToLower(name), ".git")
+	if inRepository {
+		w.backup.Pushed(slug)
+	}
+	if !isPush {
+		w.backup.Edited()
+	}
+}
+
+type notingBody struct {
+	io.ReadCloser
+	note func()
+}
+
+func (b notingBody) Close() error {
+	defer b.note()
+	return b.ReadCloser.Close()
+}

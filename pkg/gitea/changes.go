@@ -1,0 +1,82 @@
+package gitea
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/url"
+	"slices"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git/gitwire"
+)
+
+// Diff returns a PR's changes. format is diff, or patch for one mail a commit.
+func (a Actor) Diff(ctx context.Context, number int64, format string) (io.ReadCloser, error) {
+	return a.getFromRepository(ctx, fmt.Sprintf("/pulls/%d.%s", number, format))
+}
+
+// Log returns the newest guestapi.MaxCommits of a PR's commits, oldest first.
+func (a Actor) Log(ctx context.Context, pull Item) ([]guestapi.Commit, error) {
+	base := gitwire.BranchPrefix + pull.Base
+	if pull.State != Open {
+		base = pull.MergeBase // The branch may hold the PR itself by now.
+	}
+	var commits []guestapi.Commit
+	for page := 1; len(commits) < guestapi.MaxCommits; page++ {
+		found, err := getJSON[[]guestapi.Commit](ctx, a, commitsPath(pull.HeadID, base, page), maxDetailPage)
+		if err != nil {
+			return nil, err
+		}
+		if commits = append(commits, found...); len(found) < pageSize {
+			break
+		}
+	}
+	slices.Reverse(commits)
+	return commits, nil
+}
+
+// maxCommitPages bounds the listing of a PR's commits at 5,000.
+const maxCommitPages = 100
+
+// Commits returns the ids that head reaches and base does not, newest first.
+func (a Actor) Commits(ctx context.Context, head, base string) ([]string, error) {
+	var ids []string
+	for page := 1; page <= maxCommitPages; page++ {
+		commits, err := getJSON[[]struct{ SHA string }](ctx, a, commitsPath(head, base, page), math.MaxInt64)
+		for _, commit := range commits {
+			ids = append(ids, commit.SHA)
+		}
+		if err != nil || len(commits) < pageSize {
+			return ids, err
+		}
+	}
+	return ids, nil
+}
+
+// commitsPath asks for a page of commits. The SDK cannot turn off the diff and the signature check of each.
+func commitsPath(head, base string, page int) string {
+	query := url.Values{"sha": {head}, "not": {base}, "stat": {"false"}, "verification": {"false"}, "files": {"false"}}
+	return fmt.Sprintf("/commits?%s&limit=%d&page=%d", query.Encode(), pageSize, page)
+}
+
+type treeEntry struct{ Path, Mode, SHA string }
+
+// SameFiles reports whether two commits hold the same files. The API does not give the id of a commit's tree, so this lists both.
+func (a Actor) SameFiles(ctx context.Context, one, other string) (bool, error) {
+	for page := 1; one != other; page++ {
+		var listed [2][]treeEntry
+		for i, commit := range []string{one, other} {
+			tree, err := getJSON[struct{ Tree []treeEntry }](ctx, a, fmt.Sprintf("/git/trees/%s?page=%d", commit, page), maxDetailPage)
+			if err != nil {
+				return false, err
+			}
+			listed[i] = tree.Tree
+		}
+		if same := slices.Equal(listed[0], listed[1]); !same || len(listed[0]) == 0 {
+			return same, nil
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,37 @@
+package gitea
+
+import (
+	sdk "code.gitea.io/sdk/gitea"
+
+	"forge/pkg/api/guestapi"
+)
+
+func (a Actor) issueFacts(issue *sdk.Issue) guestapi.Facts {
+	facts := guestapi.Facts{Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title, Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed}
+	for _, label := range issue.Labels {
+		facts.Labels = append(facts.Labels, guestapi.Label{Name: label.Name, Description: label.Description, Color: label.Color})
+	}
+	for _, user := range issue.Assignees {
+		facts.Assignees = append(facts.Assignees, a.forge.role(user))
+	}
+	return facts
+}
+
+func (a Actor) pullFacts(pull *sdk.PullRequest) guestapi.Facts {
+	facts := a.issueFacts(&sdk.Issue{
+		Poster: pull.Poster, Labels: pull.Labels, Assignees: pull.Assignees, Milestone: pull.Milestone,
+		Created: orZero(pull.Created), Updated: orZero(pull.Updated), Closed: pull.Closed,
+	})
+	facts.Merged, facts.MergeCommit, facts.BaseID = pull.Merged, orZero(pull.MergedCommitID), orZero(pull.Base).Sha
+	facts.Additions, facts.Deletions, facts.ChangedFiles = orZero(pull.Additions), orZero(pull.Deletions), orZero(pull.ChangedFiles)
+	return facts
+}
+
+func login(user *sdk.User) string { return orZero(user).UserName }
+
+func orZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}

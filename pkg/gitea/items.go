@@ -1,0 +1,187 @@
+package gitea
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/supervisor/store"
+)
+
+// The states of an item.
+const (
+	Open   = "open"
+	Closed = "closed"
+	Merged = "merged"
+)
+
+// What the forge can refuse about an item.
+var (
+	ErrNoItem    = errors.New("there is no such PR or issue")
+	ErrDuplicate = errors.New("a PR for these branches is already open")
+)
+
+// Item is a PR or an issue.
+type Item struct {
+	Number int64             `json:"number"`
+	Kind   guestapi.ItemKind `json:"kind"`
+	Title  string            `json:"title"`
+	Body   string            `json:"body"`
+	State  string            `json:"state"`
+	// The rest is for a PR.
+	Head      string `json:"head"`
+	Base      string `json:"base"`
+	HeadID    string `json:"headId"`
+	MergeBase string `json:"mergeBase"`
+	// Facts are for `gh`, and do not go to the CLI.
+	Facts guestapi.Facts `json:"-"`
+}
+
+// PagePath is the path of the item's page.
+func (i Item) PagePath(slug string) string {
+	if i.Kind == guestapi.PullRequest {
+		return fmt.Sprintf("%s/pulls/%d", PagePath(slug), i.Number)
+	}
+	return fmt.Sprintf("%s/issues/%d", PagePath(slug), i.Number)
+}
+
+func (a Actor) fromIssue(issue *sdk.Issue) Item {
+	return Item{Number: issue.Index, Kind: guestapi.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: a.issueFacts(issue)}
+}
+
+func (a Actor) fromPull(pull *sdk.PullRequest) Item {
+	item := Item{Number: pull.Index, Kind: guestapi.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase, Facts: a.pullFacts(pull)}
+	if pull.HasMerged {
+		item.State = Merged
+	}
+	if pull.Head != nil && pull.Base != nil {
+		item.Head, item.HeadID, item.Base = pull.Head.Name, pull.Head.Sha, pull.Base.Name
+	}
+	return item
+}
+
+// Item returns one PR or issue, or ErrNoItem.
+func (a Actor) Item(ctx context.Context, number int64) (Item, error) {
+	pull, res, err := a.api(ctx).GetPullRequest(Owner, a.slug, number)
+	if err == nil {
+		items := []Item{a.fromPull(pull)}
+		err = a.settleHeads(ctx, items)
+		return items[0], err
+	}
+	if !hasStatus(res, http.StatusNotFound) {
+		return Item{}, err
+	}
+	issue, res, err := a.api(ctx).GetIssue(Owner, a.slug, number)
+	if hasStatus(res, http.StatusNotFound) {
+		return Item{}, ErrNoItem
+	}
+	if err != nil {
+		return Item{}, err
+	}
+	return a.fromIssue(issue), nil
+}
+
+// Items returns every PR and issue, newest first.
+func (a Actor) Items(ctx context.Context) ([]Item, error) {
+	pulls, err := a.everyPull(ctx)
+	if err != nil {
+		return nil, err
+	}
+	issues, err := everyPage(a.fromIssue, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+		return a.api(ctx).ListRepoIssues(Owner, a.slug, sdk.ListIssueOption{ListOptions: page, State: sdk.StateAll, Type: sdk.IssueTypeIssue})
+	})
+	if err != nil {
+		return nil, err
+	}
+	items := slices.Concat(pulls, issues)
+	slices.SortFunc(items, func(a, b Item) int { return int(b.Number - a.Number) })
+	// An item that is opened between two pages pushes another onto both.
+	items = slices.CompactFunc(items, func(a, b Item) bool { return a.Number == b.Number })
+	return items, a.settleHeads(ctx, items)
+}
+
+func (a Actor) everyPull(ctx context.Context) ([]Item, error) {
+	return everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll, Sort: "oldest"})
+	})
+}
+
+// settleHeads gives a PR that is no longer open the head that it had then. The API reports its branch's, which may have moved on.
+func (a Actor) settleHeads(ctx context.Context, items []Item) error {
+	ended := func(item Item) bool { return item.Kind == guestapi.PullRequest && item.State != Open }
+	if !slices.ContainsFunc(items, ended) {
+		return nil
+	}
+	refs, err := a.Refs(ctx)
+	for i, item := range items {
+		if ended(item) {
+			items[i].HeadID = refs.ID(fmt.Sprintf("refs/pull/%d/head", item.Number))
+		}
+	}
+	return err
+}
+
+// Create opens a PR or an issue.
+func (a Actor) Create(ctx context.Context, draft guestapi.Draft) (Item, error) {
+	if draft.Kind == guestapi.Issue {
+		issue, _, err := a.api(ctx).CreateIssue(Owner, a.slug, sdk.CreateIssueOption{Title: draft.Title, Body: draft.Body})
+		if err != nil {
+			return Item{}, err
+		}
+		return a.fromIssue(issue), nil
+	}
+	pull, res, err := a.api(ctx).CreatePullRequest(Owner, a.slug, sdk.CreatePullRequestOption{Head: draft.Head, Base: draft.Base, Title: draft.Title, Body: draft.Body})
+	if hasStatus(res, http.StatusConflict) {
+		return Item{}, ErrDuplicate
+	}
+	if err != nil {
+		return Item{}, err
+	}
+	return a.fromPull(pull), nil
+}
+
+// OpenPull returns the number of the open PR between two branches, or 0.
+func (a Actor) OpenPull(ctx context.Context, head, base string) (int64, error) {
+	pulls, err := everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
+	})
+	if i := slices.IndexFunc(pulls, func(pull Item) bool { return pull.Head == head && pull.Base == base }); i >= 0 {
+		return pulls[i].Number, err
+	}
+	return 0, err
+}
+
+// Edit changes an item's title, body and base.
+func (a Actor) Edit(ctx context.Context, item Item, edit guestapi.Edit) error {
+	if err := a.beforeEdit(item); err != nil {
+		return err
+	}
+	if edit.Base != "" && edit.Base != item.Base {
+		// The forge may refuse a base, and would have changed the text by then.
+		_, res, err := a.api(ctx).EditPullRequest(Owner, a.slug, item.Number, sdk.EditPullRequestOption{Base: edit.Base})
+		if hasStatus(res, http.StatusConflict) {
+			return ErrDuplicate
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, item.Number, sdk.EditIssueOption{Title: edit.Title, Body: edit.Body})
+	return err
+}
+
+// Content is what an approval of the item binds.
+func (i Item) Content() store.Content {
+	return store.Content{Head: i.HeadID, Base: i.Base, Title: i.Title, Body: i.Body}
+}
+
+// Close closes an item.
+func (a Actor) Close(ctx context.Context, number int64) error {
+	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, number, sdk.EditIssueOption{State: new(sdk.StateClosed)})
+	return err
+}

@@ -1,0 +1,108 @@
+package gitea
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"bytes"
+
+	"forge/pkg/config/privatefile"
+	"forge/pkg/supervisor/keyring"
+	"forge/pkg/text/problem"
+)
+
+// ledger lists all that forge has made in a forge that the user runs. A thing is entered before it is made,
+// and nothing else there is ever changed. It holds secrets, so it is not in the database, which keeps what it has deleted.
+type ledger struct {
+	URL      string          `json:"url"`
+	Network  keyring.Network `json:"network"`
+	Reviewer account         `json:"reviewer"`
+	Owner    account         `json:"owner"`
+	// Repositories are by slug.
+	Repositories map[string]holding `json:"repositories"`
+}
+
+// holding is one repository, and its agent's account. ID is 0 until the forge has created it.
+type holding struct {
+	ID    int64   `json:"id"`
+	Agent account `json:"agent"`
+}
+
+// account has an ID and a Token once it is set up.
+type account struct {
+	ID       int64  `json:"id"`
+	Name     string `json:"name"`
+	Password string `json:"password"`
+	Token    string `json:"token"`
+}
+
+// newAccount has a name that nobody can have taken, and a password that meets every rule of complexity.
+func newAccount(prefix string) account {
+	return account{Name: prefix + strings.ToLower(rand.Text()[:8]), Password: rand.Text() + strings.ToLower(rand.Text()) + "-1"}
+}
+
+func (l ledger) account(role string) account {
+	if role == Reviewer {
+		return l.Reviewer
+	}
+	return l.Owner
+}
+
+type ledgerFile struct {
+	path string
+
+	mu      sync.Mutex
+	content ledger
+}
+
+func ledgerPath(dir, address string) string {
+	sum := sha256.Sum256([]byte(address))
+	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:8]))
+}
+
+// openLedger starts one for address if there is none at path.
+func openLedger(path, address string) (*ledgerFile, error) {
+	file := &ledgerFile{path: path, content: ledger{URL: address}}
+	encoded, err := os.ReadFile(file.path)
+	if err == nil {
+		err = json.Unmarshal(encoded, &file.content)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, problem.Wrap(err, "cannot read "+file.path, "Restore it from a backup, or move it away to start afresh in that forge.")
+	}
+	return file, nil
+}
+
+func (f *ledgerFile) read() ledger {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.content
+}
+
+// change leaves the old file or the new, and never alters what read has returned.
+func (f *ledgerFile) change(edit func(*ledger)) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	next := f.content
+	next.Repositories = map[string]holding{}
+	maps.Copy(next.Repositories, f.content.Repositories)
+	edit(&next)
+	encoded, err := json.Marshal(next) // #nosec G117 -- this private file is where they are kept
+	if err != nil {
+		return err
+	}
+	if err := privatefile.Write(f.path, bytes.NewReader(encoded)); err != nil {
+		return err
+	}
+	f.content = next
+	return nil
+}

@@ -1,0 +1,78 @@
+package gitea
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"forge/pkg/config/privatefile"
+	"forge/pkg/supervisor/store"
+)
+
+// Purge deletes the repositories and accounts that are recorded below dir, and returns a failure for each forge where some stay.
+func Purge(ctx context.Context, dir string, state *store.Store) (failures []error) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".json" {
+			continue
+		}
+		var f *Forge
+		file, err := openLedger(filepath.Join(dir, entry.Name()), "")
+		if err == nil {
+			f, err = newOwn(file, state)
+		}
+		if err == nil {
+			err = f.purge(ctx)
+		}
+		if err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return failures
+}
+
+// purge knows each thing by its id, never by its name alone.
+func (f *Forge) purge(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	known := f.own.ledger.read()
+	if known.Owner.ID == 0 {
+		return nil
+	}
+	var failures error
+	owner := f.client(ctx, credential{token: known.Owner.Token})
+	for slug, held := range known.Repositories {
+		found, res, err := owner.GetRepo(Owner, slug)
+		if err == nil && found.ID == held.ID {
+			_, err = owner.DeleteRepo(Owner, slug)
+		} else if hasStatus(res, http.StatusNotFound) {
+			err = nil
+		}
+		if failures = errors.Join(err, f.deleteAccount(ctx, held.Agent)); failures != nil {
+			break
+		}
+	}
+	if failures == nil {
+		failures = f.deleteAccount(ctx, known.Owner)
+	}
+	if failures != nil {
+		return fmt.Errorf("the accounts %s* and their repositories stay at %s: %w", known.Owner.Name, f.own.url, failures)
+	}
+	return privatefile.Remove(f.own.ledger.path)
+}
+
+// deleteAccount fails for one that still owns a repository.
+func (f *Forge) deleteAccount(ctx context.Context, made account) error {
+	user, res, err := f.asUser(ctx).GetUserInfo(made.Name)
+	if hasStatus(res, http.StatusNotFound) || (err == nil && user.ID != made.ID) {
+		return nil
+	}
+	if err == nil {
+		_, err = f.asUser(ctx).AdminDeleteUser(made.Name)
+	}
+	return err
+}

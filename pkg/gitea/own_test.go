@@ -1,0 +1,75 @@
+package gitea
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	sdk "code.gitea.io/sdk/gitea"
+	"pgregory.net/rapid"
+
+	"forge/pkg/supervisor/keyring"
+)
+
+func TestOnlyForgesOwnRepositoriesCanBeNamed(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		base := rapid.SampledFrom([]string{"https://git.example", "https://git.example/forge", "http://127.0.0.1:3000/a/b"}).Draw(t, "base")
+		prefix := rapid.SampledFrom([]string{"/api/v1/repos/", "/"}).Draw(t, "prefix")
+		owner := rapid.SampledFrom([]string{Owner, "forge2", "alice", Reviewer}).Draw(t, "owner")
+		rest := rapid.StringMatching(`/(app|forge)(\.git/info/refs\?service=x|/branch_protections/feat%2Fx%231|/forge/1)`).Draw(t, "rest")
+		address, err := locate(base, "forge-abc", base+prefix+owner+rest)
+		if (err == nil) != (owner == Owner) || (err == nil && address.String() != base+prefix+"forge-abc"+rest) {
+			t.Fatalf("%v, %v", address, err)
+		}
+	})
+}
+
+func TestAnAccountIsKnownByItsIDAndNotItsName(t *testing.T) {
+	f := &Forge{naming: &own{ledger: &ledgerFile{content: ledger{Owner: account{ID: 1}, Reviewer: account{ID: 2}}}}}
+	rapid.Check(t, func(t *rapid.T) {
+		user := &sdk.User{ID: rapid.Int64Range(-1, 4).Draw(t, "id"), UserName: rapid.SampledFrom([]string{Owner, Reviewer, "Reviewer", "alice"}).Draw(t, "name")}
+		if role := f.role(user); strings.EqualFold(role, Owner) != (user.ID == 1) || strings.EqualFold(role, Reviewer) != (user.ID == 2) {
+			t.Fatalf("it is taken for %s", role)
+		}
+	})
+}
+
+// standIn is a forge that answers everything as its administrator, and lists the requests.
+func standIn(t *testing.T) (*Forge, *[]string) {
+	var requests []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests = append(requests, r.Method+" "+r.URL.Path)
+		_, _ = io.WriteString(w, `{"id": 2, "login": "alice", "is_admin": true}`)
+	}))
+	t.Cleanup(server.Close)
+	f, err := newOwn(&ledgerFile{content: ledger{URL: server.URL, Owner: account{Name: "forge-abc"}}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f, &requests
+}
+
+func TestAnAgentsBranchIsAdvancedWithoutTouchingProtection(t *testing.T) {
+	f, requests := standIn(t)
+	_ = Actor{forge: f, slug: "app"}.Advance(t.Context(), Item{Head: "work", HeadID: strings.Repeat("a", 40)}, strings.Repeat("b", 40))
+	if want := []string{"POST /forge-abc/app.git/git-receive-pack"}; !slices.Equal(*requests, want) {
+		t.Errorf("the forge got %q, want %q", *requests, want)
+	}
+}
+
+func TestAProxyIsTakenOnOnlyOnceItWorks(t *testing.T) {
+	f, _ := standIn(t)
+	access, before := Access{Token: "token", Network: keyring.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, f.own.next.Load()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := f.identifyOver(ended, access); err == nil || f.own.next.Load() != before {
+		t.Errorf("a try that should fail and change nothing: %v, %v", err, f.own.network)
+	}
+	if _, err := f.identifyOver(t.Context(), access); err != nil || f.own.next.Load() == before {
+		t.Errorf("a try that should be taken on: %v, %v", err, f.own.network)
+	}
+}

@@ -1,0 +1,114 @@
+package gitea
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"forge/pkg/api/guestapi"
+)
+
+// Comments returns all that has been said on an item, the words of its reviews included, oldest first.
+func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, error) {
+	remarks, err := a.Remarks(ctx, number)
+	var comments []guestapi.Comment
+	for _, remark := range remarks {
+		if remark.Path != "" {
+			remark.Body = fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, remark.Body)
+		}
+		if remark.Body != "" {
+			comments = append(comments, remark.Comment)
+		}
+	}
+	return comments, err
+}
+
+// Remarks returns an item's comments, submitted reviews and their comments on lines, oldest first.
+// Each URL is a fragment of the item's page.
+func (a Actor) Remarks(ctx context.Context, number int64) ([]guestapi.Remark, error) {
+	// The forge does not page these.
+	found, _, err := a.api(ctx).ListIssueComments(Owner, a.slug, number, sdk.ListIssueCommentOptions{})
+	if err != nil {
+		return nil, err
+	}
+	var remarks []guestapi.Remark
+	for _, comment := range found {
+		remark := a.remarkBy(comment.Poster, comment.Body, comment.HTMLURL, comment.Created)
+		remark.Edited = comment.Updated.After(comment.Created)
+		remarks = append(remarks, remark)
+	}
+	inReviews, err := a.reviewRemarks(ctx, number)
+	remarks = append(remarks, inReviews...)
+	slices.SortStableFunc(remarks, func(a, b guestapi.Remark) int { return a.At.Compare(b.At) })
+	return remarks, err
+}
+
+func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guestapi.Remark, err error) {
+	reviews, err := a.reviews(ctx, number)
+	for _, review := range reviews {
+		remark := a.remarkBy(review.Reviewer, review.Body, review.HTMLURL, review.Submitted)
+		if remark.Review, remark.Commit = reviewState(review), review.CommitID; remark.Review == "" {
+			continue
+		}
+		if remarks = append(remarks, remark); review.CodeCommentsCount == 0 {
+			continue
+		}
+		onLines, _, err := a.api(ctx).ListPullReviewComments(Owner, a.slug, number, review.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, comment := range onLines {
+			remark := a.remarkBy(comment.Reviewer, comment.Body, comment.HTMLURL, review.Submitted)
+			remark.Path, remark.Line, remark.Resolved = comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Resolver != nil
+			remarks = append(remarks, remark)
+		}
+	}
+	return remarks, err
+}
+
+// reviewState is empty for a review that is still being written, or has only been asked for.
+func reviewState(review sdk.PullReview) string {
+	state := map[sdk.ReviewStateType]string{
+		sdk.ReviewStateApproved: guestapi.Approved, sdk.ReviewStateRequestChanges: guestapi.ChangesRequested, sdk.ReviewStateComment: guestapi.Commented,
+	}[review.State]
+	if state != "" && review.Dismissed {
+		return guestapi.Dismissed
+	}
+	return state
+}
+
+func (a Actor) remarkBy(author *sdk.User, body, link string, at time.Time) guestapi.Remark {
+	remark := guestapi.Remark{Comment: guestapi.Comment{Author: a.forge.role(author), Body: body}, Association: "NONE", At: at, URL: fragment(link)}
+	if remark.Author == Reviewer {
+		remark.Association = "OWNER"
+	}
+	return remark
+}
+
+// fragment is the only part of the forge's own links that holds outside its container.
+func fragment(link string) string {
+	if i := strings.IndexByte(link, '#'); i >= 0 {
+		return link[i:]
+	}
+	return ""
+}
+
+// Comment adds a comment to an item.
+func (a Actor) Comment(ctx context.Context, number int64, body string) error {
+	_, err := a.AddComment(ctx, number, body)
+	return err
+}
+
+// AddComment is Comment, and returns the fragment that leads to the comment in the item's page.
+func (a Actor) AddComment(ctx context.Context, number int64, body string) (string, error) {
+	comment, _, err := a.api(ctx).CreateIssueComment(Owner, a.slug, number, sdk.CreateIssueCommentOption{Body: body})
+	if err != nil {
+		return "", err
+	}
+	return fragment(comment.HTMLURL), nil
+}

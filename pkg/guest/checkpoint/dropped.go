@@ -1,0 +1,93 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"forge/pkg/api/guestapi"
+)
+
+// maxRechecked is how many of the newest dropped checkpoints are compared again with each new one.
+const maxRechecked = 10
+
+// findDropped returns the earlier checkpoints with work that the new one lacks.
+// A comparison that fails changes nothing: it must not cost the session its checkpoint.
+func (s saver) findDropped(ctx context.Context, found survey, p plan, saved guestapi.Saved) []guestapi.Dropped {
+	moves, markRead := s.readMoves()
+	changed := saved.Commit != s.Previous.Commit || saved.Head != s.Previous.Head
+	hasEarlier := s.Previous.Commit != "" || len(s.Dropped) > 0
+	if len(moves) == 0 && (!changed || !hasEarlier) {
+		markRead()
+		return s.Dropped
+	}
+	c := s.newComparison(ctx, found, p)
+	var dropped []guestapi.Dropped
+	for i, earlier := range s.Dropped {
+		if i < len(s.Dropped)-maxRechecked || !c.hasComeBack(ctx, earlier) {
+			dropped = append(dropped, earlier)
+		}
+	}
+	c.rewound = slices.ContainsFunc(moves, func(m move) bool { return c.rewinds(ctx, m) })
+	reset := c.rewound || slices.ContainsFunc(moves, func(m move) bool { return m.reset && m.from == m.to })
+	last := guestapi.Dropped{Commit: s.Previous.Commit, Reset: reset, Crashed: s.Crashed}
+	// covered has the commits that need no further checkpoint.
+	covered := slices.Clone(c.reached)
+	if last.Commit != "" && last.Commit != saved.Commit {
+		if last.What, _ = c.lacks(ctx, last, true); last.What != "" {
+			dropped = slices.DeleteFunc(dropped, func(d guestapi.Dropped) bool { return d.Commit == last.Commit })
+			dropped, covered = append(dropped, last), append(covered, last.Commit)
+		}
+	}
+	// What was made and dropped between two checkpoints, or dropped by a forced push, is known only from git's logs.
+	for number, left := range slices.Backward(moves) {
+		rules := verdictRules{reset: left.reset && left.from != left.to, edits: true, before: []string{s.start()}}
+		what, _ := c.lacksCommits(ctx, left.from, covered, rules)
+		if what == "" {
+			continue
+		}
+		commit, err := s.saveTip(ctx, found, left, fmt.Sprintf("%s-%d", s.Ref, number))
+		if err != nil {
+			return newest(dropped) // The logs are read again next time.
+		}
+		dropped = append(dropped, guestapi.Dropped{Commit: commit, What: what, Reset: left.reset})
+		covered = append(covered, commit)
+	}
+	markRead()
+	return newest(dropped)
+}
+
+// rewinds reports whether a reset took the files back along with HEAD. Git's log does not tell that from a squash.
+func (c *comparison) rewinds(ctx context.Context, m move) bool {
+	if !m.reset {
+		return false
+	}
+	changes, err := c.workBetween(ctx, m.to, m.from)
+	if err != nil {
+		return true
+	}
+	lost, err := c.lost(ctx, m.to, m.from, changes, verdictRules{reset: true})
+	return lost || err != nil
+}
+
+func newest(dropped []guestapi.Dropped) []guestapi.Dropped {
+	return dropped[max(0, len(dropped)-guestapi.MaxDropped):]
+}
+
+func (c *comparison) hasComeBack(ctx context.Context, earlier guestapi.Dropped) bool {
+	what, err := c.lacks(ctx, earlier, false)
+	return err == nil && what == ""
+}
+
+// saveTip makes a checkpoint of a clean checkout that stands where HEAD or a branch stood before a move.
+func (s saver) saveTip(ctx context.Context, found survey, left move, ref string) (string, error) {
+	branch := cmp.Or(left.branch, found.scans[0].branch)
+	tip := plan{saved: guestapi.Saved{Head: left.from}, parts: []Part{{Commit: left.from, Label: branch, Kind: kindHead}}}
+	tip.parts = append(tip.parts, found.branches...)
+	commit, err := tip.commit(ctx, s.repo)
+	if err != nil {
+		return "", err
+	}
+	return commit, s.push(ctx, commit, ref)
+}

@@ -1,0 +1,155 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+	"forge/pkg/text/problem"
+)
+
+// Restore puts a session's work back into a new checkout, and the agent's conversation below its home.
+func Restore(ctx context.Context, request guestapi.RestoreRequest, url string) error {
+	if request.Dir != "" {
+		if err := restoreWork(ctx, request, url); err != nil {
+			return problem.Wrap(err, "cannot restore the session's work", "Try again, or get the work with `forge checkout`.")
+		}
+	}
+	if request.State == "" {
+		return nil
+	}
+	if err := restoreState(ctx, request.Home, request.State, url); err != nil {
+		return problem.Wrap(err, "cannot restore the agent's conversation", "Try again, or get the work with `forge checkout` and start a new session on it.")
+	}
+	return nil
+}
+
+func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url string) error {
+	repo := at(request.Dir, filepath.Join(request.Dir, ".git"))
+	if err := fetch(ctx, repo, url, request.Saved.Commit); err != nil {
+		return err
+	}
+	prepared, _, err := listRefs(ctx, repo)
+	if err != nil {
+		return err
+	}
+	pushed, err := listPushed(ctx, repo, request.Pushed)
+	if err != nil {
+		return err
+	}
+	saved := request.Saved
+	if saved.Commit == "" && saved.Head == "" && saved.Branch == "" {
+		if saved, err = standAsPrepared(ctx, repo, pushed); err != nil {
+			return err
+		}
+	}
+	state, err := readLayout(ctx, repo, saved)
+	if err != nil {
+		return err
+	}
+	// A checkpoint lists every branch, so one of the new checkout's that it leaves out was deleted.
+	state.offer(pushed)
+	if saved.Commit == "" {
+		state.offer(prepared)
+		if err := state.carryOver(ctx, repo); err != nil {
+			return err
+		}
+	}
+	var deletions strings.Builder
+	for _, branch := range prepared {
+		deletions.WriteString("delete refs/heads/" + branch.Label + "\n")
+	}
+	if _, err := repo.Feed(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
+		return err
+	}
+	if err := state.setRefs(ctx, repo); err != nil {
+		return err
+	}
+	for _, branch := range pushed {
+		for _, setting := range [][2]string{{"remote", "origin"}, {"merge", "refs/heads/" + branch.Label}} {
+			if err := repo.Run(ctx, "config", "branch."+branch.Label+"."+setting[0], setting[1]); err != nil {
+				return err
+			}
+		}
+	}
+	if err := dropSubmodules(ctx, repo, state.loose); err != nil {
+		return err
+	}
+	if err := worktree.Show(ctx, repo, state.staged, state.loose); err != nil {
+		return err
+	}
+	return restoreGitState(ctx, repo, filepath.Join(request.Dir, ".git"), state.git)
+}
+
+// dropSubmodules clears the new checkout's submodules that tree has removed, or holds as files.
+// Git deletes nothing inside one, so what the agent deleted would come back.
+func dropSubmodules(ctx context.Context, repo git.Runner, tree string) error {
+	found, err := listUnwatched(ctx, repo)
+	if err != nil {
+		return err
+	}
+	for _, path := range found.gitlinks {
+		entry, err := repo.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", "-d", tree, "--", path)
+		if err == nil && entry == "" {
+			err = os.RemoveAll(filepath.Join(repo.Dir, path))
+		} else if err == nil && !strings.HasPrefix(entry, worktree.Gitlink) {
+			err = removeFiles(filepath.Join(repo.Dir, path))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeFiles leaves only the repositories below dir.
+func removeFiles(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !entry.IsDir() {
+			err = errors.Join(err, os.Remove(path))
+		} else if entry.Name() != ".git" {
+			err = errors.Join(err, removeFiles(path))
+		}
+	}
+	return err
+}
+
+// fetch gets the forge's branches as origin's, and checkpoint too unless it is empty.
+func fetch(ctx context.Context, repo git.Runner, url, checkpoint string) error {
+	return repo.Run(ctx, append([]string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no",
+		"--", url, "+refs/heads/*:refs/remotes/origin/*"}, strings.Fields(checkpoint)...)...)
+}
+
+// listPushed skips a branch that the user has deleted from the forge since.
+func listPushed(ctx context.Context, repo git.Runner, names []string) ([]Part, error) {
+	listed, err := repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname:lstrip=3)", "refs/remotes/origin")
+	tips := map[string]string{}
+	for _, line := range git.Lines(listed) {
+		id, name, _ := strings.Cut(line, " ")
+		tips[name] = id
+	}
+	var pushed []Part
+	for _, name := range names {
+		if tips[name] != "" {
+			pushed = append(pushed, Part{Commit: tips[name], Label: name, Kind: Branch})
+		}
+	}
+	return pushed, err
+}
+
+// standAsPrepared is for a session that ended before its first checkpoint.
+func standAsPrepared(ctx context.Context, repo git.Runner, pushed []Part) (guestapi.Saved, error) {
+	status, err := worktree.ReadStatus(ctx, repo)
+	for _, branch := range pushed {
+		if branch.Label == status.Branch {
+			status.Head = branch.Commit
+		}
+	}
+	return guestapi.Saved{Head: status.Head, Branch: status.Branch}, err
+}

@@ -1,0 +1,122 @@
+package checkpoint
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+)
+
+// survey is all that a repository holds which could be lost. Taking it stores nothing.
+type survey struct {
+	// scans has the checkout first, then the worktrees that the agent added.
+	scans             []scan
+	branches, stashes []Part
+	// others are parts of the last checkpoint that the repository has lost.
+	others []Part
+	git    gitState
+}
+
+func (s saver) survey(ctx context.Context) (survey, error) {
+	var found survey
+	var checkout scan
+	var linked []scan
+	err := worktree.Together(
+		func() (err error) { checkout, err = s.scan(ctx, s.repo); return err },
+		func() (err error) { linked, err = s.scanLinked(ctx); return err },
+		func() error { return checkRefs(s.gitDir) },
+		func() (err error) { found.git, err = s.readGitState(ctx); return err },
+		func() (err error) { found.branches, found.stashes, err = listRefs(ctx, s.repo); return err })
+	found.scans = append([]scan{checkout}, linked...)
+	// While a rebase or a merge is under way, what it stashed is in no ref.
+	for _, file := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
+		if id, _ := os.ReadFile(filepath.Join(s.gitDir, file)); len(id) == len(worktree.EmptyTree)+1 { //nolint:gosec // the names are fixed
+			found.stashes = slices.Insert(found.stashes, 0, Part{Commit: strings.TrimSpace(string(id)), Label: autostashLabel, Kind: Stash})
+		}
+	}
+	return found, err
+}
+
+const autostashLabel = "autostash"
+
+func listRefs(ctx context.Context, repo git.Runner) (branches, stashes []Part, err error) {
+	refs, err := repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/stash")
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, line := range git.Lines(refs) {
+		id, ref, _ := strings.Cut(line, " ")
+		if branch, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch {
+			branches = append(branches, Part{Commit: id, Label: branch, Kind: Branch})
+			continue
+		}
+		entries, err := repo.Output(ctx, "rev-list", "--walk-reflogs", ref, "--")
+		if err != nil {
+			return nil, nil, err
+		}
+		if entries == "" {
+			entries = id
+		}
+		for i, id := range git.Lines(entries) {
+			stashes = append(stashes, Part{Commit: id, Label: fmt.Sprintf("stash-%d", i), Kind: Stash})
+		}
+	}
+	return branches, stashes, nil
+}
+
+// scanLinked reads git's own records of the worktrees, which spares a process when there are none.
+func (s saver) scanLinked(ctx context.Context) ([]scan, error) {
+	records, _ := os.ReadDir(filepath.Join(s.gitDir, "worktrees"))
+	var scans []scan
+	for _, record := range records {
+		gitDir := filepath.Join(s.gitDir, "worktrees", record.Name())
+		link, err := os.ReadFile(filepath.Join(gitDir, "gitdir")) //nolint:gosec // the guest reads as the agent does
+		if err != nil {
+			continue
+		}
+		dir := filepath.Dir(strings.TrimSuffix(string(link), "\n"))
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(gitDir, dir)
+		}
+		if !exists(dir) {
+			continue
+		}
+		repo := s.repo.With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir)
+		repo.Dir = dir
+		found, err := s.scan(ctx, repo)
+		if ctx.Err() != nil {
+			return nil, err
+		}
+		// One broken worktree must not cost the rest of the repository its checkpoint.
+		if err != nil {
+			found = scan{git: repo, broken: true}
+		}
+		scans = append(scans, found)
+	}
+	return scans, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path) //nolint:gosec // the guest reads as the agent does
+	return err == nil
+}
+
+// beyond is the input that makes rev-list walk from tips and stop at limits.
+func beyond(tips, limits []string) string {
+	var revisions strings.Builder
+	for _, id := range tips {
+		// An empty line would end the list.
+		if id != "" {
+			revisions.WriteString(id + "\n")
+		}
+	}
+	for _, id := range limits {
+		revisions.WriteString("^" + id + "\n")
+	}
+	return revisions.String()
+}

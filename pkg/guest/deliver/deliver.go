@@ -1,0 +1,150 @@
+// Package deliver puts what an unattended agent has left in its checkout on a branch in the forge. It runs inside the sandbox,
+// so the supervisor believes only what it then finds there.
+package deliver
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+)
+
+const pushAttempts = 3
+
+// Enter goes to the PR's branch, if there is one. Uncommitted work that is not known to belong there goes on a branch of its own.
+// On the stash, an agent would pop it by mistake.
+func Enter(ctx context.Context, repo git.Runner, d guestapi.Delivery) error {
+	if !d.HasPR {
+		return nil
+	}
+	command, err := unfinished(ctx, repo)
+	if err != nil || (command != "" && !d.SetAside) {
+		return err // The agent was interrupted, and goes on from there.
+	}
+	current, err := repo.Output(ctx, "branch", "--show-current")
+	if err == nil && (d.SetAside || current != d.Branch) {
+		err = setAside(ctx, repo, command)
+	}
+	if err == nil {
+		err = repo.Run(ctx, "fetch", "--quiet", "origin")
+	}
+	if err == nil {
+		err = repo.Run(ctx, "switch", "--quiet", "--", d.Branch)
+	}
+	if err != nil || reaches(ctx, repo, "HEAD", remote(d.Branch)) {
+		return err
+	}
+	// The user may have updated the branch in its page. A later push must not drop that.
+	if err = repo.Run(ctx, "merge", "--quiet", "--no-edit", "--autostash", remote(d.Branch)); err != nil {
+		_ = repo.Run(ctx, "merge", "--abort")
+	}
+	return err
+}
+
+// setAside also ends an unfinished command, in the middle of which git would not switch.
+func setAside(ctx context.Context, repo git.Runner, command string) error {
+	if command != "" {
+		if err := errors.Join(stageAll(ctx, repo), repo.Run(ctx, command, "--quit")); err != nil {
+			return err
+		}
+	}
+	loose, err := repo.Output(ctx, "status", "--porcelain", "--ignore-submodules=all")
+	if (loose == "" && command == "") || err != nil {
+		return err
+	}
+	if err := repo.Run(ctx, "switch", "--quiet", "--create", fmt.Sprintf("set-aside-%d", time.Now().UnixMilli())); err != nil {
+		return err
+	}
+	return commitAll(ctx, repo, "Uncommitted work, set aside")
+}
+
+// stageAll leaves out repositories inside the checkout, which git would enter as commits that nobody else has.
+func stageAll(ctx context.Context, repo git.Runner) error {
+	if err := repo.Run(ctx, "add", "--all"); err != nil {
+		return err
+	}
+	staged, err := repo.Output(ctx, "diff", "--cached", "--raw", "--no-renames", "-z")
+	var links []string
+	for fields := strings.Split(staged, "\x00"); len(fields) > 1; fields = fields[2:] {
+		if strings.Fields(fields[0])[1] == "160000" {
+			links = append(links, fields[1])
+		}
+	}
+	if err == nil && len(links) > 0 {
+		err = repo.With("GIT_LITERAL_PATHSPECS=1").Run(ctx, append([]string{"reset", "--quiet", "--"}, links...)...)
+	}
+	return err
+}
+
+func commitAll(ctx context.Context, repo git.Runner, subject string) error {
+	err := stageAll(ctx, repo)
+	if err != nil {
+		return err
+	}
+	if err = repo.Run(ctx, "diff", "--cached", "--quiet"); git.Exited(err, 1) {
+		_, err = repo.Feed(ctx, subject, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
+	}
+	return err
+}
+
+// checkResolved refuses a conflict that still has its markers. One that is only not staged is fine.
+func checkResolved(ctx context.Context, repo git.Runner) error {
+	unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U", "-z")
+	for path := range strings.SplitSeq(unmerged, "\x00") {
+		if content, _ := os.ReadFile(filepath.Join(repo.Dir, path)); path != "" && bytes.Contains(append([]byte("\n"), content...), []byte("\n<<<<<<< ")) { // #nosec G304 -- in the sandbox
+			return fmt.Errorf("it left a conflict in %q", path)
+		}
+	}
+	return err
+}
+
+// Commit concludes a merge or a rebase that is under way, and commits what is uncommitted.
+func Commit(ctx context.Context, repo git.Runner, d guestapi.Delivery) error {
+	if err := conclude(ctx, repo); err != nil {
+		return err
+	}
+	return commitAll(ctx, repo, d.Subject)
+}
+
+// Finish is Commit, and then pushes what the forge lacks.
+func Finish(ctx context.Context, repo git.Runner, d guestapi.Delivery) error {
+	err := Commit(ctx, repo, d)
+	if err != nil || reaches(ctx, repo, d.Start, "HEAD") {
+		return err
+	}
+	current, err := repo.Output(ctx, "branch", "--show-current")
+	if err != nil {
+		return err
+	}
+	target := d.Branch
+	if !d.HasPR && current != "" && current != d.Base && repo.Run(ctx, "show-ref", "--verify", "--quiet", remote(current)) == nil {
+		target = current
+	}
+	if reaches(ctx, repo, remote(target), "HEAD") {
+		return nil
+	}
+	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "origin", "HEAD:refs/heads/" + target}
+	if target == current {
+		args = append(args, "--force-with-lease") // The agent may have amended what it pushed.
+	}
+	// A supervisor that restarts cuts a push off.
+	for attempt := 1; ; attempt++ {
+		if err = repo.Run(ctx, args...); err == nil || attempt == pushAttempts {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+func remote(branch string) string { return "refs/remotes/origin/" + branch }
+
+func reaches(ctx context.Context, repo git.Runner, tip, commit string) bool {
+	return repo.Run(ctx, "merge-base", "--is-ancestor", commit, tip) == nil
+}

@@ -1,0 +1,105 @@
+package gh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+)
+
+// draftFlags declares what both kinds of item share. What it returns completes draft, and finds the forge.
+func (c *call) draftFlags(draft *guestapi.Draft) func() (source, error) {
+	c.flags.StringVarP(&draft.Title, "title", "t", "", "the `TITLE`")
+	readBody := c.bodyFlags()
+	c.refuse(usersChore, "assignee,a", "label,l", "milestone,m", "project,p")
+	c.refuse(noEditor, "editor,e", "template,T", "recover")
+	c.refuse(noBrowser, "web,w")
+	return func() (source, error) {
+		body, err := readBody()
+		if err != nil {
+			return source{}, err
+		}
+		draft.Kind, draft.Body = c.kind, *cmp.Or(body, new(""))
+		s, err := open(c.repo)
+		return s, cmp.Or(err, s.writable())
+	}
+}
+
+func createIssue(c *call) func() error {
+	var draft guestapi.Draft
+	complete := c.draftFlags(&draft)
+	return func() error {
+		if _, err := complete(); err != nil {
+			return err
+		}
+		if strings.TrimSpace(draft.Title) == "" {
+			return errors.New("gh: give a --title and a --body")
+		}
+		return c.printURL(write(http.MethodPost, "", draft))
+	}
+}
+
+func createPull(c *call) func() error {
+	var draft guestapi.Draft
+	complete := c.draftFlags(&draft)
+	c.flags.StringVarP(&draft.Base, "base", "B", "", "the user's `BRANCH` to merge into, if not the one that the session started from")
+	c.flags.StringVarP(&draft.Head, "head", "H", "", "a `BRANCH` that is pushed already, in place of the current one")
+	c.flags.BoolVarP(&draft.IsDraft, "draft", "d", false, "open it as a draft")
+	dryRun := c.flags.Bool("dry-run", false, "show the PR, and neither push nor open it")
+	readFill := c.fillFlags()
+	c.refuse(noReviewer, "reviewer,r")
+	c.refuse("The user can always edit a PR. Leave it out.", "no-maintainer-edit")
+	return func() error {
+		style, err := readFill()
+		if err != nil {
+			return err
+		}
+		s, err := complete()
+		if err != nil {
+			return err
+		}
+		isCurrent := draft.Head == ""
+		if draft.Head = s.ownBranch(draft.Head); isCurrent {
+			if draft.Head, err = currentBranch(); err != nil {
+				return err
+			}
+		}
+		if draft.Base == "" || draft.Base == s.Local {
+			draft.Base = s.Base
+		}
+		if draft.Head == draft.Base && !s.Plan {
+			return fmt.Errorf("gh: %s is the user's branch, which a PR goes into. Make your own with `git switch -c NAME`", draft.Base)
+		}
+		if style != noFill {
+			if err := c.fill(&draft, style, isCurrent); err != nil {
+				return err
+			}
+		}
+		switch {
+		case strings.TrimSpace(draft.Title) == "":
+			return errors.New("gh: give a --title and a --body, or --fill")
+		case *dryRun:
+			c.out.linef("Would have created a Pull Request with:\ntitle:\t%s\ndraft:\t%t\nbase:\t%s\nhead:\t%s\nbody:\n%s",
+				oneLine(draft.Title), draft.IsDraft, draft.Base, draft.Head, draft.Body)
+			return nil
+		case isCurrent && !s.Plan:
+			c.err.raw(AdviceOnPush(context.Background(), "HEAD"))
+			// GitHub's CLI would offer to push at a prompt, which an agent cannot answer.
+			if _, err := runGit("push", "--quiet", "--set-upstream", "origin", "HEAD"); err != nil {
+				return err
+			}
+		}
+		return c.printURL(write(http.MethodPost, "", draft))
+	}
+}
+
+func (c *call) printURL(item guestapi.Item, err error) error {
+	if err == nil {
+		c.out.linef("%s", item.URL)
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+// Package unpack makes a sandbox's checkout from the streams that the supervisor sends. It contacts nothing.
+package unpack
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+	"forge/pkg/text/problem"
+)
+
+// PinnedRef marks, inside a submodule, the commit that came from the host. Any other exists only in the sandbox.
+const PinnedRef = "refs/forge/pinned"
+
+// Checkout makes what `git clone url` and `git switch -c` would, then applies the extras.
+// It reads pack to its end first. It reads extras only if the checkout has some.
+func Checkout(ctx context.Context, checkout guestapi.Checkout, url string, pack, extras io.Reader) error {
+	if err := build(ctx, checkout, url, pack, extras); err != nil {
+		return problem.Wrap(err, "cannot make the sandbox's checkout", "Check that the engine has disk space left, then try again.")
+	}
+	return nil
+}
+
+func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, extras io.Reader) error {
+	repo, err := create(ctx, checkout.Dir, pack, "--initial-branch="+checkout.Branch)
+	if err != nil {
+		return err
+	}
+	return worktree.Together(
+		func() error { return setRefs(ctx, repo, checkout, url) },
+		func() error {
+			if checkout.Extras == nil {
+				return worktree.Show(ctx, repo, checkout.Commit, checkout.Commit)
+			}
+			return apply(ctx, repo, checkout, bufio.NewReader(extras))
+		})
+}
+
+// create makes a repository that holds pack.
+func create(ctx context.Context, dir string, pack io.Reader, options ...string) (git.Runner, error) {
+	repo := worktree.Configured(git.Runner{Dir: dir})
+	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // the mode that git clone gives
+		return repo, err
+	}
+	if err := repo.Run(ctx, append([]string{"init", "--quiet"}, options...)...); err != nil {
+		return repo, err
+	}
+	return repo, store(ctx, repo, pack)
+}
+
+func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...string) error {
+	if err := repo.Stream(ctx, pack, nil, append([]string{"index-pack", "--stdin"}, options...)...); err != nil {
+		return err
+	}
+	// Git stops at the pack's checksum, and the next stream starts only after this one's end.
+	_, err := io.Copy(io.Discard, pack)
+	return err
+}
+
+func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, url string) error {
+	refs := []string{"heads/" + checkout.Branch}
+	hasBase := checkout.Base != "" && !worktree.Clash(checkout.Base, "HEAD")
+	if hasBase {
+		refs = append(refs, "remotes/origin/"+checkout.Base)
+		if !worktree.Clash(checkout.Base, checkout.Branch) {
+			refs = append(refs, "heads/"+checkout.Base)
+		}
+	}
+	var updates strings.Builder
+	for i, ref := range refs {
+		commit := checkout.Commit
+		if i > 0 {
+			commit = cmp.Or(checkout.Fork, commit)
+		}
+		fmt.Fprintf(&updates, "create refs/%s\x00%s\x00", ref, commit)
+	}
+	if _, err := repo.Feed(ctx, updates.String(), "update-ref", "--stdin", "-z"); err != nil {
+		return err
+	}
+	if err := repo.Run(ctx, "remote", "add", "origin", url); err != nil || !hasBase {
+		return err
+	}
+	return repo.Run(ctx, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/"+checkout.Base)
+}
+
+func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {
+	if err := ignore(checkout.Dir, checkout.Extras.Ignore); err != nil {
+		return err
+	}
+	staged, loose := checkout.Commit, checkout.Commit
+	if checkout.Extras.Loose != "" {
+		staged, loose = checkout.Extras.Staged, checkout.Extras.Loose
+		_, pack, err := readSection(stream)
+		if err != nil {
+			return err
+		}
+		// No ref reaches these trees, and checkpoints need them to tell the user's changes from the agent's.
+		if err := store(ctx, repo, pack, "--keep"); err != nil {
+			return err
+		}
+	}
+	if err := worktree.Show(ctx, repo, staged, loose); err != nil {
+		return err
+	}
+	var added []string
+	for range checkout.Extras.Submodules {
+		section, pack, err := readSection(stream)
+		if err != nil {
+			return err
+		}
+		// A job or a check may start from another commit than the one that the user's submodules belong to.
+		nested := slices.ContainsFunc(added, func(path string) bool { return strings.HasPrefix(section.Path, path+"/") })
+		if pinned, _ := repo.Output(ctx, "rev-parse", "--verify", "--quiet", checkout.Commit+":"+section.Path); checkout.Extras.Loose == "" && !nested && pinned != section.Commit {
+			if _, err := io.Copy(io.Discard, pack); err != nil {
+				return err
+			}
+			continue
+		}
+		added = append(added, section.Path)
+		if err := addSubmodule(ctx, filepath.Join(checkout.Dir, section.Path), section.Commit, pack); err != nil {
+			return fmt.Errorf("submodule %q: %w", section.Path, err)
+		}
+	}
+	_, err := io.Copy(io.Discard, stream)
+	return err
+}
+
+func ignore(dir, patterns string) error {
+	if patterns == "" {
+		return nil
+	}
+	info := filepath.Join(dir, ".git", "info")
+	if err := os.MkdirAll(info, 0o750); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(info, "exclude"), []byte(patterns), 0o600)
+}
+
+// addSubmodule makes a shallow repository of the one commit. It has no remote, so git has nowhere to go for more.
+func addSubmodule(ctx context.Context, dir, commit string, pack io.Reader) error {
+	repo, err := create(ctx, dir, pack)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(commit+"\n"), 0o600); err != nil {
+		return err
+	}
+	if _, err := repo.Feed(ctx, fmt.Sprintf("update HEAD %s\ncreate %s %[1]s\n", commit, PinnedRef), "update-ref", "--no-deref", "--stdin"); err != nil {
+		return err
+	}
+	return worktree.Show(ctx, repo, commit, commit)
+}

@@ -1,0 +1,107 @@
+package grant
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/idna"
+
+	"forge/pkg/text/pattern"
+)
+
+const maxHost = 253
+
+var (
+	hostName = pattern.Lazy(`^[a-z0-9_]([a-z0-9_-]*[a-z0-9])?(\.[a-z0-9_]([a-z0-9_-]*[a-z0-9])?)*$`)
+	// Resolvers read a name that ends so as an IPv4 address: 2130706433, 0x7f.1 and 0177.0.0.1 are all loopback.
+	endsInNumber = pattern.Lazy(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+
+	errHost = errors.New("it is no host name, and no address in its usual form")
+	errPort = errors.New("its port is not from 1 to 65535")
+)
+
+// Target is where a request wants to go. Host has one spelling, so that what is checked is what is dialled.
+type Target struct {
+	Host string
+	Port uint16
+}
+
+// ParseTarget reads HOST:PORT.
+func ParseTarget(text string) (Target, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		return Target{}, errHost
+	}
+	return newTarget(host, port)
+}
+
+// TargetOf returns where an http or https URL leads.
+func TargetOf(address *url.URL) (Target, error) {
+	port := usualPort(address.Scheme)
+	if port == "" {
+		return Target{}, errors.New("it is no http or https address")
+	}
+	if address.Port() != "" {
+		port = address.Port()
+	}
+	return newTarget(address.Hostname(), port)
+}
+
+func usualPort(scheme string) string { return map[string]string{"http": "80", "https": "443"}[scheme] }
+
+func newTarget(host, port string) (target Target, err error) {
+	if target.Host, err = canonicalHost(host); err == nil {
+		target.Port, err = parsePort(port)
+	}
+	return target, err
+}
+
+func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(int(t.Port))) }
+
+// URL rebuilds the URL that the target was read from around the host that was checked, and without its user.
+func (t Target) URL(from *url.URL) *url.URL {
+	if strings.EqualFold(from.Hostname(), "localhost") {
+		t.Host = "localhost" // The server knows itself by that name. It is dialled as 127.0.0.1.
+	}
+	host := strings.TrimSuffix(t.String(), ":"+usualPort(from.Scheme))
+	return &url.URL{Scheme: from.Scheme, Host: host, Path: from.Path, RawPath: from.RawPath, RawQuery: from.RawQuery}
+}
+
+// Address returns the host if it is an address, and not a name.
+func (t Target) Address() (netip.Addr, bool) {
+	address, err := netip.ParseAddr(t.Host)
+	return address, err == nil
+}
+
+// IsWeb reports whether the port is one that a grant with no port covers.
+func (t Target) IsWeb() bool { return t.Port == 443 || t.Port == 80 }
+
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, errPort
+	}
+	return uint16(port), nil
+}
+
+func canonicalHost(text string) (string, error) {
+	if len(text) > 4*maxHost {
+		return "", errHost
+	}
+	if address, err := netip.ParseAddr(text); err == nil && address.Zone() == "" {
+		return address.Unmap().String(), nil
+	}
+	ascii, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(text)
+	ascii = strings.TrimSuffix(ascii, ".")
+	switch {
+	case err != nil || len(ascii) > maxHost || !hostName().MatchString(ascii) || endsInNumber().MatchString(ascii):
+		return "", errHost
+	case ascii == "localhost":
+		return "127.0.0.1", nil
+	}
+	return ascii, nil
+}

@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"forge/pkg/text/problem"
+)
+
+const connectTimeout = 20 * time.Second
+
+// Engine is a connection to Docker or Podman, on behalf of one install.
+type Engine struct {
+	Endpoint Endpoint
+	client   *client.Client
+	install  string
+	info     system.Info
+	// ssh is nil for an engine that is reached directly.
+	ssh *sshDialer
+}
+
+// Connect reaches the engine. install labels everything that it makes, so that installs can share an engine.
+func Connect(ctx context.Context, endpoint Endpoint, install string) (*Engine, error) {
+	engine := &Engine{Endpoint: endpoint, install: install}
+	options := []client.Opt{client.WithHost(endpoint.Host)}
+	var err error
+	if endpoint.OverSSH() {
+		if engine.ssh, err = newSSHDialer(endpoint.Host); err != nil {
+			return nil, err
+		}
+		// An address of the Unix kind keeps the client from looking for a proxy. Only the dialer decides where it leads.
+		options = []client.Opt{client.WithHost("unix:///ssh"), client.WithDialContext(engine.ssh.dial)}
+	} else if dir := endpoint.CertDir; dir != "" {
+		options = append(options, client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")))
+	}
+	if engine.client, err = client.NewClientWithOpts(append(options, client.WithAPIVersionNegotiation())...); err != nil {
+		return nil, problem.Wrap(err, "cannot use the engine address "+endpoint.Host, "Set DOCKER_HOST to one such as unix:///var/run/docker.sock.")
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := engine.Ping(ctx); err != nil {
+		return nil, err
+	}
+	if engine.info, err = engine.client.Info(ctx); err != nil {
+		return nil, unreachable(endpoint.Host, err)
+	}
+	if engine.info.OSType != "linux" {
+		return nil, problem.New("the engine runs "+engine.info.OSType+" containers", "Switch it to Linux containers.")
+	}
+	return engine, nil
+}
+
+// Ping checks that the engine answers.
+func (e *Engine) Ping(ctx context.Context) error {
+	// The client's own errors hide whether a socket was missing or forbidden.
+	if socket, isUnix := strings.CutPrefix(e.Endpoint.Host, "unix://"); isUnix {
+		if err := probe(socket); err != nil {
+			return unreachable(e.Endpoint.Host, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if _, err := e.client.Ping(ctx); err != nil {
+		return cmp.Or(e.ssh.explain(), unreachable(e.Endpoint.Host, err))
+	}
+	return nil
+}
+
+// Close releases the connection. Containers go on running.
+func (e *Engine) Close() error { return e.client.Close() }
+
+// Rootless reports whether the engine itself runs without root.
+func (e *Engine) Rootless() bool {
+	return slices.Contains(e.info.SecurityOptions, "name=rootless")
+}
+
+// Arch is the engine's architecture, as Go names it.
+func (e *Engine) Arch() string {
+	switch e.info.Architecture {
+	case "x86_64":
+		return "amd64"
+	case "aarch64":
+		return "arm64"
+	}
+	return e.info.Architecture
+}
+
+// nanoCPUs is the CPU limit to ask for. By default a machine with more than two cores keeps one for its user.
+func (e *Engine) nanoCPUs(wanted float64) int64 {
+	cores := float64(e.info.NCPU)
+	switch {
+	case !e.info.CPUCfsQuota:
+		return 0 // Docker refuses a limit that it cannot enforce.
+	case wanted == 0:
+		wanted = max(cores-1, 2)
+	}
+	return int64(min(wanted, cores) * 1e9)
+}

@@ -1,0 +1,120 @@
+// Package sandbox is forge's only contact with the container engine.
+package sandbox
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"forge/pkg/text/problem"
+)
+
+// Endpoint is an engine's address.
+type Endpoint struct {
+	Host string `json:"host"`
+	// CertDir holds ca.pem, cert.pem and key.pem for an engine behind TLS.
+	CertDir string `json:"certDir,omitempty"`
+}
+
+// Find locates the engine as the Docker CLI does, and failing that at the first of sockets that answers.
+// An engine that the user chose is never passed over for another.
+func Find(getenv func(string) string, sockets []string) (Endpoint, error) {
+	// With no HOME, a relative path would let the repository in the current folder choose the engine.
+	dockerDir := cmp.Or(getenv("DOCKER_CONFIG"), filepath.Join("/", getenv("HOME"), ".docker"))
+	if host := getenv("DOCKER_HOST"); host != "" {
+		endpoint := Endpoint{Host: host}
+		if getenv("DOCKER_TLS_VERIFY") != "" {
+			endpoint.CertDir = cmp.Or(getenv("DOCKER_CERT_PATH"), dockerDir)
+		}
+		return endpoint, nil
+	}
+	var cliConfig struct{ CurrentContext string }
+	if err := readJSON(filepath.Join(dockerDir, "config.json"), &cliConfig); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Endpoint{}, problem.Wrap(err, "cannot read Docker's config.json", "Mend it, or set DOCKER_HOST.")
+	}
+	if name := cmp.Or(getenv("DOCKER_CONTEXT"), cliConfig.CurrentContext, "default"); name != "default" {
+		return contextEndpoint(dockerDir, name)
+	}
+	return firstAnswering(sockets)
+}
+
+// UsualSockets lists where Docker, Desktop, Colima, OrbStack, Rancher Desktop and Podman listen.
+func UsualSockets(getenv func(string) string) []string {
+	home := getenv("HOME")
+	runtime := cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
+	return []string{
+		"/var/run/docker.sock",
+		home + "/.docker/run/docker.sock",
+		home + "/.docker/desktop/docker.sock",
+		home + "/.colima/default/docker.sock",
+		home + "/.config/colima/default/docker.sock",
+		home + "/.orbstack/run/docker.sock",
+		home + "/.rd/docker.sock",
+		runtime + "/docker.sock",
+		runtime + "/podman/podman.sock",
+		home + "/.local/share/containers/podman/machine/podman.sock",
+		"/run/podman/podman.sock",
+	}
+}
+
+func contextEndpoint(dockerDir, name string) (Endpoint, error) {
+	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	var meta struct {
+		Endpoints struct{ Docker struct{ Host string } }
+	}
+	if err := readJSON(filepath.Join(dockerDir, "contexts", "meta", id, "meta.json"), &meta); err != nil {
+		return Endpoint{}, problem.Wrap(err, fmt.Sprintf("cannot read the Docker context %q", name), "Choose one with `docker context use`, or set DOCKER_HOST.")
+	}
+	endpoint := Endpoint{Host: meta.Endpoints.Docker.Host}
+	certDir := filepath.Join(dockerDir, "contexts", "tls", id, "docker")
+	if _, err := os.Stat(certDir); err == nil {
+		endpoint.CertDir = certDir
+	}
+	return endpoint, nil
+}
+
+func firstAnswering(sockets []string) (Endpoint, error) {
+	var denied error
+	for _, socket := range sockets {
+		err := probe(socket)
+		if err == nil {
+			return Endpoint{Host: "unix://" + socket}, nil
+		}
+		if denied == nil && errors.Is(err, fs.ErrPermission) {
+			denied = unreachable("unix://"+socket, err)
+		}
+	}
+	return Endpoint{}, cmp.Or(denied, problem.New("no container engine is running",
+		"Start Docker or Podman (`systemctl --user enable --now podman.socket`), or set DOCKER_HOST."))
+}
+
+func probe(socket string) error {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func unreachable(host string, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return problem.New("no permission to use the engine's socket "+strings.TrimPrefix(host, "unix://"),
+			"Use a rootless engine, or join the socket's group (`sudo usermod -aG docker $USER`) and log in again.")
+	}
+	return problem.Wrap(err, "no container engine answers at "+host, "Start it, or choose another with DOCKER_HOST or `docker context use`.")
+}
+
+func readJSON[T any](path string, into *T) error {
+	content, err := os.ReadFile(path) //nolint:gosec // a file of the user's own Docker settings
+	if err != nil || len(content) == 0 {
+		return err
+	}
+	return json.Unmarshal(content, into)
+}

@@ -1,0 +1,90 @@
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"forge"
+	"forge/pkg/text/problem"
+)
+
+// guestDigest names the guest by its source, so that naming an image needs no compiler.
+var guestDigest = sync.OnceValues(func() (string, error) {
+	hash := sha256.New()
+	err := fs.WalkDir(forge.Files(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasPrefix(path, "docker/") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		content, err := fs.ReadFile(forge.Files(), path)
+		_, _ = fmt.Fprintf(hash, "%q %d\n%s", path, len(content), content)
+		return err
+	})
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8]), err
+})
+
+// guestName is a compiled guest's file name. It holds the digest, so a guest is never taken for that of another source.
+func guestName(arch string) (string, error) {
+	digest, err := guestDigest()
+	return arch + "-" + digest, err
+}
+
+// guestProgram returns the guest for arch: the one that a release carries, or else one that the user's Go compiles the first time.
+func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report Reporter) ([]byte, error) {
+	name, err := guestName(arch)
+	if err != nil {
+		return nil, err
+	}
+	if program, err := releasedGuests.ReadFile("guests/" + name); err == nil {
+		return program, nil
+	}
+	dir := filepath.Join(cacheDir, "guest")
+	if program, err := os.ReadFile(filepath.Join(dir, name)); err == nil { // #nosec G304 -- the install's own cache
+		return program, nil
+	}
+	if goProgram == "" {
+		return nil, problem.New("this forge compiles its in-container helper for "+arch+" on first use, and `go` is not on your PATH",
+			"Install Go 1.26 or later, or a release of forge, which has the helper for amd64 and arm64.")
+	}
+	report.Notice("compiling the in-container helper (once)")
+	report.Progress("compiling")
+	if err := CompileGuests(ctx, goProgram, dir, arch); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, name)) // #nosec G304 -- the install's own cache
+}
+
+// CompileGuests compiles the source that this program carries, and leaves in dir nothing but a guest for each of arches.
+func CompileGuests(ctx context.Context, goProgram, dir string, arches ...string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	source := filepath.Join(dir, "source")
+	defer func() { _ = os.RemoveAll(source) }()
+	if err := os.CopyFS(source, forge.Files()); err != nil {
+		return err
+	}
+	for _, arch := range arches {
+		name, err := guestName(arch)
+		if err != nil {
+			return err
+		}
+		build := exec.CommandContext(ctx, goProgram, "build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-ldflags=-s -w", "-o", "guest", "./cmd/forge-guest")
+		build.Dir = source
+		build.Env = append(build.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath")
+		if output, err := build.CombinedOutput(); err != nil {
+			return problem.New(fmt.Sprintf("cannot compile the in-container helper: %v\n%s", err, strings.TrimSpace(string(output))),
+				"It needs Go 1.26 or later, and the modules that forge was built with: check `go env GOPROXY GOMODCACHE`.")
+		}
+		if err := os.Rename(filepath.Join(source, "guest"), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

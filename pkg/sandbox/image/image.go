@@ -1,0 +1,264 @@
+// Package image builds forge's images from the recipes in docker/, and names each by its content.
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/supervisor/keyring"
+	"forge/pkg/text/problem"
+)
+
+// Options are the user's settings that builds need.
+type Options struct {
+	BaseImage  string `json:"baseImage"`
+	ForgeImage string `json:"forgeImage"`
+	Network    string `json:"network"`
+	// Proxy holds the proxy variables, which the engine keeps out of an image's history.
+	Proxy map[string]string `json:"proxy"`
+	// CAFiles are the paths of the user's extra certificate authorities.
+	CAFiles []string `json:"caFiles"`
+	// Go is the path of the user's Go, or empty if there is none.
+	Go string `json:"go"`
+}
+
+// Reporter shows a long step: its name once, then each line of its output.
+type Reporter interface {
+	Notice(text string)
+	Progress(text string)
+}
+
+// Builder makes the images that are missing.
+type Builder struct {
+	engine   *sandbox.Engine
+	cacheDir string
+	// turn lets commands that race to a first build share it.
+	turn *semaphore.Weighted
+}
+
+// NewBuilder returns a builder that keeps the compiled guest in cacheDir.
+func NewBuilder(engine *sandbox.Engine, cacheDir string) *Builder {
+	return &Builder{engine: engine, cacheDir: cacheDir, turn: semaphore.NewWeighted(1)}
+}
+
+// Sandbox returns the names of the images that a sandbox is made of. The agent runs in the last.
+func (b *Builder) Sandbox(ctx context.Context, options Options, install agent.Install, choice toolchain.Choice, report Reporter) ([]string, error) {
+	from := baseOf(options)
+	if choice.Image != "" {
+		from = upstream{choice.Image, "--image"}
+	}
+	return b.ensure(ctx, options, from, sandboxRecipes(install, choice), report)
+}
+
+// Forge returns the name of the bundled forge's image.
+func (b *Builder) Forge(ctx context.Context, options Options, report Reporter) (string, error) {
+	tags, err := b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
+	if err != nil {
+		return "", err
+	}
+	return tags[0], nil
+}
+
+func forgeRecipes() []recipe {
+	return []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini", "receive-hook.sh", "compact.sh"}, guest: true}}
+}
+
+// Current returns the name of every image that this version would build on the base image for one of installs, whether it is built or not.
+func (b *Builder) Current(ctx context.Context, options Options, installs []agent.Install) ([]string, error) {
+	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
+	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
+	current, err := tagChain(forgeID, forgeRecipes())
+	for _, install := range installs {
+		for _, choice := range everyChoice() {
+			recipes := sandboxRecipes(install, choice)
+			tags, tagErr := tagChain(baseID, recipes)
+			sources, sourceErr := sourceTags(recipes)
+			current, err = slices.Concat(current, tags, sources), errors.Join(err, tagErr, sourceErr)
+		}
+	}
+	return current, errors.Join(baseErr, forgeErr, err)
+}
+
+func sourceTags(recipes []recipe) (tags []string, err error) {
+	for _, r := range recipes {
+		if r.source != nil {
+			tag, tagErr := r.source.sourceTag()
+			tags, err = append(tags, tag), errors.Join(err, tagErr)
+		}
+	}
+	return tags, err
+}
+
+func tagChain(parentID string, recipes []recipe) (tags []string, err error) {
+	for _, r := range recipes {
+		if parentID, err = r.tag(parentID); err != nil {
+			return nil, err
+		}
+		tags = append(tags, parentID)
+	}
+	return tags, nil
+}
+
+// upstream is an image that forge does not build, and the setting that names it.
+type upstream struct {
+	reference, setting string
+}
+
+func baseOf(options Options) upstream { return upstream{options.BaseImage, "FORGE_BASE_IMAGE"} }
+
+// ensure builds each recipe on the one before it, and returns their names.
+func (b *Builder) ensure(ctx context.Context, options Options, from upstream, recipes []recipe, report Reporter) ([]string, error) {
+	parentID, err := b.pull(ctx, from, report)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := tagChain(parentID, recipes)
+	if err != nil {
+		return nil, err
+	}
+	built := len(tags)
+	for ; built > 0; built-- {
+		if id, err := b.engine.ImageID(ctx, tags[built-1]); err != nil {
+			return nil, err
+		} else if id != "" {
+			break
+		}
+	}
+	if built == 0 {
+		if err := b.checkFit(ctx, from); err != nil {
+			return nil, err
+		}
+	}
+	parents := slices.Concat([]string{from.reference}, tags)
+	for i := built; i < len(recipes); i++ {
+		if err := b.ensureSource(ctx, options, recipes[i].source, report); err != nil {
+			return nil, err
+		}
+		if err := b.once(ctx, tags[i], report, func() error { return b.build(ctx, options, recipes[i], parents[i], tags[i], report) }); err != nil {
+			return nil, err
+		}
+	}
+	return tags, nil
+}
+
+// checkFit refuses an image that would have the engine act for it, or put work where forge does not keep it.
+func (b *Builder) checkFit(ctx context.Context, from upstream) error {
+	traits, err := b.engine.Traits(ctx, from.reference)
+	remedy := "Name another image in " + from.setting + "."
+	switch {
+	case traits.OnBuild:
+		return problem.New(from.reference+" has ONBUILD instructions, which could read your other images or this machine's ports", remedy)
+	case slices.ContainsFunc(traits.Volumes, func(volume string) bool { return volume == "/home" || strings.HasPrefix(volume+"/", guestapi.Home+"/") }):
+		return problem.New(from.reference+" has a volume at or in "+guestapi.Home+", where the work is kept", remedy)
+	}
+	return err
+}
+
+// ensureSource downloads an agent on the base image, so that no other image has a say in what it is.
+func (b *Builder) ensureSource(ctx context.Context, options Options, source *recipe, report Reporter) error {
+	if source == nil {
+		return nil
+	}
+	tag, err := source.sourceTag()
+	if err != nil {
+		return err
+	}
+	if id, err := b.engine.ImageID(ctx, tag); id != "" || err != nil {
+		return err
+	}
+	installer, err := b.ensure(ctx, options, baseOf(options), []recipe{toolsRecipe(), stepRecipe(toolchain.Node, "Node")}, report)
+	if err != nil {
+		return err
+	}
+	return b.once(ctx, tag, report, func() error { return b.build(ctx, options, *source, installer[1], tag, report) })
+}
+
+func (b *Builder) pull(ctx context.Context, from upstream, report Reporter) (string, error) {
+	if id, err := b.engine.ImageID(ctx, from.reference); id != "" {
+		return id, err
+	}
+	err := b.once(ctx, from.reference, report, func() error {
+		report.Notice("pulling " + from.reference)
+		return b.engine.Pull(ctx, from.reference, report.Progress)
+	})
+	if err != nil {
+		return "", problem.Wrap(err, "cannot pull "+from.reference,
+			fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s.", from.setting))
+	}
+	return b.engine.ImageID(ctx, from.reference)
+}
+
+// once runs create unless the image exists, or another command makes it in the meantime.
+func (b *Builder) once(ctx context.Context, reference string, report Reporter, create func() error) error {
+	if !b.turn.TryAcquire(1) {
+		report.Progress("waiting for another command's image build")
+		if err := b.turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	}
+	defer b.turn.Release(1)
+	if id, err := b.engine.ImageID(ctx, reference); id != "" || err != nil {
+		return err
+	}
+	return create()
+}
+
+// decoration is the builder's colours and bookkeeping, which would crowd out a failure's cause.
+var decoration = regexp.MustCompile(`\x1b\[\d*m|^(-+> |Removing intermediate container ).*`)
+
+func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, tag string, report Reporter) error {
+	extra := map[string][]byte{}
+	var err error
+	if r.guest {
+		if extra["forge-guest"], err = guestProgram(ctx, options.Go, b.engine.Arch(), b.cacheDir, report); err != nil {
+			return err
+		}
+	}
+	remedy := "Mend what the output names, and check the engine's free disk."
+	if r.downloads() {
+		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
+		authorities, err := keyring.Network{CAFiles: options.CAFiles}.Authorities()
+		if err != nil {
+			return err
+		}
+		extra["extra-ca.pem"] = []byte(strings.Join(authorities, ""))
+	}
+	request, err := r.request(tag, parent, options)
+	if err != nil {
+		return err
+	}
+	report.Notice("building the image for " + r.title + " (once)")
+	var goZip string
+	if r.goRelease != "" {
+		report.Progress("downloading " + r.title)
+		if goZip, err = downloadGo(ctx, options.Go, r.goRelease, b.engine.Arch()); err != nil {
+			return err
+		}
+	}
+	archive, w := io.Pipe()
+	defer func() { _ = archive.Close() }()
+	go func() { w.CloseWithError(r.writeContext(w, extra, goZip)) }()
+	request.Context = archive
+	var output []string
+	err = b.engine.Build(ctx, request, func(line string) {
+		if line = decoration.ReplaceAllString(line, ""); line != "" {
+			output = append(output[max(0, len(output)-7):], line)
+			report.Progress(line)
+		}
+	})
+	if err != nil {
+		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
+	}
+	return nil
+}

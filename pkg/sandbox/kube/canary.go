@@ -1,0 +1,76 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/text/problem"
+)
+
+const (
+	// A policy plugin acts some time after a pod's labels change.
+	openTimeout  = 30 * time.Second
+	closeTimeout = 10 * time.Second
+	// misses is how often in a row the canary must be out of reach. One lost packet shows nothing.
+	misses = 2
+)
+
+// proveSealed has the pod reach the canary while a label allows that, and fail to once the label is gone.
+// Only the policy differs between the two, so nothing else can explain the failure.
+func (c *Connection) proveSealed(ctx context.Context, pod string, canary *core.Pod) error {
+	dial := []string{"dial"}
+	for _, address := range canary.Status.PodIPs {
+		dial = append(dial, address.IP)
+	}
+	// repeat reports whether from comes to have one result for all of the canary's addresses, some times in a row.
+	// Silence is no result: an exec that is cut off can end with no error.
+	repeat := func(from, result string, times int, limit time.Duration) (bool, error) {
+		for deadline, row, pause := time.Now().Add(limit), 0, pollInterval; row > 0 || time.Now().Before(deadline); {
+			printed, err := c.guest(ctx, from, dial...)
+			if err != nil {
+				return false, c.explain(err)
+			}
+			if row++; strings.Count(printed, result) != len(canary.Status.PodIPs) {
+				time.Sleep(pause)
+				row, pause = 0, min(2*pause, time.Second)
+			} else if row == times {
+				return true, nil
+			}
+		}
+		return false, nil
+	}
+	if err := c.setProbing(ctx, pod, `"true"`); err != nil {
+		return err
+	}
+	open, err := repeat(pod, guestapi.Reached, 1, openTimeout)
+	if err = errors.Join(err, c.setProbing(context.WithoutCancel(ctx), pod, "null")); err != nil {
+		return err
+	}
+	if !open {
+		return problem.New("the pod cannot reach its canary even while the policy allows that, so its seal cannot be tested",
+			"Check that the namespace has all of deploy/kubernetes/policy.yaml, and that pods can reach each other.")
+	}
+	if sealed, err := repeat(pod, guestapi.Missed, misses, closeTimeout); err != nil {
+		return err
+	} else if !sealed {
+		return problem.New("this cluster does not enforce NetworkPolicy: the sandbox reached a canary that the policy denies it, so no agent was started",
+			"Install a network plugin that enforces it, such as Calico or Cilium, or unset FORGE_RUNTIME to use the engine.")
+	}
+	if listening, err := repeat(canary.Name, guestapi.Reached, 1, closeTimeout); !listening {
+		return problem.New(fmt.Sprintf("the canary ended during the test of the seal (%v)", err), "Try again.")
+	}
+	return nil
+}
+
+// setProbing sets the label to a JSON value. null removes it.
+func (c *Connection) setProbing(ctx context.Context, pod, value string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, probeLabel, value)
+	return c.explain(c.pods("PATCH").Name(pod).SetHeader("Content-Type", string(types.MergePatchType)).Body(patch).Do(ctx).Error())
+}

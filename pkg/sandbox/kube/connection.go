@@ -1,0 +1,130 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	core "k8s.io/api/core/v1"
+	networking "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"forge/pkg/text/problem"
+)
+
+// Connection reaches one namespace, as one user.
+type Connection struct {
+	// Target has its context filled in, so that a later `kubectl config use-context` does not move it.
+	Target Target
+	config *rest.Config
+	api    *rest.RESTClient
+}
+
+// silence stops client-go from logging each exec that is closed as an error. Real failures are returned.
+var silence = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
+
+// Connect reads the kubeconfig, and checks that the cluster answers.
+func Connect(ctx context.Context, target Target) (*Connection, error) {
+	c, err := load(target)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.ping(ctx)
+}
+
+// Answers reports whether the cluster is still there. It asks with no credentials, so that a sign-in that has run out does not look like a cluster that is gone.
+func Answers(ctx context.Context, target Target) bool {
+	c, err := load(target)
+	if err == nil {
+		c.api, err = newClient(rest.AnonymousClientConfig(c.config))
+	}
+	status := 0
+	if err == nil {
+		c.pods("GET").Param("limit", "1").Do(ctx).StatusCode(&status)
+	}
+	return status != 0
+}
+
+func load(target Target) (*Connection, error) {
+	silence()
+	rules := &clientcmd.ClientConfigLoadingRules{Precedence: target.Kubeconfig}
+	if len(target.Kubeconfig) == 0 {
+		rules.Precedence = []string{clientcmd.RecommendedHomeFile}
+	}
+	const remedy = "Check KUBECONFIG and FORGE_KUBE_CONTEXT, or unset FORGE_RUNTIME to use the engine."
+	files := strings.Join(rules.Precedence, ", ")
+	loaded, err := rules.Load()
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot read your kubeconfig", remedy)
+	}
+	if target.Context == "" {
+		target.Context = loaded.CurrentContext
+	}
+	if loaded.Contexts[target.Context] == nil {
+		return nil, problem.New(strings.TrimSpace("the kubeconfig at "+files+" is missing, or has no context "+target.Context), remedy)
+	}
+	c := &Connection{Target: target}
+	if c.config, err = clientcmd.NewNonInteractiveClientConfig(*loaded, target.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig(); err == nil {
+		c.api, err = newClient(c.config)
+	}
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot use the context "+target.Context+" of "+files, remedy)
+	}
+	return c, nil
+}
+
+func newClient(config *rest.Config) (*rest.RESTClient, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(core.AddToScheme(scheme), networking.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = "/api", &core.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()
+	// The server's own fairness rules bound the rate. The client's default of five a second would queue parallel starts.
+	config.UserAgent, config.QPS, config.WarningHandler = "forge", -1, rest.NoWarnings{}
+	return rest.RESTClientFor(config)
+}
+
+// Address tells one namespace of one cluster from any other, and from every engine.
+func (c *Connection) Address() string {
+	return addressPrefix + strings.TrimRight(c.config.Host, "/") + "/" + c.Target.Namespace
+}
+
+// IsAddress reports whether address is a cluster's.
+func IsAddress(address string) bool { return strings.HasPrefix(address, addressPrefix) }
+
+func (c *Connection) pods(verb string) *rest.Request {
+	return c.api.Verb(verb).Namespace(c.Target.Namespace).Resource("pods").Timeout(requestTimeout)
+}
+
+func (c *Connection) ping(ctx context.Context) error {
+	return c.explain(c.pods("GET").Param("limit", "1").Do(ctx).Error())
+}
+
+// explain gives a failed request its remedy.
+func (c *Connection) explain(err error) error {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case err == nil, errors.Is(err, context.Canceled):
+		return err
+	case apierrors.IsUnauthorized(err):
+		return problem.New(fmt.Sprintf("the cluster at %s does not accept the credentials of the context %s", c.config.Host, c.Target.Context),
+			"Sign in to it again, until `kubectl get pods` works.")
+	case apierrors.IsForbidden(err):
+		return problem.Wrap(err, "the cluster's RBAC refuses forge", applyManifests)
+	case answered:
+		return problem.Wrap(err, "the cluster at "+c.config.Host+" failed", "Check it with `"+c.kubectl("get pods")+"`, and try again.")
+	}
+	return problem.Wrap(err, "cannot reach the cluster at "+c.config.Host, "Check it with `"+c.kubectl("get pods")+"`. With FORGE_RUNTIME=docker you can review and promote meanwhile.")
+}
+
+func (c *Connection) kubectl(command string) string {
+	return fmt.Sprintf("kubectl --context %s -n %s %s", c.Target.Context, c.Target.Namespace, command)
+}

@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"strings"
+	"testing"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"pgregory.net/rapid"
+
+	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
+)
+
+func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {
+	c, names := &Cluster{install: "abc"}, rapid.StringMatching(`s-[aA1][aA1_.-]{0,4}`)
+	rapid.Check(t, func(t *rapid.T) {
+		one, other := names.Draw(t, "one"), names.Draw(t, "other")
+		if faults := validation.IsDNS1123Subdomain(c.podName(one)); faults != nil || (one == other) != (c.podName(one) == c.podName(other)) {
+			t.Fatalf("%s and %s: %v", c.podName(one), c.podName(other), faults)
+		}
+	})
+}
+
+func TestWhatAdmissionAddsToAPodIsNoticed(t *testing.T) {
+	asked := new(Cluster).sandboxPod(Target{}, sandbox.Spec{Name: "s-a"}, 0)
+	for want, change := range map[string]func(*core.PodSpec){
+		"":                          func(spec *core.PodSpec) { spec.Tolerations = []core.Toleration{{Key: "any"}} },
+		"a container":               func(spec *core.PodSpec) { spec.Containers = append(spec.Containers, core.Container{Name: "mesh"}) },
+		"a volume":                  func(spec *core.PodSpec) { spec.Volumes = append(spec.Volumes, core.Volume{Name: "cloud-token"}) },
+		"a namespace of the node's": func(spec *core.PodSpec) { spec.HostNetwork = true },
+	} {
+		got := asked.DeepCopy()
+		if change(&got.Spec); altered(asked, got) != want {
+			t.Errorf("found %q, want %q", altered(asked, got), want)
+		}
+	}
+}
+
+func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
+	spec := sandbox.Spec{Name: "s-a", Image: "localhost/forge/sandbox-shell:12"}
+	if container := new(Cluster).sandboxPod(Target{}, spec, 0).Spec.Containers[0]; container.ImagePullPolicy != core.PullNever || container.Image != spec.Image {
+		t.Errorf("with no registry: %s, %s", container.Image, container.ImagePullPolicy)
+	}
+	target := Target{Registry: "registry.example/team"}
+	if container := new(Cluster).sandboxPod(target, spec, 0).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
+		t.Errorf("with a registry: %s", container.Image)
+	}
+	if remedy := problem.From(target.imageProblem(spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {
+		t.Errorf("the remedy is %q", remedy)
+	}
+}

@@ -1,0 +1,182 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
+)
+
+const (
+	// startTimeout covers the pull of a large image.
+	startTimeout = 10 * time.Minute
+	pollInterval = 200 * time.Millisecond
+)
+
+// Run starts a sandbox, on its volume if it has one, and returns its pod's name once the pod is shown to be cut off.
+// disk is the workspace's limit, or 0. If it fails, the caller removes what is left.
+func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec, disk int64) (string, error) {
+	conn := c.current.Load()
+	if wanted := spec.Limits.Runtime; wanted != "" && wanted != sandbox.DefaultRuntime && conn.Target.RuntimeClass == "" {
+		return "", problem.New("FORGE_OCI_RUNTIME asks for "+wanted+", and a pod gets its runtime from a RuntimeClass",
+			"Name the cluster's in FORGE_KUBE_RUNTIME_CLASS, or set FORGE_OCI_RUNTIME to none.")
+	}
+	if err := conn.checkPolicies(ctx, c.labels("sandbox"), c.labels("canary")); err != nil {
+		return "", err
+	}
+	pod, err := conn.get(ctx, c.podName(spec.Name))
+	if err == nil && !alive(pod) {
+		pod, err = conn.replace(ctx, pod, c.sandboxPod(conn.Target, spec, disk))
+	}
+	if err != nil {
+		return "", err
+	}
+	canary, err := conn.create(ctx, c.canaryPod(conn.Target, pod, spec.Image))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = conn.delete(context.WithoutCancel(ctx), canary.Name) }()
+	if err := c.Reopen(ctx, spec); err != nil {
+		return "", err
+	}
+	if canary, err = conn.awaitRunning(ctx, canary.Name, spec.Image, ""); err != nil {
+		return "", err
+	}
+	// The wait may have been long, and admission may have added a label that another policy selects.
+	if pod, err = conn.awaitRunning(ctx, pod.Name, spec.Image, ""); err != nil {
+		return "", err
+	}
+	delete(pod.Labels, probeLabel)
+	if err := conn.checkPolicies(ctx, pod.Labels, canary.Labels); err != nil {
+		return "", err
+	}
+	return pod.Name, conn.proveSealed(ctx, pod.Name, canary)
+}
+
+// Reopen waits for a sandbox's next container. Alone it is only for saving the work, which must not wait for a canary.
+func (c *Cluster) Reopen(ctx context.Context, spec sandbox.Spec) error {
+	used, _ := c.inUse.Load(spec.Name)
+	ended, _ := used.(string)
+	pod, err := c.current.Load().awaitRunning(ctx, c.podName(spec.Name), spec.Image, ended)
+	if err != nil {
+		return err
+	}
+	if c.inUse.Store(spec.Name, runningID(pod)); ended != "" {
+		// A pod's /tmp outlasts its container, and a save needs room there. If none can be made, the save says so.
+		_, _ = c.current.Load().guest(ctx, pod.Name, "tidy")
+	}
+	return nil
+}
+
+// replace creates a pod, once old, if there is one, has given up the name.
+func (c *Connection) replace(ctx context.Context, old, pod *core.Pod) (*core.Pod, error) {
+	if old != nil {
+		err := c.delete(ctx, old.Name)
+		if err == nil {
+			_, err = c.await(ctx, old.Name, time.Minute, func(found *core.Pod) (bool, error) { return found == nil, nil })
+		}
+		if errors.Is(err, errTooLong) {
+			err = problem.New("the earlier pod "+old.Name+" does not end", "If its node is gone for good, run `"+c.kubectl("delete pod --force "+old.Name)+"`.")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.create(ctx, pod)
+}
+
+func (c *Connection) create(ctx context.Context, pod *core.Pod) (*core.Pod, error) {
+	// The cluster finishes a request that was cancelled, and its pod would then escape the clean-up.
+	ctx, made := context.WithoutCancel(ctx), new(core.Pod)
+	err := c.pods("POST").Body(pod).Do(ctx).Into(made)
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		return nil, problem.Wrap(err, "the cluster refused the pod", "Check FORGE_KUBE_RUNTIME_CLASS, and the namespace's quota and admission rules against --memory and --cpus.")
+	} else if err != nil {
+		return nil, c.explain(err)
+	}
+	if added := altered(pod, made); added != "" {
+		return nil, errors.Join(problem.New("the cluster adds "+added+" to each pod, so a sandbox would not be sealed",
+			"Turn off the injection of sidecars and credentials in the namespace "+c.Target.Namespace+"."), c.delete(ctx, made.Name))
+	}
+	return made, nil
+}
+
+var errTooLong = errors.New("the wait ran out")
+
+// await returns a pod as soon as done accepts it. To done, a pod that does not exist is nil.
+func (c *Connection) await(ctx context.Context, name string, limit time.Duration, done func(*core.Pod) (bool, error)) (*core.Pod, error) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(pollInterval) {
+		pod, err := c.get(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if finished, err := done(pod); finished || err != nil {
+			return pod, err
+		}
+	}
+	return nil, errTooLong
+}
+
+// awaitRunning waits for a container other than ended. image is the engine's name for the pod's.
+func (c *Connection) awaitRunning(ctx context.Context, name, image, ended string) (*core.Pod, error) {
+	began := time.Now()
+	pod, err := c.await(ctx, name, startTimeout+c.Target.Patience, func(pod *core.Pod) (bool, error) {
+		if id := runningID(pod); id != "" && id != ended && len(pod.Status.PodIPs) > 0 {
+			return true, nil
+		}
+		return false, c.obstacle(name, pod, image, time.Since(began) > c.Target.Patience)
+	})
+	if errors.Is(err, errTooLong) {
+		err = problem.New("the pod "+name+" did not start in time", "See why with `"+c.kubectl("events --for pod/"+name)+"`.")
+	}
+	return pod, err
+}
+
+// obstacle explains why a pod will not start. It is nil while the pod still may.
+func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatient bool) error {
+	events := "See why with `" + c.kubectl("events --for pod/"+name) + "`, and try again."
+	if pod == nil {
+		return problem.New("the pod "+name+" was deleted before it started", events)
+	} else if !alive(pod) {
+		return problem.New(fmt.Sprintf("the pod %s ended before it started: %s %s", name, pod.Status.Reason, pod.Status.Message), events)
+	}
+	for _, condition := range pod.Status.Conditions {
+		if impatient && condition.Type == core.PodScheduled && condition.Status == core.ConditionFalse {
+			return problem.New("no node can take the pod: "+condition.Message,
+				fmt.Sprintf("Ask for less with --memory, free or add a %s node, or wait longer with FORGE_KUBE_WAIT.", pod.Spec.NodeSelector[core.LabelArchStable]))
+		}
+	}
+	for _, status := range pod.Status.InitContainerStatuses {
+		if last := status.LastTerminationState.Terminated; last != nil && last.ExitCode != 0 && !status.Ready {
+			return problem.New(fmt.Sprintf("the pod cannot fill its home folder: exit code %d, %s %s", last.ExitCode, last.Reason, last.Message), events)
+		}
+	}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil {
+			switch waiting.Reason {
+			case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+				return c.Target.imageProblem(image, waiting.Message)
+			case "CreateContainerConfigError":
+				return problem.New("the node cannot make the container: "+waiting.Message, events)
+			}
+		}
+	}
+	return nil
+}
+
+func (t Target) imageProblem(image, message string) error {
+	if t.Registry == "" {
+		return problem.New("the cluster's node does not have the image "+image,
+			"Load it into the nodes, as with `kind load docker-image "+image+"`, or set FORGE_KUBE_REGISTRY to a registry that they can pull from.")
+	}
+	remote := t.imageFor(image)
+	return problem.New(fmt.Sprintf("the cluster cannot pull %s: %.300s", remote, message),
+		fmt.Sprintf("Run `docker tag %s %s && docker push %[2]s`. For a private registry, give the namespace's default service account a pull secret.", image, remote))
+}

@@ -1,0 +1,176 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/gitea"
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+var errDown = problem.New("`forge down` cancelled the start, so no agent has run", "Run the command again to start it.")
+
+// down acts on the engines that the install has used, whichever one this shell names.
+func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.Request[bool]) (outcomes []control.Outcome, err error) {
+	// The reply goes out first.
+	defer context.AfterFunc(ctx, s.exit)
+	ctx, purge, caller := context.WithoutCancel(ctx), request.Args, session.Caller{Conn: conn}
+	last, err := hostSetting.Get(s.store)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case last.Engine.Host != "":
+	case s.loss.Load() != nil:
+		last.Engine = request.Host.Engine // Only this shell knows an engine.
+	case purge:
+		return nil, s.purgeState(caller, nil)
+	default:
+		return nil, nil
+	}
+	on, err := s.use(ctx, last)
+	var stranded error
+	if err != nil && last.Cluster != nil {
+		stranded, last.Cluster = problem.Wrap(err, "the rest has stopped, but no pod was", "Run a command there once the cluster answers, then this again."), nil
+		on, err = s.use(ctx, last)
+	}
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	if err != nil {
+		return nil, problem.Wrap(err, "the supervisor has ended, but no container was stopped or removed", "Start that engine, and run this again.")
+	}
+	s.tellStateLoss(ctx, caller, on.engine)
+	outcomes, err = on.stopAll(ctx)
+	on.backup.Close()
+	if !purge {
+		if failure := on.backup.Flush(ctx); failure != nil {
+			caller.Notice(backupFails + failure.Error())
+		}
+	}
+	if err = errors.Join(err, on.stopForge(ctx)); err != nil {
+		return outcomes, errors.Join(err, stranded)
+	}
+	if purge {
+		return outcomes, s.purge(ctx, caller, on.engine)
+	}
+	stays, err := s.tidyOthers(ctx, last.Engine, func(engine *sandbox.Engine) error { return gitea.New(engine, s.store).Stop(ctx) })
+	for _, text := range stays {
+		caller.Notice(text)
+	}
+	return outcomes, errors.Join(err, stopUnrecorded(ctx, caller, on.engine), stranded)
+}
+
+// purge removes the state last, because only that leads to the rest.
+func (s *supervisor) purge(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
+	discard := func(engine *sandbox.Engine) error { return discardAll(ctx, caller, engine) }
+	failure := discard(engine)
+	onEngines, err := s.tidyOthers(ctx, engine.Endpoint, discard)
+	if err = errors.Join(failure, err); err != nil {
+		return err
+	}
+	inServices, err := s.purgeServices(ctx)
+	if err != nil {
+		return err
+	}
+	return s.purgeState(caller, slices.Concat(onEngines, inServices))
+}
+
+// purgeState ends a purge, and says how it went. stays is what could not be reached.
+func (s *supervisor) purgeState(caller session.Caller, stays []string) error {
+	// What is written between now and the exit is removed then.
+	s.purged.Store(true)
+	for _, text := range stays {
+		caller.Notice(text)
+	}
+	if err := removeState(s.paths); err != nil {
+		return problem.Wrap(err, "stopped, but not all of forge's files are deleted", "Delete what this names.")
+	}
+	if len(stays) > 0 {
+		caller.Notice("stopped, and the other data is deleted. Your settings and the images remain")
+		return nil
+	}
+	caller.Notice("stopped, and all data is deleted. Your settings and the images remain")
+	return nil
+}
+
+// tidyOthers visits the engines that were used earlier. One that is gone for good must not stand in the way for ever,
+// so it returns what stays.
+func (s *supervisor) tidyOthers(ctx context.Context, done sandbox.Endpoint, tidy func(*sandbox.Engine) error) (stays []string, err error) {
+	engines, err := enginesSetting.Get(s.store)
+	install, idErr := s.installID()
+	if err = errors.Join(err, idErr); err != nil {
+		return nil, err
+	}
+	for _, endpoint := range slices.DeleteFunc(engines, func(endpoint sandbox.Endpoint) bool { return endpoint == done }) {
+		if engine, unreachable := sandbox.Connect(ctx, endpoint, install); unreachable == nil {
+			err = errors.Join(err, tidy(engine), engine.Close())
+		} else {
+			stays = append(stays, fmt.Sprintf("the engine at %s does not answer, so what is named forge-%s-* there stays as it is", endpoint.Host, install))
+		}
+	}
+	return stays, err
+}
+
+// stopUnrecorded stops the sandboxes whose records were lost with the state. They stay, for the user to copy from.
+func stopUnrecorded(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
+	names, failures := engine.Names(ctx)
+	for name := range names {
+		found, err := engine.Inspect(ctx, name)
+		if err == nil && found.Running && !strings.Contains(name, ".") {
+			if err = engine.Stop(ctx, name, 3*time.Second); err == nil {
+				caller.Notice("stopped " + engine.FullName(name) + ", which no session holds. It is kept, with its volume")
+			}
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
+
+func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
+	jobs, err := r.jobs.Drain(ctx, errDown)
+	if err = errors.Join(err, r.sessions.Drain(ctx, errDown)); err != nil {
+		return nil, err
+	}
+	r.sessions.DropSpare()
+	names := r.sessions.Held()
+	outcomes, failures := make([]control.Outcome, len(names)), make([]error, len(names))
+	var stopping sync.WaitGroup
+	for i, name := range names {
+		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
+	}
+	stopping.Wait()
+	outcomes = slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != store.Stopped })
+	if len(jobs) > 0 {
+		outcomes = append(outcomes, control.Outcome{Jobs: jobs})
+	}
+	return outcomes, errors.Join(failures...)
+}
+
+// discardAll removes the install's containers and volumes, and names those that it did remove.
+func discardAll(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
+	names, failures := engine.Names(ctx)
+	var removed []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		err := engine.Discard(ctx, name)
+		if err == nil {
+			removed = append(removed, engine.FullName(name))
+		}
+		failures = errors.Join(failures, err)
+	}
+	if len(removed) > 0 {
+		caller.Notice("removed from the engine at " + engine.Endpoint.Host + ": " + strings.Join(removed, ", "))
+	}
+	return failures
+}

@@ -1,0 +1,49 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/model/grant"
+)
+
+func (c command) allow(ctx context.Context, change control.Allowance) (wire.None, error) {
+	record, err := c.find(ctx, change.Session)
+	if err == nil {
+		err = c.sessions.Allow(ctx, c.caller, record, change)
+	}
+	return wire.None{}, err
+}
+
+func (c command) watch(ctx context.Context, name string) (none wire.None, _ error) {
+	var sent control.Wants
+	for ticks := time.Tick(200 * time.Millisecond); ; {
+		wants, running := c.sessions.Wants(name)
+		if !running {
+			return none, nil
+		}
+		if !slices.Equal(wants.Held, sent.Held) || !slices.Equal(wants.Refused, sent.Refused) {
+			if err := wire.SendValue(c.caller.Conn, wire.Data, wants); err != nil {
+				return none, err
+			}
+			sent = wants
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	}
+}
+
+func (c command) held(context.Context, wire.None) (map[string][]grant.Grant, error) {
+	held := map[string][]grant.Grant{}
+	for _, name := range c.sessions.Held() {
+		wants, _ := c.sessions.Wants(name)
+		held[name] = wants.Held
+	}
+	return held, nil
+}

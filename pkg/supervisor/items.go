@@ -1,0 +1,66 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+)
+
+func (c command) list(ctx context.Context, _ wire.None) ([]control.Item, error) {
+	return c.desk.List(ctx, c.slug)
+}
+
+func (c command) open(ctx context.Context, id int64) (string, error) {
+	path, err := c.desk.PagePath(ctx, c.slug, id)
+	if err != nil {
+		return "", err
+	}
+	return c.relay.Link(c.from.Review, c.pages, path)
+}
+
+func (c command) pagePath(ctx context.Context, id int64) (string, error) {
+	return c.desk.PagePath(ctx, c.slug, id)
+}
+
+func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
+	return none, control.ServePages(ctx, c.caller.Conn, c.pages)
+}
+
+func (c command) examine(ctx context.Context, id int64) (control.Dossier, error) {
+	dossier, err := c.desk.Examine(ctx, c.slug, id)
+	if err != nil || dossier.LacksCommits() {
+		err = cmp.Or(c.desk.RequireCommits(ctx, c.slug, id), err)
+	}
+	return dossier, err
+}
+
+func (c command) pack(ctx context.Context, request control.PackRequest) (wire.None, error) {
+	repo, err := c.forge.Repository(ctx, request.Slug)
+	if err != nil {
+		return wire.None{}, err
+	}
+	pack, err := repo.AsOwner().Pack(ctx, request.Want, request.Haves)
+	if err != nil {
+		return wire.None{}, err
+	}
+	defer func() { _ = pack.Close() }()
+	return wire.None{}, c.caller.Conn.SendStream(pack)
+}
+
+func (c command) show(ctx context.Context, showing control.Showing) (wire.None, error) {
+	return wire.None{}, c.desk.Show(ctx, c.slug, showing)
+}
+
+func (c command) judge(ctx context.Context, judgement control.Judgement) (control.Item, error) {
+	return c.desk.Judge(context.WithoutCancel(ctx), c.slug, judgement)
+}
+
+func (c command) journal(ctx context.Context, entry control.Entry) (wire.None, error) {
+	return wire.None{}, c.desk.Journal(ctx, c.slug, entry)
+}
+
+func (c command) conclude(ctx context.Context, id int64) (control.Item, error) {
+	return c.desk.Conclude(context.WithoutCancel(ctx), c.slug, id)
+}

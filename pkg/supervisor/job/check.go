@@ -1,0 +1,138 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/checklog"
+	"forge/pkg/text/problem"
+)
+
+const maxTries = 3
+
+// check runs the user's check, if there is one, and decides what follows.
+func (r *run) check(ctx context.Context) (store.Step, error) {
+	pull, err := r.locate(ctx, r.job.Pull)
+	if err != nil {
+		return finished, err
+	}
+	// A model that cannot mend its change may undo it.
+	if empty, err := pull.Repo.AsOwner().SameFiles(ctx, cmp.Or(pull.MergeBase, r.job.Footing.Commit), pull.HeadID); err != nil {
+		return finished, err
+	} else if empty {
+		return finished, problem.New(fmt.Sprintf("PR #%d no longer changes any file", pull.ID), "Close it, and try a plainer task or another --model.")
+	}
+	r.job.Before = pull.HeadID
+	flaws, err := r.flaws(ctx, pull)
+	if err != nil {
+		return finished, problem.Wrap(err, fmt.Sprintf("cannot read the changes of PR #%d", pull.ID), fmt.Sprintf("Look at it with `forge review %d`.", pull.ID))
+	}
+	if len(flaws) > 0 {
+		return r.mend(pull, flaws)
+	}
+	mended := r.job.Flaws != ""
+	r.job.Flaws = ""
+	if r.order.Check.Command != "" {
+		result, err := r.resultOn(ctx, pull)
+		if err != nil {
+			return finished, problem.Wrap(err, "cannot run the check", fmt.Sprintf("Try `forge check %d`.", pull.ID))
+		}
+		if r.job.Check = result.State; result.State != store.CheckPassed {
+			failure := result.Detail + checklog.Fingerprint(result.Log)
+			if reason := whyGiveUp(result, failure == r.job.Failure, r.job.Tries); reason != "" {
+				return finished, problem.New(reason, r.readLog())
+			}
+			r.job.Failure, r.job.Reason = failure, ""
+			return r.ask(store.Fixing, fixPrompt(pull.Item, result))
+		}
+	}
+	if r.order.Check.Command != "" || r.job.Tries > 0 || mended {
+		if err := r.undraft(ctx, pull); err != nil {
+			return finished, err
+		}
+	}
+	if r.job.Tries, r.job.Failure = 0, ""; r.order.Review && !r.job.Reviewed {
+		r.job.Reason = ""
+		return r.ask(store.Reviewing, reviewPrompt(pull.Item))
+	}
+	return finished, nil
+}
+
+// resultOn does not check a commit again that has passed the same check.
+func (r *run) resultOn(ctx context.Context, pull review.Located) (store.Check, error) {
+	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == store.CheckPassed && known.Command == r.order.Check.Command {
+		return *known, nil
+	}
+	checking := control.Checking{CheckCommand: r.order.Check, Launch: r.order.ForCheck(), Folder: r.order.Folder}
+	return r.Desk.Check(ctx, pull, func(on store.Footing, author string) (store.Check, error) {
+		return r.Sessions.Check(ctx, r.caller(), r.order.Images, checking, on, author)
+	})
+}
+
+// whyGiveUp is empty if the agent may try again.
+func whyGiveUp(result store.Check, sameAsLast bool, tries int) string {
+	switch {
+	case result.State == store.CheckBroken:
+		return "the check " + result.Detail
+	case sameAsLast:
+		return "the check failed twice in the same way"
+	case tries >= maxTries:
+		return fmt.Sprintf("the check still fails after %d tries", maxTries)
+	}
+	return ""
+}
+
+func (r *run) readLog() string {
+	return fmt.Sprintf("`forge review %d` shows its output, and `forge auto %[1]d` tries again.", r.job.Pull)
+}
+
+// leaveWord says on the PR of a failed job why it failed. Work that is unfinished or fails the check becomes a draft.
+func (r *run) leaveWord(ctx context.Context) {
+	if r.job.Pull == 0 {
+		return
+	}
+	pull, err := r.locate(ctx, r.job.Pull)
+	if err != nil {
+		return
+	}
+	err = pull.Repo.AsOwner().Comment(ctx, pull.Number, "**forge gave up**, while "+string(r.job.Step)+":\n\n"+gitea.Verbatim(r.job.Reason))
+	if err == nil && (slices.Contains([]store.Step{store.Working, store.Checking, store.Fixing, store.Mending}, r.job.Step) || r.job.Check == store.CheckFailed) {
+		err = r.setDraft(ctx, pull, true)
+	}
+	if err != nil {
+		r.Log.Error("cannot say on a PR why its job failed", "job", r.job.Name, "error", err)
+	}
+}
+
+func (r *run) undraft(ctx context.Context, pull review.Located) error {
+	if !pull.Review.GivenUp {
+		return nil
+	}
+	return r.setDraft(ctx, pull, false)
+}
+
+// setDraft remembers a draft as forge's own only if the PR was not one already.
+func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) error {
+	changed := false
+	err := r.Desk.Edit(ctx, pull, func(now gitea.Item) *guestapi.Edit {
+		title, isDraft := guestapi.CutDraft(now.Title)
+		if changed = isDraft != draft; !changed {
+			return nil
+		}
+		if draft {
+			title = guestapi.DraftPrefix + review.FitTitle(title)
+		}
+		return &guestapi.Edit{Title: title}
+	})
+	if err != nil || (draft && !changed) {
+		return err
+	}
+	return pull.Repo.ChangeReview(pull.Number, func(review *store.Review) { review.GivenUp = draft })
+}

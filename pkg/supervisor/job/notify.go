@@ -1,0 +1,66 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/ui"
+)
+
+const notifyTimeout = time.Minute
+
+// announceIfLast tells the user once none of a command's jobs is at work.
+func (q *Queue) announceIfLast(last store.Job, how control.Notify) {
+	if how.Off || slices.ContainsFunc(q.active(), func(job store.Job) bool { return job.Order == last.Order && AtWork(job) }) {
+		return
+	}
+	q.work.Go(func() {
+		jobs, err := q.Store.JobsOfOrder(last.Order)
+		if err == nil {
+			err = Notify(q.open, how, last.Path, ResultsOf(jobs))
+		}
+		if err != nil {
+			q.note(last, "the notification failed: "+err.Error())
+		}
+	})
+}
+
+// Notify announces results on this machine. It gives a command no word of an agent's but on its input.
+func Notify(ctx context.Context, how control.Notify, path string, results []Result) error {
+	failed := len(slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.OK }))
+	summary, outcome := fmt.Sprintf("%s: %s ready for review", ui.Line(filepath.Base(path)), ui.Count(len(results)-failed, "PR")), "ok"
+	if failed > 0 {
+		summary, outcome = fmt.Sprintf("%s, %s failed", summary, ui.Count(failed, "job")), "failed"
+	}
+	script := how.Command
+	if script == "" && runtime.GOOS == "darwin" {
+		script = `osascript -e 'on run argv' -e 'display notification (item 1 of argv) with title "forge"' -e 'end run' -- "$FORGE_SUMMARY"`
+	} else if script == "" {
+		script = `notify-send -- forge "$FORGE_SUMMARY"`
+	}
+	input, err := json.Marshal(results)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script) // #nosec G204 -- the user's own setting
+	// Not the repository, whose files an agent may have written.
+	cmd.Dir, _ = os.UserHomeDir()
+	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, how.Env, []string{"FORGE_SUMMARY=" + summary, "FORGE_RESULT=" + outcome, "FORGE_REPO=" + path})
+	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(input), time.Second
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, lastLine(string(output)))
+	}
+	return nil
+}

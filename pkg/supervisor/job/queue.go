@@ -1,0 +1,228 @@
+// Package job does unattended work: it takes a target to a checked PR, and revises that on request.
+// It goes by what it finds in the forge, and never by what an agent says.
+package job
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+)
+
+var errStopped = errors.New("stopped")
+
+// Services are what jobs run on.
+type Services struct {
+	Store    *store.Store
+	Sessions *session.Manager
+	Desk     *review.Desk
+	Book     *record.Book
+	Log      *slog.Logger
+	Orders   Folder
+	// Engine is the address of the engine that Ping asks.
+	Engine string
+	Ping   func(context.Context) error
+}
+
+// Queue runs the jobs of one engine. The store is the queue itself, so the next supervisor goes on where this one was.
+type Queue struct {
+	Services
+	open  context.Context
+	close context.CancelFunc
+	begin sync.Once
+	work  sync.WaitGroup
+	// decided has a value when a verdict has been given since the watched PRs were looked at.
+	decided chan struct{}
+
+	// mu is held to add a job or to change its state. While a job is in runs, only its run writes it.
+	mu   sync.Mutex
+	runs map[int64]*run
+	// arriving names the orders that have files and no job yet.
+	arriving map[string]bool
+	// refusal is why no job may be added, once Drain has been called.
+	refusal error
+}
+
+// NewQueue returns a queue that runs nothing until Start.
+func NewQueue(services Services) *Queue {
+	q := &Queue{Services: services, decided: make(chan struct{}, 1), runs: map[int64]*run{}, arriving: map[string]bool{}}
+	q.open, q.close = context.WithCancel(context.Background())
+	return q
+}
+
+// Start takes up the stored jobs, once. Their sessions must have been adopted.
+func (q *Queue) Start() {
+	q.begin.Do(func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.sweepOrders()
+		q.dispatch()
+		q.work.Go(q.watch)
+	})
+}
+
+// Close lets go of every job, for the next supervisor.
+func (q *Queue) Close() {
+	q.mu.Lock()
+	q.close()
+	q.mu.Unlock()
+	q.work.Wait()
+}
+
+// Busy reports whether a job here has not ended.
+func (q *Queue) Busy() bool { return len(q.active()) > 0 }
+
+func (q *Queue) active() []store.Job {
+	jobs, err := q.Store.ActiveJobs()
+	if err != nil {
+		q.Log.Error("cannot read the queue", "error", err)
+	}
+	return slices.DeleteFunc(jobs, func(job store.Job) bool { return job.Engine != q.Engine })
+}
+
+// dispatch starts what may run. It needs the lock.
+func (q *Queue) dispatch() {
+	if q.open.Err() != nil {
+		return
+	}
+	for _, job := range runnable(q.active(), func(id int64) bool { return q.runs[id] != nil }) {
+		r := &run{Queue: q, job: job, recovered: job.State == store.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
+		ctx, cancel := context.WithCancelCause(q.open)
+		r.cancel, r.job.State, q.runs[job.ID] = cancel, store.JobRunning, r
+		q.work.Go(func() {
+			defer close(r.over)
+			defer cancel(nil)
+			r.carryOut(ctx)
+		})
+	}
+}
+
+// runnable returns the jobs to start: those that an earlier supervisor was running, then the oldest that have room.
+// Two jobs that share a session take turns.
+func runnable(active []store.Job, started func(id int64) bool) (chosen []store.Job) {
+	busy := map[string]bool{}
+	for _, job := range active {
+		if job.State != store.JobRunning && !started(job.ID) {
+			continue
+		}
+		if busy[job.Name] = true; !started(job.ID) {
+			chosen = append(chosen, job)
+		}
+	}
+	for _, job := range active {
+		if job.State == store.JobQueued && !busy[job.Name] && len(busy) < job.Parallel {
+			busy[job.Name], chosen = true, append(chosen, job)
+		}
+	}
+	return chosen
+}
+
+// Stall returns why a job is waiting for the store, or nothing.
+func (q *Queue) Stall(id int64) string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if r := q.runs[id]; r != nil {
+		return r.stall
+	}
+	return ""
+}
+
+func eventOf(job store.Job, reason string) store.Event {
+	return store.Event{Session: job.Name, Actor: record.Forge, Kind: record.Job, Verdict: store.Allow, Target: job.Target, Reason: reason}
+}
+
+func (q *Queue) note(job store.Job, reason string) { q.Book.Add(eventOf(job, reason)) }
+
+// end gives a job its last state, unless that cannot be stored. It needs the lock.
+func (q *Queue) end(job *store.Job, state store.JobState) error {
+	if state == store.JobDone && job.Failed {
+		state = store.JobFailed
+	}
+	ended := *job
+	ended.State, ended.EndedAt, ended.Prompt = state, time.Now(), ""
+	if unread, _ := q.Store.Messages(job.Name); len(unread) > 0 && job.Failed {
+		ended.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
+	}
+	last := record.Prepare(eventOf(ended, Describe(ended)))
+	// Whoever sees that the job has ended must find its whole log.
+	_ = q.Book.Flush()
+	if err := q.Store.UpdateJob(ended, last); err != nil {
+		return err
+	}
+	*job = ended
+	return nil
+}
+
+// Stop ends the jobs that chosen picks, with their sessions, and returns them.
+func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped []store.Job, err error) {
+	q.mu.Lock()
+	stopped, err = q.Store.ActiveJobs()
+	stopped = slices.DeleteFunc(stopped, func(job store.Job) bool { return !chosen(job) })
+	var ending []*run
+	for i, job := range stopped {
+		if r := q.runs[job.ID]; r != nil {
+			r.cancel(errStopped)
+			ending = append(ending, r)
+		} else if job.State == store.JobWatching {
+			err = errors.Join(err, q.end(&stopped[i], store.JobDone))
+		} else {
+			err = errors.Join(err, q.end(&stopped[i], store.JobStopped))
+		}
+	}
+	q.sweepOrders()
+	q.mu.Unlock()
+	for _, r := range ending {
+		select {
+		case <-r.over:
+			stopped[slices.IndexFunc(stopped, func(job store.Job) bool { return job.ID == r.job.ID })] = r.job
+		case failure := <-r.unstored:
+			err = errors.Join(err, failure)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if err != nil {
+		return nil, problem.Wrap(err, "the end of a job is not recorded", "If the disk that has forge's state is full, make room. Then run this again.")
+	}
+	return stopped, nil
+}
+
+// Drain refuses new jobs with cause from now on, and stops all that there are.
+func (q *Queue) Drain(ctx context.Context, cause error) ([]store.Job, error) {
+	q.mu.Lock()
+	q.refusal = cause
+	q.mu.Unlock()
+	return q.Stop(ctx, func(store.Job) bool { return true })
+}
+
+// Send keeps a message for a session. One that has a job is sure to get another turn for it.
+func (q *Queue) Send(name, text string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	jobs := slices.DeleteFunc(q.active(), func(job store.Job) bool { return job.Name != name })
+	if q.inUsersHands(name) {
+		jobs = nil
+	}
+	if err := q.Sessions.Send(name, text, len(jobs) > 0); err != nil {
+		return err
+	}
+	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job store.Job) bool { return job.State != store.JobWatching }) {
+		return q.wake(jobs[len(jobs)-1])
+	}
+	return nil
+}
+
+// inUsersHands reports whether a session runs, and not for a job.
+func (q *Queue) inUsersHands(name string) bool {
+	current, _ := q.Store.Session(name)
+	return current.State == store.Running && current.Turn == ""
+}

@@ -1,0 +1,237 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// finished is the step after the last. It is never stored.
+const finished store.Step = ""
+
+// run is a job from the moment that it gets its turn until it has ended, or waits for a review.
+type run struct {
+	*Queue
+	job   store.Job
+	order order
+	// recovered is set until the step that an earlier supervisor began has ended.
+	recovered bool
+	cancel    context.CancelCauseFunc
+	over      chan struct{}
+	// stall says why the run is waiting for the store. The queue's lock guards it.
+	stall string
+	// unstored tells Stop that the job's end cannot be stored yet.
+	unstored chan error
+}
+
+func (r *run) carryOut(ctx context.Context) {
+	var err error
+	r.order, err = r.Orders.read(r.job.Order)
+	for again := true; again; {
+		if err == nil {
+			err = problem.Guard(func() error { return r.steps(ctx) })
+		}
+		switch cause := context.Cause(ctx); {
+		case errors.Is(cause, errStopped):
+			r.stopSessions()
+		case cause != nil:
+			return // The next supervisor begins this step again.
+		case err != nil:
+			fail(&r.job, err)
+			r.leaveWord(ctx)
+		}
+		failure := err
+		if r.persist(r.open, func() (err error) {
+			again, err = r.settle(ctx, failure)
+			return err
+		}) != nil {
+			return
+		}
+	}
+}
+
+// steps stores each step before it is taken.
+func (r *run) steps(ctx context.Context) error {
+	for {
+		if err := r.persist(ctx, func() error { return r.Store.UpdateJob(r.job) }); err != nil {
+			return err
+		}
+		r.note(r.job, Describe(r.job))
+		r.awaitEngine(ctx)
+		next, err := r.step(ctx)
+		if r.recovered = false; err != nil || next == finished {
+			return err
+		}
+		r.job.Step = next
+	}
+}
+
+// persist repeats a write until it succeeds or ctx ends. A job that went on unstored would do the same step again after a crash.
+func (r *run) persist(ctx context.Context, write func() error) error {
+	for {
+		stall := ""
+		if err := write(); err != nil {
+			stall = "waiting, because the job cannot be stored: " + err.Error()
+		}
+		r.mu.Lock()
+		isNew := stall != r.stall
+		r.stall = stall
+		r.mu.Unlock()
+		if stall == "" {
+			return nil
+		}
+		if isNew {
+			r.note(r.job, stall)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// awaitEngine keeps an engine that restarts from failing the whole queue.
+func (r *run) awaitEngine(ctx context.Context) {
+	for noted := false; r.Ping(ctx) != nil && ctx.Err() == nil; noted = true {
+		if !noted {
+			r.note(r.job, "waiting for the engine at "+r.Engine+", which does not answer")
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+func (r *run) step(ctx context.Context) (store.Step, error) {
+	switch r.job.Step {
+	case store.Reading:
+		return r.read(ctx)
+	case store.Checking:
+		return r.check(ctx)
+	case store.Reviewing:
+		return r.review(ctx)
+	}
+	return r.work(ctx)
+}
+
+// ask makes the next step a turn of an agent's.
+func (r *run) ask(step store.Step, prompt string) (store.Step, error) {
+	r.job.Turn, r.job.Prompt = r.job.Turn+1, prompt
+	return step, nil
+}
+
+// read decides what there is to do, from the target as it is now.
+func (r *run) read(ctx context.Context) (store.Step, error) {
+	if r.job.Pull == 0 && r.job.Issue == 0 {
+		return r.ask(store.Working, taskPrompt(r.task()))
+	}
+	item, err := r.locate(ctx, cmp.Or(r.job.Pull, r.job.Issue))
+	if err != nil {
+		return finished, err
+	}
+	if r.job.Pull == 0 {
+		comments, err := item.Repo.AsOwner().Comments(ctx, item.Number)
+		if err != nil {
+			return finished, err
+		}
+		return r.ask(store.Working, issuePrompt(item.Item, comments, item.Slug == r.job.Footing.ForgeSlug))
+	}
+	open, err := item.OpenComments(ctx)
+	if err != nil {
+		return finished, err
+	}
+	if r.job.Before = item.HeadID; len(open) == 0 {
+		if r.job.Reason = "the PR had no open comments"; r.hasMessages() {
+			return r.steer()
+		}
+		return store.Checking, nil
+	}
+	for _, remark := range open {
+		if key := review.Key(remark); !slices.Contains(r.job.Comments, key) {
+			r.job.Comments = append(r.job.Comments, key)
+		}
+	}
+	return r.ask(store.Revising, revisionPrompt(item.Item, open))
+}
+
+func (r *run) task() string { return r.order.Targets[r.job.Position].Task }
+
+// locate returns an item that is still open. For the job's PR it notes the check of the present head.
+func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {
+	item, err := r.Desk.Locate(ctx, r.job.Slug, id)
+	if err != nil {
+		return item, err
+	}
+	if id == r.job.Pull {
+		r.job.Check = cmp.Or(item.Review.CheckOn(item.HeadID), &store.Check{}).State
+	}
+	return item, checkOpen(item)
+}
+
+func (r *run) caller() session.Caller {
+	return session.Caller{StoredExtras: r.Orders.extras(r.job.Order)}
+}
+
+func (r *run) hasMessages() bool {
+	waiting, _ := r.Store.Messages(r.job.Name)
+	return len(waiting) > 0 && waiting[len(waiting)-1].ID > r.job.Message
+}
+
+// steer gives the agent a turn for messages that came when it was not running. Each is the reason for one turn at most.
+func (r *run) steer() (store.Step, error) {
+	waiting, err := r.Store.Messages(r.job.Name)
+	if err != nil || len(waiting) == 0 {
+		return store.Checking, err
+	}
+	r.job.Message, r.job.Reason, r.job.Tries, r.job.Failure = waiting[len(waiting)-1].ID, "", 0, ""
+	return r.ask(store.Steering, steeringPrompt)
+}
+
+// stopSessions leaves alone a session that the user has resumed for themselves.
+func (r *run) stopSessions() {
+	for _, name := range []string{r.job.Name, r.reviewerName()} {
+		if current, _ := r.Store.Session(name); current.Turn == r.turnID() && current.State == store.Running {
+			if _, err := r.Sessions.Stop(r.open, name); err != nil {
+				r.Log.Error("cannot stop a job's session", "session", name, "error", err)
+			}
+		}
+	}
+}
+
+// settle ends the run, unless a message has come in. Send takes the same lock, so none slips between.
+func (r *run) settle(ctx context.Context, failure error) (again bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case errors.Is(context.Cause(ctx), errStopped):
+		r.job.Reason = ""
+		if err = r.end(&r.job, store.JobStopped); err != nil && len(r.unstored) == 0 {
+			r.unstored <- err
+		}
+	case failure == nil && r.hasMessages():
+		r.job.Step, _ = r.steer()
+		return true, nil
+	case r.job.Watch && r.job.Pull != 0:
+		r.job.State, r.job.Prompt = store.JobWatching, ""
+		err = r.Store.UpdateJob(r.job, record.Prepare(eventOf(r.job, Describe(r.job))))
+		r.Decided()
+	default:
+		err = r.end(&r.job, store.JobDone)
+	}
+	if err != nil {
+		return false, err
+	}
+	if delete(r.runs, r.job.ID); r.job.State != store.JobStopped {
+		r.announceIfLast(r.job, r.order.Notify)
+	}
+	r.sweepOrders()
+	r.dispatch()
+	return false, nil
+}

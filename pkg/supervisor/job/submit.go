@@ -1,0 +1,127 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/config/privatefile"
+	"forge/pkg/sandbox/image"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+)
+
+// MaxTargets bounds one command.
+const MaxTargets = 500
+
+// submission is one call of `forge auto`.
+type submission struct {
+	*Queue
+	order
+	caller     session.Caller
+	name, slug string
+	// unpin lets the jobs' base be rewritten. Once they are stored, their records prevent that.
+	unpin func()
+}
+
+// Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
+func (q *Queue) Submit(ctx context.Context, caller session.Caller, images image.Options, slug string, wanted control.Order) ([]store.Job, error) {
+	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
+	q.mu.Lock()
+	q.arriving[s.name] = true
+	q.mu.Unlock()
+	defer func() {
+		s.unpin()
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		delete(q.arriving, s.name)
+		q.sweepOrders()
+	}()
+	if err := s.provide(ctx); err != nil {
+		return nil, err
+	}
+	jobs := make([]store.Job, len(s.Targets))
+	for i, target := range s.Targets {
+		jobs[i] = store.Job{
+			State: store.JobQueued, Step: store.Reading, QueuedAt: time.Now(), Order: s.name, Position: i, Parallel: s.Parallel, Watch: s.Watch,
+			Engine: q.Engine, Path: s.Path, Slug: slug, Agent: s.Agent, Target: target.Label,
+		}
+		if target.Problem != nil {
+			fail(&jobs[i], target.Problem)
+		} else if target.ID != 0 {
+			s.aim(ctx, &jobs[i], target.ID)
+		}
+	}
+	if err := s.stand(ctx, jobs); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(ctx.Err(), q.Orders.write(s.name, s.order)); err != nil {
+		return nil, err
+	}
+	return s.enqueue(jobs)
+}
+
+// provide settles the models, builds the images, and keeps the submodules.
+func (s *submission) provide(ctx context.Context) (err error) {
+	if s.Model, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.Launch); err != nil {
+		return err
+	}
+	if reviewer := s.Launch; s.ReviewModel != "" {
+		reviewer.Model = s.ReviewModel
+		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, reviewer)
+	}
+	if err == nil && s.Check.Command != "" {
+		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.ForCheck())
+	}
+	if err != nil || s.Extras == nil {
+		return err
+	}
+	extras, err := s.caller.Extras(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = extras.Close() }()
+	return privatefile.Write(s.Orders.extras(s.name), extras)
+}
+
+// stand puts the user's commit in the forge for the jobs that begin something new, and copies their issues from GitHub.
+func (s *submission) stand(ctx context.Context, jobs []store.Job) error {
+	isNew := func(job store.Job) bool { return !job.Failed && !job.Begun }
+	if !slices.ContainsFunc(jobs, isNew) {
+		return nil
+	}
+	var footing store.Footing
+	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on store.Footing) { footing, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
+		return err
+	}
+	for i, target := range s.Targets {
+		if !isNew(jobs[i]) {
+			continue
+		}
+		if jobs[i].Footing = footing; target.Task != "" {
+			jobs[i].Title = titleOf(target.Task)
+		} else if target.Outside != nil {
+			if id, err := s.Desk.CopyIssue(ctx, s.slug, footing.ForgeSlug, *target.Outside); err != nil {
+				fail(&jobs[i], err)
+			} else {
+				s.aim(ctx, &jobs[i], id)
+			}
+			s.Targets[i].Outside = nil
+		}
+	}
+	return nil
+}
+
+func titleOf(task string) string {
+	const width = 72
+	line, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	if runes := []rune(line); len(runes) > width {
+		line = string(runes[:width-1]) + "…"
+	}
+	return review.FitTitle(line)
+}

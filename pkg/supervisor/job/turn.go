@@ -1,0 +1,182 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/ollama"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/issueref"
+	"forge/pkg/text/problem"
+)
+
+// maxInterruptions bounds the turns that are given again because forge or the engine, and not the agent, may have failed.
+const maxInterruptions = 3
+
+func (r *run) turnID() string { return fmt.Sprintf("%d.%d", r.job.ID, r.job.Turn) }
+
+// launch returns the order's launch for the present turn. A program with no model keeps its command, and reads the prompt as its input.
+func (r *run) launch() control.Launch {
+	launch := r.order.Launch
+	launch.Detached, launch.Turn = true, control.Turn{ID: r.turnID(), Input: r.job.Prompt}
+	if launch.Program.NeedsModel {
+		launch.Task = new(r.job.Prompt)
+	} else if len(launch.Args) == 0 {
+		launch.Task = new(r.task())
+	}
+	return launch
+}
+
+// turn runs an agent to its end, or waits for the run that an earlier supervisor began. A new session starts on footing.
+func (r *run) turn(ctx context.Context, name string, launch control.Launch, footing *store.Footing) (store.Session, error) {
+	current, err := r.Store.Session(name)
+	if err != nil {
+		return current, err
+	}
+	if current.Turn != launch.Turn.ID || current.State == store.Starting {
+		awaitModel(ctx, launch)
+		if footing == nil {
+			_, err = r.Sessions.Resume(ctx, r.caller(), r.order.Images, name, launch)
+		} else {
+			start := r.order.Start
+			start.Launch, start.Name, start.Footing = launch, name, footing
+			_, err = r.Sessions.Start(ctx, r.caller(), r.order.Images, r.job.Slug, start)
+		}
+	}
+	if err != nil {
+		return store.Session{}, err
+	}
+	return r.Sessions.Await(ctx, name)
+}
+
+// awaitModel gives an Ollama that is restarting a moment. The start itself reports one that stays away.
+func awaitModel(ctx context.Context, launch control.Launch) {
+	if !launch.Program.NeedsModel || launch.Anthropic != nil {
+		return
+	}
+	for deadline := time.Now().Add(session.ModelPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(time.Second) {
+		if ollama.Answers(ctx, launch.OllamaURL) {
+			return
+		}
+	}
+}
+
+// work gives the job's agent its turn, and then looks in the forge for what came of it.
+func (r *run) work(ctx context.Context) (store.Step, error) {
+	launch, footing := r.launch(), &r.job.Footing
+	launch.Turn.Delivery = &guestapi.Delivery{Start: footing.Commit, Base: footing.Base, Subject: r.subject()}
+	if r.job.Begun {
+		if err := r.resuming(ctx, &launch); err != nil {
+			return finished, err
+		}
+		footing = nil
+	}
+	ended, err := r.turn(ctx, r.job.Name, launch, footing)
+	if current, _ := r.Store.Session(r.job.Name); current.Turn == launch.Turn.ID && current.State != store.Starting {
+		r.job.Begun = true // Also if the turn was stopped.
+	}
+	if err != nil {
+		return finished, err
+	}
+	if err = r.failureOf(ended, "the agent"); err == nil {
+		err = r.collect(ctx, ended)
+	} else if r.job.Pull == 0 {
+		err = errors.Join(err, r.findPull(ctx, ended))
+	}
+	if err == nil {
+		return store.Checking, nil
+	}
+	next, err := r.afterFailure(ctx, ended, err)
+	if err != nil && r.job.Step == store.Mending {
+		err = fmt.Errorf("%w; %w", r.unmended(), err)
+	}
+	return next, err
+}
+
+// resuming fits a launch to the session that it goes on with.
+func (r *run) resuming(ctx context.Context, launch *control.Launch) error {
+	before, err := r.Store.Session(r.job.Name)
+	if err != nil {
+		return err
+	}
+	if before.Name == "" {
+		return problem.New("session "+r.job.Name+" has been removed", "Describe the change as a task, with -p.")
+	}
+	if r.job.Pull == 0 {
+		if err := r.findPull(ctx, before); err != nil {
+			return err
+		}
+	}
+	delivery := launch.Turn.Delivery
+	delivery.SetAside = before.Turn == ""
+	if r.job.Pull != 0 {
+		pull, err := r.locate(ctx, r.job.Pull)
+		delivery.Branch, delivery.HasPR = pull.Head, true
+		return err
+	}
+	return nil
+}
+
+func (r *run) subject() string {
+	switch r.job.Step {
+	case store.Fixing:
+		return "Make the check pass"
+	case store.Revising, store.Answering:
+		return "Answer the review"
+	case store.Mending:
+		return "Resolve the conflicts"
+	case store.Steering:
+		return "Follow the user's message"
+	}
+	// A title such as "Fix #3" has a number of the forge's.
+	return issueref.Defuse(r.job.Title)
+}
+
+// afterFailure gives a turn again if a restart may have spoiled it.
+func (r *run) afterFailure(ctx context.Context, ended store.Session, failure error) (store.Step, error) {
+	cutOff := ended.State == store.Lost || (r.recovered && ended.State == store.Exited)
+	if !cutOff || ctx.Err() != nil || r.job.Interruptions >= maxInterruptions {
+		return finished, failure
+	}
+	r.job.Interruptions++
+	r.note(r.job, "the turn is given again, because it was interrupted: "+failure.Error())
+	return r.ask(r.job.Step, interruptedPrompt+strings.TrimPrefix(r.job.Prompt, interruptedPrompt))
+}
+
+// failureOf explains a run that did not end well.
+func (r *run) failureOf(ended store.Session, who string) error {
+	var cause string
+	switch {
+	case ended.Outage != "":
+		cause = ended.Outage
+	case ended.Limit != "":
+		cause = who + " reached " + ended.Limit
+	case ended.State == store.Stopped:
+		cause = who + " was stopped"
+	case ended.ExitCode == nil:
+		cause = who + "'s sandbox was killed, or ran out of memory"
+	case *ended.ExitCode != 0:
+		cause = fmt.Sprintf("%s exited with %d", who, *ended.ExitCode)
+		if last := lastLine(r.Sessions.LastOutput(ended.Name, wire.Data) + "\n" + r.Sessions.LastOutput(ended.Name, wire.Stderr)); last != "" {
+			cause += ", saying: " + last
+		}
+	default:
+		return nil
+	}
+	if !ended.HasWork() || ended.Reviews != 0 {
+		return problem.New(cause, "See `forge logs "+ended.Name+"`.")
+	}
+	return problem.New(cause, "Its work is kept: `forge checkout "+ended.Name+"` gets it, and `forge resume "+ended.Name+"` goes on.")
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return fmt.Sprintf("%.200s", text[strings.LastIndexByte(text, '\n')+1:])
+}

@@ -1,0 +1,86 @@
+package job
+
+import (
+	"slices"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/store"
+)
+
+// watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.
+const watchInterval = time.Minute
+
+// Decided has the watched PRs looked at now.
+func (q *Queue) Decided() {
+	select {
+	case q.decided <- struct{}{}:
+	default:
+	}
+}
+
+func (q *Queue) watch() {
+	for ticks := time.Tick(watchInterval); q.open.Err() == nil; {
+		for _, job := range q.active() {
+			if job.State != store.JobWatching {
+				continue
+			}
+			if err := q.look(job); err != nil && q.open.Err() == nil {
+				q.Log.Warn("cannot look at a watched PR", "job", job.Name, "error", err)
+			}
+		}
+		select {
+		case <-ticks:
+		case <-q.decided:
+		case <-q.open.Done():
+		}
+	}
+}
+
+// look ends the watch on a PR that is approved or no longer open, and starts a revision for a new request for changes.
+func (q *Queue) look(job store.Job) error {
+	if err := q.Desk.Gather(q.open, job.Slug); err != nil {
+		return err
+	}
+	pull, err := q.Desk.Locate(q.open, job.Slug, job.Pull)
+	if err != nil {
+		return err
+	}
+	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != gitea.Open || pull.Standing.State == control.Approved, false
+	if !over && pull.Standing == (control.Standing{State: control.ChangesRequested, From: pull.ID}) {
+		open, err := pull.OpenComments(q.open)
+		if err != nil {
+			return err
+		}
+		requested = slices.ContainsFunc(open, func(remark guestapi.Remark) bool {
+			return remark.Review == guestapi.ChangesRequested && !slices.Contains(job.Comments, review.Key(remark))
+		})
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now, err := q.Store.Job(job.ID)
+	switch {
+	case err != nil || now.State != store.JobWatching || now.Turn != job.Turn:
+	case over:
+		err = q.end(&now, store.JobDone)
+		q.sweepOrders()
+	case requested && !q.inUsersHands(job.Name):
+		err = q.wake(now)
+	}
+	return err
+}
+
+// wake queues another round for a watching job. It needs the lock.
+func (q *Queue) wake(job store.Job) error {
+	job.State, job.Step, job.Failed, job.Reason, job.Remedy = store.JobQueued, store.Reading, false, "", ""
+	job.Tries, job.Failure, job.Interruptions = 0, "", 0
+	if err := q.Store.UpdateJob(job); err != nil {
+		return err
+	}
+	q.note(job, "queued again")
+	q.dispatch()
+	return nil
+}

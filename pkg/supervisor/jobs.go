@@ -1,0 +1,118 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+func (c command) auto(ctx context.Context, order control.Order) ([]store.Job, error) {
+	if err := c.introduce(); err != nil {
+		return nil, err
+	}
+	return c.jobs.Submit(ctx, c.caller, c.from.Images, c.slug, order)
+}
+
+// follow needs no engine, so it outlasts one that restarts.
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request control.Request[control.Following]) (sent []store.Job, _ error) {
+	for ticks := time.Tick(200 * time.Millisecond); ; {
+		jobs := make([]store.Job, len(request.Args.IDs))
+		for i, id := range request.Args.IDs {
+			found, err := s.store.Job(id)
+			if err != nil {
+				return nil, err
+			} else if found.ID == 0 {
+				return nil, problem.New("the jobs have been removed", "See `forge status --all`.")
+			}
+			jobs[i], jobs[i].Prompt, jobs[i].Stall = found, "", s.stallOf(id)
+		}
+		if !reflect.DeepEqual(jobs, sent) {
+			if err := wire.SendValue(conn, wire.Data, jobs); err != nil {
+				return nil, err
+			}
+		}
+		if sent = jobs; !slices.ContainsFunc(jobs, func(j store.Job) bool { return job.AtWork(j) || (j.Active() && request.Args.Watch) }) {
+			return jobs, nil
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c command) check(ctx context.Context, request control.CheckRequest) (store.Check, error) {
+	pull, err := c.desk.Locate(ctx, c.slug, request.ID)
+	if err != nil {
+		return store.Check{}, err
+	}
+	return c.desk.Check(ctx, pull, func(on store.Footing, author string) (store.Check, error) {
+		return c.sessions.Check(ctx, c.caller, c.from.Images, request.Checking, on, author)
+	})
+}
+
+func (c command) send(_ context.Context, message control.Message) (control.SessionState, error) {
+	found, err := c.choose(c.slug, message.Session)
+	if err != nil {
+		return found, err
+	}
+	text, err := session.CleanMessage(message.Text)
+	if err != nil {
+		return found, err
+	}
+	return found, c.jobs.Send(found.Name, text)
+}
+
+// stopJob ends the jobs of the session that a name means, and returns nothing if it has none.
+func (c command) stopJob(ctx context.Context, name string) (outcome control.Outcome, err error) {
+	found, _ := c.choose(c.slug, name)
+	if found.Job == nil || !found.Job.Active() {
+		return outcome, nil
+	}
+	if outcome.Jobs, err = c.jobs.Stop(ctx, func(j store.Job) bool { return j.Name == found.Name }); err != nil {
+		return outcome, err
+	}
+	if outcome.Session, err = c.store.Session(found.Name); outcome.Session.State == store.Running {
+		stopped, stopErr := c.sessions.Stop(ctx, found.Name)
+		outcome.Session, err = stopped.Session, stopErr
+	}
+	return c.withItems(ctx, outcome), err
+}
+
+func everyJob(store.Job) bool { return true }
+
+// pruneJobs forgets the jobs that have ended and whose session is gone.
+func (s *supervisor) pruneJobs(before time.Time) error {
+	jobs, err := s.store.Jobs()
+	needed := map[string]bool{}
+	for _, j := range jobs {
+		needed[j.Name] = needed[j.Name] || j.Active()
+	}
+	for _, j := range jobs {
+		if err != nil || needed[j.Name] {
+			continue
+		}
+		var record store.Session
+		if record, err = s.store.Session(j.Name); err == nil && record.Name == "" && j.EndedAt.Before(before) {
+			err = errors.Join(s.store.ForgetSession(j.Name), s.store.ForgetMessages(j.Name), s.store.ForgetJob(j.ID))
+		}
+	}
+	return err
+}
+
+func (s *supervisor) stallOf(job int64) string {
+	if jobs := s.queue.Load(); jobs != nil {
+		return jobs.Stall(job)
+	}
+	return ""
+}

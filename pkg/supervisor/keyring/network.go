@@ -1,0 +1,67 @@
+package keyring
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"forge/pkg/text/problem"
+)
+
+// Network is the user's proxy and certificate authorities.
+type Network struct {
+	Proxy   map[string]string `json:"proxy"`
+	CAFiles []string          `json:"caFiles"`
+}
+
+// ProxyFor returns the proxy for a URL, or nil. Loopback has none.
+func (n Network) ProxyFor(address *url.URL) (*url.URL, error) {
+	return (&httpproxy.Config{HTTPProxy: n.Proxy["HTTP_PROXY"], HTTPSProxy: n.Proxy["HTTPS_PROXY"], NoProxy: n.Proxy["NO_PROXY"]}).ProxyFunc()(address)
+}
+
+// Authorities returns each of the user's certificates in PEM, and nothing else: such a file may also hold a private key.
+func (n Network) Authorities() ([]string, error) {
+	var all []string
+	for _, path := range n.CAFiles {
+		rest, err := os.ReadFile(filepath.Clean(path))
+		if err != nil {
+			return nil, problem.Wrap(err, "cannot read your certificate authorities", "Correct SSL_CERT_FILE or NODE_EXTRA_CA_CERTS, or unset it.")
+		}
+		before := len(all)
+		var block *pem.Block
+		for block, rest = pem.Decode(bytes.TrimPrefix(rest, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type == "CERTIFICATE" {
+				all = append(all, string(pem.EncodeToMemory(block)))
+			}
+		}
+		if len(all) == before && len(bytes.TrimSpace(rest)) > 0 {
+			return nil, problem.New(path+" holds no PEM certificate", "Convert it with `openssl x509 -inform der`, or unset SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
+		}
+	}
+	return all, nil
+}
+
+// Transport reaches the internet as the user does. It has no timeout for a reply.
+func (n Network) Transport() (*http.Transport, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	authorities, err := n.Authorities()
+	if err != nil {
+		return nil, err
+	}
+	roots.AppendCertsFromPEM([]byte(strings.Join(authorities, "")))
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.Proxy = func(r *http.Request) (*url.URL, error) { return n.ProxyFor(r.URL) }
+	transport.TLSClientConfig, transport.DisableCompression = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, true
+	return transport, nil
+}

@@ -1,0 +1,108 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/review"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+)
+
+// status needs no engine. Without one it gives what was last known, and says so.
+func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request control.Request[control.Listing]) ([]control.SessionState, error) {
+	left, _ := s.store.SessionsWithWorkspace()
+	if slices.ContainsFunc(left, func(record store.Session) bool { return record.State != store.Starting }) {
+		if _, err := s.use(ctx, request.Host); err != nil {
+			session.Caller{Conn: conn}.Notice("this is what was last known, because " + err.Error())
+		}
+	}
+	list := s.listAll
+	if request.Args.Recent {
+		list = s.listRecent
+	}
+	states, err := list()
+	for i := 0; err == nil && i < len(states); i++ {
+		if job := states[i].Job; job != nil {
+			job.Stall = s.stallOf(job.ID)
+		}
+		states[i].Items, err = review.IDs(s.store, states[i].Session)
+	}
+	return states, err
+}
+
+func (s *supervisor) listAll() ([]control.SessionState, error) {
+	records, err := s.store.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := s.store.Jobs()
+	return pair(records, jobs), err
+}
+
+// listRecent leaves out what has ended and been cleared away, so its time does not grow with the past.
+func (s *supervisor) listRecent() ([]control.SessionState, error) {
+	records, err := s.store.RecentSessions()
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := s.store.ActiveJobs()
+	return pair(records, jobs), err
+}
+
+// pair returns every session with its job, and then the jobs that have no session.
+func pair(records []store.Session, jobs []store.Job) []control.SessionState {
+	var states []control.SessionState
+	places := map[string]int{}
+	for _, record := range records {
+		if record.State != store.Starting {
+			record.Env, record.Extras = nil, nil
+			places[record.Name], states = len(states), append(states, control.SessionState{Session: record})
+		}
+	}
+	for _, j := range jobs {
+		if _, known := places[j.Name]; !known {
+			standIn := store.Session{Name: j.Name, State: store.Stopped, StartedAt: j.QueuedAt, Agent: j.Agent, Path: j.Path, Slug: j.Slug}
+			places[j.Name], states = len(states), append(states, control.SessionState{Session: standIn})
+		}
+		// Of two jobs for one session, the one that is under way says more.
+		if state := &states[places[j.Name]]; state.Job == nil || !state.Job.Active() || j.State == store.JobRunning {
+			j.Prompt = ""
+			state.Job = &j
+		}
+	}
+	return states
+}
+
+// choose is session.Find among jobs too. One that has not ended counts as running.
+func (s *supervisor) choose(slug, name string) (control.SessionState, error) {
+	recent, err := s.listRecent()
+	if err != nil {
+		return control.SessionState{}, err
+	}
+	// A prefix may also fit a session that has ended.
+	if found, err := chooseAmong(recent, slug, name); err == nil && found.Active() && (name == "" || found.Name == name) {
+		return found, nil
+	}
+	all, err := s.listAll()
+	if err != nil {
+		return control.SessionState{}, err
+	}
+	return chooseAmong(all, slug, name)
+}
+
+func chooseAmong(states []control.SessionState, slug, name string) (control.SessionState, error) {
+	candidates := make([]store.Session, len(states))
+	for i, state := range states {
+		if candidates[i] = state.Session; state.Active() {
+			candidates[i].State = store.Running
+		}
+	}
+	chosen, err := session.Choose(candidates, slug, name)
+	if err != nil {
+		return control.SessionState{}, err
+	}
+	return states[slices.IndexFunc(states, func(state control.SessionState) bool { return state.Name == chosen.Name })], nil
+}

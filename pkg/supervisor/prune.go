@@ -1,0 +1,141 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/control"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+)
+
+func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {
+	if pruning.Apply {
+		c.sessions.DropSpare() // It would keep its image in use.
+	}
+	records, err := c.store.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	needed, err := c.sessions.Images.Current(ctx, c.from.Images, pruning.Agents)
+	if err != nil {
+		return nil, err
+	}
+	var leftovers []control.Leftover
+	for _, record := range records {
+		// Only a session shows that an image of the user's choice is still wanted.
+		if record.Workspace != store.Removed || record.EndedAt.After(pruning.Before) {
+			needed = append(append(needed, record.Image), record.Layers...)
+		}
+		if record.State != store.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
+			c.caller.Progress("looking at " + record.Name)
+			leftovers = append(leftovers, c.pruneSession(ctx, record, pruning))
+		}
+	}
+	if pruning.Apply {
+		if err := c.pruneJobs(pruning.Before); err != nil {
+			return nil, err
+		}
+		c.compact(ctx, records)
+	}
+	images, err := c.engine.BuiltBefore(ctx, pruning.Before)
+	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
+		leftover := control.Leftover{Kind: "image", Name: name}
+		if pruning.Apply && c.engine.RemoveImage(ctx, name) != nil {
+			leftover.Kept = "it is in use"
+		}
+		leftovers = append(leftovers, leftover)
+	}
+	return leftovers, err
+}
+
+// compact gives back the space of the sessions that were removed, and of the checkpoints that were thinned out.
+func (c command) compact(ctx context.Context, records []store.Session) {
+	done := map[string]bool{}
+	for _, record := range records {
+		if done[record.ForgeSlug] || record.RepositoryID == 0 {
+			continue
+		}
+		done[record.ForgeSlug] = true
+		c.caller.Progress("packing " + record.Path)
+		repo, err := c.forge.Repository(ctx, record.ForgeSlug)
+		if err == nil {
+			err = repo.Compact(ctx)
+		}
+		if err != nil && !errors.Is(err, gitea.ErrNoRepository) && !errors.Is(err, gitea.ErrLost) {
+			c.caller.Notice("cannot give back the forge's space for " + record.Path + ": " + err.Error())
+		}
+	}
+}
+
+func (c command) pruneSession(ctx context.Context, record store.Session, pruning control.Pruning) control.Leftover {
+	leftover := control.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
+	active, err := c.isActive(record.Name)
+	if err != nil {
+		active = true
+	}
+	switch leftover.Work, err = c.unpromoted(ctx, record); {
+	case record.State == store.Running:
+		leftover.Kept = "it is running"
+	case active:
+		leftover.Kept = "its job has not ended"
+	case err != nil:
+	case len(leftover.Work) > 0 && !pruning.Unpromoted:
+		leftover.Kept = "its work is not promoted"
+	case pruning.Apply:
+		err = c.sessions.Remove(ctx, record)
+	}
+	if err != nil {
+		leftover.Kept, leftover.Work = err.Error(), append(leftover.Work, "work that cannot be listed")
+	}
+	return leftover
+}
+
+// unpromoted describes all that a session made and GitHub does not have.
+func (c command) unpromoted(ctx context.Context, record store.Session) ([]string, error) {
+	var work []string
+	switch {
+	case record.State == store.Running:
+		work = append(work, "whatever is in its running sandbox")
+	case record.Workspace == store.Unsaved:
+		work = append(work, "a workspace that could not be saved")
+	case record.Checkpoint.Unpushed():
+		work = append(work, "unpushed work")
+	}
+	for _, dropped := range record.Dropped {
+		work = append(work, "dropped work in checkpoint "+store.CheckpointID(dropped.Commit))
+	}
+	refs, err := c.sessions.Refs(ctx, record)
+	if errors.Is(err, gitea.ErrLost) || c.backup.Waiting(record.ForgeSlug, record.Name) {
+		return append(work, "whatever is in its backup, which is not restored"), nil
+	}
+	if err != nil {
+		return work, err
+	}
+	items, err := c.desk.OpenedBy(ctx, record)
+	if err != nil {
+		return work, err
+	}
+	accounted := []string{record.Commit}
+	for _, item := range items {
+		accounted = append(accounted, item.HeadID)
+		if promotion := item.Review.Promotion; promotion == nil || !promotion.Published || promotion.Content != item.Content() {
+			work = append(work, fmt.Sprintf("#%d %s (%s)", item.ID, item.Title, item.State))
+		}
+	}
+	for _, ref := range refs {
+		if branch, isBranch := strings.CutPrefix(ref.Name, gitwire.BranchPrefix); isBranch && !slices.Contains(accounted, ref.ID) {
+			work = append(work, "the branch "+branch)
+		}
+	}
+	// The sandbox finds dropped work, and may have failed to. A session that ends with nothing has dropped whatever it had.
+	checkpoints, err := c.sessions.Checkpoints(record.Name, refs)
+	if len(work) == 0 && !record.HasWork() && len(checkpoints) > 0 {
+		work = append(work, "earlier checkpoints")
+	}
+	return work, err
+}

@@ -1,0 +1,75 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"forge/pkg/model/budget"
+	"forge/pkg/supervisor/store"
+)
+
+func open(t *testing.T) (*Book, *store.Store) {
+	t.Helper()
+	state, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = state.Close() })
+	return Open(state, slog.New(slog.DiscardHandler)), state
+}
+
+func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
+	book, state := open(t)
+	token := "ghp_" + "x7Kq2mZp9LwR4tYv8BnC3dFg6HjS1aE5uIoP"
+	for _, text := range []string{
+		token, `{"command":"export T=\"` + token + `\""}`, strings.Repeat("a ", maxText/2-10) + token, "https://me:" + token[4:] + "@host/",
+		"curl -H 'Authorization: Bearer " + token[4:] + "'", "-----BEGIN RSA " + "PRIVATE KEY-----\n" + token[4:],
+	} {
+		book.Add(store.Event{Session: "s", Actor: Agent, Kind: Model, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
+	}
+	book.Add(store.Event{Session: "s", Actor: Agent, Kind: Push, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
+	if err := book.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	events, _, err := state.Events("s", 0)
+	if err != nil || len(events) != 7 {
+		t.Fatalf("%d events, %v", len(events), err)
+	}
+	for _, event := range events[:6] {
+		if encoded, _ := json.Marshal(event); strings.Contains(string(encoded), token[4:14]) || !strings.Contains(event.Target, "[masked") || len(encoded) > 2000 {
+			t.Errorf("stored %s", encoded)
+		}
+	}
+	if plain := events[6]; plain.Target != "refs/heads/fix" || len(plain.Reason) != 40 {
+		t.Errorf("an ordinary event became %+v", plain)
+	}
+}
+
+func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
+	book, _ := open(t)
+	began := time.Now()
+	call := store.Event{Session: "s", Kind: Model, Verdict: store.Allow, InputTokens: 100, OutputTokens: 5}
+	book.Add(call)
+	time.Sleep(time.Millisecond)
+	resumed := time.Now()
+	for _, event := range []store.Event{
+		call, {Session: "other", Kind: Model, Verdict: store.Allow, InputTokens: 9},
+		{Session: "s", Kind: Push, Verdict: store.Allow, Bytes: 70}, {Session: "s", Kind: Push, Verdict: store.Deny, Count: 3},
+		{Session: "s", Kind: PR, Verdict: store.Allow}, {Session: "s", Kind: Comment, Verdict: store.Allow}, {Session: "s", Kind: Review, Verdict: store.Deny},
+	} {
+		book.Add(event)
+	}
+	used, err := book.Used("s", resumed)
+	if want := (budget.Amounts{budget.Requests: 1, budget.Tokens: 105, budget.Pushed: 70, budget.Posts: 2}); err != nil || fmt.Sprint(used) != fmt.Sprint(want) {
+		t.Errorf("used %v, %v", used, err)
+	}
+	receipt, err := book.Receipt(store.Session{Name: "s", StartedAt: began})
+	if got := fmt.Sprint(receipt.Requests, receipt.InputTokens, receipt.OutputTokens, receipt.Refusals); err != nil || got != "2 200 10 [3 push]" {
+		t.Errorf("the receipt has %s, %v", got, err)
+	}
+}

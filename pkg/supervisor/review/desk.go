@@ -1,0 +1,126 @@
+// Package review keeps what the reviewer was shown and what they decided, and says where each item stands.
+// Verdicts reach it only from the supervisor's socket and the signed-in page, so no agent can give one.
+package review
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// Desk answers for the items of every repository.
+type Desk struct {
+	Store   *store.Store
+	Forge   *gitea.Forge
+	Log     *slog.Logger
+	Book    *record.Book
+	PageURL func(path string) string
+	// Decided is called once a verdict or a promotion can be read in the forge.
+	Decided func()
+}
+
+// List returns a repository's items, newest first. It follows an objection into other PRs only where one is approved.
+func (d *Desk) List(ctx context.Context, slug string) ([]control.Item, error) {
+	shelves, err := d.shelves(ctx, slug)
+	if err != nil {
+		return nil, err
+	}
+	var all []control.Item
+	for _, s := range shelves {
+		items, err := s.AsOwner().Items(ctx)
+		if err != nil {
+			return nil, err
+		}
+		described, err := d.describe(s, items...)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range described {
+			if check := item.Review.Check; check != nil {
+				check.Log = "" // A list of many would be too large to send.
+			}
+		}
+		all = append(all, described...)
+	}
+	return all, nil
+}
+
+// OpenedBy returns the items that a session opened.
+func (d *Desk) OpenedBy(ctx context.Context, session store.Session) ([]control.Item, error) {
+	if repo, err := d.Forge.Repository(ctx, session.ForgeSlug); err == nil {
+		d.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
+	}
+	ids, err := IDs(d.Store, session)
+	if err != nil {
+		return nil, err
+	}
+	items := make([]control.Item, len(ids))
+	for i, id := range ids {
+		if _, items[i], err = d.find(ctx, session.Slug, id); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
+}
+
+// describe adds each item's record, after voiding any approval that the item has moved away from.
+func (d *Desk) describe(s shelf, items ...gitea.Item) ([]control.Item, error) {
+	reviews, err := s.Reviews()
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		if err := d.voidIfOutdated(s.Repository, item, reviews[item.Number].Verdict); err != nil {
+			return nil, err
+		}
+	}
+	described := make([]control.Item, len(items))
+	for i, item := range items {
+		review := reviews[item.Number]
+		var commits []string
+		if review.Verdict != nil {
+			commits = review.Verdict.Commits
+		}
+		described[i] = control.Item{
+			Item: item, ID: s.offset + item.Number, Slug: s.Slug, URL: d.PageURL(item.PagePath(s.Slug)),
+			Review: review, Standing: s.standing(item.Number, reviews, commits),
+		}
+	}
+	return described, nil
+}
+
+func (s shelf) standing(number int64, reviews map[int64]store.Review, commits []string) control.Standing {
+	found := standing(number, reviews, commits)
+	found.From += s.offset
+	return found
+}
+
+// PagePath returns the path of an item's page, or with ID 0 the repository's.
+func (d *Desk) PagePath(ctx context.Context, slug string, id int64) (string, error) {
+	if id != 0 {
+		_, item, err := d.find(ctx, slug, id)
+		return item.PagePath(item.Slug), err
+	}
+	shelves, err := d.shelves(ctx, slug)
+	if err != nil {
+		return "", err
+	}
+	if len(shelves) == 0 {
+		return "", problem.New(gitea.ErrNoRepository.Error(), "Run `forge` here to start a session.")
+	}
+	return gitea.PagePath(shelves[0].Slug), nil
+}
+
+// note enters what became of an item in the record of the session that opened it.
+func (d *Desk) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
+	event := store.Event{Actor: actor, Kind: kind, Verdict: verdict, Target: fmt.Sprintf("#%d", number), Reason: reason}
+	if event.Session, _ = repo.Opener(number); event.Session != "" {
+		d.Book.Add(event)
+	}
+}

@@ -1,0 +1,34 @@
+package review
+
+import (
+	"context"
+	"time"
+
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+// Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
+func (d *Desk) Gather(ctx context.Context, slug string) error {
+	if d.Forge.OwnURL() == "" {
+		return nil
+	}
+	shelves, err := d.shelves(ctx, slug)
+	if err != nil {
+		return err
+	}
+	for _, s := range shelves {
+		if err := s.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
+			if err := d.bind(ctx, s.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != store.Approve {
+				return err
+			}
+			// Comparing texts is not enough: an agent can show one, and put the first back once it is approved.
+			d.note(s.Repository, verdict.Item.Number, record.Forge, record.Review, store.Deny, "the approval is void, because the page does not tell which text was read")
+			return s.ChangeReview(verdict.Item.Number, func(review *store.Review) { review.Verdict.VoidedAt = time.Now() })
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

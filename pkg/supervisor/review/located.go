@@ -1,0 +1,45 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// Located is an item with the forge's repository that holds it.
+type Located struct {
+	control.Item
+	Repo *gitea.Repository
+}
+
+// Locate returns the item with an ID.
+func (d *Desk) Locate(ctx context.Context, slug string, id int64) (Located, error) {
+	s, item, err := d.find(ctx, slug, id)
+	return Located{Item: item, Repo: s.Repository}, err
+}
+
+// NumberOf returns the number of the item with an ID, and false if it is not in the same repository of the forge.
+func (item Located) NumberOf(id int64) (int64, bool) {
+	return id % annexStep, id != 0 && id/annexStep == item.ID/annexStep
+}
+
+// Footing returns a PR's head, for a sandbox to start from.
+func (item Located) Footing(ctx context.Context) (store.Footing, error) {
+	if item.Kind != guestapi.PullRequest {
+		return store.Footing{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID), "Name a PR. `forge list` shows them.")
+	}
+	on := store.Footing{ForgeSlug: item.Slug, RepositoryID: item.Repo.ID, Commit: item.HeadID}
+	compared, err := item.Repo.AsOwner().Compared(ctx, item.Item.Item)
+	if err == nil {
+		on.Base, on.Commit, on.Fork = compared.Base, compared.HeadID, compared.MergeBase
+	} else if errors.Is(err, gitea.ErrUnrelated) || errors.Is(err, gitea.ErrComparing) {
+		err = nil // The head can be had without its base.
+	}
+	return on, err
+}

@@ -1,0 +1,78 @@
+package review
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+)
+
+// The forge counts a title in bytes, and takes 255. A draft's mark needs five of them.
+const maxTitle = 250
+
+// FitTitle makes text a title that the forge keeps whole.
+func FitTitle(text string) string {
+	if text = strings.Join(strings.Fields(text), " "); len(text) > maxTitle {
+		return strings.ToValidUTF8(text[:maxTitle-len("…")], "") + "…"
+	}
+	return text
+}
+
+// CopyIssue puts an issue from GitHub in one of the forge's repositories, or brings its open copy up to date, and returns the copy's ID.
+// The copy is the owner's, so no agent can change it.
+func (d *Desk) CopyIssue(ctx context.Context, slug, forgeSlug string, issue control.OutsideIssue) (int64, error) {
+	repo, err := d.Forge.Repository(ctx, forgeSlug)
+	if err != nil {
+		return 0, err
+	}
+	if err := repo.Importing.Acquire(ctx, 1); err != nil {
+		return 0, err
+	}
+	defer repo.Importing.Release(1)
+	ctx = context.WithoutCancel(ctx)
+	title := FitTitle(issue.Title)
+	body := "**Outside text**, copied from " + issue.URL() + ". Anyone may have written it, the title included.\n\n" + gitea.Verbatim(issue.Text)
+	d.PostReceipts(ctx, repo) // A copy whose opening was cut short gets its origin.
+	copied, err := openCopy(ctx, repo, issue.Origin)
+	switch {
+	case err != nil:
+	case copied.Number == 0:
+		copied, err = repo.OpenCopy(ctx, issue.Origin, guestapi.Draft{Kind: guestapi.Issue, Title: title, Body: body})
+	case copied.Title != title || copied.Body != body:
+		err = repo.AsOwner().Edit(ctx, copied, guestapi.Edit{Title: title, Body: &body})
+	}
+	if err != nil {
+		return 0, err
+	}
+	return ID(d.Store, slug, forgeSlug, copied.Number)
+}
+
+// openCopy returns an item with no number if there is none.
+func openCopy(ctx context.Context, repo *gitea.Repository, origin store.Origin) (gitea.Item, error) {
+	reviews, err := repo.Reviews()
+	for _, number := range slices.Sorted(maps.Keys(reviews)) {
+		if from := reviews[number].Origin; from != nil && *from == origin {
+			if item, err := repo.AsOwner().Item(ctx, number); err != nil || item.State == gitea.Open {
+				return item, err
+			}
+		}
+	}
+	return gitea.Item{}, err
+}
+
+// closeCopy closes the copy of the issue that a promoted PR fixes. The issue itself is GitHub's to close.
+func closeCopy(ctx context.Context, repo *gitea.Repository, pull store.Review) error {
+	if pull.Fixes == 0 {
+		return nil
+	}
+	reviews, err := repo.Reviews()
+	if err != nil || reviews[pull.Fixes].Origin == nil {
+		return err
+	}
+	return repo.AsOwner().Close(ctx, pull.Fixes)
+}

@@ -1,0 +1,108 @@
+package review
+
+import (
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/pattern"
+)
+
+const (
+	submitRoute = "/files/reviews/submit"
+	maxForm     = 4 << 20
+)
+
+var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
+
+// Watch wraps the forge's pages. It records what each showed of an item, and takes the verdicts given there.
+func (d *Desk) Watch(pages http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		route := itemRoute().FindStringSubmatch(path.Clean(r.URL.Path))
+		if route == nil {
+			pages.ServeHTTP(w, r)
+			return
+		}
+		number, _ := strconv.ParseInt(route[2], 10, 64)
+		repo, err := d.Forge.Repository(r.Context(), strings.ToLower(route[1]))
+		v := visit{desk: d, w: w, r: r, pages: pages, repo: repo, number: number}
+		switch tab := route[3]; {
+		case err != nil:
+			pages.ServeHTTP(w, r)
+		case r.Method == http.MethodPost && tab == submitRoute:
+			if err := v.submit(); err != nil {
+				refuse(w, err)
+			}
+		case r.Method == http.MethodGet && (tab == "" || tab == "/files") && isNavigation(r):
+			if err := v.show(tab == "/files"); err != nil {
+				d.Log.Warn("cannot record what a page showed", "path", r.URL.Path, "error", err)
+			}
+		default:
+			pages.ServeHTTP(w, r)
+		}
+	})
+}
+
+// isNavigation tells a page that the reviewer opened from one that an image in the agent's text made the browser fetch.
+func isNavigation(r *http.Request) bool {
+	if r.Header.Get("Sec-Purpose") != "" {
+		return false
+	}
+	if destination := r.Header.Get("Sec-Fetch-Dest"); destination != "" {
+		return destination == "document"
+	}
+	return !strings.HasPrefix(r.Header.Get("Accept"), "image/") && r.Header.Get("Range") == ""
+}
+
+// visit is one request about one item.
+type visit struct {
+	desk   *Desk
+	w      http.ResponseWriter
+	r      *http.Request
+	pages  http.Handler
+	repo   *gitea.Repository
+	number int64
+}
+
+// show serves a page, and records the parts of the item that the page displays.
+func (v visit) show(isDiff bool) error {
+	v.repo.Showing.RLock()
+	defer v.repo.Showing.RUnlock()
+	item, err := v.repo.AsOwner().Item(v.r.Context(), v.number)
+	reply := &statusWriter{ResponseWriter: v.w}
+	v.pages.ServeHTTP(reply, v.r)
+	if err != nil || reply.status != http.StatusOK {
+		return err
+	}
+	return v.repo.ChangeReview(v.number, func(review *store.Review) { review.Shown = new(afterPage(review.Shown, item.Content(), isDiff)) })
+}
+
+// afterPage is what has been seen once a page is. The diff's page lacks the description, and the other lacks the diff.
+// A first visit to the diff takes the description as it is then, so that one can approve from there.
+func afterPage(before *store.Content, now store.Content, isDiff bool) store.Content {
+	switch {
+	case before != nil && isDiff:
+		now.Body = before.Body
+	case isDiff:
+	case before != nil && before.Base == now.Base:
+		now.Head = before.Head
+	default:
+		now.Head = "" // No diff against this base has been seen.
+	}
+	return now
+}
+
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

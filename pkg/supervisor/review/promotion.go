@@ -1,0 +1,62 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+// Journal stores the next state of an item's promotion.
+func (d *Desk) Journal(ctx context.Context, slug string, entry control.Entry) error {
+	s, item, err := d.find(ctx, slug, entry.ID)
+	if err != nil {
+		return err
+	}
+	return s.ChangeReview(item.Number, func(review *store.Review) { review.Promotion = &entry.Promotion })
+}
+
+// Conclude links a published item to GitHub and closes it. One that has changed since stays open. It can be repeated.
+func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (control.Item, error) {
+	s, item, err := d.find(ctx, slug, id)
+	if err != nil {
+		return item, err
+	}
+	promotion := item.Review.Promotion
+	if promotion == nil || !promotion.Published {
+		return item, fmt.Errorf("#%d has not been promoted", id)
+	}
+	comments, err := s.AsOwner().Comments(ctx, item.Number)
+	link := guestapi.Comment{Author: gitea.Owner, Body: backLink(*promotion)}
+	if err == nil && !slices.Contains(comments, link) {
+		err = s.AsOwner().Comment(ctx, item.Number, link.Body)
+	}
+	if err == nil && item.State == gitea.Open && item.Content() == promotion.Content {
+		item.State, err = gitea.Closed, s.AsOwner().Close(ctx, item.Number)
+	}
+	if err == nil && !promotion.Concluded {
+		err = closeCopy(ctx, s.Repository, item.Review)
+	}
+	if err != nil {
+		return item, err
+	}
+	d.Decided()
+	if !promotion.Concluded {
+		d.note(s.Repository, item.Number, record.User, record.Promotion, store.Allow, link.Body)
+	}
+	promotion.Concluded = true
+	return item, s.ChangeReview(item.Number, func(review *store.Review) { review.Promotion = promotion })
+}
+
+func backLink(promotion store.Promotion) string {
+	text := "Promoted to " + promotion.URL
+	if promotion.Content.Head != "" {
+		text += " at commit " + promotion.Content.Head
+	}
+	return text + ". " + promotion.Basis.Sentence()
+}

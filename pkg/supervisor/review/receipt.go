@@ -1,0 +1,55 @@
+package review
+
+import (
+	"context"
+	"errors"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+)
+
+// receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
+func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *store.Receipt) (*store.Receipt, error) {
+	name, err := repo.Opener(number)
+	if name == "" {
+		return stored, err
+	}
+	session, err := d.Store.Session(name)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := d.Book.Receipt(session)
+	return &receipt, err
+}
+
+// PostReceipts stores the receipts of items, and shows them on the pages of those that are PRs.
+// It also covers any item whose opening was cut short, so it is worth calling with no number.
+func (d *Desk) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
+	interrupted, failures := repo.ClaimInterrupted(ctx)
+	for _, opening := range interrupted {
+		d.note(repo, opening.Number, record.Agent, string(opening.Draft.Kind), store.Allow, opening.Draft.Title)
+		numbers = append(numbers, opening.Number)
+	}
+	for _, number := range numbers {
+		receipt, err := d.receipt(repo, number, nil)
+		if receipt != nil && err == nil {
+			err = repo.ChangeReview(number, func(review *store.Review) { review.Receipt = receipt })
+			item, itemErr := repo.AsOwner().Item(ctx, number)
+			if !errors.Is(itemErr, gitea.ErrNoItem) {
+				err = errors.Join(err, itemErr)
+			}
+			if item.Kind == guestapi.PullRequest {
+				err = errors.Join(err, repo.PostReceipt(ctx, number, receipt.Lines()))
+			}
+		}
+		if err == nil {
+			err = repo.FinishOpening(number)
+		}
+		failures = errors.Join(failures, err)
+	}
+	if failures != nil && ctx.Err() == nil {
+		d.Log.Warn("cannot post a receipt", "repository", repo.Slug, "error", failures)
+	}
+}

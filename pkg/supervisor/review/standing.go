@@ -1,0 +1,111 @@
+package review
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
+)
+
+func standingApproval(verdict *store.Verdict) bool {
+	return verdict != nil && verdict.Decision == store.Approve && verdict.VoidedAt.IsZero()
+}
+
+func outdated(verdict *store.Verdict, now store.Content) bool {
+	return standingApproval(verdict) && verdict.On != now
+}
+
+func stateOf(verdict *store.Verdict) control.ReviewState {
+	switch {
+	case verdict == nil:
+		return control.Unreviewed
+	case standingApproval(verdict):
+		return control.Approved
+	case verdict.Decision == store.Approve:
+		return control.Voided
+	}
+	return control.ChangesRequested
+}
+
+// standing decides on an item that holds commits. An objection follows its commits into any PR, until a later
+// approval covers them. An approval is never inherited, and another PR's voided approval does not undo it.
+func standing(number int64, reviews map[int64]store.Review, commits []string) control.Standing {
+	own := control.Standing{State: stateOf(reviews[number].Verdict), From: number}
+	if own.Blocked() || len(commits) == 0 {
+		return own
+	}
+	approvedAt := lastApprovals(reviews, commits)
+	for _, other := range slices.Sorted(maps.Keys(reviews)) {
+		for _, verdict := range verdictsOf(reviews[other]) {
+			state := stateOf(&verdict)
+			objects := state == control.ChangesRequested || (state == control.Voided && own.State != control.Approved)
+			if objects && slices.ContainsFunc(verdict.Commits, func(id string) bool {
+				at, held := approvedAt[id]
+				return held && verdict.At.After(at)
+			}) {
+				return control.Standing{State: state, From: other}
+			}
+		}
+	}
+	return own
+}
+
+func verdictsOf(review store.Review) []store.Verdict {
+	if review.Verdict == nil {
+		return review.Earlier
+	}
+	return append(slices.Clip(review.Earlier), *review.Verdict)
+}
+
+// objections returns those that still hold a commit back.
+func objections(reviews map[int64]store.Review) []control.Objection {
+	var found []control.Objection
+	for _, number := range slices.Sorted(maps.Keys(reviews)) {
+		for _, verdict := range verdictsOf(reviews[number]) {
+			if standingApproval(&verdict) {
+				continue
+			}
+			approvedAt := lastApprovals(reviews, verdict.Commits)
+			held := slices.DeleteFunc(slices.Clone(verdict.Commits), func(id string) bool { return !verdict.At.After(approvedAt[id]) })
+			if len(held) > 0 {
+				found = append(found, control.Objection{Standing: control.Standing{State: stateOf(&verdict), From: number}, Commits: held})
+			}
+		}
+	}
+	return found
+}
+
+// lastApprovals has an entry for each of commits: when an approval that still stands last covered it, if ever.
+func lastApprovals(reviews map[int64]store.Review, commits []string) map[string]time.Time {
+	approvedAt := map[string]time.Time{}
+	for _, id := range commits {
+		approvedAt[id] = time.Time{}
+	}
+	for _, review := range reviews {
+		if !standingApproval(review.Verdict) {
+			continue
+		}
+		for _, id := range review.Verdict.Commits {
+			if at, held := approvedAt[id]; held && review.Verdict.At.After(at) {
+				approvedAt[id] = review.Verdict.At
+			}
+		}
+	}
+	return approvedAt
+}
+
+// differences names the parts in which two contents differ.
+func differences(a, b store.Content) string {
+	var parts []string
+	for _, part := range []struct{ name, a, b string }{
+		{"commits", a.Head, b.Head}, {"base", a.Base, b.Base}, {"title", a.Title, b.Title}, {"description", a.Body, b.Body},
+	} {
+		if part.a != part.b {
+			parts = append(parts, part.name)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

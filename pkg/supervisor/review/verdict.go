@@ -1,0 +1,91 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// Show records what the reviewer has seen of an item.
+func (d *Desk) Show(ctx context.Context, slug string, showing control.Showing) error {
+	s, item, err := d.find(ctx, slug, showing.ID)
+	if err != nil {
+		return err
+	}
+	return s.ChangeReview(item.Number, func(review *store.Review) { review.Shown = &showing.Content })
+}
+
+// Judge takes a verdict or a comment from the terminal.
+func (d *Desk) Judge(ctx context.Context, slug string, judgement control.Judgement) (control.Item, error) {
+	s, item, err := d.find(ctx, slug, judgement.ID)
+	if err != nil {
+		return item, err
+	}
+	if judgement.Kind != store.Comment {
+		if err := checkShown(item.ID, cmp.Or(judgement.On, item.Review.Shown), item.Content()); err != nil {
+			return item, err
+		}
+		if err := d.bind(ctx, s.Repository, item.Item, judgement.Kind); err != nil {
+			return item, err
+		}
+	}
+	if err := s.AsReviewer().Submit(ctx, item.Item, judgement.Kind, judgement.Message); err != nil {
+		return item, problem.Wrap(err, "the forge's page did not take your words", "Give them again. A verdict counts all the same.")
+	}
+	d.Decided()
+	_, item, err = d.find(ctx, slug, item.ID)
+	return item, err
+}
+
+// checkShown holds the rule that a verdict is on what its giver last saw.
+func checkShown(id int64, shown *store.Content, now store.Content) error {
+	look := fmt.Sprintf("Look at it with `forge review %d` or `forge open %d`, then decide.", id, id)
+	switch {
+	case shown == nil:
+		return problem.New(fmt.Sprintf("#%d has not been shown to you, so a verdict would not count", id), look)
+	case shown.Head == "" && now.Head != "":
+		return problem.New(fmt.Sprintf("you have not seen the diff of #%d, so a verdict would not count", id),
+			fmt.Sprintf("Look at it with `forge review %d`, or under Files Changed in its page, then decide.", id))
+	case *shown != now:
+		return problem.New(fmt.Sprintf("#%d has changed since you saw it (%s), so this verdict does not count", id, differences(*shown, now)), look)
+	}
+	return nil
+}
+
+// bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
+func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item gitea.Item, decision store.Decision) error {
+	_, commits, err := commitsOf(ctx, repo, item)
+	if err != nil {
+		return err
+	}
+	defer d.Decided()
+	verdict := store.Deny
+	if decision == store.Approve {
+		verdict = store.Allow
+	}
+	d.note(repo, item.Number, record.User, record.Review, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
+	return repo.ChangeReview(item.Number, func(review *store.Review) {
+		// The base may have taken in the commits since the last verdict. A new one on the same head is still about them.
+		if last := review.Verdict; last != nil && last.On.Head == item.HeadID && last.On.Base == item.Base {
+			commits = slices.Compact(slices.Sorted(slices.Values(slices.Concat(commits, last.Commits))))
+		}
+		supersede(review, store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
+	})
+}
+
+// supersede makes verdict the latest. An objection that it replaces still follows its own commits, which the PR may have dropped.
+func supersede(review *store.Review, verdict store.Verdict) {
+	if earlier := review.Verdict; earlier != nil && !standingApproval(earlier) {
+		review.Earlier = append(review.Earlier, store.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
+	}
+	review.Verdict = &verdict
+}

@@ -1,0 +1,147 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/kube"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// clustersSetting has, by address, every cluster that may hold some of the install's pods.
+const clustersSetting store.Setting[map[string]kube.Target] = "clusters"
+
+func (s *supervisor) forgesFolder() string { return filepath.Join(s.paths.State, keysFolder, "forges") }
+
+func (s *supervisor) usedOwnForge() bool {
+	ledgers, _ := os.ReadDir(s.forgesFolder())
+	return len(ledgers) > 0
+}
+
+func (s *supervisor) openForge(engine *sandbox.Engine, url string) (*gitea.Forge, error) {
+	if url == "" {
+		return gitea.New(engine, s.store), nil
+	}
+	return gitea.NewOwn(url, s.forgesFolder(), s.store)
+}
+
+// toOwnPages sends the browser on. Agents know only the relay's address, so their links do not name the user's server.
+func toOwnPages(forge *gitea.Forge) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path := r.URL.EscapedPath(); strings.HasPrefix(path, gitea.PagePath("")) {
+			http.Redirect(w, r, forge.OwnPage(path), http.StatusSeeOther) // #nosec G710 -- it stays below the forge's address
+		} else {
+			http.Redirect(w, r, forge.OwnURL(), http.StatusSeeOther)
+		}
+	})
+}
+
+func (s *supervisor) noteCluster(cluster *kube.Connection) error {
+	known, err := clustersSetting.Get(s.store)
+	if cluster == nil || err != nil {
+		return err
+	}
+	if known == nil {
+		known = map[string]kube.Target{}
+	}
+	known[cluster.Address()] = cluster.Target
+	return clustersSetting.Set(s.store, known)
+}
+
+func (r *runtime) answers(ctx context.Context, address string) bool {
+	known, _ := clustersSetting.Get(r.state)
+	if target, isCluster := known[address]; isCluster {
+		return kube.Answers(ctx, target)
+	}
+	return address == r.engine.Endpoint.Host
+}
+
+// reclaim takes over the work that an earlier supervisor left running, before a command with another forge or cluster could.
+func (s *supervisor) reclaim(ctx context.Context, wanted control.Host) {
+	last, _ := hostSetting.Get(s.store)
+	if last.Forge.URL == wanted.Forge.URL && reflect.DeepEqual(last.Cluster, wanted.Cluster) {
+		return
+	}
+	left, _ := s.store.SessionsWithWorkspace()
+	jobs, _ := s.store.ActiveJobs()
+	if len(jobs) > 0 || slices.ContainsFunc(left, func(record store.Session) bool { return record.State == store.Running }) {
+		if err := s.enter(ctx, last); err != nil {
+			s.log.Warn("cannot take over the last supervisor's sessions", "error", err)
+		}
+	}
+}
+
+// errBusy explains why a runtime cannot be left for host's.
+func (r *runtime) errBusy(host control.Host) error {
+	const otherwise = ", end them, or use another FORGE_HOME."
+	switch {
+	case r.engine.Endpoint != host.Engine:
+		return problem.New(fmt.Sprintf("this shell uses the engine at %s, and sessions are running on %s", host.Engine.Host, r.engine.Endpoint.Host),
+			"Set DOCKER_HOST to that one, or use another FORGE_HOME for this engine.")
+	case r.forge.OwnURL() != host.Forge.URL:
+		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), gitea.Access{URL: r.forge.OwnURL()}.Name()),
+			"Set FORGE_FORGEJO_URL as it was"+otherwise)
+	}
+	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.sessions.Address(),
+		"Set FORGE_RUNTIME, FORGE_KUBE_CONTEXT and FORGE_KUBE_NAMESPACE as they were"+otherwise)
+}
+
+// admitted checks the user's token before a command that needs their forge.
+func admitted[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
+	return func(c command, ctx context.Context, in In) (none Out, err error) {
+		if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
+			return none, err
+		}
+		return handler(c, ctx, in)
+	}
+}
+
+// checkUp is doctor, with the services that the user runs.
+func (c command) checkUp(ctx context.Context, checkup control.Checkup) ([]control.Check, error) {
+	if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
+		return []control.Check{control.Failed("forge", control.Fail, err)}, nil
+	}
+	if c.cluster == nil {
+		return c.doctor(ctx, checkup)
+	}
+	if err := c.cluster.CheckAccess(ctx); err != nil {
+		return []control.Check{control.Failed("cluster", control.Fail, err)}, nil
+	}
+	checks, err := c.doctor(ctx, checkup)
+	return append([]control.Check{{Name: "cluster", State: control.Pass, Detail: c.cluster.Address()}}, checks...), err
+}
+
+// purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,
+// so it returns what stays.
+func (s *supervisor) purgeServices(ctx context.Context) (stays []string, err error) {
+	install, err := s.installID()
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := clustersSetting.Get(s.store)
+	for address, target := range clusters {
+		connection, err := kube.Connect(ctx, target)
+		if err == nil && connection.Address() != address {
+			err = fmt.Errorf("the context %s now leads elsewhere", target.Context)
+		} else if err == nil {
+			err = kube.New(connection, install, "").Purge(ctx)
+		}
+		if err != nil {
+			stays = append(stays, fmt.Sprintf("any pods named forge-%s-* stay on %s: %v", install, address, err))
+		}
+	}
+	for _, failure := range gitea.Purge(ctx, s.forgesFolder(), s.store) {
+		stays = append(stays, failure.Error())
+	}
+	return stays, err
+}

@@ -1,0 +1,112 @@
+package session
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+)
+
+// Caller is the command at the other end of a call. A job has none, and no Conn.
+type Caller struct {
+	Conn *wire.Conn
+	// StoredExtras is the file that holds what a job's command sent as its extras.
+	StoredExtras string
+	canAsk       bool
+}
+
+// Notice sends a line that stays on the user's screen. A caller that has gone shows in the call's context.
+func (c Caller) Notice(text string) { _ = c.send(wire.Notice, []byte(text)) }
+
+// Progress names the step under way.
+func (c Caller) Progress(text string) { _ = c.send(wire.Progress, []byte(text)) }
+
+func (c Caller) send(kind wire.Kind, payload []byte) error {
+	if c.Conn == nil {
+		return nil
+	}
+	return c.Conn.Send(kind, payload)
+}
+
+// Extras returns the stream that goes with a launch's extras.
+func (c Caller) Extras(ctx context.Context) (io.ReadCloser, error) {
+	if c.Conn == nil {
+		return os.Open(c.StoredExtras)
+	}
+	stream, err := c.ask(ctx, control.Need{Extras: true})
+	return io.NopCloser(stream), err
+}
+
+// ask returns the caller's answer about the user's repository. It must be read to its end.
+func (c Caller) ask(ctx context.Context, need control.Need) (io.Reader, error) {
+	return c.Conn.ReceiveStream(ctx), wire.SendValue(c.Conn, wire.NeedPack, need)
+}
+
+// Confirm asks the user a question, if there is one to ask.
+func (c Caller) Confirm(ctx context.Context, question string) (yes, asked bool, err error) {
+	if !c.canAsk {
+		return false, false, nil
+	}
+	yes, err = c.affirms(ctx, control.Need{Question: question})
+	return yes, true, err
+}
+
+func (c Caller) affirms(ctx context.Context, need control.Need) (bool, error) {
+	answer, err := c.ask(ctx, need)
+	if err != nil {
+		return false, err
+	}
+	size, err := io.Copy(io.Discard, answer)
+	return size > 0 && err == nil, err
+}
+
+// relay joins the caller to a program. Only output comes back: any other frame would let the sandbox speak as the supervisor.
+func (c Caller) relay() wire.Exchange {
+	return wire.Exchange{
+		Feed: func(ctx context.Context, guest *wire.Conn) error {
+			for c.Conn != nil {
+				frame, err := c.Conn.Receive(ctx)
+				if err == nil {
+					err = guest.Send(frame.Kind, frame.Payload)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error { return c.output(frame) },
+	}
+}
+
+func (c Caller) output(frame wire.Frame) error {
+	if frame.Kind != wire.Data && frame.Kind != wire.Stderr && frame.Kind != wire.Taken {
+		return nil
+	}
+	return c.send(frame.Kind, frame.Payload)
+}
+
+// counting reports how much of a long stream has passed.
+func (c Caller) counting(step string, stream io.Reader) io.Reader {
+	return io.TeeReader(stream, &counter{caller: c, step: step, reported: time.Now()})
+}
+
+type counter struct {
+	caller   Caller
+	step     string
+	total    int
+	reported time.Time
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	if c.total += len(p); time.Since(c.reported) > 200*time.Millisecond {
+		c.reported = time.Now()
+		c.caller.Progress(c.step + ": " + units.HumanSize(float64(c.total)))
+	}
+	return len(p), nil
+}

@@ -1,0 +1,56 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+// Find returns the session with a name or a unique prefix. With none given it is the repository's
+// newest running session, or else its newest.
+func Find(state *store.Store, slug, name string) (store.Session, error) {
+	// The usual cases read no history.
+	if record, err := state.Session(name); err != nil || (record.Name != "" && record.State != store.Starting) {
+		return record, err
+	}
+	if recent, err := state.SessionsWithWorkspace(); err == nil && name == "" {
+		if record, _ := Choose(recent, slug, ""); record.State == store.Running {
+			return record, nil
+		}
+	}
+	all, err := state.Sessions()
+	if err != nil {
+		return store.Session{}, err
+	}
+	return Choose(slices.DeleteFunc(all, func(s store.Session) bool { return s.State == store.Starting }), slug, name)
+}
+
+// Choose is Find among sessions that are given, oldest first.
+func Choose(all []store.Session, slug, name string) (store.Session, error) {
+	var matches []string
+	var chosen store.Session
+	for _, s := range all {
+		switch {
+		case s.Name == name:
+			return s, nil
+		case name != "" && strings.HasPrefix(s.Name, name):
+			matches, chosen = append(matches, s.Name), s
+		case name == "" && s.Slug == slug && (s.State == store.Running || chosen.State != store.Running):
+			chosen = s
+		}
+	}
+	switch {
+	case len(matches) > 1:
+		return chosen, problem.New(fmt.Sprintf("%q could mean %s", name, strings.Join(matches, " or ")), "Give more of the name.")
+	case chosen.Name != "":
+		return chosen, nil
+	case name != "":
+		return chosen, problem.New(fmt.Sprintf("there is no session called %q", name), "See `forge status --all`.")
+	case slug == "":
+		return chosen, problem.New("this folder is in no repository, so no session is implied", "Name one. `forge status --all` lists them.")
+	}
+	return chosen, problem.New("this repository has no session", "Start one with `forge`.")
+}

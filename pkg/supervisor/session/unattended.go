@@ -1,0 +1,106 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/sandbox/image"
+	"forge/pkg/supervisor/store"
+)
+
+// ModelPatience is how long a job waits for a model's server that has gone away.
+const ModelPatience = 30 * time.Second
+
+// Provide makes sure of a launch's model and images, while there is a user to see it, and returns the model's name.
+func (m *Manager) Provide(ctx context.Context, caller Caller, images image.Options, launch control.Launch) (string, error) {
+	ctx, attempt := m.begin(ctx, "(no repository)", "")
+	defer m.end(attempt)
+	p, err := m.preflight(ctx, caller, images, launch)
+	return p.Model, cmp.Or(context.Cause(ctx), err)
+}
+
+// Await returns a session's record once its agent has ended, and its work is saved.
+func (m *Manager) Await(ctx context.Context, name string) (store.Session, error) {
+	if s := m.lookup(name); s != nil {
+		select {
+		case <-s.ended:
+		case <-ctx.Done():
+			return store.Session{}, context.Cause(ctx)
+		}
+	}
+	return m.current(name)
+}
+
+// LastOutput returns what an agent printed on one stream while nobody was attached.
+func (m *Manager) LastOutput(name string, stream wire.Kind) string {
+	frames, _ := unseen(name).Get(m.Store)
+	var text []byte
+	for _, frame := range frames {
+		if frame.Kind == stream {
+			text = append(text, frame.Payload...)
+		}
+	}
+	return string(text)
+}
+
+func (p plan) intake() store.Intake {
+	switch {
+	case p.Terminal != nil && !p.Program.NeedsModel:
+		return store.AsLine
+	case p.Terminal != nil, p.Task != nil && p.Program.NeedsModel:
+		return store.AsPrompt
+	}
+	return ""
+}
+
+// process returns the command of a run. A task takes along the messages that wait, and those that a plain program gets are returned.
+func (s *live) process(p plan, record store.Session, args []string) (process guestapi.Process, given []store.Message, err error) {
+	attendance := guestapi.Attendance{Delivery: p.Turn.Delivery}
+	if delivery := attendance.Delivery; delivery != nil && !delivery.HasPR {
+		delivery.Branch = record.Branch
+	}
+	if p.Task != nil && p.Program.NeedsModel {
+		task, _ := s.withMessages(p.Program.SpellOut(*p.Task, p.place(record), p.Own))
+		resuming, err := p.Program.Resuming(p.place(record))
+		if err != nil {
+			return process, nil, err
+		}
+		p.Task, attendance.FollowUp = &task, p.Program.FollowUp(slices.Concat(resuming, p.Args))
+	}
+	process = p.Program.Process(p.Task, args, p.Piped)
+	if p.Turn.ID != "" && !p.Program.NeedsModel {
+		process.Input = new("")
+		*process.Input, given = s.withMessages(p.Turn.Input)
+	}
+	if attendance != (guestapi.Attendance{}) {
+		encoded, _ := json.Marshal(attendance)
+		process.Args = append([]string{guestapi.Program, "attend", string(encoded)}, process.Args...)
+	}
+	return process, given, nil
+}
+
+// Answered ends an outage.
+func (s *live) Answered(request []byte) {
+	s.remember(func(record *store.Session) { record.Outage, s.outageAt = "", time.Time{} })
+	s.findMessages(request)
+}
+
+// Unanswered stops a job's agent once the server has been away for long. Some agents would try for hours.
+func (s *live) Unanswered(err error) {
+	hopeless := false
+	s.remember(func(record *store.Session) {
+		if record.Outage = bounded(err); s.outageAt.IsZero() {
+			s.outageAt = time.Now()
+		}
+		hopeless = record.Turn != "" && time.Since(s.outageAt) > ModelPatience
+	})
+	if hopeless {
+		s.stop()
+	}
+}

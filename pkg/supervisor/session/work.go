@@ -1,0 +1,82 @@
+package session
+
+import (
+	"context"
+	"errors"
+
+	"forge/pkg/api/control"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/supervisor/store"
+)
+
+// Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.
+func (m *Manager) Work(ctx context.Context, caller Caller, name string, save bool) (work control.SessionWork, err error) {
+	if save {
+		if err := m.saveNow(ctx, caller, name); err != nil {
+			return work, err
+		}
+	}
+	if work.Session, err = m.current(name); err != nil {
+		return work, err
+	}
+	repo, err := m.repositoryOf(ctx, work.Session)
+	if err != nil {
+		return work, err
+	}
+	refs, err := repo.AsOwner().Refs(ctx)
+	if err != nil {
+		return work, err
+	}
+	pushed, err := pushedBranches(repo, name, refs)
+	if err != nil {
+		return work, err
+	}
+	for _, branch := range pushed {
+		work.Pushed = append(work.Pushed, gitwire.Ref{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
+	}
+	if work.Checkpoints, err = m.Checkpoints(name, refs.Refs); err != nil {
+		return work, err
+	}
+	work.StandIns, err = repo.StandIns()
+	return work, err
+}
+
+func (m *Manager) saveNow(ctx context.Context, caller Caller, name string) error {
+	caller.Progress("saving the work")
+	record, err := m.current(name)
+	switch s := m.lookup(name); {
+	case err != nil || overdue(record):
+		return err
+	case s != nil:
+		return s.awaitCheckpoint(ctx, caller)
+	case m.keptElsewhere(record):
+		caller.Notice("this is the last checkpoint, because the workspace is on " + record.Engine)
+		return nil
+	}
+	return m.retrySave(ctx, name)
+}
+
+// awaitCheckpoint saves a running session. One that is being resumed has only a part of its work, and one that
+// is ending is being saved already, so it waits for those.
+func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
+	for s.working.Err() == nil && ctx.Err() == nil {
+		err := errNoTunnel
+		if s.snapshot().State == store.Running {
+			_, err = s.checkpoint(ctx, askedPatience, saveOptions{urgent: true})
+		}
+		if err == nil {
+			return nil
+		}
+		// The agent's exit may be what cut the checkpoint short.
+		if pause(s.working, reconnectDelay) && !errors.Is(err, errNoTunnel) {
+			caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))
+			return ctx.Err()
+		}
+	}
+	select {
+	case <-s.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,115 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/store"
+)
+
+func (c command) run(ctx context.Context, start control.Start) (control.Outcome, error) {
+	if err := c.introduce(); err != nil {
+		return control.Outcome{}, err
+	}
+	if !start.Spare {
+		go c.sessions.DropSpare()
+	}
+	outcome, err := c.sessions.Start(ctx, c.caller, c.from.Images, c.slug, start)
+	return c.withItems(ctx, outcome), err
+}
+
+func (c command) resume(ctx context.Context, resumption control.Resumption) (control.Outcome, error) {
+	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, resumption)
+	return c.withItems(ctx, outcome), err
+}
+
+// withItems adds what an ended session opened. Its exit code matters more, so a failure here is only a notice.
+func (c command) withItems(ctx context.Context, outcome control.Outcome) control.Outcome {
+	if outcome.Session.Name == "" || outcome.Session.State == store.Running {
+		return outcome
+	}
+	unread, err := c.store.Messages(outcome.Session.Name)
+	if outcome.Unread = len(unread); err == nil {
+		outcome.Items, err = c.desk.OpenedBy(ctx, outcome.Session)
+	}
+	if err != nil {
+		c.caller.Notice("cannot list the session's PRs: " + err.Error())
+	}
+	return outcome
+}
+
+func (c command) find(_ context.Context, name string) (store.Session, error) {
+	return session.Find(c.store, c.slug, name)
+}
+
+func (c command) attach(ctx context.Context, attachment control.Attachment) (control.Outcome, error) {
+	record, err := c.find(ctx, attachment.Session)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	outcome, err := c.sessions.Attach(ctx, c.caller, record, attachment)
+	return c.withItems(ctx, outcome), err
+}
+
+func (c command) shell(ctx context.Context, beside control.Beside) (guestapi.Exit, error) {
+	record, err := c.find(ctx, beside.Session)
+	if err != nil {
+		return guestapi.Exit{}, err
+	}
+	return c.sessions.Shell(ctx, c.caller, record, beside)
+}
+
+func (c command) signal(ctx context.Context, signalling control.Signalling) (wire.None, error) {
+	record, err := c.find(ctx, signalling.Session)
+	if err == nil {
+		err = c.sessions.Signal(ctx, record, signalling.Signal)
+	}
+	return wire.None{}, err
+}
+
+func (c command) stop(ctx context.Context, name string) (control.Outcome, error) {
+	if name == control.EveryStart {
+		jobs, err := c.jobs.Stop(ctx, everyJob)
+		cancelled, cancelErr := c.sessions.CancelStarts(ctx)
+		return control.Outcome{Cancelled: cancelled, Jobs: jobs}, errors.Join(err, cancelErr)
+	}
+	if outcome, err := c.stopJob(ctx, name); len(outcome.Jobs) > 0 || err != nil {
+		return outcome, err
+	}
+	// Starts come first, so that one which gets away is found running.
+	cancelled, err := c.sessions.CancelStart(ctx, c.slug, name)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	record, err := c.find(ctx, name)
+	if len(cancelled) > 0 && (record.Name != name || record.State != store.Running) {
+		return control.Outcome{Cancelled: cancelled}, nil
+	}
+	if err == nil && record.Name != name {
+		cancelled, err = c.sessions.CancelStart(ctx, c.slug, record.Name) // A resume, named by a prefix.
+	}
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	outcome, err := c.sessions.Stop(ctx, record.Name)
+	// A restore can take long, so the agent is stopped first.
+	if err == nil && outcome.Session.Workspace == store.Unsaved && c.backup.Lost(record.ForgeSlug) && c.slug == record.Slug {
+		if err = c.restore(ctx, false); err == nil {
+			outcome, err = c.sessions.Stop(ctx, record.Name)
+		}
+	}
+	outcome.Cancelled = cancelled
+	return c.withItems(ctx, outcome), err
+}
+
+func (c command) work(ctx context.Context, request control.WorkRequest) (control.SessionWork, error) {
+	record, err := c.find(ctx, request.Session)
+	if err != nil {
+		return control.SessionWork{}, err
+	}
+	return c.sessions.Work(ctx, c.caller, record.Name, request.Save)
+}

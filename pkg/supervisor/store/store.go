@@ -1,0 +1,192 @@
+// Package store keeps the supervisor's state in SQLite.
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	_ "modernc.org/sqlite" // The driver.
+
+	"forge/pkg/text/problem"
+)
+
+// migrations takes the schema from each version to the next. A released one never changes.
+// The same holds for the fields of the JSON documents: they are added, and never renamed.
+func migrations() []string {
+	return []string{`
+CREATE TABLE settings (name TEXT PRIMARY KEY, document TEXT NOT NULL);
+CREATE TABLE repositories (
+	id INTEGER PRIMARY KEY AUTOINCREMENT, slug TEXT NOT NULL, created INTEGER NOT NULL, agent_token TEXT NOT NULL,
+	UNIQUE (slug, created));
+CREATE TABLE branches (
+	repository INTEGER NOT NULL, name TEXT NOT NULL, session TEXT NOT NULL, local TEXT NOT NULL,
+	PRIMARY KEY (repository, name));
+CREATE TABLE items (
+	repository INTEGER NOT NULL, number INTEGER NOT NULL, session TEXT NOT NULL,
+	PRIMARY KEY (repository, number));
+CREATE INDEX items_by_session ON items (session);
+CREATE TABLE reviews (
+	repository INTEGER NOT NULL, number INTEGER NOT NULL, document TEXT NOT NULL,
+	PRIMARY KEY (repository, number));
+CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, at INTEGER NOT NULL, document TEXT NOT NULL);
+CREATE INDEX events_by_session ON events (session);
+CREATE TABLE stand_ins (
+	repository INTEGER NOT NULL, id TEXT NOT NULL, original TEXT NOT NULL,
+	PRIMARY KEY (repository, id));
+CREATE TABLE annexes (
+	parent TEXT NOT NULL, ordinal INTEGER NOT NULL, slug TEXT NOT NULL UNIQUE,
+	PRIMARY KEY (parent, ordinal));
+CREATE TABLE sessions (name TEXT PRIMARY KEY, workspace TEXT NOT NULL, document TEXT NOT NULL);
+CREATE INDEX sessions_by_workspace ON sessions (workspace);
+`, `
+CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, active INTEGER NOT NULL, document TEXT NOT NULL);
+CREATE INDEX jobs_by_activity ON jobs (active);
+CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, token TEXT NOT NULL, text TEXT NOT NULL);
+CREATE INDEX messages_by_session ON messages (session);
+`, `
+CREATE INDEX jobs_by_name ON jobs (document ->> 'name');
+CREATE INDEX jobs_by_order ON jobs (document ->> 'order');
+CREATE INDEX jobs_by_issue ON jobs (document ->> 'slug', document ->> 'issue');
+CREATE INDEX jobs_by_origin ON jobs (document ->> 'slug', document ->> 'origin');
+CREATE INDEX branches_by_session ON branches (session, repository, name);
+`}
+}
+
+// Store is the state of one install.
+type Store struct {
+	db *sql.DB
+}
+
+// Open opens the state at path, creating or migrating it.
+func Open(path string) (*Store, error) {
+	// It holds the forge's tokens, and SQLite gives its other files the mode of this one.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) // #nosec G304 -- the install's own state
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=journal_mode(WAL)&_pragma=busy_timeout(10000)"}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	// One connection puts transactions in a queue, so a read and the write that depends on it cannot interleave.
+	db.SetMaxOpenConns(1)
+	s := &Store{db: db}
+	if err := s.migrate(path); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// Format is the newest format of the state that this program reads, and the one that it writes.
+func Format() int { return len(migrations()) }
+
+// Close closes the state.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) migrate(path string) error {
+	var version int
+	if err := s.db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return problem.Wrap(err, "cannot read "+path, "Restore it from a backup, or move it away to start afresh.")
+	}
+	steps := migrations()
+	if version > len(steps) {
+		return problem.New(fmt.Sprintf("%s has format %d, and this forge reads up to %d", path, version, len(steps)), "Upgrade forge.")
+	}
+	for ; version < len(steps); version++ {
+		err := s.transact(func(tx *sql.Tx) error {
+			_, err := tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", steps[version], version+1))
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("cannot bring %s to format %d: %w", path, version+1, err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) transact(change func(*sql.Tx) error) error {
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+// Setting is a single stored value, by its name.
+type Setting[T any] string
+
+// Get returns the value, or the zero value if it was never set.
+func (name Setting[T]) Get(s *Store) (T, error) {
+	return document[T](s.db.QueryRow("SELECT document FROM settings WHERE name = ?", string(name)))
+}
+
+// Set stores the value.
+func (name Setting[T]) Set(s *Store, value T) error {
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		_, err = s.db.Exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", string(name), string(encoded))
+	}
+	return err
+}
+
+// Delete forgets the value.
+func (name Setting[T]) Delete(s *Store) error {
+	_, err := s.db.Exec("DELETE FROM settings WHERE name = ?", string(name))
+	return err
+}
+
+// document decodes a row of one JSON column. No row gives the zero value.
+func document[T any](row *sql.Row) (value T, err error) {
+	var encoded []byte
+	if err := row.Scan(&encoded); err != nil {
+		return value, ignoreNoRows(err)
+	}
+	err = json.Unmarshal(encoded, &value)
+	return value, err
+}
+
+// documents decodes rows of one JSON column.
+func documents[T any](rows *sql.Rows, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return collect(rows, func(value *T) error {
+		var encoded []byte
+		if err := rows.Scan(&encoded); err != nil {
+			return err
+		}
+		return json.Unmarshal(encoded, value)
+	})
+}
+
+// collect reads every row of a query with scan.
+func collect[T any](rows *sql.Rows, scan func(*T) error) ([]T, error) {
+	defer func() { _ = rows.Close() }()
+	var all []T
+	for rows.Next() {
+		var value T
+		if err := scan(&value); err != nil {
+			return nil, err
+		}
+		all = append(all, value)
+	}
+	return all, rows.Err()
+}
+
+func ignoreNoRows(err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return err
+}

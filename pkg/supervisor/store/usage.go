@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"time"
+
+	"forge/pkg/text/problem"
+)
+
+// maxStarts bounds a Usage, however long the past is.
+const maxStarts = 100
+
+// Usage is what the state holds under one slug. It shows which repository of the user's the slug has stood for.
+type Usage struct {
+	Slug string `json:"slug"`
+	// Starts are the latest, newest first.
+	Starts []Start `json:"starts"`
+}
+
+// Start is the beginning of a session or a job, or the making of the repository in the forge.
+type Start struct {
+	At time.Time `json:"at"`
+	// Path is the user's folder, and Commit the user's own commit. Either is empty if there was none.
+	Path   string `json:"path"`
+	Commit string `json:"commit"`
+}
+
+// A job on a PR begins from the agent's commit, so the job's record speaks for its session, with where the PR forks.
+const startsQuery = `
+WITH starts (slug, at, path, repository, id) AS (
+	SELECT document ->> 'slug', document ->> 'startedAt', document ->> 'path',
+		document ->> 'repositoryId', document ->> 'commit'
+	FROM sessions WHERE name NOT IN (SELECT document ->> 'name' FROM jobs)
+	UNION ALL
+	SELECT document ->> 'slug', document ->> 'queuedAt', document ->> 'path', document ->> '$.footing.repositoryId',
+		coalesce(document ->> '$.footing.fork', document ->> '$.footing.commit')
+	FROM jobs
+	UNION ALL
+	SELECT slug, strftime('%Y-%m-%dT%H:%M:%SZ', created, 'unixepoch'), '', 0, ''
+	FROM repositories WHERE slug NOT IN (SELECT slug FROM annexes))
+SELECT slug, at, path, coalesce(original, id) FROM starts LEFT JOIN stand_ins USING (repository, id)
+WHERE slug != '' ORDER BY slug, unixepoch(at, 'subsec') DESC`
+
+// ReadUsage reads the state at path as it is, beside a supervisor that may have it open. No state has no usage.
+func ReadUsage(ctx context.Context, path string) ([]Usage, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
+		return nil, nil
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(10000)"}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = db.Close() }()
+	db.SetMaxOpenConns(1)
+	all, err := readUsage(ctx, db)
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot read "+path, "Restore it from a backup, or move it away to start afresh.")
+	}
+	return all, nil
+}
+
+func readUsage(ctx context.Context, db *sql.DB) ([]Usage, error) {
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == 0 {
+		return nil, err
+	}
+	// Format 1 has no jobs, and migrating is for the supervisor. A temporary table is not in the file.
+	if version == 1 {
+		if _, err := db.ExecContext(ctx, "CREATE TEMP TABLE jobs (document TEXT)"); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := db.QueryContext(ctx, startsQuery)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	var all []Usage
+	for rows.Next() {
+		var slug, at string
+		var start Start
+		if err := rows.Scan(&slug, &at, &start.Path, &start.Commit); err != nil {
+			return nil, err
+		}
+		if start.At, err = time.Parse(time.RFC3339, at); err != nil {
+			return nil, err
+		}
+		if len(all) == 0 || all[len(all)-1].Slug != slug {
+			all = append(all, Usage{Slug: slug})
+		}
+		all[len(all)-1].add(start)
+	}
+	return all, rows.Err()
+}
+
+func (u *Usage) add(start Start) {
+	repeated := slices.ContainsFunc(u.Starts, func(later Start) bool {
+		return later.Path == start.Path && later.Commit == start.Commit
+	})
+	if !repeated && len(u.Starts) < maxStarts {
+		u.Starts = append(u.Starts, start)
+	}
+}

@@ -1,0 +1,152 @@
+// Package supervisor is the long-lived process that owns an install's containers, policy and state.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/record"
+	"forge/pkg/supervisor/relay"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+)
+
+const (
+	idleTimeout = 30 * time.Minute
+	// trimDelay after the last call, the memory that a busy spell took goes back to the system.
+	trimDelay = 5 * time.Second
+)
+
+// supervisor serves one install.
+type supervisor struct {
+	paths config.Paths
+	store *store.Store
+	log   *slog.Logger
+	book  *record.Book
+	relay relay.Relay
+
+	// exit ends the supervisor, and leaves its containers running.
+	exit     context.CancelFunc
+	purged   atomic.Bool
+	calls    atomic.Int64
+	lastCall atomic.Int64
+	// host is the latest command's settings.
+	host atomic.Pointer[control.Host]
+	// loss is set until the user has been told that the state was gone.
+	loss atomic.Pointer[stateLoss]
+
+	// queue is the runtime's, for calls that must not wait for an engine.
+	queue atomic.Pointer[job.Queue]
+
+	mu      sync.Mutex
+	runtime *runtime
+	// closing refuses new work while `forge down` is under way.
+	closing bool
+}
+
+// Serve runs the supervisor until ctx ends or it is told to go. With exitWhenIdle it also goes after half an hour of nothing.
+func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenIdle bool) error {
+	self, err := control.Self()
+	if err = errors.Join(err, paths.Create()); err != nil {
+		return err
+	}
+	lock := control.Lock(paths)
+	// A CLI takes the lock for an instant, to see whether it is free.
+	patience, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if locked, _ := lock.TryLockContext(patience, 5*time.Millisecond); !locked {
+		return problem.New("a supervisor is already running", "It needs no second one. `forge down` ends it.")
+	}
+	defer func() { _ = lock.Close() }()
+	state, err := openState(paths, log)
+	if err != nil {
+		return err
+	}
+	s := &supervisor{paths: paths, store: state, log: log, book: record.Open(state, log)}
+	if loss, _ := stateLossSetting.Get(state); loss != "" {
+		s.loss.Store(&loss)
+	}
+	ctx, s.exit = context.WithCancel(ctx)
+	defer s.exit()
+	go s.reportOnSignal(ctx)
+	if exitWhenIdle {
+		go s.exitWhenIdle(ctx)
+	}
+	err = errors.Join(s.listen(ctx, s.handlers(self)), closeState(paths, state))
+	if s.purged.Load() {
+		err = errors.Join(err, removeState(paths))
+	}
+	return err
+}
+
+func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
+	socket := s.paths.Socket()
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	if err := os.Chmod(socket, 0o600); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	s.log.Info("listening", "socket", socket, "pid", os.Getpid())
+	trim := time.AfterFunc(trimDelay, debug.FreeOSMemory)
+	defer trim.Stop()
+	var serving sync.WaitGroup
+	serving.Go(func() { s.recoverSessions(ctx) })
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // Most likely there are too many open files for the moment.
+			continue
+		}
+		serving.Go(func() {
+			s.calls.Add(1)
+			defer s.calls.Add(-1)
+			mux.Serve(ctx, conn)
+			s.lastCall.Store(time.Now().Unix())
+			trim.Reset(trimDelay)
+		})
+	}
+	serving.Wait()
+	s.relay.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropRuntime()
+	s.book.Close()
+	return nil
+}
+
+func (s *supervisor) exitWhenIdle(ctx context.Context) {
+	s.lastCall.Store(time.Now().Unix())
+	for ticks := time.Tick(time.Minute); ctx.Err() == nil; <-ticks {
+		s.mu.Lock()
+		if s.calls.Load() > 0 || s.relay.Listening() || (s.runtime != nil && s.runtime.busy()) {
+			s.lastCall.Store(time.Now().Unix())
+		}
+		if time.Since(time.Unix(s.lastCall.Load(), 0)) > idleTimeout {
+			// Commands that come from now on wait for this supervisor's lock, and start the next.
+			s.exit()
+			if s.runtime != nil {
+				ctx := context.WithoutCancel(ctx)
+				s.log.Info("idle, so stopping the forge", "error", errors.Join(s.runtime.backup.Flush(ctx), s.runtime.stopForge(ctx)))
+			}
+		}
+		s.mu.Unlock()
+	}
+}

@@ -1,0 +1,122 @@
+// Package bring reads the user's own instructions, commands and skills for a sandbox, and leaves every credential behind.
+package bring
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/text/problem"
+)
+
+const (
+	maxFile  = 256 << 10
+	maxTotal = 2 << 20
+	maxFiles = 1000
+)
+
+// Haul is what goes in, and a line for each thing that stays behind.
+type Haul struct {
+	Files []guestapi.File
+	Left  []string
+
+	size int
+}
+
+// Gather reads kinds from where the user's own copy of program keeps them.
+func Gather(program agent.Agent, kinds []string, getenv func(string) string) (Haul, error) {
+	var h Haul
+	var err error
+	if slices.Contains(kinds, agent.OwnInstructions) && program.Instructions != "" {
+		err = h.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
+	}
+	if slices.Contains(kinds, agent.OwnCommands) && program.Commands != "" && err == nil {
+		err = h.addTree(onHost(program.Commands, getenv), program.Commands, false)
+	}
+	for _, folder := range program.Skills {
+		if slices.Contains(kinds, agent.OwnSkills) && err == nil {
+			err = h.addSkills(onHost(folder, getenv), folder)
+		}
+	}
+	return h, err
+}
+
+// onHost follows the variables with which users move an agent's folder.
+func onHost(name string, getenv func(string) string) string {
+	top, rest, _ := strings.Cut(name, "/")
+	if variable, movable := map[string]string{".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".config": "XDG_CONFIG_HOME"}[top]; movable {
+		// A relative one would lead into the repository.
+		if moved := getenv(variable); filepath.IsAbs(moved) {
+			return filepath.Join(moved, rest)
+		}
+	}
+	return filepath.Join("/", getenv("HOME"), name)
+}
+
+// addSkills takes a folder, or a link to one, only if it is a skill.
+func (h *Haul) addSkills(dir, name string) error {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		skill := filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(skill, "SKILL.md")); err != nil {
+			h.leave(skill, "it has no SKILL.md")
+		} else if err := h.addTree(skill, path.Join(name, entry.Name()), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addTree follows dir if it is a link, as from a dotfiles folder, and no link to a folder below it.
+func (h *Haul) addTree(dir, name string, isSkill bool) error {
+	wanted := isMarkdown
+	if isSkill {
+		wanted = isProseOrCode
+	}
+	return fs.WalkDir(os.DirFS(dir), ".", func(below string, entry fs.DirEntry, err error) error {
+		file := filepath.Join(dir, below)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || (err == nil && below == "."):
+		case err != nil:
+			h.leave(file, "it cannot be read")
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{"node_modules", "__pycache__", "venv"}, entry.Name())):
+			return fs.SkipDir
+		case entry.IsDir() || entry.Name() == ".DS_Store":
+		case isSkill && entry.Type() == fs.ModeSymlink && leadsOut(dir, file) && !leadsToSkill(below, file):
+			h.leave(file, "it is a link out of its skill")
+		default:
+			return h.add(file, path.Join(name, below), wanted)
+		}
+		return nil
+	})
+}
+
+func (h *Haul) add(file, name string, wanted fileRule) error {
+	if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	read, err := vet(file, wanted)
+	if err != nil {
+		h.leave(file, err.Error())
+	} else {
+		read.Path = name
+		h.Files, h.size = append(h.Files, read), h.size+len(read.Content)
+	}
+	if h.size > maxTotal || len(h.Files) > maxFiles {
+		return problem.New(fmt.Sprintf("what you bring comes to more than %d MiB or %d files, at %s", maxTotal>>20, maxFiles, file),
+			"Move the largest skills elsewhere, or use --bring instructions,commands.")
+	}
+	return nil
+}
+
+func (h *Haul) leave(file, reason string) { h.Left = append(h.Left, file+": "+reason) }

@@ -1,0 +1,194 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+	"forge/pkg/git/inspect"
+	"forge/pkg/guest/checkpoint"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/identity"
+	"forge/pkg/workstation/outtext"
+	"forge/pkg/workstation/workspace"
+)
+
+// maxBranches bounds how many branches one checkout makes.
+const maxBranches = 250
+
+func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, name, at string) (delivery, error) {
+	found, err := control.Call(ctx, r.Link, control.Work, control.WorkRequest{Session: name, Save: at == ""})
+	if err != nil {
+		return delivery{}, err
+	}
+	session := found.Session
+	// Another clone has another slug, but still the commit that the session began from.
+	if session.Slug != r.Repo.Slug && !scratch.Has(ctx, cmp.Or(found.StandIns[session.Commit], session.Commit)) {
+		owner := identity.ReadMoves(r.Link.Paths).Follow(session.Slug, session.Path)
+		if owner == r.Repo.Root {
+			owner = "the repository that was at this path before"
+		}
+		return delivery{}, problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, owner), "Run this there or in a repository that has the commit it began from, or name one with --repo.")
+	}
+	work := delivery{standIns: found.StandIns}
+	r.Console.Progress("reading the commits")
+	if at == "" {
+		r.tellState(session)
+		work.branches, err = r.readNewest(ctx, scratch, found)
+	} else {
+		work.branches, err = r.readAt(ctx, scratch, found, at)
+	}
+	if err != nil {
+		return work, err
+	}
+	r.Console.Progress("scanning")
+	return work, work.settle(ctx, scratch, session)
+}
+
+func (r Run) tellState(session store.Session) {
+	if session.SaveError != "" {
+		r.Console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
+	}
+	if session.Checkpoint.Note != "" {
+		r.Console.Notice(ui.Line(session.Checkpoint.Note))
+	}
+	if session.Checkpoint.Operation != "" {
+		r.Console.Notice("the session is in the middle of a " + ui.Line(session.Checkpoint.Operation) + ", which `forge resume " + session.Name + "` can finish")
+	}
+	for _, line := range EarlierWork(session) {
+		r.Console.Notice(line)
+	}
+}
+
+// EarlierWork names, a line each, the checkpoints with work that a session's last state lacks, and the command that gets it.
+func EarlierWork(session store.Session) (lines []string) {
+	const maxNamed = 3
+	older := max(0, len(session.Dropped)-maxNamed)
+	for _, dropped := range session.Dropped[older:] {
+		lines = append(lines, fmt.Sprintf("a checkpoint has work that was dropped since (%s): forge checkout %s --at %s",
+			ui.Line(dropped.What), session.Name, store.CheckpointID(dropped.Commit)))
+	}
+	if older > 0 {
+		lines = append(lines, fmt.Sprintf("%d more have such work: forge checkpoints %s", older, session.Name))
+	}
+	return lines
+}
+
+func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found control.SessionWork, id string) ([]branch, error) {
+	commit, err := found.Checkpoint(id)
+	if err != nil {
+		return nil, err
+	}
+	branches, err := r.read(ctx, scratch, found.Session, guestapi.Saved{Commit: commit})
+	if err != nil {
+		return nil, err
+	}
+	branches[0].name += "-at-" + store.CheckpointID(commit)
+	return branches, nil
+}
+
+func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found control.SessionWork) ([]branch, error) {
+	session := found.Session
+	branches, err := r.read(ctx, scratch, session, session.Checkpoint)
+	if err != nil {
+		return nil, err
+	}
+	for _, pushed := range found.Pushed {
+		if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), pushed.ID, session.Commit, branches[0].commit); err != nil {
+			return nil, withWayOut(err, session)
+		}
+		branches = append(branches, branch{name: outtext.Slug(pushed.Name), commit: pushed.ID})
+	}
+	if session.BeforeCrash == nil || session.BeforeCrash.Commit == "" || session.BeforeCrash.Commit == session.Checkpoint.Commit {
+		return branches, nil
+	}
+	earlier, err := r.read(ctx, scratch, session, *session.BeforeCrash)
+	if err != nil {
+		return nil, err
+	}
+	earlier[0].name, earlier[0].beforeCrash = "", true
+	for _, part := range earlier {
+		part.name = strings.TrimSuffix("before-crash-"+part.name, "-")
+		branches = append(branches, part)
+	}
+	return branches, nil
+}
+
+// read returns the branches of one state, that of the checkout first.
+func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session store.Session, saved guestapi.Saved) ([]branch, error) {
+	tip := cmp.Or(saved.Commit, saved.Head, session.Commit)
+	if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
+		return nil, withWayOut(err, session)
+	}
+	if saved.Commit == "" {
+		return []branch{{name: "forge/" + session.Name, commit: tip}}, nil
+	}
+	return partsOf(ctx, scratch, session, tip)
+}
+
+// withWayOut replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
+func withWayOut(err error, session store.Session) error {
+	if _, refused := errors.AsType[*git.Error](err); !refused {
+		return err
+	}
+	return problem.New(err.Error(), "The work is safe. Open it with `forge resume "+session.Name+" --agent shell`, remove what git names from the files and commits, and try again.")
+}
+
+// partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
+func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Session, tip string) ([]branch, error) {
+	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
+	commits, err := inspect.Commits(ctx, scratch.Git, tip, []string{session.Commit})
+	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
+		return branches, err
+	}
+	saved := commits[len(commits)-1]
+	branches[0].commit = saved.Parents[0]
+	for _, part := range checkpoint.Parts(saved.Message) {
+		if slices.Contains(saved.Parents, part.Commit) {
+			branches = append(branches, branch{name: outtext.Slug(part.Label), commit: part.Commit, stash: part.Kind == checkpoint.Stash})
+		}
+	}
+	return branches, nil
+}
+
+// settle drops each branch that adds no commit to those before it, and scans the rest.
+func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session store.Session) error {
+	if len(d.branches) > maxBranches {
+		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
+	}
+	seen := []string{session.Commit}
+	var kept []branch
+	var all []inspect.Commit
+	for i, candidate := range d.branches {
+		commits, err := inspect.Commits(ctx, scratch.Git, candidate.commit, seen)
+		if err != nil {
+			return err
+		}
+		if i == 0 || len(commits) > 0 {
+			kept, seen, all = append(kept, candidate), append(seen, candidate.commit), append(all, commits...)
+		}
+	}
+	if len(all) == 0 && len(session.Dropped) > 0 {
+		newest := store.CheckpointID(session.Dropped[len(session.Dropped)-1].Commit)
+		return problem.New("the last state of session "+session.Name+" has no change", "Get its earlier work with `forge checkout "+session.Name+" --at "+newest+"`.")
+	}
+	if len(all) == 0 {
+		return problem.New("session "+session.Name+" has made no change", "`forge status --all` shows which sessions have.")
+	}
+	markers, err := inspect.Markers(ctx, scratch.Git, session.Commit, kept[0].commit)
+	if err != nil {
+		return err
+	}
+	d.branches = kept
+	d.warnings, err = inspect.Scan(ctx, scratch.Git, all)
+	d.warnings = append(d.warnings, markers...)
+	return err
+}

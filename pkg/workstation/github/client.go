@@ -1,0 +1,160 @@
+package github
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cli/go-gh/v2/pkg/api"
+	"github.com/cli/go-gh/v2/pkg/auth"
+	"github.com/cli/go-gh/v2/pkg/config"
+
+	"forge/pkg/text/problem"
+)
+
+// Options tunes a Client. The zero value is ready for use.
+type Options struct {
+	// OnWait is told of each wait for a rate limit, before it begins. It must not call the Client.
+	OnWait func(time.Duration)
+	// MaxWait bounds the waits for rate limits in one request, taken together. Zero means five minutes.
+	MaxWait time.Duration
+	// Timeout bounds each attempt at a request. Zero means one minute.
+	Timeout time.Duration
+	// Now and Sleep replace the real clock.
+	Now   func() time.Time
+	Sleep func(context.Context, time.Duration) error
+}
+
+// Client calls one host's REST API with the user's gh login, one request at a time.
+type Client struct {
+	host  string
+	login string
+	rest  *api.RESTClient
+	opts  Options
+
+	mu           sync.Mutex
+	nextWrite    time.Time
+	limitedUntil time.Time
+}
+
+// Connect checks that gh is logged in to host, and that host accepts the login.
+func Connect(ctx context.Context, host string, opts Options) (*Client, error) {
+	if _, err := config.Read(nil); err != nil {
+		return nil, problem.Wrap(err, "could not read gh's settings", "Correct or remove that file, then run `gh auth login`.")
+	}
+	token, _ := auth.TokenForHost(host)
+	if token == "" {
+		return nil, problem.New("gh is not logged in to "+host, loginRemedy(host))
+	}
+	opts.MaxWait = cmp.Or(opts.MaxWait, 5*time.Minute)
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	if opts.Sleep == nil {
+		opts.Sleep = sleep
+	}
+	rest, err := api.NewRESTClient(api.ClientOptions{Host: host, AuthToken: token, Timeout: cmp.Or(opts.Timeout, time.Minute)})
+	if err != nil {
+		return nil, problem.Wrap(err, "could not use gh's settings", "Correct them with `gh config set`.")
+	}
+	c := &Client{host: host, rest: rest, opts: opts}
+	user, _, err := call[userJSON](ctx, c, request{method: http.MethodGet, path: "user", subject: "your account"})
+	if err != nil {
+		return nil, err
+	}
+	c.login = user.Login
+	return c, nil
+}
+
+// Login is the name of the account that the client acts as.
+func (c *Client) Login() string { return c.login }
+
+type userJSON struct {
+	Login string `json:"login"`
+}
+
+type request struct {
+	method, path string
+	// subject names what is asked for, in errors.
+	subject string
+	body    *inputJSON
+}
+
+// attempts is how often a request that is safe to repeat is tried when the network or GitHub fails.
+const attempts = 3
+
+func call[T userJSON | repoJSON | itemJSON | []itemJSON | []commentJSON](ctx context.Context, c *Client, req request) (T, http.Header, error) {
+	var out T
+	header, err := c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
+	return out, header, err
+}
+
+func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) error) (http.Header, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	budget, backoff, failures := c.opts.MaxWait, time.Minute, 0
+	for {
+		if err := c.awaitTurn(ctx, req.method, &budget); err != nil {
+			return nil, err
+		}
+		header, err := c.send(ctx, req, decode)
+		if err == nil {
+			// A reply can spend the last of the allowance.
+			c.limitFor(c.statedWait(header))
+			return header, nil
+		}
+		if reply, ok := errors.AsType[*api.HTTPError](err); ok && reply.StatusCode < http.StatusInternalServerError {
+			if !rateLimited(reply) {
+				return nil, c.refused(reply, req.subject)
+			}
+			// GitHub did not act on it, so even a creation can be sent again.
+			c.limitFor(cmp.Or(c.statedWait(reply.Headers), backoff))
+			backoff = min(2*backoff, time.Hour)
+			continue
+		} else if ok {
+			c.limitFor(c.statedWait(reply.Headers))
+		}
+		if req.method == http.MethodPost && !neverSent(err) {
+			return nil, problem.Classed(ErrUnknownOutcome, problem.Wrap(err, "could not tell whether the item was created in "+req.subject,
+				"Run the same command again: it looks for the item before creating one."))
+		}
+		if failures++; failures == attempts || ctx.Err() != nil {
+			return nil, problem.Wrap(err, fmt.Sprintf("got no answer from %s about %s", c.host, req.subject),
+				"Check your connection, any proxy, and GitHub's status page, then try again.")
+		}
+		if err := c.opts.Sleep(ctx, time.Duration(failures)*time.Second); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) send(ctx context.Context, req request, decode func(io.Reader) error) (http.Header, error) {
+	var body io.Reader
+	if req.body != nil {
+		encoded, err := json.Marshal(req.body)
+		if err != nil {
+			return nil, err
+		}
+		body = bytes.NewReader(encoded)
+		defer func() { c.nextWrite = c.opts.Now().Add(writeGap) }()
+	}
+	reply, err := c.rest.RequestWithContext(ctx, req.method, req.path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	return reply.Header, decode(reply.Body)
+}
+
+func neverSent(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && (failure.Op == "dial" || failure.Op == "proxyconnect")
+}

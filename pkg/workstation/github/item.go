@@ -1,0 +1,173 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"forge/pkg/text/pattern"
+)
+
+// Kind is a sort of item.
+type Kind string
+
+// The values are the API's path segments.
+const (
+	Pull  Kind = "pulls"
+	Issue Kind = "issues"
+)
+
+// Item is a pull request or an issue on GitHub. Its text is as untrusted as an agent's.
+type Item struct {
+	Number           int64
+	URL, Title, Body string
+	Open             bool
+
+	// The rest is for pull requests. Base and Head are branches.
+	Base, Head, HeadSHA string
+	Draft, Merged       bool
+	// Mergeable is nil while GitHub has not worked it out. Only Get waits for it.
+	Mergeable *bool
+}
+
+// Content is what forge writes to an item.
+type Content struct {
+	Title, Body string
+	// Base is a pull request's base branch. In an update, empty leaves it as it is.
+	Base string
+}
+
+type inputJSON struct {
+	Title    string `json:"title"`
+	Body     string `json:"body"`
+	Base     string `json:"base,omitempty"`
+	Head     string `json:"head,omitempty"`
+	HeadRepo string `json:"head_repo,omitempty"`
+	Draft    bool   `json:"draft,omitempty"`
+}
+
+type itemJSON struct {
+	Number      int64      `json:"number"`
+	URL         string     `json:"html_url"`
+	Title       string     `json:"title"`
+	Body        string     `json:"body"`
+	State       string     `json:"state"`
+	User        userJSON   `json:"user"`
+	Created     time.Time  `json:"created_at"`
+	PullRequest *struct{}  `json:"pull_request"`
+	Base        branchJSON `json:"base"`
+	Head        branchJSON `json:"head"`
+	Draft       bool       `json:"draft"`
+	MergedAt    *time.Time `json:"merged_at"`
+	Mergeable   *bool      `json:"mergeable"`
+}
+
+type branchJSON struct {
+	Ref string `json:"ref"`
+	SHA string `json:"sha"`
+}
+
+func (j itemJSON) item() Item {
+	return Item{
+		Number: j.Number, URL: j.URL, Title: j.Title, Body: j.Body, Open: j.State == "open",
+		Base: j.Base.Ref, Head: j.Head.Ref, HeadSHA: j.Head.SHA, Draft: j.Draft, Merged: j.MergedAt != nil, Mergeable: j.Mergeable,
+	}
+}
+
+// CreatePull opens a pull request from branch, which must already be in dest.Head.
+func (c *Client) CreatePull(ctx context.Context, dest Destination, branch string, content Content, draft bool) (Item, error) {
+	input := inputJSON{Title: content.Title, Body: content.Body, Base: content.Base, Head: branch, Draft: draft}
+	if !dest.Head.Is(dest.Base.Repo) {
+		input.Head = dest.Head.Owner + ":" + branch
+		// The owner alone does not pick out a fork within one organisation.
+		if strings.EqualFold(dest.Head.Owner, dest.Base.Owner) {
+			input.HeadRepo = dest.Head.FullName()
+		}
+	}
+	return c.create(ctx, dest.Base.Repo, Pull, input)
+}
+
+// CreateIssue opens an issue.
+func (c *Client) CreateIssue(ctx context.Context, repo Repo, content Content) (Item, error) {
+	return c.create(ctx, repo, Issue, inputJSON{Title: content.Title, Body: content.Body})
+}
+
+func (c *Client) create(ctx context.Context, repo Repo, kind Kind, input inputJSON) (Item, error) {
+	return c.item(ctx, request{method: http.MethodPost, path: listPath(repo, kind), subject: repo.String(), body: &input})
+}
+
+// Get reads an item. For an open pull request it gives GitHub a few seconds to work out Mergeable.
+func (c *Client) Get(ctx context.Context, repo Repo, kind Kind, number int64) (Item, error) {
+	for attempt := 1; ; attempt++ {
+		item, err := c.item(ctx, itemRequest(http.MethodGet, repo, kind, number))
+		if err != nil || kind != Pull || !item.Open || item.Mergeable != nil || attempt == attempts {
+			return item, err
+		}
+		if err := c.opts.Sleep(ctx, time.Duration(attempt)*time.Second); err != nil {
+			return Item{}, err
+		}
+	}
+}
+
+// Update replaces an item's title and body, and a pull request's base.
+func (c *Client) Update(ctx context.Context, repo Repo, kind Kind, number int64, content Content) (Item, error) {
+	req := itemRequest(http.MethodPatch, repo, kind, number)
+	req.body = &inputJSON{Title: content.Title, Body: content.Body, Base: content.Base}
+	return c.item(ctx, req)
+}
+
+// clockSlack allows for this machine's clock being ahead of GitHub's, even by a wrong time zone.
+const clockSlack = 24 * time.Hour
+
+var nextLink = pattern.Lazy(`<[^>?]*\?([^>]*)>;\s*rel="next"`)
+
+// Find returns the newest item, open or closed, that this login created with marker in its body.
+// It reads the list, because search lags behind. A since that is not zero ends the paging at items well before it.
+func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, since time.Time) (Item, bool, error) {
+	if marker == "" {
+		return Item{}, false, errors.New("an empty marker would match every item")
+	}
+	query := "state=all&sort=created&direction=desc&per_page=100"
+	if kind == Issue {
+		query += "&creator=" + url.QueryEscape(c.login)
+	}
+	for {
+		page, header, err := call[[]itemJSON](ctx, c, request{method: http.MethodGet, path: listPath(repo, kind) + "?" + query, subject: repo.String()})
+		if err != nil {
+			return Item{}, false, err
+		}
+		for _, got := range page {
+			if got.Created.Before(since.Add(-clockSlack)) {
+				return Item{}, false, nil
+			}
+			// The list of issues includes pull requests, and marks them.
+			if got.PullRequest == nil && strings.EqualFold(got.User.Login, c.login) && strings.Contains(got.Body, marker) {
+				return got.item(), true, nil
+			}
+		}
+		// Taking only the link's query keeps the request on the configured host.
+		next := nextLink().FindStringSubmatch(header.Get("Link"))
+		if next == nil {
+			return Item{}, false, nil
+		}
+		query = next[1]
+	}
+}
+
+func (c *Client) item(ctx context.Context, req request) (Item, error) {
+	got, _, err := call[itemJSON](ctx, c, req)
+	if err != nil {
+		return Item{}, err
+	}
+	return got.item(), nil
+}
+
+func listPath(repo Repo, kind Kind) string { return "repos/" + repo.FullName() + "/" + string(kind) }
+
+func itemRequest(method string, repo Repo, kind Kind, number int64) request {
+	return request{method: method, path: fmt.Sprintf("%s/%d", listPath(repo, kind), number), subject: fmt.Sprintf("%s#%d", repo, number)}
+}

@@ -1,0 +1,76 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"forge/pkg/workstation/workspace"
+)
+
+// sighting is a repository as this command finds it.
+type sighting struct {
+	repo   *workspace.Repository
+	folder gitFolder
+	// config and reflog change whenever those files do.
+	config, reflog string
+}
+
+func see(repo *workspace.Repository) sighting {
+	// Git has just read the folder. If it has gone since, the next git says so.
+	folder, _ := statGitFolder(repo.CommonDir)
+	config := filepath.Join(repo.CommonDir, "config")
+	return sighting{repo: repo, folder: folder, config: sizeAndTime(config), reflog: sizeAndTime(folder.reflogFile())}
+}
+
+func sizeAndTime(file string) string {
+	info, err := os.Stat(file)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+func (s sighting) digest() string {
+	return digest(fmt.Sprintf("%q", []string{s.repo.CommonDir, s.folder.stamp, s.repo.Head, s.config, s.reflog}))
+}
+
+func (s sighting) history() history { return history{s.repo.Git} }
+
+// update returns r as it is at this sighting.
+func (s sighting) update(ctx context.Context, r record) (record, error) {
+	if r.Folder == "" || r.CommonDir != s.repo.CommonDir {
+		r = r.movedTo(s.mainWorktree())
+	}
+	r.CommonDir, r.Stamp, r.Made = s.repo.CommonDir, s.folder.stamp, s.folder.made
+	r.Reflog, r.Seen = s.folder.lastReflogLine(), s.digest()
+	if r.Config != s.config {
+		remote, err := s.history().remote(ctx)
+		if err != nil {
+			return r, err
+		}
+		r.Remote, r.Config = remote, s.config
+	}
+	if s.repo.Head == "" || s.repo.Head == r.Commit {
+		return r, nil
+	}
+	// A damaged history must not keep the user from `stop` or `status`. The record then keeps the commits that it has.
+	advanced, root, err := s.history().since(ctx, s.repo.Head, r.Commit)
+	if err == nil && advanced {
+		r.Commit = s.repo.Head
+	}
+	if root != "" && !slices.Contains(r.Roots, root) {
+		r.Roots = append(slices.Clip(r.Roots), root)
+	}
+	return r, ctx.Err()
+}
+
+// mainWorktree falls back on this worktree if git's folder is kept apart, as that of a submodule is.
+func (s sighting) mainWorktree() string {
+	if filepath.Base(s.repo.CommonDir) == ".git" {
+		return filepath.Dir(s.repo.CommonDir)
+	}
+	return s.repo.Root
+}

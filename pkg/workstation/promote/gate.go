@@ -1,0 +1,130 @@
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"forge/pkg/api/control"
+	"forge/pkg/git/inspect"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/proposal"
+)
+
+// admission is how an item gets through the gate.
+type admission struct {
+	basis store.Basis
+	// ask means that it does so only on a yes at the prompt.
+	ask bool
+}
+
+// decide holds the gate's rules. canAsk is true at a terminal.
+func decide(item control.Item, options Options, canAsk bool) (admission, error) {
+	named := options.ID != 0
+	review := fmt.Sprintf("Review it with `forge review %d`", item.ID)
+	switch {
+	case item.Standing.Blocked():
+		return admission{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
+	case item.Standing.State == control.Approved:
+		return admission{basis: store.ByApproval, ask: !named && !options.Yes}, nil
+	case options.Yes && !named:
+		return admission{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
+	case options.Yes:
+		return admission{basis: store.ByFlag}, nil
+	case canAsk || options.DryRun:
+		return admission{basis: store.ByPrompt, ask: true}, nil
+	}
+	return admission{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
+}
+
+func (r *Run) admit(ctx context.Context, work *proposal.Proposal) (admission, error) {
+	admitted, err := decide(work.Item, r.Options, r.Console.Interactive())
+	if work.Standing.Blocked() {
+		changes := &proposal.Sheet{}
+		work.SinceApproval(ctx, changes)
+		r.Console.Say(strings.TrimPrefix(changes.String(), "\n"))
+	}
+	return admitted, err
+}
+
+// hazard is a kind of warning that needs a consent of its own. --yes gives neither.
+type hazard struct {
+	kind                 inspect.Kind
+	allowed              bool
+	flag, risk, question string
+}
+
+func (r *Run) hazards(p *plan) []hazard {
+	return slices.DeleteFunc([]hazard{
+		{inspect.Secret, r.AllowSecrets, "--allow-secrets", "it seems to hold a secret, which cannot be taken back once it is pushed", "Publish the secret?"},
+		{inspect.Workflow, r.AllowWorkflows, "--allow-workflows", "it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"},
+	}, func(h hazard) bool {
+		return h.allowed || !slices.ContainsFunc(p.Warnings, func(warning inspect.Warning) bool { return warning.Kind == h.kind })
+	})
+}
+
+func (r *Run) wouldNeed(p *plan) string {
+	var needs []string
+	if p.journal.Basis == store.ByPrompt {
+		needs = append(needs, "an approval or --yes")
+	}
+	for _, h := range r.hazards(p) {
+		needs = append(needs, h.flag)
+	}
+	if len(needs) == 0 {
+		return ""
+	}
+	return ". A real run would ask you, or need " + strings.Join(needs, ", and ")
+}
+
+// consent gets every yes that the plan needs, and then checks that the item is still what those were given to.
+func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
+	if ask {
+		if err := r.askToPromote(ctx, p); err != nil {
+			return err
+		}
+	}
+	for _, h := range r.hazards(p) {
+		refusal := problem.New(fmt.Sprintf("#%d needs a consent of its own: %s", p.ID, h.risk), "Have the agent take it out of every commit, or add "+h.flag+".")
+		if !r.Console.Interactive() {
+			return refusal
+		}
+		r.Console.Notice(h.risk)
+		if agreed, err := r.Console.Confirm(ctx, h.question); !agreed {
+			return errors.Join(err, skip{refusal})
+		}
+	}
+	now, err := control.Call(ctx, r.Link, control.Examine, p.ID)
+	if err != nil {
+		return err
+	}
+	if now.Content() != p.Content() || now.Standing.Blocked() || now.State != p.State {
+		return problem.New(fmt.Sprintf("#%d has changed since it was shown, so nothing was sent", p.ID), fmt.Sprintf("Look at it again with `forge review %d`.", p.ID))
+	}
+	return r.checkObjections(ctx, p, now.Objections)
+}
+
+func (r *Run) askToPromote(ctx context.Context, p *plan) error {
+	for {
+		answer, err := r.Console.Ask(ctx, fmt.Sprintf("Promote #%d? [y]es, [N]o, see the [d]iff, [q]uit:", p.ID))
+		if err != nil {
+			return err
+		}
+		switch strings.ToLower(answer) {
+		case "y", "yes":
+			return nil
+		case "", "n", "no":
+			return skip{errors.New("you said no")}
+		case "q", "quit":
+			return skip{errQuit}
+		case "d", "diff":
+			if err := r.Console.Page(func(w io.Writer) error { return p.WriteDiff(ctx, w, r.Console.Style()) }); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package promote
+
+import (
+	"errors"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+)
+
+func itemIn(state control.ReviewState) control.Item {
+	return control.Item{Item: gitea.Item{Title: "Now", State: gitea.Open}, ID: 1, Standing: control.Standing{State: state, From: 1}}
+}
+
+func outcome(admitted admission, err error) string {
+	switch _, skipped := errors.AsType[skip](err); {
+	case skipped:
+		return "skip"
+	case err != nil:
+		return "refuse"
+	case admitted.ask:
+		return "ask, " + string(admitted.basis)
+	}
+	return string(admitted.basis)
+}
+
+func TestDecide(t *testing.T) {
+	for _, c := range []struct {
+		state    control.ReviewState
+		options  Options
+		terminal bool
+		want     string
+	}{
+		{control.Approved, Options{ID: 1}, false, "approved"},
+		{control.Approved, Options{}, true, "ask, approved"},
+		{control.Approved, Options{Yes: true}, false, "approved"},
+		{control.Unreviewed, Options{ID: 1}, true, "ask, confirmed"},
+		{control.Unreviewed, Options{ID: 1}, false, "refuse"},
+		{control.Unreviewed, Options{ID: 1, Yes: true}, false, "unreviewed"},
+		{control.Unreviewed, Options{Yes: true}, true, "skip"},
+		{control.Voided, Options{ID: 1, Yes: true}, true, "skip"},
+		{control.ChangesRequested, Options{ID: 1, Yes: true}, true, "skip"},
+	} {
+		if got := outcome(decide(itemIn(c.state), c.options, c.terminal)); got != c.want {
+			t.Errorf("%s, %+v, terminal %t: got %q, want %q", c.state, c.options, c.terminal, got, c.want)
+		}
+	}
+}
+
+func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		item := itemIn(rapid.SampledFrom([]control.ReviewState{control.Unreviewed, control.Approved, control.Voided, control.ChangesRequested}).Draw(t, "state"))
+		options := Options{ID: rapid.Int64Range(0, 1).Draw(t, "id"), Yes: rapid.Bool().Draw(t, "yes"), DryRun: rapid.Bool().Draw(t, "dry run")}
+		terminal := rapid.Bool().Draw(t, "terminal")
+		if rapid.Bool().Draw(t, "begun") {
+			item.Review.Promotion = &store.Promotion{
+				Content: store.Content{Title: rapid.SampledFrom([]string{"Now", "Before"}).Draw(t, "title")},
+				Basis:   rapid.SampledFrom([]store.Basis{store.ByApproval, store.ByPrompt, store.ByFlag}).Draw(t, "basis"),
+			}
+		}
+		named, approved := options.ID != 0, item.Standing.State == control.Approved
+
+		got, err := decide(item, options, terminal)
+		if err != nil {
+			if approved || (!item.Standing.Blocked() && named && (options.Yes || terminal)) {
+				t.Fatalf("refused: %v", err)
+			}
+			return
+		}
+		for rule, holds := range map[string]bool{
+			"an objection holds":                       !item.Standing.Blocked(),
+			"only an approval is recorded as one":      (got.basis == store.ByApproval) == approved,
+			"a walk with --yes takes approved items":   named || !options.Yes || approved,
+			"a walk without --yes asks":                named || options.Yes || got.ask,
+			"--yes never asks":                         !options.Yes || !got.ask,
+			"the flag is recorded only if it was used": got.basis != store.ByFlag || options.Yes,
+			"a yes is recorded only if it was given":   got.basis != store.ByPrompt || got.ask,
+		} {
+			if !holds {
+				t.Fatalf("%+v breaks the rule that %s", got, rule)
+			}
+		}
+	})
+}
+
+func TestAWalkOffersWhatHasSomethingLeftToDo(t *testing.T) {
+	now, before := store.Content{Title: "Now"}, store.Content{Title: "Before"}
+	for _, c := range []struct {
+		state     string
+		promotion *store.Promotion
+		want      bool
+	}{
+		{gitea.Open, nil, true},
+		{gitea.Merged, nil, true},
+		{gitea.Closed, nil, false},
+		{gitea.Open, &store.Promotion{Content: now, Published: true, Concluded: true}, false},
+		{gitea.Open, &store.Promotion{Content: before, Published: true, Concluded: true}, true},
+		{gitea.Closed, &store.Promotion{Content: now, Published: true}, true},
+		{gitea.Closed, &store.Promotion{Content: now}, false},
+	} {
+		item := itemIn(control.Unreviewed)
+		item.State, item.Review.Promotion = c.state, c.promotion
+		if got := waiting(item); got != c.want {
+			t.Errorf("%s, %+v: got %t", c.state, c.promotion, got)
+		}
+	}
+}

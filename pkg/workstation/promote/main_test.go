@@ -1,0 +1,12 @@
+package promote
+
+import (
+	"testing"
+
+	"forge/e2e/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.Seed(3000)
+	m.Run()
+}

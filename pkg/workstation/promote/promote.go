@@ -1,0 +1,149 @@
+// Package promote carries what a person accepted from the forge to GitHub, exactly once.
+// It runs in the user's command, so their GitHub credentials never reach the supervisor.
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"forge/pkg/api/control"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/github"
+	"forge/pkg/workstation/proposal"
+	"forge/pkg/workstation/workspace"
+)
+
+// Options are the user's choices.
+type Options struct {
+	// ID is the one item to promote, or 0 to walk them all. Kind, when set, narrows either.
+	ID   int64
+	Kind guestapi.ItemKind
+
+	Yes, DryRun, Draft           bool
+	AllowSecrets, AllowWorkflows bool
+	Branch, Base                 string
+	GitHub                       github.Settings
+}
+
+// Run is one promote command.
+type Run struct {
+	Options
+	// Console shows each plan on Out, and asks.
+	Console *ui.Console
+	Link    control.Link
+	Repo    *workspace.Repository
+
+	scratch *workspace.Scratch
+	dest    github.Destination
+	client  *github.Client
+}
+
+// skip is a reason to pass over an item. In a walk it is no failure.
+type skip struct{ error }
+
+func (s skip) Unwrap() error { return s.error }
+
+// Do promotes the chosen items. It returns what became of each, even when it fails.
+func (r *Run) Do(ctx context.Context) (results []Result, err error) {
+	if !r.DryRun {
+		turn := flock.New(filepath.Join(r.Link.Paths.State, "promote-"+r.Repo.Slug+".lock"))
+		r.Console.Progress("waiting for another promote to finish")
+		if _, err := turn.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+			return nil, err
+		}
+		defer func() { _ = turn.Close() }()
+	}
+	r.Console.Progress("reading the forge")
+	if r.scratch, err = r.Repo.Scratch(ctx); err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.scratch.Close() }()
+	if r.ID == 0 {
+		return r.walk(ctx)
+	}
+	result, err := r.promoteOne(ctx, r.ID)
+	return []Result{result}, err
+}
+
+func (r *Run) promoteOne(ctx context.Context, id int64) (Result, error) {
+	result := Result{Number: id}
+	err := r.promote(ctx, id, &result)
+	if err != nil {
+		result.Status, result.Reason = Failed, err.Error()
+	}
+	if _, skipped := errors.AsType[skip](err); skipped {
+		result.Status = Skipped
+	}
+	return result, err
+}
+
+func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
+	dossier, err := control.Call(ctx, r.Link, control.Examine, id)
+	if err != nil {
+		return err
+	}
+	*result = Result{Number: dossier.ID, Kind: dossier.Kind, Title: dossier.Title}
+	if r.Kind != "" && dossier.Kind != r.Kind {
+		noun := "an issue"
+		if dossier.Kind == guestapi.PullRequest {
+			noun = "a PR"
+		}
+		return problem.New(fmt.Sprintf("#%d is %s", id, noun), fmt.Sprintf("Use `forge promote %d`.", id))
+	}
+	if origin := dossier.Review.Origin; origin != nil {
+		return skip{problem.New(fmt.Sprintf("#%d is a copy of %s", id, origin.URL()), "Promote the PR that fixes it.")}
+	}
+	if done, err := r.finishEarlier(ctx, &dossier, result); done || err != nil {
+		return err
+	}
+	if dossier.State == gitea.Closed {
+		return problem.New(fmt.Sprintf("#%d is closed", id), fmt.Sprintf("To promote it, reopen it in its page: `forge open %d`.", id))
+	}
+	work, err := proposal.Load(ctx, r.Link, r.scratch, dossier)
+	if err != nil {
+		return err
+	}
+	admitted, err := r.admit(ctx, work)
+	if err != nil {
+		return err
+	}
+	p, err := r.plan(ctx, work, admitted.basis)
+	if err != nil {
+		return err
+	}
+	p.fill(result)
+	if err := r.show(p.describe(r.Console.Style())); err != nil {
+		return err
+	}
+	if r.DryRun {
+		result.Status = Planned
+		r.Console.Notice("dry run: nothing was written" + r.wouldNeed(p))
+		return nil
+	}
+	if err := r.consent(ctx, p, admitted.ask); err != nil {
+		return err
+	}
+	return r.publish(ctx, p, result)
+}
+
+func (r *Run) connect(ctx context.Context) (err error) {
+	if r.client != nil {
+		return nil
+	}
+	if r.dest, err = github.Resolve(ctx, r.Repo.Git, r.GitHub); err != nil {
+		return err
+	}
+	r.Console.Progress("asking " + r.dest.Base.Host)
+	r.client, err = github.Connect(ctx, r.dest.Base.Host, github.Options{OnWait: func(wait time.Duration) {
+		r.Console.Notice(fmt.Sprintf("waiting %s for GitHub's rate limit", wait.Round(time.Second)))
+	}})
+	return err
+}

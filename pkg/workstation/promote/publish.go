@@ -1,0 +1,112 @@
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/supervisor/store"
+	"forge/pkg/text/problem"
+	"forge/pkg/workstation/github"
+)
+
+func (r *Run) writeJournal(ctx context.Context, id int64, journal store.Promotion) error {
+	_, err := control.Call(ctx, r.Link, control.Journal, control.Entry{ID: id, Promotion: journal})
+	return err
+}
+
+// publish carries out a plan. The journal is ahead of every write, so that a rerun knows what may have happened.
+func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
+	if err := r.writeJournal(ctx, p.ID, p.journal); err != nil {
+		return err
+	}
+	if p.IsPull() {
+		r.Console.Progress("pushing to " + p.journal.HeadRepo)
+		if err := r.dest.Head.Push(ctx, r.scratch.Transport, p.commit, p.journal.Branch, p.lease); err != nil {
+			return err
+		}
+	}
+	r.Console.Progress("writing to " + p.journal.Repo)
+	var made github.Item
+	var err error
+	content := github.Content{Title: p.text.Title, Body: p.text.Body, Base: p.journal.Base}
+	if result.Status = Promoted; p.journal.Number == 0 {
+		made, err = r.create(ctx, p, content)
+	} else {
+		if result.Status = Updated; content.Base == p.existing.Base {
+			content.Base = ""
+		}
+		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)
+	}
+	if err != nil {
+		return err
+	}
+	return r.conclude(ctx, p.ID, published(p.journal, made), result)
+}
+
+func published(journal store.Promotion, made github.Item) store.Promotion {
+	journal.Number, journal.URL, journal.Published, journal.CreatingAt = made.Number, made.URL, true, time.Time{}
+	journal.PublishedAs, journal.PublishedBase = journal.Basis, journal.Content.Base
+	return journal
+}
+
+func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made github.Item, err error) {
+	creating := p.journal
+	creating.CreatingAt = time.Now()
+	if err := r.writeJournal(ctx, p.ID, creating); err != nil {
+		return made, err
+	}
+	if p.IsPull() {
+		made, err = r.client.CreatePull(ctx, r.dest, p.journal.Branch, content, p.journal.Draft)
+	} else {
+		made, err = r.client.CreateIssue(ctx, r.dest.Base.Repo, content)
+	}
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return made, err
+	case !errors.Is(err, github.ErrUnknownOutcome) && !errors.Is(err, github.ErrPullExists):
+		// A plain refusal made nothing, so a rerun need not look.
+		return made, errors.Join(err, r.writeJournal(ctx, p.ID, p.journal))
+	}
+	if found, exists, _ := r.client.Find(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Marker, p.journal.StartedAt); exists {
+		return found, nil
+	}
+	return made, err
+}
+
+// conclude records a published item, links and closes it in the forge, and says whether it merges.
+func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, result *Result) error {
+	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
+	var item control.Item
+	err := r.writeJournal(ctx, id, journal)
+	if err == nil {
+		item, err = control.Call(ctx, r.Link, control.Conclude, id)
+	}
+	if err != nil {
+		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL), "Run the same command again. It makes no second one.")
+	}
+	r.Console.Notice(fmt.Sprintf("#%d is on GitHub. %s", id, journal.Basis.Sentence()))
+	if item.State == gitea.Open {
+		r.Console.Notice(fmt.Sprintf("#%d stays open, because it has changed since. GitHub has only what you accepted", id))
+	}
+	err = r.Console.Print(journal.URL + "\n")
+	// A rerun that had only the link left to make needs no GitHub, so it does not fail for want of one.
+	if journal.Branch != "" && r.connect(ctx) == nil && r.checkDestination(id, journal) == nil {
+		r.reportConflicts(ctx, journal.Number, result)
+	}
+	return err
+}
+
+func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result) {
+	r.Console.Progress("asking whether it merges")
+	switch pull, err := r.client.Get(ctx, r.dest.Base.Repo, github.Pull, number); {
+	case err != nil || pull.Mergeable == nil:
+		r.Console.Notice("GitHub has not yet said whether it merges cleanly")
+	case !*pull.Mergeable:
+		result.Conflicts = true
+		r.Console.Notice(fmt.Sprintf("it conflicts with %s, which has moved on GitHub. The commits went up unchanged; resolve the conflict there", result.Base))
+	}
+}

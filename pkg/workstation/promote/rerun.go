@@ -1,0 +1,62 @@
+package promote
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"forge/pkg/api/control"
+	"forge/pkg/supervisor/store"
+)
+
+// creationTime is how long GitHub may go on with a request whose sender has died.
+const creationTime = 10 * time.Second
+
+// finishEarlier completes what an earlier run left on GitHub, and reports whether that was all there is to do.
+func (r *Run) finishEarlier(ctx context.Context, dossier *control.Dossier, result *Result) (done bool, err error) {
+	journal := dossier.Review.Promotion
+	if journal == nil {
+		return false, nil
+	}
+	if !journal.CreatingAt.IsZero() {
+		if err := r.findLost(ctx, dossier.Item, journal); err != nil {
+			return false, err
+		}
+	}
+	done = journal.Published && journal.Content == dossier.Content()
+	if journal.Published && !journal.Concluded && !r.DryRun {
+		result.Status = Promoted
+		return done, r.conclude(ctx, dossier.ID, *journal, result)
+	}
+	if done {
+		result.Status, result.URL, result.Basis = AlreadyPromoted, journal.URL, journal.Basis
+		r.Console.Notice(fmt.Sprintf("#%d is already on GitHub", dossier.ID))
+		err = r.Console.Print(journal.URL + "\n")
+	}
+	return done, err
+}
+
+// findLost looks on GitHub for an item whose creation was never answered, and settles journal either way.
+func (r *Run) findLost(ctx context.Context, item control.Item, journal *store.Promotion) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	if err := r.checkDestination(item.ID, *journal); err != nil {
+		return err
+	}
+	r.Console.Progress("looking for what an earlier run made")
+	for settled := journal.CreatingAt.Add(creationTime); ; time.Sleep(time.Second) {
+		isLast := time.Now().After(settled) || time.Now().Before(journal.CreatingAt)
+		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, kindOf(item.Kind), journal.Marker, journal.StartedAt)
+		switch {
+		case err != nil:
+			return err
+		case exists:
+			*journal = published(*journal, found)
+			return nil
+		case isLast:
+			journal.CreatingAt = time.Time{}
+			return nil
+		}
+	}
+}

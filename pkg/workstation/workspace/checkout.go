@@ -1,0 +1,107 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/text/problem"
+)
+
+// InTheWay returns the branch that keeps git from making one called name, or "". Git cannot hold both a and a/b.
+// tips has each branch's commit, by its name.
+func InTheWay(name string, tips map[string]string) string {
+	for _, branch := range slices.Sorted(maps.Keys(tips)) {
+		if strings.HasPrefix(name+"/", branch+"/") || strings.HasPrefix(branch, name+"/") {
+			return branch
+		}
+	}
+	return ""
+}
+
+// FreeName returns the first variant of name that git could add to tips, or that is already at the commit reusable.
+func FreeName(name string, tips map[string]string, reusable string) string {
+	if other := InTheWay(name, tips); other != "" && len(other) < len(name) {
+		name = strings.ReplaceAll(name, "/", "-")
+	}
+	for n := 1; ; n++ {
+		variant := numbered(name, n)
+		if tip, exists := tips[variant]; (exists && tip == reusable) || InTheWay(variant, tips) == "" {
+			return variant
+		}
+	}
+}
+
+// Adopt copies a commit into the user's repository as a new branch, and returns the branch's name.
+// A branch of that name at another commit is left alone: exact makes that an error, and otherwise the name gets a number.
+func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (string, error) {
+	if !gitwire.ValidRef(gitwire.BranchPrefix+name) || name == "HEAD" {
+		return "", problem.New(fmt.Sprintf("%q is not a valid branch name", name), "Choose another with --branch.")
+	}
+	listing, err := s.repo.Git.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
+	if err != nil {
+		return "", err
+	}
+	tips, revisions := map[string]string{}, commit+"\n"
+	for _, line := range git.Lines(listing) {
+		id, branch, _ := strings.Cut(line, " ")
+		tips[branch], revisions = id, revisions+"^"+id+"\n"
+	}
+	// The branch of a repository that has no commit yet is checked out, so creating it would change the worktree's state.
+	if current, _ := s.repo.Git.Output(ctx, "branch", "--show-current"); current != "" && tips[current] == "" {
+		tips[current] = gitwire.ZeroID
+	}
+	free := FreeName(name, tips, commit)
+	switch {
+	case exact && free != name:
+		return "", problem.New("you already have a branch "+InTheWay(name, tips)+", and forge overwrites nothing", "Choose another name with --branch.")
+	case tips[free] == commit:
+		return free, nil
+	}
+	err = pipe(ctx, func(ctx context.Context, w io.Writer) error {
+		return s.Git.Stream(ctx, strings.NewReader(revisions), w, "pack-objects", "--revs", "--local", "--stdout", "--quiet")
+	}, s.repo.Git, "index-pack", "--stdin")
+	if err == nil {
+		err = s.repo.Git.Run(ctx, "update-ref", "-m", "forge checkout", gitwire.BranchPrefix+free, commit, "")
+	}
+	if err != nil {
+		return "", problem.Wrap(err, "cannot make the branch "+free, "Choose another name with --branch.")
+	}
+	return free, nil
+}
+
+// Endangered lists the untracked and ignored paths of the worktree that are in the way of a branch's files.
+// Git overwrites an ignored one without a word.
+func (r *Repository) Endangered(ctx context.Context, branch string) ([]string, error) {
+	index, err := r.Git.Output(ctx, "ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.Git.Output(ctx, "ls-tree", "-r", "-z", "--name-only", gitwire.BranchPrefix+branch)
+	if err != nil {
+		return nil, err
+	}
+	settled := map[string]bool{"": true, ".": true}
+	for name := range strings.SplitSeq(index, "\x00") {
+		settled[name] = true
+	}
+	var found []string
+	for file := range strings.SplitSeq(files, "\x00") {
+		// A file also gives way to a folder of its name.
+		for name := file; !settled[name]; name = path.Dir(name) {
+			settled[name] = true
+			if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && (name == file || !info.IsDir()) {
+				found = append(found, name)
+			}
+		}
+	}
+	return found, nil
+}

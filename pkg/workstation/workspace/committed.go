@@ -1,0 +1,51 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+)
+
+// committed is what needs attention among the files of a commit.
+type committed struct {
+	gitlinks []worktree.Entry
+	secrets  []string
+	usesLFS  bool
+}
+
+// maxOpened bounds how many files with plain names are searched for a key.
+const maxOpened = 1000
+
+// listCommitted opens only the files whose names call for it, because it is on the way to every start.
+func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded exclusions) (committed, error) {
+	var found committed
+	opened := 0
+	err := worktree.Records(ctx, repo, func(record string) error {
+		about, name, _ := strings.Cut(record, "\t")
+		switch base := path.Base(name); {
+		case excluded.cover(name):
+			return problem.New(fmt.Sprintf("%s is committed, and must not go into a sandbox", ui.Line(name)),
+				"Take it out of the repository with `git rm --cached` and commit, then run forge with --no-history.")
+		case strings.HasPrefix(about, worktree.Gitlink):
+			found.gitlinks = append(found.gitlinks, worktree.Entry{Mode: worktree.Gitlink, ID: about[strings.LastIndexByte(about, ' ')+1:], Path: name})
+		case base == ".gitattributes":
+			found.usesLFS = found.usesLFS || bytes.Contains(opening(filepath.Join(repo.Dir, name)), []byte("filter=lfs"))
+		case secretName(base), mayHoldKey(base) && holdsKey(opening(filepath.Join(repo.Dir, name))):
+			found.secrets = append(found.secrets, name)
+		case opened < maxOpened && plainData(base):
+			if opened++; holdsKey(opening(filepath.Join(repo.Dir, name))) {
+				found.secrets = append(found.secrets, name)
+			}
+		}
+		return nil
+	}, "ls-tree", "-r", "-z", commit)
+	return found, err
+}

@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha1" //nolint:gosec // git's object ids
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+)
+
+const pointerStart = "version https://git-lfs.github.com/spec/v1\n"
+
+// withoutLFSContent drops each unstaged change that would put real content where a pointer belongs, and names the
+// files that were really edited. With the filter off, git also reports those that were only touched.
+func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change) (kept []worktree.Change, edited []string, err error) {
+	var files []string
+	for _, change := range changes {
+		if change.Loose && !change.Deleted {
+			files = append(files, change.Path)
+		}
+	}
+	stored, err := storedInLFS(ctx, s.git, files)
+	kept = changes[:0]
+	for _, change := range changes {
+		if file := filepath.Join(s.git.Dir, change.Path); change.Loose && stored[change.Path] && isContent(opening(file)) {
+			if change.Mode == worktree.Absent || pointerID(file) != change.ID {
+				edited = append(edited, change.Path)
+			}
+			change.Loose = false
+		}
+		if change.Staged || change.Loose {
+			kept = append(kept, change)
+		}
+	}
+	return kept, edited, err
+}
+
+// storedInLFS returns those of paths that git-lfs would store.
+func storedInLFS(ctx context.Context, repo git.Runner, paths []string) (map[string]bool, error) {
+	stored := map[string]bool{}
+	if len(paths) == 0 {
+		return stored, nil
+	}
+	listed, err := repo.Feed(ctx, strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	for fields := strings.Split(listed, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		if fields[2] == "lfs" {
+			stored[fields[0]] = true
+		}
+	}
+	return stored, err
+}
+
+// isContent tells real content from a pointer. An empty file is its own pointer.
+func isContent(opening []byte) bool {
+	return len(opening) > 0 && !bytes.HasPrefix(opening, []byte(pointerStart))
+}
+
+// pointerID returns the id of the blob that git-lfs would make of a file, or nothing if the file cannot be read.
+func pointerID(path string) string {
+	file, err := os.Open(path) //nolint:gosec // a file that git listed
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	if err != nil {
+		return ""
+	}
+	pointer := fmt.Sprintf("%soid sha256:%x\nsize %d\n", pointerStart, hash.Sum(nil), size)
+	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(pointer), pointer))) //nolint:gosec // git's object ids
+}

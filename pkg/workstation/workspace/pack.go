@@ -1,0 +1,85 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
+	"forge/pkg/guest/unpack"
+)
+
+// WritePack writes the objects that Commit reaches and haves do not.
+func (s *Snapshot) WritePack(ctx context.Context, haves []string, w io.Writer) error {
+	if slices.Contains(haves, s.Commit) {
+		return s.source.pack(ctx, w, "")
+	}
+	if s.Commit != s.Head {
+		if err := s.source.complete(ctx, s.Commit); err != nil {
+			return err
+		}
+		return s.source.pack(ctx, w, s.Commit+"\n", "--revs")
+	}
+	// The forge has commits that the user lacks. --missing keeps a partial clone from asking its remote for them.
+	known, err := s.source.git.Feed(ctx, strings.Join(slices.Concat(haves, []string{""}), "\n"),
+		"rev-list", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
+	if err != nil {
+		return err
+	}
+	revisions := s.Commit + "\n"
+	for _, id := range git.Lines(known) {
+		revisions += "^" + id + "\n"
+	}
+	return s.source.pack(ctx, w, revisions, "--revs", "--thin")
+}
+
+// WriteExtras writes the stream that Extras describes.
+func (s *Snapshot) WriteExtras(ctx context.Context, w io.Writer) error {
+	if s.Extras == nil {
+		return errors.New("this snapshot has no extras")
+	}
+	if s.Extras.Loose != "" {
+		if err := unpack.WriteSection(w, unpack.Section{}, func(w io.Writer) error { return s.packChanges(ctx, w) }); err != nil {
+			return err
+		}
+	}
+	for _, module := range s.submodules {
+		if err := unpack.WriteSection(w, unpack.Section{Commit: module.ID, Path: module.Path}, func(w io.Writer) error { return module.pack(ctx, w) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// packChanges hangs the two trees from Commit, because git leaves out only what a parent has.
+func (s *Snapshot) packChanges(ctx context.Context, w io.Writer) error {
+	revisions := "^" + s.Commit + "\n"
+	for _, tree := range slices.Compact([]string{s.Extras.Staged, s.Extras.Loose}) {
+		commit, err := worktree.Commit(ctx, s.source.git, tree, []string{s.Commit}, 0, "Uncommitted changes")
+		if err != nil {
+			return err
+		}
+		revisions += commit + "\n"
+	}
+	// The pack is read once, a moment later, so a search for deltas would cost more than it saves.
+	return s.source.pack(ctx, w, revisions, "--revs", "--window=0", "--compression=1")
+}
+
+// pack writes the pinned commit and its files, and none of its history.
+func (m submodule) pack(ctx context.Context, w io.Writer) error {
+	if err := m.source.complete(ctx, m.ID); err != nil {
+		return err
+	}
+	objects, err := m.source.git.Output(ctx, "rev-list", "--objects", "--no-object-names", "--no-walk", m.ID, "--")
+	if err != nil {
+		return err
+	}
+	return m.source.pack(ctx, w, objects+"\n", "--window=0", "--compression=1")
+}
+
+func (s source) pack(ctx context.Context, w io.Writer, input string, options ...string) error {
+	return s.git.Stream(ctx, strings.NewReader(input), w, append([]string{"pack-objects", "--stdout", "--delta-base-offset", "--quiet"}, options...)...)
+}

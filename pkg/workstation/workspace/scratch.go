@@ -1,0 +1,149 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"forge/pkg/git"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/text/problem"
+)
+
+// Scratch is a bare repository that borrows the user's objects and holds the agent's beside them, for one command.
+// Nothing of the agent's enters the user's repository before they ask for it.
+type Scratch struct {
+	Git git.Runner
+	// Transport runs in the user's repository, for its remotes and credentials, on the scratch objects.
+	Transport git.Runner
+
+	repo *Repository
+}
+
+// PackSource writes the objects that want reaches and haves do not.
+type PackSource func(ctx context.Context, want string, haves []string, w io.Writer) error
+
+// Scratch makes one. The caller closes it.
+func (r *Repository) Scratch(ctx context.Context) (*Scratch, error) {
+	dir, err := os.MkdirTemp("", "forge-review-")
+	if err != nil {
+		return nil, err
+	}
+	borrowed := filepath.Join(r.CommonDir, "objects")
+	if strings.ContainsAny(borrowed, ":\"\\\n") {
+		borrowed = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(borrowed) + `"`
+	}
+	alternates := "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + borrowed
+	s := &Scratch{
+		repo:      r,
+		Git:       git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + dir, alternates}},
+		Transport: r.Git.With("GIT_OBJECT_DIRECTORY="+filepath.Join(dir, "objects"), alternates),
+	}
+	if err := errors.Join(s.Git.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1"), s.copyShallow()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// copyShallow tells git where the borrowed history ends.
+func (s *Scratch) copyShallow() error {
+	edges, err := os.ReadFile(filepath.Join(s.repo.CommonDir, "shallow"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(s.Git.Dir, "shallow"), edges, 0o600)) // #nosec G703 -- a fixed name in our own temporary folder
+}
+
+// Shallow reports whether the borrowed history is cut short.
+func (s *Scratch) Shallow() bool {
+	_, err := os.Stat(filepath.Join(s.Git.Dir, "shallow"))
+	return err == nil
+}
+
+// Close removes the repository.
+func (s *Scratch) Close() error { return os.RemoveAll(s.Git.Dir) }
+
+// checkIDs keeps a server from naming, in place of a commit, one of the user's refs or an option of git's.
+func checkIDs(ids ...string) error {
+	for _, id := range ids {
+		if !gitwire.IsID(id) {
+			return fmt.Errorf("%q is not a commit id", id)
+		}
+	}
+	return nil
+}
+
+// Has reports whether the commit is here.
+func (s *Scratch) Has(ctx context.Context, commit string) bool {
+	return gitwire.IsID(commit) && s.Git.Run(ctx, "cat-file", "-e", commit+"^{commit}") == nil
+}
+
+// Receive brings a commit and its history from the forge. known lists commits of the forge that may be here already.
+func (s *Scratch) Receive(ctx context.Context, source PackSource, commit string, known ...string) error {
+	if err := checkIDs(commit); err != nil || s.Has(ctx, commit) {
+		return err
+	}
+	var haves []string
+	head, _ := s.repo.Git.Output(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	for _, id := range append(known, head) {
+		if s.Has(ctx, id) {
+			haves = append(haves, id)
+		}
+	}
+	// --strict refuses what a checkout could be attacked with, such as a file called .git. The rest is only untidy.
+	err := pipe(ctx, func(ctx context.Context, w io.Writer) error { return source(ctx, commit, haves, w) }, s.Git,
+		"index-pack", "--stdin", "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,missingEmail=ignore,badEmail=ignore,missingSpaceBeforeDate=ignore")
+	if _, refused := errors.AsType[*git.Error](err); refused {
+		return problem.Wrap(err, "git refuses the objects of commit "+commit, "Look at them with `forge open`, and have the agent make the commits afresh.")
+	}
+	return err
+}
+
+// pipe feeds what write writes to a git command.
+func pipe(ctx context.Context, write func(context.Context, io.Writer) error, to git.Runner, args ...string) error {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	var writeErr error
+	var writing errgroup.Group
+	writing.Go(func() error {
+		writeErr = write(ctx, w)
+		return w.Close()
+	})
+	err = errors.Join(to.Stream(ctx, r, nil, args...), r.Close(), writing.Wait())
+	// A failed source explains why git saw too little. A refusal by git explains why the source was cut off.
+	if _, foreseen := errors.AsType[*problem.Error](writeErr); foreseen || err == nil {
+		return writeErr
+	}
+	return err
+}
+
+// MergeBase returns the newest commit that both reach, or "" if they share none.
+func (s *Scratch) MergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := s.Git.Output(ctx, "merge-base", "--end-of-options", a, b)
+	if git.Exited(err, 1) {
+		return "", nil
+	}
+	return base, err
+}
+
+// Descends reports whether commit's history holds ancestor.
+func (r *Repository) Descends(ctx context.Context, commit, ancestor string) bool {
+	return r.Git.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none").Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit) == nil
+}
+
+func numbered(name string, n int) string {
+	if n == 1 {
+		return name
+	}
+	return name + "-" + strconv.Itoa(n)
+}

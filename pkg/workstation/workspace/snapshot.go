@@ -1,0 +1,181 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/git"
+	"forge/pkg/git/filter"
+	"forge/pkg/git/worktree"
+	"forge/pkg/text/problem"
+)
+
+// Options say what a session is not given.
+type Options struct {
+	Clean, NoHistory bool
+	// Exclude lists absolute paths that never go in, such as forge's own state.
+	Exclude []string
+}
+
+// Snapshot is the repository at the moment that a session starts.
+type Snapshot struct {
+	// Branch is the user's branch, or empty for a detached HEAD.
+	Branch string
+	// Head is the user's own commit, or empty on a branch that has none.
+	Head string
+	// Commit goes into the forge. It is Head, or a root commit with Head's tree that stands in for it.
+	Commit string
+	Author guestapi.Author
+	// Extras describes what goes to the sandbox alone, or is nil if there is nothing.
+	Extras *guestapi.Extras
+	// Notices tell the user what stays behind. They are safe for a terminal.
+	Notices []string
+
+	// temp holds every object and index that reading the repository makes.
+	temp       string
+	source     source
+	submodules []submodule
+}
+
+// Snapshot reads the repository's state, and writes nothing there. The caller closes it.
+func (r *Repository) Snapshot(ctx context.Context, options Options) (*Snapshot, error) {
+	temp, err := os.MkdirTemp("", "forge-snapshot-")
+	if err == nil {
+		temp, err = filepath.Abs(temp)
+	}
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot make a temporary folder", "Free some space, or point TMPDIR at a folder that you can write.")
+	}
+	s := &Snapshot{temp: temp}
+	if err := s.read(ctx, r, options); err != nil {
+		_ = s.Close()
+		if _, explained := errors.AsType[*problem.Error](err); explained || ctx.Err() != nil {
+			return nil, err
+		}
+		return nil, problem.Wrap(err, "cannot read the repository", "Check that `git status` and `git fsck` work there, and that TMPDIR has space.")
+	}
+	return s, nil
+}
+
+func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (err error) {
+	if s.source, err = borrow(r.Git, filepath.Join(r.CommonDir, "objects"), s.temp); err != nil {
+		return err
+	}
+	excluded := relativeTo(r.Root, append([]string{s.temp}, options.Exclude...))
+	var (
+		layout    layout
+		status    worktree.Status
+		committed committed
+		settings  settings
+		ignore    string
+		listErr   error
+	)
+	err = worktree.Together(
+		func() (err error) { layout, err = readLayout(ctx, s.source.git); return err },
+		func() (err error) { status, err = worktree.ReadStatus(ctx, s.source.git); return err },
+		func() error { committed, listErr = listCommitted(ctx, s.source.git, "HEAD", excluded); return nil },
+		func() (err error) { settings, err = readSettings(ctx, r.Git); return err },
+		func() error { ignore = readIgnore(ctx, s.source.git, r.CommonDir); return nil },
+	)
+	// A branch with no commit has nothing to list.
+	if err != nil || (status.Head != "" && listErr != nil) {
+		return cmp.Or(err, listErr)
+	}
+	s.Head, s.Branch, s.source = status.Head, status.Branch, s.source.promisedBy(settings.promisor)
+	s.Author = settings.author
+	if err := s.checkFinished(layout, status); err != nil {
+		return err
+	}
+	if err := s.chooseCommit(ctx, layout.shallow, options.NoHistory); err != nil {
+		return err
+	}
+	changes, large, err := s.source.withoutLFSContent(ctx, excluded.without(status.Changes))
+	if err != nil {
+		return err
+	}
+	if options.Clean {
+		s.noteClean(changes, large)
+		changes, large = nil, nil
+	}
+	s.note("uncommitted git-lfs content stays behind", large)
+	if changes, err = s.takeChanges(ctx, changes); err != nil {
+		return err
+	}
+	s.note("folders that cannot be read stay behind", status.Closed)
+	s.takeIgnore(ignore)
+	s.takeFilters(settings, r)
+	return s.takeSubmodules(ctx, committed, changes)
+}
+
+// chooseCommit uses a stand-in wherever the forge could not be given a whole history.
+func (s *Snapshot) chooseCommit(ctx context.Context, shallow, noHistory bool) error {
+	whole := s.Head != "" && !shallow && !noHistory
+	if whole && s.source.promisor != "" {
+		var err error
+		if whole, err = s.source.hasHistory(ctx, s.Head); err != nil {
+			return err
+		}
+	}
+	if whole {
+		s.Commit = s.Head
+		return nil
+	}
+	// The date and the words are part of the id, which has to be the same at every start.
+	const date = 946684800
+	message, args := "Start with no files", []string{"hash-object", "-t", "tree", "-w", "--stdin"}
+	if s.Head != "" {
+		message, args = "Start from the files of "+s.Head, []string{"rev-parse", s.Head + "^{tree}"}
+	}
+	tree, err := s.source.git.Output(ctx, args...)
+	if err != nil {
+		return err
+	}
+	s.Commit, err = worktree.Commit(ctx, s.source.git, tree, nil, date, message)
+	return err
+}
+
+// Close removes what the snapshot made.
+func (s *Snapshot) Close() error { return os.RemoveAll(s.temp) }
+
+// settings is what a snapshot needs of git's configuration.
+type settings struct {
+	// author is who commits in the sandbox.
+	author guestapi.Author
+	// promisor is the remote that a partial clone's missing objects come from.
+	promisor       string
+	drivers        filter.Drivers
+	attributesFile string
+}
+
+func readSettings(ctx context.Context, repo git.Runner) (settings, error) {
+	const keys = `^(user\.(name|email)|extensions\.partialclone|remote\..+\.promisor|core\.attributesfile|` + filter.Settings + `)$`
+	found := settings{drivers: filter.Drivers{}}
+	err := worktree.Records(ctx, repo, func(record string) error {
+		switch key, value, _ := strings.Cut(record, "\n"); {
+		case key == "user.name":
+			found.author.Name = value
+		case key == "user.email":
+			found.author.Email = value
+		case key == "extensions.partialclone":
+			found.promisor = value
+		case key == "core.attributesfile":
+			found.attributesFile = value
+		case strings.HasPrefix(key, "filter."):
+			found.drivers.Set(key, value)
+		case value != "false":
+			found.promisor = cmp.Or(found.promisor, key[len("remote."):len(key)-len(".promisor")])
+		}
+		return nil
+	}, "config", "-z", "--get-regexp", keys)
+	if git.Exited(err, 1) {
+		err = nil
+	}
+	found.author.Name = cmp.Or(found.author.Name, "forge agent")
+	found.author.Email = cmp.Or(found.author.Email, "agent@forge.invalid")
+	return found, err
+}
