@@ -21,7 +21,7 @@ import (
 	"forge/pkg/gateway/turns"
 	"forge/pkg/gitea"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )

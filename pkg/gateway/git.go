@@ -15,7 +15,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/turns"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 const (

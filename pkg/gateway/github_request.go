@@ -14,7 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/ratelimit"
 	"forge/pkg/gateway/refusal"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

@@ -14,7 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 const maxItemRequest = 512 * units.KiB

@@ -10,7 +10,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

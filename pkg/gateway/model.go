@@ -16,7 +16,7 @@ import (
 	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

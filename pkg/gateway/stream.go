@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"forge/pkg/gateway/refusal"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 // stream copies a reply as it arrives. A reader that stalls is cut off, so that it does not hold the server.

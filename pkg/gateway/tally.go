@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

@@ -72,7 +72,7 @@ func (f *Forge) OwnURL() string {
 func (f *Forge) OwnPage(path string) string { return f.own.linkTo(path) }
 
 func (o *own) route(network keyring.Network) error {
-	transport, err := network.Transport()
+	transport, err := keyring.Transport(network)
 	if err != nil {
 		return err
 	}

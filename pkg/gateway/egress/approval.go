@@ -7,7 +7,7 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

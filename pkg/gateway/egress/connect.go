@@ -13,7 +13,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 const (

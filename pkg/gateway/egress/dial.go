@@ -13,6 +13,7 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/keyring"
 )
 
 const dialTimeout = 30 * time.Second
@@ -102,7 +103,7 @@ func (d *Door) dialChecked(ctx context.Context, target grant.Target, by permit) 
 	if target.Port == 80 {
 		address.Scheme = "http"
 	}
-	proxy, err := d.session.Keys.Network.ProxyFor(address)
+	proxy, err := keyring.ProxyFor(d.session.Keys.Network, address)
 	if err != nil {
 		return nil, nil, errBadProxy
 	}

@@ -17,8 +17,8 @@ import (
 	"forge/pkg/gateway/registry"
 	"forge/pkg/gateway/turns"
 	"forge/pkg/model/grant"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/record"
 	"forge/pkg/supervisor/store"
 )
 
@@ -84,8 +84,9 @@ type Door struct {
 func New(open context.Context, session Session, recorder Recorder) *Door {
 	d := &Door{
 		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
-		authority: sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
-		network:   sync.OnceValues(session.Keys.Network.Transport), defaults: sync.OnceValue(session.Defaults),
+		authority:   sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
+		network:     sync.OnceValues(func() (*http.Transport, error) { return keyring.Transport(session.Keys.Network) }),
+		defaults:    sync.OnceValue(session.Defaults),
 		connections: turns.New(maxConnections), admitted: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
 		sites: sites{known: map[string]*site{}, reads: turns.New(maxReads)}, policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
 		transports: map[permit]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},

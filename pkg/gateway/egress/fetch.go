@@ -12,7 +12,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 const maxRedirects = 5

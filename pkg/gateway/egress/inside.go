@@ -28,7 +28,7 @@ func Inside(policy grant.Policy, keys keyring.Keyring) (inside guestapi.Egress, 
 	}
 	if hasTunnel {
 		// Through a tunnel, programs meet the certificates of the user's network.
-		inside.Authorities, err = keys.Network.Authorities()
+		inside.Authorities, err = keyring.Authorities(keys.Network)
 	}
 	inside.Authorities = append(inside.Authorities, authorityPEM(keys.Authority))
 	return inside, err

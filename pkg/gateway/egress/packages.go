@@ -11,7 +11,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 // acceptFor picks one of a few fixed values, so that the header carries no data.

@@ -7,7 +7,7 @@ import (
 
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 func mirror(door grant.Kind, paths ...string) func(*world, *Session) {

@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 )
 
 func (d *Door) refuseWithout(wanted grant.Grant, rule, reason string) *refusal.Refusal {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

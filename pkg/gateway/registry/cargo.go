@@ -41,7 +41,7 @@ func (u User) cargo() (source Source, err error) {
 	if !isSparse {
 		return Source{Closed: "the user's cargo settings replace crates.io with something other than a sparse registry"}, nil
 	}
-	if err := source.add(index, ""); err != nil {
+	if err := addMirror(&source, index, ""); err != nil {
 		return source, fmt.Errorf("%s: %w", name, err)
 	}
 	// Cargo finds a source's token under the registry that has the same index.
@@ -52,7 +52,7 @@ func (u User) cargo() (source Source, err error) {
 	}
 	credentials, err := readTOML[cargoSettings](filepath.Join(home, "credentials"), filepath.Join(home, "credentials.toml"))
 	if token := cmp.Or(variable("_TOKEN"), credentials.Registries[name].Token, config.Registries[name].Token); token != "" {
-		source.logIn(source.Mirrors[0].URL, token)
+		addLogin(&source, source.Mirrors[0].URL, token)
 	}
 	return source, err
 }

@@ -29,7 +29,7 @@ func (u User) golang() (Source, error) {
 		if strings.HasPrefix(proxy, "file:") {
 			continue
 		}
-		if err := source.add(proxy, ""); err != nil {
+		if err := addMirror(&source, proxy, ""); err != nil {
 			return source, fmt.Errorf("GOPROXY: %w", err)
 		}
 	}

@@ -34,7 +34,7 @@ func (u User) withNetrc(source Source) (Source, error) {
 		address, _ := url.Parse(mirror.URL)
 		for _, name := range []string{address.Host, address.Hostname()} {
 			if login, password := values[[2]string{name, "login"}], values[[2]string{name, "password"}]; login+password != "" {
-				source.logIn(mirror.URL, basic(login, password))
+				addLogin(&source, mirror.URL, basic(login, password))
 				break
 			}
 		}

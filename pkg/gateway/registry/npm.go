@@ -30,7 +30,7 @@ func (u User) npm() (Source, error) {
 		switch {
 		case value == "" && !strings.HasPrefix(place, "@"): // A scope with no registry must not go to the public one.
 		case name == "registry" && (place == "" || strings.HasPrefix(place, "@")):
-			if err := source.add(value, place); err != nil {
+			if err := addMirror(&source, value, place); err != nil {
 				return source, fmt.Errorf("%s: %w", key, err)
 			}
 		case name == "_authToken":

@@ -46,7 +46,7 @@ func (u User) pypi() (Source, error) {
 		if address == "" && len(extra) > 0 {
 			source.Mirrors = append(source.Mirrors, Mirror{})
 		} else if address != "" {
-			if err := source.add(address, ""); err != nil {
+			if err := addMirror(&source, address, ""); err != nil {
 				return source, fmt.Errorf("index-url: %w", err)
 			}
 		}

@@ -80,21 +80,21 @@ func (s Source) Authorization(address *url.URL) string {
 
 func prefixOf(address *url.URL) string { return address.Host + address.Path }
 
-// add takes a mirror, and the password in its URL if it has one.
-func (s *Source) add(text, scope string) error {
+// addMirror takes a mirror, and the password in its URL if it has one.
+func addMirror(s *Source, text, scope string) error {
 	base, user, err := parseBase(text)
 	if err != nil {
 		return err
 	}
 	if s.Mirrors = append(s.Mirrors, Mirror{URL: base, Scope: scope}); user != nil {
 		password, _ := user.Password()
-		s.logIn(base, basic(user.Username(), password))
+		addLogin(s, base, basic(user.Username(), password))
 	}
 	return nil
 }
 
-// logIn sets the credential for a mirror, and for the rest of its host unless another mirror there has its own.
-func (s *Source) logIn(base, authorization string) {
+// addLogin sets the credential for a mirror, and for the rest of its host unless another mirror there has its own.
+func addLogin(s *Source, base, authorization string) {
 	if address, err := url.Parse(base); err == nil {
 		for _, relative := range []string{".", "..", "/"} {
 			s.Logins = append(s.Logins, Login{Prefix: prefixOf(address.ResolveReference(&url.URL{Path: relative})), Authorization: authorization})

@@ -57,7 +57,7 @@ type Agent struct {
 
 // Process returns the command that runs the agent with the user's arguments, on a task or without one.
 // piped means that the user has input for it besides the task.
-func (a Agent) Process(task *string, args []string, piped bool) guestapi.Process {
+func Process(a Agent, task *string, args []string, piped bool) guestapi.Process {
 	switch {
 	case task == nil && len(args) == 0 && a.Bare != nil:
 		return guestapi.Process{Args: a.Bare}
@@ -77,6 +77,6 @@ func (a Agent) Process(task *string, args []string, piped bool) guestapi.Process
 }
 
 // FollowUp says how to give the agent another task, with the arguments that continue its conversation.
-func (a Agent) FollowUp(args []string) *guestapi.FollowUp {
+func FollowUp(a Agent, args []string) *guestapi.FollowUp {
 	return &guestapi.FollowUp{Before: slices.Concat(a.Command, a.TaskArgs), After: args, OnStdin: a.TaskOnStdin}
 }

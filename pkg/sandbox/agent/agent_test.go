@@ -42,7 +42,7 @@ func TestAnyModelAndFolderStayTextInEveryAgentsSettings(t *testing.T) {
 		local := rapid.Bool().Draw(t, "local")
 		place := Place{Model: text.Draw(t, "model"), Dir: text.Draw(t, "dir"), Window: rapid.IntRange(0, 2).Draw(t, "window") << 15, Local: local, Anthropic: !local}
 		for _, a := range agents {
-			_, files, err := a.SetUp(place, nil)
+			_, files, err := SetUp(a, place, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -65,19 +65,19 @@ func TestAnyModelAndFolderStayTextInEveryAgentsSettings(t *testing.T) {
 func TestTheUsersOwnFilesJoinTheGuideAndAreNoTemplates(t *testing.T) {
 	claude, place := named(t, "claude"), Place{Base: "trunk"}
 	own := []guestapi.File{{Path: ".claude/CLAUDE.md", Content: "Keep {{.Model}}."}, {Path: ".claude/commands/self-review.md", Content: "Mine."}}
-	_, files, err := claude.SetUp(place, own)
+	_, files, err := SetUp(claude, place, own)
 	must(t, err)
 	if got := contentOf(files, ".claude/CLAUDE.md"); !strings.HasPrefix(got, "# You are in a forge sandbox") || !strings.HasSuffix(got, "Keep {{.Model}}.") {
 		t.Errorf("got %s", got)
 	}
-	if got := claude.SpellOut("/self-review the parser", place, own); got != "Mine.\nthe parser" {
+	if got := SpellOut(claude, "/self-review the parser", place, own); got != "Mine.\nthe parser" {
 		t.Errorf("got %q", got)
 	}
-	if got := claude.SpellOut("/complexity-audit", place, own); !strings.HasPrefix(got, "Read `git diff origin/trunk...HEAD`") {
+	if got := SpellOut(claude, "/complexity-audit", place, own); !strings.HasPrefix(got, "Read `git diff origin/trunk...HEAD`") {
 		t.Errorf("got %q", got)
 	}
 	for task, a := range map[string]Agent{"/self-reviews": claude, "Run /self-review": claude, "/self-review": named(t, "shell")} {
-		if got := a.SpellOut(task, place, nil); got != task {
+		if got := SpellOut(a, task, place, nil); got != task {
 			t.Errorf("%q became %q", task, got)
 		}
 	}
@@ -88,7 +88,7 @@ func TestATaskComesBeforePipedInputUnchanged(t *testing.T) {
 	text := rapid.StringMatching("[-a %$`\"'\\\\;\n]{0,12}")
 	rapid.Check(t, func(t *rapid.T) {
 		task, input, arg := text.Draw(t, "task"), text.Draw(t, "input"), text.Draw(t, "arg")
-		process := reader.Process(&task, []string{arg}, true)
+		process := Process(reader, &task, []string{arg}, true)
 		cmd := exec.Command(process.Args[0], process.Args[1:]...)
 		cmd.Env, cmd.Stdin = []string{"PATH=/usr/bin:/bin"}, strings.NewReader(input)
 		if got, err := cmd.Output(); err != nil || string(got) != task+"\n\n"+input+"|run|"+arg {

@@ -38,13 +38,13 @@ func TestAiderGetsItsSettingsAndItsCommitsBecomeAPR(t *testing.T) {
 	run := func(place Place, task string, wantCode int, phrases ...string) string {
 		t.Helper()
 		place.Base = "main"
-		env, files, err := aider.SetUp(place, []guestapi.File{{Path: "bin/aider", Content: aiderRecorder}, {Path: "bin/gh", Content: ghRecorder}})
+		env, files, err := SetUp(aider, place, []guestapi.File{{Path: "bin/aider", Content: aiderRecorder}, {Path: "bin/gh", Content: ghRecorder}})
 		must(t, err)
 		for _, file := range files {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, file.Path)), 0o700))
 			must(t, os.WriteFile(filepath.Join(home, file.Path), []byte(file.Content), 0o700))
 		}
-		process := aider.Process(&task, aider.ResumeArgs, false)
+		process := Process(aider, &task, aider.ResumeArgs, false)
 		cmd := exec.Command(process.Args[0], append([]string{strings.Replace(process.Args[1], guestapi.Home, home, 1)}, process.Args[2:]...)...)
 		cmd.Dir, cmd.Stdin = filepath.Join(home, "work"), strings.NewReader(*process.Input)
 		cmd.Env = append(append(os.Environ(), "PATH="+home+"/bin:"+os.Getenv("PATH")), env...)

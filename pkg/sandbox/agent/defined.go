@@ -97,17 +97,17 @@ func parse(content []byte) (Agent, error) {
 	if file.Models == nil {
 		file.Models = []string{Ollama}
 	}
-	return file.Agent, file.check()
+	return file.Agent, check(file.Agent)
 }
 
-func (a Agent) check() error {
+func check(a Agent) error {
 	if len(a.Command) == 0 || a.Command[0] == "" {
 		return problem.New("it has no command", `Add one such as command = ["program", "--flag"], above any [table].`)
 	}
 	if len(a.ResumeArgs) > 0 && len(a.State) == 0 {
 		return problem.New("it has resume_args and no state", "List in state the paths where the agent keeps its conversations.")
 	}
-	if err := errors.Join(among("needs", a.Needs, toolchain.Names()), among("models", a.Models, []string{Ollama, Anthropic}), a.checkPaths()); err != nil {
+	if err := errors.Join(among("needs", a.Needs, toolchain.Names()), among("models", a.Models, []string{Ollama, Anthropic}), checkPaths(a)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
@@ -116,9 +116,9 @@ func (a Agent) check() error {
 		}
 	}
 	for _, place := range []Place{{Local: true, Window: 1}, {Anthropic: true, Plan: true}} {
-		_, _, err := a.SetUp(place, nil)
+		_, _, err := SetUp(a, place, nil)
 		if err == nil {
-			_, err = a.Resuming(place)
+			_, err = Resuming(a, place)
 		}
 		if err != nil {
 			return problem.New(err.Error(), "Use {{.Door}}, {{.Key}}, {{.Model}}, {{.Window}}, {{.Anthropic}}, {{.Dir}}, {{.Branch}}, {{.Base}}, {{.Session}} or {{.Plan}}.")
@@ -136,7 +136,7 @@ func among(key string, values, known []string) error {
 	return nil
 }
 
-func (a Agent) checkPaths() error {
+func checkPaths(a Agent) error {
 	optional := slices.DeleteFunc([]string{a.Instructions, a.Commands}, func(path string) bool { return path == "" })
 	for _, path := range slices.Concat(optional, a.State, a.Skills, slices.Sorted(maps.Keys(a.Files))) {
 		if !fs.ValidPath(path) || path == "." || strings.HasPrefix(path, "~") {

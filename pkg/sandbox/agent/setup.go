@@ -94,9 +94,9 @@ func (e *expander) expand(name, text string) string {
 func embedded(name string) string { return `{{template "` + name + `" .}}` }
 
 // SetUp returns the agent's environment, and the files of its home folder. own are those that the user has brought.
-func (a Agent) SetUp(place Place, own []guestapi.File) (env []string, files []guestapi.File, err error) {
+func SetUp(a Agent, place Place, own []guestapi.File) (env []string, files []guestapi.File, err error) {
 	e := newExpander(place)
-	variables := a.variables(place)
+	variables := variables(a, place)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if value := e.expand(name, variables[name]); value != "" {
 			env = append(env, name+"="+value)
@@ -104,7 +104,7 @@ func (a Agent) SetUp(place Place, own []guestapi.File) (env []string, files []gu
 	}
 	texts := map[string]string{guideFile: embedded("guide.md"), cmp.Or(a.Instructions, guideFile): embedded("guide.md")}
 	for _, name := range commandNames() {
-		texts[a.commandFile(name)] = embedded(name + ".md")
+		texts[commandFile(a, name)] = embedded(name + ".md")
 	}
 	maps.Copy(texts, a.Files)
 	byPath := map[string]guestapi.File{}
@@ -124,7 +124,7 @@ func (a Agent) SetUp(place Place, own []guestapi.File) (env []string, files []gu
 }
 
 // Resuming returns the arguments that continue the agent's last conversation.
-func (a Agent) Resuming(place Place) (args []string, err error) {
+func Resuming(a Agent, place Place) (args []string, err error) {
 	e := newExpander(place)
 	for _, arg := range a.ResumeArgs {
 		args = append(args, e.expand("resume_args", arg))
@@ -133,7 +133,7 @@ func (a Agent) Resuming(place Place) (args []string, err error) {
 }
 
 // variables points the usual client libraries at the door, and adds the agent's own.
-func (a Agent) variables(place Place) map[string]string {
+func variables(a Agent, place Place) map[string]string {
 	all := map[string]string{"FORGE_SESSION": "{{.Session}}", "FORGE_BASE": "{{.Base}}"}
 	if place.Local || place.Anthropic {
 		maps.Copy(all, map[string]string{"FORGE_MODEL": "{{.Model}}", "ANTHROPIC_BASE_URL": "{{.Door}}", "ANTHROPIC_AUTH_TOKEN": place.Key()})
@@ -150,7 +150,7 @@ func (a Agent) variables(place Place) map[string]string {
 }
 
 // commandFile makes a command a skill for an agent that has only those.
-func (a Agent) commandFile(name string) string {
+func commandFile(a Agent, name string) string {
 	if a.Commands == "" && len(a.Skills) > 0 {
 		return path.Join(a.Skills[0], name, "SKILL.md")
 	}
@@ -158,14 +158,14 @@ func (a Agent) commandFile(name string) string {
 }
 
 // SpellOut replaces one of forge's commands at the start of a task with its text, because few agents look for one there.
-func (a Agent) SpellOut(task string, place Place, own []guestapi.File) string {
+func SpellOut(a Agent, task string, place Place, own []guestapi.File) string {
 	for _, name := range commandNames() {
 		rest, found := strings.CutPrefix(task, "/"+name)
 		if !found || !a.NeedsModel || strings.IndexFunc(rest+" ", unicode.IsSpace) != 0 {
 			continue
 		}
-		_, files, _ := a.SetUp(place, own)
-		text := files[slices.IndexFunc(files, func(file guestapi.File) bool { return file.Path == a.commandFile(name) })].Content
+		_, files, _ := SetUp(a, place, own)
+		text := files[slices.IndexFunc(files, func(file guestapi.File) bool { return file.Path == commandFile(a, name) })].Content
 		if _, body, closed := strings.Cut(text, "\n---\n"); closed && strings.HasPrefix(text, "---\n") {
 			text = body
 		}

@@ -228,7 +228,7 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 	remedy := "Mend what the output names, and check the engine's free disk."
 	if r.downloads() {
 		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
-		authorities, err := keyring.Network{CAFiles: options.CAFiles}.Authorities()
+		authorities, err := keyring.Authorities(keyring.Network{CAFiles: options.CAFiles})
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"

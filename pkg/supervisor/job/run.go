@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"

@@ -23,12 +23,12 @@ type Network struct {
 }
 
 // ProxyFor returns the proxy for a URL, or nil. Loopback has none.
-func (n Network) ProxyFor(address *url.URL) (*url.URL, error) {
+func ProxyFor(n Network, address *url.URL) (*url.URL, error) {
 	return (&httpproxy.Config{HTTPProxy: n.Proxy["HTTP_PROXY"], HTTPSProxy: n.Proxy["HTTPS_PROXY"], NoProxy: n.Proxy["NO_PROXY"]}).ProxyFunc()(address)
 }
 
 // Authorities returns each of the user's certificates in PEM, and nothing else: such a file may also hold a private key.
-func (n Network) Authorities() ([]string, error) {
+func Authorities(n Network) ([]string, error) {
 	var all []string
 	for _, path := range n.CAFiles {
 		rest, err := os.ReadFile(filepath.Clean(path))
@@ -50,18 +50,18 @@ func (n Network) Authorities() ([]string, error) {
 }
 
 // Transport reaches the internet as the user does. It has no timeout for a reply.
-func (n Network) Transport() (*http.Transport, error) {
+func Transport(n Network) (*http.Transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
 	}
-	authorities, err := n.Authorities()
+	authorities, err := Authorities(n)
 	if err != nil {
 		return nil, err
 	}
 	roots.AppendCertsFromPEM([]byte(strings.Join(authorities, "")))
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.Proxy = func(r *http.Request) (*url.URL, error) { return n.ProxyFor(r.URL) }
+	transport.Proxy = func(r *http.Request) (*url.URL, error) { return ProxyFor(n, r.URL) }
 	transport.TLSClientConfig, transport.DisableCompression = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, true
 	return transport, nil
 }

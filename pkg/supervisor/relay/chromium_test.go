@@ -103,14 +103,14 @@ func TestInjectedMarkupRunsNothingAndLeadsNowhereInChromium(t *testing.T) {
 	if ran := look(link, `ran.join(" ")`); ran != "template asset" {
 		t.Errorf("these ran: %s", ran)
 	}
-	if ran := look(r.address.url("/markup"), `fetch("/forge/r/pulls/1/merge_box").then(() => ran.join(" "))`); ran != "template box" {
+	if ran := look(urlAt(r.address, "/markup"), `fetch("/forge/r/pulls/1/merge_box").then(() => ran.join(" "))`); ran != "template box" {
 		t.Errorf("by the time that the merge box arrives, these have run: %s", ran)
 	}
 	const acting = `[...document.querySelectorAll("meta, base, link, iframe")].map(e => e.outerHTML).join()`
-	if found := look(r.address.url("/markup"), acting); found != "" {
+	if found := look(urlAt(r.address, "/markup"), acting); found != "" {
 		t.Errorf("the page has %s", found)
 	}
-	if stopped := look(r.address.url("/inserted"), `left.then(e => String(e.defaultPrevented))`); stopped != "true" {
+	if stopped := look(urlAt(r.address, "/inserted"), `left.then(e => String(e.defaultPrevented))`); stopped != "true" {
 		t.Error("an inserted refresh was followed")
 	}
 	if err := chromedp.Do(browser, chromedp.Click(chromedp.ID("link")), chromedp.WaitVisible(chromedp.ID("outside"))); err != nil {

@@ -54,11 +54,11 @@ func (r *Relay) Link(wanted Address, pages http.Handler, path string) (string, e
 	}
 	token := rand.Text()
 	r.site.addLink(token, path)
-	return r.site.address.url(signInPath + token), nil
+	return urlAt(r.site.address, signInPath+token), nil
 }
 
 // URL returns the address of path. It needs a browser that is signed in.
-func (r *Relay) URL(wanted Address, path string) string { return r.Address(wanted).url(path) }
+func (r *Relay) URL(wanted Address, path string) string { return urlAt(r.Address(wanted), path) }
 
 // Address returns where the pages are, or would most likely be.
 func (r *Relay) Address(wanted Address) Address {
@@ -86,15 +86,15 @@ func (r *Relay) Close() {
 	}
 }
 
-// authority is the address as a browser writes it.
-func (a Address) authority() string {
+// authorityOf is the address as a browser writes it.
+func authorityOf(a Address) string {
 	if a.Port == 80 {
 		return a.Host
 	}
 	return net.JoinHostPort(a.Host, strconv.Itoa(a.Port))
 }
 
-func (a Address) url(path string) string { return "http://" + a.authority() + path }
+func urlAt(a Address, path string) string { return "http://" + authorityOf(a) + path }
 
 func listen(port int) ([]net.Listener, error) {
 	listeners, err := listenOnLoopback(cmp.Or(port, defaultPort))

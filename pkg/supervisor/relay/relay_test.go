@@ -51,7 +51,7 @@ func (r *testRelay) newLink(t *testing.T) string {
 		t.Fatal(err)
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host != r.address.authority() {
+	if err != nil || parsed.Host != authorityOf(r.address) {
 		t.Fatalf("the link is %s, %v", text, err)
 	}
 	return parsed.Path
@@ -64,7 +64,7 @@ func (r *testRelay) get(t *testing.T, status int, path string, headers ...string
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Header.Set("Host", r.address.authority())
+	req.Header.Set("Host", authorityOf(r.address))
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
@@ -81,7 +81,7 @@ func (r *testRelay) get(t *testing.T, status int, path string, headers ...string
 	}
 	policy := res.Header.Get("Content-Security-Policy")
 	if !strings.Contains(policy, "default-src 'self';") || strings.Contains(policy, "*") ||
-		strings.Contains(strings.ReplaceAll(policy, r.address.url("/"), ""), "http") {
+		strings.Contains(strings.ReplaceAll(policy, urlAt(r.address, "/"), ""), "http") {
 		t.Errorf("%s has the policy %q", path, policy)
 	}
 	return res.Header

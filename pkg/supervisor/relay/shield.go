@@ -32,8 +32,8 @@ var (
 // contentPolicy lets a page load nothing from elsewhere, since an image in a PR's text would carry data out.
 // Scripts come from two folders only: the rest of the origin serves the agent's files.
 func contentPolicy(address Address) string {
-	assets := address.url(assetScripts)
-	return "default-src 'self'; script-src " + assets + " " + address.url(ownScripts) + "; worker-src " + assets +
+	assets := urlAt(address, assetScripts)
+	return "default-src 'self'; script-src " + assets + " " + urlAt(address, ownScripts) + "; worker-src " + assets +
 		"; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; font-src 'self' data:; " +
 		"frame-src 'none'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 }

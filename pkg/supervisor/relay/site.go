@@ -72,7 +72,7 @@ func (s *site) takeLink(token string) (path string, valid bool) {
 
 // cookieName holds the port, because cookies ignore ports and two installs may share the host name.
 func (s *site) cookieName() string {
-	return cookiePrefix + strings.NewReplacer(":", "_").Replace(s.address.authority())
+	return cookiePrefix + strings.NewReplacer(":", "_").Replace(authorityOf(s.address))
 }
 
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -83,10 +83,10 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Referrer-Policy", "same-origin")
 	token, isLink := strings.CutPrefix(r.URL.Path, signInPath)
 	switch origin := r.Header.Get("Origin"); {
-	case !strings.EqualFold(r.Host, s.address.authority()):
+	case !strings.EqualFold(r.Host, authorityOf(s.address)):
 		// Another name that leads here is a page that has pointed its own DNS at loopback.
 		http.Error(w, "This is forge's review page. Run `forge open` to reach it.", http.StatusMisdirectedRequest)
-	case origin != "" && origin != s.address.url("") && !isOwnForm(r), fromAnotherPage(r):
+	case origin != "" && origin != urlAt(s.address, "") && !isOwnForm(r), fromAnotherPage(r):
 		http.Error(w, "This request came from another site. Run `forge open` to reach the review page.", http.StatusForbidden)
 	case r.Header.Get("Service-Worker") != "":
 		// It would outlast this site, and answer for whichever forge has the port next.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

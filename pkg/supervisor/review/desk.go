@@ -9,7 +9,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

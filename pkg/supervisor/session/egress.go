@@ -14,8 +14,8 @@ import (
 	"forge/pkg/gateway/egress"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model/grant"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/record"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -191,7 +191,7 @@ func (s *live) gitHubDoor(keys keyring.Keyring) gateway.GitHub {
 	if keys.GitHub.Token == "" {
 		return gateway.GitHub{}
 	}
-	transport, err := keys.Network.Transport()
+	transport, err := keyring.Transport(keys.Network)
 	if err != nil {
 		s.Log.Error("cannot reach GitHub", "session", s.name, "error", err)
 		return gateway.GitHub{}

@@ -10,7 +10,7 @@ import (
 	"github.com/docker/go-units"
 
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

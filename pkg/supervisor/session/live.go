@@ -15,7 +15,7 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/gateway/egress"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 )
 

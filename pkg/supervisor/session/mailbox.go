@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/record"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )

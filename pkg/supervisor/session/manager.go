@@ -16,9 +16,9 @@ import (
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/record"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )

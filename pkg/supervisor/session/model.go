@@ -10,9 +10,9 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/gateway/anthropic"
 	"forge/pkg/gateway/dialect"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/record"
 	"forge/pkg/supervisor/store"
 )
 
@@ -25,7 +25,7 @@ func (m *Manager) chooseModel(ctx context.Context, caller Caller, p *plan) (err 
 	if p.Anthropic != nil {
 		caller.Notice("your code will go to Anthropic's API, at " + p.Anthropic.URL + ". Your API key stays outside the sandbox")
 		p.server = store.ModelServer{URL: p.Anthropic.URL, Anthropic: true}
-		_, err := p.Network.Transport()
+		_, err := keyring.Transport(p.Network)
 		return err
 	}
 	if !p.Program.NeedsModel && p.Model == "" {
@@ -112,7 +112,7 @@ func (m *Manager) modelDoor(record store.Session, keys keyring.Keyring) gateway.
 	if keys.Anthropic == nil {
 		return gateway.Model{}
 	}
-	transport, err := keys.Network.Transport()
+	transport, err := keyring.Transport(keys.Network)
 	if err != nil {
 		m.Log.Error("cannot reach Anthropic", "session", record.Name, "error", err)
 		return gateway.Model{}

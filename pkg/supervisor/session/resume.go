@@ -9,6 +9,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
@@ -82,7 +83,7 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Opti
 	}
 	var resuming []string
 	if err == nil && len(p.Program.State) > 0 && slices.Contains(before.StatePaths, p.Program.State[0]) && (kept || before.Conversation != "") {
-		resuming, err = p.Program.Resuming(p.place(s.snapshot()))
+		resuming, err = agent.Resuming(p.Program, p.place(s.snapshot()))
 	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		undo()

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"forge/pkg/sandbox"
+	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/record"
 	"forge/pkg/supervisor/store"
 )
 

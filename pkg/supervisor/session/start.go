@@ -194,7 +194,7 @@ func (p plan) place(record store.Session) agent.Place {
 
 // setUp notes the agent's environment, and returns the files of its home folder.
 func (s *live) setUp(p plan) ([]guestapi.File, error) {
-	env, files, err := p.Program.SetUp(p.place(s.snapshot()), p.Own)
+	env, files, err := agent.SetUp(p.Program, p.place(s.snapshot()), p.Own)
 	s.remember(func(record *store.Session) { record.Env = append(guestapi.ProxyEnv(), env...) })
 	return files, err
 }

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/supervisor/store"
 )
@@ -66,14 +67,14 @@ func (s *live) process(p plan, record store.Session, args []string) (process gue
 		delivery.Branch = record.Branch
 	}
 	if p.Task != nil && p.Program.NeedsModel {
-		task, _ := s.withMessages(p.Program.SpellOut(*p.Task, p.place(record), p.Own))
-		resuming, err := p.Program.Resuming(p.place(record))
+		task, _ := s.withMessages(agent.SpellOut(p.Program, *p.Task, p.place(record), p.Own))
+		resuming, err := agent.Resuming(p.Program, p.place(record))
 		if err != nil {
 			return process, nil, err
 		}
-		p.Task, attendance.FollowUp = &task, p.Program.FollowUp(slices.Concat(resuming, p.Args))
+		p.Task, attendance.FollowUp = &task, agent.FollowUp(p.Program, slices.Concat(resuming, p.Args))
 	}
-	process = p.Program.Process(p.Task, args, p.Piped)
+	process = agent.Process(p.Program, p.Task, args, p.Piped)
 	if p.Turn.ID != "" && !p.Program.NeedsModel {
 		process.Input = new("")
 		*process.Input, given = s.withMessages(p.Turn.Input)

@@ -1,5 +1,5 @@
-// Package record keeps the account of what each session did, in the supervisor's state, where no sandbox can reach it.
-package record
+// Package audit keeps the log of what each session did, in the supervisor's state, where no sandbox can reach it.
+package audit
 
 import (
 	"fmt"
