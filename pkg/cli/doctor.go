@@ -100,9 +100,9 @@ func checkOllama(ctx context.Context, address string, choice control.ModelChoice
 	if err != nil {
 		return []control.Check{server, control.Failed("model", choice.Severity, err)}
 	}
-	for _, model := range models {
-		if ollama.SameModel(model.Name, name) && model.Reason != "" {
-			return []control.Check{server, {Name: "model", State: control.Warn, Detail: name + ": " + model.Reason, Remedy: "Choose another from `forge models`."}}
+	for _, installed := range models {
+		if ollama.SameModel(installed.Name, name) && installed.Reason != "" {
+			return []control.Check{server, {Name: "model", State: control.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
 		}
 	}
 	return []control.Check{server, {Name: "model", State: control.Pass, Detail: name + " is local, and has tools"}}

@@ -41,15 +41,15 @@ func (a *app) models(ctx context.Context, asJSON bool) error {
 		return nil
 	}
 	rows := [][]string{{"NAME", "SIZE", "MAX CONTEXT", "CAN DRIVE AN AGENT"}}
-	for _, model := range models {
-		verdict, window := "no: "+model.Reason, ""
-		if model.Usable {
-			verdict = strings.TrimSuffix("yes, but "+model.Reason, ", but ")
+	for _, installed := range models {
+		verdict, window := "no: "+installed.Reason, ""
+		if installed.Usable {
+			verdict = strings.TrimSuffix("yes, but "+installed.Reason, ", but ")
 		}
-		if model.Context > 0 {
-			window = strconv.Itoa(model.Context)
+		if installed.Context > 0 {
+			window = strconv.Itoa(installed.Context)
 		}
-		rows = append(rows, []string{model.Name, units.HumanSize(float64(model.Size)), window, verdict})
+		rows = append(rows, []string{installed.Name, units.HumanSize(float64(installed.Size)), window, verdict})
 	}
 	return printTable(a.console, rows)
 }

@@ -66,7 +66,7 @@ func TestTheMeterChangesNothingButTheCountThatItAskedFor(t *testing.T) {
 			want = before + after
 		}
 		var usage dialect.Usage
-		if got, err := io.ReadAll(newMeter(reply, &usage, hide)); err != nil || string(got) != want || usage.Input != 30 || usage.Output != 7 {
+		if got, err := io.ReadAll(newUsageReader(reply, &usage, hide)); err != nil || string(got) != want || usage.Input != 30 || usage.Output != 7 {
 			t.Fatalf("got %.200q with %+v, %v", got, usage, err)
 		}
 	})

@@ -134,7 +134,7 @@ func (g *Gateway) describe(repo *gitea.Repository, items ...gitea.Item) ([]guest
 	described := make([]guestapi.Item, len(items))
 	for i, item := range items {
 		shown := guestapi.Item{
-			Number: item.Number, Kind: item.Kind, Body: item.Body, State: item.State, URL: g.session.PageURL(item.PagePath(repo.Slug)),
+			Number: item.Number, Kind: item.Kind, Body: item.Body, State: item.State, URL: g.session.PageURL(gitea.ItemPath(repo.Slug, item)),
 			Facts: item.Facts, Head: item.Head, Base: item.Base, HeadID: item.HeadID, Decision: decisionOn(item, reviews[item.Number].Verdict),
 		}
 		shown.Title, shown.IsDraft = shownTitle(item)

@@ -14,8 +14,8 @@ import (
 // maxLine bounds the line of a reply that is read for its tokens. A longer one still passes.
 const maxLine = 8 * units.MiB
 
-// meter passes a reply on as it arrives, and reads each line for what it cost.
-type meter struct {
+// usageReader passes a reply on as it arrives, and reads each line for what it cost.
+type usageReader struct {
 	reply *bufio.Reader
 	usage *dialect.Usage
 	// hideCount drops the count that the gateway asked for and the client does not expect.
@@ -25,11 +25,11 @@ type meter struct {
 	err         error
 }
 
-func newMeter(reply io.Reader, usage *dialect.Usage, hideCount bool) *meter {
-	return &meter{reply: bufio.NewReaderSize(reply, 16<<10), usage: usage, hideCount: hideCount}
+func newUsageReader(reply io.Reader, usage *dialect.Usage, hideCount bool) *usageReader {
+	return &usageReader{reply: bufio.NewReaderSize(reply, 16<<10), usage: usage, hideCount: hideCount}
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *usageReader) Read(p []byte) (int, error) {
 	for len(m.ready) == 0 && m.err == nil {
 		m.ready, m.err = m.next()
 		if len(m.line) < maxLine {
@@ -50,7 +50,7 @@ func (m *meter) Read(p []byte) (int, error) {
 }
 
 // next returns what has arrived, up to the end of a line. It waits for that end only where a line may have to be dropped.
-func (m *meter) next() ([]byte, error) {
+func (m *usageReader) next() ([]byte, error) {
 	if _, err := m.reply.Peek(1); err != nil {
 		return nil, err
 	}

@@ -55,8 +55,8 @@ func (m Model) routes() []string {
 func errEnding() *refusal.Refusal { return refusal.New("model", "this session is ending", "Stop.") }
 
 func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) error {
-	model := g.session.Model
-	if model.Allows == nil {
+	server := g.session.Model
+	if server.Allows == nil {
 		return refusal.New("model", "this session has no model", "Start one with --model.")
 	}
 	ctx, cancel := context.WithCancel(r.Context())
@@ -72,8 +72,8 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	if err != nil {
 		return err
 	}
-	if model.Queue != nil {
-		leave, err := model.Queue.enter(ctx, g.session.Name)
+	if server.Queue != nil {
+		leave, err := server.Queue.enter(ctx, g.session.Name)
 		if err != nil {
 			return errEnding()
 		}
@@ -102,7 +102,7 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	}
 	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
 	w.WriteHeader(reply.StatusCode)
-	g.stream(w, newMeter(reply.Body, &call.usage, request.AddedUsage))
+	g.stream(w, newUsageReader(reply.Body, &call.usage, request.AddedUsage))
 	return nil
 }
 
@@ -146,21 +146,21 @@ func (g *Gateway) spendRequest() error {
 }
 
 func (g *Gateway) forward(ctx context.Context, r *http.Request, path string, body []byte) (*http.Response, error) {
-	model := g.session.Model
-	upstream, err := http.NewRequestWithContext(ctx, http.MethodPost, model.URL+path, bytes.NewReader(body))
+	server := g.session.Model
+	upstream, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	upstream.Header.Set("Content-Type", "application/json")
-	if model.Key != "" {
+	if server.Key != "" {
 		copyHeaders(upstream.Header, r.Header, "Anthropic-Version", "Anthropic-Beta")
-		upstream.Header.Set("X-Api-Key", model.Key)
+		upstream.Header.Set("X-Api-Key", server.Key)
 		if r.URL.Query().Get("beta") == "true" {
 			upstream.URL.RawQuery = "beta=true"
 		}
 	}
 	// One round trip follows no redirect, so the key goes to this address alone.
-	reply, err := model.Transport.RoundTrip(upstream)
+	reply, err := server.Transport.RoundTrip(upstream)
 	switch {
 	case err == nil:
 		return reply, nil

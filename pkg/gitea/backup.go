@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/git/gitwire"
 	"forge/pkg/text/problem"
 )
 
@@ -128,7 +127,7 @@ func (r *Repository) ReserveNumbers(ctx context.Context, items []Item) (reserved
 
 // LacksCommits reports a PR whose commits were not restored with the forge's volume.
 func (i Item) LacksCommits() bool {
-	return i.Kind == guestapi.PullRequest && (i.HeadID == "" || i.HeadID == gitwire.ZeroID)
+	return i.Kind == guestapi.PullRequest && strings.Trim(i.HeadID, "0") == ""
 }
 
 // watched tells the backup of every write. All of them pass here: the gateway's, the page's and the supervisor's own.

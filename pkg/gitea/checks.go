@@ -47,7 +47,7 @@ func (r *Repository) PostCheck(ctx context.Context, pull Item, check store.Check
 		return err
 	}
 	state := map[store.CheckState]sdk.StatusState{store.CheckPassed: sdk.StatusSuccess, store.CheckFailed: sdk.StatusFailure, store.CheckBroken: sdk.StatusError}[check.State]
-	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.linkTo(pull.PagePath(r.Slug) + fragment)})
+	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.linkTo(ItemPath(r.Slug, pull) + fragment)})
 }
 
 func (a Actor) setStatus(ctx context.Context, commit string, status sdk.CreateStatusOption) error {

@@ -42,8 +42,8 @@ type Item struct {
 	Facts guestapi.Facts `json:"-"`
 }
 
-// PagePath is the path of the item's page.
-func (i Item) PagePath(slug string) string {
+// ItemPath is the path of an item's page.
+func ItemPath(slug string, i Item) string {
 	if i.Kind == guestapi.PullRequest {
 		return fmt.Sprintf("%s/pulls/%d", PagePath(slug), i.Number)
 	}

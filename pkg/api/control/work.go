@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/git/gitwire"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -16,11 +15,14 @@ type WorkRequest struct {
 	Save bool `json:"save"`
 }
 
+// Branch is one in the forge, with its commit.
+type Branch struct{ Name, ID string }
+
 // SessionWork is a session with the commits that hold its work.
 type SessionWork struct {
 	Session store.Session `json:"session"`
 	// Pushed holds the session's branches in the forge.
-	Pushed []gitwire.Ref `json:"pushed"`
+	Pushed []Branch `json:"pushed"`
 	// Checkpoints has the oldest first.
 	Checkpoints []store.Checkpoint `json:"checkpoints"`
 	StandIns    map[string]string  `json:"standIns"`

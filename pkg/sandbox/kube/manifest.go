@@ -44,7 +44,7 @@ func (c *Cluster) labels(role string) map[string]string {
 }
 
 // imageFor returns the cluster's name for an image of the engine's.
-func (t Target) imageFor(image string) string {
+func imageFor(t Target, image string) string {
 	if t.Registry == "" {
 		return image
 	}
@@ -55,7 +55,7 @@ func (t Target) imageFor(image string) string {
 func (c *Cluster) sealedPod(target Target, name, role, image string, limits sandbox.Limits, command ...string) *core.Pod {
 	memory := *resource.NewQuantity(limits.Memory, resource.BinarySI)
 	container := core.Container{
-		Name: containerName, Image: target.imageFor(image), ImagePullPolicy: core.PullIfNotPresent, Command: command,
+		Name: containerName, Image: imageFor(target, image), ImagePullPolicy: core.PullIfNotPresent, Command: command,
 		// A node with NVIDIA's runtime would grant an image's request for its devices.
 		Env: []core.EnvVar{{Name: "NVIDIA_VISIBLE_DEVICES", Value: "void"}},
 		Resources: core.ResourceRequirements{

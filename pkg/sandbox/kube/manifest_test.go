@@ -46,7 +46,7 @@ func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
 	if container := new(Cluster).sandboxPod(target, spec, 0).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
 		t.Errorf("with a registry: %s", container.Image)
 	}
-	if remedy := problem.From(target.imageProblem(spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {
+	if remedy := problem.From(imageProblem(target, spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {
 		t.Errorf("the remedy is %q", remedy)
 	}
 }

@@ -162,7 +162,7 @@ func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatien
 		if waiting := status.State.Waiting; waiting != nil {
 			switch waiting.Reason {
 			case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-				return c.Target.imageProblem(image, waiting.Message)
+				return imageProblem(c.Target, image, waiting.Message)
 			case "CreateContainerConfigError":
 				return problem.New("the node cannot make the container: "+waiting.Message, events)
 			}
@@ -171,12 +171,12 @@ func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatien
 	return nil
 }
 
-func (t Target) imageProblem(image, message string) error {
+func imageProblem(t Target, image, message string) error {
 	if t.Registry == "" {
 		return problem.New("the cluster's node does not have the image "+image,
 			"Load it into the nodes, as with `kind load docker-image "+image+"`, or set FORGE_KUBE_REGISTRY to a registry that they can pull from.")
 	}
-	remote := t.imageFor(image)
+	remote := imageFor(t, image)
 	return problem.New(fmt.Sprintf("the cluster cannot pull %s: %.300s", remote, message),
 		fmt.Sprintf("Run `docker tag %s %s && docker push %[2]s`. For a private registry, give the namespace's default service account a pull secret.", image, remote))
 }

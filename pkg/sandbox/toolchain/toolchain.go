@@ -64,7 +64,10 @@ const release = `1\.[1-9]\d{1,2}(?:\.(?:0|[1-9]\d{0,2})|rc[1-9]\d?)`
 
 var (
 	releasePattern = pattern.Lazy(`^` + release + `$`)
-	goDirective    = pattern.Lazy(`(?m)^\x{feff}?[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t\r]*(?://.*)?$`)
+)
+
+var (
+	goDirective = pattern.Lazy(`(?m)^\x{feff}?[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t\r]*(?://.*)?$`)
 )
 
 // GoRelease is the Go to install. It is all of a repository that a build sees, so it can be nothing but a release's number.

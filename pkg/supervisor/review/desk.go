@@ -88,7 +88,7 @@ func (d *Desk) describe(s shelf, items ...gitea.Item) ([]control.Item, error) {
 			commits = review.Verdict.Commits
 		}
 		described[i] = control.Item{
-			Item: item, ID: s.offset + item.Number, Slug: s.Slug, URL: d.PageURL(item.PagePath(s.Slug)),
+			Item: item, ID: s.offset + item.Number, Slug: s.Slug, URL: d.PageURL(gitea.ItemPath(s.Slug, item)),
 			Review: review, Standing: s.standing(item.Number, reviews, commits),
 		}
 	}
@@ -105,7 +105,7 @@ func (s shelf) standing(number int64, reviews map[int64]store.Review, commits []
 func (d *Desk) PagePath(ctx context.Context, slug string, id int64) (string, error) {
 	if id != 0 {
 		_, item, err := d.find(ctx, slug, id)
-		return item.PagePath(item.Slug), err
+		return gitea.ItemPath(item.Slug, item.Item), err
 	}
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {

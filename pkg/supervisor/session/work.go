@@ -32,7 +32,7 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 		return work, err
 	}
 	for _, branch := range pushed {
-		work.Pushed = append(work.Pushed, gitwire.Ref{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
+		work.Pushed = append(work.Pushed, control.Branch{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
 	}
 	if work.Checkpoints, err = m.Checkpoints(name, refs.Refs); err != nil {
 		return work, err

@@ -86,7 +86,7 @@ func Open(path string) (*Store, error) {
 }
 
 // Format is the newest format of the state that this program reads, and the one that it writes.
-func Format() int { return len(migrations()) }
+const Format = 3
 
 // Close closes the state.
 func (s *Store) Close() error { return s.db.Close() }
@@ -127,22 +127,46 @@ func (s *Store) transact(change func(*sql.Tx) error) error {
 type Setting[T any] string
 
 // Get returns the value, or the zero value if it was never set.
-func (name Setting[T]) Get(s *Store) (T, error) {
-	return document[T](s.db.QueryRow("SELECT document FROM settings WHERE name = ?", string(name)))
+func (name Setting[T]) Get(s Settings) (value T, err error) {
+	encoded, err := s.Setting(string(name))
+	if encoded == nil || err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(encoded, &value)
+	return value, err
 }
 
 // Set stores the value.
-func (name Setting[T]) Set(s *Store, value T) error {
+func (name Setting[T]) Set(s Settings, value T) error {
 	encoded, err := json.Marshal(value)
-	if err == nil {
-		_, err = s.db.Exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", string(name), string(encoded))
+	if err != nil {
+		return err
 	}
-	return err
+	return s.SetSetting(string(name), encoded)
 }
 
 // Delete forgets the value.
-func (name Setting[T]) Delete(s *Store) error {
-	_, err := s.db.Exec("DELETE FROM settings WHERE name = ?", string(name))
+func (name Setting[T]) Delete(s Settings) error { return s.SetSetting(string(name), nil) }
+
+// Settings is where settings are stored, as JSON. One that is not set is nil.
+type Settings interface {
+	Setting(name string) ([]byte, error)
+	SetSetting(name string, encoded []byte) error
+}
+
+// Setting implements model.Settings.
+func (s *Store) Setting(name string) (encoded []byte, err error) {
+	err = s.db.QueryRow("SELECT document FROM settings WHERE name = ?", name).Scan(&encoded)
+	return encoded, ignoreNoRows(err)
+}
+
+// SetSetting implements model.Settings.
+func (s *Store) SetSetting(name string, encoded []byte) (err error) {
+	if encoded == nil {
+		_, err = s.db.Exec("DELETE FROM settings WHERE name = ?", name)
+	} else {
+		_, err = s.db.Exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, string(encoded))
+	}
 	return err
 }
 
