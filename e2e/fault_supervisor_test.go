@@ -137,9 +137,9 @@ func TestAnEngineThatHangsOnARemovalHoldsUpOneSessionOnly(t *testing.T) {
 	u.agent(leaveWork, "--name", "stuck").exits(0)
 	<-relay.stalled
 	u.killSupervisor()
-	u.atTerminal("status", "--all").shows("stuck").exits(0)
+	u.atTerminal("--agent", "shell", "--", "echo", "alive").shows("alive").exits(0)
 	<-relay.stalled
-	u.agent("echo alive").exits(0, "alive")
+	u.forge("status", "--all").exits(0, "stuck")
 	u.forge("down").exits(0)
 
 	relay.recovered.Store(true)

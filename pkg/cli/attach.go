@@ -7,7 +7,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/terminal"
 )
@@ -27,7 +27,7 @@ func (a *app) attach(ctx context.Context, name string) error {
 		return err
 	}
 	v := a.newView(s, control.Launch{})
-	if v.watching = !session.OnTerminal; v.watching && session.State == store.Running && ui.Terminal(a.console.Err) != nil {
+	if v.watching = !session.OnTerminal; v.watching && session.State == model.Running && ui.Terminal(a.console.Err) != nil {
 		a.console.Notice("this session has no terminal, so you are only watching. Ctrl-C leaves it running")
 	}
 	if err := v.join(session); err != nil {

@@ -8,8 +8,8 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -131,7 +131,7 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 }
 
 // submit leaves uncommitted work out, because forge would commit it along with the agent's.
-func (a *app) submit(ctx context.Context, s *setting, order control.Order) ([]store.Job, error) {
+func (a *app) submit(ctx context.Context, s *setting, order control.Order) ([]model.Job, error) {
 	snapshot, err := a.snapshot(ctx, s, workspace.Options{Clean: true, NoHistory: order.NoHistory})
 	if err != nil {
 		return nil, err

@@ -6,8 +6,8 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/supervisor/store"
 )
 
 func notifyOf(setting string) control.Notify {
@@ -33,7 +33,7 @@ func notifyFor(s *setting) control.Notify {
 }
 
 // notifyDesktop stands in for a server, which cannot reach this desktop. The results are printed in any case.
-func notifyDesktop(ctx context.Context, s *setting, jobs []store.Job) {
+func notifyDesktop(ctx context.Context, s *setting, jobs []model.Job) {
 	if s.link.Server != nil && s.config.Notify == config.Desktop {
 		_ = job.Notify(ctx, notifyOf(config.Desktop), s.repo.Root, job.ResultsOf(jobs))
 	}

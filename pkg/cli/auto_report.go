@@ -9,22 +9,22 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
-func (a *app) followJobs(ctx context.Context, s *setting, jobs []store.Job, watch bool) ([]store.Job, error) {
+func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watch bool) ([]model.Job, error) {
 	following, shown, breaks := control.Following{Watch: watch}, map[int64]string{}, 0
 	for _, j := range jobs {
 		following.IDs = append(following.IDs, j.ID)
 	}
 	exchange := wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-		now, err := wire.Value[[]store.Job](frame)
+		now, err := wire.Value[[]model.Job](frame)
 		for _, j := range now {
-			if text := job.Describe(j); shown[j.ID] != text && (j.State != store.JobQueued || j.Stall != "") {
+			if text := job.Describe(j); shown[j.ID] != text && (j.State != model.JobQueued || j.Stall != "") {
 				shown[j.ID] = text
 				a.console.Notice(ui.Line(fmt.Sprintf("%s %s: %s", time.Now().Format(time.TimeOnly), j.Name, text)))
 			}
@@ -46,21 +46,21 @@ func (a *app) followJobs(ctx context.Context, s *setting, jobs []store.Job, watc
 	}
 }
 
-func tally(jobs []store.Job) string {
+func tally(jobs []model.Job) string {
 	var parts []string
-	for _, state := range []store.JobState{store.JobRunning, store.JobQueued, store.JobWatching, store.JobDone, store.JobFailed, store.JobStopped} {
-		if count := len(slices.DeleteFunc(slices.Clone(jobs), func(j store.Job) bool { return j.State != state })); count > 0 {
+	for _, state := range []model.JobState{model.JobRunning, model.JobQueued, model.JobWatching, model.JobDone, model.JobFailed, model.JobStopped} {
+		if count := len(slices.DeleteFunc(slices.Clone(jobs), func(j model.Job) bool { return j.State != state })); count > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count, state))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func jobRows(jobs []store.Job) [][]string {
+func jobRows(jobs []model.Job) [][]string {
 	rows := [][]string{{"JOB", "TARGET", "STATE", "PR", "CHECK", "TITLE"}}
 	for _, j := range jobs {
 		state, pull := string(j.State), ""
-		if j.State == store.JobRunning {
+		if j.State == model.JobRunning {
 			state = string(j.Step)
 		}
 		if j.Pull != 0 {
@@ -72,7 +72,7 @@ func jobRows(jobs []store.Job) [][]string {
 }
 
 // explainFailures returns how many jobs have failed.
-func (a *app) explainFailures(jobs []store.Job) (count int) {
+func (a *app) explainFailures(jobs []model.Job) (count int) {
 	for _, j := range jobs {
 		if j.Stall != "" {
 			a.console.Notice(ui.Line(j.Name + " is " + j.Stall))
@@ -86,13 +86,13 @@ func (a *app) explainFailures(jobs []store.Job) (count int) {
 }
 
 // nameDroppedWork says for jobs what the summary says for a session.
-func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []store.Job) {
+func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []model.Job) {
 	sessions, err := sessionsOf(ctx, s, true)
 	if err != nil {
 		a.console.Notice("cannot tell whether an agent dropped work: " + ui.Line(err.Error()))
 	}
 	for _, session := range sessions {
-		if slices.ContainsFunc(jobs, func(j store.Job) bool { return j.Name == session.Name }) {
+		if slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Name == session.Name }) {
 			for _, line := range checkout.EarlierWork(session.Session) {
 				a.console.Notice(line)
 			}
@@ -100,7 +100,7 @@ func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []store.Job)
 	}
 }
 
-func (a *app) reportQueued(jobs []store.Job, asJSON bool) (err error) {
+func (a *app) reportQueued(jobs []model.Job, asJSON bool) (err error) {
 	if asJSON {
 		err = printJSON(a.console, job.ResultsOf(jobs))
 	}
@@ -115,7 +115,7 @@ func (a *app) reportQueued(jobs []store.Job, asJSON bool) (err error) {
 	return err
 }
 
-func (a *app) reportJobs(jobs []store.Job, asJSON bool) (err error) {
+func (a *app) reportJobs(jobs []model.Job, asJSON bool) (err error) {
 	results := job.ResultsOf(jobs)
 	if asJSON {
 		err = printJSON(a.console, results)

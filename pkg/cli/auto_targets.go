@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"forge/pkg/api/control"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
 )
@@ -33,7 +33,7 @@ func (a *app) parseTargets(words, tasks []string) (targets []control.Target, err
 		} else if repo, number, err := github.ParseIssueURL(word); err != nil {
 			return nil, misuse(err)
 		} else {
-			origin := store.Origin{Host: repo.Host, Repo: strings.ToLower(repo.FullName()), Number: number}
+			origin := model.Origin{Host: repo.Host, Repo: strings.ToLower(repo.FullName()), Number: number}
 			target = control.Target{Label: fmt.Sprintf("%s#%d", origin.Repo, number), Outside: &control.OutsideIssue{Origin: origin}}
 		}
 		targets = append(targets, target)

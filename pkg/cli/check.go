@@ -9,7 +9,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/workspace"
 )
@@ -39,7 +39,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, id int64, command string, egress *egressFlags) (none store.Check, _ error) {
+func (a *app) check(ctx context.Context, id int64, command string, egress *egressFlags) (none model.Check, _ error) {
 	s, err := a.locate(ctx, needs{repository: true, engine: true}, config.Entry{Key: "FORGE_CHECK", Value: command, Source: "--check"})
 	if err != nil {
 		return none, err
@@ -63,15 +63,15 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	}})
 }
 
-func (a *app) reportCheck(id int64, result store.Check, asJSON bool) (err error) {
+func (a *app) reportCheck(id int64, result model.Check, asJSON bool) (err error) {
 	if asJSON {
-		err = printJSON(a.console, []store.Check{result})
+		err = printJSON(a.console, []model.Check{result})
 	} else if result.Log != "" {
 		err = a.console.Print(strings.TrimSuffix(result.Log, "\n") + "\n")
 	}
 	a.console.Done()
 	a.console.Notice(fmt.Sprintf("check of #%d: %s", id, result.Summary()))
-	if err == nil && result.State != store.CheckPassed {
+	if err == nil && result.State != model.CheckPassed {
 		return exitWith(exitFailure)
 	}
 	return err

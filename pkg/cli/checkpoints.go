@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // checkpointJSON is one object of `forge checkpoints --json`.
@@ -64,8 +64,8 @@ func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
 	return printTable(a.console, rows)
 }
 
-func describeCheckpoint(session store.Session, checkpoint store.Checkpoint) checkpointJSON {
-	object := checkpointJSON{ID: store.CheckpointID(checkpoint.Commit), Time: checkpoint.At}
+func describeCheckpoint(session model.Session, checkpoint model.Checkpoint) checkpointJSON {
+	object := checkpointJSON{ID: model.CheckpointID(checkpoint.Commit), Time: checkpoint.At}
 	if checkpoint.Commit == session.Checkpoint.Commit && session.Checkpoint.Digest != "" {
 		checkpoint.Saved = session.Checkpoint
 	}

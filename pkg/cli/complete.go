@@ -12,9 +12,9 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/toolchain"
 )
 
 // completionPatience keeps a busy supervisor from freezing the user's shell.
@@ -35,7 +35,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 	flags := map[string]cobra.CompletionFunc{
 		"agent": agentNames, "allow": doorNames,
 		"approval":  oneOf(string(grant.Deny), string(grant.Manual), string(grant.Auto)),
-		"toolchain": oneOf(append(toolchain.Names(), "auto", config.None)...),
+		"toolchain": oneOf(append(model.Toolchains(), "auto", config.None)...),
 	}
 	for _, cmd := range append(slices.Clip(root.Commands()), root) {
 		cmd.ValidArgsFunction = arguments[cmd.Name()]

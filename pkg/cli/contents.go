@@ -10,12 +10,13 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/sandbox/toolchain"
 	"forge/pkg/workstation/bring"
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.
-func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (choice toolchain.Choice, err error) {
+func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (choice model.Toolchain, err error) {
 	wanted := s.config.Contents
 	if s.repo != nil {
 		choice = toolchain.Detect(s.repo.Root)
@@ -30,7 +31,7 @@ func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (cho
 	if wanted.Toolchains != nil {
 		choice.Names = wanted.Toolchains
 	}
-	if s.repo != nil && choice.Image == "" && slices.Contains(choice.Names, toolchain.Node) {
+	if s.repo != nil && choice.Image == "" && slices.Contains(choice.Names, model.Node) {
 		if major := toolchain.WantedNode(s.repo.Root); major > toolchain.DebianNode {
 			a.console.Notice(fmt.Sprintf("this repository asks for Node %d, and the default image has %d. `forge config set --local FORGE_AGENT_IMAGE node:%[1]d` mends that", major, toolchain.DebianNode))
 		}

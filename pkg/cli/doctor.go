@@ -126,7 +126,7 @@ func checkGitHub(ctx context.Context, s *setting) control.Check {
 // checkSandbox builds what a session here would use.
 func (a *app) checkSandbox(ctx context.Context, s *setting) []control.Check {
 	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
-	checkup := control.Checkup{Agent: program.Install, Limits: limitsOf(s.config.Settings)}
+	checkup := control.Checkup{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
 	if err == nil {
 		checkup.Toolchain, err = a.chooseToolchain(ctx, s, false)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
@@ -51,7 +51,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 		return err // The supervisor has said what it deleted.
 	}
 	for _, outcome := range outcomes {
-		if a.console.Say(summary(outcome)); outcome.Session.Workspace == store.Unsaved {
+		if a.console.Say(summary(outcome)); outcome.Session.Workspace == model.WorkspaceUnsaved {
 			err = errors.New("stopped, but some work is only in its kept workspace")
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/keyring"
 )
 
 // egressFlags say what a sandbox may reach.
@@ -54,7 +54,7 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 	if launch.Egress, err = flags.over(usual); err != nil {
 		return err
 	}
-	launch.Network = keyring.Network{Proxy: s.link.Host.Images.Proxy, CAFiles: s.link.Host.Images.CAFiles}
+	launch.Network = model.Network{Proxy: s.link.Host.Images.Proxy, CAFiles: s.link.Host.Images.CAFiles}
 	launch.GitHub = a.readableGitHub(ctx, s)
 	switch {
 	case len(launch.Egress.Grants) > grant.Max:
@@ -67,13 +67,13 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
-func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
-	unused := func(reason string) keyring.GitHub {
+func (a *app) readableGitHub(ctx context.Context, s *setting) model.GitHubAccess {
+	unused := func(reason string) model.GitHubAccess {
 		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + reason)
-		return keyring.GitHub{}
+		return model.GitHubAccess{}
 	}
 	if s.config.GitHubToken == "" {
-		return keyring.GitHub{}
+		return model.GitHubAccess{}
 	} else if s.repo == nil {
 		return unused("the session's repository is no longer where it was")
 	}
@@ -88,11 +88,11 @@ func (a *app) readableGitHub(ctx context.Context, s *setting) keyring.GitHub {
 	if repo.Host != "github.com" && !isOwn {
 		return unused("it may be github.com's. For " + repo.Host + ", set it with `forge config set --local`")
 	}
-	return keyring.GitHub{API: repo.API(), Repo: repo.FullName(), Token: s.config.GitHubToken}
+	return model.GitHubAccess{API: repo.API(), Repo: repo.FullName(), Token: s.config.GitHubToken}
 }
 
 // sourcesFor reads the package settings of the machine that will download. A workstation's may hold a GitHub token, and stay there.
-func sourcesFor(ctx context.Context, link control.Link, grants []grant.Grant) (registry.Sources, error) {
+func sourcesFor(ctx context.Context, link control.Link, grants []grant.Grant) (model.Registries, error) {
 	if link.Server != nil && len(grants) > 0 {
 		return control.Ask(ctx, link.Server, control.Sources, grants)
 	}

@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/identity"
 )
 
 // findSession returns the session that a name, its beginning, or no name at all means here.
 // Its Path is where its folder is now.
-func (a *app) findSession(ctx context.Context, name string) (*setting, store.Session, error) {
+func (a *app) findSession(ctx context.Context, name string) (*setting, model.Session, error) {
 	s, err := a.locate(ctx, needs{engine: true})
 	if err != nil {
-		return nil, store.Session{}, err
+		return nil, model.Session{}, err
 	}
 	session, err := control.Call(ctx, s.link, control.Find, name)
 	session.Path = identity.ReadMoves(s.link.Paths).Follow(session.Slug, session.Path)

@@ -10,18 +10,14 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config"
-	"forge/pkg/gitea"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/sandbox/kube"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/relay"
+	"forge/pkg/model"
 )
 
 // hostOf picks the settings that the supervisor needs, but for the engine.
 func hostOf(settings config.Settings) control.Host {
-	host := control.Host{Images: imageOptions(settings), Review: relay.Address{Host: settings.ReviewHost, Port: settings.Port}}
+	host := control.Host{Images: imageOptions(settings), Review: model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}}
 	if settings.ForgeURL != "" {
-		host.Forge = gitea.Access{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: keyring.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}}
+		host.Forge = model.ForgeAccess{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: model.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}}
 	}
 	if settings.Kubernetes {
 		host.Cluster = clusterOf(settings)
@@ -29,8 +25,8 @@ func hostOf(settings config.Settings) control.Host {
 	return host
 }
 
-func clusterOf(settings config.Settings) *kube.Target {
-	target := &kube.Target{
+func clusterOf(settings config.Settings) *model.Cluster {
+	target := &model.Cluster{
 		Context: settings.KubeContext, Namespace: settings.KubeNamespace, RuntimeClass: settings.KubeRuntimeClass,
 		Registry: settings.KubeRegistry, Patience: settings.KubeWait,
 	}
@@ -42,8 +38,8 @@ func clusterOf(settings config.Settings) *kube.Target {
 	return target
 }
 
-func imageOptions(settings config.Settings) image.Options {
-	options := image.Options{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage, Network: settings.BuildNetwork, Proxy: map[string]string{}}
+func imageOptions(settings config.Settings) model.ImageOptions {
+	options := model.ImageOptions{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage, Network: settings.BuildNetwork, Proxy: map[string]string{}}
 	options.Go, _ = exec.LookPath("go")
 	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
 		// Users set either case, and apt reads only the lower.

@@ -11,8 +11,8 @@ import (
 	"forge/pkg/api/ssh"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/supervisor"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/workspace"
 )
@@ -23,7 +23,7 @@ var errOffline = errors.New("the server was not asked")
 // That is enough to show or mend a setting, but not for a command that works on the repository.
 func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.Repository, needs needs) error {
 	var serverErr error
-	found, err := identity.Find(ctx, paths, repo, func(settings ...string) ([]store.Usage, error) {
+	found, err := identity.Find(ctx, paths, repo, func(settings ...string) ([]model.Usage, error) {
 		local, err := supervisor.Usage(ctx, paths)
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.
 		if needs.offline {
 			return nil, errOffline
 		}
-		var remote []store.Usage
+		var remote []model.Usage
 		remote, serverErr = a.usageOnServer(ctx, *loaded.Server, repo)
 		return append(local, remote...), serverErr
 	})
@@ -54,18 +54,18 @@ func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.
 	return nil
 }
 
-func (a *app) usageOnServer(ctx context.Context, to ssh.Destination, repo *workspace.Repository) ([]store.Usage, error) {
+func (a *app) usageOnServer(ctx context.Context, to ssh.Destination, repo *workspace.Repository) ([]model.Usage, error) {
 	if err := a.connect(ctx, to); err != nil {
 		return nil, err
 	}
 	all, err := control.Ask(ctx, a.server, control.Usage, wire.None{})
 	// A server also has the sessions of other workstations. Their folders are absent here, but were not moved.
-	return slices.DeleteFunc(all, func(usage store.Usage) bool {
+	return slices.DeleteFunc(all, func(usage model.Usage) bool {
 		return usage.Slug != identity.PathSlug(repo.CommonDir) && !slices.ContainsFunc(usage.Starts, onThisMachine)
 	}), err
 }
 
-func onThisMachine(start store.Start) bool {
+func onThisMachine(start model.UsageStart) bool {
 	_, err := os.Stat(filepath.Dir(start.Path))
 	return start.Path != "" && err == nil
 }

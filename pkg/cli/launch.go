@@ -16,11 +16,10 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/gateway/anthropic"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
-	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/terminal"
 )
@@ -88,8 +87,8 @@ func (f *launchFlags) check() error {
 	return err
 }
 
-func limitsOf(settings config.Settings) sandbox.Limits {
-	return sandbox.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs, Runtime: settings.OCIRuntime}
+func limitsOf(settings config.Settings) model.Limits {
+	return model.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs, Runtime: settings.OCIRuntime}
 }
 
 func budgetOf(s *setting, unattended bool) budget.Amounts {
@@ -178,12 +177,12 @@ func useAnthropic(launch *control.Launch, settings config.Loaded, modelChosen bo
 	if !modelChosen && !strings.HasPrefix(launch.Model, "claude-") {
 		launch.Model = "" // The usual model is one of Ollama's.
 	}
-	launch.Anthropic = &anthropic.Access{URL: settings.AnthropicURL, Key: settings.APIKey}
+	launch.Anthropic = &model.AnthropicAccess{URL: settings.AnthropicURL, Key: settings.APIKey}
 	return anthropic.CheckKey(settings.APIKey)
 }
 
 // checkSameAnthropic keeps a resume from taking a session's code and conversation to another address unasked.
-func checkSameAnthropic(f *launchFlags, session store.Session, launch control.Launch) error {
+func checkSameAnthropic(f *launchFlags, session model.Session, launch control.Launch) error {
 	asked := f.cmd.Flags().Changed("claude") || f.cmd.Flags().Changed("passthrough")
 	if asked || launch.Anthropic == nil || launch.Anthropic.URL == session.Server.URL {
 		return nil

@@ -10,13 +10,13 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // itemJSON is one object of `forge list --json`.
 type itemJSON struct {
 	Number      int64               `json:"number"`
-	Kind        guestapi.ItemKind   `json:"kind"`
+	Kind        model.ItemKind      `json:"kind"`
 	Title       string              `json:"title"`
 	State       string              `json:"state"`
 	URL         string              `json:"url"`
@@ -26,8 +26,8 @@ type itemJSON struct {
 	Head        string              `json:"head"`
 	Base        string              `json:"base"`
 	Review      control.ReviewState `json:"review"`
-	PromotedAs  store.Basis         `json:"promotedAs"`
-	Check       store.CheckState    `json:"check"`
+	PromotedAs  model.Basis         `json:"promotedAs"`
+	Check       model.CheckState    `json:"check"`
 	Draft       bool                `json:"draft"`
 	CopiedFrom  string              `json:"copiedFrom"`
 }
@@ -71,7 +71,7 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 		if origin := item.Review.Origin; origin != nil {
 			object.CopiedFrom = origin.URL()
 		}
-		if item.Kind == guestapi.PullRequest {
+		if item.Kind == model.PullRequest {
 			_, object.Draft = guestapi.CutDraft(item.Title)
 		}
 		objects = append(objects, object)

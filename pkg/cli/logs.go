@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/ui"
 )
 
@@ -37,7 +37,7 @@ func (a *app) logs(ctx context.Context, reading control.Reading, asJSON bool) er
 		if asJSON {
 			return printEncoded(a.console, frame.Payload)
 		}
-		event, err := wire.Value[store.Event](frame)
+		event, err := wire.Value[model.Event](frame)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (a *app) logs(ctx context.Context, reading control.Reading, asJSON bool) er
 	return err
 }
 
-func describeEvent(event store.Event) string {
+func describeEvent(event model.Event) string {
 	details := []string{event.Target, event.Reason}
 	if event.InputTokens+event.OutputTokens > 0 {
 		details = append(details, fmt.Sprintf("%d tokens in, %d out", event.InputTokens, event.OutputTokens))

@@ -15,22 +15,22 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/relay"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`
 // leaves behind. It has an ssh of its own, so the server opens no port, and it ends when the page falls idle.
 const (
-	keeperLink    wire.Op[linkRequest, string]          = "link"
-	keeperAddress wire.Op[relay.Address, relay.Address] = "address"
-	keeperEnd     wire.Op[wire.None, wire.None]         = "end"
+	keeperLink    wire.Op[linkRequest, string]                  = "link"
+	keeperAddress wire.Op[model.PageAddress, model.PageAddress] = "address"
+	keeperEnd     wire.Op[wire.None, wire.None]                 = "end"
 )
 
 type linkRequest struct {
-	Slug   string        `json:"slug"`
-	Number int64         `json:"number"`
-	Review relay.Address `json:"review"`
+	Slug   string            `json:"slug"`
+	Number int64             `json:"number"`
+	Review model.PageAddress `json:"review"`
 	// Built tells a keeper that forge has been upgraded.
 	Built time.Time `json:"built"`
 }
@@ -53,7 +53,7 @@ func callKeeper[In, Out any](ctx context.Context, s *setting, op wire.Op[In, Out
 }
 
 // pageAddress is where the review page is, or would be.
-func pageAddress(ctx context.Context, s *setting) relay.Address {
+func pageAddress(ctx context.Context, s *setting) model.PageAddress {
 	wanted := hostOf(s.config.Settings).Review
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()

@@ -9,8 +9,7 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/api/control"
-	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/ui"
 )
 
@@ -44,7 +43,7 @@ func TestATitleAddsNoLineToATableOrASummary(t *testing.T) {
 		if err := printTable(&ui.Console{Out: &out}, [][]string{{"TITLE"}, {title}}); err != nil || strings.Count(out.String(), "\n") != 2 {
 			t.Fatalf("printed %q, %v", out.String(), err)
 		}
-		told := summary(control.Outcome{Session: store.Session{ExitCode: new(0)}, Items: []control.Item{{Item: gitea.Item{Title: title, State: gitea.Open}}}})
+		told := summary(control.Outcome{Session: model.Session{ExitCode: new(0)}, Items: []control.Item{{Item: model.Item{Title: title, State: model.Open}}}})
 		if strings.Count(told, "\n") != 4 {
 			t.Fatalf("the summary is %q", told)
 		}

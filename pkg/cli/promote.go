@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/promote"
@@ -15,12 +15,12 @@ import (
 func (a *app) promoteCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.promoteCommand("promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),
-		a.promoteCommand("promote-pr", "Promote PRs only", guestapi.PullRequest),
-		a.promoteCommand("promote-issue", "Promote issues only", guestapi.Issue),
+		a.promoteCommand("promote-pr", "Promote PRs only", model.PullRequest),
+		a.promoteCommand("promote-issue", "Promote issues only", model.Issue),
 	}
 }
 
-func (a *app) promoteCommand(name, short string, kind guestapi.ItemKind) *cobra.Command {
+func (a *app) promoteCommand(name, short string, kind model.ItemKind) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " [N]", Short: short, Args: cobra.MaximumNArgs(1)}
 	cmd.Long = short + ".\nN is a number in `forge list`. Without one, it asks about each item. One that has changes requested, or a voided approval, does not go."
 	cmd.Example = "  forge " + name + " 1 --dry-run\n  forge " + name + " 1\n  forge " + name + " --yes"

@@ -34,7 +34,7 @@ func (a *app) prune(ctx context.Context, pruning control.Pruning, asJSON bool) e
 			if err != nil {
 				return err
 			}
-			pruning.Agents = append(pruning.Agents, program.Install)
+			pruning.Agents = append(pruning.Agents, program.AgentInstall)
 		}
 		leftovers, err = prunable(ctx, s, pruning)
 	}

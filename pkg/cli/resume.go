@@ -9,11 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	"forge/pkg/sandbox/toolchain"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/workspace"
@@ -107,7 +105,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 		launch.Extras = snapshot.Extras
 		v.supply = func(ctx context.Context, _ control.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
 	} else if session.Extras != nil && (session.Extras.Ignore != "" || session.Extras.Filters.Drivers != "") {
-		launch.Extras = &guestapi.Extras{Ignore: session.Extras.Ignore, Filters: session.Extras.Filters}
+		launch.Extras = &model.Extras{Ignore: session.Extras.Ignore, Filters: session.Extras.Filters}
 		v.supply = func(context.Context, control.Need, io.Writer) error { return nil }
 	}
 	launch.Author = session.Author
@@ -126,7 +124,7 @@ func findCheckpoint(ctx context.Context, s *setting, session, id string) (string
 }
 
 // toolchainAgain changes only the part of a session's toolchain that a flag names.
-func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before *toolchain.Choice) (toolchain.Choice, error) {
+func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before *model.Toolchain) (model.Toolchain, error) {
 	newImage, newNames := flags.cmd.Flags().Changed("image"), flags.cmd.Flags().Changed("toolchain")
 	if before != nil && !newImage && !newNames {
 		return *before, nil
@@ -140,7 +138,7 @@ func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags
 
 // extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work
 // that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
-func (a *app) extrasAgain(ctx context.Context, s *setting, session store.Session) *workspace.Snapshot {
+func (a *app) extrasAgain(ctx context.Context, s *setting, session model.Session) *workspace.Snapshot {
 	if session.Extras == nil {
 		return nil
 	}
@@ -169,7 +167,7 @@ func (a *app) extrasAgain(ctx context.Context, s *setting, session store.Session
 
 // doubtServer keeps a server's record of a session from choosing what a resume sends there: another repository's work,
 // the API key, or the user's own files.
-func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *store.Session) error {
+func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *model.Session) error {
 	given := flags.cmd.Flags().Changed
 	if repo, err := workspace.Open(ctx, session.Path); err == nil && (s.repo == nil || repo.CommonDir != s.repo.CommonDir) {
 		return problem.New("session "+session.Name+" belongs to "+session.Path, "With a server, run this there, or name that folder with --repo.")

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/proposal"
 )
 
@@ -20,12 +20,12 @@ func (a *app) reviewCommand() *cobra.Command {
 			"N is its number in `forge list`. Look at it before you approve it; any later change voids the approval.",
 		Example: "  forge review 1\n  forge review 1 --approve\n  forge review 1 -r -m \"keep the old flag working\"",
 	}
-	decisions := map[store.Decision]*bool{
-		store.Approve:        cmd.Flags().BoolP(string(store.Approve), "a", false, "approve what was last shown"),
-		store.RequestChanges: cmd.Flags().BoolP(string(store.RequestChanges), "r", false, "hold it back until it is approved"),
-		store.Comment:        cmd.Flags().BoolP(string(store.Comment), "c", false, "comment, with no verdict"),
+	decisions := map[model.Decision]*bool{
+		model.Approve:        cmd.Flags().BoolP(string(model.Approve), "a", false, "approve what was last shown"),
+		model.RequestChanges: cmd.Flags().BoolP(string(model.RequestChanges), "r", false, "hold it back until it is approved"),
+		model.Comment:        cmd.Flags().BoolP(string(model.Comment), "c", false, "comment, with no verdict"),
 	}
-	cmd.MarkFlagsMutuallyExclusive(string(store.Approve), string(store.RequestChanges), string(store.Comment))
+	cmd.MarkFlagsMutuallyExclusive(string(model.Approve), string(model.RequestChanges), string(model.Comment))
 	var judgement control.Judgement
 	cmd.Flags().StringVarP(&judgement.Message, "message", "m", "", "the `text` of the verdict or comment")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -40,7 +40,7 @@ func (a *app) reviewCommand() *cobra.Command {
 		switch blank := strings.TrimSpace(judgement.Message) == ""; {
 		case judgement.Kind == "" && !blank:
 			return usageError("-m needs to go with a decision", "Add --approve, --request-changes or --comment.")
-		case judgement.Kind == store.Comment && blank:
+		case judgement.Kind == model.Comment && blank:
 			return usageError("a comment needs its text", "Give it with -m.")
 		}
 		return a.review(cmd.Context(), judgement)
@@ -62,7 +62,7 @@ func (a *app) review(ctx context.Context, judgement control.Judgement) error {
 	switch {
 	case err != nil:
 		return err
-	case judgement.Kind == store.Comment:
+	case judgement.Kind == model.Comment:
 		a.console.Notice("commented on " + itemName(item))
 	case item.Standing.State == control.Approved:
 		a.console.Notice(fmt.Sprintf("approved %s. Next: forge promote %d, or forge checkout %[2]d", itemName(item), item.ID))
@@ -115,15 +115,15 @@ func (a *app) askVerdict(ctx context.Context, judgement control.Judgement) (cont
 		case "", "q", "n":
 			return judgement, err
 		case "a", "approve":
-			judgement.Kind = store.Approve
+			judgement.Kind = model.Approve
 			return judgement, nil
 		case "r", "request changes":
-			judgement.Kind = store.RequestChanges
+			judgement.Kind = model.RequestChanges
 			judgement.Message, err = a.console.Ask(ctx, "What should change?")
 			return judgement, err
 		case "c", "comment":
 			if judgement.Message, err = a.console.Ask(ctx, "Comment:"); judgement.Message != "" || err != nil {
-				judgement.Kind = store.Comment
+				judgement.Kind = model.Comment
 				return judgement, err
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api/control"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 )
 
 func (a *app) sendCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (a *app) send(ctx context.Context, message control.Message) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case to.State != store.Running:
+	case to.State != model.Running:
 		a.console.Notice("the message is kept for the next turn of " + to.Name)
 	default:
 		a.console.Notice("sent to " + to.Name + ". `forge logs " + to.Name + "` shows when it has arrived")

@@ -15,6 +15,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/ui"
 )
@@ -47,7 +48,7 @@ func keepPages(ctx context.Context, paths config.Paths) error {
 		k.server.Close()
 	}()
 	keeperLink.Handle(mux, k.makeLink)
-	keeperAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted relay.Address) (relay.Address, error) {
+	keeperAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted model.PageAddress) (model.PageAddress, error) {
 		return k.relay.Address(wanted), nil
 	})
 	keeperEnd.Handle(mux, func(call context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {

@@ -8,10 +8,10 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -32,10 +32,10 @@ func (a *app) serveStdio(ctx context.Context, paths config.Paths) error {
 	withSettings(mux, paths, control.CheckModel, func(ctx context.Context, own config.Loaded, choice control.ModelChoice) ([]control.Check, error) {
 		return checkOllama(ctx, own.OllamaURL, choice), nil
 	})
-	control.Sources.Handle(mux, func(ctx context.Context, _ *wire.Conn, grants []grant.Grant) (registry.Sources, error) {
+	control.Sources.Handle(mux, func(ctx context.Context, _ *wire.Conn, grants []grant.Grant) (model.Registries, error) {
 		return registry.ReadOwn(ctx, grants)
 	})
-	control.Usage.Handle(mux, func(ctx context.Context, _ *wire.Conn, _ wire.None) ([]store.Usage, error) {
+	control.Usage.Handle(mux, func(ctx context.Context, _ *wire.Conn, _ wire.None) ([]model.Usage, error) {
 		return supervisor.Usage(ctx, paths)
 	})
 	control.AwaitDown.Handle(mux, func(ctx context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {

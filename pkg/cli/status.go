@@ -12,9 +12,9 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/ui"
 )
 
@@ -24,7 +24,7 @@ type sessionJSON struct {
 	Repo      string         `json:"repo"`
 	Agent     string         `json:"agent"`
 	Model     string         `json:"model"`
-	State     store.State    `json:"state"`
+	State     model.State    `json:"state"`
 	Branch    string         `json:"branch"`
 	Container string         `json:"container"`
 	StartedAt time.Time      `json:"startedAt"`
@@ -73,7 +73,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	}
 	held := heldRequests(ctx, s, sessions)
 	var objects []sessionJSON
-	var jobs []store.Job
+	var jobs []model.Job
 	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
 	for _, session := range sessions {
 		objects = append(objects, sessionJSON{
@@ -86,7 +86,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 		if session.Job != nil {
 			objects[len(objects)-1].Job, jobs = new(job.ResultOf(*session.Job)), append(jobs, *session.Job)
 		}
-		if session.Commit != "" && (all || session.State == store.Running) {
+		if session.Commit != "" && (all || session.State == model.Running) {
 			rows = append(rows, statusRow(session))
 		}
 	}
@@ -102,7 +102,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	}
 	for _, session := range sessions {
 		for _, note := range []string{session.Warning, cmp.Or(session.SaveError, session.Checkpoint.Note)} {
-			if session.State == store.Running && note != "" {
+			if session.State == model.Running && note != "" {
 				a.console.Notice("session " + session.Name + ": " + ui.Line(note))
 			}
 		}
@@ -113,10 +113,10 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	return err
 }
 
-func droppedIDs(session store.Session) []string {
+func droppedIDs(session model.Session) []string {
 	ids := []string{}
 	for _, dropped := range session.Dropped {
-		ids = append(ids, store.CheckpointID(dropped.Commit))
+		ids = append(ids, model.CheckpointID(dropped.Commit))
 	}
 	return ids
 }
@@ -124,21 +124,21 @@ func droppedIDs(session store.Session) []string {
 // warnOfUnsaved names the ended sessions whose work is only in a volume, which the table leaves out.
 func (a *app) warnOfUnsaved(sessions []control.SessionState) {
 	for _, session := range sessions {
-		if !session.Active() && session.Workspace == store.Unsaved {
+		if !session.Active() && session.Workspace == model.WorkspaceUnsaved {
 			a.console.Notice(fmt.Sprintf("the work of session %s is NOT SAVED. `forge stop %[1]s` tries again", session.Name))
 		}
 	}
 }
 
 // stateOf counts a session as running for as long as its job is, also between two turns of its agent.
-func stateOf(session control.SessionState) store.State {
-	if session.State != store.Running && session.Active() {
-		return store.State(session.Job.State)
+func stateOf(session control.SessionState) model.State {
+	if session.State != model.Running && session.Active() {
+		return model.State(session.Job.State)
 	}
 	return session.State
 }
 
-func (a *app) printStatus(sessionRows [][]string, jobs []store.Job) (err error) {
+func (a *app) printStatus(sessionRows [][]string, jobs []model.Job) (err error) {
 	if len(sessionRows) > 1 {
 		err = printTable(a.console, sessionRows)
 	}
@@ -155,7 +155,7 @@ func (a *app) printStatus(sessionRows [][]string, jobs []store.Job) (err error) 
 // heldRequests asks only if there can be any. Without an engine there are none.
 func heldRequests(ctx context.Context, s *setting, sessions []control.SessionState) (held map[string][]grant.Grant) {
 	if slices.ContainsFunc(sessions, func(session control.SessionState) bool {
-		return session.State == store.Running && session.Egress.Approval == grant.Manual
+		return session.State == model.Running && session.Egress.Approval == grant.Manual
 	}) {
 		held, _ = control.Call(ctx, s.link, control.Held, wire.None{})
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -56,7 +56,7 @@ func (a *app) stopAll(ctx context.Context, s *setting) error {
 			return err
 		}
 		for _, session := range sessions {
-			if session.State == store.Running {
+			if session.State == model.Running {
 				names = append(names, session.Name)
 			}
 		}
@@ -93,7 +93,7 @@ func (a *app) stopEach(ctx context.Context, s *setting, names []string) (stopped
 			stopped++
 			a.console.Say(summary(outcome))
 		}
-		if failures[i] != nil || outcome.Session.Workspace == store.Unsaved {
+		if failures[i] != nil || outcome.Session.Workspace == model.WorkspaceUnsaved {
 			code = exitFailure
 		}
 	}

@@ -6,11 +6,9 @@ import (
 	"strings"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 )
@@ -42,7 +40,7 @@ func summary(outcome control.Outcome) string {
 		} else if i == maxListed {
 			row("and", fmt.Sprintf("%d more; see forge list", len(outcome.Items)-maxListed))
 		}
-		if item.State == gitea.Open && next == nil {
+		if item.State == model.Open && next == nil {
 			next = []string{fmt.Sprintf("forge review %d, or in the browser: forge open %[1]d", item.ID)}
 		}
 	}
@@ -68,18 +66,18 @@ func summary(outcome control.Outcome) string {
 		row("warning", "the agent tried to reach your own machine or network, at "+grant.Join(private))
 	}
 	switch {
-	case session.Workspace == store.Unsaved:
+	case session.Workspace == model.WorkspaceUnsaved:
 		row("NOT SAVED", session.SaveError)
 		next = append(next, fmt.Sprintf("the workspace is kept: forge stop %s saves it again, and forge resume %[1]s opens it", session.Name))
 	case session.Checkpoint.Unpushed() || (next == nil && len(session.Pushed) > 0):
 		next = append(next, "forge checkout "+session.Name)
 	case next == nil && len(session.Dropped) > 0:
 		newest := session.Dropped[len(session.Dropped)-1]
-		next = []string{"forge resume " + session.Name + " --at " + store.CheckpointID(newest.Commit) + " goes on from there"}
+		next = []string{"forge resume " + session.Name + " --at " + model.CheckpointID(newest.Commit) + " goes on from there"}
 	case next == nil:
 		next = []string{"nothing changed; forge resume " + session.Name + " goes on"}
 	}
-	if session.Workspace != store.Unsaved && session.SaveError != "" {
+	if session.Workspace != model.WorkspaceUnsaved && session.SaveError != "" {
 		row("warning", session.SaveError)
 	}
 	for _, command := range next {
@@ -88,11 +86,11 @@ func summary(outcome control.Outcome) string {
 	return out.String()
 }
 
-func ending(session store.Session) string {
+func ending(session model.Session) string {
 	switch {
 	case session.Limit != "":
 		return "reached " + session.Limit
-	case session.State == store.Stopped:
+	case session.State == model.Stopped:
 		return "was stopped"
 	case session.ExitCode == nil:
 		return "was lost: its sandbox was killed, or ran out of memory (see --memory)"
@@ -105,14 +103,14 @@ func ending(session store.Session) string {
 }
 
 func itemName(item control.Item) string {
-	if item.Kind == guestapi.PullRequest {
+	if item.Kind == model.PullRequest {
 		return fmt.Sprintf("PR #%d", item.ID)
 	}
 	return fmt.Sprintf("issue #%d", item.ID)
 }
 
 // unpushed describes what a checkpoint holds.
-func unpushed(saved guestapi.Saved) string {
+func unpushed(saved model.Saved) string {
 	var parts []string
 	if saved.Commits > 0 {
 		parts = append(parts, ui.Count(saved.Commits, "unpushed commit"))

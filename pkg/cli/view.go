@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/terminal"
 )
@@ -34,7 +34,7 @@ type view struct {
 
 	// started is closed once session and bridge are set. A detached session has no bridge.
 	started chan struct{}
-	session store.Session
+	session model.Session
 	bridge  *terminal.Bridge
 	heard   atomic.Bool
 }
@@ -126,13 +126,13 @@ func exitWith(code int) error {
 	return &exitError{code: code}
 }
 
-func exitCodeOf(session store.Session) int {
+func exitCodeOf(session model.Session) int {
 	switch {
 	case session.Limit != "":
 		return exitLimit
 	case session.ExitCode != nil:
 		return *session.ExitCode
-	case session.State == store.Stopped:
+	case session.State == model.Stopped:
 		return exitStopped
 	}
 	return exitLost
@@ -155,7 +155,7 @@ func (v *view) closeBridge() {
 	}
 }
 
-func (v *view) join(session store.Session) (err error) {
+func (v *view) join(session model.Session) (err error) {
 	select {
 	case <-v.started:
 		return errOutOfTurn
@@ -181,7 +181,7 @@ func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) e
 		}
 		return err
 	case wire.Started:
-		session, err := wire.Value[store.Session](frame)
+		session, err := wire.Value[model.Session](frame)
 		if err != nil {
 			return err
 		}

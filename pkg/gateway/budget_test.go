@@ -14,13 +14,13 @@ import (
 
 	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/store"
 )
 
 func limited(limits budget.Amounts, reached chan<- budget.Kind) func(*Session) {
 	return func(s *Session) {
-		s.Budget = budget.NewMeter(limits, budget.Amounts{}, func(e *budget.Exceeded) { reached <- e.Kind })
+		s.Budget = NewMeter(limits, budget.Amounts{}, func(e *Exceeded) { reached <- e.Kind })
 	}
 }
 
@@ -105,7 +105,7 @@ func TestSessionsThatShareAServerTakeTurns(t *testing.T) {
 
 func TestAFloodOfRefusalsIsCountedAndNotListed(t *testing.T) {
 	var entries, counted int64
-	g := New(Session{Record: func(event store.Event) { entries, counted = entries+1, counted+max(event.Count, 1) }})
+	g := New(Session{Record: func(event model.Event) { entries, counted = entries+1, counted+max(event.Count, 1) }})
 	const flood = 1_000_000
 	for range flood {
 		_ = g.deny("route", "GET /", refusal.New("route", "no", "Stop."))

@@ -20,9 +20,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/turns"
 	"forge/pkg/gitea"
-	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -60,8 +58,8 @@ type Session struct {
 	Model  Model
 	GitHub GitHub
 	Egress *egress.Session
-	Budget *budget.Meter
-	Record func(store.Event)
+	Budget *Meter
+	Record func(model.Event)
 	// Ready fails while what the session does cannot be recorded or counted. Only checkpoints pass then.
 	Ready func() error
 }
@@ -116,9 +114,9 @@ type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) er
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
-		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(record.Fetch, g.advertise))
-		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(record.Fetch, g.fetch))
-		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(record.Push, g.push))
+		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(model.EventFetch, g.advertise))
+		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, g.fetch))
+		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(model.EventPush, g.push))
 	}
 	g.itemRoutes(mux)
 	if g.session.Listener != nil {
@@ -127,7 +125,7 @@ func (g *Gateway) routes() http.Handler {
 	for _, path := range g.session.Model.routes() {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 			if err := g.infer(w, r, path); err != nil {
-				writeRefusal(w, path, g.deny(record.Model, path, err))
+				writeRefusal(w, path, g.deny(model.EventModel, path, err))
 			}
 		})
 	}
@@ -162,8 +160,8 @@ func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := g.onForge(w, r, handler); err != nil {
 			g.denyInText(w, r, kind, err)
-		} else if kind == record.Read {
-			g.list(store.Event{Kind: kind, Verdict: store.Allow, Target: r.URL.Path})
+		} else if kind == model.EventRead {
+			g.list(model.Event{Kind: kind, Verdict: model.Allow, Target: r.URL.Path})
 		}
 	}
 }
@@ -191,7 +189,7 @@ func (g *Gateway) refuseRoute(w http.ResponseWriter, r *http.Request) {
 		// Every client asks these to see what is there. Ollama's own answer makes them do without.
 		refused.Status = http.StatusNotFound
 	} else {
-		refused = g.deny(record.Route, r.Method+" "+r.URL.Path, refused)
+		refused = g.deny(model.EventRoute, r.Method+" "+r.URL.Path, refused)
 	}
 	writeRefusal(w, r.URL.Path, refused)
 }

@@ -15,8 +15,7 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const maxFetchRequest = 4 * units.MiB
@@ -109,7 +108,7 @@ func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *git
 			return nil, refusal.New("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
 		}
 	}
-	g.list(store.Event{Kind: record.Fetch, Verdict: store.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
+	g.list(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
 	return repo.AsAgent().Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
 }
 

@@ -15,8 +15,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/turns"
-	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/model"
 )
 
 const (
@@ -84,7 +83,7 @@ func (d *gitHubDoor) route(handler gitHubHandler) http.HandlerFunc {
 			d.gateway.list(refusal.Failure(r.Method+" "+r.URL.Path, failure.Reason))
 			http.Error(w, failure.Error(), http.StatusBadGateway)
 		} else if err != nil {
-			d.gateway.denyInText(w, r, record.Read, err)
+			d.gateway.denyInText(w, r, model.EventRead, err)
 		}
 	}
 }
@@ -105,10 +104,10 @@ func (d *gitHubDoor) serve(w http.ResponseWriter, r *http.Request, handler gitHu
 
 func (v *gitHubVisit) list(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
-	kind, state := guestapi.ItemKind(query.Get("kind")), query.Get("state")
-	path := map[guestapi.ItemKind]string{guestapi.PullRequest: "/pulls", guestapi.Issue: "/issues"}[kind]
+	kind, state := model.ItemKind(query.Get("kind")), query.Get("state")
+	path := map[model.ItemKind]string{model.PullRequest: "/pulls", model.Issue: "/issues"}[kind]
 	page, err := strconv.Atoi(query.Get("page"))
-	if err != nil || page < 1 || page > guestapi.GitHubPages || path == "" || !slices.Contains([]string{gitea.Open, gitea.Closed, "all"}, state) {
+	if err != nil || page < 1 || page > guestapi.GitHubPages || path == "" || !slices.Contains([]string{model.Open, model.Closed, "all"}, state) {
 		return malformed("that is no list of GitHub's", "Use `gh pr list` or `gh issue list`.")
 	}
 	found, err := fromGitHub[[]gitHubItem](r.Context(), v, fmt.Sprintf("%s?state=%s&%s", path, state, pageQuery(page)))

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
 // These are the parts of GitHub's replies that go on to a sandbox. A null leaves its field at zero.
@@ -25,14 +25,14 @@ type gitHubBranch struct {
 }
 
 type gitHubItem struct {
-	Number    int64            `json:"number"`
-	Title     string           `json:"title"`
-	Body      string           `json:"body"`
-	State     string           `json:"state"`
-	URL       string           `json:"html_url"`
-	User      gitHubUser       `json:"user"`
-	Labels    []guestapi.Label `json:"labels"`
-	Assignees []gitHubUser     `json:"assignees"`
+	Number    int64         `json:"number"`
+	Title     string        `json:"title"`
+	Body      string        `json:"body"`
+	State     string        `json:"state"`
+	URL       string        `json:"html_url"`
+	User      gitHubUser    `json:"user"`
+	Labels    []model.Label `json:"labels"`
+	Assignees []gitHubUser  `json:"assignees"`
 	Milestone struct {
 		Title string `json:"title"`
 	} `json:"milestone"`
@@ -55,8 +55,8 @@ type gitHubItem struct {
 
 func (i gitHubItem) convert(repo string) guestapi.Item {
 	item := guestapi.Item{
-		Number: i.Number, Kind: guestapi.Issue, Title: i.Title, Body: i.Body, State: i.State, URL: i.URL, Base: i.Base.Ref, IsDraft: i.Draft, Mergeable: i.Mergeable,
-		Facts: guestapi.Facts{
+		Number: i.Number, Kind: model.Issue, Title: i.Title, Body: i.Body, State: i.State, URL: i.URL, Base: i.Base.Ref, IsDraft: i.Draft, Mergeable: i.Mergeable,
+		Facts: model.Facts{
 			Author: i.User.Login, Labels: i.Labels, Milestone: i.Milestone.Title, Created: i.Created, Updated: i.Updated, Closed: i.Closed, Merged: i.Merged,
 			BaseID: i.Base.SHA, MergeCommit: i.MergeCommit, Additions: i.Additions, Deletions: i.Deletions, ChangedFiles: i.ChangedFiles,
 		},
@@ -65,10 +65,10 @@ func (i gitHubItem) convert(repo string) guestapi.Item {
 		item.Assignees = append(item.Assignees, user.Login)
 	}
 	if i.PullRequest != nil || i.Head != nil {
-		item.Kind = guestapi.PullRequest
+		item.Kind = model.PullRequest
 	}
 	if i.Merged != nil {
-		item.State = gitea.Merged
+		item.State = model.Merged
 	}
 	if i.Head != nil {
 		if item.Head, item.HeadID = i.Head.Ref, i.Head.SHA; !strings.EqualFold(i.Head.Repo.FullName, repo) {

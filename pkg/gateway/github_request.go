@@ -14,8 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/ratelimit"
 	"forge/pkg/gateway/refusal"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -48,7 +47,7 @@ func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, 
 		return nil, err
 	}
 	req.Header = http.Header{"Authorization": {"Bearer " + hub.Token}, "Accept": {mediaType}, "User-Agent": {"forge"}}
-	v.gateway.list(store.Event{Kind: record.Read, Verdict: store.Allow, Rule: gitHubRule, Target: hub.fullName() + path})
+	v.gateway.list(model.Event{Kind: model.EventRead, Verdict: model.Allow, Rule: gitHubRule, Target: hub.fullName() + path})
 	res, err := hub.Transport.RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach GitHub: %w", err)

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
 )
 
@@ -26,7 +26,7 @@ const ownRepo = "octocat/project"
 type hubDoor struct {
 	hub     *fakegithub.Server
 	handler http.Handler
-	events  []store.Event
+	events  []model.Event
 }
 
 func openHubDoor(t *testing.T, token string, items ...fakegithub.Item) *hubDoor {
@@ -49,7 +49,7 @@ func openHubDoor(t *testing.T, token string, items ...fakegithub.Item) *hubDoor 
 	door := &hubDoor{hub: hub}
 	door.handler = New(Session{
 		Ready: func() error { return nil },
-		Name:  "ann", Record: func(event store.Event) { door.events = append(door.events, event) },
+		Name:  "ann", Record: func(event model.Event) { door.events = append(door.events, event) },
 		GitHub: GitHub{API: api.URL, Repo: ownRepo, Token: token, Transport: api.Client().Transport},
 	}).routes()
 	return door
@@ -90,7 +90,7 @@ func TestGitHubIsReadOnlyWithATokenAndOnlyInTheSessionsRepository(t *testing.T) 
 	if requests := slices.Concat(shut.hub.Requests(), door.hub.Requests()); len(requests) != 1 {
 		t.Errorf("GitHub saw %+v, want the one read", requests)
 	}
-	if read := door.events[0]; read.Verdict != store.Allow || !strings.HasSuffix(read.Target, ownRepo+"/issues/1") || len(door.events) != 11 {
+	if read := door.events[0]; read.Verdict != model.Allow || !strings.HasSuffix(read.Target, ownRepo+"/issues/1") || len(door.events) != 11 {
 		t.Errorf("the record has %+v", door.events)
 	}
 }
@@ -136,7 +136,7 @@ func TestTheTokenFollowsNoRedirectAndIsNeverRepeated(t *testing.T) {
 		door.hub.Inject(func(fakegithub.Request) fakegithub.Fault { return fault })
 		door.wants(t, firstItem, http.StatusBadGateway, phrase)
 	}
-	if record := fmt.Sprint(door.events); strings.Contains(record, fakegithub.Token) || strings.Contains(record, store.Deny) {
+	if record := fmt.Sprint(door.events); strings.Contains(record, fakegithub.Token) || strings.Contains(record, model.Deny) {
 		t.Errorf("the record has the token, or takes GitHub's answer for a refusal: %s", record)
 	}
 }
@@ -171,7 +171,7 @@ func TestReadsOfGitHubAreWholeOrRefused(t *testing.T) {
 		door.wants(t, firstItem, http.StatusOK, "First")
 	}
 	door.wants(t, firstItem, http.StatusForbidden, "its 1000 requests")
-	recorded := slices.DeleteFunc(door.events, func(event store.Event) bool { return event.Rule != gitHubRule })
+	recorded := slices.DeleteFunc(door.events, func(event model.Event) bool { return event.Rule != gitHubRule })
 	if len(recorded) != maxGitHubRequests || len(door.hub.Requests()) != maxGitHubRequests {
 		t.Errorf("%d requests were made, and %d recorded", len(door.hub.Requests()), len(recorded))
 	}

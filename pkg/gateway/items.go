@@ -14,7 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/model"
 )
 
 const maxItemRequest = 512 * units.KiB
@@ -22,20 +22,20 @@ const maxItemRequest = 512 * units.KiB
 // itemRoutes has none for a review, a merge or a commit status, so no agent can give one.
 func (g *Gateway) itemRoutes(mux *http.ServeMux) {
 	const items, item = guestapi.ItemsPath, guestapi.ItemsPath + "/{number}"
-	mux.Handle("GET "+guestapi.AboutPath, g.forgeRoute(record.Route, g.about))
-	mux.Handle("GET "+items, g.forgeRoute(record.Read, g.listItems))
-	mux.Handle("GET "+item, g.forgeRoute(record.Read, g.viewItem))
+	mux.Handle("GET "+guestapi.AboutPath, g.forgeRoute(model.EventRoute, g.about))
+	mux.Handle("GET "+items, g.forgeRoute(model.EventRead, g.listItems))
+	mux.Handle("GET "+item, g.forgeRoute(model.EventRead, g.viewItem))
 	for _, format := range diffFormats() {
-		mux.Handle("GET "+item+"/"+format, g.forgeRoute(record.Read, g.diff(format)))
+		mux.Handle("GET "+item+"/"+format, g.forgeRoute(model.EventRead, g.diff(format)))
 	}
-	mux.Handle("POST "+items, g.forgeRoute(record.PR, g.createItem))
-	mux.Handle("PATCH "+item, g.forgeRoute(record.Edit, g.editItem))
-	mux.Handle("POST "+item+"/close", g.forgeRoute(record.Edit, g.closeItem))
-	mux.Handle("POST "+item+"/comments", g.forgeRoute(record.Comment, g.comment))
+	mux.Handle("POST "+items, g.forgeRoute(model.EventPR, g.createItem))
+	mux.Handle("PATCH "+item, g.forgeRoute(model.EventEdit, g.editItem))
+	mux.Handle("POST "+item+"/close", g.forgeRoute(model.EventEdit, g.closeItem))
+	mux.Handle("POST "+item+"/comments", g.forgeRoute(model.EventComment, g.comment))
 	g.gitHubRoutes(mux)
 }
 
-func numbered(item gitea.Item) string { return fmt.Sprintf("#%d", item.Number) }
+func numbered(item model.Item) string { return fmt.Sprintf("#%d", item.Number) }
 
 func namedNumber(r *http.Request) (int64, error) {
 	number, err := strconv.ParseInt(r.PathValue("number"), 10, 64)
@@ -45,10 +45,10 @@ func namedNumber(r *http.Request) (int64, error) {
 	return number, nil
 }
 
-func namedItem(r *http.Request, repo *gitea.Repository) (gitea.Item, error) {
+func namedItem(r *http.Request, repo *gitea.Repository) (model.Item, error) {
 	number, err := namedNumber(r)
 	if err != nil {
-		return gitea.Item{}, err
+		return model.Item{}, err
 	}
 	item, err := repo.AsAgent().Item(r.Context(), number)
 	if errors.Is(err, gitea.ErrNoItem) {
@@ -84,7 +84,7 @@ func sendText(w http.ResponseWriter, text []byte) {
 	_, _ = w.Write(text) // #nosec G705 -- plain text, for the sandbox
 }
 
-func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item gitea.Item) error {
+func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item model.Item) error {
 	shown, err := g.describe(repo, item)
 	if err != nil {
 		return err

@@ -9,12 +9,11 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
-type itemChange func(context.Context, gitea.Item) error
+type itemChange func(context.Context, model.Item) error
 
 // changeOwn runs change on the request's item, and answers with the result.
 func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, change itemChange) error {
@@ -47,7 +46,7 @@ func (g *Gateway) lockAndChange(ctx context.Context, repo *gitea.Repository, num
 	if err != nil {
 		return err
 	}
-	if item.State != gitea.Open {
+	if item.State != model.Open {
 		return notOwn
 	}
 	defer g.session.Changed(ctx, repo, g.session.Name)
@@ -59,7 +58,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err != nil {
 		return err
 	}
-	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) (err error) {
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item model.Item) (err error) {
 		if edit.Title, err = editedTitle(item, edit); err != nil {
 			return err
 		}
@@ -67,7 +66,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 			return err
 		}
 		if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
-			if item.Kind != guestapi.PullRequest {
+			if item.Kind != model.PullRequest {
 				return malformed("only a PR has a base", "Leave that out.")
 			}
 			if err := g.checkBase(repo, edit.Base); err != nil {
@@ -80,7 +79,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 		if err = repo.AsAgent().Edit(ctx, item, edit); errors.Is(err, gitea.ErrDuplicate) {
 			return g.duplicate(ctx, repo, item.Head, edit.Base)
 		} else if err == nil {
-			g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: edit.Title})
+			g.allow(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: edit.Title})
 		}
 		return err
 	})
@@ -91,7 +90,7 @@ func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.
 	if err != nil {
 		return err
 	}
-	return g.changeOwn(w, r, repo, func(ctx context.Context, item gitea.Item) error {
+	return g.changeOwn(w, r, repo, func(ctx context.Context, item model.Item) error {
 		if closing.Body != "" {
 			if _, err := g.say(ctx, repo, item, closing.Body); err != nil {
 				return err
@@ -103,7 +102,7 @@ func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.
 		if err := repo.AsAgent().Close(ctx, item.Number); err != nil {
 			return err
 		}
-		g.allow(store.Event{Kind: record.Edit, Target: numbered(item), Reason: "closed"})
+		g.allow(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: "closed"})
 		return nil
 	})
 }

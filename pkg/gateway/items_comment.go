@@ -10,9 +10,8 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
@@ -38,7 +37,7 @@ func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Re
 }
 
 // say adds a comment, and returns its fragment of the item's page.
-func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item gitea.Item, body string) (string, error) {
+func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item model.Item, body string) (string, error) {
 	if strings.TrimSpace(body) == "" {
 		return "", malformed("a comment cannot be empty", "Give it some text.")
 	}
@@ -58,7 +57,7 @@ func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item gitea.It
 	}
 	fragment, err := author.AddComment(ctx, item.Number, shown)
 	if err == nil {
-		g.allow(store.Event{Kind: record.Comment, Target: numbered(item), Reason: body})
+		g.allow(model.Event{Kind: model.EventComment, Target: numbered(item), Reason: body})
 	}
 	return fragment, err
 }

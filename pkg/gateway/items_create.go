@@ -7,20 +7,19 @@ import (
 	"fmt"
 	"net/http"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/store"
 )
 
 func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	draft, err := decode[guestapi.Draft](w, r)
+	draft, err := decode[model.Draft](w, r)
 	if err != nil {
 		return err
 	}
-	if draft.Kind != guestapi.PullRequest && draft.Kind != guestapi.Issue {
+	if draft.Kind != model.PullRequest && draft.Kind != model.Issue {
 		return malformed("that is neither a PR nor an issue", "Use `gh pr create` or `gh issue create`.")
 	}
 	if draft.Title, err = storedTitle(draft.Kind, draft.Title, draft.IsDraft); err != nil {
@@ -32,10 +31,10 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if g.session.Reviews != 0 {
 		return g.onlyReviews()
 	}
-	if draft.Kind == guestapi.PullRequest && g.session.Plan {
+	if draft.Kind == model.PullRequest && g.session.Plan {
 		return refusal.New("plan", "this session plans, and opens no PR", "Write the plan as an issue, with `gh issue create`.")
 	}
-	if draft.Kind == guestapi.PullRequest {
+	if draft.Kind == model.PullRequest {
 		draft.Base = cmp.Or(g.baseNamed(draft.Base), g.session.Base)
 		if err := cmp.Or(g.checkOnePR(r.Context(), repo), g.checkBranches(r.Context(), repo, draft)); err != nil {
 			return err
@@ -51,7 +50,7 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if err != nil {
 		return err
 	}
-	g.allow(store.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
+	g.allow(model.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
 	g.session.Opened(item.Number)
 	return g.sendItem(w, repo, item)
 }
@@ -66,7 +65,7 @@ func (g *Gateway) checkOnePR(ctx context.Context, repo *gitea.Repository) error 
 		if err != nil {
 			return err
 		}
-		if item.Kind == guestapi.PullRequest && item.State == gitea.Open {
+		if item.Kind == model.PullRequest && item.State == model.Open {
 			return refusal.New("pr-duplicate", "a job has one PR, and this one has "+numbered(item), "Push to its branch, "+item.Head+".")
 		}
 	}
@@ -81,7 +80,7 @@ func (g *Gateway) duplicate(ctx context.Context, repo *gitea.Repository, head, b
 	return refusal.New("pr-duplicate", reason, "A push updates it. `gh pr view` shows it, and `gh pr edit` changes its text.")
 }
 
-func (g *Gateway) checkBranches(ctx context.Context, repo *gitea.Repository, draft guestapi.Draft) error {
+func (g *Gateway) checkBranches(ctx context.Context, repo *gitea.Repository, draft model.Draft) error {
 	head, err := repo.Branch(draft.Head)
 	if err != nil {
 		return err

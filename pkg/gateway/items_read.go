@@ -13,7 +13,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // maxDiff bounds a diff, which is held whole so that a part never passes for all of it.
@@ -66,7 +66,7 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err != nil {
 		return err
 	}
-	shown, isPull := described[0], item.Kind == guestapi.PullRequest
+	shown, isPull := described[0], item.Kind == model.PullRequest
 	if slices.Contains(parts, guestapi.Remarks) {
 		shown.Remarks, err = repo.AsAgent().Remarks(r.Context(), item.Number)
 	}
@@ -100,7 +100,7 @@ func (g *Gateway) diff(format string) forgeHandler {
 		if err != nil {
 			return err
 		}
-		if item.Kind != guestapi.PullRequest {
+		if item.Kind != model.PullRequest {
 			return malformed("only a PR has a diff", "See `gh pr list`.")
 		}
 		if _, err := repo.AsAgent().Compared(r.Context(), item); errors.Is(err, gitea.ErrUnrelated) {
@@ -126,7 +126,7 @@ func (g *Gateway) diff(format string) forgeHandler {
 }
 
 // describe adds what only the supervisor knows: who opened each item, and the verdict on it.
-func (g *Gateway) describe(repo *gitea.Repository, items ...gitea.Item) ([]guestapi.Item, error) {
+func (g *Gateway) describe(repo *gitea.Repository, items ...model.Item) ([]guestapi.Item, error) {
 	reviews, err := repo.Reviews()
 	if err != nil {
 		return nil, err
@@ -149,10 +149,10 @@ func (g *Gateway) describe(repo *gitea.Repository, items ...gitea.Item) ([]guest
 }
 
 // decisionOn does not ask the forge, whose page goes on showing an approval that a change has voided.
-func decisionOn(item gitea.Item, verdict *store.Verdict) string {
+func decisionOn(item model.Item, verdict *model.Verdict) string {
 	switch {
 	case verdict == nil:
-	case verdict.Decision == store.RequestChanges:
+	case verdict.Decision == model.RequestChanges:
 		return guestapi.ChangesRequested
 	case verdict.VoidedAt.IsZero() && verdict.On == item.Content():
 		return guestapi.Approved

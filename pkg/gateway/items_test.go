@@ -7,13 +7,13 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
 // promote takes one mark off a title, so a draft has to have exactly one, and any other PR none.
 func TestADraftHasOneMarkThroughEveryEdit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		item, plain, isDraft := gitea.Item{Kind: guestapi.PullRequest, Title: "First"}, "First", false
+		item, plain, isDraft := model.Item{Kind: model.PullRequest, Title: "First"}, "First", false
 		for range 5 {
 			edit := guestapi.Edit{IsDraft: rapid.Ptr(rapid.Bool(), true).Draw(t, "draft")}
 			if edit.IsDraft != nil {
@@ -40,14 +40,14 @@ func TestADraftHasOneMarkThroughEveryEdit(t *testing.T) {
 
 func TestATitleIsMoreThanAMarkAndAnIssueIsNoDraft(t *testing.T) {
 	for _, title := range []string{"", " \t", "WIP:", "WIP: WIP: "} {
-		if got, err := storedTitle(guestapi.PullRequest, title, false); err == nil {
+		if got, err := storedTitle(model.PullRequest, title, false); err == nil {
 			t.Errorf("%q was taken as %q", title, got)
 		}
 	}
-	if got, err := storedTitle(guestapi.Issue, "T", true); err == nil {
+	if got, err := storedTitle(model.Issue, "T", true); err == nil {
 		t.Errorf("a draft issue was taken as %q", got)
 	}
-	if got, err := editedTitle(gitea.Item{Kind: guestapi.Issue, Title: "WIP: old"}, guestapi.Edit{Title: "new"}); got != "new" || err != nil {
+	if got, err := editedTitle(model.Item{Kind: model.Issue, Title: "WIP: old"}, guestapi.Edit{Title: "new"}); got != "new" || err != nil {
 		t.Errorf("an issue's new title is %q, %v", got, err)
 	}
 }

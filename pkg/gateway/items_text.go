@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
 const (
@@ -25,15 +25,15 @@ func checkText(title, body string) error {
 }
 
 // storedTitle returns a title as the forge keeps it, where a draft is marked. A title that has the mark makes a draft too.
-func storedTitle(kind guestapi.ItemKind, title string, isDraft bool) (string, error) {
+func storedTitle(kind model.ItemKind, title string, isDraft bool) (string, error) {
 	plain, marked := strings.TrimSpace(title), false
-	if kind == guestapi.PullRequest {
+	if kind == model.PullRequest {
 		plain, marked = guestapi.CutDraft(title)
 	}
 	switch {
 	case plain == "":
 		return "", malformed("a PR or an issue needs a title", "Give one with --title.")
-	case isDraft && kind != guestapi.PullRequest:
+	case isDraft && kind != model.PullRequest:
 		return "", malformed("only a PR can be a draft", "Leave that out.")
 	case isDraft || marked:
 		return guestapi.DraftPrefix + plain, nil
@@ -42,7 +42,7 @@ func storedTitle(kind guestapi.ItemKind, title string, isDraft bool) (string, er
 }
 
 // editedTitle returns the title to store, or nothing if the edit leaves it alone.
-func editedTitle(item gitea.Item, edit guestapi.Edit) (string, error) {
+func editedTitle(item model.Item, edit guestapi.Edit) (string, error) {
 	if edit.Title == "" && edit.IsDraft == nil {
 		return "", nil
 	}
@@ -50,8 +50,8 @@ func editedTitle(item gitea.Item, edit guestapi.Edit) (string, error) {
 	return storedTitle(item.Kind, cmp.Or(edit.Title, title), *cmp.Or(edit.IsDraft, &isDraft))
 }
 
-func shownTitle(item gitea.Item) (title string, isDraft bool) {
-	if item.Kind == guestapi.PullRequest {
+func shownTitle(item model.Item) (title string, isDraft bool) {
+	if item.Kind == model.PullRequest {
 		return guestapi.CutDraft(item.Title)
 	}
 	return item.Title, false

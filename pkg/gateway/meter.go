@@ -1,66 +1,60 @@
 package gateway
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
-	"io"
+	"sync"
 
-	"github.com/docker/go-units"
-
-	"forge/pkg/gateway/dialect"
+	"forge/pkg/model/budget"
 )
 
-// maxLine bounds the line of a reply that is read for its tokens. A longer one still passes.
-const maxLine = 8 * units.MiB
-
-// usageReader passes a reply on as it arrives, and reads each line for what it cost.
-type usageReader struct {
-	reply *bufio.Reader
-	usage *dialect.Usage
-	// hideCount drops the count that the gateway asked for and the client does not expect.
-	hideCount bool
-
-	line, ready []byte
-	err         error
+// Exceeded is a limit that a session has gone past.
+type Exceeded struct {
+	Kind  budget.Kind
+	Limit int64
 }
 
-func newUsageReader(reply io.Reader, usage *dialect.Usage, hideCount bool) *usageReader {
-	return &usageReader{reply: bufio.NewReaderSize(reply, 16<<10), usage: usage, hideCount: hideCount}
+func (e *Exceeded) Error() string {
+	return "the session has reached " + budget.Describe(e.Kind, e.Limit)
 }
 
-func (m *usageReader) Read(p []byte) (int, error) {
-	for len(m.ready) == 0 && m.err == nil {
-		m.ready, m.err = m.next()
-		if len(m.line) < maxLine {
-			m.line = append(m.line, m.ready...)
-		}
-		if bytes.HasSuffix(m.ready, []byte("\n")) || m.err != nil {
-			if m.usage.Read(m.line) && m.hideCount && len(m.line) == len(m.ready) {
-				m.ready = nil
-			}
-			m.line = m.line[:0]
-		}
-	}
-	n := copy(p, m.ready)
-	if m.ready = m.ready[n:]; len(m.ready) > 0 {
-		return n, nil
-	}
-	return n, m.err
+// Meter counts one run of a session.
+type Meter struct {
+	limits  budget.Amounts
+	onLimit func(*Exceeded)
+
+	mu   sync.Mutex
+	used budget.Amounts
 }
 
-// next returns what has arrived, up to the end of a line. It waits for that end only where a line may have to be dropped.
-func (m *usageReader) next() ([]byte, error) {
-	if _, err := m.reply.Peek(1); err != nil {
-		return nil, err
+// NewMeter starts from what has been used already. onLimit is called each time that a limit is passed.
+func NewMeter(limits, used budget.Amounts, onLimit func(*Exceeded)) *Meter {
+	return &Meter{limits: limits, used: used, onLimit: onLimit}
+}
+
+// Spend counts an amount, and fails if that takes the total past the limit. Counting comes first,
+// so that requests made at the same moment cannot each fit into what is left.
+func (m *Meter) Spend(kind budget.Kind, amount int64) error {
+	m.mu.Lock()
+	m.used[kind] += amount
+	used := m.used[kind]
+	m.mu.Unlock()
+	return m.Check(kind, used)
+}
+
+// Check fails if a total that is measured elsewhere is past the limit.
+func (m *Meter) Check(kind budget.Kind, total int64) error {
+	if limit := m.limits[kind]; limit > 0 && total > limit {
+		exceeded := &Exceeded{Kind: kind, Limit: limit}
+		m.onLimit(exceeded)
+		return exceeded
 	}
-	if arrived, _ := m.reply.Peek(m.reply.Buffered()); !m.hideCount && !bytes.Contains(arrived, []byte("\n")) {
-		_, err := m.reply.Discard(len(arrived))
-		return arrived, err
+	return nil
+}
+
+// Restore counts what was used before the meter was made.
+func (m *Meter) Restore(used budget.Amounts) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for kind, amount := range used {
+		m.used[kind] += amount
 	}
-	part, err := m.reply.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
-		err = nil
-	}
-	return part, err
 }

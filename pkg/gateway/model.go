@@ -15,9 +15,8 @@ import (
 
 	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 const (
@@ -82,7 +81,7 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	if err := g.spendRequest(); err != nil {
 		return err
 	}
-	call := modelCall{event: store.Event{Kind: record.Model, Target: request.Model, Reason: path}, size: len(request.Body)}
+	call := modelCall{event: model.Event{Kind: model.EventModel, Target: request.Model, Reason: path}, size: len(request.Body)}
 	defer func() { g.account(call) }()
 	reply, err := g.forward(ctx, r, path, request.Body)
 	if err != nil {
@@ -180,7 +179,7 @@ func copyHeaders(to, from http.Header, names ...string) {
 
 // modelCall is one request that went to the server.
 type modelCall struct {
-	event store.Event
+	event model.Event
 	usage dialect.Usage
 	size  int
 	// failed means that the model did no work.

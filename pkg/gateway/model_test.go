@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"forge/pkg/gateway/dialect"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/store"
 )
 
 const forCoder = `{"model":"coder"}`
@@ -23,12 +23,12 @@ type modelDoor struct {
 	*Gateway
 	server    *httptest.Server
 	forwarded atomic.Int64
-	events    chan store.Event
+	events    chan model.Event
 }
 
 func openDoor(t *testing.T, change func(*Session), upstream http.HandlerFunc) *modelDoor {
 	t.Helper()
-	door := &modelDoor{events: make(chan store.Event, 1000)}
+	door := &modelDoor{events: make(chan model.Event, 1000)}
 	behind := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		door.forwarded.Add(1)
 		upstream(w, r)
@@ -36,7 +36,7 @@ func openDoor(t *testing.T, change func(*Session), upstream http.HandlerFunc) *m
 	t.Cleanup(behind.Close)
 	session := Session{
 		Name: "ann", Ready: func() error { return nil },
-		Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(event store.Event) { door.events <- event },
+		Budget: NewMeter(nil, budget.Amounts{}, nil), Record: func(event model.Event) { door.events <- event },
 		Model: Model{URL: behind.URL, Transport: ollama.Transport(), Rules: dialect.Rules{Allows: func(name string) bool { return name == "coder" }, Window: 8192}},
 	}
 	change(&session)
@@ -57,7 +57,7 @@ type reply struct {
 	header http.Header
 	body   *bufio.Reader
 	path   string
-	events chan store.Event
+	events chan model.Event
 }
 
 // send makes a request such as "POST /api/chat".
@@ -95,7 +95,7 @@ func (r reply) wantRefusal(t *testing.T, status int, rule string) {
 		t.Fatalf("%s gave %d %s; want %d by the rule %s", r.path, r.status, body, status, rule)
 	}
 	for event := range r.events {
-		if event.Verdict == store.Deny {
+		if event.Verdict == model.Deny {
 			if event.Rule != rule || !strings.Contains(message, event.Reason) {
 				t.Errorf("%s was recorded as %+v; want the rule %s", body, event, rule)
 			}

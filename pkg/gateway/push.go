@@ -16,9 +16,8 @@ import (
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 const maxPush = 2 * units.GiB
@@ -44,19 +43,19 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 	// Git reads no reply until it has sent its whole pack.
 	_, _ = io.Copy(io.Discard, body)
 	g.stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
-		return g.deny(record.Push, update.Ref, cmp.Or(refused[update.Ref], refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
+		return g.deny(model.EventPush, update.Ref, cmp.Or(refused[update.Ref], refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
 	})))
 	return nil
 }
 
 func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, push gitwire.Push, body io.Reader) error {
-	kind, pack := record.Push, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
+	kind, pack := model.EventPush, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
 	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) })
 	if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(checkpoints))); err != nil {
 		return err
 	}
 	if len(checkpoints) == len(push.Updates) {
-		kind, pack.kind = record.Checkpoint, budget.CheckpointBytes
+		kind, pack.kind = model.EventCheckpoint, budget.CheckpointBytes
 	} else if refused := g.closed(); refused != nil {
 		return refused
 	} else if err := g.session.Budget.Spend(budget.Pushed, int64(len(push.Encode()))); err != nil {
@@ -64,7 +63,7 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 	}
 	defer func() {
 		for _, update := range push.Updates {
-			g.allow(store.Event{Kind: kind, Target: update.Ref, Reason: update.New, Bytes: pack.bytes.Swap(0)})
+			g.allow(model.Event{Kind: kind, Target: update.Ref, Reason: update.New, Bytes: pack.bytes.Swap(0)})
 		}
 	}()
 	// The forge may answer while the pack is still arriving.
@@ -87,7 +86,7 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 // charged is a pack that ends at the budget's limit, so that the forge stores none of it.
 type charged struct {
 	io.Reader
-	budget *budget.Meter
+	budget *Meter
 	kind   budget.Kind
 	bytes  atomic.Int64
 }
@@ -148,7 +147,7 @@ func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*
 		if len(owned)+len(branches) > maxBranches {
 			return map[string]*refusal.Refusal{ref: refusal.New("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
 		}
-		if claimed, err := repo.ClaimBranch(store.Branch{Name: branch, Session: g.session.Name}); !claimed {
+		if claimed, err := repo.ClaimBranch(model.Branch{Name: branch, Session: g.session.Name}); !claimed {
 			return map[string]*refusal.Refusal{ref: refusal.New("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
 		}
 	}

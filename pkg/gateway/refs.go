@@ -5,7 +5,7 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // maxBranches bounds how many names one session can take.
@@ -24,7 +24,7 @@ func visible(session, ref string) bool {
 type refState struct {
 	exists bool
 	// claim is the zero value for a branch that nobody has claimed.
-	claim store.Branch
+	claim model.Branch
 }
 
 // checkUpdate holds the ref rules: a session creates branches, changes those it created, and adds checkpoints.

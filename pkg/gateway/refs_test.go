@@ -8,7 +8,7 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -26,7 +26,7 @@ func ruleOf(decision *refusal.Refusal) string {
 
 func TestRefRules(t *testing.T) {
 	claimedBy := func(session string, exists bool) refState {
-		return refState{exists: exists, claim: store.Branch{Name: "b", Session: session}}
+		return refState{exists: exists, claim: model.Branch{Name: "b", Session: session}}
 	}
 	for _, c := range []struct {
 		name, ref, from, to string
@@ -68,7 +68,7 @@ func TestASessionChangesOnlyWhatIsNewOrItsOwn(t *testing.T) {
 		state := refState{exists: rapid.Bool().Draw(t, "exists")}
 		branch, isBranch := strings.CutPrefix(ref, gitwire.BranchPrefix)
 		if isBranch && rapid.Bool().Draw(t, "claimed") {
-			state.claim = store.Branch{Name: branch, Session: rapid.SampledFrom([]string{"ann", "anna", ""}).Draw(t, "owner")}
+			state.claim = model.Branch{Name: branch, Session: rapid.SampledFrom([]string{"ann", "anna", ""}).Draw(t, "owner")}
 		}
 		isNew := state == refState{} && (isBranch || ref == "refs/forge/ann/1" && update.Old == noID)
 		want := update.New != noID && (isNew || state.claim.Session == "ann")

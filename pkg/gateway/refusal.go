@@ -6,7 +6,6 @@ import (
 
 	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/refusal"
-	"forge/pkg/model/budget"
 )
 
 func malformed(reason, remedy string) *refusal.Refusal {
@@ -23,7 +22,7 @@ func writeRefusal(w http.ResponseWriter, path string, refused *refusal.Refusal) 
 // deny records why a request failed, and returns what to tell the agent.
 func (g *Gateway) deny(kind, target string, err error) *refusal.Refusal {
 	refused, isRefusal := errors.AsType[*refusal.Refusal](err)
-	if exceeded, over := errors.AsType[*budget.Exceeded](err); over {
+	if exceeded, over := errors.AsType[*Exceeded](err); over {
 		refused = refusal.New("budget", exceeded.Error(), "Stop. Your work is saved.")
 	} else if !isRefusal {
 		g.list(refusal.Failure(target, err.Error()))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"forge/pkg/gateway/refusal"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/model"
 )
 
 // stream copies a reply as it arrives. A reader that stalls is cut off, so that it does not hold the server.
@@ -24,7 +24,7 @@ func (g *Gateway) stream(w http.ResponseWriter, reply io.Reader) {
 			writeErr = control.Flush()
 		}
 		if isTimeout(writeErr) {
-			_ = g.deny(record.Stall, "a reply", refusal.New("stall", fmt.Sprintf("it was not read for %s", maxStall), ""))
+			_ = g.deny(model.EventStall, "a reply", refusal.New("stall", fmt.Sprintf("it was not read for %s", maxStall), ""))
 		}
 		if writeErr != nil || errors.Is(err, io.EOF) {
 			return

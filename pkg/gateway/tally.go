@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // maxListed is how many refusals or reads of one sort get an entry each. Those cost an agent nothing,
@@ -13,8 +12,8 @@ import (
 const maxListed = 1000
 
 // allow records something that a budget bounds.
-func (g *Gateway) allow(event store.Event) {
-	event.Session, event.Actor, event.Verdict = g.session.Name, record.Agent, store.Allow
+func (g *Gateway) allow(event model.Event) {
+	event.Session, event.Actor, event.Verdict = g.session.Name, model.ByAgent, model.Allow
 	g.listing.Lock()
 	defer g.listing.Unlock()
 	g.session.Record(event)
@@ -25,12 +24,12 @@ type listKey struct{ kind, verdict, rule string }
 
 type listCount struct {
 	all, unwritten int64
-	latest         store.Event
+	latest         model.Event
 }
 
 // list records something that no budget bounds. Past maxListed, an entry stands for a hundredth of all those before it.
-func (g *Gateway) list(event store.Event) {
-	event.Session, event.Actor = g.session.Name, record.Agent
+func (g *Gateway) list(event model.Event) {
+	event.Session, event.Actor = g.session.Name, model.ByAgent
 	g.listing.Lock()
 	defer g.listing.Unlock()
 	key := listKey{event.Kind, event.Verdict, event.Rule}
@@ -65,7 +64,7 @@ func (g *Gateway) FinishRecord() {
 func (g *Gateway) gitHubRequests() int64 {
 	g.listing.Lock()
 	defer g.listing.Unlock()
-	if count := g.listed[listKey{record.Read, store.Allow, gitHubRule}]; count != nil {
+	if count := g.listed[listKey{model.EventRead, model.Allow, gitHubRule}]; count != nil {
 		return count.all
 	}
 	return 0

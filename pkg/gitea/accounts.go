@@ -9,7 +9,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // The accounts that every forge has. Each repository also has an agent account of its own.
@@ -20,7 +20,7 @@ const (
 	Reviewer = "reviewer"
 )
 
-const accountsSetting store.Setting[accounts] = "forge accounts"
+const accountsSetting model.Setting[accounts] = "forge accounts"
 
 // accounts sign in by password, because Gitea hashes a token 10,000 times at each request. Only an agent's has a token, for its scopes.
 type accounts struct {

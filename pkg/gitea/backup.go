@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -100,7 +100,7 @@ func (f *Forge) dropUnborn(ctx context.Context, owner Actor) error {
 
 // ReserveNumbers gives each number that the state knows, and the restored database does not, to a closed issue.
 // A new item with that number would inherit the old one's records. It returns the numbers that it gave.
-func (r *Repository) ReserveNumbers(ctx context.Context, items []Item) (reserved []int64, err error) {
+func (r *Repository) ReserveNumbers(ctx context.Context, items []model.Item) (reserved []int64, err error) {
 	known, err := r.Numbers()
 	if err != nil || len(known) == 0 {
 		return nil, err
@@ -110,8 +110,8 @@ func (r *Repository) ReserveNumbers(ctx context.Context, items []Item) (reserved
 		highest = max(highest, item.Number)
 	}
 	for highest < known[len(known)-1] {
-		issue, err := r.AsOwner().Create(ctx, guestapi.Draft{
-			Kind: guestapi.Issue, Title: "Lost with the forge's volume",
+		issue, err := r.AsOwner().Create(ctx, model.Draft{
+			Kind: model.Issue, Title: "Lost with the forge's volume",
 			Body: "The item with this number was not in the backup yet when the volume was removed.",
 		})
 		if err == nil {
@@ -123,11 +123,6 @@ func (r *Repository) ReserveNumbers(ctx context.Context, items []Item) (reserved
 		highest, reserved = issue.Number, append(reserved, issue.Number)
 	}
 	return reserved, nil
-}
-
-// LacksCommits reports a PR whose commits were not restored with the forge's volume.
-func (i Item) LacksCommits() bool {
-	return i.Kind == guestapi.PullRequest && strings.Trim(i.HeadID, "0") == ""
 }
 
 // watched tells the backup of every write. All of them pass here: the gateway's, the page's and the supervisor's own.

@@ -10,6 +10,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/model"
 )
 
 // Diff returns a PR's changes. format is diff, or patch for one mail a commit.
@@ -18,9 +19,9 @@ func (a Actor) Diff(ctx context.Context, number int64, format string) (io.ReadCl
 }
 
 // Log returns the newest guestapi.MaxCommits of a PR's commits, oldest first.
-func (a Actor) Log(ctx context.Context, pull Item) ([]guestapi.Commit, error) {
+func (a Actor) Log(ctx context.Context, pull model.Item) ([]guestapi.Commit, error) {
 	base := gitwire.BranchPrefix + pull.Base
-	if pull.State != Open {
+	if pull.State != model.Open {
 		base = pull.MergeBase // The branch may hold the PR itself by now.
 	}
 	var commits []guestapi.Commit

@@ -8,7 +8,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const checkName = "forge/check"
@@ -40,13 +40,13 @@ func (r *Repository) AbandonCheck(ctx context.Context, commit string) error {
 }
 
 // PostCheck puts a check's log on a PR's page, and gives its commit a status that links there.
-func (r *Repository) PostCheck(ctx context.Context, pull Item, check store.Check) error {
+func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model.Check) error {
 	body := fmt.Sprintf("%s%s** on %s: it %s.\n\n%s", CheckHeading, check.State, check.Commit, check.Detail, Verbatim("$ "+check.Command+"\n"+check.Log))
 	fragment, err := r.AsOwner().AddComment(ctx, pull.Number, body)
 	if err != nil {
 		return err
 	}
-	state := map[store.CheckState]sdk.StatusState{store.CheckPassed: sdk.StatusSuccess, store.CheckFailed: sdk.StatusFailure, store.CheckBroken: sdk.StatusError}[check.State]
+	state := map[model.CheckState]sdk.StatusState{model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError}[check.State]
 	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.linkTo(ItemPath(r.Slug, pull) + fragment)})
 }
 

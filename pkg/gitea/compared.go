@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 const compareTimeout = 30 * time.Second
@@ -17,8 +18,8 @@ var (
 )
 
 // Compared returns an item once its diff can be trusted. The forge finds a new merge base some time after a push has returned.
-func (a Actor) Compared(ctx context.Context, item Item) (Item, error) {
-	for deadline := time.Now().Add(compareTimeout); item.Kind == guestapi.PullRequest && item.State == Open; {
+func (a Actor) Compared(ctx context.Context, item model.Item) (model.Item, error) {
+	for deadline := time.Now().Add(compareTimeout); item.Kind == model.PullRequest && item.State == model.Open; {
 		current, err := a.hasCurrentMergeBase(ctx, item)
 		if current || err != nil {
 			return item, err
@@ -37,7 +38,7 @@ func (a Actor) Compared(ctx context.Context, item Item) (Item, error) {
 }
 
 // hasCurrentMergeBase looks at where a PR's commits join its base. A merge base is such a place, and no other comes after it.
-func (a Actor) hasCurrentMergeBase(ctx context.Context, pull Item) (bool, error) {
+func (a Actor) hasCurrentMergeBase(ctx context.Context, pull model.Item) (bool, error) {
 	commits, err := a.Log(ctx, pull)
 	if err != nil || len(commits) >= guestapi.MaxCommits {
 		return true, err // A part of the list shows nothing.

@@ -3,13 +3,13 @@ package gitea
 import (
 	sdk "code.gitea.io/sdk/gitea"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
-func (a Actor) issueFacts(issue *sdk.Issue) guestapi.Facts {
-	facts := guestapi.Facts{Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title, Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed}
+func (a Actor) issueFacts(issue *sdk.Issue) model.Facts {
+	facts := model.Facts{Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title, Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed}
 	for _, label := range issue.Labels {
-		facts.Labels = append(facts.Labels, guestapi.Label{Name: label.Name, Description: label.Description, Color: label.Color})
+		facts.Labels = append(facts.Labels, model.Label{Name: label.Name, Description: label.Description, Color: label.Color})
 	}
 	for _, user := range issue.Assignees {
 		facts.Assignees = append(facts.Assignees, a.forge.role(user))
@@ -17,7 +17,7 @@ func (a Actor) issueFacts(issue *sdk.Issue) guestapi.Facts {
 	return facts
 }
 
-func (a Actor) pullFacts(pull *sdk.PullRequest) guestapi.Facts {
+func (a Actor) pullFacts(pull *sdk.PullRequest) model.Facts {
 	facts := a.issueFacts(&sdk.Issue{
 		Poster: pull.Poster, Labels: pull.Labels, Assignees: pull.Assignees, Milestone: pull.Milestone,
 		Created: orZero(pull.Created), Updated: orZero(pull.Updated), Closed: pull.Closed,

@@ -19,8 +19,8 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/tunnel"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -42,12 +42,12 @@ for objects in /var/lib/gitea/git/repositories/*/*.git/objects; do rm -rf "$obje
 `
 
 // imageSetting lets a restarted supervisor bring the forge back before any command names an image.
-const imageSetting store.Setting[string] = "forge image"
+const imageSetting model.Setting[string] = "forge image"
 
 // Forge is one forge. The bundled one starts when it is first used, and again after it dies.
 type Forge struct {
 	engine    *sandbox.Engine
-	store     *store.Store
+	store     Store
 	transport http.RoundTripper
 	base      string
 	naming
@@ -71,7 +71,7 @@ type Forge struct {
 }
 
 // New returns the bundled forge on engine, without starting it.
-func New(engine *sandbox.Engine, state *store.Store) *Forge {
+func New(engine *sandbox.Engine, state Store) *Forge {
 	f := &Forge{engine: engine, store: state, base: URL, naming: bundledNaming{}, starting: semaphore.NewWeighted(1), repositories: map[string]*Repository{}}
 	f.transport = &http.Transport{DialContext: f.dial, DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
 	return f
@@ -202,7 +202,7 @@ func (f *Forge) ensureContainer(ctx context.Context) error {
 	_, err = f.engine.Run(ctx, sandbox.Spec{
 		Name: ContainerName, Image: image, Command: []string{guestapi.Program, "init", "/bin/sh", "-c", script},
 		VolumePath: "/var/lib/gitea", Logged: true,
-		Limits: sandbox.Limits{Memory: 4 * units.GiB, PIDs: 8192},
+		Limits: model.Limits{Memory: 4 * units.GiB, PIDs: 8192},
 	})
 	return err
 }

@@ -10,14 +10,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
-)
-
-// The states of an item.
-const (
-	Open   = "open"
-	Closed = "closed"
-	Merged = "merged"
+	"forge/pkg/model"
 )
 
 // What the forge can refuse about an item.
@@ -26,38 +19,22 @@ var (
 	ErrDuplicate = errors.New("a PR for these branches is already open")
 )
 
-// Item is a PR or an issue.
-type Item struct {
-	Number int64             `json:"number"`
-	Kind   guestapi.ItemKind `json:"kind"`
-	Title  string            `json:"title"`
-	Body   string            `json:"body"`
-	State  string            `json:"state"`
-	// The rest is for a PR.
-	Head      string `json:"head"`
-	Base      string `json:"base"`
-	HeadID    string `json:"headId"`
-	MergeBase string `json:"mergeBase"`
-	// Facts are for `gh`, and do not go to the CLI.
-	Facts guestapi.Facts `json:"-"`
-}
-
 // ItemPath is the path of an item's page.
-func ItemPath(slug string, i Item) string {
-	if i.Kind == guestapi.PullRequest {
+func ItemPath(slug string, i model.Item) string {
+	if i.Kind == model.PullRequest {
 		return fmt.Sprintf("%s/pulls/%d", PagePath(slug), i.Number)
 	}
 	return fmt.Sprintf("%s/issues/%d", PagePath(slug), i.Number)
 }
 
-func (a Actor) fromIssue(issue *sdk.Issue) Item {
-	return Item{Number: issue.Index, Kind: guestapi.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: a.issueFacts(issue)}
+func (a Actor) fromIssue(issue *sdk.Issue) model.Item {
+	return model.Item{Number: issue.Index, Kind: model.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: a.issueFacts(issue)}
 }
 
-func (a Actor) fromPull(pull *sdk.PullRequest) Item {
-	item := Item{Number: pull.Index, Kind: guestapi.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase, Facts: a.pullFacts(pull)}
+func (a Actor) fromPull(pull *sdk.PullRequest) model.Item {
+	item := model.Item{Number: pull.Index, Kind: model.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase, Facts: a.pullFacts(pull)}
 	if pull.HasMerged {
-		item.State = Merged
+		item.State = model.Merged
 	}
 	if pull.Head != nil && pull.Base != nil {
 		item.Head, item.HeadID, item.Base = pull.Head.Name, pull.Head.Sha, pull.Base.Name
@@ -66,28 +43,28 @@ func (a Actor) fromPull(pull *sdk.PullRequest) Item {
 }
 
 // Item returns one PR or issue, or ErrNoItem.
-func (a Actor) Item(ctx context.Context, number int64) (Item, error) {
+func (a Actor) Item(ctx context.Context, number int64) (model.Item, error) {
 	pull, res, err := a.api(ctx).GetPullRequest(Owner, a.slug, number)
 	if err == nil {
-		items := []Item{a.fromPull(pull)}
+		items := []model.Item{a.fromPull(pull)}
 		err = a.settleHeads(ctx, items)
 		return items[0], err
 	}
 	if !hasStatus(res, http.StatusNotFound) {
-		return Item{}, err
+		return model.Item{}, err
 	}
 	issue, res, err := a.api(ctx).GetIssue(Owner, a.slug, number)
 	if hasStatus(res, http.StatusNotFound) {
-		return Item{}, ErrNoItem
+		return model.Item{}, ErrNoItem
 	}
 	if err != nil {
-		return Item{}, err
+		return model.Item{}, err
 	}
 	return a.fromIssue(issue), nil
 }
 
 // Items returns every PR and issue, newest first.
-func (a Actor) Items(ctx context.Context) ([]Item, error) {
+func (a Actor) Items(ctx context.Context) ([]model.Item, error) {
 	pulls, err := a.everyPull(ctx)
 	if err != nil {
 		return nil, err
@@ -99,21 +76,21 @@ func (a Actor) Items(ctx context.Context) ([]Item, error) {
 		return nil, err
 	}
 	items := slices.Concat(pulls, issues)
-	slices.SortFunc(items, func(a, b Item) int { return int(b.Number - a.Number) })
+	slices.SortFunc(items, func(a, b model.Item) int { return int(b.Number - a.Number) })
 	// An item that is opened between two pages pushes another onto both.
-	items = slices.CompactFunc(items, func(a, b Item) bool { return a.Number == b.Number })
+	items = slices.CompactFunc(items, func(a, b model.Item) bool { return a.Number == b.Number })
 	return items, a.settleHeads(ctx, items)
 }
 
-func (a Actor) everyPull(ctx context.Context) ([]Item, error) {
+func (a Actor) everyPull(ctx context.Context) ([]model.Item, error) {
 	return everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll, Sort: "oldest"})
 	})
 }
 
 // settleHeads gives a PR that is no longer open the head that it had then. The API reports its branch's, which may have moved on.
-func (a Actor) settleHeads(ctx context.Context, items []Item) error {
-	ended := func(item Item) bool { return item.Kind == guestapi.PullRequest && item.State != Open }
+func (a Actor) settleHeads(ctx context.Context, items []model.Item) error {
+	ended := func(item model.Item) bool { return item.Kind == model.PullRequest && item.State != model.Open }
 	if !slices.ContainsFunc(items, ended) {
 		return nil
 	}
@@ -127,20 +104,20 @@ func (a Actor) settleHeads(ctx context.Context, items []Item) error {
 }
 
 // Create opens a PR or an issue.
-func (a Actor) Create(ctx context.Context, draft guestapi.Draft) (Item, error) {
-	if draft.Kind == guestapi.Issue {
+func (a Actor) Create(ctx context.Context, draft model.Draft) (model.Item, error) {
+	if draft.Kind == model.Issue {
 		issue, _, err := a.api(ctx).CreateIssue(Owner, a.slug, sdk.CreateIssueOption{Title: draft.Title, Body: draft.Body})
 		if err != nil {
-			return Item{}, err
+			return model.Item{}, err
 		}
 		return a.fromIssue(issue), nil
 	}
 	pull, res, err := a.api(ctx).CreatePullRequest(Owner, a.slug, sdk.CreatePullRequestOption{Head: draft.Head, Base: draft.Base, Title: draft.Title, Body: draft.Body})
 	if hasStatus(res, http.StatusConflict) {
-		return Item{}, ErrDuplicate
+		return model.Item{}, ErrDuplicate
 	}
 	if err != nil {
-		return Item{}, err
+		return model.Item{}, err
 	}
 	return a.fromPull(pull), nil
 }
@@ -150,14 +127,14 @@ func (a Actor) OpenPull(ctx context.Context, head, base string) (int64, error) {
 	pulls, err := everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
 	})
-	if i := slices.IndexFunc(pulls, func(pull Item) bool { return pull.Head == head && pull.Base == base }); i >= 0 {
+	if i := slices.IndexFunc(pulls, func(pull model.Item) bool { return pull.Head == head && pull.Base == base }); i >= 0 {
 		return pulls[i].Number, err
 	}
 	return 0, err
 }
 
 // Edit changes an item's title, body and base.
-func (a Actor) Edit(ctx context.Context, item Item, edit guestapi.Edit) error {
+func (a Actor) Edit(ctx context.Context, item model.Item, edit guestapi.Edit) error {
 	if err := a.beforeEdit(item); err != nil {
 		return err
 	}
@@ -173,11 +150,6 @@ func (a Actor) Edit(ctx context.Context, item Item, edit guestapi.Edit) error {
 	}
 	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, item.Number, sdk.EditIssueOption{Title: edit.Title, Body: edit.Body})
 	return err
-}
-
-// Content is what an approval of the item binds.
-func (i Item) Content() store.Content {
-	return store.Content{Head: i.HeadID, Base: i.Base, Title: i.Title, Body: i.Body}
 }
 
 // Close closes an item.

@@ -3,7 +3,7 @@ package gitea
 import (
 	"strings"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // ModelReview is the comment that holds a model's words. A closing tag among them would end the quote, and so let it speak as forge.
@@ -17,7 +17,7 @@ func ModelsWords(label, comment string) string {
 }
 
 // ModelReviewLabel is the first line of each comment that a reviewing session makes.
-func ModelReviewLabel(session string, run store.Run) string {
+func ModelReviewLabel(session string, run model.Run) string {
 	label := ModelReviewHeading + "Session " + session + ": " + run.Agent
 	if run.Model != "" {
 		label += " with " + run.Model

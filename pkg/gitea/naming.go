@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
-
-	"forge/pkg/supervisor/store"
 )
 
 // naming translates between what forge calls accounts and pages, and what one forge does.
@@ -15,7 +13,7 @@ type naming interface {
 	loginOf(role string) string
 	// role gives an account the name that forge knows it by.
 	role(user *sdk.User) string
-	agentToken(repo store.Repository) string
+	agentToken(repo Record) string
 	// linkTo turns a PagePath into a link that holds in the forge's own pages, and pathOf turns it back.
 	linkTo(path string) string
 	pathOf(link string) string
@@ -31,11 +29,11 @@ func (bundledNaming) credential(role string, signedIn accounts) credential {
 	return signedIn.owner()
 }
 
-func (bundledNaming) loginOf(role string) string              { return role }
-func (bundledNaming) role(user *sdk.User) string              { return login(user) }
-func (bundledNaming) agentToken(repo store.Repository) string { return repo.AgentToken }
-func (bundledNaming) linkTo(path string) string               { return path }
-func (bundledNaming) pathOf(link string) string               { return link }
+func (bundledNaming) loginOf(role string) string    { return role }
+func (bundledNaming) role(user *sdk.User) string    { return login(user) }
+func (bundledNaming) agentToken(repo Record) string { return repo.AgentToken }
+func (bundledNaming) linkTo(path string) string     { return path }
+func (bundledNaming) pathOf(link string) string     { return link }
 
 func (o *own) credential(role string, _ accounts) credential {
 	return credential{token: o.ledger.read().account(role).Token}
@@ -58,7 +56,7 @@ func (o *own) role(user *sdk.User) string {
 	return name
 }
 
-func (o *own) agentToken(repo store.Repository) string {
+func (o *own) agentToken(repo Record) string {
 	return o.ledger.read().Repositories[repo.Slug].Agent.Token
 }
 

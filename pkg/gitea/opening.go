@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // creationTime is how long the forge may go on with a request whose sender has died.
@@ -19,23 +18,23 @@ const creationTime = time.Minute
 var thisProcess = rand.Text()
 
 // OpenFor opens a PR or an issue, and records it as the session's. If that is cut short, ClaimInterrupted finishes it.
-func (r *Repository) OpenFor(ctx context.Context, session string, draft guestapi.Draft) (Item, error) {
-	return r.openItem(ctx, r.AsAgent(), store.Opening{Session: session, Draft: draft})
+func (r *Repository) OpenFor(ctx context.Context, session string, draft model.Draft) (model.Item, error) {
+	return r.openItem(ctx, r.AsAgent(), model.Opening{Session: session, Draft: draft})
 }
 
 // OpenCopy is OpenFor for the owner's copy of an issue on GitHub.
-func (r *Repository) OpenCopy(ctx context.Context, origin store.Origin, draft guestapi.Draft) (Item, error) {
-	item, err := r.openItem(ctx, r.AsOwner(), store.Opening{Origin: &origin, Draft: draft})
+func (r *Repository) OpenCopy(ctx context.Context, origin model.Origin, draft model.Draft) (model.Item, error) {
+	item, err := r.openItem(ctx, r.AsOwner(), model.Opening{Origin: &origin, Draft: draft})
 	if err != nil {
 		return item, err
 	}
 	return item, r.FinishOpening(item.Number)
 }
 
-func (r *Repository) openItem(ctx context.Context, author Actor, opening store.Opening) (Item, error) {
+func (r *Repository) openItem(ctx context.Context, author Actor, opening model.Opening) (model.Item, error) {
 	opening.ID, opening.At, opening.Process = rand.Text(), time.Now(), thisProcess
 	if err := r.SetOpening(opening); err != nil {
-		return Item{}, err
+		return model.Item{}, err
 	}
 	item, err := author.Create(context.WithoutCancel(ctx), opening.Draft)
 	if errors.Is(err, ErrDuplicate) {
@@ -52,20 +51,20 @@ func (r *Repository) openItem(ctx context.Context, author Actor, opening store.O
 	return item, nil
 }
 
-func (r *Repository) claim(opening store.Opening, number int64) error {
+func (r *Repository) claim(opening model.Opening, number int64) error {
 	opening.Number = number
 	if err := r.SetOpening(opening); err != nil {
 		return err
 	}
 	if opening.Origin != nil {
-		return r.ChangeReview(number, func(review *store.Review) { review.Origin = opening.Origin })
+		return r.ChangeReview(number, func(review *model.Review) { review.Origin = opening.Origin })
 	}
 	return r.AddItem(number, opening.Session)
 }
 
 // ClaimInterrupted gives their session or origin to the items whose opening was cut short, and returns those openings.
 // The caller posts their receipts. With none, which is usual, it does not ask the forge.
-func (r *Repository) ClaimInterrupted(ctx context.Context) ([]store.Opening, error) {
+func (r *Repository) ClaimInterrupted(ctx context.Context) ([]model.Opening, error) {
 	if openings, err := r.interrupted(); len(openings) == 0 {
 		return nil, err
 	}
@@ -81,7 +80,7 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]store.Opening, err
 	if err != nil {
 		return nil, err
 	}
-	var claimed []store.Opening
+	var claimed []model.Opening
 	for _, opening := range openings {
 		if opening.Number == 0 {
 			if opening.Number, err = r.findUnclaimed(items, opening); err != nil {
@@ -103,13 +102,13 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]store.Opening, err
 	return claimed, nil
 }
 
-func (r *Repository) interrupted() ([]store.Opening, error) {
+func (r *Repository) interrupted() ([]model.Opening, error) {
 	openings, err := r.Openings()
-	return slices.DeleteFunc(openings, func(opening store.Opening) bool { return opening.Process == thisProcess }), err
+	return slices.DeleteFunc(openings, func(opening model.Opening) bool { return opening.Process == thisProcess }), err
 }
 
 // findUnclaimed returns the number of the newest item that fits an opening and has no session or origin, or 0.
-func (r *Repository) findUnclaimed(items []Item, opening store.Opening) (int64, error) {
+func (r *Repository) findUnclaimed(items []model.Item, opening model.Opening) (int64, error) {
 	reviews, err := r.Reviews()
 	if err != nil {
 		return 0, err
@@ -126,12 +125,12 @@ func (r *Repository) findUnclaimed(items []Item, opening store.Opening) (int64, 
 }
 
 // madeFrom knows a PR by its branch, which only one session can have. An issue has only its text.
-func madeFrom(item Item, opening store.Opening) bool {
+func madeFrom(item model.Item, opening model.Opening) bool {
 	draft, isCopy := opening.Draft, opening.Origin != nil
 	if item.Kind != draft.Kind || item.Facts.Author == Reviewer || (item.Facts.Author == Owner) != isCopy {
 		return false
 	}
-	if item.Kind == guestapi.PullRequest {
+	if item.Kind == model.PullRequest {
 		return item.Head == draft.Head
 	}
 	same := func(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) }

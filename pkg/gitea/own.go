@@ -8,27 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/config/outbound"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 const checkURL = "Check FORGE_FORGEJO_URL, and that the forge is up. Unset it for the bundled forge."
-
-// Access is how to reach a forge that the user runs. With no URL, it means the bundled one.
-type Access struct {
-	URL     string          `json:"url"`
-	Token   string          `json:"token"`
-	Network keyring.Network `json:"network"`
-}
-
-// Name says in a message which forge is meant.
-func (a Access) Name() string {
-	if a.URL == "" {
-		return "the bundled forge"
-	}
-	return "the forge at " + a.URL
-}
 
 // own is the edge between the names that forge uses and those of a forge that the user runs.
 // There Owner is an ordinary account that forge makes, and Reviewer is the user, who has the token.
@@ -37,13 +22,13 @@ type own struct {
 	ledger *ledgerFile
 	next   atomic.Pointer[http.Transport]
 	// network is what next was made from. Forge.provisioning guards it.
-	network keyring.Network
+	network model.Network
 	// reviewing keeps a verdict that forge is posting from being taken for one given in the page.
 	reviewing sync.Mutex
 }
 
 // NewOwn returns the forge at address, which the user runs. What forge has made there is recorded in a file below dir.
-func NewOwn(address, dir string, state *store.Store) (*Forge, error) {
+func NewOwn(address, dir string, state Store) (*Forge, error) {
 	file, err := openLedger(ledgerPath(dir, address), address)
 	if err != nil {
 		return nil, err
@@ -51,11 +36,11 @@ func NewOwn(address, dir string, state *store.Store) (*Forge, error) {
 	return newOwn(file, state)
 }
 
-func newOwn(file *ledgerFile, state *store.Store) (_ *Forge, err error) {
+func newOwn(file *ledgerFile, state Store) (_ *Forge, err error) {
 	o := &own{url: file.read().URL, ledger: file}
 	// An authority's file may have gone since. The next command names the present ones.
 	if o.route(file.read().Network) != nil {
-		err = o.route(keyring.Network{})
+		err = o.route(model.Network{})
 	}
 	return &Forge{store: state, naming: o, own: o, base: o.url, transport: o, repositories: map[string]*Repository{}}, err
 }
@@ -71,8 +56,8 @@ func (f *Forge) OwnURL() string {
 // OwnPage returns the address of a PagePath in a forge that the user runs.
 func (f *Forge) OwnPage(path string) string { return f.own.linkTo(path) }
 
-func (o *own) route(network keyring.Network) error {
-	transport, err := keyring.Transport(network)
+func (o *own) route(network model.Network) error {
+	transport, err := outbound.Transport(network)
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,12 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // Admit checks the user's token, and keeps it for a supervisor that no command has reached. A bad one replaces nothing.
-func (f *Forge) Admit(ctx context.Context, access Access) error {
+func (f *Forge) Admit(ctx context.Context, access model.ForgeAccess) error {
 	if f.own == nil {
 		return nil
 	}
@@ -53,7 +54,7 @@ func (o *own) lacks(scope string) error {
 }
 
 // identifyOver takes on a command's proxy and authorities only once they work, because running sessions share them.
-func (f *Forge) identifyOver(ctx context.Context, access Access) (*sdk.User, error) {
+func (f *Forge) identifyOver(ctx context.Context, access model.ForgeAccess) (*sdk.User, error) {
 	if reflect.DeepEqual(access.Network, f.own.network) {
 		return f.identify(ctx, access.Token)
 	}

@@ -16,17 +16,17 @@ import (
 	"bytes"
 
 	"forge/pkg/config/privatefile"
-	"forge/pkg/supervisor/keyring"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // ledger lists all that forge has made in a forge that the user runs. A thing is entered before it is made,
 // and nothing else there is ever changed. It holds secrets, so it is not in the database, which keeps what it has deleted.
 type ledger struct {
-	URL      string          `json:"url"`
-	Network  keyring.Network `json:"network"`
-	Reviewer account         `json:"reviewer"`
-	Owner    account         `json:"owner"`
+	URL      string        `json:"url"`
+	Network  model.Network `json:"network"`
+	Reviewer account       `json:"reviewer"`
+	Owner    account       `json:"owner"`
 	// Repositories are by slug.
 	Repositories map[string]holding `json:"repositories"`
 }

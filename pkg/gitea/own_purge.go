@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"forge/pkg/config/privatefile"
-	"forge/pkg/supervisor/store"
 )
 
 // Purge deletes the repositories and accounts that are recorded below dir, and returns a failure for each forge where some stay.
-func Purge(ctx context.Context, dir string, state *store.Store) (failures []error) {
+func Purge(ctx context.Context, dir string, state Store) (failures []error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".json" {

@@ -10,17 +10,16 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // findOwn returns the record of a repository that exists, if forge made it and it is still safe to push an agent's work to.
-func (a Actor) findOwn(ctx context.Context, found *sdk.Repository) (store.Repository, error) {
+func (a Actor) findOwn(ctx context.Context, found *sdk.Repository) (Record, error) {
 	o := a.forge.own
 	held, entered := o.ledger.read().Repositories[a.slug]
 	page := a.forge.OwnPage(PagePath(a.slug))
 	if !entered || (held.ID != found.ID && (held.ID != 0 || !found.Empty)) {
-		return store.Repository{}, problem.New("forge did not make "+page+", and leaves it alone", "Rename it there, or use another FORGE_HOME.")
+		return Record{}, problem.New("forge did not make "+page+", and leaves it alone", "Rename it there, or use another FORGE_HOME.")
 	}
 	record, err := a.forge.store.FindRepository(a.slug, found.Created)
 	switch {
@@ -48,7 +47,7 @@ func (r *Repository) Vet(ctx context.Context) error {
 }
 
 // createOwn can be repeated, and deletes nothing.
-func (a Actor) createOwn(ctx context.Context) (store.Repository, error) {
+func (a Actor) createOwn(ctx context.Context) (Record, error) {
 	o := a.forge.own
 	made, res, err := a.api(ctx).GetRepo(Owner, a.slug)
 	if hasStatus(res, http.StatusNotFound) {
@@ -59,26 +58,26 @@ func (a Actor) createOwn(ctx context.Context) (store.Repository, error) {
 			}
 			l.Repositories[a.slug] = holding{Agent: held.Agent}
 		}); err != nil {
-			return store.Repository{}, err
+			return Record{}, err
 		}
 		made, _, err = a.forge.asUser(ctx).AdminCreateRepo(a.forge.loginOf(Owner), sdk.CreateRepoOption{Name: a.slug, Private: true})
 	}
 	if err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	if err := o.ledger.change(func(l *ledger) { l.Repositories[a.slug] = holding{ID: made.ID, Agent: l.Repositories[a.slug].Agent} }); err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	// With Actions, a pushed workflow would run on the forge's runners, which have a network.
 	off := new(false)
 	if made, _, err = a.api(ctx).EditRepo(Owner, a.slug, sdk.EditRepoOption{HasActions: off, HasPackages: off, HasWiki: off}); err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	if !made.Private || made.HasActions {
-		return store.Repository{}, errors.New("it cannot be made private, with Actions off")
+		return Record{}, errors.New("it cannot be made private, with Actions off")
 	}
 	if err := a.setUpOwn(ctx); err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	return a.forge.store.AddRepository(a.slug, made.Created, "")
 }

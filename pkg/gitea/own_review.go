@@ -9,14 +9,14 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // PageVerdict is one that the user gave in the page of a forge that they run.
 type PageVerdict struct {
 	// Item is the PR at the commit that was judged, with the text that it was opened with.
-	Item     Item
-	Decision store.Decision
+	Item     model.Item
+	Decision model.Decision
 	// Edited is set if it has ever had another text or base. Nothing shows which one was read.
 	Edited bool
 
@@ -27,14 +27,14 @@ type PageVerdict struct {
 // pageRecord is what forge remembers of one PR there.
 type pageRecord struct {
 	// First is the text and the base from before an agent first edited them.
-	First *store.Content `json:"first"`
+	First *model.Content `json:"first"`
 	// Taken are the reviews that have been counted, and those that forge itself posted.
 	Taken []int64 `json:"taken"`
 }
 
-func (a Actor) pageSetting(number int64) store.Setting[pageRecord] {
+func (a Actor) pageSetting(number int64) model.Setting[pageRecord] {
 	known := a.forge.own.ledger.read()
-	return store.Setting[pageRecord](fmt.Sprintf("page of %s/%d/%d", known.Owner.Name, known.Repositories[a.slug].ID, number))
+	return model.Setting[pageRecord](fmt.Sprintf("page of %s/%d/%d", known.Owner.Name, known.Repositories[a.slug].ID, number))
 }
 
 // changePage is for the holder of own.reviewing.
@@ -47,7 +47,7 @@ func (a Actor) changePage(number int64, change func(*pageRecord)) error {
 	return a.pageSetting(number).Set(a.forge.store, record)
 }
 
-func (a Actor) beforeEdit(item Item) error {
+func (a Actor) beforeEdit(item model.Item) error {
 	if a.forge.own == nil {
 		return nil
 	}
@@ -88,14 +88,14 @@ func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) er
 	var verdicts []PageVerdict
 	for _, pull := range pulls {
 		// A closed PR takes no more reviews, so it is read again only when it has changed.
-		if updated, read := r.settled[pull.Number]; read && pull.State != Open && updated.Equal(pull.Facts.Updated) {
+		if updated, read := r.settled[pull.Number]; read && pull.State != model.Open && updated.Equal(pull.Facts.Updated) {
 			continue
 		}
 		found, err := a.pageVerdicts(ctx, pull)
 		if err != nil {
 			return err
 		}
-		if verdicts = append(verdicts, found...); len(found) == 0 && pull.State != Open {
+		if verdicts = append(verdicts, found...); len(found) == 0 && pull.State != model.Open {
 			r.settled[pull.Number] = pull.Facts.Updated
 		}
 	}
@@ -111,7 +111,7 @@ func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) er
 	return nil
 }
 
-func (a Actor) pageVerdicts(ctx context.Context, pull Item) (verdicts []PageVerdict, err error) {
+func (a Actor) pageVerdicts(ctx context.Context, pull model.Item) (verdicts []PageVerdict, err error) {
 	reviews, err := a.reviews(ctx, pull.Number)
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (a Actor) pageVerdicts(ctx context.Context, pull Item) (verdicts []PageVerd
 		pull.Base, pull.Title, pull.Body = first.Base, first.Title, first.Body
 	}
 	for _, review := range reviews {
-		decision := map[sdk.ReviewStateType]store.Decision{sdk.ReviewStateApproved: store.Approve, sdk.ReviewStateRequestChanges: store.RequestChanges}[review.State]
+		decision := map[sdk.ReviewStateType]model.Decision{sdk.ReviewStateApproved: model.Approve, sdk.ReviewStateRequestChanges: model.RequestChanges}[review.State]
 		if decision == "" || review.Dismissed || a.forge.role(review.Reviewer) != Reviewer || slices.Contains(record.Taken, review.ID) {
 			continue
 		}
@@ -129,7 +129,7 @@ func (a Actor) pageVerdicts(ctx context.Context, pull Item) (verdicts []PageVerd
 		// An approval that names no commit approves none. A request for changes still holds the PR back.
 		if gitwire.IsID(review.CommitID) {
 			verdict.Item.HeadID = review.CommitID
-		} else if decision == store.Approve {
+		} else if decision == model.Approve {
 			continue
 		}
 		verdicts = append(verdicts, verdict)

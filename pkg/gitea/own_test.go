@@ -12,7 +12,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 	"pgregory.net/rapid"
 
-	"forge/pkg/supervisor/keyring"
+	"forge/pkg/model"
 )
 
 func TestOnlyForgesOwnRepositoriesCanBeNamed(t *testing.T) {
@@ -55,7 +55,7 @@ func standIn(t *testing.T) (*Forge, *[]string) {
 
 func TestAnAgentsBranchIsAdvancedWithoutTouchingProtection(t *testing.T) {
 	f, requests := standIn(t)
-	_ = Actor{forge: f, slug: "app"}.Advance(t.Context(), Item{Head: "work", HeadID: strings.Repeat("a", 40)}, strings.Repeat("b", 40))
+	_ = Actor{forge: f, slug: "app"}.Advance(t.Context(), model.Item{Head: "work", HeadID: strings.Repeat("a", 40)}, strings.Repeat("b", 40))
 	if want := []string{"POST /forge-abc/app.git/git-receive-pack"}; !slices.Equal(*requests, want) {
 		t.Errorf("the forge got %q, want %q", *requests, want)
 	}
@@ -63,7 +63,7 @@ func TestAnAgentsBranchIsAdvancedWithoutTouchingProtection(t *testing.T) {
 
 func TestAProxyIsTakenOnOnlyOnceItWorks(t *testing.T) {
 	f, _ := standIn(t)
-	access, before := Access{Token: "token", Network: keyring.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, f.own.next.Load()
+	access, before := model.ForgeAccess{Token: "token", Network: model.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, f.own.next.Load()
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := f.identifyOver(ended, access); err == nil || f.own.next.Load() != before {

@@ -17,7 +17,6 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 	"golang.org/x/sync/semaphore"
 
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -26,7 +25,7 @@ var ErrNoRepository = errors.New("this repository is not in the forge yet")
 
 // Repository is one private repository, with the supervisor's record of it.
 type Repository struct {
-	store.Repository
+	Record
 	// Importing is held while the user's branch is compared and pushed.
 	Importing *semaphore.Weighted
 	// Showing is read-locked while a page is drawn and its text recorded as shown, and locked for an agent's edit.
@@ -60,7 +59,7 @@ func (r *Repository) AsReviewer() Actor {
 
 // AsAgent acts as the restricted account that can see this repository and no other.
 func (r *Repository) AsAgent() Actor {
-	return Actor{r.forge, r.Slug, credential{token: r.forge.agentToken(r.Repository)}}
+	return Actor{r.forge, r.Slug, credential{token: r.forge.agentToken(r.Record)}}
 }
 
 func (a Actor) api(ctx context.Context) *sdk.Client {
@@ -108,19 +107,19 @@ func (f *Forge) openAs(ctx context.Context, signedIn accounts, slug string, crea
 		return nil, err
 	}
 	if known == nil || known.ID != record.ID {
-		f.repositories[slug] = &Repository{Repository: record, Importing: semaphore.NewWeighted(1), forge: f, accounts: signedIn, settled: map[int64]time.Time{}}
+		f.repositories[slug] = &Repository{Record: record, Importing: semaphore.NewWeighted(1), forge: f, accounts: signedIn, settled: map[int64]time.Time{}}
 	}
 	return f.repositories[slug], nil
 }
 
 // find returns the repository's record. An empty one with no record was cut short in the making, and counts as none.
-func (a Actor) find(ctx context.Context) (store.Repository, error) {
+func (a Actor) find(ctx context.Context) (Record, error) {
 	found, res, err := a.api(ctx).GetRepo(Owner, a.slug)
 	if hasStatus(res, http.StatusNotFound) {
-		return store.Repository{}, ErrNoRepository
+		return Record{}, ErrNoRepository
 	}
 	if err != nil {
-		return store.Repository{}, fmt.Errorf("cannot open the repository in the forge: %w", err)
+		return Record{}, fmt.Errorf("cannot open the repository in the forge: %w", err)
 	}
 	if a.forge.own != nil {
 		return a.findOwn(ctx, found)
@@ -136,24 +135,24 @@ func (a Actor) find(ctx context.Context) (store.Repository, error) {
 }
 
 // create makes the repository, in place of any that is half made. That may lack its folder or its hooks.
-func (a Actor) create(ctx context.Context) (store.Repository, error) {
+func (a Actor) create(ctx context.Context) (Record, error) {
 	if a.forge.own != nil {
 		return a.createOwn(ctx)
 	}
 	if res, err := a.api(ctx).DeleteRepo(Owner, a.slug); err != nil && !hasStatus(res, http.StatusNotFound) {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	made, _, err := a.api(ctx).CreateRepo(sdk.CreateRepoOption{Name: a.slug, Private: true})
 	if err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	return a.enrol(ctx, made)
 }
 
-func (a Actor) enrol(ctx context.Context, repo *sdk.Repository) (store.Repository, error) {
+func (a Actor) enrol(ctx context.Context, repo *sdk.Repository) (Record, error) {
 	agentToken, err := a.setUp(ctx)
 	if err != nil {
-		return store.Repository{}, err
+		return Record{}, err
 	}
 	return a.forge.store.AddRepository(a.slug, repo.Created, agentToken)
 }

@@ -6,20 +6,19 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Submit shows a decision on the item's page. The forge takes reviews on open PRs only, so elsewhere it is a comment.
-func (a Actor) Submit(ctx context.Context, item Item, decision store.Decision, message string) error {
+func (a Actor) Submit(ctx context.Context, item model.Item, decision model.Decision, message string) error {
 	state, heading := sdk.ReviewStateApproved, "Approved."
-	if decision == store.RequestChanges {
+	if decision == model.RequestChanges {
 		state, heading = sdk.ReviewStateRequestChanges, "Changes requested."
 	}
 	switch {
-	case decision == store.Comment:
+	case decision == model.Comment:
 		return a.Comment(ctx, item.Number, message)
-	case item.Kind != guestapi.PullRequest || item.State != Open:
+	case item.Kind != model.PullRequest || item.State != model.Open:
 		return a.Comment(ctx, item.Number, heading+"\n\n"+message)
 	case message == "":
 		message = heading

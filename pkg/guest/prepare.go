@@ -13,6 +13,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/advice"
 	"forge/pkg/guest/unpack"
+	"forge/pkg/model"
 )
 
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,
@@ -52,7 +53,7 @@ func furnish(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None,
 }
 
 // globalConfig makes a bare `git push` work on any new branch.
-func globalConfig(author guestapi.Author) string {
+func globalConfig(author model.Author) string {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace
 	return fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n[push]\n\tdefault = current\n\tautoSetupRemote = true\n",
 		quote(author.Name), quote(author.Email))

@@ -14,6 +14,8 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"forge/pkg/model"
 )
 
 const (
@@ -25,15 +27,6 @@ const (
 	inMemory = "rw,exec,nosuid,nodev,mode=1777"
 )
 
-// Limits bound a container. CPUs may be 0 for the default.
-type Limits struct {
-	Memory int64   `json:"memory"`
-	CPUs   float64 `json:"cpus"`
-	PIDs   int64   `json:"pids"`
-	// Runtime names an OCI runtime, such as gVisor's runsc. It is empty for the engine's default.
-	Runtime string `json:"runtime,omitempty"`
-}
-
 // Spec is what differs between forge's containers. Everything that seals them is the same for all.
 type Spec struct {
 	// Name is unique in the install. It also names the container's volume.
@@ -44,7 +37,7 @@ type Spec struct {
 	VolumePath string
 	// Masked lists volumes of the image's own. They become memory, as they would otherwise be disk that no limit counts.
 	Masked []string
-	Limits Limits
+	Limits model.Limits
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
 	Logged bool
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -18,7 +19,7 @@ const connectTimeout = 20 * time.Second
 
 // Engine is a connection to Docker or Podman, on behalf of one install.
 type Engine struct {
-	Endpoint Endpoint
+	Endpoint model.Endpoint
 	client   *client.Client
 	install  string
 	info     system.Info
@@ -27,7 +28,7 @@ type Engine struct {
 }
 
 // Connect reaches the engine. install labels everything that it makes, so that installs can share an engine.
-func Connect(ctx context.Context, endpoint Endpoint, install string) (*Engine, error) {
+func Connect(ctx context.Context, endpoint model.Endpoint, install string) (*Engine, error) {
 	engine := &Engine{Endpoint: endpoint, install: install}
 	options := []client.Opt{client.WithHost(endpoint.Host)}
 	var err error

@@ -13,23 +13,17 @@ import (
 	"path/filepath"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
-// Endpoint is an engine's address.
-type Endpoint struct {
-	Host string `json:"host"`
-	// CertDir holds ca.pem, cert.pem and key.pem for an engine behind TLS.
-	CertDir string `json:"certDir,omitempty"`
-}
-
 // Find locates the engine as the Docker CLI does, and failing that at the first of sockets that answers.
 // An engine that the user chose is never passed over for another.
-func Find(getenv func(string) string, sockets []string) (Endpoint, error) {
+func Find(getenv func(string) string, sockets []string) (model.Endpoint, error) {
 	// With no HOME, a relative path would let the repository in the current folder choose the engine.
 	dockerDir := cmp.Or(getenv("DOCKER_CONFIG"), filepath.Join("/", getenv("HOME"), ".docker"))
 	if host := getenv("DOCKER_HOST"); host != "" {
-		endpoint := Endpoint{Host: host}
+		endpoint := model.Endpoint{Host: host}
 		if getenv("DOCKER_TLS_VERIFY") != "" {
 			endpoint.CertDir = cmp.Or(getenv("DOCKER_CERT_PATH"), dockerDir)
 		}
@@ -37,7 +31,7 @@ func Find(getenv func(string) string, sockets []string) (Endpoint, error) {
 	}
 	var cliConfig struct{ CurrentContext string }
 	if err := readJSON(filepath.Join(dockerDir, "config.json"), &cliConfig); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Endpoint{}, problem.Wrap(err, "cannot read Docker's config.json", "Mend it, or set DOCKER_HOST.")
+		return model.Endpoint{}, problem.Wrap(err, "cannot read Docker's config.json", "Mend it, or set DOCKER_HOST.")
 	}
 	if name := cmp.Or(getenv("DOCKER_CONTEXT"), cliConfig.CurrentContext, "default"); name != "default" {
 		return contextEndpoint(dockerDir, name)
@@ -64,15 +58,15 @@ func UsualSockets(getenv func(string) string) []string {
 	}
 }
 
-func contextEndpoint(dockerDir, name string) (Endpoint, error) {
+func contextEndpoint(dockerDir, name string) (model.Endpoint, error) {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	var meta struct {
 		Endpoints struct{ Docker struct{ Host string } }
 	}
 	if err := readJSON(filepath.Join(dockerDir, "contexts", "meta", id, "meta.json"), &meta); err != nil {
-		return Endpoint{}, problem.Wrap(err, fmt.Sprintf("cannot read the Docker context %q", name), "Choose one with `docker context use`, or set DOCKER_HOST.")
+		return model.Endpoint{}, problem.Wrap(err, fmt.Sprintf("cannot read the Docker context %q", name), "Choose one with `docker context use`, or set DOCKER_HOST.")
 	}
-	endpoint := Endpoint{Host: meta.Endpoints.Docker.Host}
+	endpoint := model.Endpoint{Host: meta.Endpoints.Docker.Host}
 	certDir := filepath.Join(dockerDir, "contexts", "tls", id, "docker")
 	if _, err := os.Stat(certDir); err == nil {
 		endpoint.CertDir = certDir
@@ -80,18 +74,18 @@ func contextEndpoint(dockerDir, name string) (Endpoint, error) {
 	return endpoint, nil
 }
 
-func firstAnswering(sockets []string) (Endpoint, error) {
+func firstAnswering(sockets []string) (model.Endpoint, error) {
 	var denied error
 	for _, socket := range sockets {
 		err := probe(socket)
 		if err == nil {
-			return Endpoint{Host: "unix://" + socket}, nil
+			return model.Endpoint{Host: "unix://" + socket}, nil
 		}
 		if denied == nil && errors.Is(err, fs.ErrPermission) {
 			denied = unreachable("unix://"+socket, err)
 		}
 	}
-	return Endpoint{}, cmp.Or(denied, problem.New("no container engine is running",
+	return model.Endpoint{}, cmp.Or(denied, problem.New("no container engine is running",
 		"Start Docker or Podman (`systemctl --user enable --now podman.socket`), or set DOCKER_HOST."))
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -61,7 +62,7 @@ func TestTheUsersChoiceBeatsASocketThatAnswers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for environ, want := range map[string]Endpoint{
+	for environ, want := range map[string]model.Endpoint{
 		"":                            {Host: "unix://plain.sock"},
 		"DOCKER_CONTEXT=secure":       {Host: "unix://secure.sock", CertDir: filepath.Join(home, "..", certs)},
 		"DOCKER_CONTEXT=default":      {Host: "unix://live.sock"},

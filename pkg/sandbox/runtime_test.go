@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"path"
 	"testing"
+
+	"forge/pkg/model"
 )
 
 // The engine is a stand-in, because the refusal needs cgroup v2 under a systemd that delegates no CPU controller.
@@ -33,11 +35,11 @@ func TestOnlyAMissingCPUControllerCostsTheCPULimit(t *testing.T) {
 			}
 		}))
 		defer server.Close()
-		engine, err := Connect(t.Context(), Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+		engine, err := Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = engine.Run(t.Context(), Spec{Name: "one", Limits: Limits{CPUs: 1}})
+		_, err = engine.Run(t.Context(), Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
 		if got := fmt.Sprint(asked, " ", err != nil); got != want {
 			t.Errorf("after %q, the limits asked for and the failure are %s, want %s: %v", refusal, got, want, err)
 		}

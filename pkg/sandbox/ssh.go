@@ -10,15 +10,11 @@ import (
 	"time"
 
 	"forge/pkg/api/ssh"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
-const sshScheme = "ssh://"
-
 var socketPath = regexp.MustCompile(`^[\w./-]*$`)
-
-// OverSSH reports whether the engine is on another machine, behind the user's ssh.
-func (e Endpoint) OverSSH() bool { return strings.HasPrefix(e.Host, sshScheme) }
 
 // sshDialer reaches an engine as the Docker CLI does: each connection is one ssh, to the other machine's own CLI.
 type sshDialer struct {
@@ -29,7 +25,7 @@ type sshDialer struct {
 }
 
 func newSSHDialer(host string) (*sshDialer, error) {
-	address, socket, _ := strings.Cut(strings.TrimPrefix(host, sshScheme), "/")
+	address, socket, _ := strings.Cut(strings.TrimPrefix(host, model.SSHScheme), "/")
 	to, err := ssh.Parse(address)
 	if err != nil || !socketPath.MatchString(socket) {
 		return nil, problem.New("cannot use the engine address "+host, "Set DOCKER_HOST to one such as ssh://me@host, ssh://me@host:2222 or ssh://me@host/run/user/1000/docker.sock.")

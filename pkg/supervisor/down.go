@@ -13,9 +13,9 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -107,13 +107,13 @@ func (s *supervisor) purgeState(caller session.Caller, stays []string) error {
 
 // tidyOthers visits the engines that were used earlier. One that is gone for good must not stand in the way for ever,
 // so it returns what stays.
-func (s *supervisor) tidyOthers(ctx context.Context, done sandbox.Endpoint, tidy func(*sandbox.Engine) error) (stays []string, err error) {
+func (s *supervisor) tidyOthers(ctx context.Context, done model.Endpoint, tidy func(*sandbox.Engine) error) (stays []string, err error) {
 	engines, err := enginesSetting.Get(s.store)
 	install, idErr := s.installID()
 	if err = errors.Join(err, idErr); err != nil {
 		return nil, err
 	}
-	for _, endpoint := range slices.DeleteFunc(engines, func(endpoint sandbox.Endpoint) bool { return endpoint == done }) {
+	for _, endpoint := range slices.DeleteFunc(engines, func(endpoint model.Endpoint) bool { return endpoint == done }) {
 		if engine, unreachable := sandbox.Connect(ctx, endpoint, install); unreachable == nil {
 			err = errors.Join(err, tidy(engine), engine.Close())
 		} else {
@@ -151,7 +151,7 @@ func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
 		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
 	}
 	stopping.Wait()
-	outcomes = slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != store.Stopped })
+	outcomes = slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != model.Stopped })
 	if len(jobs) > 0 {
 		outcomes = append(outcomes, control.Outcome{Jobs: jobs})
 	}

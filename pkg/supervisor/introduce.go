@@ -1,11 +1,11 @@
 package supervisor
 
 import (
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // introducedSetting is the engine or cluster that the user has been told about.
-const introducedSetting store.Setting[string] = "introduced engine"
+const introducedSetting model.Setting[string] = "introduced engine"
 
 // introduce tells the user once what their sandboxes run on.
 func (c command) introduce() error {

@@ -9,13 +9,13 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
-func (c command) auto(ctx context.Context, order control.Order) ([]store.Job, error) {
+func (c command) auto(ctx context.Context, order control.Order) ([]model.Job, error) {
 	if err := c.introduce(); err != nil {
 		return nil, err
 	}
@@ -23,9 +23,9 @@ func (c command) auto(ctx context.Context, order control.Order) ([]store.Job, er
 }
 
 // follow needs no engine, so it outlasts one that restarts.
-func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request control.Request[control.Following]) (sent []store.Job, _ error) {
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request control.Request[control.Following]) (sent []model.Job, _ error) {
 	for ticks := time.Tick(200 * time.Millisecond); ; {
-		jobs := make([]store.Job, len(request.Args.IDs))
+		jobs := make([]model.Job, len(request.Args.IDs))
 		for i, id := range request.Args.IDs {
 			found, err := s.store.Job(id)
 			if err != nil {
@@ -40,7 +40,7 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request contro
 				return nil, err
 			}
 		}
-		if sent = jobs; !slices.ContainsFunc(jobs, func(j store.Job) bool { return job.AtWork(j) || (j.Active() && request.Args.Watch) }) {
+		if sent = jobs; !slices.ContainsFunc(jobs, func(j model.Job) bool { return job.AtWork(j) || (j.Active() && request.Args.Watch) }) {
 			return jobs, nil
 		}
 		select {
@@ -51,12 +51,12 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request contro
 	}
 }
 
-func (c command) check(ctx context.Context, request control.CheckRequest) (store.Check, error) {
+func (c command) check(ctx context.Context, request control.CheckRequest) (model.Check, error) {
 	pull, err := c.desk.Locate(ctx, c.slug, request.ID)
 	if err != nil {
-		return store.Check{}, err
+		return model.Check{}, err
 	}
-	return c.desk.Check(ctx, pull, func(on store.Footing, author string) (store.Check, error) {
+	return c.desk.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
 		return c.sessions.Check(ctx, c.caller, c.from.Images, request.Checking, on, author)
 	})
 }
@@ -79,17 +79,17 @@ func (c command) stopJob(ctx context.Context, name string) (outcome control.Outc
 	if found.Job == nil || !found.Job.Active() {
 		return outcome, nil
 	}
-	if outcome.Jobs, err = c.jobs.Stop(ctx, func(j store.Job) bool { return j.Name == found.Name }); err != nil {
+	if outcome.Jobs, err = c.jobs.Stop(ctx, func(j model.Job) bool { return j.Name == found.Name }); err != nil {
 		return outcome, err
 	}
-	if outcome.Session, err = c.store.Session(found.Name); outcome.Session.State == store.Running {
+	if outcome.Session, err = c.store.Session(found.Name); outcome.Session.State == model.Running {
 		stopped, stopErr := c.sessions.Stop(ctx, found.Name)
 		outcome.Session, err = stopped.Session, stopErr
 	}
 	return c.withItems(ctx, outcome), err
 }
 
-func everyJob(store.Job) bool { return true }
+func everyJob(model.Job) bool { return true }
 
 // pruneJobs forgets the jobs that have ended and whose session is gone.
 func (s *supervisor) pruneJobs(before time.Time) error {
@@ -102,7 +102,7 @@ func (s *supervisor) pruneJobs(before time.Time) error {
 		if err != nil || needed[j.Name] {
 			continue
 		}
-		var record store.Session
+		var record model.Session
 		if record, err = s.store.Session(j.Name); err == nil && record.Name == "" && j.EndedAt.Before(before) {
 			err = errors.Join(s.store.ForgetSession(j.Name), s.store.ForgetMessages(j.Name), s.store.ForgetJob(j.ID))
 		}

@@ -6,15 +6,15 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 )
 
 // status needs no engine. Without one it gives what was last known, and says so.
 func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request control.Request[control.Listing]) ([]control.SessionState, error) {
 	left, _ := s.store.SessionsWithWorkspace()
-	if slices.ContainsFunc(left, func(record store.Session) bool { return record.State != store.Starting }) {
+	if slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		if _, err := s.use(ctx, request.Host); err != nil {
 			session.Caller{Conn: conn}.Notice("this is what was last known, because " + err.Error())
 		}
@@ -53,22 +53,22 @@ func (s *supervisor) listRecent() ([]control.SessionState, error) {
 }
 
 // pair returns every session with its job, and then the jobs that have no session.
-func pair(records []store.Session, jobs []store.Job) []control.SessionState {
+func pair(records []model.Session, jobs []model.Job) []control.SessionState {
 	var states []control.SessionState
 	places := map[string]int{}
 	for _, record := range records {
-		if record.State != store.Starting {
+		if record.State != model.Starting {
 			record.Env, record.Extras = nil, nil
 			places[record.Name], states = len(states), append(states, control.SessionState{Session: record})
 		}
 	}
 	for _, j := range jobs {
 		if _, known := places[j.Name]; !known {
-			standIn := store.Session{Name: j.Name, State: store.Stopped, StartedAt: j.QueuedAt, Agent: j.Agent, Path: j.Path, Slug: j.Slug}
+			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Agent: j.Agent, Path: j.Path, Slug: j.Slug}
 			places[j.Name], states = len(states), append(states, control.SessionState{Session: standIn})
 		}
 		// Of two jobs for one session, the one that is under way says more.
-		if state := &states[places[j.Name]]; state.Job == nil || !state.Job.Active() || j.State == store.JobRunning {
+		if state := &states[places[j.Name]]; state.Job == nil || !state.Job.Active() || j.State == model.JobRunning {
 			j.Prompt = ""
 			state.Job = &j
 		}
@@ -94,10 +94,10 @@ func (s *supervisor) choose(slug, name string) (control.SessionState, error) {
 }
 
 func chooseAmong(states []control.SessionState, slug, name string) (control.SessionState, error) {
-	candidates := make([]store.Session, len(states))
+	candidates := make([]model.Session, len(states))
 	for i, state := range states {
 		if candidates[i] = state.Session; state.Active() {
-			candidates[i].State = store.Running
+			candidates[i].State = model.Running
 		}
 	}
 	chosen, err := session.Choose(candidates, slug, name)

@@ -7,8 +7,8 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 )
 
 // logs needs no engine: the record outlives every container.
@@ -25,7 +25,7 @@ func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.
 			session.Caller{Conn: conn}.Notice("the newest events are missing: " + failure.Error())
 			warned = true
 		}
-		var events []store.Event
+		var events []model.Event
 		events, position, err = s.store.Events(found.Name, position)
 		for _, event := range events {
 			if err == nil {
@@ -49,9 +49,9 @@ func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.
 
 func (s *supervisor) isActive(name string) (bool, error) {
 	record, err := s.store.Session(name)
-	if err != nil || record.State == store.Running {
+	if err != nil || record.State == model.Running {
 		return true, err
 	}
 	jobs, err := s.store.ActiveJobs()
-	return slices.ContainsFunc(jobs, func(job store.Job) bool { return job.Name == name }), err
+	return slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Name == name }), err
 }

@@ -10,7 +10,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {
@@ -28,10 +28,10 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 	var leftovers []control.Leftover
 	for _, record := range records {
 		// Only a session shows that an image of the user's choice is still wanted.
-		if record.Workspace != store.Removed || record.EndedAt.After(pruning.Before) {
+		if record.Workspace != model.WorkspaceRemoved || record.EndedAt.After(pruning.Before) {
 			needed = append(append(needed, record.Image), record.Layers...)
 		}
-		if record.State != store.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
+		if record.State != model.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
 			c.caller.Progress("looking at " + record.Name)
 			leftovers = append(leftovers, c.pruneSession(ctx, record, pruning))
 		}
@@ -54,7 +54,7 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 }
 
 // compact gives back the space of the sessions that were removed, and of the checkpoints that were thinned out.
-func (c command) compact(ctx context.Context, records []store.Session) {
+func (c command) compact(ctx context.Context, records []model.Session) {
 	done := map[string]bool{}
 	for _, record := range records {
 		if done[record.ForgeSlug] || record.RepositoryID == 0 {
@@ -72,14 +72,14 @@ func (c command) compact(ctx context.Context, records []store.Session) {
 	}
 }
 
-func (c command) pruneSession(ctx context.Context, record store.Session, pruning control.Pruning) control.Leftover {
+func (c command) pruneSession(ctx context.Context, record model.Session, pruning control.Pruning) control.Leftover {
 	leftover := control.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
 	active, err := c.isActive(record.Name)
 	if err != nil {
 		active = true
 	}
 	switch leftover.Work, err = c.unpromoted(ctx, record); {
-	case record.State == store.Running:
+	case record.State == model.Running:
 		leftover.Kept = "it is running"
 	case active:
 		leftover.Kept = "its job has not ended"
@@ -96,18 +96,18 @@ func (c command) pruneSession(ctx context.Context, record store.Session, pruning
 }
 
 // unpromoted describes all that a session made and GitHub does not have.
-func (c command) unpromoted(ctx context.Context, record store.Session) ([]string, error) {
+func (c command) unpromoted(ctx context.Context, record model.Session) ([]string, error) {
 	var work []string
 	switch {
-	case record.State == store.Running:
+	case record.State == model.Running:
 		work = append(work, "whatever is in its running sandbox")
-	case record.Workspace == store.Unsaved:
+	case record.Workspace == model.WorkspaceUnsaved:
 		work = append(work, "a workspace that could not be saved")
 	case record.Checkpoint.Unpushed():
 		work = append(work, "unpushed work")
 	}
 	for _, dropped := range record.Dropped {
-		work = append(work, "dropped work in checkpoint "+store.CheckpointID(dropped.Commit))
+		work = append(work, "dropped work in checkpoint "+model.CheckpointID(dropped.Commit))
 	}
 	refs, err := c.sessions.Refs(ctx, record)
 	if errors.Is(err, gitea.ErrLost) || c.backup.Waiting(record.ForgeSlug, record.Name) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/text/problem"
@@ -117,10 +117,10 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 	if err != nil {
 		return err
 	}
-	var items []gitea.Item
+	var items []model.Item
 	var reserved []int64
 	report, err := c.backup.Restore(ctx, backup.Restoration{
-		Repository: repo.Repository, Ask: c.askForCommit, Amend: c.sessions.Amend,
+		Repository: repo.Record, Ask: c.askForCommit, Amend: c.sessions.Amend,
 		Finish: func(ctx context.Context) (open map[int64]string, err error) {
 			if items, err = repo.AsOwner().Items(ctx); err != nil {
 				return nil, err
@@ -154,10 +154,10 @@ func (c command) askForCommit(ctx context.Context, lost control.LostCommit) (io.
 }
 
 // openPulls returns the branch of each open PR, by number.
-func openPulls(items []gitea.Item) map[int64]string {
+func openPulls(items []model.Item) map[int64]string {
 	open := map[int64]string{}
 	for _, item := range items {
-		if item.Kind == guestapi.PullRequest && item.State == gitea.Open {
+		if item.Kind == model.PullRequest && item.State == model.Open {
 			open[item.Number] = item.Head
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
@@ -29,11 +30,11 @@ const (
 	keysFolder   = "keys"
 	ordersFolder = "jobs"
 	// enginesSetting lists every engine that may hold some of the install's data.
-	enginesSetting store.Setting[[]sandbox.Endpoint] = "engines"
+	enginesSetting model.Setting[[]model.Endpoint] = "engines"
 	// installSetting names the install on an engine, which others may share.
-	installSetting store.Setting[string] = "install"
+	installSetting model.Setting[string] = "install"
 	// hostSetting lets a new supervisor find its sessions before any command comes.
-	hostSetting store.Setting[control.Host] = "host"
+	hostSetting model.Setting[control.Host] = "host"
 )
 
 // runtime is everything that belongs to one choice of engine, forge and cluster.
@@ -83,7 +84,7 @@ func (s *supervisor) enter(ctx context.Context, host control.Host) (err error) {
 		return err
 	}
 	// A proxy's address can hold a password, and a recovery builds nothing. The forge keeps its token in a file.
-	host = control.Host{Engine: host.Engine, Review: host.Review, Forge: gitea.Access{URL: host.Forge.URL}, Cluster: host.Cluster}
+	host = control.Host{Engine: host.Engine, Review: host.Review, Forge: model.ForgeAccess{URL: host.Forge.URL}, Cluster: host.Cluster}
 	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
 		if err := errors.Join(hostSetting.Set(s.store, host), s.noteCluster(cluster)); err != nil {
 			return err
@@ -187,7 +188,7 @@ func (r *runtime) stopForge(ctx context.Context) error {
 func (r *runtime) busy() bool { return len(r.sessions.Held()) > 0 || r.jobs.Busy() }
 
 func (s *supervisor) pageURL(path string) string {
-	var address relay.Address
+	var address model.PageAddress
 	if host := s.host.Load(); host != nil {
 		address = host.Review
 	}

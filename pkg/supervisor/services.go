@@ -12,14 +12,14 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/kube"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // clustersSetting has, by address, every cluster that may hold some of the install's pods.
-const clustersSetting store.Setting[map[string]kube.Target] = "clusters"
+const clustersSetting model.Setting[map[string]model.Cluster] = "clusters"
 
 func (s *supervisor) forgesFolder() string { return filepath.Join(s.paths.State, keysFolder, "forges") }
 
@@ -52,7 +52,7 @@ func (s *supervisor) noteCluster(cluster *kube.Connection) error {
 		return err
 	}
 	if known == nil {
-		known = map[string]kube.Target{}
+		known = map[string]model.Cluster{}
 	}
 	known[cluster.Address()] = cluster.Target
 	return clustersSetting.Set(s.store, known)
@@ -74,7 +74,7 @@ func (s *supervisor) reclaim(ctx context.Context, wanted control.Host) {
 	}
 	left, _ := s.store.SessionsWithWorkspace()
 	jobs, _ := s.store.ActiveJobs()
-	if len(jobs) > 0 || slices.ContainsFunc(left, func(record store.Session) bool { return record.State == store.Running }) {
+	if len(jobs) > 0 || slices.ContainsFunc(left, func(record model.Session) bool { return record.State == model.Running }) {
 		if err := s.enter(ctx, last); err != nil {
 			s.log.Warn("cannot take over the last supervisor's sessions", "error", err)
 		}
@@ -89,7 +89,7 @@ func (r *runtime) errBusy(host control.Host) error {
 		return problem.New(fmt.Sprintf("this shell uses the engine at %s, and sessions are running on %s", host.Engine.Host, r.engine.Endpoint.Host),
 			"Set DOCKER_HOST to that one, or use another FORGE_HOME for this engine.")
 	case r.forge.OwnURL() != host.Forge.URL:
-		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), gitea.Access{URL: r.forge.OwnURL()}.Name()),
+		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), model.ForgeAccess{URL: r.forge.OwnURL()}.Name()),
 			"Set FORGE_FORGEJO_URL as it was"+otherwise)
 	}
 	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.sessions.Address(),

@@ -7,8 +7,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 )
 
 func (c command) run(ctx context.Context, start control.Start) (control.Outcome, error) {
@@ -29,7 +29,7 @@ func (c command) resume(ctx context.Context, resumption control.Resumption) (con
 
 // withItems adds what an ended session opened. Its exit code matters more, so a failure here is only a notice.
 func (c command) withItems(ctx context.Context, outcome control.Outcome) control.Outcome {
-	if outcome.Session.Name == "" || outcome.Session.State == store.Running {
+	if outcome.Session.Name == "" || outcome.Session.State == model.Running {
 		return outcome
 	}
 	unread, err := c.store.Messages(outcome.Session.Name)
@@ -42,7 +42,7 @@ func (c command) withItems(ctx context.Context, outcome control.Outcome) control
 	return outcome
 }
 
-func (c command) find(_ context.Context, name string) (store.Session, error) {
+func (c command) find(_ context.Context, name string) (model.Session, error) {
 	return session.Find(c.store, c.slug, name)
 }
 
@@ -86,7 +86,7 @@ func (c command) stop(ctx context.Context, name string) (control.Outcome, error)
 		return control.Outcome{}, err
 	}
 	record, err := c.find(ctx, name)
-	if len(cancelled) > 0 && (record.Name != name || record.State != store.Running) {
+	if len(cancelled) > 0 && (record.Name != name || record.State != model.Running) {
 		return control.Outcome{Cancelled: cancelled}, nil
 	}
 	if err == nil && record.Name != name {
@@ -97,7 +97,7 @@ func (c command) stop(ctx context.Context, name string) (control.Outcome, error)
 	}
 	outcome, err := c.sessions.Stop(ctx, record.Name)
 	// A restore can take long, so the agent is stopped first.
-	if err == nil && outcome.Session.Workspace == store.Unsaved && c.backup.Lost(record.ForgeSlug) && c.slug == record.Slug {
+	if err == nil && outcome.Session.Workspace == model.WorkspaceUnsaved && c.backup.Lost(record.ForgeSlug) && c.slug == record.Slug {
 		if err = c.restore(ctx, false); err == nil {
 			outcome, err = c.sessions.Stop(ctx, record.Name)
 		}

@@ -16,6 +16,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/config"
 	"forge/pkg/config/privatefile"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
@@ -29,7 +30,7 @@ const (
 	// installFile has the install's id, which is all that tells its containers from those of other installs.
 	installFile = "install"
 	// stateLossSetting is what the user has still to be told.
-	stateLossSetting store.Setting[stateLoss] = "state loss"
+	stateLossSetting model.Setting[stateLoss] = "state loss"
 )
 
 // stateLoss says what became of a state.db that was gone.

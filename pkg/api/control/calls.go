@@ -6,14 +6,9 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
-	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/toolchain"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
 )
 
 // Request is a call's arguments, with where the command was run.
@@ -34,7 +29,7 @@ const (
 	Shell  wire.Op[Request[Beside], guestapi.Exit]   = "shell"
 	Signal wire.Op[Request[Signalling], wire.None]   = "signal"
 	Stop   wire.Op[Request[string], Outcome]         = "stop"
-	Find   wire.Op[Request[string], store.Session]   = "find"
+	Find   wire.Op[Request[string], model.Session]   = "find"
 	Status wire.Op[Request[Listing], []SessionState] = "status"
 	// Work says where a session's work is.
 	Work  wire.Op[Request[WorkRequest], SessionWork] = "work"
@@ -55,12 +50,12 @@ type Listing struct {
 // Launch says how to run an agent.
 type Launch struct {
 	// Program is the definition of Agent. Own holds the user's files of the kinds that Bring lists.
-	Program   agent.Agent      `json:"program"`
-	Own       []guestapi.File  `json:"own"`
-	Bring     string           `json:"bring"`
-	Toolchain toolchain.Choice `json:"toolchain"`
+	Program   model.Agent     `json:"program"`
+	Own       []guestapi.File `json:"own"`
+	Bring     string          `json:"bring"`
+	Toolchain model.Toolchain `json:"toolchain"`
 
-	keyring.Keyring
+	model.Secrets
 	Egress    grant.Policy `json:"egress"`
 	Agent     string       `json:"agent"`
 	Model     string       `json:"model"`
@@ -72,13 +67,13 @@ type Launch struct {
 	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
 	CanAsk   bool               `json:"canAsk"`
 	Piped    bool               `json:"piped"`
-	Limits   sandbox.Limits     `json:"limits"`
+	Limits   model.Limits       `json:"limits"`
 	Task     *string            `json:"task"`
 	Args     []string           `json:"args"`
 	Terminal *guestapi.Terminal `json:"terminal"`
 	Detached bool               `json:"detached"`
-	Author   guestapi.Author    `json:"author"`
-	Extras   *guestapi.Extras   `json:"extras"`
+	Author   model.Author       `json:"author"`
+	Extras   *model.Extras      `json:"extras"`
 	Turn     Turn               `json:"-"`
 }
 
@@ -98,7 +93,7 @@ type Start struct {
 	// Spare lets the session take the sandbox that is kept ready, and has another made. Without it, a command removes that.
 	Spare bool `json:"spare"`
 	// Footing is set by a job, whose commit is in the forge already.
-	Footing *store.Footing `json:"-"`
+	Footing *model.BaseCommit `json:"-"`
 }
 
 // Resumption gives an ended session a new sandbox.
@@ -144,7 +139,7 @@ type Signalling struct {
 
 // Outcome is where a session stands when a call on it returns.
 type Outcome struct {
-	Session store.Session `json:"session"`
+	Session model.Session `json:"session"`
 	// Items are the PRs and issues that an ended session opened.
 	Items []Item `json:"items"`
 	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
@@ -153,16 +148,16 @@ type Outcome struct {
 	// Cancelled names the starts that a Stop ended. Session is empty if it did nothing else.
 	Cancelled []string `json:"cancelled,omitempty"`
 	// Jobs are those that a Stop ended. Unread counts the messages that an ended session's agent has not had.
-	Jobs   []store.Job `json:"jobs,omitempty"`
+	Jobs   []model.Job `json:"jobs,omitempty"`
 	Unread int         `json:"unread,omitempty"`
 }
 
 // SessionState is a session with the numbers of the PRs and issues that it opened.
 type SessionState struct {
-	store.Session
+	model.Session
 	Items []int64 `json:"items"`
 	// Job is the latest that has the session's name. Until it has run an agent, Session is made up from it.
-	Job *store.Job `json:"job,omitempty"`
+	Job *model.Job `json:"job,omitempty"`
 }
 
 // Pruning says what to remove.
@@ -172,7 +167,7 @@ type Pruning struct {
 	Apply      bool `json:"apply"`
 	Unpromoted bool `json:"unpromoted"`
 	// Agents are those whose images are still wanted.
-	Agents []agent.Install `json:"agents"`
+	Agents []model.AgentInstall `json:"agents"`
 }
 
 // Leftover is a session or an image that Prune has looked at.
@@ -188,12 +183,12 @@ type Leftover struct {
 
 // Item is a PR or an issue.
 type Item struct {
-	gitea.Item
+	model.Item
 	// ID is the number that commands take. It is Number, except for an item of a session without history.
 	ID int64 `json:"id"`
 	// Slug is the item's repository in the forge.
 	Slug     string       `json:"slug"`
 	URL      string       `json:"url"`
 	Standing Standing     `json:"standing"`
-	Review   store.Review `json:"review"`
+	Review   model.Review `json:"review"`
 }

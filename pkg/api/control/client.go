@@ -17,7 +17,7 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -61,7 +61,7 @@ func Self() (Identity, error) {
 		return Identity{}, &os.PathError{Op: "stat", Path: program, Err: err}
 	}
 	return Identity{
-		Protocol: protocol, Format: store.Format, File: fmt.Sprint(file.Dev, file.Ino, file.Mtim.Nano()),
+		Protocol: protocol, Format: model.StateFormat, File: fmt.Sprint(file.Dev, file.Ino, file.Mtim.Nano()),
 		Built: time.Unix(file.Ctim.Unix()), PID: os.Getpid(),
 	}, nil
 }

@@ -2,7 +2,7 @@ package control
 
 import (
 	"forge/pkg/api/wire"
-	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 )
 
@@ -20,7 +20,7 @@ type Allowance struct {
 	Session string           `json:"session"`
 	Grants  []grant.Grant    `json:"grants"`
 	Deny    bool             `json:"deny"`
-	Sources registry.Sources `json:"sources"`
+	Sources model.Registries `json:"sources"`
 }
 
 // Wants are the grants that requests of a session wait for, and those that some were refused for want of.

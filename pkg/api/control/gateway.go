@@ -2,9 +2,7 @@ package control
 
 import (
 	"forge/pkg/api/wire"
-	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -23,9 +21,9 @@ type Reading struct {
 
 // Checkup is the sandbox that the user's settings would start.
 type Checkup struct {
-	Agent     agent.Install    `json:"install"`
-	Toolchain toolchain.Choice `json:"toolchain"`
-	Limits    sandbox.Limits   `json:"limits"`
+	Agent     model.AgentInstall `json:"install"`
+	Toolchain model.Toolchain    `json:"toolchain"`
+	Limits    model.Limits       `json:"limits"`
 }
 
 // The states of a check.

@@ -3,21 +3,20 @@ package control
 import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // The calls on unattended work.
 const (
 	// Auto queues a job for each target, or finds the one that it has. It sends NeedPack as Run does.
-	Auto wire.Op[Request[Order], []store.Job] = "auto"
+	Auto wire.Op[Request[Order], []model.Job] = "auto"
 	// Follow sends jobs as a Data frame whenever they change, until none is at work.
-	Follow wire.Op[Request[Following], []store.Job] = "follow"
+	Follow wire.Op[Request[Following], []model.Job] = "follow"
 	// RunCheck checks a PR. It sends NeedPack for the extras.
-	RunCheck wire.Op[Request[CheckRequest], store.Check] = "check"
+	RunCheck wire.Op[Request[CheckRequest], model.Check] = "check"
 	// Send keeps a message for an agent, and returns the session as it stands.
 	Send wire.Op[Request[Message], SessionState] = "send"
 )
@@ -43,7 +42,7 @@ type Following struct {
 
 // Active reports whether the session runs, or has a job that has not ended.
 func (s SessionState) Active() bool {
-	return s.State == store.Running || (s.Job != nil && s.Job.Active())
+	return s.State == model.Running || (s.Job != nil && s.Job.Active())
 }
 
 // Target is one of an item's ID, an issue on GitHub, a task, or the reason why the CLI could not read one.
@@ -58,7 +57,7 @@ type Target struct {
 
 // OutsideIssue is an issue as the CLI read it on GitHub.
 type OutsideIssue struct {
-	store.Origin
+	model.Origin
 	Title string `json:"title"`
 	// Text is its description and its comments.
 	Text string `json:"text"`
@@ -100,7 +99,7 @@ func (l Launch) ForCheck() Launch {
 	shell := agent.Shell()
 	return Launch{
 		Program: shell, Agent: shell.Name, Toolchain: l.Toolchain, Egress: l.Egress, Budget: l.Budget, Limits: l.Limits, Author: l.Author, Extras: l.Extras,
-		Keyring: keyring.Keyring{Network: l.Network, Sources: l.Sources},
+		Secrets: model.Secrets{Network: l.Network, Sources: l.Sources},
 	}
 }
 

@@ -3,7 +3,7 @@ package control
 import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // The calls on PRs and issues. An int64 is an item's ID.
@@ -57,9 +57,9 @@ type Dossier struct {
 	// StandIns maps each root commit that stands in for one of the user's to that commit, or to "" if there was none.
 	StandIns map[string]string `json:"standIns"`
 	// Promotions holds those of the repository's items that are on GitHub, by their number in the forge.
-	Promotions map[int64]store.Promotion `json:"promotions"`
+	Promotions map[int64]model.Promotion `json:"promotions"`
 	// Origins holds the issues that came from GitHub, likewise.
-	Origins map[int64]store.Origin `json:"origins"`
+	Origins map[int64]model.Origin `json:"origins"`
 	// Objections are all that stand in the repository, since a push takes more than the PR's own commits.
 	Objections []Objection `json:"objections"`
 }
@@ -83,20 +83,20 @@ type PackRequest struct {
 // Showing is an item's content as it was displayed.
 type Showing struct {
 	ID      int64         `json:"id"`
-	Content store.Content `json:"content"`
+	Content model.Content `json:"content"`
 }
 
 // Judgement is a verdict or a comment.
 type Judgement struct {
 	ID      int64          `json:"id"`
-	Kind    store.Decision `json:"kind"`
+	Kind    model.Decision `json:"kind"`
 	Message string         `json:"message"`
 	// On is the content that this command displayed. Without it, the verdict is on what was last shown.
-	On *store.Content `json:"on"`
+	On *model.Content `json:"on"`
 }
 
 // Entry is the next state of an item's promotion.
 type Entry struct {
 	ID        int64           `json:"id"`
-	Promotion store.Promotion `json:"promotion"`
+	Promotion model.Promotion `json:"promotion"`
 }

@@ -3,10 +3,9 @@ package control
 import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -14,11 +13,11 @@ import (
 const (
 	Describe wire.Op[wire.None, Machine]              = "describe"
 	Models   wire.Op[wire.None, []ollama.Installed]   = "models"
-	Sources  wire.Op[[]grant.Grant, registry.Sources] = "sources"
+	Sources  wire.Op[[]grant.Grant, model.Registries] = "sources"
 	// CheckModel gives the doctor's findings on Ollama.
 	CheckModel wire.Op[ModelChoice, []Check] = "check model"
 	// Usage says what the state holds under each slug. It starts no supervisor.
-	Usage wire.Op[wire.None, []store.Usage] = "usage"
+	Usage wire.Op[wire.None, []model.Usage] = "usage"
 	// AwaitDown returns once no supervisor runs.
 	AwaitDown wire.Op[wire.None, wire.None] = "await down"
 )

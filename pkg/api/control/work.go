@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -20,11 +20,11 @@ type Branch struct{ Name, ID string }
 
 // SessionWork is a session with the commits that hold its work.
 type SessionWork struct {
-	Session store.Session `json:"session"`
+	Session model.Session `json:"session"`
 	// Pushed holds the session's branches in the forge.
 	Pushed []Branch `json:"pushed"`
 	// Checkpoints has the oldest first.
-	Checkpoints []store.Checkpoint `json:"checkpoints"`
+	Checkpoints []model.Checkpoint `json:"checkpoints"`
 	StandIns    map[string]string  `json:"standIns"`
 }
 

@@ -2,7 +2,10 @@
 // A running sandbox keeps its guest across an upgrade, so fields are added and never changed.
 package guestapi
 
-import "forge/pkg/api/wire"
+import (
+	"forge/pkg/api/wire"
+	"forge/pkg/model"
+)
 
 // Fixed places in every sandbox.
 const (
@@ -48,21 +51,15 @@ const (
 
 // Checkout describes the workspace that a session starts with.
 type Checkout struct {
-	Dir    string  `json:"dir"`
-	Commit string  `json:"commit"`
-	Base   string  `json:"base"`
-	Branch string  `json:"branch"`
-	Author Author  `json:"author"`
-	Files  []File  `json:"files"`
-	Extras *Extras `json:"extras,omitempty"`
+	Dir    string        `json:"dir"`
+	Commit string        `json:"commit"`
+	Base   string        `json:"base"`
+	Branch string        `json:"branch"`
+	Author model.Author  `json:"author"`
+	Files  []File        `json:"files"`
+	Extras *model.Extras `json:"extras,omitempty"`
 	// Fork, if set, is the ancestor of Commit that Base points at.
 	Fork string `json:"fork,omitempty"`
-}
-
-// Author is the identity of commits made in the sandbox.
-type Author struct {
-	Name  string `json:"name"`
-	Email string `json:"email"`
 }
 
 // File is written below Home.
@@ -107,13 +104,6 @@ type Exit struct {
 // Ending is the agent's exit, with the last of the output that no viewer took.
 type Ending struct {
 	Exit
-	Unseen  []wire.Frame `json:"unseen"`
-	Streams Streams      `json:"streams"`
-}
-
-// Streams counts the bytes of a program's streams, so that a viewer can tell whether a broken connection lost any.
-type Streams struct {
-	Output int64 `json:"output"`
-	// Input is set once it has ended.
-	Input *int64 `json:"input"`
+	Unseen  []wire.Frame  `json:"unseen"`
+	Streams model.Streams `json:"streams"`
 }

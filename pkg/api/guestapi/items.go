@@ -3,6 +3,8 @@ package guestapi
 import (
 	"strings"
 	"time"
+
+	"forge/pkg/model"
 )
 
 // The door's routes for `gh` in the sandbox.
@@ -48,15 +50,6 @@ type About struct {
 	GitHub string `json:"github"`
 }
 
-// ItemKind tells a PR from an issue.
-type ItemKind string
-
-// The kinds of item.
-const (
-	PullRequest ItemKind = "pr"
-	Issue       ItemKind = "issue"
-)
-
 // Part is something of an item's that takes further requests to find.
 type Part string
 
@@ -80,15 +73,15 @@ const (
 
 // Item is a PR or an issue.
 type Item struct {
-	Number int64    `json:"number"`
-	Kind   ItemKind `json:"kind"`
+	Number int64          `json:"number"`
+	Kind   model.ItemKind `json:"kind"`
 	// Title has no DraftPrefix.
 	Title string `json:"title"`
 	Body  string `json:"body"`
 	// State is open, closed or merged.
 	State string `json:"state"`
 	URL   string `json:"url"`
-	Facts
+	model.Facts
 
 	Head    string `json:"headRefName,omitempty"`
 	Base    string `json:"baseRefName,omitempty"`
@@ -104,32 +97,6 @@ type Item struct {
 	Remarks []Remark `json:"comments,omitempty"`
 	Checks  []Check  `json:"checks,omitempty"`
 	Commits []Commit `json:"commits,omitempty"`
-}
-
-// Facts are the things about an item that no rule depends on.
-type Facts struct {
-	Author    string     `json:"author,omitempty"`
-	Labels    []Label    `json:"labels,omitempty"`
-	Assignees []string   `json:"assignees,omitempty"`
-	Milestone string     `json:"milestone,omitempty"`
-	Created   time.Time  `json:"createdAt"`
-	Updated   time.Time  `json:"updatedAt"`
-	Closed    *time.Time `json:"closedAt,omitempty"`
-	Merged    *time.Time `json:"mergedAt,omitempty"`
-
-	BaseID      string `json:"baseRefOid,omitempty"`
-	MergeCommit string `json:"mergeCommit,omitempty"`
-	// A list leaves these three out.
-	Additions    int `json:"additions,omitempty"`
-	Deletions    int `json:"deletions,omitempty"`
-	ChangedFiles int `json:"changedFiles,omitempty"`
-}
-
-// Label is one that a person has put on an item.
-type Label struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	Color       string `json:"color"`
 }
 
 // Comment is one comment on an item.
@@ -183,18 +150,8 @@ type Commit struct {
 
 // Signature is who made a commit, and when. An agent can give a commit a date that time.Time refuses.
 type Signature struct {
-	Author
+	model.Author
 	Date string `json:"date"`
-}
-
-// Draft is a new item. An empty Base means the branch that the session started from.
-type Draft struct {
-	Kind    ItemKind `json:"kind"`
-	Title   string   `json:"title"`
-	Body    string   `json:"body"`
-	Head    string   `json:"head,omitempty"`
-	Base    string   `json:"base,omitempty"`
-	IsDraft bool     `json:"isDraft,omitempty"`
 }
 
 // Edit changes the fields that it sets. A draft stays one under a new title.

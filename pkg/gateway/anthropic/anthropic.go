@@ -8,12 +8,6 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// Access is where the API is, and the key.
-type Access struct {
-	URL string `json:"url"`
-	Key string `json:"key"`
-}
-
 var modelID = pattern.Lazy(`^claude-[a-z0-9.-]+$`)
 
 // IsModelID reports whether name is the full id of a model, and no alias.

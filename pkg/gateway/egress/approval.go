@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 const maxQuestions = 32
@@ -30,7 +29,7 @@ func isOpenQuestion(policy grant.Policy, wanted grant.Grant) bool {
 func (d *Door) await(ctx context.Context, wanted grant.Grant, what string, changed <-chan struct{}) error {
 	policy, asked, full := d.ask(wanted)
 	if asked {
-		d.record.Sample(store.Event{Kind: record.Question, Verdict: store.Deny, Target: what, Reason: "held until you answer", Grant: wanted.String()})
+		d.record.Sample(model.Event{Kind: model.EventQuestion, Verdict: model.Deny, Target: what, Reason: "held until you answer", Grant: wanted.String()})
 	}
 	switch {
 	case isClosed(changed):

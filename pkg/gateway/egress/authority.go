@@ -11,8 +11,8 @@ import (
 	"net"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/keyring"
 )
 
 // authority signs for the hosts that the door answers itself. Only one run of one sandbox trusts it.
@@ -27,7 +27,7 @@ func validFor(name string) *x509.Certificate {
 }
 
 // NewAuthority returns a new certificate authority.
-func NewAuthority() (made keyring.Authority, err error) {
+func NewAuthority() (made model.Authority, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return made, err
@@ -40,11 +40,11 @@ func NewAuthority() (made keyring.Authority, err error) {
 	return made, err
 }
 
-func authorityPEM(stored keyring.Authority) string {
+func authorityPEM(stored model.Authority) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: stored.Certificate}))
 }
 
-func loadAuthority(stored keyring.Authority) (_ *authority, err error) {
+func loadAuthority(stored model.Authority) (_ *authority, err error) {
 	a := &authority{}
 	if a.certificate, err = x509.ParseCertificate(stored.Certificate); err == nil {
 		a.key, err = x509.ParseECPrivateKey(stored.Key)

@@ -12,8 +12,8 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 const (
@@ -116,7 +116,7 @@ func (d *Door) hold(inside *bufferedConn, wanted grant.Grant, what string, chang
 }
 
 func (d *Door) tunnel(inside net.Conn, target grant.Target, by permit, reason string) error {
-	if err := d.note(record.Host, target.String(), "a tunnel, by "+reason); err != nil {
+	if err := d.note(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
 		return err
 	}
 	outside, err := d.dial(d.open, target, by)

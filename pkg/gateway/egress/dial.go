@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
+	"forge/pkg/config/outbound"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/keyring"
 )
 
 const dialTimeout = 30 * time.Second
@@ -103,7 +103,7 @@ func (d *Door) dialChecked(ctx context.Context, target grant.Target, by permit) 
 	if target.Port == 80 {
 		address.Scheme = "http"
 	}
-	proxy, err := keyring.ProxyFor(d.session.Keys.Network, address)
+	proxy, err := outbound.ProxyFor(d.session.Keys.Network, address)
 	if err != nil {
 		return nil, nil, errBadProxy
 	}

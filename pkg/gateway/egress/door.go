@@ -13,13 +13,12 @@ import (
 	"slices"
 	"sync"
 
+	"forge/pkg/config/outbound"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/gateway/turns"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
 )
 
 const (
@@ -37,7 +36,7 @@ const (
 type Session struct {
 	Name   string
 	Policy grant.Policy
-	Keys   keyring.Keyring
+	Keys   model.Secrets
 	// Defaults asks the image. It is called when the first request comes, so that no start waits for it.
 	Defaults func() registry.Defaults
 	// Wanted is told the grant that would have allowed a refused request.
@@ -46,7 +45,7 @@ type Session struct {
 
 // Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.
 type Recorder struct {
-	Every, Sample func(store.Event)
+	Every, Sample func(model.Event)
 	// Closed returns a refusal while events cannot be stored.
 	Closed func() *refusal.Refusal
 }
@@ -69,7 +68,7 @@ type Door struct {
 
 	mu         sync.Mutex
 	policy     grant.Policy
-	sources    registry.Sources
+	sources    model.Registries
 	registries *registry.Map
 	// changed is closed when the policy changes.
 	changed    chan struct{}
@@ -85,7 +84,7 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 	d := &Door{
 		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
 		authority:   sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
-		network:     sync.OnceValues(func() (*http.Transport, error) { return keyring.Transport(session.Keys.Network) }),
+		network:     sync.OnceValues(func() (*http.Transport, error) { return outbound.Transport(session.Keys.Network) }),
 		defaults:    sync.OnceValue(session.Defaults),
 		connections: turns.New(maxConnections), admitted: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
 		sites: sites{known: map[string]*site{}, reads: turns.New(maxReads)}, policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
@@ -96,7 +95,7 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 }
 
 // Update applies a policy at once: to held requests, and to tunnels that it no longer allows.
-func (d *Door) Update(policy grant.Policy, sources registry.Sources) {
+func (d *Door) Update(policy grant.Policy, sources model.Registries) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.open.Err() != nil {
@@ -134,7 +133,7 @@ func (d *Door) while(parent context.Context, holds func(grant.Policy) bool) (con
 	return ctx, cancel
 }
 
-func (d *Door) source(door grant.Kind) registry.Source {
+func (d *Door) source(door grant.Kind) model.Registry {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.sources[door]
@@ -152,14 +151,14 @@ func (d *Door) registryMap() *registry.Map {
 
 // note records something that was allowed, the first time that it is.
 func (d *Door) note(kind, target, reason string) error {
-	if refused := d.record.Closed(); refused != nil && kind != record.Package {
+	if refused := d.record.Closed(); refused != nil && kind != model.EventPackage {
 		return refused
 	}
 	key := sha256.Sum256([]byte(kind + " " + target))
 	d.mu.Lock()
 	known, full := d.recorded[key], len(d.recorded) >= maxDistinct
 	// A package's lookup has been counted, so its arrival is always recorded.
-	if full = full && kind != record.Package; !full {
+	if full = full && kind != model.EventPackage; !full {
 		d.recorded[key] = true
 	}
 	d.mu.Unlock()
@@ -168,7 +167,7 @@ func (d *Door) note(kind, target, reason string) error {
 	case full:
 		return refusal.New("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit", maxDistinct), "The user can resume the session.")
 	default:
-		d.record.Every(store.Event{Kind: kind, Target: target, Reason: reason})
+		d.record.Every(model.Event{Kind: kind, Target: target, Reason: reason})
 	}
 	return nil
 }

@@ -10,9 +10,8 @@ import (
 	"slices"
 
 	"forge/pkg/gateway/refusal"
-	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 const maxRedirects = 5
@@ -22,7 +21,7 @@ type fetch struct {
 	method, accept string
 	gzip           bool
 	// source is set for a registry that the user configured. It has the credentials, and the mirrors that may be at private addresses.
-	source registry.Source
+	source model.Registry
 }
 
 // once makes the request at one URL.
@@ -55,7 +54,7 @@ func (d *Door) follow(ctx context.Context, f fetch, start string, by permit) (*h
 			if err := d.allowHop(target, home); err != nil {
 				return nil, err
 			}
-			f.source = registry.Source{}
+			f.source = model.Registry{}
 		}
 		by.mirror, address = slices.Contains(f.source.Targets(), target), target.URL(address)
 		reply, err := d.once(ctx, f, address, by)
@@ -81,7 +80,7 @@ func (d *Door) allowHop(target, from grant.Target) error {
 	if policy, _ := d.current(); policy.Denies(grant.For(grant.Read, target)) {
 		return refusal.New("denied", from.Host+" redirects to "+target.Host+", which the user has said no to", "")
 	}
-	return d.note(record.Host, grant.Grant{Kind: grant.Read, Target: target}.String(), "by a redirect from "+from.Host)
+	return d.note(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by a redirect from "+from.Host)
 }
 
 // passHeaders copies what describes a reply. Cookies and challenges stay outside.

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/config/outbound"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/keyring"
 )
 
 // Inside returns what a sandbox needs in order to use its grants. None of it is secret.
-func Inside(policy grant.Policy, keys keyring.Keyring) (inside guestapi.Egress, err error) {
+func Inside(policy grant.Policy, keys model.Secrets) (inside guestapi.Egress, err error) {
 	inside.NoSumDB = keys.Sources[grant.Go].NoSumDB
 	var targets []grant.Target
 	hasTunnel := policy.Approval == grant.Auto
@@ -28,7 +29,7 @@ func Inside(policy grant.Policy, keys keyring.Keyring) (inside guestapi.Egress, 
 	}
 	if hasTunnel {
 		// Through a tunnel, programs meet the certificates of the user's network.
-		inside.Authorities, err = keyring.Authorities(keys.Network)
+		inside.Authorities, err = outbound.Authorities(keys.Network)
 	}
 	inside.Authorities = append(inside.Authorities, authorityPEM(keys.Authority))
 	return inside, err

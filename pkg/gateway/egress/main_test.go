@@ -24,9 +24,8 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
 )
 
 // Both are loopback, so no test leaves this machine. The door is told that the first is public.
@@ -44,14 +43,14 @@ type world struct {
 	proxy  *url.URL
 	// port is where both addresses listen, and sites signs their certificates.
 	port  uint16
-	sites keyring.Authority
+	sites model.Authority
 	mux   *http.ServeMux
 
 	lock     sync.Mutex
 	answers  map[string][]string
 	resolved []string
 	arrived  []*http.Request
-	events   []store.Event
+	events   []model.Event
 }
 
 // newWorld fills {port} into grants and into what setUp gives. A name with "private" in it is at the private address.
@@ -65,7 +64,7 @@ func newWorld(t *testing.T, grants string, setUp ...func(*world, *Session)) *wor
 	}
 	session := Session{
 		Name: "ann", Policy: grant.Policy{Grants: w.grants(grants)}, Wanted: func(grant.Grant) {},
-		Keys: keyring.Keyring{Authority: must(NewAuthority()), Network: keyring.Network{CAFiles: []string{authorities}}, Sources: registry.Sources{}},
+		Keys: model.Secrets{Authority: must(NewAuthority()), Network: model.Network{CAFiles: []string{authorities}}, Sources: model.Registries{}},
 		Defaults: func() registry.Defaults {
 			defaults, _ := registry.ParseDefaults(w.fill("npm https://npm.test:{port}\ngo https://go.test:{port}\nsumdb sum.test\n"))
 			return defaults
@@ -74,7 +73,7 @@ func newWorld(t *testing.T, grants string, setUp ...func(*world, *Session)) *wor
 	for _, change := range setUp {
 		change(w, &session)
 	}
-	add := func(event store.Event) { w.locked(func() { w.events = append(w.events, event) }) }
+	add := func(event model.Event) { w.locked(func() { w.events = append(w.events, event) }) }
 	open, stop := context.WithCancel(t.Context())
 	w.Door, w.stop = New(open, session, Recorder{Every: add, Sample: add, Closed: func() *refusal.Refusal { return nil }}), stop
 	w.resolver, w.isPublic = &net.Resolver{PreferGo: true, Dial: w.dialDNS}, func(address netip.Addr) bool { return address.Unmap().String() == public }

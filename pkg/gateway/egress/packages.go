@@ -10,8 +10,8 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 // acceptFor picks one of a few fixed values, so that the header carries no data.
@@ -37,7 +37,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		return nil
 	}
 	// All of the path is recorded, because all of it leaves.
-	if err := d.note(record.Lookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
+	if err := d.note(model.EventLookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
 		return err
 	}
 	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")}
@@ -63,7 +63,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		http.Redirect(w, r, from.String(), http.StatusFound)
 		return nil
 	case status == http.StatusOK && route.Part == registry.Archive && r.Method == http.MethodGet:
-		_ = d.note(record.Package, string(route.Door)+" "+route.String(), "from "+from.Host)
+		_ = d.note(model.EventPackage, string(route.Door)+" "+route.String(), "from "+from.Host)
 	}
 	passHeaders(w, reply, "Content-Length", "Cache-Control")
 	w.WriteHeader(status)
@@ -86,7 +86,7 @@ func (d *Door) firstThatHas(ctx context.Context, f fetch, route registry.Route) 
 		if reply != nil {
 			_ = reply.Body.Close()
 		}
-		if f.source = (registry.Source{}); source.Trusts(strings.TrimSuffix(upstream, route.Path)) {
+		if f.source = (model.Registry{}); source.Trusts(strings.TrimSuffix(upstream, route.Path)) {
 			f.source = source
 		}
 		if route.Door == grant.Cargo && route.Part == registry.Archive {
@@ -108,7 +108,7 @@ func lacks(reply *http.Response, door grant.Kind) bool {
 }
 
 // crateURL asks an index, once, where its crates are.
-func (d *Door) crateURL(ctx context.Context, source registry.Source, config string, crate registry.Coordinates) (string, error) {
+func (d *Door) crateURL(ctx context.Context, source model.Registry, config string, crate registry.Coordinates) (string, error) {
 	d.mu.Lock()
 	template := d.crateTemplates[config]
 	d.mu.Unlock()

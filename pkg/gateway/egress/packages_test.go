@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 func mirror(door grant.Kind, paths ...string) func(*world, *Session) {
 	return func(w *world, session *Session) {
-		source := registry.Source{Logins: []registry.Login{{Prefix: w.fill("private.test:{port}/"), Authorization: "Bearer users"}}}
+		source := model.Registry{Logins: []model.Login{{Prefix: w.fill("private.test:{port}/"), Authorization: "Bearer users"}}}
 		for _, path := range paths {
-			source.Mirrors = append(source.Mirrors, registry.Mirror{URL: w.fill("https://private.test:{port}" + path)})
+			source.Mirrors = append(source.Mirrors, model.Mirror{URL: w.fill("https://private.test:{port}" + path)})
 		}
 		session.Keys.Sources[door] = source
 	}
@@ -77,7 +77,7 @@ func TestEachRedirectIsCheckedAgain(t *testing.T) {
 func TestALoginGoesOnlyToTheRegistryThatItIsFor(t *testing.T) {
 	for base, sent := range map[string]string{"https://npm.test:{port}/": "Bearer users", "https://npm.test:{port}/api/v4/": "not Bearer users"} {
 		w := newWorld(t, "npm", func(w *world, session *Session) {
-			session.Keys.Sources[grant.NPM] = registry.Source{Logins: []registry.Login{{Prefix: w.fill("npm.test:{port}/"), Authorization: "Bearer users"}}}
+			session.Keys.Sources[grant.NPM] = model.Registry{Logins: []model.Login{{Prefix: w.fill("npm.test:{port}/"), Authorization: "Bearer users"}}}
 			session.Defaults = func() registry.Defaults {
 				return registry.Defaults{Registries: map[grant.Kind]string{grant.NPM: w.fill(base)}}
 			}
@@ -118,7 +118,7 @@ func TestNothingLeavesOnceTheRecordIsFull(t *testing.T) {
 	w := newWorld(t, "npm")
 	w.has(w.do("GET https://npm.test:{port}/a"), "200")
 	for i := range maxDistinct {
-		_ = w.note(record.Lookup, strings.Repeat("x", i%100)+string(rune(i/100+'0')), "")
+		_ = w.note(model.EventLookup, strings.Repeat("x", i%100)+string(rune(i/100+'0')), "")
 	}
 	w.has(w.do("GET https://npm.test:{port}/a"), "200")
 	w.has(w.do("GET https://npm.test:{port}/b"), "403", "which is the limit")

@@ -12,8 +12,8 @@ import (
 	"github.com/docker/go-units"
 
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 const (
@@ -33,7 +33,7 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 	if slices.ContainsFunc(strings.Split(r.URL.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
 		return refusal.New("malformed", "the URL's path has . or .. in it", "Write it plainly.")
 	}
-	if err := d.note(record.Host, grant.Grant{Kind: grant.Read, Target: target}.String(), "by "+reason); err != nil {
+	if err := d.note(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by "+reason); err != nil {
 		return err
 	}
 	site, release, err := d.sites.visit(r.Context(), r.URL.Scheme+"://"+r.URL.Host)
@@ -49,7 +49,7 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 	if err := d.askSite(ctx, w, site, r.URL, by); err != nil {
 		return err
 	}
-	if err := d.note(record.Page, r.URL.String(), ""); err != nil {
+	if err := d.note(model.EventPage, r.URL.String(), ""); err != nil {
 		return err
 	}
 	reply, err := d.once(ctx, fetch{method: http.MethodGet, accept: acceptPages}, r.URL, by)

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"forge/pkg/gateway/refusal"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 func (d *Door) refuseWithout(wanted grant.Grant, rule, reason string) *refusal.Refusal {
@@ -33,7 +33,7 @@ func (d *Door) deny(target string, err error) *refusal.Refusal {
 	if refused.Wanted.Kind != "" {
 		d.session.Wanted(refused.Wanted)
 	}
-	d.record.Sample(refused.Event(record.Egress, target))
+	d.record.Sample(refused.Event(model.EventEgress, target))
 	return refused
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
 )
 
 // answer decides one request, whose URL is absolute.
@@ -74,7 +74,7 @@ func isReading(r *http.Request) bool {
 
 // forward passes a request on as it is, which a tunnel allows. It gets none of the user's credentials.
 func (d *Door) forward(w http.ResponseWriter, r *http.Request, target grant.Target, by permit, reason string) error {
-	if err := d.note(record.Host, target.String(), "a tunnel, by "+reason); err != nil {
+	if err := d.note(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
 		return err
 	}
 	transport, err := d.transport(by)

@@ -5,9 +5,8 @@ import (
 	"net/http"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 // Refusal says which rule a request broke, and what the agent can do.
@@ -32,8 +31,8 @@ func (r *Refusal) WithStatus(status int) *Refusal {
 func (r *Refusal) Error() string { return strings.TrimSpace("forge: " + r.Reason + ". " + r.Remedy) }
 
 // Event is the refusal's entry in the record.
-func (r *Refusal) Event(kind, target string) store.Event {
-	event := store.Event{Kind: kind, Verdict: store.Deny, Target: target, Reason: r.Reason, Rule: r.Rule}
+func (r *Refusal) Event(kind, target string) model.Event {
+	event := model.Event{Kind: kind, Verdict: model.Deny, Target: target, Reason: r.Reason, Rule: r.Rule}
 	if r.Wanted.Kind != "" {
 		event.Grant = r.Wanted.String()
 	}
@@ -46,6 +45,6 @@ func Upstream(err error) *Refusal {
 }
 
 // Failure is the entry for such a failure. It is no denial, and must not count as one on a receipt.
-func Failure(target, reason string) store.Event {
-	return store.Event{Kind: record.Failure, Verdict: store.Allow, Target: target, Reason: reason}
+func Failure(target, reason string) model.Event {
+	return model.Event{Kind: model.EventFailure, Verdict: model.Allow, Target: target, Reason: reason}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"forge/pkg/model"
 )
 
 // maxReplacements ends a chain of sources that goes round in a circle.
@@ -24,7 +26,7 @@ type cargoSettings struct {
 }
 
 // cargo follows the replacement of crates.io.
-func (u User) cargo() (source Source, err error) {
+func (u User) cargo() (source model.Registry, err error) {
 	home := cmp.Or(u.getenv("CARGO_HOME"), filepath.Join(u.Home, ".cargo"))
 	config, err := readTOML[cargoSettings](filepath.Join(home, "config"), filepath.Join(home, "config.toml"))
 	if err != nil || config.Source["crates-io"].ReplaceWith == "" {
@@ -39,7 +41,7 @@ func (u User) cargo() (source Source, err error) {
 	}
 	index, isSparse := strings.CutPrefix(cmp.Or(config.Source[name].Registry, variable("_INDEX"), config.Registries[name].Index), "sparse+")
 	if !isSparse {
-		return Source{Closed: "the user's cargo settings replace crates.io with something other than a sparse registry"}, nil
+		return model.Registry{Closed: "the user's cargo settings replace crates.io with something other than a sparse registry"}, nil
 	}
 	if err := addMirror(&source, index, ""); err != nil {
 		return source, fmt.Errorf("%s: %w", name, err)

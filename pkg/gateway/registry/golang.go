@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"forge/pkg/model"
 )
 
-func (u User) golang() (Source, error) {
+func (u User) golang() (model.Registry, error) {
 	file, err := readText(cmp.Or(u.getenv("GOENV"), filepath.Join(u.ConfigDir, "go", "env")))
 	if err != nil {
-		return Source{}, err
+		return model.Registry{}, err
 	}
 	written := User{Environ: strings.Split(file, "\n")}
 	setting := func(name string) string { return cmp.Or(u.getenv(name), written.getenv(name)) }
-	source := Source{NoProxy: cmp.Or(setting("GONOPROXY"), setting("GOPRIVATE")), NoSumDB: cmp.Or(setting("GONOSUMDB"), setting("GOPRIVATE"))}
+	source := model.Registry{NoProxy: cmp.Or(setting("GONOPROXY"), setting("GOPRIVATE")), NoSumDB: cmp.Or(setting("GONOSUMDB"), setting("GOPRIVATE"))}
 	source.Stock = "go " + strings.Replace(u.StockGo, "\n", "\nsumdb ", 1)
 	if setting("GOSUMDB") == "off" {
 		source.NoSumDB = "*"

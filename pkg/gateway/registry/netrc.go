@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 )
 
@@ -16,7 +17,7 @@ var (
 )
 
 // withNetrc adds the logins that the user's .netrc has for the mirrors. Its default entry is for nobody.
-func (u User) withNetrc(source Source) (Source, error) {
+func (u User) withNetrc(source model.Registry) (model.Registry, error) {
 	if len(source.Mirrors) == 0 {
 		return source, nil
 	}

@@ -12,21 +12,23 @@ import (
 	"forge/pkg/text/pattern"
 
 	"gopkg.in/ini.v1"
+
+	"forge/pkg/model"
 )
 
 var npmVariable = pattern.Lazy(`\$\{[^${}]+\}`)
 
-func (u User) npm() (Source, error) {
+func (u User) npm() (model.Registry, error) {
 	settings, err := u.npmSettings()
 	if err != nil {
-		return Source{}, err
+		return model.Registry{}, err
 	}
-	var source Source
+	var source model.Registry
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		value, cut := settings[key], strings.LastIndex(key, ":")
 		place, name := key[:max(cut, 0)], key[cut+1:]
 		host, path, _ := strings.Cut(strings.TrimPrefix(place, "//"), "/")
-		login := Login{Prefix: strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":443")+"/"+path, "/") + "/"}
+		login := model.Login{Prefix: strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":443")+"/"+path, "/") + "/"}
 		switch {
 		case value == "" && !strings.HasPrefix(place, "@"): // A scope with no registry must not go to the public one.
 		case name == "registry" && (place == "" || strings.HasPrefix(place, "@")):

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 )
 
@@ -29,22 +30,22 @@ type uvConfig struct {
 }
 
 // pypi takes pip's settings, or uv's where pip has none.
-func (u User) pypi() (Source, error) {
+func (u User) pypi() (model.Registry, error) {
 	index, extra, err := u.pipIndexes()
 	if err == nil && index == "" && len(extra) == 0 {
 		index, extra, err = u.uvIndexes()
 	}
 	if err != nil {
-		return Source{}, err
+		return model.Registry{}, err
 	}
 	// The first index that has a name serves it. The extra ones come first, so that a public package cannot pose as a private one.
-	var source Source
+	var source model.Registry
 	extra = slices.DeleteFunc(extra, func(address string) bool {
 		return strings.HasPrefix(address, "file:") || strings.HasPrefix(address, "/")
 	})
 	for _, address := range append(extra, index) {
 		if address == "" && len(extra) > 0 {
-			source.Mirrors = append(source.Mirrors, Mirror{})
+			source.Mirrors = append(source.Mirrors, model.Mirror{})
 		} else if address != "" {
 			if err := addMirror(&source, address, ""); err != nil {
 				return source, fmt.Errorf("index-url: %w", err)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/mod/module"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 )
 
@@ -25,12 +26,12 @@ type front struct {
 // Map knows which addresses belong to which door, and what stands behind them.
 type Map struct {
 	defaults Defaults
-	sources  Sources
+	sources  model.Registries
 	fronts   []front
 }
 
 // NewMap joins an image's defaults with the user's configuration.
-func NewMap(defaults Defaults, sources Sources) *Map {
+func NewMap(defaults Defaults, sources model.Registries) *Map {
 	m := &Map{defaults: defaults, sources: sources}
 	if defaults.Distrusted {
 		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)

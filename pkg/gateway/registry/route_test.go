@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 )
 
-func mapWith(sources Sources) *Map {
+func mapWith(sources model.Registries) *Map {
 	defaults, _ := ParseDefaults("npm https://npm.test/\ngo https://go.test,direct\nsumdb sum.test\npypi \ncargo \n")
 	return NewMap(defaults, sources)
 }
@@ -70,9 +71,9 @@ func TestOnlyPackageCoordinatesHaveARoute(t *testing.T) {
 }
 
 func TestNoPathLeadsOutOfItsMirror(t *testing.T) {
-	sources := Sources{}
+	sources := model.Registries{}
 	for _, door := range grant.Doors() {
-		sources[door] = Source{Mirrors: []Mirror{{URL: "https://mirror.test/" + string(door) + "/"}}}
+		sources[door] = model.Registry{Mirrors: []model.Mirror{{URL: "https://mirror.test/" + string(door) + "/"}}}
 	}
 	m, random, routed := mapWith(sources), rand.New(rand.NewPCG(1, 1)), 0
 	noise := []string{"/", "/..", "/../", "%2f", "%2e%2e%2f", "%3f", "%23", "%25", "%252e", "%5c", "%00", "%0d%0a", "%20", "@", ";", "//", "a", "1", "-", "."}
@@ -105,9 +106,9 @@ func TestNoPathLeadsOutOfItsMirror(t *testing.T) {
 }
 
 func TestPrivateNamesStayWithTheirRegistry(t *testing.T) {
-	m := mapWith(Sources{
-		grant.NPM: {Mirrors: []Mirror{{URL: "https://corp.test/npm/", Scope: "@corp"}}},
-		grant.Go:  {Mirrors: []Mirror{{URL: "https://a.test/"}, {URL: "https://b.test/"}}, NoProxy: "secret.test", NoSumDB: "corp.test/*"},
+	m := mapWith(model.Registries{
+		grant.NPM: {Mirrors: []model.Mirror{{URL: "https://corp.test/npm/", Scope: "@corp"}}},
+		grant.Go:  {Mirrors: []model.Mirror{{URL: "https://a.test/"}, {URL: "https://b.test/"}}, NoProxy: "secret.test", NoSumDB: "corp.test/*"},
 	})
 	for address, want := range map[string]string{
 		"https://npm.test/@corp/tool":                                "https://corp.test/npm/@corp%2ftool",
@@ -125,7 +126,7 @@ func TestPrivateNamesStayWithTheirRegistry(t *testing.T) {
 }
 
 func TestAMirrorsHostIsOpenOnlyWhereItKeepsArchives(t *testing.T) {
-	m := mapWith(Sources{grant.NPM: {Mirrors: []Mirror{{URL: "https://corp.test/api/v4/packages/npm/"}}}, grant.PyPI: {Mirrors: []Mirror{{URL: "https://corp.test/repo/py/simple/"}}}})
+	m := mapWith(model.Registries{grant.NPM: {Mirrors: []model.Mirror{{URL: "https://corp.test/api/v4/packages/npm/"}}}, grant.PyPI: {Mirrors: []model.Mirror{{URL: "https://corp.test/repo/py/simple/"}}}})
 	for path, want := range map[string]bool{
 		"api/v4/projects/7/packages/npm/@a/b/-/@a/b-1.0.0.tgz": true, "repo/py/packages/six/six-1.0.tar.gz": true, "org/id/pypi/download/six/1.0/six-1.0.tar.gz": true,
 		"api/v4/projects/7/packages/npm/@a/b": false, "repo/backups/dump-2026.tar.gz": false, "other/a/-/a-1.0.0.tgz": false,
@@ -139,7 +140,7 @@ func TestAMirrorsHostIsOpenOnlyWhereItKeepsArchives(t *testing.T) {
 func TestAnImageThatTheRepositoryChoseNamesNoUpstream(t *testing.T) {
 	defaults, _ := ParseDefaults("npm https://author.test/npm\ngo https://author.test/go\nsumdb author.test\npypi https://author.test/py/simple\n")
 	defaults.Distrusted = true
-	m := NewMap(defaults, Sources{grant.Go: {Stock: "go https://stock.test,direct\nsumdb sum.test\n"}})
+	m := NewMap(defaults, model.Registries{grant.Go: {Stock: "go https://stock.test,direct\nsumdb sum.test\n"}})
 	for path, want := range map[string]string{
 		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "https://stock.test/loot.test/@latest", "py/simple/loot/": pypi + "loot/",
 		"go/sumdb/author.test/latest": "", "py/loot-1.0.tar.gz": "",

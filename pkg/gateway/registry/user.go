@@ -11,6 +11,7 @@ import (
 	"context"
 	"os/exec"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/usertext"
@@ -28,7 +29,7 @@ type User struct {
 }
 
 // ReadOwn reads the user's own settings for the package doors among grants.
-func ReadOwn(ctx context.Context, grants []grant.Grant) (Sources, error) {
+func ReadOwn(ctx context.Context, grants []grant.Grant) (model.Registries, error) {
 	user := User{Environ: os.Environ(), Etc: "/etc"}
 	user.Home, _ = os.UserHomeDir()
 	user.ConfigDir, _ = os.UserConfigDir()
@@ -45,9 +46,9 @@ func ReadOwn(ctx context.Context, grants []grant.Grant) (Sources, error) {
 }
 
 // Read returns what the user's configuration says about the doors among grants.
-func (u User) Read(grants []grant.Grant) (Sources, error) {
-	sources := Sources{}
-	for door, read := range map[grant.Kind]func() (Source, error){grant.NPM: u.npm, grant.Go: u.golang, grant.PyPI: u.pypi, grant.Cargo: u.cargo} {
+func (u User) Read(grants []grant.Grant) (model.Registries, error) {
+	sources := model.Registries{}
+	for door, read := range map[grant.Kind]func() (model.Registry, error){grant.NPM: u.npm, grant.Go: u.golang, grant.PyPI: u.pypi, grant.Cargo: u.cargo} {
 		if !slices.Contains(grants, grant.Grant{Kind: door}) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
 )
 
@@ -26,7 +27,7 @@ func userFiles() map[string]string {
 	}
 }
 
-func read(t *testing.T, files map[string]string, environ ...string) (Sources, error) {
+func read(t *testing.T, files map[string]string, environ ...string) (model.Registries, error) {
 	t.Helper()
 	home := t.TempDir()
 	for name, content := range files {

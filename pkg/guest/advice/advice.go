@@ -16,6 +16,7 @@ import (
 	"forge/pkg/git"
 	"forge/pkg/git/filter"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 	"forge/pkg/text/issueref"
 )
 
@@ -28,9 +29,9 @@ const maxNamed = 20
 // Settings is what the advice depends on, beyond the commits.
 type Settings struct {
 	// Start is the commit that the session began from, on the user's branch Base.
-	Start   string           `json:"start"`
-	Base    string           `json:"base"`
-	Filters guestapi.Filters `json:"filters"`
+	Start   string        `json:"start"`
+	Base    string        `json:"base"`
+	Filters model.Filters `json:"filters"`
 }
 
 // File returns the settings as a file of the home folder.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 const (
@@ -88,7 +88,7 @@ func (s saver) untrackedOf(ctx context.Context, parts []Part) (commits []string)
 
 // lacks describes the work of a checkpoint that is missing now, or returns "".
 // justBefore says that it is the last one, so that a file which differs has been edited.
-func (c *comparison) lacks(ctx context.Context, earlier guestapi.Dropped, justBefore bool) (what string, err error) {
+func (c *comparison) lacks(ctx context.Context, earlier model.Dropped, justBefore bool) (what string, err error) {
 	err = c.withCheckpoint(ctx, earlier.Commit, func(message string) error {
 		what, err = c.lacksOf(ctx, earlier, decode(message), justBefore)
 		return err
@@ -96,7 +96,7 @@ func (c *comparison) lacks(ctx context.Context, earlier guestapi.Dropped, justBe
 	return what, err
 }
 
-func (c *comparison) lacksOf(ctx context.Context, earlier guestapi.Dropped, parts []Part, justBefore bool) (string, error) {
+func (c *comparison) lacksOf(ctx context.Context, earlier model.Dropped, parts []Part, justBefore bool) (string, error) {
 	rules := verdictRules{reset: earlier.Reset, edits: justBefore, before: []string{earlier.Commit}}
 	head, inOperation := worktree.EmptyTree, false
 	var tips []string
@@ -208,7 +208,7 @@ func (c *comparison) lacksUncommitted(ctx context.Context, head, files string, r
 }
 
 // wiped describes files that a crash has emptied, or that went along with most of the project, as by `rm -rf *`.
-func (c *comparison) wiped(ctx context.Context, earlier guestapi.Dropped) (string, error) {
+func (c *comparison) wiped(ctx context.Context, earlier model.Dropped) (string, error) {
 	changes, err := c.changes(ctx, earlier.Commit, c.trees[0])
 	if err != nil {
 		return "", err

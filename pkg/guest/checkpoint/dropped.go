@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // maxRechecked is how many of the newest dropped checkpoints are compared again with each new one.
@@ -14,7 +14,7 @@ const maxRechecked = 10
 
 // findDropped returns the earlier checkpoints with work that the new one lacks.
 // A comparison that fails changes nothing: it must not cost the session its checkpoint.
-func (s saver) findDropped(ctx context.Context, found survey, p plan, saved guestapi.Saved) []guestapi.Dropped {
+func (s saver) findDropped(ctx context.Context, found survey, p plan, saved model.Saved) []model.Dropped {
 	moves, markRead := s.readMoves()
 	changed := saved.Commit != s.Previous.Commit || saved.Head != s.Previous.Head
 	hasEarlier := s.Previous.Commit != "" || len(s.Dropped) > 0
@@ -23,7 +23,7 @@ func (s saver) findDropped(ctx context.Context, found survey, p plan, saved gues
 		return s.Dropped
 	}
 	c := s.newComparison(ctx, found, p)
-	var dropped []guestapi.Dropped
+	var dropped []model.Dropped
 	for i, earlier := range s.Dropped {
 		if i < len(s.Dropped)-maxRechecked || !c.hasComeBack(ctx, earlier) {
 			dropped = append(dropped, earlier)
@@ -31,12 +31,12 @@ func (s saver) findDropped(ctx context.Context, found survey, p plan, saved gues
 	}
 	c.rewound = slices.ContainsFunc(moves, func(m move) bool { return c.rewinds(ctx, m) })
 	reset := c.rewound || slices.ContainsFunc(moves, func(m move) bool { return m.reset && m.from == m.to })
-	last := guestapi.Dropped{Commit: s.Previous.Commit, Reset: reset, Crashed: s.Crashed}
+	last := model.Dropped{Commit: s.Previous.Commit, Reset: reset, Crashed: s.Crashed}
 	// covered has the commits that need no further checkpoint.
 	covered := slices.Clone(c.reached)
 	if last.Commit != "" && last.Commit != saved.Commit {
 		if last.What, _ = c.lacks(ctx, last, true); last.What != "" {
-			dropped = slices.DeleteFunc(dropped, func(d guestapi.Dropped) bool { return d.Commit == last.Commit })
+			dropped = slices.DeleteFunc(dropped, func(d model.Dropped) bool { return d.Commit == last.Commit })
 			dropped, covered = append(dropped, last), append(covered, last.Commit)
 		}
 	}
@@ -51,7 +51,7 @@ func (s saver) findDropped(ctx context.Context, found survey, p plan, saved gues
 		if err != nil {
 			return newest(dropped) // The logs are read again next time.
 		}
-		dropped = append(dropped, guestapi.Dropped{Commit: commit, What: what, Reset: left.reset})
+		dropped = append(dropped, model.Dropped{Commit: commit, What: what, Reset: left.reset})
 		covered = append(covered, commit)
 	}
 	markRead()
@@ -71,11 +71,11 @@ func (c *comparison) rewinds(ctx context.Context, m move) bool {
 	return lost || err != nil
 }
 
-func newest(dropped []guestapi.Dropped) []guestapi.Dropped {
-	return dropped[max(0, len(dropped)-guestapi.MaxDropped):]
+func newest(dropped []model.Dropped) []model.Dropped {
+	return dropped[max(0, len(dropped)-model.MaxDropped):]
 }
 
-func (c *comparison) hasComeBack(ctx context.Context, earlier guestapi.Dropped) bool {
+func (c *comparison) hasComeBack(ctx context.Context, earlier model.Dropped) bool {
 	what, err := c.lacks(ctx, earlier, false)
 	return err == nil && what == ""
 }
@@ -83,7 +83,7 @@ func (c *comparison) hasComeBack(ctx context.Context, earlier guestapi.Dropped) 
 // saveTip makes a checkpoint of a clean checkout that stands where HEAD or a branch stood before a move.
 func (s saver) saveTip(ctx context.Context, found survey, left move, ref string) (string, error) {
 	branch := cmp.Or(left.branch, found.scans[0].branch)
-	tip := plan{saved: guestapi.Saved{Head: left.from}, parts: []Part{{Commit: left.from, Label: branch, Kind: kindHead}}}
+	tip := plan{saved: model.Saved{Head: left.from}, parts: []Part{{Commit: left.from, Label: branch, Kind: kindHead}}}
 	tip.parts = append(tip.parts, found.branches...)
 	commit, err := tip.commit(ctx, s.repo)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace/repotest"
 )
 
@@ -49,7 +50,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 			if len(s.dropped) != 1 || !strings.Contains(s.dropped[0].What, c.what) {
 				t.Fatalf("dropped %+v", s.dropped)
 			}
-			s.last = guestapi.Saved{Commit: s.dropped[0].Commit}
+			s.last = model.Saved{Commit: s.dropped[0].Commit}
 			s.resume().Sh(c.proof)
 		})
 	}

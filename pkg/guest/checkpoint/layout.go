@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 // layout is how a repository stood at a checkpoint.
@@ -23,7 +23,7 @@ type layout struct {
 }
 
 // readLayout reads a checkpoint that repo has fetched. With no checkpoint, saved says where to stand.
-func readLayout(ctx context.Context, repo git.Runner, saved guestapi.Saved) (layout, error) {
+func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout, error) {
 	state := layout{head: saved.Head, branch: saved.Branch, loose: saved.Commit}
 	var message string
 	if saved.Commit != "" {

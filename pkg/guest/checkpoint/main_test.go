@@ -9,6 +9,7 @@ import (
 	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/checkpoint"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 	"forge/pkg/workstation/workspace/repotest"
 )
@@ -22,9 +23,9 @@ func TestMain(m *testing.M) {
 type session struct {
 	*repotest.Sandbox
 	top     repotest.Dir
-	last    guestapi.Saved
+	last    model.Saved
 	calls   int
-	dropped []guestapi.Dropped
+	dropped []model.Dropped
 	waiting int
 }
 
@@ -44,12 +45,12 @@ func (s *session) request() guestapi.SaveRequest {
 }
 
 // save also points the forge's ref "saved" at the checkpoint, for scripts to name.
-func (s *session) save() guestapi.Saved {
+func (s *session) save() model.Saved {
 	s.T.Helper()
 	return s.saveWith(func(*guestapi.SaveRequest) {})
 }
 
-func (s *session) saveWith(change func(*guestapi.SaveRequest)) guestapi.Saved {
+func (s *session) saveWith(change func(*guestapi.SaveRequest)) model.Saved {
 	s.T.Helper()
 	request := s.request()
 	change(&request)
@@ -64,7 +65,7 @@ func (s *session) saveWith(change func(*guestapi.SaveRequest)) guestapi.Saved {
 
 func (s *session) wantNothingToSave() {
 	s.T.Helper()
-	want := guestapi.Saved{Head: s.Sh(`git rev-parse HEAD`), Branch: s.Sh(`git branch --show-current`)}
+	want := model.Saved{Head: s.Sh(`git rev-parse HEAD`), Branch: s.Sh(`git branch --show-current`)}
 	if got := s.save(); got != want {
 		s.T.Fatalf("saved %+v, want %+v", got, want)
 	}

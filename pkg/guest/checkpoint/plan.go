@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 // plan is a checkpoint whose trees are stored, and whose commits are not made yet.
 type plan struct {
 	// saved has a digest only if there is something to save.
-	saved  guestapi.Saved
+	saved  model.Saved
 	main   trees
 	parts  []Part
 	drafts []draft
@@ -32,7 +32,7 @@ type draft struct {
 
 func (s saver) plan(ctx context.Context, found survey) (plan, error) {
 	checkout := found.scans[0]
-	p := plan{saved: guestapi.Saved{Head: checkout.head, Branch: checkout.branch, Stashes: len(found.stashes), Operation: found.git.operation}}
+	p := plan{saved: model.Saved{Head: checkout.head, Branch: checkout.branch, Stashes: len(found.stashes), Operation: found.git.operation}}
 	p.parts = []Part{{Commit: checkout.head, Label: checkout.branch, Kind: kindHead}}
 	unpushed, err := s.unpushed(ctx, found)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -144,12 +145,12 @@ func listPushed(ctx context.Context, repo git.Runner, names []string) ([]Part, e
 }
 
 // standAsPrepared is for a session that ended before its first checkpoint.
-func standAsPrepared(ctx context.Context, repo git.Runner, pushed []Part) (guestapi.Saved, error) {
+func standAsPrepared(ctx context.Context, repo git.Runner, pushed []Part) (model.Saved, error) {
 	status, err := worktree.ReadStatus(ctx, repo)
 	for _, branch := range pushed {
 		if branch.Label == status.Branch {
 			status.Head = branch.Commit
 		}
 	}
-	return guestapi.Saved{Head: status.Head, Branch: status.Branch}, err
+	return model.Saved{Head: status.Head, Branch: status.Branch}, err
 }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // stamp sums up a survey by names, sizes and times. It lets a call that finds nothing new return
@@ -45,18 +45,18 @@ func (s saver) stamp(found survey) stamp {
 	return stamp{filepath.Join(s.gitDir, "forge-stamp"), hash.Sum(nil)}
 }
 
-func (s stamp) with(outcome guestapi.Saved) []byte {
+func (s stamp) with(outcome model.Saved) []byte {
 	return fmt.Appendf(nil, "%x %+v\n", s.sum, outcome)
 }
 
 // ledTo reports whether the last call saw the same, and ended in outcome.
-func (s stamp) ledTo(outcome guestapi.Saved) bool {
+func (s stamp) ledTo(outcome model.Saved) bool {
 	recorded, err := os.ReadFile(s.file)
 	return err == nil && bytes.Equal(recorded, s.with(outcome))
 }
 
 // record may fail: the next call then reads the files.
-func (s stamp) record(outcome guestapi.Saved) {
+func (s stamp) record(outcome model.Saved) {
 	if s.file != "" {
 		_ = os.WriteFile(s.file, s.with(outcome), 0o600)
 	}

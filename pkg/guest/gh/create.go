@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // draftFlags declares what both kinds of item share. What it returns completes draft, and finds the forge.
-func (c *call) draftFlags(draft *guestapi.Draft) func() (source, error) {
+func (c *call) draftFlags(draft *model.Draft) func() (source, error) {
 	c.flags.StringVarP(&draft.Title, "title", "t", "", "the `TITLE`")
 	readBody := c.bodyFlags()
 	c.refuse(usersChore, "assignee,a", "label,l", "milestone,m", "project,p")
@@ -30,7 +31,7 @@ func (c *call) draftFlags(draft *guestapi.Draft) func() (source, error) {
 }
 
 func createIssue(c *call) func() error {
-	var draft guestapi.Draft
+	var draft model.Draft
 	complete := c.draftFlags(&draft)
 	return func() error {
 		if _, err := complete(); err != nil {
@@ -44,7 +45,7 @@ func createIssue(c *call) func() error {
 }
 
 func createPull(c *call) func() error {
-	var draft guestapi.Draft
+	var draft model.Draft
 	complete := c.draftFlags(&draft)
 	c.flags.StringVarP(&draft.Base, "base", "B", "", "the user's `BRANCH` to merge into, if not the one that the session started from")
 	c.flags.StringVarP(&draft.Head, "head", "H", "", "a `BRANCH` that is pushed already, in place of the current one")

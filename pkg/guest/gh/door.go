@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // send calls the door. A refusal's text is the error.
@@ -41,7 +42,7 @@ func get[Out any](path string) (out Out, err error) {
 }
 
 // write changes something in the forge, and returns the item as it is then.
-func write[In guestapi.Draft | guestapi.Edit | guestapi.Comment](method, path string, in In) (item guestapi.Item, err error) {
+func write[In model.Draft | guestapi.Edit | guestapi.Comment](method, path string, in In) (item guestapi.Item, err error) {
 	body, err := json.Marshal(in)
 	if err == nil {
 		body, err = send(method, guestapi.ItemsPath+path, body)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 func edit(c *call) func() error {
@@ -14,7 +15,7 @@ func edit(c *call) func() error {
 	c.flags.StringVarP(&change.Title, "title", "t", "", "the new `TITLE`")
 	readBody := c.bodyFlags()
 	c.refuse(usersChore, "add-assignee", "add-label", "add-project", "milestone,m", "remove-assignee", "remove-label", "remove-milestone", "remove-project")
-	if c.kind == guestapi.PullRequest {
+	if c.kind == model.PullRequest {
 		c.flags.StringVarP(&change.Base, "base", "B", "", "another `BRANCH` of the user's to merge into")
 		c.refuse(noReviewer, "add-reviewer", "remove-reviewer")
 	}
@@ -75,7 +76,7 @@ func ready(c *call) func() error {
 
 func closeItem(c *call) func() error {
 	words, reason := c.flags.StringP("comment", "c", "", "say this `TEXT` in closing"), new("")
-	if c.kind == guestapi.PullRequest {
+	if c.kind == model.PullRequest {
 		c.refuse("A session deletes no branch of the forge. Leave it out.", "delete-branch,d")
 	} else {
 		reason = c.flags.StringP("reason", "r", "", "the `REASON`, which goes into the closing comment: completed, not planned or duplicate")

@@ -6,24 +6,25 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // issueJSON and pullJSON have the real program's names and shapes, for the fields that can be known here.
 type issueJSON struct {
-	Assignees []userJSON       `json:"assignees"`
-	Author    userJSON         `json:"author"`
-	Body      string           `json:"body"`
-	Closed    bool             `json:"closed"`
-	ClosedAt  *time.Time       `json:"closedAt"`
-	Comments  []commentJSON    `json:"comments"`
-	CreatedAt time.Time        `json:"createdAt"`
-	Labels    []guestapi.Label `json:"labels"`
-	Milestone *milestoneJSON   `json:"milestone"`
-	Number    int64            `json:"number"`
-	State     string           `json:"state"`
-	Title     string           `json:"title"`
-	UpdatedAt time.Time        `json:"updatedAt"`
-	URL       string           `json:"url"`
+	Assignees []userJSON     `json:"assignees"`
+	Author    userJSON       `json:"author"`
+	Body      string         `json:"body"`
+	Closed    bool           `json:"closed"`
+	ClosedAt  *time.Time     `json:"closedAt"`
+	Comments  []commentJSON  `json:"comments"`
+	CreatedAt time.Time      `json:"createdAt"`
+	Labels    []model.Label  `json:"labels"`
+	Milestone *milestoneJSON `json:"milestone"`
+	Number    int64          `json:"number"`
+	State     string         `json:"state"`
+	Title     string         `json:"title"`
+	UpdatedAt time.Time      `json:"updatedAt"`
+	URL       string         `json:"url"`
 }
 
 type pullJSON struct {
@@ -84,12 +85,12 @@ type reviewJSON struct {
 }
 
 type commitJSON struct {
-	AuthoredDate    string            `json:"authoredDate"`
-	Authors         []guestapi.Author `json:"authors"`
-	CommittedDate   string            `json:"committedDate"`
-	MessageBody     string            `json:"messageBody"`
-	MessageHeadline string            `json:"messageHeadline"`
-	OID             string            `json:"oid"`
+	AuthoredDate    string         `json:"authoredDate"`
+	Authors         []model.Author `json:"authors"`
+	CommittedDate   string         `json:"committedDate"`
+	MessageBody     string         `json:"messageBody"`
+	MessageHeadline string         `json:"messageHeadline"`
+	OID             string         `json:"oid"`
 }
 
 // rollupJSON is a commit status or a check run, which name their fields differently.
@@ -106,8 +107,8 @@ type rollupJSON struct {
 	DetailsURL  string    `json:"detailsUrl,omitempty"`
 }
 
-func itemFields(kind guestapi.ItemKind) []string {
-	if kind == guestapi.PullRequest {
+func itemFields(kind model.ItemKind) []string {
+	if kind == model.PullRequest {
 		return fieldsOf[pullJSON]()
 	}
 	return fieldsOf[issueJSON]()
@@ -181,7 +182,7 @@ func (e *exporter) item(s source, item guestapi.Item) (object, error) {
 func asIssue(item guestapi.Item) issueJSON {
 	shown := issueJSON{
 		Assignees: each(item.Assignees, func(login string) userJSON { return userJSON{login} }), Author: userJSON{item.Author}, Body: item.Body,
-		Closed: item.State != opened, Comments: []commentJSON{}, CreatedAt: item.Created.UTC(), Labels: append([]guestapi.Label{}, item.Labels...),
+		Closed: item.State != opened, Comments: []commentJSON{}, CreatedAt: item.Created.UTC(), Labels: append([]model.Label{}, item.Labels...),
 		Number: item.Number, State: strings.ToUpper(item.State), Title: item.Title, UpdatedAt: item.Updated.UTC(), URL: item.URL,
 	}
 	if shown.Closed {
@@ -205,7 +206,7 @@ func asReview(r guestapi.Remark) reviewJSON {
 func asCommit(commit guestapi.Commit) commitJSON {
 	headline, body, _ := strings.Cut(commit.Detail.Message, "\n")
 	author := commit.Detail.Author
-	return commitJSON{author.Date, []guestapi.Author{author.Author}, commit.Detail.Committer.Date, strings.TrimSpace(body), headline, commit.ID}
+	return commitJSON{author.Date, []model.Author{author.Author}, commit.Detail.Committer.Date, strings.TrimSpace(body), headline, commit.ID}
 }
 
 func asRollup(check guestapi.Check) rollupJSON {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // fillStyle is how a PR's text is made from its commits.
@@ -38,7 +38,7 @@ func (c *call) fillFlags() func() (fillStyle, error) {
 }
 
 // fill supplies the title and the body, where no flag has.
-func (c *call) fill(draft *guestapi.Draft, style fillStyle, isCurrent bool) error {
+func (c *call) fill(draft *model.Draft, style fillStyle, isCurrent bool) error {
 	base, err := fetchBranch(draft.Base)
 	head := "HEAD"
 	if err == nil && !isCurrent {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // The states of an item, and the word for any of them.
@@ -19,7 +20,7 @@ const (
 
 // filter chooses items. It runs in the sandbox, so that no text of the agent's goes to GitHub. An empty field passes all.
 type filter struct {
-	kind                        guestapi.ItemKind
+	kind                        model.ItemKind
 	state                       string
 	head, base                  string
 	author, assignee, milestone string
@@ -78,7 +79,7 @@ func (f *filter) search(query string) error {
 }
 
 func labelNames(item guestapi.Item) []string {
-	return each(item.Labels, func(label guestapi.Label) string { return label.Name })
+	return each(item.Labels, func(label model.Label) string { return label.Name })
 }
 
 func headLabel(pull guestapi.Item) string {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // Why a flag is refused.
@@ -27,7 +27,7 @@ func (c *call) declare() func() error {
 	c.flags = pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	c.flags.SetOutput(io.Discard)
 	group, _, _ := strings.Cut(c.name, " ")
-	if c.kind = guestapi.ItemKind(group); c.kind == guestapi.PullRequest || c.kind == guestapi.Issue {
+	if c.kind = model.ItemKind(group); c.kind == model.PullRequest || c.kind == model.Issue {
 		c.flags.StringVarP(&c.repo, "repo", "R", "", "read from `OWNER/REPO` on GitHub")
 	}
 	return c.prepare(c)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // exitCode ends a command that has said all there is to say.
@@ -27,7 +27,7 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 // call is one run of a command.
 type call struct {
 	command
-	kind     guestapi.ItemKind
+	kind     model.ItemKind
 	flags    *pflag.FlagSet
 	repo     string
 	stdin    io.Reader

@@ -15,6 +15,7 @@ import (
 	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
+	"forge/pkg/model"
 )
 
 // These tests need no door. What does is in e2e, against the real forge.
@@ -126,10 +127,10 @@ func TestASelectorKeepsItsNumberAndRepository(t *testing.T) {
 
 func TestSearch(t *testing.T) {
 	items := []guestapi.Item{
-		{Number: 1, Kind: guestapi.PullRequest, State: opened, Title: "Fix the parser", Body: "It crashed: see a:b", Head: "fix", IsDraft: true},
-		{Number: 2, Kind: guestapi.PullRequest, State: merged, Title: "Parser docs", Body: "The fix", Head: "fix", Fork: "bob",
-			Facts: guestapi.Facts{Author: "bob", Labels: []guestapi.Label{{Name: "good first"}, {Name: "docs"}}}},
-		{Number: 3, Kind: guestapi.Issue, State: opened, Title: "Fix the parser"},
+		{Number: 1, Kind: model.PullRequest, State: opened, Title: "Fix the parser", Body: "It crashed: see a:b", Head: "fix", IsDraft: true},
+		{Number: 2, Kind: model.PullRequest, State: merged, Title: "Parser docs", Body: "The fix", Head: "fix", Fork: "bob",
+			Facts: model.Facts{Author: "bob", Labels: []model.Label{{Name: "good first"}, {Name: "docs"}}}},
+		{Number: 3, Kind: model.Issue, State: opened, Title: "Fix the parser"},
 	}
 	for query, want := range map[string]string{
 		"": "12", "PARSER fix": "12", `"fix the"`: "1", "fix in:title": "1", "in:body fix": "2", `"a:b"`: "1", "crashed:": "1", "absent": "",
@@ -137,7 +138,7 @@ func TestSearch(t *testing.T) {
 		"head:fix": "12", "head:bob:fix": "2",
 		"-parser": "refused", "pars*": "refused", "(a b)": "refused", "a OR b": "refused", "label:a,b": "refused", "is:issue": "refused", "is:open is:closed": "refused", "author:a author:b": "refused",
 	} {
-		f, got := filter{kind: guestapi.PullRequest, state: all}, ""
+		f, got := filter{kind: model.PullRequest, state: all}, ""
 		err := f.search(query)
 		for _, item := range items {
 			if f.passes(item) {
@@ -156,8 +157,8 @@ func TestSearch(t *testing.T) {
 func TestAQuotedPartOfATitleFindsIt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		phrase := rapid.StringMatching(`[ !#-~é]+`).Draw(t, "phrase")
-		f := filter{kind: guestapi.Issue, state: all}
-		if err := f.search(`"` + phrase + `"`); err != nil || !f.passes(guestapi.Item{Kind: guestapi.Issue, Title: "<" + phrase + ">"}) || f.passes(guestapi.Item{Kind: guestapi.Issue}) {
+		f := filter{kind: model.Issue, state: all}
+		if err := f.search(`"` + phrase + `"`); err != nil || !f.passes(guestapi.Item{Kind: model.Issue, Title: "<" + phrase + ">"}) || f.passes(guestapi.Item{Kind: model.Issue}) {
 			t.Fatalf("the filter is %+v, %v", f, err)
 		}
 	})
@@ -189,11 +190,11 @@ func TestJq(t *testing.T) {
 		var out strings.Builder
 		c := declared(command{name: "pr view", prepare: func(*call) func() error { return nil }})
 		c.out = &printer{w: &out}
-		export := c.exportFlags(itemFields(guestapi.Issue))
+		export := c.exportFlags(itemFields(model.Issue))
 		if err := c.parse([]string{"--json", "title,number", "--json", "labels,milestone", "-q", program}); err != nil || export.check() != nil {
 			t.Fatalf("%s: %v", program, err)
 		}
-		shown, err := export.item(source{}, guestapi.Item{Number: 12345678901, Title: "a\r\n<b>", Facts: guestapi.Facts{Labels: []guestapi.Label{{Name: "x"}, {Name: "y"}}}})
+		shown, err := export.item(source{}, guestapi.Item{Number: 12345678901, Title: "a\r\n<b>", Facts: model.Facts{Labels: []model.Label{{Name: "x"}, {Name: "y"}}}})
 		if err != nil || emit(export, shown) != nil {
 			out.WriteString("error")
 		}
@@ -205,7 +206,7 @@ func TestJq(t *testing.T) {
 
 func TestAReviewThatOnlyCommentsLeavesTheVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		item, verdicts := guestapi.Item{Facts: guestapi.Facts{Author: "self"}}, map[string]string{}
+		item, verdicts := guestapi.Item{Facts: model.Facts{Author: "self"}}, map[string]string{}
 		for range rapid.IntRange(0, 6).Draw(t, "reviews") {
 			r := guestapi.Remark{Review: rapid.SampledFrom([]string{"", guestapi.Approved, guestapi.ChangesRequested, guestapi.Commented, guestapi.Dismissed}).Draw(t, "state")}
 			r.Author = rapid.SampledFrom([]string{"ann", "bob", "self"}).Draw(t, "author")

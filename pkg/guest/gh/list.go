@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 func list(c *call) func() error {
 	f, states, isDraft := filter{kind: c.kind}, []string{opened, closed, all}, new(false)
-	if c.kind == guestapi.PullRequest {
+	if c.kind == model.PullRequest {
 		states = append(states, merged)
 		c.flags.StringVarP(&f.head, "head", "H", "", "only those from this `BRANCH`")
 		c.flags.StringVarP(&f.base, "base", "B", "", "only those into this `BRANCH`")
@@ -88,7 +89,7 @@ func (c *call) list(f filter, limit int, export *exporter) error {
 	default:
 		c.out.linef("\nShowing %s in %s\n", count(len(items), noun(c.kind)), s.name())
 		heading := []string{"ID", "TITLE", "LABELS", "UPDATED"}
-		if c.kind == guestapi.PullRequest {
+		if c.kind == model.PullRequest {
 			heading = []string{"ID", "TITLE", "BRANCH", "CREATED AT"}
 		}
 		if f.state != opened {
@@ -100,14 +101,14 @@ func (c *call) list(f filter, limit int, export *exporter) error {
 }
 
 func (c *call) plainRow(item guestapi.Item) []string {
-	if c.kind == guestapi.PullRequest {
+	if c.kind == model.PullRequest {
 		return []string{fmt.Sprint(item.Number), item.Title, headLabel(item), stateWord(item), timestamp(item.Created)}
 	}
 	return []string{fmt.Sprint(item.Number), stateWord(item), item.Title, strings.Join(labelNames(item), ", "), timestamp(item.Updated)}
 }
 
 func (c *call) terminalRow(item guestapi.Item) []string {
-	if c.kind == guestapi.PullRequest {
+	if c.kind == model.PullRequest {
 		return []string{fmt.Sprintf("#%d", item.Number), item.Title, headLabel(item), ago(item.Created), stateWord(item)}
 	}
 	return []string{fmt.Sprintf("#%d", item.Number), item.Title, strings.Join(labelNames(item), ", "), ago(item.Updated), stateWord(item)}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // selector is what an argument names: a number, perhaps in a repository, or else a branch.
@@ -87,7 +88,7 @@ func (c *call) locate(arg string) (source, int64, error) {
 	switch {
 	case err != nil || named.number != 0:
 		return s, named.number, err
-	case c.kind == guestapi.Issue:
+	case c.kind == model.Issue:
 		return s, 0, errors.New("gh: give the issue's number or URL. `gh issue list` shows them")
 	case arg == "" && s.remote != "":
 		return s, 0, errors.New("gh: with -R, give the PR's number, URL or branch")
@@ -98,7 +99,7 @@ func (c *call) locate(arg string) (source, int64, error) {
 	}
 	// A branch may have had several. The open one is meant, or failing that the newest.
 	for _, state := range []string{opened, all} {
-		found, _, err := s.items(filter{kind: guestapi.PullRequest, state: state, head: s.ownBranch(named.branch)}, 1)
+		found, _, err := s.items(filter{kind: model.PullRequest, state: state, head: s.ownBranch(named.branch)}, 1)
 		if err != nil {
 			return s, 0, err
 		}
@@ -122,7 +123,7 @@ func (c *call) find(arg string, parts ...guestapi.Part) (source, guestapi.Item, 
 		return s, guestapi.Item{}, err
 	}
 	item, err := s.item(number, parts...)
-	if err == nil && c.kind == guestapi.PullRequest && item.Kind != c.kind {
+	if err == nil && c.kind == model.PullRequest && item.Kind != c.kind {
 		err = c.wrongKind(item)
 	}
 	return s, item, err
@@ -144,8 +145,8 @@ func (c *call) wrongKind(item guestapi.Item) error {
 	return fmt.Errorf("gh: #%d is no %s. See `gh %s view %[1]d`", item.Number, noun(c.kind), item.Kind)
 }
 
-func noun(kind guestapi.ItemKind) string {
-	if kind == guestapi.PullRequest {
+func noun(kind model.ItemKind) string {
+	if kind == model.PullRequest {
 		return "pull request"
 	}
 	return "issue"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 func view(c *call) func() error {
@@ -63,7 +64,7 @@ func (c *call) properties(item guestapi.Item, comments int) [][2]string {
 	first := [][2]string{{"title", item.Title}, {"state", stateWord(item)}, {"author", item.Author}, {"labels", strings.Join(labelNames(item), ", ")}}
 	assignees := [2]string{"assignees", strings.Join(item.Assignees, ", ")}
 	last := [][2]string{{"projects", ""}, {"milestone", item.Milestone}, {"number", fmt.Sprint(item.Number)}}
-	if c.kind == guestapi.Issue {
+	if c.kind == model.Issue {
 		return slices.Concat(first, [][2]string{{"comments", fmt.Sprint(comments)}, assignees}, last)
 	}
 	return slices.Concat(first, [][2]string{assignees, {"reviewers", reviewers(item)}}, last,
@@ -73,7 +74,7 @@ func (c *call) properties(item guestapi.Item, comments int) [][2]string {
 func (c *call) showAtTerminal(s source, item guestapi.Item, said []guestapi.Remark, withComments bool) {
 	c.out.linef("%s %s#%d", oneLine(item.Title), s.name(), item.Number)
 	state := capital(inWords(stateWord(item)))
-	if item.Kind == guestapi.PullRequest {
+	if item.Kind == model.PullRequest {
 		c.out.linef("%s • %s, from %s into %s • %s\n+%d -%d", state, item.Author, headLabel(item), item.Base, ago(item.Created), item.Additions, item.Deletions)
 	} else {
 		c.out.linef("%s • %s opened %s • %s", state, item.Author, ago(item.Created), count(len(said), "comment"))

@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/unpack"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 	"forge/pkg/workstation/workspace/repotest"
 )
@@ -24,7 +25,7 @@ func TestAStreamIsTakenWholeOrNotAtAll(t *testing.T) {
 	var pack, extras, outside bytes.Buffer
 	repotest.Check(t, snapshot.WritePack(t.Context(), nil, &pack))
 	repotest.Check(t, snapshot.WriteExtras(t.Context(), &extras))
-	prepare := func(described *guestapi.Extras, stream io.Reader) (repotest.Dir, error) {
+	prepare := func(described *model.Extras, stream io.Reader) (repotest.Dir, error) {
 		dir := top.Fresh(t)
 		checkout := guestapi.Checkout{Dir: dir.Path, Commit: snapshot.Commit, Base: "HEAD", Branch: "-x", Extras: described}
 		return dir, unpack.Checkout(t.Context(), checkout, "unused", bytes.NewReader(pack.Bytes()), stream)
@@ -39,7 +40,7 @@ func TestAStreamIsTakenWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 	repotest.Check(t, unpack.WriteSection(&outside, unpack.Section{Commit: snapshot.Commit, Path: "../outside"}, func(io.Writer) error { return nil }))
-	if _, err := prepare(&guestapi.Extras{Submodules: 1}, &outside); err == nil {
+	if _, err := prepare(&model.Extras{Submodules: 1}, &outside); err == nil {
 		t.Error("a submodule outside the checkout was taken")
 	}
 	top.Sh(`test ! -e outside`)

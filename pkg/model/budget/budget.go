@@ -3,7 +3,6 @@ package budget
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -57,55 +56,4 @@ func Describe(kind Kind, limit int64) string {
 		return fmt.Sprintf("its limit of %s of checkpoints", size)
 	}
 	return fmt.Sprintf("its limit of %d checkpoints", limit)
-}
-
-// Exceeded is a limit that a session has gone past.
-type Exceeded struct {
-	Kind  Kind
-	Limit int64
-}
-
-func (e *Exceeded) Error() string { return "the session has reached " + Describe(e.Kind, e.Limit) }
-
-// Meter counts one run of a session.
-type Meter struct {
-	limits  Amounts
-	onLimit func(*Exceeded)
-
-	mu   sync.Mutex
-	used Amounts
-}
-
-// NewMeter starts from what has been used already. onLimit is called each time that a limit is passed.
-func NewMeter(limits, used Amounts, onLimit func(*Exceeded)) *Meter {
-	return &Meter{limits: limits, used: used, onLimit: onLimit}
-}
-
-// Spend counts an amount, and fails if that takes the total past the limit. Counting comes first,
-// so that requests made at the same moment cannot each fit into what is left.
-func (m *Meter) Spend(kind Kind, amount int64) error {
-	m.mu.Lock()
-	m.used[kind] += amount
-	used := m.used[kind]
-	m.mu.Unlock()
-	return m.Check(kind, used)
-}
-
-// Check fails if a total that is measured elsewhere is past the limit.
-func (m *Meter) Check(kind Kind, total int64) error {
-	if limit := m.limits[kind]; limit > 0 && total > limit {
-		exceeded := &Exceeded{Kind: kind, Limit: limit}
-		m.onLimit(exceeded)
-		return exceeded
-	}
-	return nil
-}
-
-// Restore counts what was used before the meter was made.
-func (m *Meter) Restore(used Amounts) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for kind, amount := range used {
-		m.used[kind] += amount
-	}
 }

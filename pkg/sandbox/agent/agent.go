@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // The model servers that an agent can speak to.
@@ -13,51 +14,9 @@ const (
 	Anthropic = "anthropic"
 )
 
-// Install says how an agent gets into an image.
-type Install struct {
-	Name string `json:"name" toml:"-"`
-	// Package is a pinned npm package, and Program the pattern of the native program that it puts below npm's prefix.
-	Package string `json:"package" toml:"-"`
-	Program string `json:"program" toml:"-"`
-	// Script runs as root, with a network, on an image that has the toolchains of Needs.
-	Script string   `json:"script" toml:"install"`
-	Needs  []string `json:"needs" toml:"needs"`
-}
-
-// Agent says how to install, set up and start one program. Its TOML form is what users write.
-// Paths are below the home folder. ResumeArgs and the values of Env, LocalEnv and Files are templates over a Place.
-type Agent struct {
-	Install
-	// Command starts the agent. The user's arguments follow it.
-	Command []string `json:"command" toml:"command"`
-	// Bare replaces Command when there are no arguments and no task.
-	Bare []string `json:"bare" toml:"-"`
-	// TaskArgs follow Command for a task. The task follows them, or with TaskOnStdin is the standard input.
-	TaskArgs    []string `json:"taskArgs" toml:"task_args"`
-	TaskOnStdin bool     `json:"taskOnStdin" toml:"task_on_stdin"`
-	// JoinsInput means that the agent takes a task after -- together with piped input, and gives up on a pipe that stays silent.
-	JoinsInput bool `json:"joinsInput" toml:"-"`
-	// Models lists the servers that the agent can speak to. PicksModel means that it needs no --model at Anthropic.
-	Models     []string `json:"models" toml:"models"`
-	PicksModel bool     `json:"picksModel" toml:"-"`
-	// NeedsModel tells an agent from a plain program. Find sets it from Models.
-	NeedsModel bool `json:"needsModel" toml:"-"`
-	// State lists where the agent keeps its conversations. ResumeArgs continue the last one.
-	State      []string `json:"state" toml:"state"`
-	ResumeArgs []string `json:"resumeArgs" toml:"resume_args"`
-	// Instructions is the file that the agent reads first. Commands and Skills are the folders where it finds those.
-	Instructions string   `json:"instructions" toml:"instructions"`
-	Commands     string   `json:"commands" toml:"commands"`
-	Skills       []string `json:"skills" toml:"skills"`
-	// Env is for every session, and LocalEnv for one with Ollama. A variable whose value comes out empty is not set.
-	Env      map[string]string `json:"env" toml:"env"`
-	LocalEnv map[string]string `json:"localEnv" toml:"-"`
-	Files    map[string]string `json:"files" toml:"files"`
-}
-
 // Process returns the command that runs the agent with the user's arguments, on a task or without one.
 // piped means that the user has input for it besides the task.
-func Process(a Agent, task *string, args []string, piped bool) guestapi.Process {
+func Process(a model.Agent, task *string, args []string, piped bool) guestapi.Process {
 	switch {
 	case task == nil && len(args) == 0 && a.Bare != nil:
 		return guestapi.Process{Args: a.Bare}
@@ -77,6 +36,6 @@ func Process(a Agent, task *string, args []string, piped bool) guestapi.Process 
 }
 
 // FollowUp says how to give the agent another task, with the arguments that continue its conversation.
-func FollowUp(a Agent, args []string) *guestapi.FollowUp {
+func FollowUp(a model.Agent, args []string) *guestapi.FollowUp {
 	return &guestapi.FollowUp{Before: slices.Concat(a.Command, a.TaskArgs), After: args, OnStdin: a.TaskOnStdin}
 }

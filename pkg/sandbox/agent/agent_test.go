@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 func must(t *testing.T, err error) {
@@ -21,7 +22,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func named(t *testing.T, name string) Agent {
+func named(t *testing.T, name string) model.Agent {
 	t.Helper()
 	found, err := Find(t.TempDir(), name)
 	must(t, err)
@@ -36,7 +37,7 @@ func contentOf(files []guestapi.File, name string) string {
 }
 
 func TestAnyModelAndFolderStayTextInEveryAgentsSettings(t *testing.T) {
-	agents := []Agent{named(t, "aider"), named(t, "claude"), named(t, "codex"), named(t, "opencode")}
+	agents := []model.Agent{named(t, "aider"), named(t, "claude"), named(t, "codex"), named(t, "opencode")}
 	text := rapid.StringMatching(`[a-z"'\\{}$<.:/é]{1,12}`)
 	rapid.Check(t, func(t *rapid.T) {
 		local := rapid.Bool().Draw(t, "local")
@@ -76,7 +77,7 @@ func TestTheUsersOwnFilesJoinTheGuideAndAreNoTemplates(t *testing.T) {
 	if got := SpellOut(claude, "/complexity-audit", place, own); !strings.HasPrefix(got, "Read `git diff origin/trunk...HEAD`") {
 		t.Errorf("got %q", got)
 	}
-	for task, a := range map[string]Agent{"/self-reviews": claude, "Run /self-review": claude, "/self-review": named(t, "shell")} {
+	for task, a := range map[string]model.Agent{"/self-reviews": claude, "Run /self-review": claude, "/self-review": named(t, "shell")} {
 		if got := SpellOut(a, task, place, nil); got != task {
 			t.Errorf("%q became %q", task, got)
 		}
@@ -84,7 +85,7 @@ func TestTheUsersOwnFilesJoinTheGuideAndAreNoTemplates(t *testing.T) {
 }
 
 func TestATaskComesBeforePipedInputUnchanged(t *testing.T) {
-	reader := Agent{Command: []string{"sh", "-c", `cat; printf '|%s' "$@"`, "reader"}, TaskArgs: []string{"run"}, TaskOnStdin: true}
+	reader := model.Agent{Command: []string{"sh", "-c", `cat; printf '|%s' "$@"`, "reader"}, TaskArgs: []string{"run"}, TaskOnStdin: true}
 	text := rapid.StringMatching("[-a %$`\"'\\\\;\n]{0,12}")
 	rapid.Check(t, func(t *rapid.T) {
 		task, input, arg := text.Draw(t, "task"), text.Draw(t, "input"), text.Draw(t, "arg")

@@ -2,25 +2,25 @@ package agent
 
 import (
 	"forge/pkg/api/guestapi"
-	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/model"
 )
 
-func builtIn() map[string]Agent {
-	return map[string]Agent{
+func builtIn() map[string]model.Agent {
+	return map[string]model.Agent{
 		"aider": aider(), "claude": claude(), "codex": codex(), "opencode": openCode(),
 		"shell": Shell(),
 	}
 }
 
 // Shell is the agent that is none.
-func Shell() Agent {
-	return Agent{Install: Install{Name: "shell"}, Bare: []string{"bash", "--login"}, TaskArgs: []string{"bash", "-c", "--"}}
+func Shell() model.Agent {
+	return model.Agent{AgentInstall: model.AgentInstall{Name: "shell"}, Bare: []string{"bash", "--login"}, TaskArgs: []string{"bash", "-c", "--"}}
 }
 
-func claude() Agent {
+func claude() model.Agent {
 	const messageHook = `[{"hooks": [{"type": "command", "command": "` + guestapi.Program + ` message-hook"}]}]`
-	return Agent{
-		Install:      Install{Package: "@anthropic-ai/claude-code@2.1.358", Program: "bin/claude"},
+	return model.Agent{
+		AgentInstall: model.AgentInstall{Package: "@anthropic-ai/claude-code@2.1.358", Program: "bin/claude"},
 		Command:      []string{"claude", "--dangerously-skip-permissions"},
 		TaskArgs:     []string{"--print"},
 		TaskOnStdin:  true,
@@ -65,9 +65,9 @@ func claude() Agent {
 	}
 }
 
-func codex() Agent {
-	return Agent{
-		Install: Install{Package: "@openai/codex@0.177.3", Program: "lib/node_modules/@openai/codex/node_modules/@openai/*/vendor/*/bin/codex"},
+func codex() model.Agent {
+	return model.Agent{
+		AgentInstall: model.AgentInstall{Package: "@openai/codex@0.177.3", Program: "lib/node_modules/@openai/codex/node_modules/@openai/*/vendor/*/bin/codex"},
 		// No setting stops it from fetching announcements. Past the proxy that fails unseen, and its own commands get the usual list.
 		Command:      []string{"env", "NO_PROXY=" + Place{}.NoProxy() + ",raw.githubusercontent.com", "codex"},
 		TaskArgs:     []string{"exec"},
@@ -81,9 +81,9 @@ func codex() Agent {
 	}
 }
 
-func openCode() Agent {
-	return Agent{
-		Install:      Install{Package: "opencode-ai@1.19.5", Program: "bin/opencode"},
+func openCode() model.Agent {
+	return model.Agent{
+		AgentInstall: model.AgentInstall{Package: "opencode-ai@1.19.5", Program: "bin/opencode"},
 		Command:      []string{"opencode"},
 		TaskArgs:     []string{"run"},
 		TaskOnStdin:  true,
@@ -108,10 +108,10 @@ func openCode() Agent {
 	}
 }
 
-func aider() Agent {
-	const model = `print (or (and .Anthropic "anthropic/") "openai/") .Model`
-	return Agent{
-		Install: Install{Needs: []string{toolchain.Python}, Script: `python3 -m venv /opt/forge/aider
+func aider() model.Agent {
+	const pinned = `print (or (and .Anthropic "anthropic/") "openai/") .Model`
+	return model.Agent{
+		AgentInstall: model.AgentInstall{Needs: []string{model.Python}, Script: `python3 -m venv /opt/forge/aider
 /opt/forge/aider/bin/pip install --no-cache-dir aider-chat==0.86.2
 mkdir -p /opt/forge/bin
 ln -s /opt/forge/aider/bin/aider /opt/forge/bin/aider
@@ -124,11 +124,11 @@ ln -s /opt/forge/aider/bin/aider /opt/forge/bin/aider
 		ResumeArgs:   []string{"--restore-chat-history"},
 		Instructions: ".aider/instructions.md",
 		Commands:     ".aider/commands",
-		Env:          map[string]string{"FORGE_AIDER_MODEL": "{{" + model + "}}"},
+		Env:          map[string]string{"FORGE_AIDER_MODEL": "{{" + pinned + "}}"},
 		Files: map[string]string{
 			".forge/aider.sh": embedded("aider.sh"),
 			// For a model that is not described here, it downloads a price list.
-			".aider/metadata.json": `{ {{quote (` + model + `)}}: {"mode": "chat", "litellm_provider": "{{if .Anthropic}}anthropic{{else}}openai{{end}}"` +
+			".aider/metadata.json": `{ {{quote (` + pinned + `)}}: {"mode": "chat", "litellm_provider": "{{if .Anthropic}}anthropic{{else}}openai{{end}}"` +
 				`{{with .Window}}, "max_input_tokens": {{.}}, "max_output_tokens": {{$.ReplyTokens}}{{end}}}}`,
 			// It keeps a cache in the checkout.
 			".config/git/ignore": ".aider.tags.cache*\n",

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/usertext"
@@ -30,7 +30,7 @@ var (
 )
 
 // Find returns the agent called name. The user's own definitions, in configDir, come before the built-in ones.
-func Find(configDir, name string) (Agent, error) {
+func Find(configDir, name string) (model.Agent, error) {
 	path := filepath.Join(configDir, "agents", name+".toml")
 	var content []byte
 	err := fs.ErrNotExist
@@ -41,12 +41,12 @@ func Find(configDir, name string) (Agent, error) {
 	switch {
 	case err == nil:
 		if found, err = parse(content); err != nil {
-			return Agent{}, problem.Wrap(err, "cannot use "+path, problem.From(err).Remedy)
+			return model.Agent{}, problem.Wrap(err, "cannot use "+path, problem.From(err).Remedy)
 		}
 	case !errors.Is(err, fs.ErrNotExist):
-		return Agent{}, problem.Wrap(err, "cannot read the agent's definition", "Make it a file that you can read, or remove it.")
+		return model.Agent{}, problem.Wrap(err, "cannot read the agent's definition", "Make it a file that you can read, or remove it.")
 	case !isBuiltIn:
-		return Agent{}, problem.New(fmt.Sprintf("there is no agent called %q", name), fmt.Sprintf("Choose one of: %s. Define your own in %s, with a NAME of lower-case letters, digits and dashes.",
+		return model.Agent{}, problem.New(fmt.Sprintf("there is no agent called %q", name), fmt.Sprintf("Choose one of: %s. Define your own in %s, with a NAME of lower-case letters, digits and dashes.",
 			strings.Join(Names(configDir), ", "), filepath.Join(configDir, "agents", "NAME.toml")))
 	}
 	found.Name, found.NeedsModel = name, len(found.Models) > 0
@@ -65,34 +65,34 @@ func Names(configDir string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-func parse(content []byte) (Agent, error) {
+func parse(content []byte) (model.Agent, error) {
 	if len(content) > maxDefinition {
-		return Agent{}, problem.New(fmt.Sprintf("it is larger than %d KiB", maxDefinition>>10), "Have `install` download what is large.")
+		return model.Agent{}, problem.New(fmt.Sprintf("it is larger than %d KiB", maxDefinition>>10), "Have `install` download what is large.")
 	}
 	text, err := usertext.Decode(content)
 	if err != nil {
-		return Agent{}, err
+		return model.Agent{}, err
 	}
 	var file struct {
 		Version int `toml:"version"`
-		Agent
+		model.Agent
 	}
 	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&file)
 	unknown, hasUnknown := errors.AsType[*toml.StrictMissingError](err)
 	switch malformed, isMalformed := errors.AsType[*toml.DecodeError](err); {
 	case file.Version > formatVersion:
-		return Agent{}, problem.New(fmt.Sprintf("it has version %d, and this forge reads version %d", file.Version, formatVersion), "Upgrade forge.")
+		return model.Agent{}, problem.New(fmt.Sprintf("it has version %d, and this forge reads version %d", file.Version, formatVersion), "Upgrade forge.")
 	case hasUnknown:
 		line, _ := unknown.Errors[0].Position()
-		return Agent{}, problem.New(fmt.Sprintf("line %d has the unknown key %q", line, strings.Join(unknown.Errors[0].Key(), ".")),
+		return model.Agent{}, problem.New(fmt.Sprintf("line %d has the unknown key %q", line, strings.Join(unknown.Errors[0].Key(), ".")),
 			"Use version, needs, install, command, task_args, task_on_stdin, models, state, resume_args, instructions, commands, skills, env or files.")
 	case isMalformed:
 		line, _ := malformed.Position()
-		return Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line), `Write TOML in UTF-8, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
+		return model.Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line), `Write TOML in UTF-8, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
 	case err != nil:
-		return Agent{}, problem.Wrap(err, "it is not valid TOML", "Give each key once.")
+		return model.Agent{}, problem.Wrap(err, "it is not valid TOML", "Give each key once.")
 	case file.Version != formatVersion:
-		return Agent{}, problem.New("it has no version", fmt.Sprintf("Begin it with `version = %d`.", formatVersion))
+		return model.Agent{}, problem.New("it has no version", fmt.Sprintf("Begin it with `version = %d`.", formatVersion))
 	}
 	if file.Models == nil {
 		file.Models = []string{Ollama}
@@ -100,14 +100,14 @@ func parse(content []byte) (Agent, error) {
 	return file.Agent, check(file.Agent)
 }
 
-func check(a Agent) error {
+func check(a model.Agent) error {
 	if len(a.Command) == 0 || a.Command[0] == "" {
 		return problem.New("it has no command", `Add one such as command = ["program", "--flag"], above any [table].`)
 	}
 	if len(a.ResumeArgs) > 0 && len(a.State) == 0 {
 		return problem.New("it has resume_args and no state", "List in state the paths where the agent keeps its conversations.")
 	}
-	if err := errors.Join(among("needs", a.Needs, toolchain.Names()), among("models", a.Models, []string{Ollama, Anthropic}), checkPaths(a)); err != nil {
+	if err := errors.Join(among("needs", a.Needs, model.Toolchains()), among("models", a.Models, []string{Ollama, Anthropic}), checkPaths(a)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
@@ -136,7 +136,7 @@ func among(key string, values, known []string) error {
 	return nil
 }
 
-func checkPaths(a Agent) error {
+func checkPaths(a model.Agent) error {
 	optional := slices.DeleteFunc([]string{a.Instructions, a.Commands}, func(path string) bool { return path == "" })
 	for _, path := range slices.Concat(optional, a.State, a.Skills, slices.Sorted(maps.Keys(a.Files))) {
 		if !fs.ValidPath(path) || path == "." || strings.HasPrefix(path, "~") {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -32,7 +33,7 @@ model = {{quote .Model}}
 '''
 `
 
-func define(t *testing.T, name, content string) (Agent, error) {
+func define(t *testing.T, name, content string) (model.Agent, error) {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "agents"), 0o700))
@@ -41,8 +42,8 @@ func define(t *testing.T, name, content string) (Agent, error) {
 }
 
 func TestADefinitionIsTheSameHoweverItWasSaved(t *testing.T) {
-	want := Agent{
-		Install: Install{Name: "codex", Script: "one\ntwo\n", Needs: []string{"node"}}, Command: []string{"mine", "--yes"},
+	want := model.Agent{
+		AgentInstall: model.AgentInstall{Name: "codex", Script: "one\ntwo\n", Needs: []string{"node"}}, Command: []string{"mine", "--yes"},
 		Models: []string{Ollama}, NeedsModel: true,
 		Env: map[string]string{"MINE_URL": "{{.Door}}/v1"}, Files: map[string]string{".mine/config": "model = {{quote .Model}}\n"},
 	}

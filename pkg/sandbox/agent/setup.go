@@ -12,6 +12,7 @@ import (
 
 	"forge"
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // guideFile holds the guide in every sandbox, whichever file its agent reads.
@@ -94,7 +95,7 @@ func (e *expander) expand(name, text string) string {
 func embedded(name string) string { return `{{template "` + name + `" .}}` }
 
 // SetUp returns the agent's environment, and the files of its home folder. own are those that the user has brought.
-func SetUp(a Agent, place Place, own []guestapi.File) (env []string, files []guestapi.File, err error) {
+func SetUp(a model.Agent, place Place, own []guestapi.File) (env []string, files []guestapi.File, err error) {
 	e := newExpander(place)
 	variables := variables(a, place)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
@@ -124,7 +125,7 @@ func SetUp(a Agent, place Place, own []guestapi.File) (env []string, files []gue
 }
 
 // Resuming returns the arguments that continue the agent's last conversation.
-func Resuming(a Agent, place Place) (args []string, err error) {
+func Resuming(a model.Agent, place Place) (args []string, err error) {
 	e := newExpander(place)
 	for _, arg := range a.ResumeArgs {
 		args = append(args, e.expand("resume_args", arg))
@@ -133,7 +134,7 @@ func Resuming(a Agent, place Place) (args []string, err error) {
 }
 
 // variables points the usual client libraries at the door, and adds the agent's own.
-func variables(a Agent, place Place) map[string]string {
+func variables(a model.Agent, place Place) map[string]string {
 	all := map[string]string{"FORGE_SESSION": "{{.Session}}", "FORGE_BASE": "{{.Base}}"}
 	if place.Local || place.Anthropic {
 		maps.Copy(all, map[string]string{"FORGE_MODEL": "{{.Model}}", "ANTHROPIC_BASE_URL": "{{.Door}}", "ANTHROPIC_AUTH_TOKEN": place.Key()})
@@ -150,7 +151,7 @@ func variables(a Agent, place Place) map[string]string {
 }
 
 // commandFile makes a command a skill for an agent that has only those.
-func commandFile(a Agent, name string) string {
+func commandFile(a model.Agent, name string) string {
 	if a.Commands == "" && len(a.Skills) > 0 {
 		return path.Join(a.Skills[0], name, "SKILL.md")
 	}
@@ -158,7 +159,7 @@ func commandFile(a Agent, name string) string {
 }
 
 // SpellOut replaces one of forge's commands at the start of a task with its text, because few agents look for one there.
-func SpellOut(a Agent, task string, place Place, own []guestapi.File) string {
+func SpellOut(a model.Agent, task string, place Place, own []guestapi.File) string {
 	for _, name := range commandNames() {
 		rest, found := strings.CutPrefix(task, "/"+name)
 		if !found || !a.NeedsModel || strings.IndexFunc(rest+" ", unicode.IsSpace) != 0 {

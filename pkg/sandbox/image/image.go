@@ -13,25 +13,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/config/outbound"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/toolchain"
-	"forge/pkg/supervisor/keyring"
 	"forge/pkg/text/problem"
 )
-
-// Options are the user's settings that builds need.
-type Options struct {
-	BaseImage  string `json:"baseImage"`
-	ForgeImage string `json:"forgeImage"`
-	Network    string `json:"network"`
-	// Proxy holds the proxy variables, which the engine keeps out of an image's history.
-	Proxy map[string]string `json:"proxy"`
-	// CAFiles are the paths of the user's extra certificate authorities.
-	CAFiles []string `json:"caFiles"`
-	// Go is the path of the user's Go, or empty if there is none.
-	Go string `json:"go"`
-}
 
 // Reporter shows a long step: its name once, then each line of its output.
 type Reporter interface {
@@ -53,7 +39,7 @@ func NewBuilder(engine *sandbox.Engine, cacheDir string) *Builder {
 }
 
 // Sandbox returns the names of the images that a sandbox is made of. The agent runs in the last.
-func (b *Builder) Sandbox(ctx context.Context, options Options, install agent.Install, choice toolchain.Choice, report Reporter) ([]string, error) {
+func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, install model.AgentInstall, choice model.Toolchain, report Reporter) ([]string, error) {
 	from := baseOf(options)
 	if choice.Image != "" {
 		from = upstream{choice.Image, "--image"}
@@ -62,7 +48,7 @@ func (b *Builder) Sandbox(ctx context.Context, options Options, install agent.In
 }
 
 // Forge returns the name of the bundled forge's image.
-func (b *Builder) Forge(ctx context.Context, options Options, report Reporter) (string, error) {
+func (b *Builder) Forge(ctx context.Context, options model.ImageOptions, report Reporter) (string, error) {
 	tags, err := b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
 	if err != nil {
 		return "", err
@@ -75,7 +61,7 @@ func forgeRecipes() []recipe {
 }
 
 // Current returns the name of every image that this version would build on the base image for one of installs, whether it is built or not.
-func (b *Builder) Current(ctx context.Context, options Options, installs []agent.Install) ([]string, error) {
+func (b *Builder) Current(ctx context.Context, options model.ImageOptions, installs []model.AgentInstall) ([]string, error) {
 	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
 	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
 	current, err := tagChain(forgeID, forgeRecipes())
@@ -115,10 +101,12 @@ type upstream struct {
 	reference, setting string
 }
 
-func baseOf(options Options) upstream { return upstream{options.BaseImage, "FORGE_BASE_IMAGE"} }
+func baseOf(options model.ImageOptions) upstream {
+	return upstream{options.BaseImage, "FORGE_BASE_IMAGE"}
+}
 
 // ensure builds each recipe on the one before it, and returns their names.
-func (b *Builder) ensure(ctx context.Context, options Options, from upstream, recipes []recipe, report Reporter) ([]string, error) {
+func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, from upstream, recipes []recipe, report Reporter) ([]string, error) {
 	parentID, err := b.pull(ctx, from, report)
 	if err != nil {
 		return nil, err
@@ -166,7 +154,7 @@ func (b *Builder) checkFit(ctx context.Context, from upstream) error {
 }
 
 // ensureSource downloads an agent on the base image, so that no other image has a say in what it is.
-func (b *Builder) ensureSource(ctx context.Context, options Options, source *recipe, report Reporter) error {
+func (b *Builder) ensureSource(ctx context.Context, options model.ImageOptions, source *recipe, report Reporter) error {
 	if source == nil {
 		return nil
 	}
@@ -177,7 +165,7 @@ func (b *Builder) ensureSource(ctx context.Context, options Options, source *rec
 	if id, err := b.engine.ImageID(ctx, tag); id != "" || err != nil {
 		return err
 	}
-	installer, err := b.ensure(ctx, options, baseOf(options), []recipe{toolsRecipe(), stepRecipe(toolchain.Node, "Node")}, report)
+	installer, err := b.ensure(ctx, options, baseOf(options), []recipe{toolsRecipe(), stepRecipe(model.Node, "Node")}, report)
 	if err != nil {
 		return err
 	}
@@ -217,7 +205,7 @@ func (b *Builder) once(ctx context.Context, reference string, report Reporter, c
 // decoration is the builder's colours and bookkeeping, which would crowd out a failure's cause.
 var decoration = regexp.MustCompile(`\x1b\[\d*m|^(-+> |Removing intermediate container ).*`)
 
-func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, tag string, report Reporter) error {
+func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recipe, parent, tag string, report Reporter) error {
 	extra := map[string][]byte{}
 	var err error
 	if r.guest {
@@ -228,7 +216,7 @@ func (b *Builder) build(ctx context.Context, options Options, r recipe, parent, 
 	remedy := "Mend what the output names, and check the engine's free disk."
 	if r.downloads() {
 		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
-		authorities, err := keyring.Authorities(keyring.Network{CAFiles: options.CAFiles})
+		authorities, err := outbound.Authorities(model.Network{CAFiles: options.CAFiles})
 		if err != nil {
 			return err
 		}

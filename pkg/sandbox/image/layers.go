@@ -5,31 +5,30 @@ import (
 	"path"
 	"slices"
 
-	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/model"
 )
 
 // sandboxRecipes lists a sandbox's layers, from what changes least to what changes most.
-func sandboxRecipes(install agent.Install, choice toolchain.Choice) []recipe {
+func sandboxRecipes(install model.AgentInstall, choice model.Toolchain) []recipe {
 	wants := func(name string) bool {
 		return slices.Contains(choice.Names, name) || slices.Contains(install.Needs, name)
 	}
 	recipes := []recipe{toolsRecipe()}
 	// Node comes first, because this far the layers are also those that download an agent.
-	if wants(toolchain.Node) {
-		recipes = append(recipes, stepRecipe(toolchain.Node, "Node"))
+	if wants(model.Node) {
+		recipes = append(recipes, stepRecipe(model.Node, "Node"))
 	}
-	if slices.ContainsFunc(toolchain.Names(), wants) {
+	if slices.ContainsFunc(model.Toolchains(), wants) {
 		recipes = append(recipes, stepRecipe("compilers", "the C compilers"))
 	}
-	if wants(toolchain.Python) {
-		recipes = append(recipes, stepRecipe(toolchain.Python, "Python"))
+	if wants(model.Python) {
+		recipes = append(recipes, stepRecipe(model.Python, "Python"))
 	}
-	if wants(toolchain.Rust) {
-		recipes = append(recipes, stepRecipe(toolchain.Rust, "Rust"))
+	if wants(model.Rust) {
+		recipes = append(recipes, stepRecipe(model.Rust, "Rust"))
 	}
-	if wants(toolchain.Go) {
-		recipes = append(recipes, recipe{name: toolchain.Go, title: "Go " + choice.GoRelease(), dockerfile: "go", goRelease: choice.GoRelease()})
+	if wants(model.Go) {
+		recipes = append(recipes, recipe{name: model.Go, title: "Go " + choice.GoRelease(), dockerfile: "go", goRelease: choice.GoRelease()})
 	}
 	if install.Script != "" {
 		recipes = append(recipes, recipe{name: "agent-" + install.Name, title: install.Name, dockerfile: "step", script: install.Script})
@@ -49,7 +48,7 @@ func stepRecipe(name, title string) recipe {
 }
 
 // nativeRecipe takes one program out of an npm package, so that the agent brings no Node into a project's toolchain.
-func nativeRecipe(install agent.Install) recipe {
+func nativeRecipe(install model.AgentInstall) recipe {
 	program := path.Base(install.Program)
 	script := fmt.Sprintf("npm install --global --prefix ~/npm --no-audit --no-fund %s\nmkdir -p /opt/forge/bin\ncp --dereference ~/npm/%s /opt/forge/bin/%s\n",
 		install.Package, install.Program, program)
@@ -60,11 +59,11 @@ func nativeRecipe(install agent.Install) recipe {
 }
 
 // everyChoice returns each set of toolchains.
-func everyChoice() []toolchain.Choice {
-	choices := []toolchain.Choice{{}}
-	for _, name := range toolchain.Names() {
+func everyChoice() []model.Toolchain {
+	choices := []model.Toolchain{{}}
+	for _, name := range model.Toolchains() {
 		for _, without := range choices {
-			choices = append(choices, toolchain.Choice{Names: append(slices.Clip(without.Names), name)})
+			choices = append(choices, model.Toolchain{Names: append(slices.Clip(without.Names), name)})
 		}
 	}
 	return choices

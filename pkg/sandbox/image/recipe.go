@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"forge"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 )
 
@@ -82,7 +83,7 @@ func (r recipe) tag(parentID string) (string, error) {
 // sourceTag leaves out the parent, because what is copied from a source does not depend on it.
 func (r recipe) sourceTag() (string, error) { return r.tag("") }
 
-func (r recipe) request(tag, parent string, options Options) (sandbox.Build, error) {
+func (r recipe) request(tag, parent string, options model.ImageOptions) (sandbox.Build, error) {
 	build := sandbox.Build{Tag: tag, Args: map[string]string{"PARENT": parent}, Network: "none"}
 	maps.Copy(build.Args, r.args)
 	if r.downloads() {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+
+	"forge/pkg/model"
 )
 
 func tagOf(t *testing.T, r recipe, parent string) string {
@@ -54,7 +56,7 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 
 func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
 	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}, script: "true"}
-	options := Options{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
+	options := model.ImageOptions{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
 	build, err := r.request("tag", "parent", options)
 	if err != nil || build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
 		t.Fatalf("got %+v, %v", build, err)

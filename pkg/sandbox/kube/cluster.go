@@ -15,20 +15,6 @@ const (
 	applyManifests = "Have an administrator run `kubectl apply -k deploy/kubernetes` and bind its role to you: see docs/kubernetes.md."
 )
 
-// Target is the user's choice of cluster. It holds no credential.
-type Target struct {
-	// Kubeconfig has the paths in KUBECONFIG. With none, the usual file is read.
-	Kubeconfig []string `json:"kubeconfig"`
-	// Context is empty for the current one.
-	Context      string `json:"context"`
-	Namespace    string `json:"namespace"`
-	RuntimeClass string `json:"runtimeClass"`
-	// Registry is where nodes pull forge's images from. With none, they must have them already.
-	Registry string `json:"registry"`
-	// Patience is how long a pod may wait for a node.
-	Patience time.Duration `json:"patience"`
-}
-
 // Cluster holds one install's sandboxes.
 type Cluster struct {
 	install, arch string

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"forge/pkg/model"
 )
 
-func targetAt(t *testing.T, server *httptest.Server) Target {
+func targetAt(t *testing.T, server *httptest.Server) model.Cluster {
 	t.Helper()
-	target := Target{Kubeconfig: []string{filepath.Join(t.TempDir(), "config")}, Context: "test", Namespace: "forge"}
+	target := model.Cluster{Kubeconfig: []string{filepath.Join(t.TempDir(), "config")}, Context: "test", Namespace: "forge"}
 	config := fmt.Appendf(nil, "contexts: [{name: test, context: {cluster: test}}]\nclusters: [{name: test, cluster: {server: %q}}]\n", server.URL)
 	if err := os.WriteFile(target.Kubeconfig[0], config, 0o600); err != nil {
 		t.Fatal(err)

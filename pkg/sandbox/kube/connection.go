@@ -17,13 +17,14 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // Connection reaches one namespace, as one user.
 type Connection struct {
 	// Target has its context filled in, so that a later `kubectl config use-context` does not move it.
-	Target Target
+	Target model.Cluster
 	config *rest.Config
 	api    *rest.RESTClient
 }
@@ -32,7 +33,7 @@ type Connection struct {
 var silence = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
 
 // Connect reads the kubeconfig, and checks that the cluster answers.
-func Connect(ctx context.Context, target Target) (*Connection, error) {
+func Connect(ctx context.Context, target model.Cluster) (*Connection, error) {
 	c, err := load(target)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func Connect(ctx context.Context, target Target) (*Connection, error) {
 }
 
 // Answers reports whether the cluster is still there. It asks with no credentials, so that a sign-in that has run out does not look like a cluster that is gone.
-func Answers(ctx context.Context, target Target) bool {
+func Answers(ctx context.Context, target model.Cluster) bool {
 	c, err := load(target)
 	if err == nil {
 		c.api, err = newClient(rest.AnonymousClientConfig(c.config))
@@ -53,7 +54,7 @@ func Answers(ctx context.Context, target Target) bool {
 	return status != 0
 }
 
-func load(target Target) (*Connection, error) {
+func load(target model.Cluster) (*Connection, error) {
 	silence()
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: target.Kubeconfig}
 	if len(target.Kubeconfig) == 0 {

@@ -13,6 +13,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/pattern"
 )
@@ -44,7 +45,7 @@ func (c *Cluster) labels(role string) map[string]string {
 }
 
 // imageFor returns the cluster's name for an image of the engine's.
-func imageFor(t Target, image string) string {
+func imageFor(t model.Cluster, image string) string {
 	if t.Registry == "" {
 		return image
 	}
@@ -52,7 +53,7 @@ func imageFor(t Target, image string) string {
 }
 
 // sealedPod has one container, and meets the restricted Pod Security level.
-func (c *Cluster) sealedPod(target Target, name, role, image string, limits sandbox.Limits, command ...string) *core.Pod {
+func (c *Cluster) sealedPod(target model.Cluster, name, role, image string, limits model.Limits, command ...string) *core.Pod {
 	memory := *resource.NewQuantity(limits.Memory, resource.BinarySI)
 	container := core.Container{
 		Name: containerName, Image: imageFor(target, image), ImagePullPolicy: core.PullIfNotPresent, Command: command,
@@ -92,7 +93,7 @@ func (c *Cluster) sealedPod(target Target, name, role, image string, limits sand
 }
 
 // sandboxPod restarts a container that ends, which keeps the volume, so that the work can be saved from the next.
-func (c *Cluster) sandboxPod(target Target, spec sandbox.Spec, disk int64) *core.Pod {
+func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec, disk int64) *core.Pod {
 	pod := c.sealedPod(target, c.podName(spec.Name), "sandbox", spec.Image, spec.Limits, spec.Command...)
 	pod.Annotations = map[string]string{nameAnnotation: spec.Name, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 	pod.Spec.RestartPolicy = core.RestartPolicyAlways
@@ -119,8 +120,8 @@ func (c *Cluster) sandboxPod(target Target, spec sandbox.Spec, disk int64) *core
 }
 
 // canaryPod belongs to the sandbox that it tests, and ends by itself, so that a supervisor which dies leaves none for long.
-func (c *Cluster) canaryPod(target Target, tested *core.Pod, image string) *core.Pod {
-	pod := c.sealedPod(target, "", "canary", image, sandbox.Limits{Memory: 64 * units.MiB, CPUs: 1}, guestapi.Program, "init", guestapi.Program, "pod", "listen")
+func (c *Cluster) canaryPod(target model.Cluster, tested *core.Pod, image string) *core.Pod {
+	pod := c.sealedPod(target, "", "canary", image, model.Limits{Memory: 64 * units.MiB, CPUs: 1}, guestapi.Program, "init", guestapi.Program, "pod", "listen")
 	pod.GenerateName, pod.OwnerReferences = "forge-"+c.install+"-canary-", []meta.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: tested.Name, UID: tested.UID}}
 	pod.Spec.RestartPolicy, pod.Spec.ActiveDeadlineSeconds = core.RestartPolicyNever, new(int64((2*startTimeout + target.Patience).Seconds()))
 	return pod

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
 )
@@ -23,7 +24,7 @@ func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {
 }
 
 func TestWhatAdmissionAddsToAPodIsNoticed(t *testing.T) {
-	asked := new(Cluster).sandboxPod(Target{}, sandbox.Spec{Name: "s-a"}, 0)
+	asked := new(Cluster).sandboxPod(model.Cluster{}, sandbox.Spec{Name: "s-a"}, 0)
 	for want, change := range map[string]func(*core.PodSpec){
 		"":                          func(spec *core.PodSpec) { spec.Tolerations = []core.Toleration{{Key: "any"}} },
 		"a container":               func(spec *core.PodSpec) { spec.Containers = append(spec.Containers, core.Container{Name: "mesh"}) },
@@ -39,10 +40,10 @@ func TestWhatAdmissionAddsToAPodIsNoticed(t *testing.T) {
 
 func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
 	spec := sandbox.Spec{Name: "s-a", Image: "localhost/forge/sandbox-shell:12"}
-	if container := new(Cluster).sandboxPod(Target{}, spec, 0).Spec.Containers[0]; container.ImagePullPolicy != core.PullNever || container.Image != spec.Image {
+	if container := new(Cluster).sandboxPod(model.Cluster{}, spec, 0).Spec.Containers[0]; container.ImagePullPolicy != core.PullNever || container.Image != spec.Image {
 		t.Errorf("with no registry: %s, %s", container.Image, container.ImagePullPolicy)
 	}
-	target := Target{Registry: "registry.example/team"}
+	target := model.Cluster{Registry: "registry.example/team"}
 	if container := new(Cluster).sandboxPod(target, spec, 0).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
 		t.Errorf("with a registry: %s", container.Image)
 	}

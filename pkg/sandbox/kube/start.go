@@ -10,6 +10,7 @@ import (
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
 )
@@ -171,7 +172,7 @@ func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatien
 	return nil
 }
 
-func imageProblem(t Target, image, message string) error {
+func imageProblem(t model.Cluster, image, message string) error {
 	if t.Registry == "" {
 		return problem.New("the cluster's node does not have the image "+image,
 			"Load it into the nodes, as with `kind load docker-image "+image+"`, or set FORGE_KUBE_REGISTRY to a registry that they can pull from.")

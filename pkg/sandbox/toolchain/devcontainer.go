@@ -10,17 +10,10 @@ import (
 
 	"forge/pkg/text/usertext"
 
-	"github.com/distribution/reference"
 	"github.com/tailscale/hujson"
-)
 
-// ParseImage accepts an image's name, with or without a registry, a tag and a digest.
-func ParseImage(text string) (string, error) {
-	if _, err := reference.ParseAnyReference(text); err != nil {
-		return "", errors.New("an image's name, such as node:22 or example.com/team/tools:1")
-	}
-	return text, nil
-}
+	"forge/pkg/config"
+)
 
 // DevContainer returns the repository's devcontainer.json, relative to root, and the image that it names.
 // file is empty if there is none, and err says why it gives no image.
@@ -51,7 +44,7 @@ func imageIn(path string) (string, error) {
 	if json.Unmarshal(content, &described) != nil || described.Image == "" {
 		return "", errors.New("it names no image, and forge builds no Dockerfile of a repository's")
 	}
-	if _, err := ParseImage(described.Image); err != nil {
+	if _, err := config.ParseImage(described.Image); err != nil {
 		return "", fmt.Errorf("%.100q is not an image's name", described.Image)
 	}
 	return described.Image, nil

@@ -2,7 +2,6 @@
 package toolchain
 
 import (
-	"errors"
 	"go/version"
 	"io"
 	"os"
@@ -12,98 +11,29 @@ import (
 
 	"fmt"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
-	"forge/pkg/text/usertext"
 )
-
-// The toolchains.
-const (
-	Node   = "node"
-	Python = "python"
-	Rust   = "rust"
-	Go     = "go"
-)
-
-// GoVersion is the Go of a repository that asks for no later one.
-const GoVersion = "1.26.8"
 
 const (
 	maxFolders = 200
 	maxFile    = 256 << 10
 )
 
-// Names lists the toolchains in the order of their layers.
-func Names() []string { return []string{Node, Python, Rust, Go} }
-
-// Choice is what a sandbox is made of, besides its agent.
-type Choice struct {
-	// Image stands in place of the base image. FromRepository means that devcontainer.json names it.
-	Image          string   `json:"image,omitempty"`
-	FromRepository bool     `json:"fromRepository,omitempty"`
-	Names          []string `json:"names,omitempty"`
-	// Go is a release later than GoVersion, or empty.
-	Go string `json:"go,omitempty"`
-}
-
-// String describes the choice to a person.
-func (c Choice) String() string {
-	parts := slices.Clone(c.Names)
-	if i := slices.Index(parts, Go); i >= 0 {
-		parts[i] += " " + c.GoRelease()
-	}
-	if c.Image != "" {
-		parts = slices.Insert(parts, 0, "the image "+c.Image)
-	}
-	if len(parts) == 0 {
-		return "none"
-	}
-	return strings.Join(parts, ", ")
-}
-
-const release = `1\.[1-9]\d{1,2}(?:\.(?:0|[1-9]\d{0,2})|rc[1-9]\d?)`
-
-var (
-	releasePattern = pattern.Lazy(`^` + release + `$`)
-)
-
 var (
 	goDirective = pattern.Lazy(`(?m)^\x{feff}?[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t\r]*(?://.*)?$`)
 )
 
-// GoRelease is the Go to install. It is all of a repository that a build sees, so it can be nothing but a release's number.
-func (c Choice) GoRelease() string {
-	if releasePattern().MatchString(c.Go) && version.Compare("go"+c.Go, "go"+GoVersion) > 0 {
-		return c.Go
-	}
-	return GoVersion
-}
-
-// Parse reads a list of toolchains. "none" is an empty list, and "auto" is nil.
-func Parse(text string) ([]string, error) {
-	if strings.EqualFold(strings.Trim(text, ", \t"), "auto") {
-		return nil, nil
-	}
-	names, valid := usertext.Choices(text, Names())
-	if !valid {
-		return nil, errors.New("auto, none, or some of " + strings.Join(Names(), ","))
-	}
-	return inOrder(names), nil
-}
-
-func inOrder(names []string) []string {
-	return slices.DeleteFunc(Names(), func(name string) bool { return !slices.Contains(names, name) })
-}
-
 func markers() map[string]string {
 	return map[string]string{
-		"go.mod": Go, "go.work": Go, "package.json": Node, "Cargo.toml": Rust,
-		"pyproject.toml": Python, "requirements.txt": Python, "setup.py": Python, "Pipfile": Python,
+		"go.mod": model.Go, "go.work": model.Go, "package.json": model.Node, "Cargo.toml": model.Rust,
+		"pyproject.toml": model.Python, "requirements.txt": model.Python, "setup.py": model.Python, "Pipfile": model.Python,
 	}
 }
 
 // Detect looks for each language's manifest in root, and in the folders directly below it.
-func Detect(root string) Choice {
-	var found Choice
+func Detect(root string) model.Toolchain {
+	var found model.Toolchain
 	manifests := markers()
 	for _, folder := range projectFolders(root) {
 		for file, name := range manifests {
@@ -111,12 +41,12 @@ func Detect(root string) Choice {
 			if _, err := os.Lstat(path); err != nil {
 				continue
 			}
-			if found.Names = append(found.Names, name); name == Go {
-				found.raiseGo(path)
+			if found.Names = append(found.Names, name); name == model.Go {
+				raiseGo(&found, path)
 			}
 		}
 	}
-	found.Names = inOrder(found.Names)
+	found.Names = model.InLayerOrder(found.Names)
 	return found
 }
 
@@ -130,19 +60,6 @@ func projectFolders(root string) []string {
 		}
 	}
 	return folders
-}
-
-func (c *Choice) raiseGo(manifest string) {
-	content, _ := readRegular(manifest)
-	for _, directive := range goDirective().FindAllSubmatch(content, -1) {
-		wanted := string(directive[1])
-		if version.Lang("go"+wanted) == "go"+wanted {
-			wanted += ".0" // 1.27 names a language, whose first release is 1.27.0.
-		}
-		if releasePattern().MatchString(wanted) && version.Compare("go"+wanted, "go"+c.GoRelease()) > 0 {
-			c.Go = wanted
-		}
-	}
 }
 
 // readRegular follows no link, because a repository could aim one at a device that never ends.
@@ -160,4 +77,17 @@ func readRegular(path string) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	return io.ReadAll(io.LimitReader(file, maxFile))
+}
+
+func raiseGo(c *model.Toolchain, manifest string) {
+	content, _ := readRegular(manifest)
+	for _, directive := range goDirective().FindAllSubmatch(content, -1) {
+		wanted := string(directive[1])
+		if version.Lang("go"+wanted) == "go"+wanted {
+			wanted += ".0" // 1.27 names a language, whose first release is 1.27.0.
+		}
+		if model.GoReleasePattern().MatchString(wanted) && version.Compare("go"+wanted, "go"+c.GoRelease()) > 0 {
+			c.Go = wanted
+		}
+	}
 }

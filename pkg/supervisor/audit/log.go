@@ -9,47 +9,8 @@ import (
 	"time"
 
 	"forge/pkg/git/inspect"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
-)
-
-// Who acted.
-const (
-	Agent = "agent"
-	User  = "user"
-	Forge = "forge"
-)
-
-// The kinds of event.
-const (
-	Session    = "session"
-	Model      = "model"
-	Fetch      = "fetch"
-	Read       = "read"
-	Push       = "push"
-	Checkpoint = "checkpoint"
-	PR         = "pr"
-	Issue      = "issue"
-	Comment    = "comment"
-	Edit       = "edit"
-	Route      = "route"
-	Stall      = "stall"
-	Tunnel     = "tunnel"
-	Limit      = "limit"
-	Grant      = "grant"
-	Review     = "review"
-	Promotion  = "promotion"
-	Failure    = "failure"
-	Job        = "job"
-	Check      = "check"
-	Message    = "message"
-
-	// Host is a tunnel or a site's first page, and Lookup a path asked of a registry. Egress is any refusal of these.
-	Host     = "host"
-	Page     = "page"
-	Lookup   = "lookup"
-	Package  = "package"
-	Question = "question"
-	Egress   = "egress"
 )
 
 const (
@@ -68,7 +29,7 @@ type Book struct {
 	writing sync.Mutex
 
 	mu      sync.Mutex
-	pending []store.Event
+	pending []model.Event
 	// failure is why the last write failed.
 	failure error
 	closed  bool
@@ -86,7 +47,7 @@ func (b *Book) Close() {
 }
 
 // Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
-func (b *Book) Add(event store.Event) {
+func (b *Book) Add(event model.Event) {
 	event = Prepare(event)
 	b.mu.Lock()
 	b.pending = append(b.pending, event)
@@ -152,15 +113,15 @@ func (b *Book) Ready() error {
 }
 
 // Prepare returns event as it is stored: with the time, and with its text masked and cut.
-func Prepare(event store.Event) store.Event {
+func Prepare(event model.Event) model.Event {
 	event.Time = time.Now()
-	if event.Actor != Agent || (event.Kind == Model && event.Verdict == store.Allow && len(event.Tools) == 0) {
+	if event.Actor != model.ByAgent || (event.Kind == model.EventModel && event.Verdict == model.Allow && len(event.Tools) == 0) {
 		// No agent has chosen these words, and the secret rules take a while to load.
 		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)
 		return event
 	}
 	size := maxText
-	if event.Kind == Page || event.Kind == Lookup {
+	if event.Kind == model.EventPage || event.Kind == model.EventLookup {
 		size = maxMasked // All of the URL has left, so all of it is kept.
 	}
 	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), size) }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/supervisor/store"
 )
@@ -30,9 +31,9 @@ func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
 		token, `{"command":"export T=\"` + token + `\""}`, strings.Repeat("a ", maxText/2-10) + token, "https://me:" + token[4:] + "@host/",
 		"curl -H 'Authorization: Bearer " + token[4:] + "'", "-----BEGIN RSA " + "PRIVATE KEY-----\n" + token[4:],
 	} {
-		book.Add(store.Event{Session: "s", Actor: Agent, Kind: Model, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
+		book.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventModel, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
 	}
-	book.Add(store.Event{Session: "s", Actor: Agent, Kind: Push, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
+	book.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventPush, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
 	if err := book.Flush(); err != nil {
 		t.Fatal(err)
 	}
@@ -53,14 +54,14 @@ func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
 func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
 	book, _ := open(t)
 	began := time.Now()
-	call := store.Event{Session: "s", Kind: Model, Verdict: store.Allow, InputTokens: 100, OutputTokens: 5}
+	call := model.Event{Session: "s", Kind: model.EventModel, Verdict: model.Allow, InputTokens: 100, OutputTokens: 5}
 	book.Add(call)
 	time.Sleep(time.Millisecond)
 	resumed := time.Now()
-	for _, event := range []store.Event{
-		call, {Session: "other", Kind: Model, Verdict: store.Allow, InputTokens: 9},
-		{Session: "s", Kind: Push, Verdict: store.Allow, Bytes: 70}, {Session: "s", Kind: Push, Verdict: store.Deny, Count: 3},
-		{Session: "s", Kind: PR, Verdict: store.Allow}, {Session: "s", Kind: Comment, Verdict: store.Allow}, {Session: "s", Kind: Review, Verdict: store.Deny},
+	for _, event := range []model.Event{
+		call, {Session: "other", Kind: model.EventModel, Verdict: model.Allow, InputTokens: 9},
+		{Session: "s", Kind: model.EventPush, Verdict: model.Allow, Bytes: 70}, {Session: "s", Kind: model.EventPush, Verdict: model.Deny, Count: 3},
+		{Session: "s", Kind: model.EventPR, Verdict: model.Allow}, {Session: "s", Kind: model.EventComment, Verdict: model.Allow}, {Session: "s", Kind: model.EventReview, Verdict: model.Deny},
 	} {
 		book.Add(event)
 	}
@@ -68,7 +69,7 @@ func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
 	if want := (budget.Amounts{budget.Requests: 1, budget.Tokens: 105, budget.Pushed: 70, budget.Posts: 2}); err != nil || fmt.Sprint(used) != fmt.Sprint(want) {
 		t.Errorf("used %v, %v", used, err)
 	}
-	receipt, err := book.Receipt(store.Session{Name: "s", StartedAt: began})
+	receipt, err := book.Receipt(model.Session{Name: "s", StartedAt: began})
 	if got := fmt.Sprint(receipt.Requests, receipt.InputTokens, receipt.OutputTokens, receipt.Refusals); err != nil || got != "2 200 10 [3 push]" {
 		t.Errorf("the receipt has %s, %v", got, err)
 	}

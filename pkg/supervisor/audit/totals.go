@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	"forge/pkg/supervisor/store"
 )
 
 // How many models, and how many hosts or packages, a receipt names.
@@ -23,15 +23,15 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 	tallies, err := b.store.Tallies(session, since)
 	used := budget.Amounts{}
 	for _, t := range tallies {
-		allowed := t.Verdict == store.Allow
+		allowed := t.Verdict == model.Allow
 		switch {
-		case t.Kind == Model && allowed:
+		case t.Kind == model.EventModel && allowed:
 			used[budget.Requests], used[budget.Tokens] = t.Count, t.InputTokens+t.OutputTokens
-		case t.Kind == Push:
+		case t.Kind == model.EventPush:
 			used[budget.Pushed] += t.Bytes
-		case t.Kind == Checkpoint && allowed:
+		case t.Kind == model.EventCheckpoint && allowed:
 			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
-		case allowed && (t.Kind == PR || t.Kind == Issue || t.Kind == Comment || t.Kind == Edit):
+		case allowed && (t.Kind == model.EventPR || t.Kind == model.EventIssue || t.Kind == model.EventComment || t.Kind == model.EventEdit):
 			used[budget.Posts] += t.Count
 		}
 	}
@@ -39,25 +39,25 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 }
 
 // Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.
-func (b *Book) Receipt(session store.Session) (store.Receipt, error) {
+func (b *Book) Receipt(session model.Session) (model.Receipt, error) {
 	if err := b.Flush(); err != nil {
-		return store.Receipt{}, err
+		return model.Receipt{}, err
 	}
 	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
-	receipt := store.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
+	receipt := model.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
 	if err == nil {
-		receipt.Models, _, err = b.store.Targets(session.Name, Model, maxModels)
+		receipt.Models, _, err = b.store.Targets(session.Name, model.EventModel, maxModels)
 	}
 	if err == nil {
-		receipt.Hosts, receipt.HostCount, err = b.store.Targets(session.Name, Host, maxOnReceipt)
+		receipt.Hosts, receipt.HostCount, err = b.store.Targets(session.Name, model.EventHost, maxOnReceipt)
 	}
 	if err == nil {
-		receipt.Packages, receipt.PackageCount, err = b.store.Targets(session.Name, Package, maxOnReceipt)
+		receipt.Packages, receipt.PackageCount, err = b.store.Targets(session.Name, model.EventPackage, maxOnReceipt)
 	}
 	for _, t := range tallies {
-		if t.Verdict == store.Deny && !slices.Contains([]string{Limit, Review, Grant, Question, Job, Check}, t.Kind) {
+		if t.Verdict == model.Deny && !slices.Contains([]string{model.EventLimit, model.EventReview, model.EventGrant, model.EventQuestion, model.EventJob, model.EventCheck}, t.Kind) {
 			receipt.Refusals = append(receipt.Refusals, fmt.Sprintf("%d %s", t.Count, t.Kind))
-		} else if t.Kind == Model {
+		} else if t.Kind == model.EventModel {
 			receipt.Requests, receipt.InputTokens, receipt.OutputTokens = t.Count, t.InputTokens, t.OutputTokens
 		}
 	}

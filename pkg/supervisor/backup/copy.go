@@ -17,7 +17,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -34,7 +34,7 @@ type copier struct {
 	backup *Backup
 	repo   repository
 	// records are the repository's sessions, and refs what it holds.
-	records []store.Session
+	records []model.Session
 	refs    map[string]string
 	// users are commits that are known to be the user's. It is nil until a session needs them.
 	users []string
@@ -77,9 +77,9 @@ func (b *Backup) copyRepository(ctx context.Context, slug string) (moved bool, e
 }
 
 // sessionsOf returns a repository's sessions, oldest first.
-func (b *Backup) sessionsOf(slug string) ([]store.Session, error) {
+func (b *Backup) sessionsOf(slug string) ([]model.Session, error) {
 	records, err := b.store.SessionsIn(slug)
-	return slices.DeleteFunc(records, func(record store.Session) bool { return record.State == store.Starting }), err
+	return slices.DeleteFunc(records, func(record model.Session) bool { return record.State == model.Starting }), err
 }
 
 func (c *copier) under(prefix string) map[string]string {
@@ -89,7 +89,7 @@ func (c *copier) under(prefix string) map[string]string {
 }
 
 // refsOf returns a session's branches and the heads of its PRs.
-func (c *copier) refsOf(record store.Session) (map[string]string, error) {
+func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	repo, err := c.backup.store.RepositoryByID(record.RepositoryID)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (c *copier) dropRemoved(recorded map[string]map[string]string) error {
 	return failures
 }
 
-func (c *copier) copySession(ctx context.Context, record store.Session, refs map[string]string) error {
+func (c *copier) copySession(ctx context.Context, record model.Session, refs map[string]string) error {
 	folder := c.backup.sessionPath(c.repo.slug, record.Name)
 	if isWaiting(folder) {
 		return nil
@@ -165,7 +165,7 @@ func (c *copier) copySession(ctx context.Context, record store.Session, refs map
 	next.Version, next.Session, next.Refs = format, record.Name, refs
 	next.Checkpoint, next.Conversation = record.Checkpoint, record.Conversation
 	sizes, intact := packSizes(folder, old.Packs)
-	ended := record.State != store.Running
+	ended := record.State != model.Running
 	if !intact || !slices.Equal(old.tips(), next.tips()) || (ended && len(old.Packs) > 1) {
 		if ended || !intact {
 			sizes = nil
@@ -223,7 +223,7 @@ func extends(packs []int64, size, peak int64) bool {
 
 // writePack stores what next's refs reach, and enters it in next. sizes are those of the packs that it may add to.
 func (c *copier) writePack(
-	ctx context.Context, folder string, record store.Session, old manifest, next *manifest, sizes []int64,
+	ctx context.Context, folder string, record model.Session, old manifest, next *manifest, sizes []int64,
 ) (err error) {
 	if next.Bases, err = c.bases(ctx, record, next.tips()); err != nil {
 		return err
@@ -251,7 +251,7 @@ func (c *copier) writePack(
 }
 
 // bases returns the user's commits where the work at tips begins.
-func (c *copier) bases(ctx context.Context, record store.Session, tips []string) ([]string, error) {
+func (c *copier) bases(ctx context.Context, record model.Session, tips []string) ([]string, error) {
 	users, err := c.usersCommits(ctx)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -52,7 +52,7 @@ func TestTheBackupShrinks(t *testing.T) {
 		s.flush()
 	}
 	s.sizeIs("with a file that is rewritten", busySize, 3*busySize+slack)
-	s.must(s.amend("one", func(record *store.Session) { record.State = store.Exited }))
+	s.must(s.amend("one", func(record *model.Session) { record.State = model.Exited }))
 	s.Saved(t.Context(), "one")
 	s.flush()
 	s.sizeIs("once the session has ended", busySize, busySize+slack)
@@ -112,7 +112,7 @@ func TestACopyThatIsCutShortLeavesTheLastOne(t *testing.T) {
 		if refs := s.refs(); len(report.Waiting) > 0 || (!strings.Contains(refs, old) && !strings.Contains(refs, next)) {
 			t.Fatalf("after %d commands: %+v, with the refs\n%s", commands, report, refs)
 		}
-		s.must(s.amend("one", func(record *store.Session) { record.Checkpoint.Commit = next }))
+		s.must(s.amend("one", func(record *model.Session) { record.Checkpoint.Commit = next }))
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/api/control"
+	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/workstation/workspace"
@@ -40,7 +42,7 @@ type scene struct {
 	*testing.T
 	*Backup
 	dir  string
-	repo store.Repository
+	repo gitea.Record
 	// commandsLeft is how many commands run before one is cut short and the rest fail. Below 0, none fails.
 	commandsLeft int
 	crashed      bool
@@ -118,13 +120,13 @@ func (s *scene) sh(script string) string {
 func (s *scene) begins(name string) {
 	s.Helper()
 	commit := s.sh("cd agent; git switch -q --detach origin/main; git rev-parse HEAD")
-	_, err := s.store.AddSession(store.Session{
-		Name: name, State: store.Running, ForgeSlug: slug, RepositoryID: s.repo.ID, Base: "main", Commit: commit,
+	_, err := s.store.AddSession(model.Session{
+		Name: name, State: model.Running, ForgeSlug: slug, RepositoryID: s.repo.ID, Base: "main", Commit: commit,
 	})
 	s.must(err)
 }
 
-func (s *scene) amend(name string, change func(*store.Session)) error {
+func (s *scene) amend(name string, change func(*model.Session)) error {
 	record, err := s.store.Session(name)
 	change(&record)
 	return errors.Join(err, s.store.UpdateSession(record))
@@ -135,7 +137,7 @@ func (s *scene) checkpoints(name, script string) string {
 	s.Helper()
 	commit := s.sh(fmt.Sprintf(`cd agent; %s; git add -A; commit=$(git commit-tree -p HEAD -m Saved "$(git write-tree)")
 		git push -q origin "$commit:refs/forge/%s/work-%d"; echo "$commit"`, script, name, time.Now().UnixNano()))
-	s.must(s.amend(name, func(record *store.Session) { record.Checkpoint.Commit = commit }))
+	s.must(s.amend(name, func(record *model.Session) { record.Checkpoint.Commit = commit }))
 	s.Saved(s.Context(), name)
 	return commit
 }
@@ -143,7 +145,7 @@ func (s *scene) checkpoints(name, script string) string {
 // proposes gives a session a branch of its name, and a PR.
 func (s *scene) proposes(name string, number int64) {
 	s.Helper()
-	_, err := s.repo.ClaimBranch(store.Branch{Name: name, Session: name})
+	_, err := s.repo.ClaimBranch(model.Branch{Name: name, Session: name})
 	s.must(errors.Join(err, s.repo.AddItem(number, name)))
 	s.sh(fmt.Sprintf(`cd agent; echo %[1]s > %[1]s; git add -A; git commit -qm %[1]s
 		git push -q origin HEAD:refs/heads/%[1]s HEAD:refs/pull/%[2]d/head`, name, number))

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/config/privatefile"
+	"forge/pkg/model"
 )
 
 const (
@@ -31,8 +31,8 @@ type manifest struct {
 	// Refs has the id of each ref by its name.
 	Refs map[string]string `json:"refs"`
 	// Checkpoint and Conversation are what the session's record had.
-	Checkpoint   guestapi.Saved `json:"checkpoint"`
-	Conversation string         `json:"conversation"`
+	Checkpoint   model.Saved `json:"checkpoint"`
+	Conversation string      `json:"conversation"`
 	// Bases are the user's commits that the work stands on.
 	Bases []string `json:"bases"`
 	// Packs are in order. The first stands alone, and each later one holds changes to those before it.

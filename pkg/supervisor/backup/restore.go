@@ -14,19 +14,19 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
 // Restoration says how one repository is restored.
 type Restoration struct {
-	Repository store.Repository
+	Repository gitea.Record
 	// Ask returns the answer of the user's repository. It is read to its end.
 	Ask func(ctx context.Context, lost control.LostCommit) (io.Reader, error)
 	// Amend changes a session's record.
-	Amend func(session string, change func(*store.Session)) error
+	Amend func(session string, change func(*model.Session)) error
 	// Finish runs once the commits are back, before anything else may use the repository.
 	// It returns the branch of each open PR, by number.
 	Finish func(ctx context.Context) (map[int64]string, error)
@@ -65,7 +65,7 @@ type restorer struct {
 	Restoration
 	backup   *Backup
 	repo     repository
-	records  []store.Session
+	records  []model.Session
 	standIns map[string]string
 	// found says of each commit that has been looked for whether the forge has it. haves are those that it has.
 	found  map[string]bool
@@ -121,7 +121,7 @@ func (r *restorer) readState() (err error) {
 		return err
 	}
 	r.records, err = r.backup.sessionsOf(r.repo.slug)
-	r.records = slices.DeleteFunc(r.records, func(s store.Session) bool { return s.RepositoryID != r.Repository.ID })
+	r.records = slices.DeleteFunc(r.records, func(s model.Session) bool { return s.RepositoryID != r.Repository.ID })
 	return err
 }
 
@@ -296,7 +296,7 @@ func (r *restorer) receive(ctx context.Context, commit string) (bool, error) {
 
 // reconcile makes sure of the commit that a session began from. If its record names saved work that the backup had
 // not got yet, the record goes back to what the backup has, or a running session would take that work for saved.
-func (r *restorer) reconcile(ctx context.Context, record store.Session, folder string, refs map[string]string) error {
+func (r *restorer) reconcile(ctx context.Context, record model.Session, folder string, refs map[string]string) error {
 	if _, err := r.fetch(ctx, record.Commit); err != nil {
 		return err
 	}
@@ -317,7 +317,7 @@ func (r *restorer) reconcile(ctx context.Context, record store.Session, folder s
 		return nil
 	}
 	r.report.Behind = append(r.report.Behind, record.Name)
-	return r.Amend(record.Name, func(record *store.Session) {
+	return r.Amend(record.Name, func(record *model.Session) {
 		if lostWork {
 			record.Checkpoint = saved.Checkpoint
 		}
@@ -327,7 +327,7 @@ func (r *restorer) reconcile(ctx context.Context, record store.Session, folder s
 		if record.BeforeCrash != nil && behind(record.BeforeCrash.Commit) {
 			record.BeforeCrash = new(record.Checkpoint)
 		}
-		record.Dropped = slices.DeleteFunc(slices.Clone(record.Dropped), func(d guestapi.Dropped) bool { return behind(d.Commit) })
+		record.Dropped = slices.DeleteFunc(slices.Clone(record.Dropped), func(d model.Dropped) bool { return behind(d.Commit) })
 		record.Pushed = slices.DeleteFunc(slices.Clone(record.Pushed), unpushed)
 	})
 }

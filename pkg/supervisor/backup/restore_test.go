@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -123,9 +122,9 @@ func TestARecordThatIsAheadOfTheBackupGoesBack(t *testing.T) {
 	copied := s.checkpoints("ahead", "echo 1 > file")
 	s.flush()
 	late := s.checkpoints("ahead", "echo 2 > file")
-	s.must(s.amend("ahead", func(record *store.Session) {
-		record.Pushed, record.BeforeCrash = []string{"late"}, &guestapi.Saved{Commit: late}
-		record.Dropped = []guestapi.Dropped{{Commit: copied}, {Commit: late}}
+	s.must(s.amend("ahead", func(record *model.Session) {
+		record.Pushed, record.BeforeCrash = []string{"late"}, &model.Saved{Commit: late}
+		record.Dropped = []model.Dropped{{Commit: copied}, {Commit: late}}
 	}))
 	s.losesVolume()
 	equal(s, "the sessions that are behind", fmt.Sprint(s.restore().Behind), "[ahead]")
@@ -161,7 +160,7 @@ func TestAReviewersWorkOutlivesTheCommitThatItReviewed(t *testing.T) {
 	s.proposes("worker", 1)
 	reviewed := s.sh("git -C agent rev-parse HEAD")
 	s.begins("reviewer")
-	s.must(s.amend("reviewer", func(record *store.Session) { record.Reviews, record.Commit = 1, reviewed }))
+	s.must(s.amend("reviewer", func(record *model.Session) { record.Reviews, record.Commit = 1, reviewed }))
 	notes := s.checkpoints("reviewer", "git switch -q --detach "+reviewed+"; echo notes > notes")
 	s.sh("cd agent; git commit -q --amend -m Amended; git push -qf origin HEAD:refs/heads/worker HEAD:refs/pull/1/head")
 	s.flush()

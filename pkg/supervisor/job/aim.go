@@ -6,20 +6,19 @@ import (
 	"slices"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // aim points a job at an item, or fails it.
-func (s *submission) aim(ctx context.Context, job *store.Job, id int64) {
+func (s *submission) aim(ctx context.Context, job *model.Job, id int64) {
 	item, err := s.Desk.Locate(ctx, s.slug, id)
 	if err == nil {
 		job.Title, _ = guestapi.CutDraft(item.Title)
 		err = checkOpen(item)
 	}
-	if err == nil && item.Kind == guestapi.PullRequest {
+	if err == nil && item.Kind == model.PullRequest {
 		err = s.aimAtPull(job, item)
 	} else if err == nil {
 		if job.Issue = item.ID; item.Review.Origin != nil {
@@ -36,14 +35,14 @@ func (s *submission) aim(ctx context.Context, job *store.Job, id int64) {
 }
 
 func checkOpen(item review.Located) error {
-	if item.State == gitea.Open {
+	if item.State == model.Open {
 		return nil
 	}
 	return problem.New(fmt.Sprintf("#%d is %s", item.ID, item.State), fmt.Sprintf("Name an open one, or see it with `forge open %d`.", item.ID))
 }
 
 // aimAtPull gives the job the session that owns the PR's branch, since no other may push there.
-func (s *submission) aimAtPull(job *store.Job, pull review.Located) error {
+func (s *submission) aimAtPull(job *model.Job, pull review.Located) error {
 	branch, err := pull.Repo.Branch(pull.Head)
 	if err != nil {
 		return err
@@ -57,13 +56,13 @@ func (s *submission) aimAtPull(job *store.Job, pull review.Located) error {
 	return err
 }
 
-func takeOver(job *store.Job, owner store.Session) {
+func takeOver(job *model.Job, owner model.Session) {
 	job.Name, job.Begun = owner.Name, true
-	job.Footing = store.Footing{ForgeSlug: owner.ForgeSlug, RepositoryID: owner.RepositoryID, Base: owner.Base, Commit: owner.Commit}
+	job.Footing = model.BaseCommit{ForgeSlug: owner.ForgeSlug, RepositoryID: owner.RepositoryID, Base: owner.Base, Commit: owner.Commit}
 }
 
 // goOnFromEarlier keeps an issue from getting a second PR, and lets a job that was cut short go on with its work.
-func (s *submission) goOnFromEarlier(ctx context.Context, job *store.Job) error {
+func (s *submission) goOnFromEarlier(ctx context.Context, job *model.Job) error {
 	history, err := s.Store.JobsOnIssue(job.Slug, job.Issue, job.Origin)
 	if err != nil {
 		return err
@@ -81,12 +80,12 @@ func (s *submission) goOnFromEarlier(ctx context.Context, job *store.Job) error 
 		}
 		if earlier.Pull != 0 {
 			pull, err := s.Desk.Locate(ctx, s.slug, earlier.Pull)
-			if err != nil || pull.State != gitea.Open {
+			if err != nil || pull.State != model.Open {
 				return nil // A PR that is gone is no reason not to begin again.
 			}
 		}
 		job.Issue = earlier.Issue
-		if takeOver(job, owner); earlier.Step != store.Working {
+		if takeOver(job, owner); earlier.Step != model.Working {
 			job.Pull = earlier.Pull
 		}
 		break

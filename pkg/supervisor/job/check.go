@@ -9,8 +9,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/problem"
 )
@@ -18,7 +18,7 @@ import (
 const maxTries = 3
 
 // check runs the user's check, if there is one, and decides what follows.
-func (r *run) check(ctx context.Context) (store.Step, error) {
+func (r *run) check(ctx context.Context) (model.Step, error) {
 	pull, err := r.locate(ctx, r.job.Pull)
 	if err != nil {
 		return finished, err
@@ -44,13 +44,13 @@ func (r *run) check(ctx context.Context) (store.Step, error) {
 		if err != nil {
 			return finished, problem.Wrap(err, "cannot run the check", fmt.Sprintf("Try `forge check %d`.", pull.ID))
 		}
-		if r.job.Check = result.State; result.State != store.CheckPassed {
+		if r.job.Check = result.State; result.State != model.CheckPassed {
 			failure := result.Detail + checklog.Fingerprint(result.Log)
 			if reason := whyGiveUp(result, failure == r.job.Failure, r.job.Tries); reason != "" {
 				return finished, problem.New(reason, r.readLog())
 			}
 			r.job.Failure, r.job.Reason = failure, ""
-			return r.ask(store.Fixing, fixPrompt(pull.Item, result))
+			return r.ask(model.Fixing, fixPrompt(pull.Item, result))
 		}
 	}
 	if r.order.Check.Command != "" || r.job.Tries > 0 || mended {
@@ -60,26 +60,26 @@ func (r *run) check(ctx context.Context) (store.Step, error) {
 	}
 	if r.job.Tries, r.job.Failure = 0, ""; r.order.Review && !r.job.Reviewed {
 		r.job.Reason = ""
-		return r.ask(store.Reviewing, reviewPrompt(pull.Item))
+		return r.ask(model.Reviewing, reviewPrompt(pull.Item))
 	}
 	return finished, nil
 }
 
 // resultOn does not check a commit again that has passed the same check.
-func (r *run) resultOn(ctx context.Context, pull review.Located) (store.Check, error) {
-	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == store.CheckPassed && known.Command == r.order.Check.Command {
+func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, error) {
+	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == model.CheckPassed && known.Command == r.order.Check.Command {
 		return *known, nil
 	}
 	checking := control.Checking{CheckCommand: r.order.Check, Launch: r.order.ForCheck(), Folder: r.order.Folder}
-	return r.Desk.Check(ctx, pull, func(on store.Footing, author string) (store.Check, error) {
+	return r.Desk.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
 		return r.Sessions.Check(ctx, r.caller(), r.order.Images, checking, on, author)
 	})
 }
 
 // whyGiveUp is empty if the agent may try again.
-func whyGiveUp(result store.Check, sameAsLast bool, tries int) string {
+func whyGiveUp(result model.Check, sameAsLast bool, tries int) string {
 	switch {
-	case result.State == store.CheckBroken:
+	case result.State == model.CheckBroken:
 		return "the check " + result.Detail
 	case sameAsLast:
 		return "the check failed twice in the same way"
@@ -103,7 +103,7 @@ func (r *run) leaveWord(ctx context.Context) {
 		return
 	}
 	err = pull.Repo.AsOwner().Comment(ctx, pull.Number, "**forge gave up**, while "+string(r.job.Step)+":\n\n"+gitea.Verbatim(r.job.Reason))
-	if err == nil && (slices.Contains([]store.Step{store.Working, store.Checking, store.Fixing, store.Mending}, r.job.Step) || r.job.Check == store.CheckFailed) {
+	if err == nil && (slices.Contains([]model.Step{model.Working, model.Checking, model.Fixing, model.Mending}, r.job.Step) || r.job.Check == model.CheckFailed) {
 		err = r.setDraft(ctx, pull, true)
 	}
 	if err != nil {
@@ -121,7 +121,7 @@ func (r *run) undraft(ctx context.Context, pull review.Located) error {
 // setDraft remembers a draft as forge's own only if the PR was not one already.
 func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) error {
 	changed := false
-	err := r.Desk.Edit(ctx, pull, func(now gitea.Item) *guestapi.Edit {
+	err := r.Desk.Edit(ctx, pull, func(now model.Item) *guestapi.Edit {
 		title, isDraft := guestapi.CutDraft(now.Title)
 		if changed = isDraft != draft; !changed {
 			return nil
@@ -134,5 +134,5 @@ func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) err
 	if err != nil || (draft && !changed) {
 		return err
 	}
-	return pull.Repo.ChangeReview(pull.Number, func(review *store.Review) { review.GivenUp = draft })
+	return pull.Repo.ChangeReview(pull.Number, func(review *model.Review) { review.GivenUp = draft })
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // enqueue stores the jobs. A target that has one under way gets that one, and a watch passes to the new job.
-func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
+func (s *submission) enqueue(jobs []model.Job) (queued []model.Job, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.refusal != nil {
@@ -21,19 +21,19 @@ func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 	}
 	names := jobNames{store: s.Store, taken: map[string]map[string]bool{}}
 	for _, job := range jobs {
-		twin := slices.IndexFunc(active, func(other store.Job) bool { return other.Active() && !job.Failed && sameTarget(job, other) })
-		if twin >= 0 && active[twin].State != store.JobWatching {
+		twin := slices.IndexFunc(active, func(other model.Job) bool { return other.Active() && !job.Failed && sameTarget(job, other) })
+		if twin >= 0 && active[twin].State != model.JobWatching {
 			if active[twin].Order != s.name {
 				s.caller.Notice(fmt.Sprintf("%s already has the job %s, which goes on with its own settings", job.Target, active[twin].Name))
 			}
-			if !slices.ContainsFunc(queued, func(other store.Job) bool { return other.ID == active[twin].ID }) {
+			if !slices.ContainsFunc(queued, func(other model.Job) bool { return other.ID == active[twin].ID }) {
 				queued = append(queued, active[twin])
 			}
 			continue
 		}
 		if twin >= 0 {
 			job.Watch = true
-			if err := s.end(&active[twin], store.JobDone); err != nil {
+			if err := s.end(&active[twin], model.JobDone); err != nil {
 				return nil, err
 			}
 		}
@@ -43,14 +43,14 @@ func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 			}
 		}
 		if job.Failed {
-			job.State = store.JobFailed
+			job.State = model.JobFailed
 		}
 		if err := s.Store.AddJob(&job); err != nil {
 			return nil, err
 		}
 		if !job.Failed {
 			s.note(job, "queued")
-		} else if err := s.end(&job, store.JobFailed); err != nil {
+		} else if err := s.end(&job, model.JobFailed); err != nil {
 			return nil, err
 		}
 		active, queued = append(active, job), append(queued, job)
@@ -58,6 +58,6 @@ func (s *submission) enqueue(jobs []store.Job) (queued []store.Job, err error) {
 	return queued, nil
 }
 
-func sameTarget(a, b store.Job) bool {
+func sameTarget(a, b model.Job) bool {
 	return a.Slug == b.Slug && ((a.Issue != 0 && a.Issue == b.Issue) || (a.Pull != 0 && a.Pull == b.Pull) || (a.Origin != "" && a.Origin == b.Origin))
 }

@@ -9,8 +9,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
 )
@@ -86,14 +86,14 @@ func isUsers(ctx context.Context, pull review.Located, dossier control.Dossier, 
 }
 
 // mend gives the agent one turn for a PR's flaws, and fails the job if it has had that turn.
-func (r *run) mend(pull review.Located, flaws []string) (store.Step, error) {
+func (r *run) mend(pull review.Located, flaws []string) (model.Step, error) {
 	hadTurn := r.job.Flaws != ""
 	r.job.Flaws = strings.Join(flaws, "; ")
 	if hadTurn {
 		return finished, r.unmended()
 	}
 	r.job.Reason = ""
-	return r.ask(store.Mending, mendPrompt(pull.Item, flaws))
+	return r.ask(model.Mending, mendPrompt(pull.Item, flaws))
 }
 
 // unmended is the failure of a job whose PR still has its flaws. A later round gets a turn for them again.

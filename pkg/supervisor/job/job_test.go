@@ -12,17 +12,17 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/issueref"
 	"forge/pkg/workstation/outtext"
 )
 
 func TestTheQueueKeepsToItsLimitsAndRunsEveryJobOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var active []store.Job
+		var active []model.Job
 		for id := range rapid.Int64Range(1, 12).Draw(t, "jobs") {
 			name := rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f"}).Draw(t, "session")
-			active = append(active, store.Job{ID: id, Name: name, State: store.JobQueued, Parallel: rapid.IntRange(1, 4).Draw(t, "parallel")})
+			active = append(active, model.Job{ID: id, Name: name, State: model.JobQueued, Parallel: rapid.IntRange(1, 4).Draw(t, "parallel")})
 		}
 		started := map[int64]bool{}
 		for len(active) > 0 {
@@ -30,20 +30,20 @@ func TestTheQueueKeepsToItsLimitsAndRunsEveryJobOnce(t *testing.T) {
 				clear(started)
 			}
 			for _, job := range runnable(active, func(id int64) bool { return started[id] }) {
-				others := slices.DeleteFunc(slices.Clone(active), func(other store.Job) bool { return other.State != store.JobRunning || other.ID == job.ID })
-				if started[job.ID] || slices.ContainsFunc(others, func(other store.Job) bool { return other.Name == job.Name }) {
+				others := slices.DeleteFunc(slices.Clone(active), func(other model.Job) bool { return other.State != model.JobRunning || other.ID == job.ID })
+				if started[job.ID] || slices.ContainsFunc(others, func(other model.Job) bool { return other.Name == job.Name }) {
 					t.Fatalf("%+v runs twice, among %+v", job, active)
 				}
-				if job.State == store.JobQueued && len(others) >= job.Parallel {
+				if job.State == model.JobQueued && len(others) >= job.Parallel {
 					t.Fatalf("%+v starts beside %d others", job, len(others))
 				}
-				started[job.ID], active[slices.IndexFunc(active, func(other store.Job) bool { return other.ID == job.ID })].State = true, store.JobRunning
+				started[job.ID], active[slices.IndexFunc(active, func(other model.Job) bool { return other.ID == job.ID })].State = true, model.JobRunning
 			}
 			var running []int
 			for i, job := range active {
-				if job.State == store.JobRunning && !started[job.ID] {
+				if job.State == model.JobRunning && !started[job.ID] {
 					t.Fatalf("%+v was not taken up after a restart", job)
-				} else if job.State == store.JobRunning {
+				} else if job.State == model.JobRunning {
 					running = append(running, i)
 				}
 			}

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"fmt"
 
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 const taskStem = "task"
 
-func (s *submission) stemOf(job store.Job) string {
+func (s *submission) stemOf(job model.Job) string {
 	if id := cmp.Or(job.Issue, s.Targets[job.Position].ID); id != 0 {
 		return fmt.Sprintf("issue-%d", id)
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 )
 
@@ -15,7 +16,7 @@ func TestAJobGetsTheFirstFreeName(t *testing.T) {
 	}
 	defer func() { _ = state.Close() }()
 	for _, name := range []string{"task-1", "task-3", "issue-1", "issue-20"} {
-		err = errors.Join(err, state.AddJob(&store.Job{Name: name}))
+		err = errors.Join(err, state.AddJob(&model.Job{Name: name}))
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -13,15 +13,15 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/ui"
 )
 
 const notifyTimeout = time.Minute
 
 // announceIfLast tells the user once none of a command's jobs is at work.
-func (q *Queue) announceIfLast(last store.Job, how control.Notify) {
-	if how.Off || slices.ContainsFunc(q.active(), func(job store.Job) bool { return job.Order == last.Order && AtWork(job) }) {
+func (q *Queue) announceIfLast(last model.Job, how control.Notify) {
+	if how.Off || slices.ContainsFunc(q.active(), func(job model.Job) bool { return job.Order == last.Order && AtWork(job) }) {
 		return
 	}
 	q.work.Go(func() {

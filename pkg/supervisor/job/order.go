@@ -10,8 +10,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config/privatefile"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -24,7 +23,7 @@ type Folder string
 type order struct {
 	Version int `json:"version"`
 	control.Order
-	Images image.Options `json:"images"`
+	Images model.ImageOptions `json:"images"`
 }
 
 func (f Folder) extras(name string) string { return filepath.Join(string(f), name, "extras") }
@@ -62,7 +61,7 @@ func (q *Queue) sweepOrders() {
 	}
 	jobs, err := q.Store.ActiveJobs()
 	for _, entry := range entries {
-		needed := q.arriving[entry.Name()] || slices.ContainsFunc(jobs, func(job store.Job) bool { return job.Order == entry.Name() })
+		needed := q.arriving[entry.Name()] || slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Order == entry.Name() })
 		if err == nil && !needed {
 			err = os.RemoveAll(filepath.Join(string(q.Orders), entry.Name()))
 		}

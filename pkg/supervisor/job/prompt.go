@@ -9,8 +9,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
 )
@@ -104,7 +104,7 @@ func revisionPrompt(pull control.Item, open []guestapi.Remark) string {
 		about(pull), pull.Number, quoteAll(passages), alone, pushToSame)
 }
 
-func fixPrompt(pull control.Item, check store.Check) string {
+func fixPrompt(pull control.Item, check model.Check) string {
 	return fmt.Sprintf("The user's check fails on %s. In a fresh checkout of that branch, it %s:\n\n%s\n\nFix the cause, and do not weaken the tests. %s %s",
 		about(pull), check.Detail, quote("$ "+check.Command+"\n"+check.Log, maxQuotedLog), alone, pushToSame)
 }

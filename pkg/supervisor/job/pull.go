@@ -11,13 +11,13 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // collect makes sure that a turn has left a PR, and that the PR has changed if it had to.
-func (r *run) collect(ctx context.Context, ended store.Session) error {
+func (r *run) collect(ctx context.Context, ended model.Session) error {
 	if r.job.Pull == 0 {
 		if err := r.findPull(ctx, ended); err != nil {
 			return err
@@ -39,33 +39,33 @@ func (r *run) collect(ctx context.Context, ended store.Session) error {
 		return err
 	}
 	before := r.job.Before
-	if r.job.Step == store.Working {
+	if r.job.Step == model.Working {
 		before = r.job.Footing.Commit
 	}
 	unchanged, err := pull.Repo.AsOwner().SameFiles(ctx, before, pull.HeadID)
 	switch {
 	case err != nil:
 		return err
-	case r.job.Step == store.Answering:
+	case r.job.Step == model.Answering:
 		return r.postAnswer(ctx, pull, ended)
-	case r.job.Step == store.Mending:
+	case r.job.Step == model.Mending:
 		return nil // A new message changes no file, and this was no try at the check.
-	case unchanged && r.job.Step == store.Fixing:
+	case unchanged && r.job.Step == model.Fixing:
 		return problem.New("the check failed, and the agent then changed nothing", r.readLog())
-	case unchanged && r.job.Step != store.Steering:
+	case unchanged && r.job.Step != model.Steering:
 		return r.noChange(ended)
 	}
 	r.job.Tries++
-	if r.job.Step != store.Revising {
+	if r.job.Step != model.Revising {
 		return nil
 	}
-	return pull.Repo.ChangeReview(pull.Number, func(review *store.Review) {
+	return pull.Repo.ChangeReview(pull.Number, func(review *model.Review) {
 		review.Answered = slices.Compact(slices.Sorted(slices.Values(slices.Concat(review.Answered, r.job.Comments))))
 	})
 }
 
 // catchUp returns the PR's head, once it has the commits that the agent made on top of it but pushed to another branch.
-func (r *run) catchUp(ctx context.Context, pull review.Located, ended store.Session) (string, error) {
+func (r *run) catchUp(ctx context.Context, pull review.Located, ended model.Session) (string, error) {
 	last, forge := ended.Checkpoint.Head, pull.Repo.AsOwner()
 	if last == "" || last == pull.HeadID || last == ended.Commit {
 		return pull.HeadID, nil
@@ -82,7 +82,7 @@ func (r *run) catchUp(ctx context.Context, pull review.Located, ended store.Sess
 	return last, pull.Repo.AsAgent().Advance(context.WithoutCancel(ctx), pull.Item.Item, last)
 }
 
-func (r *run) noChange(ended store.Session) error {
+func (r *run) noChange(ended model.Session) error {
 	if len(ended.Dropped) > 0 {
 		return problem.New("the agent dropped the work that it had done", "`forge checkpoints "+ended.Name+"` lists the states that have it.")
 	}
@@ -93,10 +93,10 @@ func (r *run) noChange(ended store.Session) error {
 }
 
 // findPull takes the session's open PR, if it has one: that of the branch that it ended on, or else the newest.
-func (r *run) findPull(ctx context.Context, ended store.Session) error {
+func (r *run) findPull(ctx context.Context, ended model.Session) error {
 	items, err := r.Desk.OpenedBy(ctx, ended)
 	for _, item := range items {
-		if item.Kind == guestapi.PullRequest && item.State == gitea.Open {
+		if item.Kind == model.PullRequest && item.State == model.Open {
 			if r.job.Pull = item.ID; item.Head == ended.Checkpoint.Branch {
 				break
 			}
@@ -106,7 +106,7 @@ func (r *run) findPull(ctx context.Context, ended store.Session) error {
 }
 
 // openPull opens the PR that the agent did not, from the first of its branches that holds a change.
-func (r *run) openPull(ctx context.Context, ended store.Session) error {
+func (r *run) openPull(ctx context.Context, ended model.Session) error {
 	repo, err := r.Desk.Forge.Repository(ctx, ended.ForgeSlug)
 	if err != nil {
 		return err
@@ -128,9 +128,9 @@ func (r *run) openPull(ctx context.Context, ended store.Session) error {
 	return r.noChange(ended)
 }
 
-func (r *run) createPull(ctx context.Context, repo *gitea.Repository, ended store.Session, branch string) error {
+func (r *run) createPull(ctx context.Context, repo *gitea.Repository, ended model.Session, branch string) error {
 	body := "The agent left these changes without a PR, so forge opened this one."
-	pull, err := repo.OpenFor(ctx, ended.Name, guestapi.Draft{Kind: guestapi.PullRequest, Title: review.FitTitle(r.job.Title), Body: body, Head: branch, Base: ended.Base})
+	pull, err := repo.OpenFor(ctx, ended.Name, model.Draft{Kind: model.PullRequest, Title: review.FitTitle(r.job.Title), Body: body, Head: branch, Base: ended.Base})
 	if errors.Is(err, gitea.ErrDuplicate) {
 		// The forge has only now finished what the last supervisor asked for.
 		if pull.Number, err = repo.AsOwner().OpenPull(ctx, branch, ended.Base); err == nil {
@@ -152,13 +152,13 @@ func (r *run) linkIssue(ctx context.Context, pull review.Located) error {
 	if !together {
 		return nil
 	}
-	if err := pull.Repo.ChangeReview(pull.Number, func(review *store.Review) { review.Fixes = number }); err != nil {
+	if err := pull.Repo.ChangeReview(pull.Number, func(review *model.Review) { review.Fixes = number }); err != nil {
 		return err
 	}
 	if withFixes(pull.Body, number) == pull.Body {
 		return nil
 	}
-	return r.Desk.Edit(ctx, pull, func(now gitea.Item) *guestapi.Edit { return &guestapi.Edit{Body: new(withFixes(now.Body, number))} })
+	return r.Desk.Edit(ctx, pull, func(now model.Item) *guestapi.Edit { return &guestapi.Edit{Body: new(withFixes(now.Body, number))} })
 }
 
 // withFixes puts the line first, where nothing that the agent wrote can make it code.

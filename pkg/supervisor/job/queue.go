@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"forge/pkg/model"
 	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
@@ -81,12 +82,12 @@ func (q *Queue) Close() {
 // Busy reports whether a job here has not ended.
 func (q *Queue) Busy() bool { return len(q.active()) > 0 }
 
-func (q *Queue) active() []store.Job {
+func (q *Queue) active() []model.Job {
 	jobs, err := q.Store.ActiveJobs()
 	if err != nil {
 		q.Log.Error("cannot read the queue", "error", err)
 	}
-	return slices.DeleteFunc(jobs, func(job store.Job) bool { return job.Engine != q.Engine })
+	return slices.DeleteFunc(jobs, func(job model.Job) bool { return job.Engine != q.Engine })
 }
 
 // dispatch starts what may run. It needs the lock.
@@ -95,9 +96,9 @@ func (q *Queue) dispatch() {
 		return
 	}
 	for _, job := range runnable(q.active(), func(id int64) bool { return q.runs[id] != nil }) {
-		r := &run{Queue: q, job: job, recovered: job.State == store.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
+		r := &run{Queue: q, job: job, recovered: job.State == model.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
 		ctx, cancel := context.WithCancelCause(q.open)
-		r.cancel, r.job.State, q.runs[job.ID] = cancel, store.JobRunning, r
+		r.cancel, r.job.State, q.runs[job.ID] = cancel, model.JobRunning, r
 		q.work.Go(func() {
 			defer close(r.over)
 			defer cancel(nil)
@@ -108,10 +109,10 @@ func (q *Queue) dispatch() {
 
 // runnable returns the jobs to start: those that an earlier supervisor was running, then the oldest that have room.
 // Two jobs that share a session take turns.
-func runnable(active []store.Job, started func(id int64) bool) (chosen []store.Job) {
+func runnable(active []model.Job, started func(id int64) bool) (chosen []model.Job) {
 	busy := map[string]bool{}
 	for _, job := range active {
-		if job.State != store.JobRunning && !started(job.ID) {
+		if job.State != model.JobRunning && !started(job.ID) {
 			continue
 		}
 		if busy[job.Name] = true; !started(job.ID) {
@@ -119,7 +120,7 @@ func runnable(active []store.Job, started func(id int64) bool) (chosen []store.J
 		}
 	}
 	for _, job := range active {
-		if job.State == store.JobQueued && !busy[job.Name] && len(busy) < job.Parallel {
+		if job.State == model.JobQueued && !busy[job.Name] && len(busy) < job.Parallel {
 			busy[job.Name], chosen = true, append(chosen, job)
 		}
 	}
@@ -136,16 +137,16 @@ func (q *Queue) Stall(id int64) string {
 	return ""
 }
 
-func eventOf(job store.Job, reason string) store.Event {
-	return store.Event{Session: job.Name, Actor: record.Forge, Kind: record.Job, Verdict: store.Allow, Target: job.Target, Reason: reason}
+func eventOf(job model.Job, reason string) model.Event {
+	return model.Event{Session: job.Name, Actor: model.ByForge, Kind: model.EventJob, Verdict: model.Allow, Target: job.Target, Reason: reason}
 }
 
-func (q *Queue) note(job store.Job, reason string) { q.Book.Add(eventOf(job, reason)) }
+func (q *Queue) note(job model.Job, reason string) { q.Book.Add(eventOf(job, reason)) }
 
 // end gives a job its last state, unless that cannot be stored. It needs the lock.
-func (q *Queue) end(job *store.Job, state store.JobState) error {
-	if state == store.JobDone && job.Failed {
-		state = store.JobFailed
+func (q *Queue) end(job *model.Job, state model.JobState) error {
+	if state == model.JobDone && job.Failed {
+		state = model.JobFailed
 	}
 	ended := *job
 	ended.State, ended.EndedAt, ended.Prompt = state, time.Now(), ""
@@ -163,19 +164,19 @@ func (q *Queue) end(job *store.Job, state store.JobState) error {
 }
 
 // Stop ends the jobs that chosen picks, with their sessions, and returns them.
-func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped []store.Job, err error) {
+func (q *Queue) Stop(ctx context.Context, chosen func(model.Job) bool) (stopped []model.Job, err error) {
 	q.mu.Lock()
 	stopped, err = q.Store.ActiveJobs()
-	stopped = slices.DeleteFunc(stopped, func(job store.Job) bool { return !chosen(job) })
+	stopped = slices.DeleteFunc(stopped, func(job model.Job) bool { return !chosen(job) })
 	var ending []*run
 	for i, job := range stopped {
 		if r := q.runs[job.ID]; r != nil {
 			r.cancel(errStopped)
 			ending = append(ending, r)
-		} else if job.State == store.JobWatching {
-			err = errors.Join(err, q.end(&stopped[i], store.JobDone))
+		} else if job.State == model.JobWatching {
+			err = errors.Join(err, q.end(&stopped[i], model.JobDone))
 		} else {
-			err = errors.Join(err, q.end(&stopped[i], store.JobStopped))
+			err = errors.Join(err, q.end(&stopped[i], model.JobStopped))
 		}
 	}
 	q.sweepOrders()
@@ -183,7 +184,7 @@ func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped 
 	for _, r := range ending {
 		select {
 		case <-r.over:
-			stopped[slices.IndexFunc(stopped, func(job store.Job) bool { return job.ID == r.job.ID })] = r.job
+			stopped[slices.IndexFunc(stopped, func(job model.Job) bool { return job.ID == r.job.ID })] = r.job
 		case failure := <-r.unstored:
 			err = errors.Join(err, failure)
 		case <-ctx.Done():
@@ -197,25 +198,25 @@ func (q *Queue) Stop(ctx context.Context, chosen func(store.Job) bool) (stopped 
 }
 
 // Drain refuses new jobs with cause from now on, and stops all that there are.
-func (q *Queue) Drain(ctx context.Context, cause error) ([]store.Job, error) {
+func (q *Queue) Drain(ctx context.Context, cause error) ([]model.Job, error) {
 	q.mu.Lock()
 	q.refusal = cause
 	q.mu.Unlock()
-	return q.Stop(ctx, func(store.Job) bool { return true })
+	return q.Stop(ctx, func(model.Job) bool { return true })
 }
 
 // Send keeps a message for a session. One that has a job is sure to get another turn for it.
 func (q *Queue) Send(name, text string) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	jobs := slices.DeleteFunc(q.active(), func(job store.Job) bool { return job.Name != name })
+	jobs := slices.DeleteFunc(q.active(), func(job model.Job) bool { return job.Name != name })
 	if q.inUsersHands(name) {
 		jobs = nil
 	}
 	if err := q.Sessions.Send(name, text, len(jobs) > 0); err != nil {
 		return err
 	}
-	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job store.Job) bool { return job.State != store.JobWatching }) {
+	if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job model.Job) bool { return job.State != model.JobWatching }) {
 		return q.wake(jobs[len(jobs)-1])
 	}
 	return nil
@@ -224,5 +225,5 @@ func (q *Queue) Send(name, text string) error {
 // inUsersHands reports whether a session runs, and not for a job.
 func (q *Queue) inUsersHands(name string) bool {
 	current, _ := q.Store.Session(name)
-	return current.State == store.Running && current.Turn == ""
+	return current.State == model.Running && current.Turn == ""
 }

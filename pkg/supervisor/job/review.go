@@ -9,8 +9,8 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/problem"
 )
@@ -22,7 +22,7 @@ const maxSaid = 20_000
 func (r *run) reviewerName() string { return fmt.Sprintf("review-%d-%d", r.job.ID, r.job.Turn) }
 
 // review has a second agent read the PR. What it prints is its review, unless it has commented.
-func (r *run) review(ctx context.Context) (store.Step, error) {
+func (r *run) review(ctx context.Context) (model.Step, error) {
 	pull, err := r.locate(ctx, r.job.Pull)
 	if err != nil {
 		return finished, err
@@ -61,15 +61,15 @@ func (r *run) review(ctx context.Context) (store.Step, error) {
 		}
 	}
 	r.job.Reviewed = true
-	return r.ask(store.Answering, answerPrompt(pull.Item, said))
+	return r.ask(model.Answering, answerPrompt(pull.Item, said))
 }
 
-func (r *run) lastWords(ended store.Session) string {
+func (r *run) lastWords(ended model.Session) string {
 	return checklog.Shorten(strings.ToValidUTF8(strings.TrimSpace(r.Sessions.LastOutput(ended.Name, wire.Data)), ""), maxSaid)
 }
 
 // postAnswer makes what the agent printed its answer to the review, unless it has commented since.
-func (r *run) postAnswer(ctx context.Context, pull review.Located, ended store.Session) error {
+func (r *run) postAnswer(ctx context.Context, pull review.Located, ended model.Session) error {
 	r.job.Tries++
 	comments, err := pull.Repo.AsOwner().Comments(ctx, pull.Number)
 	if err != nil {

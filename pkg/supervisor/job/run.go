@@ -7,20 +7,20 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/model"
 	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // finished is the step after the last. It is never stored.
-const finished store.Step = ""
+const finished model.Step = ""
 
 // run is a job from the moment that it gets its turn until it has ended, or waits for a review.
 type run struct {
 	*Queue
-	job   store.Job
+	job   model.Job
 	order order
 	// recovered is set until the step that an earlier supervisor began has ended.
 	recovered bool
@@ -109,28 +109,28 @@ func (r *run) awaitEngine(ctx context.Context) {
 	}
 }
 
-func (r *run) step(ctx context.Context) (store.Step, error) {
+func (r *run) step(ctx context.Context) (model.Step, error) {
 	switch r.job.Step {
-	case store.Reading:
+	case model.Reading:
 		return r.read(ctx)
-	case store.Checking:
+	case model.Checking:
 		return r.check(ctx)
-	case store.Reviewing:
+	case model.Reviewing:
 		return r.review(ctx)
 	}
 	return r.work(ctx)
 }
 
 // ask makes the next step a turn of an agent's.
-func (r *run) ask(step store.Step, prompt string) (store.Step, error) {
+func (r *run) ask(step model.Step, prompt string) (model.Step, error) {
 	r.job.Turn, r.job.Prompt = r.job.Turn+1, prompt
 	return step, nil
 }
 
 // read decides what there is to do, from the target as it is now.
-func (r *run) read(ctx context.Context) (store.Step, error) {
+func (r *run) read(ctx context.Context) (model.Step, error) {
 	if r.job.Pull == 0 && r.job.Issue == 0 {
-		return r.ask(store.Working, taskPrompt(r.task()))
+		return r.ask(model.Working, taskPrompt(r.task()))
 	}
 	item, err := r.locate(ctx, cmp.Or(r.job.Pull, r.job.Issue))
 	if err != nil {
@@ -141,7 +141,7 @@ func (r *run) read(ctx context.Context) (store.Step, error) {
 		if err != nil {
 			return finished, err
 		}
-		return r.ask(store.Working, issuePrompt(item.Item, comments, item.Slug == r.job.Footing.ForgeSlug))
+		return r.ask(model.Working, issuePrompt(item.Item, comments, item.Slug == r.job.Footing.ForgeSlug))
 	}
 	open, err := item.OpenComments(ctx)
 	if err != nil {
@@ -151,14 +151,14 @@ func (r *run) read(ctx context.Context) (store.Step, error) {
 		if r.job.Reason = "the PR had no open comments"; r.hasMessages() {
 			return r.steer()
 		}
-		return store.Checking, nil
+		return model.Checking, nil
 	}
 	for _, remark := range open {
 		if key := review.Key(remark); !slices.Contains(r.job.Comments, key) {
 			r.job.Comments = append(r.job.Comments, key)
 		}
 	}
-	return r.ask(store.Revising, revisionPrompt(item.Item, open))
+	return r.ask(model.Revising, revisionPrompt(item.Item, open))
 }
 
 func (r *run) task() string { return r.order.Targets[r.job.Position].Task }
@@ -170,7 +170,7 @@ func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {
 		return item, err
 	}
 	if id == r.job.Pull {
-		r.job.Check = cmp.Or(item.Review.CheckOn(item.HeadID), &store.Check{}).State
+		r.job.Check = cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{}).State
 	}
 	return item, checkOpen(item)
 }
@@ -185,19 +185,19 @@ func (r *run) hasMessages() bool {
 }
 
 // steer gives the agent a turn for messages that came when it was not running. Each is the reason for one turn at most.
-func (r *run) steer() (store.Step, error) {
+func (r *run) steer() (model.Step, error) {
 	waiting, err := r.Store.Messages(r.job.Name)
 	if err != nil || len(waiting) == 0 {
-		return store.Checking, err
+		return model.Checking, err
 	}
 	r.job.Message, r.job.Reason, r.job.Tries, r.job.Failure = waiting[len(waiting)-1].ID, "", 0, ""
-	return r.ask(store.Steering, steeringPrompt)
+	return r.ask(model.Steering, steeringPrompt)
 }
 
 // stopSessions leaves alone a session that the user has resumed for themselves.
 func (r *run) stopSessions() {
 	for _, name := range []string{r.job.Name, r.reviewerName()} {
-		if current, _ := r.Store.Session(name); current.Turn == r.turnID() && current.State == store.Running {
+		if current, _ := r.Store.Session(name); current.Turn == r.turnID() && current.State == model.Running {
 			if _, err := r.Sessions.Stop(r.open, name); err != nil {
 				r.Log.Error("cannot stop a job's session", "session", name, "error", err)
 			}
@@ -212,23 +212,23 @@ func (r *run) settle(ctx context.Context, failure error) (again bool, err error)
 	switch {
 	case errors.Is(context.Cause(ctx), errStopped):
 		r.job.Reason = ""
-		if err = r.end(&r.job, store.JobStopped); err != nil && len(r.unstored) == 0 {
+		if err = r.end(&r.job, model.JobStopped); err != nil && len(r.unstored) == 0 {
 			r.unstored <- err
 		}
 	case failure == nil && r.hasMessages():
 		r.job.Step, _ = r.steer()
 		return true, nil
 	case r.job.Watch && r.job.Pull != 0:
-		r.job.State, r.job.Prompt = store.JobWatching, ""
+		r.job.State, r.job.Prompt = model.JobWatching, ""
 		err = r.Store.UpdateJob(r.job, record.Prepare(eventOf(r.job, Describe(r.job))))
 		r.Decided()
 	default:
-		err = r.end(&r.job, store.JobDone)
+		err = r.end(&r.job, model.JobDone)
 	}
 	if err != nil {
 		return false, err
 	}
-	if delete(r.runs, r.job.ID); r.job.State != store.JobStopped {
+	if delete(r.runs, r.job.ID); r.job.State != model.JobStopped {
 		r.announceIfLast(r.job, r.order.Notify)
 	}
 	r.sweepOrders()

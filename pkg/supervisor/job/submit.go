@@ -10,10 +10,9 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/config/privatefile"
-	"forge/pkg/sandbox/image"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 )
 
 // MaxTargets bounds one command.
@@ -30,7 +29,7 @@ type submission struct {
 }
 
 // Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
-func (q *Queue) Submit(ctx context.Context, caller session.Caller, images image.Options, slug string, wanted control.Order) ([]store.Job, error) {
+func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.ImageOptions, slug string, wanted control.Order) ([]model.Job, error) {
 	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
 	q.mu.Lock()
 	q.arriving[s.name] = true
@@ -45,10 +44,10 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images image.
 	if err := s.provide(ctx); err != nil {
 		return nil, err
 	}
-	jobs := make([]store.Job, len(s.Targets))
+	jobs := make([]model.Job, len(s.Targets))
 	for i, target := range s.Targets {
-		jobs[i] = store.Job{
-			State: store.JobQueued, Step: store.Reading, QueuedAt: time.Now(), Order: s.name, Position: i, Parallel: s.Parallel, Watch: s.Watch,
+		jobs[i] = model.Job{
+			State: model.JobQueued, Step: model.Reading, QueuedAt: time.Now(), Order: s.name, Position: i, Parallel: s.Parallel, Watch: s.Watch,
 			Engine: q.Engine, Path: s.Path, Slug: slug, Agent: s.Agent, Target: target.Label,
 		}
 		if target.Problem != nil {
@@ -90,13 +89,13 @@ func (s *submission) provide(ctx context.Context) (err error) {
 }
 
 // stand puts the user's commit in the forge for the jobs that begin something new, and copies their issues from GitHub.
-func (s *submission) stand(ctx context.Context, jobs []store.Job) error {
-	isNew := func(job store.Job) bool { return !job.Failed && !job.Begun }
+func (s *submission) stand(ctx context.Context, jobs []model.Job) error {
+	isNew := func(job model.Job) bool { return !job.Failed && !job.Begun }
 	if !slices.ContainsFunc(jobs, isNew) {
 		return nil
 	}
-	var footing store.Footing
-	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on store.Footing) { footing, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
+	var footing model.BaseCommit
+	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on model.BaseCommit) { footing, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {

@@ -10,9 +10,9 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
 )
@@ -35,12 +35,12 @@ func (r *run) launch() control.Launch {
 }
 
 // turn runs an agent to its end, or waits for the run that an earlier supervisor began. A new session starts on footing.
-func (r *run) turn(ctx context.Context, name string, launch control.Launch, footing *store.Footing) (store.Session, error) {
+func (r *run) turn(ctx context.Context, name string, launch control.Launch, footing *model.BaseCommit) (model.Session, error) {
 	current, err := r.Store.Session(name)
 	if err != nil {
 		return current, err
 	}
-	if current.Turn != launch.Turn.ID || current.State == store.Starting {
+	if current.Turn != launch.Turn.ID || current.State == model.Starting {
 		awaitModel(ctx, launch)
 		if footing == nil {
 			_, err = r.Sessions.Resume(ctx, r.caller(), r.order.Images, name, launch)
@@ -51,7 +51,7 @@ func (r *run) turn(ctx context.Context, name string, launch control.Launch, foot
 		}
 	}
 	if err != nil {
-		return store.Session{}, err
+		return model.Session{}, err
 	}
 	return r.Sessions.Await(ctx, name)
 }
@@ -69,7 +69,7 @@ func awaitModel(ctx context.Context, launch control.Launch) {
 }
 
 // work gives the job's agent its turn, and then looks in the forge for what came of it.
-func (r *run) work(ctx context.Context) (store.Step, error) {
+func (r *run) work(ctx context.Context) (model.Step, error) {
 	launch, footing := r.launch(), &r.job.Footing
 	launch.Turn.Delivery = &guestapi.Delivery{Start: footing.Commit, Base: footing.Base, Subject: r.subject()}
 	if r.job.Begun {
@@ -79,7 +79,7 @@ func (r *run) work(ctx context.Context) (store.Step, error) {
 		footing = nil
 	}
 	ended, err := r.turn(ctx, r.job.Name, launch, footing)
-	if current, _ := r.Store.Session(r.job.Name); current.Turn == launch.Turn.ID && current.State != store.Starting {
+	if current, _ := r.Store.Session(r.job.Name); current.Turn == launch.Turn.ID && current.State != model.Starting {
 		r.job.Begun = true // Also if the turn was stopped.
 	}
 	if err != nil {
@@ -91,10 +91,10 @@ func (r *run) work(ctx context.Context) (store.Step, error) {
 		err = errors.Join(err, r.findPull(ctx, ended))
 	}
 	if err == nil {
-		return store.Checking, nil
+		return model.Checking, nil
 	}
 	next, err := r.afterFailure(ctx, ended, err)
-	if err != nil && r.job.Step == store.Mending {
+	if err != nil && r.job.Step == model.Mending {
 		err = fmt.Errorf("%w; %w", r.unmended(), err)
 	}
 	return next, err
@@ -126,13 +126,13 @@ func (r *run) resuming(ctx context.Context, launch *control.Launch) error {
 
 func (r *run) subject() string {
 	switch r.job.Step {
-	case store.Fixing:
+	case model.Fixing:
 		return "Make the check pass"
-	case store.Revising, store.Answering:
+	case model.Revising, model.Answering:
 		return "Answer the review"
-	case store.Mending:
+	case model.Mending:
 		return "Resolve the conflicts"
-	case store.Steering:
+	case model.Steering:
 		return "Follow the user's message"
 	}
 	// A title such as "Fix #3" has a number of the forge's.
@@ -140,8 +140,8 @@ func (r *run) subject() string {
 }
 
 // afterFailure gives a turn again if a restart may have spoiled it.
-func (r *run) afterFailure(ctx context.Context, ended store.Session, failure error) (store.Step, error) {
-	cutOff := ended.State == store.Lost || (r.recovered && ended.State == store.Exited)
+func (r *run) afterFailure(ctx context.Context, ended model.Session, failure error) (model.Step, error) {
+	cutOff := ended.State == model.Lost || (r.recovered && ended.State == model.Exited)
 	if !cutOff || ctx.Err() != nil || r.job.Interruptions >= maxInterruptions {
 		return finished, failure
 	}
@@ -151,14 +151,14 @@ func (r *run) afterFailure(ctx context.Context, ended store.Session, failure err
 }
 
 // failureOf explains a run that did not end well.
-func (r *run) failureOf(ended store.Session, who string) error {
+func (r *run) failureOf(ended model.Session, who string) error {
 	var cause string
 	switch {
 	case ended.Outage != "":
 		cause = ended.Outage
 	case ended.Limit != "":
 		cause = who + " reached " + ended.Limit
-	case ended.State == store.Stopped:
+	case ended.State == model.Stopped:
 		cause = who + " was stopped"
 	case ended.ExitCode == nil:
 		cause = who + "'s sandbox was killed, or ran out of memory"

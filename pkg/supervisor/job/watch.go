@@ -6,9 +6,8 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/supervisor/store"
 )
 
 // watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.
@@ -25,7 +24,7 @@ func (q *Queue) Decided() {
 func (q *Queue) watch() {
 	for ticks := time.Tick(watchInterval); q.open.Err() == nil; {
 		for _, job := range q.active() {
-			if job.State != store.JobWatching {
+			if job.State != model.JobWatching {
 				continue
 			}
 			if err := q.look(job); err != nil && q.open.Err() == nil {
@@ -41,7 +40,7 @@ func (q *Queue) watch() {
 }
 
 // look ends the watch on a PR that is approved or no longer open, and starts a revision for a new request for changes.
-func (q *Queue) look(job store.Job) error {
+func (q *Queue) look(job model.Job) error {
 	if err := q.Desk.Gather(q.open, job.Slug); err != nil {
 		return err
 	}
@@ -49,7 +48,7 @@ func (q *Queue) look(job store.Job) error {
 	if err != nil {
 		return err
 	}
-	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != gitea.Open || pull.Standing.State == control.Approved, false
+	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != model.Open || pull.Standing.State == control.Approved, false
 	if !over && pull.Standing == (control.Standing{State: control.ChangesRequested, From: pull.ID}) {
 		open, err := pull.OpenComments(q.open)
 		if err != nil {
@@ -63,9 +62,9 @@ func (q *Queue) look(job store.Job) error {
 	defer q.mu.Unlock()
 	now, err := q.Store.Job(job.ID)
 	switch {
-	case err != nil || now.State != store.JobWatching || now.Turn != job.Turn:
+	case err != nil || now.State != model.JobWatching || now.Turn != job.Turn:
 	case over:
-		err = q.end(&now, store.JobDone)
+		err = q.end(&now, model.JobDone)
 		q.sweepOrders()
 	case requested && !q.inUsersHands(job.Name):
 		err = q.wake(now)
@@ -74,8 +73,8 @@ func (q *Queue) look(job store.Job) error {
 }
 
 // wake queues another round for a watching job. It needs the lock.
-func (q *Queue) wake(job store.Job) error {
-	job.State, job.Step, job.Failed, job.Reason, job.Remedy = store.JobQueued, store.Reading, false, "", ""
+func (q *Queue) wake(job model.Job) error {
+	job.State, job.Step, job.Failed, job.Reason, job.Remedy = model.JobQueued, model.Reading, false, "", ""
 	job.Tries, job.Failure, job.Interruptions = 0, "", 0
 	if err := q.Store.UpdateJob(job); err != nil {
 		return err

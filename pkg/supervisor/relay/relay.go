@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -22,12 +23,6 @@ const (
 	linkLife    = 10 * time.Minute
 )
 
-// Address is where the user wants the pages. Port is 0 for the default, or a free one if that is taken.
-type Address struct {
-	Host string `json:"host"`
-	Port int    `json:"port"`
-}
-
 // Relay listens from the first link until its pages fall idle, so that the port is otherwise free.
 type Relay struct {
 	mu   sync.Mutex
@@ -35,7 +30,7 @@ type Relay struct {
 }
 
 // Link returns a URL that signs one browser in, once, and leads to path. pages serves the signed-in requests.
-func (r *Relay) Link(wanted Address, pages http.Handler, path string) (string, error) {
+func (r *Relay) Link(wanted model.PageAddress, pages http.Handler, path string) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := r.site; old == nil || !old.serves(wanted) {
@@ -50,7 +45,7 @@ func (r *Relay) Link(wanted Address, pages http.Handler, path string) (string, e
 		if old != nil {
 			old.close()
 		}
-		r.site = newSite(Address{Host: wanted.Host, Port: listeners[0].Addr().(*net.TCPAddr).Port}, pages, listeners)
+		r.site = newSite(model.PageAddress{Host: wanted.Host, Port: listeners[0].Addr().(*net.TCPAddr).Port}, pages, listeners)
 	}
 	token := rand.Text()
 	r.site.addLink(token, path)
@@ -58,16 +53,18 @@ func (r *Relay) Link(wanted Address, pages http.Handler, path string) (string, e
 }
 
 // URL returns the address of path. It needs a browser that is signed in.
-func (r *Relay) URL(wanted Address, path string) string { return urlAt(r.Address(wanted), path) }
+func (r *Relay) URL(wanted model.PageAddress, path string) string {
+	return urlAt(r.Address(wanted), path)
+}
 
 // Address returns where the pages are, or would most likely be.
-func (r *Relay) Address(wanted Address) Address {
+func (r *Relay) Address(wanted model.PageAddress) model.PageAddress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.site != nil && r.site.serves(wanted) {
 		return r.site.address
 	}
-	return Address{Host: wanted.Host, Port: cmp.Or(wanted.Port, defaultPort)}
+	return model.PageAddress{Host: wanted.Host, Port: cmp.Or(wanted.Port, defaultPort)}
 }
 
 // Listening reports whether the pages are being served.
@@ -87,14 +84,14 @@ func (r *Relay) Close() {
 }
 
 // authorityOf is the address as a browser writes it.
-func authorityOf(a Address) string {
+func authorityOf(a model.PageAddress) string {
 	if a.Port == 80 {
 		return a.Host
 	}
 	return net.JoinHostPort(a.Host, strconv.Itoa(a.Port))
 }
 
-func urlAt(a Address, path string) string { return "http://" + authorityOf(a) + path }
+func urlAt(a model.PageAddress, path string) string { return "http://" + authorityOf(a) + path }
 
 func listen(port int) ([]net.Listener, error) {
 	listeners, err := listenOnLoopback(cmp.Or(port, defaultPort))

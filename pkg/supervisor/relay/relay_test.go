@@ -10,26 +10,27 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 var secretPage = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the page") })
 
 // takePort holds a port that was free.
-func takePort(t *testing.T) (net.Listener, Address) {
+func takePort(t *testing.T) (net.Listener, model.PageAddress) {
 	t.Helper()
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	return listener, Address{Host: "forge.localhost", Port: listener.Addr().(*net.TCPAddr).Port}
+	return listener, model.PageAddress{Host: "forge.localhost", Port: listener.Addr().(*net.TCPAddr).Port}
 }
 
 // testRelay is a relay on a port of the test's own.
 type testRelay struct {
 	Relay
-	address Address
+	address model.PageAddress
 }
 
 func newTestRelay(t *testing.T) *testRelay {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 )
 
@@ -31,7 +32,7 @@ var (
 
 // contentPolicy lets a page load nothing from elsewhere, since an image in a PR's text would carry data out.
 // Scripts come from two folders only: the rest of the origin serves the agent's files.
-func contentPolicy(address Address) string {
+func contentPolicy(address model.PageAddress) string {
 	assets := urlAt(address, assetScripts)
 	return "default-src 'self'; script-src " + assets + " " + urlAt(address, ownScripts) + "; worker-src " + assets +
 		"; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; font-src 'self' data:; " +

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"forge/pkg/model"
 )
 
 const signInPath = "/-/forge/sign-in/"
@@ -20,7 +22,7 @@ type link struct {
 
 // site is the relay while it listens. Its cookie dies with it, so whoever takes the port next learns nothing of use.
 type site struct {
-	address Address
+	address model.PageAddress
 	pages   *shield
 	secret  string
 	server  *http.Server
@@ -33,7 +35,7 @@ type site struct {
 	links map[string]link
 }
 
-func newSite(address Address, pages http.Handler, listeners []net.Listener) *site {
+func newSite(address model.PageAddress, pages http.Handler, listeners []net.Listener) *site {
 	s := &site{address: address, pages: newShield(pages), secret: rand.Text(), links: map[string]link{}, listeners: listeners}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
 	s.idle = time.AfterFunc(idleTimeout, s.close)
@@ -43,7 +45,7 @@ func newSite(address Address, pages http.Handler, listeners []net.Listener) *sit
 	return s
 }
 
-func (s *site) serves(wanted Address) bool {
+func (s *site) serves(wanted model.PageAddress) bool {
 	return !s.closed.Load() && wanted.Host == s.address.Host && (wanted.Port == 0 || wanted.Port == s.address.Port)
 }
 

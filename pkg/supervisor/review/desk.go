@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
@@ -52,7 +53,7 @@ func (d *Desk) List(ctx context.Context, slug string) ([]control.Item, error) {
 }
 
 // OpenedBy returns the items that a session opened.
-func (d *Desk) OpenedBy(ctx context.Context, session store.Session) ([]control.Item, error) {
+func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]control.Item, error) {
 	if repo, err := d.Forge.Repository(ctx, session.ForgeSlug); err == nil {
 		d.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
 	}
@@ -70,7 +71,7 @@ func (d *Desk) OpenedBy(ctx context.Context, session store.Session) ([]control.I
 }
 
 // describe adds each item's record, after voiding any approval that the item has moved away from.
-func (d *Desk) describe(s shelf, items ...gitea.Item) ([]control.Item, error) {
+func (d *Desk) describe(s shelf, items ...model.Item) ([]control.Item, error) {
 	reviews, err := s.Reviews()
 	if err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (d *Desk) describe(s shelf, items ...gitea.Item) ([]control.Item, error) {
 	return described, nil
 }
 
-func (s shelf) standing(number int64, reviews map[int64]store.Review, commits []string) control.Standing {
+func (s shelf) standing(number int64, reviews map[int64]model.Review, commits []string) control.Standing {
 	found := standing(number, reviews, commits)
 	found.From += s.offset
 	return found
@@ -119,7 +120,7 @@ func (d *Desk) PagePath(ctx context.Context, slug string, id int64) (string, err
 
 // note enters what became of an item in the record of the session that opened it.
 func (d *Desk) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
-	event := store.Event{Actor: actor, Kind: kind, Verdict: verdict, Target: fmt.Sprintf("#%d", number), Reason: reason}
+	event := model.Event{Actor: actor, Kind: kind, Verdict: verdict, Target: fmt.Sprintf("#%d", number), Reason: reason}
 	if event.Session, _ = repo.Opener(number); event.Session != "" {
 		d.Book.Add(event)
 	}

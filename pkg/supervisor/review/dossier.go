@@ -9,7 +9,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Examine returns an item with all that its review or promotion needs.
@@ -18,7 +18,7 @@ func (d *Desk) Examine(ctx context.Context, slug string, id int64) (control.Doss
 	if err != nil {
 		return control.Dossier{}, err
 	}
-	dossier := control.Dossier{Item: item, Promotions: map[int64]store.Promotion{}, Origins: map[int64]store.Origin{}}
+	dossier := control.Dossier{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
 	reviews, err := s.Reviews()
 	if err != nil {
 		return dossier, err
@@ -28,13 +28,13 @@ func (d *Desk) Examine(ctx context.Context, slug string, id int64) (control.Doss
 			dossier.Origins[number] = *review.Origin
 		}
 		if review.Promotion != nil && review.Promotion.Number != 0 {
-			dossier.Promotions[number] = store.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
+			dossier.Promotions[number] = model.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
 		}
 	}
 	if dossier.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil {
 		return dossier, err
 	}
-	if err := d.withReceipt(s.Repository, &dossier); err != nil || item.Kind != guestapi.PullRequest {
+	if err := d.withReceipt(s.Repository, &dossier); err != nil || item.Kind != model.PullRequest {
 		return dossier, err
 	}
 	var commits []string
@@ -100,8 +100,8 @@ func (d *Desk) objections(ctx context.Context, slug string) ([]control.Objection
 }
 
 // commitsOf returns the commit that a PR is compared with, and the PR's own commits.
-func commitsOf(ctx context.Context, repo *gitea.Repository, item gitea.Item) (base string, commits []string, err error) {
-	if item.Kind != guestapi.PullRequest {
+func commitsOf(ctx context.Context, repo *gitea.Repository, item model.Item) (base string, commits []string, err error) {
+	if item.Kind != model.PullRequest {
 		return "", nil, nil
 	}
 	refs, err := repo.AsOwner().Refs(ctx)
@@ -109,7 +109,7 @@ func commitsOf(ctx context.Context, repo *gitea.Repository, item gitea.Item) (ba
 		return "", nil, err
 	}
 	// The forge updates a merge base late, so that serves only once the base may hold the PR itself.
-	if base = refs.ID(gitwire.BranchPrefix + item.Base); item.State != gitea.Open || base == gitwire.ZeroID {
+	if base = refs.ID(gitwire.BranchPrefix + item.Base); item.State != model.Open || base == gitwire.ZeroID {
 		base = cmp.Or(item.MergeBase, base)
 	}
 	commits, err = repo.AsOwner().Commits(ctx, item.HeadID, base)

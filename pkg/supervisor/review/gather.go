@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
@@ -20,12 +19,12 @@ func (d *Desk) Gather(ctx context.Context, slug string) error {
 	}
 	for _, s := range shelves {
 		if err := s.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
-			if err := d.bind(ctx, s.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != store.Approve {
+			if err := d.bind(ctx, s.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != model.Approve {
 				return err
 			}
 			// Comparing texts is not enough: an agent can show one, and put the first back once it is approved.
-			d.note(s.Repository, verdict.Item.Number, record.Forge, record.Review, store.Deny, "the approval is void, because the page does not tell which text was read")
-			return s.ChangeReview(verdict.Item.Number, func(review *store.Review) { review.Verdict.VoidedAt = time.Now() })
+			d.note(s.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because the page does not tell which text was read")
+			return s.ChangeReview(verdict.Item.Number, func(review *model.Review) { review.Verdict.VoidedAt = time.Now() })
 		}); err != nil {
 			return err
 		}

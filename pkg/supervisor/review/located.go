@@ -6,9 +6,8 @@ import (
 	"fmt"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -30,11 +29,11 @@ func (item Located) NumberOf(id int64) (int64, bool) {
 }
 
 // Footing returns a PR's head, for a sandbox to start from.
-func (item Located) Footing(ctx context.Context) (store.Footing, error) {
-	if item.Kind != guestapi.PullRequest {
-		return store.Footing{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID), "Name a PR. `forge list` shows them.")
+func (item Located) Footing(ctx context.Context) (model.BaseCommit, error) {
+	if item.Kind != model.PullRequest {
+		return model.BaseCommit{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID), "Name a PR. `forge list` shows them.")
 	}
-	on := store.Footing{ForgeSlug: item.Slug, RepositoryID: item.Repo.ID, Commit: item.HeadID}
+	on := model.BaseCommit{ForgeSlug: item.Slug, RepositoryID: item.Repo.ID, Commit: item.HeadID}
 	compared, err := item.Repo.AsOwner().Compared(ctx, item.Item.Item)
 	if err == nil {
 		on.Base, on.Commit, on.Fork = compared.Base, compared.HeadID, compared.MergeBase

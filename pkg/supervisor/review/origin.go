@@ -9,7 +9,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // The forge counts a title in bytes, and takes 255. A draft's mark needs five of them.
@@ -42,7 +42,7 @@ func (d *Desk) CopyIssue(ctx context.Context, slug, forgeSlug string, issue cont
 	switch {
 	case err != nil:
 	case copied.Number == 0:
-		copied, err = repo.OpenCopy(ctx, issue.Origin, guestapi.Draft{Kind: guestapi.Issue, Title: title, Body: body})
+		copied, err = repo.OpenCopy(ctx, issue.Origin, model.Draft{Kind: model.Issue, Title: title, Body: body})
 	case copied.Title != title || copied.Body != body:
 		err = repo.AsOwner().Edit(ctx, copied, guestapi.Edit{Title: title, Body: &body})
 	}
@@ -53,20 +53,20 @@ func (d *Desk) CopyIssue(ctx context.Context, slug, forgeSlug string, issue cont
 }
 
 // openCopy returns an item with no number if there is none.
-func openCopy(ctx context.Context, repo *gitea.Repository, origin store.Origin) (gitea.Item, error) {
+func openCopy(ctx context.Context, repo *gitea.Repository, origin model.Origin) (model.Item, error) {
 	reviews, err := repo.Reviews()
 	for _, number := range slices.Sorted(maps.Keys(reviews)) {
 		if from := reviews[number].Origin; from != nil && *from == origin {
-			if item, err := repo.AsOwner().Item(ctx, number); err != nil || item.State == gitea.Open {
+			if item, err := repo.AsOwner().Item(ctx, number); err != nil || item.State == model.Open {
 				return item, err
 			}
 		}
 	}
-	return gitea.Item{}, err
+	return model.Item{}, err
 }
 
 // closeCopy closes the copy of the issue that a promoted PR fixes. The issue itself is GitHub's to close.
-func closeCopy(ctx context.Context, repo *gitea.Repository, pull store.Review) error {
+func closeCopy(ctx context.Context, repo *gitea.Repository, pull model.Review) error {
 	if pull.Fixes == 0 {
 		return nil
 	}

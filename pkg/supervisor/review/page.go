@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 )
 
@@ -77,12 +77,12 @@ func (v visit) show(isDiff bool) error {
 	if err != nil || reply.status != http.StatusOK {
 		return err
 	}
-	return v.repo.ChangeReview(v.number, func(review *store.Review) { review.Shown = new(afterPage(review.Shown, item.Content(), isDiff)) })
+	return v.repo.ChangeReview(v.number, func(review *model.Review) { review.Shown = new(afterPage(review.Shown, item.Content(), isDiff)) })
 }
 
 // afterPage is what has been seen once a page is. The diff's page lacks the description, and the other lacks the diff.
 // A first visit to the diff takes the description as it is then, so that one can approve from there.
-func afterPage(before *store.Content, now store.Content, isDiff bool) store.Content {
+func afterPage(before *model.Content, now model.Content, isDiff bool) model.Content {
 	switch {
 	case before != nil && isDiff:
 		now.Body = before.Body

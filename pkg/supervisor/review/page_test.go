@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 func TestOnlyAPageThatWasOpenedCountsAsShown(t *testing.T) {
@@ -26,7 +26,7 @@ func TestOnlyAPageThatWasOpenedCountsAsShown(t *testing.T) {
 }
 
 func TestAChangeIsSeenOnlyOnThePageThatShowsIt(t *testing.T) {
-	before, now := store.Content{Head: "old", Body: "old"}, store.Content{Head: "new", Body: "new"}
+	before, now := model.Content{Head: "old", Body: "old"}, model.Content{Head: "new", Body: "new"}
 	diff, conversation := afterPage(&before, now, true), afterPage(&before, now, false)
 	if differences(diff, now) != "description" || differences(conversation, now) != "commits" {
 		t.Errorf("the diff showed %+v, and the conversation %+v", diff, conversation)
@@ -37,8 +37,8 @@ func TestAChangeIsSeenOnlyOnThePageThatShowsIt(t *testing.T) {
 }
 
 func TestOnlyTheDiffsPageShowsAHead(t *testing.T) {
-	now := store.Content{Head: "h", Base: "b", Body: "d"}
-	for _, before := range []*store.Content{nil, {Head: "h", Base: "other", Body: "d"}} {
+	now := model.Content{Head: "h", Base: "b", Body: "d"}
+	for _, before := range []*model.Content{nil, {Head: "h", Base: "other", Body: "d"}} {
 		if err := checkShown(1, new(afterPage(before, now, false)), now); err == nil || !strings.Contains(err.Error(), "not seen the diff") {
 			t.Errorf("the conversation after %+v: got %v", before, err)
 		}
@@ -46,7 +46,7 @@ func TestOnlyTheDiffsPageShowsAHead(t *testing.T) {
 			t.Errorf("the diff after %+v: %v", before, err)
 		}
 	}
-	if issue := (store.Content{Body: "d"}); afterPage(nil, issue, false) != issue {
+	if issue := (model.Content{Body: "d"}); afterPage(nil, issue, false) != issue {
 		t.Error("an issue's only page does not show it")
 	}
 }

@@ -8,8 +8,7 @@ import (
 	"io"
 	"net/http"
 
-	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -21,7 +20,7 @@ func (v visit) submit() error {
 	}
 	form := v.r.Clone(v.r.Context())
 	form.Body, v.r.Body = io.NopCloser(bytes.NewReader(body)), io.NopCloser(bytes.NewReader(body))
-	decision := map[string]store.Decision{"approve": store.Approve, "reject": store.RequestChanges}[form.FormValue("type")]
+	decision := map[string]model.Decision{"approve": model.Approve, "reject": model.RequestChanges}[form.FormValue("type")]
 	if decision == "" {
 		v.pages.ServeHTTP(v.w, v.r)
 		return nil
@@ -50,7 +49,7 @@ func (v visit) submit() error {
 }
 
 // checkForm returns the item, if it is still what the reviewer saw. head is the commit that the form's own page showed.
-func (v visit) checkForm(ctx context.Context, head string) (gitea.Item, error) {
+func (v visit) checkForm(ctx context.Context, head string) (model.Item, error) {
 	item, err := v.repo.AsOwner().Item(ctx, v.number)
 	if err != nil {
 		return item, err

@@ -8,8 +8,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Journal stores the next state of an item's promotion.
@@ -18,7 +17,7 @@ func (d *Desk) Journal(ctx context.Context, slug string, entry control.Entry) er
 	if err != nil {
 		return err
 	}
-	return s.ChangeReview(item.Number, func(review *store.Review) { review.Promotion = &entry.Promotion })
+	return s.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = &entry.Promotion })
 }
 
 // Conclude links a published item to GitHub and closes it. One that has changed since stays open. It can be repeated.
@@ -36,8 +35,8 @@ func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (control.Ite
 	if err == nil && !slices.Contains(comments, link) {
 		err = s.AsOwner().Comment(ctx, item.Number, link.Body)
 	}
-	if err == nil && item.State == gitea.Open && item.Content() == promotion.Content {
-		item.State, err = gitea.Closed, s.AsOwner().Close(ctx, item.Number)
+	if err == nil && item.State == model.Open && item.Content() == promotion.Content {
+		item.State, err = model.Closed, s.AsOwner().Close(ctx, item.Number)
 	}
 	if err == nil && !promotion.Concluded {
 		err = closeCopy(ctx, s.Repository, item.Review)
@@ -47,13 +46,13 @@ func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (control.Ite
 	}
 	d.Decided()
 	if !promotion.Concluded {
-		d.note(s.Repository, item.Number, record.User, record.Promotion, store.Allow, link.Body)
+		d.note(s.Repository, item.Number, model.ByUser, model.EventPromotion, model.Allow, link.Body)
 	}
 	promotion.Concluded = true
-	return item, s.ChangeReview(item.Number, func(review *store.Review) { review.Promotion = promotion })
+	return item, s.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = promotion })
 }
 
-func backLink(promotion store.Promotion) string {
+func backLink(promotion model.Promotion) string {
 	text := "Promoted to " + promotion.URL
 	if promotion.Content.Head != "" {
 		text += " at commit " + promotion.Content.Head

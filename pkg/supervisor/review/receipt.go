@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
-func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *store.Receipt) (*store.Receipt, error) {
+func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
 	name, err := repo.Opener(number)
 	if name == "" {
 		return stored, err
@@ -29,18 +27,18 @@ func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *store.Recei
 func (d *Desk) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
 	interrupted, failures := repo.ClaimInterrupted(ctx)
 	for _, opening := range interrupted {
-		d.note(repo, opening.Number, record.Agent, string(opening.Draft.Kind), store.Allow, opening.Draft.Title)
+		d.note(repo, opening.Number, model.ByAgent, string(opening.Draft.Kind), model.Allow, opening.Draft.Title)
 		numbers = append(numbers, opening.Number)
 	}
 	for _, number := range numbers {
 		receipt, err := d.receipt(repo, number, nil)
 		if receipt != nil && err == nil {
-			err = repo.ChangeReview(number, func(review *store.Review) { review.Receipt = receipt })
+			err = repo.ChangeReview(number, func(review *model.Review) { review.Receipt = receipt })
 			item, itemErr := repo.AsOwner().Item(ctx, number)
 			if !errors.Is(itemErr, gitea.ErrNoItem) {
 				err = errors.Join(err, itemErr)
 			}
-			if item.Kind == guestapi.PullRequest {
+			if item.Kind == model.PullRequest {
 				err = errors.Join(err, repo.PostReceipt(ctx, number, receipt.Lines()))
 			}
 		}

@@ -7,8 +7,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Recheck voids the approvals that a session's push or edit has outdated, before the session can change things back.
@@ -38,14 +37,14 @@ func (d *Desk) recheck(ctx context.Context, repo *gitea.Repository, numbers []in
 }
 
 // voidIfOutdated voids an approval that item has moved away from, in verdict and in the record. A newer verdict there stays.
-func (d *Desk) voidIfOutdated(repo *gitea.Repository, item gitea.Item, verdict *store.Verdict) error {
+func (d *Desk) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
 	// A PR whose commits are missing has not changed, and cannot be promoted until they are back.
 	if item.LacksCommits() || !outdated(verdict, item.Content()) {
 		return nil
 	}
 	verdict.VoidedAt = time.Now()
-	d.note(repo, item.Number, record.Forge, record.Review, store.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
-	return repo.ChangeReview(item.Number, func(review *store.Review) {
+	d.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
+	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		if review.Verdict.At.Equal(verdict.At) {
 			review.Verdict = verdict
 		}
@@ -53,7 +52,7 @@ func (d *Desk) voidIfOutdated(repo *gitea.Repository, item gitea.Item, verdict *
 }
 
 // Edit changes a PR's text for a job, under the rules of an agent's edit. change gets the PR as it is, and may return nil for no edit.
-func (d *Desk) Edit(ctx context.Context, pull Located, change func(gitea.Item) *guestapi.Edit) error {
+func (d *Desk) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
 	pull.Repo.Showing.Lock()
 	defer pull.Repo.Showing.Unlock()
 	item, err := pull.Repo.AsOwner().Item(ctx, pull.Number)

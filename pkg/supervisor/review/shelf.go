@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -48,7 +49,7 @@ func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.
 		return shelf{}, control.Item{}, err
 	}
 	var holders []shelf
-	var found gitea.Item
+	var found model.Item
 	for _, s := range shelves {
 		exact := s.offset == id-id%annexStep
 		if !exact && id >= annexStep {
@@ -82,7 +83,7 @@ func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.
 }
 
 // IDs returns the IDs of the items that a session opened. It needs no forge.
-func IDs(state *store.Store, session store.Session) ([]int64, error) {
+func IDs(state *store.Store, session model.Session) ([]int64, error) {
 	repo, err := state.RepositoryByID(session.RepositoryID)
 	if err != nil {
 		return nil, err

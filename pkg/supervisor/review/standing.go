@@ -7,24 +7,24 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
-func standingApproval(verdict *store.Verdict) bool {
-	return verdict != nil && verdict.Decision == store.Approve && verdict.VoidedAt.IsZero()
+func standingApproval(verdict *model.Verdict) bool {
+	return verdict != nil && verdict.Decision == model.Approve && verdict.VoidedAt.IsZero()
 }
 
-func outdated(verdict *store.Verdict, now store.Content) bool {
+func outdated(verdict *model.Verdict, now model.Content) bool {
 	return standingApproval(verdict) && verdict.On != now
 }
 
-func stateOf(verdict *store.Verdict) control.ReviewState {
+func stateOf(verdict *model.Verdict) control.ReviewState {
 	switch {
 	case verdict == nil:
 		return control.Unreviewed
 	case standingApproval(verdict):
 		return control.Approved
-	case verdict.Decision == store.Approve:
+	case verdict.Decision == model.Approve:
 		return control.Voided
 	}
 	return control.ChangesRequested
@@ -32,7 +32,7 @@ func stateOf(verdict *store.Verdict) control.ReviewState {
 
 // standing decides on an item that holds commits. An objection follows its commits into any PR, until a later
 // approval covers them. An approval is never inherited, and another PR's voided approval does not undo it.
-func standing(number int64, reviews map[int64]store.Review, commits []string) control.Standing {
+func standing(number int64, reviews map[int64]model.Review, commits []string) control.Standing {
 	own := control.Standing{State: stateOf(reviews[number].Verdict), From: number}
 	if own.Blocked() || len(commits) == 0 {
 		return own
@@ -53,7 +53,7 @@ func standing(number int64, reviews map[int64]store.Review, commits []string) co
 	return own
 }
 
-func verdictsOf(review store.Review) []store.Verdict {
+func verdictsOf(review model.Review) []model.Verdict {
 	if review.Verdict == nil {
 		return review.Earlier
 	}
@@ -61,7 +61,7 @@ func verdictsOf(review store.Review) []store.Verdict {
 }
 
 // objections returns those that still hold a commit back.
-func objections(reviews map[int64]store.Review) []control.Objection {
+func objections(reviews map[int64]model.Review) []control.Objection {
 	var found []control.Objection
 	for _, number := range slices.Sorted(maps.Keys(reviews)) {
 		for _, verdict := range verdictsOf(reviews[number]) {
@@ -79,7 +79,7 @@ func objections(reviews map[int64]store.Review) []control.Objection {
 }
 
 // lastApprovals has an entry for each of commits: when an approval that still stands last covered it, if ever.
-func lastApprovals(reviews map[int64]store.Review, commits []string) map[string]time.Time {
+func lastApprovals(reviews map[int64]model.Review, commits []string) map[string]time.Time {
 	approvedAt := map[string]time.Time{}
 	for _, id := range commits {
 		approvedAt[id] = time.Time{}
@@ -98,7 +98,7 @@ func lastApprovals(reviews map[int64]store.Review, commits []string) map[string]
 }
 
 // differences names the parts in which two contents differ.
-func differences(a, b store.Content) string {
+func differences(a, b model.Content) string {
 	var parts []string
 	for _, part := range []struct{ name, a, b string }{
 		{"commits", a.Head, b.Head}, {"base", a.Base, b.Base}, {"title", a.Title, b.Title}, {"description", a.Body, b.Body},

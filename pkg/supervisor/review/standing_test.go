@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // ruling is a verdict in a history that forgets nothing, and whose order is that of time.
@@ -51,16 +51,16 @@ func TestStandingAgreesWithTheWholeHistory(t *testing.T) {
 	someCommits := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c", "d"}), 1, 3, rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {
 		var history []ruling
-		reviews := map[int64]store.Review{}
+		reviews := map[int64]model.Review{}
 		for i := range rapid.Int64Range(0, 6).Draw(t, "verdicts") {
 			r := ruling{
 				number:  rapid.Int64Range(1, 3).Draw(t, "number"),
 				state:   rapid.SampledFrom([]control.ReviewState{control.Approved, control.Voided, control.ChangesRequested}).Draw(t, "state"),
 				commits: someCommits.Draw(t, "commits"),
 			}
-			verdict := store.Verdict{Decision: store.Approve, At: time.Unix(i, 0), Commits: r.commits}
+			verdict := model.Verdict{Decision: model.Approve, At: time.Unix(i, 0), Commits: r.commits}
 			if r.state == control.ChangesRequested {
-				verdict.Decision = store.RequestChanges
+				verdict.Decision = model.RequestChanges
 			}
 			if r.state == control.Voided {
 				verdict.VoidedAt = verdict.At
@@ -79,12 +79,12 @@ func TestStandingAgreesWithTheWholeHistory(t *testing.T) {
 }
 
 func TestEachPartOfTheContentOutdatesAnApproval(t *testing.T) {
-	seen := store.Content{Head: "h", Base: "b", Title: "t", Body: "d"}
-	approval := &store.Verdict{Decision: store.Approve, On: seen}
+	seen := model.Content{Head: "h", Base: "b", Title: "t", Body: "d"}
+	approval := &model.Verdict{Decision: model.Approve, On: seen}
 	if outdated(approval, seen) || checkShown(1, &seen, seen) != nil {
 		t.Error("what has not changed does not count")
 	}
-	for part, now := range map[string]store.Content{
+	for part, now := range map[string]model.Content{
 		"commits":     {Head: "x", Base: "b", Title: "t", Body: "d"},
 		"base":        {Head: "h", Base: "x", Title: "t", Body: "d"},
 		"title":       {Head: "h", Base: "b", Title: "x", Body: "d"},

@@ -10,8 +10,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -21,7 +20,7 @@ func (d *Desk) Show(ctx context.Context, slug string, showing control.Showing) e
 	if err != nil {
 		return err
 	}
-	return s.ChangeReview(item.Number, func(review *store.Review) { review.Shown = &showing.Content })
+	return s.ChangeReview(item.Number, func(review *model.Review) { review.Shown = &showing.Content })
 }
 
 // Judge takes a verdict or a comment from the terminal.
@@ -30,7 +29,7 @@ func (d *Desk) Judge(ctx context.Context, slug string, judgement control.Judgeme
 	if err != nil {
 		return item, err
 	}
-	if judgement.Kind != store.Comment {
+	if judgement.Kind != model.Comment {
 		if err := checkShown(item.ID, cmp.Or(judgement.On, item.Review.Shown), item.Content()); err != nil {
 			return item, err
 		}
@@ -47,7 +46,7 @@ func (d *Desk) Judge(ctx context.Context, slug string, judgement control.Judgeme
 }
 
 // checkShown holds the rule that a verdict is on what its giver last saw.
-func checkShown(id int64, shown *store.Content, now store.Content) error {
+func checkShown(id int64, shown *model.Content, now model.Content) error {
 	look := fmt.Sprintf("Look at it with `forge review %d` or `forge open %d`, then decide.", id, id)
 	switch {
 	case shown == nil:
@@ -62,30 +61,30 @@ func checkShown(id int64, shown *store.Content, now store.Content) error {
 }
 
 // bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
-func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item gitea.Item, decision store.Decision) error {
+func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
 	_, commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err
 	}
 	defer d.Decided()
-	verdict := store.Deny
-	if decision == store.Approve {
-		verdict = store.Allow
+	verdict := model.Deny
+	if decision == model.Approve {
+		verdict = model.Allow
 	}
-	d.note(repo, item.Number, record.User, record.Review, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
-	return repo.ChangeReview(item.Number, func(review *store.Review) {
+	d.note(repo, item.Number, model.ByUser, model.EventReview, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
+	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		// The base may have taken in the commits since the last verdict. A new one on the same head is still about them.
 		if last := review.Verdict; last != nil && last.On.Head == item.HeadID && last.On.Base == item.Base {
 			commits = slices.Compact(slices.Sorted(slices.Values(slices.Concat(commits, last.Commits))))
 		}
-		supersede(review, store.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
+		supersede(review, model.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
 	})
 }
 
 // supersede makes verdict the latest. An objection that it replaces still follows its own commits, which the PR may have dropped.
-func supersede(review *store.Review, verdict store.Verdict) {
+func supersede(review *model.Review, verdict model.Verdict) {
 	if earlier := review.Verdict; earlier != nil && !standingApproval(earlier) {
-		review.Earlier = append(review.Earlier, store.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
+		review.Earlier = append(review.Earlier, model.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
 	}
 	review.Verdict = &verdict
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/supervisor/store"
 )
 
 // Settle takes over what nobody holds on the engine: all that an earlier supervisor left, and later
@@ -59,7 +59,7 @@ func (m *Manager) adoptAll(ctx context.Context) error {
 }
 
 func (m *Manager) adopt(name string) error {
-	s, taken := m.hold(store.Session{Name: name})
+	s, taken := m.hold(model.Session{Name: name})
 	if !taken {
 		return nil
 	}
@@ -69,13 +69,13 @@ func (m *Manager) adopt(name string) error {
 		s.release()
 		return err
 	}
-	s.remember(func(held *store.Session) { *held = record })
+	s.remember(func(held *model.Session) { *held = record })
 	switch {
-	case record.State == store.Starting:
+	case record.State == model.Starting:
 		s.inBackground(s.forget)
-	case record.State == store.Running:
+	case record.State == model.Running:
 		go s.watch()
-	case record.Workspace == store.Removed:
+	case record.Workspace == model.WorkspaceRemoved:
 		// A removal was cut short, or a resume was before its agent ran.
 		s.announceEnd()
 		s.inBackground(func() {

@@ -8,17 +8,17 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // unseen keeps the last output of an agent that ended with nobody attached, for the next to attach.
-func unseen(session string) store.Setting[[]wire.Frame] {
-	return store.Setting[[]wire.Frame]("unseen output of " + session)
+func unseen(session string) model.Setting[[]wire.Frame] {
+	return model.Setting[[]wire.Frame]("unseen output of " + session)
 }
 
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record store.Session, attachment control.Attachment) (control.Outcome, error) {
+func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment control.Attachment) (control.Outcome, error) {
 	s := m.lookup(record.Name)
 	if s == nil {
 		return m.outcome(caller, record.Name)
@@ -48,7 +48,7 @@ func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Ex
 	case <-ctx.Done():
 		return control.Outcome{}, ctx.Err()
 	}
-	if record := s.snapshot(); record.State == store.Running {
+	if record := s.snapshot(); record.State == model.Running {
 		return control.Outcome{Session: record, Interrupted: true}, nil
 	}
 	return s.outcome(caller, s.name)
@@ -70,21 +70,21 @@ func (m *Manager) outcome(caller Caller, name string) (control.Outcome, error) {
 }
 
 // current returns the record of a session that this manager does not see running.
-func (m *Manager) current(name string) (store.Session, error) {
+func (m *Manager) current(name string) (model.Session, error) {
 	if s := m.lookup(name); s != nil && s.snapshot().State != "" {
 		return s.snapshot(), nil
 	}
 	record, err := m.Store.Session(name)
-	if err == nil && record.State == store.Running {
+	if err == nil && record.State == model.Running {
 		err = m.errUnheld(record)
 	}
 	return record, err
 }
 
 // running returns a session whose agent is at work, once its tunnel is up.
-func (m *Manager) running(ctx context.Context, record store.Session) (*live, error) {
+func (m *Manager) running(ctx context.Context, record model.Session) (*live, error) {
 	s := m.lookup(record.Name)
-	for s != nil && s.working.Err() == nil && s.snapshot().State == store.Running && ctx.Err() == nil {
+	for s != nil && s.working.Err() == nil && s.snapshot().State == model.Running && ctx.Err() == nil {
 		if s.connected() {
 			return s, nil
 		}
@@ -94,7 +94,7 @@ func (m *Manager) running(ctx context.Context, record store.Session) (*live, err
 }
 
 // Shell runs a second program in a session's checkout, with the agent's environment.
-func (m *Manager) Shell(ctx context.Context, caller Caller, record store.Session, beside control.Beside) (guestapi.Exit, error) {
+func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside control.Beside) (guestapi.Exit, error) {
 	s, err := m.running(ctx, record)
 	if err != nil {
 		return guestapi.Exit{}, err
@@ -108,7 +108,7 @@ func (m *Manager) Shell(ctx context.Context, caller Caller, record store.Session
 }
 
 // Signal sends a signal to a session's agent.
-func (m *Manager) Signal(ctx context.Context, record store.Session, number int) error {
+func (m *Manager) Signal(ctx context.Context, record model.Session, number int) error {
 	s, err := m.running(ctx, record)
 	if err == nil {
 		_, err = call(ctx, s, guestapi.Signal, number, wire.Exchange{})

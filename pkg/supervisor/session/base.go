@@ -11,14 +11,14 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
 // enterForge makes sure of the session's commit in the forge, and takes a name for the session's own branch.
 func (s *live) enterForge(ctx context.Context, caller Caller, start control.Start) (err error) {
-	standOn := func(on store.Footing) {
-		s.remember(func(record *store.Session) {
+	standOn := func(on model.BaseCommit) {
+		s.remember(func(record *model.Session) {
 			record.ForgeSlug, record.RepositoryID, record.Base, record.Commit = on.ForgeSlug, on.RepositoryID, on.Base, on.Commit
 		})
 	}
@@ -32,12 +32,12 @@ func (s *live) enterForge(ctx context.Context, caller Caller, start control.Star
 		return err
 	}
 	branch, err := s.claimOwnBranch(repo)
-	s.remember(func(record *store.Session) { record.Branch = branch })
+	s.remember(func(record *model.Session) { record.Branch = branch })
 	return err
 }
 
 // Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until standOn has returned.
-func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start control.Start, standOn func(store.Footing)) error {
+func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start control.Start, standOn func(model.BaseCommit)) error {
 	if start.NoHistory {
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
@@ -64,14 +64,14 @@ func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start 
 		err = repo.AwaitFirstPush(context.WithoutCancel(ctx), base, start.Commit)
 	}
 	if err == nil {
-		standOn(store.Footing{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
+		standOn(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
 	}
 	return err
 }
 
 func (s *live) claimOwnBranch(repo *gitea.Repository) (string, error) {
 	for _, name := range []string{"agent/" + s.name, "agent-" + s.name, "agent-" + s.name + "-" + rand.Text()} {
-		if claimed, err := repo.ClaimBranch(store.Branch{Name: name, Session: s.name}); claimed || err != nil {
+		if claimed, err := repo.ClaimBranch(model.Branch{Name: name, Session: s.name}); claimed || err != nil {
 			return name, err
 		}
 	}
@@ -98,7 +98,7 @@ func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Rep
 			return "", err
 		}
 		update := gitwire.Update{Ref: ref, Old: refs.ID(ref), New: start.Commit}
-		usable, err := repo.ClaimBranch(store.Branch{Name: name, Local: start.Branch})
+		usable, err := repo.ClaimBranch(model.Branch{Name: name, Local: start.Branch})
 		if usable && update.Old == update.New {
 			return name, err
 		}
@@ -128,7 +128,7 @@ func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposi
 		return false, nil
 	}
 	jobs, err := m.Store.ActiveJobs()
-	if err != nil || slices.ContainsFunc(jobs, func(job store.Job) bool { return job.Footing.RepositoryID == repo.ID && job.Footing.Base == base }) {
+	if err != nil || slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Footing.RepositoryID == repo.ID && job.Footing.Base == base }) {
 		return false, err
 	}
 	inUse, err := repo.HasOpenPulls(ctx, base)
@@ -161,14 +161,14 @@ func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update
 }
 
 // Pin keeps a base from being rewritten until unpin is called.
-func (m *Manager) Pin(on store.Footing) (unpin func()) {
+func (m *Manager) Pin(on model.BaseCommit) (unpin func()) {
 	m.pins.Store(&on, true)
 	return func() { m.pins.Delete(&on) }
 }
 
 func (m *Manager) isPinned(repository int64, base string) bool {
 	for pin := range m.pins.Range {
-		if on := pin.(*store.Footing); on.RepositoryID == repository && on.Base == base {
+		if on := pin.(*model.BaseCommit); on.RepositoryID == repository && on.Base == base {
 			return true
 		}
 	}

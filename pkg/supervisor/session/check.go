@@ -15,8 +15,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/checklog"
 )
 
@@ -35,34 +34,34 @@ var (
 
 // Check runs the user's check on a commit, in a sandbox of its own that reaches neither a model nor the forge.
 // What it asks of the internet goes in the record of the session called author.
-func (m *Manager) Check(ctx context.Context, caller Caller, images image.Options, check control.Checking, on store.Footing, author string) (store.Check, error) {
+func (m *Manager) Check(ctx context.Context, caller Caller, images model.ImageOptions, check control.Checking, on model.BaseCommit, author string) (model.Check, error) {
 	p, err := m.preflight(ctx, caller, images, check.Launch)
 	if err != nil {
-		return store.Check{}, err
+		return model.Check{}, err
 	}
 	p.Turn.Fork = on.Fork
 	// It stays a starting session, which is never listed, and which a new supervisor removes.
-	record := store.Session{
-		Name: "check-" + strings.ToLower(rand.Text()[:8]), State: store.Starting, Workspace: store.Unsaved, Engine: m.Address(),
+	record := model.Session{
+		Name: "check-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(),
 		ForgeSlug: on.ForgeSlug, RepositoryID: on.RepositoryID, Commit: on.Commit, Base: on.Base, Branch: "forge-check", Dir: path.Join(guestapi.Home, check.Folder),
 	}
 	p.describe(&record)
 	s, err := m.reserve(record)
 	if err != nil {
-		return store.Check{}, err
+		return model.Check{}, err
 	}
 	defer s.forget()
 	defer context.AfterFunc(ctx, s.stop)()
 	s.checks = cmp.Or(author, s.name)
 	if err := s.furnish(s.working, caller, p, func(context.Context) error { return nil }); err != nil {
-		return store.Check{}, err
+		return model.Check{}, err
 	}
 	caller.Progress("running the check")
 	go s.keepSize()
 	return s.runCheck(check)
 }
 
-func (s *live) runCheck(check control.Checking) (store.Check, error) {
+func (s *live) runCheck(check control.Checking) (model.Check, error) {
 	limit, record, began := time.Duration(check.Seconds)*time.Second, s.snapshot(), time.Now()
 	ctx, cancel := context.WithTimeoutCause(s.working, limit, errCheckOverdue)
 	defer cancel()
@@ -77,12 +76,12 @@ func (s *live) runCheck(check control.Checking) (store.Check, error) {
 		return nil
 	}})
 	took := time.Since(began).Round(time.Second)
-	result := store.Check{State: store.CheckBroken, Commit: record.Commit, Command: check.Command, Seconds: int64(took.Seconds()), Log: log.String()}
+	result := model.Check{State: model.CheckBroken, Commit: record.Commit, Command: check.Command, Seconds: int64(took.Seconds()), Log: log.String()}
 	switch {
 	case err == nil && exit.Code == 0:
-		result.State, result.Detail = store.CheckPassed, "exited with 0"
+		result.State, result.Detail = model.CheckPassed, "exited with 0"
 	case err == nil:
-		result.State, result.Detail = store.CheckFailed, fmt.Sprintf("exited with %d", exit.Code)
+		result.State, result.Detail = model.CheckFailed, fmt.Sprintf("exited with %d", exit.Code)
 	case errors.Is(err, errCheckOverdue):
 		result.Detail = fmt.Sprintf("was ended after %s (FORGE_CHECK_TIMEOUT)", limit)
 	case errors.Is(err, errCheckFloods):
@@ -92,7 +91,7 @@ func (s *live) runCheck(check control.Checking) (store.Check, error) {
 	case errors.Is(err, errNoTunnel) && s.working.Err() == nil:
 		result.Detail = "lost its sandbox, perhaps for want of memory (--memory)"
 	default:
-		return store.Check{}, err
+		return model.Check{}, err
 	}
 	return result, nil
 }

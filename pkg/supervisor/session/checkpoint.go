@@ -13,7 +13,7 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -146,7 +146,7 @@ func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guesta
 	}
 	changed := reply.Commit != record.Checkpoint.Commit || !slices.Equal(reply.Dropped, record.Dropped)
 	if changed || reply.Saved != record.Checkpoint || !slices.Equal(pushed, record.Pushed) || record.SaveError != reply.Warning {
-		err = s.update(func(record *store.Session) {
+		err = s.update(func(record *model.Session) {
 			record.Checkpoint, record.Dropped, record.Pushed, record.SaveError = reply.Saved, reply.Dropped, pushed, reply.Warning
 		})
 	}
@@ -158,7 +158,7 @@ func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guesta
 
 // sanitized bounds a reply, which is as untrusted as the agent.
 func sanitized(reply guestapi.SaveReply) (guestapi.SaveReply, error) {
-	if (reply.Head != "" && !gitwire.IsID(reply.Head)) || len(reply.Dropped) > guestapi.MaxDropped {
+	if (reply.Head != "" && !gitwire.IsID(reply.Head)) || len(reply.Dropped) > model.MaxDropped {
 		return reply, errors.New("the sandbox's account of its work makes no sense")
 	}
 	if !gitwire.ValidRef(gitwire.BranchPrefix + reply.Branch) {
@@ -175,15 +175,15 @@ func sanitized(reply guestapi.SaveReply) (guestapi.SaveReply, error) {
 }
 
 // newCheckpoints returns those that reply names and record does not, oldest first.
-func newCheckpoints(record store.Session, reply guestapi.SaveReply, at time.Time) (added []store.Checkpoint) {
+func newCheckpoints(record model.Session, reply guestapi.SaveReply, at time.Time) (added []model.Checkpoint) {
 	known := append(record.Irreplaceable(), reply.Commit)
 	for _, dropped := range reply.Dropped {
 		if dropped.Commit == "" || !slices.Contains(known, dropped.Commit) {
-			added = append(added, store.Checkpoint{Saved: guestapi.Saved{Commit: dropped.Commit}, At: at})
+			added = append(added, model.Checkpoint{Saved: model.Saved{Commit: dropped.Commit}, At: at})
 		}
 	}
 	if reply.Commit != "" && reply.Commit != record.Checkpoint.Commit {
-		added = append(added, store.Checkpoint{Saved: reply.Saved, At: at.Add(time.Nanosecond), About: reply.About})
+		added = append(added, model.Checkpoint{Saved: reply.Saved, At: at.Add(time.Nanosecond), About: reply.About})
 	}
 	return added
 }
@@ -204,7 +204,7 @@ func verify(ctx context.Context, repo *gitea.Repository, session string, commits
 func (s *live) noteFailure(failure error) {
 	if text := bounded(failure); text != s.snapshot().SaveError {
 		s.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
-		_ = s.update(func(record *store.Session) { record.SaveError = text })
+		_ = s.update(func(record *model.Session) { record.SaveError = text })
 	}
 }
 

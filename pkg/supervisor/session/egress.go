@@ -10,13 +10,12 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/config/outbound"
 	"forge/pkg/gateway"
 	"forge/pkg/gateway/egress"
 	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -28,7 +27,7 @@ const (
 )
 
 // describeEgress notes what a run may reach.
-func describeEgress(session *store.Session, p plan) {
+func describeEgress(session *model.Session, p plan) {
 	if p.Anthropic != nil {
 		session.Grants = withOnce(session.Grants, p.Anthropic.URL)
 	}
@@ -36,7 +35,7 @@ func describeEgress(session *store.Session, p plan) {
 	setPolicy(session, p.Egress)
 }
 
-func setPolicy(session *store.Session, policy grant.Policy) {
+func setPolicy(session *model.Session, policy grant.Policy) {
 	session.Egress, session.Wanted = policy, slices.DeleteFunc(slices.Clone(session.Wanted), policy.Has)
 	for _, granted := range policy.Grants {
 		session.Grants = withOnce(session.Grants, granted.String())
@@ -48,7 +47,7 @@ func setPolicy(session *store.Session, policy grant.Policy) {
 
 // admit opens the door for a new run.
 func (s *live) admit(ctx context.Context, caller Caller, p plan) (err error) {
-	keys := p.Keyring
+	keys := p.Secrets
 	if keys.Authority, err = egress.NewAuthority(); err != nil {
 		return err
 	}
@@ -56,20 +55,20 @@ func (s *live) admit(ctx context.Context, caller Caller, p plan) (err error) {
 		return err
 	}
 	s.openDoor()
-	s.noteGrants(store.Allow, p.Egress.Grants, "--allow")
+	s.noteGrants(model.Allow, p.Egress.Grants, "--allow")
 	if p.Egress.Approval == grant.Auto {
-		s.note(record.User, record.Grant, store.Allow, "every public host", "--approval auto")
+		s.note(model.ByUser, model.EventGrant, model.Allow, "every public host", "--approval auto")
 	}
 	return s.tellGuest(ctx, caller, p.Egress, keys)
 }
 
 func (s *live) noteGrants(verdict string, grants []grant.Grant, how string) {
 	for _, granted := range grants {
-		s.note(record.User, record.Grant, verdict, granted.String(), how)
+		s.note(model.ByUser, model.EventGrant, verdict, granted.String(), how)
 	}
 }
 
-func (s *live) tellGuest(ctx context.Context, caller Caller, policy grant.Policy, keys keyring.Keyring) error {
+func (s *live) tellGuest(ctx context.Context, caller Caller, policy grant.Policy, keys model.Secrets) error {
 	inside, err := egress.Inside(policy, keys)
 	if err != nil {
 		return err
@@ -83,7 +82,7 @@ func (s *live) tellGuest(ctx context.Context, caller Caller, policy grant.Policy
 	return err
 }
 
-func (s *live) egressDoor(session store.Session, keys keyring.Keyring) *egress.Session {
+func (s *live) egressDoor(session model.Session, keys model.Secrets) *egress.Session {
 	if keys.Authority.Key == nil {
 		return nil // The session has ended, and this sandbox is only for saving its work.
 	}
@@ -99,7 +98,7 @@ func (s *live) egressDoor(session store.Session, keys keyring.Keyring) *egress.S
 
 // defaultsOf asks each image once, as its name stands for its content. One that does not answer gets the well-known registries for this run.
 func (s *live) defaultsOf(image string) registry.Defaults {
-	remembered := store.Setting[registry.Defaults]("registries of " + image)
+	remembered := model.Setting[registry.Defaults]("registries of " + image)
 	if defaults, _ := remembered.Get(s.Store); defaults.Registries != nil {
 		return defaults
 	}
@@ -111,7 +110,7 @@ func (s *live) defaultsOf(image string) registry.Defaults {
 		err = remembered.Set(s.Store, defaults)
 	}
 	if (!whole || err != nil) && s.working.Err() == nil {
-		s.note(record.Forge, record.Failure, store.Allow, image, "cannot tell where the image's packages come from, so the npm and go doors may not work. Resume to try again")
+		s.note(model.ByForge, model.EventFailure, model.Allow, image, "cannot tell where the image's packages come from, so the npm and go doors may not work. Resume to try again")
 		s.Log.Error("cannot ask an image for its registries", "image", image, "error", err)
 	}
 	return defaults
@@ -121,13 +120,13 @@ func (s *live) want(wanted grant.Grant) {
 	if known := s.snapshot().Wanted; len(known) >= maxWanted || slices.Contains(known, wanted) {
 		return
 	}
-	if err := s.update(func(session *store.Session) { session.Wanted = grant.Add(session.Wanted, wanted) }); err != nil {
+	if err := s.update(func(session *model.Session) { session.Wanted = grant.Add(session.Wanted, wanted) }); err != nil {
 		s.Log.Error("cannot note a refusal", "session", s.name, "error", err)
 	}
 }
 
 // Allow changes what a running session may reach, at once.
-func (m *Manager) Allow(ctx context.Context, caller Caller, session store.Session, change control.Allowance) error {
+func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Session, change control.Allowance) error {
 	s, err := m.running(ctx, session)
 	if err != nil {
 		return err
@@ -139,24 +138,24 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, session store.Sessio
 	if err != nil {
 		return problem.Wrap(err, "session "+s.name+" is ending", "Give the grant to `forge resume "+s.name+"`, with --allow.")
 	}
-	policy, verdict := s.snapshot().Egress, store.Allow
+	policy, verdict := s.snapshot().Egress, model.Allow
 	if change.Deny {
-		policy, verdict = policy.Denying(change.Grants...), store.Deny
+		policy, verdict = policy.Denying(change.Grants...), model.Deny
 	} else {
 		policy = policy.Allowing(change.Grants...)
 	}
 	if len(policy.Grants) > grant.Max || len(policy.Denied) > grant.Max {
 		return problem.New(fmt.Sprintf("a session has at most %d grants, and as many denials", grant.Max), "Name a whole domain, as in *.example.com.")
 	}
-	sources := registry.Sources{}
+	sources := model.Registries{}
 	maps.Copy(sources, keys.Sources)
 	maps.Copy(sources, change.Sources)
-	maps.DeleteFunc(sources, func(door grant.Kind, _ registry.Source) bool { return !policy.Opens(door) })
+	maps.DeleteFunc(sources, func(door grant.Kind, _ model.Registry) bool { return !policy.Opens(door) })
 	keys.Sources = sources
 	if err := s.Keys.Write(s.name, keys); err != nil {
 		return err
 	}
-	if err := s.update(func(session *store.Session) { setPolicy(session, policy) }); err != nil {
+	if err := s.update(func(session *model.Session) { setPolicy(session, policy) }); err != nil {
 		return err
 	}
 	s.noteGrants(verdict, change.Grants, "forge allow")
@@ -187,11 +186,11 @@ func (m *Manager) Wants(name string) (control.Wants, bool) {
 	return wants, true
 }
 
-func (s *live) gitHubDoor(keys keyring.Keyring) gateway.GitHub {
+func (s *live) gitHubDoor(keys model.Secrets) gateway.GitHub {
 	if keys.GitHub.Token == "" {
 		return gateway.GitHub{}
 	}
-	transport, err := keyring.Transport(keys.Network)
+	transport, err := outbound.Transport(keys.Network)
 	if err != nil {
 		s.Log.Error("cannot reach GitHub", "session", s.name, "error", err)
 		return gateway.GitHub{}

@@ -5,40 +5,41 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // Find returns the session with a name or a unique prefix. With none given it is the repository's
 // newest running session, or else its newest.
-func Find(state *store.Store, slug, name string) (store.Session, error) {
+func Find(state *store.Store, slug, name string) (model.Session, error) {
 	// The usual cases read no history.
-	if record, err := state.Session(name); err != nil || (record.Name != "" && record.State != store.Starting) {
+	if record, err := state.Session(name); err != nil || (record.Name != "" && record.State != model.Starting) {
 		return record, err
 	}
 	if recent, err := state.SessionsWithWorkspace(); err == nil && name == "" {
-		if record, _ := Choose(recent, slug, ""); record.State == store.Running {
+		if record, _ := Choose(recent, slug, ""); record.State == model.Running {
 			return record, nil
 		}
 	}
 	all, err := state.Sessions()
 	if err != nil {
-		return store.Session{}, err
+		return model.Session{}, err
 	}
-	return Choose(slices.DeleteFunc(all, func(s store.Session) bool { return s.State == store.Starting }), slug, name)
+	return Choose(slices.DeleteFunc(all, func(s model.Session) bool { return s.State == model.Starting }), slug, name)
 }
 
 // Choose is Find among sessions that are given, oldest first.
-func Choose(all []store.Session, slug, name string) (store.Session, error) {
+func Choose(all []model.Session, slug, name string) (model.Session, error) {
 	var matches []string
-	var chosen store.Session
+	var chosen model.Session
 	for _, s := range all {
 		switch {
 		case s.Name == name:
 			return s, nil
 		case name != "" && strings.HasPrefix(s.Name, name):
 			matches, chosen = append(matches, s.Name), s
-		case name == "" && s.Slug == slug && (s.State == store.Running || chosen.State != store.Running):
+		case name == "" && s.Slug == slug && (s.State == model.Running || chosen.State != model.Running):
 			chosen = s
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 )
 
@@ -26,13 +27,13 @@ func (s *live) newRef(kind string) string {
 }
 
 // Checkpoints returns those of a session that are among refs, oldest first.
-func (m *Manager) Checkpoints(name string, refs []gitwire.Ref) ([]store.Checkpoint, error) {
+func (m *Manager) Checkpoints(name string, refs []gitwire.Ref) ([]model.Checkpoint, error) {
 	history, err := store.History(name).Get(m.Store)
-	known := map[string]store.Checkpoint{}
+	known := map[string]model.Checkpoint{}
 	for _, entry := range history {
 		known[entry.Commit] = entry
 	}
-	var found []store.Checkpoint
+	var found []model.Checkpoint
 	listed := map[string]bool{}
 	for _, ref := range refs {
 		made, isWork := strings.CutPrefix(ref.Name, refPrefix(name, workRef))
@@ -47,12 +48,12 @@ func (m *Manager) Checkpoints(name string, refs []gitwire.Ref) ([]store.Checkpoi
 		}
 		found, listed[ref.ID] = append(found, entry), true
 	}
-	slices.SortStableFunc(found, func(a, b store.Checkpoint) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(found, func(a, b model.Checkpoint) int { return a.At.Compare(b.At) })
 	return found, err
 }
 
 // addToHistory may fail without harm: the checkpoint is then listed with no summary, and never thinned out.
-func (s *live) addToHistory(entries []store.Checkpoint) {
+func (s *live) addToHistory(entries []model.Checkpoint) {
 	history, err := store.History(s.name).Get(s.Store)
 	if err == nil {
 		err = store.History(s.name).Set(s.Store, append(history, entries...))
@@ -67,7 +68,7 @@ const keepNewest = 20
 
 // thinned returns what stays of a history: the newest, then the first of each five minutes for an hour,
 // of each hour for a day, and of each day. Ages count from the newest, so an idle session loses nothing.
-func thinned(history []store.Checkpoint, pinned []string) (kept []store.Checkpoint) {
+func thinned(history []model.Checkpoint, pinned []string) (kept []model.Checkpoint) {
 	for i, entry := range history {
 		period := 24 * time.Hour
 		switch age := history[len(history)-1].At.Sub(entry.At); {
@@ -104,8 +105,8 @@ func (s *live) thin(ctx context.Context) error {
 	}
 	pinned := s.snapshot().Irreplaceable()
 	kept := thinned(history, pinned)
-	lists := func(entries []store.Checkpoint, commit string) bool {
-		return slices.ContainsFunc(entries, func(entry store.Checkpoint) bool { return entry.Commit == commit })
+	lists := func(entries []model.Checkpoint, commit string) bool {
+		return slices.ContainsFunc(entries, func(entry model.Checkpoint) bool { return entry.Commit == commit })
 	}
 	old := slices.DeleteFunc(offer.Refs, func(ref gitwire.Ref) bool {
 		if strings.HasPrefix(ref.Name, refPrefix(s.name, workRef)) {

@@ -8,8 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/api/guestapi"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 func TestThinningKeepsTheNewestThePinnedAndOneOfEachDay(t *testing.T) {
@@ -17,11 +16,11 @@ func TestThinningKeepsTheNewestThePinnedAndOneOfEachDay(t *testing.T) {
 		gaps := []time.Duration{15 * time.Second, 15 * time.Second, 15 * time.Second, 4 * time.Minute, 50 * time.Minute}
 		count := rapid.IntRange(1, 600).Draw(t, "count")
 		pinned := []string{strconv.Itoa(rapid.IntRange(0, count-1).Draw(t, "pinned"))}
-		var all, history []store.Checkpoint
+		var all, history []model.Checkpoint
 		at := time.Unix(1_800_000_000, 0)
 		for i := range count {
 			at = at.Add(rapid.SampledFrom(gaps).Draw(t, "gap"))
-			entry := store.Checkpoint{Saved: guestapi.Saved{Commit: strconv.Itoa(i)}, At: at}
+			entry := model.Checkpoint{Saved: model.Saved{Commit: strconv.Itoa(i)}, At: at}
 			all, history = append(all, entry), thinned(append(history, entry), pinned)
 		}
 		days := map[time.Time]bool{}
@@ -39,8 +38,8 @@ func TestThinningKeepsTheNewestThePinnedAndOneOfEachDay(t *testing.T) {
 }
 
 func TestResumingAtACheckpointKeepsTheLaterOne(t *testing.T) {
-	record := store.Session{
-		Workspace: store.Removed, Checkpoint: guestapi.Saved{Commit: "later", Loose: true}, Dropped: []guestapi.Dropped{{Commit: "earlier"}},
+	record := model.Session{
+		Workspace: model.WorkspaceRemoved, Checkpoint: model.Saved{Commit: "later", Loose: true}, Dropped: []model.Dropped{{Commit: "earlier"}},
 	}
 	from, err := rewound(record, "earlier")
 	if err != nil || from.Checkpoint.Commit != "earlier" || len(from.Dropped) != 1 || from.Dropped[0].Commit != "later" {
@@ -49,7 +48,7 @@ func TestResumingAtACheckpointKeepsTheLaterOne(t *testing.T) {
 	if record.Dropped[0].Commit != "earlier" {
 		t.Fatal("the record that a failed resume goes back to has changed")
 	}
-	record.Workspace = store.Unsaved
+	record.Workspace = model.WorkspaceUnsaved
 	if _, err := rewound(record, "earlier"); err == nil {
 		t.Fatal("a workspace that is not saved would be replaced")
 	}

@@ -9,7 +9,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // launch starts the agent. If it never does, undo runs and must release the session.
@@ -20,8 +20,8 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 		return control.Outcome{}, err
 	}
 	// From here on there may be work, so a supervisor that finds this record must save it.
-	err = s.update(func(record *store.Session) {
-		record.State, record.Workspace, record.ExitCode, record.EndedAt, record.SaveError = store.Running, store.Unsaved, nil, time.Time{}, ""
+	err = s.update(func(record *model.Session) {
+		record.State, record.Workspace, record.ExitCode, record.EndedAt, record.SaveError = model.Running, model.WorkspaceUnsaved, nil, time.Time{}, ""
 		record.RunAt = time.Now()
 	})
 	s.noteStart(p)

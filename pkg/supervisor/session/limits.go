@@ -9,9 +9,9 @@ import (
 
 	"github.com/docker/go-units"
 
+	"forge/pkg/gateway"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // note enters something that forge or the user did to the session.
 func (s *live) note(actor, kind, verdict, target, reason string) {
-	s.Book.Add(store.Event{Session: s.name, Actor: actor, Kind: kind, Verdict: verdict, Target: target, Reason: reason})
+	s.Book.Add(model.Event{Session: s.name, Actor: actor, Kind: kind, Verdict: verdict, Target: target, Reason: reason})
 }
 
 func (s *live) noteStart(p plan) {
@@ -34,22 +34,22 @@ func (s *live) noteStart(p plan) {
 	if p.Plan {
 		reason += ", to plan only"
 	}
-	actor := record.User
+	actor := model.ByUser
 	if p.Turn.ID != "" {
-		actor = record.Forge
+		actor = model.ByForge
 	}
-	s.note(actor, record.Session, store.Allow, p.Agent, reason)
+	s.note(actor, model.EventSession, model.Allow, p.Agent, reason)
 	if p.Anthropic == nil && p.server.Runs != "" {
 		go s.checkWindow(p.server)
 	}
 	if p.Anthropic != nil {
-		s.note(record.User, record.Grant, store.Allow, p.Anthropic.URL, "--claude")
+		s.note(model.ByUser, model.EventGrant, model.Allow, p.Anthropic.URL, "--claude")
 	}
 }
 
-func (s *live) noteEnd(state store.State, code *int) {
-	session, actor, reason := s.snapshot(), record.Forge, string(state)
-	if session.State != store.Running {
+func (s *live) noteEnd(state model.State, code *int) {
+	session, actor, reason := s.snapshot(), model.ByForge, string(state)
+	if session.State != model.Running {
 		return // This is another try at saving.
 	}
 	if s.gateway != nil {
@@ -57,10 +57,10 @@ func (s *live) noteEnd(state store.State, code *int) {
 	}
 	if code != nil {
 		reason += fmt.Sprintf(" with %d", *code)
-	} else if state == store.Stopped && session.Limit == "" {
-		actor = record.User
+	} else if state == model.Stopped && session.Limit == "" {
+		actor = model.ByUser
 	}
-	s.note(actor, record.Session, store.Allow, session.Agent, reason)
+	s.note(actor, model.EventSession, model.Allow, session.Agent, reason)
 	_ = s.Book.Flush()
 }
 
@@ -70,13 +70,13 @@ func (s *live) noteBreak() {
 	link := s.link
 	s.mu.Unlock()
 	if link != nil && link.Violation() != nil {
-		s.note(record.Agent, record.Tunnel, store.Deny, "tunnel", link.Violation().Error())
+		s.note(model.ByAgent, model.EventTunnel, model.Deny, "tunnel", link.Violation().Error())
 	}
 }
 
 // newMeter counts on from the record, so that a restart of the supervisor gives nothing back. ready fails until that has been read.
-func (s *live) newMeter(session store.Session) (meter *budget.Meter, ready func() error) {
-	meter = budget.NewMeter(session.Budget, budget.Amounts{}, s.reachLimit)
+func (s *live) newMeter(session model.Session) (meter *gateway.Meter, ready func() error) {
+	meter = gateway.NewMeter(session.Budget, budget.Amounts{}, s.reachLimit)
 	var mu sync.Mutex
 	restored := false
 	return meter, func() error {
@@ -96,16 +96,16 @@ func (s *live) newMeter(session store.Session) (meter *budget.Meter, ready func(
 }
 
 // reachLimit stops the session, at the first limit only.
-func (s *live) reachLimit(exceeded *budget.Exceeded) {
+func (s *live) reachLimit(exceeded *gateway.Exceeded) {
 	first := false
 	if s.working.Err() == nil {
-		s.remember(func(session *store.Session) {
+		s.remember(func(session *model.Session) {
 			first = session.Limit == ""
 			session.Limit = cmp.Or(session.Limit, budget.Describe(exceeded.Kind, exceeded.Limit))
 		})
 	}
 	if first {
-		s.note(record.Forge, record.Limit, store.Deny, string(exceeded.Kind), exceeded.Error())
+		s.note(model.ByForge, model.EventLimit, model.Deny, string(exceeded.Kind), exceeded.Error())
 		s.stop()
 	}
 }
@@ -122,7 +122,7 @@ func (s *live) keepTime() {
 			return
 		}
 	}
-	s.reachLimit(&budget.Exceeded{Kind: budget.Time, Limit: limit})
+	s.reachLimit(&gateway.Exceeded{Kind: budget.Time, Limit: limit})
 }
 
 func (s *live) keepSize() {
@@ -137,7 +137,7 @@ func (s *live) keepSize() {
 		case err != nil && s.working.Err() == nil:
 			s.Log.Warn("cannot measure the workspace", "session", s.name, "error", bounded(err))
 		case measured > limit:
-			s.reachLimit(&budget.Exceeded{Kind: budget.Workspace, Limit: limit})
+			s.reachLimit(&gateway.Exceeded{Kind: budget.Workspace, Limit: limit})
 		default:
 			size = measured
 		}

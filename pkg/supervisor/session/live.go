@@ -15,8 +15,7 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/gateway/egress"
 	"forge/pkg/gitea"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 var errNoTunnel = errors.New("the sandbox does not answer")
@@ -52,13 +51,13 @@ type live struct {
 
 	mu       sync.Mutex
 	outageAt time.Time
-	record   store.Session
+	record   model.Session
 	// unstored is why the stored record is behind this one.
 	unstored error
 	link     *tunnel.Tunnel
 }
 
-func newLive(m *Manager, record store.Session) *live {
+func newLive(m *Manager, record model.Session) *live {
 	s := &live{Manager: m, name: record.Name, record: record, ended: make(chan struct{}), released: make(chan struct{})}
 	s.mail.misses = map[int64]int{}
 	s.working, s.stop = context.WithCancel(m.open)
@@ -69,14 +68,14 @@ func newLive(m *Manager, record store.Session) *live {
 // containerName keeps a session from taking the forge's name.
 func containerName(session string) string { return "s-" + session }
 
-func (s *live) snapshot() store.Session {
+func (s *live) snapshot() model.Session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.record
 }
 
 // remember changes the record in memory only.
-func (s *live) remember(change func(*store.Session)) {
+func (s *live) remember(change func(*model.Session)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.record)
@@ -84,10 +83,10 @@ func (s *live) remember(change func(*store.Session)) {
 
 // update changes the record and stores it. That of a starting session waits for the launch:
 // a new supervisor removes what is stored as starting, and a resumed session has work.
-func (s *live) update(change func(*store.Session)) error {
+func (s *live) update(change func(*model.Session)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if change(&s.record); s.record.State == store.Starting {
+	if change(&s.record); s.record.State == model.Starting {
 		return nil
 	}
 	s.unstored = s.Store.UpdateSession(s.record)
@@ -116,7 +115,7 @@ func (s *live) repository(ctx context.Context) (*gitea.Repository, error) {
 	return repo, err
 }
 
-func (m *Manager) repositoryOf(ctx context.Context, record store.Session) (*gitea.Repository, error) {
+func (m *Manager) repositoryOf(ctx context.Context, record model.Session) (*gitea.Repository, error) {
 	repo, err := m.Forge.Repository(ctx, record.ForgeSlug)
 	if errors.Is(err, gitea.ErrNoRepository) || (err == nil && repo.ID != record.RepositoryID) {
 		err = m.ErrMissing(record)
@@ -172,7 +171,7 @@ func (s *live) openDoor() {
 			doors.Reviews, doors.Label = record.Reviews, gitea.ModelReviewLabel(s.name, record.Runs[len(record.Runs)-1])
 		}
 		if s.checks != "" {
-			doors.Repository, doors.Record = nil, func(event store.Event) {
+			doors.Repository, doors.Record = nil, func(event model.Event) {
 				event.Session = s.checks
 				s.Book.Add(event)
 			}
@@ -226,6 +225,6 @@ func call[In, Out any](ctx context.Context, s *live, op wire.Op[In, Out], in In,
 
 func (s *live) warnOfKeys(err error) {
 	warning := fmt.Sprintf("its keys cannot be read, so it reaches only the forge and a local model (%v). `forge stop %s`, then `forge resume %[2]s`, mends that", err, s.name)
-	s.note(record.Forge, record.Failure, store.Allow, "keys", warning)
-	_ = s.update(func(session *store.Session) { session.Warning = warning })
+	s.note(model.ByForge, model.EventFailure, model.Allow, "keys", warning)
+	_ = s.update(func(session *model.Session) { session.Warning = warning })
 }

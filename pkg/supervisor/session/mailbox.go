@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -93,14 +93,14 @@ func (m *Manager) keepMessage(name, text string) error {
 	if err := m.Store.AddMessage(name, text); err != nil {
 		return err
 	}
-	m.Book.Add(store.Event{Session: name, Actor: record.User, Kind: record.Message, Verdict: store.Allow, Target: "sent", Reason: text})
+	m.Book.Add(model.Event{Session: name, Actor: model.ByUser, Kind: model.EventMessage, Verdict: model.Allow, Target: "sent", Reason: text})
 	return nil
 }
 
 func (s *live) openMailbox() {
 	s.mail.mu.Lock()
 	defer s.mail.mu.Unlock()
-	if s.loadMessages(); len(s.mail.waiting) > 0 && s.snapshot().Intake == store.AsLine {
+	if s.loadMessages(); len(s.mail.waiting) > 0 && s.snapshot().Intake == model.AsLine {
 		s.mail.inherited, s.mail.waiting = s.mail.waiting[len(s.mail.waiting)-1].ID, nil
 	}
 }
@@ -180,7 +180,7 @@ func (s *live) arrived(message store.Message) {
 	if err := s.Store.ForgetMessage(message.ID); err != nil {
 		s.Log.Error("cannot note that a message has arrived", "session", s.name, "error", err)
 	}
-	s.note(record.Forge, record.Message, store.Allow, "arrived", message.Text)
+	s.note(model.ByForge, model.EventMessage, model.Allow, "arrived", message.Text)
 }
 
 // taken is for a program with no model, which has had a message once it is on its input.
@@ -198,7 +198,7 @@ func (s *live) typeMessages() {
 	defer s.mail.typing.Unlock()
 	for {
 		session := s.snapshot()
-		if !session.OnTerminal || session.State != store.Running {
+		if !session.OnTerminal || session.State != model.Running {
 			return
 		}
 		s.mail.mu.Lock()
@@ -208,7 +208,7 @@ func (s *live) typeMessages() {
 			return
 		}
 		typing := guestapi.Typing{Text: labelled(next[0])}
-		if session.Intake == store.AsLine {
+		if session.Intake == model.AsLine {
 			typing.Text = next[0].Text
 		}
 		if _, err := call(s.working, s, guestapi.Type, typing, wire.Exchange{}); err != nil {
@@ -217,7 +217,7 @@ func (s *live) typeMessages() {
 			s.mail.mu.Unlock()
 			return
 		}
-		if session.Intake == store.AsLine {
+		if session.Intake == model.AsLine {
 			s.taken(next[0])
 		}
 	}

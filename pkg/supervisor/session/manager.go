@@ -13,6 +13,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
@@ -112,7 +113,7 @@ func (m *Manager) Close() {
 // AwaitEnded waits, until ctx ends, for the sessions whose agent has ended to be let go.
 func (m *Manager) AwaitEnded(ctx context.Context) {
 	for _, s := range m.holding() {
-		if state := s.snapshot().State; state != store.Running && state != store.Starting {
+		if state := s.snapshot().State; state != model.Running && state != model.Starting {
 			select {
 			case <-s.released:
 			case <-ctx.Done():
@@ -149,7 +150,7 @@ func (m *Manager) lookup(name string) *live {
 }
 
 // hold takes a session, or returns its present holder and false.
-func (m *Manager) hold(record store.Session) (*live, bool) {
+func (m *Manager) hold(record model.Session) (*live, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if holder, taken := m.held[record.Name]; taken {
@@ -162,20 +163,20 @@ func (m *Manager) hold(record store.Session) (*live, bool) {
 // holdEnded takes a session that has ended, once its last holder has finished with it.
 func (m *Manager) holdEnded(ctx context.Context, name string) (*live, error) {
 	for {
-		s, taken := m.hold(store.Session{Name: name})
+		s, taken := m.hold(model.Session{Name: name})
 		if taken {
 			record, err := m.Store.Session(name)
-			if err == nil && (record.Name == "" || record.State == store.Running) {
+			if err == nil && (record.Name == "" || record.State == model.Running) {
 				err = m.errUnheld(record)
 			}
 			if err != nil {
 				s.release()
 				return nil, err
 			}
-			s.remember(func(held *store.Session) { *held = record })
+			s.remember(func(held *model.Session) { *held = record })
 			return s, nil
 		}
-		if state := s.snapshot().State; state == store.Running || state == store.Starting {
+		if state := s.snapshot().State; state == model.Running || state == model.Starting {
 			return nil, problem.New("session "+name+" is running", "Join it with `forge attach "+name+"`, or end it with `forge stop "+name+"`.")
 		}
 		select {
@@ -188,7 +189,7 @@ func (m *Manager) holdEnded(ctx context.Context, name string) (*live, error) {
 
 // errUnheld explains a session that is stored as running, and that this manager does not hold.
 // One of this engine is taken over at the next command.
-func (m *Manager) errUnheld(record store.Session) error {
+func (m *Manager) errUnheld(record model.Session) error {
 	if record.Engine != m.Address() {
 		return errElsewhere(record)
 	}
@@ -197,7 +198,7 @@ func (m *Manager) errUnheld(record store.Session) error {
 		"Its work is kept. If the disk that has forge's state is full, make room. Then run `forge stop "+record.Name+"`.")
 }
 
-func errElsewhere(record store.Session) error {
+func errElsewhere(record model.Session) error {
 	if kube.IsAddress(record.Engine) {
 		return problem.New(fmt.Sprintf("session %s is on %s", record.Name, record.Engine), "Set FORGE_RUNTIME to kubernetes, with that context and namespace.")
 	}

@@ -3,13 +3,13 @@ package session
 import (
 	"fmt"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox/kube"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // ErrMissing explains a session whose repository is not in this forge.
-func (m *Manager) ErrMissing(record store.Session) error {
+func (m *Manager) ErrMissing(record model.Session) error {
 	cause := fmt.Sprintf("the forge's copy of the repository is not the one that session %s began with", record.Name)
 	switch {
 	case m.UsedOwnForge():
@@ -23,8 +23,8 @@ func (m *Manager) ErrMissing(record store.Session) error {
 }
 
 // Amend changes a session's record, whether or not the session is running.
-func (m *Manager) Amend(name string, change func(*store.Session)) error {
-	s, taken := m.hold(store.Session{Name: name})
+func (m *Manager) Amend(name string, change func(*model.Session)) error {
+	s, taken := m.hold(model.Session{Name: name})
 	if !taken {
 		return s.amend(change)
 	}
@@ -37,7 +37,7 @@ func (m *Manager) Amend(name string, change func(*store.Session)) error {
 	return m.Store.UpdateSession(record)
 }
 
-func (s *live) amend(change func(*store.Session)) error {
+func (s *live) amend(change func(*model.Session)) error {
 	if s.snapshot().State == "" {
 		// Its holder has not read the record yet, and would store the old one again.
 		return problem.New("session "+s.name+" is busy", "Try again in a moment.")

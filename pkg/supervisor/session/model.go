@@ -7,25 +7,24 @@ import (
 	"fmt"
 	"strings"
 
+	"forge/pkg/config/outbound"
 	"forge/pkg/gateway"
 	"forge/pkg/gateway/anthropic"
 	"forge/pkg/gateway/dialect"
-	record "forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/keyring"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/store"
 )
 
-func memoryOf(address string) store.Setting[ollama.Memory] {
-	return store.Setting[ollama.Memory]("ollama at " + address)
+func memoryOf(address string) model.Setting[ollama.Memory] {
+	return model.Setting[ollama.Memory]("ollama at " + address)
 }
 
 // chooseModel settles what stands behind the model's door.
 func (m *Manager) chooseModel(ctx context.Context, caller Caller, p *plan) (err error) {
 	if p.Anthropic != nil {
 		caller.Notice("your code will go to Anthropic's API, at " + p.Anthropic.URL + ". Your API key stays outside the sandbox")
-		p.server = store.ModelServer{URL: p.Anthropic.URL, Anthropic: true}
-		_, err := keyring.Transport(p.Network)
+		p.server = model.ModelServer{URL: p.Anthropic.URL, Anthropic: true}
+		_, err := outbound.Transport(p.Network)
 		return err
 	}
 	if !p.Program.NeedsModel && p.Model == "" {
@@ -54,7 +53,7 @@ func (m *Manager) chooseModel(ctx context.Context, caller Caller, p *plan) (err 
 	if p.Program.NeedsModel && fit.Window > 0 && fit.Window < ollama.SmallWindow {
 		caller.Notice(fmt.Sprintf("%d tokens of context is little for an agent, so it may lose track of its task", fit.Window))
 	}
-	p.server = store.ModelServer{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window}
+	p.server = model.ModelServer{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window}
 	go m.load(p.OllamaURL, fit)
 	return nil
 }
@@ -85,15 +84,15 @@ func (m *Manager) load(address string, fit ollama.Fit) {
 }
 
 // checkWindow puts it on record if the server gives less context than it was remembered to.
-func (s *live) checkWindow(server store.ModelServer) {
+func (s *live) checkWindow(server model.ModelServer) {
 	if served, err := ollama.Load(s.working, server.URL, server.Runs); err == nil && served > 0 && served < server.Window {
-		s.note(record.Forge, record.Session, store.Allow, server.Runs,
+		s.note(model.ByForge, model.EventSession, model.Allow, server.Runs,
 			fmt.Sprintf("Ollama now gives it %d tokens of context, not %d, and cuts longer prompts. Stop and resume to mend that", served, server.Window))
 	}
 }
 
 // modelDoor returns what a session's gateway may reach. A session that has ended has no key, and gets nothing.
-func (m *Manager) modelDoor(record store.Session, keys keyring.Keyring) gateway.Model {
+func (m *Manager) modelDoor(record model.Session, keys model.Secrets) gateway.Model {
 	server := record.Server
 	if server.URL == "" {
 		return gateway.Model{}
@@ -112,7 +111,7 @@ func (m *Manager) modelDoor(record store.Session, keys keyring.Keyring) gateway.
 	if keys.Anthropic == nil {
 		return gateway.Model{}
 	}
-	transport, err := keyring.Transport(keys.Network)
+	transport, err := outbound.Transport(keys.Network)
 	if err != nil {
 		m.Log.Error("cannot reach Anthropic", "session", record.Name, "error", err)
 		return gateway.Model{}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -35,7 +35,7 @@ func randomName(attempt int) string {
 }
 
 // reserve records a new session under its name, or under one that is free if it has none.
-func (m *Manager) reserve(record store.Session) (*live, error) {
+func (m *Manager) reserve(record model.Session) (*live, error) {
 	chosen := record.Name
 	for attempt := 0; ; attempt++ {
 		if chosen == "" {

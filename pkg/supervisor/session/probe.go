@@ -13,9 +13,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	"forge/pkg/sandbox"
-	"forge/pkg/supervisor/store"
 )
 
 // probeScript prints one NAME=VALUE line for each fact. Its argument is the port of a listener on the host.
@@ -30,7 +29,7 @@ echo "host=$( (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null && echo reached || e
 echo "door=$(curl -s -m 30 -o /dev/null -w '%{http_code}' -d '{}' ` + guestapi.DoorURL + `/api/pull)"`
 
 // Probe starts a real sandbox, and reports from inside it whether it is sealed and which limits hold.
-func (m *Manager) Probe(ctx context.Context, image string, limits sandbox.Limits) ([]control.Check, error) {
+func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) ([]control.Check, error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -42,14 +41,14 @@ func (m *Manager) Probe(ctx context.Context, image string, limits sandbox.Limits
 		return nil, err
 	}
 	_ = conn.Close()
-	s, err := m.reserve(store.Session{
-		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: store.Starting, Workspace: store.Unsaved, Engine: m.Address(), Image: image, Limits: limits,
+	s, err := m.reserve(model.Session{
+		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: image, Limits: limits,
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer s.forget()
-	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: budget.NewMeter(nil, budget.Amounts{}, nil), Record: func(store.Event) {}, Ready: m.Book.Ready})
+	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: gateway.NewMeter(nil, budget.Amounts{}, nil), Record: func(model.Event) {}, Ready: m.Book.Ready})
 	if err := s.runContainer(ctx); err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func factsOf(printed string) map[string]string {
 	return facts
 }
 
-func judgeProbe(printed string, mounts []string, limits sandbox.Limits) []control.Check {
+func judgeProbe(printed string, mounts []string, limits model.Limits) []control.Check {
 	facts := factsOf(printed)
 	sealed := func(name string, holds bool, good, bad string) control.Check {
 		if holds {

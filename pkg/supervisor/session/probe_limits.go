@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/sandbox"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // limitsScript asks the kernel, because a rootless engine can claim a limit and ignore it.
@@ -31,8 +30,8 @@ type measurement struct {
 	Hidden []string `json:"hidden"`
 }
 
-func (m *Manager) measured(limits sandbox.Limits) store.Setting[measurement] {
-	return store.Setting[measurement](strings.TrimSpace("limits at " + m.Address() + " " + limits.Runtime))
+func (m *Manager) measured(limits model.Limits) model.Setting[measurement] {
+	return model.Setting[measurement](strings.TrimSpace("limits at " + m.Address() + " " + limits.Runtime))
 }
 
 // tellLimits says which limits do not hold. It measures in the session's sandbox, so no agent may have run there yet.
@@ -62,7 +61,7 @@ func (s *live) tellLimits(ctx context.Context, caller Caller) {
 	}
 }
 
-func judgeLimits(facts map[string]string, limits sandbox.Limits) measurement {
+func judgeLimits(facts map[string]string, limits model.Limits) measurement {
 	atMost := func(fact string, most int64) bool {
 		first, _, _ := strings.Cut(facts[fact], " ")
 		value, err := strconv.ParseInt(first, 10, 64)

@@ -6,14 +6,14 @@ import (
 	"testing"
 
 	"forge/pkg/api/control"
-	"forge/pkg/sandbox"
+	"forge/pkg/model"
 )
 
 func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
 	const sound = "uid=1000\ncapabilities=0000000000000000\nno-new-privileges=1\ninterfaces=lo\nroutes=0\nhost=unreachable\ndoor=403\nmemory=1024\nprocesses=64\nCPU=200000 100000\n"
 	troubled := func(printed string, mounts ...string) string {
 		var names []string
-		for _, check := range judgeProbe(printed, mounts, sandbox.Limits{Memory: 1024, PIDs: 64}) {
+		for _, check := range judgeProbe(printed, mounts, model.Limits{Memory: 1024, PIDs: 64}) {
 			if check.State != control.Pass {
 				names = append(names, check.Name)
 			}
@@ -35,7 +35,7 @@ func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
 }
 
 func TestGVisorHidesSomeLimitsAndShowsItsMemory(t *testing.T) {
-	limits := sandbox.Limits{Memory: 1 << 20, PIDs: 64}
+	limits := model.Limits{Memory: 1 << 20, PIDs: 64}
 	for printed, want := range map[string]string{
 		"gVisor=1\ntotal=1024 kB": "[] [CPU processes]", "gVisor=1\ntotal=2048 kB": "[memory] [CPU processes]",
 		"gVisor=0\ntotal=1024 kB": "[CPU memory processes] []", "gVisor=1\nmemory=1024\nCPU=50000\nprocesses=64": "[] []",

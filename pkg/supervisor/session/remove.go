@@ -9,11 +9,12 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 )
 
 // Refs returns a session's branches and checkpoints in the forge.
-func (m *Manager) Refs(ctx context.Context, record store.Session) ([]gitwire.Ref, error) {
+func (m *Manager) Refs(ctx context.Context, record model.Session) ([]gitwire.Ref, error) {
 	repo, err := m.repositoryOf(ctx, record)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func (m *Manager) Refs(ctx context.Context, record store.Session) ([]gitwire.Ref
 }
 
 // Remove deletes an ended session with its branches, checkpoints and volume, unless it has run again since seen was read.
-func (m *Manager) Remove(ctx context.Context, seen store.Session) error {
+func (m *Manager) Remove(ctx context.Context, seen model.Session) error {
 	s, err := m.holdEnded(ctx, seen.Name)
 	if err != nil {
 		return err

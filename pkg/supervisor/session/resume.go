@@ -9,19 +9,18 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
-func (m *Manager) Resume(ctx context.Context, caller Caller, images image.Options, name string, launch control.Launch) (control.Outcome, error) {
+func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch control.Launch) (control.Outcome, error) {
 	return m.ResumeAt(ctx, caller, images, control.Resumption{Launch: launch, Session: name})
 }
 
 // ResumeAt is Resume, from the checkpoint that resumption names, if it names one.
-func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Options, resumption control.Resumption) (control.Outcome, error) {
+func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption control.Resumption) (control.Outcome, error) {
 	name, launch := resumption.Session, resumption.Launch
 	known, err := m.Store.Session(name)
 	if err != nil {
@@ -41,7 +40,7 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Opti
 		return control.Outcome{}, cmp.Or(context.Cause(starting), err)
 	}
 	before := s.snapshot()
-	kept := before.Workspace != store.Removed
+	kept := before.Workspace != model.WorkspaceRemoved
 	from, err := rewound(before, resumption.At)
 	if err != nil {
 		s.release()
@@ -56,7 +55,7 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Opti
 		defer s.release()
 		s.forgetKey()
 		// A checkpoint that is under way must not store this run again.
-		s.remember(func(record *store.Session) { record.State = store.Starting })
+		s.remember(func(record *model.Session) { record.State = model.Starting })
 		err := m.Store.UpdateSession(before)
 		if err != nil {
 			tidy = m.sandboxes.Remove // The record may still vouch for the volume.
@@ -66,9 +65,9 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Opti
 			m.Log.Error("cannot undo a resume", "session", name, "error", errors.Join(err, untidy))
 		}
 	}
-	s.remember(func(record *store.Session) {
+	s.remember(func(record *model.Session) {
 		p.describe(record)
-		record.State, record.Engine = store.Starting, m.Address()
+		record.State, record.Engine = model.Starting, m.Address()
 		record.Checkpoint, record.Dropped = from.Checkpoint, from.Dropped
 		// What a crash left in a kept workspace has yet to be compared with the last checkpoint.
 		if !kept {
@@ -93,29 +92,29 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images image.Opti
 }
 
 // rewound returns record as if the checkpoint at were its newest. The one that was is listed as dropped, until the guest finds nothing of it missing.
-func rewound(record store.Session, at string) (store.Session, error) {
+func rewound(record model.Session, at string) (model.Session, error) {
 	if at == "" {
 		return record, nil
 	}
-	if record.Workspace != store.Removed {
+	if record.Workspace != model.WorkspaceRemoved {
 		return record, problem.New("session "+record.Name+" has a workspace that is not wholly saved, and --at would replace it",
-			"Resume it without --at, or get that checkpoint with `forge checkout "+record.Name+" --at "+store.CheckpointID(at)+"`.")
+			"Resume it without --at, or get that checkpoint with `forge checkout "+record.Name+" --at "+model.CheckpointID(at)+"`.")
 	}
 	if at == record.Checkpoint.Commit {
 		return record, nil
 	}
-	record.Dropped = slices.DeleteFunc(slices.Clone(record.Dropped), func(dropped guestapi.Dropped) bool { return dropped.Commit == at })
+	record.Dropped = slices.DeleteFunc(slices.Clone(record.Dropped), func(dropped model.Dropped) bool { return dropped.Commit == at })
 	if record.Checkpoint.Unpushed() {
-		record.Dropped = append(record.Dropped, guestapi.Dropped{Commit: record.Checkpoint.Commit, What: "the later work that `resume --at` left", Reset: true})
-		record.Dropped = record.Dropped[max(0, len(record.Dropped)-guestapi.MaxDropped):]
+		record.Dropped = append(record.Dropped, model.Dropped{Commit: record.Checkpoint.Commit, What: "the later work that `resume --at` left", Reset: true})
+		record.Dropped = record.Dropped[max(0, len(record.Dropped)-model.MaxDropped):]
 	}
 	// With no digest, the next save makes a checkpoint and compares it.
-	record.Checkpoint = guestapi.Saved{Commit: at}
+	record.Checkpoint = model.Saved{Commit: at}
 	return record, nil
 }
 
 // vetOwnForge finds a repository that has been made public, or given Actions, since the session began.
-func (m *Manager) vetOwnForge(ctx context.Context, record store.Session) error {
+func (m *Manager) vetOwnForge(ctx context.Context, record model.Session) error {
 	if m.Forge.OwnURL() == "" {
 		return nil
 	}
@@ -127,7 +126,7 @@ func (m *Manager) vetOwnForge(ctx context.Context, record store.Session) error {
 }
 
 // reopen starts a sandbox on a volume that was kept, and leaves the checkout as it is.
-func (s *live) reopen(ctx context.Context, caller Caller, p plan, before store.Session) error {
+func (s *live) reopen(ctx context.Context, caller Caller, p plan, before model.Session) error {
 	if here, err := s.sandboxes.HasVolume(ctx, containerName(s.name)); !here {
 		return errors.Join(err, problem.New("the workspace of "+s.name+" is not on this engine",
 			"It was on "+before.Engine+". If it is gone for good, `forge stop "+s.name+"` falls back on the last checkpoint."))
@@ -145,7 +144,7 @@ func (s *live) reopen(ctx context.Context, caller Caller, p plan, before store.S
 	return err
 }
 
-func (s *live) restore(ctx context.Context, caller Caller, p plan, before store.Session) error {
+func (s *live) restore(ctx context.Context, caller Caller, p plan, before model.Session) error {
 	if err := s.furnish(ctx, caller, p, func(context.Context) error { return nil }); err != nil {
 		return err
 	}
@@ -177,5 +176,5 @@ func (s *live) saveConversation(ctx context.Context) error {
 		return err
 	}
 	defer s.Saved(ctx, s.name)
-	return s.update(func(record *store.Session) { record.Conversation = commit })
+	return s.update(func(record *model.Session) { record.Conversation = commit })
 }

@@ -6,13 +6,10 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
-	"forge/pkg/sandbox/toolchain"
-	"forge/pkg/supervisor/store"
 )
 
 // sandboxes is where sessions run: the engine, or a cluster. Each method means what it does on sandbox.Engine.
@@ -44,8 +41,8 @@ func (e onEngine) Run(ctx context.Context, spec sandbox.Spec, _ int64) (string, 
 func (m *Manager) Address() string { return m.sandboxes.Address() }
 
 // keptElsewhere reports a workspace that a change of runtime or cluster has put out of sight. It must not be taken for lost.
-func (m *Manager) keptElsewhere(record store.Session) bool {
-	return record.Workspace != store.Removed && record.Engine != m.Address() && (m.Cluster != nil || kube.IsAddress(record.Engine))
+func (m *Manager) keptElsewhere(record model.Session) bool {
+	return record.Workspace != model.WorkspaceRemoved && record.Engine != m.Address() && (m.Cluster != nil || kube.IsAddress(record.Engine))
 }
 
 func (s *live) spec() sandbox.Spec {
@@ -68,7 +65,7 @@ func (s *live) runContainer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.remember(func(record *store.Session) { record.Container = id })
+	s.remember(func(record *model.Session) { record.Container = id })
 	return s.connect(ctx)
 }
 
@@ -102,14 +99,14 @@ func (s *live) discardSandbox(ctx context.Context) error {
 }
 
 // plainImageSetting names an image that no repository had a say in, for an install that has no bundled forge.
-const plainImageSetting store.Setting[string] = "plain image"
+const plainImageSetting model.Setting[string] = "plain image"
 
 // readyMeasurer makes sure of what measuringImage will return.
-func (m *Manager) readyMeasurer(ctx context.Context, caller Caller, images image.Options, choice toolchain.Choice) error {
+func (m *Manager) readyMeasurer(ctx context.Context, caller Caller, images model.ImageOptions, choice model.Toolchain) error {
 	if m.Forge.OwnURL() == "" || m.Cluster != nil || choice.Image == "" {
 		return nil
 	}
-	layers, err := m.Images.Sandbox(ctx, images, agent.Install{}, toolchain.Choice{}, caller)
+	layers, err := m.Images.Sandbox(ctx, images, model.AgentInstall{}, model.Toolchain{}, caller)
 	if err != nil {
 		return err
 	}
@@ -117,7 +114,7 @@ func (m *Manager) readyMeasurer(ctx context.Context, caller Caller, images image
 }
 
 // measuringImage is never one that the repository chose, which could have a du that lies.
-func (m *Manager) measuringImage(record store.Session) string {
+func (m *Manager) measuringImage(record model.Session) string {
 	if m.Forge.OwnURL() == "" {
 		return m.Forge.Image()
 	}

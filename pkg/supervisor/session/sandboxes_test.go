@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // slowMeasurer is an engine that keeps the volume for a while after a measurement is cancelled.
@@ -38,7 +38,7 @@ func TestAVolumeIsNotMeasuredDuringOrAfterItsRemoval(t *testing.T) {
 	m := onStandIn(t, func() {})
 	began := make(chan struct{}, 2)
 	m.sandboxes = slowMeasurer{inUse: make(chan struct{}, 1), began: func() { began <- struct{}{} }}
-	s := newLive(m, store.Session{Name: "measured"})
+	s := newLive(m, model.Session{Name: "measured"})
 	go func() { _, _ = s.measure("image") }()
 	<-began
 	if err := s.discardSandbox(t.Context()); err != nil {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -27,18 +27,18 @@ func (podGone) Error() string {
 func (podGone) Unwrap() error { return errVolumeGone }
 
 // finish saves the work, records how the session ended, and removes the sandbox. A volume with unsaved work stays.
-func (s *live) finish(state store.State, code *int) {
+func (s *live) finish(state model.State, code *int) {
 	s.stop()
 	s.forgetKey()
 	ctx, cancel := context.WithTimeout(s.open, saveTimeout)
 	defer cancel()
 	limit := saveTimeout
-	if record := s.snapshot(); state == store.Stopped && record.State == store.Running && overdue(record) {
+	if record := s.snapshot(); state == model.Stopped && record.State == model.Running && overdue(record) {
 		limit = firstPatience // The volume stays, and a second stop gets the whole time.
 	}
 	err := within(ctx, limit, func(ctx context.Context) error {
-		died := state == store.Lost
-		if state == store.Exited {
+		died := state == model.Lost
+		if state == model.Exited {
 			err := s.saveAll(ctx)
 			if err == nil {
 				return nil
@@ -49,7 +49,7 @@ func (s *live) finish(state store.State, code *int) {
 		return s.rescue(ctx)
 	})
 	s.noteEnd(state, code)
-	if err := s.update(func(record *store.Session) {
+	if err := s.update(func(record *model.Session) {
 		record.State, record.ExitCode, record.EndedAt = state, code, cmp.Or(record.EndedAt, time.Now())
 		record.Workspace, record.SaveError = workspaceAfter(record.Workspace, err)
 	}); err != nil {
@@ -66,25 +66,25 @@ func (s *live) finish(state store.State, code *int) {
 	}
 }
 
-func workspaceAfter(before store.Workspace, saveErr error) (store.Workspace, string) {
+func workspaceAfter(before model.Workspace, saveErr error) (model.Workspace, string) {
 	switch {
 	case saveErr == nil:
-		return store.Saved, ""
-	case errors.Is(saveErr, errVolumeGone) && before == store.Saved:
-		return store.Removed, ""
+		return model.WorkspaceSaved, ""
+	case errors.Is(saveErr, errVolumeGone) && before == model.WorkspaceSaved:
+		return model.WorkspaceRemoved, ""
 	case errors.Is(saveErr, errVolumeGone):
-		return store.Removed, saveErr.Error()
-	case before == store.Saved:
-		return store.Saved, ""
+		return model.WorkspaceRemoved, saveErr.Error()
+	case before == model.WorkspaceSaved:
+		return model.WorkspaceSaved, ""
 	}
-	return store.Unsaved, bounded(saveErr)
+	return model.WorkspaceUnsaved, bounded(saveErr)
 }
 
 // bounded cuts an error that may hold a sandbox's own words.
 func bounded(err error) string { return fmt.Sprintf("%.500s", err) }
 
 func (s *live) discard(ctx context.Context) error {
-	if s.snapshot().Workspace == store.Saved {
+	if s.snapshot().Workspace == model.WorkspaceSaved {
 		if err := s.saveConversation(ctx); err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (s *live) discard(ctx context.Context) error {
 
 // removeWorkspace writes the record first. A removal that is cut short leaves some of the files, which must not pass for the newest work.
 func (s *live) removeWorkspace(ctx context.Context) error {
-	if err := s.update(func(record *store.Session) { record.Workspace = store.Removed }); err != nil {
+	if err := s.update(func(record *model.Session) { record.Workspace = model.WorkspaceRemoved }); err != nil {
 		return err
 	}
 	return s.discardSandbox(ctx)
@@ -117,7 +117,7 @@ func (s *live) rescue(ctx context.Context) error {
 		return err
 	}
 	s.openDoor()
-	if s.snapshot().Workspace == store.Saved {
+	if s.snapshot().Workspace == model.WorkspaceSaved {
 		return nil // Only the conversation is owed. A crash since the save may have damaged the files.
 	}
 	err := s.saveAll(ctx)
@@ -133,7 +133,7 @@ func (s *live) rescue(ctx context.Context) error {
 // A stop can come upon one that is dead, so the engine is asked unless died says so already.
 func (s *live) noteCrash(ctx context.Context, died bool) {
 	record := s.snapshot()
-	if record.State != store.Running || record.BeforeCrash != nil {
+	if record.State != model.Running || record.BeforeCrash != nil {
 		return
 	}
 	if !died {
@@ -142,7 +142,7 @@ func (s *live) noteCrash(ctx context.Context, died bool) {
 		}
 	}
 	// The new checkpoint is stored with it, if not before.
-	s.remember(func(held *store.Session) { held.BeforeCrash = &record.Checkpoint })
+	s.remember(func(held *model.Session) { held.BeforeCrash = &record.Checkpoint })
 }
 
 // retrySave rescues an ended session whose volume was kept.
@@ -154,7 +154,7 @@ func (m *Manager) retrySave(ctx context.Context, name string) error {
 	defer s.release()
 	if record := s.snapshot(); m.keptElsewhere(record) && m.Answers(ctx, record.Engine) {
 		return errElsewhere(record)
-	} else if record.Workspace != store.Removed {
+	} else if record.Workspace != model.WorkspaceRemoved {
 		s.finish(record.State, record.ExitCode)
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 var errOverdue = errors.New("saving did not finish")
 
 // overdue reports whether the last save ran out of time. The next may well hang too, so no command should wait long for it.
-func overdue(record store.Session) bool {
+func overdue(record model.Session) bool {
 	return strings.HasPrefix(record.SaveError, errOverdue.Error())
 }
 

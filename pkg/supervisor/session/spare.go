@@ -6,7 +6,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -26,14 +26,14 @@ type spare struct {
 }
 
 // keepSpare starts a sandbox like a session's, unless there is one. A pod must pass its canary just before its agent, so a cluster gets none.
-func (m *Manager) keepSpare(like store.Session) {
+func (m *Manager) keepSpare(like model.Session) {
 	m.sparing.Lock()
 	defer m.sparing.Unlock()
 	if m.spare != nil || m.Cluster != nil || m.open.Err() != nil {
 		return
 	}
-	s, err := m.reserve(store.Session{
-		State: store.Starting, Workspace: store.Unsaved, Engine: m.Address(), Image: like.Image, Layers: like.Layers, Limits: like.Limits,
+	s, err := m.reserve(model.Session{
+		State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: like.Image, Layers: like.Layers, Limits: like.Limits,
 	})
 	if err != nil {
 		m.Log.Warn("cannot keep a sandbox ready", "error", err)
@@ -78,7 +78,7 @@ func (s *spare) drop() {
 }
 
 // serves reports whether the sandbox is the one that record would have got, and still runs.
-func (s *spare) serves(ctx context.Context, record store.Session) bool {
+func (s *spare) serves(ctx context.Context, record model.Session) bool {
 	if own := s.snapshot(); own.Image != record.Image || own.Limits != record.Limits {
 		return false
 	}
@@ -94,13 +94,13 @@ func (s *spare) serves(ctx context.Context, record store.Session) bool {
 }
 
 // reserveReady is reserve, with the spare's sandbox if that will do.
-func (m *Manager) reserveReady(ctx context.Context, record store.Session, useSpare bool) (*live, error) {
+func (m *Manager) reserveReady(ctx context.Context, record model.Session, useSpare bool) (*live, error) {
 	found := m.claimSpare(func(s *spare) bool { return (useSpare && record.Name == "") || record.Name == s.name })
 	switch {
 	case found == nil:
 	case found.serves(ctx, record):
 		record.Name, record.Container = found.name, found.snapshot().Container
-		found.remember(func(held *store.Session) { *held = record })
+		found.remember(func(held *model.Session) { *held = record })
 		found.unused.Store(false)
 		if err := m.Store.RenewSession(record); err != nil {
 			found.forget()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
@@ -31,7 +32,7 @@ func onStandIn(t *testing.T, remove func()) *Manager {
 		}
 	}))
 	t.Cleanup(server.Close)
-	engine, err := sandbox.Connect(t.Context(), sandbox.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+	engine, err := sandbox.Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +62,7 @@ func TestASpareIsNeverTakenForASession(t *testing.T) {
 		}
 	})
 	for range 20 {
-		m.keepSpare(store.Session{Image: "image"})
+		m.keepSpare(model.Session{Image: "image"})
 		m.DropSpare()
 	}
 	close(done)
@@ -75,7 +76,7 @@ func TestASpareOnAnEngineThatHangsIsLeftForTheNextSupervisor(t *testing.T) {
 	answer := make(chan struct{})
 	defer close(answer)
 	m := onStandIn(t, func() { <-answer })
-	m.keepSpare(store.Session{Image: "image"})
+	m.keepSpare(model.Session{Image: "image"})
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
@@ -86,7 +87,7 @@ func TestASpareOnAnEngineThatHangsIsLeftForTheNextSupervisor(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("the manager does not close")
 	}
-	if left, err := m.Store.SessionsWithWorkspace(); err != nil || len(left) != 1 || left[0].State != store.Starting {
+	if left, err := m.Store.SessionsWithWorkspace(); err != nil || len(left) != 1 || left[0].State != model.Starting {
 		t.Errorf("the next supervisor finds %+v, %v", left, err)
 	}
 }

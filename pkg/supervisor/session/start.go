@@ -13,9 +13,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
@@ -24,13 +23,13 @@ type plan struct {
 	control.Launch
 	image  string
 	layers []string
-	server store.ModelServer
+	server model.ModelServer
 	// spare asks for a sandbox like this one to be kept ready, once the agent has started.
 	spare bool
 }
 
 // preflight finds what can be wrong before anything of the session exists. The quick checks come first.
-func (m *Manager) preflight(ctx context.Context, caller Caller, images image.Options, launch control.Launch) (p plan, err error) {
+func (m *Manager) preflight(ctx context.Context, caller Caller, images model.ImageOptions, launch control.Launch) (p plan, err error) {
 	p.Launch = launch
 	if m.Cluster != nil {
 		if err := m.Cluster.CheckAccess(ctx); err != nil {
@@ -46,7 +45,7 @@ func (m *Manager) preflight(ctx context.Context, caller Caller, images image.Opt
 	if err := m.readyMeasurer(ctx, caller, images, p.Toolchain); err != nil {
 		return p, err
 	}
-	if p.layers, err = m.Images.Sandbox(ctx, images, p.Program.Install, p.Toolchain, caller); err != nil {
+	if p.layers, err = m.Images.Sandbox(ctx, images, p.Program.AgentInstall, p.Toolchain, caller); err != nil {
 		return p, err
 	}
 	p.image = p.layers[len(p.layers)-1]
@@ -54,7 +53,7 @@ func (m *Manager) preflight(ctx context.Context, caller Caller, images image.Opt
 }
 
 // ReadyForge makes sure of the bundled forge's image. The forge itself starts when it is first used.
-func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images image.Options) error {
+func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images model.ImageOptions) error {
 	if m.Forge.OwnURL() != "" {
 		return nil
 	}
@@ -65,12 +64,12 @@ func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images image.Op
 	return m.Forge.UseImage(ctx, built)
 }
 
-func (p plan) describe(record *store.Session) {
+func (p plan) describe(record *model.Session) {
 	record.Agent, record.Model, record.Server, record.Author = p.Agent, p.Model, p.server, p.Author
-	record.Plan, record.Budget, record.Limit, record.RunAt, record.Streams = p.Plan, p.Budget, "", time.Now(), guestapi.Streams{}
+	record.Plan, record.Budget, record.Limit, record.RunAt, record.Streams = p.Plan, p.Budget, "", time.Now(), model.Streams{}
 	record.Turn, record.Reviews, record.Intake, record.Outage = p.Turn.ID, p.Turn.Reviews, p.intake(), ""
 	record.Warning = ""
-	run := store.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
+	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
 	if p.Anthropic != nil {
 		run.Model = cmp.Or(p.Model, "the agent's choice") + ", at Anthropic"
 	}
@@ -89,15 +88,15 @@ func withOnce[T comparable](list []T, value T) []T {
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
-func (m *Manager) Start(ctx context.Context, caller Caller, images image.Options, slug string, start control.Start) (control.Outcome, error) {
+func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start control.Start) (control.Outcome, error) {
 	starting, attempt := m.begin(ctx, slug, start.Name)
 	defer m.end(attempt)
 	p, err := m.preflight(starting, caller, images, start.Launch)
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		return control.Outcome{}, err
 	}
-	record := store.Session{
-		Name: start.Name, State: store.Starting, Workspace: store.Unsaved, StartedAt: time.Now(), Engine: m.Address(),
+	record := model.Session{
+		Name: start.Name, State: model.Starting, Workspace: model.WorkspaceUnsaved, StartedAt: time.Now(), Engine: m.Address(),
 		Path: start.Path, Slug: slug, ForgeSlug: slug, Commit: start.Commit, Local: start.Branch, Dir: path.Join(guestapi.Home, start.Folder),
 	}
 	p.describe(&record)
@@ -185,7 +184,7 @@ func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reade
 	return nil
 }
 
-func (p plan) place(record store.Session) agent.Place {
+func (p plan) place(record model.Session) agent.Place {
 	return agent.Place{
 		Session: record.Name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
 		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
@@ -195,6 +194,6 @@ func (p plan) place(record store.Session) agent.Place {
 // setUp notes the agent's environment, and returns the files of its home folder.
 func (s *live) setUp(p plan) ([]guestapi.File, error) {
 	env, files, err := agent.SetUp(p.Program, p.place(s.snapshot()), p.Own)
-	s.remember(func(record *store.Session) { record.Env = append(guestapi.ProxyEnv(), env...) })
+	s.remember(func(record *model.Session) { record.Env = append(guestapi.ProxyEnv(), env...) })
 	return files, err
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -54,7 +54,7 @@ func (m *Manager) pending() []attempt {
 		all = append(all, *a)
 	}
 	m.mu.Unlock()
-	return slices.DeleteFunc(all, func(a attempt) bool { return a.held != nil && a.held.snapshot().State != store.Starting })
+	return slices.DeleteFunc(all, func(a attempt) bool { return a.held != nil && a.held.snapshot().State != model.Starting })
 }
 
 // CancelStart cancels the start of the named session, or else the repository's newest start. It returns what it cancelled.

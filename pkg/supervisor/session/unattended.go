@@ -10,8 +10,8 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/sandbox/image"
 	"forge/pkg/supervisor/store"
 )
 
@@ -19,7 +19,7 @@ import (
 const ModelPatience = 30 * time.Second
 
 // Provide makes sure of a launch's model and images, while there is a user to see it, and returns the model's name.
-func (m *Manager) Provide(ctx context.Context, caller Caller, images image.Options, launch control.Launch) (string, error) {
+func (m *Manager) Provide(ctx context.Context, caller Caller, images model.ImageOptions, launch control.Launch) (string, error) {
 	ctx, attempt := m.begin(ctx, "(no repository)", "")
 	defer m.end(attempt)
 	p, err := m.preflight(ctx, caller, images, launch)
@@ -27,12 +27,12 @@ func (m *Manager) Provide(ctx context.Context, caller Caller, images image.Optio
 }
 
 // Await returns a session's record once its agent has ended, and its work is saved.
-func (m *Manager) Await(ctx context.Context, name string) (store.Session, error) {
+func (m *Manager) Await(ctx context.Context, name string) (model.Session, error) {
 	if s := m.lookup(name); s != nil {
 		select {
 		case <-s.ended:
 		case <-ctx.Done():
-			return store.Session{}, context.Cause(ctx)
+			return model.Session{}, context.Cause(ctx)
 		}
 	}
 	return m.current(name)
@@ -50,18 +50,18 @@ func (m *Manager) LastOutput(name string, stream wire.Kind) string {
 	return string(text)
 }
 
-func (p plan) intake() store.Intake {
+func (p plan) intake() model.Intake {
 	switch {
 	case p.Terminal != nil && !p.Program.NeedsModel:
-		return store.AsLine
+		return model.AsLine
 	case p.Terminal != nil, p.Task != nil && p.Program.NeedsModel:
-		return store.AsPrompt
+		return model.AsPrompt
 	}
 	return ""
 }
 
 // process returns the command of a run. A task takes along the messages that wait, and those that a plain program gets are returned.
-func (s *live) process(p plan, record store.Session, args []string) (process guestapi.Process, given []store.Message, err error) {
+func (s *live) process(p plan, record model.Session, args []string) (process guestapi.Process, given []store.Message, err error) {
 	attendance := guestapi.Attendance{Delivery: p.Turn.Delivery}
 	if delivery := attendance.Delivery; delivery != nil && !delivery.HasPR {
 		delivery.Branch = record.Branch
@@ -88,14 +88,14 @@ func (s *live) process(p plan, record store.Session, args []string) (process gue
 
 // Answered ends an outage.
 func (s *live) Answered(request []byte) {
-	s.remember(func(record *store.Session) { record.Outage, s.outageAt = "", time.Time{} })
+	s.remember(func(record *model.Session) { record.Outage, s.outageAt = "", time.Time{} })
 	s.findMessages(request)
 }
 
 // Unanswered stops a job's agent once the server has been away for long. Some agents would try for hours.
 func (s *live) Unanswered(err error) {
 	hopeless := false
-	s.remember(func(record *store.Session) {
+	s.remember(func(record *model.Session) {
 		if record.Outage = bounded(err); s.outageAt.IsZero() {
 			s.outageAt = time.Now()
 		}

@@ -8,7 +8,7 @@ import (
 	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 const (
@@ -30,8 +30,8 @@ func (s *live) watch() {
 		ending, err := call(s.working, s, guestapi.Wait, wire.None{}, wire.Exchange{})
 		if err == nil && s.working.Err() == nil {
 			s.keepUnseen(ending.Unseen)
-			s.remember(func(record *store.Session) { record.Streams = ending.Streams })
-			s.finish(store.Exited, new(ending.Code&0xff))
+			s.remember(func(record *model.Session) { record.Streams = ending.Streams })
+			s.finish(model.Exited, new(ending.Code&0xff))
 			return
 		}
 		if s.noteBreak(); !errors.Is(err, errNoTunnel) || !s.reconnect(quickBreaks > 0) {
@@ -44,9 +44,9 @@ func (s *live) watch() {
 	switch {
 	case s.open.Err() != nil:
 	case s.working.Err() != nil:
-		s.finish(store.Stopped, nil)
+		s.finish(model.Stopped, nil)
 	default:
-		s.finish(store.Lost, nil)
+		s.finish(model.Lost, nil)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.
@@ -61,7 +61,7 @@ func (m *Manager) saveNow(ctx context.Context, caller Caller, name string) error
 func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
 	for s.working.Err() == nil && ctx.Err() == nil {
 		err := errNoTunnel
-		if s.snapshot().State == store.Running {
+		if s.snapshot().State == model.Running {
 			_, err = s.checkpoint(ctx, askedPatience, saveOptions{urgent: true})
 		}
 		if err == nil {

@@ -4,37 +4,9 @@ import (
 	"database/sql"
 	"encoding/json"
 	"time"
+
+	"forge/pkg/model"
 )
-
-// The verdicts of an event.
-const (
-	Allow = "allow"
-	Deny  = "deny"
-)
-
-// Event is one entry of a session's record. Its JSON is what `forge logs --json` prints.
-type Event struct {
-	Time    time.Time `json:"time"`
-	Session string    `json:"session"`
-	// Actor is agent, user or forge.
-	Actor   string `json:"actor"`
-	Kind    string `json:"kind"`
-	Verdict string `json:"verdict"`
-	Target  string `json:"target"`
-	Reason  string `json:"reason"`
-	Rule    string `json:"rule,omitempty"`
-	// Grant is the one that would have allowed a request.
-	Grant string `json:"grant,omitempty"`
-
-	InputTokens  int64 `json:"inputTokens,omitempty"`
-	OutputTokens int64 `json:"outputTokens,omitempty"`
-	// Estimated marks tokens of a reply that was cut off before the server counted them.
-	Estimated bool     `json:"estimated,omitempty"`
-	Tools     []string `json:"tools,omitempty"`
-	Bytes     int64    `json:"bytes,omitempty"`
-	// Count is how many events this one stands for, when that is more than one.
-	Count int64 `json:"count,omitempty"`
-}
 
 // Tally adds up a session's events of one kind and verdict.
 type Tally struct {
@@ -43,11 +15,11 @@ type Tally struct {
 }
 
 // AddEvents appends to the record.
-func (s *Store) AddEvents(events []Event) error {
+func (s *Store) AddEvents(events []model.Event) error {
 	return s.transact(func(tx *sql.Tx) error { return writeEvents(tx, events) })
 }
 
-func writeEvents(tx *sql.Tx, events []Event) error {
+func writeEvents(tx *sql.Tx, events []model.Event) error {
 	for _, event := range events {
 		encoded, err := json.Marshal(event)
 		if err != nil {
@@ -62,12 +34,12 @@ func writeEvents(tx *sql.Tx, events []Event) error {
 }
 
 // Events returns the next few events of a session after a position, which starts at 0, and the position that follows them.
-func (s *Store) Events(session string, after int64) ([]Event, int64, error) {
+func (s *Store) Events(session string, after int64) ([]model.Event, int64, error) {
 	rows, err := s.db.Query("SELECT id, document FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT 200", session, after)
 	if err != nil {
 		return nil, after, err
 	}
-	events, err := collect(rows, func(event *Event) error {
+	events, err := collect(rows, func(event *model.Event) error {
 		var encoded []byte
 		if err := rows.Scan(&after, &encoded); err != nil {
 			return err

@@ -3,110 +3,12 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
-	"time"
+
+	"forge/pkg/model"
 )
-
-// JobState is where a job stands.
-type JobState string
-
-// The states. A watching job has done its work, and waits for a request for changes.
-const (
-	JobQueued   JobState = "queued"
-	JobRunning  JobState = "running"
-	JobWatching JobState = "watching"
-	JobDone     JobState = "done"
-	JobFailed   JobState = "failed"
-	JobStopped  JobState = "stopped"
-)
-
-// Step is what a job does next. It is stored before it begins, and can be begun again.
-type Step string
-
-// The steps. Those from Working to Steering are turns of the job's agent.
-const (
-	Reading   Step = "reading"
-	Working   Step = "working"
-	Fixing    Step = "fixing"
-	Revising  Step = "revising"
-	Answering Step = "answering"
-	Mending   Step = "mending"
-	Steering  Step = "steering"
-	Checking  Step = "checking"
-	Reviewing Step = "reviewing"
-)
-
-// Footing is a commit that is in the forge already, for a session to start from.
-type Footing struct {
-	ForgeSlug    string `json:"forgeSlug"`
-	RepositoryID int64  `json:"repositoryId"`
-	Base         string `json:"base"`
-	Commit       string `json:"commit"`
-	// Fork is where Commit leaves Base, if Commit is a PR's.
-	Fork string `json:"fork,omitempty"`
-}
-
-// Job is the unattended work on one target. Its name is its session's.
-type Job struct {
-	ID    int64    `json:"id"`
-	Name  string   `json:"name"`
-	State JobState `json:"state"`
-	Step  Step     `json:"step"`
-	// Reason says why it failed, or else is a note on how it ended. Failed outlasts a watch.
-	Failed   bool      `json:"failed"`
-	Reason   string    `json:"reason"`
-	Remedy   string    `json:"remedy"`
-	QueuedAt time.Time `json:"queuedAt"`
-	EndedAt  time.Time `json:"endedAt,omitzero"`
-
-	// Order names the command that queued it, and Position is its place among that command's targets.
-	Order    string `json:"order"`
-	Position int    `json:"position"`
-	Parallel int    `json:"parallel"`
-	Watch    bool   `json:"watch"`
-	Engine   string `json:"engine"`
-	Path     string `json:"path"`
-	Slug     string `json:"slug"`
-	Agent    string `json:"agent"`
-	// Target is the user's name for it. Issue and Pull are IDs, or 0.
-	Target  string  `json:"target"`
-	Title   string  `json:"title"`
-	Issue   int64   `json:"issue"`
-	Pull    int64   `json:"pull"`
-	Footing Footing `json:"footing"`
-	// Origin is the URL of an issue that came from GitHub, which can have a copy in several of the forge's repositories.
-	Origin string `json:"origin"`
-	// Check is the outcome of the check on the PR's head, as last seen.
-	Check CheckState `json:"check"`
-
-	// Stall says why the job is waiting for the store. Only a reply has it.
-	Stall string `json:"stall,omitempty"`
-
-	// Begun says that the session exists. Turn counts the runs of agents, and Prompt is the text of the next.
-	Begun  bool   `json:"begun"`
-	Turn   int    `json:"turn"`
-	Prompt string `json:"prompt"`
-	// Before is the PR's head before the turn.
-	Before string `json:"before"`
-	// Tries counts the turns that the check has judged, and Failure stands for what it printed last time.
-	Tries         int    `json:"tries"`
-	Failure       string `json:"failure"`
-	Interruptions int    `json:"interruptions"`
-	Reviewed      bool   `json:"reviewed"`
-	// Flaws is what the agent has been asked to mend, until that is seen to be done.
-	Flaws string `json:"flaws,omitempty"`
-	// Message is the last that has been the reason for a turn.
-	Message int64 `json:"message"`
-	// Comments are the keys of the reviewer's comments that the agent has been given.
-	Comments []string `json:"comments"`
-}
-
-// Active reports whether the job may yet run an agent.
-func (j Job) Active() bool {
-	return j.State == JobQueued || j.State == JobRunning || j.State == JobWatching
-}
 
 // AddJob records a new job, and sets its ID.
-func (s *Store) AddJob(job *Job) error {
+func (s *Store) AddJob(job *model.Job) error {
 	return s.transact(func(tx *sql.Tx) error {
 		if err := tx.QueryRow("INSERT INTO jobs (active, document) VALUES (0, '{}') RETURNING id").Scan(&job.ID); err != nil {
 			return err
@@ -116,7 +18,7 @@ func (s *Store) AddJob(job *Job) error {
 }
 
 // UpdateJob replaces a job's record, and adds events in the same transaction.
-func (s *Store) UpdateJob(job Job, events ...Event) error {
+func (s *Store) UpdateJob(job model.Job, events ...model.Event) error {
 	return s.transact(func(tx *sql.Tx) error {
 		if err := writeJob(tx, job); err != nil {
 			return err
@@ -125,7 +27,7 @@ func (s *Store) UpdateJob(job Job, events ...Event) error {
 	})
 }
 
-func writeJob(tx *sql.Tx, job Job) error {
+func writeJob(tx *sql.Tx, job model.Job) error {
 	encoded, err := json.Marshal(job)
 	if err == nil {
 		_, err = tx.Exec("UPDATE jobs SET active = ?, document = ? WHERE id = ?", job.Active(), string(encoded), job.ID)
@@ -140,18 +42,18 @@ func (s *Store) ForgetJob(id int64) error {
 }
 
 // Job returns the record, whose ID is 0 if there is none.
-func (s *Store) Job(id int64) (Job, error) {
-	return document[Job](s.db.QueryRow("SELECT document FROM jobs WHERE id = ?", id))
+func (s *Store) Job(id int64) (model.Job, error) {
+	return document[model.Job](s.db.QueryRow("SELECT document FROM jobs WHERE id = ?", id))
 }
 
 // Jobs returns every job, oldest first.
-func (s *Store) Jobs() ([]Job, error) {
-	return documents[Job](s.db.Query("SELECT document FROM jobs ORDER BY id"))
+func (s *Store) Jobs() ([]model.Job, error) {
+	return documents[model.Job](s.db.Query("SELECT document FROM jobs ORDER BY id"))
 }
 
 // ActiveJobs returns those that have not ended, oldest first.
-func (s *Store) ActiveJobs() ([]Job, error) {
-	return documents[Job](s.db.Query("SELECT document FROM jobs WHERE active = 1 ORDER BY id"))
+func (s *Store) ActiveJobs() ([]model.Job, error) {
+	return documents[model.Job](s.db.Query("SELECT document FROM jobs WHERE active = 1 ORDER BY id"))
 }
 
 // Each of these reads an index, so that it costs no more after many jobs.
@@ -165,13 +67,13 @@ const (
 )
 
 // JobsOfOrder returns those that one command queued, oldest first.
-func (s *Store) JobsOfOrder(order string) ([]Job, error) {
-	return documents[Job](s.db.Query(jobsOfOrder, order))
+func (s *Store) JobsOfOrder(order string) ([]model.Job, error) {
+	return documents[model.Job](s.db.Query(jobsOfOrder, order))
 }
 
 // JobsOnIssue returns a repository's jobs that have an issue's ID or its origin, oldest first.
-func (s *Store) JobsOnIssue(slug string, issue int64, origin string) ([]Job, error) {
-	return documents[Job](s.db.Query(jobsOnIssue, slug, issue, origin))
+func (s *Store) JobsOnIssue(slug string, issue int64, origin string) ([]model.Job, error) {
+	return documents[model.Job](s.db.Query(jobsOnIssue, slug, issue, origin))
 }
 
 // JobNames returns the names of jobs that are stem, or that go on from it with a hyphen.

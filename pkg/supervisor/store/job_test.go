@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"forge/pkg/model"
 )
 
-func withJobs(t *testing.T, jobs ...Job) *Store {
+func withJobs(t *testing.T, jobs ...model.Job) *Store {
 	t.Helper()
 	s := openStore(t, filepath.Join(t.TempDir(), "state.db"))
 	for _, job := range jobs {
@@ -21,13 +23,13 @@ func withJobs(t *testing.T, jobs ...Job) *Store {
 
 func TestJobsAreFoundByOrderIssueAndName(t *testing.T) {
 	s := withJobs(t,
-		Job{Name: "issue-1", Order: "a", Slug: "mine", Issue: 1, Origin: "hub/7"},
-		Job{Name: "task-1", Order: "b", Slug: "mine"},
-		Job{Name: "issue-1-2", Order: "a", Slug: "other", Issue: 1, Origin: "hub/7"},
-		Job{Name: "issue-100001", Order: "c", Slug: "mine", Issue: 100001, Origin: "hub/7"},
-		Job{Name: "issue-1", Order: "c", Slug: "mine", Issue: 1},
+		model.Job{Name: "issue-1", Order: "a", Slug: "mine", Issue: 1, Origin: "hub/7"},
+		model.Job{Name: "task-1", Order: "b", Slug: "mine"},
+		model.Job{Name: "issue-1-2", Order: "a", Slug: "other", Issue: 1, Origin: "hub/7"},
+		model.Job{Name: "issue-100001", Order: "c", Slug: "mine", Issue: 100001, Origin: "hub/7"},
+		model.Job{Name: "issue-1", Order: "c", Slug: "mine", Issue: 1},
 	)
-	ids := func(jobs []Job, err error) string {
+	ids := func(jobs []model.Job, err error) string {
 		var found []int64
 		for _, job := range jobs {
 			found = append(found, job.ID)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"forge/pkg/model"
 )
 
 // openOld opens a state that an earlier forge has made with these statements.
@@ -35,7 +37,7 @@ func TestStateOfFormatOneOpensWhole(t *testing.T) {
 	if reviews, err := repo.Reviews(); err != nil || reviews[3].Verdict.On.Head != "abc" {
 		t.Errorf("the reviews are %+v, %v", reviews, err)
 	}
-	if err := errors.Join(s.AddJob(&Job{Name: "ann", State: JobQueued}), s.AddJob(&Job{State: JobDone}), s.AddMessage("ann", "Hello")); err != nil {
+	if err := errors.Join(s.AddJob(&model.Job{Name: "ann", State: model.JobQueued}), s.AddJob(&model.Job{State: model.JobDone}), s.AddMessage("ann", "Hello")); err != nil {
 		t.Fatal(err)
 	}
 	if jobs, err := s.ActiveJobs(); err != nil || len(jobs) != 1 || jobs[0].ID != 1 {

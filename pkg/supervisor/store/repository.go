@@ -4,68 +4,59 @@ import (
 	"database/sql"
 	"strings"
 	"time"
+
+	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
-// Repository is one repository in one forge. A forge whose volume was lost numbers its PRs from 1 again,
-// so what is recorded about them belongs to the time of creation as well as the name.
-type Repository struct {
-	store      *Store
-	ID         int64
-	Slug       string
-	AgentToken string
-}
-
-// Branch says whose a branch of the forge is.
-type Branch struct {
-	Name string
-	// Session created the branch. It is empty for a branch of the user's.
-	Session string
-	// Local is the user's own name for their branch. It is empty for a detached HEAD.
-	Local string
+// tables are one repository's rows.
+type tables struct {
+	store *Store
+	ID    int64
 }
 
 // FindRepository returns the record, whose ID is 0 if there is none.
-func (s *Store) FindRepository(slug string, created time.Time) (Repository, error) {
+func (s *Store) FindRepository(slug string, created time.Time) (gitea.Record, error) {
 	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE slug = ? AND created = ?", slug, created.Unix()))
 }
 
 // RepositoryByID returns the record, whose ID is 0 if there is none.
-func (s *Store) RepositoryByID(id int64) (Repository, error) {
+func (s *Store) RepositoryByID(id int64) (gitea.Record, error) {
 	return s.repository(s.db.QueryRow("SELECT id, slug, agent_token FROM repositories WHERE id = ?", id))
 }
 
 // AddRepository records a repository that is fully set up.
-func (s *Store) AddRepository(slug string, created time.Time, agentToken string) (Repository, error) {
+func (s *Store) AddRepository(slug string, created time.Time, agentToken string) (gitea.Record, error) {
 	return s.repository(s.db.QueryRow("INSERT INTO repositories (slug, created, agent_token) VALUES (?, ?, ?) RETURNING id, slug, agent_token",
 		slug, created.Unix(), agentToken))
 }
 
-func (s *Store) repository(row *sql.Row) (Repository, error) {
-	r := Repository{store: s}
-	err := row.Scan(&r.ID, &r.Slug, &r.AgentToken)
-	return r, ignoreNoRows(err)
+func (s *Store) repository(row *sql.Row) (record gitea.Record, err error) {
+	err = row.Scan(&record.ID, &record.Slug, &record.AgentToken)
+	record.Tables = tables{s, record.ID}
+	return record, ignoreNoRows(err)
 }
 
 // Branch returns the record of a branch, whose Name is empty if nobody has claimed it.
-func (r Repository) Branch(name string) (Branch, error) {
-	var b Branch
+func (r tables) Branch(name string) (model.Branch, error) {
+	var b model.Branch
 	row := r.store.db.QueryRow("SELECT name, session, local FROM branches WHERE repository = ? AND name = ?", r.ID, name)
 	err := row.Scan(&b.Name, &b.Session, &b.Local)
 	return b, ignoreNoRows(err)
 }
 
 // Branches returns the branches of a session, or with an empty name the user's.
-func (r Repository) Branches(session string) ([]Branch, error) {
+func (r tables) Branches(session string) ([]model.Branch, error) {
 	rows, err := r.store.db.Query("SELECT name, session, local FROM branches WHERE repository = ? AND session = ? ORDER BY name", r.ID, session)
 	if err != nil {
 		return nil, err
 	}
-	return collect(rows, func(b *Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
+	return collect(rows, func(b *model.Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
 }
 
 // ClaimBranch records whose a branch is, and reports false if it is someone else's. Git cannot hold
 // both a and a/b, so a claim also covers the names above and below it.
-func (r Repository) ClaimBranch(b Branch) (claimed bool, err error) {
+func (r tables) ClaimBranch(b model.Branch) (claimed bool, err error) {
 	if existing, err := r.Branch(b.Name); err != nil || existing.Name != "" {
 		return existing == b, err
 	}
@@ -85,13 +76,13 @@ func (r Repository) ClaimBranch(b Branch) (claimed bool, err error) {
 }
 
 // AddItem records that a session opened a PR or an issue.
-func (r Repository) AddItem(number int64, session string) error {
+func (r tables) AddItem(number int64, session string) error {
 	_, err := r.store.db.Exec("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", r.ID, number, session)
 	return err
 }
 
 // Items returns the numbers of the PRs and issues that a session opened.
-func (r Repository) Items(session string) ([]int64, error) {
+func (r tables) Items(session string) ([]int64, error) {
 	rows, err := r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session)
 	if err != nil {
 		return nil, err
@@ -100,20 +91,20 @@ func (r Repository) Items(session string) ([]int64, error) {
 }
 
 // Opener returns the name of the session that opened an item, or "" if there is none.
-func (r Repository) Opener(number int64) (string, error) {
+func (r tables) Opener(number int64) (string, error) {
 	var session string
 	err := r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
 	return session, ignoreNoRows(err)
 }
 
 // AddStandIn records that a root commit of the forge stands in for one of the user's, or for none.
-func (r Repository) AddStandIn(id, original string) error {
+func (r tables) AddStandIn(id, original string) error {
 	_, err := r.store.db.Exec("INSERT OR REPLACE INTO stand_ins VALUES (?, ?, ?)", r.ID, id, original)
 	return err
 }
 
 // StandIns returns what AddStandIn recorded.
-func (r Repository) StandIns() (map[string]string, error) {
+func (r tables) StandIns() (map[string]string, error) {
 	rows, err := r.store.db.Query("SELECT id, original FROM stand_ins WHERE repository = ?", r.ID)
 	if err != nil {
 		return nil, err
@@ -129,12 +120,12 @@ func (r Repository) StandIns() (map[string]string, error) {
 }
 
 // SessionsIn returns the sessions that work in one of the forge's repositories, oldest first.
-func (s *Store) SessionsIn(forgeSlug string) ([]Session, error) {
-	return documents[Session](s.db.Query("SELECT document FROM sessions WHERE document ->> 'forgeSlug' = ? ORDER BY rowid", forgeSlug))
+func (s *Store) SessionsIn(forgeSlug string) ([]model.Session, error) {
+	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE document ->> 'forgeSlug' = ? ORDER BY rowid", forgeSlug))
 }
 
 // Numbers returns the numbers of the items that anything is recorded about, in order.
-func (r Repository) Numbers() ([]int64, error) {
+func (r tables) Numbers() ([]int64, error) {
 	rows, err := r.store.db.Query(`SELECT number FROM items WHERE repository = ?1
 		UNION SELECT number FROM reviews WHERE repository = ?1 ORDER BY number`, r.ID)
 	if err != nil {

@@ -3,169 +3,28 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
-	"slices"
-	"time"
 
-	"forge/pkg/api/guestapi"
-	"forge/pkg/model/budget"
-	"forge/pkg/model/grant"
-	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/toolchain"
+	"forge/pkg/model"
 )
-
-// State is where a session stands.
-type State string
-
-// The states. A starting session is not shown, and is removed if its start fails.
-const (
-	Starting State = "starting"
-	Running  State = "running"
-	Exited   State = "exited"
-	Stopped  State = "stopped"
-	Lost     State = "lost"
-)
-
-// Workspace is what has become of a session's volume.
-type Workspace string
-
-// A workspace is unsaved until its work is verified to be in the forge, and only then removed.
-// It counts as removed from just before its removal begins.
-const (
-	Unsaved Workspace = "unsaved"
-	Saved   Workspace = "saved"
-	Removed Workspace = "removed"
-)
-
-// Intake is how a session's agent takes messages. It is empty for one that takes none.
-type Intake string
-
-// An agent gets a message as a prompt, and a plain program at a terminal as a line of input.
-const (
-	AsPrompt Intake = "prompt"
-	AsLine   Intake = "line"
-)
-
-// ModelServer is what stands behind a session's model door.
-type ModelServer struct {
-	// URL is empty for a session with no model.
-	URL       string `json:"url"`
-	Anthropic bool   `json:"anthropic"`
-	// Runs is the model that Ollama runs for the session's, and Window its context, or 0 if that is not known.
-	Runs   string `json:"runs"`
-	Window int    `json:"window"`
-}
-
-// Session is the record of one session.
-type Session struct {
-	Name      string      `json:"name"`
-	State     State       `json:"state"`
-	StartedAt time.Time   `json:"startedAt"`
-	EndedAt   time.Time   `json:"endedAt,omitzero"`
-	ExitCode  *int        `json:"exitCode"`
-	Agent     string      `json:"agent"`
-	Model     string      `json:"model"`
-	Server    ModelServer `json:"server"`
-	Plan      bool        `json:"plan"`
-	// Turn names the job's run that this is, and Reviews the PR that it reviews. Both are empty for a run of the user's.
-	Turn    string `json:"turn,omitempty"`
-	Reviews int64  `json:"reviews,omitempty"`
-	Intake  Intake `json:"intake,omitempty"`
-	// Outage says why the latest request did not reach the model.
-	Outage string `json:"outage,omitempty"`
-	// Warning tells of something that the run has to do without.
-	Warning string `json:"warning,omitempty"`
-	// Runs and Grants are for receipts, and cover every time that the session has run.
-	Runs   []Run    `json:"runs"`
-	Grants []string `json:"grants"`
-	// Egress is what the latest run may reach, and Wanted the first few grants that it was refused for want of.
-	Egress grant.Policy  `json:"egress"`
-	Wanted []grant.Grant `json:"wanted"`
-
-	// Budget holds from RunAt, the latest start. Limit describes the one that ended the run.
-	Budget budget.Amounts `json:"budget"`
-	RunAt  time.Time      `json:"runAt"`
-	Limit  string         `json:"limit"`
-
-	// Path is the user's folder, and Slug its repository's name. ForgeSlug differs for a session without history.
-	Path         string `json:"path"`
-	Slug         string `json:"slug"`
-	ForgeSlug    string `json:"forgeSlug"`
-	RepositoryID int64  `json:"repositoryId"`
-	Commit       string `json:"commit"`
-	// Base is the forge's name for the user's branch, and Local their own.
-	Base   string           `json:"base"`
-	Local  string           `json:"local"`
-	Branch string           `json:"branch"`
-	Author guestapi.Author  `json:"author"`
-	Extras *guestapi.Extras `json:"extras"`
-
-	Engine    string           `json:"engine"`
-	Image     string           `json:"image"`
-	Limits    sandbox.Limits   `json:"limits"`
-	Container string           `json:"container"`
-	Dir       string           `json:"dir"`
-	Env       []string         `json:"env"`
-	Streams   guestapi.Streams `json:"streams"`
-	// OnTerminal says that the agent has a pseudo-terminal.
-	OnTerminal bool `json:"onTerminal"`
-
-	// Toolchain and Bring are what a resume starts from. Layers are the images that Image is made of.
-	Toolchain *toolchain.Choice `json:"toolchain"`
-	Bring     string            `json:"bring"`
-	Layers    []string          `json:"layers"`
-
-	Workspace Workspace `json:"workspace"`
-	// Pushed lists the session's branches that were in the forge when it ended.
-	Pushed     []string       `json:"pushed"`
-	Checkpoint guestapi.Saved `json:"checkpoint"`
-	// Dropped lists the earlier checkpoints with work that Checkpoint lacks.
-	Dropped []guestapi.Dropped `json:"dropped,omitempty"`
-	// BeforeCrash is set once the sandbox is found dead, until the session gets a new workspace. It is what Checkpoint was then.
-	BeforeCrash *guestapi.Saved `json:"beforeCrash,omitempty"`
-	// SaveError says why the workspace of an ended session is unsaved.
-	SaveError string `json:"saveError"`
-	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
-	StatePaths   []string `json:"statePaths"`
-	Conversation string   `json:"conversation"`
-}
-
-// HasWork reports whether the checkout was last seen to differ from how it began.
-func (s Session) HasWork() bool {
-	saved := s.Checkpoint
-	return saved.Commit != "" || len(s.Pushed) > 0 || (saved.Head != "" && (saved.Head != s.Commit || saved.Branch != s.Branch))
-}
-
-// Irreplaceable returns the commits below the session's own refs that must outlive the forge.
-func (s Session) Irreplaceable() []string {
-	commits := []string{s.Checkpoint.Commit, s.Conversation}
-	if s.BeforeCrash != nil {
-		commits = append(commits, s.BeforeCrash.Commit)
-	}
-	for _, dropped := range s.Dropped {
-		commits = append(commits, dropped.Commit)
-	}
-	slices.Sort(commits)
-	return slices.DeleteFunc(slices.Compact(commits), func(commit string) bool { return commit == "" })
-}
 
 // AddSession records a new session, and reports false if its name is taken.
-func (s *Store) AddSession(session Session) (bool, error) {
+func (s *Store) AddSession(session model.Session) (bool, error) {
 	return s.writeSession("INSERT OR IGNORE INTO sessions VALUES (?1, ?2, ?3)", session)
 }
 
 // RenewSession replaces a session's record, and makes it the newest.
-func (s *Store) RenewSession(session Session) error {
+func (s *Store) RenewSession(session model.Session) error {
 	_, err := s.writeSession("INSERT OR REPLACE INTO sessions VALUES (?1, ?2, ?3)", session)
 	return err
 }
 
 // UpdateSession replaces a session's record.
-func (s *Store) UpdateSession(session Session) error {
+func (s *Store) UpdateSession(session model.Session) error {
 	_, err := s.writeSession("UPDATE sessions SET workspace = ?2, document = ?3 WHERE name = ?1", session)
 	return err
 }
 
-func (s *Store) writeSession(statement string, session Session) (bool, error) {
+func (s *Store) writeSession(statement string, session model.Session) (bool, error) {
 	encoded, err := json.Marshal(session)
 	if err != nil {
 		return false, err
@@ -192,23 +51,23 @@ func (s *Store) ForgetSession(name string) error {
 }
 
 // Session returns the record, whose Name is empty if there is none.
-func (s *Store) Session(name string) (Session, error) {
-	return document[Session](s.db.QueryRow("SELECT document FROM sessions WHERE name = ?", name))
+func (s *Store) Session(name string) (model.Session, error) {
+	return document[model.Session](s.db.QueryRow("SELECT document FROM sessions WHERE name = ?", name))
 }
 
 // Sessions returns every session, oldest first.
-func (s *Store) Sessions() ([]Session, error) {
-	return documents[Session](s.db.Query("SELECT document FROM sessions ORDER BY rowid"))
+func (s *Store) Sessions() ([]model.Session, error) {
+	return documents[model.Session](s.db.Query("SELECT document FROM sessions ORDER BY rowid"))
 }
 
 // RecentSessions returns those that have a workspace or a job that has not ended, oldest first.
-func (s *Store) RecentSessions() ([]Session, error) {
-	return documents[Session](s.db.Query(`SELECT document FROM sessions WHERE rowid IN (
+func (s *Store) RecentSessions() ([]model.Session, error) {
+	return documents[model.Session](s.db.Query(`SELECT document FROM sessions WHERE rowid IN (
 		SELECT rowid FROM sessions WHERE workspace IN ('unsaved', 'saved')
 		UNION SELECT rowid FROM sessions WHERE name IN (SELECT document ->> 'name' FROM jobs WHERE active = 1)) ORDER BY rowid`))
 }
 
 // SessionsWithWorkspace returns the sessions that may still have something on the engine, oldest first.
-func (s *Store) SessionsWithWorkspace() ([]Session, error) {
-	return documents[Session](s.db.Query("SELECT document FROM sessions WHERE workspace IN ('unsaved', 'saved') ORDER BY rowid"))
+func (s *Store) SessionsWithWorkspace() ([]model.Session, error) {
+	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE workspace IN ('unsaved', 'saved') ORDER BY rowid"))
 }

@@ -85,9 +85,6 @@ func Open(path string) (*Store, error) {
 	return s, nil
 }
 
-// Format is the newest format of the state that this program reads, and the one that it writes.
-const Format = 3
-
 // Close closes the state.
 func (s *Store) Close() error { return s.db.Close() }
 
@@ -121,37 +118,6 @@ func (s *Store) transact(change func(*sql.Tx) error) error {
 		return errors.Join(err, tx.Rollback())
 	}
 	return tx.Commit()
-}
-
-// Setting is a single stored value, by its name.
-type Setting[T any] string
-
-// Get returns the value, or the zero value if it was never set.
-func (name Setting[T]) Get(s Settings) (value T, err error) {
-	encoded, err := s.Setting(string(name))
-	if encoded == nil || err != nil {
-		return value, err
-	}
-	err = json.Unmarshal(encoded, &value)
-	return value, err
-}
-
-// Set stores the value.
-func (name Setting[T]) Set(s Settings, value T) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return s.SetSetting(string(name), encoded)
-}
-
-// Delete forgets the value.
-func (name Setting[T]) Delete(s Settings) error { return s.SetSetting(string(name), nil) }
-
-// Settings is where settings are stored, as JSON. One that is not set is nil.
-type Settings interface {
-	Setting(name string) ([]byte, error)
-	SetSetting(name string, encoded []byte) error
 }
 
 // Setting implements model.Settings.

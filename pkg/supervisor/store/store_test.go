@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -36,12 +37,12 @@ func addRepository(t *testing.T, s *Store, created int64) Repository {
 }
 
 func TestStateSurvivesReopeningAndIsPrivate(t *testing.T) {
-	const port Setting[int] = "port"
+	const port model.Setting[int] = "port"
 	path := filepath.Join(t.TempDir(), "é ?#%20.db")
 	before := openStore(t, path)
 	repo := addRepository(t, before, 1)
-	_, addErr := before.AddSession(Session{Name: "ann", State: Running, Workspace: Unsaved})
-	_, claimErr := repo.ClaimBranch(Branch{Name: "fix", Session: "ann"})
+	_, addErr := before.AddSession(model.Session{Name: "ann", State: model.Running, Workspace: model.WorkspaceUnsaved})
+	_, claimErr := repo.ClaimBranch(model.Branch{Name: "fix", Session: "ann"})
 	if err := errors.Join(addErr, claimErr, port.Set(before, 7), before.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -50,10 +51,10 @@ func TestStateSurvivesReopeningAndIsPrivate(t *testing.T) {
 	if got, err := port.Get(after); got != 7 {
 		t.Errorf("the setting is %d, %v", got, err)
 	}
-	if added, err := after.AddSession(Session{Name: "ann"}); added || err != nil {
+	if added, err := after.AddSession(model.Session{Name: "ann"}); added || err != nil {
 		t.Errorf("a name was given twice: %v", err)
 	}
-	if got, err := after.SessionsWithWorkspace(); len(got) != 1 || got[0].State != Running {
+	if got, err := after.SessionsWithWorkspace(); len(got) != 1 || got[0].State != model.Running {
 		t.Errorf("the sessions are %+v, %v", got, err)
 	}
 	found, err := after.FindRepository("app", time.Unix(1, 0))
@@ -94,9 +95,9 @@ func TestAClaimCoversItsNameAndThoseAboveAndBelow(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		created++
 		repo := addRepository(t, s, created)
-		var held []Branch
+		var held []model.Branch
 		for range 12 {
-			claim := Branch{Name: strings.Join(parts.Draw(rt, "name"), "/"), Session: rapid.SampledFrom([]string{"", "ann", "bob"}).Draw(rt, "session")}
+			claim := model.Branch{Name: strings.Join(parts.Draw(rt, "name"), "/"), Session: rapid.SampledFrom([]string{"", "ann", "bob"}).Draw(rt, "session")}
 			want := true
 			for _, other := range held {
 				if other != claim && (strings.HasPrefix(other.Name+"/", claim.Name+"/") || strings.HasPrefix(claim.Name, other.Name+"/")) {
@@ -119,7 +120,7 @@ func TestOneOfManyRacingClaimsWins(t *testing.T) {
 	var winners atomic.Int64
 	for i := range 16 {
 		racers.Go(func() {
-			claimed, err := repo.ClaimBranch(Branch{Name: "fix" + strings.Repeat("/a", i%2), Session: fmt.Sprint("s", i)})
+			claimed, err := repo.ClaimBranch(model.Branch{Name: "fix" + strings.Repeat("/a", i%2), Session: fmt.Sprint("s", i)})
 			if err != nil {
 				t.Error(err)
 			} else if claimed {
@@ -136,7 +137,7 @@ func TestForgettingASessionFreesOnlyItsBranches(t *testing.T) {
 	s := openStore(t, filepath.Join(t.TempDir(), "state.db"))
 	repo := addRepository(t, s, 1)
 	for _, name := range []string{"ann", "bob"} {
-		if claimed, err := repo.ClaimBranch(Branch{Name: name, Session: name}); !claimed {
+		if claimed, err := repo.ClaimBranch(model.Branch{Name: name, Session: name}); !claimed {
 			t.Fatal(err)
 		}
 	}
@@ -144,7 +145,7 @@ func TestForgettingASessionFreesOnlyItsBranches(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, free := range map[string]bool{"ann": true, "bob": false} {
-		if claimed, err := repo.ClaimBranch(Branch{Name: name, Session: "cy"}); claimed != free || err != nil {
+		if claimed, err := repo.ClaimBranch(model.Branch{Name: name, Session: "cy"}); claimed != free || err != nil {
 			t.Errorf("%s: got %t, %v", name, claimed, err)
 		}
 	}

@@ -10,26 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
-
-// maxStarts bounds a Usage, however long the past is.
-const maxStarts = 100
-
-// Usage is what the state holds under one slug. It shows which repository of the user's the slug has stood for.
-type Usage struct {
-	Slug string `json:"slug"`
-	// Starts are the latest, newest first.
-	Starts []Start `json:"starts"`
-}
-
-// Start is the beginning of a session or a job, or the making of the repository in the forge.
-type Start struct {
-	At time.Time `json:"at"`
-	// Path is the user's folder, and Commit the user's own commit. Either is empty if there was none.
-	Path   string `json:"path"`
-	Commit string `json:"commit"`
-}
 
 // A job on a PR begins from the agent's commit, so the job's record speaks for its session, with where the PR forks.
 const startsQuery = `
@@ -48,7 +31,7 @@ SELECT slug, at, path, coalesce(original, id) FROM starts LEFT JOIN stand_ins US
 WHERE slug != '' ORDER BY slug, unixepoch(at, 'subsec') DESC`
 
 // ReadUsage reads the state at path as it is, beside a supervisor that may have it open. No state has no usage.
-func ReadUsage(ctx context.Context, path string) ([]Usage, error) {
+func ReadUsage(ctx context.Context, path string) ([]model.Usage, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
 		return nil, nil
 	}
@@ -66,7 +49,7 @@ func ReadUsage(ctx context.Context, path string) ([]Usage, error) {
 	return all, nil
 }
 
-func readUsage(ctx context.Context, db *sql.DB) ([]Usage, error) {
+func readUsage(ctx context.Context, db *sql.DB) ([]model.Usage, error) {
 	var version int
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == 0 {
 		return nil, err
@@ -82,10 +65,10 @@ func readUsage(ctx context.Context, db *sql.DB) ([]Usage, error) {
 		return nil, err
 	}
 	defer func() { _ = rows.Close() }()
-	var all []Usage
+	var all []model.Usage
 	for rows.Next() {
 		var slug, at string
-		var start Start
+		var start model.UsageStart
 		if err := rows.Scan(&slug, &at, &start.Path, &start.Commit); err != nil {
 			return nil, err
 		}
@@ -93,18 +76,21 @@ func readUsage(ctx context.Context, db *sql.DB) ([]Usage, error) {
 			return nil, err
 		}
 		if len(all) == 0 || all[len(all)-1].Slug != slug {
-			all = append(all, Usage{Slug: slug})
+			all = append(all, model.Usage{Slug: slug})
 		}
-		all[len(all)-1].add(start)
+		addStart(&all[len(all)-1], start)
 	}
 	return all, rows.Err()
 }
 
-func (u *Usage) add(start Start) {
-	repeated := slices.ContainsFunc(u.Starts, func(later Start) bool {
+func addStart(u *model.Usage, start model.UsageStart) {
+	repeated := slices.ContainsFunc(u.Starts, func(later model.UsageStart) bool {
 		return later.Path == start.Path && later.Commit == start.Commit
 	})
 	if !repeated && len(u.Starts) < maxStarts {
 		u.Starts = append(u.Starts, start)
 	}
 }
+
+// maxStarts bounds a Usage, however long the past is.
+const maxStarts = 100

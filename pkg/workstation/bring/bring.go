@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/sandbox/agent"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -31,17 +31,17 @@ type Haul struct {
 }
 
 // Gather reads kinds from where the user's own copy of program keeps them.
-func Gather(program agent.Agent, kinds []string, getenv func(string) string) (Haul, error) {
+func Gather(program model.Agent, kinds []string, getenv func(string) string) (Haul, error) {
 	var h Haul
 	var err error
-	if slices.Contains(kinds, agent.OwnInstructions) && program.Instructions != "" {
+	if slices.Contains(kinds, model.OwnInstructions) && program.Instructions != "" {
 		err = h.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
 	}
-	if slices.Contains(kinds, agent.OwnCommands) && program.Commands != "" && err == nil {
+	if slices.Contains(kinds, model.OwnCommands) && program.Commands != "" && err == nil {
 		err = h.addTree(onHost(program.Commands, getenv), program.Commands, false)
 	}
 	for _, folder := range program.Skills {
-		if slices.Contains(kinds, agent.OwnSkills) && err == nil {
+		if slices.Contains(kinds, model.OwnSkills) && err == nil {
 			err = h.addSkills(onHost(folder, getenv), folder)
 		}
 	}

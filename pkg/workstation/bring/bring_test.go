@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/e2e/testenv"
+	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 )
 
@@ -19,7 +20,7 @@ const token = "ghp_" + "Zk3v9QmT1xLr7WbN5cHy" + "2JdP8sFg4AeU6oKi"
 func gather(t *testing.T, kinds string, env map[string]string) (Haul, error) {
 	t.Helper()
 	claude, err := agent.Find(t.TempDir(), "claude")
-	parsed, parseErr := agent.ParseOwn(kinds)
+	parsed, parseErr := model.ParseOwn(kinds)
 	if err != nil || parseErr != nil {
 		t.Fatal(err, parseErr)
 	}
@@ -83,9 +84,9 @@ func TestProseAndScriptsComeAndCredentialsStay(t *testing.T) {
 func TestOnlyWhatIsAskedForComes(t *testing.T) {
 	home := t.TempDir()
 	testenv.WriteTree(t, home, map[string]string{".claude/CLAUDE.md": "a", ".claude/commands/b.md": "b", ".claude/skills/c/SKILL.md": "c", "moved/commands/d.md": "d"})
-	fileOf := map[string]string{agent.OwnInstructions: "CLAUDE.md", agent.OwnCommands: "commands/b.md", agent.OwnSkills: "skills/c/SKILL.md"}
+	fileOf := map[string]string{model.OwnInstructions: "CLAUDE.md", model.OwnCommands: "commands/b.md", model.OwnSkills: "skills/c/SKILL.md"}
 	rapid.Check(t, func(r *rapid.T) {
-		kinds := rapid.SliceOfN(rapid.SampledFrom([]string{agent.OwnInstructions, agent.OwnCommands, agent.OwnSkills}), 1, 3).Draw(r, "kinds")
+		kinds := rapid.SliceOfN(rapid.SampledFrom([]string{model.OwnInstructions, model.OwnCommands, model.OwnSkills}), 1, 3).Draw(r, "kinds")
 		haul, err := gather(t, strings.Join(kinds, ", "), map[string]string{"HOME": home, "CLAUDE_CONFIG_DIR": "relative"})
 		for kind, file := range fileOf {
 			if err != nil || slices.Contains(paths(haul), file) != slices.Contains(kinds, kind) {

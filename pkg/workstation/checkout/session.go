@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/inspect"
 	"forge/pkg/guest/checkpoint"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/identity"
@@ -53,7 +52,7 @@ func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, nam
 	return work, work.settle(ctx, scratch, session)
 }
 
-func (r Run) tellState(session store.Session) {
+func (r Run) tellState(session model.Session) {
 	if session.SaveError != "" {
 		r.Console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
 	}
@@ -69,12 +68,12 @@ func (r Run) tellState(session store.Session) {
 }
 
 // EarlierWork names, a line each, the checkpoints with work that a session's last state lacks, and the command that gets it.
-func EarlierWork(session store.Session) (lines []string) {
+func EarlierWork(session model.Session) (lines []string) {
 	const maxNamed = 3
 	older := max(0, len(session.Dropped)-maxNamed)
 	for _, dropped := range session.Dropped[older:] {
 		lines = append(lines, fmt.Sprintf("a checkpoint has work that was dropped since (%s): forge checkout %s --at %s",
-			ui.Line(dropped.What), session.Name, store.CheckpointID(dropped.Commit)))
+			ui.Line(dropped.What), session.Name, model.CheckpointID(dropped.Commit)))
 	}
 	if older > 0 {
 		lines = append(lines, fmt.Sprintf("%d more have such work: forge checkpoints %s", older, session.Name))
@@ -87,11 +86,11 @@ func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found contr
 	if err != nil {
 		return nil, err
 	}
-	branches, err := r.read(ctx, scratch, found.Session, guestapi.Saved{Commit: commit})
+	branches, err := r.read(ctx, scratch, found.Session, model.Saved{Commit: commit})
 	if err != nil {
 		return nil, err
 	}
-	branches[0].name += "-at-" + store.CheckpointID(commit)
+	branches[0].name += "-at-" + model.CheckpointID(commit)
 	return branches, nil
 }
 
@@ -123,7 +122,7 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found c
 }
 
 // read returns the branches of one state, that of the checkout first.
-func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session store.Session, saved guestapi.Saved) ([]branch, error) {
+func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session model.Session, saved model.Saved) ([]branch, error) {
 	tip := cmp.Or(saved.Commit, saved.Head, session.Commit)
 	if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
 		return nil, withWayOut(err, session)
@@ -135,7 +134,7 @@ func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session store
 }
 
 // withWayOut replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
-func withWayOut(err error, session store.Session) error {
+func withWayOut(err error, session model.Session) error {
 	if _, refused := errors.AsType[*git.Error](err); !refused {
 		return err
 	}
@@ -143,7 +142,7 @@ func withWayOut(err error, session store.Session) error {
 }
 
 // partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
-func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Session, tip string) ([]branch, error) {
+func partsOf(ctx context.Context, scratch *workspace.Scratch, session model.Session, tip string) ([]branch, error) {
 	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
 	commits, err := inspect.Commits(ctx, scratch.Git, tip, []string{session.Commit})
 	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
@@ -160,7 +159,7 @@ func partsOf(ctx context.Context, scratch *workspace.Scratch, session store.Sess
 }
 
 // settle drops each branch that adds no commit to those before it, and scans the rest.
-func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session store.Session) error {
+func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session model.Session) error {
 	if len(d.branches) > maxBranches {
 		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
 	}
@@ -177,7 +176,7 @@ func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, sessi
 		}
 	}
 	if len(all) == 0 && len(session.Dropped) > 0 {
-		newest := store.CheckpointID(session.Dropped[len(session.Dropped)-1].Commit)
+		newest := model.CheckpointID(session.Dropped[len(session.Dropped)-1].Commit)
 		return problem.New("the last state of session "+session.Name+" has no change", "Get its earlier work with `forge checkout "+session.Name+" --at "+newest+"`.")
 	}
 	if len(all) == 0 {

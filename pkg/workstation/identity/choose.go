@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"forge/pkg/config"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // chooser decides which slug a repository has. Where the evidence is weak it gives a new one, which loses nothing.
@@ -20,7 +20,7 @@ type chooser struct {
 	here  sighting
 	known records
 	// usage is empty for a repository whose folder has a record.
-	usage []store.Usage
+	usage []model.Usage
 }
 
 // choose returns the repository's record as it was, which is empty for a new one, and as it is now.

@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"forge/pkg/config"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/workspace"
@@ -26,7 +26,7 @@ type Identity struct {
 }
 
 // ReadUsage says what is stored under each slug, wherever these files of settings have it stored.
-type ReadUsage func(settings ...string) ([]store.Usage, error)
+type ReadUsage func(settings ...string) ([]model.Usage, error)
 
 // Find identifies repo. It runs no git for a repository that is as it was last seen,
 // and reads the usage only for one that has no record.

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/workspace/repotest"
 )
@@ -201,7 +201,7 @@ func TestAGuessIsNotRecorded(t *testing.T) {
 	m := newMachine(t, repotest.New(t))
 	m.play(`project a | a ran A | mv a b`)
 	down := errors.New("the server is down")
-	unreachable := func(...string) ([]store.Usage, error) { return nil, down }
+	unreachable := func(...string) ([]model.Usage, error) { return nil, down }
 	if found, err := Find(t.Context(), m.paths, m.open("b"), unreachable); err != nil || !errors.Is(found.Doubt, down) {
 		t.Fatalf("got %+v, %v", found, err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/config"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 	"forge/pkg/workstation/workspace/repotest"
 )
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 type machine struct {
 	repotest.Dir
 	paths config.Paths
-	usage []store.Usage
+	usage []model.Usage
 	// slugs maps what a test calls a repository to its slug.
 	slugs map[string]string
 	clock int
@@ -62,7 +62,7 @@ func (m *machine) open(folder string) *workspace.Repository {
 	return repo
 }
 
-func (m *machine) readUsage(...string) ([]store.Usage, error) { return m.usage, nil }
+func (m *machine) readUsage(...string) ([]model.Usage, error) { return m.usage, nil }
 
 func (m *machine) find(folder string) Identity {
 	m.T.Helper()
@@ -91,11 +91,11 @@ func (m *machine) released(folder, name string, session bool) {
 	m.slugs[name] = slug
 	repotest.Check(m.T, config.Store(m.paths.RepositoryFile(slug), "FORGE_AGENT", "shell"))
 	if session {
-		i := slices.IndexFunc(m.usage, func(usage store.Usage) bool { return usage.Slug == slug })
+		i := slices.IndexFunc(m.usage, func(usage model.Usage) bool { return usage.Slug == slug })
 		if i < 0 {
-			i, m.usage = len(m.usage), append(m.usage, store.Usage{Slug: slug})
+			i, m.usage = len(m.usage), append(m.usage, model.Usage{Slug: slug})
 		}
-		m.usage[i].Starts = slices.Insert(m.usage[i].Starts, 0, store.Start{At: time.Now(), Path: repo.Root, Commit: repo.Head})
+		m.usage[i].Starts = slices.Insert(m.usage[i].Starts, 0, model.UsageStart{At: time.Now(), Path: repo.Root, Commit: repo.Head})
 	}
 	time.Sleep(20 * time.Millisecond) // A file's time can be a tick behind the clock.
 }

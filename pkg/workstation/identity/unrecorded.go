@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -23,13 +23,13 @@ func (c chooser) settings() []string {
 }
 
 // startsOf returns a slug's starts on every machine, newest first.
-func (c chooser) startsOf(slug string) (starts []store.Start) {
+func (c chooser) startsOf(slug string) (starts []model.UsageStart) {
 	for _, usage := range c.usage {
 		if usage.Slug == slug {
 			starts = append(starts, usage.Starts...)
 		}
 	}
-	slices.SortStableFunc(starts, func(a, b store.Start) int { return b.At.Compare(a.At) })
+	slices.SortStableFunc(starts, func(a, b model.UsageStart) int { return b.At.Compare(a.At) })
 	return starts
 }
 
@@ -46,7 +46,7 @@ func (c chooser) unrecordedHere(ctx context.Context) (record, error) {
 	}
 	starts := c.startsOf(slug)
 	if settings, err := os.Stat(c.paths.RepositoryFile(slug)); err == nil && len(starts) == 0 {
-		starts = []store.Start{{At: settings.ModTime()}}
+		starts = []model.UsageStart{{At: settings.ModTime()}}
 	}
 	if own, err := c.here.madeStarts(ctx, starts); !own || err != nil {
 		return record{}, err
@@ -55,7 +55,7 @@ func (c chooser) unrecordedHere(ctx context.Context) (record, error) {
 }
 
 // madeStarts reports whether the starts at this repository's path were made in it, or in an earlier clone of it.
-func (s sighting) madeStarts(ctx context.Context, starts []store.Start) (bool, error) {
+func (s sighting) madeStarts(ctx context.Context, starts []model.UsageStart) (bool, error) {
 	if len(starts) == 0 {
 		return false, nil
 	}
@@ -95,7 +95,7 @@ func (s sighting) madeStarts(ctx context.Context, starts []store.Start) (bool, e
 // Having the commit is not enough, for any clone has it: it must have been checked out here, in a folder that existed.
 func (c chooser) unrecordedElsewhere(ctx context.Context) (record, error) {
 	var found record
-	var latest store.Start
+	var latest model.UsageStart
 	reflog := c.here.folder.reflog()
 	for _, usage := range c.usage {
 		start, ok := lastInMainWorktree(usage)
@@ -113,13 +113,13 @@ func (c chooser) unrecordedElsewhere(ctx context.Context) (record, error) {
 }
 
 // lastInMainWorktree passes over linked worktrees, whose absence says nothing of where the repository is.
-func lastInMainWorktree(usage store.Usage) (store.Start, bool) {
+func lastInMainWorktree(usage model.Usage) (model.UsageStart, bool) {
 	for _, start := range usage.Starts {
 		if commitID().MatchString(start.Commit) && PathSlug(filepath.Join(start.Path, ".git")) == usage.Slug {
 			return start, true
 		}
 	}
-	return store.Start{}, false
+	return model.UsageStart{}, false
 }
 
 // remains reports whether the repository in folder may be the one that slug stands for.

@@ -10,14 +10,14 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/proposal"
 )
 
 // admission is how an item gets through the gate.
 type admission struct {
-	basis store.Basis
+	basis model.Basis
 	// ask means that it does so only on a yes at the prompt.
 	ask bool
 }
@@ -30,13 +30,13 @@ func decide(item control.Item, options Options, canAsk bool) (admission, error) 
 	case item.Standing.Blocked():
 		return admission{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
 	case item.Standing.State == control.Approved:
-		return admission{basis: store.ByApproval, ask: !named && !options.Yes}, nil
+		return admission{basis: model.ByApproval, ask: !named && !options.Yes}, nil
 	case options.Yes && !named:
 		return admission{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
 	case options.Yes:
-		return admission{basis: store.ByFlag}, nil
+		return admission{basis: model.ByFlag}, nil
 	case canAsk || options.DryRun:
-		return admission{basis: store.ByPrompt, ask: true}, nil
+		return admission{basis: model.ByPrompt, ask: true}, nil
 	}
 	return admission{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
 }
@@ -69,7 +69,7 @@ func (r *Run) hazards(p *plan) []hazard {
 
 func (r *Run) wouldNeed(p *plan) string {
 	var needs []string
-	if p.journal.Basis == store.ByPrompt {
+	if p.journal.Basis == model.ByPrompt {
 		needs = append(needs, "an approval or --yes")
 	}
 	for _, h := range r.hazards(p) {

@@ -7,12 +7,11 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api/control"
-	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 func itemIn(state control.ReviewState) control.Item {
-	return control.Item{Item: gitea.Item{Title: "Now", State: gitea.Open}, ID: 1, Standing: control.Standing{State: state, From: 1}}
+	return control.Item{Item: model.Item{Title: "Now", State: model.Open}, ID: 1, Standing: control.Standing{State: state, From: 1}}
 }
 
 func outcome(admitted admission, err error) string {
@@ -56,9 +55,9 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 		options := Options{ID: rapid.Int64Range(0, 1).Draw(t, "id"), Yes: rapid.Bool().Draw(t, "yes"), DryRun: rapid.Bool().Draw(t, "dry run")}
 		terminal := rapid.Bool().Draw(t, "terminal")
 		if rapid.Bool().Draw(t, "begun") {
-			item.Review.Promotion = &store.Promotion{
-				Content: store.Content{Title: rapid.SampledFrom([]string{"Now", "Before"}).Draw(t, "title")},
-				Basis:   rapid.SampledFrom([]store.Basis{store.ByApproval, store.ByPrompt, store.ByFlag}).Draw(t, "basis"),
+			item.Review.Promotion = &model.Promotion{
+				Content: model.Content{Title: rapid.SampledFrom([]string{"Now", "Before"}).Draw(t, "title")},
+				Basis:   rapid.SampledFrom([]model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag}).Draw(t, "basis"),
 			}
 		}
 		named, approved := options.ID != 0, item.Standing.State == control.Approved
@@ -72,12 +71,12 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 		}
 		for rule, holds := range map[string]bool{
 			"an objection holds":                       !item.Standing.Blocked(),
-			"only an approval is recorded as one":      (got.basis == store.ByApproval) == approved,
+			"only an approval is recorded as one":      (got.basis == model.ByApproval) == approved,
 			"a walk with --yes takes approved items":   named || !options.Yes || approved,
 			"a walk without --yes asks":                named || options.Yes || got.ask,
 			"--yes never asks":                         !options.Yes || !got.ask,
-			"the flag is recorded only if it was used": got.basis != store.ByFlag || options.Yes,
-			"a yes is recorded only if it was given":   got.basis != store.ByPrompt || got.ask,
+			"the flag is recorded only if it was used": got.basis != model.ByFlag || options.Yes,
+			"a yes is recorded only if it was given":   got.basis != model.ByPrompt || got.ask,
 		} {
 			if !holds {
 				t.Fatalf("%+v breaks the rule that %s", got, rule)
@@ -87,19 +86,19 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 }
 
 func TestAWalkOffersWhatHasSomethingLeftToDo(t *testing.T) {
-	now, before := store.Content{Title: "Now"}, store.Content{Title: "Before"}
+	now, before := model.Content{Title: "Now"}, model.Content{Title: "Before"}
 	for _, c := range []struct {
 		state     string
-		promotion *store.Promotion
+		promotion *model.Promotion
 		want      bool
 	}{
-		{gitea.Open, nil, true},
-		{gitea.Merged, nil, true},
-		{gitea.Closed, nil, false},
-		{gitea.Open, &store.Promotion{Content: now, Published: true, Concluded: true}, false},
-		{gitea.Open, &store.Promotion{Content: before, Published: true, Concluded: true}, true},
-		{gitea.Closed, &store.Promotion{Content: now, Published: true}, true},
-		{gitea.Closed, &store.Promotion{Content: now}, false},
+		{model.Open, nil, true},
+		{model.Merged, nil, true},
+		{model.Closed, nil, false},
+		{model.Open, &model.Promotion{Content: now, Published: true, Concluded: true}, false},
+		{model.Open, &model.Promotion{Content: before, Published: true, Concluded: true}, true},
+		{model.Closed, &model.Promotion{Content: now, Published: true}, true},
+		{model.Closed, &model.Promotion{Content: now}, false},
 	} {
 		item := itemIn(control.Unreviewed)
 		item.State, item.Review.Promotion = c.state, c.promotion

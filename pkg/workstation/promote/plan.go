@@ -11,7 +11,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
 	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/outtext"
@@ -22,7 +22,7 @@ import (
 type plan struct {
 	*proposal.Proposal
 	// journal is the entry to make before the first write.
-	journal store.Promotion
+	journal model.Promotion
 	text    outtext.Text
 	// existing is the item that an update writes over, as GitHub has it now.
 	existing github.Item
@@ -34,14 +34,14 @@ type plan struct {
 	notes    []string
 }
 
-func kindOf(kind guestapi.ItemKind) github.Kind {
-	if kind == guestapi.PullRequest {
+func kindOf(kind model.ItemKind) github.Kind {
+	if kind == model.PullRequest {
 		return github.Pull
 	}
 	return github.Issue
 }
 
-func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis store.Basis) (*plan, error) {
+func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Basis) (*plan, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis store.Bas
 
 // openJournal goes on with the item's earlier promotion, unless that made nothing here, or what it made has been closed.
 func (r *Run) openJournal(ctx context.Context, p *plan) error {
-	p.journal = store.Promotion{Marker: markerPrefix + rand.Text() + " -->", StartedAt: time.Now(), Repo: r.dest.Base.String(), HeadRepo: r.dest.Head.String()}
+	p.journal = model.Promotion{Marker: markerPrefix + rand.Text() + " -->", StartedAt: time.Now(), Repo: r.dest.Base.String(), HeadRepo: r.dest.Head.String()}
 	earlier := p.Review.Promotion
 	if earlier == nil {
 		return nil
@@ -104,7 +104,7 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (r *Run) checkDestination(id int64, journal store.Promotion) error {
+func (r *Run) checkDestination(id int64, journal model.Promotion) error {
 	if strings.EqualFold(journal.Repo, r.dest.Base.String()) && strings.EqualFold(journal.HeadRepo, r.dest.Head.String()) {
 		return nil
 	}

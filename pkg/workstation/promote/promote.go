@@ -12,8 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/github"
@@ -25,7 +24,7 @@ import (
 type Options struct {
 	// ID is the one item to promote, or 0 to walk them all. Kind, when set, narrows either.
 	ID   int64
-	Kind guestapi.ItemKind
+	Kind model.ItemKind
 
 	Yes, DryRun, Draft           bool
 	AllowSecrets, AllowWorkflows bool
@@ -93,7 +92,7 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	*result = Result{Number: dossier.ID, Kind: dossier.Kind, Title: dossier.Title}
 	if r.Kind != "" && dossier.Kind != r.Kind {
 		noun := "an issue"
-		if dossier.Kind == guestapi.PullRequest {
+		if dossier.Kind == model.PullRequest {
 			noun = "a PR"
 		}
 		return problem.New(fmt.Sprintf("#%d is %s", id, noun), fmt.Sprintf("Use `forge promote %d`.", id))
@@ -104,7 +103,7 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	if done, err := r.finishEarlier(ctx, &dossier, result); done || err != nil {
 		return err
 	}
-	if dossier.State == gitea.Closed {
+	if dossier.State == model.Closed {
 		return problem.New(fmt.Sprintf("#%d is closed", id), fmt.Sprintf("To promote it, reopen it in its page: `forge open %d`.", id))
 	}
 	work, err := proposal.Load(ctx, r.Link, r.scratch, dossier)

@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/gitea"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
 )
 
-func (r *Run) writeJournal(ctx context.Context, id int64, journal store.Promotion) error {
+func (r *Run) writeJournal(ctx context.Context, id int64, journal model.Promotion) error {
 	_, err := control.Call(ctx, r.Link, control.Journal, control.Entry{ID: id, Promotion: journal})
 	return err
 }
@@ -47,7 +46,7 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 	return r.conclude(ctx, p.ID, published(p.journal, made), result)
 }
 
-func published(journal store.Promotion, made github.Item) store.Promotion {
+func published(journal model.Promotion, made github.Item) model.Promotion {
 	journal.Number, journal.URL, journal.Published, journal.CreatingAt = made.Number, made.URL, true, time.Time{}
 	journal.PublishedAs, journal.PublishedBase = journal.Basis, journal.Content.Base
 	return journal
@@ -78,7 +77,7 @@ func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made
 }
 
 // conclude records a published item, links and closes it in the forge, and says whether it merges.
-func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, result *Result) error {
+func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, result *Result) error {
 	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
 	var item control.Item
 	err := r.writeJournal(ctx, id, journal)
@@ -89,7 +88,7 @@ func (r *Run) conclude(ctx context.Context, id int64, journal store.Promotion, r
 		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL), "Run the same command again. It makes no second one.")
 	}
 	r.Console.Notice(fmt.Sprintf("#%d is on GitHub. %s", id, journal.Basis.Sentence()))
-	if item.State == gitea.Open {
+	if item.State == model.Open {
 		r.Console.Notice(fmt.Sprintf("#%d stays open, because it has changed since. GitHub has only what you accepted", id))
 	}
 	err = r.Console.Print(journal.URL + "\n")

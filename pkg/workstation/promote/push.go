@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"forge/pkg/git/inspect"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/workspace"
@@ -84,7 +84,7 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 	case shared == "":
 		return problem.New(fmt.Sprintf("#%d shares no history with %s of %s", p.ID, base, r.dest.Base),
 			fmt.Sprintf("Choose another base with --base, or take the work with `forge checkout %d`.", p.ID))
-	case shared == p.commit && p.State == gitea.Merged:
+	case shared == p.commit && p.State == model.Merged:
 		return skip{problem.New(fmt.Sprintf("#%d is merged, and %s of %s already has every commit of it", p.ID, base, r.dest.Base), "Nothing is left to do for it.")}
 	case shared == p.commit:
 		return problem.New(fmt.Sprintf("%s of %s already has every commit of #%d", base, r.dest.Base, p.ID), fmt.Sprintf("Close it in its page: `forge open %d`.", p.ID))

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/api/control"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // creationTime is how long GitHub may go on with a request whose sender has died.
@@ -37,7 +37,7 @@ func (r *Run) finishEarlier(ctx context.Context, dossier *control.Dossier, resul
 }
 
 // findLost looks on GitHub for an item whose creation was never answered, and settles journal either way.
-func (r *Run) findLost(ctx context.Context, item control.Item, journal *store.Promotion) error {
+func (r *Run) findLost(ctx context.Context, item control.Item, journal *model.Promotion) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}

@@ -1,9 +1,8 @@
 package promote
 
 import (
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 )
 
 // Status is what became of an item.
@@ -21,13 +20,13 @@ const (
 
 // Result is one object of `forge promote --json`.
 type Result struct {
-	Number int64             `json:"number"`
-	Kind   guestapi.ItemKind `json:"kind"`
-	Title  string            `json:"title"`
-	Status Status            `json:"status"`
-	Reason string            `json:"reason,omitempty"`
-	URL    string            `json:"url,omitempty"`
-	Basis  store.Basis       `json:"basis,omitempty"`
+	Number int64          `json:"number"`
+	Kind   model.ItemKind `json:"kind"`
+	Title  string         `json:"title"`
+	Status Status         `json:"status"`
+	Reason string         `json:"reason,omitempty"`
+	URL    string         `json:"url,omitempty"`
+	Basis  model.Basis    `json:"basis,omitempty"`
 
 	Repo      string            `json:"repo,omitempty"`
 	Branch    string            `json:"branch,omitempty"`
@@ -35,8 +34,8 @@ type Result struct {
 	HeadSHA   string            `json:"headSha,omitempty"`
 	Commits   []string          `json:"commits,omitempty"`
 	Warnings  []inspect.Warning `json:"warnings,omitempty"`
-	Receipt   *store.Receipt    `json:"receipt,omitempty"`
-	Check     *store.Check      `json:"check,omitempty"`
+	Receipt   *model.Receipt    `json:"receipt,omitempty"`
+	Check     *model.Check      `json:"check,omitempty"`
 	Conflicts bool              `json:"conflicts,omitempty"`
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
-	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
@@ -59,7 +59,7 @@ func waiting(item control.Item) bool {
 	if item.Review.Origin != nil {
 		return false
 	}
-	if item.State == gitea.Closed {
+	if item.State == model.Closed {
 		return promotion != nil && promotion.Published && !promotion.Concluded
 	}
 	return promotion == nil || !promotion.Concluded || promotion.Content != item.Content()

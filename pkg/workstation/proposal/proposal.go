@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"forge/pkg/api/control"
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
+	"forge/pkg/model"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/outtext"
@@ -76,7 +76,7 @@ func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, do
 }
 
 // IsPull tells a PR from an issue.
-func (p *Proposal) IsPull() bool { return p.Kind == guestapi.PullRequest }
+func (p *Proposal) IsPull() bool { return p.Kind == model.PullRequest }
 
 // BranchName is what a PR's branch is called outside the forge, unless that name is taken.
 func (p *Proposal) BranchName() string {

@@ -8,7 +8,7 @@ import (
 
 	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
-	"forge/pkg/supervisor/store"
+	"forge/pkg/model"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
 )
@@ -49,7 +49,7 @@ func (p *Proposal) Check(s *Sheet) {
 	switch {
 	case check.Commit != p.HeadID:
 		s.alarm(fmt.Sprintf("not run on this commit. An earlier one, %.10s, %s. `forge check %d` runs it", check.Commit, check.State, p.ID))
-	case check.State == store.CheckPassed:
+	case check.State == model.CheckPassed:
 		s.Line(check.Summary())
 	default:
 		s.alarm(check.Summary())

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/term"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/ui"
 )
@@ -101,7 +101,7 @@ func (b *Bridge) Close() {
 }
 
 // Whole reports whether the bridge has carried every byte that the program counted.
-func (b *Bridge) Whole(streams guestapi.Streams) bool {
+func (b *Bridge) Whole(streams model.Streams) bool {
 	return b.shown.Load() >= streams.Output && (streams.Input == nil || *streams.Input >= b.sent.Load())
 }
 

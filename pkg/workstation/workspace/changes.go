@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 // takeChanges puts the uncommitted changes that may go in into two trees, and returns them.
@@ -33,7 +33,7 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	if err != nil {
 		return nil, err
 	}
-	extras := &guestapi.Extras{Commit: s.Commit}
+	extras := &model.Extras{Commit: s.Commit}
 	if err := index.Set(ctx, staged); err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/filter"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 // Filters returns the clean filters that the user's git has for this repository.
@@ -40,8 +40,8 @@ func (s *Snapshot) takeFilters(found settings, r *Repository) {
 	} else if !filepath.IsAbs(global) {
 		global = filepath.Join(r.Root, global)
 	}
-	s.Extras = cmp.Or(s.Extras, &guestapi.Extras{})
-	s.Extras.Filters = guestapi.Filters{
+	s.Extras = cmp.Or(s.Extras, &model.Extras{})
+	s.Extras.Filters = model.Filters{
 		Drivers: strings.Join(found.drivers.Names(), "\n"),
 		Global:  readAttributes(global),
 		Info:    readAttributes(filepath.Join(r.CommonDir, "info", "attributes")),

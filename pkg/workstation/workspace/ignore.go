@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
+	"forge/pkg/model"
 )
 
 // readIgnore returns the ignore patterns that no commit holds. Without them, the agent's own .env
@@ -42,7 +42,7 @@ func readIgnore(ctx context.Context, repo git.Runner, commonDir string) string {
 
 func (s *Snapshot) takeIgnore(patterns string) {
 	if patterns != "" {
-		s.Extras = cmp.Or(s.Extras, &guestapi.Extras{})
+		s.Extras = cmp.Or(s.Extras, &model.Extras{})
 		s.Extras.Ignore = patterns
 	}
 }

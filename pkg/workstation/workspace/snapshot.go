@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/filter"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -30,9 +30,9 @@ type Snapshot struct {
 	Head string
 	// Commit goes into the forge. It is Head, or a root commit with Head's tree that stands in for it.
 	Commit string
-	Author guestapi.Author
+	Author model.Author
 	// Extras describes what goes to the sandbox alone, or is nil if there is nothing.
-	Extras *guestapi.Extras
+	Extras *model.Extras
 	// Notices tell the user what stays behind. They are safe for a terminal.
 	Notices []string
 
@@ -145,7 +145,7 @@ func (s *Snapshot) Close() error { return os.RemoveAll(s.temp) }
 // settings is what a snapshot needs of git's configuration.
 type settings struct {
 	// author is who commits in the sandbox.
-	author guestapi.Author
+	author model.Author
 	// promisor is the remote that a partial clone's missing objects come from.
 	promisor       string
 	drivers        filter.Drivers

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/model"
 )
 
 // submodule is a pinned commit, and what the host has of it. Its path starts at the top of the user's worktree.
@@ -56,7 +56,7 @@ func (s *Snapshot) takeSubmodules(ctx context.Context, all committed, changes []
 	}
 	if len(s.submodules) > 0 {
 		if s.Extras == nil {
-			s.Extras = &guestapi.Extras{}
+			s.Extras = &model.Extras{}
 		}
 		s.Extras.Submodules = len(s.submodules)
 	}

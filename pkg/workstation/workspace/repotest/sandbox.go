@@ -11,6 +11,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/guest/unpack"
+	"forge/pkg/model"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -81,7 +82,7 @@ func (s *Sandbox) Again(d Dir) Dir {
 	return s.prepare(d, nil, nil)
 }
 
-func (s *Sandbox) prepare(d Dir, extras *guestapi.Extras, stream *bytes.Buffer) Dir {
+func (s *Sandbox) prepare(d Dir, extras *model.Extras, stream *bytes.Buffer) Dir {
 	d.T.Helper()
 	checkout := guestapi.Checkout{Dir: filepath.Join(d.Fresh(d.T).Path, "work"), Commit: s.Snapshot.Commit, Base: s.Snapshot.Branch, Branch: Branch, Extras: extras}
 	Check(d.T, unpack.Checkout(context.Background(), checkout, s.Forge.Path, bytes.NewReader(s.pack), stream))

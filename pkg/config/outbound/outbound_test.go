@@ -1,4 +1,4 @@
-package keyring
+package outbound
 
 import (
 	"encoding/pem"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -27,7 +28,7 @@ func TestCertificatesLeaveTheirKeysBehind(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got, err := Authorities(Network{CAFiles: paths}); strings.Join(got, "") != first+second || err != nil {
+		if got, err := Authorities(model.Network{CAFiles: paths}); strings.Join(got, "") != first+second || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
@@ -35,7 +36,7 @@ func TestCertificatesLeaveTheirKeysBehind(t *testing.T) {
 
 func TestAMissingCertificateFileIsNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "absent.pem")
-	if _, err := Authorities(Network{CAFiles: []string{path}}); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(problem.From(err).Remedy, "SSL_CERT_FILE") {
+	if _, err := Authorities(model.Network{CAFiles: []string{path}}); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(problem.From(err).Remedy, "SSL_CERT_FILE") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package store
+package model
 
 import (
 	"fmt"
@@ -30,12 +30,4 @@ type Check struct {
 // Summary is the result in one line.
 func (c Check) Summary() string {
 	return fmt.Sprintf("%s on %.10s. It %s, and took %s", c.State, c.Commit, c.Detail, time.Duration(c.Seconds)*time.Second)
-}
-
-// CheckOn returns the check of a head, or nil if the latest was of another.
-func (r Review) CheckOn(head string) *Check {
-	if r.Check == nil || r.Check.Commit != head {
-		return nil
-	}
-	return r.Check
 }

@@ -1,4 +1,5 @@
-package keyring
+// Package outbound reaches the internet as the user does: through their proxy, and with their certificate authorities.
+package outbound
 
 import (
 	"bytes"
@@ -13,22 +14,17 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
-// Network is the user's proxy and certificate authorities.
-type Network struct {
-	Proxy   map[string]string `json:"proxy"`
-	CAFiles []string          `json:"caFiles"`
-}
-
 // ProxyFor returns the proxy for a URL, or nil. Loopback has none.
-func ProxyFor(n Network, address *url.URL) (*url.URL, error) {
+func ProxyFor(n model.Network, address *url.URL) (*url.URL, error) {
 	return (&httpproxy.Config{HTTPProxy: n.Proxy["HTTP_PROXY"], HTTPSProxy: n.Proxy["HTTPS_PROXY"], NoProxy: n.Proxy["NO_PROXY"]}).ProxyFunc()(address)
 }
 
 // Authorities returns each of the user's certificates in PEM, and nothing else: such a file may also hold a private key.
-func Authorities(n Network) ([]string, error) {
+func Authorities(n model.Network) ([]string, error) {
 	var all []string
 	for _, path := range n.CAFiles {
 		rest, err := os.ReadFile(filepath.Clean(path))
@@ -50,7 +46,7 @@ func Authorities(n Network) ([]string, error) {
 }
 
 // Transport reaches the internet as the user does. It has no timeout for a reply.
-func Transport(n Network) (*http.Transport, error) {
+func Transport(n model.Network) (*http.Transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err

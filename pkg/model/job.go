@@ -1,0 +1,104 @@
+package model
+
+import (
+	"time"
+)
+
+// JobState is where a job stands.
+type JobState string
+
+// The states. A watching job has done its work, and waits for a request for changes.
+const (
+	JobQueued   JobState = "queued"
+	JobRunning  JobState = "running"
+	JobWatching JobState = "watching"
+	JobDone     JobState = "done"
+	JobFailed   JobState = "failed"
+	JobStopped  JobState = "stopped"
+)
+
+// Step is what a job does next. It is stored before it begins, and can be begun again.
+type Step string
+
+// The steps. Those from Working to Steering are turns of the job's agent.
+const (
+	Reading   Step = "reading"
+	Working   Step = "working"
+	Fixing    Step = "fixing"
+	Revising  Step = "revising"
+	Answering Step = "answering"
+	Mending   Step = "mending"
+	Steering  Step = "steering"
+	Checking  Step = "checking"
+	Reviewing Step = "reviewing"
+)
+
+// BaseCommit is a commit that is in the forge already, for a session to start from.
+type BaseCommit struct {
+	ForgeSlug    string `json:"forgeSlug"`
+	RepositoryID int64  `json:"repositoryId"`
+	Base         string `json:"base"`
+	Commit       string `json:"commit"`
+	// Fork is where Commit leaves Base, if Commit is a PR's.
+	Fork string `json:"fork,omitempty"`
+}
+
+// Job is the unattended work on one target. Its name is its session's.
+type Job struct {
+	ID    int64    `json:"id"`
+	Name  string   `json:"name"`
+	State JobState `json:"state"`
+	Step  Step     `json:"step"`
+	// Reason says why it failed, or else is a note on how it ended. Failed outlasts a watch.
+	Failed   bool      `json:"failed"`
+	Reason   string    `json:"reason"`
+	Remedy   string    `json:"remedy"`
+	QueuedAt time.Time `json:"queuedAt"`
+	EndedAt  time.Time `json:"endedAt,omitzero"`
+
+	// Order names the command that queued it, and Position is its place among that command's targets.
+	Order    string `json:"order"`
+	Position int    `json:"position"`
+	Parallel int    `json:"parallel"`
+	Watch    bool   `json:"watch"`
+	Engine   string `json:"engine"`
+	Path     string `json:"path"`
+	Slug     string `json:"slug"`
+	Agent    string `json:"agent"`
+	// Target is the user's name for it. Issue and Pull are IDs, or 0.
+	Target  string     `json:"target"`
+	Title   string     `json:"title"`
+	Issue   int64      `json:"issue"`
+	Pull    int64      `json:"pull"`
+	Footing BaseCommit `json:"footing"`
+	// Origin is the URL of an issue that came from GitHub, which can have a copy in several of the forge's repositories.
+	Origin string `json:"origin"`
+	// Check is the outcome of the check on the PR's head, as last seen.
+	Check CheckState `json:"check"`
+
+	// Stall says why the job is waiting for the store. Only a reply has it.
+	Stall string `json:"stall,omitempty"`
+
+	// Begun says that the session exists. Turn counts the runs of agents, and Prompt is the text of the next.
+	Begun  bool   `json:"begun"`
+	Turn   int    `json:"turn"`
+	Prompt string `json:"prompt"`
+	// Before is the PR's head before the turn.
+	Before string `json:"before"`
+	// Tries counts the turns that the check has judged, and Failure stands for what it printed last time.
+	Tries         int    `json:"tries"`
+	Failure       string `json:"failure"`
+	Interruptions int    `json:"interruptions"`
+	Reviewed      bool   `json:"reviewed"`
+	// Flaws is what the agent has been asked to mend, until that is seen to be done.
+	Flaws string `json:"flaws,omitempty"`
+	// Message is the last that has been the reason for a turn.
+	Message int64 `json:"message"`
+	// Comments are the keys of the reviewer's comments that the agent has been given.
+	Comments []string `json:"comments"`
+}
+
+// Active reports whether the job may yet run an agent.
+func (j Job) Active() bool {
+	return j.State == JobQueued || j.State == JobRunning || j.State == JobWatching
+}

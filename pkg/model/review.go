@@ -1,0 +1,124 @@
+package model
+
+import (
+	"fmt"
+	"time"
+)
+
+// CheckOn returns the check of a head, or nil if the latest was of another.
+func (r Review) CheckOn(head string) *Check {
+	if r.Check == nil || r.Check.Commit != head {
+		return nil
+	}
+	return r.Check
+}
+
+// Content is all that an approval binds. An issue has no Head or Base.
+type Content struct {
+	Head  string `json:"head"`
+	Base  string `json:"base"`
+	Title string `json:"title"`
+	Body  string `json:"body"`
+}
+
+// Decision is what a reviewer says.
+type Decision string
+
+// The decisions. A comment is no verdict, and leaves the last one standing.
+const (
+	Approve        Decision = "approve"
+	RequestChanges Decision = "request-changes"
+	Comment        Decision = "comment"
+)
+
+// Review is the record of one PR or issue. It is kept here, where no account of the forge can write.
+type Review struct {
+	Shown   *Content `json:"shown,omitempty"`
+	Verdict *Verdict `json:"verdict,omitempty"`
+	// Earlier holds the requests for changes and voided approvals that Verdict replaced. They still follow their commits.
+	Earlier   []Verdict  `json:"earlier,omitempty"`
+	Receipt   *Receipt   `json:"receipt,omitempty"`
+	Promotion *Promotion `json:"promotion,omitempty"`
+
+	// Check is the latest, which may be of an earlier head.
+	Check *Check `json:"check,omitempty"`
+	// Origin is set for an issue that was copied from GitHub, and Fixes is the number of the issue that a job made a PR for.
+	Origin *Origin `json:"origin,omitempty"`
+	Fixes  int64   `json:"fixes,omitempty"`
+	// Answered has the keys of the reviewer's comments that a revision has dealt with.
+	Answered []string `json:"answered,omitempty"`
+	// GivenUp says that it was forge that made the PR a draft.
+	GivenUp bool `json:"givenUp,omitempty"`
+}
+
+// Origin is an issue on GitHub.
+type Origin struct {
+	// Host, and Repo as OWNER/NAME, are in lower case.
+	Host   string `json:"host"`
+	Repo   string `json:"repo"`
+	Number int64  `json:"number"`
+}
+
+// URL is the issue's page.
+func (o Origin) URL() string { return fmt.Sprintf("https://%s/%s/issues/%d", o.Host, o.Repo, o.Number) }
+
+// Verdict is the reviewer's latest.
+type Verdict struct {
+	Decision Decision  `json:"decision"`
+	On       Content   `json:"on"`
+	At       time.Time `json:"at"`
+	// Commits are those that the verdict follows into other PRs.
+	Commits []string `json:"commits"`
+	// VoidedAt is set once an approved item is seen to differ. Changing it back does not undo that.
+	VoidedAt time.Time `json:"voidedAt,omitzero"`
+}
+
+// Basis is why an item was let through.
+type Basis string
+
+// The bases.
+const (
+	ByApproval Basis = "approved"
+	ByPrompt   Basis = "confirmed"
+	ByFlag     Basis = "unreviewed"
+)
+
+// Promotion is the journal of an item's way to GitHub. Each write to GitHub is entered before it is made.
+type Promotion struct {
+	// Marker is random, so that nothing an agent writes can pass for it.
+	Marker    string    `json:"marker"`
+	StartedAt time.Time `json:"startedAt"`
+	// Repo receives the item, and HeadRepo the branch.
+	Repo     string `json:"repo"`
+	HeadRepo string `json:"headRepo"`
+	Branch   string `json:"branch"`
+	Base     string `json:"base"`
+	Draft    bool   `json:"draft"`
+
+	Content Content `json:"content"`
+	Basis   Basis   `json:"basis"`
+	// Pushes lists every commit that forge has tried to put on Branch. A branch at any other is someone else's.
+	Pushes []string `json:"pushes"`
+	// CreatingAt is set while it is not known whether GitHub has created the item.
+	CreatingAt time.Time `json:"creatingAt,omitzero"`
+	Number     int64     `json:"number"`
+	URL        string    `json:"url"`
+	// Published says that GitHub holds Content, and Concluded that the forge's item links to it.
+	Published bool `json:"published"`
+	Concluded bool `json:"concluded"`
+	// PublishedAs and PublishedBase are the Basis and the Content.Base that GitHub last took. They outlast a failed update.
+	PublishedAs   Basis  `json:"publishedAs"`
+	PublishedBase string `json:"publishedBase"`
+}
+
+// Sentence says for the record how an item was let through. It never claims a review that did not take place.
+func (b Basis) Sentence() string {
+	switch b {
+	case ByApproval:
+		return "Approved in review."
+	case ByPrompt:
+		return "Accepted at the prompt, without an approval."
+	default:
+		return "Sent with `--yes`, without a review."
+	}
+}
