@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model/grant"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) allowCommand() *cobra.Command {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 

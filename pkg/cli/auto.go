@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
+	"forge/pkg/workstation/control"
 )
 
 func notifyOf(setting string) control.Notify {

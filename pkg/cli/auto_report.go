@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
+	"forge/pkg/workstation/control"
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 )
 

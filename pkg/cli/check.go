@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

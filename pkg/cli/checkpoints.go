@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // checkpointJSON is one object of `forge checkpoints --json`.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 // Exit codes. `run` otherwise exits with its agent's.

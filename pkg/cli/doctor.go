@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/ollama"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 )
 

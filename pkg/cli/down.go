@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) downCommand() *cobra.Command {

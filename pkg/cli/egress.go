@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
+	"forge/pkg/workstation/control"
 )
 
 // egressFlags say what a sandbox may reach.

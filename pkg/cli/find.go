@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 )
 

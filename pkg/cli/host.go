@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // hostOf picks the settings that the supervisor needs, but for the engine.

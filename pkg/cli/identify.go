@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/ssh"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/workspace"
 )

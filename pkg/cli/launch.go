@@ -13,7 +13,6 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/gateway/anthropic"
 	"forge/pkg/model"
@@ -21,6 +20,7 @@ import (
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // itemJSON is one object of `forge list --json`.

@@ -9,10 +9,10 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) logsCommand() *cobra.Command {

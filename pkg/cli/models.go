@@ -8,9 +8,9 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/ollama"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) modelsCommand() *cobra.Command {

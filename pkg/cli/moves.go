@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"forge/pkg/api/control"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 )
 

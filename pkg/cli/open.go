@@ -6,7 +6,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) openCommand() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`

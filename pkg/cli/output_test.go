@@ -8,9 +8,9 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/e2e/testenv"
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 func TestMain(m *testing.M) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/sandbox/agent"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) pruneCommand() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/checkout"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) sendCommand() *cobra.Command {

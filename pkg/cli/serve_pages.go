@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 type keeper struct {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
@@ -13,6 +12,7 @@ import (
 	"forge/pkg/supervisor"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // serveStdio is the server's end. It never follows a FORGE_SERVER of its own.

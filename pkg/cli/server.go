@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/ssh"
 	"forge/pkg/api/wire"
+	"forge/pkg/workstation/control"
 )
 
 // reach turns a setting towards FORGE_SERVER, if that is set. From then on, what names a machine (the engine, Go, certificates,

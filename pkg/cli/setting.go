@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

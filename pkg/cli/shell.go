@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 

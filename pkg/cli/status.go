@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 // sessionJSON is one object of `forge status --json`.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) stopCommand() *cobra.Command {

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
+	"forge/pkg/workstation/control"
 )
 
 // maxListed is how many of a session's items are named in a line or a summary.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

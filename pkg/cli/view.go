@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 

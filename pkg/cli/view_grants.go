@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 

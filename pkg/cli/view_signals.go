@@ -6,7 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"forge/pkg/api/control"
+	"forge/pkg/workstation/control"
 )
 
 // handleSignals cancels a start. After it, a closed terminal leaves the session running,

@@ -3,8 +3,8 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/api/control"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control.Check, error) {

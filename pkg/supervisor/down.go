@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 var errDown = problem.New("`forge down` cancelled the start, so no agent has run", "Run the command again to start it.")

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) allow(ctx context.Context, change control.Allowance) (wire.None, error) {

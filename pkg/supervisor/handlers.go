@@ -3,9 +3,9 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 // command is one call from the CLI, on an engine that answers.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) list(ctx context.Context, _ wire.None) ([]control.Item, error) {

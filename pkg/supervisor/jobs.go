@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) auto(ctx context.Context, order control.Order) ([]model.Job, error) {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 // status needs no engine. Without one it gives what was last known, and says so.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 // logs needs no engine: the record outlives every container.

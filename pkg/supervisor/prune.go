@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const backupFails = "the newest work is only in the forge's volume, because the backup fails: "

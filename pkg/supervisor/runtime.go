@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
@@ -23,6 +22,7 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/kube"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // clustersSetting has, by address, every cluster that may hold some of the install's pods.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 func (c command) run(ctx context.Context, start control.Start) (control.Outcome, error) {

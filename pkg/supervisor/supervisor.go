@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	record "forge/pkg/supervisor/audit"
@@ -21,6 +20,7 @@ import (
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const (

@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"forge/e2e/testenv"
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // Restoration says how one repository is restored.

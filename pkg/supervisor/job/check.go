@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const maxTries = 3

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // maxFlaws bounds how many of each kind are named.

@@ -11,9 +11,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/outtext"
 )
 

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 const notifyTimeout = time.Minute

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const orderVersion = 1

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 )
 
 // MaxTargets bounds one command.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
@@ -15,6 +14,7 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // maxInterruptions bounds the turns that are given again because forge or the engine, and not the agent, may have failed.

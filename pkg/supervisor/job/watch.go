@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
+	"forge/pkg/workstation/control"
 )
 
 // watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	record "forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // Desk answers for the items of every repository.

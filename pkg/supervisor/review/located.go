@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // Located is an item with the forge's repository that holds it.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // The forge counts a title in bytes, and takes 255. A draft's mark needs five of them.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // Journal stores the next state of an item's promotion.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // annexStep separates the IDs of a repository's annexes, each of which numbers its own items from 1.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 func standingApproval(verdict *model.Verdict) bool {

@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // ruling is a verdict in a history that forgets nothing, and whose order is that of time.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // Show records what the reviewer has seen of an item.

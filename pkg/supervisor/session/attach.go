@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // unseen keeps the last output of an agent that ended with nobody attached, for the next to attach.

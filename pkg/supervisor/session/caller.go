@@ -8,8 +8,8 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
+	"forge/pkg/workstation/control"
 )
 
 // Caller is the command at the other end of a call. A job has none, and no Conn.

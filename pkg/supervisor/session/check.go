@@ -12,11 +12,11 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
+	"forge/pkg/workstation/control"
 )
 
 const maxCheckOutput = 64 * units.MiB

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/config/outbound"
@@ -17,6 +16,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // limitsScript asks the kernel, because a rootless engine can claim a limit and ignore it.

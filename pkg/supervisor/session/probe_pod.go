@@ -1,6 +1,6 @@
 package session
 
-import "forge/pkg/api/control"
+import "forge/pkg/workstation/control"
 
 // forPod corrects a probe's verdicts. A pod has an interface, and would not have started unless its canary was out of reach.
 func forPod(checks []control.Check) []control.Check {

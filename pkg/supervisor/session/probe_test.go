@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {

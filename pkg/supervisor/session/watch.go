@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 const (

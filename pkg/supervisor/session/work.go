@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.

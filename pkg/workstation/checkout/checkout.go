@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"forge/pkg/api/control"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
 )

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 )
 

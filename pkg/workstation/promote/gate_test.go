@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 func itemIn(state control.ReviewState) control.Item {

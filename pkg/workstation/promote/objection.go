@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // checkObjections refuses a push that would take along a commit which the reviewer holds back in any PR.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"forge/pkg/api/control"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // creationTime is how long GitHub may go on with a request whose sender has died.

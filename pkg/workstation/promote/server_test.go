@@ -3,7 +3,7 @@ package promote
 import (
 	"testing"
 
-	"forge/pkg/api/control"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 )
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 var errQuit = errors.New("you quit")

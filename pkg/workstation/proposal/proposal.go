@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"

@@ -6,11 +6,11 @@ import (
 	"io"
 	"strings"
 
-	"forge/pkg/api/control"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
 )
 
 // Introduce adds the item's title, state and description.

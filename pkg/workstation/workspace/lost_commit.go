@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/api/control"
+	"forge/pkg/workstation/control"
 )
 
 // WriteCommit writes a pack of a commit that the forge once had from here, or nothing if that cannot be done.
