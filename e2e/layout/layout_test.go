@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -96,16 +97,84 @@ func TestSandboxTrafficCannotReachGitHub(t *testing.T) {
 	}
 }
 
-func TestOnlySandboxImportsTheEngineClient(t *testing.T) {
-	var importers []string
-	for _, p := range listForEveryHost(t) {
-		if slices.ContainsFunc(p.Imports, func(path string) bool { return under(path, "github.com/docker/docker", "github.com/moby/moby") }) {
-			importers = append(importers, p.ImportPath)
+// layers are the folders of pkg, from the top down. DESIGN.md draws them.
+var layers = []string{"cli", "workstation", "supervisor", "gateway", "gitea", "sandbox", "guest", "config", "api", "model", "git", "text"}
+
+func layerOf(importPath string) int {
+	return slices.IndexFunc(layers, func(layer string) bool { return under(importPath, "forge/pkg/"+layer) })
+}
+
+// shipped returns the packages of pkg that are linked into one of the two programs.
+func shipped(t *testing.T) []goPackage {
+	t.Helper()
+	packages := listForEveryHost(t)
+	var linked []string
+	for _, p := range packages {
+		if under(p.ImportPath, "forge/cmd") {
+			linked = append(linked, p.Deps...)
 		}
 	}
-	slices.Sort(importers)
-	if importers = slices.Compact(importers); !slices.Equal(importers, []string{"forge/pkg/sandbox"}) {
-		t.Errorf("the engine's client is imported by %q", importers)
+	return slices.DeleteFunc(packages, func(p goPackage) bool {
+		return !under(p.ImportPath, "forge/pkg") || !slices.Contains(linked, p.ImportPath)
+	})
+}
+
+func TestAFolderImportsOnlyFoldersBelowIt(t *testing.T) {
+	seen := map[int]bool{}
+	for _, p := range shipped(t) {
+		layer := layerOf(p.ImportPath)
+		if layer < 0 {
+			t.Errorf("%s is in no layer", p.ImportPath)
+		}
+		seen[layer] = true
+		for _, imported := range p.Imports {
+			if under(imported, "forge/pkg") && layerOf(imported) < layer {
+				t.Errorf("%s imports %s, which is above it", p.ImportPath, imported)
+			}
+		}
+	}
+	if len(seen) != len(layers) {
+		t.Errorf("%d of the %d layers have code", len(seen), len(layers))
+	}
+}
+
+func TestTheDesignDrawsTheLayersInTheirOrder(t *testing.T) {
+	design, err := os.ReadFile(filepath.Join(root, "DESIGN.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var drawn []string
+	for _, line := range regexp.MustCompile(`(?m)^pkg/(\w+) `).FindAllSubmatch(design, -1) {
+		drawn = append(drawn, string(line[1]))
+	}
+	if !slices.Equal(drawn, layers) {
+		t.Errorf("DESIGN.md draws %q, want %q", drawn, layers)
+	}
+}
+
+func TestHeavyLibrariesStayBehindTheirPackages(t *testing.T) {
+	importers := map[string]string{
+		"github.com/docker/docker": "forge/pkg/sandbox/docker",
+		"k8s.io":                   "forge/pkg/sandbox/kube",
+		"modernc.org/sqlite":       "forge/pkg/supervisor/store",
+	}
+	light := []string{"forge/pkg/gateway", "forge/pkg/gitea", "forge/pkg/guest", "forge/pkg/api", "forge/pkg/model"}
+	for library, importer := range importers {
+		inLibrary := func(path string) bool { return under(path, library) }
+		found := false
+		for _, p := range shipped(t) {
+			imports := slices.ContainsFunc(p.Imports, inLibrary)
+			found = found || imports
+			if imports && p.ImportPath != importer {
+				t.Errorf("%s imports %s, which only %s may", p.ImportPath, library, importer)
+			}
+			if under(p.ImportPath, light...) && slices.ContainsFunc(p.Deps, inLibrary) {
+				t.Errorf("%s links %s", p.ImportPath, library)
+			}
+		}
+		if !found {
+			t.Errorf("nothing imports %s", library)
+		}
 	}
 }
 

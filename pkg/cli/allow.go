@@ -7,6 +7,8 @@ import (
 
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) allowCommand() *cobra.Command {
@@ -28,12 +30,12 @@ func (a *app) allowCommand() *cobra.Command {
 		if len(grants) == 0 {
 			return usageError("no grant is given", "A grant is "+grant.Forms+".")
 		}
-		return a.allow(cmd.Context(), control.Allowance{Session: session, Grants: grants, Deny: *deny})
+		return a.allow(cmd.Context(), api.Allowance{Session: session, Grants: grants, Deny: *deny})
 	}
 	return cmd
 }
 
-func (a *app) allow(ctx context.Context, change control.Allowance) error {
+func (a *app) allow(ctx context.Context, change api.Allowance) error {
 	s, session, err := a.findSession(ctx, change.Session)
 	if err != nil {
 		return err
@@ -56,12 +58,12 @@ func (a *app) allow(ctx context.Context, change control.Allowance) error {
 	return nil
 }
 
-func sendAllowance(ctx context.Context, link control.Link, change control.Allowance) (err error) {
+func sendAllowance(ctx context.Context, link control.Link, change api.Allowance) (err error) {
 	if !change.Deny {
 		if change.Sources, err = sourcesFor(ctx, link, change.Grants); err != nil {
 			return err
 		}
 	}
-	_, err = control.Call(ctx, link, control.Allow, change)
+	_, err = control.Call(ctx, link, api.Allow, change)
 	return err
 }

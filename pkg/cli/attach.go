@@ -10,6 +10,8 @@ import (
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
+
+	"forge/pkg/api"
 )
 
 func (a *app) attachCommand() *cobra.Command {
@@ -26,14 +28,14 @@ func (a *app) attach(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	v := a.newView(s, control.Launch{})
+	v := a.newView(s, api.Launch{})
 	if v.watching = !session.OnTerminal; v.watching && session.State == model.Running && ui.Terminal(a.console.Err) != nil {
 		a.console.Notice("this session has no terminal, so you are only watching. Ctrl-C leaves it running")
 	}
 	if err := v.join(session); err != nil {
 		return err
 	}
-	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {
-		return control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
+	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
+		return control.Converse(ctx, link, api.Attach, v.attachment(), exchange)
 	})
 }

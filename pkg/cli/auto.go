@@ -9,8 +9,9 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 type autoOptions struct {
@@ -101,7 +102,7 @@ func (a *app) auto(ctx context.Context, o autoOptions, words, args []string) err
 	return a.reportJobs(jobs, o.asJSON)
 }
 
-func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []string, hasItems bool) (order control.Order, err error) {
+func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []string, hasItems bool) (order api.Order, err error) {
 	launch, err := a.equip(o.launchFlags, s, args)
 	if err != nil {
 		return order, err
@@ -123,15 +124,15 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 	if s.config.Check == "" {
 		a.console.Notice("no check is set, so nothing tests the PRs. `forge config set --local FORGE_CHECK \"make test\"` sets one")
 	}
-	return control.Order{
-		Start:    control.Start{Launch: launch, Name: o.name, NoHistory: o.noHistory},
+	return api.Order{
+		Start:    api.Start{Launch: launch, Name: o.name, NoHistory: o.noHistory},
 		Parallel: s.config.Jobs, Watch: o.watch, Review: o.review || o.reviewModel != "", ReviewModel: o.reviewModel,
-		Check: control.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Notify: notifyFor(s),
+		Check: api.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Notify: notifyFor(s),
 	}, err
 }
 
 // submit leaves uncommitted work out, because forge would commit it along with the agent's.
-func (a *app) submit(ctx context.Context, s *setting, order control.Order) ([]model.Job, error) {
+func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]model.Job, error) {
 	snapshot, err := a.snapshot(ctx, s, workspace.Options{Clean: true, NoHistory: order.NoHistory})
 	if err != nil {
 		return nil, err
@@ -141,5 +142,5 @@ func (a *app) submit(ctx context.Context, s *setting, order control.Order) ([]mo
 		a.console.Notice(notice)
 	}
 	order.Start = startOf(s, snapshot, order.Start)
-	return callSupplying(ctx, a, s, snapshot, control.Auto, order)
+	return callSupplying(ctx, a, s, snapshot, api.Auto, order)
 }

@@ -7,11 +7,12 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func notifyOf(setting string) control.Notify {
-	notify := control.Notify{Off: setting == config.None}
+func notifyOf(setting string) api.Notify {
+	notify := api.Notify{Off: setting == config.None}
 	if setting != config.Desktop {
 		notify.Command = setting
 	}
@@ -24,7 +25,7 @@ func notifyOf(setting string) control.Notify {
 }
 
 // notifyFor leaves a server the user's command, with that machine's environment. Its desktop is not the user's.
-func notifyFor(s *setting) control.Notify {
+func notifyFor(s *setting) api.Notify {
 	notify := notifyOf(s.config.Notify)
 	if s.link.Server != nil {
 		notify.Env, notify.Off = s.server.NotifyEnv, notify.Off || notify.Command == ""

@@ -13,11 +13,13 @@ import (
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
 func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watch bool) ([]model.Job, error) {
-	following, shown, breaks := control.Following{Watch: watch}, map[int64]string{}, 0
+	following, shown, breaks := api.Following{Watch: watch}, map[int64]string{}, 0
 	for _, j := range jobs {
 		following.IDs = append(following.IDs, j.ID)
 	}
@@ -34,7 +36,7 @@ func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watc
 		return err
 	}}
 	for {
-		jobs, err := control.Converse(ctx, s.link, control.Follow, following, exchange)
+		jobs, err := control.Converse(ctx, s.link, api.Follow, following, exchange)
 		if ctx.Err() != nil {
 			a.console.Done()
 			a.console.Notice("the jobs go on. `forge status` shows them, and `forge stop` ends them")

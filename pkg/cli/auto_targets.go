@@ -8,15 +8,16 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
+
+	"forge/pkg/api"
 )
 
 // maxTasks keeps a command's tasks within one message to the supervisor.
 const maxTasks = 2 * maxTask
 
 // parseTargets refuses what is no target at all. One that may not exist is left to fail alone.
-func (a *app) parseTargets(words, tasks []string) (targets []control.Target, err error) {
+func (a *app) parseTargets(words, tasks []string) (targets []api.Target, err error) {
 	switch count := len(words) + len(tasks); {
 	case count == 0:
 		return nil, usageError("there is no target", "Give an issue's or a PR's number, an issue's URL on GitHub, or a task with -p.")
@@ -24,7 +25,7 @@ func (a *app) parseTargets(words, tasks []string) (targets []control.Target, err
 		return nil, usageError(fmt.Sprintf("one command takes at most %d targets", job.MaxTargets), "Queue them in parts.")
 	}
 	for _, word := range words {
-		target := control.Target{Label: word}
+		target := api.Target{Label: word}
 		if !strings.Contains(word, "/") {
 			if target.ID, err = parseNumber([]string{word}); err != nil {
 				return nil, usageError(err.Error(), "A task follows -p, and `forge list` shows the numbers.")
@@ -34,7 +35,7 @@ func (a *app) parseTargets(words, tasks []string) (targets []control.Target, err
 			return nil, misuse(err)
 		} else {
 			origin := model.Origin{Host: repo.Host, Repo: strings.ToLower(repo.FullName()), Number: number}
-			target = control.Target{Label: fmt.Sprintf("%s#%d", origin.Repo, number), Outside: &control.OutsideIssue{Origin: origin}}
+			target = api.Target{Label: fmt.Sprintf("%s#%d", origin.Repo, number), Outside: &api.OutsideIssue{Origin: origin}}
 		}
 		targets = append(targets, target)
 	}
@@ -47,13 +48,13 @@ func (a *app) parseTargets(words, tasks []string) (targets []control.Target, err
 		if size += len(*task); size > maxTasks {
 			return nil, usageError("the tasks are too long for one command", "Queue them in parts.")
 		}
-		targets = append(targets, control.Target{Label: "task", Task: *task})
+		targets = append(targets, api.Target{Label: "task", Task: *task})
 	}
 	return targets, nil
 }
 
 // readOutside reads the issues that are on GitHub, here, where the user's login is.
-func (a *app) readOutside(ctx context.Context, targets []control.Target) []control.Target {
+func (a *app) readOutside(ctx context.Context, targets []api.Target) []api.Target {
 	clients := map[string]*github.Client{}
 	for i, target := range targets {
 		issue := target.Outside

@@ -9,9 +9,11 @@ import (
 
 	"forge/pkg/config"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -47,7 +49,7 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	if s.config.Check == "" {
 		return none, problem.New("no check is set", "Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
-	launch := control.Launch{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}
+	launch := api.Launch{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}
 	if err := a.furnishLaunch(ctx, s, egress, &launch); err != nil {
 		return none, err
 	}
@@ -58,8 +60,8 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	}
 	defer func() { _ = snapshot.Close() }()
 	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
-	return callSupplying(ctx, a, s, snapshot, control.RunCheck, control.CheckRequest{ID: id, Checking: control.Checking{
-		CheckCommand: control.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Launch: launch.ForCheck(), Folder: s.repo.Name,
+	return callSupplying(ctx, a, s, snapshot, api.RunCheck, api.CheckRequest{ID: id, Checking: api.Checking{
+		CheckCommand: api.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Launch: launch.ForCheck(agent.Shell()), Folder: s.repo.Name,
 	}})
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // checkpointJSON is one object of `forge checkpoints --json`.
@@ -43,7 +45,7 @@ func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	work, err := control.Call(ctx, s.link, control.Work, control.WorkRequest{Session: name})
+	work, err := control.Call(ctx, s.link, api.Work, api.WorkRequest{Session: name})
 	if err != nil {
 		return err
 	}

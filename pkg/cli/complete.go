@@ -14,7 +14,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // completionPatience keeps a busy supervisor from freezing the user's shell.
@@ -24,8 +25,8 @@ const completionPatience = 2 * time.Second
 func (a *app) addCompletions(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	_ = root.MarkPersistentFlagDirname("repo")
-	active, ended := control.SessionState.Active, func(s control.SessionState) bool { return !s.Active() }
-	every := func(control.SessionState) bool { return true }
+	active, ended := api.SessionState.Active, func(s api.SessionState) bool { return !s.Active() }
+	every := func(api.SessionState) bool { return true }
 	arguments := map[string]cobra.CompletionFunc{
 		"attach": firstOnly(a.sessionNames(every)), "logs": firstOnly(a.sessionNames(every)), "checkout": firstOnly(a.sessionNames(every)),
 		"checkpoints": firstOnly(a.sessionNames(every)),
@@ -92,7 +93,7 @@ func settingNames(*cobra.Command, []string, string) (names []string, _ cobra.She
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) sessionNames(wanted func(control.SessionState) bool) cobra.CompletionFunc {
+func (a *app) sessionNames(wanted func(api.SessionState) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		for _, session := range a.sessionsAtHand(cmd.Context()) {
 			if wanted(session) && !slices.Contains(args, session.Name) {
@@ -104,7 +105,7 @@ func (a *app) sessionNames(wanted func(control.SessionState) bool) cobra.Complet
 }
 
 // sessionsAtHand asks only a supervisor that is running on this machine. A link's Dial would start one, or replace it.
-func (a *app) sessionsAtHand(ctx context.Context) []control.SessionState {
+func (a *app) sessionsAtHand(ctx context.Context) []api.SessionState {
 	ctx, cancel := context.WithTimeout(ctx, completionPatience)
 	defer cancel()
 	s, err := a.locate(ctx, needs{here: true, offline: true})
@@ -115,6 +116,6 @@ func (a *app) sessionsAtHand(ctx context.Context) []control.SessionState {
 	if err != nil {
 		return nil
 	}
-	sessions, _ := control.Status.Call(ctx, conn, control.Request[control.Listing]{Host: s.link.Host, Slug: s.link.Slug}, wire.Exchange{})
+	sessions, _ := api.Status.Call(ctx, conn, api.Request[api.Listing]{Host: s.link.Host, Slug: s.link.Slug}, wire.Exchange{})
 	return sessions
 }

@@ -12,7 +12,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox/toolchain"
 	"forge/pkg/workstation/bring"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.
@@ -87,7 +88,7 @@ func buildReach(network string, proxy map[string]string) string {
 }
 
 // bringOwn gives a launch the user's own instructions, commands and skills, as far as they have asked for them.
-func (a *app) bringOwn(launch *control.Launch, kinds []string) error {
+func (a *app) bringOwn(launch *api.Launch, kinds []string) error {
 	launch.Bring = cmp.Or(strings.Join(kinds, ","), config.None)
 	if len(kinds) == 0 || !launch.Program.NeedsModel {
 		return nil

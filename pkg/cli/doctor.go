@@ -13,6 +13,8 @@ import (
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
+
+	"forge/pkg/api"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -36,7 +38,7 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 	for _, check := range checks {
 		text := strings.TrimSpace(check.Detail + "\n" + check.Remedy)
 		fmt.Fprintf(&report, "%-8s %-11s %s\n", check.State, check.Name, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 21)))
-		if check.State == control.Fail {
+		if check.State == api.Fail {
 			code = exitFailure
 		}
 	}
@@ -51,65 +53,65 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 	return exitWith(code)
 }
 
-func (a *app) checks(ctx context.Context, s *setting) []control.Check {
-	checks := []control.Check{checkGit(ctx)}
+func (a *app) checks(ctx context.Context, s *setting) []api.Check {
+	checks := []api.Check{checkGit(ctx)}
 	if _, err := a.reach(ctx, s); err != nil {
-		return append(checks, control.Failed("server", control.Fail, err), checkGitHub(ctx, s))
+		return append(checks, api.Failed("server", api.Fail, err), checkGitHub(ctx, s))
 	} else if s.link.Server != nil {
-		checks = append(checks, control.Check{Name: "server", State: control.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
+		checks = append(checks, api.Check{Name: "server", State: api.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
 	}
 	a.console.Progress("checking")
-	return slices.Concat(checks, checkModel(ctx, s), []control.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
+	return slices.Concat(checks, checkModel(ctx, s), []api.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
 }
 
-func checkGit(ctx context.Context) control.Check {
+func checkGit(ctx context.Context) api.Check {
 	version, err := git.Runner{}.Output(ctx, "version")
 	if err != nil {
-		return control.Failed("git", control.Fail, err)
+		return api.Failed("git", api.Fail, err)
 	}
 	var major, minor int
 	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); major*1000+minor < 2031 {
-		return control.Check{Name: "git", State: control.Fail, Detail: version, Remedy: "Install git 2.31 or later."}
+		return api.Check{Name: "git", State: api.Fail, Detail: version, Remedy: "Install git 2.31 or later."}
 	}
-	return control.Check{Name: "git", State: control.Pass, Detail: version}
+	return api.Check{Name: "git", State: api.Pass, Detail: version}
 }
 
-func checkModel(ctx context.Context, s *setting) []control.Check {
+func checkModel(ctx context.Context, s *setting) []api.Check {
 	// Without Ollama, someone who has a key can still use --claude.
-	choice := control.ModelChoice{Model: s.config.Model, Severity: control.Fail}
+	choice := control.ModelChoice{Model: s.config.Model, Severity: api.Fail}
 	if s.config.APIKey != "" {
-		choice.Severity = control.Warn
+		choice.Severity = api.Warn
 	}
 	if s.link.Server == nil {
 		return checkOllama(ctx, s.config.OllamaURL, choice)
 	}
 	checks, err := control.Ask(ctx, s.link.Server, control.CheckModel, choice)
 	if err != nil {
-		return []control.Check{control.Failed("ollama", choice.Severity, err)}
+		return []api.Check{api.Failed("ollama", choice.Severity, err)}
 	}
 	return checks
 }
 
-func checkOllama(ctx context.Context, address string, choice control.ModelChoice) []control.Check {
+func checkOllama(ctx context.Context, address string, choice control.ModelChoice) []api.Check {
 	models, err := ollama.Catalogue(ctx, address)
 	if err != nil {
-		return []control.Check{control.Failed("ollama", choice.Severity, err)}
+		return []api.Check{api.Failed("ollama", choice.Severity, err)}
 	}
-	server := control.Check{Name: "ollama", State: control.Pass, Detail: address}
+	server := api.Check{Name: "ollama", State: api.Pass, Detail: address}
 	name, err := ollama.Choose(ctx, address, choice.Model, true)
 	if err != nil {
-		return []control.Check{server, control.Failed("model", choice.Severity, err)}
+		return []api.Check{server, api.Failed("model", choice.Severity, err)}
 	}
 	for _, installed := range models {
 		if ollama.SameModel(installed.Name, name) && installed.Reason != "" {
-			return []control.Check{server, {Name: "model", State: control.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
+			return []api.Check{server, {Name: "model", State: api.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
 		}
 	}
-	return []control.Check{server, {Name: "model", State: control.Pass, Detail: name + " is local, and has tools"}}
+	return []api.Check{server, {Name: "model", State: api.Pass, Detail: name + " is local, and has tools"}}
 }
 
 // checkGitHub only warns, because `forge checkout` needs no GitHub.
-func checkGitHub(ctx context.Context, s *setting) control.Check {
+func checkGitHub(ctx context.Context, s *setting) api.Check {
 	host := "github.com"
 	if s.repo != nil {
 		if dest, err := s.gitHubDestination(ctx); err == nil {
@@ -118,35 +120,35 @@ func checkGitHub(ctx context.Context, s *setting) control.Check {
 	}
 	client, err := github.Connect(ctx, host, github.Options{})
 	if err != nil {
-		return control.Failed("gh", control.Warn, err)
+		return api.Failed("gh", api.Warn, err)
 	}
-	return control.Check{Name: "gh", State: control.Pass, Detail: "logged in to " + host + " as " + client.Login()}
+	return api.Check{Name: "gh", State: api.Pass, Detail: "logged in to " + host + " as " + client.Login()}
 }
 
 // checkSandbox builds what a session here would use.
-func (a *app) checkSandbox(ctx context.Context, s *setting) []control.Check {
+func (a *app) checkSandbox(ctx context.Context, s *setting) []api.Check {
 	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
-	checkup := control.Checkup{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
+	checkup := api.Checkup{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
 	if err == nil {
 		checkup.Toolchain, err = a.chooseToolchain(ctx, s, false)
 	}
 	if err != nil {
-		return []control.Check{control.Failed("agent", control.Fail, err)}
+		return []api.Check{api.Failed("agent", api.Fail, err)}
 	}
-	return append([]control.Check{
-		{Name: "agent", State: control.Pass, Detail: strings.TrimSpace(program.Name + " " + program.Package)},
-		{Name: "toolchain", State: control.Pass, Detail: checkup.Toolchain.String()},
+	return append([]api.Check{
+		{Name: "agent", State: api.Pass, Detail: strings.TrimSpace(program.Name + " " + program.Package)},
+		{Name: "toolchain", State: api.Pass, Detail: checkup.Toolchain.String()},
 	}, checkEngine(ctx, s, checkup)...)
 }
 
-func checkEngine(ctx context.Context, s *setting, checkup control.Checkup) []control.Check {
+func checkEngine(ctx context.Context, s *setting, checkup api.Checkup) []api.Check {
 	err := s.noEngine
-	var checks []control.Check
+	var checks []api.Check
 	if err == nil {
-		checks, err = control.Call(ctx, s.link, control.Doctor, checkup)
+		checks, err = control.Call(ctx, s.link, api.Doctor, checkup)
 	}
 	if err != nil {
-		return []control.Check{control.Failed("engine", control.Fail, err)}
+		return []api.Check{api.Failed("engine", api.Fail, err)}
 	}
 	return checks
 }

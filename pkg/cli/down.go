@@ -14,6 +14,8 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) downCommand() *cobra.Command {
@@ -39,7 +41,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 		}
 	}
 	a.console.Progress("stopping")
-	outcomes, err := control.Call(ctx, s.link, control.Down, purge)
+	outcomes, err := control.Call(ctx, s.link, api.Down, purge)
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 }
 
 func (a *app) confirmPurge(ctx context.Context, s *setting) error {
-	leftovers, err := prunable(ctx, s, control.Pruning{Before: time.Now()})
+	leftovers, err := prunable(ctx, s, api.Pruning{Before: time.Now()})
 	if err != nil {
 		a.console.Notice("cannot tell what would be lost: " + err.Error())
 	}

@@ -13,6 +13,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // egressFlags say what a sandbox may reach.
@@ -50,7 +52,7 @@ func parseGrants(words []string) ([]grant.Grant, error) {
 }
 
 // openEgress gives a launch its policy, which is the usual one under the flags, and the keys to go with it.
-func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, usual grant.Policy, launch *control.Launch) (err error) {
+func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, usual grant.Policy, launch *api.Launch) (err error) {
 	if launch.Egress, err = flags.over(usual); err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
+
+	"forge/pkg/api"
 )
 
 // findSession returns the session that a name, its beginning, or no name at all means here.
@@ -18,7 +20,7 @@ func (a *app) findSession(ctx context.Context, name string) (*setting, model.Ses
 	if err != nil {
 		return nil, model.Session{}, err
 	}
-	session, err := control.Call(ctx, s.link, control.Find, name)
+	session, err := control.Call(ctx, s.link, api.Find, name)
 	session.Path = identity.ReadMoves(s.link.Paths).Follow(session.Slug, session.Path)
 	return s, session, err
 }

@@ -10,12 +10,13 @@ import (
 
 	"forge/pkg/config"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // hostOf picks the settings that the supervisor needs, but for the engine.
-func hostOf(settings config.Settings) control.Host {
-	host := control.Host{Images: imageOptions(settings), Review: model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}}
+func hostOf(settings config.Settings) api.Host {
+	host := api.Host{Images: imageOptions(settings), Review: model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}}
 	if settings.ForgeURL != "" {
 		host.Forge = model.ForgeAccess{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: model.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}}
 	}

@@ -20,8 +20,9 @@ import (
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
+
+	"forge/pkg/api"
 )
 
 const maxTask = 2 * units.MiB
@@ -98,7 +99,7 @@ func budgetOf(s *setting, unattended bool) budget.Amounts {
 }
 
 // furnishLaunch gives a new sandbox its grants and its toolchain.
-func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags, launch *control.Launch) (err error) {
+func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags, launch *api.Launch) (err error) {
 	if err := a.openEgress(ctx, s, flags, s.config.Egress, launch); err != nil {
 		return err
 	}
@@ -107,9 +108,9 @@ func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags,
 }
 
 // equip chooses the agent and its model.
-func (a *app) equip(f *launchFlags, s *setting, args []string) (control.Launch, error) {
+func (a *app) equip(f *launchFlags, s *setting, args []string) (api.Launch, error) {
 	settings := s.config.Settings
-	launch := control.Launch{
+	launch := api.Launch{
 		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
 		Limits: limitsOf(settings), Window: settings.Window, Plan: f.plan, CanAsk: a.console.Interactive(),
 	}
@@ -130,7 +131,7 @@ func (a *app) equip(f *launchFlags, s *setting, args []string) (control.Launch, 
 }
 
 // launch also gives the agent its task or its terminal.
-func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch, error) {
+func (a *app) launch(f *launchFlags, s *setting, args []string) (api.Launch, error) {
 	launch, err := a.equip(f, s, args)
 	if err != nil {
 		return launch, err
@@ -156,7 +157,7 @@ func (a *app) launch(f *launchFlags, s *setting, args []string) (control.Launch,
 }
 
 // checkServer refuses a model server that the agent cannot speak to.
-func checkServer(launch control.Launch) error {
+func checkServer(launch api.Launch) error {
 	program, atAnthropic := launch.Program, launch.Anthropic != nil
 	switch {
 	case !program.NeedsModel:
@@ -170,7 +171,7 @@ func checkServer(launch control.Launch) error {
 	return nil
 }
 
-func useAnthropic(launch *control.Launch, settings config.Loaded, modelChosen bool) error {
+func useAnthropic(launch *api.Launch, settings config.Loaded, modelChosen bool) error {
 	if settings.NoAnthropic != nil {
 		return settings.NoAnthropic
 	}
@@ -182,7 +183,7 @@ func useAnthropic(launch *control.Launch, settings config.Loaded, modelChosen bo
 }
 
 // checkSameAnthropic keeps a resume from taking a session's code and conversation to another address unasked.
-func checkSameAnthropic(f *launchFlags, session model.Session, launch control.Launch) error {
+func checkSameAnthropic(f *launchFlags, session model.Session, launch api.Launch) error {
 	asked := f.cmd.Flags().Changed("claude") || f.cmd.Flags().Changed("passthrough")
 	if asked || launch.Anthropic == nil || launch.Anthropic.URL == session.Server.URL {
 		return nil

@@ -11,25 +11,27 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // itemJSON is one object of `forge list --json`.
 type itemJSON struct {
-	Number      int64               `json:"number"`
-	Kind        model.ItemKind      `json:"kind"`
-	Title       string              `json:"title"`
-	State       string              `json:"state"`
-	URL         string              `json:"url"`
-	HeadSHA     string              `json:"headSha"`
-	Approved    bool                `json:"approved"`
-	PromotedURL string              `json:"promotedUrl"`
-	Head        string              `json:"head"`
-	Base        string              `json:"base"`
-	Review      control.ReviewState `json:"review"`
-	PromotedAs  model.Basis         `json:"promotedAs"`
-	Check       model.CheckState    `json:"check"`
-	Draft       bool                `json:"draft"`
-	CopiedFrom  string              `json:"copiedFrom"`
+	Number      int64            `json:"number"`
+	Kind        model.ItemKind   `json:"kind"`
+	Title       string           `json:"title"`
+	State       string           `json:"state"`
+	URL         string           `json:"url"`
+	HeadSHA     string           `json:"headSha"`
+	Approved    bool             `json:"approved"`
+	PromotedURL string           `json:"promotedUrl"`
+	Head        string           `json:"head"`
+	Base        string           `json:"base"`
+	Review      api.ReviewState  `json:"review"`
+	PromotedAs  model.Basis      `json:"promotedAs"`
+	Check       model.CheckState `json:"check"`
+	Draft       bool             `json:"draft"`
+	CopiedFrom  string           `json:"copiedFrom"`
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -39,11 +41,11 @@ func (a *app) listCommand() *cobra.Command {
 	return cmd
 }
 
-func itemsOf(ctx context.Context, s *setting) ([]control.Item, error) {
+func itemsOf(ctx context.Context, s *setting) ([]api.Item, error) {
 	if !s.hasState() {
 		return nil, nil
 	}
-	return control.Call(ctx, s.link, control.List, wire.None{})
+	return control.Call(ctx, s.link, api.List, wire.None{})
 }
 
 func (a *app) list(ctx context.Context, asJSON bool) error {
@@ -60,7 +62,7 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 	for _, item := range items {
 		object := itemJSON{
 			Number: item.ID, Kind: item.Kind, Title: item.Title, State: item.State, URL: item.URL, HeadSHA: item.HeadID,
-			Approved: item.Standing.State == control.Approved, Head: item.Head, Base: item.Base, Review: item.Standing.State,
+			Approved: item.Standing.State == api.Approved, Head: item.Head, Base: item.Base, Review: item.Standing.State,
 		}
 		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
 			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.PublishedAs

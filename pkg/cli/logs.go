@@ -13,6 +13,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -23,17 +25,17 @@ func (a *app) logsCommand() *cobra.Command {
 	}
 	follow, asJSON := cmd.Flags().BoolP("follow", "f", false, "go on until the session ends"), cmd.Flags().Bool("json", false, "print one JSON object a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.logs(cmd.Context(), control.Reading{Session: first(args), Follow: *follow}, *asJSON)
+		return a.logs(cmd.Context(), api.Reading{Session: first(args), Follow: *follow}, *asJSON)
 	}
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, reading control.Reading, asJSON bool) error {
+func (a *app) logs(ctx context.Context, reading api.Reading, asJSON bool) error {
 	s, err := a.locate(ctx, needs{})
 	if err != nil {
 		return err
 	}
-	_, err = control.Converse(ctx, s.link, control.Logs, reading, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+	_, err = control.Converse(ctx, s.link, api.Logs, reading, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 		if asJSON {
 			return printEncoded(a.console, frame.Payload)
 		}

@@ -5,10 +5,12 @@ import (
 
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
+
+	"forge/pkg/api"
 )
 
 // followSessions gives each session the folder that its repository has now. The state keeps the one it began in.
-func followSessions(s *setting, sessions []control.SessionState) {
+func followSessions(s *setting, sessions []api.SessionState) {
 	moves := identity.ReadMoves(s.link.Paths)
 	for i, session := range sessions {
 		sessions[i].Path = moves.Follow(session.Slug, session.Path)
@@ -16,11 +18,11 @@ func followSessions(s *setting, sessions []control.SessionState) {
 }
 
 // prunable calls Prune, and names each session's folder as it is now.
-func prunable(ctx context.Context, s *setting, pruning control.Pruning) ([]control.Leftover, error) {
+func prunable(ctx context.Context, s *setting, pruning api.Pruning) ([]api.Leftover, error) {
 	folders := map[string]string{}
 	if identity.ReadMoves(s.link.Paths).Any() {
 		// This comes first, because a session that has been pruned is not listed.
-		sessions, err := control.Call(ctx, s.link, control.Status, control.Listing{})
+		sessions, err := control.Call(ctx, s.link, api.Status, api.Listing{})
 		if err != nil {
 			return nil, err
 		}
@@ -29,7 +31,7 @@ func prunable(ctx context.Context, s *setting, pruning control.Pruning) ([]contr
 			folders[session.Name] = session.Path
 		}
 	}
-	leftovers, err := control.Call(ctx, s.link, control.Prune, pruning)
+	leftovers, err := control.Call(ctx, s.link, api.Prune, pruning)
 	for i, leftover := range leftovers {
 		if folder := folders[leftover.Name]; folder != "" && leftover.Repo != "" {
 			leftovers[i].Repo = folder

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) openCommand() *cobra.Command {
@@ -36,7 +38,7 @@ func (a *app) open(ctx context.Context, number int64, printOnly bool) error {
 		link, err = linkFromKeeper(ctx, s, number)
 	} else {
 		a.console.Progress("starting the forge")
-		link, err = control.Call(ctx, s.link, control.Open, number)
+		link, err = control.Call(ctx, s.link, api.Open, number)
 	}
 	if err != nil {
 		return err

@@ -16,7 +16,8 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`
@@ -65,7 +66,7 @@ func pageAddress(ctx context.Context, s *setting) model.PageAddress {
 
 // linkFromKeeper starts a keeper, unless one is there and fit to go on.
 func linkFromKeeper(ctx context.Context, s *setting, number int64) (string, error) {
-	self, err := control.Self()
+	self, err := api.Self()
 	if err = errors.Join(err, s.link.Paths.Create()); err != nil {
 		return "", err
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "prune", Short: "Remove old sessions, their branches, and outdated images (a dry run without --apply)", Args: cobra.NoArgs}
-	var pruning control.Pruning
+	var pruning api.Pruning
 	days := cmd.Flags().Uint16("days", 7, "keep what is newer than this many `days`")
 	cmd.Flags().BoolVar(&pruning.Apply, "apply", false, "remove what is listed")
 	cmd.Flags().BoolVar(&pruning.Unpromoted, "unpromoted", false, "also remove work that has not been promoted")
@@ -25,9 +26,9 @@ func (a *app) pruneCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) prune(ctx context.Context, pruning control.Pruning, asJSON bool) error {
+func (a *app) prune(ctx context.Context, pruning api.Pruning, asJSON bool) error {
 	s, err := a.locate(ctx, needs{engine: true})
-	var leftovers []control.Leftover
+	var leftovers []api.Leftover
 	if err == nil && s.hasState() {
 		for _, name := range agent.Names(s.link.Paths.Config) {
 			program, err := agent.Find(s.link.Paths.Config, name)

@@ -15,6 +15,8 @@ import (
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -103,20 +105,20 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
 		launch.Extras = snapshot.Extras
-		v.supply = func(ctx context.Context, _ control.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
+		v.supply = func(ctx context.Context, _ api.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
 	} else if session.Extras != nil && (session.Extras.Ignore != "" || session.Extras.Filters.Drivers != "") {
 		launch.Extras = &model.Extras{Ignore: session.Extras.Ignore, Filters: session.Extras.Filters}
-		v.supply = func(context.Context, control.Need, io.Writer) error { return nil }
+		v.supply = func(context.Context, api.Need, io.Writer) error { return nil }
 	}
 	launch.Author = session.Author
-	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (control.Outcome, error) {
-		return control.Converse(ctx, link, control.Resume, control.Resumption{Launch: launch, Session: session.Name, At: at}, exchange)
+	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
+		return control.Converse(ctx, link, api.Resume, api.Resumption{Launch: launch, Session: session.Name, At: at}, exchange)
 	})
 }
 
 // findCheckpoint also saves a workspace that was kept, because the checkpoint will take its place.
 func findCheckpoint(ctx context.Context, s *setting, session, id string) (string, error) {
-	work, err := control.Call(ctx, s.link, control.Work, control.WorkRequest{Session: session, Save: true})
+	work, err := control.Call(ctx, s.link, api.Work, api.WorkRequest{Session: session, Save: true})
 	if err != nil {
 		return "", err
 	}

@@ -11,6 +11,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
+
+	"forge/pkg/api"
 )
 
 func (a *app) reviewCommand() *cobra.Command {
@@ -26,7 +28,7 @@ func (a *app) reviewCommand() *cobra.Command {
 		model.Comment:        cmd.Flags().BoolP(string(model.Comment), "c", false, "comment, with no verdict"),
 	}
 	cmd.MarkFlagsMutuallyExclusive(string(model.Approve), string(model.RequestChanges), string(model.Comment))
-	var judgement control.Judgement
+	var judgement api.Judgement
 	cmd.Flags().StringVarP(&judgement.Message, "message", "m", "", "the `text` of the verdict or comment")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if judgement.ID, err = parseNumber(args); err != nil {
@@ -48,7 +50,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) review(ctx context.Context, judgement control.Judgement) error {
+func (a *app) review(ctx context.Context, judgement api.Judgement) error {
 	s, err := a.locate(ctx, needs{repository: true, engine: true})
 	if err != nil {
 		return err
@@ -58,13 +60,13 @@ func (a *app) review(ctx context.Context, judgement control.Judgement) error {
 			return err
 		}
 	}
-	item, err := control.Call(ctx, s.link, control.Judge, judgement)
+	item, err := control.Call(ctx, s.link, api.Judge, judgement)
 	switch {
 	case err != nil:
 		return err
 	case judgement.Kind == model.Comment:
 		a.console.Notice("commented on " + itemName(item))
-	case item.Standing.State == control.Approved:
+	case item.Standing.State == api.Approved:
 		a.console.Notice(fmt.Sprintf("approved %s. Next: forge promote %d, or forge checkout %[2]d", itemName(item), item.ID))
 	default:
 		a.console.Notice(itemName(item) + ": " + proposal.Standing(item))
@@ -73,7 +75,7 @@ func (a *app) review(ctx context.Context, judgement control.Judgement) error {
 }
 
 // showAndAsk returns the verdict given at the prompt, whose Kind is empty if there was none.
-func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement control.Judgement, err error) {
+func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement api.Judgement, err error) {
 	scratch, err := s.repo.Scratch(ctx)
 	if err != nil {
 		return judgement, err
@@ -93,8 +95,8 @@ func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement c
 	}); err != nil {
 		return judgement, err
 	}
-	judgement = control.Judgement{ID: work.ID, On: new(work.Content())}
-	if _, err := control.Call(ctx, s.link, control.Show, control.Showing{ID: work.ID, Content: work.Content()}); err != nil {
+	judgement = api.Judgement{ID: work.ID, On: new(work.Content())}
+	if _, err := control.Call(ctx, s.link, api.Show, api.Showing{ID: work.ID, Content: work.Content()}); err != nil {
 		return judgement, err
 	}
 	if !a.console.Interactive() {
@@ -108,7 +110,7 @@ func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement c
 	return a.askVerdict(ctx, judgement)
 }
 
-func (a *app) askVerdict(ctx context.Context, judgement control.Judgement) (control.Judgement, error) {
+func (a *app) askVerdict(ctx context.Context, judgement api.Judgement) (api.Judgement, error) {
 	for {
 		answer, err := a.console.Ask(ctx, fmt.Sprintf("#%d: [a]pprove, [r]equest changes, [c]omment, or Enter for none:", judgement.ID))
 		switch strings.ToLower(answer) {

@@ -10,6 +10,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) sendCommand() *cobra.Command {
@@ -18,7 +20,7 @@ func (a *app) sendCommand() *cobra.Command {
 		Long:    "Give a running agent a message, without interrupting it.\nWith two or more arguments, the first is the session. A TEXT of - is read from standard input.",
 		Example: "  forge send \"leave the docs alone\"\n  forge send issue-3 \"use the existing parser\"",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var message control.Message
+			var message api.Message
 			if len(args) > 1 {
 				message.Session, args = args[0], args[1:]
 			}
@@ -28,7 +30,7 @@ func (a *app) sendCommand() *cobra.Command {
 	}
 }
 
-func (a *app) send(ctx context.Context, message control.Message) (err error) {
+func (a *app) send(ctx context.Context, message api.Message) (err error) {
 	if message.Text == "-" {
 		read, err := io.ReadAll(io.LimitReader(a.console.In, maxTask))
 		if err != nil {
@@ -43,7 +45,7 @@ func (a *app) send(ctx context.Context, message control.Message) (err error) {
 	if err != nil {
 		return err
 	}
-	to, err := control.Call(ctx, s.link, control.Send, message)
+	to, err := control.Call(ctx, s.link, api.Send, message)
 	switch {
 	case err != nil:
 		return err

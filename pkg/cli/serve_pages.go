@@ -18,6 +18,8 @@ import (
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 type keeper struct {
@@ -35,7 +37,7 @@ type keeper struct {
 func keepPages(ctx context.Context, paths config.Paths) error {
 	socket := os.NewFile(3, "socket")
 	listener, err := net.FileListener(socket)
-	self, selfErr := control.Self()
+	self, selfErr := api.Self()
 	loaded, loadErr := config.Load(nil, os.Environ())
 	if err = errors.Join(err, selfErr, loadErr, socket.Close()); err != nil {
 		return err
@@ -101,7 +103,7 @@ func (k *keeper) makeLink(ctx context.Context, caller *wire.Conn, request linkRe
 	// Now that ssh has logged in, the keeper has no more use for the terminal, whose signals would end it.
 	_, _ = syscall.Setsid()
 	s.link.Slug, s.link.Host.Review = request.Slug, k.relay.Address(request.Review)
-	path, err := control.Call(ctx, s.link, control.PagePath, request.Number)
+	path, err := control.Call(ctx, s.link, api.PagePath, request.Number)
 	if err != nil {
 		return "", err
 	}

@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"forge/pkg/config"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 // needs says what a command cannot do without.
@@ -92,8 +94,8 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 }
 
 // findHost describes this machine. Without an engine, it still gives the rest.
-func findHost(settings config.Settings) (host control.Host, err error) {
+func findHost(settings config.Settings) (host api.Host, err error) {
 	host = hostOf(settings)
-	host.Engine, err = sandbox.Find(os.Getenv, sandbox.UsualSockets(os.Getenv))
+	host.Engine, err = docker.Find(os.Getenv, docker.UsualSockets(os.Getenv))
 	return host, err
 }

@@ -8,6 +8,8 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
+
+	"forge/pkg/api"
 )
 
 func (a *app) shellCommand() *cobra.Command {
@@ -30,13 +32,13 @@ func (a *app) shell(ctx context.Context, name string, command []string) error {
 	if len(command) == 0 {
 		command = []string{"bash", "--login"}
 	}
-	beside := control.Beside{Session: name, Args: command, Terminal: terminal.Describe(a.console)}
+	beside := api.Beside{Session: name, Args: command, Terminal: terminal.Describe(a.console)}
 	bridge, err := terminal.Open(a.console, terminal.Options{Raw: beside.Terminal != nil, Passthrough: s.config.TerminalPassthrough})
 	if err != nil {
 		return err
 	}
 	defer bridge.Close()
-	exit, err := control.Converse(ctx, s.link, control.Shell, beside, wire.Exchange{
+	exit, err := control.Converse(ctx, s.link, api.Shell, beside, wire.Exchange{
 		Feed:    bridge.Feed,
 		OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error { return bridge.Show(frame) },
 	})

@@ -16,6 +16,8 @@ import (
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // sessionJSON is one object of `forge status --json`.
@@ -49,11 +51,11 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func sessionsOf(ctx context.Context, s *setting, all bool) ([]control.SessionState, error) {
+func sessionsOf(ctx context.Context, s *setting, all bool) ([]api.SessionState, error) {
 	if !s.hasState() {
 		return nil, nil
 	}
-	sessions, err := control.Call(ctx, s.link, control.Status, control.Listing{Recent: !all})
+	sessions, err := control.Call(ctx, s.link, api.Status, api.Listing{Recent: !all})
 	followSessions(s, sessions)
 	return sessions, err
 }
@@ -69,7 +71,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	}
 	if !all {
 		defer a.warnOfUnsaved(slices.Clone(sessions))
-		sessions = slices.DeleteFunc(sessions, func(session control.SessionState) bool { return !session.Active() })
+		sessions = slices.DeleteFunc(sessions, func(session api.SessionState) bool { return !session.Active() })
 	}
 	held := heldRequests(ctx, s, sessions)
 	var objects []sessionJSON
@@ -122,7 +124,7 @@ func droppedIDs(session model.Session) []string {
 }
 
 // warnOfUnsaved names the ended sessions whose work is only in a volume, which the table leaves out.
-func (a *app) warnOfUnsaved(sessions []control.SessionState) {
+func (a *app) warnOfUnsaved(sessions []api.SessionState) {
 	for _, session := range sessions {
 		if !session.Active() && session.Workspace == model.WorkspaceUnsaved {
 			a.console.Notice(fmt.Sprintf("the work of session %s is NOT SAVED. `forge stop %[1]s` tries again", session.Name))
@@ -131,7 +133,7 @@ func (a *app) warnOfUnsaved(sessions []control.SessionState) {
 }
 
 // stateOf counts a session as running for as long as its job is, also between two turns of its agent.
-func stateOf(session control.SessionState) model.State {
+func stateOf(session api.SessionState) model.State {
 	if session.State != model.Running && session.Active() {
 		return model.State(session.Job.State)
 	}
@@ -153,16 +155,16 @@ func (a *app) printStatus(sessionRows [][]string, jobs []model.Job) (err error) 
 }
 
 // heldRequests asks only if there can be any. Without an engine there are none.
-func heldRequests(ctx context.Context, s *setting, sessions []control.SessionState) (held map[string][]grant.Grant) {
-	if slices.ContainsFunc(sessions, func(session control.SessionState) bool {
+func heldRequests(ctx context.Context, s *setting, sessions []api.SessionState) (held map[string][]grant.Grant) {
+	if slices.ContainsFunc(sessions, func(session api.SessionState) bool {
 		return session.State == model.Running && session.Egress.Approval == grant.Manual
 	}) {
-		held, _ = control.Call(ctx, s.link, control.Held, wire.None{})
+		held, _ = control.Call(ctx, s.link, api.Held, wire.None{})
 	}
 	return held
 }
 
-func statusRow(session control.SessionState) []string {
+func statusRow(session api.SessionState) []string {
 	state, work := string(session.State), unpushed(session.Checkpoint)
 	if session.ExitCode != nil {
 		state += fmt.Sprintf(" (%d)", *session.ExitCode)

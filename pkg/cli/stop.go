@@ -9,6 +9,8 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -46,7 +48,7 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 func (a *app) stopAll(ctx context.Context, s *setting) error {
 	var names []string
 	if s.hasState() {
-		names = []string{control.EveryStart}
+		names = []string{api.EveryStart}
 	}
 	var failure error
 	total := 0
@@ -75,10 +77,10 @@ func (a *app) stopEach(ctx context.Context, s *setting, names []string) (stopped
 	}
 	a.console.Progress("saving the work")
 	// Together, so that no agent works on while another's work is saved.
-	outcomes, failures := make([]control.Outcome, len(names)), make([]error, len(names))
+	outcomes, failures := make([]api.Outcome, len(names)), make([]error, len(names))
 	var stopping sync.WaitGroup
 	for i, name := range names {
-		stopping.Go(func() { outcomes[i], failures[i] = control.Call(ctx, s.link, control.Stop, name) })
+		stopping.Go(func() { outcomes[i], failures[i] = control.Call(ctx, s.link, api.Stop, name) })
 	}
 	stopping.Wait()
 	code := 0

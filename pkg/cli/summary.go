@@ -10,14 +10,15 @@ import (
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // maxListed is how many of a session's items are named in a line or a summary.
 const maxListed = 8
 
 // summary tells how a session ended, where its work is, and what to type next.
-func summary(outcome control.Outcome) string {
+func summary(outcome api.Outcome) string {
 	session := outcome.Session
 	var out strings.Builder
 	row := func(label, text string) { fmt.Fprintf(&out, "  %-9s %s\n", label, ui.Line(text)) }
@@ -102,7 +103,7 @@ func ending(session model.Session) string {
 	return "ended"
 }
 
-func itemName(item control.Item) string {
+func itemName(item api.Item) string {
 	if item.Kind == model.PullRequest {
 		return fmt.Sprintf("PR #%d", item.ID)
 	}

@@ -14,6 +14,8 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
+
+	"forge/pkg/api"
 )
 
 // maxBreaks is how often in a row a view reconnects without hearing from its session.
@@ -25,8 +27,8 @@ var errOutOfTurn = problem.New("the supervisor sent a message out of turn", "Run
 type view struct {
 	*app
 	setting *setting
-	launch  control.Launch
-	supply  func(context.Context, control.Need, io.Writer) error
+	launch  api.Launch
+	supply  func(context.Context, api.Need, io.Writer) error
 	leave   context.CancelCauseFunc
 	// watching means that the session is some other command's, and takes no input or signal from this one.
 	watching               bool
@@ -39,9 +41,9 @@ type view struct {
 	heard   atomic.Bool
 }
 
-type openCall func(context.Context, control.Link, wire.Exchange) (control.Outcome, error)
+type openCall func(context.Context, control.Link, wire.Exchange) (api.Outcome, error)
 
-func (a *app) newView(s *setting, launch control.Launch) *view {
+func (a *app) newView(s *setting, launch api.Launch) *view {
 	return &view{app: a, setting: s, launch: launch, started: make(chan struct{})}
 }
 
@@ -60,7 +62,7 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	v.closeBridge()
 	if errors.Is(err, syscall.EPIPE) {
 		// Nobody reads the agent any more, so it ends as any program would.
-		outcome, err = control.Call(ctx, v.setting.link, control.Stop, v.session.Name)
+		outcome, err = control.Call(ctx, v.setting.link, api.Stop, v.session.Name)
 		v.console.Say(summary(outcome))
 		return &exitError{code: exitBrokenPipe, err: err}
 	}
@@ -90,7 +92,7 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 
 // stay attaches again whenever the supervisor, the tunnel or the link to a server is replaced. If another terminal takes over
 // a command that a script is waiting for, it waits for the exit code.
-func (v *view) stay(ctx context.Context, begin openCall) (control.Outcome, error) {
+func (v *view) stay(ctx context.Context, begin openCall) (api.Outcome, error) {
 	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
 	link.Reporter = v
 	outcome, err := begin(ctx, link, exchange)
@@ -110,13 +112,13 @@ func (v *view) stay(ctx context.Context, begin openCall) (control.Outcome, error
 		if err := v.awaitServer(ctx); err != nil {
 			return outcome, err
 		}
-		outcome, err = control.Converse(ctx, link, control.Attach, v.attachment(), exchange)
+		outcome, err = control.Converse(ctx, link, api.Attach, v.attachment(), exchange)
 	}
 	return outcome, err
 }
 
-func (v *view) attachment() control.Attachment {
-	return control.Attachment{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
+func (v *view) attachment() api.Attachment {
+	return api.Attachment{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
 }
 
 func exitWith(code int) error {
@@ -175,7 +177,7 @@ func (v *view) join(session model.Session) (err error) {
 func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) error {
 	switch frame.Kind {
 	case wire.NeedPack:
-		need, err := wire.Value[control.Need](frame)
+		need, err := wire.Value[api.Need](frame)
 		if err == nil {
 			v.answer(ctx, conn, need)
 		}
@@ -198,7 +200,7 @@ func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) e
 }
 
 // answer streams from a goroutine of its own, so that the supervisor's progress is shown meanwhile.
-func (v *view) answer(ctx context.Context, conn *wire.Conn, need control.Need) {
+func (v *view) answer(ctx context.Context, conn *wire.Conn, need api.Need) {
 	stream, w := io.Pipe()
 	go func() { w.CloseWithError(v.reply(ctx, need, w)) }()
 	go func() {
@@ -210,7 +212,7 @@ func (v *view) answer(ctx context.Context, conn *wire.Conn, need control.Need) {
 	}()
 }
 
-func (v *view) reply(ctx context.Context, need control.Need, w io.Writer) error {
+func (v *view) reply(ctx context.Context, need api.Need, w io.Writer) error {
 	if need.Question == "" && v.supply == nil {
 		return errOutOfTurn
 	} else if need.Question == "" {

@@ -10,6 +10,8 @@ import (
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
+
+	"forge/pkg/api"
 )
 
 // watchDelay spares a short command a second call.
@@ -20,7 +22,7 @@ type grantWatch struct {
 	*view
 	link control.Link
 	// told is what the user has been shown, so that it is shown once.
-	told control.Wants
+	told api.Wants
 	// asking is the question on the screen, which withdraw takes down. answered gets a value when it is down.
 	asking   grant.Grant
 	withdraw context.CancelFunc
@@ -46,9 +48,9 @@ func (v *view) watchGrants(ctx context.Context) {
 	}
 	w := &grantWatch{view: v, link: v.setting.link, answered: make(chan error)}
 	w.link.Reporter = unheard{}
-	updates := make(chan control.Wants)
+	updates := make(chan api.Wants)
 	go w.listen(ctx, updates)
-	for wants := (control.Wants{}); ctx.Err() == nil || w.withdraw != nil; w.show(ctx, wants) {
+	for wants := (api.Wants{}); ctx.Err() == nil || w.withdraw != nil; w.show(ctx, wants) {
 		done := ctx.Done()
 		if w.withdraw != nil {
 			done = nil // The question ends with ctx, and puts the screen back first.
@@ -66,9 +68,9 @@ func (v *view) watchGrants(ctx context.Context) {
 }
 
 // listen calls again when the supervisor is replaced.
-func (w *grantWatch) listen(ctx context.Context, updates chan<- control.Wants) {
+func (w *grantWatch) listen(ctx context.Context, updates chan<- api.Wants) {
 	onFrame := func(ctx context.Context, _ *wire.Conn, frame wire.Frame) error {
-		wants, err := wire.Value[control.Wants](frame)
+		wants, err := wire.Value[api.Wants](frame)
 		select {
 		case updates <- wants:
 		case <-ctx.Done():
@@ -80,16 +82,16 @@ func (w *grantWatch) listen(ctx context.Context, updates chan<- control.Wants) {
 		case <-ctx.Done():
 			return
 		case <-time.After(watchDelay):
-			_, _ = control.Converse(ctx, w.link, control.Watch, w.session.Name, wire.Exchange{OnFrame: onFrame})
+			_, _ = control.Converse(ctx, w.link, api.Watch, w.session.Name, wire.Exchange{OnFrame: onFrame})
 			select {
-			case updates <- control.Wants{}:
+			case updates <- api.Wants{}:
 			case <-ctx.Done():
 			}
 		}
 	}
 }
 
-func (w *grantWatch) show(ctx context.Context, wants control.Wants) {
+func (w *grantWatch) show(ctx context.Context, wants api.Wants) {
 	if w.withdraw != nil && !slices.Contains(wants.Held, w.asking) {
 		w.withdraw()
 	}
@@ -129,7 +131,7 @@ func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) erro
 	if !w.session.OnTerminal {
 		w.console.Notice("you have said " + map[terminal.Answer]string{terminal.Yes: "yes", terminal.No: "no"}[answer] + " to " + wanted.String())
 	}
-	return sendAllowance(ctx, w.link, control.Allowance{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
+	return sendAllowance(ctx, w.link, api.Allowance{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // handleSignals cancels a start. After it, a closed terminal leaves the session running,
@@ -42,9 +44,9 @@ func (v *view) onSignal(ctx context.Context, received os.Signal, earlier int) {
 	case v.watching, earlier > 1, v.setting.link.Server.Dropped():
 		v.leave(&exitError{code: exitInterrupted})
 	case received == os.Interrupt && earlier == 0:
-		interrupt := control.Signalling{Session: v.session.Name, Signal: int(syscall.SIGINT)}
-		go func() { _, _ = control.Call(ctx, v.setting.link, control.Signal, interrupt) }()
+		interrupt := api.Signalling{Session: v.session.Name, Signal: int(syscall.SIGINT)}
+		go func() { _, _ = control.Call(ctx, v.setting.link, api.Signal, interrupt) }()
 	default:
-		go func() { _, _ = control.Call(ctx, v.setting.link, control.Stop, v.session.Name) }()
+		go func() { _, _ = control.Call(ctx, v.setting.link, api.Stop, v.session.Name) }()
 	}
 }

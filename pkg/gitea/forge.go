@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -20,8 +21,9 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/tunnel"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/sandbox"
 )
 
 const (
@@ -44,9 +46,21 @@ for objects in /var/lib/gitea/git/repositories/*/*.git/objects; do rm -rf "$obje
 // imageSetting lets a restarted supervisor bring the forge back before any command names an image.
 const imageSetting model.Setting[string] = "forge image"
 
+// Engine runs the bundled forge's container.
+type Engine interface {
+	Run(ctx context.Context, spec sandbox.Spec) (id string, err error)
+	Inspect(ctx context.Context, name string) (sandbox.Container, error)
+	HasVolume(ctx context.Context, name string) (bool, error)
+	Stdio(ctx context.Context, name string, command ...string) (io.ReadWriteCloser, error)
+	Output(ctx context.Context, name string, command ...string) (string, error)
+	LastOutput(ctx context.Context, name string) error
+	Stop(ctx context.Context, name string, grace time.Duration) error
+	Remove(ctx context.Context, name string) error
+}
+
 // Forge is one forge. The bundled one starts when it is first used, and again after it dies.
 type Forge struct {
-	engine    *sandbox.Engine
+	engine    Engine
 	store     Store
 	transport http.RoundTripper
 	base      string
@@ -71,7 +85,7 @@ type Forge struct {
 }
 
 // New returns the bundled forge on engine, without starting it.
-func New(engine *sandbox.Engine, state Store) *Forge {
+func New(engine Engine, state Store) *Forge {
 	f := &Forge{engine: engine, store: state, base: URL, naming: bundledNaming{}, starting: semaphore.NewWeighted(1), repositories: map[string]*Repository{}}
 	f.transport = &http.Transport{DialContext: f.dial, DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
 	return f

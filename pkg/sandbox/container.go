@@ -1,30 +1,10 @@
+// Package sandbox has the sealed containers that agents, checks and probes run in, whichever provider runs them.
 package sandbox
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"fmt"
-	"strings"
-	"time"
-
-	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/api/types/volume"
-	"github.com/docker/docker/pkg/stdcopy"
 
 	"forge/pkg/model"
-)
-
-const (
-	installLabel = "forge.install"
-	nameLabel    = "forge.name"
-	user         = "1000:1000"
-	// noGPU undoes an image's request for the host's devices, which an engine with NVIDIA's runtime would grant.
-	noGPU    = "NVIDIA_VISIBLE_DEVICES=void"
-	inMemory = "rw,exec,nosuid,nodev,mode=1777"
 )
 
 // Spec is what differs between forge's containers. Everything that seals them is the same for all.
@@ -50,134 +30,13 @@ type Container struct {
 	Running bool
 }
 
-// FullName is the engine's name for the container and the volume called name.
-func (e *Engine) FullName(name string) string { return "forge-" + e.install + "-" + name }
-
-// Run creates and starts a sealed container, and returns its id. If it fails, the caller removes what is left.
-func (e *Engine) Run(ctx context.Context, spec Spec) (string, error) {
-	labels := map[string]string{installLabel: e.install, nameLabel: spec.Name}
-	config := &container.Config{Image: spec.Image, Entrypoint: spec.Command, User: user, Hostname: "sandbox", Labels: labels, Env: []string{noGPU}, StopSignal: "SIGTERM"}
-	host := &container.HostConfig{
-		// Loopback only. Even an internal network reaches the host's listening ports.
-		NetworkMode: "none",
-		CapDrop:     []string{"ALL"},
-		// A setuid program in the image must not give root back.
-		SecurityOpt: []string{"no-new-privileges"},
-		IpcMode:     container.IPCModePrivate,
-		Runtime:     spec.Limits.Runtime,
-		// Writes go to the volume, or to memory, where they count against the limit.
-		ReadonlyRootfs: true,
-		Tmpfs:          map[string]string{"/tmp": inMemory},
-		Mounts: []mount.Mount{{
-			Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
-			VolumeOptions: &mount.VolumeOptions{Labels: labels},
-		}},
-		LogConfig: container.LogConfig{Type: "none"},
-		Resources: container.Resources{
-			// The same figure for memory plus swap means no swap.
-			Memory: spec.Limits.Memory, MemorySwap: spec.Limits.Memory,
-			NanoCPUs: e.nanoCPUs(spec.Limits.CPUs), PidsLimit: &spec.Limits.PIDs,
-			// The host's core handler would otherwise receive the agent's data, as root.
-			Ulimits: []*container.Ulimit{{Name: "core"}},
-		},
-	}
-	for _, path := range spec.Masked {
-		host.Tmpfs[path] = inMemory
-	}
-	if spec.Logged {
-		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}}
-	}
-	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.
-	return e.start(context.WithoutCancel(ctx), spec.Name, config, host)
+// ExitError is a command that ran in a container, and failed.
+type ExitError struct {
+	Code   int
+	Stderr string
 }
 
-// Inspect returns the container called name, or the zero value if there is none.
-func (e *Engine) Inspect(ctx context.Context, name string) (Container, error) {
-	found, err := e.client.ContainerInspect(ctx, e.FullName(name))
-	if err != nil {
-		return Container{}, ignoreNotFound(err)
-	}
-	return Container{ID: found.ID, Name: name, Image: found.Config.Image, Running: found.State.Running}, nil
-}
+func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.Code, e.Stderr) }
 
-// Names lists the names that have a container or a volume.
-func (e *Engine) Names(ctx context.Context) (map[string]bool, error) {
-	ours := filters.NewArgs(filters.Arg("label", installLabel+"="+e.install))
-	containers, err := e.client.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
-	if err != nil {
-		return nil, err
-	}
-	volumes, err := e.client.VolumeList(ctx, volume.ListOptions{Filters: ours})
-	if err != nil {
-		return nil, err
-	}
-	names := map[string]bool{}
-	for _, found := range containers {
-		names[found.Labels[nameLabel]] = true
-	}
-	for _, found := range volumes.Volumes {
-		names[found.Labels[nameLabel]] = true
-	}
-	return names, nil
-}
-
-// Stop asks the container to end, and kills it after grace.
-func (e *Engine) Stop(ctx context.Context, name string, grace time.Duration) error {
-	return ignoreNotFound(e.client.ContainerStop(ctx, e.FullName(name), container.StopOptions{Timeout: new(int(grace.Seconds()))}))
-}
-
-// Remove kills and removes the container. Its named volume stays.
-func (e *Engine) Remove(ctx context.Context, name string) error {
-	for attempt := 0; ; attempt++ {
-		err := e.client.ContainerRemove(ctx, e.FullName(name), container.RemoveOptions{Force: true, RemoveVolumes: true})
-		// A conflict is someone else's removal, which is under way.
-		if !errdefs.IsConflict(err) || attempt == 100 {
-			return ignoreNotFound(err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
-// Discard removes the container and its volume.
-func (e *Engine) Discard(ctx context.Context, name string) error {
-	if err := e.Remove(ctx, name); err != nil {
-		return err
-	}
-	err := ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))
-	if !Refused(err) {
-		return err
-	}
-	// A supervisor that died while it measured the volume has left a container on it.
-	if err := e.Remove(ctx, name+measurerSuffix); err != nil {
-		return err
-	}
-	return ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))
-}
-
-// HasVolume reports whether the volume called name exists.
-func (e *Engine) HasVolume(ctx context.Context, name string) (bool, error) {
-	_, err := e.client.VolumeInspect(ctx, e.FullName(name))
-	return err == nil, ignoreNotFound(err)
-}
-
-// LastOutput returns the last lines of a logged container, to explain its failure.
-func (e *Engine) LastOutput(ctx context.Context, name string) error {
-	logs, err := e.client.ContainerLogs(ctx, e.FullName(name), container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5"})
-	if err != nil {
-		return fmt.Errorf("its log cannot be read: %w", err)
-	}
-	defer func() { _ = logs.Close() }()
-	var text bytes.Buffer
-	_, _ = stdcopy.StdCopy(&text, &text, logs)
-	return errors.New(strings.TrimSpace(text.String()))
-}
-
-// Refused tells an engine that answered no from one that did not answer.
-func Refused(err error) bool { return errdefs.IsConflict(err) || errdefs.IsInternal(err) }
-
-func ignoreNotFound(err error) error {
-	if errdefs.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
+// DefaultRuntime asks for the engine's own choice in so many words.
+const DefaultRuntime = "none"

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control.Check, error) {
-	engine := control.Check{Name: "engine", State: control.Pass, Detail: c.engine.Endpoint.Host + ", rootless"}
+func (c command) doctor(ctx context.Context, checkup api.Checkup) ([]api.Check, error) {
+	engine := api.Check{Name: "engine", State: api.Pass, Detail: c.engine.Endpoint.Host + ", rootless"}
 	if !c.engine.Rootless() {
-		engine.State, engine.Detail = control.Warn, c.engine.Endpoint.Host+", not rootless"
+		engine.State, engine.Detail = api.Warn, c.engine.Endpoint.Host+", not rootless"
 		engine.Remedy = "The agent is never root. On Linux, a rootless engine also limits what a flaw in the engine could do."
 	}
 	var layers []string
@@ -19,13 +20,13 @@ func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control
 		layers, err = c.sessions.Images.Sandbox(ctx, c.from.Images, checkup.Agent, checkup.Toolchain, c.caller)
 	}
 	if err != nil {
-		return []control.Check{engine, control.Failed("images", control.Fail, err)}, nil
+		return []api.Check{engine, api.Failed("images", api.Fail, err)}, nil
 	}
 	image := layers[len(layers)-1]
 	c.caller.Progress("starting the forge")
-	forge := control.Check{Name: "forge", State: control.Pass, Detail: "it runs, and knows its accounts"}
+	forge := api.Check{Name: "forge", State: api.Pass, Detail: "it runs, and knows its accounts"}
 	if err := c.forge.Check(ctx); err != nil {
-		forge = control.Failed("forge", control.Fail, err)
+		forge = api.Failed("forge", api.Fail, err)
 	}
 	c.caller.Progress("testing a sandbox")
 	probed, err := c.sessions.Probe(ctx, image, checkup.Limits)
@@ -33,7 +34,7 @@ func (c command) doctor(ctx context.Context, checkup control.Checkup) ([]control
 		err = problem.Wrap(err, "cannot test a sandbox", "Check that the engine has free disk and memory, and accepts the limits in `forge config`.")
 	}
 	if err != nil {
-		probed = []control.Check{control.Failed("sandbox", control.Fail, err)}
+		probed = []api.Check{api.Failed("sandbox", api.Fail, err)}
 	}
-	return append([]control.Check{engine, {Name: "images", State: control.Pass, Detail: image}, forge}, probed...), nil
+	return append([]api.Check{engine, {Name: "images", State: api.Pass, Detail: image}, forge}, probed...), nil
 }

@@ -13,16 +13,17 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 var errDown = problem.New("`forge down` cancelled the start, so no agent has run", "Run the command again to start it.")
 
 // down acts on the engines that the install has used, whichever one this shell names.
-func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.Request[bool]) (outcomes []control.Outcome, err error) {
+func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request api.Request[bool]) (outcomes []api.Outcome, err error) {
 	// The reply goes out first.
 	defer context.AfterFunc(ctx, s.exit)
 	ctx, purge, caller := context.WithoutCancel(ctx), request.Args, session.Caller{Conn: conn}
@@ -65,7 +66,7 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.
 	if purge {
 		return outcomes, s.purge(ctx, caller, on.engine)
 	}
-	stays, err := s.tidyOthers(ctx, last.Engine, func(engine *sandbox.Engine) error { return gitea.New(engine, s.store).Stop(ctx) })
+	stays, err := s.tidyOthers(ctx, last.Engine, func(engine *docker.Engine) error { return gitea.New(engine, s.store).Stop(ctx) })
 	for _, text := range stays {
 		caller.Notice(text)
 	}
@@ -73,8 +74,8 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request control.
 }
 
 // purge removes the state last, because only that leads to the rest.
-func (s *supervisor) purge(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
-	discard := func(engine *sandbox.Engine) error { return discardAll(ctx, caller, engine) }
+func (s *supervisor) purge(ctx context.Context, caller session.Caller, engine *docker.Engine) error {
+	discard := func(engine *docker.Engine) error { return discardAll(ctx, caller, engine) }
 	failure := discard(engine)
 	onEngines, err := s.tidyOthers(ctx, engine.Endpoint, discard)
 	if err = errors.Join(failure, err); err != nil {
@@ -107,14 +108,14 @@ func (s *supervisor) purgeState(caller session.Caller, stays []string) error {
 
 // tidyOthers visits the engines that were used earlier. One that is gone for good must not stand in the way for ever,
 // so it returns what stays.
-func (s *supervisor) tidyOthers(ctx context.Context, done model.Endpoint, tidy func(*sandbox.Engine) error) (stays []string, err error) {
+func (s *supervisor) tidyOthers(ctx context.Context, done model.Endpoint, tidy func(*docker.Engine) error) (stays []string, err error) {
 	engines, err := enginesSetting.Get(s.store)
 	install, idErr := s.installID()
 	if err = errors.Join(err, idErr); err != nil {
 		return nil, err
 	}
 	for _, endpoint := range slices.DeleteFunc(engines, func(endpoint model.Endpoint) bool { return endpoint == done }) {
-		if engine, unreachable := sandbox.Connect(ctx, endpoint, install); unreachable == nil {
+		if engine, unreachable := docker.Connect(ctx, endpoint, install); unreachable == nil {
 			err = errors.Join(err, tidy(engine), engine.Close())
 		} else {
 			stays = append(stays, fmt.Sprintf("the engine at %s does not answer, so what is named forge-%s-* there stays as it is", endpoint.Host, install))
@@ -124,7 +125,7 @@ func (s *supervisor) tidyOthers(ctx context.Context, done model.Endpoint, tidy f
 }
 
 // stopUnrecorded stops the sandboxes whose records were lost with the state. They stay, for the user to copy from.
-func stopUnrecorded(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
+func stopUnrecorded(ctx context.Context, caller session.Caller, engine *docker.Engine) error {
 	names, failures := engine.Names(ctx)
 	for name := range names {
 		found, err := engine.Inspect(ctx, name)
@@ -138,28 +139,28 @@ func stopUnrecorded(ctx context.Context, caller session.Caller, engine *sandbox.
 	return failures
 }
 
-func (r *runtime) stopAll(ctx context.Context) ([]control.Outcome, error) {
+func (r *runtime) stopAll(ctx context.Context) ([]api.Outcome, error) {
 	jobs, err := r.jobs.Drain(ctx, errDown)
 	if err = errors.Join(err, r.sessions.Drain(ctx, errDown)); err != nil {
 		return nil, err
 	}
 	r.sessions.DropSpare()
 	names := r.sessions.Held()
-	outcomes, failures := make([]control.Outcome, len(names)), make([]error, len(names))
+	outcomes, failures := make([]api.Outcome, len(names)), make([]error, len(names))
 	var stopping sync.WaitGroup
 	for i, name := range names {
 		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
 	}
 	stopping.Wait()
-	outcomes = slices.DeleteFunc(outcomes, func(o control.Outcome) bool { return o.Session.State != model.Stopped })
+	outcomes = slices.DeleteFunc(outcomes, func(o api.Outcome) bool { return o.Session.State != model.Stopped })
 	if len(jobs) > 0 {
-		outcomes = append(outcomes, control.Outcome{Jobs: jobs})
+		outcomes = append(outcomes, api.Outcome{Jobs: jobs})
 	}
 	return outcomes, errors.Join(failures...)
 }
 
 // discardAll removes the install's containers and volumes, and names those that it did remove.
-func discardAll(ctx context.Context, caller session.Caller, engine *sandbox.Engine) error {
+func discardAll(ctx context.Context, caller session.Caller, engine *docker.Engine) error {
 	names, failures := engine.Names(ctx)
 	var removed []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {

@@ -7,10 +7,11 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) allow(ctx context.Context, change control.Allowance) (wire.None, error) {
+func (c command) allow(ctx context.Context, change api.Allowance) (wire.None, error) {
 	record, err := c.find(ctx, change.Session)
 	if err == nil {
 		err = c.sessions.Allow(ctx, c.caller, record, change)
@@ -19,7 +20,7 @@ func (c command) allow(ctx context.Context, change control.Allowance) (wire.None
 }
 
 func (c command) watch(ctx context.Context, name string) (none wire.None, _ error) {
-	var sent control.Wants
+	var sent api.Wants
 	for ticks := time.Tick(200 * time.Millisecond); ; {
 		wants, running := c.sessions.Wants(name)
 		if !running {

@@ -5,7 +5,8 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // command is one call from the CLI, on an engine that answers.
@@ -13,54 +14,54 @@ type command struct {
 	*supervisor
 	*runtime
 	caller session.Caller
-	from   control.Host
+	from   api.Host
 	slug   string
 }
 
-func (s *supervisor) handlers(self control.Identity) wire.Mux {
+func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	mux := wire.Mux{}
-	control.Hello.Handle(mux, func(context.Context, *wire.Conn, wire.None) (control.Identity, error) { return self, nil })
-	control.Retire.Handle(mux, func(context.Context, *wire.Conn, wire.None) (wire.None, error) {
+	api.Hello.Handle(mux, func(context.Context, *wire.Conn, wire.None) (api.Identity, error) { return self, nil })
+	api.Retire.Handle(mux, func(context.Context, *wire.Conn, wire.None) (wire.None, error) {
 		s.exit()
 		return wire.None{}, nil
 	})
-	control.Status.Handle(mux, s.statusAfterLoss)
-	control.Logs.Handle(mux, s.logs)
-	control.Follow.Handle(mux, s.follow)
-	control.Down.Handle(mux, s.down)
+	api.Status.Handle(mux, s.statusAfterLoss)
+	api.Logs.Handle(mux, s.logs)
+	api.Follow.Handle(mux, s.follow)
+	api.Down.Handle(mux, s.down)
 
-	onEngine(s, mux, control.Run, admitted(restored(command.run)))
-	onEngine(s, mux, control.Resume, admitted(retried(command.resume)))
-	onEngine(s, mux, control.Find, command.find)
-	onEngine(s, mux, control.Attach, command.attach)
-	onEngine(s, mux, control.Shell, command.shell)
-	onEngine(s, mux, control.Signal, command.signal)
-	onEngine(s, mux, control.Stop, command.stop)
-	onEngine(s, mux, control.Work, retried(command.work))
-	onEngine(s, mux, control.Allow, command.allow)
-	onEngine(s, mux, control.Watch, command.watch)
-	onEngine(s, mux, control.Held, command.held)
-	onEngine(s, mux, control.Auto, admitted(restored(command.auto)))
-	onEngine(s, mux, control.Send, command.send)
-	onEngine(s, mux, control.Doctor, command.checkUp)
+	onEngine(s, mux, api.Run, admitted(restored(command.run)))
+	onEngine(s, mux, api.Resume, admitted(retried(command.resume)))
+	onEngine(s, mux, api.Find, command.find)
+	onEngine(s, mux, api.Attach, command.attach)
+	onEngine(s, mux, api.Shell, command.shell)
+	onEngine(s, mux, api.Signal, command.signal)
+	onEngine(s, mux, api.Stop, command.stop)
+	onEngine(s, mux, api.Work, retried(command.work))
+	onEngine(s, mux, api.Allow, command.allow)
+	onEngine(s, mux, api.Watch, command.watch)
+	onEngine(s, mux, api.Held, command.held)
+	onEngine(s, mux, api.Auto, admitted(restored(command.auto)))
+	onEngine(s, mux, api.Send, command.send)
+	onEngine(s, mux, api.Doctor, command.checkUp)
 
-	onForge(s, mux, control.Prune, restored(command.prune))
-	onForge(s, mux, control.RunCheck, restored(command.check))
-	onForge(s, mux, control.List, retried(command.list))
-	onForge(s, mux, control.Open, restored(command.open))
-	onForge(s, mux, control.PagePath, restored(command.pagePath))
-	onEngine(s, mux, control.Pages, command.servePages)
-	onForge(s, mux, control.Examine, retried(command.examine))
-	onForge(s, mux, control.Pack, restored(command.pack))
-	onForge(s, mux, control.Show, restored(command.show))
-	onForge(s, mux, control.Judge, restored(command.judge))
-	onForge(s, mux, control.Journal, restored(command.journal))
-	onForge(s, mux, control.Conclude, restored(command.conclude))
+	onForge(s, mux, api.Prune, restored(command.prune))
+	onForge(s, mux, api.RunCheck, restored(command.check))
+	onForge(s, mux, api.List, retried(command.list))
+	onForge(s, mux, api.Open, restored(command.open))
+	onForge(s, mux, api.PagePath, restored(command.pagePath))
+	onEngine(s, mux, api.Pages, command.servePages)
+	onForge(s, mux, api.Examine, retried(command.examine))
+	onForge(s, mux, api.Pack, restored(command.pack))
+	onForge(s, mux, api.Show, restored(command.show))
+	onForge(s, mux, api.Judge, restored(command.judge))
+	onForge(s, mux, api.Journal, restored(command.journal))
+	onForge(s, mux, api.Conclude, restored(command.conclude))
 	return mux
 }
 
 // statusAfterLoss asks the engine even where the state knows of nothing there.
-func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, request control.Request[control.Listing]) ([]control.SessionState, error) {
+func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, request api.Request[api.Listing]) ([]api.SessionState, error) {
 	if s.loss.Load() != nil {
 		if on, err := s.use(ctx, request.Host); err == nil {
 			s.tellStateLoss(ctx, session.Caller{Conn: conn}, on.engine)
@@ -69,8 +70,8 @@ func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, reque
 	return s.status(ctx, conn, request)
 }
 
-func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[control.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
-	op.Handle(mux, func(ctx context.Context, conn *wire.Conn, request control.Request[In]) (none Out, err error) {
+func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
+	op.Handle(mux, func(ctx context.Context, conn *wire.Conn, request api.Request[In]) (none Out, err error) {
 		on, err := s.use(ctx, request.Host)
 		if err != nil {
 			return none, err
@@ -83,7 +84,7 @@ func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[control.Reque
 
 // onForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew or removed,
 // and takes the verdicts that were given in the pages of a forge that the user runs.
-func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[control.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
+func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
 	onEngine(s, mux, op, admitted(func(c command, ctx context.Context, in In) (none Out, err error) {
 		if err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images); err != nil {
 			return none, err

@@ -5,10 +5,11 @@ import (
 	"context"
 
 	"forge/pkg/api/wire"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) list(ctx context.Context, _ wire.None) ([]control.Item, error) {
+func (c command) list(ctx context.Context, _ wire.None) ([]api.Item, error) {
 	return c.desk.List(ctx, c.slug)
 }
 
@@ -25,10 +26,10 @@ func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 }
 
 func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
-	return none, control.ServePages(ctx, c.caller.Conn, c.pages)
+	return none, servePages(ctx, c.caller.Conn, c.pages)
 }
 
-func (c command) examine(ctx context.Context, id int64) (control.Dossier, error) {
+func (c command) examine(ctx context.Context, id int64) (api.Dossier, error) {
 	dossier, err := c.desk.Examine(ctx, c.slug, id)
 	if err != nil || dossier.LacksCommits() {
 		err = cmp.Or(c.desk.RequireCommits(ctx, c.slug, id), err)
@@ -36,7 +37,7 @@ func (c command) examine(ctx context.Context, id int64) (control.Dossier, error)
 	return dossier, err
 }
 
-func (c command) pack(ctx context.Context, request control.PackRequest) (wire.None, error) {
+func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, error) {
 	repo, err := c.forge.Repository(ctx, request.Slug)
 	if err != nil {
 		return wire.None{}, err
@@ -49,18 +50,18 @@ func (c command) pack(ctx context.Context, request control.PackRequest) (wire.No
 	return wire.None{}, c.caller.Conn.SendStream(pack)
 }
 
-func (c command) show(ctx context.Context, showing control.Showing) (wire.None, error) {
+func (c command) show(ctx context.Context, showing api.Showing) (wire.None, error) {
 	return wire.None{}, c.desk.Show(ctx, c.slug, showing)
 }
 
-func (c command) judge(ctx context.Context, judgement control.Judgement) (control.Item, error) {
+func (c command) judge(ctx context.Context, judgement api.Judgement) (api.Item, error) {
 	return c.desk.Judge(context.WithoutCancel(ctx), c.slug, judgement)
 }
 
-func (c command) journal(ctx context.Context, entry control.Entry) (wire.None, error) {
+func (c command) journal(ctx context.Context, entry api.Entry) (wire.None, error) {
 	return wire.None{}, c.desk.Journal(ctx, c.slug, entry)
 }
 
-func (c command) conclude(ctx context.Context, id int64) (control.Item, error) {
+func (c command) conclude(ctx context.Context, id int64) (api.Item, error) {
 	return c.desk.Conclude(context.WithoutCancel(ctx), c.slug, id)
 }

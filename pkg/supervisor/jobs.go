@@ -12,10 +12,11 @@ import (
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) auto(ctx context.Context, order control.Order) ([]model.Job, error) {
+func (c command) auto(ctx context.Context, order api.Order) ([]model.Job, error) {
 	if err := c.introduce(); err != nil {
 		return nil, err
 	}
@@ -23,7 +24,7 @@ func (c command) auto(ctx context.Context, order control.Order) ([]model.Job, er
 }
 
 // follow needs no engine, so it outlasts one that restarts.
-func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request control.Request[control.Following]) (sent []model.Job, _ error) {
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.Following]) (sent []model.Job, _ error) {
 	for ticks := time.Tick(200 * time.Millisecond); ; {
 		jobs := make([]model.Job, len(request.Args.IDs))
 		for i, id := range request.Args.IDs {
@@ -51,7 +52,7 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request contro
 	}
 }
 
-func (c command) check(ctx context.Context, request control.CheckRequest) (model.Check, error) {
+func (c command) check(ctx context.Context, request api.CheckRequest) (model.Check, error) {
 	pull, err := c.desk.Locate(ctx, c.slug, request.ID)
 	if err != nil {
 		return model.Check{}, err
@@ -61,7 +62,7 @@ func (c command) check(ctx context.Context, request control.CheckRequest) (model
 	})
 }
 
-func (c command) send(_ context.Context, message control.Message) (control.SessionState, error) {
+func (c command) send(_ context.Context, message api.Message) (api.SessionState, error) {
 	found, err := c.choose(c.slug, message.Session)
 	if err != nil {
 		return found, err
@@ -74,7 +75,7 @@ func (c command) send(_ context.Context, message control.Message) (control.Sessi
 }
 
 // stopJob ends the jobs of the session that a name means, and returns nothing if it has none.
-func (c command) stopJob(ctx context.Context, name string) (outcome control.Outcome, err error) {
+func (c command) stopJob(ctx context.Context, name string) (outcome api.Outcome, err error) {
 	found, _ := c.choose(c.slug, name)
 	if found.Job == nil || !found.Job.Active() {
 		return outcome, nil

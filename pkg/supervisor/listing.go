@@ -8,11 +8,12 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // status needs no engine. Without one it gives what was last known, and says so.
-func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request control.Request[control.Listing]) ([]control.SessionState, error) {
+func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Request[api.Listing]) ([]api.SessionState, error) {
 	left, _ := s.store.SessionsWithWorkspace()
 	if slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		if _, err := s.use(ctx, request.Host); err != nil {
@@ -33,7 +34,7 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request contro
 	return states, err
 }
 
-func (s *supervisor) listAll() ([]control.SessionState, error) {
+func (s *supervisor) listAll() ([]api.SessionState, error) {
 	records, err := s.store.Sessions()
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func (s *supervisor) listAll() ([]control.SessionState, error) {
 }
 
 // listRecent leaves out what has ended and been cleared away, so its time does not grow with the past.
-func (s *supervisor) listRecent() ([]control.SessionState, error) {
+func (s *supervisor) listRecent() ([]api.SessionState, error) {
 	records, err := s.store.RecentSessions()
 	if err != nil {
 		return nil, err
@@ -53,19 +54,19 @@ func (s *supervisor) listRecent() ([]control.SessionState, error) {
 }
 
 // pair returns every session with its job, and then the jobs that have no session.
-func pair(records []model.Session, jobs []model.Job) []control.SessionState {
-	var states []control.SessionState
+func pair(records []model.Session, jobs []model.Job) []api.SessionState {
+	var states []api.SessionState
 	places := map[string]int{}
 	for _, record := range records {
 		if record.State != model.Starting {
 			record.Env, record.Extras = nil, nil
-			places[record.Name], states = len(states), append(states, control.SessionState{Session: record})
+			places[record.Name], states = len(states), append(states, api.SessionState{Session: record})
 		}
 	}
 	for _, j := range jobs {
 		if _, known := places[j.Name]; !known {
 			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Agent: j.Agent, Path: j.Path, Slug: j.Slug}
-			places[j.Name], states = len(states), append(states, control.SessionState{Session: standIn})
+			places[j.Name], states = len(states), append(states, api.SessionState{Session: standIn})
 		}
 		// Of two jobs for one session, the one that is under way says more.
 		if state := &states[places[j.Name]]; state.Job == nil || !state.Job.Active() || j.State == model.JobRunning {
@@ -77,10 +78,10 @@ func pair(records []model.Session, jobs []model.Job) []control.SessionState {
 }
 
 // choose is session.Find among jobs too. One that has not ended counts as running.
-func (s *supervisor) choose(slug, name string) (control.SessionState, error) {
+func (s *supervisor) choose(slug, name string) (api.SessionState, error) {
 	recent, err := s.listRecent()
 	if err != nil {
-		return control.SessionState{}, err
+		return api.SessionState{}, err
 	}
 	// A prefix may also fit a session that has ended.
 	if found, err := chooseAmong(recent, slug, name); err == nil && found.Active() && (name == "" || found.Name == name) {
@@ -88,12 +89,12 @@ func (s *supervisor) choose(slug, name string) (control.SessionState, error) {
 	}
 	all, err := s.listAll()
 	if err != nil {
-		return control.SessionState{}, err
+		return api.SessionState{}, err
 	}
 	return chooseAmong(all, slug, name)
 }
 
-func chooseAmong(states []control.SessionState, slug, name string) (control.SessionState, error) {
+func chooseAmong(states []api.SessionState, slug, name string) (api.SessionState, error) {
 	candidates := make([]model.Session, len(states))
 	for i, state := range states {
 		if candidates[i] = state.Session; state.Active() {
@@ -102,7 +103,7 @@ func chooseAmong(states []control.SessionState, slug, name string) (control.Sess
 	}
 	chosen, err := session.Choose(candidates, slug, name)
 	if err != nil {
-		return control.SessionState{}, err
+		return api.SessionState{}, err
 	}
-	return states[slices.IndexFunc(states, func(state control.SessionState) bool { return state.Name == chosen.Name })], nil
+	return states[slices.IndexFunc(states, func(state api.SessionState) bool { return state.Name == chosen.Name })], nil
 }

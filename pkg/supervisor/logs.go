@@ -8,11 +8,12 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // logs needs no engine: the record outlives every container.
-func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request control.Request[control.Reading]) (none wire.None, err error) {
+func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request api.Request[api.Reading]) (none wire.None, err error) {
 	found, err := s.choose(request.Slug, request.Args.Session)
 	warned := false
 	for position := int64(0); err == nil; {

@@ -10,10 +10,11 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.Leftover, error) {
+func (c command) prune(ctx context.Context, pruning api.Pruning) ([]api.Leftover, error) {
 	if pruning.Apply {
 		c.sessions.DropSpare() // It would keep its image in use.
 	}
@@ -25,7 +26,7 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 	if err != nil {
 		return nil, err
 	}
-	var leftovers []control.Leftover
+	var leftovers []api.Leftover
 	for _, record := range records {
 		// Only a session shows that an image of the user's choice is still wanted.
 		if record.Workspace != model.WorkspaceRemoved || record.EndedAt.After(pruning.Before) {
@@ -44,7 +45,7 @@ func (c command) prune(ctx context.Context, pruning control.Pruning) ([]control.
 	}
 	images, err := c.engine.BuiltBefore(ctx, pruning.Before)
 	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
-		leftover := control.Leftover{Kind: "image", Name: name}
+		leftover := api.Leftover{Kind: "image", Name: name}
 		if pruning.Apply && c.engine.RemoveImage(ctx, name) != nil {
 			leftover.Kept = "it is in use"
 		}
@@ -72,8 +73,8 @@ func (c command) compact(ctx context.Context, records []model.Session) {
 	}
 }
 
-func (c command) pruneSession(ctx context.Context, record model.Session, pruning control.Pruning) control.Leftover {
-	leftover := control.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
+func (c command) pruneSession(ctx context.Context, record model.Session, pruning api.Pruning) api.Leftover {
+	leftover := api.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
 	active, err := c.isActive(record.Name)
 	if err != nil {
 		active = true

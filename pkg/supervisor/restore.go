@@ -11,16 +11,17 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const backupFails = "the newest work is only in the forge's volume, because the backup fails: "
 
 // openBackup returns the backup of the bundled forge on an engine.
-func (s *supervisor) openBackup(engine *sandbox.Engine) *backup.Backup {
+func (s *supervisor) openBackup(engine *docker.Engine) *backup.Backup {
 	volume := backup.Volume{
 		Data: gitea.DataFolder, Repositories: gitea.RepositoryFolder,
 		Running: func(ctx context.Context) bool {
@@ -149,7 +150,7 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 	return nil
 }
 
-func (c command) askForCommit(ctx context.Context, lost control.LostCommit) (io.Reader, error) {
+func (c command) askForCommit(ctx context.Context, lost api.LostCommit) (io.Reader, error) {
 	return c.caller.Conn.ReceiveStream(ctx), wire.SendValue(c.caller.Conn, wire.NeedCommit, lost)
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
 	"forge/pkg/supervisor/backup"
@@ -22,7 +22,8 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const (
@@ -34,13 +35,13 @@ const (
 	// installSetting names the install on an engine, which others may share.
 	installSetting model.Setting[string] = "install"
 	// hostSetting lets a new supervisor find its sessions before any command comes.
-	hostSetting model.Setting[control.Host] = "host"
+	hostSetting model.Setting[api.Host] = "host"
 )
 
 // runtime is everything that belongs to one choice of engine, forge and cluster.
 type runtime struct {
 	state  *store.Store
-	engine *sandbox.Engine
+	engine *docker.Engine
 	// cluster is nil when sandboxes run on the engine.
 	cluster *kube.Cluster
 	forge   *gitea.Forge
@@ -53,7 +54,7 @@ type runtime struct {
 }
 
 // use returns the runtime on a command's engine, which answers.
-func (s *supervisor) use(ctx context.Context, host control.Host) (*runtime, error) {
+func (s *supervisor) use(ctx context.Context, host api.Host) (*runtime, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing {
@@ -69,7 +70,7 @@ func (s *supervisor) use(ctx context.Context, host control.Host) (*runtime, erro
 }
 
 // enter makes host's runtime the present one. It needs the lock.
-func (s *supervisor) enter(ctx context.Context, host control.Host) (err error) {
+func (s *supervisor) enter(ctx context.Context, host api.Host) (err error) {
 	var cluster *kube.Connection
 	if host.Cluster != nil {
 		if cluster, err = kube.Connect(ctx, *host.Cluster); err != nil {
@@ -84,7 +85,7 @@ func (s *supervisor) enter(ctx context.Context, host control.Host) (err error) {
 		return err
 	}
 	// A proxy's address can hold a password, and a recovery builds nothing. The forge keeps its token in a file.
-	host = control.Host{Engine: host.Engine, Review: host.Review, Forge: model.ForgeAccess{URL: host.Forge.URL}, Cluster: host.Cluster}
+	host = api.Host{Engine: host.Engine, Review: host.Review, Forge: model.ForgeAccess{URL: host.Forge.URL}, Cluster: host.Cluster}
 	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
 		if err := errors.Join(hostSetting.Set(s.store, host), s.noteCluster(cluster)); err != nil {
 			return err
@@ -94,7 +95,7 @@ func (s *supervisor) enter(ctx context.Context, host control.Host) (err error) {
 	return nil
 }
 
-func (r *runtime) serves(host control.Host, cluster *kube.Connection) bool {
+func (r *runtime) serves(host api.Host, cluster *kube.Connection) bool {
 	return r.engine.Endpoint == host.Engine && r.forge.OwnURL() == host.Forge.URL &&
 		(r.cluster == nil) == (cluster == nil) && (cluster == nil || r.cluster.Address() == cluster.Address())
 }
@@ -114,7 +115,7 @@ func (r *runtime) mustStay(ctx context.Context) bool {
 	return r.busy() && r.ping(ctx) == nil
 }
 
-func (s *supervisor) switchRuntime(ctx context.Context, host control.Host, cluster *kube.Connection) error {
+func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *kube.Connection) error {
 	if s.runtime != nil && s.runtime.serves(host, cluster) {
 		if cluster != nil {
 			s.runtime.cluster.Use(cluster)
@@ -128,7 +129,7 @@ func (s *supervisor) switchRuntime(ctx context.Context, host control.Host, clust
 	if err != nil {
 		return err
 	}
-	engine, err := sandbox.Connect(ctx, host.Engine, install)
+	engine, err := docker.Connect(ctx, host.Engine, install)
 	if err != nil {
 		return err
 	}

@@ -12,10 +12,11 @@ import (
 
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/kube"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // clustersSetting has, by address, every cluster that may hold some of the install's pods.
@@ -28,7 +29,7 @@ func (s *supervisor) usedOwnForge() bool {
 	return len(ledgers) > 0
 }
 
-func (s *supervisor) openForge(engine *sandbox.Engine, url string) (*gitea.Forge, error) {
+func (s *supervisor) openForge(engine *docker.Engine, url string) (*gitea.Forge, error) {
 	if url == "" {
 		return gitea.New(engine, s.store), nil
 	}
@@ -67,7 +68,7 @@ func (r *runtime) answers(ctx context.Context, address string) bool {
 }
 
 // reclaim takes over the work that an earlier supervisor left running, before a command with another forge or cluster could.
-func (s *supervisor) reclaim(ctx context.Context, wanted control.Host) {
+func (s *supervisor) reclaim(ctx context.Context, wanted api.Host) {
 	last, _ := hostSetting.Get(s.store)
 	if last.Forge.URL == wanted.Forge.URL && reflect.DeepEqual(last.Cluster, wanted.Cluster) {
 		return
@@ -82,7 +83,7 @@ func (s *supervisor) reclaim(ctx context.Context, wanted control.Host) {
 }
 
 // errBusy explains why a runtime cannot be left for host's.
-func (r *runtime) errBusy(host control.Host) error {
+func (r *runtime) errBusy(host api.Host) error {
 	const otherwise = ", end them, or use another FORGE_HOME."
 	switch {
 	case r.engine.Endpoint != host.Engine:
@@ -107,18 +108,18 @@ func admitted[In, Out any](handler func(command, context.Context, In) (Out, erro
 }
 
 // checkUp is doctor, with the services that the user runs.
-func (c command) checkUp(ctx context.Context, checkup control.Checkup) ([]control.Check, error) {
+func (c command) checkUp(ctx context.Context, checkup api.Checkup) ([]api.Check, error) {
 	if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
-		return []control.Check{control.Failed("forge", control.Fail, err)}, nil
+		return []api.Check{api.Failed("forge", api.Fail, err)}, nil
 	}
 	if c.cluster == nil {
 		return c.doctor(ctx, checkup)
 	}
 	if err := c.cluster.CheckAccess(ctx); err != nil {
-		return []control.Check{control.Failed("cluster", control.Fail, err)}, nil
+		return []api.Check{api.Failed("cluster", api.Fail, err)}, nil
 	}
 	checks, err := c.doctor(ctx, checkup)
-	return append([]control.Check{{Name: "cluster", State: control.Pass, Detail: c.cluster.Address()}}, checks...), err
+	return append([]api.Check{{Name: "cluster", State: api.Pass, Detail: c.cluster.Address()}}, checks...), err
 }
 
 // purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,

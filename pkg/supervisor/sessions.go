@@ -8,12 +8,13 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func (c command) run(ctx context.Context, start control.Start) (control.Outcome, error) {
+func (c command) run(ctx context.Context, start api.Start) (api.Outcome, error) {
 	if err := c.introduce(); err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	if !start.Spare {
 		go c.sessions.DropSpare()
@@ -22,13 +23,13 @@ func (c command) run(ctx context.Context, start control.Start) (control.Outcome,
 	return c.withItems(ctx, outcome), err
 }
 
-func (c command) resume(ctx context.Context, resumption control.Resumption) (control.Outcome, error) {
+func (c command) resume(ctx context.Context, resumption api.Resumption) (api.Outcome, error) {
 	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, resumption)
 	return c.withItems(ctx, outcome), err
 }
 
 // withItems adds what an ended session opened. Its exit code matters more, so a failure here is only a notice.
-func (c command) withItems(ctx context.Context, outcome control.Outcome) control.Outcome {
+func (c command) withItems(ctx context.Context, outcome api.Outcome) api.Outcome {
 	if outcome.Session.Name == "" || outcome.Session.State == model.Running {
 		return outcome
 	}
@@ -46,16 +47,16 @@ func (c command) find(_ context.Context, name string) (model.Session, error) {
 	return session.Find(c.store, c.slug, name)
 }
 
-func (c command) attach(ctx context.Context, attachment control.Attachment) (control.Outcome, error) {
+func (c command) attach(ctx context.Context, attachment api.Attachment) (api.Outcome, error) {
 	record, err := c.find(ctx, attachment.Session)
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	outcome, err := c.sessions.Attach(ctx, c.caller, record, attachment)
 	return c.withItems(ctx, outcome), err
 }
 
-func (c command) shell(ctx context.Context, beside control.Beside) (guestapi.Exit, error) {
+func (c command) shell(ctx context.Context, beside api.Beside) (guestapi.Exit, error) {
 	record, err := c.find(ctx, beside.Session)
 	if err != nil {
 		return guestapi.Exit{}, err
@@ -63,7 +64,7 @@ func (c command) shell(ctx context.Context, beside control.Beside) (guestapi.Exi
 	return c.sessions.Shell(ctx, c.caller, record, beside)
 }
 
-func (c command) signal(ctx context.Context, signalling control.Signalling) (wire.None, error) {
+func (c command) signal(ctx context.Context, signalling api.Signalling) (wire.None, error) {
 	record, err := c.find(ctx, signalling.Session)
 	if err == nil {
 		err = c.sessions.Signal(ctx, record, signalling.Signal)
@@ -71,11 +72,11 @@ func (c command) signal(ctx context.Context, signalling control.Signalling) (wir
 	return wire.None{}, err
 }
 
-func (c command) stop(ctx context.Context, name string) (control.Outcome, error) {
-	if name == control.EveryStart {
+func (c command) stop(ctx context.Context, name string) (api.Outcome, error) {
+	if name == api.EveryStart {
 		jobs, err := c.jobs.Stop(ctx, everyJob)
 		cancelled, cancelErr := c.sessions.CancelStarts(ctx)
-		return control.Outcome{Cancelled: cancelled, Jobs: jobs}, errors.Join(err, cancelErr)
+		return api.Outcome{Cancelled: cancelled, Jobs: jobs}, errors.Join(err, cancelErr)
 	}
 	if outcome, err := c.stopJob(ctx, name); len(outcome.Jobs) > 0 || err != nil {
 		return outcome, err
@@ -83,17 +84,17 @@ func (c command) stop(ctx context.Context, name string) (control.Outcome, error)
 	// Starts come first, so that one which gets away is found running.
 	cancelled, err := c.sessions.CancelStart(ctx, c.slug, name)
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	record, err := c.find(ctx, name)
 	if len(cancelled) > 0 && (record.Name != name || record.State != model.Running) {
-		return control.Outcome{Cancelled: cancelled}, nil
+		return api.Outcome{Cancelled: cancelled}, nil
 	}
 	if err == nil && record.Name != name {
 		cancelled, err = c.sessions.CancelStart(ctx, c.slug, record.Name) // A resume, named by a prefix.
 	}
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	outcome, err := c.sessions.Stop(ctx, record.Name)
 	// A restore can take long, so the agent is stopped first.
@@ -106,10 +107,10 @@ func (c command) stop(ctx context.Context, name string) (control.Outcome, error)
 	return c.withItems(ctx, outcome), err
 }
 
-func (c command) work(ctx context.Context, request control.WorkRequest) (control.SessionWork, error) {
+func (c command) work(ctx context.Context, request api.WorkRequest) (api.SessionWork, error) {
 	record, err := c.find(ctx, request.Session)
 	if err != nil {
-		return control.SessionWork{}, err
+		return api.SessionWork{}, err
 	}
 	return c.sessions.Work(ctx, c.caller, record.Name, request.Save)
 }

@@ -17,7 +17,7 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/pattern"
@@ -174,7 +174,7 @@ func (s *supervisor) installID() (string, error) {
 }
 
 // tellStateLoss says once that the state was gone, and names what the install has on the engine.
-func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, engine *sandbox.Engine) {
+func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, engine *docker.Engine) {
 	if s.loss.Load() == nil {
 		return
 	}
@@ -202,7 +202,7 @@ func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, e
 }
 
 // fullNames returns the engine's names for the install's containers and volumes.
-func fullNames(ctx context.Context, engine *sandbox.Engine) ([]string, error) {
+func fullNames(ctx context.Context, engine *docker.Engine) ([]string, error) {
 	found, err := engine.Names(ctx)
 	names := slices.Sorted(maps.Keys(found))
 	for i, name := range names {

@@ -15,12 +15,13 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const (
@@ -34,7 +35,7 @@ type supervisor struct {
 	paths config.Paths
 	store *store.Store
 	log   *slog.Logger
-	book  *record.Book
+	book  *audit.Book
 	relay relay.Relay
 
 	// exit ends the supervisor, and leaves its containers running.
@@ -43,7 +44,7 @@ type supervisor struct {
 	calls    atomic.Int64
 	lastCall atomic.Int64
 	// host is the latest command's settings.
-	host atomic.Pointer[control.Host]
+	host atomic.Pointer[api.Host]
 	// loss is set until the user has been told that the state was gone.
 	loss atomic.Pointer[stateLoss]
 
@@ -58,11 +59,11 @@ type supervisor struct {
 
 // Serve runs the supervisor until ctx ends or it is told to go. With exitWhenIdle it also goes after half an hour of nothing.
 func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenIdle bool) error {
-	self, err := control.Self()
+	self, err := api.Self()
 	if err = errors.Join(err, paths.Create()); err != nil {
 		return err
 	}
-	lock := control.Lock(paths)
+	lock := config.Lock(paths)
 	// A CLI takes the lock for an instant, to see whether it is free.
 	patience, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -74,7 +75,7 @@ func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenId
 	if err != nil {
 		return err
 	}
-	s := &supervisor{paths: paths, store: state, log: log, book: record.Open(state, log)}
+	s := &supervisor{paths: paths, store: state, log: log, book: audit.Open(state, log)}
 	if loss, _ := stateLossSetting.Get(state); loss != "" {
 		s.loss.Store(&loss)
 	}

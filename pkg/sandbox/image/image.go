@@ -15,7 +15,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/config/outbound"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/text/problem"
 )
 
@@ -27,14 +27,14 @@ type Reporter interface {
 
 // Builder makes the images that are missing.
 type Builder struct {
-	engine   *sandbox.Engine
+	engine   *docker.Engine
 	cacheDir string
 	// turn lets commands that race to a first build share it.
 	turn *semaphore.Weighted
 }
 
 // NewBuilder returns a builder that keeps the compiled guest in cacheDir.
-func NewBuilder(engine *sandbox.Engine, cacheDir string) *Builder {
+func NewBuilder(engine *docker.Engine, cacheDir string) *Builder {
 	return &Builder{engine: engine, cacheDir: cacheDir, turn: semaphore.NewWeighted(1)}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"forge"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 )
 
 // recipe is one Dockerfile of docker/, with what it is given.
@@ -83,8 +83,8 @@ func (r recipe) tag(parentID string) (string, error) {
 // sourceTag leaves out the parent, because what is copied from a source does not depend on it.
 func (r recipe) sourceTag() (string, error) { return r.tag("") }
 
-func (r recipe) request(tag, parent string, options model.ImageOptions) (sandbox.Build, error) {
-	build := sandbox.Build{Tag: tag, Args: map[string]string{"PARENT": parent}, Network: "none"}
+func (r recipe) request(tag, parent string, options model.ImageOptions) (docker.Build, error) {
+	build := docker.Build{Tag: tag, Args: map[string]string{"PARENT": parent}, Network: "none"}
 	maps.Copy(build.Args, r.args)
 	if r.downloads() {
 		build.Network = options.Network

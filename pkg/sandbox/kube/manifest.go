@@ -14,8 +14,9 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
 	"forge/pkg/text/pattern"
+
+	"forge/pkg/sandbox"
 )
 
 // The policies in deploy/kubernetes select pods by roleLabel and probeLabel.

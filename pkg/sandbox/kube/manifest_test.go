@@ -9,8 +9,9 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/sandbox"
 )
 
 func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {

@@ -11,8 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/sandbox"
 )
 
 const (

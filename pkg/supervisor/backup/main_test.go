@@ -18,10 +18,11 @@ import (
 	"forge/e2e/testenv"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
+	"forge/pkg/sandbox"
 )
 
 const (
@@ -177,7 +178,7 @@ func (s *scene) tryRestore() (Report, error) {
 	s.must(err)
 	return s.Restore(s.Context(), Restoration{
 		Repository: s.repo, Amend: s.amend,
-		Ask: func(ctx context.Context, lost control.LostCommit) (io.Reader, error) {
+		Ask: func(ctx context.Context, lost api.LostCommit) (io.Reader, error) {
 			var pack bytes.Buffer
 			return &pack, user.WriteCommit(ctx, lost, &pack)
 		},

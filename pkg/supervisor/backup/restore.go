@@ -17,14 +17,15 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Restoration says how one repository is restored.
 type Restoration struct {
 	Repository gitea.Record
 	// Ask returns the answer of the user's repository. It is read to its end.
-	Ask func(ctx context.Context, lost control.LostCommit) (io.Reader, error)
+	Ask func(ctx context.Context, lost api.LostCommit) (io.Reader, error)
 	// Amend changes a session's record.
 	Amend func(session string, change func(*model.Session)) error
 	// Finish runs once the commits are back, before anything else may use the repository.
@@ -275,7 +276,7 @@ func (r *restorer) fetch(ctx context.Context, commit string) (bool, error) {
 
 func (r *restorer) receive(ctx context.Context, commit string) (bool, error) {
 	original, isStandIn := r.standIns[commit]
-	answer, err := r.Ask(ctx, control.LostCommit{ID: commit, StandIn: isStandIn, Original: original, Haves: r.haves})
+	answer, err := r.Ask(ctx, api.LostCommit{ID: commit, StandIn: isStandIn, Original: original, Haves: r.haves})
 	if err != nil {
 		return false, err
 	}

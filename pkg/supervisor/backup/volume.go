@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"forge/pkg/config/privatefile"
+
 	"forge/pkg/sandbox"
 )
 
@@ -23,7 +24,7 @@ type Volume struct {
 	Data, Repositories string
 	// Running reports whether commands can be run. The backup never starts the forge.
 	Running func(ctx context.Context) bool
-	// Pipe runs a command as sandbox.Engine.Pipe does.
+	// Pipe runs a command as docker.Engine.Pipe does.
 	Pipe func(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
 }
 

@@ -9,10 +9,12 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const maxTries = 3
@@ -70,7 +72,7 @@ func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, e
 	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == model.CheckPassed && known.Command == r.order.Check.Command {
 		return *known, nil
 	}
-	checking := control.Checking{CheckCommand: r.order.Check, Launch: r.order.ForCheck(), Folder: r.order.Folder}
+	checking := api.Checking{CheckCommand: r.order.Check, Launch: r.order.ForCheck(agent.Shell()), Folder: r.order.Folder}
 	return r.Desk.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
 		return r.Sessions.Check(ctx, r.caller(), r.order.Images, checking, on, author)
 	})

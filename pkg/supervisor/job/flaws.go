@@ -12,7 +12,8 @@ import (
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // maxFlaws bounds how many of each kind are named.
@@ -76,7 +77,7 @@ func (r *run) closingPhrases(ctx context.Context, pull review.Located) ([]string
 }
 
 // isUsers reports whether a commit is on a branch of the user's, which the agent has merged.
-func isUsers(ctx context.Context, pull review.Located, dossier control.Dossier, commit string) (bool, error) {
+func isUsers(ctx context.Context, pull review.Located, dossier api.Dossier, commit string) (bool, error) {
 	for _, tip := range dossier.UserTips {
 		if beyond, err := pull.Repo.AsOwner().Commits(ctx, commit, tip); err != nil || len(beyond) == 0 {
 			return err == nil, err

@@ -13,8 +13,9 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/outtext"
+
+	"forge/pkg/api"
 )
 
 func TestTheQueueKeepsToItsLimitsAndRunsEveryJobOnce(t *testing.T) {
@@ -81,7 +82,7 @@ func TestAnyTaskGivesATitleThatTheForgeKeeps(t *testing.T) {
 
 func TestAnOrderIsPrivateAndANewerOneIsRefused(t *testing.T) {
 	folder := Folder(filepath.Join(t.TempDir(), "jobs"))
-	if err := folder.write("one", order{Order: control.Order{Parallel: 3}}); err != nil {
+	if err := folder.write("one", order{Order: api.Order{Parallel: 3}}); err != nil {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(folder.document("one")); err != nil || info.Mode().Perm() != 0o600 {
@@ -106,7 +107,7 @@ func TestTheDesktopGetsAFoldersNameAsText(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	how, results := control.Notify{Env: []string{"PATH=" + dir}}, []Result{{OK: true}, {}, {}}
+	how, results := api.Notify{Env: []string{"PATH=" + dir}}, []Result{{OK: true}, {}, {}}
 	err := Notify(t.Context(), how, `/src/"$(exit)" app`, results)
 	if shown, _ := os.ReadFile(filepath.Join(dir, "shown")); err != nil || string(shown) != `"$(exit)" app: 1 PR ready for review, 2 jobs failed` {
 		t.Errorf("the desktop shows %q, %v", shown, err)

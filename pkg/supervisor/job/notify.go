@@ -14,13 +14,14 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const notifyTimeout = time.Minute
 
 // announceIfLast tells the user once none of a command's jobs is at work.
-func (q *Queue) announceIfLast(last model.Job, how control.Notify) {
+func (q *Queue) announceIfLast(last model.Job, how api.Notify) {
 	if how.Off || slices.ContainsFunc(q.active(), func(job model.Job) bool { return job.Order == last.Order && AtWork(job) }) {
 		return
 	}
@@ -36,7 +37,7 @@ func (q *Queue) announceIfLast(last model.Job, how control.Notify) {
 }
 
 // Notify announces results on this machine. It gives a command no word of an agent's but on its input.
-func Notify(ctx context.Context, how control.Notify, path string, results []Result) error {
+func Notify(ctx context.Context, how api.Notify, path string, results []Result) error {
 	failed := len(slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.OK }))
 	summary, outcome := fmt.Sprintf("%s: %s ready for review", ui.Line(filepath.Base(path)), ui.Count(len(results)-failed, "PR")), "ok"
 	if failed > 0 {

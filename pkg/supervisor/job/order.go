@@ -11,7 +11,8 @@ import (
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const orderVersion = 1
@@ -22,7 +23,7 @@ type Folder string
 // order is what is kept of a command.
 type order struct {
 	Version int `json:"version"`
-	control.Order
+	api.Order
 	Images model.ImageOptions `json:"images"`
 }
 

@@ -12,7 +12,8 @@ import (
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // A local model has little context, so what is quoted is bounded. `gh` shows the rest.
@@ -66,7 +67,7 @@ func quoteAll(passages []passage) string {
 }
 
 // issuePrompt names the issue's number only if the agent's own repository has it.
-func issuePrompt(issue control.Item, comments []guestapi.Comment, inReach bool) string {
+func issuePrompt(issue api.Item, comments []guestapi.Comment, inReach bool) string {
 	name, passages := "the issue", []passage{{"Its title and description", issue.Title + "\n\n" + issue.Body}}
 	if inReach {
 		name = fmt.Sprintf("issue #%d", issue.Number)
@@ -84,11 +85,11 @@ func issuePrompt(issue control.Item, comments []guestapi.Comment, inReach bool) 
 	return taskPrompt(fmt.Sprintf("Resolve %s, which is quoted here.%s\n\n%s", name, caution, quoteAll(passages)))
 }
 
-func about(pull control.Item) string {
+func about(pull api.Item) string {
 	return fmt.Sprintf("pull request #%d, %q, from the branch %s", pull.Number, pull.Title, pull.Head)
 }
 
-func revisionPrompt(pull control.Item, open []guestapi.Remark) string {
+func revisionPrompt(pull api.Item, open []guestapi.Remark) string {
 	var passages []passage
 	for _, remark := range open {
 		heading := "Comment"
@@ -104,25 +105,25 @@ func revisionPrompt(pull control.Item, open []guestapi.Remark) string {
 		about(pull), pull.Number, quoteAll(passages), alone, pushToSame)
 }
 
-func fixPrompt(pull control.Item, check model.Check) string {
+func fixPrompt(pull api.Item, check model.Check) string {
 	return fmt.Sprintf("The user's check fails on %s. In a fresh checkout of that branch, it %s:\n\n%s\n\nFix the cause, and do not weaken the tests. %s %s",
 		about(pull), check.Detail, quote("$ "+check.Command+"\n"+check.Log, maxQuotedLog), alone, pushToSame)
 }
 
-func mendPrompt(pull control.Item, flaws []string) string {
+func mendPrompt(pull api.Item, flaws []string) string {
 	return fmt.Sprintf("The user cannot take %s as it is:\n\n%s\n\n"+
 		"Resolve each conflict, and remove its markers. Take each such phrase out of its commit message, with `git commit --amend` or `git rebase`: "+
 		"on GitHub it would close another issue. %s Push to the same branch, with --force-with-lease, and open no new pull request.",
 		about(pull), quote(strings.Join(flaws, "\n"), maxQuotedLog), alone)
 }
 
-func reviewPrompt(pull control.Item) string {
+func reviewPrompt(pull api.Item) string {
 	return fmt.Sprintf("Review %s. Another agent wrote it, and it is checked out here. `gh pr view %d` shows what it is for, and `gh pr diff %[2]d` its changes. "+
 		"Look for bugs, missing tests, and whatever was asked for and not done. Change nothing. "+
 		"End with your findings, each with its file and line: that is posted as your review. If you find nothing, say so.", about(pull), pull.Number)
 }
 
-func answerPrompt(pull control.Item, said string) string {
+func answerPrompt(pull api.Item, said string) string {
 	return fmt.Sprintf("Another model has reviewed %s. It is not the user, and it may be wrong.\n\n%s\n\nFix what it is right about. %s "+
 		"End with your answer to each point: that is posted on the pull request.", about(pull), quote(said, maxQuoted), pushToSame)
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
@@ -26,7 +26,7 @@ type Services struct {
 	Store    *store.Store
 	Sessions *session.Manager
 	Desk     *review.Desk
-	Book     *record.Book
+	Book     *audit.Book
 	Log      *slog.Logger
 	Orders   Folder
 	// Engine is the address of the engine that Ping asks.
@@ -153,7 +153,7 @@ func (q *Queue) end(job *model.Job, state model.JobState) error {
 	if unread, _ := q.Store.Messages(job.Name); len(unread) > 0 && job.Failed {
 		ended.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
 	}
-	last := record.Prepare(eventOf(ended, Describe(ended)))
+	last := audit.Prepare(eventOf(ended, Describe(ended)))
 	// Whoever sees that the job has ended must find its whole log.
 	_ = q.Book.Flush()
 	if err := q.Store.UpdateJob(ended, last); err != nil {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
@@ -220,7 +220,7 @@ func (r *run) settle(ctx context.Context, failure error) (again bool, err error)
 		return true, nil
 	case r.job.Watch && r.job.Pull != 0:
 		r.job.State, r.job.Prompt = model.JobWatching, ""
-		err = r.Store.UpdateJob(r.job, record.Prepare(eventOf(r.job, Describe(r.job))))
+		err = r.Store.UpdateJob(r.job, audit.Prepare(eventOf(r.job, Describe(r.job))))
 		r.Decided()
 	default:
 		err = r.end(&r.job, model.JobDone)

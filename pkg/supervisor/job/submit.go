@@ -10,9 +10,11 @@ import (
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // MaxTargets bounds one command.
@@ -29,7 +31,7 @@ type submission struct {
 }
 
 // Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
-func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.ImageOptions, slug string, wanted control.Order) ([]model.Job, error) {
+func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.ImageOptions, slug string, wanted api.Order) ([]model.Job, error) {
 	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
 	q.mu.Lock()
 	q.arriving[s.name] = true
@@ -75,7 +77,7 @@ func (s *submission) provide(ctx context.Context) (err error) {
 		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, reviewer)
 	}
 	if err == nil && s.Check.Command != "" {
-		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.ForCheck())
+		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.ForCheck(agent.Shell()))
 	}
 	if err != nil || s.Extras == nil {
 		return err

@@ -14,7 +14,8 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // maxInterruptions bounds the turns that are given again because forge or the engine, and not the agent, may have failed.
@@ -23,9 +24,9 @@ const maxInterruptions = 3
 func (r *run) turnID() string { return fmt.Sprintf("%d.%d", r.job.ID, r.job.Turn) }
 
 // launch returns the order's launch for the present turn. A program with no model keeps its command, and reads the prompt as its input.
-func (r *run) launch() control.Launch {
+func (r *run) launch() api.Launch {
 	launch := r.order.Launch
-	launch.Detached, launch.Turn = true, control.Turn{ID: r.turnID(), Input: r.job.Prompt}
+	launch.Detached, launch.Turn = true, api.Turn{ID: r.turnID(), Input: r.job.Prompt}
 	if launch.Program.NeedsModel {
 		launch.Task = new(r.job.Prompt)
 	} else if len(launch.Args) == 0 {
@@ -35,7 +36,7 @@ func (r *run) launch() control.Launch {
 }
 
 // turn runs an agent to its end, or waits for the run that an earlier supervisor began. A new session starts on footing.
-func (r *run) turn(ctx context.Context, name string, launch control.Launch, footing *model.BaseCommit) (model.Session, error) {
+func (r *run) turn(ctx context.Context, name string, launch api.Launch, footing *model.BaseCommit) (model.Session, error) {
 	current, err := r.Store.Session(name)
 	if err != nil {
 		return current, err
@@ -57,7 +58,7 @@ func (r *run) turn(ctx context.Context, name string, launch control.Launch, foot
 }
 
 // awaitModel gives an Ollama that is restarting a moment. The start itself reports one that stays away.
-func awaitModel(ctx context.Context, launch control.Launch) {
+func awaitModel(ctx context.Context, launch api.Launch) {
 	if !launch.Program.NeedsModel || launch.Anthropic != nil {
 		return
 	}
@@ -101,7 +102,7 @@ func (r *run) work(ctx context.Context) (model.Step, error) {
 }
 
 // resuming fits a launch to the session that it goes on with.
-func (r *run) resuming(ctx context.Context, launch *control.Launch) error {
+func (r *run) resuming(ctx context.Context, launch *api.Launch) error {
 	before, err := r.Store.Session(r.job.Name)
 	if err != nil {
 		return err

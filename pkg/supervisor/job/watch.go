@@ -7,7 +7,8 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.
@@ -48,8 +49,8 @@ func (q *Queue) look(job model.Job) error {
 	if err != nil {
 		return err
 	}
-	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != model.Open || pull.Standing.State == control.Approved, false
-	if !over && pull.Standing == (control.Standing{State: control.ChangesRequested, From: pull.ID}) {
+	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != model.Open || pull.Standing.State == api.Approved, false
+	if !over && pull.Standing == (api.Standing{State: api.ChangesRequested, From: pull.ID}) {
 		open, err := pull.OpenComments(q.open)
 		if err != nil {
 			return err

@@ -9,10 +9,11 @@ import (
 
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Desk answers for the items of every repository.
@@ -20,19 +21,19 @@ type Desk struct {
 	Store   *store.Store
 	Forge   *gitea.Forge
 	Log     *slog.Logger
-	Book    *record.Book
+	Book    *audit.Book
 	PageURL func(path string) string
 	// Decided is called once a verdict or a promotion can be read in the forge.
 	Decided func()
 }
 
 // List returns a repository's items, newest first. It follows an objection into other PRs only where one is approved.
-func (d *Desk) List(ctx context.Context, slug string) ([]control.Item, error) {
+func (d *Desk) List(ctx context.Context, slug string) ([]api.Item, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
 		return nil, err
 	}
-	var all []control.Item
+	var all []api.Item
 	for _, s := range shelves {
 		items, err := s.AsOwner().Items(ctx)
 		if err != nil {
@@ -53,7 +54,7 @@ func (d *Desk) List(ctx context.Context, slug string) ([]control.Item, error) {
 }
 
 // OpenedBy returns the items that a session opened.
-func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]control.Item, error) {
+func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]api.Item, error) {
 	if repo, err := d.Forge.Repository(ctx, session.ForgeSlug); err == nil {
 		d.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
 	}
@@ -61,7 +62,7 @@ func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]control.I
 	if err != nil {
 		return nil, err
 	}
-	items := make([]control.Item, len(ids))
+	items := make([]api.Item, len(ids))
 	for i, id := range ids {
 		if _, items[i], err = d.find(ctx, session.Slug, id); err != nil {
 			return nil, err
@@ -71,7 +72,7 @@ func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]control.I
 }
 
 // describe adds each item's record, after voiding any approval that the item has moved away from.
-func (d *Desk) describe(s shelf, items ...model.Item) ([]control.Item, error) {
+func (d *Desk) describe(s shelf, items ...model.Item) ([]api.Item, error) {
 	reviews, err := s.Reviews()
 	if err != nil {
 		return nil, err
@@ -81,14 +82,14 @@ func (d *Desk) describe(s shelf, items ...model.Item) ([]control.Item, error) {
 			return nil, err
 		}
 	}
-	described := make([]control.Item, len(items))
+	described := make([]api.Item, len(items))
 	for i, item := range items {
 		review := reviews[item.Number]
 		var commits []string
 		if review.Verdict != nil {
 			commits = review.Verdict.Commits
 		}
-		described[i] = control.Item{
+		described[i] = api.Item{
 			Item: item, ID: s.offset + item.Number, Slug: s.Slug, URL: d.PageURL(gitea.ItemPath(s.Slug, item)),
 			Review: review, Standing: s.standing(item.Number, reviews, commits),
 		}
@@ -96,7 +97,7 @@ func (d *Desk) describe(s shelf, items ...model.Item) ([]control.Item, error) {
 	return described, nil
 }
 
-func (s shelf) standing(number int64, reviews map[int64]model.Review, commits []string) control.Standing {
+func (s shelf) standing(number int64, reviews map[int64]model.Review, commits []string) api.Standing {
 	found := standing(number, reviews, commits)
 	found.From += s.offset
 	return found

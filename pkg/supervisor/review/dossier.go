@@ -9,16 +9,17 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Examine returns an item with all that its review or promotion needs.
-func (d *Desk) Examine(ctx context.Context, slug string, id int64) (control.Dossier, error) {
+func (d *Desk) Examine(ctx context.Context, slug string, id int64) (api.Dossier, error) {
 	s, item, err := d.find(ctx, slug, id)
 	if err != nil {
-		return control.Dossier{}, err
+		return api.Dossier{}, err
 	}
-	dossier := control.Dossier{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
+	dossier := api.Dossier{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
 	reviews, err := s.Reviews()
 	if err != nil {
 		return dossier, err
@@ -76,12 +77,12 @@ func userTips(ctx context.Context, repo *gitea.Repository) ([]string, error) {
 }
 
 // objections gathers those of every shelf, because a checkout carries commits from one to another.
-func (d *Desk) objections(ctx context.Context, slug string) ([]control.Objection, error) {
+func (d *Desk) objections(ctx context.Context, slug string) ([]api.Objection, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
 		return nil, err
 	}
-	var all []control.Objection
+	var all []api.Objection
 	for _, s := range shelves {
 		reviews, err := s.Reviews()
 		if err != nil {
@@ -117,7 +118,7 @@ func commitsOf(ctx context.Context, repo *gitea.Repository, item model.Item) (ba
 }
 
 // withReceipt puts the receipt in a dossier, and leaves out the comments that repeat it or the check.
-func (d *Desk) withReceipt(repo *gitea.Repository, dossier *control.Dossier) (err error) {
+func (d *Desk) withReceipt(repo *gitea.Repository, dossier *api.Dossier) (err error) {
 	dossier.Comments = slices.DeleteFunc(dossier.Comments, func(comment guestapi.Comment) bool {
 		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
 	})

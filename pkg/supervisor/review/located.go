@@ -8,12 +8,13 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Located is an item with the forge's repository that holds it.
 type Located struct {
-	control.Item
+	api.Item
 	Repo *gitea.Repository
 }
 

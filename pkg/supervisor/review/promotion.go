@@ -8,11 +8,12 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Journal stores the next state of an item's promotion.
-func (d *Desk) Journal(ctx context.Context, slug string, entry control.Entry) error {
+func (d *Desk) Journal(ctx context.Context, slug string, entry api.Entry) error {
 	s, item, err := d.find(ctx, slug, entry.ID)
 	if err != nil {
 		return err
@@ -21,7 +22,7 @@ func (d *Desk) Journal(ctx context.Context, slug string, entry control.Entry) er
 }
 
 // Conclude links a published item to GitHub and closes it. One that has changed since stays open. It can be repeated.
-func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (control.Item, error) {
+func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (api.Item, error) {
 	s, item, err := d.find(ctx, slug, id)
 	if err != nil {
 		return item, err

@@ -11,7 +11,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // annexStep separates the IDs of a repository's annexes, each of which numbers its own items from 1.
@@ -43,10 +44,10 @@ func (d *Desk) shelves(ctx context.Context, slug string) ([]shelf, error) {
 }
 
 // find returns the item with an ID. The number on an annexed item's page will do, if no other item has it.
-func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.Item, error) {
+func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, api.Item, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
-		return shelf{}, control.Item{}, err
+		return shelf{}, api.Item{}, err
 	}
 	var holders []shelf
 	var found model.Item
@@ -59,7 +60,7 @@ func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.
 		if errors.Is(err, gitea.ErrNoItem) {
 			continue
 		} else if err != nil {
-			return shelf{}, control.Item{}, err
+			return shelf{}, api.Item{}, err
 		}
 		if holders, found = append(holders, s), item; exact {
 			break
@@ -70,14 +71,14 @@ func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, control.
 		for _, s := range holders {
 			ids = append(ids, fmt.Sprintf("#%d", s.offset+id))
 		}
-		return shelf{}, control.Item{}, problem.New(fmt.Sprintf("#%d could be %s", id, strings.Join(ids, " or ")), "Give the full number, as `forge list` shows it.")
+		return shelf{}, api.Item{}, problem.New(fmt.Sprintf("#%d could be %s", id, strings.Join(ids, " or ")), "Give the full number, as `forge list` shows it.")
 	}
 	if len(holders) == 0 {
-		return shelf{}, control.Item{}, problem.New(fmt.Sprintf("this repository has no PR or issue #%d", id), "See `forge list`.")
+		return shelf{}, api.Item{}, problem.New(fmt.Sprintf("this repository has no PR or issue #%d", id), "See `forge list`.")
 	}
 	described, err := d.describe(holders[0], found)
 	if err != nil {
-		return shelf{}, control.Item{}, err
+		return shelf{}, api.Item{}, err
 	}
 	return holders[0], described[0], nil
 }

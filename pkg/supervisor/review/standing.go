@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func standingApproval(verdict *model.Verdict) bool {
@@ -18,22 +19,22 @@ func outdated(verdict *model.Verdict, now model.Content) bool {
 	return standingApproval(verdict) && verdict.On != now
 }
 
-func stateOf(verdict *model.Verdict) control.ReviewState {
+func stateOf(verdict *model.Verdict) api.ReviewState {
 	switch {
 	case verdict == nil:
-		return control.Unreviewed
+		return api.Unreviewed
 	case standingApproval(verdict):
-		return control.Approved
+		return api.Approved
 	case verdict.Decision == model.Approve:
-		return control.Voided
+		return api.Voided
 	}
-	return control.ChangesRequested
+	return api.ChangesRequested
 }
 
 // standing decides on an item that holds commits. An objection follows its commits into any PR, until a later
 // approval covers them. An approval is never inherited, and another PR's voided approval does not undo it.
-func standing(number int64, reviews map[int64]model.Review, commits []string) control.Standing {
-	own := control.Standing{State: stateOf(reviews[number].Verdict), From: number}
+func standing(number int64, reviews map[int64]model.Review, commits []string) api.Standing {
+	own := api.Standing{State: stateOf(reviews[number].Verdict), From: number}
 	if own.Blocked() || len(commits) == 0 {
 		return own
 	}
@@ -41,12 +42,12 @@ func standing(number int64, reviews map[int64]model.Review, commits []string) co
 	for _, other := range slices.Sorted(maps.Keys(reviews)) {
 		for _, verdict := range verdictsOf(reviews[other]) {
 			state := stateOf(&verdict)
-			objects := state == control.ChangesRequested || (state == control.Voided && own.State != control.Approved)
+			objects := state == api.ChangesRequested || (state == api.Voided && own.State != api.Approved)
 			if objects && slices.ContainsFunc(verdict.Commits, func(id string) bool {
 				at, held := approvedAt[id]
 				return held && verdict.At.After(at)
 			}) {
-				return control.Standing{State: state, From: other}
+				return api.Standing{State: state, From: other}
 			}
 		}
 	}
@@ -61,8 +62,8 @@ func verdictsOf(review model.Review) []model.Verdict {
 }
 
 // objections returns those that still hold a commit back.
-func objections(reviews map[int64]model.Review) []control.Objection {
-	var found []control.Objection
+func objections(reviews map[int64]model.Review) []api.Objection {
+	var found []api.Objection
 	for _, number := range slices.Sorted(maps.Keys(reviews)) {
 		for _, verdict := range verdictsOf(reviews[number]) {
 			if standingApproval(&verdict) {
@@ -71,7 +72,7 @@ func objections(reviews map[int64]model.Review) []control.Objection {
 			approvedAt := lastApprovals(reviews, verdict.Commits)
 			held := slices.DeleteFunc(slices.Clone(verdict.Commits), func(id string) bool { return !verdict.At.After(approvedAt[id]) })
 			if len(held) > 0 {
-				found = append(found, control.Objection{Standing: control.Standing{State: stateOf(&verdict), From: number}, Commits: held})
+				found = append(found, api.Objection{Standing: api.Standing{State: stateOf(&verdict), From: number}, Commits: held})
 			}
 		}
 	}

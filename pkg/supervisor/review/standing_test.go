@@ -8,13 +8,14 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // ruling is a verdict in a history that forgets nothing, and whose order is that of time.
 type ruling struct {
 	number  int64
-	state   control.ReviewState
+	state   api.ReviewState
 	commits []string
 }
 
@@ -25,7 +26,7 @@ func expected(history []ruling, number int64, commits []string) (approved, block
 		latest[r.number] = i
 	}
 	if i, reviewed := latest[number]; reviewed {
-		if approved = history[i].state == control.Approved; !approved {
+		if approved = history[i].state == api.Approved; !approved {
 			return false, true
 		}
 	}
@@ -34,9 +35,9 @@ func expected(history []ruling, number int64, commits []string) (approved, block
 		for i, r := range history {
 			switch {
 			case !slices.Contains(r.commits, id):
-			case r.state == control.Approved:
+			case r.state == api.Approved:
 				objected = objected && latest[r.number] != i
-			case r.state == control.ChangesRequested || !approved:
+			case r.state == api.ChangesRequested || !approved:
 				objected = true
 			}
 		}
@@ -55,14 +56,14 @@ func TestStandingAgreesWithTheWholeHistory(t *testing.T) {
 		for i := range rapid.Int64Range(0, 6).Draw(t, "verdicts") {
 			r := ruling{
 				number:  rapid.Int64Range(1, 3).Draw(t, "number"),
-				state:   rapid.SampledFrom([]control.ReviewState{control.Approved, control.Voided, control.ChangesRequested}).Draw(t, "state"),
+				state:   rapid.SampledFrom([]api.ReviewState{api.Approved, api.Voided, api.ChangesRequested}).Draw(t, "state"),
 				commits: someCommits.Draw(t, "commits"),
 			}
 			verdict := model.Verdict{Decision: model.Approve, At: time.Unix(i, 0), Commits: r.commits}
-			if r.state == control.ChangesRequested {
+			if r.state == api.ChangesRequested {
 				verdict.Decision = model.RequestChanges
 			}
-			if r.state == control.Voided {
+			if r.state == api.Voided {
 				verdict.VoidedAt = verdict.At
 			}
 			review := reviews[r.number]
@@ -72,7 +73,7 @@ func TestStandingAgreesWithTheWholeHistory(t *testing.T) {
 		number, commits := rapid.Int64Range(1, 4).Draw(t, "asked"), someCommits.Draw(t, "its commits")
 
 		got := standing(number, reviews, commits)
-		if approved, blocked := expected(history, number, commits); (got.State == control.Approved) != approved || got.Blocked() != blocked {
+		if approved, blocked := expected(history, number, commits); (got.State == api.Approved) != approved || got.Blocked() != blocked {
 			t.Fatalf("got %+v, want approved %t and held back %t", got, approved, blocked)
 		}
 	})

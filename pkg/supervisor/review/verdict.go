@@ -11,11 +11,12 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Show records what the reviewer has seen of an item.
-func (d *Desk) Show(ctx context.Context, slug string, showing control.Showing) error {
+func (d *Desk) Show(ctx context.Context, slug string, showing api.Showing) error {
 	s, item, err := d.find(ctx, slug, showing.ID)
 	if err != nil {
 		return err
@@ -24,7 +25,7 @@ func (d *Desk) Show(ctx context.Context, slug string, showing control.Showing) e
 }
 
 // Judge takes a verdict or a comment from the terminal.
-func (d *Desk) Judge(ctx context.Context, slug string, judgement control.Judgement) (control.Item, error) {
+func (d *Desk) Judge(ctx context.Context, slug string, judgement api.Judgement) (api.Item, error) {
 	s, item, err := d.find(ctx, slug, judgement.ID)
 	if err != nil {
 		return item, err

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 )
 
 // Settle takes over what nobody holds on the engine: all that an earlier supervisor left, and later
@@ -24,7 +24,7 @@ func (m *Manager) Settle(ctx context.Context) error {
 
 // settleLater follows a clean-up that failed. One that the engine refused would only be refused again.
 func (m *Manager) settleLater(err error) {
-	if err != nil && !sandbox.Refused(err) {
+	if err != nil && !docker.Refused(err) {
 		m.settled.Store(false)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // unseen keeps the last output of an agent that ended with nobody attached, for the next to attach.
@@ -18,7 +19,7 @@ func unseen(session string) model.Setting[[]wire.Frame] {
 }
 
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment control.Attachment) (control.Outcome, error) {
+func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.Attachment) (api.Outcome, error) {
 	s := m.lookup(record.Name)
 	if s == nil {
 		return m.outcome(caller, record.Name)
@@ -32,9 +33,9 @@ func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Sessio
 }
 
 // afterViewing turns the end of a view of the agent into the caller's answer.
-func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (control.Outcome, error) {
+func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (api.Outcome, error) {
 	if exit.Displaced {
-		return control.Outcome{Session: s.snapshot(), Displaced: true}, nil
+		return api.Outcome{Session: s.snapshot(), Displaced: true}, nil
 	}
 	var retry <-chan time.Time
 	if viewErr != nil && s.working.Err() == nil {
@@ -46,18 +47,18 @@ func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Ex
 	case <-s.ended:
 	case <-retry:
 	case <-ctx.Done():
-		return control.Outcome{}, ctx.Err()
+		return api.Outcome{}, ctx.Err()
 	}
 	if record := s.snapshot(); record.State == model.Running {
-		return control.Outcome{Session: record, Interrupted: true}, nil
+		return api.Outcome{Session: record, Interrupted: true}, nil
 	}
 	return s.outcome(caller, s.name)
 }
 
-func (m *Manager) outcome(caller Caller, name string) (control.Outcome, error) {
+func (m *Manager) outcome(caller Caller, name string) (api.Outcome, error) {
 	record, err := m.current(name)
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	frames, err := unseen(name).Get(m.Store)
 	for _, frame := range frames {
@@ -66,7 +67,7 @@ func (m *Manager) outcome(caller Caller, name string) (control.Outcome, error) {
 	if len(frames) > 0 && err == nil {
 		err = unseen(name).Delete(m.Store)
 	}
-	return control.Outcome{Session: record}, err
+	return api.Outcome{Session: record}, err
 }
 
 // current returns the record of a session that this manager does not see running.
@@ -94,7 +95,7 @@ func (m *Manager) running(ctx context.Context, record model.Session) (*live, err
 }
 
 // Shell runs a second program in a session's checkout, with the agent's environment.
-func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside control.Beside) (guestapi.Exit, error) {
+func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside api.Beside) (guestapi.Exit, error) {
 	s, err := m.running(ctx, record)
 	if err != nil {
 		return guestapi.Exit{}, err

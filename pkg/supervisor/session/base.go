@@ -12,11 +12,12 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // enterForge makes sure of the session's commit in the forge, and takes a name for the session's own branch.
-func (s *live) enterForge(ctx context.Context, caller Caller, start control.Start) (err error) {
+func (s *live) enterForge(ctx context.Context, caller Caller, start api.Start) (err error) {
 	standOn := func(on model.BaseCommit) {
 		s.remember(func(record *model.Session) {
 			record.ForgeSlug, record.RepositoryID, record.Base, record.Commit = on.ForgeSlug, on.RepositoryID, on.Base, on.Commit
@@ -37,7 +38,7 @@ func (s *live) enterForge(ctx context.Context, caller Caller, start control.Star
 }
 
 // Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until standOn has returned.
-func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start control.Start, standOn func(model.BaseCommit)) error {
+func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start api.Start, standOn func(model.BaseCommit)) error {
 	if start.NoHistory {
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
@@ -90,7 +91,7 @@ func baseNames(branch, commit string) []string {
 	return []string{branch, branch + "-local", branch + "-" + commit[:7], "base-" + commit[:7], "base-" + rand.Text()}
 }
 
-func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start control.Start) (string, error) {
+func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.Start) (string, error) {
 	for _, name := range baseNames(start.Branch, start.Commit) {
 		ref := gitwire.BranchPrefix + name
 		refs, err := repo.AsOwner().RefsUnder(ctx, ref)
@@ -118,7 +119,7 @@ func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Rep
 // mayMove allows a base to advance at any time, but to be rewritten only when no work stands on it.
 // The PRs on a rewritten base would show the user's old commits as the agent's.
 func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
-	if advances, err := caller.affirms(ctx, control.Need{Ancestor: tip}); advances || err != nil {
+	if advances, err := caller.affirms(ctx, api.Need{Ancestor: tip}); advances || err != nil {
 		return advances, err
 	}
 	if m.isPinned(repo.ID, base) || slices.ContainsFunc(m.holding(), func(other *live) bool {
@@ -138,7 +139,7 @@ func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposi
 func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update gitwire.Update) error {
 	const step = "copying your repository to the forge"
 	caller.Progress(step)
-	need := control.Need{Haves: []string{update.Old}}
+	need := api.Need{Haves: []string{update.Old}}
 	if update.Old == gitwire.ZeroID {
 		branches, err := repo.AsOwner().RefsUnder(ctx, gitwire.BranchPrefix)
 		if err != nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/docker/go-units"
 
 	"forge/pkg/api/wire"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Caller is the command at the other end of a call. A job has none, and no Conn.
@@ -38,12 +39,12 @@ func (c Caller) Extras(ctx context.Context) (io.ReadCloser, error) {
 	if c.Conn == nil {
 		return os.Open(c.StoredExtras)
 	}
-	stream, err := c.ask(ctx, control.Need{Extras: true})
+	stream, err := c.ask(ctx, api.Need{Extras: true})
 	return io.NopCloser(stream), err
 }
 
 // ask returns the caller's answer about the user's repository. It must be read to its end.
-func (c Caller) ask(ctx context.Context, need control.Need) (io.Reader, error) {
+func (c Caller) ask(ctx context.Context, need api.Need) (io.Reader, error) {
 	return c.Conn.ReceiveStream(ctx), wire.SendValue(c.Conn, wire.NeedPack, need)
 }
 
@@ -52,11 +53,11 @@ func (c Caller) Confirm(ctx context.Context, question string) (yes, asked bool, 
 	if !c.canAsk {
 		return false, false, nil
 	}
-	yes, err = c.affirms(ctx, control.Need{Question: question})
+	yes, err = c.affirms(ctx, api.Need{Question: question})
 	return yes, true, err
 }
 
-func (c Caller) affirms(ctx context.Context, need control.Need) (bool, error) {
+func (c Caller) affirms(ctx context.Context, need api.Need) (bool, error) {
 	answer, err := c.ask(ctx, need)
 	if err != nil {
 		return false, err

@@ -16,7 +16,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const (
@@ -126,7 +127,7 @@ func (s *live) want(wanted grant.Grant) {
 }
 
 // Allow changes what a running session may reach, at once.
-func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Session, change control.Allowance) error {
+func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Session, change api.Allowance) error {
 	s, err := m.running(ctx, session)
 	if err != nil {
 		return err
@@ -174,12 +175,12 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Sessio
 }
 
 // Wants returns what a session is asking for, or false once it no longer runs.
-func (m *Manager) Wants(name string) (control.Wants, bool) {
+func (m *Manager) Wants(name string) (api.Wants, bool) {
 	s := m.lookup(name)
 	if s == nil || s.working.Err() != nil {
-		return control.Wants{}, false
+		return api.Wants{}, false
 	}
-	wants := control.Wants{Refused: s.snapshot().Wanted}
+	wants := api.Wants{Refused: s.snapshot().Wanted}
 	if door := s.door.Load(); door != nil {
 		wants.Held = door.Questions()
 	}

@@ -9,15 +9,16 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // launch starts the agent. If it never does, undo runs and must release the session.
-func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (control.Outcome, error) {
+func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (api.Outcome, error) {
 	process, given, err := s.process(p, s.snapshot(), args)
 	if err != nil {
 		undo()
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	// From here on there may be work, so a supervisor that finds this record must save it.
 	err = s.update(func(record *model.Session) {
@@ -56,9 +57,9 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 	switch {
 	case !started:
 		undo()
-		return control.Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
+		return api.Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
 	case p.Detached:
-		return control.Outcome{Session: record}, nil
+		return api.Outcome{Session: record}, nil
 	}
 	return s.afterViewing(ctx, caller, exit, err, false)
 }

@@ -14,10 +14,10 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/supervisor/store"
@@ -27,13 +27,13 @@ import (
 // Services are what sessions run on.
 type Services struct {
 	Store  *store.Store
-	Engine *sandbox.Engine
+	Engine *docker.Engine
 	// Cluster is nil when sandboxes run on the engine. Images are built there either way.
 	Cluster *kube.Cluster
 	Forge   *gitea.Forge
 	Images  *image.Builder
 	Log     *slog.Logger
-	Book    *record.Book
+	Book    *audit.Book
 	Keys    keyring.Folder
 	// Answers reports whether the engine or cluster at an address can be reached.
 	Answers func(ctx context.Context, address string) bool

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // limitsScript asks the kernel, because a rootless engine can claim a limit and ignore it.
@@ -85,15 +86,15 @@ func judgeLimits(facts map[string]string, limits model.Limits) measurement {
 	return found
 }
 
-func (m measurement) check() control.Check {
+func (m measurement) check() api.Check {
 	switch {
 	case len(m.Ignored) > 0:
-		return control.Check{
-			Name: "limits", State: control.Warn, Detail: "these do not hold: " + strings.Join(m.Ignored, ", "),
+		return api.Check{
+			Name: "limits", State: api.Warn, Detail: "these do not hold: " + strings.Join(m.Ignored, ", "),
 			Remedy: "A rootless engine needs cgroup v2, with systemd delegating the memory, pids and cpu controllers.",
 		}
 	case len(m.Hidden) > 0:
-		return control.Check{Name: "limits", State: control.Warn, Detail: "under gVisor, these limits cannot be measured from inside: " + strings.Join(m.Hidden, ", ")}
+		return api.Check{Name: "limits", State: api.Warn, Detail: "under gVisor, these limits cannot be measured from inside: " + strings.Join(m.Hidden, ", ")}
 	}
-	return control.Check{Name: "limits", State: control.Pass, Detail: "the kernel has the memory, CPU and process limits"}
+	return api.Check{Name: "limits", State: api.Pass, Detail: "the kernel has the memory, CPU and process limits"}
 }

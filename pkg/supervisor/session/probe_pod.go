@@ -1,13 +1,15 @@
 package session
 
-import "forge/pkg/workstation/control"
+import (
+	"forge/pkg/api"
+)
 
 // forPod corrects a probe's verdicts. A pod has an interface, and would not have started unless its canary was out of reach.
-func forPod(checks []control.Check) []control.Check {
+func forPod(checks []api.Check) []api.Check {
 	for i, check := range checks {
 		switch {
 		case check.Name == "network":
-			checks[i] = control.Check{Name: check.Name, State: control.Pass, Detail: "the pod reached a canary while its policy allowed that, and not afterwards"}
+			checks[i] = api.Check{Name: check.Name, State: api.Pass, Detail: "the pod reached a canary while its policy allowed that, and not afterwards"}
 		case check.Name == "limits" && check.Remedy != "":
 			checks[i].Remedy = "A pod's processes are limited only by podPidsLimit, in the kubelet's settings. It may hold without showing here."
 		}

@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
@@ -14,7 +15,7 @@ func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
 	troubled := func(printed string, mounts ...string) string {
 		var names []string
 		for _, check := range judgeProbe(printed, mounts, model.Limits{Memory: 1024, PIDs: 64}) {
-			if check.State != control.Pass {
+			if check.State != api.Pass {
 				names = append(names, check.Name)
 			}
 		}

@@ -11,20 +11,21 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
-func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch control.Launch) (control.Outcome, error) {
-	return m.ResumeAt(ctx, caller, images, control.Resumption{Launch: launch, Session: name})
+func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch api.Launch) (api.Outcome, error) {
+	return m.ResumeAt(ctx, caller, images, api.Resumption{Launch: launch, Session: name})
 }
 
 // ResumeAt is Resume, from the checkpoint that resumption names, if it names one.
-func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption control.Resumption) (control.Outcome, error) {
+func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.Resumption) (api.Outcome, error) {
 	name, launch := resumption.Session, resumption.Launch
 	known, err := m.Store.Session(name)
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	starting, attempt := m.begin(ctx, known.Slug, name)
 	defer m.end(attempt)
@@ -33,18 +34,18 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.Imag
 		err = m.vetOwnForge(starting, known)
 	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	s, err := m.holdEnded(starting, name)
 	if err != nil {
-		return control.Outcome{}, cmp.Or(context.Cause(starting), err)
+		return api.Outcome{}, cmp.Or(context.Cause(starting), err)
 	}
 	before := s.snapshot()
 	kept := before.Workspace != model.WorkspaceRemoved
 	from, err := rewound(before, resumption.At)
 	if err != nil {
 		s.release()
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	// A volume that no record vouches for is what an interrupted resume left.
 	tidy := m.sandboxes.Discard
@@ -86,7 +87,7 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.Imag
 	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		undo()
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	return s.launch(ctx, caller, p, slices.Concat(resuming, p.Args), undo)
 }

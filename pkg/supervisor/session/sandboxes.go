@@ -8,11 +8,13 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
-	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/kube"
+
+	"forge/pkg/sandbox"
 )
 
-// sandboxes is where sessions run: the engine, or a cluster. Each method means what it does on sandbox.Engine.
+// sandboxes is where sessions run: the engine, or a cluster. Each method means what it does on docker.Engine.
 type sandboxes interface {
 	// Address is what a session's record has as its Engine.
 	Address() string
@@ -29,7 +31,7 @@ type sandboxes interface {
 	VolumeSize(ctx context.Context, name, image string) (int64, error)
 }
 
-type onEngine struct{ *sandbox.Engine }
+type onEngine struct{ *docker.Engine }
 
 func (e onEngine) Address() string { return e.Endpoint.Host }
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/sandbox"
-	record "forge/pkg/supervisor/audit"
+	"forge/pkg/sandbox/docker"
+	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/store"
 )
@@ -32,7 +32,7 @@ func onStandIn(t *testing.T, remove func()) *Manager {
 		}
 	}))
 	t.Cleanup(server.Close)
-	engine, err := sandbox.Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+	engine, err := docker.Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func onStandIn(t *testing.T, remove func()) *Manager {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = state.Close() })
-	return NewManager(Services{Store: state, Engine: engine, Log: log, Book: record.Open(state, log), Keys: keyring.Folder(filepath.Join(dir, "keys"))})
+	return NewManager(Services{Store: state, Engine: engine, Log: log, Book: audit.Open(state, log), Keys: keyring.Folder(filepath.Join(dir, "keys"))})
 }
 
 // `forge down` would wait for ever for such a session to end.

@@ -15,12 +15,13 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // plan is a launch whose agent, model and image are known to be there.
 type plan struct {
-	control.Launch
+	api.Launch
 	image  string
 	layers []string
 	server model.ModelServer
@@ -29,7 +30,7 @@ type plan struct {
 }
 
 // preflight finds what can be wrong before anything of the session exists. The quick checks come first.
-func (m *Manager) preflight(ctx context.Context, caller Caller, images model.ImageOptions, launch control.Launch) (p plan, err error) {
+func (m *Manager) preflight(ctx context.Context, caller Caller, images model.ImageOptions, launch api.Launch) (p plan, err error) {
 	p.Launch = launch
 	if m.Cluster != nil {
 		if err := m.Cluster.CheckAccess(ctx); err != nil {
@@ -88,12 +89,12 @@ func withOnce[T comparable](list []T, value T) []T {
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
-func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start control.Start) (control.Outcome, error) {
+func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.Start) (api.Outcome, error) {
 	starting, attempt := m.begin(ctx, slug, start.Name)
 	defer m.end(attempt)
 	p, err := m.preflight(starting, caller, images, start.Launch)
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	record := model.Session{
 		Name: start.Name, State: model.Starting, Workspace: model.WorkspaceUnsaved, StartedAt: time.Now(), Engine: m.Address(),
@@ -102,13 +103,13 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	p.describe(&record)
 	s, err := m.reserveReady(starting, record, start.Spare)
 	if err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	m.bind(attempt, s)
 	err = s.furnish(starting, caller, p, func(ctx context.Context) error { return s.enterForge(ctx, caller, start) })
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		s.forget()
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	p.spare = start.Spare && start.Name == ""
 	return s.launch(ctx, caller, p, p.Args, s.forget)

@@ -12,14 +12,15 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/store"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // ModelPatience is how long a job waits for a model's server that has gone away.
 const ModelPatience = 30 * time.Second
 
 // Provide makes sure of a launch's model and images, while there is a user to see it, and returns the model's name.
-func (m *Manager) Provide(ctx context.Context, caller Caller, images model.ImageOptions, launch control.Launch) (string, error) {
+func (m *Manager) Provide(ctx context.Context, caller Caller, images model.ImageOptions, launch api.Launch) (string, error) {
 	ctx, attempt := m.begin(ctx, "(no repository)", "")
 	defer m.end(attempt)
 	p, err := m.preflight(ctx, caller, images, launch)

@@ -8,7 +8,8 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 const (
@@ -83,7 +84,7 @@ func (s *live) keepUnseen(frames []wire.Frame) {
 
 // Stop closes the model's door at once, ends every process of the session, and saves its work.
 // For a session that has ended with its work unsaved, it tries again to save that.
-func (m *Manager) Stop(ctx context.Context, name string) (control.Outcome, error) {
+func (m *Manager) Stop(ctx context.Context, name string) (api.Outcome, error) {
 	if s := m.lookup(name); s != nil {
 		s.stop()
 		select {
@@ -94,11 +95,11 @@ func (m *Manager) Stop(ctx context.Context, name string) (control.Outcome, error
 			case <-time.After(dropPatience): // The work is saved, and the engine hangs.
 			}
 		case <-ctx.Done():
-			return control.Outcome{}, ctx.Err()
+			return api.Outcome{}, ctx.Err()
 		}
 	} else if err := m.retrySave(ctx, name); err != nil {
-		return control.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	record, err := m.current(name)
-	return control.Outcome{Session: record}, err
+	return api.Outcome{Session: record}, err
 }

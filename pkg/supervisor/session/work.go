@@ -6,11 +6,12 @@ import (
 
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.
-func (m *Manager) Work(ctx context.Context, caller Caller, name string, save bool) (work control.SessionWork, err error) {
+func (m *Manager) Work(ctx context.Context, caller Caller, name string, save bool) (work api.SessionWork, err error) {
 	if save {
 		if err := m.saveNow(ctx, caller, name); err != nil {
 			return work, err
@@ -32,7 +33,7 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 		return work, err
 	}
 	for _, branch := range pushed {
-		work.Pushed = append(work.Pushed, control.Branch{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
+		work.Pushed = append(work.Pushed, api.Branch{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
 	}
 	if work.Checkpoints, err = m.Checkpoints(name, refs.Refs); err != nil {
 		return work, err

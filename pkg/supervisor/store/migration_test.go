@@ -52,3 +52,9 @@ func TestJobsOfFormatTwoAreFound(t *testing.T) {
 		t.Errorf("the issue's jobs are %+v, %v", jobs, err)
 	}
 }
+
+func TestTheFormatThatForgeAnnouncesIsThatOfTheLastMigration(t *testing.T) {
+	if len(migrations()) != model.StateFormat {
+		t.Errorf("there are %d migrations, and model.StateFormat is %d", len(migrations()), model.StateFormat)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
@@ -27,7 +28,7 @@ func openStore(t *testing.T, path string) *Store {
 	return s
 }
 
-func addRepository(t *testing.T, s *Store, created int64) Repository {
+func addRepository(t *testing.T, s *Store, created int64) gitea.Record {
 	t.Helper()
 	repo, err := s.AddRepository("app", time.Unix(created, 0), "token")
 	if err != nil {

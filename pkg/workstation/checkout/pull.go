@@ -5,9 +5,10 @@ import (
 	"fmt"
 
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 func (r Run) deliverPull(ctx context.Context, scratch *workspace.Scratch, id int64) (delivery, error) {
@@ -18,7 +19,7 @@ func (r Run) deliverPull(ctx context.Context, scratch *workspace.Scratch, id int
 	if !work.IsPull() {
 		return delivery{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", id), fmt.Sprintf("Read it with `forge review %d`.", id))
 	}
-	if work.Standing.State != control.Approved {
+	if work.Standing.State != api.Approved {
 		r.Console.Notice(fmt.Sprintf("#%d: %s", work.ID, proposal.Standing(work.Item)))
 	}
 	return delivery{branches: []branch{{name: work.BranchName(), commit: work.HeadID}}, standIns: work.StandIns, warnings: work.Warnings}, nil

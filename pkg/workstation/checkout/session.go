@@ -18,13 +18,15 @@ import (
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 // maxBranches bounds how many branches one checkout makes.
 const maxBranches = 250
 
 func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, name, at string) (delivery, error) {
-	found, err := control.Call(ctx, r.Link, control.Work, control.WorkRequest{Session: name, Save: at == ""})
+	found, err := control.Call(ctx, r.Link, api.Work, api.WorkRequest{Session: name, Save: at == ""})
 	if err != nil {
 		return delivery{}, err
 	}
@@ -81,7 +83,7 @@ func EarlierWork(session model.Session) (lines []string) {
 	return lines
 }
 
-func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found control.SessionWork, id string) ([]branch, error) {
+func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found api.SessionWork, id string) ([]branch, error) {
 	commit, err := found.Checkpoint(id)
 	if err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found contr
 	return branches, nil
 }
 
-func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found control.SessionWork) ([]branch, error) {
+func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found api.SessionWork) ([]branch, error) {
 	session := found.Session
 	branches, err := r.read(ctx, scratch, session, session.Checkpoint)
 	if err != nil {

@@ -1,7 +1,7 @@
+// Package control finds or starts the supervisor, on this machine or on a server, and makes a command's calls to it.
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,58 +13,21 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
 
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	"forge/pkg/model"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/api"
 )
 
 const (
-	// protocol rises when a CLI could no longer use an older supervisor, or the reverse.
-	protocol     = 1
 	startTimeout = time.Minute
 	// A supervisor that has not answered by helloNotice is reported, and one that has not by helloTimeout is given up on.
 	helloNotice  = 3 * time.Second
 	helloTimeout = 30 * time.Second
 	pollInterval = 3 * time.Millisecond
 )
-
-// The two calls that every version answers alike.
-const (
-	Hello wire.Op[wire.None, Identity] = "hello"
-	// Retire ends the supervisor, and leaves its sessions running for the next.
-	Retire wire.Op[wire.None, wire.None] = "retire"
-)
-
-// Identity tells one build of forge from another.
-type Identity struct {
-	Protocol int `json:"protocol"`
-	// Format is that of the state. A program that could not open it must leave the supervisor alone.
-	Format int `json:"format"`
-	// File tells the program's file from any other, and outlasts a chmod or a backup, which move Built.
-	File string `json:"file"`
-	// Built is when the program's file was put in place. Its modification time would not do: tar and dpkg set that to the release's.
-	Built time.Time `json:"built"`
-	PID   int       `json:"pid"`
-}
-
-// Self returns this process's identity.
-func Self() (Identity, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return Identity{}, err
-	}
-	var file unix.Stat_t
-	if err := unix.Stat(program, &file); err != nil {
-		return Identity{}, &os.PathError{Op: "stat", Path: program, Err: err}
-	}
-	return Identity{
-		Protocol: protocol, Format: model.StateFormat, File: fmt.Sprint(file.Dev, file.Ino, file.Mtim.Nano()),
-		Built: time.Unix(file.Ctim.Unix()), PID: os.Getpid(),
-	}, nil
-}
 
 // Client reaches one install's supervisor.
 type Client struct {
@@ -82,7 +45,7 @@ func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error)
 	if err := c.Paths.Create(); err != nil {
 		return nil, err
 	}
-	self, err := Self()
+	self, err := api.Self()
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +55,7 @@ func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, c.frozen()
 	}
-	if err == nil && !self.replaces(running) {
+	if err == nil && !self.Replaces(running) {
 		if conn, err := c.connect(); err == nil {
 			return conn, checkProtocol(running)
 		}
@@ -105,7 +68,7 @@ func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error)
 	}
 	defer func() { _ = turn.Close() }()
 	running, err = c.Hello(ctx)
-	if err == nil && self.replaces(running) {
+	if err == nil && self.Replaces(running) {
 		err = errors.Join(c.retire(ctx), errors.New("retired"))
 	}
 	if err != nil {
@@ -116,47 +79,37 @@ func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error)
 	return c.connect()
 }
 
-func (i Identity) replaces(running Identity) bool {
-	return i.File != running.File &&
-		cmp.Or(cmp.Compare(i.Protocol, running.Protocol), cmp.Compare(i.Format, running.Format), i.Built.Compare(running.Built)) > 0
-}
-
-func checkProtocol(running Identity) error {
-	if running.Protocol != protocol {
+func checkProtocol(running api.Identity) error {
+	if running.Protocol != api.Protocol {
 		return problem.New("a newer forge is running", "Use that one, or upgrade this one.")
 	}
 	return nil
 }
 
 // Hello asks a running supervisor who it is. It starts none.
-func (c Client) Hello(ctx context.Context) (Identity, error) {
+func (c Client) Hello(ctx context.Context) (api.Identity, error) {
 	conn, err := c.connect()
 	if err != nil {
-		return Identity{}, err
+		return api.Identity{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
-	return Hello.Call(ctx, conn, wire.None{}, wire.Exchange{})
+	return api.Hello.Call(ctx, conn, wire.None{}, wire.Exchange{})
 }
 
 func (c Client) retire(ctx context.Context) error {
 	conn, err := c.connect()
 	if err == nil {
-		_, err = Retire.Call(ctx, conn, wire.None{}, wire.Exchange{})
+		_, err = api.Retire.Call(ctx, conn, wire.None{}, wire.Exchange{})
 	}
 	return err
 }
 
 func (c Client) connect() (net.Conn, error) { return net.Dial("unix", c.Paths.Socket()) }
 
-// Lock is held by the supervisor for as long as it lives.
-func Lock(paths config.Paths) *flock.Flock {
-	return flock.New(filepath.Join(paths.State, "supervisor.lock"))
-}
-
 // AwaitExit waits until no supervisor runs, or one answers.
 func (c Client) AwaitExit(ctx context.Context) (answers bool, err error) {
-	lock := Lock(c.Paths)
+	lock := config.Lock(c.Paths)
 	defer func() { _ = lock.Close() }()
 	for ctx.Err() == nil {
 		if free, err := lock.TryLock(); free || err != nil {

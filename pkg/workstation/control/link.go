@@ -7,6 +7,8 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/api"
 )
 
 // Reporter shows the supervisor's words to the user.
@@ -18,20 +20,20 @@ type Reporter interface {
 // Link is one command's way to the supervisor.
 type Link struct {
 	Client
-	Host     Host
+	Host     api.Host
 	Slug     string
 	Reporter Reporter
 	// WriteCommit answers a LostCommit from the user's repository. It is nil outside one.
-	WriteCommit func(ctx context.Context, lost LostCommit, w io.Writer) error
+	WriteCommit func(ctx context.Context, lost api.LostCommit, w io.Writer) error
 }
 
 // Call makes a call that needs nothing from the caller but its arguments.
-func Call[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In], Out], args In) (Out, error) {
+func Call[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In) (Out, error) {
 	return Converse(ctx, link, op, args, wire.Exchange{})
 }
 
 // Converse makes a call. Notices and progress go to the reporter, and other frames to exchange.
-func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In], Out], args In, exchange wire.Exchange) (out Out, err error) {
+func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In, exchange wire.Exchange) (out Out, err error) {
 	if err := link.Server.Restore(ctx, link.Reporter); err != nil {
 		return out, err
 	}
@@ -56,7 +58,7 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In
 		}
 		return nil
 	}
-	out, err = op.Call(ctx, stream, Request[In]{Host: link.Host, Slug: link.Slug, Args: args}, exchange)
+	out, err = op.Call(ctx, stream, api.Request[In]{Host: link.Host, Slug: link.Slug, Args: args}, exchange)
 	switch _, refused := errors.AsType[*problem.Error](err); {
 	case wire.IsBroken(err) && link.Server != nil:
 		err = link.Server.lost(err)
@@ -71,7 +73,7 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[Request[In
 // PackFrom returns a function that writes git objects from one of the forge's repositories.
 func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
 	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
-		_, err := Converse(ctx, link, Pack, PackRequest{Slug: slug, Want: want, Haves: haves}, wire.Exchange{
+		_, err := Converse(ctx, link, api.Pack, api.PackRequest{Slug: slug, Want: want, Haves: haves}, wire.Exchange{
 			OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 				_, err := w.Write(frame.Payload)
 				return err

@@ -7,6 +7,8 @@ import (
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/text/problem"
+
+	"forge/pkg/api"
 )
 
 // The calls for Ask. They find on a server what a command would otherwise find on the machine where it runs.
@@ -15,24 +17,16 @@ const (
 	Models   wire.Op[wire.None, []ollama.Installed]   = "models"
 	Sources  wire.Op[[]grant.Grant, model.Registries] = "sources"
 	// CheckModel gives the doctor's findings on Ollama.
-	CheckModel wire.Op[ModelChoice, []Check] = "check model"
+	CheckModel wire.Op[ModelChoice, []api.Check] = "check model"
 	// Usage says what the state holds under each slug. It starts no supervisor.
 	Usage wire.Op[wire.None, []model.Usage] = "usage"
 	// AwaitDown returns once no supervisor runs.
 	AwaitDown wire.Op[wire.None, wire.None] = "await down"
 )
 
-// The supervisor's calls for a review page that is served on a workstation.
-const (
-	// PagePath is Open, but gives the page's path and listens nowhere.
-	PagePath wire.Op[Request[int64], string] = "page path"
-	// Pages carries one HTTP connection to the forge's pages, as a stream in each direction.
-	Pages wire.Op[Request[wire.None], wire.None] = "pages"
-)
-
 // Machine is what a server's own settings and environment decide.
 type Machine struct {
-	Host Host `json:"host"`
+	Host api.Host `json:"host"`
 	// NoEngine says why Host has none.
 	NoEngine *problem.Error    `json:"noEngine"`
 	Settings config.ServerSide `json:"settings"`

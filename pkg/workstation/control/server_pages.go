@@ -2,13 +2,14 @@ package control
 
 import (
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"time"
 
 	"forge/pkg/api/wire"
+
+	"forge/pkg/api"
 )
 
 // PagesOf returns the forge's pages, as the supervisor at the end of the current link serves them.
@@ -21,7 +22,7 @@ func PagesOf(current func() Link) http.Handler {
 		near, far := net.Pipe()
 		go func() {
 			// The connection is kept for later requests, so it outlives the one that it was dialled for.
-			_, _ = Converse(context.WithoutCancel(dialling), link, Pages, wire.None{}, wire.Exchange{
+			_, _ = Converse(context.WithoutCancel(dialling), link, api.Pages, wire.None{}, wire.Exchange{
 				Feed: func(_ context.Context, conn *wire.Conn) error { return conn.SendStream(far) },
 				OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 					_, err := far.Write(frame.Payload)
@@ -40,34 +41,3 @@ func PagesOf(current func() Link) http.Handler {
 		},
 	}
 }
-
-// ServePages is the supervisor's end of one call of Pages.
-func ServePages(ctx context.Context, caller *wire.Conn, pages http.Handler) error {
-	near, far := net.Pipe()
-	defer func() { _ = far.Close() }()
-	server := &http.Server{Handler: pages, ReadHeaderTimeout: 30 * time.Second}
-	// Serve ends at the second Accept, and the connection goes on.
-	_ = server.Serve(&oneConn{Conn: near})
-	go func() {
-		_, _ = io.Copy(far, caller.ReceiveStream(ctx))
-		_ = far.Close()
-	}()
-	return caller.SendStream(far)
-}
-
-// oneConn is a listener with a single connection.
-type oneConn struct {
-	net.Conn
-	taken bool
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if l.taken {
-		return nil, net.ErrClosed
-	}
-	l.taken = true
-	return l.Conn, nil
-}
-
-func (l *oneConn) Addr() net.Addr { return l.LocalAddr() }
-func (l *oneConn) Close() error   { return nil }

@@ -6,11 +6,13 @@ import (
 	"io"
 	"reflect"
 	"strings"
+
+	"forge/pkg/api"
 )
 
 // shape is a digest of the fields of what the two machines exchange most. It tells apart builds that carry no version.
 func shape() string {
-	return shapeOf(Request[Order]{}, CheckRequest{}, Message{}, Resumption{}, SessionState{}, Outcome{}, Machine{}, Dossier{}, Judgement{}, Allowance{}, Pruning{}, SessionWork{})
+	return shapeOf(api.Request[api.Order]{}, api.CheckRequest{}, api.Message{}, api.Resumption{}, api.SessionState{}, api.Outcome{}, Machine{}, api.Dossier{}, api.Judgement{}, api.Allowance{}, api.Pruning{}, api.SessionWork{})
 }
 
 func shapeOf(values ...any) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/text/problem"
 )
@@ -25,7 +26,7 @@ type greeting struct {
 }
 
 func greetingOf(version string) greeting {
-	return greeting{Protocol: protocol, Version: version, Shape: shape()}
+	return greeting{Protocol: api.Protocol, Version: version, Shape: shape()}
 }
 
 func (g greeting) String() string {

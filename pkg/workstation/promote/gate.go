@@ -13,6 +13,8 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
+
+	"forge/pkg/api"
 )
 
 // admission is how an item gets through the gate.
@@ -23,13 +25,13 @@ type admission struct {
 }
 
 // decide holds the gate's rules. canAsk is true at a terminal.
-func decide(item control.Item, options Options, canAsk bool) (admission, error) {
+func decide(item api.Item, options Options, canAsk bool) (admission, error) {
 	named := options.ID != 0
 	review := fmt.Sprintf("Review it with `forge review %d`", item.ID)
 	switch {
 	case item.Standing.Blocked():
 		return admission{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
-	case item.Standing.State == control.Approved:
+	case item.Standing.State == api.Approved:
 		return admission{basis: model.ByApproval, ask: !named && !options.Yes}, nil
 	case options.Yes && !named:
 		return admission{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
@@ -98,7 +100,7 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 			return errors.Join(err, skip{refusal})
 		}
 	}
-	now, err := control.Call(ctx, r.Link, control.Examine, p.ID)
+	now, err := control.Call(ctx, r.Link, api.Examine, p.ID)
 	if err != nil {
 		return err
 	}

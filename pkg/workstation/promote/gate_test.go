@@ -7,11 +7,12 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
-func itemIn(state control.ReviewState) control.Item {
-	return control.Item{Item: model.Item{Title: "Now", State: model.Open}, ID: 1, Standing: control.Standing{State: state, From: 1}}
+func itemIn(state api.ReviewState) api.Item {
+	return api.Item{Item: model.Item{Title: "Now", State: model.Open}, ID: 1, Standing: api.Standing{State: state, From: 1}}
 }
 
 func outcome(admitted admission, err error) string {
@@ -28,20 +29,20 @@ func outcome(admitted admission, err error) string {
 
 func TestDecide(t *testing.T) {
 	for _, c := range []struct {
-		state    control.ReviewState
+		state    api.ReviewState
 		options  Options
 		terminal bool
 		want     string
 	}{
-		{control.Approved, Options{ID: 1}, false, "approved"},
-		{control.Approved, Options{}, true, "ask, approved"},
-		{control.Approved, Options{Yes: true}, false, "approved"},
-		{control.Unreviewed, Options{ID: 1}, true, "ask, confirmed"},
-		{control.Unreviewed, Options{ID: 1}, false, "refuse"},
-		{control.Unreviewed, Options{ID: 1, Yes: true}, false, "unreviewed"},
-		{control.Unreviewed, Options{Yes: true}, true, "skip"},
-		{control.Voided, Options{ID: 1, Yes: true}, true, "skip"},
-		{control.ChangesRequested, Options{ID: 1, Yes: true}, true, "skip"},
+		{api.Approved, Options{ID: 1}, false, "approved"},
+		{api.Approved, Options{}, true, "ask, approved"},
+		{api.Approved, Options{Yes: true}, false, "approved"},
+		{api.Unreviewed, Options{ID: 1}, true, "ask, confirmed"},
+		{api.Unreviewed, Options{ID: 1}, false, "refuse"},
+		{api.Unreviewed, Options{ID: 1, Yes: true}, false, "unreviewed"},
+		{api.Unreviewed, Options{Yes: true}, true, "skip"},
+		{api.Voided, Options{ID: 1, Yes: true}, true, "skip"},
+		{api.ChangesRequested, Options{ID: 1, Yes: true}, true, "skip"},
 	} {
 		if got := outcome(decide(itemIn(c.state), c.options, c.terminal)); got != c.want {
 			t.Errorf("%s, %+v, terminal %t: got %q, want %q", c.state, c.options, c.terminal, got, c.want)
@@ -51,7 +52,7 @@ func TestDecide(t *testing.T) {
 
 func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		item := itemIn(rapid.SampledFrom([]control.ReviewState{control.Unreviewed, control.Approved, control.Voided, control.ChangesRequested}).Draw(t, "state"))
+		item := itemIn(rapid.SampledFrom([]api.ReviewState{api.Unreviewed, api.Approved, api.Voided, api.ChangesRequested}).Draw(t, "state"))
 		options := Options{ID: rapid.Int64Range(0, 1).Draw(t, "id"), Yes: rapid.Bool().Draw(t, "yes"), DryRun: rapid.Bool().Draw(t, "dry run")}
 		terminal := rapid.Bool().Draw(t, "terminal")
 		if rapid.Bool().Draw(t, "begun") {
@@ -60,7 +61,7 @@ func TestNothingPassesTheGateThatWasNotAccepted(t *testing.T) {
 				Basis:   rapid.SampledFrom([]model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag}).Draw(t, "basis"),
 			}
 		}
-		named, approved := options.ID != 0, item.Standing.State == control.Approved
+		named, approved := options.ID != 0, item.Standing.State == api.Approved
 
 		got, err := decide(item, options, terminal)
 		if err != nil {
@@ -100,7 +101,7 @@ func TestAWalkOffersWhatHasSomethingLeftToDo(t *testing.T) {
 		{model.Closed, &model.Promotion{Content: now, Published: true}, true},
 		{model.Closed, &model.Promotion{Content: now}, false},
 	} {
-		item := itemIn(control.Unreviewed)
+		item := itemIn(api.Unreviewed)
 		item.State, item.Review.Promotion = c.state, c.promotion
 		if got := waiting(item); got != c.want {
 			t.Errorf("%s, %+v: got %t", c.state, c.promotion, got)

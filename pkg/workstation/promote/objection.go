@@ -7,15 +7,16 @@ import (
 
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/problem"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // checkObjections refuses a push that would take along a commit which the reviewer holds back in any PR.
-func (r *Run) checkObjections(ctx context.Context, p *plan, objections []control.Objection) error {
+func (r *Run) checkObjections(ctx context.Context, p *plan, objections []api.Objection) error {
 	outgoing := map[string]bool{}
 	for _, commit := range p.outgoing {
 		// An approved PR's standing has settled its own commits.
-		outgoing[commit.ID] = !p.reviewed[commit.ID] || p.Standing.State != control.Approved
+		outgoing[commit.ID] = !p.reviewed[commit.ID] || p.Standing.State != api.Approved
 	}
 	carriesBase := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return !p.reviewed[commit.ID] })
 	for _, objection := range objections {
@@ -31,7 +32,7 @@ func (r *Run) checkObjections(ctx context.Context, p *plan, objections []control
 }
 
 // replayed returns the id that a commit of a session without history has on the user's own, or "" if it has none.
-func (r *Run) replayed(ctx context.Context, objection control.Objection, id string) string {
+func (r *Run) replayed(ctx context.Context, objection api.Objection, id string) string {
 	if len(objection.StandIns) == 0 {
 		return ""
 	}

@@ -18,6 +18,8 @@ import (
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 // Options are the user's choices.
@@ -85,7 +87,7 @@ func (r *Run) promoteOne(ctx context.Context, id int64) (Result, error) {
 }
 
 func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
-	dossier, err := control.Call(ctx, r.Link, control.Examine, id)
+	dossier, err := control.Call(ctx, r.Link, api.Examine, id)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,12 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
+
+	"forge/pkg/api"
 )
 
 func (r *Run) writeJournal(ctx context.Context, id int64, journal model.Promotion) error {
-	_, err := control.Call(ctx, r.Link, control.Journal, control.Entry{ID: id, Promotion: journal})
+	_, err := control.Call(ctx, r.Link, api.Journal, api.Entry{ID: id, Promotion: journal})
 	return err
 }
 
@@ -79,10 +81,10 @@ func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made
 // conclude records a published item, links and closes it in the forge, and says whether it merges.
 func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, result *Result) error {
 	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
-	var item control.Item
+	var item api.Item
 	err := r.writeJournal(ctx, id, journal)
 	if err == nil {
-		item, err = control.Call(ctx, r.Link, control.Conclude, id)
+		item, err = control.Call(ctx, r.Link, api.Conclude, id)
 	}
 	if err != nil {
 		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL), "Run the same command again. It makes no second one.")

@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // creationTime is how long GitHub may go on with a request whose sender has died.
 const creationTime = 10 * time.Second
 
 // finishEarlier completes what an earlier run left on GitHub, and reports whether that was all there is to do.
-func (r *Run) finishEarlier(ctx context.Context, dossier *control.Dossier, result *Result) (done bool, err error) {
+func (r *Run) finishEarlier(ctx context.Context, dossier *api.Dossier, result *Result) (done bool, err error) {
 	journal := dossier.Review.Promotion
 	if journal == nil {
 		return false, nil
@@ -37,7 +38,7 @@ func (r *Run) finishEarlier(ctx context.Context, dossier *control.Dossier, resul
 }
 
 // findLost looks on GitHub for an item whose creation was never answered, and settles journal either way.
-func (r *Run) findLost(ctx context.Context, item control.Item, journal *model.Promotion) error {
+func (r *Run) findLost(ctx context.Context, item api.Item, journal *model.Promotion) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}

@@ -12,13 +12,15 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 var errQuit = errors.New("you quit")
 
 func (r *Run) walk(ctx context.Context) (results []Result, err error) {
-	items, err := control.Call(ctx, r.Link, control.List, wire.None{})
-	items = slices.DeleteFunc(items, func(item control.Item) bool { return !waiting(item) || (r.Kind != "" && item.Kind != r.Kind) })
+	items, err := control.Call(ctx, r.Link, api.List, wire.None{})
+	items = slices.DeleteFunc(items, func(item api.Item) bool { return !waiting(item) || (r.Kind != "" && item.Kind != r.Kind) })
 	switch {
 	case err != nil:
 		return nil, err
@@ -54,7 +56,7 @@ func (r *Run) walk(ctx context.Context) (results []Result, err error) {
 }
 
 // waiting reports whether an item has something left to go to GitHub. A PR that was merged in the forge still has.
-func waiting(item control.Item) bool {
+func waiting(item api.Item) bool {
 	promotion := item.Review.Promotion
 	if item.Review.Origin != nil {
 		return false

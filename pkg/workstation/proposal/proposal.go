@@ -16,11 +16,13 @@ import (
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
+
+	"forge/pkg/api"
 )
 
 // Proposal is a PR or an issue, with what its commits hold.
 type Proposal struct {
-	control.Dossier
+	api.Dossier
 	Commits  []inspect.Commit
 	Files    []inspect.FileStat
 	Warnings []inspect.Warning
@@ -37,7 +39,7 @@ type Proposal struct {
 // Examine loads the item with an ID, and scans all of it.
 func Examine(ctx context.Context, link control.Link, scratch *workspace.Scratch, id int64) (*Proposal, error) {
 	link.Reporter.Progress("reading the forge")
-	dossier, err := control.Call(ctx, link, control.Examine, id)
+	dossier, err := control.Call(ctx, link, api.Examine, id)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +52,7 @@ func Examine(ctx context.Context, link control.Link, scratch *workspace.Scratch,
 }
 
 // Load fetches an item's commits into scratch, and lists what they change.
-func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, dossier control.Dossier) (*Proposal, error) {
+func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, dossier api.Dossier) (*Proposal, error) {
 	p := &Proposal{Dossier: dossier, scratch: scratch, source: link.PackFrom(dossier.Slug)}
 	p.Tracker = provenance.Tracker{Scratch: scratch, State: link.Paths.State}
 	if !p.IsPull() {

@@ -10,7 +10,8 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
-	"forge/pkg/workstation/control"
+
+	"forge/pkg/api"
 )
 
 // Introduce adds the item's title, state and description.
@@ -58,7 +59,7 @@ func (p *Proposal) Check(s *Sheet) {
 }
 
 // Standing says where an item stands in review.
-func Standing(item control.Item) string {
+func Standing(item api.Item) string {
 	if item.Standing.From != item.ID {
 		return fmt.Sprintf("%s on #%d, which has some of the same commits", item.Standing.State, item.Standing.From)
 	}
@@ -100,7 +101,7 @@ func (p *Proposal) WriteDiff(ctx context.Context, w io.Writer, style ui.Style) e
 
 // SinceApproval adds what has changed since the item's approval, if that has been voided.
 func (p *Proposal) SinceApproval(ctx context.Context, s *Sheet) {
-	if p.Standing != (control.Standing{State: control.Voided, From: p.ID}) {
+	if p.Standing != (api.Standing{State: api.Voided, From: p.ID}) {
 		return
 	}
 	was, now := p.Review.Verdict.On, p.Content()

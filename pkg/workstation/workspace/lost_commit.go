@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"forge/pkg/workstation/control"
+	"forge/pkg/api"
 )
 
 // WriteCommit writes a pack of a commit that the forge once had from here, or nothing if that cannot be done.
 // The commit need not be on a branch: after an amend or a rebase, git keeps it until its reflog expires.
-func (r *Repository) WriteCommit(ctx context.Context, lost control.LostCommit, w io.Writer) error {
+func (r *Repository) WriteCommit(ctx context.Context, lost api.LostCommit, w io.Writer) error {
 	named := slices.Concat(lost.Haves, []string{lost.ID})
 	if lost.Original != "" {
 		named = append(named, lost.Original)
@@ -53,7 +53,7 @@ func (r *Repository) WriteCommit(ctx context.Context, lost control.LostCommit, w
 }
 
 // canSend reports whether all that a pack needs is here. A partial clone may still fetch the files of a stand-in.
-func (s source) canSend(ctx context.Context, commit string, lost control.LostCommit) bool {
+func (s source) canSend(ctx context.Context, commit string, lost api.LostCommit) bool {
 	local := s.git.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	if local.Run(ctx, "cat-file", "-e", commit+"^{commit}") != nil {
 		return false

@@ -1,5 +1,5 @@
-// Package sandbox is forge's only contact with the container engine.
-package sandbox
+// Package docker is forge's only contact with the container engine, which is Docker or Podman.
+package docker
 
 import (
 	"cmp"

@@ -1,26 +1,19 @@
-package sandbox
+package docker
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"forge/pkg/sandbox"
 )
 
 // maxStderr bounds what an ExitError holds.
 const maxStderr = 500
-
-// ExitError is a command that ran in a container, and failed.
-type ExitError struct {
-	Code   int
-	Stderr string
-}
-
-func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d: %s", e.Code, e.Stderr) }
 
 // Pipe runs command between stdin, which may be nil, and stdout, in a container that forge trusts.
 // Not every way to an engine can carry the end of the input, so the command must know how much to read.
@@ -55,7 +48,7 @@ func (e *Engine) Pipe(ctx context.Context, name string, stdin io.Reader, stdout 
 	if err != nil || code == 0 {
 		return err
 	}
-	return &ExitError{Code: code, Stderr: strings.TrimSpace(string(stderr))}
+	return &sandbox.ExitError{Code: code, Stderr: strings.TrimSpace(string(stderr))}
 }
 
 // exitCode waits, because the output can end before the engine has seen the exit, or be cut off while the command runs.

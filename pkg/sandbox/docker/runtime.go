@@ -1,4 +1,4 @@
-package sandbox
+package docker
 
 import (
 	"context"
@@ -10,14 +10,13 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"forge/pkg/text/problem"
-)
 
-// DefaultRuntime asks for the engine's own choice in so many words.
-const DefaultRuntime = "none"
+	"forge/pkg/sandbox"
+)
 
 // create makes a container that has the OCI runtime which was asked for, or fails. The caller removes what is left.
 func (e *Engine) create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
-	if host.Runtime == DefaultRuntime {
+	if host.Runtime == sandbox.DefaultRuntime {
 		host.Runtime = ""
 	}
 	created, createErr := e.client.ContainerCreate(ctx, config, host, nil, nil, e.FullName(name))

@@ -1,11 +1,9 @@
-package control
+package api
 
 import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-	"forge/pkg/model/grant"
-	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 )
 
@@ -38,11 +36,6 @@ type Order struct {
 type Following struct {
 	IDs   []int64 `json:"ids"`
 	Watch bool    `json:"watch"`
-}
-
-// Active reports whether the session runs, or has a job that has not ended.
-func (s SessionState) Active() bool {
-	return s.State == model.Running || (s.Job != nil && s.Job.Active())
 }
 
 // Target is one of an item's ID, an issue on GitHub, a task, or the reason why the CLI could not read one.
@@ -89,18 +82,6 @@ type Checking struct {
 type CheckRequest struct {
 	Checking
 	ID int64 `json:"id"`
-}
-
-// ForCheck keeps a launch's tools, limits and grants, and leaves out its agent, its model and their keys.
-func (l Launch) ForCheck() Launch {
-	if l.Egress.Approval == grant.Manual {
-		l.Egress.Approval = grant.Deny // Nobody would see the question.
-	}
-	shell := agent.Shell()
-	return Launch{
-		Program: shell, Agent: shell.Name, Toolchain: l.Toolchain, Egress: l.Egress, Budget: l.Budget, Limits: l.Limits, Author: l.Author, Extras: l.Extras,
-		Secrets: model.Secrets{Network: l.Network, Sources: l.Sources},
-	}
 }
 
 // Turn is what a job adds to a launch. It exists only within the supervisor.

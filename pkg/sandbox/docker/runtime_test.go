@@ -1,4 +1,4 @@
-package sandbox
+package docker
 
 import (
 	"encoding/json"
@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"forge/pkg/model"
+
+	"forge/pkg/sandbox"
 )
 
 // The engine is a stand-in, because the refusal needs cgroup v2 under a systemd that delegates no CPU controller.
@@ -39,7 +41,7 @@ func TestOnlyAMissingCPUControllerCostsTheCPULimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = engine.Run(t.Context(), Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
+		_, err = engine.Run(t.Context(), sandbox.Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
 		if got := fmt.Sprint(asked, " ", err != nil); got != want {
 			t.Errorf("after %q, the limits asked for and the failure are %s, want %s: %v", refusal, got, want, err)
 		}

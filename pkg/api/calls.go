@@ -1,5 +1,5 @@
-// Package control is what the CLI and the supervisor say to each other, and how the CLI finds one.
-package control
+// Package api has the requests and replies that pass between a command and the supervisor.
+package api
 
 import (
 	"time"
@@ -191,4 +191,20 @@ type Item struct {
 	URL      string       `json:"url"`
 	Standing Standing     `json:"standing"`
 	Review   model.Review `json:"review"`
+}
+
+// Active reports whether the session runs, or has a job that has not ended.
+func (s SessionState) Active() bool {
+	return s.State == model.Running || (s.Job != nil && s.Job.Active())
+}
+
+// ForCheck keeps a launch's tools, limits and grants, and has shell in place of its agent, its model and their keys.
+func (l Launch) ForCheck(shell model.Agent) Launch {
+	if l.Egress.Approval == grant.Manual {
+		l.Egress.Approval = grant.Deny // Nobody would see the question.
+	}
+	return Launch{
+		Program: shell, Agent: shell.Name, Toolchain: l.Toolchain, Egress: l.Egress, Budget: l.Budget, Limits: l.Limits, Author: l.Author, Extras: l.Extras,
+		Secrets: model.Secrets{Network: l.Network, Sources: l.Sources},
+	}
 }

@@ -1,9 +1,12 @@
-package control
+package api
 
 import (
+	"strings"
+
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/text/issueref"
 )
 
 // The calls on PRs and issues. An int64 is an item's ID.
@@ -100,3 +103,31 @@ type Entry struct {
 	ID        int64           `json:"id"`
 	Promotion model.Promotion `json:"promotion"`
 }
+
+// Numbers tells the forge's numbers from GitHub's in the item's commit messages.
+// destination is the repository on GitHub, as a promotion names it, or empty if it is not known yet.
+func (d Dossier) Numbers(destination string) issueref.Forge {
+	isThere := func(repo string) bool { return destination == "" || strings.EqualFold(repo, destination) }
+	numbers := issueref.Forge{Last: d.LastNumber, Slug: d.Slug}
+	for number, origin := range d.Origins {
+		repo := strings.TrimPrefix(origin.Host+"/"+origin.Repo, "github.com/")
+		// The agent that worked on a copy has read the original's number.
+		if isThere(repo) && (origin.Number == number || number == d.Review.Fixes) {
+			numbers.Shared = append(numbers.Shared, origin.Number)
+		}
+	}
+	for number, promotion := range d.Promotions {
+		if isThere(promotion.Repo) && promotion.Number == number {
+			numbers.Shared = append(numbers.Shared, number)
+		}
+	}
+	return numbers
+}
+
+// The supervisor's calls for a review page that is served on a workstation.
+const (
+	// PagePath is Open, but gives the page's path and listens nowhere.
+	PagePath wire.Op[Request[int64], string] = "page path"
+	// Pages carries one HTTP connection to the forge's pages, as a stream in each direction.
+	Pages wire.Op[Request[wire.None], wire.None] = "pages"
+)

@@ -1,4 +1,4 @@
-package control
+package api
 
 import (
 	"forge/pkg/api/wire"
