@@ -22,18 +22,18 @@ type Request[T any] struct {
 // The calls on sessions. A string names a session as the user did.
 const (
 	// Run and Resume send Progress, Notice and NeedPack, then Started, and then go on as Attach does.
-	Run    wire.Op[Request[Start], Outcome]      = "run"
-	Resume wire.Op[Request[Resumption], Outcome] = "resume"
+	Run    wire.Op[Request[StartRequest], Outcome]  = "run"
+	Resume wire.Op[Request[ResumeRequest], Outcome] = "resume"
 	// Attach joins the caller to the agent until the session ends.
-	Attach wire.Op[Request[Attachment], Outcome]     = "attach"
-	Shell  wire.Op[Request[Beside], guestapi.Exit]   = "shell"
-	Signal wire.Op[Request[Signalling], wire.None]   = "signal"
-	Stop   wire.Op[Request[string], Outcome]         = "stop"
-	Find   wire.Op[Request[string], model.Session]   = "find"
-	Status wire.Op[Request[Listing], []SessionState] = "status"
+	Attach wire.Op[Request[AttachRequest], Outcome]        = "attach"
+	Shell  wire.Op[Request[ExecRequest], guestapi.Exit]    = "shell"
+	Signal wire.Op[Request[SignalRequest], wire.None]      = "signal"
+	Stop   wire.Op[Request[string], Outcome]               = "stop"
+	Find   wire.Op[Request[string], model.Session]         = "find"
+	Status wire.Op[Request[StatusRequest], []SessionState] = "status"
 	// Work says where a session's work is.
 	Work  wire.Op[Request[WorkRequest], SessionWork] = "work"
-	Prune wire.Op[Request[Pruning], []Leftover]      = "prune"
+	Prune wire.Op[Request[PruneRequest], []Leftover] = "prune"
 	// Down ends every session, the forge and the supervisor. True also removes all data.
 	Down wire.Op[Request[bool], []Outcome] = "down"
 )
@@ -41,8 +41,8 @@ const (
 // EveryStart is given to Stop in place of a name, to end all jobs, and cancel all sessions that are still starting.
 const EveryStart = "(starting)"
 
-// Listing chooses what Status returns.
-type Listing struct {
+// StatusRequest chooses what Status returns.
+type StatusRequest struct {
 	// Recent leaves out the jobs that have ended, and the sessions whose workspace is removed.
 	Recent bool `json:"recent"`
 }
@@ -77,8 +77,8 @@ type Launch struct {
 	Turn     Turn               `json:"-"`
 }
 
-// Start describes a new session.
-type Start struct {
+// StartRequest describes a new session.
+type StartRequest struct {
 	Launch
 	// Name is empty for one that forge chooses.
 	Name string `json:"name"`
@@ -92,12 +92,12 @@ type Start struct {
 	NoHistory bool   `json:"noHistory"`
 	// Spare lets the session take the sandbox that is kept ready, and has another made. Without it, a command removes that.
 	Spare bool `json:"spare"`
-	// Footing is set by a job, whose commit is in the forge already.
-	Footing *model.BaseCommit `json:"-"`
+	// From is set by a job, whose commit is in the forge already.
+	From *model.BaseCommit `json:"-"`
 }
 
-// Resumption gives an ended session a new sandbox.
-type Resumption struct {
+// ResumeRequest gives an ended session a new sandbox.
+type ResumeRequest struct {
 	Launch
 	Session string `json:"session"`
 	// At is the commit of the checkpoint to go on from, or empty for the newest.
@@ -116,23 +116,23 @@ type Need struct {
 	Haves []string `json:"haves,omitempty"`
 }
 
-// Attachment names a session, and the caller's terminal if it has one.
-type Attachment struct {
+// AttachRequest names a session, and the caller's terminal if it has one.
+type AttachRequest struct {
 	Session string        `json:"session"`
 	Size    guestapi.Size `json:"size"`
 	// OnlyWait leaves the agent's streams to whoever has them.
 	OnlyWait bool `json:"onlyWait"`
 }
 
-// Beside is a second program to run in a session's sandbox.
-type Beside struct {
+// ExecRequest is a second program to run in a session's sandbox.
+type ExecRequest struct {
 	Session  string             `json:"session"`
 	Args     []string           `json:"args"`
 	Terminal *guestapi.Terminal `json:"terminal"`
 }
 
-// Signalling is a signal for a session's agent.
-type Signalling struct {
+// SignalRequest is a signal for a session's agent.
+type SignalRequest struct {
 	Session string `json:"session"`
 	Signal  int    `json:"signal"`
 }
@@ -160,8 +160,8 @@ type SessionState struct {
 	Job *model.Job `json:"job,omitempty"`
 }
 
-// Pruning says what to remove.
-type Pruning struct {
+// PruneRequest says what to remove.
+type PruneRequest struct {
 	Before time.Time `json:"before"`
 	// Apply is false for a dry run. Unpromoted allows work that GitHub does not have to go too.
 	Apply      bool `json:"apply"`

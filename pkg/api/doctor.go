@@ -9,18 +9,18 @@ import (
 // The calls on the record, and on the install's health.
 const (
 	// Logs sends each event of a session as a Data frame of JSON.
-	Logs   wire.Op[Request[Reading], wire.None] = "logs"
-	Doctor wire.Op[Request[Checkup], []Check]   = "doctor"
+	Logs   wire.Op[Request[LogsRequest], wire.None]   = "logs"
+	Doctor wire.Op[Request[DoctorRequest], []Finding] = "doctor"
 )
 
-// Reading names a session's record. With Follow, the call lasts until the session has ended.
-type Reading struct {
+// LogsRequest names a session's record. With Follow, the call lasts until the session has ended.
+type LogsRequest struct {
 	Session string `json:"session"`
 	Follow  bool   `json:"follow"`
 }
 
-// Checkup is the sandbox that the user's settings would start.
-type Checkup struct {
+// DoctorRequest is the sandbox that the user's settings would start.
+type DoctorRequest struct {
 	Agent     model.AgentInstall `json:"install"`
 	Toolchain model.Toolchain    `json:"toolchain"`
 	Limits    model.Limits       `json:"limits"`
@@ -33,8 +33,8 @@ const (
 	Fail = "failed"
 )
 
-// Check is one finding. Its JSON is what `forge doctor --json` prints.
-type Check struct {
+// Finding is one finding. Its JSON is what `forge doctor --json` prints.
+type Finding struct {
 	Name   string `json:"name"`
 	State  string `json:"state"`
 	Detail string `json:"detail"`
@@ -42,7 +42,7 @@ type Check struct {
 }
 
 // Failed describes a check that met an error.
-func Failed(name, state string, err error) Check {
+func Failed(name, state string, err error) Finding {
 	failure := problem.From(err)
-	return Check{Name: name, State: state, Detail: failure.Cause, Remedy: failure.Remedy}
+	return Finding{Name: name, State: state, Detail: failure.Cause, Remedy: failure.Remedy}
 }

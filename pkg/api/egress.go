@@ -8,15 +8,15 @@ import (
 
 // The calls on what a running session may reach.
 const (
-	Allow wire.Op[Request[Allowance], wire.None] = "allow"
+	Allow wire.Op[Request[AllowRequest], wire.None] = "allow"
 	// Watch sends a session's Wants as a Data frame whenever they change, until it ends.
 	Watch wire.Op[Request[string], wire.None] = "watch"
 	// Held returns the grants that each running session waits for.
 	Held wire.Op[Request[wire.None], map[string][]grant.Grant] = "held"
 )
 
-// Allowance gives a session grants, or with Deny takes them back and refuses them.
-type Allowance struct {
+// AllowRequest gives a session grants, or with Deny takes them back and refuses them.
+type AllowRequest struct {
 	Session string           `json:"session"`
 	Grants  []grant.Grant    `json:"grants"`
 	Deny    bool             `json:"deny"`

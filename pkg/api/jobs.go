@@ -12,16 +12,16 @@ const (
 	// Auto queues a job for each target, or finds the one that it has. It sends NeedPack as Run does.
 	Auto wire.Op[Request[Order], []model.Job] = "auto"
 	// Follow sends jobs as a Data frame whenever they change, until none is at work.
-	Follow wire.Op[Request[Following], []model.Job] = "follow"
+	Follow wire.Op[Request[FollowRequest], []model.Job] = "follow"
 	// RunCheck checks a PR. It sends NeedPack for the extras.
 	RunCheck wire.Op[Request[CheckRequest], model.Check] = "check"
 	// Send keeps a message for an agent, and returns the session as it stands.
-	Send wire.Op[Request[Message], SessionState] = "send"
+	Send wire.Op[Request[SendRequest], SessionState] = "send"
 )
 
 // Order is all that the jobs of one command need. It is stored until they end, so its fields are added and never changed.
 type Order struct {
-	Start
+	StartRequest
 	Targets  []Target `json:"targets"`
 	Parallel int      `json:"parallel"`
 	Watch    bool     `json:"watch"`
@@ -32,8 +32,8 @@ type Order struct {
 	Notify      Notify       `json:"notify"`
 }
 
-// Following names jobs. With Watch, the call lasts until their watches have ended too.
-type Following struct {
+// FollowRequest names jobs. With Watch, the call lasts until their watches have ended too.
+type FollowRequest struct {
 	IDs   []int64 `json:"ids"`
 	Watch bool    `json:"watch"`
 }
@@ -71,8 +71,8 @@ type CheckCommand struct {
 	Seconds int64  `json:"seconds"`
 }
 
-// Checking is a check with the sandbox that it runs in.
-type Checking struct {
+// CheckSpec is a check with the sandbox that it runs in.
+type CheckSpec struct {
 	CheckCommand
 	Launch Launch `json:"launch"`
 	Folder string `json:"folder"`
@@ -80,7 +80,7 @@ type Checking struct {
 
 // CheckRequest names the PR to check.
 type CheckRequest struct {
-	Checking
+	CheckSpec
 	ID int64 `json:"id"`
 }
 
@@ -97,8 +97,8 @@ type Turn struct {
 	Fork string
 }
 
-// Message is text for a session's agent.
-type Message struct {
+// SendRequest is text for a session's agent.
+type SendRequest struct {
 	Session string `json:"session"`
 	Text    string `json:"text"`
 }

@@ -15,13 +15,13 @@ const (
 	// Open returns a link that signs a browser in. 0 leads to the repository.
 	Open wire.Op[Request[int64], string] = "open"
 	// Examine returns all that a review or a promotion needs to know, but the commits.
-	Examine wire.Op[Request[int64], Dossier] = "examine"
+	Examine wire.Op[Request[int64], ItemDetails] = "examine"
 	// Pack sends git objects from the forge, as a stream.
 	Pack wire.Op[Request[PackRequest], wire.None] = "pack"
 	// Show records what the reviewer has been shown.
-	Show    wire.Op[Request[Showing], wire.None] = "show"
-	Judge   wire.Op[Request[Judgement], Item]    = "judge"
-	Journal wire.Op[Request[Entry], wire.None]   = "journal"
+	Show    wire.Op[Request[ShowRequest], wire.None]    = "show"
+	Judge   wire.Op[Request[VerdictRequest], Item]      = "judge"
+	Journal wire.Op[Request[JournalRequest], wire.None] = "journal"
 	// Conclude leaves the back-link of a promoted item, and closes the item unless it has changed since.
 	Conclude wire.Op[Request[int64], Item] = "conclude"
 )
@@ -47,8 +47,8 @@ const (
 // Blocked reports whether only a new approval can let the item through.
 func (s Standing) Blocked() bool { return s.State == Voided || s.State == ChangesRequested }
 
-// Dossier is an item with its surroundings.
-type Dossier struct {
+// ItemDetails is an item with its surroundings.
+type ItemDetails struct {
 	Item
 	Comments []guestapi.Comment `json:"comments"`
 	// BaseID is the commit that a PR is compared with, and LocalBase the user's name for its branch, if it has one.
@@ -83,14 +83,14 @@ type PackRequest struct {
 	Haves []string `json:"haves"`
 }
 
-// Showing is an item's content as it was displayed.
-type Showing struct {
+// ShowRequest is an item's content as it was displayed.
+type ShowRequest struct {
 	ID      int64         `json:"id"`
 	Content model.Content `json:"content"`
 }
 
-// Judgement is a verdict or a comment.
-type Judgement struct {
+// VerdictRequest is a verdict or a comment.
+type VerdictRequest struct {
 	ID      int64          `json:"id"`
 	Kind    model.Decision `json:"kind"`
 	Message string         `json:"message"`
@@ -98,15 +98,15 @@ type Judgement struct {
 	On *model.Content `json:"on"`
 }
 
-// Entry is the next state of an item's promotion.
-type Entry struct {
+// JournalRequest is the next state of an item's promotion.
+type JournalRequest struct {
 	ID        int64           `json:"id"`
 	Promotion model.Promotion `json:"promotion"`
 }
 
 // Numbers tells the forge's numbers from GitHub's in the item's commit messages.
 // destination is the repository on GitHub, as a promotion names it, or empty if it is not known yet.
-func (d Dossier) Numbers(destination string) issueref.Forge {
+func (d ItemDetails) Numbers(destination string) issueref.Forge {
 	isThere := func(repo string) bool { return destination == "" || strings.EqualFold(repo, destination) }
 	numbers := issueref.Forge{Last: d.LastNumber, Slug: d.Slug}
 	for number, origin := range d.Origins {

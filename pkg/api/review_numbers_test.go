@@ -11,7 +11,7 @@ func TestANumberThatIsRightOnGitHubIsNotTheForges(t *testing.T) {
 	origin := func(repo string, number int64) model.Origin {
 		return model.Origin{Host: "github.com", Repo: repo, Number: number}
 	}
-	d := Dossier{
+	d := ItemDetails{
 		Item:       Item{Review: model.Review{Fixes: 1}},
 		LastNumber: 9,
 		Origins:    map[int64]model.Origin{1: origin("o/r", 8), 2: origin("o/r", 2), 3: origin("o/other", 3), 4: origin("o/r", 9)},

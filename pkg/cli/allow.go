@@ -30,12 +30,12 @@ func (a *app) allowCommand() *cobra.Command {
 		if len(grants) == 0 {
 			return usageError("no grant is given", "A grant is "+grant.Forms+".")
 		}
-		return a.allow(cmd.Context(), api.Allowance{Session: session, Grants: grants, Deny: *deny})
+		return a.allow(cmd.Context(), api.AllowRequest{Session: session, Grants: grants, Deny: *deny})
 	}
 	return cmd
 }
 
-func (a *app) allow(ctx context.Context, change api.Allowance) error {
+func (a *app) allow(ctx context.Context, change api.AllowRequest) error {
 	s, session, err := a.findSession(ctx, change.Session)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func (a *app) allow(ctx context.Context, change api.Allowance) error {
 	return nil
 }
 
-func sendAllowance(ctx context.Context, link control.Link, change api.Allowance) (err error) {
+func sendAllowance(ctx context.Context, link control.Link, change api.AllowRequest) (err error) {
 	if !change.Deny {
 		if change.Sources, err = sourcesFor(ctx, link, change.Grants); err != nil {
 			return err

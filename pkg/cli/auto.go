@@ -125,8 +125,8 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 		a.console.Notice("no check is set, so nothing tests the PRs. `forge config set --local FORGE_CHECK \"make test\"` sets one")
 	}
 	return api.Order{
-		Start:    api.Start{Launch: launch, Name: o.name, NoHistory: o.noHistory},
-		Parallel: s.config.Jobs, Watch: o.watch, Review: o.review || o.reviewModel != "", ReviewModel: o.reviewModel,
+		StartRequest: api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory},
+		Parallel:     s.config.Jobs, Watch: o.watch, Review: o.review || o.reviewModel != "", ReviewModel: o.reviewModel,
 		Check: api.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Notify: notifyFor(s),
 	}, err
 }
@@ -141,6 +141,6 @@ func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]model.
 	for _, notice := range snapshot.Notices {
 		a.console.Notice(notice)
 	}
-	order.Start = startOf(s, snapshot, order.Start)
+	order.StartRequest = startOf(s, snapshot, order.StartRequest)
 	return callSupplying(ctx, a, s, snapshot, api.Auto, order)
 }

@@ -19,7 +19,7 @@ import (
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
 func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watch bool) ([]model.Job, error) {
-	following, shown, breaks := api.Following{Watch: watch}, map[int64]string{}, 0
+	following, shown, breaks := api.FollowRequest{Watch: watch}, map[int64]string{}, 0
 	for _, j := range jobs {
 		following.IDs = append(following.IDs, j.ID)
 	}

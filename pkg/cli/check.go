@@ -60,7 +60,7 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	}
 	defer func() { _ = snapshot.Close() }()
 	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
-	return callSupplying(ctx, a, s, snapshot, api.RunCheck, api.CheckRequest{ID: id, Checking: api.Checking{
+	return callSupplying(ctx, a, s, snapshot, api.RunCheck, api.CheckRequest{ID: id, CheckSpec: api.CheckSpec{
 		CheckCommand: api.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Launch: launch.ForCheck(agent.Shell()), Folder: s.repo.Name,
 	}})
 }

@@ -116,6 +116,6 @@ func (a *app) sessionsAtHand(ctx context.Context) []api.SessionState {
 	if err != nil {
 		return nil
 	}
-	sessions, _ := api.Status.Call(ctx, conn, api.Request[api.Listing]{Host: s.link.Host, Slug: s.link.Slug}, wire.Exchange{})
+	sessions, _ := api.Status.Call(ctx, conn, api.Request[api.StatusRequest]{Host: s.link.Host, Slug: s.link.Slug}, wire.Exchange{})
 	return sessions
 }

@@ -53,30 +53,30 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 	return exitWith(code)
 }
 
-func (a *app) checks(ctx context.Context, s *setting) []api.Check {
-	checks := []api.Check{checkGit(ctx)}
+func (a *app) checks(ctx context.Context, s *setting) []api.Finding {
+	checks := []api.Finding{checkGit(ctx)}
 	if _, err := a.reach(ctx, s); err != nil {
 		return append(checks, api.Failed("server", api.Fail, err), checkGitHub(ctx, s))
 	} else if s.link.Server != nil {
-		checks = append(checks, api.Check{Name: "server", State: api.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
+		checks = append(checks, api.Finding{Name: "server", State: api.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
 	}
 	a.console.Progress("checking")
-	return slices.Concat(checks, checkModel(ctx, s), []api.Check{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
+	return slices.Concat(checks, checkModel(ctx, s), []api.Finding{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
 }
 
-func checkGit(ctx context.Context) api.Check {
+func checkGit(ctx context.Context) api.Finding {
 	version, err := git.Runner{}.Output(ctx, "version")
 	if err != nil {
 		return api.Failed("git", api.Fail, err)
 	}
 	var major, minor int
 	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); major*1000+minor < 2031 {
-		return api.Check{Name: "git", State: api.Fail, Detail: version, Remedy: "Install git 2.31 or later."}
+		return api.Finding{Name: "git", State: api.Fail, Detail: version, Remedy: "Install git 2.31 or later."}
 	}
-	return api.Check{Name: "git", State: api.Pass, Detail: version}
+	return api.Finding{Name: "git", State: api.Pass, Detail: version}
 }
 
-func checkModel(ctx context.Context, s *setting) []api.Check {
+func checkModel(ctx context.Context, s *setting) []api.Finding {
 	// Without Ollama, someone who has a key can still use --claude.
 	choice := control.ModelChoice{Model: s.config.Model, Severity: api.Fail}
 	if s.config.APIKey != "" {
@@ -87,31 +87,31 @@ func checkModel(ctx context.Context, s *setting) []api.Check {
 	}
 	checks, err := control.Ask(ctx, s.link.Server, control.CheckModel, choice)
 	if err != nil {
-		return []api.Check{api.Failed("ollama", choice.Severity, err)}
+		return []api.Finding{api.Failed("ollama", choice.Severity, err)}
 	}
 	return checks
 }
 
-func checkOllama(ctx context.Context, address string, choice control.ModelChoice) []api.Check {
+func checkOllama(ctx context.Context, address string, choice control.ModelChoice) []api.Finding {
 	models, err := ollama.Catalogue(ctx, address)
 	if err != nil {
-		return []api.Check{api.Failed("ollama", choice.Severity, err)}
+		return []api.Finding{api.Failed("ollama", choice.Severity, err)}
 	}
-	server := api.Check{Name: "ollama", State: api.Pass, Detail: address}
+	server := api.Finding{Name: "ollama", State: api.Pass, Detail: address}
 	name, err := ollama.Choose(ctx, address, choice.Model, true)
 	if err != nil {
-		return []api.Check{server, api.Failed("model", choice.Severity, err)}
+		return []api.Finding{server, api.Failed("model", choice.Severity, err)}
 	}
 	for _, installed := range models {
 		if ollama.SameModel(installed.Name, name) && installed.Reason != "" {
-			return []api.Check{server, {Name: "model", State: api.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
+			return []api.Finding{server, {Name: "model", State: api.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
 		}
 	}
-	return []api.Check{server, {Name: "model", State: api.Pass, Detail: name + " is local, and has tools"}}
+	return []api.Finding{server, {Name: "model", State: api.Pass, Detail: name + " is local, and has tools"}}
 }
 
 // checkGitHub only warns, because `forge checkout` needs no GitHub.
-func checkGitHub(ctx context.Context, s *setting) api.Check {
+func checkGitHub(ctx context.Context, s *setting) api.Finding {
 	host := "github.com"
 	if s.repo != nil {
 		if dest, err := s.gitHubDestination(ctx); err == nil {
@@ -122,33 +122,33 @@ func checkGitHub(ctx context.Context, s *setting) api.Check {
 	if err != nil {
 		return api.Failed("gh", api.Warn, err)
 	}
-	return api.Check{Name: "gh", State: api.Pass, Detail: "logged in to " + host + " as " + client.Login()}
+	return api.Finding{Name: "gh", State: api.Pass, Detail: "logged in to " + host + " as " + client.Login()}
 }
 
 // checkSandbox builds what a session here would use.
-func (a *app) checkSandbox(ctx context.Context, s *setting) []api.Check {
+func (a *app) checkSandbox(ctx context.Context, s *setting) []api.Finding {
 	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
-	checkup := api.Checkup{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
+	checkup := api.DoctorRequest{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
 	if err == nil {
 		checkup.Toolchain, err = a.chooseToolchain(ctx, s, false)
 	}
 	if err != nil {
-		return []api.Check{api.Failed("agent", api.Fail, err)}
+		return []api.Finding{api.Failed("agent", api.Fail, err)}
 	}
-	return append([]api.Check{
+	return append([]api.Finding{
 		{Name: "agent", State: api.Pass, Detail: strings.TrimSpace(program.Name + " " + program.Package)},
 		{Name: "toolchain", State: api.Pass, Detail: checkup.Toolchain.String()},
 	}, checkEngine(ctx, s, checkup)...)
 }
 
-func checkEngine(ctx context.Context, s *setting, checkup api.Checkup) []api.Check {
+func checkEngine(ctx context.Context, s *setting, checkup api.DoctorRequest) []api.Finding {
 	err := s.noEngine
-	var checks []api.Check
+	var checks []api.Finding
 	if err == nil {
 		checks, err = control.Call(ctx, s.link, api.Doctor, checkup)
 	}
 	if err != nil {
-		return []api.Check{api.Failed("engine", api.Fail, err)}
+		return []api.Finding{api.Failed("engine", api.Fail, err)}
 	}
 	return checks
 }

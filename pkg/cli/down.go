@@ -64,7 +64,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 }
 
 func (a *app) confirmPurge(ctx context.Context, s *setting) error {
-	leftovers, err := prunable(ctx, s, api.Pruning{Before: time.Now()})
+	leftovers, err := prunable(ctx, s, api.PruneRequest{Before: time.Now()})
 	if err != nil {
 		a.console.Notice("cannot tell what would be lost: " + err.Error())
 	}

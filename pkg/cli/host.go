@@ -29,7 +29,7 @@ func hostOf(settings config.Settings) api.Host {
 func clusterOf(settings config.Settings) *model.Cluster {
 	target := &model.Cluster{
 		Context: settings.KubeContext, Namespace: settings.KubeNamespace, RuntimeClass: settings.KubeRuntimeClass,
-		Registry: settings.KubeRegistry, Patience: settings.KubeWait,
+		Registry: settings.KubeRegistry, ScheduleTimeout: settings.KubeWait,
 	}
 	for _, file := range filepath.SplitList(os.Getenv("KUBECONFIG")) {
 		if path, err := filepath.Abs(file); err == nil && file != "" {

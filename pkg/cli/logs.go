@@ -25,12 +25,12 @@ func (a *app) logsCommand() *cobra.Command {
 	}
 	follow, asJSON := cmd.Flags().BoolP("follow", "f", false, "go on until the session ends"), cmd.Flags().Bool("json", false, "print one JSON object a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.logs(cmd.Context(), api.Reading{Session: first(args), Follow: *follow}, *asJSON)
+		return a.logs(cmd.Context(), api.LogsRequest{Session: first(args), Follow: *follow}, *asJSON)
 	}
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, reading api.Reading, asJSON bool) error {
+func (a *app) logs(ctx context.Context, reading api.LogsRequest, asJSON bool) error {
 	s, err := a.locate(ctx, needs{})
 	if err != nil {
 		return err

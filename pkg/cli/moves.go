@@ -18,11 +18,11 @@ func followSessions(s *setting, sessions []api.SessionState) {
 }
 
 // prunable calls Prune, and names each session's folder as it is now.
-func prunable(ctx context.Context, s *setting, pruning api.Pruning) ([]api.Leftover, error) {
+func prunable(ctx context.Context, s *setting, pruning api.PruneRequest) ([]api.Leftover, error) {
 	folders := map[string]string{}
 	if identity.ReadMoves(s.link.Paths).Any() {
 		// This comes first, because a session that has been pruned is not listed.
-		sessions, err := control.Call(ctx, s.link, api.Status, api.Listing{})
+		sessions, err := control.Call(ctx, s.link, api.Status, api.StatusRequest{})
 		if err != nil {
 			return nil, err
 		}

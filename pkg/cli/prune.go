@@ -14,7 +14,7 @@ import (
 
 func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "prune", Short: "Remove old sessions, their branches, and outdated images (a dry run without --apply)", Args: cobra.NoArgs}
-	var pruning api.Pruning
+	var pruning api.PruneRequest
 	days := cmd.Flags().Uint16("days", 7, "keep what is newer than this many `days`")
 	cmd.Flags().BoolVar(&pruning.Apply, "apply", false, "remove what is listed")
 	cmd.Flags().BoolVar(&pruning.Unpromoted, "unpromoted", false, "also remove work that has not been promoted")
@@ -26,7 +26,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) prune(ctx context.Context, pruning api.Pruning, asJSON bool) error {
+func (a *app) prune(ctx context.Context, pruning api.PruneRequest, asJSON bool) error {
 	s, err := a.locate(ctx, needs{engine: true})
 	var leftovers []api.Leftover
 	if err == nil && s.hasState() {

@@ -112,7 +112,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 	}
 	launch.Author = session.Author
 	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
-		return control.Converse(ctx, link, api.Resume, api.Resumption{Launch: launch, Session: session.Name, At: at}, exchange)
+		return control.Converse(ctx, link, api.Resume, api.ResumeRequest{Launch: launch, Session: session.Name, At: at}, exchange)
 	})
 }
 

@@ -28,7 +28,7 @@ func (a *app) reviewCommand() *cobra.Command {
 		model.Comment:        cmd.Flags().BoolP(string(model.Comment), "c", false, "comment, with no verdict"),
 	}
 	cmd.MarkFlagsMutuallyExclusive(string(model.Approve), string(model.RequestChanges), string(model.Comment))
-	var judgement api.Judgement
+	var judgement api.VerdictRequest
 	cmd.Flags().StringVarP(&judgement.Message, "message", "m", "", "the `text` of the verdict or comment")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if judgement.ID, err = parseNumber(args); err != nil {
@@ -50,7 +50,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) review(ctx context.Context, judgement api.Judgement) error {
+func (a *app) review(ctx context.Context, judgement api.VerdictRequest) error {
 	s, err := a.locate(ctx, needs{repository: true, engine: true})
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (a *app) review(ctx context.Context, judgement api.Judgement) error {
 }
 
 // showAndAsk returns the verdict given at the prompt, whose Kind is empty if there was none.
-func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement api.Judgement, err error) {
+func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement api.VerdictRequest, err error) {
 	scratch, err := s.repo.Scratch(ctx)
 	if err != nil {
 		return judgement, err
@@ -95,8 +95,8 @@ func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement a
 	}); err != nil {
 		return judgement, err
 	}
-	judgement = api.Judgement{ID: work.ID, On: new(work.Content())}
-	if _, err := control.Call(ctx, s.link, api.Show, api.Showing{ID: work.ID, Content: work.Content()}); err != nil {
+	judgement = api.VerdictRequest{ID: work.ID, On: new(work.Content())}
+	if _, err := control.Call(ctx, s.link, api.Show, api.ShowRequest{ID: work.ID, Content: work.Content()}); err != nil {
 		return judgement, err
 	}
 	if !a.console.Interactive() {
@@ -110,7 +110,7 @@ func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement a
 	return a.askVerdict(ctx, judgement)
 }
 
-func (a *app) askVerdict(ctx context.Context, judgement api.Judgement) (api.Judgement, error) {
+func (a *app) askVerdict(ctx context.Context, judgement api.VerdictRequest) (api.VerdictRequest, error) {
 	for {
 		answer, err := a.console.Ask(ctx, fmt.Sprintf("#%d: [a]pprove, [r]equest changes, [c]omment, or Enter for none:", judgement.ID))
 		switch strings.ToLower(answer) {

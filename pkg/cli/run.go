@@ -88,7 +88,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	for _, notice := range snapshot.Notices {
 		a.console.Notice(notice)
 	}
-	start := startOf(s, snapshot, api.Start{Launch: launch, Name: options.name, NoHistory: options.NoHistory, Spare: s.config.Spare})
+	start := startOf(s, snapshot, api.StartRequest{Launch: launch, Name: options.name, NoHistory: options.NoHistory, Spare: s.config.Spare})
 	v := a.newView(s, start.Launch)
 	v.supply = func(ctx context.Context, need api.Need, w io.Writer) error {
 		return supply(ctx, s.repo, snapshot, need, w)
@@ -106,7 +106,7 @@ func (a *app) snapshot(ctx context.Context, s *setting, options workspace.Option
 }
 
 // startOf fills in what the repository says.
-func startOf(s *setting, snapshot *workspace.Snapshot, start api.Start) api.Start {
+func startOf(s *setting, snapshot *workspace.Snapshot, start api.StartRequest) api.StartRequest {
 	start.Author, start.Extras, start.Path, start.Folder = snapshot.Author, snapshot.Extras, s.repo.Root, s.repo.Name
 	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
 	return start

@@ -20,7 +20,7 @@ func (a *app) sendCommand() *cobra.Command {
 		Long:    "Give a running agent a message, without interrupting it.\nWith two or more arguments, the first is the session. A TEXT of - is read from standard input.",
 		Example: "  forge send \"leave the docs alone\"\n  forge send issue-3 \"use the existing parser\"",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var message api.Message
+			var message api.SendRequest
 			if len(args) > 1 {
 				message.Session, args = args[0], args[1:]
 			}
@@ -30,7 +30,7 @@ func (a *app) sendCommand() *cobra.Command {
 	}
 }
 
-func (a *app) send(ctx context.Context, message api.Message) (err error) {
+func (a *app) send(ctx context.Context, message api.SendRequest) (err error) {
 	if message.Text == "-" {
 		read, err := io.ReadAll(io.LimitReader(a.console.In, maxTask))
 		if err != nil {

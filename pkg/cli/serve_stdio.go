@@ -31,7 +31,7 @@ func (a *app) serveStdio(ctx context.Context, paths config.Paths) error {
 	withSettings(mux, paths, control.Models, func(ctx context.Context, own config.Loaded, _ wire.None) ([]ollama.Installed, error) {
 		return ollama.Catalogue(ctx, own.OllamaURL)
 	})
-	withSettings(mux, paths, control.CheckModel, func(ctx context.Context, own config.Loaded, choice control.ModelChoice) ([]api.Check, error) {
+	withSettings(mux, paths, control.CheckModel, func(ctx context.Context, own config.Loaded, choice control.ModelChoice) ([]api.Finding, error) {
 		return checkOllama(ctx, own.OllamaURL, choice), nil
 	})
 	control.Sources.Handle(mux, func(ctx context.Context, _ *wire.Conn, grants []grant.Grant) (model.Registries, error) {

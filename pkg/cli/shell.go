@@ -32,7 +32,7 @@ func (a *app) shell(ctx context.Context, name string, command []string) error {
 	if len(command) == 0 {
 		command = []string{"bash", "--login"}
 	}
-	beside := api.Beside{Session: name, Args: command, Terminal: terminal.Describe(a.console)}
+	beside := api.ExecRequest{Session: name, Args: command, Terminal: terminal.Describe(a.console)}
 	bridge, err := terminal.Open(a.console, terminal.Options{Raw: beside.Terminal != nil, Passthrough: s.config.TerminalPassthrough})
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func sessionsOf(ctx context.Context, s *setting, all bool) ([]api.SessionState, 
 	if !s.hasState() {
 		return nil, nil
 	}
-	sessions, err := control.Call(ctx, s.link, api.Status, api.Listing{Recent: !all})
+	sessions, err := control.Call(ctx, s.link, api.Status, api.StatusRequest{Recent: !all})
 	followSessions(s, sessions)
 	return sessions, err
 }

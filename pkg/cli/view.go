@@ -117,8 +117,8 @@ func (v *view) stay(ctx context.Context, begin openCall) (api.Outcome, error) {
 	return outcome, err
 }
 
-func (v *view) attachment() api.Attachment {
-	return api.Attachment{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
+func (v *view) attachment() api.AttachRequest {
+	return api.AttachRequest{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
 }
 
 func exitWith(code int) error {

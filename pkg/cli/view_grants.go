@@ -131,7 +131,7 @@ func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) erro
 	if !w.session.OnTerminal {
 		w.console.Notice("you have said " + map[terminal.Answer]string{terminal.Yes: "yes", terminal.No: "no"}[answer] + " to " + wanted.String())
 	}
-	return sendAllowance(ctx, w.link, api.Allowance{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
+	return sendAllowance(ctx, w.link, api.AllowRequest{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {

@@ -44,7 +44,7 @@ func (v *view) onSignal(ctx context.Context, received os.Signal, earlier int) {
 	case v.watching, earlier > 1, v.setting.link.Server.Dropped():
 		v.leave(&exitError{code: exitInterrupted})
 	case received == os.Interrupt && earlier == 0:
-		interrupt := api.Signalling{Session: v.session.Name, Signal: int(syscall.SIGINT)}
+		interrupt := api.SignalRequest{Session: v.session.Name, Signal: int(syscall.SIGINT)}
 		go func() { _, _ = control.Call(ctx, v.setting.link, api.Signal, interrupt) }()
 	default:
 		go func() { _, _ = control.Call(ctx, v.setting.link, api.Stop, v.session.Name) }()

@@ -28,8 +28,8 @@ type Cluster struct {
 	RuntimeClass string `json:"runtimeClass"`
 	// Registry is where nodes pull forge's images from. With none, they must have them already.
 	Registry string `json:"registry"`
-	// Patience is how long a pod may wait for a node.
-	Patience time.Duration `json:"patience"`
+	// ScheduleTimeout is how long a pod may wait for a node.
+	ScheduleTimeout time.Duration `json:"patience"`
 }
 
 // ImageOptions are the user's settings that builds need.

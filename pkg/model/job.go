@@ -66,11 +66,11 @@ type Job struct {
 	Slug     string `json:"slug"`
 	Agent    string `json:"agent"`
 	// Target is the user's name for it. Issue and Pull are IDs, or 0.
-	Target  string     `json:"target"`
-	Title   string     `json:"title"`
-	Issue   int64      `json:"issue"`
-	Pull    int64      `json:"pull"`
-	Footing BaseCommit `json:"footing"`
+	Target string     `json:"target"`
+	Title  string     `json:"title"`
+	Issue  int64      `json:"issue"`
+	Pull   int64      `json:"pull"`
+	From   BaseCommit `json:"footing"`
 	// Origin is the URL of an issue that came from GitHub, which can have a copy in several of the forge's repositories.
 	Origin string `json:"origin"`
 	// Check is the outcome of the check on the PR's head, as last seen.

@@ -11,7 +11,7 @@ import (
 	"forge/pkg/api"
 )
 
-func (c command) allow(ctx context.Context, change api.Allowance) (wire.None, error) {
+func (c command) allow(ctx context.Context, change api.AllowRequest) (wire.None, error) {
 	record, err := c.find(ctx, change.Session)
 	if err == nil {
 		err = c.sessions.Allow(ctx, c.caller, record, change)

@@ -61,7 +61,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 }
 
 // statusAfterLoss asks the engine even where the state knows of nothing there.
-func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, request api.Request[api.Listing]) ([]api.SessionState, error) {
+func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, request api.Request[api.StatusRequest]) ([]api.SessionState, error) {
 	if s.loss.Load() != nil {
 		if on, err := s.use(ctx, request.Host); err == nil {
 			s.tellStateLoss(ctx, session.Caller{Conn: conn}, on.engine)
@@ -89,7 +89,7 @@ func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In
 		if err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images); err != nil {
 			return none, err
 		}
-		if err := c.desk.Gather(ctx, c.slug); err != nil {
+		if err := c.review.Gather(ctx, c.slug); err != nil {
 			return none, err
 		}
 		return handler(c, ctx, in)

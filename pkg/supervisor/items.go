@@ -10,11 +10,11 @@ import (
 )
 
 func (c command) list(ctx context.Context, _ wire.None) ([]api.Item, error) {
-	return c.desk.List(ctx, c.slug)
+	return c.review.List(ctx, c.slug)
 }
 
 func (c command) open(ctx context.Context, id int64) (string, error) {
-	path, err := c.desk.PagePath(ctx, c.slug, id)
+	path, err := c.review.PagePath(ctx, c.slug, id)
 	if err != nil {
 		return "", err
 	}
@@ -22,19 +22,19 @@ func (c command) open(ctx context.Context, id int64) (string, error) {
 }
 
 func (c command) pagePath(ctx context.Context, id int64) (string, error) {
-	return c.desk.PagePath(ctx, c.slug, id)
+	return c.review.PagePath(ctx, c.slug, id)
 }
 
 func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
 	return none, servePages(ctx, c.caller.Conn, c.pages)
 }
 
-func (c command) examine(ctx context.Context, id int64) (api.Dossier, error) {
-	dossier, err := c.desk.Examine(ctx, c.slug, id)
-	if err != nil || dossier.LacksCommits() {
-		err = cmp.Or(c.desk.RequireCommits(ctx, c.slug, id), err)
+func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error) {
+	details, err := c.review.Examine(ctx, c.slug, id)
+	if err != nil || details.LacksCommits() {
+		err = cmp.Or(c.review.RequireCommits(ctx, c.slug, id), err)
 	}
-	return dossier, err
+	return details, err
 }
 
 func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, error) {
@@ -50,18 +50,18 @@ func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, 
 	return wire.None{}, c.caller.Conn.SendStream(pack)
 }
 
-func (c command) show(ctx context.Context, showing api.Showing) (wire.None, error) {
-	return wire.None{}, c.desk.Show(ctx, c.slug, showing)
+func (c command) show(ctx context.Context, showing api.ShowRequest) (wire.None, error) {
+	return wire.None{}, c.review.Show(ctx, c.slug, showing)
 }
 
-func (c command) judge(ctx context.Context, judgement api.Judgement) (api.Item, error) {
-	return c.desk.Judge(context.WithoutCancel(ctx), c.slug, judgement)
+func (c command) judge(ctx context.Context, judgement api.VerdictRequest) (api.Item, error) {
+	return c.review.Judge(context.WithoutCancel(ctx), c.slug, judgement)
 }
 
-func (c command) journal(ctx context.Context, entry api.Entry) (wire.None, error) {
-	return wire.None{}, c.desk.Journal(ctx, c.slug, entry)
+func (c command) journal(ctx context.Context, entry api.JournalRequest) (wire.None, error) {
+	return wire.None{}, c.review.Journal(ctx, c.slug, entry)
 }
 
 func (c command) conclude(ctx context.Context, id int64) (api.Item, error) {
-	return c.desk.Conclude(context.WithoutCancel(ctx), c.slug, id)
+	return c.review.Conclude(context.WithoutCancel(ctx), c.slug, id)
 }

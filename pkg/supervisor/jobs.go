@@ -24,7 +24,7 @@ func (c command) auto(ctx context.Context, order api.Order) ([]model.Job, error)
 }
 
 // follow needs no engine, so it outlasts one that restarts.
-func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.Following]) (sent []model.Job, _ error) {
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) (sent []model.Job, _ error) {
 	for ticks := time.Tick(200 * time.Millisecond); ; {
 		jobs := make([]model.Job, len(request.Args.IDs))
 		for i, id := range request.Args.IDs {
@@ -53,16 +53,16 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Re
 }
 
 func (c command) check(ctx context.Context, request api.CheckRequest) (model.Check, error) {
-	pull, err := c.desk.Locate(ctx, c.slug, request.ID)
+	pull, err := c.review.Locate(ctx, c.slug, request.ID)
 	if err != nil {
 		return model.Check{}, err
 	}
-	return c.desk.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
-		return c.sessions.Check(ctx, c.caller, c.from.Images, request.Checking, on, author)
+	return c.review.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
+		return c.sessions.Check(ctx, c.caller, c.from.Images, request.CheckSpec, on, author)
 	})
 }
 
-func (c command) send(_ context.Context, message api.Message) (api.SessionState, error) {
+func (c command) send(_ context.Context, message api.SendRequest) (api.SessionState, error) {
 	found, err := c.choose(c.slug, message.Session)
 	if err != nil {
 		return found, err

@@ -13,7 +13,7 @@ import (
 )
 
 // status needs no engine. Without one it gives what was last known, and says so.
-func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Request[api.Listing]) ([]api.SessionState, error) {
+func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Request[api.StatusRequest]) ([]api.SessionState, error) {
 	left, _ := s.store.SessionsWithWorkspace()
 	if slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		if _, err := s.use(ctx, request.Host); err != nil {

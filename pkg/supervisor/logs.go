@@ -13,7 +13,7 @@ import (
 )
 
 // logs needs no engine: the record outlives every container.
-func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request api.Request[api.Reading]) (none wire.None, err error) {
+func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request api.Request[api.LogsRequest]) (none wire.None, err error) {
 	found, err := s.choose(request.Slug, request.Args.Session)
 	warned := false
 	for position := int64(0); err == nil; {
@@ -22,7 +22,7 @@ func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request api.Requ
 		if active, err = s.isActive(found.Name); err != nil {
 			break
 		}
-		if failure := s.book.Flush(); failure != nil && !warned {
+		if failure := s.audit.Flush(); failure != nil && !warned {
 			session.Caller{Conn: conn}.Notice("the newest events are missing: " + failure.Error())
 			warned = true
 		}

@@ -14,39 +14,39 @@ import (
 	"forge/pkg/api"
 )
 
-func (c command) prune(ctx context.Context, pruning api.Pruning) ([]api.Leftover, error) {
-	if pruning.Apply {
+func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Leftover, error) {
+	if request.Apply {
 		c.sessions.DropSpare() // It would keep its image in use.
 	}
 	records, err := c.store.Sessions()
 	if err != nil {
 		return nil, err
 	}
-	needed, err := c.sessions.Images.Current(ctx, c.from.Images, pruning.Agents)
+	needed, err := c.sessions.Images.Current(ctx, c.from.Images, request.Agents)
 	if err != nil {
 		return nil, err
 	}
 	var leftovers []api.Leftover
 	for _, record := range records {
 		// Only a session shows that an image of the user's choice is still wanted.
-		if record.Workspace != model.WorkspaceRemoved || record.EndedAt.After(pruning.Before) {
+		if record.Workspace != model.WorkspaceRemoved || record.EndedAt.After(request.Before) {
 			needed = append(append(needed, record.Image), record.Layers...)
 		}
-		if record.State != model.Starting && record.StartedAt.Before(pruning.Before) && record.EndedAt.Before(pruning.Before) {
+		if record.State != model.Starting && record.StartedAt.Before(request.Before) && record.EndedAt.Before(request.Before) {
 			c.caller.Progress("looking at " + record.Name)
-			leftovers = append(leftovers, c.pruneSession(ctx, record, pruning))
+			leftovers = append(leftovers, c.pruneSession(ctx, record, request))
 		}
 	}
-	if pruning.Apply {
-		if err := c.pruneJobs(pruning.Before); err != nil {
+	if request.Apply {
+		if err := c.pruneJobs(request.Before); err != nil {
 			return nil, err
 		}
 		c.compact(ctx, records)
 	}
-	images, err := c.engine.BuiltBefore(ctx, pruning.Before)
+	images, err := c.engine.BuiltBefore(ctx, request.Before)
 	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
 		leftover := api.Leftover{Kind: "image", Name: name}
-		if pruning.Apply && c.engine.RemoveImage(ctx, name) != nil {
+		if request.Apply && c.engine.RemoveImage(ctx, name) != nil {
 			leftover.Kept = "it is in use"
 		}
 		leftovers = append(leftovers, leftover)
@@ -73,7 +73,7 @@ func (c command) compact(ctx context.Context, records []model.Session) {
 	}
 }
 
-func (c command) pruneSession(ctx context.Context, record model.Session, pruning api.Pruning) api.Leftover {
+func (c command) pruneSession(ctx context.Context, record model.Session, request api.PruneRequest) api.Leftover {
 	leftover := api.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
 	active, err := c.isActive(record.Name)
 	if err != nil {
@@ -85,9 +85,9 @@ func (c command) pruneSession(ctx context.Context, record model.Session, pruning
 	case active:
 		leftover.Kept = "its job has not ended"
 	case err != nil:
-	case len(leftover.Work) > 0 && !pruning.Unpromoted:
+	case len(leftover.Work) > 0 && !request.Unpromoted:
 		leftover.Kept = "its work is not promoted"
-	case pruning.Apply:
+	case request.Apply:
 		err = c.sessions.Remove(ctx, record)
 	}
 	if err != nil {
@@ -117,7 +117,7 @@ func (c command) unpromoted(ctx context.Context, record model.Session) ([]string
 	if err != nil {
 		return work, err
 	}
-	items, err := c.desk.OpenedBy(ctx, record)
+	items, err := c.review.OpenedBy(ctx, record)
 	if err != nil {
 		return work, err
 	}

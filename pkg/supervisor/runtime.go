@@ -49,7 +49,7 @@ type runtime struct {
 	backup   *backup.Backup
 	sessions *session.Manager
 	jobs     *job.Queue
-	desk     *review.Desk
+	review   *review.Service
 	pages    http.Handler
 }
 
@@ -145,7 +145,7 @@ func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *
 	}
 	s.relay.Close()
 	s.dropRuntime()
-	s.runtime = s.furnish(next)
+	s.runtime = s.assemble(next)
 	engines, err := enginesSetting.Get(s.store)
 	if err != nil || slices.Contains(engines, host.Engine) {
 		return err
@@ -153,27 +153,27 @@ func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *
 	return enginesSetting.Set(s.store, append(engines, host.Engine))
 }
 
-// furnish completes a runtime that has its engine, forge and cluster.
-func (s *supervisor) furnish(r *runtime) *runtime {
-	r.desk = &review.Desk{Store: s.store, Forge: r.forge, Log: s.log, Book: s.book, PageURL: s.pageURL}
+// assemble completes a runtime that has its engine, forge and cluster.
+func (s *supervisor) assemble(r *runtime) *runtime {
+	r.review = &review.Service{Store: s.store, Forge: r.forge, Log: s.log, Audit: s.audit, PageURL: s.pageURL}
 	r.backup = s.openBackup(r.engine)
 	if r.forge.OwnURL() == "" {
 		r.forge.UseBackup(r.backup)
-		r.pages = r.desk.Watch(relay.Pages(r.forge))
+		r.pages = r.review.Watch(relay.Pages(r.forge))
 	} else {
-		r.pages, r.desk.PageURL = toOwnPages(r.forge), r.forge.OwnPage
+		r.pages, r.review.PageURL = toOwnPages(r.forge), r.forge.OwnPage
 	}
 	r.sessions = session.NewManager(session.Services{
-		Store: s.store, Engine: r.engine, Cluster: r.cluster, Forge: r.forge, Log: s.log, PageURL: s.pageURL, Changed: r.desk.Recheck,
-		Book: s.book, PostReceipts: r.desk.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
+		Store: s.store, Engine: r.engine, Cluster: r.cluster, Forge: r.forge, Log: s.log, PageURL: s.pageURL, Changed: r.review.Recheck,
+		Audit: s.audit, PostReceipts: r.review.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
 		Images: image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder)), Answers: r.answers,
 		Saved: r.backup.Saved, UsedOwnForge: s.usedOwnForge,
 	})
 	r.jobs = job.NewQueue(job.Services{
-		Store: s.store, Sessions: r.sessions, Desk: r.desk, Book: s.book, Log: s.log,
+		Store: s.store, Sessions: r.sessions, Items: r.review, Audit: s.audit, Log: s.log,
 		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.sessions.Address(), Ping: r.ping,
 	})
-	r.desk.Decided = r.jobs.Decided
+	r.review.Decided = r.jobs.Decided
 	s.queue.Store(r.jobs)
 	return r
 }

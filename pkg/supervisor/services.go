@@ -108,18 +108,18 @@ func admitted[In, Out any](handler func(command, context.Context, In) (Out, erro
 }
 
 // checkUp is doctor, with the services that the user runs.
-func (c command) checkUp(ctx context.Context, checkup api.Checkup) ([]api.Check, error) {
+func (c command) checkUp(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
 	if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
-		return []api.Check{api.Failed("forge", api.Fail, err)}, nil
+		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
 	}
 	if c.cluster == nil {
-		return c.doctor(ctx, checkup)
+		return c.doctor(ctx, request)
 	}
 	if err := c.cluster.CheckAccess(ctx); err != nil {
-		return []api.Check{api.Failed("cluster", api.Fail, err)}, nil
+		return []api.Finding{api.Failed("cluster", api.Fail, err)}, nil
 	}
-	checks, err := c.doctor(ctx, checkup)
-	return append([]api.Check{{Name: "cluster", State: api.Pass, Detail: c.cluster.Address()}}, checks...), err
+	checks, err := c.doctor(ctx, request)
+	return append([]api.Finding{{Name: "cluster", State: api.Pass, Detail: c.cluster.Address()}}, checks...), err
 }
 
 // purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,

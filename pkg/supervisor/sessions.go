@@ -12,7 +12,7 @@ import (
 	"forge/pkg/api"
 )
 
-func (c command) run(ctx context.Context, start api.Start) (api.Outcome, error) {
+func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, error) {
 	if err := c.introduce(); err != nil {
 		return api.Outcome{}, err
 	}
@@ -23,8 +23,8 @@ func (c command) run(ctx context.Context, start api.Start) (api.Outcome, error) 
 	return c.withItems(ctx, outcome), err
 }
 
-func (c command) resume(ctx context.Context, resumption api.Resumption) (api.Outcome, error) {
-	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, resumption)
+func (c command) resume(ctx context.Context, request api.ResumeRequest) (api.Outcome, error) {
+	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, request)
 	return c.withItems(ctx, outcome), err
 }
 
@@ -35,7 +35,7 @@ func (c command) withItems(ctx context.Context, outcome api.Outcome) api.Outcome
 	}
 	unread, err := c.store.Messages(outcome.Session.Name)
 	if outcome.Unread = len(unread); err == nil {
-		outcome.Items, err = c.desk.OpenedBy(ctx, outcome.Session)
+		outcome.Items, err = c.review.OpenedBy(ctx, outcome.Session)
 	}
 	if err != nil {
 		c.caller.Notice("cannot list the session's PRs: " + err.Error())
@@ -47,27 +47,27 @@ func (c command) find(_ context.Context, name string) (model.Session, error) {
 	return session.Find(c.store, c.slug, name)
 }
 
-func (c command) attach(ctx context.Context, attachment api.Attachment) (api.Outcome, error) {
-	record, err := c.find(ctx, attachment.Session)
+func (c command) attach(ctx context.Context, request api.AttachRequest) (api.Outcome, error) {
+	record, err := c.find(ctx, request.Session)
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	outcome, err := c.sessions.Attach(ctx, c.caller, record, attachment)
+	outcome, err := c.sessions.Attach(ctx, c.caller, record, request)
 	return c.withItems(ctx, outcome), err
 }
 
-func (c command) shell(ctx context.Context, beside api.Beside) (guestapi.Exit, error) {
-	record, err := c.find(ctx, beside.Session)
+func (c command) shell(ctx context.Context, request api.ExecRequest) (guestapi.Exit, error) {
+	record, err := c.find(ctx, request.Session)
 	if err != nil {
 		return guestapi.Exit{}, err
 	}
-	return c.sessions.Shell(ctx, c.caller, record, beside)
+	return c.sessions.Shell(ctx, c.caller, record, request)
 }
 
-func (c command) signal(ctx context.Context, signalling api.Signalling) (wire.None, error) {
-	record, err := c.find(ctx, signalling.Session)
+func (c command) signal(ctx context.Context, request api.SignalRequest) (wire.None, error) {
+	record, err := c.find(ctx, request.Session)
 	if err == nil {
-		err = c.sessions.Signal(ctx, record, signalling.Signal)
+		err = c.sessions.Signal(ctx, record, request.Signal)
 	}
 	return wire.None{}, err
 }

@@ -35,7 +35,7 @@ type supervisor struct {
 	paths config.Paths
 	store *store.Store
 	log   *slog.Logger
-	book  *audit.Book
+	audit *audit.Log
 	relay relay.Relay
 
 	// exit ends the supervisor, and leaves its containers running.
@@ -75,7 +75,7 @@ func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenId
 	if err != nil {
 		return err
 	}
-	s := &supervisor{paths: paths, store: state, log: log, book: audit.Open(state, log)}
+	s := &supervisor{paths: paths, store: state, log: log, audit: audit.Open(state, log)}
 	if loss, _ := stateLossSetting.Get(state); loss != "" {
 		s.loss.Store(&loss)
 	}
@@ -129,7 +129,7 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropRuntime()
-	s.book.Close()
+	s.audit.Close()
 	return nil
 }
 

@@ -124,7 +124,7 @@ func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec, disk int64
 func (c *Cluster) canaryPod(target model.Cluster, tested *core.Pod, image string) *core.Pod {
 	pod := c.sealedPod(target, "", "canary", image, model.Limits{Memory: 64 * units.MiB, CPUs: 1}, guestapi.Program, "init", guestapi.Program, "pod", "listen")
 	pod.GenerateName, pod.OwnerReferences = "forge-"+c.install+"-canary-", []meta.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: tested.Name, UID: tested.UID}}
-	pod.Spec.RestartPolicy, pod.Spec.ActiveDeadlineSeconds = core.RestartPolicyNever, new(int64((2*startTimeout + target.Patience).Seconds()))
+	pod.Spec.RestartPolicy, pod.Spec.ActiveDeadlineSeconds = core.RestartPolicyNever, new(int64((2*startTimeout + target.ScheduleTimeout).Seconds()))
 	return pod
 }
 

@@ -129,11 +129,11 @@ func (c *Connection) await(ctx context.Context, name string, limit time.Duration
 // awaitRunning waits for a container other than ended. image is the engine's name for the pod's.
 func (c *Connection) awaitRunning(ctx context.Context, name, image, ended string) (*core.Pod, error) {
 	began := time.Now()
-	pod, err := c.await(ctx, name, startTimeout+c.Target.Patience, func(pod *core.Pod) (bool, error) {
+	pod, err := c.await(ctx, name, startTimeout+c.Target.ScheduleTimeout, func(pod *core.Pod) (bool, error) {
 		if id := runningID(pod); id != "" && id != ended && len(pod.Status.PodIPs) > 0 {
 			return true, nil
 		}
-		return false, c.obstacle(name, pod, image, time.Since(began) > c.Target.Patience)
+		return false, c.obstacle(name, pod, image, time.Since(began) > c.Target.ScheduleTimeout)
 	})
 	if errors.Is(err, errTooLong) {
 		err = problem.New("the pod "+name+" did not start in time", "See why with `"+c.kubectl("events --for pod/"+name)+"`.")

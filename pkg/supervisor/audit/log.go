@@ -21,8 +21,8 @@ const (
 	retryDelay = 5 * time.Second
 )
 
-// Book writes events in the background, so that no request waits for the disk. Events that cannot be written are kept, and tried again.
-type Book struct {
+// Log writes events in the background, so that no request waits for the disk. Events that cannot be written are kept, and tried again.
+type Log struct {
 	store *store.Store
 	log   *slog.Logger
 	// writing keeps batches in order.
@@ -36,10 +36,10 @@ type Book struct {
 }
 
 // Open returns a book on the state. It must be closed before the state is.
-func Open(state *store.Store, log *slog.Logger) *Book { return &Book{store: state, log: log} }
+func Open(state *store.Store, log *slog.Logger) *Log { return &Log{store: state, log: log} }
 
 // Close writes what it can, and tries no more.
-func (b *Book) Close() {
+func (b *Log) Close() {
 	b.mu.Lock()
 	b.closed = true
 	b.mu.Unlock()
@@ -47,7 +47,7 @@ func (b *Book) Close() {
 }
 
 // Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
-func (b *Book) Add(event model.Event) {
+func (b *Log) Add(event model.Event) {
 	event = Prepare(event)
 	b.mu.Lock()
 	b.pending = append(b.pending, event)
@@ -63,7 +63,7 @@ func (b *Book) Add(event model.Event) {
 }
 
 // Flush stores every event added so far.
-func (b *Book) Flush() error {
+func (b *Log) Flush() error {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	b.mu.Lock()
@@ -91,7 +91,7 @@ func (b *Book) Flush() error {
 	return err
 }
 
-func (b *Book) retry() {
+func (b *Log) retry() {
 	for again := true; again; {
 		time.Sleep(retryDelay)
 		b.mu.Lock()
@@ -102,7 +102,7 @@ func (b *Book) retry() {
 }
 
 // Ready fails for as long as events cannot be stored.
-func (b *Book) Ready() error {
+func (b *Log) Ready() error {
 	b.mu.Lock()
 	failing := b.failure != nil
 	b.mu.Unlock()

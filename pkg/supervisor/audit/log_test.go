@@ -14,7 +14,7 @@ import (
 	"forge/pkg/supervisor/store"
 )
 
-func open(t *testing.T) (*Book, *store.Store) {
+func open(t *testing.T) (*Log, *store.Store) {
 	t.Helper()
 	state, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
 	if err != nil {

@@ -16,7 +16,7 @@ const (
 )
 
 // Used returns what a session has spent of its budget since a time.
-func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
+func (b *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 	if err := b.Flush(); err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (b *Book) Used(session string, since time.Time) (budget.Amounts, error) {
 }
 
 // Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.
-func (b *Book) Receipt(session model.Session) (model.Receipt, error) {
+func (b *Log) Receipt(session model.Session) (model.Receipt, error) {
 	if err := b.Flush(); err != nil {
 		return model.Receipt{}, err
 	}

@@ -26,7 +26,7 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 		return finished, err
 	}
 	// A model that cannot mend its change may undo it.
-	if empty, err := pull.Repo.AsOwner().SameFiles(ctx, cmp.Or(pull.MergeBase, r.job.Footing.Commit), pull.HeadID); err != nil {
+	if empty, err := pull.Repo.AsOwner().SameFiles(ctx, cmp.Or(pull.MergeBase, r.job.From.Commit), pull.HeadID); err != nil {
 		return finished, err
 	} else if empty {
 		return finished, problem.New(fmt.Sprintf("PR #%d no longer changes any file", pull.ID), "Close it, and try a plainer task or another --model.")
@@ -72,8 +72,8 @@ func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, e
 	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == model.CheckPassed && known.Command == r.order.Check.Command {
 		return *known, nil
 	}
-	checking := api.Checking{CheckCommand: r.order.Check, Launch: r.order.ForCheck(agent.Shell()), Folder: r.order.Folder}
-	return r.Desk.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
+	checking := api.CheckSpec{CheckCommand: r.order.Check, Launch: r.order.ForCheck(agent.Shell()), Folder: r.order.Folder}
+	return r.Items.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
 		return r.Sessions.Check(ctx, r.caller(), r.order.Images, checking, on, author)
 	})
 }
@@ -95,8 +95,8 @@ func (r *run) readLog() string {
 	return fmt.Sprintf("`forge review %d` shows its output, and `forge auto %[1]d` tries again.", r.job.Pull)
 }
 
-// leaveWord says on the PR of a failed job why it failed. Work that is unfinished or fails the check becomes a draft.
-func (r *run) leaveWord(ctx context.Context) {
+// commentOnFailure says on the PR of a failed job why it failed. Work that is unfinished or fails the check becomes a draft.
+func (r *run) commentOnFailure(ctx context.Context) {
 	if r.job.Pull == 0 {
 		return
 	}
@@ -123,7 +123,7 @@ func (r *run) undraft(ctx context.Context, pull review.Located) error {
 // setDraft remembers a draft as forge's own only if the PR was not one already.
 func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) error {
 	changed := false
-	err := r.Desk.Edit(ctx, pull, func(now model.Item) *guestapi.Edit {
+	err := r.Items.Edit(ctx, pull, func(now model.Item) *guestapi.Edit {
 		title, isDraft := guestapi.CutDraft(now.Title)
 		if changed = isDraft != draft; !changed {
 			return nil

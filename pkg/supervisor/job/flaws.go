@@ -54,18 +54,18 @@ func (r *run) closingPhrases(ctx context.Context, pull review.Located) ([]string
 	if err != nil || len(commits) == 0 {
 		return nil, err
 	}
-	dossier, err := r.Desk.Examine(ctx, r.job.Slug, pull.ID)
+	details, err := r.Items.Examine(ctx, r.job.Slug, pull.ID)
 	if err != nil {
 		return nil, err
 	}
-	numbers := dossier.Numbers("")
+	numbers := details.Numbers("")
 	var found []string
 	for _, commit := range commits {
 		phrases := numbers.Phrases(commit.Detail.Message)
 		if len(phrases) == 0 {
 			continue
 		}
-		users, err := isUsers(ctx, pull, dossier, commit.ID)
+		users, err := isUsers(ctx, pull, details, commit.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -77,8 +77,8 @@ func (r *run) closingPhrases(ctx context.Context, pull review.Located) ([]string
 }
 
 // isUsers reports whether a commit is on a branch of the user's, which the agent has merged.
-func isUsers(ctx context.Context, pull review.Located, dossier api.Dossier, commit string) (bool, error) {
-	for _, tip := range dossier.UserTips {
+func isUsers(ctx context.Context, pull review.Located, details api.ItemDetails, commit string) (bool, error) {
+	for _, tip := range details.UserTips {
 		if beyond, err := pull.Repo.AsOwner().Commits(ctx, commit, tip); err != nil || len(beyond) == 0 {
 			return err == nil, err
 		}

@@ -40,7 +40,7 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 	}
 	before := r.job.Before
 	if r.job.Step == model.Working {
-		before = r.job.Footing.Commit
+		before = r.job.From.Commit
 	}
 	unchanged, err := pull.Repo.AsOwner().SameFiles(ctx, before, pull.HeadID)
 	switch {
@@ -78,7 +78,7 @@ func (r *run) catchUp(ctx context.Context, pull review.Located, ended model.Sess
 		r.job.Reason = "some of the agent's work is not in the PR; `forge checkout " + ended.Name + "` gets it"
 		return pull.HeadID, err
 	}
-	defer r.Desk.Recheck(ctx, pull.Repo, ended.Name)
+	defer r.Items.Recheck(ctx, pull.Repo, ended.Name)
 	return last, pull.Repo.AsAgent().Advance(context.WithoutCancel(ctx), pull.Item.Item, last)
 }
 
@@ -94,7 +94,7 @@ func (r *run) noChange(ended model.Session) error {
 
 // findPull takes the session's open PR, if it has one: that of the branch that it ended on, or else the newest.
 func (r *run) findPull(ctx context.Context, ended model.Session) error {
-	items, err := r.Desk.OpenedBy(ctx, ended)
+	items, err := r.Items.OpenedBy(ctx, ended)
 	for _, item := range items {
 		if item.Kind == model.PullRequest && item.State == model.Open {
 			if r.job.Pull = item.ID; item.Head == ended.Checkpoint.Branch {
@@ -107,7 +107,7 @@ func (r *run) findPull(ctx context.Context, ended model.Session) error {
 
 // openPull opens the PR that the agent did not, from the first of its branches that holds a change.
 func (r *run) openPull(ctx context.Context, ended model.Session) error {
-	repo, err := r.Desk.Forge.Repository(ctx, ended.ForgeSlug)
+	repo, err := r.Items.Forge.Repository(ctx, ended.ForgeSlug)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (r *run) createPull(ctx context.Context, repo *gitea.Repository, ended mode
 		return problem.Wrap(err, "cannot open a PR", "The work is kept: `forge checkout "+ended.Name+"` gets it.")
 	}
 	r.note(r.job, fmt.Sprintf("the agent opened no PR, so forge opened one from %s", branch))
-	r.Desk.PostReceipts(ctx, repo, pull.Number)
+	r.Items.PostReceipts(ctx, repo, pull.Number)
 	r.job.Pull, err = review.ID(r.Store, ended.Slug, ended.ForgeSlug, pull.Number)
 	return err
 }
@@ -158,7 +158,7 @@ func (r *run) linkIssue(ctx context.Context, pull review.Located) error {
 	if withFixes(pull.Body, number) == pull.Body {
 		return nil
 	}
-	return r.Desk.Edit(ctx, pull, func(now model.Item) *guestapi.Edit { return &guestapi.Edit{Body: new(withFixes(now.Body, number))} })
+	return r.Items.Edit(ctx, pull, func(now model.Item) *guestapi.Edit { return &guestapi.Edit{Body: new(withFixes(now.Body, number))} })
 }
 
 // withFixes puts the line first, where nothing that the agent wrote can make it code.

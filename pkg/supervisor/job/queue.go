@@ -25,8 +25,8 @@ var errStopped = errors.New("stopped")
 type Services struct {
 	Store    *store.Store
 	Sessions *session.Manager
-	Desk     *review.Desk
-	Book     *audit.Book
+	Items    *review.Service
+	Audit    *audit.Log
 	Log      *slog.Logger
 	Orders   Folder
 	// Engine is the address of the engine that Ping asks.
@@ -102,7 +102,7 @@ func (q *Queue) dispatch() {
 		q.work.Go(func() {
 			defer close(r.over)
 			defer cancel(nil)
-			r.carryOut(ctx)
+			r.execute(ctx)
 		})
 	}
 }
@@ -141,7 +141,7 @@ func eventOf(job model.Job, reason string) model.Event {
 	return model.Event{Session: job.Name, Actor: model.ByForge, Kind: model.EventJob, Verdict: model.Allow, Target: job.Target, Reason: reason}
 }
 
-func (q *Queue) note(job model.Job, reason string) { q.Book.Add(eventOf(job, reason)) }
+func (q *Queue) note(job model.Job, reason string) { q.Audit.Add(eventOf(job, reason)) }
 
 // end gives a job its last state, unless that cannot be stored. It needs the lock.
 func (q *Queue) end(job *model.Job, state model.JobState) error {
@@ -155,7 +155,7 @@ func (q *Queue) end(job *model.Job, state model.JobState) error {
 	}
 	last := audit.Prepare(eventOf(ended, Describe(ended)))
 	// Whoever sees that the job has ended must find its whole log.
-	_ = q.Book.Flush()
+	_ = q.Audit.Flush()
 	if err := q.Store.UpdateJob(ended, last); err != nil {
 		return err
 	}

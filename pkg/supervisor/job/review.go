@@ -27,14 +27,14 @@ func (r *run) review(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	footing, err := pull.Footing(ctx)
+	from, err := pull.Footing(ctx)
 	if err != nil {
 		return finished, err
 	}
 	launch := r.launch()
 	launch.Plan, launch.Model = true, cmp.Or(r.order.ReviewModel, launch.Model)
-	launch.Turn.Reviews, launch.Turn.Fork = pull.Number, footing.Fork
-	ended, err := r.turn(ctx, r.reviewerName(), launch, &footing)
+	launch.Turn.Reviews, launch.Turn.Fork = pull.Number, from.Fork
+	ended, err := r.turn(ctx, r.reviewerName(), launch, &from)
 	if err != nil {
 		return finished, err
 	}

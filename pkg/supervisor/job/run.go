@@ -32,7 +32,7 @@ type run struct {
 	unstored chan error
 }
 
-func (r *run) carryOut(ctx context.Context) {
+func (r *run) execute(ctx context.Context) {
 	var err error
 	r.order, err = r.Orders.read(r.job.Order)
 	for again := true; again; {
@@ -46,11 +46,11 @@ func (r *run) carryOut(ctx context.Context) {
 			return // The next supervisor begins this step again.
 		case err != nil:
 			fail(&r.job, err)
-			r.leaveWord(ctx)
+			r.commentOnFailure(ctx)
 		}
 		failure := err
 		if r.persist(r.open, func() (err error) {
-			again, err = r.settle(ctx, failure)
+			again, err = r.conclude(ctx, failure)
 			return err
 		}) != nil {
 			return
@@ -141,7 +141,7 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 		if err != nil {
 			return finished, err
 		}
-		return r.ask(model.Working, issuePrompt(item.Item, comments, item.Slug == r.job.Footing.ForgeSlug))
+		return r.ask(model.Working, issuePrompt(item.Item, comments, item.Slug == r.job.From.ForgeSlug))
 	}
 	open, err := item.OpenComments(ctx)
 	if err != nil {
@@ -165,7 +165,7 @@ func (r *run) task() string { return r.order.Targets[r.job.Position].Task }
 
 // locate returns an item that is still open. For the job's PR it notes the check of the present head.
 func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {
-	item, err := r.Desk.Locate(ctx, r.job.Slug, id)
+	item, err := r.Items.Locate(ctx, r.job.Slug, id)
 	if err != nil {
 		return item, err
 	}
@@ -205,8 +205,8 @@ func (r *run) stopSessions() {
 	}
 }
 
-// settle ends the run, unless a message has come in. Send takes the same lock, so none slips between.
-func (r *run) settle(ctx context.Context, failure error) (again bool, err error) {
+// conclude ends the run, unless a message has come in. Send takes the same lock, so none slips between.
+func (r *run) conclude(ctx context.Context, failure error) (again bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

@@ -55,10 +55,10 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 		if target.Problem != nil {
 			fail(&jobs[i], target.Problem)
 		} else if target.ID != 0 {
-			s.aim(ctx, &jobs[i], target.ID)
+			s.resolveTarget(ctx, &jobs[i], target.ID)
 		}
 	}
-	if err := s.stand(ctx, jobs); err != nil {
+	if err := s.importBase(ctx, jobs); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(ctx.Err(), q.Orders.write(s.name, s.order)); err != nil {
@@ -90,27 +90,27 @@ func (s *submission) provide(ctx context.Context) (err error) {
 	return privatefile.Write(s.Orders.extras(s.name), extras)
 }
 
-// stand puts the user's commit in the forge for the jobs that begin something new, and copies their issues from GitHub.
-func (s *submission) stand(ctx context.Context, jobs []model.Job) error {
+// importBase puts the user's commit in the forge for the jobs that begin something new, and copies their issues from GitHub.
+func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 	isNew := func(job model.Job) bool { return !job.Failed && !job.Begun }
 	if !slices.ContainsFunc(jobs, isNew) {
 		return nil
 	}
-	var footing model.BaseCommit
-	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.Start, func(on model.BaseCommit) { footing, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
+	var from model.BaseCommit
+	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) { from, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {
 		if !isNew(jobs[i]) {
 			continue
 		}
-		if jobs[i].Footing = footing; target.Task != "" {
+		if jobs[i].From = from; target.Task != "" {
 			jobs[i].Title = titleOf(target.Task)
 		} else if target.Outside != nil {
-			if id, err := s.Desk.CopyIssue(ctx, s.slug, footing.ForgeSlug, *target.Outside); err != nil {
+			if id, err := s.Items.CopyIssue(ctx, s.slug, from.ForgeSlug, *target.Outside); err != nil {
 				fail(&jobs[i], err)
 			} else {
-				s.aim(ctx, &jobs[i], id)
+				s.resolveTarget(ctx, &jobs[i], id)
 			}
 			s.Targets[i].Outside = nil
 		}

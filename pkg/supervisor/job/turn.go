@@ -36,18 +36,18 @@ func (r *run) launch() api.Launch {
 }
 
 // turn runs an agent to its end, or waits for the run that an earlier supervisor began. A new session starts on footing.
-func (r *run) turn(ctx context.Context, name string, launch api.Launch, footing *model.BaseCommit) (model.Session, error) {
+func (r *run) turn(ctx context.Context, name string, launch api.Launch, from *model.BaseCommit) (model.Session, error) {
 	current, err := r.Store.Session(name)
 	if err != nil {
 		return current, err
 	}
 	if current.Turn != launch.Turn.ID || current.State == model.Starting {
 		awaitModel(ctx, launch)
-		if footing == nil {
+		if from == nil {
 			_, err = r.Sessions.Resume(ctx, r.caller(), r.order.Images, name, launch)
 		} else {
-			start := r.order.Start
-			start.Launch, start.Name, start.Footing = launch, name, footing
+			start := r.order.StartRequest
+			start.Launch, start.Name, start.From = launch, name, from
 			_, err = r.Sessions.Start(ctx, r.caller(), r.order.Images, r.job.Slug, start)
 		}
 	}
@@ -62,7 +62,7 @@ func awaitModel(ctx context.Context, launch api.Launch) {
 	if !launch.Program.NeedsModel || launch.Anthropic != nil {
 		return
 	}
-	for deadline := time.Now().Add(session.ModelPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(session.ModelTimeout); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(time.Second) {
 		if ollama.Answers(ctx, launch.OllamaURL) {
 			return
 		}
@@ -71,15 +71,15 @@ func awaitModel(ctx context.Context, launch api.Launch) {
 
 // work gives the job's agent its turn, and then looks in the forge for what came of it.
 func (r *run) work(ctx context.Context) (model.Step, error) {
-	launch, footing := r.launch(), &r.job.Footing
-	launch.Turn.Delivery = &guestapi.Delivery{Start: footing.Commit, Base: footing.Base, Subject: r.subject()}
+	launch, from := r.launch(), &r.job.From
+	launch.Turn.Delivery = &guestapi.Delivery{Start: from.Commit, Base: from.Base, Subject: r.subject()}
 	if r.job.Begun {
 		if err := r.resuming(ctx, &launch); err != nil {
 			return finished, err
 		}
-		footing = nil
+		from = nil
 	}
-	ended, err := r.turn(ctx, r.job.Name, launch, footing)
+	ended, err := r.turn(ctx, r.job.Name, launch, from)
 	if current, _ := r.Store.Session(r.job.Name); current.Turn == launch.Turn.ID && current.State != model.Starting {
 		r.job.Begun = true // Also if the turn was stopped.
 	}

@@ -42,14 +42,14 @@ func (q *Queue) watch() {
 
 // look ends the watch on a PR that is approved or no longer open, and starts a revision for a new request for changes.
 func (q *Queue) look(job model.Job) error {
-	if err := q.Desk.Gather(q.open, job.Slug); err != nil {
+	if err := q.Items.Gather(q.open, job.Slug); err != nil {
 		return err
 	}
-	pull, err := q.Desk.Locate(q.open, job.Slug, job.Pull)
+	pull, err := q.Items.Locate(q.open, job.Slug, job.Pull)
 	if err != nil {
 		return err
 	}
-	over, requested := pull.Repo.ID != job.Footing.RepositoryID || pull.State != model.Open || pull.Standing.State == api.Approved, false
+	over, requested := pull.Repo.ID != job.From.RepositoryID || pull.State != model.Open || pull.Standing.State == api.Approved, false
 	if !over && pull.Standing == (api.Standing{State: api.ChangesRequested, From: pull.ID}) {
 		open, err := pull.OpenComments(q.open)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 type Checker func(on model.BaseCommit, author string) (model.Check, error)
 
 // Check has a PR's head checked, and records the result where no agent can write.
-func (d *Desk) Check(ctx context.Context, pull Located, run Checker) (model.Check, error) {
+func (d *Service) Check(ctx context.Context, pull Located, run Checker) (model.Check, error) {
 	on, err := pull.Footing(ctx)
 	if err != nil {
 		return model.Check{}, err

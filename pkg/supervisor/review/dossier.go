@@ -14,51 +14,51 @@ import (
 )
 
 // Examine returns an item with all that its review or promotion needs.
-func (d *Desk) Examine(ctx context.Context, slug string, id int64) (api.Dossier, error) {
+func (d *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
 	s, item, err := d.find(ctx, slug, id)
 	if err != nil {
-		return api.Dossier{}, err
+		return api.ItemDetails{}, err
 	}
-	dossier := api.Dossier{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
+	details := api.ItemDetails{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
 	reviews, err := s.Reviews()
 	if err != nil {
-		return dossier, err
+		return details, err
 	}
 	for number, review := range reviews {
 		if review.Origin != nil {
-			dossier.Origins[number] = *review.Origin
+			details.Origins[number] = *review.Origin
 		}
 		if review.Promotion != nil && review.Promotion.Number != 0 {
-			dossier.Promotions[number] = model.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
+			details.Promotions[number] = model.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
 		}
 	}
-	if dossier.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil {
-		return dossier, err
+	if details.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil {
+		return details, err
 	}
-	if err := d.withReceipt(s.Repository, &dossier); err != nil || item.Kind != model.PullRequest {
-		return dossier, err
+	if err := d.withReceipt(s.Repository, &details); err != nil || item.Kind != model.PullRequest {
+		return details, err
 	}
 	var commits []string
-	if dossier.BaseID, commits, err = commitsOf(ctx, s.Repository, item.Item); err != nil {
-		return dossier, err
+	if details.BaseID, commits, err = commitsOf(ctx, s.Repository, item.Item); err != nil {
+		return details, err
 	}
-	dossier.Standing = s.standing(item.Number, reviews, commits)
+	details.Standing = s.standing(item.Number, reviews, commits)
 	base, err := s.Branch(item.Base)
 	if err != nil {
-		return dossier, err
+		return details, err
 	}
-	dossier.LocalBase = base.Local
-	if dossier.StandIns, err = s.StandIns(); err != nil {
-		return dossier, err
+	details.LocalBase = base.Local
+	if details.StandIns, err = s.StandIns(); err != nil {
+		return details, err
 	}
-	if dossier.UserTips, err = userTips(ctx, s.Repository); err != nil {
-		return dossier, err
+	if details.UserTips, err = userTips(ctx, s.Repository); err != nil {
+		return details, err
 	}
-	if dossier.LastNumber, err = s.AsOwner().LastNumber(ctx); err != nil {
-		return dossier, err
+	if details.LastNumber, err = s.AsOwner().LastNumber(ctx); err != nil {
+		return details, err
 	}
-	dossier.Objections, err = d.objections(ctx, slug)
-	return dossier, err
+	details.Objections, err = d.objections(ctx, slug)
+	return details, err
 }
 
 func userTips(ctx context.Context, repo *gitea.Repository) ([]string, error) {
@@ -77,7 +77,7 @@ func userTips(ctx context.Context, repo *gitea.Repository) ([]string, error) {
 }
 
 // objections gathers those of every shelf, because a checkout carries commits from one to another.
-func (d *Desk) objections(ctx context.Context, slug string) ([]api.Objection, error) {
+func (d *Service) objections(ctx context.Context, slug string) ([]api.Objection, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
 		return nil, err
@@ -117,11 +117,11 @@ func commitsOf(ctx context.Context, repo *gitea.Repository, item model.Item) (ba
 	return base, commits, err
 }
 
-// withReceipt puts the receipt in a dossier, and leaves out the comments that repeat it or the check.
-func (d *Desk) withReceipt(repo *gitea.Repository, dossier *api.Dossier) (err error) {
-	dossier.Comments = slices.DeleteFunc(dossier.Comments, func(comment guestapi.Comment) bool {
+// withReceipt puts the receipt in a details, and leaves out the comments that repeat it or the check.
+func (d *Service) withReceipt(repo *gitea.Repository, details *api.ItemDetails) (err error) {
+	details.Comments = slices.DeleteFunc(details.Comments, func(comment guestapi.Comment) bool {
 		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
 	})
-	dossier.Review.Receipt, err = d.receipt(repo, dossier.Number, dossier.Review.Receipt)
+	details.Review.Receipt, err = d.receipt(repo, details.Number, details.Review.Receipt)
 	return err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
-func (d *Desk) Gather(ctx context.Context, slug string) error {
+func (d *Service) Gather(ctx context.Context, slug string) error {
 	if d.Forge.OwnURL() == "" {
 		return nil
 	}

@@ -19,7 +19,7 @@ type Located struct {
 }
 
 // Locate returns the item with an ID.
-func (d *Desk) Locate(ctx context.Context, slug string, id int64) (Located, error) {
+func (d *Service) Locate(ctx context.Context, slug string, id int64) (Located, error) {
 	s, item, err := d.find(ctx, slug, id)
 	return Located{Item: item, Repo: s.Repository}, err
 }

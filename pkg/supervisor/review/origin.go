@@ -26,7 +26,7 @@ func FitTitle(text string) string {
 
 // CopyIssue puts an issue from GitHub in one of the forge's repositories, or brings its open copy up to date, and returns the copy's ID.
 // The copy is the owner's, so no agent can change it.
-func (d *Desk) CopyIssue(ctx context.Context, slug, forgeSlug string, issue api.OutsideIssue) (int64, error) {
+func (d *Service) CopyIssue(ctx context.Context, slug, forgeSlug string, issue api.OutsideIssue) (int64, error) {
 	repo, err := d.Forge.Repository(ctx, forgeSlug)
 	if err != nil {
 		return 0, err

@@ -19,7 +19,7 @@ const (
 var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
 
 // Watch wraps the forge's pages. It records what each showed of an item, and takes the verdicts given there.
-func (d *Desk) Watch(pages http.Handler) http.Handler {
+func (d *Service) Watch(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route := itemRoute().FindStringSubmatch(path.Clean(r.URL.Path))
 		if route == nil {
@@ -59,7 +59,7 @@ func isNavigation(r *http.Request) bool {
 
 // visit is one request about one item.
 type visit struct {
-	desk   *Desk
+	desk   *Service
 	w      http.ResponseWriter
 	r      *http.Request
 	pages  http.Handler

@@ -13,7 +13,7 @@ import (
 )
 
 // Journal stores the next state of an item's promotion.
-func (d *Desk) Journal(ctx context.Context, slug string, entry api.Entry) error {
+func (d *Service) Journal(ctx context.Context, slug string, entry api.JournalRequest) error {
 	s, item, err := d.find(ctx, slug, entry.ID)
 	if err != nil {
 		return err
@@ -22,7 +22,7 @@ func (d *Desk) Journal(ctx context.Context, slug string, entry api.Entry) error 
 }
 
 // Conclude links a published item to GitHub and closes it. One that has changed since stays open. It can be repeated.
-func (d *Desk) Conclude(ctx context.Context, slug string, id int64) (api.Item, error) {
+func (d *Service) Conclude(ctx context.Context, slug string, id int64) (api.Item, error) {
 	s, item, err := d.find(ctx, slug, id)
 	if err != nil {
 		return item, err

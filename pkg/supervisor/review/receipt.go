@@ -9,7 +9,7 @@ import (
 )
 
 // receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
-func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
+func (d *Service) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
 	name, err := repo.Opener(number)
 	if name == "" {
 		return stored, err
@@ -18,13 +18,13 @@ func (d *Desk) receipt(repo *gitea.Repository, number int64, stored *model.Recei
 	if err != nil {
 		return nil, err
 	}
-	receipt, err := d.Book.Receipt(session)
+	receipt, err := d.Audit.Receipt(session)
 	return &receipt, err
 }
 
 // PostReceipts stores the receipts of items, and shows them on the pages of those that are PRs.
 // It also covers any item whose opening was cut short, so it is worth calling with no number.
-func (d *Desk) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
+func (d *Service) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
 	interrupted, failures := repo.ClaimInterrupted(ctx)
 	for _, opening := range interrupted {
 		d.note(repo, opening.Number, model.ByAgent, string(opening.Draft.Kind), model.Allow, opening.Draft.Title)

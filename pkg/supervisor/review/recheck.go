@@ -11,7 +11,7 @@ import (
 )
 
 // Recheck voids the approvals that a session's push or edit has outdated, before the session can change things back.
-func (d *Desk) Recheck(ctx context.Context, repo *gitea.Repository, session string) {
+func (d *Service) Recheck(ctx context.Context, repo *gitea.Repository, session string) {
 	numbers, err := repo.Items(session)
 	if err == nil && len(numbers) > 0 {
 		err = d.recheck(ctx, repo, numbers)
@@ -21,7 +21,7 @@ func (d *Desk) Recheck(ctx context.Context, repo *gitea.Repository, session stri
 	}
 }
 
-func (d *Desk) recheck(ctx context.Context, repo *gitea.Repository, numbers []int64) error {
+func (d *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers []int64) error {
 	reviews, err := repo.Reviews()
 	for _, number := range numbers {
 		if !standingApproval(reviews[number].Verdict) {
@@ -37,7 +37,7 @@ func (d *Desk) recheck(ctx context.Context, repo *gitea.Repository, numbers []in
 }
 
 // voidIfOutdated voids an approval that item has moved away from, in verdict and in the record. A newer verdict there stays.
-func (d *Desk) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
+func (d *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
 	// A PR whose commits are missing has not changed, and cannot be promoted until they are back.
 	if item.LacksCommits() || !outdated(verdict, item.Content()) {
 		return nil
@@ -52,7 +52,7 @@ func (d *Desk) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *
 }
 
 // Edit changes a PR's text for a job, under the rules of an agent's edit. change gets the PR as it is, and may return nil for no edit.
-func (d *Desk) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
+func (d *Service) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
 	pull.Repo.Showing.Lock()
 	defer pull.Repo.Showing.Unlock()
 	item, err := pull.Repo.AsOwner().Item(ctx, pull.Number)

@@ -25,7 +25,7 @@ type shelf struct {
 }
 
 // shelves returns the forge's copies of a repository of the user's.
-func (d *Desk) shelves(ctx context.Context, slug string) ([]shelf, error) {
+func (d *Service) shelves(ctx context.Context, slug string) ([]shelf, error) {
 	family, err := d.Store.Family(slug)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (d *Desk) shelves(ctx context.Context, slug string) ([]shelf, error) {
 }
 
 // find returns the item with an ID. The number on an annexed item's page will do, if no other item has it.
-func (d *Desk) find(ctx context.Context, slug string, id int64) (shelf, api.Item, error) {
+func (d *Service) find(ctx context.Context, slug string, id int64) (shelf, api.Item, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
 		return shelf{}, api.Item{}, err

@@ -16,7 +16,7 @@ import (
 )
 
 // Show records what the reviewer has seen of an item.
-func (d *Desk) Show(ctx context.Context, slug string, showing api.Showing) error {
+func (d *Service) Show(ctx context.Context, slug string, showing api.ShowRequest) error {
 	s, item, err := d.find(ctx, slug, showing.ID)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (d *Desk) Show(ctx context.Context, slug string, showing api.Showing) error
 }
 
 // Judge takes a verdict or a comment from the terminal.
-func (d *Desk) Judge(ctx context.Context, slug string, judgement api.Judgement) (api.Item, error) {
+func (d *Service) Judge(ctx context.Context, slug string, judgement api.VerdictRequest) (api.Item, error) {
 	s, item, err := d.find(ctx, slug, judgement.ID)
 	if err != nil {
 		return item, err
@@ -62,7 +62,7 @@ func checkShown(id int64, shown *model.Content, now model.Content) error {
 }
 
 // bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
-func (d *Desk) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
+func (d *Service) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
 	_, commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err

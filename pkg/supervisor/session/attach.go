@@ -19,7 +19,7 @@ func unseen(session string) model.Setting[[]wire.Frame] {
 }
 
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.Attachment) (api.Outcome, error) {
+func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.AttachRequest) (api.Outcome, error) {
 	s := m.lookup(record.Name)
 	if s == nil {
 		return m.outcome(caller, record.Name)
@@ -95,7 +95,7 @@ func (m *Manager) running(ctx context.Context, record model.Session) (*live, err
 }
 
 // Shell runs a second program in a session's checkout, with the agent's environment.
-func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside api.Beside) (guestapi.Exit, error) {
+func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside api.ExecRequest) (guestapi.Exit, error) {
 	s, err := m.running(ctx, record)
 	if err != nil {
 		return guestapi.Exit{}, err

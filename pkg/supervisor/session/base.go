@@ -17,14 +17,14 @@ import (
 )
 
 // enterForge makes sure of the session's commit in the forge, and takes a name for the session's own branch.
-func (s *live) enterForge(ctx context.Context, caller Caller, start api.Start) (err error) {
+func (s *live) enterForge(ctx context.Context, caller Caller, start api.StartRequest) (err error) {
 	standOn := func(on model.BaseCommit) {
 		s.remember(func(record *model.Session) {
 			record.ForgeSlug, record.RepositoryID, record.Base, record.Commit = on.ForgeSlug, on.RepositoryID, on.Base, on.Commit
 		})
 	}
-	if start.Footing != nil {
-		standOn(*start.Footing)
+	if start.From != nil {
+		standOn(*start.From)
 	} else if err := s.Import(ctx, caller, s.snapshot().Slug, start, standOn); err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (s *live) enterForge(ctx context.Context, caller Caller, start api.Start) (
 }
 
 // Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until standOn has returned.
-func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start api.Start, standOn func(model.BaseCommit)) error {
+func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start api.StartRequest, standOn func(model.BaseCommit)) error {
 	if start.NoHistory {
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
@@ -91,7 +91,7 @@ func baseNames(branch, commit string) []string {
 	return []string{branch, branch + "-local", branch + "-" + commit[:7], "base-" + commit[:7], "base-" + rand.Text()}
 }
 
-func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.Start) (string, error) {
+func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.StartRequest) (string, error) {
 	for _, name := range baseNames(start.Branch, start.Commit) {
 		ref := gitwire.BranchPrefix + name
 		refs, err := repo.AsOwner().RefsUnder(ctx, ref)
@@ -129,7 +129,7 @@ func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposi
 		return false, nil
 	}
 	jobs, err := m.Store.ActiveJobs()
-	if err != nil || slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Footing.RepositoryID == repo.ID && job.Footing.Base == base }) {
+	if err != nil || slices.ContainsFunc(jobs, func(job model.Job) bool { return job.From.RepositoryID == repo.ID && job.From.Base == base }) {
 		return false, err
 	}
 	inUse, err := repo.HasOpenPulls(ctx, base)

@@ -35,7 +35,7 @@ var (
 
 // Check runs the user's check on a commit, in a sandbox of its own that reaches neither a model nor the forge.
 // What it asks of the internet goes in the record of the session called author.
-func (m *Manager) Check(ctx context.Context, caller Caller, images model.ImageOptions, check api.Checking, on model.BaseCommit, author string) (model.Check, error) {
+func (m *Manager) Check(ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, on model.BaseCommit, author string) (model.Check, error) {
 	p, err := m.preflight(ctx, caller, images, check.Launch)
 	if err != nil {
 		return model.Check{}, err
@@ -62,7 +62,7 @@ func (m *Manager) Check(ctx context.Context, caller Caller, images model.ImageOp
 	return s.runCheck(check)
 }
 
-func (s *live) runCheck(check api.Checking) (model.Check, error) {
+func (s *live) runCheck(check api.CheckSpec) (model.Check, error) {
 	limit, record, began := time.Duration(check.Seconds)*time.Second, s.snapshot(), time.Now()
 	ctx, cancel := context.WithTimeoutCause(s.working, limit, errCheckOverdue)
 	defer cancel()

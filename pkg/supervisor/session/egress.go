@@ -127,7 +127,7 @@ func (s *live) want(wanted grant.Grant) {
 }
 
 // Allow changes what a running session may reach, at once.
-func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Session, change api.Allowance) error {
+func (m *Manager) Allow(ctx context.Context, caller Caller, session model.Session, change api.AllowRequest) error {
 	s, err := m.running(ctx, session)
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func (s *live) forget() {
 	defer s.release()
 	s.disconnect()
 	s.forgetKey()
-	_ = s.Book.Flush()
+	_ = s.Audit.Flush()
 	if s.discardSandbox(s.open) == nil {
 		s.leftover = s.Store.ForgetSession(s.name)
 	}

@@ -23,7 +23,7 @@ const (
 
 // note enters something that forge or the user did to the session.
 func (s *live) note(actor, kind, verdict, target, reason string) {
-	s.Book.Add(model.Event{Session: s.name, Actor: actor, Kind: kind, Verdict: verdict, Target: target, Reason: reason})
+	s.Audit.Add(model.Event{Session: s.name, Actor: actor, Kind: kind, Verdict: verdict, Target: target, Reason: reason})
 }
 
 func (s *live) noteStart(p plan) {
@@ -61,7 +61,7 @@ func (s *live) noteEnd(state model.State, code *int) {
 		actor = model.ByUser
 	}
 	s.note(actor, model.EventSession, model.Allow, session.Agent, reason)
-	_ = s.Book.Flush()
+	_ = s.Audit.Flush()
 }
 
 // noteBreak enters a tunnel that was dropped for what the sandbox sent on it.
@@ -83,9 +83,9 @@ func (s *live) newMeter(session model.Session) (meter *gateway.Meter, ready func
 		mu.Lock()
 		defer mu.Unlock()
 		if restored {
-			return s.Book.Ready()
+			return s.Audit.Ready()
 		}
-		used, err := s.Book.Used(s.name, session.RunAt)
+		used, err := s.Audit.Used(s.name, session.RunAt)
 		if err != nil {
 			return fmt.Errorf("cannot tell what the session has used: %w", err)
 		}

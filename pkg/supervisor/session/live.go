@@ -164,7 +164,7 @@ func (s *live) openDoor() {
 			Repository: s.repository, PageURL: s.PageURL, Changed: s.Changed,
 			Opened: func(number int64) { go s.postReceipts(s.open, number) },
 			Model:  s.modelDoor(record, keys), GitHub: s.gitHubDoor(keys), Egress: s.egressDoor(record, keys),
-			Record: s.Book.Add, Listener: s,
+			Record: s.Audit.Add, Listener: s,
 		}
 		doors.Budget, doors.Ready = s.newMeter(record)
 		if record.Reviews != 0 {
@@ -173,7 +173,7 @@ func (s *live) openDoor() {
 		if s.checks != "" {
 			doors.Repository, doors.Record = nil, func(event model.Event) {
 				event.Session = s.checks
-				s.Book.Add(event)
+				s.Audit.Add(event)
 			}
 		}
 		s.openMailbox()

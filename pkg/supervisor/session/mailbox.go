@@ -93,7 +93,7 @@ func (m *Manager) keepMessage(name, text string) error {
 	if err := m.Store.AddMessage(name, text); err != nil {
 		return err
 	}
-	m.Book.Add(model.Event{Session: name, Actor: model.ByUser, Kind: model.EventMessage, Verdict: model.Allow, Target: "sent", Reason: text})
+	m.Audit.Add(model.Event{Session: name, Actor: model.ByUser, Kind: model.EventMessage, Verdict: model.Allow, Target: "sent", Reason: text})
 	return nil
 }
 

@@ -33,7 +33,7 @@ type Services struct {
 	Forge   *gitea.Forge
 	Images  *image.Builder
 	Log     *slog.Logger
-	Book    *audit.Book
+	Audit   *audit.Log
 	Keys    keyring.Folder
 	// Answers reports whether the engine or cluster at an address can be reached.
 	Answers func(ctx context.Context, address string) bool

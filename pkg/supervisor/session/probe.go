@@ -30,7 +30,7 @@ echo "host=$( (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null && echo reached || e
 echo "door=$(curl -s -m 30 -o /dev/null -w '%{http_code}' -d '{}' ` + guestapi.DoorURL + `/api/pull)"`
 
 // Probe starts a real sandbox, and reports from inside it whether it is sealed and which limits hold.
-func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) ([]api.Check, error) {
+func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) ([]api.Finding, error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) 
 		return nil, err
 	}
 	defer s.forget()
-	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: gateway.NewMeter(nil, budget.Amounts{}, nil), Record: func(model.Event) {}, Ready: m.Book.Ready})
+	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: gateway.NewMeter(nil, budget.Amounts{}, nil), Record: func(model.Event) {}, Ready: m.Audit.Ready})
 	if err := s.runContainer(ctx); err != nil {
 		return nil, err
 	}
@@ -74,15 +74,15 @@ func factsOf(printed string) map[string]string {
 	return facts
 }
 
-func judgeProbe(printed string, mounts []string, limits model.Limits) []api.Check {
+func judgeProbe(printed string, mounts []string, limits model.Limits) []api.Finding {
 	facts := factsOf(printed)
-	sealed := func(name string, holds bool, good, bad string) api.Check {
+	sealed := func(name string, holds bool, good, bad string) api.Finding {
 		if holds {
-			return api.Check{Name: name, State: api.Pass, Detail: good}
+			return api.Finding{Name: name, State: api.Pass, Detail: good}
 		}
-		return api.Check{Name: name, State: api.Fail, Detail: bad, Remedy: "Do not run an agent on this engine. Try another, and report this: see SECURITY.md."}
+		return api.Finding{Name: name, State: api.Fail, Detail: bad, Remedy: "Do not run an agent on this engine. Try another, and report this: see SECURITY.md."}
 	}
-	return []api.Check{
+	return []api.Finding{
 		sealed("privileges", facts["uid"] == "1000" && facts["capabilities"] == "0000000000000000" && facts["no-new-privileges"] == "1",
 			"not root, no capabilities, and no way to gain any",
 			fmt.Sprintf("uid %s, capabilities %s, no-new-privileges %s", facts["uid"], facts["capabilities"], facts["no-new-privileges"])),

@@ -86,15 +86,15 @@ func judgeLimits(facts map[string]string, limits model.Limits) measurement {
 	return found
 }
 
-func (m measurement) check() api.Check {
+func (m measurement) check() api.Finding {
 	switch {
 	case len(m.Ignored) > 0:
-		return api.Check{
+		return api.Finding{
 			Name: "limits", State: api.Warn, Detail: "these do not hold: " + strings.Join(m.Ignored, ", "),
 			Remedy: "A rootless engine needs cgroup v2, with systemd delegating the memory, pids and cpu controllers.",
 		}
 	case len(m.Hidden) > 0:
-		return api.Check{Name: "limits", State: api.Warn, Detail: "under gVisor, these limits cannot be measured from inside: " + strings.Join(m.Hidden, ", ")}
+		return api.Finding{Name: "limits", State: api.Warn, Detail: "under gVisor, these limits cannot be measured from inside: " + strings.Join(m.Hidden, ", ")}
 	}
-	return api.Check{Name: "limits", State: api.Pass, Detail: "the kernel has the memory, CPU and process limits"}
+	return api.Finding{Name: "limits", State: api.Pass, Detail: "the kernel has the memory, CPU and process limits"}
 }

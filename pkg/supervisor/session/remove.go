@@ -58,7 +58,7 @@ func (m *Manager) Remove(ctx context.Context, seen model.Session) error {
 	if err := errors.Join(s.removeWorkspace(ctx), unseen(s.name).Delete(m.Store), store.History(s.name).Delete(m.Store), m.Store.ForgetMessages(s.name)); err != nil {
 		return err
 	}
-	_ = m.Book.Flush()
+	_ = m.Audit.Flush()
 	defer m.Saved(ctx, s.name)
 	return m.Store.ForgetSession(s.name)
 }

@@ -17,11 +17,11 @@ import (
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
 func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch api.Launch) (api.Outcome, error) {
-	return m.ResumeAt(ctx, caller, images, api.Resumption{Launch: launch, Session: name})
+	return m.ResumeAt(ctx, caller, images, api.ResumeRequest{Launch: launch, Session: name})
 }
 
 // ResumeAt is Resume, from the checkpoint that resumption names, if it names one.
-func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.Resumption) (api.Outcome, error) {
+func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.ResumeRequest) (api.Outcome, error) {
 	name, launch := resumption.Session, resumption.Launch
 	known, err := m.Store.Session(name)
 	if err != nil {

@@ -42,7 +42,7 @@ func onStandIn(t *testing.T, remove func()) *Manager {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = state.Close() })
-	return NewManager(Services{Store: state, Engine: engine, Log: log, Book: audit.Open(state, log), Keys: keyring.Folder(filepath.Join(dir, "keys"))})
+	return NewManager(Services{Store: state, Engine: engine, Log: log, Audit: audit.Open(state, log), Keys: keyring.Folder(filepath.Join(dir, "keys"))})
 }
 
 // `forge down` would wait for ever for such a session to end.

@@ -89,7 +89,7 @@ func withOnce[T comparable](list []T, value T) []T {
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
-func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.Start) (api.Outcome, error) {
+func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.StartRequest) (api.Outcome, error) {
 	starting, attempt := m.begin(ctx, slug, start.Name)
 	defer m.end(attempt)
 	p, err := m.preflight(starting, caller, images, start.Launch)

@@ -16,8 +16,8 @@ import (
 	"forge/pkg/api"
 )
 
-// ModelPatience is how long a job waits for a model's server that has gone away.
-const ModelPatience = 30 * time.Second
+// ModelTimeout is how long a job waits for a model's server that has gone away.
+const ModelTimeout = 30 * time.Second
 
 // Provide makes sure of a launch's model and images, while there is a user to see it, and returns the model's name.
 func (m *Manager) Provide(ctx context.Context, caller Caller, images model.ImageOptions, launch api.Launch) (string, error) {
@@ -100,7 +100,7 @@ func (s *live) Unanswered(err error) {
 		if record.Outage = bounded(err); s.outageAt.IsZero() {
 			s.outageAt = time.Now()
 		}
-		hopeless = record.Turn != "" && time.Since(s.outageAt) > ModelPatience
+		hopeless = record.Turn != "" && time.Since(s.outageAt) > ModelTimeout
 	})
 	if hopeless {
 		s.stop()

@@ -42,8 +42,8 @@ func TestUsageHasTheUsersOwnCommitsNewestFirst(t *testing.T) {
 	}
 	_, failure := s.AddSession(model.Session{Name: "spare", State: model.Starting})
 	err = errors.Join(err, failure,
-		s.AddJob(&model.Job{Name: "5", Slug: "app", Path: "/app", QueuedAt: time.Unix(15, 0), Footing: model.BaseCommit{Commit: "the agent's", Fork: "fork"}}),
-		s.AddJob(&model.Job{Name: "queued", Slug: "lib", Path: "/lib", QueuedAt: time.Unix(16, 0), Footing: model.BaseCommit{Commit: "base"}}))
+		s.AddJob(&model.Job{Name: "5", Slug: "app", Path: "/app", QueuedAt: time.Unix(15, 0), From: model.BaseCommit{Commit: "the agent's", Fork: "fork"}}),
+		s.AddJob(&model.Job{Name: "queued", Slug: "lib", Path: "/lib", QueuedAt: time.Unix(16, 0), From: model.BaseCommit{Commit: "base"}}))
 	if err != nil {
 		t.Fatal(err)
 	}

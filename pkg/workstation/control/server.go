@@ -24,9 +24,9 @@ import (
 const (
 	// loginTimeout leaves a person time to type a password.
 	loginTimeout = 2 * time.Minute
-	// outagePatience is how long a command waits for a link that has dropped. Time that this machine sleeps does not count.
-	outagePatience = 10 * time.Minute
-	maxRetryPause  = 10 * time.Second
+	// outageTimeout is how long a command waits for a link that has dropped. Time that this machine sleeps does not count.
+	outageTimeout = 10 * time.Minute
+	maxRetryPause = 10 * time.Second
 	// maxBanner bounds what a login shell may print before forge starts.
 	maxBanner = 64 << 10
 )
@@ -134,7 +134,7 @@ func (s *Server) Restore(ctx context.Context, report Reporter) error {
 	report.Notice("the link to " + s.To.String() + " has dropped, and sessions carry on there. Reconnecting; Ctrl-C stops waiting")
 	began := time.Now()
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, maxRetryPause) {
-		if err := s.redial(ctx, pause); !errors.Is(err, ssh.ErrUnreachable) || time.Since(began) > outagePatience {
+		if err := s.redial(ctx, pause); !errors.Is(err, ssh.ErrUnreachable) || time.Since(began) > outageTimeout {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	Models   wire.Op[wire.None, []ollama.Installed]   = "models"
 	Sources  wire.Op[[]grant.Grant, model.Registries] = "sources"
 	// CheckModel gives the doctor's findings on Ollama.
-	CheckModel wire.Op[ModelChoice, []api.Check] = "check model"
+	CheckModel wire.Op[ModelChoice, []api.Finding] = "check model"
 	// Usage says what the state holds under each slug. It starts no supervisor.
 	Usage wire.Op[wire.None, []model.Usage] = "usage"
 	// AwaitDown returns once no supervisor runs.

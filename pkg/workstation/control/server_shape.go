@@ -12,7 +12,7 @@ import (
 
 // shape is a digest of the fields of what the two machines exchange most. It tells apart builds that carry no version.
 func shape() string {
-	return shapeOf(api.Request[api.Order]{}, api.CheckRequest{}, api.Message{}, api.Resumption{}, api.SessionState{}, api.Outcome{}, Machine{}, api.Dossier{}, api.Judgement{}, api.Allowance{}, api.Pruning{}, api.SessionWork{})
+	return shapeOf(api.Request[api.Order]{}, api.CheckRequest{}, api.SendRequest{}, api.ResumeRequest{}, api.SessionState{}, api.Outcome{}, Machine{}, api.ItemDetails{}, api.VerdictRequest{}, api.AllowRequest{}, api.PruneRequest{}, api.SessionWork{})
 }
 
 func shapeOf(values ...any) string {

@@ -87,28 +87,28 @@ func (r *Run) promoteOne(ctx context.Context, id int64) (Result, error) {
 }
 
 func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
-	dossier, err := control.Call(ctx, r.Link, api.Examine, id)
+	details, err := control.Call(ctx, r.Link, api.Examine, id)
 	if err != nil {
 		return err
 	}
-	*result = Result{Number: dossier.ID, Kind: dossier.Kind, Title: dossier.Title}
-	if r.Kind != "" && dossier.Kind != r.Kind {
+	*result = Result{Number: details.ID, Kind: details.Kind, Title: details.Title}
+	if r.Kind != "" && details.Kind != r.Kind {
 		noun := "an issue"
-		if dossier.Kind == model.PullRequest {
+		if details.Kind == model.PullRequest {
 			noun = "a PR"
 		}
 		return problem.New(fmt.Sprintf("#%d is %s", id, noun), fmt.Sprintf("Use `forge promote %d`.", id))
 	}
-	if origin := dossier.Review.Origin; origin != nil {
+	if origin := details.Review.Origin; origin != nil {
 		return skip{problem.New(fmt.Sprintf("#%d is a copy of %s", id, origin.URL()), "Promote the PR that fixes it.")}
 	}
-	if done, err := r.finishEarlier(ctx, &dossier, result); done || err != nil {
+	if done, err := r.finishEarlier(ctx, &details, result); done || err != nil {
 		return err
 	}
-	if dossier.State == model.Closed {
+	if details.State == model.Closed {
 		return problem.New(fmt.Sprintf("#%d is closed", id), fmt.Sprintf("To promote it, reopen it in its page: `forge open %d`.", id))
 	}
-	work, err := proposal.Load(ctx, r.Link, r.scratch, dossier)
+	work, err := proposal.Load(ctx, r.Link, r.scratch, details)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func (r *Run) writeJournal(ctx context.Context, id int64, journal model.Promotion) error {
-	_, err := control.Call(ctx, r.Link, api.Journal, api.Entry{ID: id, Promotion: journal})
+	_, err := control.Call(ctx, r.Link, api.Journal, api.JournalRequest{ID: id, Promotion: journal})
 	return err
 }
 

@@ -14,24 +14,24 @@ import (
 const creationTime = 10 * time.Second
 
 // finishEarlier completes what an earlier run left on GitHub, and reports whether that was all there is to do.
-func (r *Run) finishEarlier(ctx context.Context, dossier *api.Dossier, result *Result) (done bool, err error) {
-	journal := dossier.Review.Promotion
+func (r *Run) finishEarlier(ctx context.Context, details *api.ItemDetails, result *Result) (done bool, err error) {
+	journal := details.Review.Promotion
 	if journal == nil {
 		return false, nil
 	}
 	if !journal.CreatingAt.IsZero() {
-		if err := r.findLost(ctx, dossier.Item, journal); err != nil {
+		if err := r.findLost(ctx, details.Item, journal); err != nil {
 			return false, err
 		}
 	}
-	done = journal.Published && journal.Content == dossier.Content()
+	done = journal.Published && journal.Content == details.Content()
 	if journal.Published && !journal.Concluded && !r.DryRun {
 		result.Status = Promoted
-		return done, r.conclude(ctx, dossier.ID, *journal, result)
+		return done, r.conclude(ctx, details.ID, *journal, result)
 	}
 	if done {
 		result.Status, result.URL, result.Basis = AlreadyPromoted, journal.URL, journal.Basis
-		r.Console.Notice(fmt.Sprintf("#%d is already on GitHub", dossier.ID))
+		r.Console.Notice(fmt.Sprintf("#%d is already on GitHub", details.ID))
 		err = r.Console.Print(journal.URL + "\n")
 	}
 	return done, err

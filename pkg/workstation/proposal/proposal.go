@@ -22,7 +22,7 @@ import (
 
 // Proposal is a PR or an issue, with what its commits hold.
 type Proposal struct {
-	api.Dossier
+	api.ItemDetails
 	Commits  []inspect.Commit
 	Files    []inspect.FileStat
 	Warnings []inspect.Warning
@@ -39,11 +39,11 @@ type Proposal struct {
 // Examine loads the item with an ID, and scans all of it.
 func Examine(ctx context.Context, link control.Link, scratch *workspace.Scratch, id int64) (*Proposal, error) {
 	link.Reporter.Progress("reading the forge")
-	dossier, err := control.Call(ctx, link, api.Examine, id)
+	details, err := control.Call(ctx, link, api.Examine, id)
 	if err != nil {
 		return nil, err
 	}
-	p, err := Load(ctx, link, scratch, dossier)
+	p, err := Load(ctx, link, scratch, details)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +52,8 @@ func Examine(ctx context.Context, link control.Link, scratch *workspace.Scratch,
 }
 
 // Load fetches an item's commits into scratch, and lists what they change.
-func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, dossier api.Dossier) (*Proposal, error) {
-	p := &Proposal{Dossier: dossier, scratch: scratch, source: link.PackFrom(dossier.Slug)}
+func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, details api.ItemDetails) (*Proposal, error) {
+	p := &Proposal{ItemDetails: details, scratch: scratch, source: link.PackFrom(details.Slug)}
 	p.Tracker = provenance.Tracker{Scratch: scratch, State: link.Paths.State}
 	if !p.IsPull() {
 		return p, nil

@@ -16,19 +16,19 @@ import (
 	"forge/pkg/api"
 )
 
-// Desk answers for the items of every repository.
-type Desk struct {
+// Service answers for the items of every repository.
+type Service struct {
 	Store   *store.Store
 	Forge   *gitea.Forge
 	Log     *slog.Logger
-	Book    *audit.Book
+	Audit   *audit.Log
 	PageURL func(path string) string
 	// Decided is called once a verdict or a promotion can be read in the forge.
 	Decided func()
 }
 
 // List returns a repository's items, newest first. It follows an objection into other PRs only where one is approved.
-func (d *Desk) List(ctx context.Context, slug string) ([]api.Item, error) {
+func (d *Service) List(ctx context.Context, slug string) ([]api.Item, error) {
 	shelves, err := d.shelves(ctx, slug)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (d *Desk) List(ctx context.Context, slug string) ([]api.Item, error) {
 }
 
 // OpenedBy returns the items that a session opened.
-func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]api.Item, error) {
+func (d *Service) OpenedBy(ctx context.Context, session model.Session) ([]api.Item, error) {
 	if repo, err := d.Forge.Repository(ctx, session.ForgeSlug); err == nil {
 		d.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
 	}
@@ -72,7 +72,7 @@ func (d *Desk) OpenedBy(ctx context.Context, session model.Session) ([]api.Item,
 }
 
 // describe adds each item's record, after voiding any approval that the item has moved away from.
-func (d *Desk) describe(s shelf, items ...model.Item) ([]api.Item, error) {
+func (d *Service) describe(s shelf, items ...model.Item) ([]api.Item, error) {
 	reviews, err := s.Reviews()
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (s shelf) standing(number int64, reviews map[int64]model.Review, commits []
 }
 
 // PagePath returns the path of an item's page, or with ID 0 the repository's.
-func (d *Desk) PagePath(ctx context.Context, slug string, id int64) (string, error) {
+func (d *Service) PagePath(ctx context.Context, slug string, id int64) (string, error) {
 	if id != 0 {
 		_, item, err := d.find(ctx, slug, id)
 		return gitea.ItemPath(item.Slug, item.Item), err
@@ -120,9 +120,9 @@ func (d *Desk) PagePath(ctx context.Context, slug string, id int64) (string, err
 }
 
 // note enters what became of an item in the record of the session that opened it.
-func (d *Desk) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
+func (d *Service) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
 	event := model.Event{Actor: actor, Kind: kind, Verdict: verdict, Target: fmt.Sprintf("#%d", number), Reason: reason}
 	if event.Session, _ = repo.Opener(number); event.Session != "" {
-		d.Book.Add(event)
+		d.Audit.Add(event)
 	}
 }

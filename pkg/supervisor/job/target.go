@@ -11,15 +11,15 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// aim points a job at an item, or fails it.
-func (s *submission) aim(ctx context.Context, job *model.Job, id int64) {
-	item, err := s.Desk.Locate(ctx, s.slug, id)
+// resolveTarget points a job at an item, or fails it.
+func (s *submission) resolveTarget(ctx context.Context, job *model.Job, id int64) {
+	item, err := s.Items.Locate(ctx, s.slug, id)
 	if err == nil {
 		job.Title, _ = guestapi.CutDraft(item.Title)
 		err = checkOpen(item)
 	}
 	if err == nil && item.Kind == model.PullRequest {
-		err = s.aimAtPull(job, item)
+		err = s.resolvePull(job, item)
 	} else if err == nil {
 		if job.Issue = item.ID; item.Review.Origin != nil {
 			job.Origin = item.Review.Origin.URL()
@@ -41,8 +41,8 @@ func checkOpen(item review.Located) error {
 	return problem.New(fmt.Sprintf("#%d is %s", item.ID, item.State), fmt.Sprintf("Name an open one, or see it with `forge open %d`.", item.ID))
 }
 
-// aimAtPull gives the job the session that owns the PR's branch, since no other may push there.
-func (s *submission) aimAtPull(job *model.Job, pull review.Located) error {
+// resolvePull gives the job the session that owns the PR's branch, since no other may push there.
+func (s *submission) resolvePull(job *model.Job, pull review.Located) error {
 	branch, err := pull.Repo.Branch(pull.Head)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func (s *submission) aimAtPull(job *model.Job, pull review.Located) error {
 
 func takeOver(job *model.Job, owner model.Session) {
 	job.Name, job.Begun = owner.Name, true
-	job.Footing = model.BaseCommit{ForgeSlug: owner.ForgeSlug, RepositoryID: owner.RepositoryID, Base: owner.Base, Commit: owner.Commit}
+	job.From = model.BaseCommit{ForgeSlug: owner.ForgeSlug, RepositoryID: owner.RepositoryID, Base: owner.Base, Commit: owner.Commit}
 }
 
 // goOnFromEarlier keeps an issue from getting a second PR, and lets a job that was cut short go on with its work.
@@ -71,15 +71,15 @@ func (s *submission) goOnFromEarlier(ctx context.Context, job *model.Job) error 
 		if !earlier.Begun {
 			continue
 		}
-		if repo, err := s.Desk.Forge.Repository(ctx, earlier.Footing.ForgeSlug); err != nil || repo.ID != earlier.Footing.RepositoryID {
+		if repo, err := s.Items.Forge.Repository(ctx, earlier.From.ForgeSlug); err != nil || repo.ID != earlier.From.RepositoryID {
 			continue // Its numbers are another forge's.
 		}
 		owner, err := s.Store.Session(earlier.Name)
-		if err != nil || owner.RepositoryID != earlier.Footing.RepositoryID || !owner.HasWork() {
+		if err != nil || owner.RepositoryID != earlier.From.RepositoryID || !owner.HasWork() {
 			return err
 		}
 		if earlier.Pull != 0 {
-			pull, err := s.Desk.Locate(ctx, s.slug, earlier.Pull)
+			pull, err := s.Items.Locate(ctx, s.slug, earlier.Pull)
 			if err != nil || pull.State != model.Open {
 				return nil // A PR that is gone is no reason not to begin again.
 			}
