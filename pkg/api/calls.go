@@ -7,7 +7,6 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
 )
 
@@ -47,34 +46,32 @@ type StatusRequest struct {
 	Recent bool `json:"recent"`
 }
 
-// Launch says how to run an agent.
+// Launch says how to run an agent once: the spec, which the session keeps, and what belongs to this run alone.
 type Launch struct {
+	model.Spec
+	model.Secrets
 	// Program is the definition of Agent. Own holds the user's files of the kinds that Bring lists.
 	Program   model.Agent     `json:"program"`
 	Own       []guestapi.File `json:"own"`
-	Bring     string          `json:"bring"`
-	Toolchain model.Toolchain `json:"toolchain"`
-
-	model.Secrets
-	Egress    grant.Policy `json:"egress"`
-	Agent     string       `json:"agent"`
-	Model     string       `json:"model"`
-	OllamaURL string       `json:"ollamaUrl"`
-	// Window is the context that the user has asked for, or 0.
-	Window int            `json:"window"`
-	Budget budget.Amounts `json:"budget"`
-	Plan   bool           `json:"plan"`
+	OllamaURL string          `json:"ollamaUrl"`
 	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
 	CanAsk   bool               `json:"canAsk"`
 	Piped    bool               `json:"piped"`
-	Limits   model.Limits       `json:"limits"`
 	Task     *string            `json:"task"`
 	Args     []string           `json:"args"`
 	Terminal *guestapi.Terminal `json:"terminal"`
 	Detached bool               `json:"detached"`
-	Author   model.Author       `json:"author"`
-	Extras   *model.Extras      `json:"extras"`
 	Turn     Turn               `json:"-"`
+}
+
+// ForCheck keeps a launch's tools, limits and grants, and has shell in place of its agent, its model and their keys.
+func (l Launch) ForCheck(shell model.Agent) Launch {
+	spec := l.Spec
+	spec.Agent, spec.Model, spec.Window, spec.Plan, spec.Bring = shell.Name, "", 0, false, ""
+	if spec.Egress.Approval == grant.Manual {
+		spec.Egress.Approval = grant.Deny // Nobody would see the question.
+	}
+	return Launch{Spec: spec, Program: shell, Secrets: model.Secrets{Network: l.Network, Sources: l.Sources}}
 }
 
 // StartRequest describes a new session.
@@ -198,13 +195,3 @@ func (s SessionState) Active() bool {
 	return s.State == model.Running || (s.Job != nil && s.Job.Active())
 }
 
-// ForCheck keeps a launch's tools, limits and grants, and has shell in place of its agent, its model and their keys.
-func (l Launch) ForCheck(shell model.Agent) Launch {
-	if l.Egress.Approval == grant.Manual {
-		l.Egress.Approval = grant.Deny // Nobody would see the question.
-	}
-	return Launch{
-		Program: shell, Agent: shell.Name, Toolchain: l.Toolchain, Egress: l.Egress, Budget: l.Budget, Limits: l.Limits, Author: l.Author, Extras: l.Extras,
-		Secrets: model.Secrets{Network: l.Network, Sources: l.Sources},
-	}
-}

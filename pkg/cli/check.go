@@ -49,7 +49,7 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	if s.config.Check == "" {
 		return none, problem.New("no check is set", "Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
-	launch := api.Launch{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}
+	launch := api.Launch{Spec: model.Spec{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}}
 	if err := a.furnishLaunch(ctx, s, egress, &launch); err != nil {
 		return none, err
 	}

@@ -111,8 +111,8 @@ func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags,
 func (a *app) equip(f *launchFlags, s *setting, args []string) (api.Launch, error) {
 	settings := s.config.Settings
 	launch := api.Launch{
-		Agent: settings.Agent, Model: settings.Model, OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached,
-		Limits: limitsOf(settings), Window: settings.Window, Plan: f.plan, CanAsk: a.console.Interactive(),
+		Spec:      model.Spec{Agent: settings.Agent, Model: settings.Model, Window: settings.Window, Plan: f.plan, Limits: limitsOf(settings)},
+		OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached, CanAsk: a.console.Interactive(),
 	}
 	program, err := agent.Find(s.link.Paths.Config, launch.Agent)
 	if err != nil {

@@ -126,13 +126,13 @@ func findCheckpoint(ctx context.Context, s *setting, session, id string) (string
 }
 
 // toolchainAgain changes only the part of a session's toolchain that a flag names.
-func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before *model.Toolchain) (model.Toolchain, error) {
+func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before model.Toolchain) (model.Toolchain, error) {
 	newImage, newNames := flags.cmd.Flags().Changed("image"), flags.cmd.Flags().Changed("toolchain")
-	if before != nil && !newImage && !newNames {
-		return *before, nil
+	if !newImage && !newNames {
+		return before, nil
 	}
 	choice, err := a.chooseToolchain(ctx, s, true)
-	if before != nil && !newImage && before.Image != "" {
+	if !newImage && before.Image != "" {
 		choice.Image, choice.FromRepository = before.Image, before.FromRepository
 	}
 	return choice, err

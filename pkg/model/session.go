@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
 )
 
@@ -52,17 +51,17 @@ type ModelServer struct {
 	Window int    `json:"window"`
 }
 
-// Session is the record of one session.
+// Session is the stored record of one session.
 type Session struct {
+	// Spec is that of the latest run.
+	Spec
+
 	Name      string      `json:"name"`
 	State     State       `json:"state"`
 	StartedAt time.Time   `json:"startedAt"`
 	EndedAt   time.Time   `json:"endedAt,omitzero"`
 	ExitCode  *int        `json:"exitCode"`
-	Agent     string      `json:"agent"`
-	Model     string      `json:"model"`
 	Server    ModelServer `json:"server"`
-	Plan      bool        `json:"plan"`
 	// Turn names the job's run that this is, and Reviews the PR that it reviews. Both are empty for a run of the user's.
 	Turn    string `json:"turn,omitempty"`
 	Reviews int64  `json:"reviews,omitempty"`
@@ -74,14 +73,12 @@ type Session struct {
 	// Runs and Grants are for receipts, and cover every time that the session has run.
 	Runs   []Run    `json:"runs"`
 	Grants []string `json:"grants"`
-	// Egress is what the latest run may reach, and Wanted the first few grants that it was refused for want of.
-	Egress grant.Policy  `json:"egress"`
+	// Wanted has the first few grants that the latest run was refused for want of.
 	Wanted []grant.Grant `json:"wanted"`
 
-	// Budget holds from RunAt, the latest start. Limit describes the one that ended the run.
-	Budget budget.Amounts `json:"budget"`
-	RunAt  time.Time      `json:"runAt"`
-	Limit  string         `json:"limit"`
+	// RunAt is the latest start, from which the budget counts. Limit describes the limit that ended the run.
+	RunAt time.Time `json:"runAt"`
+	Limit string    `json:"limit"`
 
 	// Path is the user's folder, and Slug its repository's name. ForgeSlug differs for a session without history.
 	Path         string `json:"path"`
@@ -90,15 +87,12 @@ type Session struct {
 	RepositoryID int64  `json:"repositoryId"`
 	Commit       string `json:"commit"`
 	// Base is the forge's name for the user's branch, and Local their own.
-	Base   string  `json:"base"`
-	Local  string  `json:"local"`
-	Branch string  `json:"branch"`
-	Author Author  `json:"author"`
-	Extras *Extras `json:"extras"`
+	Base   string `json:"base"`
+	Local  string `json:"local"`
+	Branch string `json:"branch"`
 
 	Engine    string   `json:"engine"`
 	Image     string   `json:"image"`
-	Limits    Limits   `json:"limits"`
 	Container string   `json:"container"`
 	Dir       string   `json:"dir"`
 	Env       []string `json:"env"`
@@ -106,10 +100,8 @@ type Session struct {
 	// OnTerminal says that the agent has a pseudo-terminal.
 	OnTerminal bool `json:"onTerminal"`
 
-	// Toolchain and Bring are what a resume starts from. Layers are the images that Image is made of.
-	Toolchain *Toolchain `json:"toolchain"`
-	Bring     string     `json:"bring"`
-	Layers    []string   `json:"layers"`
+	// Layers are the images that Image is made of.
+	Layers []string `json:"layers"`
 
 	Workspace Workspace `json:"workspace"`
 	// Pushed lists the session's branches that were in the forge when it ended.

@@ -1,5 +1,28 @@
 package model
 
+import (
+	"forge/pkg/model/budget"
+	"forge/pkg/model/grant"
+)
+
+// Spec says how a session runs. It is stored and passed whole, so a resume, a revision or a check changes only what differs.
+// Secrets travel beside it.
+type Spec struct {
+	Agent string `json:"agent"`
+	Model string `json:"model"`
+	// Window is the context that the user has asked for, or 0.
+	Window int  `json:"window"`
+	Plan   bool `json:"plan"`
+	// Bring lists the kinds of the user's own files that the agent gets.
+	Bring     string         `json:"bring"`
+	Toolchain Toolchain      `json:"toolchain"`
+	Egress    grant.Policy   `json:"egress"`
+	Budget    budget.Amounts `json:"budget"`
+	Limits    Limits         `json:"limits"`
+	Author    Author         `json:"author"`
+	Extras    *Extras        `json:"extras"`
+}
+
 // Author is the identity of commits made in the sandbox.
 type Author struct {
 	Name  string `json:"name"`

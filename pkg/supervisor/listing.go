@@ -65,7 +65,7 @@ func pair(records []model.Session, jobs []model.Job) []api.SessionState {
 	}
 	for _, j := range jobs {
 		if _, known := places[j.Name]; !known {
-			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Agent: j.Agent, Path: j.Path, Slug: j.Slug}
+			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Spec: model.Spec{Agent: j.Agent}, Path: j.Path, Slug: j.Slug}
 			places[j.Name], states = len(states), append(states, api.SessionState{Session: standIn})
 		}
 		// Of two jobs for one session, the one that is under way says more.

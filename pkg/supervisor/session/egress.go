@@ -91,7 +91,7 @@ func (s *live) egressDoor(session model.Session, keys model.Secrets) *egress.Ses
 		Name: s.name, Policy: session.Egress, Keys: keys, Wanted: s.want,
 		Defaults: func() registry.Defaults {
 			defaults := s.defaultsOf(session.Image)
-			defaults.Distrusted = session.Toolchain != nil && session.Toolchain.FromRepository
+			defaults.Distrusted = session.Toolchain.FromRepository
 			return defaults
 		},
 	}

@@ -43,7 +43,7 @@ func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) 
 	}
 	_ = conn.Close()
 	s, err := m.reserve(model.Session{
-		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: image, Limits: limits,
+		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: image, Spec: model.Spec{Limits: limits},
 	})
 	if err != nil {
 		return nil, err

@@ -50,7 +50,7 @@ func (s *live) tellLimits(ctx context.Context, caller Caller) {
 		}
 		found = judgeLimits(factsOf(printed), limits)
 		// An image that a repository chose has its own sh, which must not speak for other sessions.
-		if session.Toolchain == nil || !session.Toolchain.FromRepository {
+		if !session.Toolchain.FromRepository {
 			_ = s.measured(limits).Set(s.Store, found) // If it is lost, the next start measures again.
 		}
 		if len(found.Hidden) > 0 {

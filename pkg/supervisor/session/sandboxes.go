@@ -120,7 +120,7 @@ func (m *Manager) measuringImage(record model.Session) string {
 	if m.Forge.OwnURL() == "" {
 		return m.Forge.Image()
 	}
-	if record.Toolchain != nil && record.Toolchain.Image == "" {
+	if record.Toolchain.Image == "" {
 		return record.Image
 	}
 	plain, _ := plainImageSetting.Get(m.Store)

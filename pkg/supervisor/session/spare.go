@@ -33,7 +33,7 @@ func (m *Manager) keepSpare(like model.Session) {
 		return
 	}
 	s, err := m.reserve(model.Session{
-		State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: like.Image, Layers: like.Layers, Limits: like.Limits,
+		State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: like.Image, Layers: like.Layers, Spec: model.Spec{Limits: like.Limits},
 	})
 	if err != nil {
 		m.Log.Warn("cannot keep a sandbox ready", "error", err)

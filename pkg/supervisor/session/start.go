@@ -66,8 +66,8 @@ func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images model.Im
 }
 
 func (p plan) describe(record *model.Session) {
-	record.Agent, record.Model, record.Server, record.Author = p.Agent, p.Model, p.server, p.Author
-	record.Plan, record.Budget, record.Limit, record.RunAt, record.Streams = p.Plan, p.Budget, "", time.Now(), model.Streams{}
+	record.Spec, record.Server = p.Spec, p.server
+	record.Limit, record.RunAt, record.Streams = "", time.Now(), model.Streams{}
 	record.Turn, record.Reviews, record.Intake, record.Outage = p.Turn.ID, p.Turn.Reviews, p.intake(), ""
 	record.Warning = ""
 	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
@@ -76,8 +76,7 @@ func (p plan) describe(record *model.Session) {
 	}
 	describeEgress(record, p)
 	record.Runs = withOnce(record.Runs, run)
-	record.Image, record.Limits, record.OnTerminal, record.Extras = p.image, p.Limits, p.Terminal != nil, p.Extras
-	record.Toolchain, record.Bring, record.Layers = &p.Toolchain, p.Bring, p.layers
+	record.Image, record.Layers, record.OnTerminal = p.image, p.layers, p.Terminal != nil
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
 }
 
