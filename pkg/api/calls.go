@@ -20,9 +20,9 @@ type Request[T any] struct {
 
 // The calls on sessions. A string names a session as the user did.
 const (
-	// Run and Resume send Progress, Notice and NeedPack, then Started, and then go on as Attach does.
-	Run    wire.Op[Request[StartRequest], Outcome]  = "run"
-	Resume wire.Op[Request[ResumeRequest], Outcome] = "resume"
+	// Run and Resume send Progress, Notice and call-backs, then Started, and then go on as Attach does.
+	Run    wire.Op[Request[StartRequest], Outcome]  = "start"
+	Resume wire.Op[Request[ResumeRequest], Outcome] = "resume session"
 	// Attach joins the caller to the agent until the session ends.
 	Attach wire.Op[Request[AttachRequest], Outcome]        = "attach"
 	Shell  wire.Op[Request[ExecRequest], guestapi.Exit]    = "shell"
@@ -99,18 +99,6 @@ type ResumeRequest struct {
 	Session string `json:"session"`
 	// At is the commit of the checkpoint to go on from, or empty for the newest.
 	At string `json:"at,omitempty"`
-}
-
-// Need is the payload of NeedPack. The answer is a stream.
-type Need struct {
-	// Extras asks for the stream that Launch.Extras describes.
-	Extras bool `json:"extras,omitempty"`
-	// Ancestor asks whether Start.Commit descends from this commit. Any byte means yes.
-	Ancestor string `json:"ancestor,omitempty"`
-	// Question is for the user. Any byte means yes.
-	Question string `json:"question,omitempty"`
-	// Haves otherwise asks for a pack of Start.Commit, without what these commits reach.
-	Haves []string `json:"haves,omitempty"`
 }
 
 // AttachRequest names a session, and the caller's terminal if it has one.
@@ -194,4 +182,3 @@ type Item struct {
 func (s SessionState) Active() bool {
 	return s.State == model.Running || (s.Job != nil && s.Job.Active())
 }
-

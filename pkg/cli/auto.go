@@ -9,6 +9,7 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 
 	"forge/pkg/api"
@@ -142,5 +143,6 @@ func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]model.
 		a.console.Notice(notice)
 	}
 	order.StartRequest = startOf(s, snapshot, order.StartRequest)
-	return callSupplying(ctx, a, s, snapshot, api.Auto, order)
+	s.offer(snapshot)
+	return control.Call(ctx, s.link, api.Auto, order)
 }

@@ -11,6 +11,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 
 	"forge/pkg/api"
@@ -60,7 +61,8 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 	}
 	defer func() { _ = snapshot.Close() }()
 	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
-	return callSupplying(ctx, a, s, snapshot, api.RunCheck, api.CheckRequest{ID: id, CheckSpec: api.CheckSpec{
+	s.offerExtras(snapshot)
+	return control.Call(ctx, s.link, api.RunCheck, api.CheckRequest{ID: id, CheckSpec: api.CheckSpec{
 		CheckCommand: api.CheckCommand{Command: s.config.Check, Seconds: s.config.CheckSeconds}, Launch: launch.ForCheck(agent.Shell()), Folder: s.repo.Name,
 	}})
 }

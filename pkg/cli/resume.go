@@ -105,10 +105,10 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
 		launch.Extras = snapshot.Extras
-		v.supply = func(ctx context.Context, _ api.Need, w io.Writer) error { return snapshot.WriteExtras(ctx, w) }
+		s.offerExtras(snapshot)
 	} else if session.Extras != nil && (session.Extras.Ignore != "" || session.Extras.Filters.Drivers != "") {
 		launch.Extras = &model.Extras{Ignore: session.Extras.Ignore, Filters: session.Extras.Filters}
-		v.supply = func(context.Context, api.Need, io.Writer) error { return nil }
+		api.AskExtras.Answer(s.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })
 	}
 	launch.Author = session.Author
 	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {

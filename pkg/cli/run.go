@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,9 +89,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	}
 	start := startOf(s, snapshot, api.StartRequest{Launch: launch, Name: options.name, NoHistory: options.NoHistory, Spare: s.config.Spare})
 	v := a.newView(s, start.Launch)
-	v.supply = func(ctx context.Context, need api.Need, w io.Writer) error {
-		return supply(ctx, s.repo, snapshot, need, w)
-	}
+	s.offer(snapshot)
 	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
 		return control.Converse(ctx, link, api.Run, start, exchange)
 	})

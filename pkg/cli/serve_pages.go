@@ -96,7 +96,7 @@ func (k *keeper) makeLink(ctx context.Context, caller *wire.Conn, request linkRe
 	}
 	k.console = &ui.Console{Err: noticeWriter{caller}}
 	defer k.console.Done()
-	s := &setting{config: k.config, link: control.Link{Client: control.Client{Paths: k.paths}, Reporter: k.console}}
+	s := &setting{config: k.config, link: control.Link{Client: control.Client{Paths: k.paths}, Reporter: k.console, Answers: noRepository()}}
 	if _, err := k.reach(ctx, s); err != nil || s.noEngine != nil {
 		return "", cmp.Or(err, s.noEngine)
 	}

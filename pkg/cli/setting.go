@@ -52,7 +52,7 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &setting{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console}}
+	s := &setting{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console, Answers: a.answers()}}
 	files := []string{paths.File()}
 	s.repo, err = workspace.Open(ctx, a.repoDir)
 	if err == nil {
@@ -67,7 +67,7 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	}
 	if s.repo != nil {
 		s.link.Slug, files = s.repo.Slug, []string{paths.RepositoryFile(s.repo.Slug), paths.File()}
-		s.link.WriteCommit = s.repo.WriteCommit
+		api.AskCommit.Answer(s.link.Answers, s.repo.WriteCommit)
 	}
 	if s.config, err = config.Load(flags, os.Environ(), files...); err != nil {
 		return nil, err

@@ -4,34 +4,39 @@ import (
 	"context"
 	"io"
 
-	"forge/pkg/api/wire"
-	"forge/pkg/workstation/control"
-	"forge/pkg/workstation/workspace"
-
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
+	"forge/pkg/workstation/workspace"
 )
 
-// supply answers the supervisor's question about the user's repository.
-func supply(ctx context.Context, repo *workspace.Repository, snapshot *workspace.Snapshot, need api.Need, w io.Writer) error {
-	switch {
-	case need.Extras:
-		return snapshot.WriteExtras(ctx, w)
-	case need.Ancestor == "":
-		return snapshot.WritePack(ctx, need.Haves, w)
-	case snapshot.Commit == snapshot.Head && repo.Descends(ctx, snapshot.Head, need.Ancestor):
-		_, err := io.WriteString(w, "yes")
-		return err
-	}
-	return nil
+// noRepository answers the call-backs as a command outside any repository does.
+func noRepository() wire.Answers {
+	answers := wire.Answers{}
+	api.AskCommit.Answer(answers, func(context.Context, api.LostCommit, io.Writer) error { return nil })
+	return answers
 }
 
-// callSupplying makes a call that asks about the repository as Run does, and joins no agent.
-func callSupplying[In, Out any](ctx context.Context, a *app, s *setting, snapshot *workspace.Snapshot, op wire.Op[api.Request[In], Out], args In) (Out, error) {
-	v := a.newView(s, api.Launch{})
-	ctx, v.leave = context.WithCancelCause(ctx)
-	defer v.leave(nil)
-	v.supply = func(ctx context.Context, need api.Need, w io.Writer) error {
-		return supply(ctx, s.repo, snapshot, need, w)
-	}
-	return control.Converse(ctx, s.link, op, args, wire.Exchange{OnFrame: v.receive})
+// answers are those that every command gives.
+func (a *app) answers() wire.Answers {
+	answers := noRepository()
+	api.AskUser.Answer(answers, func(ctx context.Context, question string) (bool, error) {
+		return a.console.Confirm(ctx, "forge: "+question)
+	})
+	return answers
+}
+
+// offerExtras lets the supervisor have the submodules and the uncommitted work of a snapshot.
+func (s *setting) offerExtras(snapshot *workspace.Snapshot) {
+	api.AskExtras.Answer(s.link.Answers, func(ctx context.Context, _ wire.None, w io.Writer) error {
+		return snapshot.WriteExtras(ctx, w)
+	})
+}
+
+// offer lets the supervisor have all of a snapshot.
+func (s *setting) offer(snapshot *workspace.Snapshot) {
+	s.offerExtras(snapshot)
+	api.AskPack.Answer(s.link.Answers, snapshot.WritePack)
+	api.AskDescends.Answer(s.link.Answers, func(ctx context.Context, ancestor string) (bool, error) {
+		return snapshot.Commit == snapshot.Head && s.repo.Descends(ctx, snapshot.Head, ancestor), nil
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -28,7 +27,6 @@ type view struct {
 	*app
 	setting *setting
 	launch  api.Launch
-	supply  func(context.Context, api.Need, io.Writer) error
 	leave   context.CancelCauseFunc
 	// watching means that the session is some other command's, and takes no input or signal from this one.
 	watching               bool
@@ -174,15 +172,8 @@ func (v *view) join(session model.Session) (err error) {
 	return nil
 }
 
-func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) error {
-	switch frame.Kind {
-	case wire.NeedPack:
-		need, err := wire.Value[api.Need](frame)
-		if err == nil {
-			v.answer(ctx, conn, need)
-		}
-		return err
-	case wire.Started:
+func (v *view) receive(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+	if frame.Kind == wire.Started {
 		session, err := wire.Value[model.Session](frame)
 		if err != nil {
 			return err
@@ -197,32 +188,6 @@ func (v *view) receive(ctx context.Context, conn *wire.Conn, frame wire.Frame) e
 		return nil
 	}
 	return v.bridge.Show(frame)
-}
-
-// answer streams from a goroutine of its own, so that the supervisor's progress is shown meanwhile.
-func (v *view) answer(ctx context.Context, conn *wire.Conn, need api.Need) {
-	stream, w := io.Pipe()
-	go func() { w.CloseWithError(v.reply(ctx, need, w)) }()
-	go func() {
-		err := conn.SendStream(stream)
-		_ = stream.Close()
-		if err != nil && !wire.IsBroken(err) && ctx.Err() == nil {
-			v.leave(err)
-		}
-	}()
-}
-
-func (v *view) reply(ctx context.Context, need api.Need, w io.Writer) error {
-	if need.Question == "" && v.supply == nil {
-		return errOutOfTurn
-	} else if need.Question == "" {
-		return v.supply(ctx, need, w)
-	}
-	yes, err := v.console.Confirm(ctx, "forge: "+need.Question)
-	if yes {
-		_, err = io.WriteString(w, "yes")
-	}
-	return err
 }
 
 func (v *view) feed(ctx context.Context, conn *wire.Conn) error {

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
@@ -151,7 +150,7 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 }
 
 func (c command) askForCommit(ctx context.Context, lost api.LostCommit) (io.Reader, error) {
-	return c.caller.Conn.ReceiveStream(ctx), wire.SendValue(c.caller.Conn, wire.NeedCommit, lost)
+	return api.AskCommit.Ask(ctx, c.caller.Conn, lost)
 }
 
 // openPulls returns the branch of each open PR, by number.

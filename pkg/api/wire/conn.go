@@ -34,14 +34,12 @@ const (
 	Progress
 	// Notice is a line that the user should be able to read later.
 	Notice
-	// NeedPack asks the caller for git objects.
-	NeedPack
+	// ask holds a Callback.
+	ask
 	// Started says that the session exists, and its agent is about to run.
 	Started
 	// Taken says that a program has been given one frame of Data, so the sender may send another.
 	Taken
-	// NeedCommit asks the caller for a commit of the user's that the forge has lost.
-	NeedCommit
 )
 
 // Window is how many frames of input may be on their way to a program. With so few, nothing between

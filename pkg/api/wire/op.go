@@ -16,11 +16,12 @@ type Op[In, Out any] string
 // None is the request or result of a call that has none.
 type None struct{}
 
-// Exchange is the caller's part in a call. Both fields are optional.
+// Exchange is the caller's part in a call. Each field is optional.
 type Exchange struct {
 	// Feed runs beside the call, and sends the caller's frames. Its error fails the call.
-	Feed func(ctx context.Context, conn *Conn) error
-	// OnFrame gets each frame that comes before the result.
+	Feed    func(ctx context.Context, conn *Conn) error
+	Answers Answers
+	// OnFrame gets each other frame that comes before the result.
 	OnFrame func(ctx context.Context, conn *Conn, frame Frame) error
 }
 
@@ -41,14 +42,15 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 	if err := SendValue(conn, request, envelope{Op: string(op), Input: input}); err != nil {
 		return out, cmp.Or(context.Cause(ctx), err)
 	}
+	// send runs in a goroutine of its own, so that frames are received meanwhile.
+	// A broken connection is reported by the loop below, after any result that is on its way.
+	send := func(frames func() error) {
+		if err := problem.Guard(frames); err != nil && !IsBroken(err) && connCtx.Err() == nil {
+			fail(err)
+		}
+	}
 	if exchange.Feed != nil {
-		go func() {
-			// A broken connection is reported by the loop below, after any result that is on its way.
-			err := problem.Guard(func() error { return exchange.Feed(connCtx, conn) })
-			if err != nil && !IsBroken(err) && connCtx.Err() == nil {
-				fail(err)
-			}
-		}()
+		go send(func() error { return exchange.Feed(connCtx, conn) })
 	}
 	for {
 		frame, err := conn.Receive(ctx)
@@ -65,6 +67,8 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 				return out, err
 			}
 			return out, &refusal
+		case frame.Kind == ask && exchange.Answers != nil:
+			go send(func() error { return exchange.Answers.send(connCtx, conn, frame) })
 		case exchange.OnFrame != nil:
 			// A peer that stopped reading may have said why, in a frame that is still to be received.
 			if err := exchange.OnFrame(connCtx, conn, frame); err != nil && (!IsBroken(err) || !conn.sendFailed.Load()) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -75,7 +76,7 @@ func TestAStreamComesBackWholeAndBeforeTheResult(t *testing.T) {
 
 func TestARefusalArrivesWhileTheCallerIsStillSending(t *testing.T) {
 	refuse := func(_ context.Context, conn *Conn, _ string) (string, error) {
-		return "", errors.Join(conn.Send(NeedPack, nil), problem.New("it is full", "Empty it."))
+		return "", errors.Join(conn.Send(Progress, nil), problem.New("it is full", "Empty it."))
 	}
 	upload := func(_ context.Context, conn *Conn) error {
 		return conn.SendStream(bytes.NewReader(make([]byte, 8<<20)))
@@ -173,5 +174,38 @@ func TestAPeerThatStopsMakingSenseBreaksTheCall(t *testing.T) {
 		if _, err := echo.Call(t.Context(), ends[0], "", Exchange{}); IsBroken(err) != broken || !broken && err != nil {
 			t.Errorf("%q gave %v", reply, err)
 		}
+	}
+}
+
+func TestACallerAnswersOnlyTheCallbacksThatItOffers(t *testing.T) {
+	const (
+		op     Op[bool, string] = "op"
+		repeat Callback[int]    = "repeat"
+		isEven Question[int]    = "is even"
+	)
+	mux := Mux{}
+	op.Handle(mux, func(ctx context.Context, conn *Conn, _ bool) (string, error) {
+		stream, askErr := repeat.Ask(ctx, conn, 3)
+		text, readErr := io.ReadAll(stream)
+		two, twoErr := isEven.Ask(ctx, conn, 2)
+		three, threeErr := isEven.Ask(ctx, conn, 3)
+		return fmt.Sprintf("%s %t %t", text, two, three), errors.Join(askErr, readErr, twoErr, threeErr)
+	})
+	answers := Answers{}
+	call := func() (string, error) {
+		near, far := net.Pipe()
+		go mux.Serve(t.Context(), far)
+		return op.Call(t.Context(), near, true, Exchange{Answers: answers})
+	}
+	repeat.Answer(answers, func(_ context.Context, times int, w io.Writer) error {
+		_, err := io.WriteString(w, strings.Repeat("a", times))
+		return err
+	})
+	if _, err := call(); err == nil || !strings.Contains(err.Error(), `"is even" out of turn`) {
+		t.Errorf("a question that was not offered gave %v", err)
+	}
+	isEven.Answer(answers, func(_ context.Context, number int) (bool, error) { return number%2 == 0, nil })
+	if got, err := call(); got != "aaa true false" || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

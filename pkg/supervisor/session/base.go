@@ -119,7 +119,7 @@ func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Rep
 // mayMove allows a base to advance at any time, but to be rewritten only when no work stands on it.
 // The PRs on a rewritten base would show the user's old commits as the agent's.
 func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
-	if advances, err := caller.affirms(ctx, api.Need{Ancestor: tip}); advances || err != nil {
+	if advances, err := api.AskDescends.Ask(ctx, caller.Conn, tip); advances || err != nil {
 		return advances, err
 	}
 	if m.isPinned(repo.ID, base) || slices.ContainsFunc(m.holding(), func(other *live) bool {
@@ -139,18 +139,18 @@ func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposi
 func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update gitwire.Update) error {
 	const step = "copying your repository to the forge"
 	caller.Progress(step)
-	need := api.Need{Haves: []string{update.Old}}
+	haves := []string{update.Old}
 	if update.Old == gitwire.ZeroID {
 		branches, err := repo.AsOwner().RefsUnder(ctx, gitwire.BranchPrefix)
 		if err != nil {
 			return err
 		}
-		need.Haves = branches.IDs()
+		haves = branches.IDs()
 		if err := repo.ProtectBranch(ctx, strings.TrimPrefix(update.Ref, gitwire.BranchPrefix)); err != nil {
 			return fmt.Errorf("cannot protect your branch in the forge: %w", err)
 		}
 	}
-	pack, err := caller.ask(ctx, need)
+	pack, err := api.AskPack.Ask(ctx, caller.Conn, haves)
 	if err != nil {
 		return err
 	}

@@ -39,13 +39,8 @@ func (c Caller) Extras(ctx context.Context) (io.ReadCloser, error) {
 	if c.Conn == nil {
 		return os.Open(c.StoredExtras)
 	}
-	stream, err := c.ask(ctx, api.Need{Extras: true})
+	stream, err := api.AskExtras.Ask(ctx, c.Conn, wire.None{})
 	return io.NopCloser(stream), err
-}
-
-// ask returns the caller's answer about the user's repository. It must be read to its end.
-func (c Caller) ask(ctx context.Context, need api.Need) (io.Reader, error) {
-	return c.Conn.ReceiveStream(ctx), wire.SendValue(c.Conn, wire.NeedPack, need)
 }
 
 // Confirm asks the user a question, if there is one to ask.
@@ -53,17 +48,8 @@ func (c Caller) Confirm(ctx context.Context, question string) (yes, asked bool, 
 	if !c.canAsk {
 		return false, false, nil
 	}
-	yes, err = c.affirms(ctx, api.Need{Question: question})
+	yes, err = api.AskUser.Ask(ctx, c.Conn, question)
 	return yes, true, err
-}
-
-func (c Caller) affirms(ctx context.Context, need api.Need) (bool, error) {
-	answer, err := c.ask(ctx, need)
-	if err != nil {
-		return false, err
-	}
-	size, err := io.Copy(io.Discard, answer)
-	return size > 0 && err == nil, err
 }
 
 // relay joins the caller to a program. Only output comes back: any other frame would let the sandbox speak as the supervisor.

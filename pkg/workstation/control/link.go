@@ -23,8 +23,8 @@ type Link struct {
 	Host     api.Host
 	Slug     string
 	Reporter Reporter
-	// WriteCommit answers a LostCommit from the user's repository. It is nil outside one.
-	WriteCommit func(ctx context.Context, lost api.LostCommit, w io.Writer) error
+	// Answers are the call-backs that this command answers.
+	Answers wire.Answers
 }
 
 // Call makes a call that needs nothing from the caller but its arguments.
@@ -45,14 +45,13 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Reques
 		return out, err
 	}
 	others := exchange.OnFrame
+	exchange.Answers = link.Answers
 	exchange.OnFrame = func(ctx context.Context, conn *wire.Conn, frame wire.Frame) error {
 		switch {
 		case frame.Kind == wire.Notice:
 			link.Reporter.Notice(string(frame.Payload))
 		case frame.Kind == wire.Progress:
 			link.Reporter.Progress(string(frame.Payload))
-		case frame.Kind == wire.NeedCommit:
-			return link.sendCommit(ctx, conn, frame)
 		case others != nil:
 			return others(ctx, conn, frame)
 		}
