@@ -28,7 +28,7 @@ const (
 	Shell  wire.Op[Request[ExecRequest], guestapi.Exit]    = "shell"
 	Signal wire.Op[Request[SignalRequest], wire.None]      = "signal"
 	Stop   wire.Op[Request[string], Outcome]               = "stop"
-	Find   wire.Op[Request[string], model.Session]         = "find"
+	Find   wire.Op[Request[string], Session]               = "find"
 	Status wire.Op[Request[StatusRequest], []SessionState] = "status"
 	// Work says where a session's work is.
 	Work  wire.Op[Request[WorkRequest], SessionWork] = "work"
@@ -124,7 +124,7 @@ type SignalRequest struct {
 
 // Outcome is where a session stands when a call on it returns.
 type Outcome struct {
-	Session model.Session `json:"session"`
+	Session Session `json:"session"`
 	// Items are the PRs and issues that an ended session opened.
 	Items []Item `json:"items"`
 	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
@@ -133,16 +133,16 @@ type Outcome struct {
 	// Cancelled names the starts that a Stop ended. Session is empty if it did nothing else.
 	Cancelled []string `json:"cancelled,omitempty"`
 	// Jobs are those that a Stop ended. Unread counts the messages that an ended session's agent has not had.
-	Jobs   []model.Job `json:"jobs,omitempty"`
-	Unread int         `json:"unread,omitempty"`
+	Jobs   []Job `json:"jobs,omitempty"`
+	Unread int   `json:"unread,omitempty"`
 }
 
 // SessionState is a session with the numbers of the PRs and issues that it opened.
 type SessionState struct {
-	model.Session
+	Session
 	Items []int64 `json:"items"`
 	// Job is the latest that has the session's name. Until it has run an agent, Session is made up from it.
-	Job *model.Job `json:"job,omitempty"`
+	Job *Job `json:"job,omitempty"`
 }
 
 // PruneRequest says what to remove.
@@ -180,5 +180,5 @@ type Item struct {
 
 // Active reports whether the session runs, or has a job that has not ended.
 func (s SessionState) Active() bool {
-	return s.State == model.Running || (s.Job != nil && s.Job.Active())
+	return s.State == model.Running || (s.Job != nil && s.Job.State.Active())
 }

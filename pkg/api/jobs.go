@@ -10,9 +10,9 @@ import (
 // The calls on unattended work.
 const (
 	// Auto queues a job for each target, or finds the one that it has. It makes call-backs as Run does.
-	Auto wire.Op[Request[Order], []model.Job] = "queue jobs"
+	Auto wire.Op[Request[Order], []Job] = "queue jobs"
 	// Follow sends jobs as a Data frame whenever they change, until none is at work.
-	Follow wire.Op[Request[FollowRequest], []model.Job] = "follow"
+	Follow wire.Op[Request[FollowRequest], []Job] = "follow"
 	// RunCheck checks a PR. It asks for the extras.
 	RunCheck wire.Op[Request[CheckRequest], model.Check] = "check pull"
 	// Send keeps a message for an agent, and returns the session as it stands.

@@ -20,7 +20,7 @@ type Branch struct{ Name, ID string }
 
 // SessionWork is a session with the commits that hold its work.
 type SessionWork struct {
-	Session model.Session `json:"session"`
+	Session Session `json:"session"`
 	// Pushed holds the session's branches in the forge.
 	Pushed []Branch `json:"pushed"`
 	// Checkpoints has the oldest first.

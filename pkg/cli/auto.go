@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/config"
-	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
@@ -133,7 +132,7 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 }
 
 // submit leaves uncommitted work out, because forge would commit it along with the agent's.
-func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]model.Job, error) {
+func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]api.Job, error) {
 	snapshot, err := a.snapshot(ctx, s, workspace.Options{Clean: true, NoHistory: order.NoHistory})
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"forge/pkg/config"
-	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 
 	"forge/pkg/api"
@@ -34,8 +33,8 @@ func notifyFor(s *setting) api.Notify {
 }
 
 // notifyDesktop stands in for a server, which cannot reach this desktop. The results are printed in any case.
-func notifyDesktop(ctx context.Context, s *setting, jobs []model.Job) {
+func notifyDesktop(ctx context.Context, s *setting, jobs []api.Job) {
 	if s.link.Server != nil && s.config.Notify == config.Desktop {
-		_ = job.Notify(ctx, notifyOf(config.Desktop), s.repo.Root, job.ResultsOf(jobs))
+		_ = job.Notify(ctx, notifyOf(config.Desktop), s.repo.Root, api.Results(jobs))
 	}
 }

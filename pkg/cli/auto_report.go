@@ -9,7 +9,6 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
@@ -18,15 +17,15 @@ import (
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
-func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watch bool) ([]model.Job, error) {
+func (a *app) followJobs(ctx context.Context, s *setting, jobs []api.Job, watch bool) ([]api.Job, error) {
 	following, shown, breaks := api.FollowRequest{Watch: watch}, map[int64]string{}, 0
 	for _, j := range jobs {
 		following.IDs = append(following.IDs, j.ID)
 	}
 	exchange := wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-		now, err := wire.Value[[]model.Job](frame)
+		now, err := wire.Value[[]api.Job](frame)
 		for _, j := range now {
-			if text := job.Describe(j); shown[j.ID] != text && (j.State != model.JobQueued || j.Stall != "") {
+			if text := j.Status; shown[j.ID] != text && (j.State != model.JobQueued || j.Stalled) {
 				shown[j.ID] = text
 				a.console.Notice(ui.Line(fmt.Sprintf("%s %s: %s", time.Now().Format(time.TimeOnly), j.Name, text)))
 			}
@@ -48,17 +47,17 @@ func (a *app) followJobs(ctx context.Context, s *setting, jobs []model.Job, watc
 	}
 }
 
-func tally(jobs []model.Job) string {
+func tally(jobs []api.Job) string {
 	var parts []string
 	for _, state := range []model.JobState{model.JobRunning, model.JobQueued, model.JobWatching, model.JobDone, model.JobFailed, model.JobStopped} {
-		if count := len(slices.DeleteFunc(slices.Clone(jobs), func(j model.Job) bool { return j.State != state })); count > 0 {
+		if count := len(slices.DeleteFunc(slices.Clone(jobs), func(j api.Job) bool { return j.State != state })); count > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count, state))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func jobRows(jobs []model.Job) [][]string {
+func jobRows(jobs []api.Job) [][]string {
 	rows := [][]string{{"JOB", "TARGET", "STATE", "PR", "CHECK", "TITLE"}}
 	for _, j := range jobs {
 		state, pull := string(j.State), ""
@@ -74,10 +73,10 @@ func jobRows(jobs []model.Job) [][]string {
 }
 
 // explainFailures returns how many jobs have failed.
-func (a *app) explainFailures(jobs []model.Job) (count int) {
+func (a *app) explainFailures(jobs []api.Job) (count int) {
 	for _, j := range jobs {
-		if j.Stall != "" {
-			a.console.Notice(ui.Line(j.Name + " is " + j.Stall))
+		if j.Stalled {
+			a.console.Notice(ui.Line(j.Name + " is " + j.Status))
 		}
 		if j.Failed {
 			count++
@@ -88,13 +87,13 @@ func (a *app) explainFailures(jobs []model.Job) (count int) {
 }
 
 // nameDroppedWork says for jobs what the summary says for a session.
-func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []model.Job) {
+func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []api.Job) {
 	sessions, err := sessionsOf(ctx, s, true)
 	if err != nil {
 		a.console.Notice("cannot tell whether an agent dropped work: " + ui.Line(err.Error()))
 	}
 	for _, session := range sessions {
-		if slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Name == session.Name }) {
+		if slices.ContainsFunc(jobs, func(j api.Job) bool { return j.Name == session.Name }) {
 			for _, line := range checkout.EarlierWork(session.Session) {
 				a.console.Notice(line)
 			}
@@ -102,9 +101,9 @@ func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []model.Job)
 	}
 }
 
-func (a *app) reportQueued(jobs []model.Job, asJSON bool) (err error) {
+func (a *app) reportQueued(jobs []api.Job, asJSON bool) (err error) {
 	if asJSON {
-		err = printJSON(a.console, job.ResultsOf(jobs))
+		err = printJSON(a.console, api.Results(jobs))
 	}
 	for _, j := range jobs {
 		if !asJSON && !j.Failed && err == nil {
@@ -117,18 +116,18 @@ func (a *app) reportQueued(jobs []model.Job, asJSON bool) (err error) {
 	return err
 }
 
-func (a *app) reportJobs(jobs []model.Job, asJSON bool) (err error) {
-	results := job.ResultsOf(jobs)
+func (a *app) reportJobs(jobs []api.Job, asJSON bool) (err error) {
+	results := api.Results(jobs)
 	if asJSON {
 		err = printJSON(a.console, results)
 	} else {
 		err = printTable(a.console, jobRows(jobs))
 	}
 	a.explainFailures(jobs)
-	if i := slices.IndexFunc(results, func(result job.Result) bool { return result.OK }); i >= 0 {
+	if i := slices.IndexFunc(results, func(result api.JobResult) bool { return result.OK }); i >= 0 {
 		a.console.Notice(fmt.Sprintf("next: forge review %d, or in the browser: forge open %[1]d", results[i].PR))
 	}
-	if err == nil && slices.ContainsFunc(results, func(result job.Result) bool { return !result.OK }) {
+	if err == nil && slices.ContainsFunc(results, func(result api.JobResult) bool { return !result.OK }) {
 		return exitWith(exitFailure)
 	}
 	return err

@@ -66,7 +66,7 @@ func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
 	return printTable(a.console, rows)
 }
 
-func describeCheckpoint(session model.Session, checkpoint model.Checkpoint) checkpointJSON {
+func describeCheckpoint(session api.Session, checkpoint model.Checkpoint) checkpointJSON {
 	object := checkpointJSON{ID: model.CheckpointID(checkpoint.Commit), Time: checkpoint.At}
 	if checkpoint.Commit == session.Checkpoint.Commit && session.Checkpoint.Digest != "" {
 		checkpoint.Saved = session.Checkpoint

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"forge/pkg/model"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 
@@ -15,10 +14,10 @@ import (
 
 // findSession returns the session that a name, its beginning, or no name at all means here.
 // Its Path is where its folder is now.
-func (a *app) findSession(ctx context.Context, name string) (*setting, model.Session, error) {
+func (a *app) findSession(ctx context.Context, name string) (*setting, api.Session, error) {
 	s, err := a.locate(ctx, needs{engine: true})
 	if err != nil {
-		return nil, model.Session{}, err
+		return nil, api.Session{}, err
 	}
 	session, err := control.Call(ctx, s.link, api.Find, name)
 	session.Path = identity.ReadMoves(s.link.Paths).Follow(session.Slug, session.Path)

@@ -183,7 +183,7 @@ func useAnthropic(launch *api.Launch, settings config.Loaded, modelChosen bool) 
 }
 
 // checkSameAnthropic keeps a resume from taking a session's code and conversation to another address unasked.
-func checkSameAnthropic(f *launchFlags, session model.Session, launch api.Launch) error {
+func checkSameAnthropic(f *launchFlags, session api.Session, launch api.Launch) error {
 	asked := f.cmd.Flags().Changed("claude") || f.cmd.Flags().Changed("passthrough")
 	if asked || launch.Anthropic == nil || launch.Anthropic.URL == session.Server.URL {
 		return nil

@@ -44,7 +44,7 @@ func TestATitleAddsNoLineToATableOrASummary(t *testing.T) {
 		if err := printTable(&ui.Console{Out: &out}, [][]string{{"TITLE"}, {title}}); err != nil || strings.Count(out.String(), "\n") != 2 {
 			t.Fatalf("printed %q, %v", out.String(), err)
 		}
-		told := summary(api.Outcome{Session: model.Session{ExitCode: new(0)}, Items: []api.Item{{Item: model.Item{Title: title, State: model.Open}}}})
+		told := summary(api.Outcome{Session: api.Session{ExitCode: new(0)}, Items: []api.Item{{Item: model.Item{Title: title, State: model.Open}}}})
 		if strings.Count(told, "\n") != 4 {
 			t.Fatalf("the summary is %q", told)
 		}

@@ -140,7 +140,7 @@ func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags
 
 // extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work
 // that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
-func (a *app) extrasAgain(ctx context.Context, s *setting, session model.Session) *workspace.Snapshot {
+func (a *app) extrasAgain(ctx context.Context, s *setting, session api.Session) *workspace.Snapshot {
 	if session.Extras == nil {
 		return nil
 	}
@@ -169,7 +169,7 @@ func (a *app) extrasAgain(ctx context.Context, s *setting, session model.Session
 
 // doubtServer keeps a server's record of a session from choosing what a resume sends there: another repository's work,
 // the API key, or the user's own files.
-func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *model.Session) error {
+func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *api.Session) error {
 	given := flags.cmd.Flags().Changed
 	if repo, err := workspace.Open(ctx, session.Path); err == nil && (s.repo == nil || repo.CommonDir != s.repo.CommonDir) {
 		return problem.New("session "+session.Name+" belongs to "+session.Path, "With a server, run this there, or name that folder with --repo.")

@@ -13,7 +13,6 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 
@@ -41,7 +40,7 @@ type sessionJSON struct {
 	Grants    []grant.Grant  `json:"grants"`
 	Approval  grant.Approval `json:"approval"`
 	Waiting   []grant.Grant  `json:"waiting"`
-	Job       *job.Result    `json:"job,omitempty"`
+	Job       *api.JobResult `json:"job,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -75,7 +74,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	}
 	held := heldRequests(ctx, s, sessions)
 	var objects []sessionJSON
-	var jobs []model.Job
+	var jobs []api.Job
 	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
 	for _, session := range sessions {
 		objects = append(objects, sessionJSON{
@@ -86,7 +85,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 			Grants: append([]grant.Grant{}, session.Egress.Grants...), Approval: session.Egress.Approval, Waiting: append([]grant.Grant{}, held[session.Name]...),
 		})
 		if session.Job != nil {
-			objects[len(objects)-1].Job, jobs = new(job.ResultOf(*session.Job)), append(jobs, *session.Job)
+			objects[len(objects)-1].Job, jobs = new(session.Job.Result()), append(jobs, *session.Job)
 		}
 		if session.Commit != "" && (all || session.State == model.Running) {
 			rows = append(rows, statusRow(session))
@@ -115,7 +114,7 @@ func (a *app) status(ctx context.Context, all, asJSON bool) error {
 	return err
 }
 
-func droppedIDs(session model.Session) []string {
+func droppedIDs(session api.Session) []string {
 	ids := []string{}
 	for _, dropped := range session.Dropped {
 		ids = append(ids, model.CheckpointID(dropped.Commit))
@@ -140,7 +139,7 @@ func stateOf(session api.SessionState) model.State {
 	return session.State
 }
 
-func (a *app) printStatus(sessionRows [][]string, jobs []model.Job) (err error) {
+func (a *app) printStatus(sessionRows [][]string, jobs []api.Job) (err error) {
 	if len(sessionRows) > 1 {
 		err = printTable(a.console, sessionRows)
 	}

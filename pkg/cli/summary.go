@@ -7,7 +7,6 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/supervisor/job"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 
@@ -23,7 +22,7 @@ func summary(outcome api.Outcome) string {
 	var out strings.Builder
 	row := func(label, text string) { fmt.Fprintf(&out, "  %-9s %s\n", label, ui.Line(text)) }
 	for _, ended := range outcome.Jobs {
-		fmt.Fprintf(&out, "forge: job %s: %s\n", ended.Name, ui.Line(job.Describe(ended)))
+		fmt.Fprintf(&out, "forge: job %s: %s\n", ended.Name, ui.Line(ended.Status))
 	}
 	if session.Name == "" && len(outcome.Jobs) > 0 {
 		return out.String()
@@ -87,7 +86,7 @@ func summary(outcome api.Outcome) string {
 	return out.String()
 }
 
-func ending(session model.Session) string {
+func ending(session api.Session) string {
 	switch {
 	case session.Limit != "":
 		return "reached " + session.Limit

@@ -34,7 +34,7 @@ type view struct {
 
 	// started is closed once session and bridge are set. A detached session has no bridge.
 	started chan struct{}
-	session model.Session
+	session api.Session
 	bridge  *terminal.Bridge
 	heard   atomic.Bool
 }
@@ -126,7 +126,7 @@ func exitWith(code int) error {
 	return &exitError{code: code}
 }
 
-func exitCodeOf(session model.Session) int {
+func exitCodeOf(session api.Session) int {
 	switch {
 	case session.Limit != "":
 		return exitLimit
@@ -155,7 +155,7 @@ func (v *view) closeBridge() {
 	}
 }
 
-func (v *view) join(session model.Session) (err error) {
+func (v *view) join(session api.Session) (err error) {
 	select {
 	case <-v.started:
 		return errOutOfTurn
@@ -174,7 +174,7 @@ func (v *view) join(session model.Session) (err error) {
 
 func (v *view) receive(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 	if frame.Kind == wire.Started {
-		session, err := wire.Value[model.Session](frame)
+		session, err := wire.Value[api.Session](frame)
 		if err != nil {
 			return err
 		}

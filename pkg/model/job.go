@@ -17,6 +17,12 @@ const (
 	JobStopped  JobState = "stopped"
 )
 
+// AtWork reports whether a job runs, or waits for its turn.
+func (s JobState) AtWork() bool { return s == JobQueued || s == JobRunning }
+
+// Active reports whether a job may yet run an agent.
+func (s JobState) Active() bool { return s.AtWork() || s == JobWatching }
+
 // Step is what a job does next. It is stored before it begins, and can be begun again.
 type Step string
 
@@ -76,9 +82,6 @@ type Job struct {
 	// Check is the outcome of the check on the PR's head, as last seen.
 	Check CheckState `json:"check"`
 
-	// Stall says why the job is waiting for the store. Only a reply has it.
-	Stall string `json:"stall,omitempty"`
-
 	// Begun says that the session exists. Turn counts the runs of agents, and Prompt is the text of the next.
 	Begun  bool   `json:"begun"`
 	Turn   int    `json:"turn"`
@@ -99,6 +102,4 @@ type Job struct {
 }
 
 // Active reports whether the job may yet run an agent.
-func (j Job) Active() bool {
-	return j.State == JobQueued || j.State == JobRunning || j.State == JobWatching
-}
+func (j Job) Active() bool { return j.State.Active() }

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
+	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
 
@@ -149,12 +150,15 @@ func (r *runtime) stopAll(ctx context.Context) ([]api.Outcome, error) {
 	outcomes, failures := make([]api.Outcome, len(names)), make([]error, len(names))
 	var stopping sync.WaitGroup
 	for i, name := range names {
-		stopping.Go(func() { outcomes[i], failures[i] = r.sessions.Stop(ctx, name) })
+		stopping.Go(func() {
+			stopped, err := r.sessions.Stop(ctx, name)
+			outcomes[i].Session, failures[i] = api.SessionOf(stopped.Session), err
+		})
 	}
 	stopping.Wait()
 	outcomes = slices.DeleteFunc(outcomes, func(o api.Outcome) bool { return o.Session.State != model.Stopped })
 	if len(jobs) > 0 {
-		outcomes = append(outcomes, api.Outcome{Jobs: jobs})
+		outcomes = append(outcomes, api.Outcome{Jobs: job.Replies(jobs)})
 	}
 	return outcomes, errors.Join(failures...)
 }

@@ -32,7 +32,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 
 	onEngine(s, mux, api.Run, admitted(restored(command.run)))
 	onEngine(s, mux, api.Resume, admitted(retried(command.resume)))
-	onEngine(s, mux, api.Find, command.find)
+	onEngine(s, mux, api.Find, command.describe)
 	onEngine(s, mux, api.Attach, command.attach)
 	onEngine(s, mux, api.Shell, command.shell)
 	onEngine(s, mux, api.Signal, command.signal)

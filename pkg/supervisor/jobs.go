@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -16,17 +15,18 @@ import (
 	"forge/pkg/api"
 )
 
-func (c command) auto(ctx context.Context, order api.Order) ([]model.Job, error) {
+func (c command) auto(ctx context.Context, order api.Order) ([]api.Job, error) {
 	if err := c.introduce(); err != nil {
 		return nil, err
 	}
-	return c.jobs.Submit(ctx, c.caller, c.from.Images, c.slug, order)
+	jobs, err := c.jobs.Submit(ctx, c.caller, c.from.Images, c.slug, order)
+	return job.Replies(jobs), err
 }
 
 // follow needs no engine, so it outlasts one that restarts.
-func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) (sent []model.Job, _ error) {
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) (sent []api.Job, _ error) {
 	for ticks := time.Tick(200 * time.Millisecond); ; {
-		jobs := make([]model.Job, len(request.Args.IDs))
+		jobs := make([]api.Job, len(request.Args.IDs))
 		for i, id := range request.Args.IDs {
 			found, err := s.store.Job(id)
 			if err != nil {
@@ -34,14 +34,14 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Re
 			} else if found.ID == 0 {
 				return nil, problem.New("the jobs have been removed", "See `forge status --all`.")
 			}
-			jobs[i], jobs[i].Prompt, jobs[i].Stall = found, "", s.stallOf(id)
+			jobs[i] = job.Reply(found, s.stallOf(id))
 		}
-		if !reflect.DeepEqual(jobs, sent) {
+		if !slices.Equal(jobs, sent) {
 			if err := wire.SendValue(conn, wire.Data, jobs); err != nil {
 				return nil, err
 			}
 		}
-		if sent = jobs; !slices.ContainsFunc(jobs, func(j model.Job) bool { return job.AtWork(j) || (j.Active() && request.Args.Watch) }) {
+		if sent = jobs; !slices.ContainsFunc(jobs, func(j api.Job) bool { return j.State.AtWork() || (j.State.Active() && request.Args.Watch) }) {
 			return jobs, nil
 		}
 		select {
@@ -65,29 +65,33 @@ func (c command) check(ctx context.Context, request api.CheckRequest) (model.Che
 func (c command) send(_ context.Context, message api.SendRequest) (api.SessionState, error) {
 	found, err := c.choose(c.slug, message.Session)
 	if err != nil {
-		return found, err
+		return api.SessionState{}, err
 	}
 	text, err := session.CleanMessage(message.Text)
 	if err != nil {
-		return found, err
+		return api.SessionState{}, err
 	}
-	return found, c.jobs.Send(found.Name, text)
+	return c.stateOf(found), c.jobs.Send(found.Name, text)
 }
 
 // stopJob ends the jobs of the session that a name means, and returns nothing if it has none.
-func (c command) stopJob(ctx context.Context, name string) (outcome api.Outcome, err error) {
+func (c command) stopJob(ctx context.Context, name string) (api.Outcome, error) {
 	found, _ := c.choose(c.slug, name)
-	if found.Job == nil || !found.Job.Active() {
-		return outcome, nil
+	if found.job == nil || !found.job.Active() {
+		return api.Outcome{}, nil
 	}
-	if outcome.Jobs, err = c.jobs.Stop(ctx, func(j model.Job) bool { return j.Name == found.Name }); err != nil {
-		return outcome, err
+	jobs, err := c.jobs.Stop(ctx, func(j model.Job) bool { return j.Name == found.Name })
+	if err != nil {
+		return api.Outcome{}, err
 	}
-	if outcome.Session, err = c.store.Session(found.Name); outcome.Session.State == model.Running {
-		stopped, stopErr := c.sessions.Stop(ctx, found.Name)
-		outcome.Session, err = stopped.Session, stopErr
+	var outcome session.Outcome
+	outcome.Session, err = c.store.Session(found.Name)
+	if outcome.Session.State == model.Running {
+		outcome, err = c.sessions.Stop(ctx, found.Name)
 	}
-	return c.withItems(ctx, outcome), err
+	reply := c.reply(ctx, outcome)
+	reply.Jobs = job.Replies(jobs)
+	return reply, err
 }
 
 func everyJob(model.Job) bool { return true }

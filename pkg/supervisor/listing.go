@@ -6,6 +6,7 @@ import (
 
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 
@@ -24,17 +25,33 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Re
 	if request.Args.Recent {
 		list = s.listRecent
 	}
-	states, err := list()
-	for i := 0; err == nil && i < len(states); i++ {
-		if job := states[i].Job; job != nil {
-			job.Stall = s.stallOf(job.ID)
-		}
-		states[i].Items, err = review.IDs(s.store, states[i].Session)
+	found, err := list()
+	states := make([]api.SessionState, len(found))
+	for i := 0; err == nil && i < len(found); i++ {
+		states[i] = s.stateOf(found[i])
+		states[i].Extras = nil // They can be large, and no listing shows them.
+		states[i].Items, err = review.IDs(s.store, found[i].Session)
 	}
 	return states, err
 }
 
-func (s *supervisor) listAll() ([]api.SessionState, error) {
+// listed is a session with the latest job that has its name. Until that has run an agent, the session is made up from it.
+type listed struct {
+	model.Session
+	job *model.Job
+}
+
+func (l listed) active() bool { return l.State == model.Running || (l.job != nil && l.job.Active()) }
+
+func (s *supervisor) stateOf(found listed) api.SessionState {
+	state := api.SessionState{Session: api.SessionOf(found.Session)}
+	if found.job != nil {
+		state.Job = new(job.Reply(*found.job, s.stallOf(found.job.ID)))
+	}
+	return state
+}
+
+func (s *supervisor) listAll() ([]listed, error) {
 	records, err := s.store.Sessions()
 	if err != nil {
 		return nil, err
@@ -44,7 +61,7 @@ func (s *supervisor) listAll() ([]api.SessionState, error) {
 }
 
 // listRecent leaves out what has ended and been cleared away, so its time does not grow with the past.
-func (s *supervisor) listRecent() ([]api.SessionState, error) {
+func (s *supervisor) listRecent() ([]listed, error) {
 	records, err := s.store.RecentSessions()
 	if err != nil {
 		return nil, err
@@ -54,56 +71,54 @@ func (s *supervisor) listRecent() ([]api.SessionState, error) {
 }
 
 // pair returns every session with its job, and then the jobs that have no session.
-func pair(records []model.Session, jobs []model.Job) []api.SessionState {
-	var states []api.SessionState
+func pair(records []model.Session, jobs []model.Job) []listed {
+	var states []listed
 	places := map[string]int{}
 	for _, record := range records {
 		if record.State != model.Starting {
-			record.Env, record.Extras = nil, nil
-			places[record.Name], states = len(states), append(states, api.SessionState{Session: record})
+			places[record.Name], states = len(states), append(states, listed{Session: record})
 		}
 	}
 	for _, j := range jobs {
 		if _, known := places[j.Name]; !known {
 			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Spec: model.Spec{Agent: j.Agent}, Path: j.Path, Slug: j.Slug}
-			places[j.Name], states = len(states), append(states, api.SessionState{Session: standIn})
+			places[j.Name], states = len(states), append(states, listed{Session: standIn})
 		}
 		// Of two jobs for one session, the one that is under way says more.
-		if state := &states[places[j.Name]]; state.Job == nil || !state.Job.Active() || j.State == model.JobRunning {
-			j.Prompt = ""
-			state.Job = &j
+		if state := &states[places[j.Name]]; state.job == nil || !state.job.Active() || j.State == model.JobRunning {
+			state.job = &j
 		}
 	}
 	return states
 }
 
 // choose is session.Find among jobs too. One that has not ended counts as running.
-func (s *supervisor) choose(slug, name string) (api.SessionState, error) {
+func (s *supervisor) choose(slug, name string) (listed, error) {
 	recent, err := s.listRecent()
 	if err != nil {
-		return api.SessionState{}, err
+		return listed{}, err
 	}
 	// A prefix may also fit a session that has ended.
-	if found, err := chooseAmong(recent, slug, name); err == nil && found.Active() && (name == "" || found.Name == name) {
+	if found, err := chooseAmong(recent, slug, name); err == nil && found.active() && (name == "" || found.Name == name) {
 		return found, nil
 	}
 	all, err := s.listAll()
 	if err != nil {
-		return api.SessionState{}, err
+		return listed{}, err
 	}
 	return chooseAmong(all, slug, name)
 }
 
-func chooseAmong(states []api.SessionState, slug, name string) (api.SessionState, error) {
+func chooseAmong(states []listed, slug, name string) (listed, error) {
 	candidates := make([]model.Session, len(states))
 	for i, state := range states {
-		if candidates[i] = state.Session; state.Active() {
+		if candidates[i] = state.Session; state.active() {
 			candidates[i].State = model.Running
 		}
 	}
 	chosen, err := session.Choose(candidates, slug, name)
 	if err != nil {
-		return api.SessionState{}, err
+		return listed{}, err
 	}
-	return states[slices.IndexFunc(states, func(state api.SessionState) bool { return state.Name == chosen.Name })], nil
+	return states[slices.IndexFunc(states, func(state listed) bool { return state.Name == chosen.Name })], nil
 }

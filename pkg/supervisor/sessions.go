@@ -7,6 +7,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 
 	"forge/pkg/api"
@@ -20,27 +21,35 @@ func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, 
 		go c.sessions.DropSpare()
 	}
 	outcome, err := c.sessions.Start(ctx, c.caller, c.from.Images, c.slug, start)
-	return c.withItems(ctx, outcome), err
+	return c.reply(ctx, outcome), err
 }
 
 func (c command) resume(ctx context.Context, request api.ResumeRequest) (api.Outcome, error) {
 	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, request)
-	return c.withItems(ctx, outcome), err
+	return c.reply(ctx, outcome), err
 }
 
-// withItems adds what an ended session opened. Its exit code matters more, so a failure here is only a notice.
-func (c command) withItems(ctx context.Context, outcome api.Outcome) api.Outcome {
-	if outcome.Session.Name == "" || outcome.Session.State == model.Running {
-		return outcome
+// reply adds what an ended session opened. Its exit code matters more, so a failure here is only a notice.
+func (c command) reply(ctx context.Context, outcome session.Outcome) api.Outcome {
+	record := outcome.Session
+	reply := api.Outcome{Session: api.SessionOf(record), Displaced: outcome.Displaced, Interrupted: outcome.Interrupted}
+	if record.Name == "" || record.State == model.Running {
+		return reply
 	}
-	unread, err := c.store.Messages(outcome.Session.Name)
-	if outcome.Unread = len(unread); err == nil {
-		outcome.Items, err = c.review.OpenedBy(ctx, outcome.Session)
+	unread, err := c.store.Messages(record.Name)
+	reply.Unread = len(unread)
+	if err == nil {
+		reply.Items, err = c.review.OpenedBy(ctx, record)
 	}
 	if err != nil {
 		c.caller.Notice("cannot list the session's PRs: " + err.Error())
 	}
-	return outcome
+	return reply
+}
+
+func (c command) describe(ctx context.Context, name string) (api.Session, error) {
+	record, err := c.find(ctx, name)
+	return api.SessionOf(record), err
 }
 
 func (c command) find(_ context.Context, name string) (model.Session, error) {
@@ -53,7 +62,7 @@ func (c command) attach(ctx context.Context, request api.AttachRequest) (api.Out
 		return api.Outcome{}, err
 	}
 	outcome, err := c.sessions.Attach(ctx, c.caller, record, request)
-	return c.withItems(ctx, outcome), err
+	return c.reply(ctx, outcome), err
 }
 
 func (c command) shell(ctx context.Context, request api.ExecRequest) (guestapi.Exit, error) {
@@ -76,7 +85,7 @@ func (c command) stop(ctx context.Context, name string) (api.Outcome, error) {
 	if name == api.EveryStart {
 		jobs, err := c.jobs.Stop(ctx, everyJob)
 		cancelled, cancelErr := c.sessions.CancelStarts(ctx)
-		return api.Outcome{Cancelled: cancelled, Jobs: jobs}, errors.Join(err, cancelErr)
+		return api.Outcome{Cancelled: cancelled, Jobs: job.Replies(jobs)}, errors.Join(err, cancelErr)
 	}
 	if outcome, err := c.stopJob(ctx, name); len(outcome.Jobs) > 0 || err != nil {
 		return outcome, err
@@ -103,8 +112,9 @@ func (c command) stop(ctx context.Context, name string) (api.Outcome, error) {
 			outcome, err = c.sessions.Stop(ctx, record.Name)
 		}
 	}
-	outcome.Cancelled = cancelled
-	return c.withItems(ctx, outcome), err
+	reply := c.reply(ctx, outcome)
+	reply.Cancelled = cancelled
+	return reply, err
 }
 
 func (c command) work(ctx context.Context, request api.WorkRequest) (api.SessionWork, error) {

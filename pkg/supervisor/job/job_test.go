@@ -107,7 +107,7 @@ func TestTheDesktopGetsAFoldersNameAsText(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	how, results := api.Notify{Env: []string{"PATH=" + dir}}, []Result{{OK: true}, {}, {}}
+	how, results := api.Notify{Env: []string{"PATH=" + dir}}, []api.JobResult{{OK: true}, {}, {}}
 	err := Notify(t.Context(), how, `/src/"$(exit)" app`, results)
 	if shown, _ := os.ReadFile(filepath.Join(dir, "shown")); err != nil || string(shown) != `"$(exit)" app: 1 PR ready for review, 2 jobs failed` {
 		t.Errorf("the desktop shows %q, %v", shown, err)

@@ -22,13 +22,13 @@ const notifyTimeout = time.Minute
 
 // announceIfLast tells the user once none of a command's jobs is at work.
 func (q *Queue) announceIfLast(last model.Job, how api.Notify) {
-	if how.Off || slices.ContainsFunc(q.active(), func(job model.Job) bool { return job.Order == last.Order && AtWork(job) }) {
+	if how.Off || slices.ContainsFunc(q.active(), func(job model.Job) bool { return job.Order == last.Order && job.State.AtWork() }) {
 		return
 	}
 	q.work.Go(func() {
 		jobs, err := q.Store.JobsOfOrder(last.Order)
 		if err == nil {
-			err = Notify(q.open, how, last.Path, ResultsOf(jobs))
+			err = Notify(q.open, how, last.Path, api.Results(Replies(jobs)))
 		}
 		if err != nil {
 			q.note(last, "the notification failed: "+err.Error())
@@ -37,8 +37,8 @@ func (q *Queue) announceIfLast(last model.Job, how api.Notify) {
 }
 
 // Notify announces results on this machine. It gives a command no word of an agent's but on its input.
-func Notify(ctx context.Context, how api.Notify, path string, results []Result) error {
-	failed := len(slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.OK }))
+func Notify(ctx context.Context, how api.Notify, path string, results []api.JobResult) error {
+	failed := len(slices.DeleteFunc(slices.Clone(results), func(result api.JobResult) bool { return result.OK }))
 	summary, outcome := fmt.Sprintf("%s: %s ready for review", ui.Line(filepath.Base(path)), ui.Count(len(results)-failed, "PR")), "ok"
 	if failed > 0 {
 		summary, outcome = fmt.Sprintf("%s, %s failed", summary, ui.Count(failed, "job")), "failed"

@@ -18,8 +18,15 @@ func unseen(session string) model.Setting[[]wire.Frame] {
 	return model.Setting[[]wire.Frame]("unseen output of " + session)
 }
 
+// Outcome is where a session stands when a call on it returns.
+type Outcome struct {
+	Session model.Session
+	// Displaced means that another terminal has attached. Interrupted means that the caller should attach again.
+	Displaced, Interrupted bool
+}
+
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.AttachRequest) (api.Outcome, error) {
+func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.AttachRequest) (Outcome, error) {
 	s := m.lookup(record.Name)
 	if s == nil {
 		return m.outcome(caller, record.Name)
@@ -33,9 +40,9 @@ func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Sessio
 }
 
 // afterViewing turns the end of a view of the agent into the caller's answer.
-func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (api.Outcome, error) {
+func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (Outcome, error) {
 	if exit.Displaced {
-		return api.Outcome{Session: s.snapshot(), Displaced: true}, nil
+		return Outcome{Session: s.snapshot(), Displaced: true}, nil
 	}
 	var retry <-chan time.Time
 	if viewErr != nil && s.working.Err() == nil {
@@ -47,18 +54,18 @@ func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Ex
 	case <-s.ended:
 	case <-retry:
 	case <-ctx.Done():
-		return api.Outcome{}, ctx.Err()
+		return Outcome{}, ctx.Err()
 	}
 	if record := s.snapshot(); record.State == model.Running {
-		return api.Outcome{Session: record, Interrupted: true}, nil
+		return Outcome{Session: record, Interrupted: true}, nil
 	}
 	return s.outcome(caller, s.name)
 }
 
-func (m *Manager) outcome(caller Caller, name string) (api.Outcome, error) {
+func (m *Manager) outcome(caller Caller, name string) (Outcome, error) {
 	record, err := m.current(name)
 	if err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	frames, err := unseen(name).Get(m.Store)
 	for _, frame := range frames {
@@ -67,7 +74,7 @@ func (m *Manager) outcome(caller Caller, name string) (api.Outcome, error) {
 	if len(frames) > 0 && err == nil {
 		err = unseen(name).Delete(m.Store)
 	}
-	return api.Outcome{Session: record}, err
+	return Outcome{Session: record}, err
 }
 
 // current returns the record of a session that this manager does not see running.

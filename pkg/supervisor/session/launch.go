@@ -14,11 +14,11 @@ import (
 )
 
 // launch starts the agent. If it never does, undo runs and must release the session.
-func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (api.Outcome, error) {
+func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (Outcome, error) {
 	process, given, err := s.process(p, s.snapshot(), args)
 	if err != nil {
 		undo()
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	// From here on there may be work, so a supervisor that finds this record must save it.
 	err = s.update(func(record *model.Session) {
@@ -43,7 +43,7 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 			}
 			s.taken(given...)
 			if caller.Conn != nil {
-				if err := wire.SendValue(caller.Conn, wire.Started, record); err != nil {
+				if err := wire.SendValue(caller.Conn, wire.Started, api.SessionOf(record)); err != nil {
 					return err
 				}
 			}
@@ -57,9 +57,9 @@ func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string,
 	switch {
 	case !started:
 		undo()
-		return api.Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
+		return Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
 	case p.Detached:
-		return api.Outcome{Session: record}, nil
+		return Outcome{Session: record}, nil
 	}
 	return s.afterViewing(ctx, caller, exit, err, false)
 }

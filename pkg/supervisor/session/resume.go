@@ -16,16 +16,16 @@ import (
 )
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
-func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch api.Launch) (api.Outcome, error) {
+func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch api.Launch) (Outcome, error) {
 	return m.ResumeAt(ctx, caller, images, api.ResumeRequest{Launch: launch, Session: name})
 }
 
 // ResumeAt is Resume, from the checkpoint that resumption names, if it names one.
-func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.ResumeRequest) (api.Outcome, error) {
+func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.ResumeRequest) (Outcome, error) {
 	name, launch := resumption.Session, resumption.Launch
 	known, err := m.Store.Session(name)
 	if err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	starting, attempt := m.begin(ctx, known.Slug, name)
 	defer m.end(attempt)
@@ -34,18 +34,18 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.Imag
 		err = m.vetOwnForge(starting, known)
 	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	s, err := m.holdEnded(starting, name)
 	if err != nil {
-		return api.Outcome{}, cmp.Or(context.Cause(starting), err)
+		return Outcome{}, cmp.Or(context.Cause(starting), err)
 	}
 	before := s.snapshot()
 	kept := before.Workspace != model.WorkspaceRemoved
 	from, err := rewound(before, resumption.At)
 	if err != nil {
 		s.release()
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	// A volume that no record vouches for is what an interrupted resume left.
 	tidy := m.sandboxes.Discard
@@ -87,7 +87,7 @@ func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.Imag
 	}
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		undo()
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	return s.launch(ctx, caller, p, slices.Concat(resuming, p.Args), undo)
 }

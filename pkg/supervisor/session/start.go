@@ -88,12 +88,12 @@ func withOnce[T comparable](list []T, value T) []T {
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
-func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.StartRequest) (api.Outcome, error) {
+func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.StartRequest) (Outcome, error) {
 	starting, attempt := m.begin(ctx, slug, start.Name)
 	defer m.end(attempt)
 	p, err := m.preflight(starting, caller, images, start.Launch)
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	record := model.Session{
 		Name: start.Name, State: model.Starting, Workspace: model.WorkspaceUnsaved, StartedAt: time.Now(), Engine: m.Address(),
@@ -102,13 +102,13 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	p.describe(&record)
 	s, err := m.reserveReady(starting, record, start.Spare)
 	if err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	m.bind(attempt, s)
 	err = s.furnish(starting, caller, p, func(ctx context.Context) error { return s.enterForge(ctx, caller, start) })
 	if err = cmp.Or(context.Cause(starting), err); err != nil {
 		s.forget()
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	p.spare = start.Spare && start.Name == ""
 	return s.launch(ctx, caller, p, p.Args, s.forget)

@@ -8,8 +8,6 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 const (
@@ -84,7 +82,7 @@ func (s *live) keepUnseen(frames []wire.Frame) {
 
 // Stop closes the model's door at once, ends every process of the session, and saves its work.
 // For a session that has ended with its work unsaved, it tries again to save that.
-func (m *Manager) Stop(ctx context.Context, name string) (api.Outcome, error) {
+func (m *Manager) Stop(ctx context.Context, name string) (Outcome, error) {
 	if s := m.lookup(name); s != nil {
 		s.stop()
 		select {
@@ -95,11 +93,11 @@ func (m *Manager) Stop(ctx context.Context, name string) (api.Outcome, error) {
 			case <-time.After(dropPatience): // The work is saved, and the engine hangs.
 			}
 		case <-ctx.Done():
-			return api.Outcome{}, ctx.Err()
+			return Outcome{}, ctx.Err()
 		}
 	} else if err := m.retrySave(ctx, name); err != nil {
-		return api.Outcome{}, err
+		return Outcome{}, err
 	}
 	record, err := m.current(name)
-	return api.Outcome{Session: record}, err
+	return Outcome{Session: record}, err
 }

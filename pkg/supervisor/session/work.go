@@ -17,10 +17,12 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 			return work, err
 		}
 	}
-	if work.Session, err = m.current(name); err != nil {
+	record, err := m.current(name)
+	if err != nil {
 		return work, err
 	}
-	repo, err := m.repositoryOf(ctx, work.Session)
+	work.Session = api.SessionOf(record)
+	repo, err := m.repositoryOf(ctx, record)
 	if err != nil {
 		return work, err
 	}

@@ -54,7 +54,7 @@ func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, nam
 	return work, work.settle(ctx, scratch, session)
 }
 
-func (r Run) tellState(session model.Session) {
+func (r Run) tellState(session api.Session) {
 	if session.SaveError != "" {
 		r.Console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
 	}
@@ -70,7 +70,7 @@ func (r Run) tellState(session model.Session) {
 }
 
 // EarlierWork names, a line each, the checkpoints with work that a session's last state lacks, and the command that gets it.
-func EarlierWork(session model.Session) (lines []string) {
+func EarlierWork(session api.Session) (lines []string) {
 	const maxNamed = 3
 	older := max(0, len(session.Dropped)-maxNamed)
 	for _, dropped := range session.Dropped[older:] {
@@ -124,7 +124,7 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found a
 }
 
 // read returns the branches of one state, that of the checkout first.
-func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session model.Session, saved model.Saved) ([]branch, error) {
+func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session api.Session, saved model.Saved) ([]branch, error) {
 	tip := cmp.Or(saved.Commit, saved.Head, session.Commit)
 	if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
 		return nil, withWayOut(err, session)
@@ -136,7 +136,7 @@ func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session model
 }
 
 // withWayOut replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
-func withWayOut(err error, session model.Session) error {
+func withWayOut(err error, session api.Session) error {
 	if _, refused := errors.AsType[*git.Error](err); !refused {
 		return err
 	}
@@ -144,7 +144,7 @@ func withWayOut(err error, session model.Session) error {
 }
 
 // partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
-func partsOf(ctx context.Context, scratch *workspace.Scratch, session model.Session, tip string) ([]branch, error) {
+func partsOf(ctx context.Context, scratch *workspace.Scratch, session api.Session, tip string) ([]branch, error) {
 	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
 	commits, err := inspect.Commits(ctx, scratch.Git, tip, []string{session.Commit})
 	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
@@ -161,7 +161,7 @@ func partsOf(ctx context.Context, scratch *workspace.Scratch, session model.Sess
 }
 
 // settle drops each branch that adds no commit to those before it, and scans the rest.
-func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session model.Session) error {
+func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session api.Session) error {
 	if len(d.branches) > maxBranches {
 		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
 	}
