@@ -5,10 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 func (a *app) allowCommand() *cobra.Command {

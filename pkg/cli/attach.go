@@ -5,13 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
-
-	"forge/pkg/api"
 )
 
 func (a *app) attachCommand() *cobra.Command {

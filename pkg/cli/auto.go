@@ -6,12 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 type autoOptions struct {

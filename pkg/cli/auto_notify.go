@@ -4,10 +4,9 @@ import (
 	"context"
 	"os"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/supervisor/job"
-
-	"forge/pkg/api"
 )
 
 func notifyOf(setting string) api.Notify {

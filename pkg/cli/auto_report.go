@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
-
-	"forge/pkg/api"
 )
 
 // maxTasks keeps a command's tasks within one message to the supervisor.

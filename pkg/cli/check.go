@@ -7,14 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 func (a *app) checkCommand() *cobra.Command {

@@ -9,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // checkpointJSON is one object of `forge checkpoints --json`.

@@ -9,13 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
-
-	"forge/pkg/api"
 )
 
 // completionPatience keeps a busy supervisor from freezing the user's shell.

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/toolchain"
 	"forge/pkg/workstation/bring"
-
-	"forge/pkg/api"
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.

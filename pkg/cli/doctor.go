@@ -8,13 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/git"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
-
-	"forge/pkg/api"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

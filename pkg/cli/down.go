@@ -9,13 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 func (a *app) downCommand() *cobra.Command {

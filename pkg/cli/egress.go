@@ -8,13 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // egressFlags say what a sandbox may reach.

@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
-
-	"forge/pkg/api"
 )
 
 // findSession returns the session that a name, its beginning, or no name at all means here.

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // hostOf picks the settings that the supervisor needs, but for the engine.

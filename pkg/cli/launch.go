@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/gateway/anthropic"
 	"forge/pkg/model"
@@ -21,8 +22,6 @@ import (
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/terminal"
-
-	"forge/pkg/api"
 )
 
 const maxTask = 2 * units.MiB

@@ -7,12 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // itemJSON is one object of `forge list --json`.

@@ -9,12 +9,11 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 func (a *app) logsCommand() *cobra.Command {

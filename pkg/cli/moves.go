@@ -3,10 +3,9 @@ package cli
 import (
 	"context"
 
+	"forge/pkg/api"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
-
-	"forge/pkg/api"
 )
 
 // followSessions gives each session the folder that its repository has now. The state keeps the one it began in.

@@ -6,9 +6,8 @@ import (
 	"github.com/cli/go-gh/v2/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"forge/pkg/workstation/control"
-
 	"forge/pkg/api"
+	"forge/pkg/workstation/control"
 )
 
 func (a *app) openCommand() *cobra.Command {

@@ -13,11 +13,10 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`

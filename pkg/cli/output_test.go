@@ -8,10 +8,9 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/e2e/testenv"
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
-
-	"forge/pkg/api"
 )
 
 func TestMain(m *testing.M) {

@@ -7,9 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forge/pkg/sandbox/agent"
-
 	"forge/pkg/api"
+	"forge/pkg/sandbox/agent"
 )
 
 func (a *app) pruneCommand() *cobra.Command {

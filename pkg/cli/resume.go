@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
@@ -15,8 +16,6 @@ import (
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 func (a *app) resumeCommand() *cobra.Command {

@@ -8,11 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
-
-	"forge/pkg/api"
 )
 
 func (a *app) reviewCommand() *cobra.Command {

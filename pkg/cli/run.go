@@ -8,12 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 type runOptions struct {

@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 func (a *app) sendCommand() *cobra.Command {

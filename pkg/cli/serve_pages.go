@@ -12,14 +12,13 @@ import (
 	"syscall"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 type keeper struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
@@ -13,8 +14,6 @@ import (
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // serveStdio is the server's end. It never follows a FORGE_SERVER of its own.

@@ -6,13 +6,12 @@ import (
 	"os"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 // needs says what a command cannot do without.

@@ -5,11 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
-
-	"forge/pkg/api"
 )
 
 func (a *app) shellCommand() *cobra.Command {

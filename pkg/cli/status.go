@@ -10,13 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 // sessionJSON is one object of `forge status --json`.

@@ -7,10 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 func (a *app) stopCommand() *cobra.Command {

@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
-
-	"forge/pkg/api"
 )
 
 // maxListed is how many of a session's items are named in a line or a summary.

@@ -8,13 +8,12 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
-
-	"forge/pkg/api"
 )
 
 // maxBreaks is how often in a row a view reconnects without hearing from its session.

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
-
-	"forge/pkg/api"
 )
 
 // watchDelay spares a short command a second call.

@@ -6,9 +6,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"forge/pkg/workstation/control"
-
 	"forge/pkg/api"
+	"forge/pkg/workstation/control"
 )
 
 // handleSignals cancels a start. After it, a closed terminal leaves the session running,

@@ -21,9 +21,8 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/tunnel"
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 const (

@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,8 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"bytes"
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"

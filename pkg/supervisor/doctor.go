@@ -3,9 +3,8 @@ package supervisor
 import (
 	"context"
 
-	"forge/pkg/text/problem"
-
 	"forge/pkg/api"
+	"forge/pkg/text/problem"
 )
 
 func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {

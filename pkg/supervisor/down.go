@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
@@ -17,8 +18,6 @@ import (
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 var errDown = problem.New("`forge down` cancelled the start, so no agent has run", "Run the command again to start it.")

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
-
-	"forge/pkg/api"
 )
 
 func (c command) allow(ctx context.Context, change api.AllowRequest) (wire.None, error) {

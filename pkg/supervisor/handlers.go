@@ -3,10 +3,9 @@ package supervisor
 import (
 	"context"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
-
-	"forge/pkg/api"
 )
 
 // command is one call from the CLI, on an engine that answers.

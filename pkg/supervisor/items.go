@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"forge/pkg/api/wire"
-
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 )
 
 func (c command) list(ctx context.Context, _ wire.None) ([]api.Item, error) {

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 func (c command) auto(ctx context.Context, order api.Order) ([]api.Job, error) {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-
-	"forge/pkg/api"
 )
 
 // status needs no engine. Without one it gives what was last known, and says so.

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/session"
-
-	"forge/pkg/api"
 )
 
 // logs needs no engine: the record outlives every container.

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Leftover, error) {

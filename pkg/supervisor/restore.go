@@ -8,13 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const backupFails = "the newest work is only in the forge's volume, because the backup fails: "

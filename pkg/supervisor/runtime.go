@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
@@ -22,8 +23,6 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const (

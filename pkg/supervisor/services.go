@@ -10,13 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/kube"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // clustersSetting has, by address, every cluster that may hold some of the install's pods.

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
-
-	"forge/pkg/api"
 )
 
 func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, error) {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/supervisor/audit"
@@ -20,8 +21,6 @@ import (
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const (

@@ -3,10 +3,10 @@ package registry
 import (
 	"strings"
 
-	"forge/pkg/text/pattern"
-
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"forge/pkg/text/pattern"
 )
 
 // maxPath bounds what can leave in one request. Counted repeats in the patterns would slow every start.

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/text/pattern"
-
 	"gopkg.in/ini.v1"
 
 	"forge/pkg/model"
+	"forge/pkg/text/pattern"
 )
 
 var npmVariable = pattern.Lazy(`\$\{[^${}]+\}`)

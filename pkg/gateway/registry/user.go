@@ -1,15 +1,14 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"context"
-	"os/exec"
 
 	"forge/pkg/model"
 	"forge/pkg/model/grant"

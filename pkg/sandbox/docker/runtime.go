@@ -9,9 +9,8 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	"forge/pkg/text/problem"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 // create makes a container that has the OCI runtime which was asked for, or fails. The caller removes what is left.

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"forge/pkg/model"
-
 	"forge/pkg/sandbox"
 )
 

@@ -14,9 +14,8 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
-	"forge/pkg/text/pattern"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/pattern"
 )
 
 // The policies in deploy/kubernetes select pods by roleLabel and probeLabel.

@@ -9,9 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {

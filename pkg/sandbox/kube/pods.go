@@ -11,9 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/text/problem"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 // haltTimeout is long, because a pod that outlasts it is deleted with what its last checkpoint lacks.

@@ -11,9 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
-
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 const (

@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"forge/pkg/text/usertext"
-
 	"github.com/tailscale/hujson"
 
 	"forge/pkg/config"
+	"forge/pkg/text/usertext"
 )
 
 // DevContainer returns the repository's devcontainer.json, relative to root, and the image that it names.

@@ -2,14 +2,13 @@
 package toolchain
 
 import (
+	"fmt"
 	"go/version"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"fmt"
 
 	"forge/pkg/model"
 	"forge/pkg/text/pattern"

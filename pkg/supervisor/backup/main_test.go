@@ -16,13 +16,12 @@ import (
 	"time"
 
 	"forge/e2e/testenv"
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
-	"forge/pkg/sandbox"
 )
 
 const (

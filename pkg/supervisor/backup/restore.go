@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // Restoration says how one repository is restored.

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"forge/pkg/config/privatefile"
-
 	"forge/pkg/sandbox"
 )
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
@@ -13,8 +14,6 @@ import (
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const maxTries = 3

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // maxFlaws bounds how many of each kind are named.

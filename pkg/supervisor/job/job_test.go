@@ -11,11 +11,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
 	"forge/pkg/workstation/outtext"
-
-	"forge/pkg/api"
 )
 
 func TestTheQueueKeepsToItsLimitsAndRunsEveryJobOnce(t *testing.T) {

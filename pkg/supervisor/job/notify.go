@@ -12,10 +12,9 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
-
-	"forge/pkg/api"
 )
 
 const notifyTimeout = time.Minute

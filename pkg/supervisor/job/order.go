@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const orderVersion = 1

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
-
-	"forge/pkg/api"
 )
 
 // A local model has little context, so what is quoted is bounded. `gh` shows the rest.

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
-
-	"forge/pkg/api"
 )
 
 // MaxTargets bounds one command.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
@@ -14,8 +15,6 @@ import (
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // maxInterruptions bounds the turns that are given again because forge or the engine, and not the agent, may have failed.

@@ -4,11 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
-
-	"forge/pkg/api"
 )
 
 // watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.

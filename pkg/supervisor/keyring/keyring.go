@@ -2,11 +2,10 @@
 package keyring
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
-
-	"bytes"
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"

@@ -2,14 +2,13 @@ package ollama
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/types/model"
-
-	"errors"
 
 	"forge/pkg/text/problem"
 )

@@ -5,12 +5,11 @@ import (
 	"context"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // Examine returns an item with all that its review or promotion needs.

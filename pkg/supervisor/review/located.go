@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // Located is an item with the forge's repository that holds it.

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // The forge counts a title in bytes, and takes 255. A draft's mark needs five of them.

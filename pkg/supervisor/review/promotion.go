@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // Journal stores the next state of an item's promotion.

@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // Service answers for the items of every repository.

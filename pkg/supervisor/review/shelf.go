@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // annexStep separates the IDs of a repository's annexes, each of which numbers its own items from 1.

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 func standingApproval(verdict *model.Verdict) bool {

@@ -7,9 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 // ruling is a verdict in a history that forgets nothing, and whose order is that of time.

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // Show records what the reviewer has seen of an item.

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // unseen keeps the last output of an agent that ended with nobody attached, for the next to attach.

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // enterForge makes sure of the session's commit in the forge, and takes a name for the session's own branch.

@@ -8,9 +8,8 @@ import (
 
 	"github.com/docker/go-units"
 
-	"forge/pkg/api/wire"
-
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 )
 
 // Caller is the command at the other end of a call. A job has none, and no Conn.

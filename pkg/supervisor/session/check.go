@@ -12,12 +12,11 @@ import (
 
 	"github.com/docker/go-units"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
-
-	"forge/pkg/api"
 )
 
 const maxCheckOutput = 64 * units.MiB

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/config/outbound"
@@ -16,8 +17,6 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const (

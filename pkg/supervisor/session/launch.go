@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // launch starts the agent. If it never does, undo runs and must release the session.

@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
-
-	"forge/pkg/api"
 )
 
 // probeScript prints one NAME=VALUE line for each fact. Its argument is the port of a listener on the host.

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 // limitsScript asks the kernel, because a rootless engine can claim a limit and ignore it.

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {

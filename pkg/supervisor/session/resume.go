@@ -6,13 +6,12 @@ import (
 	"errors"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.

@@ -8,10 +8,9 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
+	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/kube"
-
-	"forge/pkg/sandbox"
 )
 
 // sandboxes is where sessions run: the engine, or a cluster. Each method means what it does on docker.Engine.

@@ -10,13 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // plan is a launch whose agent, model and image are known to be there.

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/store"
-
-	"forge/pkg/api"
 )
 
 // ModelTimeout is how long a job waits for a model's server that has gone away.

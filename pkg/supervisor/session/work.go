@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
-
-	"forge/pkg/api"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.

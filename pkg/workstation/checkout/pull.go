@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"forge/pkg/api"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 func (r Run) deliverPull(ctx context.Context, scratch *workspace.Scratch, id int64) (delivery, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/git"
 	"forge/pkg/git/inspect"
 	"forge/pkg/guest/checkpoint"
@@ -18,8 +19,6 @@ import (
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 // maxBranches bounds how many branches one checkout makes.

@@ -14,11 +14,10 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 const (

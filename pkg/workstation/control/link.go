@@ -5,10 +5,9 @@ import (
 	"errors"
 	"io"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // Reporter shows the supervisor's words to the user.

@@ -1,14 +1,13 @@
 package control
 
 import (
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/supervisor/ollama"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // The calls for Ask. They find on a server what a command would otherwise find on the machine where it runs.

@@ -7,9 +7,8 @@ import (
 	"net/http/httputil"
 	"time"
 
-	"forge/pkg/api/wire"
-
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 )
 
 // PagesOf returns the forge's pages, as the supervisor at the end of the current link serves them.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"forge/pkg/text/pattern"
-
 	"github.com/cli/go-gh/v2/pkg/auth"
 	"github.com/cli/go-gh/v2/pkg/ssh"
+
+	"forge/pkg/text/pattern"
 )
 
 // Repo names a repository on a GitHub host.

@@ -8,13 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
-
-	"forge/pkg/api"
 )
 
 // admission is how an item gets through the gate.

@@ -6,9 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 func itemIn(state api.ReviewState) api.Item {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/problem"
-
-	"forge/pkg/api"
 )
 
 // checkObjections refuses a push that would take along a commit which the reviewer holds back in any PR.

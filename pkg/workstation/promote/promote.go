@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
@@ -18,8 +19,6 @@ import (
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 // Options are the user's choices.

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
-
-	"forge/pkg/api"
 )
 
 func (r *Run) writeJournal(ctx context.Context, id int64, journal model.Promotion) error {

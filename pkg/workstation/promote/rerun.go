@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"forge/pkg/model"
-
 	"forge/pkg/api"
+	"forge/pkg/model"
 )
 
 // creationTime is how long GitHub may go on with a request whose sender has died.

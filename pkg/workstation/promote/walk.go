@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
-
-	"forge/pkg/api"
 )
 
 var errQuit = errors.New("you quit")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
@@ -16,8 +17,6 @@ import (
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
-
-	"forge/pkg/api"
 )
 
 // Proposal is a PR or an issue, with what its commits hold.

@@ -6,12 +6,11 @@ import (
 	"io"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/ui"
-
-	"forge/pkg/api"
 )
 
 // Introduce adds the item's title, state and description.
