@@ -35,10 +35,15 @@ type Backup interface {
 	Edited()
 }
 
-// UseBackup is called before the forge's first use.
+// UseBackup is called before the forge's first use. The user's own forge is theirs to back up, and ignores it.
 func (f *Forge) UseBackup(backup Backup) {
-	f.backup, f.transport = backup, watched{f.transport, backup}
+	if f.own == nil {
+		f.backup, f.transport = backup, watched{f.transport, backup}
+	}
 }
+
+// HasBackup reports whether the forge keeps a backup, from which it can be restored.
+func (f *Forge) HasBackup() bool { return f.backup != nil }
 
 // Connected reports whether the bundled forge is in use already. It does not wait for a start.
 func (f *Forge) Connected() bool {

@@ -91,10 +91,50 @@ func New(engine Engine, state Store) *Forge {
 }
 
 // Transport carries requests for URL to the forge.
-func (f *Forge) Transport() http.RoundTripper { return f.transport }
+func (f *Forge) Transport() http.RoundTripper { return roundTripper{f} }
 
-// Image returns the image that the forge runs, or nothing if that cannot be read.
+// roundTripper follows the forge's transport, which UseBackup replaces.
+type roundTripper struct{ forge *Forge }
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	return r.forge.transport.RoundTrip(request)
+}
+
+// Address is FORGE_FORGEJO_URL as it selects this forge, so it is empty for the bundled one.
+func (f *Forge) Address() string { return f.OwnURL() }
+
+// HoldsReplies reports whether a reply may be left unread for long. The user's own forge drops one after half a minute.
+func (f *Forge) HoldsReplies() bool { return f.own == nil }
+
+// Prepare gives the bundled forge the image that it runs. The user's own needs none, so image is not called.
+func (f *Forge) Prepare(ctx context.Context, image func() (string, error)) error {
+	if f.own != nil {
+		return nil
+	}
+	built, err := image()
+	if err != nil {
+		return err
+	}
+	return f.UseImage(ctx, built)
+}
+
+// Vet checks that a repository is still safe to push an agent's work to. Only in the user's own forge can that change.
+func (f *Forge) Vet(ctx context.Context, slug string) error {
+	if f.own == nil {
+		return nil
+	}
+	repo, err := f.Repository(ctx, slug)
+	if err != nil {
+		return err
+	}
+	return repo.Vet(ctx)
+}
+
+// Image returns the image that the forge runs. It is empty for the user's own forge, or if it cannot be read.
 func (f *Forge) Image() string {
+	if f.own != nil {
+		return ""
+	}
 	image, _ := imageSetting.Get(f.store)
 	return image
 }

@@ -54,7 +54,7 @@ func retried[In, Out any](handler func(command, context.Context, In) (Out, error
 }
 
 func (c command) restore(ctx context.Context, retry bool) error {
-	if c.forge.OwnURL() != "" {
+	if !c.forge.HasBackup() {
 		return nil
 	}
 	if !c.forge.Connected() {

@@ -18,7 +18,6 @@ import (
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
@@ -95,7 +94,7 @@ func (s *supervisor) enter(ctx context.Context, host api.Host) (err error) {
 }
 
 func (r *runtime) serves(host api.Host, cluster *kube.Connection) bool {
-	return r.engine.Endpoint == host.Engine && r.forge.OwnURL() == host.Forge.URL &&
+	return r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL &&
 		(r.cluster == nil) == (cluster == nil) && (cluster == nil || r.cluster.Address() == cluster.Address())
 }
 
@@ -136,7 +135,7 @@ func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *
 		return errors.Join(old.errBusy(host), engine.Close())
 	}
 	next := &runtime{engine: engine, state: s.store}
-	if next.forge, err = s.openForge(engine, host.Forge.URL); err != nil {
+	if err := s.openForge(next, host.Forge.URL); err != nil {
 		return errors.Join(err, engine.Close())
 	}
 	if cluster != nil {
@@ -154,14 +153,8 @@ func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *
 
 // assemble completes a runtime that has its engine, forge and cluster.
 func (s *supervisor) assemble(r *runtime) *runtime {
-	r.review = &review.Service{Store: s.store, Forge: r.forge, Log: s.log, Audit: s.audit, PageURL: s.pageURL}
 	r.backup = s.openBackup(r.engine)
-	if r.forge.OwnURL() == "" {
-		r.forge.UseBackup(r.backup)
-		r.pages = r.review.Watch(relay.Pages(r.forge))
-	} else {
-		r.pages, r.review.PageURL = toOwnPages(r.forge), r.forge.OwnPage
-	}
+	r.forge.UseBackup(r.backup)
 	r.sessions = session.NewManager(session.Services{
 		Store: s.store, Engine: r.engine, Cluster: r.cluster, Forge: r.forge, Log: s.log, PageURL: s.pageURL, Changed: r.review.Recheck,
 		Audit: s.audit, PostReceipts: r.review.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
@@ -179,10 +172,7 @@ func (s *supervisor) assemble(r *runtime) *runtime {
 
 // stopForge also stops a bundled forge that has given way to the user's.
 func (r *runtime) stopForge(ctx context.Context) error {
-	if r.forge.OwnURL() != "" {
-		return gitea.New(r.engine, r.state).Stop(ctx)
-	}
-	return r.forge.Stop(ctx)
+	return errors.Join(r.forge.Disconnect(ctx), gitea.New(r.engine, r.state).Stop(ctx))
 }
 
 func (r *runtime) busy() bool { return len(r.sessions.Held()) > 0 || r.jobs.Busy() }

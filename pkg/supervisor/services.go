@@ -13,8 +13,9 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/kube"
+	"forge/pkg/supervisor/relay"
+	"forge/pkg/supervisor/review"
 	"forge/pkg/text/problem"
 )
 
@@ -28,11 +29,20 @@ func (s *supervisor) usedOwnForge() bool {
 	return len(ledgers) > 0
 }
 
-func (s *supervisor) openForge(engine *docker.Engine, url string) (*gitea.Forge, error) {
+// openForge gives r the user's forge at url, or with no url the bundled one, and the pages and reviews that go with it.
+func (s *supervisor) openForge(r *runtime, url string) (err error) {
+	r.review = &review.Service{Store: s.store, Log: s.log, Audit: s.audit, PageURL: s.pageURL}
 	if url == "" {
-		return gitea.New(engine, s.store), nil
+		r.forge = gitea.New(r.engine, s.store)
+		r.pages = r.review.Watch(relay.Pages(r.forge))
+	} else {
+		if r.forge, err = gitea.NewOwn(url, s.forgesFolder(), s.store); err != nil {
+			return err
+		}
+		r.pages, r.review.PageURL, r.review.Unwatched = toOwnPages(r.forge), r.forge.OwnPage, true
 	}
-	return gitea.NewOwn(url, s.forgesFolder(), s.store)
+	r.review.Forge = r.forge
+	return nil
 }
 
 // toOwnPages sends the browser on. Agents know only the relay's address, so their links do not name the user's server.
@@ -41,7 +51,7 @@ func toOwnPages(forge *gitea.Forge) http.Handler {
 		if path := r.URL.EscapedPath(); strings.HasPrefix(path, gitea.PagePath("")) {
 			http.Redirect(w, r, forge.OwnPage(path), http.StatusSeeOther) // #nosec G710 -- it stays below the forge's address
 		} else {
-			http.Redirect(w, r, forge.OwnURL(), http.StatusSeeOther)
+			http.Redirect(w, r, forge.Address(), http.StatusSeeOther)
 		}
 	})
 }
@@ -88,8 +98,8 @@ func (r *runtime) errBusy(host api.Host) error {
 	case r.engine.Endpoint != host.Engine:
 		return problem.New(fmt.Sprintf("this shell uses the engine at %s, and sessions are running on %s", host.Engine.Host, r.engine.Endpoint.Host),
 			"Set DOCKER_HOST to that one, or use another FORGE_HOME for this engine.")
-	case r.forge.OwnURL() != host.Forge.URL:
-		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), model.ForgeAccess{URL: r.forge.OwnURL()}.Name()),
+	case r.forge.Address() != host.Forge.URL:
+		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), model.ForgeAccess{URL: r.forge.Address()}.Name()),
 			"Set FORGE_FORGEJO_URL as it was"+otherwise)
 	}
 	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.sessions.Address(),

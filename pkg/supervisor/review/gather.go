@@ -10,7 +10,7 @@ import (
 
 // Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
 func (d *Service) Gather(ctx context.Context, slug string) error {
-	if d.Forge.OwnURL() == "" {
+	if !d.Unwatched {
 		return nil
 	}
 	shelves, err := d.shelves(ctx, slug)

@@ -22,6 +22,8 @@ type Service struct {
 	Log     *slog.Logger
 	Audit   *audit.Log
 	PageURL func(path string) string
+	// Unwatched is set if the forge's pages do not pass through Watch, so that Gather must fetch their verdicts.
+	Unwatched bool
 	// Decided is called once a verdict or a promotion can be read in the forge.
 	Decided func()
 }
