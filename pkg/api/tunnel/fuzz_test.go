@@ -2,8 +2,11 @@ package tunnel
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"io"
 	"testing"
+	"testing/iotest"
 )
 
 // hear returns the supervisor's end once it has read all that a peer sends.
@@ -42,6 +45,41 @@ func FuzzOutside(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		if link, accepted := hear(sent); !link.Ended() || link.session.NumStreams() > maxStreams+backlog+1 {
 			t.Fatalf("ended %t, with %d streams accepted and %d held", link.Ended(), accepted, link.session.NumStreams())
+		}
+	})
+}
+
+// firstPingEnd returns where the header of the first ping ends, or -1.
+func firstPingEnd(sent []byte) int {
+	for at := 0; at+headerSize <= len(sent); at += headerSize {
+		switch sent[at+typeOffset] {
+		case typePing:
+			return at + headerSize
+		case typeData:
+			at += int(binary.BigEndian.Uint32(sent[at+lengthOffset:]))
+		}
+	}
+	return -1
+}
+
+// FuzzPingGuard checks that no ping passes, and all else does, however the reads are cut.
+func FuzzPingGuard(f *testing.F) {
+	const ping = "\x00\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00"
+	f.Add([]byte(string(opening(2))+ping), uint8(4))
+	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x0c"+ping), uint8(0))
+	f.Fuzz(func(t *testing.T, sent []byte, size uint8) {
+		guard := pingGuard{ReadWriteCloser: struct {
+			io.Reader
+			io.WriteCloser
+		}{Reader: iotest.DataErrReader(bytes.NewReader(sent))}}
+		var passed bytes.Buffer
+		_, err := io.CopyBuffer(struct{ io.Writer }{&passed}, &guard, make([]byte, int(size)+1))
+		end := firstPingEnd(sent)
+		if end < 0 && (err != nil || !bytes.Equal(passed.Bytes(), sent)) {
+			t.Fatalf("with no ping, %q passed, %v", passed.Bytes(), err)
+		}
+		if end >= 0 && (!errors.Is(err, errPing) || !bytes.HasPrefix(sent[:end-1], passed.Bytes())) {
+			t.Fatalf("with a ping that ends at %d, %q passed, %v", end, passed.Bytes(), err)
 		}
 	})
 }
