@@ -1,0 +1,52 @@
+package outtext
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+
+	"forge/pkg/text/issueref"
+)
+
+// FuzzPrepare renders what would go to GitHub, and checks that nothing in it is live.
+func FuzzPrepare(f *testing.F) {
+	f.Add("Fix #2 for @ann", "Fixes https://github.com/o/r/issues/9, GH-2, forge/app#1 and &#64;ann <!-- forge:x -->")
+	f.Add("é", "`@ann`\n\n- a\n  ```\n  #2\n  ```\n<details>\n<summary>@ann</summary>\n\n[^a]: http://localhost:1/x")
+	f.Add(strings.Repeat("a ", 127)+"#12", "a | `b`\n-|-\n[c](d) <br> <https://a.example/@b>\n> ~~~\n")
+	renderer := goldmark.New(
+		goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(html.WithUnsafe()))
+	validSlug := regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+	opts := options
+	opts.Footer = footer
+	f.Fuzz(func(t *testing.T, title, body string) {
+		if slug := Slug(title); !validSlug.MatchString(slug) || len(slug) > maxSlug {
+			t.Fatalf("the slug is %q", slug)
+		}
+		if code := (&rewriter{noted: map[string]bool{}}).code(body); len(issueref.Phrases(code)) > 0 {
+			t.Fatalf("as code, %q has %q", code, issueref.Phrases(code))
+		}
+		got, err := Prepare(title, body, opts)
+		if err != nil {
+			return
+		}
+		isLive := live.MatchString(promoted.ReplaceAllString(got.Title, "$1 ok "))
+		if isLive || utf8.RuneCountInString(got.Title) > maxTitle || strings.Contains(got.Title, "\n") {
+			t.Fatalf("the title is %q", got.Title)
+		}
+		var page strings.Builder
+		if err := renderer.Convert([]byte(got.Body), &page); err != nil {
+			t.Fatal(err)
+		}
+		if wrong := fault(page.String()); wrong != "" {
+			t.Fatalf("%s in %q, shown as %q", wrong, got.Body, page.String())
+		}
+		if strings.Count(got.Body, "<!-- forge:") != 1 || strings.Contains(got.Body, "http://localhost:1/") {
+			t.Fatalf("a marker or a local URL is left in %q", got.Body)
+		}
+	})
+}
