@@ -10,6 +10,7 @@ import (
 func FuzzPhrases(f *testing.F) {
 	f.Add("Fixes #2, closes:\n\tforge/app#3 and resolved GH-4")
 	f.Add("fix https://a.example/o/app/issues/5 fix fix#99999999999999999999")
+	f.Add("fix fix#9#9")
 	f.Fuzz(func(t *testing.T, message string) {
 		phrases := Phrases(message)
 		for _, phrase := range phrases {

@@ -59,8 +59,13 @@ func (f Forge) owns(reference string) bool {
 
 // Defuse rewords a commit message so that it closes nothing: "Fix #3" becomes "Fix issue 3".
 func Defuse(message string) string {
-	return Closing().ReplaceAllStringFunc(message, func(phrase string) string {
-		at := Closing().FindStringSubmatchIndex(phrase)[2]
-		return strings.TrimSpace(phrase[:at]) + " issue " + strings.TrimSpace(strings.ReplaceAll(phrase[at:], "#", " "))
-	})
+	// A reference can hold another keyword, as in "fix fix#1#2".
+	for Closing().MatchString(message) {
+		message = Closing().ReplaceAllStringFunc(message, func(phrase string) string {
+			at := Closing().FindStringSubmatchIndex(phrase)[2]
+			reference := strings.ReplaceAll(phrase[at:], "#", " ")
+			return strings.TrimSpace(phrase[:at]) + " issue " + strings.TrimSpace(reference)
+		})
+	}
+	return message
 }

@@ -6,6 +6,7 @@ import (
 )
 
 var (
+	keyword   = pattern.Lazy(`(?i)\b` + issueref.Keyword + `\b`)
 	issueLink = pattern.Lazy(`(?i)(issues|pull)\\?/[\d%]`)
 	// After a keyword, a word or a number shows that it does not lead to a link.
 	notALink = pattern.Lazy(`^:? +(#\d|[A-Za-z]+[,.]?(\s|$))`)
@@ -24,6 +25,7 @@ func (w *rewriter) closingKeyword(t hit) string {
 func (w *rewriter) code(text string) string {
 	return issueref.Closing().ReplaceAllStringFunc(text, func(phrase string) string {
 		w.note("stopped \"" + phrase + "\" in code from closing an issue")
-		return phrase[:1] + gap + phrase[1:]
+		// The reference can hold another keyword, as in "fix bug-fix#1".
+		return keyword().ReplaceAllStringFunc(phrase, func(word string) string { return word[:1] + gap + word[1:] })
 	})
 }
