@@ -64,6 +64,7 @@ func checkUpstreams(t *testing.T, route Route, bases []string) {
 func FuzzDefaults(f *testing.F) {
 	f.Add("npm https://u:p@npm.example:443/a\ngo https://go.example,direct\nsumdb sum.example+key\ndone\n")
 	f.Add("pypi http://localhost:1/simple//\ncargo sparse+https://crates.example/%2f\nnpm undefined\n")
+	f.Add("npm http://\xeepm")
 	f.Fuzz(func(t *testing.T, printed string) {
 		defaults, _ := ParseDefaults(printed)
 		for _, base := range defaults.Registries {

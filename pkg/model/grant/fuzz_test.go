@@ -12,6 +12,7 @@ func FuzzTargets(f *testing.F) {
 	for _, seed := range []string{
 		"Example.COM.:443", "[::ffff:10.0.0.1]:80", "bücher.example:8080", "localhost:3000", "0x7f.1:80", "read:80",
 		"https://user@a.example:443/b%2fc?d", "http://[2001:db8::1]/", "packages, read:*.a.example b.example:22",
+		"\x83:8",
 	} {
 		f.Add(seed)
 	}

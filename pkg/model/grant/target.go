@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -89,7 +90,8 @@ func parsePort(text string) (uint16, error) {
 }
 
 func canonicalHost(text string) (string, error) {
-	if len(text) > 4*maxHost {
+	// Package idna would encode invalid bytes, as a name that it then refuses.
+	if len(text) > 4*maxHost || !utf8.ValidString(text) {
 		return "", errHost
 	}
 	if address, err := netip.ParseAddr(text); err == nil && address.Zone() == "" {
