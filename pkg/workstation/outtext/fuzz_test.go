@@ -19,6 +19,7 @@ func FuzzPrepare(f *testing.F) {
 	f.Add("é", "`@ann`\n\n- a\n  ```\n  #2\n  ```\n<details>\n<summary>@ann</summary>\n\n[^a]: http://localhost:1/x")
 	f.Add(strings.Repeat("a ", 127)+"#12", "a | `b`\n-|-\n[c](d) <br> <https://a.example/@b>\n> ~~~\n")
 	f.Add("a", "`fix bug-fix#9`")
+	f.Add("a", "https://a.example@ann/ www.a.example@ann ftp://a.example:1@ann")
 	renderer := goldmark.New(
 		goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(html.WithUnsafe()))
 	validSlug := regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)

@@ -26,6 +26,7 @@ var (
 	token    = pattern.Lazy(`(?i)@|#\d+|gh\\?-\d|<|&(?:#x[0-9a-f]+|#\d+|[a-z][a-z0-9]*);|&#|\[\\?\^|` + issueref.Keyword)
 	webURL   = pattern.Lazy("(?i)https?://[\\w.:-]+[/?#][^\\s<>()\\[\\]\"`|*]*")
 	autolink = pattern.Lazy("^<https?://[^\\s<>`|\\\\]+>")
+	linkHost = pattern.Lazy(`(?i)(?:(?:https?|ftp)://|www\.[^\s/]*\.)[^\s/]*$`)
 	// Entities for these characters could spell out a token.
 	tokenPart = pattern.Lazy(`[\w@#/:.%^-]`)
 	// What may come before a reference to this repository: emphasis, an escape, or the first of #1/#2.
@@ -111,11 +112,17 @@ func (t hit) midWord() bool {
 	return lead != "" && (lead == t.before || endsIn(strings.TrimSuffix(t.before, lead), " \t\n(/"))
 }
 
+// afterHost reports whether the token follows the host of a URL, where a link may end.
+func (t hit) afterHost() bool {
+	const reach = 300
+	return linkHost().MatchString(t.before[max(0, len(t.before)-reach):])
+}
+
 func (w *rewriter) mute(t hit) string {
 	// An address or pkg@v1 stays, unless what precedes the @ may be an entity or become a link of its own.
 	lead := t.lead("._+-\\")
 	address := lead != "" && alphanumeric(lead[len(lead)-1:]) && !endsIn(strings.TrimSuffix(t.before, lead), "&#@")
-	if address || !alphanumeric(t.after) {
+	if address && !t.afterHost() || !alphanumeric(t.after) {
 		return t.text
 	}
 	w.note("muted " + mention().FindString("@"+t.after[:min(len(t.after), 100)]))
