@@ -52,6 +52,7 @@ func FuzzTitle(f *testing.F) {
 	f.Add("Add a thing", true)
 	f.Add(" WIP:  WIP: a ", false)
 	f.Add("WIP:", false)
+	f.Add("WIP:a", false)
 	f.Fuzz(func(t *testing.T, title string, isDraft bool) {
 		plain, marked := guestapi.CutDraft(title)
 		if !strings.HasSuffix(strings.TrimSpace(title), plain) || marked == (plain == strings.TrimSpace(title)) {

@@ -169,8 +169,8 @@ const DraftPrefix = "WIP: "
 func CutDraft(title string) (plain string, isDraft bool) {
 	for {
 		title = strings.TrimSpace(title)
-		rest, marked := strings.CutPrefix(title+" ", DraftPrefix)
-		if !marked {
+		rest, marked := strings.CutPrefix(title, strings.TrimSpace(DraftPrefix))
+		if !marked || (rest != "" && rest[0] != ' ') {
 			return title, isDraft
 		}
 		title, isDraft = rest, true
