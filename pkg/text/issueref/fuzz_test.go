@@ -11,6 +11,7 @@ func FuzzPhrases(f *testing.F) {
 	f.Add("Fixes #2, closes:\n\tforge/app#3 and resolved GH-4")
 	f.Add("fix https://a.example/o/app/issues/5 fix fix#99999999999999999999")
 	f.Add("fix fix#9#9")
+	f.Add("fix http://a\vb/issues/5 fix http://a\u00a0b/issues/5")
 	f.Fuzz(func(t *testing.T, message string) {
 		phrases := Phrases(message)
 		for _, phrase := range phrases {

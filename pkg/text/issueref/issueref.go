@@ -22,7 +22,7 @@ func Phrases(message string) []string {
 	var phrases []string
 	seen := map[string]bool{}
 	for _, match := range Closing().FindAllString(message, -1) {
-		phrase := strings.Join(strings.Fields(match), " ")
+		phrase := strings.Join(strings.FieldsFunc(match, isSpace), " ")
 		if !seen[phrase] {
 			seen[phrase] = true
 			phrases = append(phrases, phrase)
@@ -30,6 +30,9 @@ func Phrases(message string) []string {
 	}
 	return phrases
 }
+
+// isSpace agrees with \s. A URL may hold Unicode's other blanks, and a phrase must still match Closing.
+func isSpace(r rune) bool { return strings.ContainsRune(" \t\n\f\r", r) }
 
 // Forge tells the forge's numbers from GitHub's.
 type Forge struct {
