@@ -7,16 +7,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge/e2e/testenv"
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 )
-
-func TestMain(m *testing.M) {
-	testenv.Seed(500)
-	m.Run()
-}
 
 func hostileText() *rapid.Generator[string] {
 	return rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("\x1b\n\r\t\x7f\u009b\u202e\U000e0041\"\\"))))
