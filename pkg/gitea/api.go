@@ -1,10 +1,16 @@
 package gitea
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"strings"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 	"github.com/docker/go-units"
@@ -13,12 +19,98 @@ import (
 // maxDetailPage bounds a page that is held whole. An agent chooses how long a commit's message is.
 const maxDetailPage = 8 * units.MiB
 
-func (a Actor) getFromRepository(ctx context.Context, path string) (io.ReadCloser, error) {
-	return a.send(ctx, http.MethodGet, "/api/v1/repos/"+Owner+"/"+a.slug+path, "", nil)
+// requestTimeout bounds every request but a stream. It leaves time for a bundled forge that has died to start again.
+const requestTimeout = startTimeout + 2*time.Minute
+
+var errTimeout = errors.New("the forge did not answer in time")
+
+// Transport carries requests for URL to the forge, for as long as their contexts last.
+func (f *Forge) Transport() http.RoundTripper { return f.backend }
+
+// timed gives each request, with its reply, requestTimeout.
+type timed struct{ next http.RoundTripper }
+
+func (t timed) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeoutCause(request.Context(), requestTimeout, errTimeout)
+	res, err := t.next.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	res.Body = closeHook{res.Body, cancel}
+	return res, nil
+}
+
+type closeHook struct {
+	io.ReadCloser
+	after func()
+}
+
+func (h closeHook) Close() error {
+	defer h.after()
+	return h.ReadCloser.Close()
+}
+
+// request is one that the SDK cannot make. It has no headers but its own.
+type request struct {
+	method, path string
+	header       http.Header
+	body         io.Reader
+	// stream is set for a pack or a diff, which can be of any length, so that only its context ends it.
+	stream bool
+}
+
+type statusError struct {
+	code int
+	text string
+}
+
+func (e *statusError) Error() string { return fmt.Sprintf("the forge answered %d: %s", e.code, e.text) }
+
+// send returns the body of a successful reply.
+func (a Actor) send(ctx context.Context, r request) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, a.forge.base+r.path, r.body)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(req.Header, r.header)
+	a.as.sign(req)
+	transport := a.forge.Transport()
+	if !r.stream {
+		transport = timed{transport}
+	}
+	res, err := transport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if res.StatusCode >= http.StatusMultipleChoices {
+		text, _ := io.ReadAll(io.LimitReader(res.Body, 500))
+		return nil, errors.Join(&statusError{res.StatusCode, strings.TrimSpace(string(text))}, res.Body.Close())
+	}
+	return res.Body, nil
+}
+
+// sendJSON ignores the reply. Its status is that of a refusal, or else 0.
+func (a Actor) sendJSON(ctx context.Context, method, path string, body []byte) (status int, err error) {
+	header := http.Header{"Content-Type": {"application/json"}}
+	reply, err := a.send(ctx, request{method: method, path: path, header: header, body: bytes.NewReader(body)})
+	if err == nil {
+		return 0, reply.Close()
+	}
+	refusal, _ := errors.AsType[*statusError](err)
+	return orZero(refusal).code, err
+}
+
+func apiPath(slug string) string { return "/api/v1/repos" + PagePath(slug) }
+
+// drain closes a reply so that its connection can be used again.
+func drain(reply io.ReadCloser) {
+	_, _ = io.Copy(io.Discard, reply)
+	_ = reply.Close()
 }
 
 func getJSON[T any](ctx context.Context, a Actor, path string, limit int64) (value T, err error) {
-	reply, err := a.getFromRepository(ctx, path)
+	reply, err := a.send(ctx, request{method: http.MethodGet, path: apiPath(a.slug) + path})
 	if err != nil {
 		return value, err
 	}
@@ -48,13 +140,14 @@ func everyPage[From, To any](convert func(From) To, list func(sdk.ListOptions) (
 
 func (f *Forge) client(ctx context.Context, as credential) *sdk.Client {
 	// With the version given, no option can fail and no request is made.
-	client, _ := sdk.NewClient(f.base, sdk.SetToken(as.token), sdk.SetBasicAuth(as.name, as.password), sdk.SetContext(ctx),
-		sdk.SetGiteaVersion(""), sdk.SetHTTPClient(&http.Client{Transport: f.transport, CheckRedirect: stayPut}))
+	client, _ := sdk.NewClient(f.base, sdk.SetToken(as.token), sdk.SetBasicAuth(as.name, as.password),
+		sdk.SetContext(ctx), sdk.SetGiteaVersion(""),
+		sdk.SetHTTPClient(&http.Client{Transport: timed{f.backend}, CheckRedirect: refuseRedirect}))
 	return client
 }
 
-// stayPut follows no redirect, which could lead to a repository that someone else now has.
-func stayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+// refuseRedirect follows no redirect, which could lead to a repository that someone else now has.
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func hasStatus(res *sdk.Response, status int) bool {
 	return res != nil && res.Response != nil && res.StatusCode == status

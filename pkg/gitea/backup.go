@@ -2,7 +2,6 @@ package gitea
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strings"
 
@@ -35,71 +34,29 @@ type Backup interface {
 	Edited()
 }
 
-// UseBackup is called before the forge's first use. The user's own forge is theirs to back up, and ignores it.
-func (f *Forge) UseBackup(backup Backup) {
-	if f.own == nil {
-		f.backup, f.transport = backup, watched{f.transport, backup}
-	}
-}
-
 // HasBackup reports whether the forge keeps a backup, from which it can be restored.
 func (f *Forge) HasBackup() bool { return f.backup != nil }
 
-// Connected reports whether the bundled forge is in use already. It does not wait for a start.
-func (f *Forge) Connected() bool {
-	link := f.link.Load()
-	return link != nil && !link.Ended()
-}
-
-// Boot starts the bundled forge's container, and does not wait for Gitea. After it, the backup knows what is lost.
-func (f *Forge) Boot(ctx context.Context) error {
-	if err := f.starting.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer f.starting.Release(1)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
-	defer cancel()
-	return f.boot(ctx)
-}
-
-func (f *Forge) boot(ctx context.Context) error {
-	if err := f.ensureContainer(ctx); err != nil || f.backup == nil {
-		return err
-	}
-	return f.backup.Prepare(ctx)
-}
-
 // RepositoryToRestore is Repository, for the one caller that may have a lost one.
 func (f *Forge) RepositoryToRestore(ctx context.Context, slug string) (*Repository, error) {
-	signedIn, err := f.signIn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if f.backup.Lost(slug) {
-		if err := f.dropUnborn(ctx, Actor{f, slug, f.credential(Owner, signedIn)}); err != nil {
-			return nil, err
-		}
-	}
-	return f.openAs(ctx, signedIn, slug, false)
+	return f.open(ctx, slug, openOptions{restoring: true})
 }
 
-// dropUnborn removes a repository that the restored database has from before its first push. Gitea would serve none of its PRs.
-func (f *Forge) dropUnborn(ctx context.Context, owner Actor) error {
-	f.opening.Lock()
-	defer f.opening.Unlock()
-	api := owner.api(ctx)
-	found, res, err := api.GetRepo(Owner, owner.slug)
+// deleteIfNeverPushed deletes a repository that the restored database has from before its first push.
+// Gitea would serve none of its PRs.
+func (a Actor) deleteIfNeverPushed(ctx context.Context) error {
+	found, res, err := a.api(ctx).GetRepo(Owner, a.slug)
 	if hasStatus(res, http.StatusNotFound) || (err == nil && !found.Empty) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if last, err := owner.LastNumber(ctx); err != nil || last > 0 {
+	if last, err := a.LastNumber(ctx); err != nil || last > 0 {
 		return err
 	}
-	delete(f.repositories, owner.slug)
-	_, err = api.DeleteRepo(Owner, owner.slug)
+	a.forge.slot(a.slug).known.Store(nil)
+	_, err = a.api(ctx).DeleteRepo(Owner, a.slug)
 	return err
 }
 
@@ -138,7 +95,8 @@ type watched struct {
 
 func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 	path := request.URL.Path
-	if request.Method == http.MethodGet || request.Method == http.MethodHead || strings.HasSuffix(path, ".git/git-upload-pack") {
+	isRead := request.Method == http.MethodGet || request.Method == http.MethodHead
+	if w.backup == nil || isRead || strings.HasSuffix(path, ".git/git-upload-pack") {
 		return w.next.RoundTrip(request)
 	}
 	res, err := w.next.RoundTrip(request)
@@ -147,7 +105,7 @@ func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	// The forge may write until its reply ends.
-	res.Body = notingBody{res.Body, func() { w.note(path) }}
+	res.Body = closeHook{res.Body, func() { w.note(path) }}
 	return res, nil
 }
 
@@ -161,14 +119,4 @@ func (w watched) note(path string) {
 	if !isPush {
 		w.backup.Edited()
 	}
-}
-
-type notingBody struct {
-	io.ReadCloser
-	note func()
-}
-
-func (b notingBody) Close() error {
-	defer b.note()
-	return b.ReadCloser.Close()
 }

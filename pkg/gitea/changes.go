@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -15,7 +16,8 @@ import (
 
 // Diff returns a PR's changes. format is diff, or patch for one mail a commit.
 func (a Actor) Diff(ctx context.Context, number int64, format string) (io.ReadCloser, error) {
-	return a.getFromRepository(ctx, fmt.Sprintf("/pulls/%d.%s", number, format))
+	path := fmt.Sprintf("%s/pulls/%d.%s", apiPath(a.slug), number, format)
+	return a.send(ctx, request{method: http.MethodGet, path: path, stream: true})
 }
 
 // Log returns the newest guestapi.MaxCommits of a PR's commits, oldest first.

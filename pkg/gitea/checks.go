@@ -47,7 +47,7 @@ func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model
 		return err
 	}
 	state := map[model.CheckState]sdk.StatusState{model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError}[check.State]
-	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.linkTo(ItemPath(r.Slug, pull) + fragment)})
+	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.OwnPage(ItemPath(r.Slug, pull) + fragment)})
 }
 
 func (a Actor) setStatus(ctx context.Context, commit string, status sdk.CreateStatusOption) error {

@@ -27,8 +27,6 @@ func (a Actor) pullFacts(pull *sdk.PullRequest) model.Facts {
 	return facts
 }
 
-func login(user *sdk.User) string { return orZero(user).UserName }
-
 func orZero[T any](pointer *T) (value T) {
 	if pointer != nil {
 		value = *pointer

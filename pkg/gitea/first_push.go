@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"strings"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -46,7 +45,7 @@ func (a Actor) awaitFilled(ctx context.Context, patience time.Duration) error {
 // repeatFirstPush is for a forge that died before it noticed. Only a new branch makes it look again, and that becomes the default one.
 func (a Actor) repeatFirstPush(ctx context.Context, branch, commit string) error {
 	brief := gitwire.Ref{Name: gitwire.BranchPrefix + "first-push-" + rand.Text(), ID: commit}
-	if err := a.Push(ctx, gitwire.Update{Ref: brief.Name, Old: gitwire.ZeroID, New: commit}, strings.NewReader(emptyPack)); err != nil {
+	if err := a.pushRefs(ctx, emptyPack, gitwire.Update{Ref: brief.Name, Old: gitwire.ZeroID, New: commit}); err != nil {
 		return err
 	}
 	if err := a.awaitFilled(ctx, time.Minute); err != nil {

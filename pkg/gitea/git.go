@@ -11,41 +11,13 @@ import (
 	"strings"
 
 	"forge/pkg/git/gitwire"
+	"forge/pkg/model"
 )
-
-type statusError struct {
-	code int
-	text string
-}
-
-func (e *statusError) Error() string { return fmt.Sprintf("the forge answered %d: %s", e.code, e.text) }
-
-// send makes a request with no headers but its own, and returns the body of a successful reply.
-func (a Actor) send(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
-	return a.sendWith(ctx, method, path, http.Header{"Content-Type": {contentType}}, body)
-}
-
-func (a Actor) sendWith(ctx context.Context, method, path string, header http.Header, body io.Reader) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, a.forge.base+path, body)
-	if err != nil {
-		return nil, err
-	}
-	req.Header = header
-	a.as.sign(req)
-	res, err := a.forge.transport.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	if res.StatusCode >= http.StatusMultipleChoices {
-		text, _ := io.ReadAll(io.LimitReader(res.Body, 500))
-		return nil, errors.Join(&statusError{res.StatusCode, strings.TrimSpace(string(text))}, res.Body.Close())
-	}
-	return res.Body, nil
-}
 
 // Advertisement returns the repository's refs, as service offers them.
 func (a Actor) Advertisement(ctx context.Context, service gitwire.Service) (gitwire.Advertisement, error) {
-	reply, err := a.send(ctx, http.MethodGet, PagePath(a.slug)+".git/info/refs?service="+string(service), "", nil)
+	path := PagePath(a.slug) + ".git/info/refs?service=" + string(service)
+	reply, err := a.send(ctx, request{method: http.MethodGet, path: path})
 	if err != nil {
 		return gitwire.Advertisement{}, err
 	}
@@ -60,7 +32,7 @@ func (a Actor) Refs(ctx context.Context) (gitwire.Advertisement, error) {
 
 // RefsUnder returns the refs that begin with one of prefixes. Its time does not depend on how many others there are.
 func (a Actor) RefsUnder(ctx context.Context, prefixes ...string) (gitwire.Advertisement, error) {
-	reply, err := a.command(ctx, gitwire.ListRequest(prefixes))
+	reply, err := a.send(ctx, a.command(gitwire.ListRequest(prefixes)))
 	if err != nil {
 		return gitwire.Advertisement{}, err
 	}
@@ -68,29 +40,28 @@ func (a Actor) RefsUnder(ctx context.Context, prefixes ...string) (gitwire.Adver
 	return gitwire.ReadList(reply)
 }
 
-func (a Actor) command(ctx context.Context, request []byte) (io.ReadCloser, error) {
-	header := http.Header{"Content-Type": {"application/x-git-upload-pack-request"}, "Git-Protocol": {gitwire.CommandProtocol}}
-	return a.sendWith(ctx, http.MethodPost, PagePath(a.slug)+".git/git-upload-pack", header, bytes.NewReader(request))
+func (a Actor) gitRequest(service gitwire.Service, body io.Reader) request {
+	header := http.Header{"Content-Type": {"application/x-" + string(service) + "-request"}}
+	return request{method: http.MethodPost, path: PagePath(a.slug) + ".git/" + string(service), header: header, body: body}
 }
 
-// drain closes a reply so that its connection can be used again.
-func drain(reply io.ReadCloser) {
-	_, _ = io.Copy(io.Discard, reply)
-	_ = reply.Close()
+// command is a request in version 2 of git's protocol.
+func (a Actor) command(body []byte) request {
+	r := a.gitRequest(gitwire.UploadPack, bytes.NewReader(body))
+	r.header.Set("Git-Protocol", gitwire.CommandProtocol)
+	return r
 }
 
 // Serve sends a request to one of git's services, and returns its reply.
-func (a Actor) Serve(ctx context.Context, service gitwire.Service, request io.Reader) (io.ReadCloser, error) {
-	return a.send(ctx, http.MethodPost, PagePath(a.slug)+".git/"+string(service), "application/x-"+string(service)+"-request", request)
+func (a Actor) Serve(ctx context.Context, service gitwire.Service, body io.Reader) (io.ReadCloser, error) {
+	r := a.gitRequest(service, body)
+	r.stream = true
+	return a.send(ctx, r)
 }
 
 // Push stores pack, and moves one ref.
 func (a Actor) Push(ctx context.Context, update gitwire.Update, pack io.Reader) error {
-	push := func() error { return a.push(ctx, []gitwire.Update{update}, pack) }
-	if a.forge.own != nil {
-		return a.pushOwn(ctx, update, push)
-	}
-	return push()
+	return a.forge.aroundPush(ctx, a, update, func() error { return a.push(ctx, []gitwire.Update{update}, pack) })
 }
 
 // Delete removes refs, each only if it is still where it was.
@@ -100,11 +71,27 @@ func (a Actor) Delete(ctx context.Context, refs []gitwire.Ref) error {
 		for _, ref := range batch {
 			updates = append(updates, gitwire.Update{Ref: ref.Name, Old: ref.ID, New: gitwire.ZeroID})
 		}
-		if err := a.push(ctx, updates, http.NoBody); err != nil {
+		if err := a.pushRefs(ctx, "", updates...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// emptyPack is a pack of no objects, with its checksum.
+const emptyPack = "PACK\x00\x00\x00\x02\x00\x00\x00\x00" +
+	"\x02\x9d\x08\x82\x3b\xd8\xa8\xea\xb5\x10\xad\x6a\xc7\x5c\x82\x3c\xfd\x3e\xd3\x1e"
+
+// Advance moves a PR's branch, which has no protection to lift, to a commit that the forge has.
+func (a Actor) Advance(ctx context.Context, pull model.Item, commit string) error {
+	return a.pushRefs(ctx, emptyPack, gitwire.Update{Ref: gitwire.BranchPrefix + pull.Head, Old: pull.HeadID, New: commit})
+}
+
+// pushRefs is a push of no objects, so it has a deadline. Only one that deletes refs goes without a pack.
+func (a Actor) pushRefs(ctx context.Context, pack string, updates ...gitwire.Update) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTimeout)
+	defer cancel()
+	return a.push(ctx, updates, strings.NewReader(pack))
 }
 
 func (a Actor) push(ctx context.Context, updates []gitwire.Update, pack io.Reader) error {
@@ -124,7 +111,9 @@ func (a Actor) push(ctx context.Context, updates []gitwire.Update, pack io.Reade
 
 // Pack returns the objects that want reaches and haves do not.
 func (a Actor) Pack(ctx context.Context, want string, haves []string) (io.ReadCloser, error) {
-	reply, err := a.command(ctx, gitwire.PackRequest(want, haves))
+	fetch := a.command(gitwire.PackRequest(want, haves))
+	fetch.stream = true
+	reply, err := a.send(ctx, fetch)
 	if err != nil {
 		return nil, err
 	}

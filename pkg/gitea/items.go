@@ -135,7 +135,7 @@ func (a Actor) OpenPull(ctx context.Context, head, base string) (int64, error) {
 
 // Edit changes an item's title, body and base.
 func (a Actor) Edit(ctx context.Context, item model.Item, edit guestapi.Edit) error {
-	if err := a.beforeEdit(item); err != nil {
+	if err := a.forge.beforeEdit(ctx, a, item); err != nil {
 		return err
 	}
 	if edit.Base != "" && edit.Base != item.Base {

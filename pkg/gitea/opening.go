@@ -14,9 +14,6 @@ import (
 // creationTime is how long the forge may go on with a request whose sender has died.
 const creationTime = time.Minute
 
-// thisProcess tells the openings that are under way from those that an earlier supervisor left.
-var thisProcess = rand.Text()
-
 // OpenFor opens a PR or an issue, and records it as the session's. If that is cut short, ClaimInterrupted finishes it.
 func (r *Repository) OpenFor(ctx context.Context, session string, draft model.Draft) (model.Item, error) {
 	return r.openItem(ctx, r.AsAgent(), model.Opening{Session: session, Draft: draft})
@@ -32,7 +29,7 @@ func (r *Repository) OpenCopy(ctx context.Context, origin model.Origin, draft mo
 }
 
 func (r *Repository) openItem(ctx context.Context, author Actor, opening model.Opening) (model.Item, error) {
-	opening.ID, opening.At, opening.Process = rand.Text(), time.Now(), thisProcess
+	opening.ID, opening.At, opening.Process = rand.Text(), time.Now(), r.forge.instance
 	if err := r.SetOpening(opening); err != nil {
 		return model.Item{}, err
 	}
@@ -69,8 +66,10 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]model.Opening, err
 		return nil, err
 	}
 	// Two openings with one text must not take the same item.
-	r.receipts.Lock()
-	defer r.receipts.Unlock()
+	if err := r.receipts.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.receipts.Release(1)
 	openings, err := r.interrupted()
 	if len(openings) == 0 {
 		return nil, err
@@ -89,7 +88,7 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]model.Opening, err
 		}
 		switch {
 		case opening.Number != 0:
-			opening.Process = thisProcess
+			opening.Process = r.forge.instance
 			err = r.claim(opening, opening.Number)
 			claimed = append(claimed, opening)
 		case asked.Sub(opening.At) > creationTime:
@@ -104,7 +103,7 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]model.Opening, err
 
 func (r *Repository) interrupted() ([]model.Opening, error) {
 	openings, err := r.Openings()
-	return slices.DeleteFunc(openings, func(opening model.Opening) bool { return opening.Process == thisProcess }), err
+	return slices.DeleteFunc(openings, func(opening model.Opening) bool { return opening.Process == r.forge.instance }), err
 }
 
 // findUnclaimed returns the number of the newest item that fits an opening and has no session or origin, or 0.

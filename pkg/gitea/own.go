@@ -1,12 +1,15 @@
 package gitea
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
+
+	sdk "code.gitea.io/sdk/gitea"
+	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/config/outbound"
 	"forge/pkg/model"
@@ -15,16 +18,16 @@ import (
 
 const checkURL = "Check FORGE_FORGEJO_URL, and that the forge is up. Unset it for the bundled forge."
 
-// own is the edge between the names that forge uses and those of a forge that the user runs.
+// own is the backend of a forge that the user runs.
 // There Owner is an ordinary account that forge makes, and Reviewer is the user, who has the token.
 type own struct {
+	forge  *Forge
 	url    string
 	ledger *ledgerFile
 	next   atomic.Pointer[http.Transport]
-	// network is what next was made from. Forge.provisioning guards it.
-	network model.Network
-	// reviewing keeps a verdict that forge is posting from being taken for one given in the page.
-	reviewing sync.Mutex
+	// admitting is held by Admit. It guards network, which next was made from.
+	admitting *semaphore.Weighted
+	network   model.Network
 }
 
 // NewOwn returns the forge at address, which the user runs. What forge has made there is recorded in a file below dir.
@@ -33,28 +36,71 @@ func NewOwn(address, dir string, state Store) (*Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newOwn(file, state)
+	o, err := newOwn(file, state)
+	return o.forge, err
 }
 
-func newOwn(file *ledgerFile, state Store) (_ *Forge, err error) {
-	o := &own{url: file.read().URL, ledger: file}
+func newOwn(file *ledgerFile, state Store) (*own, error) {
+	o := &own{url: file.read().URL, ledger: file, admitting: semaphore.NewWeighted(1)}
+	o.forge = newForge(o, o.url, state)
 	// An authority's file may have gone since. The next command names the present ones.
 	if o.route(file.read().Network) != nil {
-		err = o.route(model.Network{})
+		return o, o.route(model.Network{})
 	}
-	return &Forge{store: state, naming: o, own: o, base: o.url, transport: o, repositories: map[string]*Repository{}}, err
+	return o, nil
 }
 
-// OwnURL is the address of a forge that the user runs. It is empty for the bundled one.
-func (f *Forge) OwnURL() string {
-	if f.own == nil {
-		return ""
-	}
-	return f.own.url
+func (o *own) Address() string     { return o.url }
+func (*own) HoldsReplies() bool    { return false } // It drops one after half a minute.
+func (*own) othersCanEdit() bool   { return true }
+func (*own) allowsForcePush() bool { return false } // Forgejo lacks the setting.
+
+// The user runs the server, backs it up, and has it collect its garbage.
+func (*own) Connected() bool                                       { return true }
+func (*own) Boot(context.Context) error                            { return nil }
+func (o *own) Stop(ctx context.Context) error                      { return o.Disconnect(ctx) }
+func (*own) Prepare(context.Context, func() (string, error)) error { return nil }
+func (*own) Image() string                                         { return "" }
+func (*own) UseBackup(Backup)                                      {}
+func (*own) compact(context.Context, string) error                 { return nil }
+
+func (o *own) Disconnect(context.Context) error {
+	o.next.Load().CloseIdleConnections()
+	return nil
 }
 
-// OwnPage returns the address of a PagePath in a forge that the user runs.
-func (f *Forge) OwnPage(path string) string { return f.own.linkTo(path) }
+func (o *own) credential(role string, _ accounts) credential {
+	return credential{token: o.ledger.read().account(role).Token}
+}
+
+func (o *own) loginOf(role string) string { return o.ledger.read().account(role).Name }
+
+// role goes by ids. Someone who happens to have the name of a role is set apart.
+func (o *own) role(user *sdk.User) string {
+	name := login(user)
+	switch known := o.ledger.read(); {
+	case user == nil:
+	case user.ID == known.Owner.ID:
+		return Owner
+	case user.ID == known.Reviewer.ID:
+		return Reviewer
+	case strings.EqualFold(name, Owner), strings.EqualFold(name, Reviewer):
+		return "user/" + name
+	}
+	return name
+}
+
+func (o *own) agentToken(repo Record) string {
+	return o.ledger.read().Repositories[repo.Slug].Agent.Token
+}
+
+func (o *own) OwnPage(path string) string {
+	return o.url + "/" + o.loginOf(Owner) + strings.TrimPrefix(path, "/"+Owner)
+}
+
+func (o *own) pathOf(link string) string {
+	return strings.Replace(link, o.OwnPage(PagePath("")), PagePath(""), 1)
+}
 
 func (o *own) route(network model.Network) error {
 	transport, err := outbound.Transport(network)

@@ -19,13 +19,13 @@ func Purge(ctx context.Context, dir string, state Store) (failures []error) {
 		if filepath.Ext(entry.Name()) != ".json" {
 			continue
 		}
-		var f *Forge
+		var o *own
 		file, err := openLedger(filepath.Join(dir, entry.Name()), "")
 		if err == nil {
-			f, err = newOwn(file, state)
+			o, err = newOwn(file, state)
 		}
 		if err == nil {
-			err = f.purge(ctx)
+			err = o.purge(ctx)
 		}
 		if err != nil {
 			failures = append(failures, err)
@@ -35,15 +35,15 @@ func Purge(ctx context.Context, dir string, state Store) (failures []error) {
 }
 
 // purge knows each thing by its id, never by its name alone.
-func (f *Forge) purge(ctx context.Context) error {
+func (o *own) purge(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	known := f.own.ledger.read()
+	known := o.ledger.read()
 	if known.Owner.ID == 0 {
 		return nil
 	}
 	var failures error
-	owner := f.client(ctx, credential{token: known.Owner.Token})
+	owner := o.forge.client(ctx, credential{token: known.Owner.Token})
 	for slug, held := range known.Repositories {
 		found, res, err := owner.GetRepo(Owner, slug)
 		if err == nil && found.ID == held.ID {
@@ -51,27 +51,27 @@ func (f *Forge) purge(ctx context.Context) error {
 		} else if hasStatus(res, http.StatusNotFound) {
 			err = nil
 		}
-		if failures = errors.Join(err, f.deleteAccount(ctx, held.Agent)); failures != nil {
+		if failures = errors.Join(err, o.deleteAccount(ctx, held.Agent)); failures != nil {
 			break
 		}
 	}
 	if failures == nil {
-		failures = f.deleteAccount(ctx, known.Owner)
+		failures = o.deleteAccount(ctx, known.Owner)
 	}
 	if failures != nil {
-		return fmt.Errorf("the accounts %s* and their repositories stay at %s: %w", known.Owner.Name, f.own.url, failures)
+		return fmt.Errorf("the accounts %s* and their repositories stay at %s: %w", known.Owner.Name, o.url, failures)
 	}
-	return privatefile.Remove(f.own.ledger.path)
+	return privatefile.Remove(o.ledger.path)
 }
 
 // deleteAccount fails for one that still owns a repository.
-func (f *Forge) deleteAccount(ctx context.Context, made account) error {
-	user, res, err := f.asUser(ctx).GetUserInfo(made.Name)
+func (o *own) deleteAccount(ctx context.Context, made account) error {
+	user, res, err := o.asUser(ctx).GetUserInfo(made.Name)
 	if hasStatus(res, http.StatusNotFound) || (err == nil && user.ID != made.ID) {
 		return nil
 	}
 	if err == nil {
-		_, err = f.asUser(ctx).AdminDeleteUser(made.Name)
+		_, err = o.asUser(ctx).AdminDeleteUser(made.Name)
 	}
 	return err
 }

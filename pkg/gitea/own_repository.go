@@ -13,11 +13,10 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// findOwn returns the record of a repository that exists, if forge made it and it is still safe to push an agent's work to.
-func (a Actor) findOwn(ctx context.Context, found *sdk.Repository) (Record, error) {
-	o := a.forge.own
+// recordOf fails unless forge made the repository, and it is still safe to push an agent's work to.
+func (o *own) recordOf(ctx context.Context, a Actor, found *sdk.Repository) (Record, error) {
 	held, entered := o.ledger.read().Repositories[a.slug]
-	page := a.forge.OwnPage(PagePath(a.slug))
+	page := o.OwnPage(PagePath(a.slug))
 	if !entered || (held.ID != found.ID && (held.ID != 0 || !found.Empty)) {
 		return Record{}, problem.New("forge did not make "+page+", and leaves it alone", "Rename it there, or use another FORGE_HOME.")
 	}
@@ -33,22 +32,13 @@ func (a Actor) findOwn(ctx context.Context, found *sdk.Repository) (Record, erro
 	}
 	agent := Actor{a.forge, a.slug, credential{token: held.Agent.Token}}
 	if _, res, _ := agent.api(ctx).GetRepo(Owner, a.slug); hasStatus(res, http.StatusUnauthorized) || hasStatus(res, http.StatusNotFound) {
-		err = a.setUpOwn(ctx)
+		err = o.setUpAgent(ctx, a)
 	}
 	return record, err
 }
 
-// Vet looks again at whether it is safe to push an agent's work to the repository.
-func (r *Repository) Vet(ctx context.Context) error {
-	r.forge.opening.Lock()
-	defer r.forge.opening.Unlock()
-	_, err := r.AsOwner().find(ctx)
-	return err
-}
-
-// createOwn can be repeated, and deletes nothing.
-func (a Actor) createOwn(ctx context.Context) (Record, error) {
-	o := a.forge.own
+// create can be repeated, and deletes nothing.
+func (o *own) create(ctx context.Context, a Actor) (Record, error) {
 	made, res, err := a.api(ctx).GetRepo(Owner, a.slug)
 	if hasStatus(res, http.StatusNotFound) {
 		if err := o.ledger.change(func(l *ledger) {
@@ -60,7 +50,7 @@ func (a Actor) createOwn(ctx context.Context) (Record, error) {
 		}); err != nil {
 			return Record{}, err
 		}
-		made, _, err = a.forge.asUser(ctx).AdminCreateRepo(a.forge.loginOf(Owner), sdk.CreateRepoOption{Name: a.slug, Private: true})
+		made, _, err = o.asUser(ctx).AdminCreateRepo(o.loginOf(Owner), sdk.CreateRepoOption{Name: a.slug, Private: true})
 	}
 	if err != nil {
 		return Record{}, err
@@ -76,33 +66,31 @@ func (a Actor) createOwn(ctx context.Context) (Record, error) {
 	if !made.Private || made.HasActions {
 		return Record{}, errors.New("it cannot be made private, with Actions off")
 	}
-	if err := a.setUpOwn(ctx); err != nil {
+	if err := o.setUpAgent(ctx, a); err != nil {
 		return Record{}, err
 	}
 	return a.forge.store.AddRepository(a.slug, made.Created, "")
 }
 
-func (a Actor) setUpOwn(ctx context.Context) (err error) {
-	held := a.forge.own.ledger.read().Repositories[a.slug]
-	if held.Agent, err = a.forge.makeAccount(ctx, held.Agent, true); err != nil {
+func (o *own) setUpAgent(ctx context.Context, a Actor) (err error) {
+	held := o.ledger.read().Repositories[a.slug]
+	if held.Agent, err = o.makeAccount(ctx, held.Agent, true); err != nil {
 		return err
 	}
-	if err := a.forge.own.ledger.change(func(l *ledger) { l.Repositories[a.slug] = held }); err != nil {
+	if err := o.ledger.change(func(l *ledger) { l.Repositories[a.slug] = held }); err != nil {
 		return err
 	}
-	return a.admit(ctx, held.Agent.Name)
+	return a.grantAccess(ctx, held.Agent.Name)
 }
 
-// pushOwn lifts a branch's protection while the supervisor moves it, because Forgejo lets nobody rewrite a protected branch.
-func (a Actor) pushOwn(ctx context.Context, update gitwire.Update, push func() error) error {
+// aroundPush lifts a branch's protection while the supervisor moves it, because Forgejo lets nobody rewrite a protected branch.
+func (*own) aroundPush(ctx context.Context, a Actor, update gitwire.Update, push func() error) error {
 	branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix)
 	if !isBranch || update.Old == gitwire.ZeroID {
 		return push()
 	}
-	reply, err := a.send(ctx, http.MethodDelete, "/api/v1/repos/"+Owner+"/"+a.slug+"/branch_protections/"+url.PathEscape(branch), "", nil)
-	if status, refused := errors.AsType[*statusError](err); err == nil {
-		_ = reply.Close()
-	} else if !refused || status.code != http.StatusNotFound {
+	rule := apiPath(a.slug) + "/branch_protections/" + url.PathEscape(branch)
+	if status, err := a.sendJSON(ctx, http.MethodDelete, rule, nil); err != nil && status != http.StatusNotFound {
 		return err
 	}
 	return errors.Join(push(), a.protect(ctx, branch))

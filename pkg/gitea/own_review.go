@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,54 +33,52 @@ type pageRecord struct {
 	Taken []int64 `json:"taken"`
 }
 
-func (a Actor) pageSetting(number int64) model.Setting[pageRecord] {
-	known := a.forge.own.ledger.read()
-	return model.Setting[pageRecord](fmt.Sprintf("page of %s/%d/%d", known.Owner.Name, known.Repositories[a.slug].ID, number))
+func (o *own) pageSetting(slug string, number int64) model.Setting[pageRecord] {
+	known := o.ledger.read()
+	return model.Setting[pageRecord](fmt.Sprintf("page of %s/%d/%d", known.Owner.Name, known.Repositories[slug].ID, number))
 }
 
-// changePage is for the holder of own.reviewing.
-func (a Actor) changePage(number int64, change func(*pageRecord)) error {
-	record, err := a.pageSetting(number).Get(a.forge.store)
+// changePage is for the holder of slot.reviewing.
+func (o *own) changePage(slug string, number int64, change func(*pageRecord)) error {
+	setting := o.pageSetting(slug, number)
+	record, err := setting.Get(o.forge.store)
 	if err != nil {
 		return err
 	}
 	change(&record)
-	return a.pageSetting(number).Set(a.forge.store, record)
+	return setting.Set(o.forge.store, record)
 }
 
-func (a Actor) beforeEdit(item model.Item) error {
-	if a.forge.own == nil {
-		return nil
-	}
-	a.forge.own.reviewing.Lock()
-	defer a.forge.own.reviewing.Unlock()
-	return a.changePage(item.Number, func(record *pageRecord) {
-		if record.First == nil {
-			record.First = new(item.Content())
-		}
+func (o *own) beforeEdit(ctx context.Context, a Actor, item model.Item) error {
+	return withLock(ctx, o.forge.slot(a.slug).reviewing, func() error {
+		return o.changePage(a.slug, item.Number, func(record *pageRecord) {
+			record.First = cmp.Or(record.First, new(item.Content()))
+		})
 	})
 }
 
-// postOwnReview counts the review as taken, so that it does not come back as one that was given in the page.
-func (a Actor) postOwnReview(ctx context.Context, number int64, review sdk.CreatePullReviewOptions) error {
-	a.forge.own.reviewing.Lock()
-	defer a.forge.own.reviewing.Unlock()
-	posted, _, err := a.api(ctx).CreatePullReview(Owner, a.slug, number, review)
-	if err != nil {
-		return err
-	}
-	return a.markTaken(number, posted.ID)
+// postReview counts the review as taken, so that it does not come back as one that was given in the page.
+func (o *own) postReview(ctx context.Context, a Actor, number int64, review sdk.CreatePullReviewOptions) error {
+	return withLock(ctx, o.forge.slot(a.slug).reviewing, func() error {
+		posted, _, err := a.api(ctx).CreatePullReview(Owner, a.slug, number, review)
+		if err != nil {
+			return err
+		}
+		return o.markTaken(a.slug, number, posted.ID)
+	})
 }
 
-func (a Actor) markTaken(number, review int64) error {
-	return a.changePage(number, func(record *pageRecord) { record.Taken = append(record.Taken, review) })
+func (o *own) markTaken(slug string, number, review int64) error {
+	return o.changePage(slug, number, func(record *pageRecord) { record.Taken = append(record.Taken, review) })
 }
 
-// TakeVerdicts hands over, once each and oldest first, the verdicts that the user has given in the pages of a forge that they run.
-// Only their account's count, and the agent has neither that account nor a route to reviews.
+// TakeVerdicts hands over, once each and oldest first, the verdicts given in pages that forge does not serve.
 func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) error) error {
-	r.forge.own.reviewing.Lock()
-	defer r.forge.own.reviewing.Unlock()
+	return withLock(ctx, r.forge.slot(r.Slug).reviewing, func() error { return r.forge.takeVerdicts(ctx, r, take) })
+}
+
+// takeVerdicts counts only those of the user's account. The agent has neither that account nor a route to reviews.
+func (o *own) takeVerdicts(ctx context.Context, r *Repository, take func(PageVerdict) error) error {
 	a := r.AsOwner()
 	pulls, err := a.everyPull(ctx)
 	if err != nil {
@@ -91,7 +90,7 @@ func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) er
 		if updated, read := r.settled[pull.Number]; read && pull.State != model.Open && updated.Equal(pull.Facts.Updated) {
 			continue
 		}
-		found, err := a.pageVerdicts(ctx, pull)
+		found, err := o.pageVerdicts(ctx, a, pull)
 		if err != nil {
 			return err
 		}
@@ -104,25 +103,25 @@ func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) er
 		if err := take(verdict); err != nil {
 			return err
 		}
-		if err := a.markTaken(verdict.Item.Number, verdict.id); err != nil {
+		if err := o.markTaken(a.slug, verdict.Item.Number, verdict.id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a Actor) pageVerdicts(ctx context.Context, pull model.Item) (verdicts []PageVerdict, err error) {
+func (o *own) pageVerdicts(ctx context.Context, a Actor, pull model.Item) (verdicts []PageVerdict, err error) {
 	reviews, err := a.reviews(ctx, pull.Number)
 	if err != nil {
 		return nil, err
 	}
-	record, err := a.pageSetting(pull.Number).Get(a.forge.store)
+	record, err := o.pageSetting(a.slug, pull.Number).Get(o.forge.store)
 	if first := record.First; first != nil {
 		pull.Base, pull.Title, pull.Body = first.Base, first.Title, first.Body
 	}
 	for _, review := range reviews {
 		decision := map[sdk.ReviewStateType]model.Decision{sdk.ReviewStateApproved: model.Approve, sdk.ReviewStateRequestChanges: model.RequestChanges}[review.State]
-		if decision == "" || review.Dismissed || a.forge.role(review.Reviewer) != Reviewer || slices.Contains(record.Taken, review.ID) {
+		if decision == "" || review.Dismissed || o.role(review.Reviewer) != Reviewer || slices.Contains(record.Taken, review.ID) {
 			continue
 		}
 		verdict := PageVerdict{Item: pull, Decision: decision, Edited: record.First != nil, id: review.ID, at: review.Submitted}

@@ -29,47 +29,47 @@ func TestOnlyForgesOwnRepositoriesCanBeNamed(t *testing.T) {
 }
 
 func TestAnAccountIsKnownByItsIDAndNotItsName(t *testing.T) {
-	f := &Forge{naming: &own{ledger: &ledgerFile{content: ledger{Owner: account{ID: 1}, Reviewer: account{ID: 2}}}}}
+	o := &own{ledger: &ledgerFile{content: ledger{Owner: account{ID: 1}, Reviewer: account{ID: 2}}}}
 	rapid.Check(t, func(t *rapid.T) {
 		user := &sdk.User{ID: rapid.Int64Range(-1, 4).Draw(t, "id"), UserName: rapid.SampledFrom([]string{Owner, Reviewer, "Reviewer", "alice"}).Draw(t, "name")}
-		if role := f.role(user); strings.EqualFold(role, Owner) != (user.ID == 1) || strings.EqualFold(role, Reviewer) != (user.ID == 2) {
+		if role := o.role(user); strings.EqualFold(role, Owner) != (user.ID == 1) || strings.EqualFold(role, Reviewer) != (user.ID == 2) {
 			t.Fatalf("it is taken for %s", role)
 		}
 	})
 }
 
 // standIn is a forge that answers everything as its administrator, and lists the requests.
-func standIn(t *testing.T) (*Forge, *[]string) {
+func standIn(t *testing.T) (*own, *[]string) {
 	var requests []string
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests = append(requests, r.Method+" "+r.URL.Path)
 		_, _ = io.WriteString(w, `{"id": 2, "login": "alice", "is_admin": true}`)
 	}))
 	t.Cleanup(server.Close)
-	f, err := newOwn(&ledgerFile{content: ledger{URL: server.URL, Owner: account{Name: "forge-abc"}}}, nil)
+	o, err := newOwn(&ledgerFile{content: ledger{URL: server.URL, Owner: account{Name: "forge-abc"}}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return f, &requests
+	return o, &requests
 }
 
 func TestAnAgentsBranchIsAdvancedWithoutTouchingProtection(t *testing.T) {
-	f, requests := standIn(t)
-	_ = Actor{forge: f, slug: "app"}.Advance(t.Context(), model.Item{Head: "work", HeadID: strings.Repeat("a", 40)}, strings.Repeat("b", 40))
+	o, requests := standIn(t)
+	_ = Actor{forge: o.forge, slug: "app"}.Advance(t.Context(), model.Item{Head: "work", HeadID: strings.Repeat("a", 40)}, strings.Repeat("b", 40))
 	if want := []string{"POST /forge-abc/app.git/git-receive-pack"}; !slices.Equal(*requests, want) {
 		t.Errorf("the forge got %q, want %q", *requests, want)
 	}
 }
 
 func TestAProxyIsTakenOnOnlyOnceItWorks(t *testing.T) {
-	f, _ := standIn(t)
-	access, before := model.ForgeAccess{Token: "token", Network: model.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, f.own.next.Load()
+	o, _ := standIn(t)
+	access, before := model.ForgeAccess{Token: "token", Network: model.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, o.next.Load()
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := f.identifyOver(ended, access); err == nil || f.own.next.Load() != before {
-		t.Errorf("a try that should fail and change nothing: %v, %v", err, f.own.network)
+	if _, err := o.identifyOver(ended, access); err == nil || o.next.Load() != before {
+		t.Errorf("a try that should fail and change nothing: %v, %v", err, o.network)
 	}
-	if _, err := f.identifyOver(t.Context(), access); err != nil || f.own.next.Load() == before {
-		t.Errorf("a try that should be taken on: %v, %v", err, f.own.network)
+	if _, err := o.identifyOver(t.Context(), access); err != nil || o.next.Load() == before {
+		t.Errorf("a try that should be taken on: %v, %v", err, o.network)
 	}
 }

@@ -12,8 +12,10 @@ const ReceiptHeading = "**Receipt from forge**"
 
 // PostReceipt writes or rewrites the receipt on an item's page. No other account can edit the owner's comment through the gateway.
 func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []string) error {
-	r.receipts.Lock()
-	defer r.receipts.Unlock()
+	if err := r.receipts.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.receipts.Release(1)
 	api, body := r.AsOwner().api(ctx), ReceiptHeading+"\n\n    "+strings.Join(lines, "\n    ")
 	comments, _, err := api.ListIssueComments(Owner, r.Slug, number, sdk.ListIssueCommentOptions{})
 	if err != nil {

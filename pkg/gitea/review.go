@@ -24,11 +24,7 @@ func (a Actor) Submit(ctx context.Context, item model.Item, decision model.Decis
 		message = heading
 	}
 	review := sdk.CreatePullReviewOptions{State: state, Body: message, CommitID: item.HeadID}
-	if a.forge.own != nil {
-		return a.postOwnReview(ctx, item.Number, review)
-	}
-	_, _, err := a.api(ctx).CreatePullReview(Owner, a.slug, item.Number, review)
-	return err
+	return a.forge.postReview(ctx, a, item.Number, review)
 }
 
 // Verdicts counts the reviewer's approvals and requests for changes on a PR.

@@ -37,7 +37,7 @@ func (d *Service) Watch(pages http.Handler) http.Handler {
 				refuse(w, err)
 			}
 		case r.Method == http.MethodGet && (tab == "" || tab == "/files") && isNavigation(r):
-			if err := v.show(tab == "/files"); err != nil {
+			if err := repo.Showing.Share(r.Context(), func() error { return v.show(tab == "/files") }); err != nil {
 				d.Log.Warn("cannot record what a page showed", "path", r.URL.Path, "error", err)
 			}
 		default:
@@ -69,8 +69,6 @@ type visit struct {
 
 // show serves a page, and records the parts of the item that the page displays.
 func (v visit) show(isDiff bool) error {
-	v.repo.Showing.RLock()
-	defer v.repo.Showing.RUnlock()
 	item, err := v.repo.AsOwner().Item(v.r.Context(), v.number)
 	reply := &statusWriter{ResponseWriter: v.w}
 	v.pages.ServeHTTP(reply, v.r)

@@ -53,7 +53,9 @@ func (d *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdic
 
 // Edit changes a PR's text for a job, under the rules of an agent's edit. change gets the PR as it is, and may return nil for no edit.
 func (d *Service) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
-	pull.Repo.Showing.Lock()
+	if err := pull.Repo.Showing.Acquire(ctx); err != nil {
+		return err
+	}
 	defer pull.Repo.Showing.Unlock()
 	item, err := pull.Repo.AsOwner().Item(ctx, pull.Number)
 	if err != nil {
