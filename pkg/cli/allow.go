@@ -40,7 +40,7 @@ func (a *app) allow(ctx context.Context, change api.AllowRequest) error {
 		return err
 	}
 	change.Session = session.Name
-	if err := sendAllowance(ctx, s.link, change); err != nil {
+	if err := sendGrants(ctx, s.link, change); err != nil {
 		return err
 	}
 	if !change.Deny {
@@ -57,7 +57,7 @@ func (a *app) allow(ctx context.Context, change api.AllowRequest) error {
 	return nil
 }
 
-func sendAllowance(ctx context.Context, link control.Link, change api.AllowRequest) (err error) {
+func sendGrants(ctx context.Context, link control.Link, change api.AllowRequest) (err error) {
 	if !change.Deny {
 		if change.Sources, err = sourcesFor(ctx, link, change.Grants); err != nil {
 			return err

@@ -77,7 +77,7 @@ func (a *app) auto(ctx context.Context, o autoOptions, words, args []string) err
 	if err := o.checkUsage(len(targets)); err != nil {
 		return err
 	}
-	s, err := a.locate(ctx, needs{repository: true, engine: true}, o.settings()...)
+	s, err := a.load(ctx, needs{repository: true, engine: true}, o.settings()...)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (a *app) auto(ctx context.Context, o autoOptions, words, args []string) err
 	if err != nil {
 		return err
 	}
-	order.Targets = a.readOutside(ctx, targets)
+	order.Targets = a.readGitHubIssues(ctx, targets)
 	jobs, err := a.submit(ctx, s, order)
 	if err != nil {
 		return err
@@ -101,8 +101,8 @@ func (a *app) auto(ctx context.Context, o autoOptions, words, args []string) err
 	return a.reportJobs(jobs, o.asJSON)
 }
 
-func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []string, hasItems bool) (order api.Order, err error) {
-	launch, err := a.equip(o.launchFlags, s, args)
+func (a *app) order(ctx context.Context, s *env, o autoOptions, args []string, hasItems bool) (order api.Order, err error) {
+	launch, err := a.chooseAgent(o.launchFlags, s, args)
 	if err != nil {
 		return order, err
 	}
@@ -110,15 +110,15 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 		return order, usageError(launch.Agent+" cannot read an issue", "Give it a command after --, which gets the issue on its input, or choose another --agent.")
 	}
 	launch.Budget = budgetOf(s, true)
-	if err := a.bringOwn(&launch, s.config.Bring); err != nil {
+	if err := a.addOwnFiles(&launch, s.config.Bring); err != nil {
 		return order, err
 	}
-	if err := a.furnishLaunch(ctx, s, &o.egress, &launch); err != nil {
+	if err := a.configureSandbox(ctx, s, &o.egress, &launch); err != nil {
 		return order, err
 	}
 	if reviewer := launch; o.reviewModel != "" {
 		reviewer.Model = o.reviewModel
-		err = checkServer(reviewer)
+		err = checkModelServer(reviewer)
 	}
 	if s.config.Check == "" {
 		a.console.Notice("no check is set, so nothing tests the PRs. `forge config set --local FORGE_CHECK \"make test\"` sets one")
@@ -131,7 +131,7 @@ func (a *app) order(ctx context.Context, s *setting, o autoOptions, args []strin
 }
 
 // submit leaves uncommitted work out, because forge would commit it along with the agent's.
-func (a *app) submit(ctx context.Context, s *setting, order api.Order) ([]api.Job, error) {
+func (a *app) submit(ctx context.Context, s *env, order api.Order) ([]api.Job, error) {
 	snapshot, err := a.snapshot(ctx, s, workspace.Options{Clean: true, NoHistory: order.NoHistory})
 	if err != nil {
 		return nil, err

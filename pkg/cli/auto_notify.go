@@ -23,7 +23,7 @@ func notifyOf(setting string) api.Notify {
 }
 
 // notifyFor leaves a server the user's command, with that machine's environment. Its desktop is not the user's.
-func notifyFor(s *setting) api.Notify {
+func notifyFor(s *env) api.Notify {
 	notify := notifyOf(s.config.Notify)
 	if s.link.Server != nil {
 		notify.Env, notify.Off = s.server.NotifyEnv, notify.Off || notify.Command == ""
@@ -32,7 +32,7 @@ func notifyFor(s *setting) api.Notify {
 }
 
 // notifyDesktop stands in for a server, which cannot reach this desktop. The results are printed in any case.
-func notifyDesktop(ctx context.Context, s *setting, jobs []api.Job) {
+func notifyDesktop(ctx context.Context, s *env, jobs []api.Job) {
 	if s.link.Server != nil && s.config.Notify == config.Desktop {
 		_ = job.Notify(ctx, notifyOf(config.Desktop), s.repo.Root, api.Results(jobs))
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // followJobs shows each change of the jobs until none is at work. It outlasts a supervisor, and an interrupt leaves them running.
-func (a *app) followJobs(ctx context.Context, s *setting, jobs []api.Job, watch bool) ([]api.Job, error) {
+func (a *app) followJobs(ctx context.Context, s *env, jobs []api.Job, watch bool) ([]api.Job, error) {
 	following, shown, breaks := api.FollowRequest{Watch: watch}, map[int64]string{}, 0
 	for _, j := range jobs {
 		following.IDs = append(following.IDs, j.ID)
@@ -40,7 +40,7 @@ func (a *app) followJobs(ctx context.Context, s *setting, jobs []api.Job, watch 
 			a.console.Notice("the jobs go on. `forge status` shows them, and `forge stop` ends them")
 			return nil, ctx.Err()
 		}
-		if breaks++; !control.IsCut(err) || breaks > maxBreaks {
+		if breaks++; !control.IsDisconnected(err) || breaks > maxReconnects {
 			return jobs, err
 		}
 	}
@@ -86,8 +86,8 @@ func (a *app) explainFailures(jobs []api.Job) (count int) {
 }
 
 // nameDroppedWork says for jobs what the summary says for a session.
-func (a *app) nameDroppedWork(ctx context.Context, s *setting, jobs []api.Job) {
-	sessions, err := sessionsOf(ctx, s, true)
+func (a *app) nameDroppedWork(ctx context.Context, s *env, jobs []api.Job) {
+	sessions, err := listSessions(ctx, s, true)
 	if err != nil {
 		a.console.Notice("cannot tell whether an agent dropped work: " + ui.Line(err.Error()))
 	}

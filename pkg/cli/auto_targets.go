@@ -52,8 +52,8 @@ func (a *app) parseTargets(words, tasks []string) (targets []api.Target, err err
 	return targets, nil
 }
 
-// readOutside reads the issues that are on GitHub, here, where the user's login is.
-func (a *app) readOutside(ctx context.Context, targets []api.Target) []api.Target {
+// readGitHubIssues reads the issues that are on GitHub, here, where the user's login is.
+func (a *app) readGitHubIssues(ctx context.Context, targets []api.Target) []api.Target {
 	clients := map[string]*github.Client{}
 	for i, target := range targets {
 		issue := target.Outside

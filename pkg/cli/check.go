@@ -42,7 +42,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, id int64, command string, egress *egressFlags) (none model.Check, _ error) {
-	s, err := a.locate(ctx, needs{repository: true, engine: true}, config.Entry{Key: "FORGE_CHECK", Value: command, Source: "--check"})
+	s, err := a.load(ctx, needs{repository: true, engine: true}, config.Entry{Key: "FORGE_CHECK", Value: command, Source: "--check"})
 	if err != nil {
 		return none, err
 	}
@@ -50,7 +50,7 @@ func (a *app) check(ctx context.Context, id int64, command string, egress *egres
 		return none, problem.New("no check is set", "Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
 	launch := api.Launch{Spec: model.Spec{Limits: limitsOf(s.config.Settings), Budget: budgetOf(s, true)}}
-	if err := a.furnishLaunch(ctx, s, egress, &launch); err != nil {
+	if err := a.configureSandbox(ctx, s, egress, &launch); err != nil {
 		return none, err
 	}
 	// The forge does not have the submodules.

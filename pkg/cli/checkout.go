@@ -26,7 +26,7 @@ func (a *app) checkout(ctx context.Context, args []string, name, at string) erro
 	if number != 0 && at != "" {
 		return usageError("--at takes a checkpoint of a session, and "+args[0]+" is a PR", "Name the session. `forge status --all` lists them.")
 	}
-	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	s, err := a.load(ctx, needs{repository: true, engine: true})
 	if err != nil {
 		return err
 	}

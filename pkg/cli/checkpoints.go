@@ -40,7 +40,7 @@ func atFlag(cmd *cobra.Command) *string {
 }
 
 func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
-	s, err := a.locate(ctx, needs{engine: true})
+	s, err := a.load(ctx, needs{engine: true})
 	if err != nil {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 	"forge/pkg/sandbox/agent"
 )
 
-// completionPatience keeps a busy supervisor from freezing the user's shell.
-const completionPatience = 2 * time.Second
+// completionTimeout keeps a busy supervisor from freezing the user's shell.
+const completionTimeout = 2 * time.Second
 
 // addCompletions tells the shell what may follow each command and flag. Nothing here starts a supervisor or ssh.
 func (a *app) addCompletions(root *cobra.Command) {
@@ -94,7 +94,7 @@ func settingNames(*cobra.Command, []string, string) (names []string, _ cobra.She
 
 func (a *app) sessionNames(wanted func(api.SessionState) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		for _, session := range a.sessionsAtHand(cmd.Context()) {
+		for _, session := range a.localSessions(cmd.Context()) {
 			if wanted(session) && !slices.Contains(args, session.Name) {
 				names = append(names, cobra.CompletionWithDesc(session.Name, string(stateOf(session))))
 			}
@@ -103,11 +103,11 @@ func (a *app) sessionNames(wanted func(api.SessionState) bool) cobra.CompletionF
 	}
 }
 
-// sessionsAtHand asks only a supervisor that is running on this machine. A link's Dial would start one, or replace it.
-func (a *app) sessionsAtHand(ctx context.Context) []api.SessionState {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+// localSessions asks only a supervisor that is running on this machine. A link's Dial would start one, or replace it.
+func (a *app) localSessions(ctx context.Context) []api.SessionState {
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	s, err := a.locate(ctx, needs{here: true, offline: true})
+	s, err := a.load(ctx, needs{ownConnect: true, offline: true})
 	if err != nil || s.config.Server != nil {
 		return nil
 	}

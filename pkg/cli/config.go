@@ -19,12 +19,12 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) config(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{here: true})
+	s, err := a.load(ctx, needs{ownConnect: true})
 	if err != nil {
 		return err
 	}
 	// This command is how a wrong FORGE_SERVER is found, so it must work without the server.
-	if _, err := a.reach(ctx, s); err != nil {
+	if _, err := a.useServer(ctx, s); err != nil {
 		a.console.Notice("the server's own settings are not shown: " + err.Error())
 	}
 	for i, entry := range s.config.Entries {

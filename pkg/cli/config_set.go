@@ -43,7 +43,7 @@ func (a *app) configSet(ctx context.Context, key, value string, local bool) erro
 		if err != nil {
 			return err
 		}
-		if err := a.identify(ctx, paths, repo, needs{here: true}); err != nil {
+		if err := a.identify(ctx, paths, repo, needs{ownConnect: true}); err != nil {
 			return err
 		}
 		file = paths.RepositoryFile(repo.Slug)

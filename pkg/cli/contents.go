@@ -16,7 +16,7 @@ import (
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.
-func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (choice model.Toolchain, err error) {
+func (a *app) chooseToolchain(ctx context.Context, s *env, mayAsk bool) (choice model.Toolchain, err error) {
 	wanted := s.config.Contents
 	if s.repo != nil {
 		choice = toolchain.Detect(s.repo.Root)
@@ -40,7 +40,7 @@ func (a *app) chooseToolchain(ctx context.Context, s *setting, mayAsk bool) (cho
 }
 
 // offerDevContainer returns the image that the repository names, if the user accepts that very one.
-func (a *app) offerDevContainer(ctx context.Context, s *setting, mayAsk bool) (string, error) {
+func (a *app) offerDevContainer(ctx context.Context, s *env, mayAsk bool) (string, error) {
 	const key = "FORGE_DEVCONTAINER"
 	if s.config.DevContainer == config.None {
 		return "", nil
@@ -86,8 +86,8 @@ func buildReach(network string, proxy map[string]string) string {
 	return reach
 }
 
-// bringOwn gives a launch the user's own instructions, commands and skills, as far as they have asked for them.
-func (a *app) bringOwn(launch *api.Launch, kinds []string) error {
+// addOwnFiles gives a launch the user's own instructions, commands and skills, as far as they have asked for them.
+func (a *app) addOwnFiles(launch *api.Launch, kinds []string) error {
 	launch.Bring = cmp.Or(strings.Join(kinds, ","), config.None)
 	if len(kinds) == 0 || !launch.Program.NeedsModel {
 		return nil

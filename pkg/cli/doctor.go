@@ -24,7 +24,7 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctor(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{here: true})
+	s, err := a.load(ctx, needs{ownConnect: true})
 	if err != nil {
 		return err
 	}
@@ -52,9 +52,9 @@ func (a *app) doctor(ctx context.Context, asJSON bool) error {
 	return exitWith(code)
 }
 
-func (a *app) checks(ctx context.Context, s *setting) []api.Finding {
+func (a *app) checks(ctx context.Context, s *env) []api.Finding {
 	checks := []api.Finding{checkGit(ctx)}
-	if _, err := a.reach(ctx, s); err != nil {
+	if _, err := a.useServer(ctx, s); err != nil {
 		return append(checks, api.Failed("server", api.Fail, err), checkGitHub(ctx, s))
 	} else if s.link.Server != nil {
 		checks = append(checks, api.Finding{Name: "server", State: api.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
@@ -75,7 +75,7 @@ func checkGit(ctx context.Context) api.Finding {
 	return api.Finding{Name: "git", State: api.Pass, Detail: version}
 }
 
-func checkModel(ctx context.Context, s *setting) []api.Finding {
+func checkModel(ctx context.Context, s *env) []api.Finding {
 	// Without Ollama, someone who has a key can still use --claude.
 	choice := control.ModelChoice{Model: s.config.Model, Severity: api.Fail}
 	if s.config.APIKey != "" {
@@ -110,7 +110,7 @@ func checkOllama(ctx context.Context, address string, choice control.ModelChoice
 }
 
 // checkGitHub only warns, because `forge checkout` needs no GitHub.
-func checkGitHub(ctx context.Context, s *setting) api.Finding {
+func checkGitHub(ctx context.Context, s *env) api.Finding {
 	host := "github.com"
 	if s.repo != nil {
 		if dest, err := s.gitHubDestination(ctx); err == nil {
@@ -125,7 +125,7 @@ func checkGitHub(ctx context.Context, s *setting) api.Finding {
 }
 
 // checkSandbox builds what a session here would use.
-func (a *app) checkSandbox(ctx context.Context, s *setting) []api.Finding {
+func (a *app) checkSandbox(ctx context.Context, s *env) []api.Finding {
 	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
 	checkup := api.DoctorRequest{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
 	if err == nil {
@@ -140,7 +140,7 @@ func (a *app) checkSandbox(ctx context.Context, s *setting) []api.Finding {
 	}, checkEngine(ctx, s, checkup)...)
 }
 
-func checkEngine(ctx context.Context, s *setting, checkup api.DoctorRequest) []api.Finding {
+func checkEngine(ctx context.Context, s *env, checkup api.DoctorRequest) []api.Finding {
 	err := s.noEngine
 	var checks []api.Finding
 	if err == nil {

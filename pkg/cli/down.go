@@ -26,7 +26,7 @@ func (a *app) downCommand() *cobra.Command {
 }
 
 func (a *app) down(ctx context.Context, purge, yes bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.load(ctx, needs{})
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 		return err
 	}
 	if s.link.Server != nil {
-		_, _ = callKeeper(ctx, s, keeperEnd, wire.None{}) // Most often there is none.
+		_, _ = callPageServer(ctx, s, pagesEnd, wire.None{}) // Most often there is none.
 	}
 	err = s.link.AwaitDown(ctx)
 	if purge {
@@ -62,8 +62,8 @@ func (a *app) down(ctx context.Context, purge, yes bool) error {
 	return err
 }
 
-func (a *app) confirmPurge(ctx context.Context, s *setting) error {
-	leftovers, err := prunable(ctx, s, api.PruneRequest{Before: time.Now()})
+func (a *app) confirmPurge(ctx context.Context, s *env) error {
+	leftovers, err := callPrune(ctx, s, api.PruneRequest{Before: time.Now()})
 	if err != nil {
 		a.console.Notice("cannot tell what would be lost: " + err.Error())
 	}

@@ -50,8 +50,8 @@ func parseGrants(words []string) ([]grant.Grant, error) {
 	return grants, nil
 }
 
-// openEgress gives a launch its policy, which is the usual one under the flags, and the keys to go with it.
-func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, usual grant.Policy, launch *api.Launch) (err error) {
+// addEgress gives a launch its policy, which is the usual one under the flags, and the keys to go with it.
+func (a *app) addEgress(ctx context.Context, s *env, flags *egressFlags, usual grant.Policy, launch *api.Launch) (err error) {
 	if launch.Egress, err = flags.over(usual); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (a *app) openEgress(ctx context.Context, s *setting, flags *egressFlags, us
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
-func (a *app) readableGitHub(ctx context.Context, s *setting) model.GitHubAccess {
+func (a *app) readableGitHub(ctx context.Context, s *env) model.GitHubAccess {
 	unused := func(reason string) model.GitHubAccess {
 		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + reason)
 		return model.GitHubAccess{}

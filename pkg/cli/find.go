@@ -13,8 +13,8 @@ import (
 
 // findSession returns the session that a name, its beginning, or no name at all means here.
 // Its Path is where its folder is now.
-func (a *app) findSession(ctx context.Context, name string) (*setting, api.Session, error) {
-	s, err := a.locate(ctx, needs{engine: true})
+func (a *app) findSession(ctx context.Context, name string) (*env, api.Session, error) {
+	s, err := a.load(ctx, needs{engine: true})
 	if err != nil {
 		return nil, api.Session{}, err
 	}

@@ -42,9 +42,9 @@ func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.
 	switch {
 	case err != nil:
 		return err
-	case found.Doubt != nil && needs.repository:
-		return found.Doubt
-	case found.Doubt != nil && serverErr != nil && !needs.here:
+	case found.UsageErr != nil && needs.repository:
+		return found.UsageErr
+	case found.UsageErr != nil && serverErr != nil && !needs.ownConnect:
 		return serverErr // The command would only wait for it a second time.
 	}
 	for _, notice := range found.Notices {

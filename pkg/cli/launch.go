@@ -91,23 +91,23 @@ func limitsOf(settings config.Settings) model.Limits {
 	return model.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs, Runtime: settings.OCIRuntime}
 }
 
-func budgetOf(s *setting, unattended bool) budget.Amounts {
+func budgetOf(s *env, unattended bool) budget.Amounts {
 	limits := budget.Defaults(unattended)
 	maps.Copy(limits, s.config.Budget)
 	return limits
 }
 
-// furnishLaunch gives a new sandbox its grants and its toolchain.
-func (a *app) furnishLaunch(ctx context.Context, s *setting, flags *egressFlags, launch *api.Launch) (err error) {
-	if err := a.openEgress(ctx, s, flags, s.config.Egress, launch); err != nil {
+// configureSandbox gives a new sandbox its grants and its toolchain.
+func (a *app) configureSandbox(ctx context.Context, s *env, flags *egressFlags, launch *api.Launch) (err error) {
+	if err := a.addEgress(ctx, s, flags, s.config.Egress, launch); err != nil {
 		return err
 	}
 	launch.Toolchain, err = a.chooseToolchain(ctx, s, true)
 	return err
 }
 
-// equip chooses the agent and its model.
-func (a *app) equip(f *launchFlags, s *setting, args []string) (api.Launch, error) {
+// chooseAgent chooses the agent and its model.
+func (a *app) chooseAgent(f *launchFlags, s *env, args []string) (api.Launch, error) {
 	settings := s.config.Settings
 	launch := api.Launch{
 		Spec:      model.Spec{Agent: settings.Agent, Model: settings.Model, Window: settings.Window, Plan: f.plan, Limits: limitsOf(settings)},
@@ -126,12 +126,12 @@ func (a *app) equip(f *launchFlags, s *setting, args []string) (api.Launch, erro
 			return launch, err
 		}
 	}
-	return launch, checkServer(launch)
+	return launch, checkModelServer(launch)
 }
 
 // launch also gives the agent its task or its terminal.
-func (a *app) launch(f *launchFlags, s *setting, args []string) (api.Launch, error) {
-	launch, err := a.equip(f, s, args)
+func (a *app) launch(f *launchFlags, s *env, args []string) (api.Launch, error) {
+	launch, err := a.chooseAgent(f, s, args)
 	if err != nil {
 		return launch, err
 	}
@@ -150,13 +150,13 @@ func (a *app) launch(f *launchFlags, s *setting, args []string) (api.Launch, err
 	}
 	launch.Budget = budgetOf(s, f.detached || launch.Terminal == nil)
 	if err == nil {
-		err = a.bringOwn(&launch, s.config.Bring)
+		err = a.addOwnFiles(&launch, s.config.Bring)
 	}
 	return launch, err
 }
 
-// checkServer refuses a model server that the agent cannot speak to.
-func checkServer(launch api.Launch) error {
+// checkModelServer refuses a model server that the agent cannot speak to.
+func checkModelServer(launch api.Launch) error {
 	program, atAnthropic := launch.Program, launch.Anthropic != nil
 	switch {
 	case !program.NeedsModel:

@@ -40,7 +40,7 @@ func (a *app) listCommand() *cobra.Command {
 	return cmd
 }
 
-func itemsOf(ctx context.Context, s *setting) ([]api.Item, error) {
+func itemsOf(ctx context.Context, s *env) ([]api.Item, error) {
 	if !s.hasState() {
 		return nil, nil
 	}
@@ -48,7 +48,7 @@ func itemsOf(ctx context.Context, s *setting) ([]api.Item, error) {
 }
 
 func (a *app) list(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	s, err := a.load(ctx, needs{repository: true, engine: true})
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (a *app) logsCommand() *cobra.Command {
 }
 
 func (a *app) logs(ctx context.Context, reading api.LogsRequest, asJSON bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.load(ctx, needs{})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (a *app) modelsCommand() *cobra.Command {
 }
 
 func (a *app) models(ctx context.Context, asJSON bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.load(ctx, needs{})
 	if err != nil {
 		return err
 	}

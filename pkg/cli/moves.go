@@ -8,16 +8,16 @@ import (
 	"forge/pkg/workstation/identity"
 )
 
-// followSessions gives each session the folder that its repository has now. The state keeps the one it began in.
-func followSessions(s *setting, sessions []api.SessionState) {
+// followMoves gives each session the folder that its repository has now. The state keeps the one it began in.
+func followMoves(s *env, sessions []api.SessionState) {
 	moves := identity.ReadMoves(s.link.Paths)
 	for i, session := range sessions {
 		sessions[i].Path = moves.Follow(session.Slug, session.Path)
 	}
 }
 
-// prunable calls Prune, and names each session's folder as it is now.
-func prunable(ctx context.Context, s *setting, pruning api.PruneRequest) ([]api.Leftover, error) {
+// callPrune calls Prune, and names each session's folder as it is now.
+func callPrune(ctx context.Context, s *env, pruning api.PruneRequest) ([]api.Leftover, error) {
 	folders := map[string]string{}
 	if identity.ReadMoves(s.link.Paths).Any() {
 		// This comes first, because a session that has been pruned is not listed.
@@ -25,7 +25,7 @@ func prunable(ctx context.Context, s *setting, pruning api.PruneRequest) ([]api.
 		if err != nil {
 			return nil, err
 		}
-		followSessions(s, sessions)
+		followMoves(s, sessions)
 		for _, session := range sessions {
 			folders[session.Name] = session.Path
 		}

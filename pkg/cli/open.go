@@ -28,13 +28,13 @@ func (a *app) openCommand() *cobra.Command {
 }
 
 func (a *app) open(ctx context.Context, number int64, printOnly bool) error {
-	s, err := a.locate(ctx, needs{repository: true, engine: true, here: true})
+	s, err := a.load(ctx, needs{repository: true, engine: true, ownConnect: true})
 	if err != nil {
 		return err
 	}
 	var link string
 	if s.config.Server != nil {
-		link, err = linkFromKeeper(ctx, s, number)
+		link, err = linkFromPageServer(ctx, s, number)
 	} else {
 		a.console.Progress("starting the forge")
 		link, err = control.Call(ctx, s.link, api.Open, number)

@@ -22,9 +22,9 @@ import (
 // With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`
 // leaves behind. It has an ssh of its own, so the server opens no port, and it ends when the page falls idle.
 const (
-	keeperLink    wire.Op[linkRequest, string]                  = "link"
-	keeperAddress wire.Op[model.PageAddress, model.PageAddress] = "address"
-	keeperEnd     wire.Op[wire.None, wire.None]                 = "end"
+	pagesLink    wire.Op[linkRequest, string]                  = "link"
+	pagesAddress wire.Op[model.PageAddress, model.PageAddress] = "address"
+	pagesEnd     wire.Op[wire.None, wire.None]                 = "end"
 )
 
 type linkRequest struct {
@@ -35,14 +35,14 @@ type linkRequest struct {
 	Built time.Time `json:"built"`
 }
 
-// keeperSocket is no longer than the supervisor's, whose folder other installs may share.
-func keeperSocket(s *setting) string {
+// pagesSocket is no longer than the supervisor's, whose folder other installs may share.
+func pagesSocket(s *env) string {
 	sum := sha256.Sum256([]byte(s.link.Paths.State + "\x00" + s.config.Server.String()))
 	return filepath.Join(filepath.Dir(s.link.Paths.Socket()), fmt.Sprintf("%x.p", sum[:4]))
 }
 
-func callKeeper[In, Out any](ctx context.Context, s *setting, op wire.Op[In, Out], in In) (out Out, err error) {
-	conn, err := net.Dial("unix", keeperSocket(s))
+func callPageServer[In, Out any](ctx context.Context, s *env, op wire.Op[In, Out], in In) (out Out, err error) {
+	conn, err := net.Dial("unix", pagesSocket(s))
 	if err != nil {
 		return out, err
 	}
@@ -53,46 +53,46 @@ func callKeeper[In, Out any](ctx context.Context, s *setting, op wire.Op[In, Out
 }
 
 // pageAddress is where the review page is, or would be.
-func pageAddress(ctx context.Context, s *setting) model.PageAddress {
+func pageAddress(ctx context.Context, s *env) model.PageAddress {
 	wanted := hostOf(s.config.Settings).Review
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if actual, err := callKeeper(ctx, s, keeperAddress, wanted); err == nil {
+	if actual, err := callPageServer(ctx, s, pagesAddress, wanted); err == nil {
 		return actual
 	}
 	return wanted
 }
 
-// linkFromKeeper starts a keeper, unless one is there and fit to go on.
-func linkFromKeeper(ctx context.Context, s *setting, number int64) (string, error) {
+// linkFromPageServer starts a keeper, unless one is there and fit to go on.
+func linkFromPageServer(ctx context.Context, s *env, number int64) (string, error) {
 	self, err := api.Self()
 	if err = errors.Join(err, s.link.Paths.Create()); err != nil {
 		return "", err
 	}
-	turn := flock.New(keeperSocket(s) + ".lock")
+	turn := flock.New(pagesSocket(s) + ".lock")
 	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return "", err
 	}
 	defer func() { _ = turn.Close() }()
 	request := linkRequest{Slug: s.link.Slug, Number: number, Review: hostOf(s.config.Settings).Review, Built: self.Built}
-	link, err := callKeeper(ctx, s, keeperLink, request)
+	link, err := callPageServer(ctx, s, pagesLink, request)
 	if _, refused := errors.AsType[*problem.Error](err); link != "" || refused || ctx.Err() != nil {
 		return link, err
 	}
-	if err := startKeeper(s); err != nil {
+	if err := startPageServer(s); err != nil {
 		return "", problem.Wrap(err, "cannot serve the review page", "Check that you can write to "+s.link.Paths.State+".")
 	}
-	return callKeeper(ctx, s, keeperLink, request)
+	return callPageServer(ctx, s, pagesLink, request)
 }
 
-// startKeeper hands it a socket that already listens, so that there is nothing to wait for.
-func startKeeper(s *setting) error {
+// startPageServer hands it a socket that already listens, so that there is nothing to wait for.
+func startPageServer(s *env) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(keeperSocket(s))
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: keeperSocket(s)})
+	_ = os.Remove(pagesSocket(s))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: pagesSocket(s)})
 	if err != nil {
 		return err
 	}

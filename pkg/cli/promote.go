@@ -47,7 +47,7 @@ func (a *app) promoteCommand(name, short string, kind model.ItemKind) *cobra.Com
 }
 
 func (a *app) promote(ctx context.Context, options promote.Options, asJSON bool) error {
-	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	s, err := a.load(ctx, needs{repository: true, engine: true})
 	if err == nil {
 		err = s.link.Paths.Create()
 	}
@@ -68,6 +68,6 @@ func (a *app) promote(ctx context.Context, options promote.Options, asJSON bool)
 }
 
 // gitHubDestination is where a promotion with no flags would go. It needs a repository.
-func (s *setting) gitHubDestination(ctx context.Context) (github.Destination, error) {
+func (s *env) gitHubDestination(ctx context.Context) (github.Destination, error) {
 	return github.Resolve(ctx, s.repo.Git, github.Settings{Repo: s.config.GitHubRepo, Owner: s.config.GitHubOwner})
 }

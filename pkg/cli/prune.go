@@ -26,7 +26,7 @@ func (a *app) pruneCommand() *cobra.Command {
 }
 
 func (a *app) prune(ctx context.Context, pruning api.PruneRequest, asJSON bool) error {
-	s, err := a.locate(ctx, needs{engine: true})
+	s, err := a.load(ctx, needs{engine: true})
 	var leftovers []api.Leftover
 	if err == nil && s.hasState() {
 		for _, name := range agent.Names(s.link.Paths.Config) {
@@ -36,7 +36,7 @@ func (a *app) prune(ctx context.Context, pruning api.PruneRequest, asJSON bool) 
 			}
 			pruning.Agents = append(pruning.Agents, program.AgentInstall)
 		}
-		leftovers, err = prunable(ctx, s, pruning)
+		leftovers, err = callPrune(ctx, s, pruning)
 	}
 	switch {
 	case err != nil:

@@ -43,7 +43,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 		return err
 	}
 	if s.link.Server != nil {
-		if err := a.doubtServer(ctx, s, flags, &session); err != nil {
+		if err := a.checkServerRecord(ctx, s, flags, &session); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 	if !flags.cmd.Flags().Changed("plan") {
 		flags.plan = session.Plan
 	}
-	if s, err = a.locate(ctx, needs{engine: true, only: session.Slug}, append(flags.entries(), own...)...); err != nil {
+	if s, err = a.load(ctx, needs{engine: true, slug: session.Slug}, append(flags.entries(), own...)...); err != nil {
 		return err
 	}
 	launch, err := a.launch(flags, s, args)
@@ -74,7 +74,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 	if err := checkSameAnthropic(flags, session, launch); err != nil {
 		return err
 	}
-	if err := a.openEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
+	if err := a.addEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
 		return err
 	}
 	if launch.Toolchain, err = a.toolchainAgain(ctx, s, flags, session.Toolchain); err != nil {
@@ -101,7 +101,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 		}
 	}
 	v := a.newView(s, launch)
-	if snapshot := a.extrasAgain(ctx, s, session); snapshot != nil {
+	if snapshot := a.rereadExtras(ctx, s, session); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
 		launch.Extras = snapshot.Extras
 		s.offerExtras(snapshot)
@@ -116,7 +116,7 @@ func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, a
 }
 
 // findCheckpoint also saves a workspace that was kept, because the checkpoint will take its place.
-func findCheckpoint(ctx context.Context, s *setting, session, id string) (string, error) {
+func findCheckpoint(ctx context.Context, s *env, session, id string) (string, error) {
 	work, err := control.Call(ctx, s.link, api.Work, api.WorkRequest{Session: session, Save: true})
 	if err != nil {
 		return "", err
@@ -125,7 +125,7 @@ func findCheckpoint(ctx context.Context, s *setting, session, id string) (string
 }
 
 // toolchainAgain changes only the part of a session's toolchain that a flag names.
-func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags, before model.Toolchain) (model.Toolchain, error) {
+func (a *app) toolchainAgain(ctx context.Context, s *env, flags *launchFlags, before model.Toolchain) (model.Toolchain, error) {
 	newImage, newNames := flags.cmd.Flags().Changed("image"), flags.cmd.Flags().Changed("toolchain")
 	if !newImage && !newNames {
 		return before, nil
@@ -137,9 +137,9 @@ func (a *app) toolchainAgain(ctx context.Context, s *setting, flags *launchFlags
 	return choice, err
 }
 
-// extrasAgain reads from the user's repository what the forge never held: submodules, and uncommitted work
+// rereadExtras reads from the user's repository what the forge never held: submodules, and uncommitted work
 // that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
-func (a *app) extrasAgain(ctx context.Context, s *setting, session api.Session) *workspace.Snapshot {
+func (a *app) rereadExtras(ctx context.Context, s *env, session api.Session) *workspace.Snapshot {
 	if session.Extras == nil {
 		return nil
 	}
@@ -166,9 +166,9 @@ func (a *app) extrasAgain(ctx context.Context, s *setting, session api.Session) 
 	return nil
 }
 
-// doubtServer keeps a server's record of a session from choosing what a resume sends there: another repository's work,
+// checkServerRecord keeps a server's record of a session from choosing what a resume sends there: another repository's work,
 // the API key, or the user's own files.
-func (a *app) doubtServer(ctx context.Context, s *setting, flags *launchFlags, session *api.Session) error {
+func (a *app) checkServerRecord(ctx context.Context, s *env, flags *launchFlags, session *api.Session) error {
 	given := flags.cmd.Flags().Changed
 	if repo, err := workspace.Open(ctx, session.Path); err == nil && (s.repo == nil || repo.CommonDir != s.repo.CommonDir) {
 		return problem.New("session "+session.Name+" belongs to "+session.Path, "With a server, run this there, or name that folder with --repo.")

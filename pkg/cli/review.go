@@ -50,7 +50,7 @@ func (a *app) reviewCommand() *cobra.Command {
 }
 
 func (a *app) review(ctx context.Context, judgement api.VerdictRequest) error {
-	s, err := a.locate(ctx, needs{repository: true, engine: true})
+	s, err := a.load(ctx, needs{repository: true, engine: true})
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (a *app) review(ctx context.Context, judgement api.VerdictRequest) error {
 }
 
 // showAndAsk returns the verdict given at the prompt, whose Kind is empty if there was none.
-func (a *app) showAndAsk(ctx context.Context, s *setting, id int64) (judgement api.VerdictRequest, err error) {
+func (a *app) showAndAsk(ctx context.Context, s *env, id int64) (judgement api.VerdictRequest, err error) {
 	scratch, err := s.repo.Scratch(ctx)
 	if err != nil {
 		return judgement, err

@@ -67,7 +67,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	if err := options.check(); err != nil {
 		return err
 	}
-	s, err := a.locate(ctx, needs{repository: true, engine: true}, options.entries()...)
+	s, err := a.load(ctx, needs{repository: true, engine: true}, options.entries()...)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	if err != nil {
 		return err
 	}
-	if err := a.furnishLaunch(ctx, s, &options.egress, &launch); err != nil {
+	if err := a.configureSandbox(ctx, s, &options.egress, &launch); err != nil {
 		return err
 	}
 	snapshot, err := a.snapshot(ctx, s, options.Options)
@@ -94,7 +94,7 @@ func (a *app) run(ctx context.Context, options runOptions, args []string) error 
 	})
 }
 
-func (a *app) snapshot(ctx context.Context, s *setting, options workspace.Options) (*workspace.Snapshot, error) {
+func (a *app) snapshot(ctx context.Context, s *env, options workspace.Options) (*workspace.Snapshot, error) {
 	a.console.Progress("reading the repository")
 	options.Exclude = []string{s.link.Paths.State, s.link.Paths.Config}
 	defer a.console.Done()
@@ -102,7 +102,7 @@ func (a *app) snapshot(ctx context.Context, s *setting, options workspace.Option
 }
 
 // startOf fills in what the repository says.
-func startOf(s *setting, snapshot *workspace.Snapshot, start api.StartRequest) api.StartRequest {
+func startOf(s *env, snapshot *workspace.Snapshot, start api.StartRequest) api.StartRequest {
 	start.Author, start.Extras, start.Path, start.Folder = snapshot.Author, snapshot.Extras, s.repo.Root, s.repo.Name
 	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
 	return start

@@ -40,7 +40,7 @@ func (a *app) send(ctx context.Context, message api.SendRequest) (err error) {
 	if message.Text, err = session.CleanMessage(message.Text); err != nil {
 		return misuse(err)
 	}
-	s, err := a.locate(ctx, needs{engine: true})
+	s, err := a.load(ctx, needs{engine: true})
 	if err != nil {
 		return err
 	}

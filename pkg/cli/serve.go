@@ -24,7 +24,7 @@ func (a *app) serveCommand() *cobra.Command {
 		case *stdio:
 			return a.serveStdio(cmd.Context(), paths)
 		case *pages:
-			return keepPages(cmd.Context(), paths)
+			return servePages(cmd.Context(), paths)
 		}
 		return supervisor.Serve(cmd.Context(), paths, slog.New(slog.NewTextHandler(a.console.Err, nil)), *exitWhenIdle)
 	}

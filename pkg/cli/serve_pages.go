@@ -21,7 +21,7 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-type keeper struct {
+type pageServer struct {
 	*app
 	paths  config.Paths
 	config config.Loaded
@@ -33,7 +33,7 @@ type keeper struct {
 	busy sync.Mutex
 }
 
-func keepPages(ctx context.Context, paths config.Paths) error {
+func servePages(ctx context.Context, paths config.Paths) error {
 	socket := os.NewFile(3, "socket")
 	listener, err := net.FileListener(socket)
 	self, selfErr := api.Self()
@@ -41,18 +41,18 @@ func keepPages(ctx context.Context, paths config.Paths) error {
 	if err = errors.Join(err, selfErr, loadErr, socket.Close()); err != nil {
 		return err
 	}
-	k, mux := &keeper{app: &app{}, paths: paths, config: loaded, built: self.Built}, wire.Mux{}
+	k, mux := &pageServer{app: &app{}, paths: paths, config: loaded, built: self.Built}, wire.Mux{}
 	ctx, k.end = context.WithCancel(ctx)
 	defer k.end()
 	defer func() {
 		k.busy.Lock()
 		k.server.Close()
 	}()
-	keeperLink.Handle(mux, k.makeLink)
-	keeperAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted model.PageAddress) (model.PageAddress, error) {
+	pagesLink.Handle(mux, k.makeLink)
+	pagesAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted model.PageAddress) (model.PageAddress, error) {
 		return k.relay.Address(wanted), nil
 	})
-	keeperEnd.Handle(mux, func(call context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {
+	pagesEnd.Handle(mux, func(call context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {
 		k.endAfter(call)
 		return none, nil
 	})
@@ -75,13 +75,13 @@ func keepPages(ctx context.Context, paths config.Paths) error {
 }
 
 // endAfter frees the port at once, and lets the reply go out.
-func (k *keeper) endAfter(call context.Context) {
+func (k *pageServer) endAfter(call context.Context) {
 	k.relay.Close()
 	context.AfterFunc(call, k.end)
 }
 
 // makeLink returns nothing if a new keeper would do better: one that is up to date, and whose ssh can ask for a password.
-func (k *keeper) makeLink(ctx context.Context, caller *wire.Conn, request linkRequest) (string, error) {
+func (k *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request linkRequest) (string, error) {
 	k.busy.Lock()
 	defer k.busy.Unlock()
 	defer func() {
@@ -95,8 +95,8 @@ func (k *keeper) makeLink(ctx context.Context, caller *wire.Conn, request linkRe
 	}
 	k.console = &ui.Console{Err: noticeWriter{caller}}
 	defer k.console.Done()
-	s := &setting{config: k.config, link: control.Link{Client: control.Client{Paths: k.paths}, Reporter: k.console, Answers: noRepository()}}
-	if _, err := k.reach(ctx, s); err != nil || s.noEngine != nil {
+	s := &env{config: k.config, link: control.Link{Client: control.Client{Paths: k.paths}, Reporter: k.console, Answers: noRepository()}}
+	if _, err := k.useServer(ctx, s); err != nil || s.noEngine != nil {
 		return "", cmp.Or(err, s.noEngine)
 	}
 	// Now that ssh has logged in, the keeper has no more use for the terminal, whose signals would end it.
@@ -106,7 +106,7 @@ func (k *keeper) makeLink(ctx context.Context, caller *wire.Conn, request linkRe
 	if err != nil {
 		return "", err
 	}
-	s.link.Reporter = unheard{}
+	s.link.Reporter = silentReporter{}
 	k.link.Store(&s.link)
 	return k.relay.Link(request.Review, control.PagesOf(func() control.Link { return *k.link.Load() }), path)
 }

@@ -8,9 +8,9 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-// reach turns a setting towards FORGE_SERVER, if that is set. From then on, what names a machine (the engine, Go, certificates,
+// useServer turns a setting towards FORGE_SERVER, if that is set. From then on, what names a machine (the engine, Go, certificates,
 // the proxy, Ollama) is the server's. It returns a notice for each setting of this machine that gave way.
-func (a *app) reach(ctx context.Context, s *setting) (overridden []string, err error) {
+func (a *app) useServer(ctx context.Context, s *env) (overridden []string, err error) {
 	to := s.config.Server
 	if to == nil {
 		return nil, nil
@@ -37,6 +37,6 @@ func (a *app) connect(ctx context.Context, to ssh.Destination) (err error) {
 		return nil
 	}
 	a.server.Close()
-	a.server, err = control.Reach(ctx, to, version(), a.console)
+	a.server, err = control.Connect(ctx, to, version(), a.console)
 	return err
 }

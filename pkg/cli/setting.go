@@ -17,16 +17,16 @@ import (
 // needs says what a command cannot do without.
 type needs struct {
 	repository, engine bool
-	// here keeps FORGE_SERVER from being reached, for a command that does so itself.
-	here bool
+	// ownConnect keeps FORGE_SERVER from being reached, for a command that does so itself.
+	ownConnect bool
 	// offline keeps it from being asked even about a repository that is new to forge.
 	offline bool
-	// only, if set, is the one repository whose settings may apply. In another, the command acts as if outside any.
-	only string
+	// slug, if set, is the one repository whose settings may apply. In another, the command acts as if outside any.
+	slug string
 }
 
-// setting is where a command runs, and with what settings.
-type setting struct {
+// env is where a command runs, and with what settings.
+type env struct {
 	// repo is nil outside a repository.
 	repo   *workspace.Repository
 	config config.Loaded
@@ -38,20 +38,20 @@ type setting struct {
 }
 
 // hasState reports whether there is anything to ask the supervisor about, so that a command need not start one to hear "nothing".
-func (s *setting) hasState() bool {
+func (s *env) hasState() bool {
 	if s.link.Server != nil {
 		return s.server.HasState
 	}
 	return supervisor.HasState(s.link.Paths)
 }
 
-// locate finds the repository, reads the settings, and finds the engine. It starts nothing but ssh, if there is a server.
-func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*setting, error) {
+// load finds the repository, reads the settings, and finds the engine. It starts nothing but ssh, if there is a server.
+func (a *app) load(ctx context.Context, needs needs, flags ...config.Entry) (*env, error) {
 	paths, err := config.FindPaths()
 	if err != nil {
 		return nil, err
 	}
-	s := &setting{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console, Answers: a.answers()}}
+	s := &env{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console, Answers: a.answers()}}
 	files := []string{paths.File()}
 	s.repo, err = workspace.Open(ctx, a.repoDir)
 	if err == nil {
@@ -61,7 +61,7 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	} else if needs.repository || (a.repoDir != "." && !errors.Is(err, workspace.ErrNotRepository)) {
 		return nil, err
 	}
-	if s.repo != nil && needs.only != "" && s.repo.Slug != needs.only {
+	if s.repo != nil && needs.slug != "" && s.repo.Slug != needs.slug {
 		s.repo = nil
 	}
 	if s.repo != nil {
@@ -76,8 +76,8 @@ func (a *app) locate(ctx context.Context, needs needs, flags ...config.Entry) (*
 	}
 	if s.config.Server == nil {
 		s.link.Host, s.noEngine = findHost(s.config.Settings)
-	} else if !needs.here {
-		overridden, err := a.reach(ctx, s)
+	} else if !needs.ownConnect {
+		overridden, err := a.useServer(ctx, s)
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,7 @@ func (a *app) shellCommand() *cobra.Command {
 }
 
 func (a *app) shell(ctx context.Context, name string, command []string) error {
-	s, err := a.locate(ctx, needs{engine: true})
+	s, err := a.load(ctx, needs{engine: true})
 	if err != nil {
 		return err
 	}

@@ -49,21 +49,21 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func sessionsOf(ctx context.Context, s *setting, all bool) ([]api.SessionState, error) {
+func listSessions(ctx context.Context, s *env, all bool) ([]api.SessionState, error) {
 	if !s.hasState() {
 		return nil, nil
 	}
 	sessions, err := control.Call(ctx, s.link, api.Status, api.StatusRequest{Recent: !all})
-	followSessions(s, sessions)
+	followMoves(s, sessions)
 	return sessions, err
 }
 
 func (a *app) status(ctx context.Context, all, asJSON bool) error {
-	s, err := a.locate(ctx, needs{})
+	s, err := a.load(ctx, needs{})
 	if err != nil {
 		return err
 	}
-	sessions, err := sessionsOf(ctx, s, all)
+	sessions, err := listSessions(ctx, s, all)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (a *app) printStatus(sessionRows [][]string, jobs []api.Job) (err error) {
 }
 
 // heldRequests asks only if there can be any. Without an engine there are none.
-func heldRequests(ctx context.Context, s *setting, sessions []api.SessionState) (held map[string][]grant.Grant) {
+func heldRequests(ctx context.Context, s *env, sessions []api.SessionState) (held map[string][]grant.Grant) {
 	if slices.ContainsFunc(sessions, func(session api.SessionState) bool {
 		return session.State == model.Running && session.Egress.Approval == grant.Manual
 	}) {

@@ -29,7 +29,7 @@ func (a *app) stopCommand() *cobra.Command {
 }
 
 func (a *app) stop(ctx context.Context, names []string, all bool) error {
-	s, err := a.locate(ctx, needs{engine: true})
+	s, err := a.load(ctx, needs{engine: true})
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (a *app) stop(ctx context.Context, names []string, all bool) error {
 }
 
 // stopAll looks twice, because a session may get from starting to running between the list and the stop.
-func (a *app) stopAll(ctx context.Context, s *setting) error {
+func (a *app) stopAll(ctx context.Context, s *env) error {
 	var names []string
 	if s.hasState() {
 		names = []string{api.EveryStart}
@@ -52,7 +52,7 @@ func (a *app) stopAll(ctx context.Context, s *setting) error {
 	var failure error
 	total := 0
 	for range 2 {
-		sessions, err := sessionsOf(ctx, s, false)
+		sessions, err := listSessions(ctx, s, false)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (a *app) stopAll(ctx context.Context, s *setting) error {
 	return failure
 }
 
-func (a *app) stopEach(ctx context.Context, s *setting, names []string) (stopped int, err error) {
+func (a *app) stopEach(ctx context.Context, s *env, names []string) (stopped int, err error) {
 	if len(names) == 0 {
 		return 0, nil
 	}

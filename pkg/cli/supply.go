@@ -26,14 +26,14 @@ func (a *app) answers() wire.Answers {
 }
 
 // offerExtras lets the supervisor have the submodules and the uncommitted work of a snapshot.
-func (s *setting) offerExtras(snapshot *workspace.Snapshot) {
+func (s *env) offerExtras(snapshot *workspace.Snapshot) {
 	api.AskExtras.Answer(s.link.Answers, func(ctx context.Context, _ wire.None, w io.Writer) error {
 		return snapshot.WriteExtras(ctx, w)
 	})
 }
 
 // offer lets the supervisor have all of a snapshot.
-func (s *setting) offer(snapshot *workspace.Snapshot) {
+func (s *env) offer(snapshot *workspace.Snapshot) {
 	s.offerExtras(snapshot)
 	api.AskPack.Answer(s.link.Answers, snapshot.WritePack)
 	api.AskDescends.Answer(s.link.Answers, func(ctx context.Context, ancestor string) (bool, error) {

@@ -16,15 +16,15 @@ import (
 	"forge/pkg/workstation/terminal"
 )
 
-// maxBreaks is how often in a row a view reconnects without hearing from its session.
-const maxBreaks = 5
+// maxReconnects is how often in a row a view reconnects without hearing from its session.
+const maxReconnects = 5
 
 var errOutOfTurn = problem.New("the supervisor sent a message out of turn", "Run `forge down`, then try again.")
 
 // view keeps the user's streams on a session's agent until the session ends or the user leaves.
 type view struct {
 	*app
-	setting *setting
+	setting *env
 	launch  api.Launch
 	leave   context.CancelCauseFunc
 	// watching means that the session is some other command's, and takes no input or signal from this one.
@@ -40,7 +40,7 @@ type view struct {
 
 type openCall func(context.Context, control.Link, wire.Exchange) (api.Outcome, error)
 
-func (a *app) newView(s *setting, launch api.Launch) *view {
+func (a *app) newView(s *env, launch api.Launch) *view {
 	return &view{app: a, setting: s, launch: launch, started: make(chan struct{})}
 }
 
@@ -93,12 +93,12 @@ func (v *view) stay(ctx context.Context, begin openCall) (api.Outcome, error) {
 	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
 	link.Reporter = v
 	outcome, err := begin(ctx, link, exchange)
-	for breaks := 0; v.bridge != nil && breaks < maxBreaks; breaks++ {
+	for breaks := 0; v.bridge != nil && breaks < maxReconnects; breaks++ {
 		switch {
 		case outcome.Displaced && !v.session.OnTerminal && !v.watching:
 			v.console.Notice("another terminal has attached to " + v.session.Name + ", and gets its output from here on")
 			v.displaced, exchange.Feed = true, nil
-		case outcome.Interrupted || control.IsCut(err):
+		case outcome.Interrupted || control.IsDisconnected(err):
 			v.reconnected = !v.displaced
 		default:
 			return outcome, err

@@ -28,11 +28,11 @@ type grantWatch struct {
 	answered chan error
 }
 
-// unheard drops the supervisor's words, which would break into the agent's screen.
-type unheard struct{}
+// silentReporter drops the supervisor's words, which would break into the agent's screen.
+type silentReporter struct{}
 
-func (unheard) Notice(string)   {}
-func (unheard) Progress(string) {}
+func (silentReporter) Notice(string)   {}
+func (silentReporter) Progress(string) {}
 
 // watchGrants returns once ctx has ended and no question is on the screen.
 func (v *view) watchGrants(ctx context.Context) {
@@ -46,7 +46,7 @@ func (v *view) watchGrants(ctx context.Context) {
 		return
 	}
 	w := &grantWatch{view: v, link: v.setting.link, answered: make(chan error)}
-	w.link.Reporter = unheard{}
+	w.link.Reporter = silentReporter{}
 	updates := make(chan api.Wants)
 	go w.listen(ctx, updates)
 	for wants := (api.Wants{}); ctx.Err() == nil || w.withdraw != nil; w.show(ctx, wants) {
@@ -130,7 +130,7 @@ func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) erro
 	if !w.session.OnTerminal {
 		w.console.Notice("you have said " + map[terminal.Answer]string{terminal.Yes: "yes", terminal.No: "no"}[answer] + " to " + wanted.String())
 	}
-	return sendAllowance(ctx, w.link, api.AllowRequest{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
+	return sendGrants(ctx, w.link, api.AllowRequest{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {

@@ -15,7 +15,7 @@ func (v *view) awaitServer(ctx context.Context) error {
 	if v.closeBridge(); v.session.OnTerminal {
 		v.console.Say("\n")
 	}
-	if err := server.Restore(ctx, v.console); ctx.Err() != nil {
+	if err := server.Reconnect(ctx, v.console); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
 		failure := problem.From(err)

@@ -22,8 +22,8 @@ const (
 	maxFiles = 1000
 )
 
-// Haul is what goes in, and a line for each thing that stays behind.
-type Haul struct {
+// Bundle is what goes in, and a line for each thing that stays behind.
+type Bundle struct {
 	Files []guestapi.File
 	Left  []string
 
@@ -31,8 +31,8 @@ type Haul struct {
 }
 
 // Gather reads kinds from where the user's own copy of program keeps them.
-func Gather(program model.Agent, kinds []string, getenv func(string) string) (Haul, error) {
-	var h Haul
+func Gather(program model.Agent, kinds []string, getenv func(string) string) (Bundle, error) {
+	var h Bundle
 	var err error
 	if slices.Contains(kinds, model.OwnInstructions) && program.Instructions != "" {
 		err = h.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
@@ -61,7 +61,7 @@ func onHost(name string, getenv func(string) string) string {
 }
 
 // addSkills takes a folder, or a link to one, only if it is a skill.
-func (h *Haul) addSkills(dir, name string) error {
+func (h *Bundle) addSkills(dir, name string) error {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		skill := filepath.Join(dir, entry.Name())
@@ -78,7 +78,7 @@ func (h *Haul) addSkills(dir, name string) error {
 }
 
 // addTree follows dir if it is a link, as from a dotfiles folder, and no link to a folder below it.
-func (h *Haul) addTree(dir, name string, isSkill bool) error {
+func (h *Bundle) addTree(dir, name string, isSkill bool) error {
 	wanted := isMarkdown
 	if isSkill {
 		wanted = isProseOrCode
@@ -101,11 +101,11 @@ func (h *Haul) addTree(dir, name string, isSkill bool) error {
 	})
 }
 
-func (h *Haul) add(file, name string, wanted fileRule) error {
+func (h *Bundle) add(file, name string, wanted fileRule) error {
 	if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	read, err := vet(file, wanted)
+	read, err := readChecked(file, wanted)
 	if err != nil {
 		h.leave(file, err.Error())
 	} else {
@@ -119,4 +119,4 @@ func (h *Haul) add(file, name string, wanted fileRule) error {
 	return nil
 }
 
-func (h *Haul) leave(file, reason string) { h.Left = append(h.Left, file+": "+reason) }
+func (h *Bundle) leave(file, reason string) { h.Left = append(h.Left, file+": "+reason) }

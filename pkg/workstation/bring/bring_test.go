@@ -17,7 +17,7 @@ import (
 // token is in pieces, so that no scanner takes this file for a leak.
 const token = "ghp_" + "Zk3v9QmT1xLr7WbN5cHy" + "2JdP8sFg4AeU6oKi"
 
-func gather(t *testing.T, kinds string, env map[string]string) (Haul, error) {
+func gather(t *testing.T, kinds string, env map[string]string) (Bundle, error) {
 	t.Helper()
 	claude, err := agent.Find(t.TempDir(), "claude")
 	parsed, parseErr := model.ParseOwn(kinds)
@@ -27,7 +27,7 @@ func gather(t *testing.T, kinds string, env map[string]string) (Haul, error) {
 	return Gather(claude, parsed, func(name string) string { return env[name] })
 }
 
-func paths(h Haul) (names []string) {
+func paths(h Bundle) (names []string) {
 	for _, file := range h.Files {
 		names = append(names, strings.TrimPrefix(file.Path, ".claude/"))
 	}

@@ -42,13 +42,13 @@ type branch struct {
 
 // Pull brings a PR's head.
 func (r Run) Pull(ctx context.Context, id int64) error {
-	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.deliverPull(ctx, scratch, id) })
+	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.readPull(ctx, scratch, id) })
 }
 
 // Session brings all of a session's work: its checkout, its stashes and its other branches.
 // at is the id of a checkpoint, or empty for the newest state.
 func (r Run) Session(ctx context.Context, name, at string) error {
-	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.deliverSession(ctx, scratch, name, at) })
+	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.readSession(ctx, scratch, name, at) })
 }
 
 func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delivery, error)) error {
@@ -65,12 +65,12 @@ func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delive
 	sheet := &proposal.Sheet{}
 	sheet.Warnings(work.warnings)
 	r.Console.Say(sheet.String())
-	main, err := r.adopt(ctx, scratch, work, branch{name: cmp.Or(r.Branch, work.branches[0].name), commit: work.branches[0].commit}, r.Branch != "")
+	main, err := r.createBranch(ctx, scratch, work, branch{name: cmp.Or(r.Branch, work.branches[0].name), commit: work.branches[0].commit}, r.Branch != "")
 	if err != nil {
 		return err
 	}
 	for _, other := range work.branches[1:] {
-		made, err := r.adopt(ctx, scratch, work, branch{name: main + "-" + other.name, commit: other.commit}, false)
+		made, err := r.createBranch(ctx, scratch, work, branch{name: main + "-" + other.name, commit: other.commit}, false)
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (r Run) dropLostStandIns(ctx context.Context, scratch *workspace.Scratch, s
 
 func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
 	const maxNamed = 20
-	paths, err := r.Repo.Endangered(ctx, branch)
+	paths, err := r.Repo.WouldOverwrite(ctx, branch)
 	if err != nil {
 		r.Console.Notice("cannot tell whether " + branch + " would overwrite an ignored file of yours: " + err.Error())
 	}
@@ -119,7 +119,7 @@ func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
 		"\nMove yours away first: git overwrites an ignored file without asking.")
 }
 
-func (r Run) adopt(ctx context.Context, scratch *workspace.Scratch, work delivery, wanted branch, exact bool) (string, error) {
+func (r Run) createBranch(ctx context.Context, scratch *workspace.Scratch, work delivery, wanted branch, exact bool) (string, error) {
 	commit, err := scratch.Replay(ctx, wanted.commit, work.standIns)
 	if err != nil {
 		return "", err
@@ -128,5 +128,5 @@ func (r Run) adopt(ctx context.Context, scratch *workspace.Scratch, work deliver
 	if err := (provenance.Tracker{Scratch: scratch, State: r.Link.Paths.State}).Record(ctx, commit); err != nil {
 		return "", err
 	}
-	return scratch.Adopt(ctx, commit, wanted.name, exact)
+	return scratch.CreateBranch(ctx, commit, wanted.name, exact)
 }

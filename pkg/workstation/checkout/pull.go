@@ -10,7 +10,7 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-func (r Run) deliverPull(ctx context.Context, scratch *workspace.Scratch, id int64) (delivery, error) {
+func (r Run) readPull(ctx context.Context, scratch *workspace.Scratch, id int64) (delivery, error) {
 	work, err := proposal.Examine(ctx, r.Link, scratch, id)
 	if err != nil {
 		return delivery{}, err

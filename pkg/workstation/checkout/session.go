@@ -24,7 +24,7 @@ import (
 // maxBranches bounds how many branches one checkout makes.
 const maxBranches = 250
 
-func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, name, at string) (delivery, error) {
+func (r Run) readSession(ctx context.Context, scratch *workspace.Scratch, name, at string) (delivery, error) {
 	found, err := control.Call(ctx, r.Link, api.Work, api.WorkRequest{Session: name, Save: at == ""})
 	if err != nil {
 		return delivery{}, err
@@ -41,7 +41,7 @@ func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, nam
 	work := delivery{standIns: found.StandIns}
 	r.Console.Progress("reading the commits")
 	if at == "" {
-		r.tellState(session)
+		r.reportState(session)
 		work.branches, err = r.readNewest(ctx, scratch, found)
 	} else {
 		work.branches, err = r.readAt(ctx, scratch, found, at)
@@ -50,10 +50,10 @@ func (r Run) deliverSession(ctx context.Context, scratch *workspace.Scratch, nam
 		return work, err
 	}
 	r.Console.Progress("scanning")
-	return work, work.settle(ctx, scratch, session)
+	return work, work.scan(ctx, scratch, session)
 }
 
-func (r Run) tellState(session api.Session) {
+func (r Run) reportState(session api.Session) {
 	if session.SaveError != "" {
 		r.Console.Notice("this is the last checkpoint, because the newest work is not saved: " + session.SaveError)
 	}
@@ -103,7 +103,7 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found a
 	}
 	for _, pushed := range found.Pushed {
 		if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), pushed.ID, session.Commit, branches[0].commit); err != nil {
-			return nil, withWayOut(err, session)
+			return nil, withRemedy(err, session)
 		}
 		branches = append(branches, branch{name: outtext.Slug(pushed.Name), commit: pushed.ID})
 	}
@@ -126,7 +126,7 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found a
 func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session api.Session, saved model.Saved) ([]branch, error) {
 	tip := cmp.Or(saved.Commit, saved.Head, session.Commit)
 	if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
-		return nil, withWayOut(err, session)
+		return nil, withRemedy(err, session)
 	}
 	if saved.Commit == "" {
 		return []branch{{name: "forge/" + session.Name, commit: tip}}, nil
@@ -134,8 +134,8 @@ func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session api.S
 	return partsOf(ctx, scratch, session, tip)
 }
 
-// withWayOut replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
-func withWayOut(err error, session api.Session) error {
+// withRemedy replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
+func withRemedy(err error, session api.Session) error {
 	if _, refused := errors.AsType[*git.Error](err); !refused {
 		return err
 	}
@@ -159,8 +159,8 @@ func partsOf(ctx context.Context, scratch *workspace.Scratch, session api.Sessio
 	return branches, nil
 }
 
-// settle drops each branch that adds no commit to those before it, and scans the rest.
-func (d *delivery) settle(ctx context.Context, scratch *workspace.Scratch, session api.Session) error {
+// scan drops each branch that adds no commit to those before it, and scans the rest.
+func (d *delivery) scan(ctx context.Context, scratch *workspace.Scratch, session api.Session) error {
 	if len(d.branches) > maxBranches {
 		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
 	}

@@ -33,11 +33,11 @@ func Call[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In
 
 // Converse makes a call. Notices and progress go to the reporter, and other frames to exchange.
 func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In, exchange wire.Exchange) (out Out, err error) {
-	if err := link.Server.Restore(ctx, link.Reporter); err != nil {
+	if err := link.Server.Reconnect(ctx, link.Reporter); err != nil {
 		return out, err
 	}
 	if link.Server == nil && link.Host.Engine.OverSSH() {
-		lendAgent(link.Paths)
+		linkSSHAgent(link.Paths)
 	}
 	stream, err := link.Dial(ctx, func(text string) { link.Reporter.Notice(text) })
 	if err != nil {

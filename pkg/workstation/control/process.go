@@ -22,21 +22,21 @@ func supervisorEnv(paths config.Paths) []string {
 			"GOROOT", "GOPATH", "GOENV", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOTOOLCHAIN",
 		}, name)
 	})
-	env = append(env, "SSH_AUTH_SOCK="+agentLink(paths))
+	env = append(env, "SSH_AUTH_SOCK="+sshAgentLink(paths))
 	if os.Getenv("FORGE_HOME") != "" {
 		env = append(env, "FORGE_HOME="+paths.State)
 	}
 	return env
 }
 
-// agentLink is where the supervisor's ssh finds the user's key agent, whose socket changes with each login.
-func agentLink(paths config.Paths) string {
+// sshAgentLink is where the supervisor's ssh finds the user's key agent, whose socket changes with each login.
+func sshAgentLink(paths config.Paths) string {
 	return strings.TrimSuffix(paths.Socket(), ".sock") + ".ssh"
 }
 
-// lendAgent points the link at this shell's agent. Should that fail, ssh says that it has no key.
-func lendAgent(paths config.Paths) {
-	agent, link := os.Getenv("SSH_AUTH_SOCK"), agentLink(paths)
+// linkSSHAgent points the link at this shell's agent. Should that fail, ssh says that it has no key.
+func linkSSHAgent(paths config.Paths) {
+	agent, link := os.Getenv("SSH_AUTH_SOCK"), sshAgentLink(paths)
 	if current, _ := os.Readlink(link); agent != "" && agent != current && paths.Create() == nil {
 		_ = os.Remove(link)
 		_ = os.Symlink(agent, link)

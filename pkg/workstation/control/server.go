@@ -41,8 +41,8 @@ type Server struct {
 	dialling *semaphore.Weighted
 }
 
-// Reach logs in to a server whose forge has this version. Only here may ssh ask at the terminal.
-func Reach(ctx context.Context, to ssh.Destination, version string, report Reporter) (*Server, error) {
+// Connect logs in to a server whose forge has this version. Only here may ssh ask at the terminal.
+func Connect(ctx context.Context, to ssh.Destination, version string, report Reporter) (*Server, error) {
 	s := &Server{To: to, version: version, dialling: semaphore.NewWeighted(1)}
 	if err := s.connect(ctx, report); err != nil {
 		return nil, err
@@ -126,8 +126,8 @@ func (s *Server) explain(err error) error {
 	return err
 }
 
-// Restore waits until a link that has dropped is up again.
-func (s *Server) Restore(ctx context.Context, report Reporter) error {
+// Reconnect waits until a link that has dropped is up again.
+func (s *Server) Reconnect(ctx context.Context, report Reporter) error {
 	if !s.Dropped() {
 		return nil
 	}
@@ -157,7 +157,7 @@ func (s *Server) redial(ctx context.Context, pause time.Duration) error {
 }
 
 // open returns a connection for one call to the server's supervisor, or to its `forge serve --stdio`.
-func (s *Server) open(ctx context.Context, to party) (net.Conn, error) {
+func (s *Server) open(ctx context.Context, to recipient) (net.Conn, error) {
 	stream, err := s.link.Load().Open()
 	if err != nil {
 		return nil, s.lost(errDropped)
@@ -180,8 +180,8 @@ func (s *Server) open(ctx context.Context, to party) (net.Conn, error) {
 // errDropped is a link that ended as a call was about to be made.
 var errDropped = errors.New("the connection closed before the call began")
 
-// IsCut reports whether a call ended for want of a connection, and not with an answer.
-func IsCut(err error) bool { return wire.IsBroken(err) || errors.Is(err, errDropped) }
+// IsDisconnected reports whether a call ended for want of a connection, and not with an answer.
+func IsDisconnected(err error) bool { return wire.IsBroken(err) || errors.Is(err, errDropped) }
 
 func (s *Server) lost(err error) error {
 	if s.Dropped() {

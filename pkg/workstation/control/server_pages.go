@@ -15,7 +15,7 @@ import (
 func PagesOf(current func() Link) http.Handler {
 	dial := func(dialling context.Context, _, _ string) (net.Conn, error) {
 		link := current()
-		if err := link.Server.Restore(dialling, link.Reporter); err != nil {
+		if err := link.Server.Reconnect(dialling, link.Reporter); err != nil {
 			return nil, err
 		}
 		near, far := net.Pipe()

@@ -33,11 +33,11 @@ func (g greeting) String() string {
 	return fmt.Sprintf("%s (protocol %d.%s)", g.Version, g.Protocol, g.Shape)
 }
 
-// party is the first byte of a stream, and says who is to answer the call on it.
-type party byte
+// recipient is the first byte of a stream, and says who is to answer the call on it.
+type recipient byte
 
 const (
-	toSupervisor party = iota
+	toSupervisor recipient = iota
 	toMachine
 )
 
@@ -94,7 +94,7 @@ func (c Client) answer(ctx context.Context, stream net.Conn, machine wire.Mux) {
 		return
 	}
 	accept := func() { _, _ = io.WriteString(stream, "{}") }
-	if party(to[0]) == toMachine {
+	if recipient(to[0]) == toMachine {
 		accept()
 		machine.Serve(ctx, stream)
 		return

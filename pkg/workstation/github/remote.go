@@ -20,10 +20,10 @@ type Remote struct {
 
 	// The URLs are as configured, so that git applies the user's rewrites. They may hold a token.
 	url, pushURL string
-	config       []setting
+	config       []configEntry
 }
 
-type setting struct{ key, value string }
+type configEntry struct{ key, value string }
 
 // configured is one of the user's remotes whose URL is on GitHub.
 type configured struct {
@@ -35,7 +35,7 @@ type configured struct {
 }
 
 // remoteConfig is the remote section of git's configuration.
-type remoteConfig []setting
+type remoteConfig []configEntry
 
 func (c remoteConfig) all(key string) []string {
 	var values []string
@@ -62,7 +62,7 @@ func readRemoteConfig(ctx context.Context, repo git.Runner) (remoteConfig, error
 	var entries remoteConfig
 	for entry := range strings.SplitSeq(out, "\x00") {
 		key, value, _ := strings.Cut(entry, "\n")
-		entries = append(entries, setting{strings.TrimPrefix(key, "remote."), value})
+		entries = append(entries, configEntry{strings.TrimPrefix(key, "remote."), value})
 	}
 	return entries, nil
 }
@@ -85,7 +85,7 @@ func (c remoteConfig) onGitHub(ctx context.Context, repo git.Runner) []configure
 		fetch := Remote{Repo: target, Via: name, url: entry.value}
 		for _, key := range []string{"proxy", "proxyauthmethod", "uploadpack", "receivepack"} {
 			for _, value := range c.all(name + "." + key) {
-				fetch.config = append(fetch.config, setting{"remote." + transientRemote + "." + key, value})
+				fetch.config = append(fetch.config, configEntry{"remote." + transientRemote + "." + key, value})
 			}
 		}
 		remotes = append(remotes, configured{fetch: fetch, push: c.pushSide(ctx, repo, fetch), resolved: c.last(name + ".gh-resolved")})
@@ -138,7 +138,7 @@ func builtRemote(target Repo) Remote {
 	if gh != "" {
 		// The empty value drops the other helpers, which would otherwise store gh's token.
 		key := "credential.https://" + target.Host + ".helper"
-		remote.config = []setting{{key, ""}, {key, "!'" + strings.ReplaceAll(gh, "'", `'\''`) + "' auth git-credential"}}
+		remote.config = []configEntry{{key, ""}, {key, "!'" + strings.ReplaceAll(gh, "'", `'\''`) + "' auth git-credential"}}
 	}
 	return remote
 }

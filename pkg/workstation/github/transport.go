@@ -92,9 +92,9 @@ func CheckBranch(ctx context.Context, repo git.Runner, branch string) error {
 
 // attach defines transientRemote through the environment, which keeps a URL's token out of git's arguments.
 func (r Remote) attach(repo git.Runner) git.Runner {
-	settings := append([]setting{{"remote." + transientRemote + ".url", r.url}}, r.config...)
+	settings := append([]configEntry{{"remote." + transientRemote + ".url", r.url}}, r.config...)
 	if r.pushURL != "" {
-		settings = append(settings, setting{"remote." + transientRemote + ".pushurl", r.pushURL})
+		settings = append(settings, configEntry{"remote." + transientRemote + ".pushurl", r.pushURL})
 	}
 	count := 0
 	for _, entry := range slices.Concat(os.Environ(), repo.Env) {

@@ -17,7 +17,7 @@ import (
 // chooser decides which slug a repository has. Where the evidence is weak it gives a new one, which loses nothing.
 type chooser struct {
 	paths config.Paths
-	here  sighting
+	here  observation
 	known records
 	// usage is empty for a repository whose folder has a record.
 	usage []model.Usage
@@ -75,7 +75,7 @@ func (c chooser) copied(ctx context.Context) (record, error) {
 		return record{}, err
 	}
 	for _, r := range c.known {
-		if (r.Remote != "" && r.Remote != remote) || !c.hasLeft(r) || !c.here.folder.bearsMarksOf(r) {
+		if (r.Remote != "" && r.Remote != remote) || !c.hasLeft(r) || !c.here.folder.isCopyOf(r) {
 			continue
 		}
 		if r.CommonDir != c.here.folder.path && wasRenamed(r) {
@@ -139,7 +139,7 @@ func (c chooser) hasLeft(r record) bool {
 		return false
 	}
 	// Between the folder itself and a copy that was left in its place, the folder wins.
-	return r.Stamp == c.here.folder.stamp || !there.bearsMarksOf(r)
+	return r.Stamp == c.here.folder.stamp || !there.isCopyOf(r)
 }
 
 // wasRenamed reports whether r's repository is beside where it was seen, and only has not been used there yet.

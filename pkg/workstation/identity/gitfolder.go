@@ -61,8 +61,8 @@ func (f gitFolder) lastReflogLine() string {
 	return digest(string(reflog[bytes.LastIndexByte(reflog, '\n')+1:]))
 }
 
-// bearsMarksOf reports whether the folder has what a copy of r's would have, and a clone would not.
-func (f gitFolder) bearsMarksOf(r record) bool {
+// isCopyOf reports whether the folder has what a copy of r's would have, and a clone would not.
+func (f gitFolder) isCopyOf(r record) bool {
 	if f.made != 0 && f.made == r.Made {
 		return true
 	}

@@ -21,8 +21,8 @@ type Identity struct {
 	Slug string
 	// Notices are for the user, and are given once.
 	Notices []string
-	// Doubt says why the usage could not be read. Slug is then a guess, and has not been recorded.
-	Doubt error
+	// UsageErr says why the usage could not be read. Slug is then a guess, and has not been recorded.
+	UsageErr error
 }
 
 // ReadUsage says what is stored under each slug, wherever these files of settings have it stored.
@@ -31,7 +31,7 @@ type ReadUsage func(settings ...string) ([]model.Usage, error)
 // Find identifies repo. It runs no git for a repository that is as it was last seen,
 // and reads the usage only for one that has no record.
 func Find(ctx context.Context, paths config.Paths, repo *workspace.Repository, read ReadUsage) (Identity, error) {
-	here := see(repo)
+	here := observe(repo)
 	file := registry(paths.Identities())
 	if slug := file.unchanged(here.digest()); slug != "" {
 		return Identity{Slug: slug}, nil
@@ -59,7 +59,7 @@ func Find(ctx context.Context, paths config.Paths, repo *workspace.Repository, r
 	}
 	found := Identity{Slug: after.Slug}
 	if doubt != nil && before.Folder == "" {
-		found.Doubt = doubt
+		found.UsageErr = doubt
 		return found, nil
 	}
 	if unwritable == nil {

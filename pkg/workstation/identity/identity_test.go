@@ -202,12 +202,12 @@ func TestAGuessIsNotRecorded(t *testing.T) {
 	m.play(`project a | a ran A | mv a b`)
 	down := errors.New("the server is down")
 	unreachable := func(...string) ([]model.Usage, error) { return nil, down }
-	if found, err := Find(t.Context(), m.paths, m.open("b"), unreachable); err != nil || !errors.Is(found.Doubt, down) {
+	if found, err := Find(t.Context(), m.paths, m.open("b"), unreachable); err != nil || !errors.Is(found.UsageErr, down) {
 		t.Fatalf("got %+v, %v", found, err)
 	}
 	m.play(`b is A | cp -a b c; rm -rf b`)
 	found, err := Find(t.Context(), m.paths, m.open("c"), unreachable)
-	if err != nil || found.Doubt != nil || found.Slug != m.slugs["A"] {
+	if err != nil || found.UsageErr != nil || found.Slug != m.slugs["A"] {
 		t.Errorf("with a record, got %+v, %v", found, err)
 	}
 }

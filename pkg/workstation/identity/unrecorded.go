@@ -55,7 +55,7 @@ func (c chooser) unrecordedHere(ctx context.Context) (record, error) {
 }
 
 // madeStarts reports whether the starts at this repository's path were made in it, or in an earlier clone of it.
-func (s sighting) madeStarts(ctx context.Context, starts []model.UsageStart) (bool, error) {
+func (s observation) madeStarts(ctx context.Context, starts []model.UsageStart) (bool, error) {
 	if len(starts) == 0 {
 		return false, nil
 	}
@@ -136,7 +136,7 @@ func (c chooser) remains(ctx context.Context, folder, slug string) bool {
 	if err != nil {
 		return true
 	}
-	there := chooser{here: see(other), known: c.known}
+	there := chooser{here: observe(other), known: c.known}
 	if _, recorded := there.sameFolder(); recorded {
 		return false // It has another slug.
 	}

@@ -12,11 +12,11 @@ import (
 	"forge/pkg/text/pattern"
 )
 
-// setting is the kind of text that prose is in.
-type setting int
+// textKind is the kind of text that prose is in.
+type textKind int
 
 const (
-	plainText setting = iota
+	plainText textKind = iota
 	paragraph
 	htmlBlock
 )
@@ -38,7 +38,7 @@ var (
 )
 
 // prose breaks every live token in text.
-func (w *rewriter) prose(text string, in setting) string {
+func (w *rewriter) prose(text string, in textKind) string {
 	urls := webURL().FindAllStringIndex(text, -1)
 	var out []byte
 	done := 0
@@ -163,7 +163,7 @@ func (w *rewriter) ghReference(t hit) string {
 }
 
 // tag turns HTML into text. A live tag could hide words, join two halves of a token, or swallow the footer.
-func (w *rewriter) tag(t hit, in setting) string {
+func (w *rewriter) tag(t hit, in textKind) string {
 	whole := "<" + t.after[:min(len(t.after), 2048)]
 	opens := alphanumeric(t.after) && t.after[0] > '9' || t.after != "" && strings.IndexByte("/!?", t.after[0]) >= 0
 	if in == plainText || !opens || lineBreak().MatchString(whole) || in == paragraph && autolink().MatchString(whole) {
@@ -174,7 +174,7 @@ func (w *rewriter) tag(t hit, in setting) string {
 }
 
 // footnote allows only plain labels. GitHub's parser can cut any other short, and so turn #57 into #5.
-func (w *rewriter) footnote(t hit, in setting) string {
+func (w *rewriter) footnote(t hit, in textKind) string {
 	if in == plainText || footnoteLabel().MatchString(t.after) {
 		return t.text
 	}
@@ -183,7 +183,7 @@ func (w *rewriter) footnote(t hit, in setting) string {
 }
 
 // entity returns what replaces the whole token, or else only its ampersand.
-func (w *rewriter) entity(t hit, in setting) (replacement string, whole bool) {
+func (w *rewriter) entity(t hit, in textKind) (replacement string, whole bool) {
 	decoded := html.UnescapeString(t.text)
 	switch {
 	case in == plainText || t.text[1] != '#' && decoded == t.text:

@@ -16,33 +16,33 @@ import (
 	"forge/pkg/workstation/proposal"
 )
 
-// admission is how an item gets through the gate.
-type admission struct {
+// decision is how an item gets through the gate.
+type decision struct {
 	basis model.Basis
 	// ask means that it does so only on a yes at the prompt.
 	ask bool
 }
 
 // decide holds the gate's rules. canAsk is true at a terminal.
-func decide(item api.Item, options Options, canAsk bool) (admission, error) {
+func decide(item api.Item, options Options, canAsk bool) (decision, error) {
 	named := options.ID != 0
 	review := fmt.Sprintf("Review it with `forge review %d`", item.ID)
 	switch {
 	case item.Standing.Blocked():
-		return admission{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
+		return decision{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
 	case item.Standing.State == api.Approved:
-		return admission{basis: model.ByApproval, ask: !named && !options.Yes}, nil
+		return decision{basis: model.ByApproval, ask: !named && !options.Yes}, nil
 	case options.Yes && !named:
-		return admission{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
+		return decision{}, skip{problem.New("it is not approved", review+", or name it by its number.")}
 	case options.Yes:
-		return admission{basis: model.ByFlag}, nil
+		return decision{basis: model.ByFlag}, nil
 	case canAsk || options.DryRun:
-		return admission{basis: model.ByPrompt, ask: true}, nil
+		return decision{basis: model.ByPrompt, ask: true}, nil
 	}
-	return admission{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
+	return decision{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
 }
 
-func (r *Run) admit(ctx context.Context, work *proposal.Proposal) (admission, error) {
+func (r *Run) checkGate(ctx context.Context, work *proposal.Proposal) (decision, error) {
 	admitted, err := decide(work.Item, r.Options, r.Console.Interactive())
 	if work.Standing.Blocked() {
 		changes := &proposal.Sheet{}

@@ -14,7 +14,7 @@ func itemIn(state api.ReviewState) api.Item {
 	return api.Item{Item: model.Item{Title: "Now", State: model.Open}, ID: 1, Standing: api.Standing{State: state, From: 1}}
 }
 
-func outcome(admitted admission, err error) string {
+func outcome(admitted decision, err error) string {
 	switch _, skipped := errors.AsType[skip](err); {
 	case skipped:
 		return "skip"

@@ -111,7 +111,7 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	if err != nil {
 		return err
 	}
-	admitted, err := r.admit(ctx, work)
+	admitted, err := r.checkGate(ctx, work)
 	if err != nil {
 		return err
 	}

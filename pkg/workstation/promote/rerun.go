@@ -9,8 +9,8 @@ import (
 	"forge/pkg/model"
 )
 
-// creationTime is how long GitHub may go on with a request whose sender has died.
-const creationTime = 10 * time.Second
+// creationTimeout is how long GitHub may go on with a request whose sender has died.
+const creationTimeout = 10 * time.Second
 
 // finishEarlier completes what an earlier run left on GitHub, and reports whether that was all there is to do.
 func (r *Run) finishEarlier(ctx context.Context, details *api.ItemDetails, result *Result) (done bool, err error) {
@@ -45,7 +45,7 @@ func (r *Run) findLost(ctx context.Context, item api.Item, journal *model.Promot
 		return err
 	}
 	r.Console.Progress("looking for what an earlier run made")
-	for settled := journal.CreatingAt.Add(creationTime); ; time.Sleep(time.Second) {
+	for settled := journal.CreatingAt.Add(creationTimeout); ; time.Sleep(time.Second) {
 		isLast := time.Now().After(settled) || time.Now().Before(journal.CreatingAt)
 		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, kindOf(item.Kind), journal.Marker, journal.StartedAt)
 		switch {

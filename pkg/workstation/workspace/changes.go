@@ -13,7 +13,7 @@ import (
 
 // takeChanges puts the uncommitted changes that may go in into two trees, and returns them.
 func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) ([]worktree.Change, error) {
-	changes, err := s.screen(ctx, changes)
+	changes, err := s.filterChanges(ctx, changes)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
@@ -53,8 +53,8 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	return changes, err
 }
 
-// screen takes out the changes that stay behind, and names them.
-func (s *Snapshot) screen(ctx context.Context, changes []worktree.Change) ([]worktree.Change, error) {
+// filterChanges takes out the changes that stay behind, and names them.
+func (s *Snapshot) filterChanges(ctx context.Context, changes []worktree.Change) ([]worktree.Change, error) {
 	var blobs []string
 	for _, change := range changes {
 		// What is staged may be a key that the file no longer shows.
@@ -72,7 +72,7 @@ func (s *Snapshot) screen(ctx context.Context, changes []worktree.Change) ([]wor
 		file := filepath.Join(s.source.git.Dir, change.Path)
 		var content []byte
 		if !change.Deleted {
-			content = opening(file)
+			content = readStart(file)
 		}
 		addsContent := (change.Loose && !change.Deleted) || (change.Staged && change.Mode != worktree.Absent)
 		switch {

@@ -40,9 +40,9 @@ func FreeName(name string, tips map[string]string, reusable string) string {
 	}
 }
 
-// Adopt copies a commit into the user's repository as a new branch, and returns the branch's name.
+// CreateBranch copies a commit into the user's repository as a new branch, and returns the branch's name.
 // A branch of that name at another commit is left alone: exact makes that an error, and otherwise the name gets a number.
-func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (string, error) {
+func (s *Scratch) CreateBranch(ctx context.Context, commit, name string, exact bool) (string, error) {
 	if !gitwire.ValidRef(gitwire.BranchPrefix+name) || name == "HEAD" {
 		return "", problem.New(fmt.Sprintf("%q is not a valid branch name", name), "Choose another with --branch.")
 	}
@@ -78,9 +78,9 @@ func (s *Scratch) Adopt(ctx context.Context, commit, name string, exact bool) (s
 	return free, nil
 }
 
-// Endangered lists the untracked and ignored paths of the worktree that are in the way of a branch's files.
+// WouldOverwrite lists the untracked and ignored paths of the worktree that are in the way of a branch's files.
 // Git overwrites an ignored one without a word.
-func (r *Repository) Endangered(ctx context.Context, branch string) ([]string, error) {
+func (r *Repository) WouldOverwrite(ctx context.Context, branch string) ([]string, error) {
 	index, err := r.Git.Output(ctx, "ls-files", "-z")
 	if err != nil {
 		return nil, err

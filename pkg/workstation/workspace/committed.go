@@ -37,11 +37,11 @@ func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded
 		case strings.HasPrefix(about, worktree.Gitlink):
 			found.gitlinks = append(found.gitlinks, worktree.Entry{Mode: worktree.Gitlink, ID: about[strings.LastIndexByte(about, ' ')+1:], Path: name})
 		case base == ".gitattributes":
-			found.usesLFS = found.usesLFS || bytes.Contains(opening(filepath.Join(repo.Dir, name)), []byte("filter=lfs"))
-		case secretName(base), mayHoldKey(base) && holdsKey(opening(filepath.Join(repo.Dir, name))):
+			found.usesLFS = found.usesLFS || bytes.Contains(readStart(filepath.Join(repo.Dir, name)), []byte("filter=lfs"))
+		case secretName(base), mayHoldKey(base) && holdsKey(readStart(filepath.Join(repo.Dir, name))):
 			found.secrets = append(found.secrets, name)
 		case opened < maxOpened && plainData(base):
-			if opened++; holdsKey(opening(filepath.Join(repo.Dir, name))) {
+			if opened++; holdsKey(readStart(filepath.Join(repo.Dir, name))) {
 				found.secrets = append(found.secrets, name)
 			}
 		}

@@ -50,5 +50,5 @@ func (s *Snapshot) takeFilters(found settings, r *Repository) {
 
 func readAttributes(file string) string {
 	file, _ = filepath.EvalSymlinks(file)
-	return string(opening(file))
+	return string(readStart(file))
 }

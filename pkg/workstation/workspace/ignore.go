@@ -26,8 +26,8 @@ func readIgnore(ctx context.Context, repo git.Runner, commonDir string) string {
 	// The last pattern that matches wins, and git ranks the repository's own file higher.
 	for _, file := range []string{global, filepath.Join(commonDir, "info", "exclude")} {
 		file, _ = filepath.EvalSymlinks(file)
-		content := string(opening(file))
-		if len(content) == openingSize {
+		content := string(readStart(file))
+		if len(content) == startSize {
 			// Half a pattern could match more than the whole.
 			content = content[:strings.LastIndexByte(content, '\n')+1]
 		}

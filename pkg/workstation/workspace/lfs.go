@@ -29,7 +29,7 @@ func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change
 	stored, err := storedInLFS(ctx, s.git, files)
 	kept = changes[:0]
 	for _, change := range changes {
-		if file := filepath.Join(s.git.Dir, change.Path); change.Loose && stored[change.Path] && isContent(opening(file)) {
+		if file := filepath.Join(s.git.Dir, change.Path); change.Loose && stored[change.Path] && isContent(readStart(file)) {
 			if change.Mode == worktree.Absent || pointerID(file) != change.ID {
 				edited = append(edited, change.Path)
 			}

@@ -15,8 +15,8 @@ import (
 	"forge/pkg/git"
 )
 
-// openingSize leaves room for a chain of certificates before a key.
-const openingSize = 32 << 10
+// startSize leaves room for a chain of certificates before a key.
+const startSize = 32 << 10
 
 // Keys sit in variables and JSON values too, so a header counts wherever it is.
 var keyHeader = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
@@ -50,8 +50,8 @@ func holdsKey(content []byte) bool {
 	return bytes.Contains(content, []byte("PRIVATE KEY")) && keyHeader.Match(content)
 }
 
-// opening returns the start of a regular file, and nothing for anything else.
-func opening(path string) []byte {
+// readStart returns the start of a regular file, and nothing for anything else.
+func readStart(path string) []byte {
 	info, err := os.Lstat(path) //nolint:gosec // a file of the user's own
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
@@ -61,7 +61,7 @@ func opening(path string) []byte {
 		return nil
 	}
 	defer func() { _ = file.Close() }()
-	content := make([]byte, min(info.Size(), openingSize))
+	content := make([]byte, min(info.Size(), startSize))
 	n, _ := io.ReadFull(file, content)
 	return content[:n]
 }
@@ -77,13 +77,13 @@ func keysAmong(ctx context.Context, repo git.Runner, blobs []string) (map[string
 	go func() {
 		writer.CloseWithError(repo.Stream(ctx, strings.NewReader(strings.Join(blobs, "\n")+"\n"), writer, "cat-file", "--batch=%(objectsize)"))
 	}()
-	objects := bufio.NewReaderSize(reader, openingSize)
+	objects := bufio.NewReaderSize(reader, startSize)
 	for _, id := range blobs {
 		var size int
 		if _, err := fmt.Fscanf(objects, "%d\n", &size); err != nil {
 			return nil, fmt.Errorf("staged object %s: %w", id, err)
 		}
-		content, _ := objects.Peek(min(size, openingSize))
+		content, _ := objects.Peek(min(size, startSize))
 		keys[id] = holdsKey(content)
 		if _, err := objects.Discard(size + 1); err != nil {
 			return nil, err

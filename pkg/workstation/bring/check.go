@@ -54,8 +54,8 @@ func isProseOrCode(name string, mode fs.FileMode) error {
 	return nil
 }
 
-// vet returns a file's content, or why it stays behind.
-func vet(file string, wanted fileRule) (guestapi.File, error) {
+// readChecked returns a file's content, or why it stays behind.
+func readChecked(file string, wanted fileRule) (guestapi.File, error) {
 	name := filepath.Base(file)
 	info, err := os.Lstat(file)
 	if err == nil && info.Mode()&fs.ModeSymlink != 0 {

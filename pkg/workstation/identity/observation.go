@@ -10,19 +10,19 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-// sighting is a repository as this command finds it.
-type sighting struct {
+// observation is a repository as this command finds it.
+type observation struct {
 	repo   *workspace.Repository
 	folder gitFolder
 	// config and reflog change whenever those files do.
 	config, reflog string
 }
 
-func see(repo *workspace.Repository) sighting {
+func observe(repo *workspace.Repository) observation {
 	// Git has just read the folder. If it has gone since, the next git says so.
 	folder, _ := statGitFolder(repo.CommonDir)
 	config := filepath.Join(repo.CommonDir, "config")
-	return sighting{repo: repo, folder: folder, config: sizeAndTime(config), reflog: sizeAndTime(folder.reflogFile())}
+	return observation{repo: repo, folder: folder, config: sizeAndTime(config), reflog: sizeAndTime(folder.reflogFile())}
 }
 
 func sizeAndTime(file string) string {
@@ -33,14 +33,14 @@ func sizeAndTime(file string) string {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
 
-func (s sighting) digest() string {
+func (s observation) digest() string {
 	return digest(fmt.Sprintf("%q", []string{s.repo.CommonDir, s.folder.stamp, s.repo.Head, s.config, s.reflog}))
 }
 
-func (s sighting) history() history { return history{s.repo.Git} }
+func (s observation) history() history { return history{s.repo.Git} }
 
 // update returns r as it is at this sighting.
-func (s sighting) update(ctx context.Context, r record) (record, error) {
+func (s observation) update(ctx context.Context, r record) (record, error) {
 	if r.Folder == "" || r.CommonDir != s.repo.CommonDir {
 		r = r.movedTo(s.mainWorktree())
 	}
@@ -68,7 +68,7 @@ func (s sighting) update(ctx context.Context, r record) (record, error) {
 }
 
 // mainWorktree falls back on this worktree if git's folder is kept apart, as that of a submodule is.
-func (s sighting) mainWorktree() string {
+func (s observation) mainWorktree() string {
 	if filepath.Base(s.repo.CommonDir) == ".git" {
 		return filepath.Dir(s.repo.CommonDir)
 	}
