@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"os/signal"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -202,3 +204,62 @@ func (v *view) feed(ctx context.Context, conn *wire.Conn) error {
 }
 
 func (v *view) feedsInput() bool { return !v.watching && (v.launch.Task == nil || v.launch.Piped) }
+
+// awaitServer gives the terminal back while the link to a server is down, so that Ctrl-C works, and takes it again afterwards.
+func (v *view) awaitServer(ctx context.Context) error {
+	server := v.setting.link.Server
+	if !server.Dropped() {
+		return nil
+	}
+	if v.closeBridge(); v.session.OnTerminal {
+		v.console.Say("\n")
+	}
+	if err := server.Reconnect(ctx, v.console); ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		failure := problem.From(err)
+		return problem.New(failure.Cause, failure.Remedy+" The session carries on, and `forge attach "+v.session.Name+"` returns to it.")
+	}
+	v.console.Notice("reconnected")
+	return v.bridge.Reopen()
+}
+
+// handleSignals cancels a start. After it, a closed terminal leaves the session running,
+// an interrupt goes to the agent, and a second one or any other signal stops the session.
+func (v *view) handleSignals(ctx, interrupted context.Context) {
+	signals := make(chan os.Signal, 4)
+	// Catching SIGPIPE makes a write to a closed pipe fail, where it would end this program and leave the agent running.
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
+	defer signal.Stop(signals)
+	select {
+	case <-v.started:
+	case <-interrupted.Done():
+		v.leave(context.Canceled)
+	case <-ctx.Done():
+	}
+	for count := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case received := <-signals:
+			if received != syscall.SIGPIPE {
+				v.onSignal(ctx, received, count)
+				count++
+			}
+		}
+	}
+}
+
+func (v *view) onSignal(ctx context.Context, received os.Signal, earlier int) {
+	switch {
+	case received == syscall.SIGHUP:
+		v.leave(&exitError{code: exitHungUp})
+	case v.watching, earlier > 1, v.setting.link.Server.Dropped():
+		v.leave(&exitError{code: exitInterrupted})
+	case received == os.Interrupt && earlier == 0:
+		interrupt := api.SignalRequest{Session: v.session.Name, Signal: int(syscall.SIGINT)}
+		go func() { _, _ = control.Call(ctx, v.setting.link, api.Signal, interrupt) }()
+	default:
+		go func() { _, _ = control.Call(ctx, v.setting.link, api.Stop, v.session.Name) }()
+	}
+}
