@@ -10,48 +10,56 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-func (a *app) allowCommand() *cobra.Command {
+type allowOptions struct{ api.AllowRequest }
+
+func newAllowCommand(l *loader) *cobra.Command {
+	var o allowOptions
 	cmd := &cobra.Command{
-		Use: "allow [SESSION] GRANT…", Args: cobra.MinimumNArgs(1), Short: "Let a running session reach a package registry or a host",
-		Long:    "Let a running session reach a package registry or a host, at once.\nA grant is " + grant.Forms + ". With two or more arguments, the first is the session.",
-		Example: "  forge allow npm\n  forge allow calm-otter read:docs.python.org\n  forge allow --deny calm-otter example.com",
+		Use:   "allow [SESSION] GRANT…",
+		Short: "Let a running session reach a package registry or a host",
+		Long: "Let a running session reach a package registry or a host, at once.\n" +
+			"A grant is " + grant.Forms + ". With two or more arguments, the first is the session.",
+		Example: "  forge allow npm\n  forge allow calm-otter read:docs.python.org\n" +
+			"  forge allow --deny calm-otter example.com",
+		Args:    cobra.MinimumNArgs(1),
+		PreRunE: o.parse,
+		RunE:    runE(l, needs{engine: true}, &o, runAllow),
 	}
-	deny := cmd.Flags().Bool("deny", false, "take the grant back, and refuse what waits for it")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		session := ""
-		if len(args) > 1 {
-			session, args = args[0], args[1:]
-		}
-		grants, err := parseGrants(args)
-		if err != nil {
-			return err
-		}
-		if len(grants) == 0 {
-			return usageError("no grant is given", "A grant is "+grant.Forms+".")
-		}
-		return a.allow(cmd.Context(), api.AllowRequest{Session: session, Grants: grants, Deny: *deny})
+	cmd.Flags().BoolVar(&o.Deny, "deny", false, "take the grant back, and refuse what waits for it")
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		sessions, directive := firstOnly(sessionNames(l, api.SessionState.Active))(cmd, args, typed)
+		return append(sessions, doorNames()...), directive
 	}
 	return cmd
 }
 
-func (a *app) allow(ctx context.Context, change api.AllowRequest) error {
-	s, session, err := a.findSession(ctx, change.Session)
+func (o *allowOptions) parse(_ *cobra.Command, args []string) (err error) {
+	o.Session, args = cutSession(args)
+	o.Grants, err = parseGrants(args)
+	if err == nil && len(o.Grants) == 0 {
+		return usageError("no grant is given", "A grant is "+grant.Forms+".")
+	}
+	return err
+}
+
+func runAllow(ctx context.Context, e *env, o allowOptions) error {
+	session, err := findSession(ctx, e, o.Session)
 	if err != nil {
 		return err
 	}
-	change.Session = session.Name
-	if err := sendGrants(ctx, s.link, change); err != nil {
+	o.Session = session.Name
+	if err := sendGrants(ctx, e.link, o.AllowRequest); err != nil {
 		return err
 	}
-	if !change.Deny {
-		a.console.Notice("session " + session.Name + " is allowed " + grant.Join(change.Grants))
+	if !o.Deny {
+		e.console.Notice("session " + session.Name + " is allowed " + grant.Join(o.Grants))
 		return nil
 	}
-	a.console.Notice("session " + session.Name + " is denied " + grant.Join(change.Grants))
-	remaining := session.Egress.Denying(change.Grants...)
-	for _, denied := range change.Grants {
+	e.console.Notice("session " + session.Name + " is denied " + grant.Join(o.Grants))
+	remaining := session.Egress.Denying(o.Grants...)
+	for _, denied := range o.Grants {
 		if other, covered := remaining.Covering(grant.Read, denied.First()); covered && !other.IsWildcard() {
-			a.console.Notice("it still has " + other.String())
+			e.console.Notice("it still has " + other.String())
 		}
 	}
 	return nil

@@ -8,31 +8,49 @@ import (
 	"forge/pkg/workstation/checkout"
 )
 
-func (a *app) checkoutCommand() *cobra.Command {
+type checkoutOptions struct {
+	// pull is 0 for a session.
+	pull                int64
+	session, branch, at string
+}
+
+func newCheckoutCommand(l *loader) *cobra.Command {
+	var o checkoutOptions
 	cmd := &cobra.Command{
-		Use: "checkout [N | SESSION]", Short: "Bring a PR, or all of a session's work, into a new local branch", Args: cobra.MaximumNArgs(1),
-		Long: "Bring a PR, or all of a session's work, into a new local branch. It overwrites nothing, and does not switch branch.\n" +
-			"N is a PR's number in `forge list`." + aboutSession,
+		Use:   "checkout [N | SESSION]",
+		Short: "Bring a PR, or all of a session's work, into a new local branch",
+		Long: "Bring a PR, or all of a session's work, into a new local branch. " +
+			"It overwrites nothing, and does not switch branch.\nN is a PR's number in `forge list`." + aboutSession,
 		Example: "  forge checkout 1\n  forge checkout calm-otter -b try-it\n  forge checkout calm-otter --at 3f9c2a1b",
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: o.parse,
+		RunE:    runE(l, needs{repository: true, engine: true}, &o, runCheckout),
 	}
-	name := cmd.Flags().StringP("branch", "b", "", "the new branch's `name`")
-	at := atFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.checkout(cmd.Context(), args, *name, *at) }
+	cmd.ValidArgsFunction = firstOnly(sessionNames(l, anySession))
+	cmd.Flags().StringVarP(&o.branch, "branch", "b", "", "the new branch's `name`")
+	addAtFlag(cmd, &o.at)
 	return cmd
 }
 
-func (a *app) checkout(ctx context.Context, args []string, name, at string) error {
-	number, _ := parseNumber(args)
-	if number != 0 && at != "" {
-		return usageError("--at takes a checkpoint of a session, and "+args[0]+" is a PR", "Name the session. `forge status --all` lists them.")
+func (o *checkoutOptions) parse(_ *cobra.Command, args []string) error {
+	o.session = first(args)
+	o.pull, _ = parseNumber(args)
+	if o.pull != 0 && o.at != "" {
+		return usageError("--at takes a checkpoint of a session, and "+args[0]+" is a PR",
+			"Name the session. `forge status --all` lists them.")
 	}
-	s, err := a.load(ctx, needs{repository: true, engine: true})
+	return nil
+}
+
+func runCheckout(ctx context.Context, e *env, o checkoutOptions) error {
+	scratch, err := e.repo.Scratch(ctx)
 	if err != nil {
 		return err
 	}
-	run := checkout.Run{Console: a.console, Link: s.link, Repo: s.repo, Branch: name}
-	if number != 0 {
-		return run.Pull(ctx, number)
+	defer func() { _ = scratch.Close() }()
+	run := checkout.Run{Console: e.console, Link: e.link, Repo: e.repo, Scratch: scratch, Branch: o.branch}
+	if o.pull != 0 {
+		return run.Pull(ctx, o.pull)
 	}
-	return run.Session(ctx, first(args), at)
+	return run.Session(ctx, o.session, o.at)
 }

@@ -22,29 +22,27 @@ type checkpointJSON struct {
 	Dropped string    `json:"dropped"`
 }
 
-func (a *app) checkpointsCommand() *cobra.Command {
+type checkpointsOptions struct {
+	session string
+	json    bool
+}
+
+func newCheckpointsCommand(l *loader) *cobra.Command {
+	var o checkpointsOptions
 	cmd := &cobra.Command{
-		Use: "checkpoints [SESSION]", Short: "List a session's saved states", Args: cobra.MaximumNArgs(1),
+		Use:     "checkpoints [SESSION]",
+		Short:   "List a session's saved states",
 		Long:    "List a session's saved states, oldest first. `checkout` and `resume` take one with --at." + aboutSession,
 		Example: "  forge checkpoints calm-otter\n  forge checkout calm-otter --at 3f9c2a1b",
+		RunE:    runE(l, needs{engine: true}, &o, runCheckpoints),
 	}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.checkpoints(cmd.Context(), first(args), *asJSON)
-	}
+	takeSession(cmd, l, &o.session, anySession)
+	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
-func atFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("at", "", "take the checkpoint with this `id`, and not the newest")
-}
-
-func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
-	s, err := a.load(ctx, needs{engine: true})
-	if err != nil {
-		return err
-	}
-	work, err := control.Call(ctx, s.link, api.Work, api.WorkRequest{Session: name})
+func runCheckpoints(ctx context.Context, e *env, o checkpointsOptions) error {
+	work, err := control.Call(ctx, e.link, api.Work, api.WorkRequest{Session: o.session})
 	if err != nil {
 		return err
 	}
@@ -55,14 +53,8 @@ func (a *app) checkpoints(ctx context.Context, name string, asJSON bool) error {
 		objects = append(objects, object)
 		rows = append(rows, []string{object.ID, object.Time.Local().Format(time.DateTime), object.Summary})
 	}
-	switch {
-	case asJSON:
-		return printJSON(a.console, objects)
-	case len(objects) == 0:
-		a.console.Notice("session " + work.Session.Name + " has no checkpoint. One is made every 15 seconds, if there is work that is not pushed")
-		return nil
-	}
-	return printTable(a.console, rows)
+	return printList(e.console, o.json, objects, rows,
+		"session "+work.Session.Name+" has no checkpoint. One is made every 15 seconds, if there is work that is not pushed")
 }
 
 func describeCheckpoint(session api.Session, checkpoint model.Checkpoint) checkpointJSON {

@@ -1,4 +1,7 @@
 // Package cli is the forge command.
+//
+// Each command has an options struct, a constructor that fills it from the command line, and a run function.
+// A run function gets all else that it depends on in an env, and never sees cobra.
 package cli
 
 import (
@@ -14,9 +17,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
-	"forge/pkg/workstation/control"
 )
 
 // Exit codes. `run` otherwise exits with its agent's.
@@ -33,7 +36,8 @@ const (
 )
 
 // aboutSession ends the help of a command that acts on one session.
-const aboutSession = "\nSESSION is a name in `forge status --all`, or the start of one. Left out, it is this repository's newest running session, or else its newest."
+const aboutSession = "\nSESSION is a name in `forge status --all`, or the start of one. " +
+	"Left out, it is this repository's newest running session, or else its newest."
 
 // exitError ends the program with a code. With no error inside, there is nothing more to say.
 type exitError struct {
@@ -49,29 +53,36 @@ func misuse(err error) error { return &exitError{code: exitUsage, err: err} }
 
 func usageError(cause, remedy string) error { return misuse(problem.New(cause, remedy)) }
 
-// app is one run of the command.
-type app struct {
-	console *ui.Console
-	repoDir string
-	// parsed is set once the command line is known to be well formed.
-	parsed bool
-	// server is the link to FORGE_SERVER, once a command has needed it.
-	server *control.Server
+// exitWith ends the program with a code, and no message.
+func exitWith(code int) error {
+	if code == 0 {
+		return nil
+	}
+	return &exitError{code: code}
 }
 
 // Main runs forge with its arguments, not counting the program's name, and returns the exit code.
 // The supervisor is this same program, run again with `serve`.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{console: &ui.Console{In: stdin, Out: stdout, Err: stderr}}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	root := a.rootCommand()
+	l := &loader{console: &ui.Console{In: stdin, Out: stdout, Err: stderr}}
+	root := newRootCommand(l)
+	wellFormed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
+		wellFormed = true
+		return l.readSettingFlags(cmd)
+	}
 	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
-	a.console.Done()
-	a.server.Close()
+	l.console.Done()
+	l.server.Close()
 	exit, hasCode := errors.AsType[*exitError](err)
 	switch {
 	case err == nil:
@@ -79,57 +90,61 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
 		return exitInterrupted
 	case hasCode:
-	case !a.parsed:
-		exit = &exitError{code: exitUsage, err: problem.New(strings.TrimSpace(err.Error()), "See `"+cmd.CommandPath()+" --help`.")}
+	case !wellFormed:
+		exit = &exitError{exitUsage, problem.New(strings.TrimSpace(err.Error()), "See `"+cmd.CommandPath()+" --help`.")}
 	default:
-		exit = &exitError{code: exitFailure, err: err}
+		exit = &exitError{exitFailure, err}
 	}
 	if exit.err != nil {
-		a.report(exit.err)
+		reportError(l.console, exit.err)
 	}
 	return exit.code
 }
 
-func (a *app) report(err error) {
-	failure := problem.From(err)
-	a.console.Notice(strings.TrimSpace(failure.Cause + "\n" + failure.Remedy))
+// runE returns a command's RunE, which loads an env and calls run with the options as they are by then.
+func runE[O any](l *loader, needs needs, o *O, run func(context.Context, *env, O) error) cobraFunc {
+	return func(cmd *cobra.Command, _ []string) error {
+		e, err := l.load(cmd.Context(), needs)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), e, *o)
+	}
 }
 
-func (a *app) rootCommand() *cobra.Command {
-	root := a.runCommand("forge [flags] [-- ARGS]")
+type cobraFunc = func(cmd *cobra.Command, args []string) error
+
+func newRootCommand(l *loader) *cobra.Command {
+	root := newRunCommand(l, "forge")
 	root.Short = "Run a coding agent in a sealed sandbox, and get its work back as a PR"
-	root.Long = root.Short + ".\nWith no command, forge starts a session in this repository, as `forge run` does. `forge doctor` checks that it has what it needs."
+	root.Long = root.Short + ".\nWith no command, forge starts a session in this repository, as `forge run` does. " +
+		"`forge doctor` checks that it has what it needs."
 	root.Version, root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = version(), true, true, 2
-	root.PersistentFlags().StringVar(&a.repoDir, "repo", ".", "the repository's `folder`")
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateFlagGroups()
-		a.parsed = err == nil
-		return err
-	}
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Sessions:", []*cobra.Command{
-			a.runCommand("run [flags] [-- ARGS]"), a.statusCommand(), a.attachCommand(), a.shellCommand(), a.stopCommand(), a.resumeCommand(), a.logsCommand(),
-			a.checkpointsCommand(), a.allowCommand(), a.sendCommand(),
-		}},
-		{"Unattended work:", []*cobra.Command{a.autoCommand(), a.checkCommand()}},
-		{"Review:", append([]*cobra.Command{a.listCommand(), a.openCommand(), a.reviewCommand(), a.checkoutCommand()}, a.promoteCommands()...)},
-		{"Upkeep:", []*cobra.Command{a.configCommand(), a.modelsCommand(), a.doctorCommand(), a.pruneCommand(), a.serveCommand(), a.downCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.PersistentFlags().StringVar(&l.repoDir, "repo", ".", "the repository's `folder`")
+	_ = root.MarkPersistentFlagDirname("repo")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	a.addCompletions(root)
+	group("Sessions:", newRunCommand(l, "run"), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
+		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
+		newSendCommand(l))
+	group("Unattended work:", newAutoCommand(l), newCheckCommand(l))
+	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newCheckoutCommand(l),
+		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),
+		newPromoteCommand(l, "promote-pr", "Promote PRs only", model.PullRequest),
+		newPromoteCommand(l, "promote-issue", "Promote issues only", model.Issue))
+	group("Upkeep:", newConfigCommand(l), newModelsCommand(l), newDoctorCommand(l), newPruneCommand(l),
+		newServeCommand(l), newDownCommand(l))
 	return root
 }
 
 // Commands returns the tree of commands, for the references and the tests of the manual.
-func Commands() *cobra.Command { return (&app{console: &ui.Console{}}).rootCommand() }
+func Commands() *cobra.Command { return newRootCommand(&loader{console: &ui.Console{}}) }
 
 // release is set by the linker in a package. Any other build has the version that Go takes from git.
 var release string

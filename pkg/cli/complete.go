@@ -12,40 +12,12 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
-	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
 )
 
 // completionTimeout keeps a busy supervisor from freezing the user's shell.
 const completionTimeout = 2 * time.Second
-
-// addCompletions tells the shell what may follow each command and flag. Nothing here starts a supervisor or ssh.
-func (a *app) addCompletions(root *cobra.Command) {
-	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	_ = root.MarkPersistentFlagDirname("repo")
-	active, ended := api.SessionState.Active, func(s api.SessionState) bool { return !s.Active() }
-	every := func(api.SessionState) bool { return true }
-	arguments := map[string]cobra.CompletionFunc{
-		"attach": firstOnly(a.sessionNames(every)), "logs": firstOnly(a.sessionNames(every)), "checkout": firstOnly(a.sessionNames(every)),
-		"checkpoints": firstOnly(a.sessionNames(every)),
-		"shell":       firstOnly(a.sessionNames(active)), "send": firstOnly(a.sessionNames(active)), "resume": firstOnly(a.sessionNames(ended)),
-		"stop": a.sessionNames(active), "allow": both(firstOnly(a.sessionNames(active)), doorNames),
-	}
-	flags := map[string]cobra.CompletionFunc{
-		"agent": agentNames, "allow": doorNames,
-		"approval":  oneOf(string(grant.Deny), string(grant.Manual), string(grant.Auto)),
-		"toolchain": oneOf(append(model.Toolchains(), "auto", config.None)...),
-	}
-	for _, cmd := range append(slices.Clip(root.Commands()), root) {
-		cmd.ValidArgsFunction = arguments[cmd.Name()]
-		for name, complete := range flags {
-			if cmd.Flags().Lookup(name) != nil {
-				_ = cmd.RegisterFlagCompletionFunc(name, complete)
-			}
-		}
-	}
-}
 
 func oneOf(words ...string) cobra.CompletionFunc {
 	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
@@ -60,20 +32,12 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-func both(one, other cobra.CompletionFunc) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		some, _ := one(cmd, args, typed)
-		more, directive := other(cmd, args, typed)
-		return append(some, more...), directive
-	}
-}
-
-func doorNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+func doorNames() []string {
 	names := []string{"packages"}
 	for _, door := range grant.Doors() {
 		names = append(names, string(door))
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return names
 }
 
 func agentNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -92,9 +56,11 @@ func settingNames(*cobra.Command, []string, string) (names []string, _ cobra.She
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) sessionNames(wanted func(api.SessionState) bool) cobra.CompletionFunc {
+func anySession(api.SessionState) bool { return true }
+
+func sessionNames(l *loader, wanted func(api.SessionState) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		for _, session := range a.localSessions(cmd.Context()) {
+		for _, session := range localSessions(cmd.Context(), l) {
 			if wanted(session) && !slices.Contains(args, session.Name) {
 				names = append(names, cobra.CompletionWithDesc(session.Name, string(stateOf(session))))
 			}
@@ -103,18 +69,20 @@ func (a *app) sessionNames(wanted func(api.SessionState) bool) cobra.CompletionF
 	}
 }
 
-// localSessions asks only a supervisor that is running on this machine. A link's Dial would start one, or replace it.
-func (a *app) localSessions(ctx context.Context) []api.SessionState {
+// localSessions asks only a supervisor that is running on this machine.
+// A link's Dial would start one, replace it, or start ssh.
+func localSessions(ctx context.Context, l *loader) []api.SessionState {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	s, err := a.load(ctx, needs{ownConnect: true, offline: true})
-	if err != nil || s.config.Server != nil {
+	e, err := l.load(ctx, needs{noConnect: true, offline: true})
+	if err != nil || e.config.Server != nil {
 		return nil
 	}
-	conn, err := net.Dial("unix", s.link.Paths.Socket())
+	conn, err := net.Dial("unix", e.link.Paths.Socket())
 	if err != nil {
 		return nil
 	}
-	sessions, _ := api.Status.Call(ctx, conn, api.Request[api.StatusRequest]{Host: s.link.Host, Slug: s.link.Slug}, wire.Exchange{})
+	request := api.Request[api.StatusRequest]{Host: e.link.Host, Slug: e.link.Slug}
+	sessions, _ := api.Status.Call(ctx, conn, request, wire.Exchange{})
 	return sessions
 }

@@ -14,106 +14,115 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-func (a *app) configCommand() *cobra.Command {
+type configOptions struct{ json bool }
+
+func newConfigCommand(l *loader) *cobra.Command {
+	var o configOptions
 	cmd := &cobra.Command{
-		Use: "config", Short: "Show each setting, and where it was set", Args: cobra.NoArgs,
-		Long: "Show each setting, and where it was set.\nThe first to set a key wins: a flag, the environment, your file for this repository, and then your config.env.",
+		Use:   "config",
+		Short: "Show each setting, and where it was set",
+		Long: "Show each setting, and where it was set.\nThe first to set a key wins: " +
+			"a flag, the environment, your file for this repository, and then your config.env.",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{noConnect: true}, &o, runConfig),
 	}
-	cmd.AddCommand(a.configSetCommands()...)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.config(cmd.Context(), *asJSON) }
+	addJSONFlag(cmd, &o.json)
+	cmd.AddCommand(newConfigSetCommands(l)...)
 	return cmd
 }
 
-func (a *app) config(ctx context.Context, asJSON bool) error {
-	s, err := a.load(ctx, needs{ownConnect: true})
-	if err != nil {
-		return err
-	}
+func runConfig(ctx context.Context, e *env, o configOptions) error {
 	// This command is how a wrong FORGE_SERVER is found, so it must work without the server.
-	if _, err := a.useServer(ctx, s); err != nil {
-		a.console.Notice("the server's own settings are not shown: " + err.Error())
+	if _, err := e.useServer(ctx); err != nil {
+		e.console.Notice("the server's own settings are not shown: " + err.Error())
 	}
-	for i, entry := range s.config.Entries {
+	for i, entry := range e.config.Entries {
 		// An address has many spellings, so this shows the one in use.
 		if strings.Contains(entry.Key, "OLLAMA") {
-			s.config.Entries[i].Value = s.config.OllamaURL
+			e.config.Entries[i].Value = e.config.OllamaURL
 		}
 	}
-	if asJSON {
-		return printJSON(a.console, s.config.Entries)
+	if o.json {
+		return printJSON(e.console, e.config.Entries)
 	}
 	rows := [][]string{{"KEY", "VALUE", "SET IN"}}
-	for _, entry := range s.config.Entries {
+	for _, entry := range e.config.Entries {
 		rows = append(rows, []string{entry.Key, entry.Value, entry.Source})
 	}
-	if err := printTable(a.console, rows); err != nil {
+	if err := printTable(e.console, rows); err != nil {
 		return err
 	}
-	a.console.Say("\nYour settings go in " + s.link.Paths.File() + "\n")
-	if s.repo != nil {
-		a.console.Say("Those for this repository go in " + s.link.Paths.RepositoryFile(s.repo.Slug) + "\n")
+	e.console.Say("\nYour settings go in " + e.link.Paths.File() + "\n")
+	if e.repo != nil {
+		e.console.Say("Those for this repository go in " + e.link.Paths.RepositoryFile(e.repo.Slug) + "\n")
 	}
 	return nil
 }
 
-func (a *app) configSetCommands() []*cobra.Command {
+type configSetOptions struct {
+	// value is empty to remove the setting.
+	key, value string
+	local      bool
+}
+
+func newConfigSetCommands(l *loader) []*cobra.Command {
+	var o configSetOptions
 	set := &cobra.Command{
-		Use: "set KEY VALUE", Short: "Store a setting", Args: cobra.ExactArgs(2),
-		Long:    "Store a setting. `forge config` lists the keys.\nA VALUE of - is read from standard input, unseen, which keeps a secret out of your shell's history.",
-		Example: "  forge config set FORGE_AGENT codex\n  forge config set --local FORGE_CHECK \"make test\"\n  forge config set FORGE_AGENT_API_KEY -",
+		Use:   "set KEY VALUE",
+		Short: "Store a setting",
+		Long: "Store a setting. `forge config` lists the keys.\n" +
+			"A VALUE of - is read from standard input, unseen, which keeps a secret out of your shell's history.",
+		Example: "  forge config set FORGE_AGENT codex\n  forge config set --local FORGE_CHECK \"make test\"\n" +
+			"  forge config set FORGE_AGENT_API_KEY -",
+		Args: cobra.ExactArgs(2),
 	}
 	unset := &cobra.Command{Use: "unset KEY", Short: "Remove a stored setting", Args: cobra.ExactArgs(1)}
 	for _, cmd := range []*cobra.Command{set, unset} {
-		local := cmd.Flags().Bool("local", false, "for this repository only")
+		cmd.Flags().BoolVar(&o.local, "local", false, "for this repository only")
 		cmd.ValidArgsFunction = firstOnly(settingNames)
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			return a.configSet(cmd.Context(), strings.ToUpper(args[0]), first(args[1:]), *local)
-		}
+		cmd.PreRun = func(_ *cobra.Command, args []string) { o.key, o.value = strings.ToUpper(args[0]), first(args[1:]) }
+		cmd.RunE = runE(l, needs{pathsOnly: true}, &o, runConfigSet)
 	}
 	return []*cobra.Command{set, unset}
 }
 
-// configSet depends on no other setting, so that it can mend a bad one.
-func (a *app) configSet(ctx context.Context, key, value string, local bool) error {
-	paths, err := config.FindPaths()
-	if err != nil {
-		return err
-	}
-	file := paths.File()
-	if local {
-		repo, err := workspace.Open(ctx, a.repoDir)
+// runConfigSet depends on no other setting, so that it can mend a bad one.
+func runConfigSet(ctx context.Context, e *env, o configSetOptions) (err error) {
+	file := e.link.Paths.File()
+	if o.local {
+		repo, err := workspace.Open(ctx, e.loader.repoDir)
 		if err != nil {
 			return err
 		}
-		if err := a.identify(ctx, paths, repo, needs{ownConnect: true}); err != nil {
+		if err := e.loader.identify(ctx, e.link.Paths, repo, needs{noConnect: true}); err != nil {
 			return err
 		}
-		file = paths.RepositoryFile(repo.Slug)
+		file = e.link.Paths.RepositoryFile(repo.Slug)
 	}
-	if value == "-" {
-		if value, err = a.readSecret(key); err != nil {
+	if o.value == "-" {
+		if o.value, err = readSecret(e.console, o.key); err != nil {
 			return err
 		}
 	}
-	if err := config.Store(file, key, value); err != nil {
+	if err := config.Store(file, o.key, o.value); err != nil {
 		return err
 	}
-	if a.console.Notice("changed " + file); os.Getenv(key) != "" {
-		a.console.Notice(key + " is also in your environment, which wins")
+	e.console.Notice("changed " + file)
+	if os.Getenv(o.key) != "" {
+		e.console.Notice(o.key + " is also in your environment, which wins")
 	}
 	return nil
 }
 
-func (a *app) readSecret(key string) (string, error) {
+func readSecret(console *ui.Console, key string) (string, error) {
 	var read []byte
 	var err error
-	if in := ui.Terminal(a.console.In); in != nil {
-		a.console.Say(key + ": ")
+	if in := ui.Terminal(console.In); in != nil {
+		console.Say(key + ": ")
 		read, err = term.ReadPassword(int(in.Fd()))
-		a.console.Say("\n")
+		console.Say("\n")
 	} else {
-		read, err = io.ReadAll(io.LimitReader(a.console.In, 64<<10))
+		read, err = io.ReadAll(io.LimitReader(console.In, 64<<10))
 	}
 	value := strings.TrimSpace(strings.TrimPrefix(string(read), "\ufeff"))
 	if value == "" && err == nil {

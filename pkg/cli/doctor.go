@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,55 +13,58 @@ import (
 	"forge/pkg/git"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/supervisor/ollama"
+	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "doctor", Short: "Check everything that forge needs, and test a real sandbox's walls", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), *asJSON) }
+type doctorOptions struct{ json bool }
+
+func newDoctorCommand(l *loader) *cobra.Command {
+	var o doctorOptions
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check everything that forge needs, and test a real sandbox's walls",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{noConnect: true}, &o, runDoctor),
+	}
+	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
-func (a *app) doctor(ctx context.Context, asJSON bool) error {
-	s, err := a.load(ctx, needs{ownConnect: true})
-	if err != nil {
-		return err
-	}
-	checks := a.checks(ctx, s)
+func runDoctor(ctx context.Context, e *env, o doctorOptions) error {
+	findings := diagnose(ctx, e)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	var report strings.Builder
-	code := 0
-	for _, check := range checks {
-		text := strings.TrimSpace(check.Detail + "\n" + check.Remedy)
-		fmt.Fprintf(&report, "%-8s %-11s %s\n", check.State, check.Name, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 21)))
-		if check.State == api.Fail {
-			code = exitFailure
+	var failure error
+	for _, finding := range findings {
+		text := strings.ReplaceAll(strings.TrimSpace(finding.Detail+"\n"+finding.Remedy), "\n", "\n"+strings.Repeat(" ", 21))
+		fmt.Fprintf(&report, "%-8s %-11s %s\n", finding.State, finding.Name, text)
+		if finding.State == api.Fail {
+			failure = exitWith(exitFailure)
 		}
 	}
-	if asJSON {
-		err = printJSON(a.console, checks)
-	} else {
-		err = a.console.Print(report.String())
+	if o.json {
+		return cmp.Or(printJSON(e.console, findings), failure)
 	}
-	if err != nil {
-		return err
-	}
-	return exitWith(code)
+	return cmp.Or(e.console.Print(report.String()), failure)
 }
 
-func (a *app) checks(ctx context.Context, s *env) []api.Finding {
+func diagnose(ctx context.Context, e *env) []api.Finding {
 	checks := []api.Finding{checkGit(ctx)}
-	if _, err := a.useServer(ctx, s); err != nil {
-		return append(checks, api.Failed("server", api.Fail, err), checkGitHub(ctx, s))
-	} else if s.link.Server != nil {
-		checks = append(checks, api.Finding{Name: "server", State: api.Pass, Detail: s.link.Server.To.String() + " has forge " + version()})
+	if _, err := e.useServer(ctx); err != nil {
+		return append(checks, api.Failed("server", api.Fail, err), checkGitHub(ctx, e))
 	}
-	a.console.Progress("checking")
-	return slices.Concat(checks, checkModel(ctx, s), []api.Finding{checkGitHub(ctx, s)}, a.checkSandbox(ctx, s))
+	if e.link.Server != nil {
+		checks = append(checks, passed("server", e.link.Server.To.String()+" has forge "+version()))
+	}
+	e.console.Progress("checking")
+	return slices.Concat(checks, checkModel(ctx, e), []api.Finding{checkGitHub(ctx, e)}, checkSandbox(ctx, e))
+}
+
+func passed(name, detail string) api.Finding {
+	return api.Finding{Name: name, State: api.Pass, Detail: detail}
 }
 
 func checkGit(ctx context.Context) api.Finding {
@@ -69,22 +73,23 @@ func checkGit(ctx context.Context) api.Finding {
 		return api.Failed("git", api.Fail, err)
 	}
 	var major, minor int
-	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); major*1000+minor < 2031 {
+	_, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor)
+	if major*1000+minor < 2031 {
 		return api.Finding{Name: "git", State: api.Fail, Detail: version, Remedy: "Install git 2.31 or later."}
 	}
-	return api.Finding{Name: "git", State: api.Pass, Detail: version}
+	return passed("git", version)
 }
 
-func checkModel(ctx context.Context, s *env) []api.Finding {
+func checkModel(ctx context.Context, e *env) []api.Finding {
 	// Without Ollama, someone who has a key can still use --claude.
-	choice := control.ModelChoice{Model: s.config.Model, Severity: api.Fail}
-	if s.config.APIKey != "" {
+	choice := control.ModelChoice{Model: e.config.Model, Severity: api.Fail}
+	if e.config.APIKey != "" {
 		choice.Severity = api.Warn
 	}
-	if s.link.Server == nil {
-		return checkOllama(ctx, s.config.OllamaURL, choice)
+	if e.link.Server == nil {
+		return checkOllama(ctx, e.config.OllamaURL, choice)
 	}
-	checks, err := control.Ask(ctx, s.link.Server, control.CheckModel, choice)
+	checks, err := control.Ask(ctx, e.link.Server, control.CheckModel, choice)
 	if err != nil {
 		return []api.Finding{api.Failed("ollama", choice.Severity, err)}
 	}
@@ -96,24 +101,25 @@ func checkOllama(ctx context.Context, address string, choice control.ModelChoice
 	if err != nil {
 		return []api.Finding{api.Failed("ollama", choice.Severity, err)}
 	}
-	server := api.Finding{Name: "ollama", State: api.Pass, Detail: address}
+	server := passed("ollama", address)
 	name, err := ollama.Choose(ctx, address, choice.Model, true)
 	if err != nil {
 		return []api.Finding{server, api.Failed("model", choice.Severity, err)}
 	}
 	for _, installed := range models {
 		if ollama.SameModel(installed.Name, name) && installed.Reason != "" {
-			return []api.Finding{server, {Name: "model", State: api.Warn, Detail: name + ": " + installed.Reason, Remedy: "Choose another from `forge models`."}}
+			unfit := problem.New(name+": "+installed.Reason, "Choose another from `forge models`.")
+			return []api.Finding{server, api.Failed("model", api.Warn, unfit)}
 		}
 	}
-	return []api.Finding{server, {Name: "model", State: api.Pass, Detail: name + " is local, and has tools"}}
+	return []api.Finding{server, passed("model", name+" is local, and has tools")}
 }
 
 // checkGitHub only warns, because `forge checkout` needs no GitHub.
-func checkGitHub(ctx context.Context, s *env) api.Finding {
+func checkGitHub(ctx context.Context, e *env) api.Finding {
 	host := "github.com"
-	if s.repo != nil {
-		if dest, err := s.gitHubDestination(ctx); err == nil {
+	if e.repo != nil {
+		if dest, err := e.gitHubDestination(ctx); err == nil {
 			host = dest.Base.Host
 		}
 	}
@@ -121,33 +127,28 @@ func checkGitHub(ctx context.Context, s *env) api.Finding {
 	if err != nil {
 		return api.Failed("gh", api.Warn, err)
 	}
-	return api.Finding{Name: "gh", State: api.Pass, Detail: "logged in to " + host + " as " + client.Login()}
+	return passed("gh", "logged in to "+host+" as "+client.Login())
 }
 
 // checkSandbox builds what a session here would use.
-func (a *app) checkSandbox(ctx context.Context, s *env) []api.Finding {
-	program, err := agent.Find(s.link.Paths.Config, s.config.Agent)
-	checkup := api.DoctorRequest{Agent: program.AgentInstall, Limits: limitsOf(s.config.Settings)}
+func checkSandbox(ctx context.Context, e *env) []api.Finding {
+	program, err := agent.Find(e.link.Paths.Config, e.config.Agent)
+	checkup := api.DoctorRequest{Agent: program.AgentInstall, Limits: newSpec(e.config.Settings).Limits}
 	if err == nil {
-		checkup.Toolchain, err = a.chooseToolchain(ctx, s, false)
+		checkup.Toolchain, err = chooseToolchain(ctx, e, false)
 	}
 	if err != nil {
 		return []api.Finding{api.Failed("agent", api.Fail, err)}
 	}
-	return append([]api.Finding{
-		{Name: "agent", State: api.Pass, Detail: strings.TrimSpace(program.Name + " " + program.Package)},
-		{Name: "toolchain", State: api.Pass, Detail: checkup.Toolchain.String()},
-	}, checkEngine(ctx, s, checkup)...)
-}
-
-func checkEngine(ctx context.Context, s *env, checkup api.DoctorRequest) []api.Finding {
-	err := s.noEngine
-	var checks []api.Finding
-	if err == nil {
-		checks, err = control.Call(ctx, s.link, api.Doctor, checkup)
+	var engine []api.Finding
+	if err = e.noEngine; err == nil {
+		engine, err = control.Call(ctx, e.link, api.Doctor, checkup)
 	}
 	if err != nil {
-		return []api.Finding{api.Failed("engine", api.Fail, err)}
+		engine = []api.Finding{api.Failed("engine", api.Fail, err)}
 	}
-	return checks
+	return append([]api.Finding{
+		passed("agent", strings.TrimSpace(program.Name+" "+program.Package)),
+		passed("toolchain", checkup.Toolchain.String()),
+	}, engine...)
 }

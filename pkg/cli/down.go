@@ -17,55 +17,59 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-func (a *app) downCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "down", Short: "Stop every session, the forge and the supervisor, and keep all data", Args: cobra.NoArgs}
-	purge := cmd.Flags().Bool("purge", false, "also delete the forge's repositories, every session's work, the state and the backup")
-	yes := cmd.Flags().BoolP("yes", "y", false, "purge without asking")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.down(cmd.Context(), *purge, *yes) }
+type downOptions struct{ purge, yes bool }
+
+func newDownCommand(l *loader) *cobra.Command {
+	var o downOptions
+	cmd := &cobra.Command{
+		Use: "down", Short: "Stop every session, the forge and the supervisor, and keep all data",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{}, &o, runDown),
+	}
+	cmd.Flags().BoolVar(&o.purge, "purge", false,
+		"also delete the forge's repositories, every session's work, the state and the backup")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "purge without asking")
 	return cmd
 }
 
-func (a *app) down(ctx context.Context, purge, yes bool) error {
-	s, err := a.load(ctx, needs{})
-	if err != nil {
-		return err
-	}
-	if !s.hasState() {
-		a.console.Notice("this install has no state, so there is nothing to stop or delete")
+func runDown(ctx context.Context, e *env, o downOptions) error {
+	if !e.hasState() {
+		e.console.Notice("this install has no state, so there is nothing to stop or delete")
 		return nil
 	}
-	if purge && !yes {
-		if err := a.confirmPurge(ctx, s); err != nil {
+	if o.purge && !o.yes {
+		if err := confirmPurge(ctx, e); err != nil {
 			return err
 		}
 	}
-	a.console.Progress("stopping")
-	outcomes, err := control.Call(ctx, s.link, api.Down, purge)
+	e.console.Progress("stopping")
+	outcomes, err := control.Call(ctx, e.link, api.Down, o.purge)
 	if err != nil {
 		return err
 	}
-	if s.link.Server != nil {
-		_, _ = callPageServer(ctx, s, pagesEnd, wire.None{}) // Most often there is none.
+	if e.link.Server != nil {
+		_, _ = callPageServer(ctx, e, pagesEnd, wire.None{}) // Most often there is none.
 	}
-	err = s.link.AwaitDown(ctx)
-	if purge {
+	err = e.link.AwaitDown(ctx)
+	if o.purge {
 		return err // The supervisor has said what it deleted.
 	}
 	for _, outcome := range outcomes {
-		if a.console.Say(summary(outcome)); outcome.Session.Workspace == model.WorkspaceUnsaved {
+		e.console.Say(summary(outcome))
+		if outcome.Session.Workspace == model.WorkspaceUnsaved {
 			err = errors.New("stopped, but some work is only in its kept workspace")
 		}
 	}
 	if err == nil {
-		a.console.Notice("stopped. All data is kept")
+		e.console.Notice("stopped. All data is kept")
 	}
 	return err
 }
 
-func (a *app) confirmPurge(ctx context.Context, s *env) error {
-	leftovers, err := callPrune(ctx, s, api.PruneRequest{Before: time.Now()})
+func confirmPurge(ctx context.Context, e *env) error {
+	leftovers, err := callPrune(ctx, e, api.PruneRequest{Before: time.Now()})
 	if err != nil {
-		a.console.Notice("cannot tell what would be lost: " + err.Error())
+		e.console.Notice("cannot tell what would be lost: " + err.Error())
 	}
 	var losses strings.Builder
 	for _, leftover := range leftovers {
@@ -74,18 +78,18 @@ func (a *app) confirmPurge(ctx context.Context, s *env) error {
 		}
 	}
 	if losses.Len() > 0 {
-		a.console.Say("This work has not been promoted, and would be lost:\n" + losses.String())
+		e.console.Say("This work has not been promoted, and would be lost:\n" + losses.String())
 	} else if err == nil {
-		a.console.Say("No session holds work that has not been promoted.\n")
+		e.console.Say("No session holds work that has not been promoted.\n")
 	}
 	data := "all of forge's data"
-	if s.link.Server != nil {
-		data += " on " + s.link.Server.To.String()
+	if e.link.Server != nil {
+		data += " on " + e.link.Server.To.String()
 	}
-	if !a.console.Interactive() {
+	if !e.console.Interactive() {
 		return problem.New("--purge deletes "+data+", and there is no terminal to ask at", "Add --yes if you mean it.")
 	}
-	agreed, err := a.console.Confirm(ctx, "Delete "+data+"?")
+	agreed, err := e.console.Confirm(ctx, "Delete "+data+"?")
 	if !agreed && err == nil {
 		err = errors.New("nothing was deleted")
 	}

@@ -16,25 +16,28 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-// egressFlags say what a sandbox may reach.
-type egressFlags struct {
+// egressOptions say what a sandbox may reach.
+type egressOptions struct {
 	allow    []string
 	approval string
 }
 
-func (f *egressFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "a `grant`: "+grant.Forms+"; none drops those of your settings")
-	cmd.Flags().StringVar(&f.approval, "approval", "", "the `answer` to a request that no grant covers: deny (default), manual or auto")
+func (o *egressOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&o.allow, "allow", nil, "a `grant`: "+grant.Forms+"; none drops those of your settings")
+	cmd.Flags().StringVar(&o.approval, "approval", "",
+		"the `answer` to a request that no grant covers: deny (default), manual or auto")
+	_ = cmd.RegisterFlagCompletionFunc("allow", oneOf(doorNames()...))
+	_ = cmd.RegisterFlagCompletionFunc("approval", oneOf(string(grant.Deny), string(grant.Manual), string(grant.Auto)))
 }
 
-// over returns a policy with the flags applied.
-func (f *egressFlags) over(policy grant.Policy) (_ grant.Policy, err error) {
-	if f.approval != "" {
-		if policy.Approval, err = grant.ParseApproval(f.approval); err != nil {
-			return policy, usageError("--approval is "+f.approval, "Set it to "+err.Error()+".")
+// applyTo returns a policy with the options applied.
+func (o *egressOptions) applyTo(policy grant.Policy) (_ grant.Policy, err error) {
+	if o.approval != "" {
+		if policy.Approval, err = grant.ParseApproval(o.approval); err != nil {
+			return policy, usageError("--approval is "+o.approval, "Set it to "+err.Error()+".")
 		}
 	}
-	words := strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(f.allow, " ")), ",", " "))
+	words := strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(o.allow, " ")), ",", " "))
 	if slices.Contains(words, "none") {
 		policy.Grants, words = nil, slices.DeleteFunc(words, func(word string) bool { return word == "none" })
 	}
@@ -50,49 +53,54 @@ func parseGrants(words []string) ([]grant.Grant, error) {
 	return grants, nil
 }
 
-// addEgress gives a launch its policy, which is the usual one under the flags, and the keys to go with it.
-func (a *app) addEgress(ctx context.Context, s *env, flags *egressFlags, usual grant.Policy, launch *api.Launch) (err error) {
-	if launch.Egress, err = flags.over(usual); err != nil {
+// addEgress applies the options to a launch's policy, and adds the credentials that its grants need.
+func addEgress(ctx context.Context, e *env, o egressOptions, launch *api.Launch) (err error) {
+	if launch.Egress, err = o.applyTo(launch.Egress); err != nil {
 		return err
 	}
-	launch.Network = model.Network{Proxy: s.link.Host.Images.Proxy, CAFiles: s.link.Host.Images.CAFiles}
-	launch.GitHub = a.readableGitHub(ctx, s)
+	launch.Network = model.Network{Proxy: e.link.Host.Images.Proxy, CAFiles: e.link.Host.Images.CAFiles}
+	launch.GitHub = readableGitHub(ctx, e)
 	switch {
 	case len(launch.Egress.Grants) > grant.Max:
-		return usageError(fmt.Sprintf("a session has at most %d grants", grant.Max), "Name a whole domain, as in *.example.com.")
+		return usageError(fmt.Sprintf("a session has at most %d grants", grant.Max),
+			"Name a whole domain, as in *.example.com.")
 	case launch.Egress.Approval == grant.Auto:
-		a.console.Notice("warning: approval is auto, so the agent can reach every public host and send your code there. `forge logs` lists each")
+		e.console.Notice("warning: approval is auto, so the agent can reach every public host " +
+			"and send your code there. `forge logs` lists each")
 	}
-	launch.Sources, err = sourcesFor(ctx, s.link, launch.Egress.Grants)
+	launch.Sources, err = sourcesFor(ctx, e.link, launch.Egress.Grants)
 	return err
 }
 
 // readableGitHub only warns, because the token may be set for every repository, and this one not be on GitHub.
-func (a *app) readableGitHub(ctx context.Context, s *env) model.GitHubAccess {
+func readableGitHub(ctx context.Context, e *env) model.GitHubAccess {
 	unused := func(reason string) model.GitHubAccess {
-		a.console.Notice("FORGE_GITHUB_TOKEN is not used: " + reason)
+		e.console.Notice("FORGE_GITHUB_TOKEN is not used: " + reason)
 		return model.GitHubAccess{}
 	}
-	if s.config.GitHubToken == "" {
+	if e.config.GitHubToken == "" {
 		return model.GitHubAccess{}
-	} else if s.repo == nil {
+	}
+	if e.repo == nil {
 		return unused("the session's repository is no longer where it was")
 	}
-	destination, err := s.gitHubDestination(ctx)
+	destination, err := e.gitHubDestination(ctx)
 	if err != nil {
 		return unused(err.Error())
 	}
 	repo := destination.Base.Repo
-	isOwn := slices.ContainsFunc(s.config.Entries, func(entry config.Entry) bool {
-		return entry.Key == "FORGE_GITHUB_TOKEN" && strings.HasPrefix(entry.Source, s.link.Paths.RepositoryFile(s.repo.Slug))
+	localFile := e.link.Paths.RepositoryFile(e.repo.Slug)
+	isLocal := slices.ContainsFunc(e.config.Entries, func(entry config.Entry) bool {
+		return entry.Key == "FORGE_GITHUB_TOKEN" && strings.HasPrefix(entry.Source, localFile)
 	})
-	if repo.Host != "github.com" && !isOwn {
+	if repo.Host != "github.com" && !isLocal {
 		return unused("it may be github.com's. For " + repo.Host + ", set it with `forge config set --local`")
 	}
-	return model.GitHubAccess{API: repo.API(), Repo: repo.FullName(), Token: s.config.GitHubToken}
+	return model.GitHubAccess{API: repo.API(), Repo: repo.FullName(), Token: e.config.GitHubToken}
 }
 
-// sourcesFor reads the package settings of the machine that will download. A workstation's may hold a GitHub token, and stay there.
+// sourcesFor reads the package settings of the machine that will download.
+// Those of a workstation may hold a GitHub token, so they never go to a server.
 func sourcesFor(ctx context.Context, link control.Link, grants []grant.Grant) (model.Registries, error) {
 	if link.Server != nil && len(grants) > 0 {
 		return control.Ask(ctx, link.Server, control.Sources, grants)

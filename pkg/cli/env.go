@@ -6,37 +6,68 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
+	"forge/pkg/config"
+	"forge/pkg/supervisor"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/workspace"
 )
 
-// noRepository answers the call-backs as a command outside any repository does.
-func noRepository() wire.Answers {
-	answers := wire.Answers{}
-	api.AskCommit.Answer(answers, func(context.Context, api.LostCommit, io.Writer) error { return nil })
-	return answers
+// env is all that a run function depends on. A loader makes it.
+type env struct {
+	console *ui.Console
+	// repo is nil outside a repository.
+	repo   *workspace.Repository
+	config config.Loaded
+	// flags are the flags that went into config.
+	flags settingFlags
+	link  control.Link
+	// noEngine says why link has none.
+	noEngine error
+	// machine is what FORGE_SERVER said of itself.
+	machine control.Machine
+	// loader is for a command that connects to the server late, or moves to another repository.
+	loader *loader
 }
 
-// answers are those that every command gives.
-func (a *app) answers() wire.Answers {
-	answers := noRepository()
-	api.AskUser.Answer(answers, func(ctx context.Context, question string) (bool, error) {
-		return a.console.Confirm(ctx, "forge: "+question)
-	})
-	return answers
+// hasState reports whether the supervisor has anything stored, so that a command need not start one to hear "nothing".
+func (e *env) hasState() bool {
+	if e.link.Server != nil {
+		return e.machine.HasState
+	}
+	return supervisor.HasState(e.link.Paths)
+}
+
+// gitHubDestination is where a promotion with no flags would go. It needs a repository.
+func (e *env) gitHubDestination(ctx context.Context) (github.Destination, error) {
+	return github.Resolve(ctx, e.repo.Git, github.Settings{Repo: e.config.GitHubRepo, Owner: e.config.GitHubOwner})
+}
+
+// snapshot reads the repository. The caller closes the result.
+func (e *env) snapshot(ctx context.Context, options workspace.Options) (*workspace.Snapshot, error) {
+	e.console.Progress("reading the repository")
+	defer e.console.Done()
+	options.Exclude = []string{e.link.Paths.State, e.link.Paths.Config}
+	return e.repo.Snapshot(ctx, options)
 }
 
 // offerExtras lets the supervisor have the submodules and the uncommitted work of a snapshot.
-func (s *env) offerExtras(snapshot *workspace.Snapshot) {
-	api.AskExtras.Answer(s.link.Answers, func(ctx context.Context, _ wire.None, w io.Writer) error {
+func (e *env) offerExtras(snapshot *workspace.Snapshot) {
+	api.AskExtras.Answer(e.link.Answers, func(ctx context.Context, _ wire.None, w io.Writer) error {
 		return snapshot.WriteExtras(ctx, w)
 	})
 }
 
-// offer lets the supervisor have all of a snapshot.
-func (s *env) offer(snapshot *workspace.Snapshot) {
-	s.offerExtras(snapshot)
-	api.AskPack.Answer(s.link.Answers, snapshot.WritePack)
-	api.AskDescends.Answer(s.link.Answers, func(ctx context.Context, ancestor string) (bool, error) {
-		return snapshot.Commit == snapshot.Head && s.repo.Descends(ctx, snapshot.Head, ancestor), nil
+// startFrom has a new session begin from a snapshot, and lets the supervisor have all of it.
+func (e *env) startFrom(snapshot *workspace.Snapshot, start *api.StartRequest) {
+	noticeEach(e.console, snapshot.Notices)
+	start.Path, start.Folder = e.repo.Root, e.repo.Name
+	start.Author, start.Extras = snapshot.Author, snapshot.Extras
+	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
+	e.offerExtras(snapshot)
+	api.AskPack.Answer(e.link.Answers, snapshot.WritePack)
+	api.AskDescends.Answer(e.link.Answers, func(ctx context.Context, ancestor string) (bool, error) {
+		return snapshot.Commit == snapshot.Head && e.repo.Descends(ctx, snapshot.Head, ancestor), nil
 	})
 }

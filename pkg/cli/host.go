@@ -11,18 +11,25 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/config"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/docker"
 )
 
-// hostOf picks the settings that the supervisor needs, but for the engine.
-func hostOf(settings config.Settings) api.Host {
-	host := api.Host{Images: imageOptions(settings), Review: model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}}
+// findHost describes this machine. Without an engine, it still gives the rest.
+func findHost(settings config.Settings) (host api.Host, err error) {
+	host = api.Host{Images: imageOptions(settings), Review: pageAddressOf(settings)}
 	if settings.ForgeURL != "" {
-		host.Forge = model.ForgeAccess{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: model.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}}
+		network := model.Network{Proxy: host.Images.Proxy, CAFiles: host.Images.CAFiles}
+		host.Forge = model.ForgeAccess{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: network}
 	}
 	if settings.Kubernetes {
 		host.Cluster = clusterOf(settings)
 	}
-	return host
+	host.Engine, err = docker.Find(os.Getenv, docker.UsualSockets(os.Getenv))
+	return host, err
+}
+
+func pageAddressOf(settings config.Settings) model.PageAddress {
+	return model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}
 }
 
 func clusterOf(settings config.Settings) *model.Cluster {
@@ -39,7 +46,8 @@ func clusterOf(settings config.Settings) *model.Cluster {
 }
 
 func imageOptions(settings config.Settings) model.ImageOptions {
-	options := model.ImageOptions{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage, Network: settings.BuildNetwork, Proxy: map[string]string{}}
+	options := model.ImageOptions{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage}
+	options.Network, options.Proxy = settings.BuildNetwork, map[string]string{}
 	options.Go, _ = exec.LookPath("go")
 	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
 		// Users set either case, and apt reads only the lower.

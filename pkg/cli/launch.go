@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,23 +21,25 @@ import (
 	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
 	"forge/pkg/sandbox/agent"
-	"forge/pkg/text/problem"
 	"forge/pkg/workstation/terminal"
 )
 
 const maxTask = 2 * units.MiB
 
-// launchFlags are what `run`, `resume` and `auto` share.
-type launchFlags struct {
-	cmd                    *cobra.Command
+// launchOptions are what `run`, `resume` and `auto` share.
+type launchOptions struct {
 	task                   string
 	detached, claude, plan bool
-	egress                 egressFlags
+	// These tell a flag that was left out from one that is false or empty.
+	taskGiven, claudeGiven, planGiven bool
+	// args go to the agent.
+	args   []string
+	egress egressOptions
 }
 
-// settingFlags maps each flag that overrides a setting to its key.
-func settingFlags() [][3]string {
-	return [][3]string{
+// addAgentFlags adds those that choose an agent and its sandbox.
+func (o *launchOptions) addAgentFlags(cmd *cobra.Command) {
+	for _, flag := range []struct{ name, key, usage string }{
 		{"agent", "FORGE_AGENT", "the `agent`: claude (default), codex, opencode, aider, shell, or one of your own"},
 		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},
 		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`: auto (default), none, or some of node,python,rust,go"},
@@ -47,111 +50,108 @@ func settingFlags() [][3]string {
 		{"timeout", "FORGE_TIMEOUT", "stop after this `time`, such as 30m (default 8h when unattended, else none)"},
 		{"max-requests", "FORGE_MAX_REQUESTS", "stop after this many model `requests` (default 2000 when unattended, else none)"},
 		{"max-tokens", "FORGE_MAX_TOKENS", "stop after this many `tokens` (default 100m when unattended, else none)"},
+	} {
+		addSettingFlag(cmd, flag.name, flag.key, flag.usage)
 	}
+	_ = cmd.RegisterFlagCompletionFunc("agent", agentNames)
+	_ = cmd.RegisterFlagCompletionFunc("toolchain", oneOf(append(model.Toolchains(), "auto", config.None)...))
+	cmd.Flags().BoolVar(&o.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
+	cmd.Flags().BoolVar(&o.claude, "passthrough", false, "the same as --claude")
+	o.egress.addFlags(cmd)
 }
 
-// addAgentFlags adds those that choose an agent and its sandbox.
-func addAgentFlags(cmd *cobra.Command) *launchFlags {
-	f := &launchFlags{cmd: cmd}
-	for _, flag := range settingFlags() {
-		cmd.Flags().String(flag[0], "", flag[2])
-	}
-	cmd.Flags().BoolVar(&f.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
-	cmd.Flags().BoolVar(&f.claude, "passthrough", false, "the same as --claude")
-	f.egress.add(cmd)
-	return f
+// addSessionFlags adds those of `run` and `resume`.
+func (o *launchOptions) addSessionFlags(cmd *cobra.Command) {
+	o.addAgentFlags(cmd)
+	cmd.Flags().StringVarP(&o.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
+	cmd.Flags().BoolVarP(&o.detached, "detach", "d", false, "start in the background, and print the session's name")
+	cmd.Flags().BoolVar(&o.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
 }
 
-func addLaunchFlags(cmd *cobra.Command) *launchFlags {
-	f := addAgentFlags(cmd)
-	cmd.Flags().StringVarP(&f.task, "prompt", "p", "", "do one `task` with no terminal; - reads it from standard input")
-	cmd.Flags().BoolVarP(&f.detached, "detach", "d", false, "start in the background, and print the session's name")
-	cmd.Flags().BoolVar(&f.plan, "plan", false, "let the agent read, and file issues and comments, but not push")
-	return f
-}
-
-func (f *launchFlags) entries() []config.Entry {
-	var entries []config.Entry
-	for _, flag := range settingFlags() {
-		entries = append(entries, config.Entry{Key: flag[1], Value: f.cmd.Flags().Lookup(flag[0]).Value.String(), Source: "--" + flag[0]})
-	}
-	return entries
-}
-
-// check refuses a bad flag as a fault of usage, before any other source of settings is read.
-func (f *launchFlags) check() error {
-	if _, err := config.Load(f.entries(), nil); err != nil {
-		return misuse(err)
-	}
-	_, err := f.egress.over(grant.Policy{})
+func (o *launchOptions) parse(cmd *cobra.Command, args []string) error {
+	given := cmd.Flags().Changed
+	o.taskGiven, o.planGiven, o.claudeGiven = given("prompt"), given("plan"), given("claude") || given("passthrough")
+	_, o.args = splitAtDash(cmd, args)
+	_, err := o.egress.applyTo(grant.Policy{})
 	return err
 }
 
-func limitsOf(settings config.Settings) model.Limits {
-	return model.Limits{Memory: settings.Memory, CPUs: settings.CPUs, PIDs: settings.PIDs, Runtime: settings.OCIRuntime}
+// newSpec is what the settings, and the flags that override them, ask of a new session that nobody attends.
+func newSpec(s config.Settings) model.Spec {
+	return model.Spec{
+		Agent:  s.Agent,
+		Model:  s.Model,
+		Window: s.Window,
+		Bring:  cmp.Or(strings.Join(s.Bring, ","), config.None),
+		Egress: s.Egress,
+		Budget: budgetOf(s, true),
+		Limits: model.Limits{Memory: s.Memory, CPUs: s.CPUs, PIDs: s.PIDs, Runtime: s.OCIRuntime},
+	}
 }
 
-func budgetOf(s *env, unattended bool) budget.Amounts {
+func budgetOf(s config.Settings, unattended bool) budget.Amounts {
 	limits := budget.Defaults(unattended)
-	maps.Copy(limits, s.config.Budget)
+	maps.Copy(limits, s.Budget)
 	return limits
 }
 
 // configureSandbox gives a new sandbox its grants and its toolchain.
-func (a *app) configureSandbox(ctx context.Context, s *env, flags *egressFlags, launch *api.Launch) (err error) {
-	if err := a.addEgress(ctx, s, flags, s.config.Egress, launch); err != nil {
+func configureSandbox(ctx context.Context, e *env, o egressOptions, launch *api.Launch) (err error) {
+	if err := addEgress(ctx, e, o, launch); err != nil {
 		return err
 	}
-	launch.Toolchain, err = a.chooseToolchain(ctx, s, true)
+	launch.Toolchain, err = chooseToolchain(ctx, e, true)
 	return err
 }
 
-// chooseAgent chooses the agent and its model.
-func (a *app) chooseAgent(f *launchFlags, s *env, args []string) (api.Launch, error) {
-	settings := s.config.Settings
-	launch := api.Launch{
-		Spec:      model.Spec{Agent: settings.Agent, Model: settings.Model, Window: settings.Window, Plan: f.plan, Limits: limitsOf(settings)},
-		OllamaURL: settings.OllamaURL, Args: args, Detached: f.detached, CanAsk: a.console.Interactive(),
+// chooseAgent returns a launch of a spec, with its agent's definition and its model server.
+func chooseAgent(e *env, o launchOptions, spec model.Spec) (launch api.Launch, err error) {
+	launch = api.Launch{Spec: spec, OllamaURL: e.config.OllamaURL, Args: o.args, Detached: o.detached}
+	launch.CanAsk = e.console.Interactive()
+	if o.planGiven {
+		launch.Plan = o.plan
 	}
-	program, err := agent.Find(s.link.Paths.Config, launch.Agent)
-	if err != nil {
+	if launch.Program, err = agent.Find(e.link.Paths.Config, spec.Agent); err != nil {
 		return launch, err
 	}
-	launch.Program = program
-	if !program.NeedsModel && !f.cmd.Flags().Changed("model") {
-		launch.Model = "" // The usual agent's model must not make a shell wait for Ollama.
+	// The usual model is one of Ollama's. It must not make a shell wait for Ollama, nor be asked of Anthropic.
+	unfit := !launch.Program.NeedsModel || (o.claude && !strings.HasPrefix(launch.Model, "claude-"))
+	if unfit && !e.flags.has("model") {
+		launch.Model = ""
 	}
-	if f.claude {
-		if err := useAnthropic(&launch, s.config, f.cmd.Flags().Changed("model")); err != nil {
+	if o.claude {
+		if err := cmp.Or(e.config.NoAnthropic, anthropic.CheckKey(e.config.APIKey)); err != nil {
 			return launch, err
 		}
+		launch.Anthropic = &model.AnthropicAccess{URL: e.config.AnthropicURL, Key: e.config.APIKey}
 	}
 	return launch, checkModelServer(launch)
 }
 
-// launch also gives the agent its task or its terminal.
-func (a *app) launch(f *launchFlags, s *env, args []string) (api.Launch, error) {
-	launch, err := a.chooseAgent(f, s, args)
+// sessionLaunch is chooseAgent for `run` and `resume`. It adds a task or a terminal, and the user's own files.
+func sessionLaunch(e *env, o launchOptions, spec model.Spec) (api.Launch, error) {
+	launch, err := chooseAgent(e, o, spec)
 	if err != nil {
 		return launch, err
 	}
-	program := launch.Program
+	needsModel := launch.Program.NeedsModel
 	switch {
-	case f.cmd.Flags().Changed("prompt"):
-		launch.Task, err = a.readTask(f.task)
-		launch.Piped = f.task != "-" && !f.detached && isPiped(a.console.In)
-	case f.detached && (program.NeedsModel || len(args) == 0):
-		launch.Terminal = terminal.Assume(a.console)
-	case !f.detached:
-		launch.Terminal = terminal.Describe(a.console)
+	case o.taskGiven:
+		if launch.Task, err = readTask(e.console.In, o.task); err != nil {
+			return launch, err
+		}
+		launch.Piped = o.task != "-" && !o.detached && isPiped(e.console.In)
+	case !o.detached:
+		launch.Terminal = terminal.Describe(e.console)
+	case needsModel || len(o.args) == 0:
+		launch.Terminal = terminal.Assume(e.console)
 	}
-	if err == nil && program.NeedsModel && launch.Terminal == nil && launch.Task == nil && len(args) == 0 {
-		err = usageError(launch.Agent+" needs a terminal, and there is none", "Give it a task with -p, or start it with -d and attach later.")
+	if needsModel && launch.Terminal == nil && launch.Task == nil && len(o.args) == 0 {
+		return launch, usageError(launch.Agent+" needs a terminal, and there is none",
+			"Give it a task with -p, or start it with -d and attach later.")
 	}
-	launch.Budget = budgetOf(s, f.detached || launch.Terminal == nil)
-	if err == nil {
-		err = a.addOwnFiles(&launch, s.config.Bring)
-	}
+	launch.Budget = budgetOf(e.config.Settings, o.detached || launch.Terminal == nil)
+	err = addOwnFiles(e.console, &launch)
 	return launch, err
 }
 
@@ -161,35 +161,15 @@ func checkModelServer(launch api.Launch) error {
 	switch {
 	case !program.NeedsModel:
 	case atAnthropic && !slices.Contains(program.Models, agent.Anthropic):
-		return usageError(launch.Agent+" cannot speak to Anthropic's API", "Use a local model, with --claude=false, or another --agent.")
+		return usageError(launch.Agent+" cannot speak to Anthropic's API",
+			"Use a local model, with --claude=false, or another --agent.")
 	case !atAnthropic && !slices.Contains(program.Models, agent.Ollama):
 		return usageError(launch.Agent+" cannot speak to Ollama", "Add --claude.")
 	case atAnthropic && !program.PicksModel && !anthropic.IsModelID(launch.Model):
-		return usageError(launch.Agent+" needs a model's full name with --claude", "Give one that begins with claude- to --model.")
+		return usageError(launch.Agent+" needs a model's full name with --claude",
+			"Give one that begins with claude- to --model.")
 	}
 	return nil
-}
-
-func useAnthropic(launch *api.Launch, settings config.Loaded, modelChosen bool) error {
-	if settings.NoAnthropic != nil {
-		return settings.NoAnthropic
-	}
-	if !modelChosen && !strings.HasPrefix(launch.Model, "claude-") {
-		launch.Model = "" // The usual model is one of Ollama's.
-	}
-	launch.Anthropic = &model.AnthropicAccess{URL: settings.AnthropicURL, Key: settings.APIKey}
-	return anthropic.CheckKey(settings.APIKey)
-}
-
-// checkSameAnthropic keeps a resume from taking a session's code and conversation to another address unasked.
-func checkSameAnthropic(f *launchFlags, session api.Session, launch api.Launch) error {
-	asked := f.cmd.Flags().Changed("claude") || f.cmd.Flags().Changed("passthrough")
-	if asked || launch.Anthropic == nil || launch.Anthropic.URL == session.Server.URL {
-		return nil
-	}
-	return problem.New(
-		fmt.Sprintf("session %s used %s, and your settings now name %s", session.Name, session.Server.URL, launch.Anthropic.URL),
-		"Set that address and its key again, or add --claude to send the session to the new one.")
 }
 
 // isPiped tells a pipe or a file from a terminal, or from nothing.
@@ -202,9 +182,9 @@ func isPiped(stdin io.Reader) bool {
 	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
-func (a *app) readTask(task string) (*string, error) {
+func readTask(stdin io.Reader, task string) (*string, error) {
 	if task == "-" {
-		read, err := io.ReadAll(io.LimitReader(a.console.In, maxTask+1))
+		read, err := io.ReadAll(io.LimitReader(stdin, maxTask+1))
 		if err != nil {
 			return nil, err
 		}
@@ -212,32 +192,12 @@ func (a *app) readTask(task string) (*string, error) {
 	}
 	switch {
 	case len(task) > maxTask:
-		return nil, usageError(fmt.Sprintf("the task is longer than %d MiB", maxTask/units.MiB), "Put it in a file of the repository, and name that in the task.")
+		return nil, usageError(fmt.Sprintf("the task is longer than %d MiB", maxTask/units.MiB),
+			"Put it in a file of the repository, and name that in the task.")
 	case !utf8.ValidString(task):
 		return nil, usageError("the task is not UTF-8 text", "Save it as UTF-8.")
 	case strings.TrimSpace(task) == "":
 		return nil, usageError("the task is empty", "Give -p some text, or - with text on standard input.")
 	}
 	return &task, nil
-}
-
-// splitAtDash returns the arguments before and after --.
-func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		return args[:dash], args[dash:]
-	}
-	return args, nil
-}
-
-// sessionThenArgs accepts [SESSION] [-- ARGS].
-func sessionThenArgs(cmd *cobra.Command, args []string) error {
-	before, _ := splitAtDash(cmd, args)
-	return cobra.MaximumNArgs(1)(cmd, before)
-}
-
-func first(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
 }

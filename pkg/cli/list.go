@@ -33,28 +33,25 @@ type itemJSON struct {
 	CopiedFrom  string           `json:"copiedFrom"`
 }
 
-func (a *app) listCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List this repository's PRs and issues in the forge", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), *asJSON) }
+type listOptions struct{ json bool }
+
+func newListCommand(l *loader) *cobra.Command {
+	var o listOptions
+	cmd := &cobra.Command{
+		Use: "list", Short: "List this repository's PRs and issues in the forge",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{repository: true, engine: true}, &o, runList),
+	}
+	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
-func itemsOf(ctx context.Context, s *env) ([]api.Item, error) {
-	if !s.hasState() {
-		return nil, nil
-	}
-	return control.Call(ctx, s.link, api.List, wire.None{})
-}
-
-func (a *app) list(ctx context.Context, asJSON bool) error {
-	s, err := a.load(ctx, needs{repository: true, engine: true})
-	if err != nil {
-		return err
-	}
-	items, err := itemsOf(ctx, s)
-	if err != nil {
-		return err
+func runList(ctx context.Context, e *env, o listOptions) (err error) {
+	var items []api.Item
+	if e.hasState() {
+		if items, err = control.Call(ctx, e.link, api.List, wire.None{}); err != nil {
+			return err
+		}
 	}
 	var objects []itemJSON
 	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "CHECK", "GITHUB", "TITLE"}}
@@ -76,14 +73,10 @@ func (a *app) list(ctx context.Context, asJSON bool) error {
 			_, object.Draft = guestapi.CutDraft(item.Title)
 		}
 		objects = append(objects, object)
-		rows = append(rows, []string{fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), string(object.Check), cmp.Or(object.PromotedURL, object.CopiedFrom), item.Title})
+		rows = append(rows, []string{
+			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), string(object.Check),
+			cmp.Or(object.PromotedURL, object.CopiedFrom), item.Title,
+		})
 	}
-	switch {
-	case asJSON:
-		return printJSON(a.console, objects)
-	case len(items) == 0:
-		a.console.Notice("this repository has no PR or issue in the forge")
-		return nil
-	}
-	return printTable(a.console, rows)
+	return printList(e.console, o.json, objects, rows, "this repository has no PR or issue in the forge")
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
-	"forge/pkg/sandbox/docker"
 	"forge/pkg/supervisor"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/workspace"
@@ -23,126 +24,89 @@ import (
 // needs says what a command cannot do without.
 type needs struct {
 	repository, engine bool
-	// ownConnect keeps FORGE_SERVER from being reached, for a command that does so itself.
-	ownConnect bool
-	// offline keeps it from being asked even about a repository that is new to forge.
-	offline bool
+	// sandbox marks a command that starts one. Only there does it matter that a server overrides a setting.
+	sandbox bool
+	// noConnect leaves FORGE_SERVER to the command, though it is still asked about a repository that is new to forge.
+	// With offline, it is not asked even that.
+	noConnect, offline bool
+	// pathsOnly loads no repository and no settings.
+	pathsOnly bool
 	// slug, if set, is the one repository whose settings may apply. In another, the command acts as if outside any.
 	slug string
 }
 
-// env is where a command runs, and with what settings.
-type env struct {
-	// repo is nil outside a repository.
-	repo   *workspace.Repository
-	config config.Loaded
-	link   control.Link
-	// noEngine says why link has none.
-	noEngine error
-	// server is what FORGE_SERVER said of itself.
-	server control.Machine
-}
-
-// hasState reports whether there is anything to ask the supervisor about, so that a command need not start one to hear "nothing".
-func (s *env) hasState() bool {
-	if s.link.Server != nil {
-		return s.server.HasState
-	}
-	return supervisor.HasState(s.link.Paths)
+// loader makes an env from the command line, the environment and the user's files.
+type loader struct {
+	console *ui.Console
+	repoDir string
+	flags   settingFlags
+	// server is the link to FORGE_SERVER, once a command has needed it.
+	server *control.Server
 }
 
 // load finds the repository, reads the settings, and finds the engine. It starts nothing but ssh, if there is a server.
-func (a *app) load(ctx context.Context, needs needs, flags ...config.Entry) (*env, error) {
+func (l *loader) load(ctx context.Context, needs needs) (*env, error) {
 	paths, err := config.FindPaths()
 	if err != nil {
 		return nil, err
 	}
-	s := &env{link: control.Link{Client: control.Client{Paths: paths}, Reporter: a.console, Answers: a.answers()}}
+	link := control.Link{Client: control.Client{Paths: paths}, Reporter: l.console, Answers: wire.Answers{}}
+	e := &env{console: l.console, flags: l.flags, link: link, loader: l}
+	api.AskCommit.Answer(link.Answers, func(context.Context, api.LostCommit, io.Writer) error { return nil })
+	if needs.pathsOnly {
+		return e, nil
+	}
+	api.AskUser.Answer(e.link.Answers, func(ctx context.Context, question string) (bool, error) {
+		return l.console.Confirm(ctx, "forge: "+question)
+	})
+	if e.repo, err = l.openRepository(ctx, paths, needs); err != nil {
+		return nil, err
+	}
 	files := []string{paths.File()}
-	s.repo, err = workspace.Open(ctx, a.repoDir)
-	if err == nil {
-		if err := a.identify(ctx, paths, s.repo, needs); err != nil {
-			return nil, err
-		}
-	} else if needs.repository || (a.repoDir != "." && !errors.Is(err, workspace.ErrNotRepository)) {
+	if e.repo != nil {
+		e.link.Slug = e.repo.Slug
+		files = []string{paths.RepositoryFile(e.repo.Slug), paths.File()}
+		api.AskCommit.Answer(e.link.Answers, e.repo.WriteCommit)
+	}
+	if e.config, err = config.Load(l.flags.entries(), os.Environ(), files...); err != nil {
 		return nil, err
 	}
-	if s.repo != nil && needs.slug != "" && s.repo.Slug != needs.slug {
-		s.repo = nil
-	}
-	if s.repo != nil {
-		s.link.Slug, files = s.repo.Slug, []string{paths.RepositoryFile(s.repo.Slug), paths.File()}
-		api.AskCommit.Answer(s.link.Answers, s.repo.WriteCommit)
-	}
-	if s.config, err = config.Load(flags, os.Environ(), files...); err != nil {
-		return nil, err
-	}
-	for _, warning := range s.config.Warnings {
-		a.console.Notice(warning)
-	}
-	if s.config.Server == nil {
-		s.link.Host, s.noEngine = findHost(s.config.Settings)
-	} else if !needs.ownConnect {
-		overridden, err := a.useServer(ctx, s)
+	noticeEach(l.console, e.config.Warnings)
+	if e.config.Server == nil {
+		e.link.Host, e.noEngine = findHost(e.config.Settings)
+	} else if !needs.noConnect {
+		overridden, err := e.useServer(ctx)
 		if err != nil {
 			return nil, err
 		}
-		// Only a command that starts a session has flags, and only there do these settings matter.
-		if len(flags) > 0 && len(overridden) > 0 {
-			a.console.Notice(strings.Join(overridden, "\n"))
+		if needs.sandbox && len(overridden) > 0 {
+			l.console.Notice(strings.Join(overridden, "\n"))
 		}
 	}
-	if s.noEngine != nil && needs.engine {
-		return nil, s.noEngine
+	if e.noEngine != nil && needs.engine {
+		return nil, e.noEngine
 	}
-	return s, nil
+	return e, nil
 }
 
-// findHost describes this machine. Without an engine, it still gives the rest.
-func findHost(settings config.Settings) (host api.Host, err error) {
-	host = hostOf(settings)
-	host.Engine, err = docker.Find(os.Getenv, docker.UsualSockets(os.Getenv))
-	return host, err
-}
-
-// useServer turns a setting towards FORGE_SERVER, if that is set. From then on, what names a machine (the engine, Go, certificates,
-// the proxy, Ollama) is the server's. It returns a notice for each setting of this machine that gave way.
-func (a *app) useServer(ctx context.Context, s *env) (overridden []string, err error) {
-	to := s.config.Server
-	if to == nil {
+// openRepository returns nil if there is none, and the command can do without.
+func (l *loader) openRepository(ctx context.Context, paths config.Paths, needs needs) (*workspace.Repository, error) {
+	repo, err := workspace.Open(ctx, l.repoDir)
+	if err != nil {
+		if needs.repository || (l.repoDir != "." && !errors.Is(err, workspace.ErrNotRepository)) {
+			return nil, err
+		}
 		return nil, nil
 	}
-	if err := a.connect(ctx, *to); err != nil {
+	if err := l.identify(ctx, paths, repo, needs); err != nil || (needs.slug != "" && repo.Slug != needs.slug) {
 		return nil, err
 	}
-	machine, err := control.Ask(ctx, a.server, control.Describe, wire.None{})
-	if err != nil {
-		return nil, err
-	}
-	// The review page is the one thing that stays here.
-	machine.Host.Review = pageAddress(ctx, s)
-	s.link.Server, s.link.Host, s.server, s.noEngine = a.server, machine.Host, machine, nil
-	if machine.NoEngine != nil {
-		s.noEngine = a.server.Blame(machine.NoEngine)
-	}
-	return s.config.Adopt(machine.Settings), nil
+	return repo, nil
 }
-
-// connect makes a.server the link to a server. It keeps the one that this command has opened already.
-func (a *app) connect(ctx context.Context, to ssh.Destination) (err error) {
-	if a.server != nil && a.server.To == to {
-		return nil
-	}
-	a.server.Close()
-	a.server, err = control.Connect(ctx, to, version(), a.console)
-	return err
-}
-
-var errOffline = errors.New("the server was not asked")
 
 // identify sets repo.Slug. While the state cannot be read, a repository that is new to forge has only a likely slug.
 // That is enough to show or mend a setting, but not for a command that works on the repository.
-func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.Repository, needs needs) error {
+func (l *loader) identify(ctx context.Context, paths config.Paths, repo *workspace.Repository, needs needs) error {
 	var serverErr error
 	found, err := identity.Find(ctx, paths, repo, func(settings ...string) ([]model.Usage, error) {
 		local, err := supervisor.Usage(ctx, paths)
@@ -154,10 +118,10 @@ func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.
 			return local, err
 		}
 		if needs.offline {
-			return nil, errOffline
+			return nil, errors.New("the server was not asked")
 		}
 		var remote []model.Usage
-		remote, serverErr = a.usageOnServer(ctx, *loaded.Server, repo)
+		remote, serverErr = l.usageOnServer(ctx, *loaded.Server, repo)
 		return append(local, remote...), serverErr
 	})
 	switch {
@@ -165,21 +129,19 @@ func (a *app) identify(ctx context.Context, paths config.Paths, repo *workspace.
 		return err
 	case found.UsageErr != nil && needs.repository:
 		return found.UsageErr
-	case found.UsageErr != nil && serverErr != nil && !needs.ownConnect:
+	case found.UsageErr != nil && serverErr != nil && !needs.noConnect:
 		return serverErr // The command would only wait for it a second time.
 	}
-	for _, notice := range found.Notices {
-		a.console.Notice(notice)
-	}
+	noticeEach(l.console, found.Notices)
 	repo.Slug = found.Slug
 	return nil
 }
 
-func (a *app) usageOnServer(ctx context.Context, to ssh.Destination, repo *workspace.Repository) ([]model.Usage, error) {
-	if err := a.connect(ctx, to); err != nil {
+func (l *loader) usageOnServer(ctx context.Context, to ssh.Destination, repo *workspace.Repository) ([]model.Usage, error) {
+	if err := l.connect(ctx, to); err != nil {
 		return nil, err
 	}
-	all, err := control.Ask(ctx, a.server, control.Usage, wire.None{})
+	all, err := control.Ask(ctx, l.server, control.Usage, wire.None{})
 	// A server also has the sessions of other workstations. Their folders are absent here, but were not moved.
 	return slices.DeleteFunc(all, func(usage model.Usage) bool {
 		return usage.Slug != identity.PathSlug(repo.CommonDir) && !slices.ContainsFunc(usage.Starts, onThisMachine)
@@ -189,4 +151,35 @@ func (a *app) usageOnServer(ctx context.Context, to ssh.Destination, repo *works
 func onThisMachine(start model.UsageStart) bool {
 	_, err := os.Stat(filepath.Dir(start.Path))
 	return start.Path != "" && err == nil
+}
+
+// connect makes l.server the link to a server. It keeps the one that this command has opened already.
+func (l *loader) connect(ctx context.Context, to ssh.Destination) (err error) {
+	if l.server != nil && l.server.To == to {
+		return nil
+	}
+	l.server.Close()
+	l.server, err = control.Connect(ctx, to, version(), l.console)
+	return err
+}
+
+// useServer connects to FORGE_SERVER, if that is set. From then on, the engine, Go, the certificates, the proxy and
+// Ollama are the server's. It returns a notice for each setting of this machine that the server has overridden.
+func (e *env) useServer(ctx context.Context) (overridden []string, err error) {
+	if e.config.Server == nil {
+		return nil, nil
+	}
+	if err := e.loader.connect(ctx, *e.config.Server); err != nil {
+		return nil, err
+	}
+	server := e.loader.server
+	if e.machine, err = control.Ask(ctx, server, control.Describe, wire.None{}); err != nil {
+		return nil, err
+	}
+	e.link.Server, e.link.Host = server, e.machine.Host
+	e.link.Host.Review = pageAddress(ctx, e) // The review page is the one thing that stays here.
+	if e.machine.NoEngine != nil {
+		e.noEngine = server.Blame(e.machine.NoEngine)
+	}
+	return e.config.Adopt(e.machine.Settings), nil
 }

@@ -16,34 +16,37 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-func (a *app) logsCommand() *cobra.Command {
+type logsOptions struct {
+	api.LogsRequest
+	json bool
+}
+
+func newLogsCommand(l *loader) *cobra.Command {
+	var o logsOptions
 	cmd := &cobra.Command{
-		Use: "logs [SESSION]", Short: "Show the record of what a session did, and what it was refused", Args: cobra.MaximumNArgs(1),
+		Use:   "logs [SESSION]",
+		Short: "Show the record of what a session did, and what it was refused",
 		Long: "Show the record of what a session did, and what it was refused: each push, PR, comment, fetch and model call.\n" +
 			"For the agent's own output, use `forge attach`." + aboutSession,
+		RunE: runE(l, needs{}, &o, runLogs),
 	}
-	follow, asJSON := cmd.Flags().BoolP("follow", "f", false, "go on until the session ends"), cmd.Flags().Bool("json", false, "print one JSON object a line")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.logs(cmd.Context(), api.LogsRequest{Session: first(args), Follow: *follow}, *asJSON)
-	}
+	takeSession(cmd, l, &o.Session, anySession)
+	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, "go on until the session ends")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object a line")
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, reading api.LogsRequest, asJSON bool) error {
-	s, err := a.load(ctx, needs{})
-	if err != nil {
-		return err
-	}
-	_, err = control.Converse(ctx, s.link, api.Logs, reading, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-		if asJSON {
-			return printEncoded(a.console, frame.Payload)
+func runLogs(ctx context.Context, e *env, o logsOptions) error {
+	_, err := control.Converse(ctx, e.link, api.Logs, o.LogsRequest, nil, func(frame wire.Frame) error {
+		if o.json {
+			return printEncoded(e.console, frame.Payload)
 		}
 		event, err := wire.Value[model.Event](frame)
 		if err != nil {
 			return err
 		}
-		return a.console.Print(describeEvent(event))
-	}})
+		return e.console.Print(describeEvent(event))
+	})
 	return err
 }
 
@@ -61,8 +64,8 @@ func describeEvent(event model.Event) string {
 	if event.Bytes > 0 {
 		details = append(details, units.HumanSize(float64(event.Bytes)))
 	}
-	text := fmt.Sprintf("%s %-5s %-5s %-10s %s\n", event.Time.Local().Format(time.DateTime), event.Actor, event.Verdict, event.Kind,
-		ui.Line(strings.TrimSpace(strings.Join(details, "  "))))
+	text := fmt.Sprintf("%s %-5s %-5s %-10s %s\n", event.Time.Local().Format(time.DateTime),
+		event.Actor, event.Verdict, event.Kind, ui.Line(strings.TrimSpace(strings.Join(details, "  "))))
 	for _, tool := range event.Tools {
 		text += "    asks for " + ui.Line(tool) + "\n"
 	}

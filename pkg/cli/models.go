@@ -13,32 +13,28 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-func (a *app) modelsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "models", Short: "List Ollama's models, and whether each can drive an agent", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.models(cmd.Context(), *asJSON) }
+type modelsOptions struct{ json bool }
+
+func newModelsCommand(l *loader) *cobra.Command {
+	var o modelsOptions
+	cmd := &cobra.Command{
+		Use: "models", Short: "List Ollama's models, and whether each can drive an agent",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{}, &o, runModels),
+	}
+	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
-func (a *app) models(ctx context.Context, asJSON bool) error {
-	s, err := a.load(ctx, needs{})
+func runModels(ctx context.Context, e *env, o modelsOptions) (err error) {
+	var models []ollama.Installed
+	if e.link.Server != nil {
+		models, err = control.Ask(ctx, e.link.Server, control.Models, wire.None{})
+	} else {
+		models, err = ollama.Catalogue(ctx, e.config.OllamaURL)
+	}
 	if err != nil {
 		return err
-	}
-	var models []ollama.Installed
-	if s.link.Server != nil {
-		models, err = control.Ask(ctx, s.link.Server, control.Models, wire.None{})
-	} else {
-		models, err = ollama.Catalogue(ctx, s.config.OllamaURL)
-	}
-	switch {
-	case err != nil:
-		return err
-	case asJSON:
-		return printJSON(a.console, models)
-	case len(models) == 0:
-		a.console.Notice("Ollama has no models. Pull one that supports tools, such as `ollama pull qwen3-coder`")
-		return nil
 	}
 	rows := [][]string{{"NAME", "SIZE", "MAX CONTEXT", "CAN DRIVE AN AGENT"}}
 	for _, installed := range models {
@@ -51,5 +47,6 @@ func (a *app) models(ctx context.Context, asJSON bool) error {
 		}
 		rows = append(rows, []string{installed.Name, units.HumanSize(float64(installed.Size)), window, verdict})
 	}
-	return printTable(a.console, rows)
+	return printList(e.console, o.json, models, rows,
+		"Ollama has no models. Pull one that supports tools, such as `ollama pull qwen3-coder`")
 }

@@ -10,44 +10,43 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-func (a *app) openCommand() *cobra.Command {
+type openOptions struct {
+	id        int64
+	printOnly bool
+}
+
+func newOpenCommand(l *loader) *cobra.Command {
+	var o openOptions
 	cmd := &cobra.Command{
-		Use: "open [N]", Short: "Open the review page in your browser, signed in", Args: cobra.MaximumNArgs(1),
-		Long: "Open the review page in your browser, signed in.\n" +
-			"N is the number of a PR or an issue in `forge list`.",
+		Use:     "open [N]",
+		Short:   "Open the review page in your browser, signed in",
+		Long:    "Open the review page in your browser, signed in.\nN is the number of a PR or an issue in `forge list`.",
+		Args:    cobra.MaximumNArgs(1),
+		PreRunE: takeNumber(&o.id),
+		RunE:    runE(l, needs{repository: true, engine: true, noConnect: true}, &o, runOpen),
 	}
-	printOnly := cmd.Flags().Bool("print", false, "print the link, which works once, and open nothing")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		number, err := parseNumber(args)
-		if err != nil {
-			return err
-		}
-		return a.open(cmd.Context(), number, *printOnly)
-	}
+	cmd.Flags().BoolVar(&o.printOnly, "print", false, "print the link, which works once, and open nothing")
 	return cmd
 }
 
-func (a *app) open(ctx context.Context, number int64, printOnly bool) error {
-	s, err := a.load(ctx, needs{repository: true, engine: true, ownConnect: true})
-	if err != nil {
-		return err
-	}
+func runOpen(ctx context.Context, e *env, o openOptions) (err error) {
 	var link string
-	if s.config.Server != nil {
-		link, err = linkFromPageServer(ctx, s, number)
+	if e.config.Server != nil {
+		link, err = linkFromPageServer(ctx, e, o.id)
 	} else {
-		a.console.Progress("starting the forge")
-		link, err = control.Call(ctx, s.link, api.Open, number)
+		e.console.Progress("starting the forge")
+		link, err = control.Call(ctx, e.link, api.Open, o.id)
 	}
 	if err != nil {
 		return err
 	}
-	if a.console.Done(); !printOnly {
-		if err := browser.New("", a.console.Err, a.console.Err).Browse(link); err == nil {
-			a.console.Notice("opened the review page in your browser")
+	e.console.Done()
+	if !o.printOnly {
+		if err := browser.New("", e.console.Err, e.console.Err).Browse(link); err == nil {
+			e.console.Notice("opened the review page in your browser")
 			return nil
 		}
-		a.console.Notice("cannot start a browser. Open this link, which works once")
+		e.console.Notice("cannot start a browser. Open this link, which works once")
 	}
-	return a.console.Print(link + "\n")
+	return e.console.Print(link + "\n")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,12 +9,32 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/spf13/cobra"
-
+	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
 
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+func noticeEach(console *ui.Console, notices []string) {
+	for _, notice := range notices {
+		console.Notice(notice)
+	}
+}
+
+func reportError(console *ui.Console, err error) {
+	failure := problem.From(err)
+	console.Notice(strings.TrimSpace(failure.Cause + "\n" + failure.Remedy))
+}
+
+// printList prints objects as JSON, or else their table, or else a notice that there are none.
+func printList[T any](console *ui.Console, asJSON bool, objects []T, rows [][]string, none string) error {
+	switch {
+	case asJSON:
+		return printJSON(console, objects)
+	case len(objects) == 0:
+		console.Notice(none)
+		return nil
+	}
+	return printTable(console, rows)
+}
 
 // printJSON prints an array, even of nothing.
 func printJSON[T any](console *ui.Console, values []T) error {
@@ -45,9 +66,7 @@ func printTable(console *ui.Console, rows [][]string) error {
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			if row[i] = ui.Line(cell); cell == "" {
-				row[i] = "-"
-			}
+			row[i] = ui.Line(cmp.Or(cell, "-"))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

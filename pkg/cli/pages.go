@@ -28,8 +28,8 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-// With a server, the review page is served by a keeper on the workstation: `forge serve --pages`, which `forge open`
-// leaves behind. It has an ssh of its own, so the server opens no port, and it ends when the page falls idle.
+// With FORGE_SERVER, the review page comes from a page server on the workstation: `forge serve --pages`, which
+// `forge open` starts. It has an ssh of its own, so the server opens no port. It ends when the page falls idle.
 const (
 	pagesLink    wire.Op[linkRequest, string]                  = "link"
 	pagesAddress wire.Op[model.PageAddress, model.PageAddress] = "address"
@@ -40,68 +40,68 @@ type linkRequest struct {
 	Slug   string            `json:"slug"`
 	Number int64             `json:"number"`
 	Review model.PageAddress `json:"review"`
-	// Built tells a keeper that forge has been upgraded.
+	// Built tells a page server that forge has been upgraded.
 	Built time.Time `json:"built"`
 }
 
 // pagesSocket is no longer than the supervisor's, whose folder other installs may share.
-func pagesSocket(s *env) string {
-	sum := sha256.Sum256([]byte(s.link.Paths.State + "\x00" + s.config.Server.String()))
-	return filepath.Join(filepath.Dir(s.link.Paths.Socket()), fmt.Sprintf("%x.p", sum[:4]))
+func pagesSocket(e *env) string {
+	sum := sha256.Sum256([]byte(e.link.Paths.State + "\x00" + e.config.Server.String()))
+	return filepath.Join(filepath.Dir(e.link.Paths.Socket()), fmt.Sprintf("%x.p", sum[:4]))
 }
 
-func callPageServer[In, Out any](ctx context.Context, s *env, op wire.Op[In, Out], in In) (out Out, err error) {
-	conn, err := net.Dial("unix", pagesSocket(s))
+func callPageServer[In, Out any](ctx context.Context, e *env, op wire.Op[In, Out], in In) (out Out, err error) {
+	conn, err := net.Dial("unix", pagesSocket(e))
 	if err != nil {
 		return out, err
 	}
 	return op.Call(ctx, conn, in, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-		s.link.Reporter.Notice(string(frame.Payload))
+		e.link.Reporter.Notice(string(frame.Payload))
 		return nil
 	}})
 }
 
 // pageAddress is where the review page is, or would be.
-func pageAddress(ctx context.Context, s *env) model.PageAddress {
-	wanted := hostOf(s.config.Settings).Review
+func pageAddress(ctx context.Context, e *env) model.PageAddress {
+	wanted := pageAddressOf(e.config.Settings)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if actual, err := callPageServer(ctx, s, pagesAddress, wanted); err == nil {
+	if actual, err := callPageServer(ctx, e, pagesAddress, wanted); err == nil {
 		return actual
 	}
 	return wanted
 }
 
-// linkFromPageServer starts a keeper, unless one is there and fit to go on.
-func linkFromPageServer(ctx context.Context, s *env, number int64) (string, error) {
+// linkFromPageServer starts a page server, unless one is running that gives a link.
+func linkFromPageServer(ctx context.Context, e *env, number int64) (string, error) {
 	self, err := api.Self()
-	if err = errors.Join(err, s.link.Paths.Create()); err != nil {
+	if err = errors.Join(err, e.link.Paths.Create()); err != nil {
 		return "", err
 	}
-	turn := flock.New(pagesSocket(s) + ".lock")
-	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lock := flock.New(pagesSocket(e) + ".lock")
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return "", err
 	}
-	defer func() { _ = turn.Close() }()
-	request := linkRequest{Slug: s.link.Slug, Number: number, Review: hostOf(s.config.Settings).Review, Built: self.Built}
-	link, err := callPageServer(ctx, s, pagesLink, request)
+	defer func() { _ = lock.Close() }()
+	request := linkRequest{e.link.Slug, number, pageAddressOf(e.config.Settings), self.Built}
+	link, err := callPageServer(ctx, e, pagesLink, request)
 	if _, refused := errors.AsType[*problem.Error](err); link != "" || refused || ctx.Err() != nil {
 		return link, err
 	}
-	if err := startPageServer(s); err != nil {
-		return "", problem.Wrap(err, "cannot serve the review page", "Check that you can write to "+s.link.Paths.State+".")
+	if err := startPageServer(e); err != nil {
+		return "", problem.Wrap(err, "cannot serve the review page", "Check that you can write to "+e.link.Paths.State+".")
 	}
-	return callPageServer(ctx, s, pagesLink, request)
+	return callPageServer(ctx, e, pagesLink, request)
 }
 
 // startPageServer hands it a socket that already listens, so that there is nothing to wait for.
-func startPageServer(s *env) error {
+func startPageServer(e *env) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(pagesSocket(s))
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: pagesSocket(s)})
+	_ = os.Remove(pagesSocket(e))
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: pagesSocket(e)})
 	if err != nil {
 		return err
 	}
@@ -113,26 +113,26 @@ func startPageServer(s *env) error {
 	}
 	defer func() { _ = socket.Close() }()
 	cmd := exec.Command(program, "serve", "--pages") //nolint:gosec // this same program
-	cmd.Dir, cmd.ExtraFiles, cmd.Env = "/", []*os.File{socket}, append(os.Environ(), "FORGE_SERVER="+s.config.Server.String())
+	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{socket}
+	cmd.Env = append(os.Environ(), "FORGE_SERVER="+e.config.Server.String())
 	if os.Getenv("FORGE_HOME") != "" {
-		cmd.Env = append(cmd.Env, "FORGE_HOME="+s.link.Paths.State)
+		cmd.Env = append(cmd.Env, "FORGE_HOME="+e.link.Paths.State)
 	}
 	return cmd.Start()
 }
 
 type pageServer struct {
-	*app
-	paths  config.Paths
+	loader loader
 	config config.Loaded
 	relay  relay.Relay
 	end    context.CancelFunc
 	built  time.Time
 	link   atomic.Pointer[control.Link]
-	// busy is held while a link is made, so that the keeper does not end as idle before its first.
+	// busy is held while a link is made, so that the page server does not end as idle before its first.
 	busy sync.Mutex
 }
 
-func servePages(ctx context.Context, paths config.Paths) error {
+func servePages(ctx context.Context) error {
 	socket := os.NewFile(3, "socket")
 	listener, err := net.FileListener(socket)
 	self, selfErr := api.Self()
@@ -140,19 +140,19 @@ func servePages(ctx context.Context, paths config.Paths) error {
 	if err = errors.Join(err, selfErr, loadErr, socket.Close()); err != nil {
 		return err
 	}
-	k, mux := &pageServer{app: &app{}, paths: paths, config: loaded, built: self.Built}, wire.Mux{}
-	ctx, k.end = context.WithCancel(ctx)
-	defer k.end()
+	p, mux := &pageServer{config: loaded, built: self.Built}, wire.Mux{}
+	ctx, p.end = context.WithCancel(ctx)
+	defer p.end()
 	defer func() {
-		k.busy.Lock()
-		k.server.Close()
+		p.busy.Lock()
+		p.loader.server.Close()
 	}()
-	pagesLink.Handle(mux, k.makeLink)
+	pagesLink.Handle(mux, p.makeLink)
 	pagesAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted model.PageAddress) (model.PageAddress, error) {
-		return k.relay.Address(wanted), nil
+		return p.relay.Address(wanted), nil
 	})
 	pagesEnd.Handle(mux, func(call context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {
-		k.endAfter(call)
+		p.endAfter(call)
 		return none, nil
 	})
 	go func() {
@@ -165,52 +165,58 @@ func servePages(ctx context.Context, paths config.Paths) error {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
-			if k.busy.Lock(); !k.relay.Listening() {
-				k.end()
+			p.busy.Lock()
+			if !p.relay.Listening() {
+				p.end()
 			}
-			k.busy.Unlock()
+			p.busy.Unlock()
 		}
 	}
 }
 
 // endAfter frees the port at once, and lets the reply go out.
-func (k *pageServer) endAfter(call context.Context) {
-	k.relay.Close()
-	context.AfterFunc(call, k.end)
+func (p *pageServer) endAfter(call context.Context) {
+	p.relay.Close()
+	context.AfterFunc(call, p.end)
 }
 
-// makeLink returns nothing if a new keeper would do better: one that is up to date, and whose ssh can ask for a password.
-func (k *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request linkRequest) (string, error) {
-	k.busy.Lock()
-	defer k.busy.Unlock()
+// makeLink returns nothing if the caller should start a new page server, because forge has been upgraded,
+// or because the link has dropped and ssh may have to ask for a password.
+func (p *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request linkRequest) (string, error) {
+	p.busy.Lock()
+	defer p.busy.Unlock()
 	defer func() {
-		if !k.relay.Listening() {
-			k.endAfter(ctx)
+		if !p.relay.Listening() {
+			p.endAfter(ctx)
 		}
 	}()
-	if !request.Built.Equal(k.built) || k.server.Dropped() {
-		k.relay.Close()
+	if !request.Built.Equal(p.built) || p.loader.server.Dropped() {
+		p.relay.Close()
 		return "", nil
 	}
-	k.console = &ui.Console{Err: noticeWriter{caller}}
-	defer k.console.Done()
-	s := &env{config: k.config, link: control.Link{Client: control.Client{Paths: k.paths}, Reporter: k.console, Answers: noRepository()}}
-	if _, err := k.useServer(ctx, s); err != nil || s.noEngine != nil {
-		return "", cmp.Or(err, s.noEngine)
-	}
-	// Now that ssh has logged in, the keeper has no more use for the terminal, whose signals would end it.
-	_, _ = syscall.Setsid()
-	s.link.Slug, s.link.Host.Review = request.Slug, k.relay.Address(request.Review)
-	path, err := control.Call(ctx, s.link, api.PagePath, request.Number)
+	p.loader.console = &ui.Console{Err: noticeWriter{caller}}
+	defer p.loader.console.Done()
+	e, err := p.loader.load(ctx, needs{pathsOnly: true})
 	if err != nil {
 		return "", err
 	}
-	s.link.Reporter = silentReporter{}
-	k.link.Store(&s.link)
-	return k.relay.Link(request.Review, control.PagesOf(func() control.Link { return *k.link.Load() }), path)
+	e.config = p.config
+	if _, err := e.useServer(ctx); err != nil || e.noEngine != nil {
+		return "", cmp.Or(err, e.noEngine)
+	}
+	// Now that ssh has logged in, there is no more use for the terminal, whose signals would end it.
+	_, _ = syscall.Setsid()
+	e.link.Slug, e.link.Host.Review = request.Slug, p.relay.Address(request.Review)
+	path, err := control.Call(ctx, e.link, api.PagePath, request.Number)
+	if err != nil {
+		return "", err
+	}
+	e.link.Reporter = silentReporter{}
+	p.link.Store(&e.link)
+	return p.relay.Link(request.Review, control.PagesOf(func() control.Link { return *p.link.Load() }), path)
 }
 
-// noticeWriter passes what the keeper would print to the command that it is working for.
+// noticeWriter passes what the page server would print to the command that it is working for.
 type noticeWriter struct{ caller *wire.Conn }
 
 func (w noticeWriter) Write(text []byte) (int, error) {

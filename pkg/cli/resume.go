@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 
@@ -18,167 +19,180 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-func (a *app) resumeCommand() *cobra.Command {
+type resumeOptions struct {
+	launchOptions
+	session, at string
+}
+
+func newResumeCommand(l *loader) *cobra.Command {
+	var o resumeOptions
 	cmd := &cobra.Command{
-		Use: "resume [SESSION] [flags] [-- ARGS]", Args: sessionThenArgs,
+		Use:   "resume [SESSION] [flags] [-- ARGS]",
 		Short: "Restore an ended session's work and conversation in a new sandbox",
-		Long: "Restore an ended session's work and conversation in a new sandbox.\n" +
-			"It keeps the last agent, model, memory, CPUs, --claude and --plan, unless you give others. ARGS go to the agent." + aboutSession,
+		Long: "Restore an ended session's work and conversation in a new sandbox.\nIt keeps the last agent, model, " +
+			"memory, CPUs, --claude and --plan, unless you give others. ARGS go to the agent." + aboutSession,
 		Example: "  forge resume\n  forge resume calm-otter -p \"now add a test\"",
+		Args:    sessionThenArgs,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			session, _ := splitAtDash(cmd, args)
+			o.session = first(session)
+			return o.parse(cmd, args)
+		},
+		RunE: orNotStarted(runE(l, needs{engine: true}, &o, runResume)),
 	}
-	flags, at := addLaunchFlags(cmd), atFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		session, agentArgs := splitAtDash(cmd, args)
-		return notStarted(a.resume(cmd.Context(), flags, first(session), *at, agentArgs))
-	}
+	cmd.ValidArgsFunction = firstOnly(sessionNames(l, func(s api.SessionState) bool { return !s.Active() }))
+	o.addSessionFlags(cmd)
+	addAtFlag(cmd, &o.at)
 	return cmd
 }
 
-func (a *app) resume(ctx context.Context, flags *launchFlags, name, at string, args []string) error {
-	if err := flags.check(); err != nil {
-		return err
-	}
-	s, session, err := a.findSession(ctx, name)
+func runResume(ctx context.Context, e *env, o resumeOptions) error {
+	session, err := findSession(ctx, e, o.session)
 	if err != nil {
 		return err
 	}
-	if s.link.Server != nil {
-		if err := a.checkServerRecord(ctx, s, flags, &session); err != nil {
+	// The settings are those of the session's own repository, wherever the command is run.
+	if repo, err := workspace.Open(ctx, session.Path); err == nil {
+		// A server's record must not choose which repository is sent there.
+		if e.link.Server != nil && (e.repo == nil || repo.CommonDir != e.repo.CommonDir) {
+			return problem.New("session "+session.Name+" belongs to "+session.Path,
+				"With a server, run this there, or name that folder with --repo.")
+		}
+		e.loader.repoDir = session.Path
+	}
+	if e.link.Server != nil {
+		if err := checkServerRecord(e, o, &session); err != nil {
 			return err
 		}
 	}
-	// The session's own repository gives the settings, and its agent, model, toolchain, memory and CPUs give way to flags alone.
-	if _, err := workspace.Open(ctx, session.Path); err == nil {
-		a.repoDir = session.Path
-	}
-	own := []config.Entry{
-		{Key: "FORGE_AGENT", Value: session.Agent, Source: "the session"},
-		{Key: "FORGE_BRING", Value: session.Bring, Source: "the session"},
-		{Key: "FORGE_AGENT_MODEL", Value: session.Model, Source: "the session"},
-	}
-	if !flags.cmd.Flags().Changed("claude") && !flags.cmd.Flags().Changed("passthrough") {
-		flags.claude = session.Server.Anthropic
-	} else if flags.claude != session.Server.Anthropic {
-		own, session.Model = own[:2], ""
-	}
-	if !flags.cmd.Flags().Changed("plan") {
-		flags.plan = session.Plan
-	}
-	if s, err = a.load(ctx, needs{engine: true, slug: session.Slug}, append(flags.entries(), own...)...); err != nil {
+	if e, err = e.loader.load(ctx, needs{engine: true, sandbox: true, slug: session.Slug}); err != nil {
 		return err
 	}
-	launch, err := a.launch(flags, s, args)
-	if err != nil {
+	request := api.ResumeRequest{Session: session.Name}
+	if request.Launch, err = resumeLaunch(ctx, e, o.launchOptions, session); err != nil {
 		return err
 	}
-	if err := checkSameAnthropic(flags, session, launch); err != nil {
+	if o.at == "" {
+		noticeEach(e.console, checkout.EarlierWork(session))
+	} else if request.At, err = findCheckpoint(ctx, e, session.Name, o.at); err != nil {
 		return err
 	}
-	if err := a.addEgress(ctx, s, &flags.egress, session.Egress, &launch); err != nil {
-		return err
-	}
-	if launch.Toolchain, err = a.toolchainAgain(ctx, s, flags, session.Toolchain); err != nil {
-		return err
-	}
-	if launch.Model == "" && launch.Agent == session.Agent {
-		launch.Model = session.Model
-	}
-	if !flags.cmd.Flags().Changed("memory") {
-		launch.Limits.Memory = session.Limits.Memory
-	}
-	if !flags.cmd.Flags().Changed("cpus") {
-		launch.Limits.CPUs = session.Limits.CPUs
-	}
-	launch.Limits.Runtime = cmp.Or(launch.Limits.Runtime, session.Limits.Runtime)
-	if at != "" {
-		if at, err = findCheckpoint(ctx, s, session.Name, at); err != nil {
-			return err
-		}
-		session.Checkpoint.Commit = at
-	} else {
-		for _, line := range checkout.EarlierWork(session) {
-			a.console.Notice(line)
-		}
-	}
-	v := a.newView(s, launch)
-	if snapshot := a.rereadExtras(ctx, s, session); snapshot != nil {
+	request.Extras = nil
+	if snapshot := rereadExtras(ctx, e, session, cmp.Or(request.At, session.Checkpoint.Commit)); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
-		launch.Extras = snapshot.Extras
-		s.offerExtras(snapshot)
-	} else if session.Extras != nil && (session.Extras.Ignore != "" || session.Extras.Filters.Drivers != "") {
-		launch.Extras = &model.Extras{Ignore: session.Extras.Ignore, Filters: session.Extras.Filters}
-		api.AskExtras.Answer(s.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })
+		request.Extras = snapshot.Extras
+		e.offerExtras(snapshot)
+	} else if had := session.Extras; had != nil && (had.Ignore != "" || had.Filters.Drivers != "") {
+		request.Extras = &model.Extras{Ignore: had.Ignore, Filters: had.Filters}
+		api.AskExtras.Answer(e.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })
 	}
-	launch.Author = session.Author
-	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
-		return control.Converse(ctx, link, api.Resume, api.ResumeRequest{Launch: launch, Session: session.Name, At: at}, exchange)
-	})
+	return follow(ctx, newView(e, request.Launch), api.Resume, request)
+}
+
+// resumedSpec is the stored spec, plus flags. The settings give only the window, the process limit, any runtime that
+// they name, and what the session left empty. sessionLaunch takes the budget from them too.
+func resumedSpec(ctx context.Context, e *env, stored model.Spec) (spec model.Spec, err error) {
+	spec, now := stored, newSpec(e.config.Settings)
+	spec.Window, spec.Limits.PIDs = now.Window, now.Limits.PIDs
+	spec.Limits.Runtime = cmp.Or(now.Limits.Runtime, stored.Limits.Runtime)
+	keep := func(flag, stored, now string) string {
+		if stored == "" || e.flags[flag].Value != "" {
+			return now
+		}
+		return stored
+	}
+	spec.Agent = keep("agent", stored.Agent, now.Agent)
+	spec.Model = keep("model", stored.Model, now.Model)
+	spec.Bring = keep("bring", stored.Bring, now.Bring)
+	if e.flags.has("memory") {
+		spec.Limits.Memory = now.Limits.Memory
+	}
+	if e.flags.has("cpus") {
+		spec.Limits.CPUs = now.Limits.CPUs
+	}
+	if e.flags.has("image") || e.flags.has("toolchain") {
+		spec.Toolchain, err = chooseToolchain(ctx, e, true)
+	}
+	if !e.flags.has("image") && stored.Toolchain.Image != "" {
+		spec.Toolchain.Image, spec.Toolchain.FromRepository = stored.Toolchain.Image, stored.Toolchain.FromRepository
+	}
+	return spec, err
+}
+
+// resumeLaunch keeps the session's model server, unless --claude chooses.
+func resumeLaunch(ctx context.Context, e *env, o launchOptions, session api.Session) (launch api.Launch, err error) {
+	if !o.claudeGiven {
+		o.claude = session.Server.Anthropic
+	} else if o.claude != session.Server.Anthropic {
+		session.Model = "" // It is a model of the other server.
+	}
+	if launch.Spec, err = resumedSpec(ctx, e, session.Spec); err != nil {
+		return launch, err
+	}
+	if launch, err = sessionLaunch(e, o, launch.Spec); err != nil {
+		return launch, err
+	}
+	if launch.Agent == session.Agent {
+		launch.Model = cmp.Or(launch.Model, session.Model) // It has run with this one, even if chooseAgent would not.
+	}
+	// The session's code and conversation must not go to another address unasked.
+	if now := launch.Anthropic; now != nil && now.URL != session.Server.URL && !o.claudeGiven {
+		return launch, problem.New(
+			fmt.Sprintf("session %s used %s, and your settings now name %s", session.Name, session.Server.URL, now.URL),
+			"Set that address and its key again, or add --claude to send the session to the new one.")
+	}
+	err = addEgress(ctx, e, o.egress, &launch)
+	return launch, err
 }
 
 // findCheckpoint also saves a workspace that was kept, because the checkpoint will take its place.
-func findCheckpoint(ctx context.Context, s *env, session, id string) (string, error) {
-	work, err := control.Call(ctx, s.link, api.Work, api.WorkRequest{Session: session, Save: true})
+func findCheckpoint(ctx context.Context, e *env, session, id string) (string, error) {
+	work, err := control.Call(ctx, e.link, api.Work, api.WorkRequest{Session: session, Save: true})
 	if err != nil {
 		return "", err
 	}
 	return work.Checkpoint(id)
 }
 
-// toolchainAgain changes only the part of a session's toolchain that a flag names.
-func (a *app) toolchainAgain(ctx context.Context, s *env, flags *launchFlags, before model.Toolchain) (model.Toolchain, error) {
-	newImage, newNames := flags.cmd.Flags().Changed("image"), flags.cmd.Flags().Changed("toolchain")
-	if !newImage && !newNames {
-		return before, nil
-	}
-	choice, err := a.chooseToolchain(ctx, s, true)
-	if !newImage && before.Image != "" {
-		choice.Image, choice.FromRepository = before.Image, before.FromRepository
-	}
-	return choice, err
-}
-
 // rereadExtras reads from the user's repository what the forge never held: submodules, and uncommitted work
 // that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
-func (a *app) rereadExtras(ctx context.Context, s *env, session api.Session) *workspace.Snapshot {
+func rereadExtras(ctx context.Context, e *env, session api.Session, checkpoint string) *workspace.Snapshot {
 	if session.Extras == nil {
 		return nil
 	}
 	// A checkpoint has every uncommitted file, the user's too.
-	clean := session.Extras.Loose == "" || session.Checkpoint.Commit != ""
+	clean := session.Extras.Loose == "" || checkpoint != ""
 	if clean && session.Extras.Submodules == 0 {
 		return nil
 	}
-	if s.link.Slug == session.Slug {
-		options := workspace.Options{Clean: clean, NoHistory: session.ForgeSlug != session.Slug}
-		if snapshot, err := a.snapshot(ctx, s, options); err == nil && snapshot.Commit == session.Commit {
-			if !clean && (snapshot.Extras == nil || snapshot.Extras.Loose != session.Extras.Loose) {
-				a.console.Notice("your uncommitted work has changed since the session began, and goes in as it is now")
-				for _, notice := range snapshot.Notices {
-					a.console.Notice(notice)
-				}
-			}
-			return snapshot
-		} else if err == nil {
-			_ = snapshot.Close()
-		}
+	var snapshot *workspace.Snapshot
+	if e.link.Slug == session.Slug {
+		snapshot, _ = e.snapshot(ctx, workspace.Options{Clean: clean, NoHistory: session.ForgeSlug != session.Slug})
 	}
-	a.console.Notice("your repository has moved on, so the sandbox gets no submodule, and none of your own uncommitted work that the agent left alone")
+	if snapshot != nil && snapshot.Commit == session.Commit {
+		if !clean && (snapshot.Extras == nil || snapshot.Extras.Loose != session.Extras.Loose) {
+			e.console.Notice("your uncommitted work has changed since the session began, and goes in as it is now")
+			noticeEach(e.console, snapshot.Notices)
+		}
+		return snapshot
+	}
+	if snapshot != nil {
+		_ = snapshot.Close()
+	}
+	e.console.Notice("your repository has moved on, so the sandbox gets no submodule, " +
+		"and none of your own uncommitted work that the agent left alone")
 	return nil
 }
 
-// checkServerRecord keeps a server's record of a session from choosing what a resume sends there: another repository's work,
-// the API key, or the user's own files.
-func (a *app) checkServerRecord(ctx context.Context, s *env, flags *launchFlags, session *api.Session) error {
-	given := flags.cmd.Flags().Changed
-	if repo, err := workspace.Open(ctx, session.Path); err == nil && (s.repo == nil || repo.CommonDir != s.repo.CommonDir) {
-		return problem.New("session "+session.Name+" belongs to "+session.Path, "With a server, run this there, or name that folder with --repo.")
-	}
-	if session.Server.Anthropic && !given("claude") && !given("passthrough") {
+// checkServerRecord keeps a server's record of a session from having the API key or the user's own files sent there.
+func checkServerRecord(e *env, o resumeOptions, session *api.Session) error {
+	if session.Server.Anthropic && !o.claudeGiven {
 		return problem.New("session "+session.Name+" used Anthropic's API, and your key goes to a server only when you say so",
 			"Add --claude, or --claude=false for a local model.")
 	}
-	if had := cmp.Or(session.Bring, config.None); had != config.None && had != strings.Join(s.config.Bring, ",") && !given("bring") {
-		a.console.Notice("the session had your own " + had + ". With a server, only --bring or FORGE_BRING sends them again")
+	had := cmp.Or(session.Bring, config.None)
+	if had != config.None && had != strings.Join(e.config.Bring, ",") && !e.flags.has("bring") {
+		e.console.Notice("the session had your own " + had + ". With a server, only --bring or FORGE_BRING sends them again")
 	}
 	session.Bring = ""
 	return nil

@@ -10,122 +10,124 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/model"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/proposal"
 )
 
-func (a *app) reviewCommand() *cobra.Command {
+type reviewOptions struct{ api.VerdictRequest }
+
+func newReviewCommand(l *loader) *cobra.Command {
+	var o reviewOptions
 	cmd := &cobra.Command{
-		Use: "review N", Short: "Show a PR or an issue, or give a verdict on it as it was last shown", Args: cobra.ExactArgs(1),
+		Use:   "review N",
+		Short: "Show a PR or an issue, or give a verdict on it as it was last shown",
 		Long: "Show a PR or an issue, or give a verdict on it as it was last shown.\n" +
 			"N is its number in `forge list`. Look at it before you approve it; any later change voids the approval.",
 		Example: "  forge review 1\n  forge review 1 --approve\n  forge review 1 -r -m \"keep the old flag working\"",
+		Args:    cobra.ExactArgs(1),
+		PreRunE: o.parse,
+		RunE:    runE(l, needs{repository: true, engine: true}, &o, runReview),
 	}
-	decisions := map[model.Decision]*bool{
-		model.Approve:        cmd.Flags().BoolP(string(model.Approve), "a", false, "approve what was last shown"),
-		model.RequestChanges: cmd.Flags().BoolP(string(model.RequestChanges), "r", false, "hold it back until it is approved"),
-		model.Comment:        cmd.Flags().BoolP(string(model.Comment), "c", false, "comment, with no verdict"),
-	}
+	cmd.Flags().BoolP(string(model.Approve), "a", false, "approve what was last shown")
+	cmd.Flags().BoolP(string(model.RequestChanges), "r", false, "hold it back until it is approved")
+	cmd.Flags().BoolP(string(model.Comment), "c", false, "comment, with no verdict")
 	cmd.MarkFlagsMutuallyExclusive(string(model.Approve), string(model.RequestChanges), string(model.Comment))
-	var judgement api.VerdictRequest
-	cmd.Flags().StringVarP(&judgement.Message, "message", "m", "", "the `text` of the verdict or comment")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if judgement.ID, err = parseNumber(args); err != nil {
-			return err
-		}
-		for decision, chosen := range decisions {
-			if *chosen {
-				judgement.Kind = decision
-			}
-		}
-		switch blank := strings.TrimSpace(judgement.Message) == ""; {
-		case judgement.Kind == "" && !blank:
-			return usageError("-m needs to go with a decision", "Add --approve, --request-changes or --comment.")
-		case judgement.Kind == model.Comment && blank:
-			return usageError("a comment needs its text", "Give it with -m.")
-		}
-		return a.review(cmd.Context(), judgement)
-	}
+	cmd.Flags().StringVarP(&o.Message, "message", "m", "", "the `text` of the verdict or comment")
 	return cmd
 }
 
-func (a *app) review(ctx context.Context, judgement api.VerdictRequest) error {
-	s, err := a.load(ctx, needs{repository: true, engine: true})
-	if err != nil {
-		return err
+func (o *reviewOptions) parse(cmd *cobra.Command, args []string) (err error) {
+	for _, decision := range []model.Decision{model.Approve, model.RequestChanges, model.Comment} {
+		if chosen, _ := cmd.Flags().GetBool(string(decision)); chosen {
+			o.Kind = decision
+		}
 	}
-	if judgement.Kind == "" {
-		if judgement, err = a.showAndAsk(ctx, s, judgement.ID); err != nil || judgement.Kind == "" {
+	o.ID, err = parseNumber(args)
+	switch blank := strings.TrimSpace(o.Message) == ""; {
+	case err != nil:
+	case o.Kind == "" && !blank:
+		return usageError("-m needs to go with a decision", "Add --approve, --request-changes or --comment.")
+	case o.Kind == model.Comment && blank:
+		return usageError("a comment needs its text", "Give it with -m.")
+	}
+	return err
+}
+
+func runReview(ctx context.Context, e *env, o reviewOptions) (err error) {
+	verdict := o.VerdictRequest
+	if verdict.Kind == "" {
+		if verdict, err = showAndAsk(ctx, e, verdict.ID); err != nil || verdict.Kind == "" {
 			return err
 		}
 	}
-	item, err := control.Call(ctx, s.link, api.Judge, judgement)
+	item, err := control.Call(ctx, e.link, api.Judge, verdict)
 	switch {
 	case err != nil:
 		return err
-	case judgement.Kind == model.Comment:
-		a.console.Notice("commented on " + itemName(item))
+	case verdict.Kind == model.Comment:
+		e.console.Notice("commented on " + itemName(item))
 	case item.Standing.State == api.Approved:
-		a.console.Notice(fmt.Sprintf("approved %s. Next: forge promote %d, or forge checkout %[2]d", itemName(item), item.ID))
+		e.console.Notice(fmt.Sprintf("approved %s. Next: forge promote %d, or forge checkout %[2]d", itemName(item), item.ID))
 	default:
-		a.console.Notice(itemName(item) + ": " + proposal.Standing(item))
+		e.console.Notice(itemName(item) + ": " + proposal.Standing(item))
 	}
 	return nil
 }
 
 // showAndAsk returns the verdict given at the prompt, whose Kind is empty if there was none.
-func (a *app) showAndAsk(ctx context.Context, s *env, id int64) (judgement api.VerdictRequest, err error) {
-	scratch, err := s.repo.Scratch(ctx)
+func showAndAsk(ctx context.Context, e *env, id int64) (verdict api.VerdictRequest, err error) {
+	scratch, err := e.repo.Scratch(ctx)
 	if err != nil {
-		return judgement, err
+		return verdict, err
 	}
 	defer func() { _ = scratch.Close() }()
-	work, err := proposal.Examine(ctx, s.link, scratch, id)
+	work, err := proposal.Examine(ctx, e.link, scratch, id)
 	if err != nil {
-		return judgement, err
+		return verdict, err
 	}
-	style := a.console.Style()
+	style := e.console.Style()
 	summary := work.Summary(ctx, style)
-	if err := a.console.Page(func(w io.Writer) error {
+	if err := e.console.Page(func(w io.Writer) error {
 		if _, err := fmt.Fprintln(w, summary); err != nil {
 			return err
 		}
 		return work.WriteDiff(ctx, w, style)
 	}); err != nil {
-		return judgement, err
+		return verdict, err
 	}
-	judgement = api.VerdictRequest{ID: work.ID, On: new(work.Content())}
-	if _, err := control.Call(ctx, s.link, api.Show, api.ShowRequest{ID: work.ID, Content: work.Content()}); err != nil {
-		return judgement, err
+	verdict = api.VerdictRequest{ID: work.ID, On: new(work.Content())}
+	if _, err := control.Call(ctx, e.link, api.Show, api.ShowRequest{ID: work.ID, Content: *verdict.On}); err != nil {
+		return verdict, err
 	}
-	if !a.console.Interactive() {
-		a.console.Notice(fmt.Sprintf("give a verdict on this with: forge review %d --approve, or --request-changes -m TEXT", work.ID))
-		return judgement, nil
+	if !e.console.Interactive() {
+		e.console.Notice(fmt.Sprintf("give a verdict on this with: forge review %d --approve, "+
+			"or --request-changes -m TEXT", work.ID))
+		return verdict, nil
 	}
 	// The warnings have scrolled away by now.
-	reminder := &proposal.Sheet{}
-	reminder.Warnings(work.Warnings)
-	a.console.Say(reminder.String() + "\n")
-	return a.askVerdict(ctx, judgement)
+	e.console.Say(proposal.DescribeWarnings(work.Warnings) + "\n")
+	return askVerdict(ctx, e.console, verdict)
 }
 
-func (a *app) askVerdict(ctx context.Context, judgement api.VerdictRequest) (api.VerdictRequest, error) {
+func askVerdict(ctx context.Context, console *ui.Console, verdict api.VerdictRequest) (api.VerdictRequest, error) {
 	for {
-		answer, err := a.console.Ask(ctx, fmt.Sprintf("#%d: [a]pprove, [r]equest changes, [c]omment, or Enter for none:", judgement.ID))
+		answer, err := console.Ask(ctx, fmt.Sprintf("#%d: [a]pprove, [r]equest changes, [c]omment, or Enter for none:", verdict.ID))
 		switch strings.ToLower(answer) {
 		case "", "q", "n":
-			return judgement, err
+			return verdict, err
 		case "a", "approve":
-			judgement.Kind = model.Approve
-			return judgement, nil
+			verdict.Kind = model.Approve
+			return verdict, nil
 		case "r", "request changes":
-			judgement.Kind = model.RequestChanges
-			judgement.Message, err = a.console.Ask(ctx, "What should change?")
-			return judgement, err
+			verdict.Kind = model.RequestChanges
+			verdict.Message, err = console.Ask(ctx, "What should change?")
+			return verdict, err
 		case "c", "comment":
-			if judgement.Message, err = a.console.Ask(ctx, "Comment:"); judgement.Message != "" || err != nil {
-				judgement.Kind = model.Comment
-				return judgement, err
+			verdict.Message, err = console.Ask(ctx, "Comment:")
+			if verdict.Message != "" || err != nil {
+				verdict.Kind = model.Comment
+				return verdict, err
 			}
 		}
 	}

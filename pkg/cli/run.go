@@ -9,38 +9,42 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/supervisor/session"
-	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
 
 type runOptions struct {
-	*launchFlags
-	workspace.Options
-	name string
+	launchOptions
+	name             string
+	clean, noHistory bool
 }
 
-func (a *app) runCommand(use string) *cobra.Command {
+// newRunCommand makes both `forge run` and `forge` itself.
+func newRunCommand(l *loader, name string) *cobra.Command {
+	var o runOptions
 	cmd := &cobra.Command{
-		Use: use, Short: "Start a session in this repository (the default command)", DisableFlagsInUseLine: true, Args: onlyAfterDash,
-		Long: "Start a session in this repository (the default command).\n" +
-			"The agent gets a copy with your uncommitted work, on a branch of its own. ARGS go to the agent; for --agent shell they are the command.",
+		Use:   name + " [flags] [-- ARGS]",
+		Short: "Start a session in this repository (the default command)",
+		Long: "Start a session in this repository (the default command).\nThe agent gets a copy with your uncommitted " +
+			"work, on a branch of its own. ARGS go to the agent; for --agent shell they are the command.",
 		Example: "  forge\n  forge -p \"fix the failing test\"\n  forge --agent shell -- make test",
+		Args:    onlyAfterDash,
+		PreRunE: o.parse,
+		RunE:    orNotStarted(runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runRun)),
 	}
-	options := runOptions{launchFlags: addLaunchFlags(cmd)}
-	cmd.Flags().StringVar(&options.name, "name", "", "the session's `name`")
-	cmd.Flags().BoolVar(&options.Clean, "clean", false, "leave uncommitted work out")
-	cmd.Flags().BoolVar(&options.NoHistory, "no-history", false, "send the files of this commit, and no earlier one")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("name") {
-			if err := session.CheckName(options.name); err != nil {
-				return misuse(err)
-			}
-		}
-		return notStarted(a.run(cmd.Context(), options, args))
-	}
+	cmd.DisableFlagsInUseLine = true
+	o.addSessionFlags(cmd)
+	cmd.Flags().StringVar(&o.name, "name", "", "the session's `name`")
+	cmd.Flags().BoolVar(&o.clean, "clean", false, "leave uncommitted work out")
+	cmd.Flags().BoolVar(&o.noHistory, "no-history", false, "send the files of this commit, and no earlier one")
 	return cmd
+}
+
+func (o *runOptions) parse(cmd *cobra.Command, args []string) error {
+	if err := session.CheckName(o.name); err != nil && cmd.Flags().Changed("name") {
+		return misuse(err)
+	}
+	return o.launchOptions.parse(cmd, args)
 }
 
 // onlyAfterDash keeps a mistyped command from starting an agent.
@@ -55,55 +59,31 @@ func onlyAfterDash(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q; a task follows -p, and the agent's arguments follow --", before[0])
 }
 
-// notStarted gives forge's own failures their code, so that a script can tell them from the agent's.
-func notStarted(err error) error {
-	if _, hasCode := errors.AsType[*exitError](err); hasCode || err == nil {
-		return err
+// orNotStarted gives forge's own failures their code, so that a script can tell them from the agent's.
+func orNotStarted(run cobraFunc) cobraFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if _, hasCode := errors.AsType[*exitError](err); hasCode || err == nil {
+			return err
+		}
+		return &exitError{code: exitNotStarted, err: err}
 	}
-	return &exitError{code: exitNotStarted, err: err}
 }
 
-func (a *app) run(ctx context.Context, options runOptions, args []string) error {
-	if err := options.check(); err != nil {
-		return err
-	}
-	s, err := a.load(ctx, needs{repository: true, engine: true}, options.entries()...)
+func runRun(ctx context.Context, e *env, o runOptions) error {
+	launch, err := sessionLaunch(e, o.launchOptions, newSpec(e.config.Settings))
 	if err != nil {
 		return err
 	}
-	launch, err := a.launch(options.launchFlags, s, args)
-	if err != nil {
+	if err := configureSandbox(ctx, e, o.egress, &launch); err != nil {
 		return err
 	}
-	if err := a.configureSandbox(ctx, s, &options.egress, &launch); err != nil {
-		return err
-	}
-	snapshot, err := a.snapshot(ctx, s, options.Options)
+	snapshot, err := e.snapshot(ctx, workspace.Options{Clean: o.clean, NoHistory: o.noHistory})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = snapshot.Close() }()
-	for _, notice := range snapshot.Notices {
-		a.console.Notice(notice)
-	}
-	start := startOf(s, snapshot, api.StartRequest{Launch: launch, Name: options.name, NoHistory: options.NoHistory, Spare: s.config.Spare})
-	v := a.newView(s, start.Launch)
-	s.offer(snapshot)
-	return v.follow(ctx, func(ctx context.Context, link control.Link, exchange wire.Exchange) (api.Outcome, error) {
-		return control.Converse(ctx, link, api.Run, start, exchange)
-	})
-}
-
-func (a *app) snapshot(ctx context.Context, s *env, options workspace.Options) (*workspace.Snapshot, error) {
-	a.console.Progress("reading the repository")
-	options.Exclude = []string{s.link.Paths.State, s.link.Paths.Config}
-	defer a.console.Done()
-	return s.repo.Snapshot(ctx, options)
-}
-
-// startOf fills in what the repository says.
-func startOf(s *env, snapshot *workspace.Snapshot, start api.StartRequest) api.StartRequest {
-	start.Author, start.Extras, start.Path, start.Folder = snapshot.Author, snapshot.Extras, s.repo.Root, s.repo.Name
-	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
-	return start
+	start := api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory, Spare: e.config.Spare}
+	e.startFrom(snapshot, &start)
+	return follow(ctx, newView(e, launch), api.Run, start)
 }

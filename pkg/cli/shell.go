@@ -1,48 +1,46 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
 
-func (a *app) shellCommand() *cobra.Command {
+type shellOptions struct{ api.ExecRequest }
+
+func newShellCommand(l *loader) *cobra.Command {
+	var o shellOptions
 	return &cobra.Command{
-		Use: "shell [SESSION] [flags] [-- COMMAND]", Short: "Run a shell or a command beside the agent", Args: sessionThenArgs,
-		Long:    "Run a shell or a command beside the agent, in its sandbox." + aboutSession,
-		Example: "  forge shell\n  forge shell calm-otter -- git status",
-		RunE: func(cmd *cobra.Command, args []string) error {
+		Use:               "shell [SESSION] [flags] [-- COMMAND]",
+		Short:             "Run a shell or a command beside the agent",
+		Long:              "Run a shell or a command beside the agent, in its sandbox." + aboutSession,
+		Example:           "  forge shell\n  forge shell calm-otter -- git status",
+		Args:              sessionThenArgs,
+		ValidArgsFunction: firstOnly(sessionNames(l, api.SessionState.Active)),
+		PreRun: func(cmd *cobra.Command, args []string) {
 			session, command := splitAtDash(cmd, args)
-			return a.shell(cmd.Context(), first(session), command)
+			o.Session, o.Args = first(session), command
 		},
+		RunE: runE(l, needs{engine: true}, &o, runShell),
 	}
 }
 
-func (a *app) shell(ctx context.Context, name string, command []string) error {
-	s, err := a.load(ctx, needs{engine: true})
-	if err != nil {
-		return err
+func runShell(ctx context.Context, e *env, o shellOptions) error {
+	if len(o.Args) == 0 {
+		o.Args = []string{"bash", "--login"}
 	}
-	if len(command) == 0 {
-		command = []string{"bash", "--login"}
-	}
-	beside := api.ExecRequest{Session: name, Args: command, Terminal: terminal.Describe(a.console)}
-	bridge, err := terminal.Open(a.console, terminal.Options{Raw: beside.Terminal != nil, Passthrough: s.config.TerminalPassthrough})
+	o.Terminal = terminal.Describe(e.console)
+	options := terminal.Options{Raw: o.Terminal != nil, Passthrough: e.config.TerminalPassthrough}
+	bridge, err := terminal.Open(e.console, options)
 	if err != nil {
 		return err
 	}
 	defer bridge.Close()
-	exit, err := control.Converse(ctx, s.link, api.Shell, beside, wire.Exchange{
-		Feed:    bridge.Feed,
-		OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error { return bridge.Show(frame) },
-	})
-	if err != nil {
-		return err
-	}
-	return exitWith(exit.Code)
+	exit, err := control.Converse(ctx, e.link, api.Shell, o.ExecRequest, bridge.Feed, bridge.Show)
+	return cmp.Or(err, exitWith(exit.Code))
 }

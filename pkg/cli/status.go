@@ -42,90 +42,88 @@ type sessionJSON struct {
 	Job       *api.JobResult `json:"job,omitempty"`
 }
 
-func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "List the running sessions and the jobs of every repository", Args: cobra.NoArgs}
-	all, asJSON := cmd.Flags().BoolP("all", "a", false, "add the sessions that have ended"), jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context(), *all, *asJSON) }
+type statusOptions struct{ all, json bool }
+
+func newStatusCommand(l *loader) *cobra.Command {
+	var o statusOptions
+	cmd := &cobra.Command{
+		Use: "status", Short: "List the running sessions and the jobs of every repository",
+		Args: cobra.NoArgs,
+		RunE: runE(l, needs{}, &o, runStatus),
+	}
+	cmd.Flags().BoolVarP(&o.all, "all", "a", false, "add the sessions that have ended")
+	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
-func listSessions(ctx context.Context, s *env, all bool) ([]api.SessionState, error) {
-	if !s.hasState() {
-		return nil, nil
-	}
-	sessions, err := control.Call(ctx, s.link, api.Status, api.StatusRequest{Recent: !all})
-	followMoves(s, sessions)
-	return sessions, err
-}
-
-func (a *app) status(ctx context.Context, all, asJSON bool) error {
-	s, err := a.load(ctx, needs{})
+func runStatus(ctx context.Context, e *env, o statusOptions) error {
+	sessions, err := listSessions(ctx, e, o.all)
 	if err != nil {
 		return err
 	}
-	sessions, err := listSessions(ctx, s, all)
-	if err != nil {
-		return err
-	}
-	if !all {
-		defer a.warnOfUnsaved(slices.Clone(sessions))
+	if !o.all {
+		defer warnOfUnsaved(e.console, slices.Clone(sessions))
 		sessions = slices.DeleteFunc(sessions, func(session api.SessionState) bool { return !session.Active() })
 	}
-	held := heldRequests(ctx, s, sessions)
+	held := heldRequests(ctx, e, sessions)
 	var objects []sessionJSON
 	var jobs []api.Job
 	rows := [][]string{{"NAME", "STATE", "AGE", "AGENT", "BRANCH", "PRS", "UNPUSHED", "REPO"}}
 	for _, session := range sessions {
-		objects = append(objects, sessionJSON{
-			Name: session.Name, Repo: session.Path, Agent: session.Agent, Model: session.Model, State: stateOf(session), Branch: session.Branch,
-			Container: session.Container, StartedAt: session.StartedAt, ExitCode: session.ExitCode, Base: session.Base,
-			Items: append([]int64{}, session.Items...), Unpushed: session.Checkpoint.Unpushed(), SaveError: session.SaveError, Limit: session.Limit,
-			SaveNote: session.Checkpoint.Note, Dropped: droppedIDs(session.Session),
-			Grants: append([]grant.Grant{}, session.Egress.Grants...), Approval: session.Egress.Approval, Waiting: append([]grant.Grant{}, held[session.Name]...),
-		})
+		objects = append(objects, describeSession(session, held[session.Name]))
 		if session.Job != nil {
-			objects[len(objects)-1].Job, jobs = new(session.Job.Result()), append(jobs, *session.Job)
+			jobs = append(jobs, *session.Job)
 		}
-		if session.Commit != "" && (all || session.State == model.Running) {
+		if session.Commit != "" && (o.all || session.State == model.Running) {
 			rows = append(rows, statusRow(session))
 		}
 	}
 	switch {
-	case asJSON:
-		return printJSON(a.console, objects)
-	case len(sessions) == 0 && all:
-		a.console.Notice("there is no session. `forge` starts one")
+	case o.json:
+		return printJSON(e.console, objects)
+	case len(sessions) == 0 && o.all:
+		e.console.Notice("there is no session. `forge` starts one")
 	case len(sessions) == 0:
-		a.console.Notice("no session is running. --all adds those that have ended")
+		e.console.Notice("no session is running. --all adds those that have ended")
 	default:
-		err = a.printStatus(rows, jobs)
+		err = printStatus(e.console, rows, jobs)
 	}
 	for _, session := range sessions {
 		for _, note := range []string{session.Warning, cmp.Or(session.SaveError, session.Checkpoint.Note)} {
 			if session.State == model.Running && note != "" {
-				a.console.Notice("session " + session.Name + ": " + ui.Line(note))
+				e.console.Notice("session " + session.Name + ": " + ui.Line(note))
 			}
 		}
 		for _, wanted := range held[session.Name] {
-			a.console.Notice(waitingNotice(session.Name, wanted))
+			e.console.Notice(waitingNotice(session.Name, wanted))
 		}
 	}
 	return err
 }
 
-func droppedIDs(session api.Session) []string {
-	ids := []string{}
-	for _, dropped := range session.Dropped {
-		ids = append(ids, model.CheckpointID(dropped.Commit))
+// describeSession gives an empty list as [], and never as null.
+func describeSession(s api.SessionState, waiting []grant.Grant) sessionJSON {
+	object := sessionJSON{
+		Name: s.Name, Repo: s.Path, Agent: s.Agent, Model: s.Model, State: stateOf(s), Branch: s.Branch, Base: s.Base,
+		Container: s.Container, StartedAt: s.StartedAt, ExitCode: s.ExitCode, Items: append([]int64{}, s.Items...),
+		Unpushed: s.Checkpoint.Unpushed(), SaveError: s.SaveError, SaveNote: s.Checkpoint.Note, Dropped: []string{},
+		Limit: s.Limit, Grants: append([]grant.Grant{}, s.Egress.Grants...), Approval: s.Egress.Approval,
+		Waiting: append([]grant.Grant{}, waiting...),
 	}
-	return ids
+	for _, dropped := range s.Dropped {
+		object.Dropped = append(object.Dropped, model.CheckpointID(dropped.Commit))
+	}
+	if s.Job != nil {
+		object.Job = new(s.Job.Result())
+	}
+	return object
 }
 
 // warnOfUnsaved names the ended sessions whose work is only in a volume, which the table leaves out.
-func (a *app) warnOfUnsaved(sessions []api.SessionState) {
+func warnOfUnsaved(console *ui.Console, sessions []api.SessionState) {
 	for _, session := range sessions {
 		if !session.Active() && session.Workspace == model.WorkspaceUnsaved {
-			a.console.Notice(fmt.Sprintf("the work of session %s is NOT SAVED. `forge stop %[1]s` tries again", session.Name))
+			console.Notice(fmt.Sprintf("the work of session %s is NOT SAVED. `forge stop %[1]s` tries again", session.Name))
 		}
 	}
 }
@@ -138,26 +136,26 @@ func stateOf(session api.SessionState) model.State {
 	return session.State
 }
 
-func (a *app) printStatus(sessionRows [][]string, jobs []api.Job) (err error) {
+func printStatus(console *ui.Console, sessionRows [][]string, jobs []api.Job) (err error) {
 	if len(sessionRows) > 1 {
-		err = printTable(a.console, sessionRows)
+		err = printTable(console, sessionRows)
 	}
 	if len(sessionRows) > 1 && len(jobs) > 0 && err == nil {
-		err = a.console.Print("\n")
+		err = console.Print("\n")
 	}
 	if len(jobs) > 0 && err == nil {
-		err = printTable(a.console, jobRows(jobs))
+		err = printTable(console, jobRows(jobs))
 	}
-	a.explainFailures(jobs[max(0, len(jobs)-maxListed):])
+	explainFailures(console, jobs[max(0, len(jobs)-maxListed):])
 	return err
 }
 
 // heldRequests asks only if there can be any. Without an engine there are none.
-func heldRequests(ctx context.Context, s *env, sessions []api.SessionState) (held map[string][]grant.Grant) {
+func heldRequests(ctx context.Context, e *env, sessions []api.SessionState) (held map[string][]grant.Grant) {
 	if slices.ContainsFunc(sessions, func(session api.SessionState) bool {
 		return session.State == model.Running && session.Egress.Approval == grant.Manual
 	}) {
-		held, _ = control.Call(ctx, s.link, api.Held, wire.None{})
+		held, _ = control.Call(ctx, e.link, api.Held, wire.None{})
 	}
 	return held
 }
@@ -180,7 +178,8 @@ func statusRow(session api.SessionState) []string {
 	if len(session.Items) > maxListed {
 		items = append(items, "…")
 	}
-	return []string{session.Name, state, age(time.Since(session.StartedAt)), session.Agent, session.Branch, strings.Join(items, " "), work, session.Path}
+	since := age(time.Since(session.StartedAt))
+	return []string{session.Name, state, since, session.Agent, session.Branch, strings.Join(items, " "), work, session.Path}
 }
 
 func age(d time.Duration) string {

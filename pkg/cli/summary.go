@@ -61,13 +61,15 @@ func summary(outcome api.Outcome) string {
 	if len(session.Wanted) > 0 {
 		row("refused", "requests that needed --allow "+grant.Join(session.Wanted))
 	}
-	if private := slices.DeleteFunc(slices.Clone(session.Wanted), func(g grant.Grant) bool { return !g.IsPrivate() }); len(private) > 0 {
+	private := slices.DeleteFunc(slices.Clone(session.Wanted), func(g grant.Grant) bool { return !g.IsPrivate() })
+	if len(private) > 0 {
 		row("warning", "the agent tried to reach your own machine or network, at "+grant.Join(private))
 	}
 	switch {
 	case session.Workspace == model.WorkspaceUnsaved:
 		row("NOT SAVED", session.SaveError)
-		next = append(next, fmt.Sprintf("the workspace is kept: forge stop %s saves it again, and forge resume %[1]s opens it", session.Name))
+		next = append(next, fmt.Sprintf("the workspace is kept: forge stop %s saves it again, and forge resume %[1]s opens it",
+			session.Name))
 	case session.Checkpoint.Unpushed() || (next == nil && len(session.Pushed) > 0):
 		next = append(next, "forge checkout "+session.Name)
 	case next == nil && len(session.Dropped) > 0:

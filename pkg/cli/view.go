@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
 )
@@ -21,14 +22,13 @@ import (
 // maxReconnects is how often in a row a view reconnects without hearing from its session.
 const maxReconnects = 5
 
-var errOutOfTurn = problem.New("the supervisor sent a message out of turn", "Run `forge down`, then try again.")
-
 // view keeps the user's streams on a session's agent until the session ends or the user leaves.
 type view struct {
-	*app
-	setting *env
-	launch  api.Launch
-	leave   context.CancelCauseFunc
+	console     *ui.Console
+	link        control.Link
+	passthrough bool
+	launch      api.Launch
+	leave       context.CancelCauseFunc
 	// watching means that the session is some other command's, and takes no input or signal from this one.
 	watching               bool
 	reconnected, displaced bool
@@ -40,14 +40,15 @@ type view struct {
 	heard   atomic.Bool
 }
 
-type openCall func(context.Context, control.Link, wire.Exchange) (api.Outcome, error)
-
-func (a *app) newView(s *env, launch api.Launch) *view {
-	return &view{app: a, setting: s, launch: launch, started: make(chan struct{})}
+func newView(e *env, launch api.Launch) *view {
+	return &view{
+		console: e.console, link: e.link, passthrough: e.config.TerminalPassthrough,
+		launch: launch, started: make(chan struct{}),
+	}
 }
 
-// follow makes the call that begins the view, and stays until there is an exit code to give.
-func (v *view) follow(interrupted context.Context, begin openCall) error {
+// follow makes the call that begins a view, and stays until there is an exit code to give.
+func follow[In any](interrupted context.Context, v *view, op wire.Op[api.Request[In], api.Outcome], request In) error {
 	var ctx context.Context
 	ctx, v.leave = context.WithCancelCause(context.WithoutCancel(interrupted))
 	defer v.leave(nil)
@@ -55,17 +56,24 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	watching, stopWatching := context.WithCancel(ctx)
 	var watch sync.WaitGroup
 	watch.Go(func() { v.watchGrants(watching) })
-	outcome, err := v.stay(ctx, begin)
+	link := v.link
+	link.Reporter = v
+	outcome, err := control.Converse(ctx, link, op, request, v.feed, v.receive)
+	outcome, err = v.reattach(ctx, link, outcome, err)
 	stopWatching()
 	watch.Wait()
 	v.closeBridge()
-	if errors.Is(err, syscall.EPIPE) {
+	return v.finish(ctx, outcome, err)
+}
+
+// finish tells the user how the view has ended, and returns the exit code.
+func (v *view) finish(ctx context.Context, outcome api.Outcome, err error) error {
+	switch left, hasLeft := errors.AsType[*exitError](err); {
+	case errors.Is(err, syscall.EPIPE):
 		// Nobody reads the agent any more, so it ends as any program would.
-		outcome, err = control.Call(ctx, v.setting.link, api.Stop, v.session.Name)
+		outcome, err = control.Call(ctx, v.link, api.Stop, v.session.Name)
 		v.console.Say(summary(outcome))
 		return &exitError{code: exitBrokenPipe, err: err}
-	}
-	switch left, hasLeft := errors.AsType[*exitError](err); {
 	case hasLeft || errors.Is(err, terminal.ErrDetached):
 		v.console.Say("\n")
 		v.console.Notice("detached. `forge attach " + v.session.Name + "` returns to the session")
@@ -84,47 +92,39 @@ func (v *view) follow(interrupted context.Context, begin openCall) error {
 	v.console.Say(summary(outcome))
 	if v.reconnected && !v.watching && !v.session.OnTerminal && !v.bridge.Whole(outcome.Session.Streams) {
 		return &exitError{code: cmp.Or(exitCodeOf(outcome.Session), exitFailure), err: problem.New(
-			"the connection to the session was interrupted, and some of its input or output did not arrive", "The work is saved, but do not rely on what was piped.")}
+			"the connection to the session was interrupted, and some of its input or output did not arrive",
+			"The work is saved, but do not rely on what was piped.")}
 	}
 	return exitWith(exitCodeOf(outcome.Session))
 }
 
-// stay attaches again whenever the supervisor, the tunnel or the link to a server is replaced. If another terminal takes over
-// a command that a script is waiting for, it waits for the exit code.
-func (v *view) stay(ctx context.Context, begin openCall) (api.Outcome, error) {
-	link, exchange := v.setting.link, wire.Exchange{Feed: v.feed, OnFrame: v.receive}
-	link.Reporter = v
-	outcome, err := begin(ctx, link, exchange)
-	for breaks := 0; v.bridge != nil && breaks < maxReconnects; breaks++ {
+// reattach takes the result of a call, and attaches again if the supervisor, the tunnel or the link to a server was
+// replaced. If another terminal takes over a command that a script is waiting for, it waits for the exit code.
+func (v *view) reattach(ctx context.Context, link control.Link, outcome api.Outcome, err error) (api.Outcome, error) {
+	feed := v.feed
+	for reconnects := 0; v.bridge != nil && reconnects < maxReconnects; reconnects++ {
 		switch {
 		case outcome.Displaced && !v.session.OnTerminal && !v.watching:
 			v.console.Notice("another terminal has attached to " + v.session.Name + ", and gets its output from here on")
-			v.displaced, exchange.Feed = true, nil
+			v.displaced, feed = true, nil
 		case outcome.Interrupted || control.IsDisconnected(err):
 			v.reconnected = !v.displaced
 		default:
 			return outcome, err
 		}
 		if v.heard.Swap(false) || err == nil {
-			breaks = 0
+			reconnects = 0
 		}
 		if err := v.awaitServer(ctx); err != nil {
 			return outcome, err
 		}
-		outcome, err = control.Converse(ctx, link, api.Attach, v.attachment(), exchange)
+		outcome, err = control.Converse(ctx, link, api.Attach, v.attachment(), feed, v.receive)
 	}
 	return outcome, err
 }
 
 func (v *view) attachment() api.AttachRequest {
 	return api.AttachRequest{Session: v.session.Name, Size: terminal.Size(v.console), OnlyWait: v.displaced}
-}
-
-func exitWith(code int) error {
-	if code == 0 {
-		return nil
-	}
-	return &exitError{code: code}
 }
 
 func exitCodeOf(session api.Session) int {
@@ -159,12 +159,12 @@ func (v *view) closeBridge() {
 func (v *view) join(session api.Session) (err error) {
 	select {
 	case <-v.started:
-		return errOutOfTurn
+		return problem.New("the supervisor sent a message out of turn", "Run `forge down`, then try again.")
 	default:
 	}
 	v.session = session
 	if !v.launch.Detached {
-		options := terminal.Options{Raw: session.OnTerminal, Detachable: true, Passthrough: v.setting.config.TerminalPassthrough}
+		options := terminal.Options{Raw: session.OnTerminal, Detachable: true, Passthrough: v.passthrough}
 		if v.bridge, err = terminal.Open(v.console, options); err != nil {
 			return err
 		}
@@ -173,13 +173,14 @@ func (v *view) join(session api.Session) (err error) {
 	return nil
 }
 
-func (v *view) receive(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+func (v *view) receive(frame wire.Frame) error {
 	if frame.Kind == wire.Started {
 		session, err := wire.Value[api.Session](frame)
 		if err != nil {
 			return err
 		}
-		if v.console.Done(); session.OnTerminal && !v.launch.Detached {
+		v.console.Done()
+		if session.OnTerminal && !v.launch.Detached {
 			v.console.Notice("session " + session.Name + " on " + session.Branch + ". " + terminal.DetachKey + " detaches")
 		}
 		return v.join(session)
@@ -205,20 +206,24 @@ func (v *view) feed(ctx context.Context, conn *wire.Conn) error {
 
 func (v *view) feedsInput() bool { return !v.watching && (v.launch.Task == nil || v.launch.Piped) }
 
-// awaitServer gives the terminal back while the link to a server is down, so that Ctrl-C works, and takes it again afterwards.
+// awaitServer gives the terminal back while the link to a server is down, so that Ctrl-C works.
 func (v *view) awaitServer(ctx context.Context) error {
-	server := v.setting.link.Server
+	server := v.link.Server
 	if !server.Dropped() {
 		return nil
 	}
-	if v.closeBridge(); v.session.OnTerminal {
+	v.closeBridge()
+	if v.session.OnTerminal {
 		v.console.Say("\n")
 	}
-	if err := server.Reconnect(ctx, v.console); ctx.Err() != nil {
+	err := server.Reconnect(ctx, v.console)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		failure := problem.From(err)
-		return problem.New(failure.Cause, failure.Remedy+" The session carries on, and `forge attach "+v.session.Name+"` returns to it.")
+		return problem.New(failure.Cause,
+			failure.Remedy+" The session carries on, and `forge attach "+v.session.Name+"` returns to it.")
 	}
 	v.console.Notice("reconnected")
 	return v.bridge.Reopen()
@@ -254,12 +259,12 @@ func (v *view) onSignal(ctx context.Context, received os.Signal, earlier int) {
 	switch {
 	case received == syscall.SIGHUP:
 		v.leave(&exitError{code: exitHungUp})
-	case v.watching, earlier > 1, v.setting.link.Server.Dropped():
+	case v.watching, earlier > 1, v.link.Server.Dropped():
 		v.leave(&exitError{code: exitInterrupted})
 	case received == os.Interrupt && earlier == 0:
 		interrupt := api.SignalRequest{Session: v.session.Name, Signal: int(syscall.SIGINT)}
-		go func() { _, _ = control.Call(ctx, v.setting.link, api.Signal, interrupt) }()
+		go func() { _, _ = control.Call(ctx, v.link, api.Signal, interrupt) }()
 	default:
-		go func() { _, _ = control.Call(ctx, v.setting.link, api.Stop, v.session.Name) }()
+		go func() { _, _ = control.Call(ctx, v.link, api.Stop, v.session.Name) }()
 	}
 }

@@ -18,7 +18,7 @@ const watchDelay = 300 * time.Millisecond
 
 // grantWatch tells the user at a view what the session wants, and takes their answers.
 type grantWatch struct {
-	*view
+	view *view
 	link control.Link
 	// told is what the user has been shown, so that it is shown once.
 	told api.Wants
@@ -28,7 +28,7 @@ type grantWatch struct {
 	answered chan error
 }
 
-// silentReporter drops the supervisor's words, which would break into the agent's screen.
+// silentReporter drops the supervisor's notices, which would break into the agent's screen.
 type silentReporter struct{}
 
 func (silentReporter) Notice(string)   {}
@@ -45,7 +45,7 @@ func (v *view) watchGrants(ctx context.Context) {
 	if v.bridge == nil || (v.session.OnTerminal && v.session.Egress.Approval != grant.Manual) {
 		return
 	}
-	w := &grantWatch{view: v, link: v.setting.link, answered: make(chan error)}
+	w := &grantWatch{view: v, link: v.link, answered: make(chan error)}
 	w.link.Reporter = silentReporter{}
 	updates := make(chan api.Wants)
 	go w.listen(ctx, updates)
@@ -58,8 +58,9 @@ func (v *view) watchGrants(ctx context.Context) {
 		case wants = <-updates:
 		case err := <-w.answered:
 			w.withdraw()
-			if w.withdraw = nil; err != nil && !errors.Is(err, context.Canceled) {
-				w.report(err)
+			w.withdraw = nil
+			if err != nil && !errors.Is(err, context.Canceled) {
+				reportError(v.console, err)
 			}
 		case <-done:
 		}
@@ -68,7 +69,7 @@ func (v *view) watchGrants(ctx context.Context) {
 
 // listen calls again when the supervisor is replaced.
 func (w *grantWatch) listen(ctx context.Context, updates chan<- api.Wants) {
-	onFrame := func(ctx context.Context, _ *wire.Conn, frame wire.Frame) error {
+	onFrame := func(frame wire.Frame) error {
 		wants, err := wire.Value[api.Wants](frame)
 		select {
 		case updates <- wants:
@@ -81,7 +82,7 @@ func (w *grantWatch) listen(ctx context.Context, updates chan<- api.Wants) {
 		case <-ctx.Done():
 			return
 		case <-time.After(watchDelay):
-			_, _ = control.Converse(ctx, w.link, api.Watch, w.session.Name, wire.Exchange{OnFrame: onFrame})
+			_, _ = control.Converse(ctx, w.link, api.Watch, w.view.session.Name, nil, onFrame)
 			select {
 			case updates <- api.Wants{}:
 			case <-ctx.Done():
@@ -91,6 +92,7 @@ func (w *grantWatch) listen(ctx context.Context, updates chan<- api.Wants) {
 }
 
 func (w *grantWatch) show(ctx context.Context, wants api.Wants) {
+	name := w.view.session.Name
 	if w.withdraw != nil && !slices.Contains(wants.Held, w.asking) {
 		w.withdraw()
 	}
@@ -99,8 +101,9 @@ func (w *grantWatch) show(ctx context.Context, wants api.Wants) {
 		if w.withdraw != nil || ctx.Err() != nil || slices.Contains(w.told.Held, wanted) {
 			continue
 		}
-		if w.told.Held = append(w.told.Held, wanted); !w.canAsk() {
-			w.console.Notice(waitingNotice(w.session.Name, wanted))
+		w.told.Held = append(w.told.Held, wanted)
+		if !w.canAsk() {
+			w.view.console.Notice(waitingNotice(name, wanted))
 			continue
 		}
 		var question context.Context
@@ -109,32 +112,38 @@ func (w *grantWatch) show(ctx context.Context, wants api.Wants) {
 		go func() { w.answered <- w.ask(ctx, question, wanted) }()
 	}
 	for _, wanted := range wants.Refused {
-		if w.withdraw == nil && !w.session.OnTerminal && !slices.Contains(w.told.Refused, wanted) {
+		if w.withdraw == nil && !w.view.session.OnTerminal && !slices.Contains(w.told.Refused, wanted) {
 			w.told.Refused = append(w.told.Refused, wanted)
-			w.console.Notice("the agent was not allowed " + purpose(wanted) + ". `forge allow " + w.session.Name + " " + wanted.String() + "` allows it")
+			w.view.console.Notice("the agent was not allowed " + purpose(wanted) + ". " + allowCommand(name, wanted) + " allows it")
 		}
 	}
 }
 
 // canAsk is false while the agent reads the terminal a line at a time.
 func (w *grantWatch) canAsk() bool {
-	return w.console.Interactive() && (w.session.OnTerminal || !w.feedsInput())
+	return w.view.console.Interactive() && (w.view.session.OnTerminal || !w.view.feedsInput())
 }
 
 func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) error {
-	answer := w.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nIf you leave this open, `forge allow "+w.session.Name+" "+wanted.String()+
-		"` answers it later.\nAllow "+wanted.String()+" for this session?")
+	name := w.view.session.Name
+	answer := w.view.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nIf you leave this open, "+
+		allowCommand(name, wanted)+" answers it later.\nAllow "+wanted.String()+" for this session?")
 	if answer == terminal.Later {
 		return nil
 	}
-	if !w.session.OnTerminal {
-		w.console.Notice("you have said " + map[terminal.Answer]string{terminal.Yes: "yes", terminal.No: "no"}[answer] + " to " + wanted.String())
+	if !w.view.session.OnTerminal {
+		w.view.console.Notice("you have said " + string(answer) + " to " + wanted.String())
 	}
-	return sendGrants(ctx, w.link, api.AllowRequest{Session: w.session.Name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No})
+	request := api.AllowRequest{Session: name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No}
+	return sendGrants(ctx, w.link, request)
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {
-	return "the agent is waiting " + purpose(wanted) + ". Answer with `forge allow " + session + " " + wanted.String() + "`, or add --deny"
+	return "the agent is waiting " + purpose(wanted) + ". Answer with " + allowCommand(session, wanted) + ", or add --deny"
+}
+
+func allowCommand(session string, wanted grant.Grant) string {
+	return "`forge allow " + session + " " + wanted.String() + "`"
 }
 
 func purpose(wanted grant.Grant) string {

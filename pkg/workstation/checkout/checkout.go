@@ -23,16 +23,9 @@ type Run struct {
 	Console *ui.Console
 	Link    control.Link
 	Repo    *workspace.Repository
+	Scratch *workspace.Scratch
 	// Branch is the user's name for the new branch. With none, a free one is chosen.
 	Branch string
-}
-
-// delivery is the work that a checkout brings.
-type delivery struct {
-	// branches has the main one first.
-	branches []branch
-	standIns map[string]string
-	warnings []inspect.Warning
 }
 
 type branch struct {
@@ -44,35 +37,30 @@ type branch struct {
 
 // Pull brings a PR's head.
 func (r Run) Pull(ctx context.Context, id int64) error {
-	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.readPull(ctx, scratch, id) })
+	pull, err := proposal.Examine(ctx, r.Link, r.Scratch, id)
+	if err != nil {
+		return err
+	}
+	if !pull.IsPull() {
+		return problem.New(fmt.Sprintf("#%d is an issue, and has no commits", id),
+			fmt.Sprintf("Read it with `forge review %d`.", id))
+	}
+	if pull.Standing.State != api.Approved {
+		r.Console.Notice(fmt.Sprintf("#%d: %s", pull.ID, proposal.Standing(pull.Item)))
+	}
+	return r.createBranches(ctx, []branch{{name: pull.BranchName(), commit: pull.HeadID}}, pull.StandIns, pull.Warnings)
 }
 
-// Session brings all of a session's work: its checkout, its stashes and its other branches.
-// at is the id of a checkpoint, or empty for the newest state.
-func (r Run) Session(ctx context.Context, name, at string) error {
-	return r.bring(ctx, func(scratch *workspace.Scratch) (delivery, error) { return r.readSession(ctx, scratch, name, at) })
-}
-
-func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delivery, error)) error {
-	scratch, err := r.Repo.Scratch(ctx)
+// createBranches prints the name of the first, which is the main one. The others are named after it.
+func (r Run) createBranches(ctx context.Context, all []branch, standIns map[string]string, warnings []inspect.Warning) error {
+	r.dropLostStandIns(ctx, standIns)
+	r.Console.Say(proposal.DescribeWarnings(warnings))
+	main, err := r.createBranch(ctx, cmp.Or(r.Branch, all[0].name), all[0].commit, standIns, r.Branch != "")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = scratch.Close() }()
-	work, err := deliver(scratch)
-	if err != nil {
-		return err
-	}
-	r.dropLostStandIns(ctx, scratch, work.standIns)
-	sheet := &proposal.Sheet{}
-	sheet.Warnings(work.warnings)
-	r.Console.Say(sheet.String())
-	main, err := r.createBranch(ctx, scratch, work, branch{name: cmp.Or(r.Branch, work.branches[0].name), commit: work.branches[0].commit}, r.Branch != "")
-	if err != nil {
-		return err
-	}
-	for _, other := range work.branches[1:] {
-		made, err := r.createBranch(ctx, scratch, work, branch{name: main + "-" + other.name, commit: other.commit}, false)
+	for _, other := range all[1:] {
+		made, err := r.createBranch(ctx, main+"-"+other.name, other.commit, standIns, false)
 		if err != nil {
 			return err
 		}
@@ -80,7 +68,8 @@ func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delive
 		case other.stash:
 			r.Console.Notice("a stash of the session's is on " + made + ", and `git stash apply " + made + "` brings it back")
 		case other.beforeCrash:
-			r.Console.Notice("the sandbox crashed, which can damage the newest files. The last checkpoint from before is on " + made)
+			r.Console.Notice("the sandbox crashed, which can damage the newest files. " +
+				"The last checkpoint from before is on " + made)
 		default:
 			r.Console.Notice("more of the session's work is on " + made)
 		}
@@ -92,12 +81,13 @@ func (r Run) bring(ctx context.Context, deliver func(*workspace.Scratch) (delive
 }
 
 // dropLostStandIns leaves work on its stand-in when the real commit is gone. That is better than no work.
-func (r Run) dropLostStandIns(ctx context.Context, scratch *workspace.Scratch, standIns map[string]string) {
+func (r Run) dropLostStandIns(ctx context.Context, standIns map[string]string) {
 	for standIn, original := range standIns {
-		if original != "" && scratch.Has(ctx, standIn) && !scratch.Has(ctx, original) {
+		if original != "" && r.Scratch.Has(ctx, standIn) && !r.Scratch.Has(ctx, original) {
 			delete(standIns, standIn)
-			r.Console.Notice(fmt.Sprintf("this repository no longer has your commit %.10s, so the work stands on a copy of its files, %.10s, "+
-				"and shares no history with your branches. `git cherry-pick` moves it over", original, standIn))
+			r.Console.Notice(fmt.Sprintf("this repository no longer has your commit %.10s, "+
+				"so the work stands on a copy of its files, %.10s, and shares no history with your branches. "+
+				"`git cherry-pick` moves it over", original, standIn))
 		}
 	}
 }
@@ -121,28 +111,14 @@ func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
 		"\nMove yours away first: git overwrites an ignored file without asking.")
 }
 
-func (r Run) createBranch(ctx context.Context, scratch *workspace.Scratch, work delivery, wanted branch, exact bool) (string, error) {
-	commit, err := scratch.Replay(ctx, wanted.commit, work.standIns)
+func (r Run) createBranch(ctx context.Context, name, commit string, standIns map[string]string, exact bool) (string, error) {
+	commit, err := r.Scratch.Replay(ctx, commit, standIns)
 	if err != nil {
 		return "", err
 	}
 	// Once the user has merged it, nothing else tells promote that this work is an agent's.
-	if err := (provenance.Tracker{Scratch: scratch, State: r.Link.Paths.State}).Record(ctx, commit); err != nil {
+	if err := (provenance.Tracker{Scratch: r.Scratch, State: r.Link.Paths.State}).Record(ctx, commit); err != nil {
 		return "", err
 	}
-	return scratch.CreateBranch(ctx, commit, wanted.name, exact)
-}
-
-func (r Run) readPull(ctx context.Context, scratch *workspace.Scratch, id int64) (delivery, error) {
-	work, err := proposal.Examine(ctx, r.Link, scratch, id)
-	if err != nil {
-		return delivery{}, err
-	}
-	if !work.IsPull() {
-		return delivery{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", id), fmt.Sprintf("Read it with `forge review %d`.", id))
-	}
-	if work.Standing.State != api.Approved {
-		r.Console.Notice(fmt.Sprintf("#%d: %s", work.ID, proposal.Standing(work.Item)))
-	}
-	return delivery{branches: []branch{{name: work.BranchName(), commit: work.HeadID}}, standIns: work.StandIns, warnings: work.Warnings}, nil
+	return r.Scratch.CreateBranch(ctx, commit, name, exact)
 }

@@ -18,39 +18,45 @@ import (
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/outtext"
-	"forge/pkg/workstation/workspace"
 )
 
 // maxBranches bounds how many branches one checkout makes.
 const maxBranches = 250
 
-func (r Run) readSession(ctx context.Context, scratch *workspace.Scratch, name, at string) (delivery, error) {
+// Session brings all of a session's work: its checkout, its stashes and its other branches.
+// at is the id of a checkpoint, or empty for the newest state.
+func (r Run) Session(ctx context.Context, name, at string) error {
 	found, err := control.Call(ctx, r.Link, api.Work, api.WorkRequest{Session: name, Save: at == ""})
 	if err != nil {
-		return delivery{}, err
+		return err
 	}
 	session := found.Session
 	// Another clone has another slug, but still the commit that the session began from.
-	if session.Slug != r.Repo.Slug && !scratch.Has(ctx, cmp.Or(found.StandIns[session.Commit], session.Commit)) {
+	if session.Slug != r.Repo.Slug && !r.Scratch.Has(ctx, cmp.Or(found.StandIns[session.Commit], session.Commit)) {
 		owner := identity.ReadMoves(r.Link.Paths).Follow(session.Slug, session.Path)
 		if owner == r.Repo.Root {
 			owner = "the repository that was at this path before"
 		}
-		return delivery{}, problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, owner), "Run this there or in a repository that has the commit it began from, or name one with --repo.")
+		return problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, owner),
+			"Run this there or in a repository that has the commit it began from, or name one with --repo.")
 	}
-	work := delivery{standIns: found.StandIns}
 	r.Console.Progress("reading the commits")
+	var branches []branch
 	if at == "" {
 		r.reportState(session)
-		work.branches, err = r.readNewest(ctx, scratch, found)
+		branches, err = r.readNewest(ctx, found)
 	} else {
-		work.branches, err = r.readAt(ctx, scratch, found, at)
+		branches, err = r.readAt(ctx, found, at)
 	}
 	if err != nil {
-		return work, err
+		return err
 	}
 	r.Console.Progress("scanning")
-	return work, work.scan(ctx, scratch, session)
+	branches, warnings, err := r.scan(ctx, session, branches)
+	if err != nil {
+		return err
+	}
+	return r.createBranches(ctx, branches, found.StandIns, warnings)
 }
 
 func (r Run) reportState(session api.Session) {
@@ -61,7 +67,8 @@ func (r Run) reportState(session api.Session) {
 		r.Console.Notice(ui.Line(session.Checkpoint.Note))
 	}
 	if session.Checkpoint.Operation != "" {
-		r.Console.Notice("the session is in the middle of a " + ui.Line(session.Checkpoint.Operation) + ", which `forge resume " + session.Name + "` can finish")
+		r.Console.Notice("the session is in the middle of a " + ui.Line(session.Checkpoint.Operation) +
+			", which `forge resume " + session.Name + "` can finish")
 	}
 	for _, line := range EarlierWork(session) {
 		r.Console.Notice(line)
@@ -82,12 +89,12 @@ func EarlierWork(session api.Session) (lines []string) {
 	return lines
 }
 
-func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found api.SessionWork, id string) ([]branch, error) {
+func (r Run) readAt(ctx context.Context, found api.SessionWork, id string) ([]branch, error) {
 	commit, err := found.Checkpoint(id)
 	if err != nil {
 		return nil, err
 	}
-	branches, err := r.read(ctx, scratch, found.Session, model.Saved{Commit: commit})
+	branches, err := r.read(ctx, found.Session, model.Saved{Commit: commit})
 	if err != nil {
 		return nil, err
 	}
@@ -95,14 +102,14 @@ func (r Run) readAt(ctx context.Context, scratch *workspace.Scratch, found api.S
 	return branches, nil
 }
 
-func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found api.SessionWork) ([]branch, error) {
+func (r Run) readNewest(ctx context.Context, found api.SessionWork) ([]branch, error) {
 	session := found.Session
-	branches, err := r.read(ctx, scratch, session, session.Checkpoint)
+	branches, err := r.read(ctx, session, session.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
 	for _, pushed := range found.Pushed {
-		if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), pushed.ID, session.Commit, branches[0].commit); err != nil {
+		if err := r.Scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), pushed.ID, session.Commit, branches[0].commit); err != nil {
 			return nil, withRemedy(err, session)
 		}
 		branches = append(branches, branch{name: outtext.Slug(pushed.Name), commit: pushed.ID})
@@ -110,7 +117,7 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found a
 	if session.BeforeCrash == nil || session.BeforeCrash.Commit == "" || session.BeforeCrash.Commit == session.Checkpoint.Commit {
 		return branches, nil
 	}
-	earlier, err := r.read(ctx, scratch, session, *session.BeforeCrash)
+	earlier, err := r.read(ctx, session, *session.BeforeCrash)
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +130,15 @@ func (r Run) readNewest(ctx context.Context, scratch *workspace.Scratch, found a
 }
 
 // read returns the branches of one state, that of the checkout first.
-func (r Run) read(ctx context.Context, scratch *workspace.Scratch, session api.Session, saved model.Saved) ([]branch, error) {
+func (r Run) read(ctx context.Context, session api.Session, saved model.Saved) ([]branch, error) {
 	tip := cmp.Or(saved.Commit, saved.Head, session.Commit)
-	if err := scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
+	if err := r.Scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
 		return nil, withRemedy(err, session)
 	}
 	if saved.Commit == "" {
 		return []branch{{name: "forge/" + session.Name, commit: tip}}, nil
 	}
-	return partsOf(ctx, scratch, session, tip)
+	return r.partsOf(ctx, session, tip)
 }
 
 // withRemedy replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
@@ -139,13 +146,14 @@ func withRemedy(err error, session api.Session) error {
 	if _, refused := errors.AsType[*git.Error](err); !refused {
 		return err
 	}
-	return problem.New(err.Error(), "The work is safe. Open it with `forge resume "+session.Name+" --agent shell`, remove what git names from the files and commits, and try again.")
+	return problem.New(err.Error(), "The work is safe. Open it with `forge resume "+session.Name+" --agent shell`, "+
+		"remove what git names from the files and commits, and try again.")
 }
 
 // partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
-func partsOf(ctx context.Context, scratch *workspace.Scratch, session api.Session, tip string) ([]branch, error) {
+func (r Run) partsOf(ctx context.Context, session api.Session, tip string) ([]branch, error) {
 	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
-	commits, err := inspect.Commits(ctx, scratch.Git, tip, []string{session.Commit})
+	commits, err := inspect.Commits(ctx, r.Scratch.Git, tip, []string{session.Commit})
 	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
 		return branches, err
 	}
@@ -159,18 +167,19 @@ func partsOf(ctx context.Context, scratch *workspace.Scratch, session api.Sessio
 	return branches, nil
 }
 
-// scan drops each branch that adds no commit to those before it, and scans the rest.
-func (d *delivery) scan(ctx context.Context, scratch *workspace.Scratch, session api.Session) error {
-	if len(d.branches) > maxBranches {
-		return problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches), "Tidy them up with `forge resume "+session.Name+" --agent shell`.")
+// scan drops each branch that adds no commit to those before it, and returns the rest with their warnings.
+func (r Run) scan(ctx context.Context, session api.Session, branches []branch) ([]branch, []inspect.Warning, error) {
+	if len(branches) > maxBranches {
+		return nil, nil, problem.New(fmt.Sprintf("the session has more than %d branches and stashes", maxBranches),
+			"Tidy them up with `forge resume "+session.Name+" --agent shell`.")
 	}
 	seen := []string{session.Commit}
 	var kept []branch
 	var all []inspect.Commit
-	for i, candidate := range d.branches {
-		commits, err := inspect.Commits(ctx, scratch.Git, candidate.commit, seen)
+	for i, candidate := range branches {
+		commits, err := inspect.Commits(ctx, r.Scratch.Git, candidate.commit, seen)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		if i == 0 || len(commits) > 0 {
 			kept, seen, all = append(kept, candidate), append(seen, candidate.commit), append(all, commits...)
@@ -178,17 +187,17 @@ func (d *delivery) scan(ctx context.Context, scratch *workspace.Scratch, session
 	}
 	if len(all) == 0 && len(session.Dropped) > 0 {
 		newest := model.CheckpointID(session.Dropped[len(session.Dropped)-1].Commit)
-		return problem.New("the last state of session "+session.Name+" has no change", "Get its earlier work with `forge checkout "+session.Name+" --at "+newest+"`.")
+		return nil, nil, problem.New("the last state of session "+session.Name+" has no change",
+			"Get its earlier work with `forge checkout "+session.Name+" --at "+newest+"`.")
 	}
 	if len(all) == 0 {
-		return problem.New("session "+session.Name+" has made no change", "`forge status --all` shows which sessions have.")
+		return nil, nil, problem.New("session "+session.Name+" has made no change",
+			"`forge status --all` shows which sessions have.")
 	}
-	markers, err := inspect.Markers(ctx, scratch.Git, session.Commit, kept[0].commit)
+	markers, err := inspect.Markers(ctx, r.Scratch.Git, session.Commit, kept[0].commit)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	d.branches = kept
-	d.warnings, err = inspect.Scan(ctx, scratch.Git, all)
-	d.warnings = append(d.warnings, markers...)
-	return err
+	warnings, err := inspect.Scan(ctx, r.Scratch.Git, all)
+	return kept, append(warnings, markers...), err
 }

@@ -28,11 +28,15 @@ type Link struct {
 
 // Call makes a call that needs nothing from the caller but its arguments.
 func Call[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In) (Out, error) {
-	return Converse(ctx, link, op, args, wire.Exchange{})
+	return Converse(ctx, link, op, args, nil, nil)
 }
 
-// Converse makes a call. Notices and progress go to the reporter, and other frames to exchange.
-func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In, exchange wire.Exchange) (out Out, err error) {
+// Converse makes a call, during which feed sends the caller's frames. Notices and progress go to the reporter,
+// and other frames to receive. Either function may be nil.
+func Converse[In, Out any](
+	ctx context.Context, link Link, op wire.Op[api.Request[In], Out], args In,
+	feed func(context.Context, *wire.Conn) error, receive func(wire.Frame) error,
+) (out Out, err error) {
 	if err := link.Server.Reconnect(ctx, link.Reporter); err != nil {
 		return out, err
 	}
@@ -43,16 +47,15 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Reques
 	if err != nil {
 		return out, err
 	}
-	others := exchange.OnFrame
-	exchange.Answers = link.Answers
-	exchange.OnFrame = func(ctx context.Context, conn *wire.Conn, frame wire.Frame) error {
+	exchange := wire.Exchange{Feed: feed, Answers: link.Answers}
+	exchange.OnFrame = func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 		switch {
 		case frame.Kind == wire.Notice:
 			link.Reporter.Notice(string(frame.Payload))
 		case frame.Kind == wire.Progress:
 			link.Reporter.Progress(string(frame.Payload))
-		case others != nil:
-			return others(ctx, conn, frame)
+		case receive != nil:
+			return receive(frame)
 		}
 		return nil
 	}
@@ -71,12 +74,14 @@ func Converse[In, Out any](ctx context.Context, link Link, op wire.Op[api.Reques
 // PackFrom returns a function that writes git objects from one of the forge's repositories.
 func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
 	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
-		_, err := Converse(ctx, link, api.Pack, api.PackRequest{Slug: slug, Want: want, Haves: haves}, wire.Exchange{
-			OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-				_, err := w.Write(frame.Payload)
-				return err
-			},
-		})
+		_, err := Converse(ctx, link, api.Pack, api.PackRequest{Slug: slug, Want: want, Haves: haves}, nil, copyTo(w))
+		return err
+	}
+}
+
+func copyTo(w io.Writer) func(wire.Frame) error {
+	return func(frame wire.Frame) error {
+		_, err := w.Write(frame.Payload)
 		return err
 	}
 }

@@ -21,13 +21,8 @@ func PagesOf(current func() Link) http.Handler {
 		near, far := net.Pipe()
 		go func() {
 			// The connection is kept for later requests, so it outlives the one that it was dialled for.
-			_, _ = Converse(context.WithoutCancel(dialling), link, api.Pages, wire.None{}, wire.Exchange{
-				Feed: func(_ context.Context, conn *wire.Conn) error { return conn.SendStream(far) },
-				OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
-					_, err := far.Write(frame.Payload)
-					return err
-				},
-			})
+			feed := func(_ context.Context, conn *wire.Conn) error { return conn.SendStream(far) }
+			_, _ = Converse(context.WithoutCancel(dialling), link, api.Pages, wire.None{}, feed, copyTo(far))
 			_ = far.Close()
 		}()
 		return near, nil

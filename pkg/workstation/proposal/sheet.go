@@ -73,3 +73,10 @@ func (s *Sheet) Warnings(warnings []inspect.Warning) {
 		fmt.Fprintf(&s.out, "  %s %s: %s\n", s.Style.Alarm(fmt.Sprintf("%-9s", warning.Kind)), ui.Line(place), ui.Line(warning.Detail))
 	}
 }
+
+// DescribeWarnings returns a sheet that has only the warnings.
+func DescribeWarnings(warnings []inspect.Warning) string {
+	var s Sheet
+	s.Warnings(warnings)
+	return s.String()
+}

@@ -8,13 +8,13 @@ import (
 )
 
 // Answer is what the user said to a question.
-type Answer int
+type Answer string
 
 // Later means that the question was put off, or withdrawn.
 const (
-	Later Answer = iota
-	Yes
-	No
+	Later Answer = ""
+	Yes   Answer = "yes"
+	No    Answer = "no"
 )
 
 // plainText ends whatever could hide a question: a style, another alphabet, or text below the cursor.
