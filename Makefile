@@ -3,12 +3,13 @@ SHELL := bash
 
 GOLANGCI_LINT ?= $$(.ci/tool golangci-lint)
 GORELEASER ?= $$(.ci/tool goreleaser)
+FUZZTIME ?= 5m
 TARGETS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 
 # Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
 WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
 
-.PHONY: build install test test-scale unit bench soak capacity demo lint docs release
+.PHONY: build install test test-scale unit fuzz bench soak capacity demo lint docs release
 
 build:
 	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
@@ -26,8 +27,16 @@ test-scale:
 		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
+# With -short, the property tests take fewer seeds.
 unit:
-	go test -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
+	go test -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
+
+# Go fuzzes one target at a time. An input that fails is kept in the package's testdata/fuzz.
+fuzz:
+	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' pkg | sort | while IFS=': ' read -r file _ target; do \
+		echo "$$target in $${file%/*}"; \
+		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$${file%/*}" </dev/null || exit; \
+	done
 
 bench:
 	$(WITH_RIG) go test -run '^$$' -bench . -skip '^Benchmark(SetUp|Soak)' -benchtime 1x -timeout 45m ./e2e

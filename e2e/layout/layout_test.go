@@ -27,9 +27,15 @@ type goPackage struct {
 	EmbedFiles []string
 }
 
+// listed keeps the answers of list, each of which takes go a while.
+var listed = map[string][]goPackage{}
+
 // list returns the module's packages as they are built for goos.
 func list(t *testing.T, goos string) []goPackage {
 	t.Helper()
+	if packages, known := listed[goos]; known {
+		return packages
+	}
 	watchSources(t)
 	cmd := exec.CommandContext(t.Context(), "go", "list", "-buildvcs=false", "-json=ImportPath,Imports,Deps,GoFiles,EmbedFiles", "./...")
 	cmd.Dir, cmd.Stderr = root, t.Output()
@@ -46,6 +52,7 @@ func list(t *testing.T, goos string) []goPackage {
 		}
 		packages = append(packages, p)
 	}
+	listed[goos] = packages
 	return packages
 }
 

@@ -13,6 +13,7 @@ import (
 )
 
 // Seed makes property tests repeatable. Call it from TestMain; -rapid.seed and -rapid.checks override it.
+// With -short, rapid runs a fifth of the checks, so there must be five or more.
 func Seed(checks int) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
@@ -21,19 +22,40 @@ func Seed(checks int) {
 	}
 }
 
+// Rounds returns how often to repeat something: all the times, or with -short a third of them.
+func Rounds(all int) int {
+	if testing.Short() {
+		return (all + 2) / 3
+	}
+	return all
+}
+
+// gitSettings only save time: git waits for no disk, and starts no process to tidy up.
+// They are in a file because git does not pass those of the environment to the other end of a push.
+const gitSettings = "[core]\nfsync = none\n[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+
 // IsolateGit hides the tester's own git settings for the rest of the test, and gives git an author.
 func IsolateGit(t *testing.T) {
 	t.Helper()
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CONFIG_HOME", "")
-	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	t.Setenv("GIT_CONFIG_COUNT", "0")
-	t.Setenv("LC_ALL", "C")
-	for _, role := range []string{"AUTHOR", "COMMITTER"} {
-		t.Setenv("GIT_"+role+"_NAME", "Tester")
-		t.Setenv("GIT_"+role+"_EMAIL", "tester@example.com")
+	env, err := GitEnv(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
+	for name, value := range env {
+		t.Setenv(name, value)
+	}
+}
+
+// GitEnv returns the variables that IsolateGit sets. The files that they name are made in dir.
+func GitEnv(dir string) (map[string]string, error) {
+	home, settings := filepath.Join(dir, "home"), filepath.Join(dir, "gitconfig")
+	env := map[string]string{
+		"HOME": home, "XDG_CONFIG_HOME": "", "LC_ALL": "C",
+		"GIT_CONFIG_GLOBAL": settings, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0",
+		"GIT_AUTHOR_NAME": "Tester", "GIT_AUTHOR_EMAIL": "tester@example.com",
+		"GIT_COMMITTER_NAME": "Tester", "GIT_COMMITTER_EMAIL": "tester@example.com",
+	}
+	return env, errors.Join(os.Mkdir(home, 0o700), os.WriteFile(settings, []byte(gitSettings), 0o600))
 }
 
 // WriteTree makes files below root, with their folders. Content that starts with "#!" is executable.

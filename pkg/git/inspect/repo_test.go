@@ -1,11 +1,15 @@
 package inspect
 
 import (
+	"compress/zlib"
+	"crypto/sha1" //nolint:gosec // git's own hash
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +66,20 @@ func (f fixture) git(stdin string, args ...string) string {
 	return out
 }
 
+// object writes what `git hash-object -w --literally` would, without a process.
+func (f fixture) object(kind, content string) string {
+	raw := fmt.Appendf(nil, "%s %d\x00%s", kind, len(content), content)
+	id := fmt.Sprintf("%x", sha1.Sum(raw)) //nolint:gosec // git's own hash
+	var stored strings.Builder
+	compressor, err := zlib.NewWriterLevel(&stored, zlib.NoCompression)
+	f.check(err)
+	_, err = compressor.Write(raw)
+	dir := filepath.Join(f.repo.Dir, "objects", id[:2])
+	f.check(errors.Join(err, compressor.Close(), os.MkdirAll(dir, 0o700)))
+	f.write(filepath.Join(dir, id[2:]), stored.String())
+	return id
+}
+
 func (f fixture) tree(content files) string {
 	var listing strings.Builder
 	dirs := map[string]files{}
@@ -71,9 +89,9 @@ func (f fixture) tree(content files) string {
 		} else if id, ok := strings.CutPrefix(data, gitlink); ok {
 			fmt.Fprintf(&listing, "160000 commit %s\t%s\x00", id, path)
 		} else if target, ok := strings.CutPrefix(data, link); ok {
-			fmt.Fprintf(&listing, "120000 blob %s\t%s\x00", f.git(target, "hash-object", "-w", "--stdin"), path)
+			fmt.Fprintf(&listing, "120000 blob %s\t%s\x00", f.object("blob", target), path)
 		} else if path != "" {
-			fmt.Fprintf(&listing, "100644 blob %s\t%s\x00", f.git(data, "hash-object", "-w", "--stdin"), path)
+			fmt.Fprintf(&listing, "100644 blob %s\t%s\x00", f.object("blob", data), path)
 		}
 	}
 	for dir, inner := range dirs {
@@ -94,7 +112,7 @@ func (f fixture) rawCommit(rest string, content files, parents ...string) string
 	for _, parent := range parents {
 		raw += "parent " + parent + "\n"
 	}
-	return f.git(raw+rest, "hash-object", "-w", "-t", "commit", "--literally", "--stdin")
+	return f.object("commit", raw+rest)
 }
 
 func (f fixture) scan(head string, exclude ...string) []Warning {

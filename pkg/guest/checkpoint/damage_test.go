@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/checkpoint"
 	"forge/pkg/text/problem"
@@ -14,9 +15,10 @@ import (
 )
 
 func TestFilesAreSavedWithoutAWorkingRepository(t *testing.T) {
+	t.Parallel()
 	for _, damage := range []string{`rm -rf .git`, `echo junk >.git/HEAD`, `echo junk >.git/index`, `echo '[' >.git/config`, `rm -rf .git/objects/pack`} {
 		t.Run(damage, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.Sh(`git init -q ..; echo 1 >a.txt; git stash -q; echo 2 >b.txt; git commit -qam two`)
 			before := s.save()
 			s.Sh(damage + `; echo new >new.txt`)
@@ -30,7 +32,7 @@ func TestFilesAreSavedWithoutAWorkingRepository(t *testing.T) {
 }
 
 func TestACheckoutThatIsLostBeforeOrAfterACheckpoint(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`rm -rf .git; echo new >new.txt`)
 	saved := s.save()
 	s.Forge.Expect(`git diff --name-only main saved^1; git rev-parse saved^1^`, "new.txt", s.Snapshot.Commit)
@@ -45,12 +47,13 @@ func TestACheckoutThatIsLostBeforeOrAfterACheckpoint(t *testing.T) {
 }
 
 func TestWhatCanBeReadOfADamagedRepositoryIsSaved(t *testing.T) {
+	t.Parallel()
 	for _, damage := range []string{
 		`: >.git/index`, `: >.git/HEAD`, `: >.git/refs/heads/later`, `: >.git/refs/heads/side; : >.git/refs/stash`,
 		`git pack-refs --all; echo '[' >.git/config`,
 	} {
 		t.Run(damage, func(t *testing.T) {
-			s := begin(repotest.New(t), `echo '*.key' >.git/info/exclude`)
+			s := beginAfter(parallel(t), `echo '*.key' >.git/info/exclude`)
 			s.Sh(`git switch -qc side; echo 1 >a.txt; git commit -qam one; echo old >b.txt; git stash -q`)
 			s.save()
 			s.Sh(`git switch -qc later; echo 2 >a.txt; git commit -qam two; echo newer >b.txt; git stash -q; echo new >new.txt; touch a.key
@@ -66,7 +69,7 @@ func TestWhatCanBeReadOfADamagedRepositoryIsSaved(t *testing.T) {
 }
 
 func TestACommitWhoseObjectsACrashEmptiedLeavesItsFiles(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`echo 1 >a.txt; git commit -qam one`)
 	s.save()
 	s.Sh(`echo 2 >a.txt; git commit -qam two; for f in .git/objects/??/* .git/forge-objects/??/*; do rm -f $f; : >$f; done`)
@@ -75,7 +78,7 @@ func TestACommitWhoseObjectsACrashEmptiedLeavesItsFiles(t *testing.T) {
 }
 
 func TestFilesThatComeAndGo(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -92,7 +95,7 @@ func TestFilesThatComeAndGo(t *testing.T) {
 		}
 	}()
 	defer func() { close(stop); <-stopped }()
-	for i := range 8 {
+	for i := range testenv.Rounds(8) {
 		s.Sh(`echo $1 >a.txt`, strconv.Itoa(i))
 		if saved := s.save(); saved.Warning != "" {
 			t.Fatal(saved.Warning)
@@ -102,7 +105,7 @@ func TestFilesThatComeAndGo(t *testing.T) {
 }
 
 func TestARefusedPushIsAnError(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`echo 1 >a.txt`)
 	saved, err := checkpoint.Save(t.Context(), s.request(), filepath.Join(s.Forge.Path, "missing"))
 	if err == nil || saved.Commit != "" || problem.From(err).Remedy == "" {
@@ -112,7 +115,7 @@ func TestARefusedPushIsAnError(t *testing.T) {
 }
 
 func TestAFileThatCannotBeReadDoesNotStopTheRest(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`echo 1 >a.txt; echo 2 >locked; chmod 0 locked`)
 	// Root can read it all the same.
 	readable := s.Sh(`cat locked 2>/dev/null || true`) != ""

@@ -9,7 +9,6 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
-	"forge/pkg/workstation/workspace/repotest"
 )
 
 // steps runs each part of script between semicolon pairs, with a checkpoint after it.
@@ -24,6 +23,7 @@ func (s *session) steps(script string) {
 const twoCommits = `echo work >work.txt; git add .; git commit -qm one; echo edit >>a.txt; git commit -qam two`
 
 func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ script, what, proof string }{
 		{twoCommits + `; echo loose >loose;; git reset -q --hard origin/main; git clean -qfd`, `2 commits up to "two"`, `test -f loose -a -f work.txt`},
 		{twoCommits + `; touch x y z;; git reset -q --hard HEAD~`, `the commit "two"`, `grep -q edit a.txt`},
@@ -45,7 +45,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 		{twoCommits + `;; git reset -q --hard origin/main;; echo unrelated >b.txt; git commit -qam unrelated`, `2 commits`, `test -f work.txt`},
 	} {
 		t.Run(c.script, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.steps(c.script)
 			if len(s.dropped) != 1 || !strings.Contains(s.dropped[0].What, c.what) {
 				t.Fatalf("dropped %+v", s.dropped)
@@ -57,6 +57,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 }
 
 func TestOrdinaryWorkDropsNothing(t *testing.T) {
+	t.Parallel()
 	const mainMoves = `git switch -q main; echo upstream >b.txt; git commit -qam upstream; git push -q origin main; git switch -q -; `
 	for _, script := range []string{
 		`echo 1 >new;; echo 2 >new;; git add .; git commit -qm new;; echo 3 >new;; git commit -qa --amend -m again`,
@@ -82,7 +83,7 @@ func TestOrdinaryWorkDropsNothing(t *testing.T) {
 		twoCommits + `; git push -q origin HEAD;; git reset -q --hard main`,
 	} {
 		t.Run(script, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			if s.steps(script); len(s.dropped) > 0 {
 				t.Fatalf("dropped %+v", s.dropped)
 			}
@@ -91,15 +92,16 @@ func TestOrdinaryWorkDropsNothing(t *testing.T) {
 }
 
 func TestTheUsersOwnChangesAreNeverDroppedWork(t *testing.T) {
-	s := begin(repotest.New(t), `seq 100 >a.txt`)
+	s := beginAfter(parallel(t), `seq 100 >a.txt`)
 	if s.steps(`echo work >work.txt; git add work.txt; git commit -qm work;; git reset -q --hard`); len(s.dropped) > 0 {
 		t.Fatalf("dropped %+v", s.dropped)
 	}
 }
 
 func TestAnEmptiedFileIsDroppedOnlyAfterACrash(t *testing.T) {
+	top := parallel(t)
 	for _, crashed := range []bool{false, true} {
-		s := begin(repotest.New(t), `true`)
+		s := beginIn(top)
 		s.steps(`echo 1 >one; echo 2 >two`)
 		s.Sh(`: >one`)
 		s.saveWith(func(request *guestapi.SaveRequest) { request.Crashed = crashed })
@@ -110,9 +112,9 @@ func TestAnEmptiedFileIsDroppedOnlyAfterACrash(t *testing.T) {
 }
 
 func TestAnyRewritingDropsNothingUntilItIsReset(t *testing.T) {
-	top := repotest.New(t)
+	top := parallel(t)
 	rapid.Check(t, func(t *rapid.T) {
-		s := begin(top.Fresh(t), `true`)
+		s := beginIn(top.Fresh(t))
 		s.steps(twoCommits)
 		const commit = `git add -A; git commit -q --allow-empty `
 		for i, step := range rapid.SliceOfN(rapid.SampledFrom([]string{

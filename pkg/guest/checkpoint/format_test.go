@@ -40,7 +40,7 @@ branch ID unquoted`, "ID", id)
 }
 
 func TestAnyLabelsCanBeBranchesTogether(t *testing.T) {
-	top := repotest.New(t)
+	top := parallel(t)
 	rapid.Check(t, func(t *rapid.T) {
 		repo := top.Fresh(t).Repo("user")
 		id, message := repo.Sh(`git rev-parse HEAD`), guestapi.CheckpointSubject+"\n\n"

@@ -7,6 +7,7 @@ import (
 )
 
 func TestAnOperationThatIsHalfDoneComesBackAndCanBeFinished(t *testing.T) {
+	t.Parallel()
 	// The commits of other exist in no ref by the time of the checkpoint, wherever the operation allows that.
 	const diverge = `git switch -qc other; echo theirs >a.txt; git commit -qam theirs; echo more >more.txt; git add .; git commit -qm more
 		git switch -q -; echo ours >a.txt; git commit -qam ours; echo next >b.txt; git commit -qam next; `
@@ -28,7 +29,7 @@ func TestAnOperationThatIsHalfDoneComesBackAndCanBeFinished(t *testing.T) {
 		{"", `git tag light other; git tag -am Release v1 other~; git notes add -m noted; git branch -qD other`, `git describe light; git notes show`},
 	} {
 		t.Run(c.begin, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.Sh(diverge + c.begin)
 			if saved := s.save(); saved.Operation != c.operation || saved.Warning+saved.Note != "" {
 				t.Fatalf("saved %+v", saved)

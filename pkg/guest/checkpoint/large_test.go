@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/checkpoint"
 	"forge/pkg/workstation/workspace/repotest"
@@ -16,7 +17,7 @@ import (
 func urgent(request *guestapi.SaveRequest) { request.Urgent = true }
 
 func TestALargeFileFollowsTheRestAndIsKeptAcrossAResume(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`head -c 51000000 /dev/zero >large; echo 1 >a.txt`)
 	if saved := s.save(); s.waiting != 1 || !strings.Contains(saved.Note, `"large"`) || saved.Warning != "" {
 		t.Fatalf("saved %+v, and %d wait", saved, s.waiting)
@@ -37,7 +38,7 @@ func TestALargeFileFollowsTheRestAndIsKeptAcrossAResume(t *testing.T) {
 }
 
 func TestAFileThatNoPushCanCarryIsNamedAndTheRestIsSaved(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`dd if=/dev/null of=huge bs=1048576 seek=3000 2>/dev/null; echo 1 >a.txt`)
 	if saved := s.save(); !strings.Contains(saved.Warning, `"huge" is too large`) || s.waiting != 0 {
 		t.Fatalf("saved %+v, and %d wait", saved, s.waiting)
@@ -46,7 +47,7 @@ func TestAFileThatNoPushCanCarryIsNamedAndTheRestIsSaved(t *testing.T) {
 }
 
 func TestAChangingFileIsSavedLessOftenAndDoesNotFillTheWorkspace(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`head -c 8000000 /dev/urandom >data`)
 	first := s.save()
 	s.Sh(`echo 0 >>data`)
@@ -62,8 +63,9 @@ func TestAChangingFileIsSavedLessOftenAndDoesNotFillTheWorkspace(t *testing.T) {
 }
 
 func TestAFileThatIsRewrittenWithoutPauseStopsNoCheckpoint(t *testing.T) {
+	top := parallel(t)
 	for _, size := range []int{200_000, 3_000_000} {
-		s := begin(repotest.New(t), `true`)
+		s := beginIn(top)
 		stop, stopped := make(chan struct{}), make(chan struct{})
 		go func() {
 			defer close(stopped)
@@ -79,7 +81,7 @@ func TestAFileThatIsRewrittenWithoutPauseStopsNoCheckpoint(t *testing.T) {
 		halt := func() { close(stop); <-stopped }
 		func() {
 			defer halt()
-			for i := range 6 {
+			for i := range testenv.Rounds(6) {
 				s.Sh(`echo $1 >a.txt`, strconv.Itoa(i))
 				if saved := s.saveWith(urgent); saved.Warning != "" || strings.Contains(saved.Note, ".git") {
 					t.Fatalf("saved %+v", saved)

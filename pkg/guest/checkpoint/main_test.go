@@ -3,6 +3,9 @@ package checkpoint_test
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.Seed(8)
-	m.Run()
+	repotest.Run(m)
 }
 
 // session calls Save and Restore as the supervisor does.
@@ -29,8 +32,19 @@ type session struct {
 	waiting int
 }
 
-// begin starts a session on a small repository, after the user has run script in it.
-func begin(top repotest.Dir, script string) *session {
+func parallel(t *testing.T) repotest.Dir {
+	t.Helper()
+	t.Parallel()
+	return repotest.Temp(t)
+}
+
+// begin starts a session on a small repository, in a test that runs beside the others.
+func begin(t *testing.T) *session { return beginIn(parallel(t)) }
+
+func beginIn(top repotest.Dir) *session { return &session{Sandbox: top.StartPlain(), top: top} }
+
+// beginAfter is beginIn once the user has run script in their repository.
+func beginAfter(top repotest.Dir, script string) *session {
 	top.T.Helper()
 	user := top.Repo("user")
 	user.Sh(script)
@@ -39,7 +53,17 @@ func begin(top repotest.Dir, script string) *session {
 
 func (s *session) request() guestapi.SaveRequest {
 	s.calls++
-	tips := strings.Fields(s.Forge.Sh(`git for-each-ref --format='%(objectname)' refs/heads`))
+	var tips []string
+	// Nothing packs the forge's refs, so each is a file.
+	forge := os.DirFS(s.Forge.Path)
+	repotest.Check(s.T, fs.WalkDir(forge, "refs/heads", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		tip, err := fs.ReadFile(forge, name)
+		tips = append(tips, strings.TrimSpace(string(tip)))
+		return err
+	}))
 	return guestapi.SaveRequest{Dir: s.Path, Ref: fmt.Sprintf("refs/forge/s/%d", s.calls), InForge: append([]string{s.Snapshot.Commit}, tips...),
 		Extras: s.Snapshot.Extras, Previous: s.last, Dropped: s.dropped, Tidy: true}
 }
@@ -58,7 +82,7 @@ func (s *session) saveWith(change func(*guestapi.SaveRequest)) model.Saved {
 	repotest.Check(s.T, err)
 	s.last, s.dropped, s.waiting = reply.Saved, reply.Dropped, reply.Waiting
 	if s.last.Commit != "" {
-		s.Forge.Sh(`git update-ref refs/saved $1`, s.last.Commit)
+		repotest.Check(s.T, os.WriteFile(filepath.Join(s.Forge.Path, "refs", "saved"), []byte(s.last.Commit+"\n"), 0o600))
 	}
 	return s.last
 }

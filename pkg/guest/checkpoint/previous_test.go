@@ -11,7 +11,7 @@ import (
 )
 
 func TestASavedFileStaysSavedWhileItIsOnDisk(t *testing.T) {
-	s := begin(repotest.New(t), `echo lib/ >.gitignore; git add .; git commit -qm ignore`)
+	s := beginAfter(parallel(t), `echo lib/ >.gitignore; git add .; git commit -qm ignore`)
 	s.Sh(`git init -q app; cd app; mkdir lib; echo code >lib/core.js; git add .; git commit -qm app`)
 	s.save()
 	s.Dir = s.resume()
@@ -23,6 +23,7 @@ func TestASavedFileStaysSavedWhileItIsOnDisk(t *testing.T) {
 }
 
 func TestWhatGitPassesOverIsNamed(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		".GIT/f":        `mkdir .GIT; touch .GIT/f`,
 		"x/.gitmodules": `mkdir x; ln -s ../a.txt x/.gitmodules`,
@@ -30,7 +31,7 @@ func TestWhatGitPassesOverIsNamed(t *testing.T) {
 		"app/out":       `git init -q app; mkdir app/out; touch app/out/f; chmod 0 app/out`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.Sh(script + `; echo 1 >a.txt`)
 			defer s.Sh(`chmod -R u+rwX .`)
 			// Root can read a folder all the same.
@@ -44,7 +45,7 @@ func TestWhatGitPassesOverIsNamed(t *testing.T) {
 }
 
 func TestANewRepositoryKeepsTheOldOnesWork(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git switch -qc feature; echo 1 >a.txt; git commit -qam one; git switch -q -; echo 2 >a.txt; git commit -qam two
 		echo 3 >a.txt; git stash -q; git worktree add -q --detach ../linked; echo 4 >../linked/a.txt`)
 	s.save()
@@ -59,7 +60,7 @@ func TestANewRepositoryKeepsTheOldOnesWork(t *testing.T) {
 }
 
 func TestWhatTheAgentDeletesIsNotCarried(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git switch -qc feature; echo 1 >a.txt; git commit -qam one; git switch -q -; echo 2 >a.txt; git stash -q`)
 	s.save()
 	s.Sh(`git branch -qD feature; git stash drop -q`)
@@ -67,7 +68,7 @@ func TestWhatTheAgentDeletesIsNotCarried(t *testing.T) {
 }
 
 func TestAPulledCommitOutlivesItsBranch(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Forge.Sh(`git update-ref refs/heads/main $(git commit-tree -p main -m two 'main^{tree}')`)
 	s.Sh(`git pull -q --ff-only origin main`)
 	if saved := s.save(); saved.Commits != 0 || s.save() != saved {
@@ -78,13 +79,14 @@ func TestAPulledCommitOutlivesItsBranch(t *testing.T) {
 }
 
 func TestUndoingTheUsersChangesIsSavedButIsNoWork(t *testing.T) {
+	t.Parallel()
 	for script, want := range map[string][]string{
 		`git checkout -q a.txt`:          {"?? junk"},
 		`rm junk`:                        {" M a.txt"},
 		`git checkout -q a.txt; rm junk`: nil,
 	} {
 		t.Run(script, func(t *testing.T) {
-			s := begin(repotest.New(t), `echo debug >a.txt; touch junk`)
+			s := beginAfter(parallel(t), `echo debug >a.txt; touch junk`)
 			s.Sh(script)
 			if saved := s.save(); saved.Commit == "" || !saved.Discarded || saved.Unpushed() {
 				t.Fatalf("saved %+v", saved)
@@ -95,7 +97,7 @@ func TestUndoingTheUsersChangesIsSavedButIsNoWork(t *testing.T) {
 }
 
 func TestARemovedSubmoduleStaysRemoved(t *testing.T) {
-	s := begin(repotest.New(t), withSubmodule+`; git submodule -q add ../deep kept; git commit -qm kept`)
+	s := beginAfter(parallel(t), withSubmodule+`; git submodule -q add ../deep kept; git commit -qm kept`)
 	s.Sh(`git rm -qf lib; git commit -qm drop; rm kept/b.txt`)
 	fresh := s.top.Start(s.top.Sub("user"), workspace.Options{})
 	repotest.Check(t, checkpoint.Restore(t.Context(), guestapi.RestoreRequest{Dir: fresh.Path, Saved: s.save()}, s.Forge.Path))

@@ -12,6 +12,7 @@ import (
 )
 
 func TestRestore(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"all at once": `git switch -qc 'side/x#1'; echo 1 >a.txt; git commit -qam one; git branch twin; echo 2 >a.txt; git stash -q
 			echo 3 >new; git stash -qum 'with a name'; echo 4 >b.txt; git add b.txt; echo 5 >b.txt; echo 6 >loose; rm a.txt`,
@@ -22,7 +23,7 @@ func TestRestore(t *testing.T) {
 		"no checkpoint, away": `git checkout -q --detach`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.Sh(script)
 			saved := s.save()
 			fresh := s.resume()
@@ -36,7 +37,7 @@ func TestRestore(t *testing.T) {
 }
 
 func TestRestoreOfPushedWork(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`echo 1 >a.txt; git commit -qam one; git push -q origin HEAD`)
 	s.resume(repotest.Branch).Expect(`git status -sb; cat a.txt`, "## forge/s...origin/forge/s", "1")
 	s.Sh(`git switch -qc next; echo 2 >a.txt; git commit -qam two; git push -q origin HEAD`)
@@ -53,16 +54,16 @@ func TestRestoreOfPushedWork(t *testing.T) {
 }
 
 func TestOtherWorktreesComeBackAsBranches(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git worktree add -q --detach ../linked; echo linked >../linked/new`)
 	s.save()
 	s.resume().Expect(`git show saved/worktree-1:new`, "linked")
 }
 
 func TestAnyWorkComesBackExactly(t *testing.T) {
-	top := repotest.New(t)
+	top := parallel(t)
 	rapid.Check(t, func(t *rapid.T) {
-		s := begin(top.Fresh(t), `echo mine >mine.txt`)
+		s := beginAfter(top.Fresh(t), `echo mine >mine.txt`)
 		names := append(rapid.SliceOfN(repotest.Name(), 1, 3).Draw(t, "names"), "a.txt", "dir")
 		const commit = `git add -A; git commit -q --allow-empty -m more`
 		s.Edit(t, names, commit, commit+`; git switch -qc "b#$(git branch | wc -l | tr -d ' ')"`, `git add -A; git stash -q || true`)
@@ -77,7 +78,7 @@ func TestAnyWorkComesBackExactly(t *testing.T) {
 }
 
 func TestState(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	home := s.top.Sub("home")
 	request := guestapi.StateRequest{Home: home.Path, Paths: []string{".agent/projects", ".agent/projects/a", "history", "link/secret"}, Ref: "refs/forge/s/state"}
 	if commit, err := checkpoint.SaveState(t.Context(), request, s.Forge.Path); commit != "" || err != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestNothingToSave(t *testing.T) {
-	s := begin(repotest.New(t), `echo '*.log' >.gitignore; git add .; git commit -qm ignore`)
+	s := beginAfter(parallel(t), `echo '*.log' >.gitignore; git add .; git commit -qm ignore`)
 	s.wantNothingToSave()
 	s.Sh(`touch a.txt build.log; git branch spare; git checkout -q --detach`)
 	s.wantNothingToSave()
@@ -19,7 +19,7 @@ func TestNothingToSave(t *testing.T) {
 }
 
 func TestEverythingIsSavedAndNothingDisturbed(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git switch -qc 'side/x#1'; echo side >a.txt; git commit -qam side; git switch -q -
 		echo stashed >a.txt; git stash -q; echo one >b.txt; git commit -qam one
 		git worktree add -q --detach ../linked; echo linked >../linked/new
@@ -50,7 +50,7 @@ func TestEverythingIsSavedAndNothingDisturbed(t *testing.T) {
 }
 
 func TestOnlyAChangeMakesANewCheckpoint(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`echo 1 >new.txt`)
 	first := s.save()
 	s.Sh(`touch new.txt`)
@@ -72,7 +72,7 @@ func TestOnlyAChangeMakesANewCheckpoint(t *testing.T) {
 }
 
 func TestALargeFileIsSentOnce(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Forge.Sh(`git config receive.unpackLimit 1`)
 	s.Sh(`head -c 300000 /dev/urandom >large`)
 	s.save()
@@ -82,7 +82,7 @@ func TestALargeFileIsSentOnce(t *testing.T) {
 }
 
 func TestTheUsersChangesAreNotTheAgentsWork(t *testing.T) {
-	s := begin(repotest.New(t), `echo 1 >a.txt; git add a.txt; echo 2 >a.txt; echo mine >mine.txt; rm dir/c.txt`)
+	s := beginAfter(parallel(t), `echo 1 >a.txt; git add a.txt; echo 2 >a.txt; echo mine >mine.txt; rm dir/c.txt`)
 	s.wantNothingToSave()
 	s.Sh(`echo agent >b.txt; git commit -qm agent b.txt; git push -q origin HEAD; git gc -q --prune=now`)
 	s.wantNothingToSave()
@@ -93,7 +93,7 @@ func TestTheUsersChangesAreNotTheAgentsWork(t *testing.T) {
 }
 
 func TestSubmodules(t *testing.T) {
-	s := begin(repotest.New(t), withSubmodule)
+	s := beginAfter(parallel(t), withSubmodule)
 	s.wantNothingToSave()
 	s.Sh(`echo 1 >new.txt`)
 	s.save()
@@ -110,7 +110,7 @@ func TestSubmodules(t *testing.T) {
 }
 
 func TestWorkPutAwayInASubmodule(t *testing.T) {
-	s := begin(repotest.New(t), withSubmodule)
+	s := beginAfter(parallel(t), withSubmodule)
 	s.Sh(`cd lib; echo stashed >a.txt; git stash -q`)
 	s.save()
 	_, commits := s.parts()
@@ -121,7 +121,7 @@ func TestWorkPutAwayInASubmodule(t *testing.T) {
 }
 
 func TestInnerRepositoriesAreSavedAsFiles(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git init -q app; git init -q app/in; git init -q empty; git init -q added; git init -q broken; rm b.txt; git init -q b.txt
 		echo '*.log' >app/.gitignore; touch app/main app/x.log app/kept.log app/in/f added/f broken/f b.txt/f; git -C app add -f kept.log
 		git -C added add f; git -C added commit -qm f; git add added 2>/dev/null; echo junk >broken/.git/index; mkfifo pipe`)
@@ -130,6 +130,7 @@ func TestInnerRepositoriesAreSavedAsFiles(t *testing.T) {
 }
 
 func TestUnusualStates(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"assumed unchanged": `git update-index --assume-unchanged a.txt`,
 		"skipped":           `git update-index --skip-worktree a.txt`,
@@ -142,7 +143,7 @@ func TestUnusualStates(t *testing.T) {
 		"inner worktree":    `git worktree add -q inside`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := begin(repotest.New(t), `true`)
+			s := begin(t)
 			s.Sh(script + `; echo edit >a.txt`)
 			if saved := s.save(); saved.Warning != "" {
 				t.Fatal(saved.Warning)
@@ -153,7 +154,7 @@ func TestUnusualStates(t *testing.T) {
 }
 
 func TestAnUnfinishedRebase(t *testing.T) {
-	s := begin(repotest.New(t), `true`)
+	s := begin(t)
 	s.Sh(`git switch -qc other; echo 1 >a.txt; git commit -qam one; git switch -q -; echo 2 >a.txt; git commit -qam two
 		echo aside >b.txt; ! git rebase --autostash other`)
 	saved := s.save()

@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/workstation/workspace/repotest"
 )
+
+func TestMain(m *testing.M) { repotest.Run(m) }
 
 func TestWhatAnAgentLeavesReachesTheRightBranch(t *testing.T) {
 	const commit = "add() { echo $1 > $1; git add $1; git commit -qm $1; }; "
@@ -33,8 +34,8 @@ func TestWhatAnAgentLeavesReachesTheRightBranch(t *testing.T) {
 		"a PR that the agent abandons": {before: withPR, agent: "git reset -q --hard main", hasPR: true, want: []string{"main: first", "own: first first"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			testenv.IsolateGit(t)
-			root := repotest.Dir{T: t, Path: t.TempDir()}
+			t.Parallel()
+			root := repotest.Temp(t)
 			forge, work := root.Repo("forge"), root.Sub("work")
 			work.Sh("git clone -q ../forge .; git switch -qc own; mkdir -p .git/hooks; " + c.before)
 			repo := git.Runner{Dir: work.Path}
@@ -48,8 +49,8 @@ func TestWhatAnAgentLeavesReachesTheRightBranch(t *testing.T) {
 }
 
 func TestAConflictIsDeliveredOnlyOnceItIsResolved(t *testing.T) {
-	testenv.IsolateGit(t)
-	root := repotest.Dir{T: t, Path: t.TempDir()}
+	t.Parallel()
+	root := repotest.Temp(t)
 	forge, work := root.Repo("forge"), root.Sub("work")
 	work.Sh(`git clone -q ../forge .; echo theirs > a.txt; git commit -qam theirs; git switch -qc own HEAD~; echo ours > a.txt; git commit -qam ours; ! git merge -q main`)
 	delivery := guestapi.Delivery{Start: forge.Sh("git rev-parse main"), Base: "main", Branch: "own", Subject: "Merge"}
@@ -83,8 +84,8 @@ func TestAnUnfinishedCommandIsConcludedOrNothingIsPushed(t *testing.T) {
 		"the user's own rebase":  {before: "git rebase main", setAside: true, agent: "touch new", want: "Subject two one first"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			testenv.IsolateGit(t)
-			root := repotest.Dir{T: t, Path: t.TempDir()}
+			t.Parallel()
+			root := repotest.Temp(t)
 			forge, work := root.Repo("forge"), root.Sub("work")
 			work.Sh(setUp+"! "+c.before, c.alsoConflicts)
 			repo := git.Runner{Dir: work.Path}

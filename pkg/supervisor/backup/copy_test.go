@@ -98,7 +98,7 @@ func TestACopyThatIsCutShortLeavesTheLastOne(t *testing.T) {
 	s.flush()
 	next := s.checkpoints("one", changeBusy)
 	s.sh("cp -a volume volume.kept; cp -a backup backup.kept")
-	for commands := 0; ; commands++ {
+	for commands := 0; ; commands += stride(1) {
 		s.sh("rm -rf volume backup; cp -a volume.kept volume; cp -a backup.kept backup")
 		s.restart()
 		s.commandsLeft = commands

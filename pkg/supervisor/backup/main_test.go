@@ -22,6 +22,7 @@ import (
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/workstation/workspace"
+	"forge/pkg/workstation/workspace/repotest"
 )
 
 const (
@@ -33,7 +34,7 @@ var errCrash = errors.New("crash")
 
 func TestMain(m *testing.M) {
 	testenv.Seed(1000)
-	m.Run()
+	repotest.Run(m)
 }
 
 // scene has the user's repository in user/, an agent's clone in agent/, and the forge's volume in volume/.
@@ -50,7 +51,6 @@ type scene struct {
 
 func newScene(t *testing.T) *scene {
 	t.Helper()
-	testenv.IsolateGit(t)
 	s := &scene{T: t, dir: t.TempDir()}
 	state, err := store.Open(filepath.Join(s.dir, "state.db"))
 	s.must(err)
@@ -59,9 +59,10 @@ func newScene(t *testing.T) *scene {
 	s.must(err)
 	s.Backup = &Backup{store: state}
 	s.restart()
-	s.sh(`git init -qb main user; cd user; head -c 500000 /dev/urandom > theirs; git add .; git commit -qm First
+	repotest.Dir{T: t, Path: s.dir}.Fixture(`git init -qb main user; cd user; head -c 500000 /dev/urandom > theirs; git add .; git commit -qm First
 		git commit -q --allow-empty -m Second; mkdir -p ../volume/data; echo items > ../volume/data/gitea.db
-		git init -q --bare -b main "$forge"; git push -q "$forge" main; git clone -q "$forge" ../agent`)
+		forge=../volume/git/` + slug + `.git; git init -q --bare -b main $forge; git push -q $forge main
+		git clone -q $forge ../agent; git -C ../agent remote set-url origin $forge`)
 	return s
 }
 
@@ -215,4 +216,12 @@ func equal[T comparable](s *scene, what string, got, want T) {
 	if got != want {
 		s.Errorf("%s is\n%v\nwant\n%v", what, got, want)
 	}
+}
+
+// stride is the distance between the commands at which a test cuts the work short. With -short, it is four times as long.
+func stride(usual int) int {
+	if testing.Short() {
+		return 4 * usual
+	}
+	return usual
 }

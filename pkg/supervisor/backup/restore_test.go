@@ -19,7 +19,7 @@ func TestARestoreThatIsCutShortGoesOn(t *testing.T) {
 	s.checkpoints("one", "echo loose > loose")
 	s.flush()
 	before := s.refs()
-	for commands := 0; ; commands += 2 {
+	for commands := 0; ; commands += stride(2) {
 		s.losesVolume()
 		s.commandsLeft = commands
 		if _, err := s.tryRestore(); err == nil {

@@ -28,6 +28,8 @@ const (
 	lfsPointer = `printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 5\n' 1 > a.bin; `
 )
 
+func TestMain(m *testing.M) { repotest.Run(m) }
+
 // scene is a user's repository, and a clone of it that has no filter, as a sandbox has none.
 type scene struct {
 	*testing.T
@@ -38,8 +40,9 @@ type scene struct {
 func newScene(t *testing.T, before string) scene {
 	testenv.IsolateGit(t)
 	root := repotest.Dir{T: t, Path: t.TempDir()}
-	s := scene{T: t, user: root.Repo("user"), agent: root.Sub("agent"), state: root.Sub("state").Path}
-	s.user.Sh(verbs + drivers + before)
+	s := scene{T: t, user: root.Sub("user"), agent: root.Sub("agent"), state: root.Sub("state").Path}
+	s.user.Fixture(verbs + "git init -qb main; put a.txt; " + drivers)
+	s.user.Sh(verbs + before)
 	s.agent.Sh("git clone -q ../user .")
 	return s
 }

@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.Seed(15)
-	m.Run()
+	repotest.Run(m)
 }
 
 // start makes a sandbox of user, and checks that no byte below host has changed.

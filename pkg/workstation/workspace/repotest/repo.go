@@ -35,9 +35,12 @@ func (d Dir) Sub(name string) Dir {
 func (d Dir) Repo(name string) Dir {
 	d.T.Helper()
 	repo := d.Sub(name)
-	repo.Sh(`git init -qb main; mkdir dir; echo a >a.txt; echo b >b.txt; echo c >dir/c.txt; git add .; git commit -qm first`)
+	repo.Fixture(firstCommit)
 	return repo
 }
+
+const firstCommit = `git init -qb main; mkdir dir; echo a >a.txt; echo b >b.txt; echo c >dir/c.txt
+	git add .; git commit -qm first`
 
 // Sh runs a script that has to succeed, and returns its output without the final newline.
 func (d Dir) Sh(script string, args ...string) string {

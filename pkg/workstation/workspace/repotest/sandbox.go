@@ -18,21 +18,26 @@ import (
 // Branch is where every sandbox starts.
 const Branch = "forge/s"
 
+// sandboxEnv lets a submodule be a folder. And the forge speaks version 0, in which only advertised tips can be fetched.
+var sandboxEnv = map[string]string{
+	"GIT_CONFIG_COUNT": "2",
+	"GIT_CONFIG_KEY_0": "protocol.file.allow", "GIT_CONFIG_VALUE_0": "always",
+	"GIT_CONFIG_KEY_1": "protocol.version", "GIT_CONFIG_VALUE_1": "0",
+}
+
 // New returns an empty folder, in a test that sees none of the tester's git settings.
 func New(t *testing.T) Dir {
 	t.Helper()
 	testenv.IsolateGit(t)
-	t.Setenv("GIT_CONFIG_COUNT", "4")
-	t.Setenv("GIT_CONFIG_KEY_0", "protocol.file.allow")
-	t.Setenv("GIT_CONFIG_VALUE_0", "always")
-	// The forge speaks version 0, in which only advertised tips can be fetched.
-	t.Setenv("GIT_CONFIG_KEY_1", "protocol.version")
-	t.Setenv("GIT_CONFIG_VALUE_1", "0")
-	// These two only save time.
-	t.Setenv("GIT_CONFIG_KEY_2", "core.fsync")
-	t.Setenv("GIT_CONFIG_VALUE_2", "none")
-	t.Setenv("GIT_CONFIG_KEY_3", "maintenance.auto")
-	t.Setenv("GIT_CONFIG_VALUE_3", "false")
+	for name, value := range sandboxEnv {
+		t.Setenv(name, value)
+	}
+	return Temp(t)
+}
+
+// Temp is New for the tests that Run runs. They may be parallel.
+func Temp(t *testing.T) Dir {
+	t.Helper()
 	path, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
 	return Dir{t, path}
@@ -52,6 +57,8 @@ type Sandbox struct {
 	Forge    Dir
 	Snapshot *workspace.Snapshot
 	pack     []byte
+	// original is the sandbox that this is a copy of, or nil.
+	original *Sandbox
 }
 
 // Start takes user's repository through a snapshot into a forge and a checkout, both below d.
@@ -79,6 +86,9 @@ func (d Dir) Start(user Dir, options workspace.Options) *Sandbox {
 // Again makes a new checkout of the start commit below d, with no extras.
 func (s *Sandbox) Again(d Dir) Dir {
 	d.T.Helper()
+	if s.original != nil {
+		return s.copyCheckout(d)
+	}
 	return s.prepare(d, nil, nil)
 }
 
