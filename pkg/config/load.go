@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -108,4 +109,36 @@ func nearest(name string, known []string) string {
 		return min(levenshtein.ComputeDistance(name, key), levenshtein.ComputeDistance(name, strings.Replace(key, "_AGENT_", "_", 1)))
 	}
 	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}
+
+// migrateZeroLimits gives a stored limit of 0 the meaning that the first release stored it with. It returns warnings.
+func migrateZeroLimits(inFile []Entry) []string {
+	var warnings []string
+	limits := namesOf(new(Settings).budgetKeys())
+	for i, entry := range inFile {
+		if entry.Value == "0" && slices.Contains(limits, entry.Key) {
+			inFile[i].Value = None
+			warnings = append(warnings, fmt.Sprintf("%s=0 in %s means no limit: write %s=none", entry.Key, entry.Source, entry.Key))
+		}
+	}
+	return warnings
+}
+
+func serviceWarnings(entries []Entry) []string {
+	_, hasURL := firstSet(entries, []string{"FORGE_FORGEJO_URL"})
+	if token, isSet := firstSet(entries, []string{"FORGE_FORGEJO_TOKEN"}); isSet && !hasURL {
+		return []string{"FORGE_FORGEJO_TOKEN in " + token.Source + " has no effect: FORGE_FORGEJO_URL is not set"}
+	}
+	return nil
+}
+
+// shown is a value as it may be printed.
+func shown(entry Entry) string {
+	if (strings.HasSuffix(entry.Key, "_KEY") || strings.HasSuffix(entry.Key, "_TOKEN")) && entry.Value != "" {
+		return "(hidden)"
+	}
+	if address, err := url.Parse(entry.Value); err == nil && address.User != nil {
+		return address.Redacted()
+	}
+	return entry.Value
 }

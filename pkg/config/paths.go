@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"forge/pkg/text/problem"
 )
@@ -60,4 +63,28 @@ func (p Paths) Socket() string {
 	// TMPDIR differs between shells, and every shell must arrive at the same name.
 	sum := sha256.Sum256([]byte(p.State))
 	return fmt.Sprintf("/tmp/forge-%d/%x.sock", os.Getuid(), sum[:8])
+}
+
+// Lock is held by the supervisor for as long as it lives.
+func Lock(paths Paths) *flock.Flock {
+	return flock.New(filepath.Join(paths.State, "supervisor.lock"))
+}
+
+// Create makes the state folder and the socket's, and checks that nobody else controls the socket's.
+func (p Paths) Create() error {
+	socketDir := filepath.Dir(p.Socket())
+	for _, dir := range []string{p.State, socketDir} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return problem.Wrap(err, "cannot make forge's state folder", "Set FORGE_HOME to a folder that you can write to.")
+		}
+	}
+	info, err := os.Lstat(socketDir)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || info.Mode().Perm()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return problem.New(socketDir+" is not a folder of yours alone, so the supervisor's socket would not be private",
+			"Remove it, or set FORGE_HOME to another folder.")
+	}
+	return nil
 }
