@@ -63,7 +63,7 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_AGENT_API_KEY", "ANTHROPIC_API_KEY"}, "", into(&s.APIKey, apiKey), About{
 			Meaning: "Your key for --claude", Page: "ollama.md#anthropics-api-instead",
 		}},
-		{[]string{"FORGE_ANTHROPIC_URL", "ANTHROPIC_BASE_URL"}, anthropicAPI, func(text string) error { s.AnthropicURL = text; return nil }, About{
+		{[]string{"FORGE_ANTHROPIC_URL", "ANTHROPIC_BASE_URL"}, anthropicAPI, into(&s.AnthropicURL, anyText), About{
 			Meaning: "Where that key and your code go. Plain HTTP is taken for loopback only", Page: "configuration.md#keys-and-addresses",
 		}},
 		{[]string{"FORGE_AGENT_MEM_LIMIT"}, "4g", into(&s.Memory, memory), About{
@@ -123,12 +123,7 @@ func (s *Settings) keys() []key {
 			Meaning: "Your own instructions, commands and skills for the agent, as with --bring", Page: "agents.md#your-own-instructions-commands-and-skills",
 		}},
 
-		{[]string{"FORGE_CHECK"}, "", func(text string) error {
-			if s.Check = text; strings.EqualFold(text, None) {
-				s.Check = ""
-			}
-			return nil
-		}, About{
+		{[]string{"FORGE_CHECK"}, "", into(&s.Check, commandOrNone), About{
 			Meaning: "The command that tests a PR, or none, as with --check", Page: "unattended.md#checks",
 		}},
 		{[]string{"FORGE_CHECK_TIMEOUT"}, "30m", into(&s.CheckSeconds, checkSeconds), About{
@@ -137,12 +132,7 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_JOBS"}, "1", into(&s.Jobs, between(1, 64)), About{
 			Meaning: "How many jobs run at once, as with --jobs", Page: "unattended.md#the-queue",
 		}},
-		{[]string{"FORGE_NOTIFY"}, Desktop, func(text string) error {
-			if s.Notify = text; strings.EqualFold(text, None) || strings.EqualFold(text, Desktop) {
-				s.Notify = strings.ToLower(text)
-			}
-			return nil
-		}, About{
+		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, notifier), About{
 			Meaning: "How a job's end is announced: desktop, none or a command, as with --notify", Page: "unattended.md#notifications",
 		}},
 
@@ -165,7 +155,7 @@ func (s *Settings) keys() []key {
 		{[]string{"FORGE_RUNTIME"}, "docker", into(&s.Kubernetes, isKubernetes), About{
 			Meaning: "Where sandboxes run: docker, which covers Podman too, or kubernetes", Page: "kubernetes.md",
 		}},
-		{[]string{"FORGE_KUBE_CONTEXT"}, "", func(text string) error { s.KubeContext = text; return nil }, About{
+		{[]string{"FORGE_KUBE_CONTEXT"}, "", into(&s.KubeContext, anyText), About{
 			Meaning: "The kubeconfig's context", Unset: "The current one", Page: "kubernetes.md",
 		}},
 		{[]string{"FORGE_KUBE_NAMESPACE"}, "forge", into(&s.KubeNamespace, objectName), About{

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ServerSide is the part of a server's settings that a workstation's give way to, besides those that only its supervisor reads.
+// ServerSide holds the settings of a server that a workstation must use in place of its own.
 type ServerSide struct {
 	OllamaURL   string `json:"ollamaUrl"`
 	GitHubToken string `json:"gitHubToken"`
@@ -34,7 +34,7 @@ func (l *Loaded) ServerSide() ServerSide {
 	return side
 }
 
-// Adopt takes a server's side. It returns a notice for each of forge's own keys that was set here to no effect.
+// Adopt applies a server's settings. It returns a notice for each FORGE_ key that was set here to no effect.
 func (l *Loaded) Adopt(side ServerSide) (overridden []string) {
 	l.Entries = slices.DeleteFunc(l.Entries, func(here Entry) bool {
 		there := slices.IndexFunc(side.Entries, func(there Entry) bool { return there.Key == here.Key })

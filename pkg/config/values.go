@@ -198,13 +198,10 @@ func seconds(text string) (int64, error) {
 
 func count(text string) (int64, error) {
 	scale := int64(1)
-	for suffix, factor := range map[string]int64{"k": 1_000, "m": 1_000_000} {
-		if strings.HasSuffix(text, suffix) {
-			scale = factor
-		}
-	}
-	if scale > 1 {
-		text = text[:len(text)-1]
+	if digits, found := strings.CutSuffix(text, "k"); found {
+		text, scale = digits, 1_000
+	} else if digits, found := strings.CutSuffix(text, "m"); found {
+		text, scale = digits, 1_000_000
 	}
 	n, err := strconv.ParseInt(text, 10, 42)
 	if err != nil || n < 1 {
@@ -257,6 +254,22 @@ func apiKey(text string) (string, error) {
 func ParseImage(text string) (string, error) {
 	if _, err := reference.ParseAnyReference(text); err != nil {
 		return "", errors.New("an image's name, such as node:22 or example.com/team/tools:1")
+	}
+	return text, nil
+}
+
+func anyText(text string) (string, error) { return text, nil }
+
+func commandOrNone(text string) (string, error) {
+	if strings.EqualFold(text, None) {
+		return "", nil
+	}
+	return text, nil
+}
+
+func notifier(text string) (string, error) {
+	if strings.EqualFold(text, None) || strings.EqualFold(text, Desktop) {
+		return strings.ToLower(text), nil
 	}
 	return text, nil
 }

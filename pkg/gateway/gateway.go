@@ -26,7 +26,7 @@ import (
 
 const (
 	maxForgeRequests = 4
-	maxStall         = 30 * time.Second
+	stallTimeout     = 30 * time.Second
 )
 
 // Session is what one sandbox may reach. An empty field allows nothing.
@@ -70,9 +70,9 @@ type Gateway struct {
 	// Egress is nil if the session has no such door.
 	Egress *egress.Door
 
-	// listing is held while an entry is masked, so that a session takes one core at most.
-	listing sync.Mutex
-	listed  map[listKey]*listCount
+	// recording guards tallies. It is also held while Record masks secrets, so that a session takes one core at most.
+	recording sync.Mutex
+	tallies   map[tallyKey]*tally
 
 	// modelOpen ends when the model's door closes.
 	modelOpen  context.Context
@@ -80,16 +80,20 @@ type Gateway struct {
 	// These bound how many requests are held in memory. A slow model must not hold up git.
 	prompts, forgeTurns, listings turns.Limit
 
+	// offered has the ids that the session was last shown, which alone it may fetch. offering guards it.
 	offering sync.Mutex
 	offered  map[string]bool
 }
 
 // New returns the session's gateway.
 func New(session Session) *Gateway {
-	g := &Gateway{session: session, listed: map[listKey]*listCount{}, prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1)}
+	g := &Gateway{
+		session: session, tallies: map[tallyKey]*tally{},
+		prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1),
+	}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	if session.Egress != nil {
-		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.allow, Sample: g.list, Closed: g.closed})
+		g.Egress = egress.New(g.modelOpen, *session.Egress, egress.Recorder{Every: g.recordAllowed, Sample: g.recordSampled, Closed: g.notReady})
 	}
 	return g
 }
@@ -131,7 +135,7 @@ func (g *Gateway) routes() http.Handler {
 	}
 	mux.HandleFunc("/", g.refuseRoute)
 	own := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch refused := g.closed(); {
+		switch refused := g.notReady(); {
 		case refused == nil, strings.HasPrefix(r.URL.Path, guestapi.CheckpointsPath+"/"):
 			mux.ServeHTTP(w, r)
 		case slices.Contains(g.session.Model.routes(), r.URL.Path):
@@ -146,8 +150,8 @@ func (g *Gateway) routes() http.Handler {
 	return own
 }
 
-// closed returns the answer to every request while Ready fails, and otherwise nil.
-func (g *Gateway) closed() *refusal.Refusal {
+// notReady returns the answer to every request while Ready fails, and otherwise nil.
+func (g *Gateway) notReady() *refusal.Refusal {
 	if err := g.session.Ready(); err != nil {
 		const remedy = "Try again later. If the disk that has forge's state is full, the user must make room."
 		return refusal.New("audit", err.Error(), remedy).WithStatus(http.StatusServiceUnavailable)
@@ -155,13 +159,13 @@ func (g *Gateway) closed() *refusal.Refusal {
 	return nil
 }
 
-// forgeRoute records a refusal as of a kind. A handler that changes something records that itself.
+// forgeRoute records refusals, under kind, and reads. A handler that changes something must record that itself.
 func (g *Gateway) forgeRoute(kind string, handler forgeHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := g.onForge(w, r, handler); err != nil {
 			g.denyInText(w, r, kind, err)
 		} else if kind == model.EventRead {
-			g.list(model.Event{Kind: kind, Verdict: model.Allow, Target: r.URL.Path})
+			g.recordSampled(model.Event{Kind: kind, Verdict: model.Allow, Target: r.URL.Path})
 		}
 	}
 }

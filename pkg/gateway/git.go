@@ -20,6 +20,12 @@ import (
 
 const maxFetchRequest = 4 * units.MiB
 
+// gitServer is the forge's end of git's protocol, as the agent's account sees it.
+type gitServer interface {
+	Advertisement(ctx context.Context, service gitwire.Service) (gitwire.Advertisement, error)
+	Serve(ctx context.Context, service gitwire.Service, request io.Reader) (io.ReadCloser, error)
+}
+
 // pushCapabilities leaves out push options, by which a pusher can change a repository's settings.
 func pushCapabilities(offered []string) []string {
 	return gitwire.Only(offered, "report-status", "delete-refs", "side-band-64k", "quiet", "atomic", "ofs-delta", "object-format")
@@ -36,7 +42,7 @@ func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.
 	if service != gitwire.UploadPack && service != gitwire.ReceivePack {
 		return malformed("only git's smart protocol is served", "Use `git fetch` or `git push`.")
 	}
-	offer, err := g.offer(r.Context(), repo, service)
+	offer, err := g.offer(r.Context(), repo.AsAgent(), service)
 	if err != nil {
 		return err
 	}
@@ -57,8 +63,8 @@ func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.
 }
 
 // offer returns the refs that the session may see, and remembers their ids as the ones that it may fetch.
-func (g *Gateway) offer(ctx context.Context, repo *gitea.Repository, service gitwire.Service) (gitwire.Advertisement, error) {
-	offer, err := repo.AsAgent().Advertisement(ctx, service)
+func (g *Gateway) offer(ctx context.Context, forge gitServer, service gitwire.Service) (gitwire.Advertisement, error) {
+	offer, err := forge.Advertisement(ctx, service)
 	if err != nil {
 		return offer, err
 	}
@@ -80,7 +86,7 @@ func (g *Gateway) wasOffered(ids []string) bool {
 }
 
 func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	reply, err := g.forwardFetch(w, r, repo)
+	reply, err := g.forwardFetch(w, r, repo.AsAgent())
 	if err != nil {
 		return err
 	}
@@ -90,7 +96,7 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repo
 	return nil
 }
 
-func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) (io.ReadCloser, error) {
+func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, forge gitServer) (io.ReadCloser, error) {
 	body, err := decompressed(r)
 	var request *gitwire.Fetch
 	if err == nil {
@@ -101,15 +107,15 @@ func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, repo *git
 	}
 	if !g.wasOffered(request.Wants) {
 		// A restarted supervisor does not remember what it offered.
-		if _, err := g.offer(r.Context(), repo, gitwire.UploadPack); err != nil {
+		if _, err := g.offer(r.Context(), forge, gitwire.UploadPack); err != nil {
 			return nil, err
 		}
 		if !g.wasOffered(request.Wants) {
 			return nil, refusal.New("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
 		}
 	}
-	g.list(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
-	return repo.AsAgent().Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
+	g.recordSampled(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
+	return forge.Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
 }
 
 func decompressed(r *http.Request) (io.ReadCloser, error) {

@@ -42,8 +42,8 @@ func (h GitHub) fullName() string {
 	return strings.TrimPrefix(api.Host, "api.") + "/" + h.Repo
 }
 
-// admits checks the [HOST/]OWNER/NAME that an agent asked for. That name is only compared, and never sent on.
-func (h GitHub) admits(repo string) *refusal.Refusal {
+// checkRepo checks the [HOST/]OWNER/NAME that an agent asked for. That name is only compared, and never sent on.
+func (h GitHub) checkRepo(repo string) *refusal.Refusal {
 	switch {
 	case h.fullName() == "":
 		return refusal.New("github-token", "this session cannot read GitHub",
@@ -57,10 +57,10 @@ func (h GitHub) admits(repo string) *refusal.Refusal {
 // gitHubRoutes lets through numbers and fixed words only, so no text of the agent's reaches GitHub.
 func (g *Gateway) gitHubRoutes(mux *http.ServeMux) {
 	door := &gitHubDoor{gateway: g, turn: turns.New(1)}
-	mux.Handle("GET "+guestapi.GitHubPath, door.route((*gitHubVisit).list))
-	mux.Handle("GET "+guestapi.GitHubPath+"/{number}", door.route((*gitHubVisit).view))
+	mux.Handle("GET "+guestapi.GitHubPath, door.route((*gitHubReader).list))
+	mux.Handle("GET "+guestapi.GitHubPath+"/{number}", door.route((*gitHubReader).view))
 	for _, format := range diffFormats() {
-		mux.Handle("GET "+guestapi.GitHubPath+"/{number}/"+format, door.route(func(v *gitHubVisit, w http.ResponseWriter, r *http.Request) error {
+		mux.Handle("GET "+guestapi.GitHubPath+"/{number}/"+format, door.route(func(v *gitHubReader, w http.ResponseWriter, r *http.Request) error {
 			return v.diff(w, r, format)
 		}))
 	}
@@ -74,13 +74,13 @@ type gitHubDoor struct {
 	limitedUntil time.Time
 }
 
-type gitHubHandler func(*gitHubVisit, http.ResponseWriter, *http.Request) error
+type gitHubHandler func(*gitHubReader, http.ResponseWriter, *http.Request) error
 
 func (d *gitHubDoor) route(handler gitHubHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := d.serve(w, r, handler)
 		if failure, isGitHubs := errors.AsType[gitHubFailure](err); isGitHubs {
-			d.gateway.list(refusal.Failure(r.Method+" "+r.URL.Path, failure.Reason))
+			d.gateway.recordSampled(refusal.Failure(r.Method+" "+r.URL.Path, failure.Reason))
 			http.Error(w, failure.Error(), http.StatusBadGateway)
 		} else if err != nil {
 			d.gateway.denyInText(w, r, model.EventRead, err)
@@ -89,7 +89,7 @@ func (d *gitHubDoor) route(handler gitHubHandler) http.HandlerFunc {
 }
 
 func (d *gitHubDoor) serve(w http.ResponseWriter, r *http.Request, handler gitHubHandler) error {
-	if refused := d.gateway.session.GitHub.admits(r.URL.Query().Get("repo")); refused != nil {
+	if refused := d.gateway.session.GitHub.checkRepo(r.URL.Query().Get("repo")); refused != nil {
 		return refused
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), gitHubTimeout)
@@ -99,10 +99,10 @@ func (d *gitHubDoor) serve(w http.ResponseWriter, r *http.Request, handler gitHu
 		return err
 	}
 	defer release()
-	return handler(&gitHubVisit{gitHubDoor: d, left: maxGitHubBytes}, w, r.WithContext(ctx))
+	return handler(&gitHubReader{door: d, hub: d.gateway.session.GitHub, left: maxGitHubBytes}, w, r.WithContext(ctx))
 }
 
-func (v *gitHubVisit) list(w http.ResponseWriter, r *http.Request) error {
+func (v *gitHubReader) list(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	kind, state := model.ItemKind(query.Get("kind")), query.Get("state")
 	path := map[model.ItemKind]string{model.PullRequest: "/pulls", model.Issue: "/issues"}[kind]
@@ -116,12 +116,12 @@ func (v *gitHubVisit) list(w http.ResponseWriter, r *http.Request) error {
 	}
 	items := make([]guestapi.Item, len(found))
 	for i, item := range found {
-		items[i] = item.convert(v.gateway.session.GitHub.Repo)
+		items[i] = item.convert(v.hub.Repo)
 	}
 	return json.NewEncoder(w).Encode(items)
 }
 
-func (v *gitHubVisit) view(w http.ResponseWriter, r *http.Request) error {
+func (v *gitHubReader) view(w http.ResponseWriter, r *http.Request) error {
 	number, err := namedNumber(r)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (v *gitHubVisit) view(w http.ResponseWriter, r *http.Request) error {
 	if err == nil && isPull {
 		found, err = fromGitHub[gitHubItem](ctx, v, fmt.Sprintf("/pulls/%d", number))
 	}
-	item := found.convert(v.gateway.session.GitHub.Repo)
+	item := found.convert(v.hub.Repo)
 	if err == nil && slices.Contains(parts, guestapi.Remarks) {
 		item.Remarks, err = v.remarks(ctx, number, isPull)
 	}
@@ -152,7 +152,7 @@ func (v *gitHubVisit) view(w http.ResponseWriter, r *http.Request) error {
 	return json.NewEncoder(w).Encode(item)
 }
 
-func (v *gitHubVisit) remarks(ctx context.Context, number int64, isPull bool) (remarks []guestapi.Remark, err error) {
+func (v *gitHubReader) remarks(ctx context.Context, number int64, isPull bool) (remarks []guestapi.Remark, err error) {
 	paths := []string{"/issues/%d/comments"}
 	if isPull {
 		paths = append(paths, "/pulls/%d/reviews", "/pulls/%d/comments")
@@ -176,7 +176,7 @@ func (v *gitHubVisit) remarks(ctx context.Context, number int64, isPull bool) (r
 	return remarks, nil
 }
 
-func (v *gitHubVisit) checks(ctx context.Context, commit string) (checks []guestapi.Check, err error) {
+func (v *gitHubReader) checks(ctx context.Context, commit string) (checks []guestapi.Check, err error) {
 	for _, kind := range []string{"/status", "/check-runs"} {
 		found, err := allFromGitHub(ctx, v, "/commits/"+url.PathEscape(commit)+kind, gitHubChecks.convert)
 		if err != nil {
@@ -187,7 +187,7 @@ func (v *gitHubVisit) checks(ctx context.Context, commit string) (checks []guest
 	return checks, nil
 }
 
-func (v *gitHubVisit) diff(w http.ResponseWriter, r *http.Request, format string) error {
+func (v *gitHubReader) diff(w http.ResponseWriter, r *http.Request, format string) error {
 	number, err := namedNumber(r)
 	if err != nil {
 		return err

@@ -24,31 +24,32 @@ const (
 	maxGitHubBytes = 16 * units.MiB
 )
 
-// gitHubVisit is the requests that answer one of the agent's.
-type gitHubVisit struct {
-	*gitHubDoor
+// gitHubReader makes the requests to GitHub that answer one request of the agent's.
+type gitHubReader struct {
+	door *gitHubDoor
+	hub  GitHub
+	// left is how many more bytes it may read.
 	left int64
 }
 
-// gitHubFailure is GitHub's own no, which does not count as a refusal on a receipt.
+// gitHubFailure is an error from GitHub itself. A receipt does not count it as a refusal.
 type gitHubFailure struct{ *refusal.Refusal }
 
 // get reads a path below the repository's. It follows no redirect, so the token goes nowhere else.
-func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, error) {
-	hub := v.gateway.session.GitHub
-	if wait := time.Until(v.limitedUntil); wait > 0 {
+func (v *gitHubReader) get(ctx context.Context, path, mediaType string) ([]byte, error) {
+	if wait := time.Until(v.door.limitedUntil); wait > 0 {
 		return nil, rateLimited(wait)
 	}
-	if v.gateway.gitHubRequests() >= maxGitHubRequests {
+	if v.door.gateway.gitHubRequests() >= maxGitHubRequests {
 		return nil, refusal.New("github-requests", fmt.Sprintf("this session has made its %d requests to GitHub", maxGitHubRequests), "Work with what you have read.")
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, hub.API+"/repos/"+hub.Repo+path, nil) // #nosec G704 -- the user's host, and a path of numbers and fixed words
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, v.hub.API+"/repos/"+v.hub.Repo+path, nil) // #nosec G704 -- the user's host, and a path of numbers and fixed words
 	if err != nil {
 		return nil, err
 	}
-	req.Header = http.Header{"Authorization": {"Bearer " + hub.Token}, "Accept": {mediaType}, "User-Agent": {"forge"}}
-	v.gateway.list(model.Event{Kind: model.EventRead, Verdict: model.Allow, Rule: gitHubRule, Target: hub.fullName() + path})
-	res, err := hub.Transport.RoundTrip(req)
+	req.Header = http.Header{"Authorization": {"Bearer " + v.hub.Token}, "Accept": {mediaType}, "User-Agent": {"forge"}}
+	v.door.gateway.recordSampled(model.Event{Kind: model.EventRead, Verdict: model.Allow, Rule: gitHubRule, Target: v.hub.fullName() + path})
+	res, err := v.hub.Transport.RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach GitHub: %w", err)
 	}
@@ -61,18 +62,18 @@ func (v *gitHubVisit) get(ctx context.Context, path, mediaType string) ([]byte, 
 		return nil, refusal.New("size", "GitHub's answer is larger than "+units.BytesSize(maxGitHubBytes), "Ask for fewer fields, or ask the user for the part that you need.")
 	}
 	// Someone may have pasted the token into an issue, and an error page may repeat the request.
-	body = bytes.ReplaceAll(body, []byte(hub.Token), []byte("[masked]"))
+	body = bytes.ReplaceAll(body, []byte(v.hub.Token), []byte("[masked]"))
 	if res.StatusCode != http.StatusOK {
 		return nil, v.explain(res, body)
 	}
 	return body, nil
 }
 
-func (v *gitHubVisit) explain(res *http.Response, body []byte) error {
+func (v *gitHubReader) explain(res *http.Response, body []byte) error {
 	var said struct{ Message string }
 	_ = json.Unmarshal(body, &said) // Without a message, the status has to do.
 	if wait := rateLimit(res, body); wait > 0 {
-		v.limitedUntil = time.Now().Add(wait)
+		v.door.limitedUntil = time.Now().Add(wait)
 		return rateLimited(wait)
 	}
 	remedy := "Try again later."
@@ -107,7 +108,7 @@ func rateLimited(wait time.Duration) error {
 	return gitHubFailure{&refusal.Refusal{Reason: "GitHub's rate limit is reached", Remedy: fmt.Sprintf("Try again in %s.", (wait + time.Second).Truncate(time.Second))}}
 }
 
-func fromGitHub[T any](ctx context.Context, v *gitHubVisit, path string) (value T, err error) {
+func fromGitHub[T any](ctx context.Context, v *gitHubReader, path string) (value T, err error) {
 	body, err := v.get(ctx, path, "application/vnd.github+json")
 	if err != nil {
 		return value, err
@@ -119,7 +120,7 @@ func fromGitHub[T any](ctx context.Context, v *gitHubVisit, path string) (value 
 }
 
 // allFromGitHub counts the pages itself, and takes no address from a reply.
-func allFromGitHub[Page, Entry any](ctx context.Context, v *gitHubVisit, path string, entries func(Page) []Entry) (all []Entry, err error) {
+func allFromGitHub[Page, Entry any](ctx context.Context, v *gitHubReader, path string, entries func(Page) []Entry) (all []Entry, err error) {
 	for page := 1; page <= guestapi.GitHubPages; page++ {
 		found, err := fromGitHub[Page](ctx, v, path+"?"+pageQuery(page))
 		if all = append(all, entries(found)...); err != nil || len(all) < page*guestapi.GitHubPageSize {

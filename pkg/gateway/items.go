@@ -86,11 +86,12 @@ func sendText(w http.ResponseWriter, text []byte) {
 	_, _ = w.Write(text) // #nosec G705 -- plain text, for the sandbox
 }
 
-func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item model.Item) error {
+func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item model.Item, fragment string) error {
 	shown, err := g.describe(repo, item)
 	if err != nil {
 		return err
 	}
+	shown[0].URL += fragment
 	return json.NewEncoder(w).Encode(shown[0])
 }
 

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,7 +31,7 @@ func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.
 	if err != nil {
 		return err
 	}
-	return g.sendItem(w, repo, item)
+	return g.sendItem(w, repo, item, "")
 }
 
 // lockAndChange holds the rule that an item must be open and the session's. No page is drawn while it changes.
@@ -82,7 +81,7 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 		if err = repo.AsAgent().Edit(ctx, item, edit); errors.Is(err, gitea.ErrDuplicate) {
 			return g.duplicate(ctx, repo, item.Head, edit.Base)
 		} else if err == nil {
-			g.allow(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: edit.Title})
+			g.recordAllowed(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: edit.Title})
 		}
 		return err
 	})
@@ -95,7 +94,7 @@ func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.
 	}
 	return g.changeOwn(w, r, repo, func(ctx context.Context, item model.Item) error {
 		if closing.Body != "" {
-			if _, err := g.say(ctx, repo, item, closing.Body); err != nil {
+			if _, err := g.addComment(ctx, repo, item, closing.Body); err != nil {
 				return err
 			}
 		}
@@ -105,7 +104,7 @@ func (g *Gateway) closeItem(w http.ResponseWriter, r *http.Request, repo *gitea.
 		if err := repo.AsAgent().Close(ctx, item.Number); err != nil {
 			return err
 		}
-		g.allow(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: "closed"})
+		g.recordAllowed(model.Event{Kind: model.EventEdit, Target: numbered(item), Reason: "closed"})
 		return nil
 	})
 }
@@ -120,20 +119,15 @@ func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Re
 		return err
 	}
 	// A comment must not exist without its entry in the record.
-	fragment, err := g.say(context.WithoutCancel(r.Context()), repo, item, comment.Body)
+	fragment, err := g.addComment(context.WithoutCancel(r.Context()), repo, item, comment.Body)
 	if err != nil {
 		return err
 	}
-	shown, err := g.describe(repo, item)
-	if err != nil {
-		return err
-	}
-	shown[0].URL += fragment
-	return json.NewEncoder(w).Encode(shown[0])
+	return g.sendItem(w, repo, item, fragment)
 }
 
-// say adds a comment, and returns its fragment of the item's page.
-func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item model.Item, body string) (string, error) {
+// addComment returns the comment's fragment of the URL of the item's page.
+func (g *Gateway) addComment(ctx context.Context, repo *gitea.Repository, item model.Item, body string) (string, error) {
 	if strings.TrimSpace(body) == "" {
 		return "", malformed("a comment cannot be empty", "Give it some text.")
 	}
@@ -153,7 +147,7 @@ func (g *Gateway) say(ctx context.Context, repo *gitea.Repository, item model.It
 	}
 	fragment, err := author.AddComment(ctx, item.Number, shown)
 	if err == nil {
-		g.allow(model.Event{Kind: model.EventComment, Target: numbered(item), Reason: body})
+		g.recordAllowed(model.Event{Kind: model.EventComment, Target: numbered(item), Reason: body})
 	}
 	return fragment, err
 }

@@ -50,9 +50,9 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if err != nil {
 		return err
 	}
-	g.allow(model.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
+	g.recordAllowed(model.Event{Kind: string(item.Kind), Target: numbered(item), Reason: item.Title})
 	g.session.Opened(item.Number)
-	return g.sendItem(w, repo, item)
+	return g.sendItem(w, repo, item, "")
 }
 
 func (g *Gateway) checkOnePR(ctx context.Context, repo *gitea.Repository) error {
@@ -106,7 +106,7 @@ func (g *Gateway) baseNamed(name string) string {
 }
 
 // checkBase allows only the user's branches. Commits in a base of the agent's own would not show in the PR.
-func (g *Gateway) checkBase(repo *gitea.Repository, name string) error {
+func (g *Gateway) checkBase(repo branchOwners, name string) error {
 	base, err := repo.Branch(name)
 	if err == nil && (base.Name == "" || base.Session != "") {
 		return refusal.New("pr-base", fmt.Sprintf("%.100q is not one of the user's branches in the forge", name), fmt.Sprintf("Use --base %s.", g.session.Base))

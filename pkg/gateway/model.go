@@ -23,7 +23,7 @@ const (
 	maxModelRequest = 32 * units.MiB
 	maxHeldBodies   = 4
 	countTokens     = "/v1/messages/count_tokens" // #nosec G101 -- a route
-	maxUpload       = 10 * time.Second
+	uploadTimeout   = 10 * time.Second
 	// maxEstimate is a large context. A longer request is mostly images, which cost far less than their bytes.
 	maxEstimate   = 200_000
 	bytesPerToken = 4
@@ -115,10 +115,10 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(maxUpload))
+	_ = control.SetReadDeadline(time.Now().Add(uploadTimeout))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
 	if isTimeout(err) {
-		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", maxUpload), "Send it again.").WithStatus(http.StatusRequestTimeout)
+		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", uploadTimeout), "Send it again.").WithStatus(http.StatusRequestTimeout)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -126,10 +126,10 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 	} else if err != nil {
 		return dialect.Request{}, malformed("the request cannot be read: "+err.Error(), "Send it again.")
 	}
-	request, violation := dialect.Of(path).Check(body.Bytes(), g.session.Model.Rules)
-	if violation != nil {
+	request, refused := dialect.Of(path).Check(body.Bytes(), g.session.Model.Rules)
+	if refused != nil {
 		// Not 403, which clients take for a bad key and answer by asking for a login.
-		return request, refusal.New(violation.Rule, violation.Reason, violation.Remedy).WithStatus(http.StatusBadRequest)
+		return request, refused.WithStatus(http.StatusBadRequest)
 	}
 	return request, nil
 }
@@ -188,11 +188,15 @@ type modelCall struct {
 
 func (g *Gateway) account(call modelCall) {
 	event, usage := call.event, call.usage
-	if event.InputTokens, event.OutputTokens = usage.Input, usage.Output; call.failed {
-		event.InputTokens, event.OutputTokens = 0, 0
-	} else if !usage.Final {
+	switch {
+	case call.failed:
+	case usage.Final:
+		event.InputTokens, event.OutputTokens = usage.Input, usage.Output
+	default:
 		// Hanging up before the count must not make a request free.
-		event.InputTokens, event.OutputTokens, event.Estimated = cmp.Or(usage.Input, int64(min(call.size/bytesPerToken, cmp.Or(g.session.Model.Window, maxEstimate)))), max(usage.Output, usage.Events), true
+		estimate := min(call.size/bytesPerToken, cmp.Or(g.session.Model.Window, maxEstimate))
+		event.InputTokens, event.OutputTokens = cmp.Or(usage.Input, int64(estimate)), max(usage.Output, usage.Events)
+		event.Estimated = true
 	}
 	for _, tool := range usage.Calls {
 		event.Tools = append(event.Tools, strings.TrimSpace(tool.Name+" "+tool.Arguments))
@@ -200,7 +204,7 @@ func (g *Gateway) account(call modelCall) {
 	if usage.MoreCalls > 0 {
 		event.Tools = append(event.Tools, fmt.Sprintf("and %d more", usage.MoreCalls))
 	}
-	g.allow(event)
+	g.recordAllowed(event)
 	_ = g.session.Budget.Spend(budget.Tokens, event.InputTokens+event.OutputTokens)
 }
 

@@ -22,6 +22,13 @@ import (
 
 const maxPush = 2 * units.GiB
 
+// branchOwners is the record of whose each branch is.
+type branchOwners interface {
+	Branch(name string) (model.Branch, error)
+	Branches(session string) ([]model.Branch, error)
+	ClaimBranch(branch model.Branch) (claimed bool, err error)
+}
+
 func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	body := http.MaxBytesReader(w, r.Body, maxPush)
 	push, err := gitwire.ReadPush(body)
@@ -33,7 +40,11 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 		return nil
 	}
 	push.Capabilities = pushCapabilities(push.Capabilities)
-	refused, err := g.checkPush(r.Context(), repo, push)
+	current, err := repo.AsAgent().Refs(r.Context())
+	if err != nil {
+		return err
+	}
+	refused, err := g.checkPush(repo, current, push)
 	if err != nil {
 		return err
 	}
@@ -43,7 +54,8 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 	// Git reads no reply until it has sent its whole pack.
 	_, _ = io.Copy(io.Discard, body)
 	g.stream(w, bytes.NewReader(push.Rejection(func(update gitwire.Update) string {
-		return g.deny(model.EventPush, update.Ref, cmp.Or(refused[update.Ref], refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone."))).Error()
+		inBatch := refusal.New("ref-batch", "another ref of this push was refused", "Push this one alone.")
+		return g.deny(model.EventPush, update.Ref, cmp.Or(refused[update.Ref], inBatch)).Error()
 	})))
 	return nil
 }
@@ -56,14 +68,14 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 	}
 	if len(checkpoints) == len(push.Updates) {
 		kind, pack.kind = model.EventCheckpoint, budget.CheckpointBytes
-	} else if refused := g.closed(); refused != nil {
+	} else if refused := g.notReady(); refused != nil {
 		return refused
 	} else if err := g.session.Budget.Spend(budget.Pushed, int64(len(push.Encode()))); err != nil {
 		return err
 	}
 	defer func() {
 		for _, update := range push.Updates {
-			g.allow(model.Event{Kind: kind, Target: update.Ref, Reason: update.New, Bytes: pack.bytes.Swap(0)})
+			g.recordAllowed(model.Event{Kind: kind, Target: update.Ref, Reason: update.New, Bytes: pack.bytes.Swap(0)})
 		}
 	}()
 	// The forge may answer while the pack is still arriving.
@@ -100,13 +112,12 @@ func (c *charged) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// checkPush returns the refusals by ref. If there are none, the new branches are the session's from now on.
-func (g *Gateway) checkPush(ctx context.Context, repo *gitea.Repository, push gitwire.Push) (map[string]*refusal.Refusal, error) {
-	current, err := repo.AsAgent().Refs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	refused := map[string]*refusal.Refusal{}
+// refusals says why each ref of a push is refused.
+type refusals map[string]*refusal.Refusal
+
+// checkPush applies the ref rules. If it refuses nothing, the new branches are the session's from now on.
+func (g *Gateway) checkPush(repo branchOwners, current gitwire.Advertisement, push gitwire.Push) (_ refusals, err error) {
+	refused := refusals{}
 	var unclaimed []string
 	for _, update := range push.Updates {
 		state := refState{exists: current.ID(update.Ref) != gitwire.ZeroID}
@@ -137,7 +148,7 @@ func (g *Gateway) pushesNothing() *refusal.Refusal {
 	return refusal.New("plan", "this session plans, and pushes nothing", "Write the plan as an issue, with `gh issue create`.")
 }
 
-func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*refusal.Refusal, error) {
+func (g *Gateway) claim(repo branchOwners, branches []string) (refusals, error) {
 	owned, err := repo.Branches(g.session.Name)
 	if err != nil {
 		return nil, err
@@ -145,10 +156,10 @@ func (g *Gateway) claim(repo *gitea.Repository, branches []string) (map[string]*
 	for _, branch := range branches {
 		ref := gitwire.BranchPrefix + branch
 		if len(owned)+len(branches) > maxBranches {
-			return map[string]*refusal.Refusal{ref: refusal.New("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
+			return refusals{ref: refusal.New("ref-count", fmt.Sprintf("a session has at most %d branches", maxBranches), "Use one that it has.")}, nil
 		}
 		if claimed, err := repo.ClaimBranch(model.Branch{Name: branch, Session: g.session.Name}); !claimed {
-			return map[string]*refusal.Refusal{ref: refusal.New("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
+			return refusals{ref: refusal.New("ref-owner", "this name clashes with another branch", "Choose another name.")}, err
 		}
 	}
 	return nil, nil

@@ -30,12 +30,12 @@ func (q *Queue) enter(ctx context.Context, session string) (leave func(), err er
 	for {
 		q.mu.Lock()
 		own, changed := q.active[session], q.changed
-		admitted := own == 0 || (len(q.wanting) == 1 && own < maxAlone)
-		if admitted {
+		hasTurn := own == 0 || (len(q.wanting) == 1 && own < maxAlone)
+		if hasTurn {
 			q.active[session]++
 		}
 		q.mu.Unlock()
-		if admitted {
+		if hasTurn {
 			return func() { q.leave(session, q.active, q.wanting) }, nil
 		}
 		select {

@@ -15,36 +15,38 @@ import (
 // so it could fill the disk with them. Later ones are counted.
 const maxListed = 1000
 
-// allow records something that a budget bounds.
-func (g *Gateway) allow(event model.Event) {
+// recordAllowed records every event that it is given, so a budget must bound them.
+func (g *Gateway) recordAllowed(event model.Event) {
 	event.Session, event.Actor, event.Verdict = g.session.Name, model.ByAgent, model.Allow
-	g.listing.Lock()
-	defer g.listing.Unlock()
+	g.recording.Lock()
+	defer g.recording.Unlock()
 	g.session.Record(event)
 }
 
-// listKey keeps a flood of one sort of event from hiding another.
-type listKey struct{ kind, verdict, rule string }
+// tallyKey keeps a flood of one sort of event from hiding another.
+type tallyKey struct{ kind, verdict, rule string }
 
-type listCount struct {
+type tally struct {
 	all, unwritten int64
 	latest         model.Event
 }
 
-// list records something that no budget bounds. Past maxListed, an entry stands for a hundredth of all those before it.
-func (g *Gateway) list(event model.Event) {
+// recordSampled is for events that no budget bounds. Past maxListed, it writes one each time their number grows by 1%.
+func (g *Gateway) recordSampled(event model.Event) {
 	event.Session, event.Actor = g.session.Name, model.ByAgent
-	g.listing.Lock()
-	defer g.listing.Unlock()
-	key := listKey{event.Kind, event.Verdict, event.Rule}
-	count := cmp.Or(g.listed[key], &listCount{})
-	g.listed[key], count.all, count.unwritten, count.latest = count, count.all+1, count.unwritten+1, event
+	g.recording.Lock()
+	defer g.recording.Unlock()
+	key := tallyKey{event.Kind, event.Verdict, event.Rule}
+	count := cmp.Or(g.tallies[key], &tally{})
+	g.tallies[key], count.latest = count, event
+	count.all++
+	count.unwritten++
 	if count.all <= maxListed || count.unwritten*100 >= count.all {
-		g.writeListed(count)
+		g.writeTally(count)
 	}
 }
 
-func (g *Gateway) writeListed(count *listCount) {
+func (g *Gateway) writeTally(count *tally) {
 	event := count.latest
 	if count.unwritten > 1 {
 		event.Count, event.Reason = count.unwritten, fmt.Sprintf("(and %d more that are not listed) %s", count.unwritten-1, event.Reason)
@@ -57,18 +59,18 @@ func (g *Gateway) writeListed(count *listCount) {
 
 // FinishRecord enters what has been counted and not yet written.
 func (g *Gateway) FinishRecord() {
-	g.listing.Lock()
-	defer g.listing.Unlock()
-	for _, count := range g.listed {
-		g.writeListed(count)
+	g.recording.Lock()
+	defer g.recording.Unlock()
+	for _, count := range g.tallies {
+		g.writeTally(count)
 	}
 }
 
 // gitHubRequests counts in the record's own tally, which outlasts a tunnel.
 func (g *Gateway) gitHubRequests() int64 {
-	g.listing.Lock()
-	defer g.listing.Unlock()
-	if count := g.listed[listKey{model.EventRead, model.Allow, gitHubRule}]; count != nil {
+	g.recording.Lock()
+	defer g.recording.Unlock()
+	if count := g.tallies[tallyKey{model.EventRead, model.Allow, gitHubRule}]; count != nil {
 		return count.all
 	}
 	return 0
@@ -91,10 +93,10 @@ func (g *Gateway) deny(kind, target string, err error) *refusal.Refusal {
 	if exceeded, over := errors.AsType[*Exceeded](err); over {
 		refused = refusal.New("budget", exceeded.Error(), "Stop. Your work is saved.")
 	} else if !isRefusal {
-		g.list(refusal.Failure(target, err.Error()))
+		g.recordSampled(refusal.Failure(target, err.Error()))
 		return refusal.Upstream(err)
 	}
-	g.list(refused.Event(kind, target))
+	g.recordSampled(refused.Event(kind, target))
 	return refused
 }
 

@@ -18,13 +18,13 @@ func (g *Gateway) stream(w http.ResponseWriter, reply io.Reader) {
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	for chunk := make([]byte, 32<<10); ; {
 		n, err := reply.Read(chunk)
-		_ = control.SetWriteDeadline(time.Now().Add(maxStall))
+		_ = control.SetWriteDeadline(time.Now().Add(stallTimeout))
 		_, writeErr := w.Write(chunk[:n])
 		if writeErr == nil && err == nil {
 			writeErr = control.Flush()
 		}
 		if isTimeout(writeErr) {
-			_ = g.deny(model.EventStall, "a reply", refusal.New("stall", fmt.Sprintf("it was not read for %s", maxStall), ""))
+			_ = g.deny(model.EventStall, "a reply", refusal.New("stall", fmt.Sprintf("it was not read for %s", stallTimeout), ""))
 		}
 		if writeErr != nil || errors.Is(err, io.EOF) {
 			return

@@ -2,13 +2,13 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -61,20 +61,25 @@ func (r Runner) Command(ctx context.Context, args ...string) *exec.Cmd {
 
 // Stream runs git between stdin and stdout. Either may be nil.
 func (r Runner) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	var stderr bytes.Buffer
+	_, err := r.Warnings(ctx, stdin, stdout, args...)
+	return err
+}
+
+// Warnings is Stream that also returns what git, having succeeded, has printed on standard error.
+func (r Runner) Warnings(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (string, error) {
+	var stderr strings.Builder
 	cmd := r.Command(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
-		return &Error{Subcommand: subcommand(args), ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	case err == nil:
+		return stderr.String(), nil
+	case exited && ctx.Err() == nil:
+		return "", &Error{subcommand(args), exit.ExitCode(), strings.TrimSpace(stderr.String())}
+	case errors.Is(err, exec.ErrNotFound):
+		return "", problem.Wrap(err, "cannot run git", "Install git, or add its folder to your PATH.")
 	}
-	if errors.Is(err, exec.ErrNotFound) {
-		return problem.Wrap(err, "cannot run git", "Install git, or add its folder to your PATH.")
-	}
-	if err != nil {
-		return fmt.Errorf("git %s: %w", subcommand(args), errors.Join(ctx.Err(), err))
-	}
-	return nil
+	return "", fmt.Errorf("git %s: %w", subcommand(args), errors.Join(ctx.Err(), err))
 }
 
 // Feed runs git on stdin and returns its output without the final newline.
@@ -119,4 +124,10 @@ func subcommand(args []string) string {
 		args = args[2:]
 	}
 	return args[0]
+}
+
+// WriteFile writes one of git's own files, and makes its folder if need be.
+func WriteFile(gitDir, name, content string) error {
+	path := filepath.Join(gitDir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(content), 0o600))
 }

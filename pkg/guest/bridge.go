@@ -16,7 +16,7 @@ import (
 // controlSocket is abstract, so that cleaning /tmp cannot remove it.
 const controlSocket = "@forge-guest"
 
-// bridge lends an exec's stdio to the server, which outlives any one tunnel.
+// bridge hands the stdin and stdout of an exec to the server, as a tunnel. The server outlives any one tunnel.
 func bridge() error {
 	server, err := net.Dial("unix", controlSocket)
 	// An exec can begin before the container's own process listens.

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// startUp is how long a program gets to show that it reads pasted text, before it is taken for one that does not.
-	startUp = 15 * time.Second
-	// settle lets a program finish drawing. One that gets Enter together with the text takes it for part of the paste.
-	settle = time.Second
+	// startTimeout is how long a program gets to show that it reads pasted text, before it is taken for one that does not.
+	startTimeout = 15 * time.Second
+	// drawDelay lets a program finish drawing. An Enter that comes with the text would be read as part of the paste.
+	drawDelay = time.Second
 )
 
 func fetchMessages(ctx context.Context, query string) (string, error) {
@@ -67,11 +67,11 @@ func (p *process) typeMessage(_ context.Context, _ *wire.Conn, typing guestapi.T
 	if p.terminal == nil {
 		return wire.None{}, errors.New("the agent has no terminal")
 	}
-	for !p.output.takesPaste() && time.Since(p.started) < startUp {
+	for !p.output.takesPaste() && time.Since(p.started) < startTimeout {
 		time.Sleep(50 * time.Millisecond)
 	}
-	if time.Since(p.started) < startUp {
-		time.Sleep(settle)
+	if time.Since(p.started) < startTimeout {
+		time.Sleep(drawDelay)
 	}
 	text := strings.NewReplacer("\n", " ", "\t", " ").Replace(typing.Text)
 	if p.output.takesPaste() {
@@ -81,7 +81,7 @@ func (p *process) typeMessage(_ context.Context, _ *wire.Conn, typing guestapi.T
 	defer p.typing.Unlock()
 	_, err := io.WriteString(p.terminal, text)
 	if err == nil {
-		time.Sleep(settle / 2)
+		time.Sleep(drawDelay / 2)
 		_, err = io.WriteString(p.terminal, "\r")
 	}
 	return wire.None{}, err

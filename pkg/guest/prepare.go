@@ -27,7 +27,7 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 		settings.Filters = checkout.Extras.Filters
 	}
 	gitconfig := guestapi.File{Path: ".gitconfig", Content: globalConfig(checkout.Author)}
-	if _, err := furnish(ctx, conn, append(checkout.Files, gitconfig, settings.File())); err != nil {
+	if _, err := writeHomeFiles(ctx, conn, append(checkout.Files, gitconfig, settings.File())); err != nil {
 		return wire.None{}, err
 	}
 	if err := unpack.Checkout(ctx, checkout, repositoryURL, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx)); err != nil {
@@ -36,23 +36,26 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 	return wire.None{}, installPushHook(checkout.Dir)
 }
 
-func furnish(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None, error) {
+func writeHomeFiles(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None, error) {
 	for _, file := range files {
-		path := filepath.Join(guestapi.Home, file.Path)
-		mode := os.FileMode(0o644)
-		if file.Executable {
-			mode = 0o755
-		}
-		// An earlier run's file may name another model, and its agent may have left a link here.
-		_ = os.Remove(path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
-			return wire.None{}, err
-		}
-		if err := os.WriteFile(path, []byte(file.Content), mode); err != nil {
+		if err := writeFile(guestapi.Home, file); err != nil {
 			return wire.None{}, err
 		}
 	}
 	return wire.None{}, nil
+}
+
+func writeFile(dir string, file guestapi.File) error {
+	path, mode := filepath.Join(dir, file.Path), os.FileMode(0o644)
+	if file.Executable {
+		mode = 0o755
+	}
+	// An earlier run's file may name another model, and its agent may have left a link here.
+	_ = os.Remove(path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
+		return err
+	}
+	return os.WriteFile(path, []byte(file.Content), mode)
 }
 
 // globalConfig makes a bare `git push` work on any new branch.
@@ -65,11 +68,7 @@ func globalConfig(author model.Author) string {
 // installPushHook has git run pushHook. forge's own git runs no hook, so a checkpoint never comes here.
 func installPushHook(checkout string) error {
 	const script = "#!/bin/sh\n" + guestapi.Program + " push-hook >&2\nexit 0\n"
-	hooks := filepath.Join(checkout, ".git", "hooks")
-	if err := os.MkdirAll(hooks, 0o755); err != nil { //nolint:gosec // the mode that git gives it
-		return err
-	}
-	return os.WriteFile(filepath.Join(hooks, "pre-push"), []byte(script), 0o755) //nolint:gosec // git must run it
+	return writeFile(checkout, guestapi.File{Path: ".git/hooks/pre-push", Content: script, Executable: true})
 }
 
 // pushHook reads what git is about to push: a local ref, its id, a remote ref and its id on each line.
@@ -77,11 +76,8 @@ func pushHook(stdin io.Reader, stdout io.Writer) error {
 	lines := bufio.NewScanner(stdin)
 	for lines.Scan() {
 		words := strings.Fields(lines.Text())
-		if len(words) != 4 {
-			continue
-		}
-		if _, err := io.WriteString(stdout, gh.AdviceOnPush(context.Background(), words[1])); err != nil {
-			return err
+		if len(words) == 4 {
+			_, _ = io.WriteString(stdout, gh.AdviceOnPush(context.Background(), words[1]))
 		}
 	}
 	return lines.Err()

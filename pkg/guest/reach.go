@@ -26,7 +26,7 @@ type loopbackDoors struct {
 	listeners map[string]*net.TCPListener
 }
 
-func (s *server) reach(_ context.Context, _ *wire.Conn, egress guestapi.Egress) (taken []string, err error) {
+func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Egress) (taken []string, err error) {
 	s.loopback.mu.Lock()
 	defer s.loopback.mu.Unlock()
 	wanted := map[string]*net.TCPListener{}
@@ -72,7 +72,7 @@ func trust(authorities []string) error {
 	// Node reads the extra ones at each start, and a user's file often repeats the whole bundle.
 	known := string(bundle)
 	extra := strings.Join(slices.DeleteFunc(authorities, func(certificate string) bool { return strings.Contains(known, certificate) }), "")
-	return errors.Join(replace(guestapi.ExtraAuthorities, extra), replace(guestapi.AllAuthorities, extra+known))
+	return errors.Join(replaceFile(guestapi.ExtraAuthorities, extra), replaceFile(guestapi.AllAuthorities, extra+known))
 }
 
 // skipChecksums does what `go env -w` would. Go takes the last line that sets a name.
@@ -82,11 +82,11 @@ func skipChecksums(patterns string) error {
 	if patterns == "" || strings.HasSuffix(string(before), line) {
 		return nil
 	}
-	return replace(goSettings, string(before)+line)
+	return replaceFile(goSettings, string(before)+line)
 }
 
-// replace never lets a running program read half a file.
-func replace(path, content string) error {
+// replaceFile never lets a running program read half a file.
+func replaceFile(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // the usual mode in a home folder
 		return err
 	}

@@ -22,15 +22,15 @@ import (
 const (
 	// maxDoorConnections stays below the number of streams at which the supervisor drops a tunnel.
 	maxDoorConnections = 128
-	// tunnelPatience is how long a request at the door waits for a supervisor that is restarting.
-	tunnelPatience = 30 * time.Second
+	// tunnelTimeout is how long a request at the door waits for a supervisor that is restarting.
+	tunnelTimeout  = 30 * time.Second
 	repositoryURL  = guestapi.DoorURL + guestapi.RepositoryPath
 	checkpointsURL = guestapi.DoorURL + guestapi.CheckpointsPath
 )
 
 var errNoAgent = errors.New("no agent has been started in this sandbox")
 
-// server answers the supervisor, and leads the door's connections to it.
+// server answers the supervisor's calls, and forwards to it the connections that programs make to the door.
 type server struct {
 	mu        sync.Mutex
 	link      *tunnel.Tunnel
@@ -68,7 +68,7 @@ func (s *server) handlers() wire.Mux {
 	mux := wire.Mux{}
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Launch.Handle(mux, s.launch)
-	guestapi.Exec.Handle(mux, execBeside)
+	guestapi.Exec.Handle(mux, execProgram)
 	withAgent(s, mux, guestapi.Attach, (*process).reattach)
 	withAgent(s, mux, guestapi.Type, (*process).typeMessage)
 	withAgent(s, mux, guestapi.Wait, (*process).wait)
@@ -81,8 +81,8 @@ func (s *server) handlers() wire.Mux {
 		return save(ctx, nil, request)
 	})
 	guestapi.Checkpoint.Handle(mux, save)
-	guestapi.Reach.Handle(mux, s.reach)
-	guestapi.Furnish.Handle(mux, furnish)
+	guestapi.Reach.Handle(mux, s.applyEgress)
+	guestapi.Furnish.Handle(mux, writeHomeFiles)
 	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
 		return checkpoint.SaveState(ctx, request, checkpointsURL)
 	})
@@ -137,7 +137,7 @@ func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Proc
 	return agent.serve(ctx, viewer)
 }
 
-func execBeside(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+func execProgram(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
 	program, err := startProcess(spec)
 	if err != nil {
 		return guestapi.Exit{}, err
@@ -198,7 +198,7 @@ func (s *server) serveDoor(door *net.TCPListener, begin func(stream net.Conn) er
 }
 
 func (s *server) openStream() (net.Conn, error) {
-	for deadline := time.Now().Add(tunnelPatience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(tunnelTimeout); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		s.mu.Lock()
 		link := s.link
 		s.mu.Unlock()

@@ -11,22 +11,12 @@ import (
 )
 
 // Write leaves the old content or the new, even after a power cut. It makes the folder if need be.
-func Write(path string, content io.Reader) error {
-	return replace(path, func(draft *os.File) error {
-		_, err := io.Copy(draft, content)
-		return errors.Join(err, draft.Sync())
-	})
-}
+func Write(path string, content io.Reader) error { return replace(path, content, true) }
 
 // WriteVolatile is Write for a file that is of no use after a power cut. It does not wait for the disk.
-func WriteVolatile(path string, content io.Reader) error {
-	return replace(path, func(draft *os.File) error {
-		_, err := io.Copy(draft, content)
-		return err
-	})
-}
+func WriteVolatile(path string, content io.Reader) error { return replace(path, content, false) }
 
-func replace(path string, fill func(draft *os.File) error) error {
+func replace(path string, content io.Reader, durable bool) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -34,7 +24,11 @@ func replace(path string, fill func(draft *os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(draft), draft.Close()); err == nil {
+	_, err = io.Copy(draft, content)
+	if durable {
+		err = errors.Join(err, draft.Sync())
+	}
+	if err = errors.Join(err, draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ package dialect
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 )
@@ -34,29 +35,20 @@ func Of(path string) Dialect {
 
 // Error returns a failure in the shape that the dialect's clients show to their user.
 func (d Dialect) Error(status int, code, message string) []byte {
-	type detail struct {
+	text, _ := json.Marshal(message)
+	detail, _ := json.Marshal(struct {
 		Type    string `json:"type"`
 		Message string `json:"message"`
 		Code    string `json:"code"`
-	}
-	described := detail{Type: errorType(status), Message: message, Code: code}
-	var encoded []byte
+	}{errorType(status), message, code})
 	switch d {
 	case Native:
-		encoded, _ = json.Marshal(struct {
-			Error string `json:"error"`
-		}{message})
+		return fmt.Appendf(nil, `{"error":%s}`, text)
 	case Anthropic:
-		encoded, _ = json.Marshal(struct {
-			Type  string `json:"type"`
-			Error detail `json:"error"`
-		}{"error", described})
+		return fmt.Appendf(nil, `{"type":"error","error":%s}`, detail)
 	default:
-		encoded, _ = json.Marshal(struct {
-			Error detail `json:"error"`
-		}{described})
+		return fmt.Appendf(nil, `{"error":%s}`, detail)
 	}
-	return encoded
 }
 
 func errorType(status int) string {

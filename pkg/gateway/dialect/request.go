@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"forge/pkg/gateway/refusal"
 )
 
 // Rules say what a session's requests may ask for.
@@ -39,10 +41,10 @@ func decisive(key string) bool {
 }
 
 // Check allows a request for the session's model that makes the server run nothing else, and fetch nothing.
-func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
+func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 	var root object
 	overWindow := false
-	if violation := walk(body, func(o object) *Violation {
+	if refused := walk(body, func(o object) *refusal.Refusal {
 		if o.isRoot {
 			root = o
 		}
@@ -51,8 +53,8 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
 			overWindow = overWindow || err != nil || tokens < 0 || tokens > int64(rules.Window)
 		}
 		return rules.check(o)
-	}); violation != nil {
-		return Request{}, violation
+	}); refused != nil {
+		return Request{}, refused
 	}
 	request := Request{Body: body}
 	request.Model, _ = root.get("model").(string)
@@ -90,36 +92,36 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *Violation) {
 	return request, nil
 }
 
-func (r Rules) check(o object) *Violation {
+func (r Rules) check(o object) *refusal.Refusal {
 	if model := o.get("model"); o.isRoot || model != nil {
 		if name, _ := model.(string); !r.Allows(name) {
-			return &Violation{"model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint}
+			return refusal.New("model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint)
 		}
 	}
 	// Ollama runs a template as a program, outside every limit of the sandbox's.
 	if template := o.get("template"); template != nil && template != "" {
-		return &Violation{"template", "a template would run on the server", "Send the finished prompt, with raw set."}
+		return refusal.New("template", "a template would run on the server", "Send the finished prompt, with raw set.")
 	}
 	for _, key := range []string{"mcp_servers", "container"} {
 		if o.get(key) != nil {
 			return serverTool("the setting " + key)
 		}
 	}
-	if violation := checkAddresses(o); violation != nil {
-		return violation
+	if refused := checkAddresses(o); refused != nil {
+		return refused
 	}
 	return checkType(o)
 }
 
-func serverTool(what string) *Violation {
-	return &Violation{"server-tool", what + " would make the server act outside the sandbox", "Offer only tools that the client runs."}
+func serverTool(what string) *refusal.Refusal {
+	return refusal.New("server-tool", what+" would make the server act outside the sandbox", "Offer only tools that the client runs.")
 }
 
-func outsideSource(what string) *Violation {
-	return &Violation{"url-source", what + " would make the server fetch something", "Send the content itself, as base64."}
+func outsideSource(what string) *refusal.Refusal {
+	return refusal.New("url-source", what+" would make the server fetch something", "Send the content itself, as base64.")
 }
 
-func checkAddresses(o object) *Violation {
+func checkAddresses(o object) *refusal.Refusal {
 	for _, key := range []string{"url", "image_url", "file_url", "file_id"} {
 		if address, isText := o.get(key).(string); isText && !strings.HasPrefix(address, "data:") {
 			return outsideSource("the " + key + fmt.Sprintf(" %.100q", address))
@@ -129,7 +131,7 @@ func checkAddresses(o object) *Violation {
 }
 
 // checkType goes by lists of what is allowed, because servers keep gaining tools.
-func checkType(o object) *Violation {
+func checkType(o object) *refusal.Refusal {
 	kind, isText := o.get("type").(string)
 	switch {
 	case !isText && o.get("type") != nil:

@@ -48,8 +48,8 @@ func TestAmbiguousAndOddBodiesAreRefused(t *testing.T) {
 		``:                                                                        "malformed",
 	} {
 		got := ""
-		if _, violation := Anthropic.Check([]byte(body), coder()); violation != nil {
-			got = violation.Rule
+		if _, refused := Anthropic.Check([]byte(body), coder()); refused != nil {
+			got = refused.Rule
 		}
 		if got != rule {
 			t.Errorf("%.200s: got %q, want %q", body, got, rule)
@@ -73,17 +73,17 @@ func TestOnlyTheGatewaysOwnSettingsChange(t *testing.T) {
 		{Chat, coder(), `{"model":"coder","stream":true,"x":{"stream_options":{"include_usage":true}}}`,
 			`{"model":"coder","stream":true,"stream_options":{"include_usage":true},"x":{"stream_options":{"include_usage":true}}}`, true},
 	} {
-		request, violation := c.dialect.Check([]byte(c.body), c.rules)
-		if violation != nil || strings.TrimSpace(string(request.Body)) != c.want || request.AddedUsage != c.added {
-			t.Errorf("%s became %s, added %t, %v", c.body, request.Body, request.AddedUsage, violation)
+		request, refused := c.dialect.Check([]byte(c.body), c.rules)
+		if refused != nil || strings.TrimSpace(string(request.Body)) != c.want || request.AddedUsage != c.added {
+			t.Errorf("%s became %s, added %t, %v", c.body, request.Body, request.AddedUsage, refused)
 		}
 	}
 }
 
 // meansTheSame checks an allowed body as Ollama's two parsers read it: by struct, and by exact key.
 func meansTheSame(body []byte) (allowed bool, fault string) {
-	checked, violation := Chat.Check(body, coder())
-	if violation != nil {
+	checked, refused := Chat.Check(body, coder())
+	if refused != nil {
 		return false, ""
 	}
 	var request struct {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"forge/pkg/gateway/refusal"
 )
 
 // The limits on a request's shape. A tool's schema nests a few dozen levels at most, and a message has a handful of keys.
@@ -16,15 +18,8 @@ const (
 	MaxKeys  = 1024
 )
 
-// Violation is why a request is refused.
-type Violation struct {
-	Rule, Reason, Remedy string
-}
-
-func (v *Violation) Error() string { return v.Reason }
-
-func malformed(reason string) *Violation {
-	return &Violation{"malformed", "the request cannot be checked: " + reason, "Send one JSON object in UTF-8, with each key once and in lower case."}
+func malformed(reason string) *refusal.Refusal {
+	return refusal.New("malformed", "the request cannot be checked: "+reason, "Send one JSON object in UTF-8, with each key once and in lower case.")
 }
 
 // field is a key of an object, with its value if that is no object or array.
@@ -50,10 +45,10 @@ func (o object) get(key string) json.Token {
 // walker reads a request once, and shows visit each object that the server would act on.
 type walker struct {
 	decoder *json.Decoder
-	visit   func(object) *Violation
+	visit   func(object) *refusal.Refusal
 }
 
-func walk(body []byte, visit func(object) *Violation) *Violation {
+func walk(body []byte, visit func(object) *refusal.Refusal) *refusal.Refusal {
 	switch {
 	case nestsTooDeep(body):
 		return malformed(fmt.Sprintf("it nests more than %d levels deep", MaxDepth))
@@ -62,8 +57,8 @@ func walk(body []byte, visit func(object) *Violation) *Violation {
 	}
 	w := walker{decoder: json.NewDecoder(bytes.NewReader(body)), visit: visit}
 	w.decoder.UseNumber()
-	_, violation := w.value("", true)
-	return violation
+	_, refused := w.value("", true)
+	return refused
 }
 
 func nestsTooDeep(body []byte) bool {
@@ -85,15 +80,15 @@ func nestsTooDeep(body []byte) bool {
 }
 
 // value reads one value and returns its first token. The body is valid JSON, so the decoder cannot fail.
-func (w walker) value(under string, isRoot bool) (json.Token, *Violation) {
+func (w walker) value(under string, isRoot bool) (json.Token, *refusal.Refusal) {
 	token, _ := w.decoder.Token()
 	switch token {
 	case json.Delim('{'):
 		return token, w.object(object{under: under, isRoot: isRoot})
 	case json.Delim('['):
 		for w.decoder.More() {
-			if _, violation := w.value(under, false); violation != nil {
-				return nil, violation
+			if _, refused := w.value(under, false); refused != nil {
+				return nil, refused
 			}
 		}
 		_, _ = w.decoder.Token()
@@ -101,7 +96,7 @@ func (w walker) value(under string, isRoot bool) (json.Token, *Violation) {
 	return token, nil
 }
 
-func (w walker) object(o object) *Violation {
+func (w walker) object(o object) *refusal.Refusal {
 	for seen := map[string]bool{}; w.decoder.More(); {
 		token, _ := w.decoder.Token()
 		key, _ := token.(string)
@@ -117,9 +112,9 @@ func (w walker) object(o object) *Violation {
 			_ = w.decoder.Decode(&skipped{})
 			continue
 		}
-		value, violation := w.value(folded, false)
-		if violation != nil {
-			return violation
+		value, refused := w.value(folded, false)
+		if refused != nil {
+			return refused
 		}
 		if decisive(key) {
 			o.fields = append(o.fields, field{key, value})

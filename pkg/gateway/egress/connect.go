@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	established  = "HTTP/1.1 200 Connection established\r\n\r\n"
-	tlsHandshake = 0x16
-	greetingWait = 30 * time.Second
+	established     = "HTTP/1.1 200 Connection established\r\n\r\n"
+	tlsHandshake    = 0x16
+	greetingTimeout = 30 * time.Second
 )
 
 // Handler answers what is asked of a proxy. The rest goes to own, as does all from a client that ignores NO_PROXY.
@@ -31,7 +31,7 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 			return
 		}
 		if !isOwn {
-			release, err := d.admit(r.Context())
+			release, err := d.waitForSlot(r.Context())
 			if err != nil {
 				writeRefusal(w, r, d.deny(r.Method+" "+r.URL.Host, err))
 				return
@@ -60,9 +60,9 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 	})
 }
 
-func (d *Door) admit(ctx context.Context) (release func(), _ error) {
-	leaveQueue, admitted := d.admitted.Try()
-	if !admitted {
+func (d *Door) waitForSlot(ctx context.Context) (release func(), _ error) {
+	leaveQueue, isQueued := d.queue.Try()
+	if !isQueued {
 		return nil, tooMany(maxConnections)
 	}
 	return d.connections.TakeAfter(ctx, leaveQueue)
@@ -91,14 +91,14 @@ func (d *Door) connect(inside *bufferedConn, address string) error {
 			// Only the request itself tells the least grant that would do.
 			return d.intercept(inside, target)
 		}
-		if err := d.hold(inside, wanted, "CONNECT "+target.String(), changed); err != nil {
+		if err := d.awaitHijacked(inside, wanted, "CONNECT "+target.String(), changed); err != nil {
 			return err
 		}
 	}
 }
 
-// hold is await for a connection that no server watches. A client that has gone must not keep its place.
-func (d *Door) hold(inside *bufferedConn, wanted grant.Grant, what string, changed <-chan struct{}) error {
+// awaitHijacked is await for a connection that no HTTP server watches. It ends if the client hangs up.
+func (d *Door) awaitHijacked(inside *bufferedConn, wanted grant.Grant, what string, changed <-chan struct{}) error {
 	ctx, gone := context.WithCancel(context.Background())
 	defer gone()
 	watched := make(chan struct{})
@@ -116,7 +116,7 @@ func (d *Door) hold(inside *bufferedConn, wanted grant.Grant, what string, chang
 }
 
 func (d *Door) tunnel(inside net.Conn, target grant.Target, by permit, reason string) error {
-	if err := d.note(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
+	if err := d.recordOnce(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
 		return err
 	}
 	outside, err := d.dial(d.open, target, by)
@@ -150,7 +150,7 @@ func (d *Door) intercept(inside *bufferedConn, target grant.Target) error {
 		return err
 	}
 	_, _ = io.WriteString(inside, established)
-	_ = inside.SetReadDeadline(time.Now().Add(greetingWait))
+	_ = inside.SetReadDeadline(time.Now().Add(greetingTimeout))
 	conn, scheme := net.Conn(inside), "http"
 	greeting, err := inside.reader.Peek(1)
 	if err == nil && greeting[0] == tlsHandshake {
@@ -170,7 +170,7 @@ func (d *Door) intercept(inside *bufferedConn, target grant.Target) error {
 	return nil
 }
 
-// refuseUnread covers a client that speaks no HTTP, or has its own list of authorities. Only the user can be told.
+// refuseUnread is for a client that speaks no HTTP, or distrusts the door's authority. It cannot be sent a refusal.
 func (d *Door) refuseUnread(target grant.Target) {
 	if d.open.Err() == nil {
 		wanted := grant.For(grant.Tunnel, target)

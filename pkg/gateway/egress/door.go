@@ -58,11 +58,11 @@ type Door struct {
 	// open ends when the session is stopped.
 	open context.Context
 
-	authority                      func() (*authority, error)
-	network                        func() (*http.Transport, error)
-	defaults                       func() registry.Defaults
-	connections, admitted, sockets turns.Limit
-	sites                          sites
+	authority                   func() (*authority, error)
+	network                     func() (*http.Transport, error)
+	defaults                    func() registry.Defaults
+	connections, queue, sockets turns.Limit
+	sites                       sites
 	// resolver and isPublic are the real ones, except in tests, which have no public address to listen on.
 	resolver *net.Resolver
 	isPublic func(netip.Addr) bool
@@ -87,7 +87,7 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 		authority:   sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
 		network:     sync.OnceValues(func() (*http.Transport, error) { return outbound.Transport(session.Keys.Network) }),
 		defaults:    sync.OnceValue(session.Defaults),
-		connections: turns.New(maxConnections), admitted: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
+		connections: turns.New(maxConnections), queue: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
 		sites: sites{known: map[string]*site{}, reads: turns.New(maxReads)}, policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
 		transports: map[permit]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},
 	}
@@ -150,8 +150,8 @@ func (d *Door) registryMap() *registry.Map {
 	return d.registries
 }
 
-// note records something that was allowed, the first time that it is.
-func (d *Door) note(kind, target, reason string) error {
+// recordOnce records something the first time that it is allowed. What cannot be recorded is refused.
+func (d *Door) recordOnce(kind, target, reason string) error {
 	if refused := d.record.Closed(); refused != nil && kind != model.EventPackage {
 		return refused
 	}

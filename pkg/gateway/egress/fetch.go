@@ -24,8 +24,8 @@ type fetch struct {
 	source model.Registry
 }
 
-// once makes the request at one URL.
-func (d *Door) once(ctx context.Context, f fetch, address *url.URL, by permit) (*http.Response, error) {
+// roundTrip makes the request at one URL, and follows no redirect.
+func (d *Door) roundTrip(ctx context.Context, f fetch, address *url.URL, by permit) (*http.Response, error) {
 	transport, err := d.transport(by)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (d *Door) follow(ctx context.Context, f fetch, start string, by permit) (*h
 			f.source = model.Registry{}
 		}
 		by.mirror, address = slices.Contains(f.source.Targets(), target), target.URL(address)
-		reply, err := d.once(ctx, f, address, by)
+		reply, err := d.roundTrip(ctx, f, address, by)
 		if err != nil || reply.StatusCode/100 != 3 {
 			return reply, err
 		}
@@ -80,7 +80,7 @@ func (d *Door) allowHop(target, from grant.Target) error {
 	if policy, _ := d.current(); policy.Denies(grant.For(grant.Read, target)) {
 		return refusal.New("denied", from.Host+" redirects to "+target.Host+", which the user has said no to", "")
 	}
-	return d.note(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by a redirect from "+from.Host)
+	return d.recordOnce(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by a redirect from "+from.Host)
 }
 
 // passHeaders copies what describes a reply. Cookies and challenges stay outside.

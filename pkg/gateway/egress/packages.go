@@ -37,7 +37,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		return nil
 	}
 	// All of the path is recorded, because all of it leaves.
-	if err := d.note(model.EventLookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
+	if err := d.recordOnce(model.EventLookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
 		return err
 	}
 	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")}
@@ -63,7 +63,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		http.Redirect(w, r, from.String(), http.StatusFound)
 		return nil
 	case status == http.StatusOK && route.Part == registry.Archive && r.Method == http.MethodGet:
-		_ = d.note(model.EventPackage, string(route.Door)+" "+route.String(), "from "+from.Host)
+		_ = d.recordOnce(model.EventPackage, string(route.Door)+" "+route.String(), "from "+from.Host)
 	}
 	passHeaders(w, reply, "Content-Length", "Cache-Control")
 	w.WriteHeader(status)

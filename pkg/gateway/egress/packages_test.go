@@ -118,7 +118,7 @@ func TestNothingLeavesOnceTheRecordIsFull(t *testing.T) {
 	w := newWorld(t, "npm")
 	w.has(w.do("GET https://npm.test:{port}/a"), "200")
 	for i := range maxDistinct {
-		_ = w.note(model.EventLookup, strings.Repeat("x", i%100)+string(rune(i/100+'0')), "")
+		_ = w.recordOnce(model.EventLookup, strings.Repeat("x", i%100)+string(rune(i/100+'0')), "")
 	}
 	w.has(w.do("GET https://npm.test:{port}/a"), "200")
 	w.has(w.do("GET https://npm.test:{port}/b"), "403", "which is the limit")

@@ -39,7 +39,7 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 	if slices.ContainsFunc(strings.Split(r.URL.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
 		return refusal.New("malformed", "the URL's path has . or .. in it", "Write it plainly.")
 	}
-	if err := d.note(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by "+reason); err != nil {
+	if err := d.recordOnce(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by "+reason); err != nil {
 		return err
 	}
 	site, release, err := d.sites.visit(r.Context(), r.URL.Scheme+"://"+r.URL.Host)
@@ -55,15 +55,15 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 	if err := d.askSite(ctx, w, site, r.URL, by); err != nil {
 		return err
 	}
-	if err := d.note(model.EventPage, r.URL.String(), ""); err != nil {
+	if err := d.recordOnce(model.EventPage, r.URL.String(), ""); err != nil {
 		return err
 	}
-	reply, err := d.once(ctx, fetch{method: http.MethodGet, accept: acceptPages}, r.URL, by)
+	reply, err := d.roundTrip(ctx, fetch{method: http.MethodGet, accept: acceptPages}, r.URL, by)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = reply.Body.Close() }()
-	site.heed(reply)
+	site.notePause(reply)
 	page, err := io.ReadAll(io.LimitReader(reply.Body, maxPage+1))
 	if err != nil {
 		return err
@@ -122,8 +122,8 @@ func (s *sites) visit(ctx context.Context, origin string) (_ *site, release func
 	return found, release, err
 }
 
-// heed notes a server's request to be left alone.
-func (s *site) heed(reply *http.Response) {
+// notePause remembers a reply that asks its client to wait.
+func (s *site) notePause(reply *http.Response) {
 	if reply.StatusCode != http.StatusTooManyRequests && reply.StatusCode != http.StatusServiceUnavailable {
 		return
 	}
@@ -159,7 +159,7 @@ func (d *Door) fetchRobots(ctx context.Context, s *site, page *url.URL, by permi
 		return err
 	}
 	defer func() { _ = reply.Body.Close() }()
-	if s.heed(reply); reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode >= http.StatusInternalServerError {
+	if s.notePause(reply); reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode >= http.StatusInternalServerError {
 		return fmt.Errorf("%s answered %d for its robots.txt", page.Host, reply.StatusCode)
 	}
 	rules, err := io.ReadAll(io.LimitReader(reply.Body, maxRobots))

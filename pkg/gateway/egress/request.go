@@ -33,7 +33,7 @@ func (d *Door) answer(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// decide takes the narrowest way that is open.
+// decide answers through a package door, a tunnel or a read grant, in that order. With none, it asks the user.
 func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Target) error {
 	for {
 		registries := d.registryMap()
@@ -74,7 +74,7 @@ func isReading(r *http.Request) bool {
 
 // forward passes a request on as it is, which a tunnel allows. It gets none of the user's credentials.
 func (d *Door) forward(w http.ResponseWriter, r *http.Request, target grant.Target, by permit, reason string) error {
-	if err := d.note(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
+	if err := d.recordOnce(model.EventHost, target.String(), "a tunnel, by "+reason); err != nil {
 		return err
 	}
 	transport, err := d.transport(by)

@@ -102,9 +102,9 @@ func TestATunnelEndsWithItsGrantOrItsSession(t *testing.T) {
 
 func TestConnectionsAreBoundedAndGivenBack(t *testing.T) {
 	w := newWorld(t, "a.test:{port}")
-	for _, slots := range []chan struct{}{w.admitted, w.sockets} {
+	for _, slots := range []chan struct{}{w.queue, w.sockets} {
 		w.has(w.do("GET https://a.test:{port}/"), "=200")
-		for len(w.admitted)+len(w.sockets) > 0 {
+		for len(w.queue)+len(w.sockets) > 0 {
 			time.Sleep(time.Millisecond)
 		}
 		for range cap(slots) {

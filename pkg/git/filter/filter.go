@@ -4,7 +4,6 @@ package filter
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -29,31 +28,14 @@ func Written(ctx context.Context, repo git.Runner, commits []string) ([]File, er
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	listed, err := repo.Feed(ctx, strings.Join(commits, "\n")+"\n",
-		"diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "-z", "--no-abbrev", "--no-renames")
-	if err != nil {
-		return nil, err
-	}
+	diffs, err := worktree.Diffs(ctx, repo, strings.Join(commits, "\n")+"\n", "diff-tree", "--stdin", "--root", "-r", "-c")
 	var files []File
-	var commit string
-	for fields := strings.Split(listed, "\x00"); len(fields) > 1; fields = fields[1:] {
-		// A record has a colon for each parent, the modes, the ids and a status. Its path is the next field.
-		record := strings.TrimLeft(fields[0], ":")
-		parents := len(fields[0]) - len(record)
-		if parents == 0 {
-			commit = record
-			continue
-		}
-		words := strings.Fields(record)
-		if len(words) != 2*parents+3 {
-			return nil, fmt.Errorf("unexpected record %q", fields[0])
-		}
-		fields = fields[1:]
-		if isRegular(words[parents]) {
-			files = append(files, File{Commit: commit, Path: fields[0], Blob: words[2*parents+1]})
+	for _, diff := range diffs {
+		if isRegular(diff.To.Mode) {
+			files = append(files, File{Commit: diff.Commit, Path: diff.To.Path, Blob: diff.To.ID})
 		}
 	}
-	return files, nil
+	return files, err
 }
 
 // isRegular leaves out links and submodules, which git never filters.
@@ -109,7 +91,7 @@ func (a Attributes) Skipped(ctx context.Context, files []File, commits []string,
 	if len(files) == 0 {
 		return nil, nil
 	}
-	starts, states, err := a.foundations(ctx, commits)
+	starts, states, err := a.bases(ctx, commits)
 	if err != nil {
 		return nil, err
 	}
@@ -144,8 +126,8 @@ func (a Attributes) Skipped(ctx context.Context, files []File, commits []string,
 	return skipped, nil
 }
 
-// foundations returns the parents that are not among commits, and for each commit the one that its first parents lead to.
-func (a Attributes) foundations(ctx context.Context, commits []string) (map[string]string, []string, error) {
+// bases returns the parents that are not among commits, and for each commit the one that its first parents lead to.
+func (a Attributes) bases(ctx context.Context, commits []string) (map[string]string, []string, error) {
 	listed, err := a.Git.Feed(ctx, strings.Join(commits, "\n")+"\n", "rev-list", "--no-walk=unsorted", "--parents", "--stdin")
 	starts := map[string]string{}
 	var outside []string
@@ -203,14 +185,13 @@ func (a Attributes) filtered(ctx context.Context, commit string) (map[content]bo
 
 // Blobs returns the id of each of a commit's regular files, by its path.
 func Blobs(ctx context.Context, repo git.Runner, commit string) (map[string]string, error) {
+	entries, err := worktree.ListTree(ctx, repo, "-r", commit)
 	blobs := map[string]string{}
-	err := worktree.Records(ctx, repo, func(record string) error {
-		about, path, _ := strings.Cut(record, "\t")
-		if isRegular(about) {
-			blobs[path] = about[strings.LastIndexByte(about, ' ')+1:]
+	for _, entry := range entries {
+		if isRegular(entry.Mode) {
+			blobs[entry.Path] = entry.ID
 		}
-		return nil
-	}, "ls-tree", "-r", "-z", "--full-tree", commit)
+	}
 	return blobs, err
 }
 

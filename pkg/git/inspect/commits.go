@@ -54,10 +54,7 @@ func Commits(ctx context.Context, repo git.Runner, head string, exclude []string
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return commits, nil
+	return commits, err
 }
 
 func author(header string) string {

@@ -116,16 +116,12 @@ type FileStat struct {
 }
 
 // Stat counts the changes from one commit to another. An empty from stands for the empty tree.
-func Stat(ctx context.Context, repo git.Runner, from, to string) ([]FileStat, error) {
-	var stats []FileStat
-	err := diffTrees(ctx, repo, from, to, func(r *bufio.Reader) (err error) {
+func Stat(ctx context.Context, repo git.Runner, from, to string) (stats []FileStat, err error) {
+	err = diffTrees(ctx, repo, from, to, func(r *bufio.Reader) (err error) {
 		stats, err = readStats(r)
 		return err
 	}, "--numstat", "-z")
-	if err != nil {
-		return nil, err
-	}
-	return stats, nil
+	return stats, err
 }
 
 func readStats(r *bufio.Reader) ([]FileStat, error) {

@@ -8,9 +8,9 @@ import (
 	"forge/pkg/git"
 )
 
-// overridden lists where the last commit departs from the newest excluded commits that it builds on.
+// changedByMerges lists where the last commit departs from the newest excluded commits that it builds on.
 // A merge can bring an old workflow back by taking it whole from an old parent, which no commit's own changes show.
-func overridden(ctx context.Context, repo git.Runner, commits []Commit) ([]change, error) {
+func changedByMerges(ctx context.Context, repo git.Runner, commits []Commit) ([]change, error) {
 	if !slices.ContainsFunc(commits, func(c Commit) bool { return len(c.Parents) > 1 }) {
 		return nil, nil
 	}

@@ -19,7 +19,7 @@ type ruleSet struct {
 	// placeholders are values that no rule reports.
 	placeholders []*config.Allowlist
 	keywords     *ahocorasick.Trie
-	// ruleOf maps a keyword's number in the trie to the rules that it wakes.
+	// ruleOf maps a keyword's number in the trie to the rules that it triggers.
 	ruleOf [][]int
 	byPath []config.Rule
 }
@@ -35,7 +35,7 @@ var loadRules = sync.OnceValues(func() (*ruleSet, error) {
 	numbers := map[string]int{}
 	for i, rule := range set.rules {
 		for j, list := range rule.Allowlists {
-			rule.Allowlists[j] = lean(list)
+			rule.Allowlists[j] = withoutTrie(list)
 		}
 		if rule.Path != nil {
 			set.byPath = append(set.byPath, rule)
@@ -53,8 +53,8 @@ var loadRules = sync.OnceValues(func() (*ruleSet, error) {
 	return set, nil
 })
 
-// lean returns a list that looks through its stop words one by one. It does so only for a match, and their trie takes 9 MB.
-func lean(list *config.Allowlist) *config.Allowlist {
+// withoutTrie returns a list that tries its stop words one by one. Only a match needs them, and their trie takes 9 MB.
+func withoutTrie(list *config.Allowlist) *config.Allowlist {
 	return &config.Allowlist{MatchCondition: list.MatchCondition, RegexTarget: list.RegexTarget, Regexes: list.Regexes, StopWords: list.StopWords}
 }
 

@@ -44,10 +44,7 @@ func Scan(ctx context.Context, repo git.Runner, commits []Commit) ([]Warning, er
 		}
 		return s.merges(ctx, repo, commits)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return s.warnings, nil
+	return s.warnings, err
 }
 
 // ScanText warns about secrets and invisible characters in a title or body. The warnings have label as their Path.
@@ -88,7 +85,7 @@ func (s *scanner) commit(ctx context.Context, id string, changes []change) error
 
 // merges adds what merges did to the excluded commits' files. That content is not new, so only names count.
 func (s *scanner) merges(ctx context.Context, repo git.Runner, commits []Commit) error {
-	changes, err := overridden(ctx, repo, commits)
+	changes, err := changedByMerges(ctx, repo, commits)
 	for _, c := range changes {
 		for _, w := range s.entryWarnings(commits[len(commits)-1].ID, c) {
 			if w.Kind != Secret && !s.has(w.Kind, w.Path) {

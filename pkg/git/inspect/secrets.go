@@ -68,7 +68,7 @@ func (s *ruleSet) regions(text []byte, wanted func(span) bool) [][]span {
 	}
 	regions := make([][]span, len(s.rules))
 	s.keywords.Walk(lower, func(last, length, keyword int64) bool {
-		// Compressed data holds every short keyword by chance, which would wake their rules on all of it.
+		// Compressed data holds every short keyword by chance, which would run their rules on all of it.
 		if length <= 3 && !inPrintableRun(text, int(last)) {
 			return true
 		}

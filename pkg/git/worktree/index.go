@@ -68,9 +68,10 @@ func (x Index) Add(ctx context.Context, paths []string) (unreadable []string, er
 			}
 		}
 		if err = x.Set(ctx, gone); err == nil && present.Len() > 0 {
-			var refused []string
-			refused, err = runSkipping(ctx, x.git, strings.NewReader(present.String()), nil, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-			unreadable = append(unreadable, refused...)
+			var warnings string
+			warnings, err = x.git.With("LC_ALL=C").Warnings(ctx, strings.NewReader(present.String()), nil,
+				"update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+			unreadable = append(unreadable, skippedPaths(warnings)...)
 		}
 		if err == nil || ctx.Err() != nil {
 			return unreadable, err

@@ -14,10 +14,14 @@ import (
 const (
 	Absent  = "000000"
 	Gitlink = "160000"
+	folder  = "040000"
 )
 
 // Entry is one path of an index or a tree.
 type Entry struct{ Mode, ID, Path string }
+
+// IsBlob reports whether the entry is a file or a symbolic link.
+func (e Entry) IsBlob() bool { return e.Mode != Absent && e.Mode != Gitlink && e.Mode != folder }
 
 // Removal is the entry that takes path out of an index.
 func Removal(path string) Entry { return Entry{Absent, strings.Repeat("0", 40), path} }
@@ -85,4 +89,52 @@ func (s *Status) add(record string) error {
 		}
 	}
 	return fmt.Errorf("git status printed %.100q", record)
+}
+
+// Diff is a path that differs between two trees. In a merge, From is what the first parent has.
+type Diff struct {
+	// Commit is empty unless git names the commit that made the change.
+	Commit   string
+	From, To Entry
+}
+
+// Diffs runs a command of git's diff family on stdin, and reads its raw format.
+func Diffs(ctx context.Context, repo git.Runner, stdin, command string, args ...string) ([]Diff, error) {
+	raw, err := repo.Feed(ctx, stdin, append([]string{command, "--raw", "-z", "--no-abbrev", "--no-renames"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	return parseDiffs(raw)
+}
+
+func parseDiffs(raw string) (diffs []Diff, err error) {
+	var commit string
+	for fields := strings.Split(raw, "\x00"); len(fields) > 1; fields = fields[1:] {
+		// A record has a colon for each parent, the modes, the ids and a status. Its path is the next field.
+		record := strings.TrimLeft(fields[0], ":")
+		parents := len(fields[0]) - len(record)
+		if parents == 0 {
+			commit = record
+			continue
+		}
+		words := strings.Fields(record)
+		if len(words) != 2*parents+3 {
+			return nil, fmt.Errorf("unexpected record %q", fields[0])
+		}
+		fields = fields[1:]
+		modes, ids, path := words, words[parents+1:], fields[0]
+		diffs = append(diffs, Diff{commit, Entry{modes[0], ids[0], path}, Entry{modes[parents], ids[parents], path}})
+	}
+	return diffs, nil
+}
+
+// ListTree returns what `git ls-tree` lists. Paths among args are taken literally.
+func ListTree(ctx context.Context, repo git.Runner, args ...string) (entries []Entry, err error) {
+	err = Records(ctx, repo.With("GIT_LITERAL_PATHSPECS=1"), func(record string) error {
+		about, path, _ := strings.Cut(record, "\t")
+		mode, _, _ := strings.Cut(about, " ")
+		entries = append(entries, Entry{mode, about[strings.LastIndexByte(about, ' ')+1:], path})
+		return nil
+	}, append([]string{"ls-tree", "-z", "--full-tree"}, args...)...)
+	return entries, err
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,18 +45,11 @@ type Adviser struct {
 	Git git.Runner
 }
 
-// Load returns the adviser of the checkout in the current folder. Without settings, it has nothing to say.
-func Load(home string) (Adviser, error) {
-	var a Adviser
-	encoded, err := os.ReadFile(filepath.Join(home, settingsFile)) // #nosec G304 -- in the sandbox
-	if errors.Is(err, fs.ErrNotExist) {
-		return a, nil
-	}
-	if err != nil {
-		return a, err
-	}
-	err = json.Unmarshal(encoded, &a.Settings)
-	return a, err
+// Load returns the adviser of the checkout in the current folder. Without readable settings, it says nothing.
+func Load(home string) (a Adviser) {
+	encoded, _ := os.ReadFile(filepath.Join(home, settingsFile)) // #nosec G304 -- in the sandbox
+	_ = json.Unmarshal(encoded, &a.Settings)
+	return a
 }
 
 // OnPush returns what to say about a push of tip, or "". numbers is called only if a commit has a closing keyword.
@@ -162,8 +154,7 @@ func (a Adviser) usersAttributes(ctx context.Context, dir string) (filter.Attrib
 	repo := worktree.Configured(git.Runner{Dir: dir}, "core.attributesFile="+global)
 	err = errors.Join(
 		repo.Run(ctx, "init", "--quiet", "--template="),
-		os.Mkdir(filepath.Join(dir, ".git", "info"), 0o700),
-		os.WriteFile(filepath.Join(dir, ".git", "info", "attributes"), []byte(a.Filters.Info), 0o600),
+		git.WriteFile(dir, ".git/info/attributes", a.Filters.Info),
 		os.WriteFile(global, []byte(a.Filters.Global), 0o600))
 	repo = repo.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + worktree.Alternate(objects))
 	return filter.Attributes{Git: repo, Drivers: git.Lines(a.Filters.Drivers)}, err

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,10 +45,7 @@ func (s saver) newComparison(ctx context.Context, found survey, p plan) *compari
 	for _, scanned := range found.scans {
 		c.reached = append(c.reached, scanned.head)
 	}
-	for _, part := range slices.Concat(found.stashes, found.branches, found.others) {
-		c.reached = append(c.reached, part.Commit)
-	}
-	c.reached = distinct(c.reached)
+	c.reached = distinct(append(c.reached, commitsOf(slices.Concat(found.stashes, found.branches, found.others))...))
 	c.hasWork = c.hasWork || slices.ContainsFunc(c.reached, func(commit string) bool { return commit != s.start() })
 	c.trees = distinct(slices.Concat(c.trees, c.reached, s.untrackedOf(ctx, found.stashes)))
 	c.trees = c.trees[:min(len(c.trees), maxTrees)]
@@ -97,7 +95,7 @@ func (c *comparison) lacks(ctx context.Context, earlier model.Dropped, justBefor
 }
 
 func (c *comparison) lacksOf(ctx context.Context, earlier model.Dropped, parts []Part, justBefore bool) (string, error) {
-	rules := verdictRules{reset: earlier.Reset, edits: justBefore, before: []string{earlier.Commit}}
+	rules := survivalRules{reset: earlier.Reset, edits: justBefore, before: []string{earlier.Commit}}
 	head, inOperation := worktree.EmptyTree, false
 	var tips []string
 	for _, part := range parts {
@@ -112,36 +110,34 @@ func (c *comparison) lacksOf(ctx context.Context, earlier model.Dropped, parts [
 	}
 	tips = distinct(append(tips, c.untrackedOf(ctx, parts)...))
 	rules.before = append(rules.before, tips[:min(len(tips), maxTrees)]...)
-	checks := []func() (string, error){func() (string, error) { return c.wiped(ctx, earlier) }}
+	var missing []string
+	var failures error
+	note := func(what string, err error) { missing, failures = append(missing, what), errors.Join(failures, err) }
+	note(c.wiped(ctx, earlier))
 	for _, tip := range tips {
 		rules := rules
 		if tip == head {
 			rules.before = rules.before[1:] // Its uncommitted changes are edits of it.
 		}
-		checks = append(checks, func() (string, error) { return c.lacksCommits(ctx, tip, c.reached, rules) })
+		note(c.lacksCommits(ctx, tip, c.reached, rules))
 	}
-	// To give up a merge or a rebase is no loss.
+	// The files of an aborted merge or rebase are not lost work.
 	if !inOperation {
-		checks = append(checks, func() (string, error) { return c.lacksUncommitted(ctx, head, earlier.Commit, rules) })
+		note(c.lacksUncommitted(ctx, head, earlier.Commit, rules))
 	}
-	var missing []string
-	for _, check := range checks {
-		what, err := check()
-		if err != nil {
-			return "", err
-		}
-		missing = append(missing, what)
+	if failures != nil {
+		return "", failures
 	}
 	missing = distinct(missing)
 	return strings.Join(missing[:min(len(missing), 3)], "; "), nil
 }
 
 // lacksCommits describes the commits of tip that reached does not have, unless they were only rewritten.
-func (c *comparison) lacksCommits(ctx context.Context, tip string, reached []string, rules verdictRules) (string, error) {
+func (c *comparison) lacksCommits(ctx context.Context, tip string, reached []string, rules survivalRules) (string, error) {
 	if slices.Contains(reached, tip) {
 		return "", nil
 	}
-	listed, err := c.repo.Feed(ctx, beyond([]string{tip}, reached), "rev-list", "--first-parent", "--parents", "--stdin")
+	listed, err := c.repo.Feed(ctx, revisions([]string{tip}, reached), "rev-list", "--first-parent", "--parents", "--stdin")
 	gone := git.Lines(listed)
 	if err != nil || len(gone) == 0 {
 		return "", err
@@ -163,7 +159,7 @@ func (c *comparison) lacksCommits(ctx context.Context, tip string, reached []str
 }
 
 // lacksUncommitted looks at edits and at new files apart, because most of git's commands discard only one of the two.
-func (c *comparison) lacksUncommitted(ctx context.Context, head, files string, rules verdictRules) (string, error) {
+func (c *comparison) lacksUncommitted(ctx context.Context, head, files string, rules survivalRules) (string, error) {
 	changes, err := c.workBetween(ctx, head, files)
 	if err != nil {
 		return "", err

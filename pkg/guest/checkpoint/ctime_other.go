@@ -7,5 +7,5 @@ import (
 	"time"
 )
 
-// changeTime keeps every file unsettled. Sandboxes run Linux, so only tests save anywhere else.
+// changeTime makes every file look just changed. Sandboxes run Linux, so only tests save anywhere else.
 func changeTime(fs.FileInfo) time.Time { return time.Now() }

@@ -48,7 +48,7 @@ func (s saver) findDropped(ctx context.Context, found survey, p plan, saved mode
 	}
 	// What was made and dropped between two checkpoints, or dropped by a forced push, is known only from git's logs.
 	for number, left := range slices.Backward(moves) {
-		rules := verdictRules{reset: left.reset && left.from != left.to, edits: true, before: []string{s.start()}}
+		rules := survivalRules{reset: left.reset && left.from != left.to, edits: true, before: []string{s.start()}}
 		what, _ := c.lacksCommits(ctx, left.from, covered, rules)
 		if what == "" {
 			continue
@@ -73,7 +73,7 @@ func (c *comparison) rewinds(ctx context.Context, m move) bool {
 	if err != nil {
 		return true
 	}
-	lost, err := c.lost(ctx, m.to, m.from, changes, verdictRules{reset: true})
+	lost, err := c.lost(ctx, m.to, m.from, changes, survivalRules{reset: true})
 	return lost || err != nil
 }
 

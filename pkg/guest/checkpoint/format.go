@@ -115,3 +115,10 @@ func safeLabel(label string) bool {
 			return !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 		})
 }
+
+func commitsOf(parts []Part) (commits []string) {
+	for _, part := range parts {
+		commits = append(commits, part.Commit)
+	}
+	return commits
+}

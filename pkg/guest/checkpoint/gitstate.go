@@ -133,7 +133,7 @@ const maxNamed = 10_000
 // tipsOf returns the fewest commits that reach all those among names. A name may be no commit's.
 func (s saver) tipsOf(ctx context.Context, names []string) ([]string, error) {
 	slices.Sort(names)
-	answers, err := s.repo.Feed(ctx, beyond(slices.Compact(names), nil), "cat-file", "--batch-check=%(objecttype) %(objectname)")
+	answers, err := s.repo.Feed(ctx, revisions(slices.Compact(names), nil), "cat-file", "--batch-check=%(objecttype) %(objectname)")
 	var commits []string
 	for _, line := range git.Lines(answers) {
 		if id, isCommit := strings.CutPrefix(line, "commit "); isCommit {
@@ -153,18 +153,13 @@ func readObject(ctx context.Context, repo git.Runner, kind, id string) (string, 
 	return content.String(), err
 }
 
-// restoreGitState follows the restoring of the branches, the index and the files.
+// restoreGitState must run after the branches, the index and the files are restored.
 func restoreGitState(ctx context.Context, repo git.Runner, gitDir, commit string) error {
 	if commit == "" {
 		return nil
 	}
-	var entries []worktree.Entry
-	if err := worktree.Records(ctx, repo, func(record string) error {
-		about, path, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(about)
-		entries = append(entries, worktree.Entry{Mode: fields[0], ID: fields[2], Path: path})
-		return nil
-	}, "ls-tree", "-r", "-z", commit); err != nil {
+	entries, err := worktree.ListTree(ctx, repo, "-r", commit)
+	if err != nil {
 		return err
 	}
 	var merged, stages, intents, refs strings.Builder
@@ -193,7 +188,7 @@ func restoreGitState(ctx context.Context, repo git.Runner, gitDir, commit string
 			return err
 		}
 	}
-	_, err := withIdentity(repo).Feed(ctx, refs.String(), "update-ref", "--stdin", "-z")
+	_, err = withIdentity(repo).Feed(ctx, refs.String(), "update-ref", "--stdin", "-z")
 	return err
 }
 
@@ -212,8 +207,7 @@ func restoreGitFile(ctx context.Context, repo git.Runner, gitDir string, entry w
 			fmt.Fprintf(refs, "update %s\x00%s\x00\x00", name, id)
 		}
 	case folder == "files" && filepath.IsLocal(path) && operationPath.MatchString(path):
-		path = filepath.Join(gitDir, path)
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(content), 0o600))
+		err = git.WriteFile(gitDir, path, content)
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (s saver) splitFiles(ctx context.Context, scanned scan, withBusy bool) (sma
 	for _, path := range scanned.files {
 		file := largeFile{scan: scanned, path: path}
 		info, err := os.Lstat(file.location())
-		apart := err == nil && info.Mode().IsRegular() && (info.Size() > largeSize || withBusy && time.Since(changeTime(info)) < settled)
+		apart := err == nil && info.Mode().IsRegular() && (info.Size() > largeSize || withBusy && time.Since(changeTime(info)) < trustedAge)
 		if !apart || worktree.Probe(file.location()) != nil {
 			small = append(small, path)
 			continue
@@ -130,11 +130,8 @@ func (s saver) previousEntry(ctx context.Context, path string) []worktree.Entry 
 	if s.Previous.Commit == "" {
 		return nil
 	}
-	line, _ := s.repo.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", s.Previous.Commit, "--", path)
-	if fields := strings.Fields(line); len(fields) > 3 && fields[1] == "blob" {
-		return []worktree.Entry{{Mode: fields[0], ID: fields[2], Path: path}}
-	}
-	return nil
+	entries, _ := worktree.ListTree(ctx, s.repo, s.Previous.Commit, "--", path)
+	return slices.DeleteFunc(entries, func(entry worktree.Entry) bool { return !entry.IsBlob() })
 }
 
 // saveLarge pushes a batch of the files that wait. The next checkpoint names them, and has nothing of them to send.

@@ -22,7 +22,7 @@ type layout struct {
 	git string
 }
 
-// readLayout reads a checkpoint that repo has fetched. With no checkpoint, saved says where to stand.
+// readLayout reads a checkpoint that repo has fetched. With no checkpoint, saved gives HEAD.
 func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout, error) {
 	state := layout{head: saved.Head, branch: saved.Branch, loose: saved.Commit}
 	var message string
@@ -62,14 +62,14 @@ func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout
 		return state, fmt.Errorf("the forge no longer has the commit %.40q", state.head)
 	}
 	if state.branch != "" {
-		state.offer([]Part{{Commit: state.head, Label: state.branch}})
+		state.addBranches([]Part{{Commit: state.head, Label: state.branch}})
 	}
-	state.offer(branches)
+	state.addBranches(branches)
 	for _, part := range others {
 		if part.Label = "saved/" + part.Label; state.taken(part.Label) {
 			part.Label = "saved-" + part.Commit[:12]
 		}
-		state.offer([]Part{part})
+		state.addBranches([]Part{part})
 	}
 	committed := cmp.Or(state.head, worktree.EmptyTree)
 	state.staged, state.loose = cmp.Or(state.staged, committed), cmp.Or(state.loose, committed)
@@ -86,8 +86,8 @@ func (l *layout) taken(name string) bool {
 	return slices.ContainsFunc(l.branches, func(branch Part) bool { return worktree.Clash(branch.Label, name) })
 }
 
-// offer adds the branches whose names are free.
-func (l *layout) offer(branches []Part) {
+// addBranches leaves out those whose names are taken.
+func (l *layout) addBranches(branches []Part) {
 	for _, branch := range branches {
 		if !l.taken(branch.Label) {
 			l.branches = append(l.branches, branch)

@@ -17,8 +17,8 @@ import (
 
 const (
 	memosFolder = "forge-large"
-	// steady is longer than a tick of the clock that files get their times from.
-	steady = 50 * time.Millisecond
+	// clockTick is longer than a tick of the clock that files get their times from.
+	clockTick = 50 * time.Millisecond
 )
 
 // memo remembers the copy of a large file, so that it is read again only when it has changed.
@@ -75,7 +75,7 @@ func writeJSON[T any](path string, value T) {
 // copyFile stores a file as a blob. Git maps a file into memory and dies when that shrinks, so it gets the bytes instead.
 // A file too large for that it reads in pieces.
 func copyFile(ctx context.Context, file largeFile) (memo, error) {
-	time.Sleep(min(steady, steady-time.Since(changeTime(file.info))))
+	time.Sleep(min(clockTick, clockTick-time.Since(changeTime(file.info))))
 	began := time.Now()
 	before, err := os.Lstat(file.location())
 	if err != nil {
@@ -98,7 +98,7 @@ func copyFile(ctx context.Context, file largeFile) (memo, error) {
 	if before.Mode()&0o100 != 0 {
 		copied.Mode = "100755"
 	}
-	if unchanged(file.location(), before) && began.Sub(changeTime(before)).Abs() >= steady {
+	if unchanged(file.location(), before) && began.Sub(changeTime(before)).Abs() >= clockTick {
 		copied.Stamp = fileStamp(before)
 	}
 	return copied, nil

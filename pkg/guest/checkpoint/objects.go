@@ -33,7 +33,7 @@ func (s saver) tidy(ctx context.Context, checkpoints []string) {
 	if err != nil {
 		return
 	}
-	listed, err := s.repo.Feed(ctx, beyond(checkpoints, known), "rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin")
+	listed, err := s.repo.Feed(ctx, revisions(checkpoints, known), "rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin")
 	if err != nil {
 		return
 	}
@@ -72,6 +72,6 @@ func (s saver) packHolds(ctx context.Context, index string, needed map[string]bo
 
 // existing returns those of the commits that repo has.
 func existing(ctx context.Context, repo git.Runner, commits []string) ([]string, error) {
-	listed, err := repo.Feed(ctx, beyond(commits, nil), "rev-list", "--no-walk", "--ignore-missing", "--stdin")
+	listed, err := repo.Feed(ctx, revisions(commits, nil), "rev-list", "--no-walk", "--ignore-missing", "--stdin")
 	return git.Lines(listed), err
 }

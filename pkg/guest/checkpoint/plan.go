@@ -119,18 +119,15 @@ const stagedLabel = "staged"
 
 // unpushed returns the commits on branches and detached heads that the forge lacks.
 func (s saver) unpushed(ctx context.Context, found survey) (map[string]bool, error) {
-	var tips []string
+	tips := commitsOf(found.branches)
 	for _, scanned := range found.scans {
 		tips = append(tips, scanned.head)
-	}
-	for _, branch := range found.branches {
-		tips = append(tips, branch.Commit)
 	}
 	tips = slices.DeleteFunc(tips, func(id string) bool { return id == "" || slices.Contains(s.InForge, id) })
 	if len(tips) == 0 {
 		return nil, nil
 	}
-	listed, err := s.repo.Feed(ctx, beyond(tips, s.known(ctx)), "rev-list", "--stdin")
+	listed, err := s.repo.Feed(ctx, revisions(tips, s.known(ctx)), "rev-list", "--stdin")
 	commits := map[string]bool{}
 	for _, id := range git.Lines(listed) {
 		commits[id] = true

@@ -16,8 +16,8 @@ import (
 
 var errNotOffered = errors.New("the forge no longer has the checkpoint")
 
-// recall adds to a survey what the last checkpoint has and the next would lose by accident.
-func (s saver) recall(ctx context.Context, found *survey) error {
+// keepPrevious adds to a survey what the last checkpoint has, and the next would lose by accident.
+func (s saver) keepPrevious(ctx context.Context, found *survey) error {
 	if s.Previous.Commit == "" {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (s saver) recall(ctx context.Context, found *survey) error {
 			func() error { return s.keepFiles(ctx, &found.scans[0]) },
 			func() error { return s.keepParts(ctx, decode(message), replaced, found) })
 	})
-	// That must not stop new ones.
+	// A checkpoint that the forge has lost must not stop new ones.
 	if errors.Is(err, errNotOffered) {
 		return nil
 	}
@@ -89,13 +89,7 @@ const earlier = "earlier-"
 // A branch or stash that the agent merely deleted still has its commit there. Parts of the kind Other never had,
 // so they are carried once the repository is seen to have been replaced.
 func (s saver) keepParts(ctx context.Context, parts []Part, replaced bool, found *survey) error {
-	var ids strings.Builder
-	for _, part := range parts {
-		if part.Commit != "" {
-			ids.WriteString(part.Commit + "\n")
-		}
-	}
-	answers, err := s.own.Feed(ctx, ids.String(), "cat-file", "--batch-check")
+	answers, err := s.own.Feed(ctx, revisions(commitsOf(parts), nil), "cat-file", "--batch-check")
 	if err != nil {
 		return err
 	}
@@ -121,7 +115,8 @@ func (s saver) keepParts(ctx context.Context, parts []Part, replaced bool, found
 		if !unpushed[branch.Commit] {
 			continue
 		}
-		if names := (layout{branches: append([]Part{{Label: found.scans[0].branch}}, found.branches...)}); names.taken(branch.Label) {
+		names := layout{branches: append([]Part{{Label: found.scans[0].branch}}, found.branches...)}
+		if names.taken(branch.Label) {
 			branch.Label = earlier + strings.ReplaceAll(branch.Label, "/", "-") + "-" + branch.Commit[:7]
 		}
 		found.branches = append(found.branches, branch)
@@ -146,6 +141,6 @@ func (s saver) onBorrowedCommit(ctx context.Context, head string) bool {
 	}
 	// Git notes each of the agent's pushes. Without the notes, the cost is a checkpoint that was not needed.
 	pushed, _ := s.repo.Output(ctx, "log", "--walk-reflogs", "--grep-reflog=^update by push", "--format=%H", "--no-show-signature", "--remotes", "--")
-	rest, err := s.repo.Feed(ctx, beyond([]string{head}, append(git.Lines(pushed), s.InForge[0])), "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
+	rest, err := s.repo.Feed(ctx, revisions([]string{head}, append(git.Lines(pushed), s.InForge[0])), "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
 	return err != nil || rest != ""
 }

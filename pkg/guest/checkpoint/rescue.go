@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -77,8 +76,7 @@ func (s saver) rebuild(ctx context.Context, broken string, remains remains) erro
 		return err
 	}
 	if s.Extras != nil {
-		info := filepath.Join(s.gitDir, "info")
-		if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "exclude"), []byte(s.Extras.Ignore), 0o600)); err != nil {
+		if err := git.WriteFile(s.gitDir, "info/exclude", s.Extras.Ignore); err != nil {
 			return err
 		}
 	}
@@ -119,9 +117,8 @@ func (s saver) linkWorktrees(ctx context.Context, broken string, remains remains
 		if !s.copyCommit(ctx, broken, head) {
 			head = state.head
 		}
-		_ = os.MkdirAll(dir, 0o700)
 		for name, content := range map[string]string{"gitdir": string(link), "commondir": "../..\n", "HEAD": head + "\n"} {
-			_ = os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
+			_ = git.WriteFile(dir, name, content)
 		}
 		_ = s.own.With("GIT_DIR="+dir).Run(ctx, "read-tree", head)
 	}

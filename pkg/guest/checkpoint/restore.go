@@ -45,7 +45,7 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 	}
 	saved := request.Saved
 	if saved.Commit == "" && saved.Head == "" && saved.Branch == "" {
-		if saved, err = standAsPrepared(ctx, repo, pushed); err != nil {
+		if saved, err = initialHead(ctx, repo, pushed); err != nil {
 			return err
 		}
 	}
@@ -54,9 +54,9 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 		return err
 	}
 	// A checkpoint lists every branch, so one of the new checkout's that it leaves out was deleted.
-	state.offer(pushed)
+	state.addBranches(pushed)
 	if saved.Commit == "" {
-		state.offer(prepared)
+		state.addBranches(prepared)
 		if err := state.carryOver(ctx, repo); err != nil {
 			return err
 		}
@@ -95,10 +95,10 @@ func dropSubmodules(ctx context.Context, repo git.Runner, tree string) error {
 		return err
 	}
 	for _, path := range found.gitlinks {
-		entry, err := repo.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", "-d", tree, "--", path)
-		if err == nil && entry == "" {
+		entries, err := worktree.ListTree(ctx, repo, "-d", tree, "--", path)
+		if err == nil && len(entries) == 0 {
 			err = os.RemoveAll(filepath.Join(repo.Dir, path))
-		} else if err == nil && !strings.HasPrefix(entry, worktree.Gitlink) {
+		} else if err == nil && entries[0].Mode != worktree.Gitlink {
 			err = removeFiles(filepath.Join(repo.Dir, path))
 		}
 		if err != nil {
@@ -144,8 +144,8 @@ func listPushed(ctx context.Context, repo git.Runner, names []string) ([]Part, e
 	return pushed, err
 }
 
-// standAsPrepared is for a session that ended before its first checkpoint.
-func standAsPrepared(ctx context.Context, repo git.Runner, pushed []Part) (model.Saved, error) {
+// initialHead returns the new checkout's HEAD, for a session that ended before its first checkpoint.
+func initialHead(ctx context.Context, repo git.Runner, pushed []Part) (model.Saved, error) {
 	status, err := worktree.ReadStatus(ctx, repo)
 	for _, branch := range pushed {
 		if branch.Label == status.Branch {

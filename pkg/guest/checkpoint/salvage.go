@@ -61,7 +61,7 @@ func readRemains(gitDir string) (found remains) {
 	for _, packed := range refLine.FindAllStringSubmatch(read("packed-refs"), -1) {
 		tips[packed[2]] = packed[1]
 	}
-	// resolve takes the log's last word for a file that is broken.
+	// For a ref whose file is broken, resolve uses the newest entry of its reflog.
 	resolve := func(ref string) (commit, branch string) {
 		fields := refContent.FindStringSubmatch(read(ref))
 		if fields == nil {
@@ -112,11 +112,10 @@ func (s saver) salvage(ctx context.Context, broken string, found remains, state 
 		if state.taken(branch.Label) {
 			branch.Label = "rescued-" + branch.Commit[:12]
 		}
-		state.offer([]Part{branch})
+		state.addBranches([]Part{branch})
 	}
 	for _, stash := range slices.Backward(found.stashes) {
-		known := slices.ContainsFunc(state.stashes, func(old Part) bool { return old.Commit == stash.Commit })
-		if !known && s.copyCommit(ctx, broken, stash.Commit) {
+		if !slices.Contains(commitsOf(state.stashes), stash.Commit) && s.copyCommit(ctx, broken, stash.Commit) {
 			state.stashes = slices.Insert(state.stashes, 0, stash)
 		}
 	}
@@ -155,6 +154,6 @@ func (s saver) copyCommit(ctx context.Context, broken, commit string) bool {
 	}
 	known, _ := existing(ctx, s.own, append([]string{s.Previous.Commit}, s.InForge...))
 	borrowing := s.own.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + worktree.Alternate(filepath.Join(broken, "objects")))
-	_, err := borrowing.Feed(ctx, beyond([]string{commit}, known), "pack-objects", "--revs", "--quiet", filepath.Join(s.gitDir, "objects", "pack", "pack"))
+	_, err := borrowing.Feed(ctx, revisions([]string{commit}, known), "pack-objects", "--revs", "--quiet", filepath.Join(s.gitDir, "objects", "pack", "pack"))
 	return err == nil && whole()
 }

@@ -53,7 +53,7 @@ func save(ctx context.Context, request guestapi.SaveRequest, url string) (reply 
 	return s.rescue(ctx)
 }
 
-// at names both halves of a repository, so that git neither searches above dir nor obeys core.worktree or core.bare.
+// at names both the worktree and the git folder, so that git neither searches above dir nor obeys core.worktree or core.bare.
 func at(dir, gitDir string) git.Runner {
 	return worktree.Configured(git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir}})
 }
@@ -73,7 +73,7 @@ func (s saver) save(ctx context.Context) (reply guestapi.SaveReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	if err := s.recall(ctx, &found); err != nil {
+	if err := s.keepPrevious(ctx, &found); err != nil {
 		return reply, err
 	}
 	if s.Large {
@@ -135,14 +135,14 @@ func (s saver) about(ctx context.Context, checkout scan) string {
 	return strings.Join(facts, ", ")
 }
 
-// push tells a forge that refuses from a repository that cannot supply its own objects.
+// push returns errPush if the forge is at fault, and another error if the repository is damaged.
 func (s saver) push(ctx context.Context, commit, ref string) error {
 	// Git makes no delta of a file above this size.
 	err := push(ctx, worktree.Configured(s.repo, "core.bigFileThreshold=48m", "pack.windowMemory=128m", "pack.threads=1", "pack.compression=1"), s.url, commit, ref)
 	if err == nil {
 		return nil
 	}
-	if _, damage := s.repo.Feed(ctx, beyond([]string{commit}, s.known(ctx)), "rev-list", "--objects", "--verify-objects", "--quiet", "--stdin"); damage != nil {
+	if _, damage := s.repo.Feed(ctx, revisions([]string{commit}, s.known(ctx)), "rev-list", "--objects", "--verify-objects", "--quiet", "--stdin"); damage != nil {
 		return damage
 	}
 	return errors.Join(errPush, err)

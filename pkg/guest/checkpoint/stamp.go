@@ -18,8 +18,8 @@ type stamp struct {
 	sum  []byte
 }
 
-// settled is how old a file has to be for its time to prove that no edit has come since.
-const settled = 2 * time.Second
+// trustedAge is how old a file has to be for its time to prove that no edit has come since.
+const trustedAge = 2 * time.Second
 
 func (s saver) stamp(found survey) stamp {
 	if found.git.operation != "" || found.scans[0].conflicts {
@@ -32,7 +32,7 @@ func (s saver) stamp(found survey) stamp {
 		_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q %t\n", scanned.head, scanned.branch, scanned.staged, scanned.removed, scanned.inner, scanned.closed, scanned.broken)
 		for _, file := range scanned.files {
 			info, err := os.Lstat(filepath.Join(scanned.git.Dir, file))
-			if err != nil || time.Since(changeTime(info)) < settled {
+			if err != nil || time.Since(changeTime(info)) < trustedAge {
 				return stamp{}
 			}
 			anyFiles = true

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -123,8 +122,7 @@ func inScratch(ctx context.Context, home string, use func(repo git.Runner, gitDi
 	if err := repo.Run(ctx, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	info := filepath.Join(gitDir, "info")
-	if err := errors.Join(os.Mkdir(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), []byte("* -text -ident -filter -working-tree-encoding\n"), 0o600)); err != nil {
+	if err := git.WriteFile(gitDir, "info/attributes", "* -text -ident -filter -working-tree-encoding\n"); err != nil {
 		return err
 	}
 	return use(repo, gitDir)

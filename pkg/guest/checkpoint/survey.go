@@ -106,17 +106,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// beyond is the input that makes rev-list walk from tips and stop at limits.
-func beyond(tips, limits []string) string {
-	var revisions strings.Builder
+// revisions is the input that makes rev-list walk from tips and stop at limits.
+func revisions(tips, limits []string) string {
+	var input strings.Builder
 	for _, id := range tips {
 		// An empty line would end the list.
 		if id != "" {
-			revisions.WriteString(id + "\n")
+			input.WriteString(id + "\n")
 		}
 	}
 	for _, id := range limits {
-		revisions.WriteString("^" + id + "\n")
+		input.WriteString("^" + id + "\n")
 	}
-	return revisions.String()
+	return input.String()
 }

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"bufio"
 	"context"
 	"slices"
 	"strconv"
@@ -22,8 +21,8 @@ const (
 // change is one path of a diff. from or to is noObject where there is no file.
 type change struct{ path, from, to string }
 
-// verdictRules says what counts as work that has survived.
-type verdictRules struct {
+// survivalRules says what counts as work that has survived.
+type survivalRules struct {
 	// reset means that git was told to drop something, so more than half of the files must have survived. Otherwise one is enough.
 	reset bool
 	// edits lets any new content of a file count as an edit of the old, unless HEAD was rewound. What the trees of before had is not new.
@@ -37,11 +36,12 @@ func (c *comparison) changes(ctx context.Context, from, to string) ([]change, er
 		return changes, nil
 	}
 	var changes []change
-	err := c.compare(ctx, from, to, func(line string) {
-		if fields := strings.SplitN(line, " ", 6); fields[2] != fields[3] {
-			changes = append(changes, change{path: fields[5], from: fields[2], to: fields[3]})
+	diffs, err := c.diffTrees(ctx, from, to)
+	for _, diff := range diffs {
+		if diff.From.ID != diff.To.ID {
+			changes = append(changes, change{path: diff.To.Path, from: diff.From.ID, to: diff.To.ID})
 		}
-	})
+	}
 	if err == nil {
 		c.diffs[key] = changes
 	}
@@ -64,7 +64,7 @@ func (c *comparison) workBetween(ctx context.Context, from, to string) ([]change
 }
 
 // lost reports whether changes, which tip made on base, are gone from the repository.
-func (c *comparison) lost(ctx context.Context, base, tip string, changes []change, rules verdictRules) (bool, error) {
+func (c *comparison) lost(ctx context.Context, base, tip string, changes []change, rules survivalRules) (bool, error) {
 	allowed := len(changes) - 1
 	if rules.reset {
 		allowed = (len(changes) - 1) / 2
@@ -111,7 +111,7 @@ func (c *comparison) findSame(ctx context.Context, base string) (func(change) bo
 }
 
 // findEdited finds a file that has content which it has not had before.
-func (c *comparison) findEdited(ctx context.Context, base string, rules verdictRules) (func(change) bool, error) {
+func (c *comparison) findEdited(ctx context.Context, base string, rules survivalRules) (func(change) bool, error) {
 	edited := map[string]bool{}
 	survives := func(change change) bool { return edited[change.path] }
 	if !rules.edits || (rules.reset && c.rewound) {
@@ -170,12 +170,13 @@ func (c *comparison) changedLines(ctx context.Context, from, to string) (map[str
 	patch := &capped{}
 	err := worktree.Configured(c.repo, "core.bigFileThreshold=1m").Stream(ctx, nil, patch,
 		"diff-tree", "-r", "-p", "--unified=0", "--no-renames", "--no-prefix", "--no-ext-diff", "--no-textconv", from, to, "--")
+	return patchLines(patch.text.String()), err
+}
+
+func patchLines(patch string) map[string][]string {
 	files := map[string][]string{}
 	path, inHunk := "", false
-	lines := bufio.NewScanner(strings.NewReader(patch.text.String()))
-	lines.Buffer(nil, maxPatch)
-	for lines.Scan() {
-		line := lines.Text()
+	for line := range strings.SplitSeq(patch, "\n") {
 		switch {
 		case strings.HasPrefix(line, "diff "):
 			inHunk = false
@@ -196,7 +197,7 @@ func (c *comparison) changedLines(ctx context.Context, from, to string) (map[str
 			}
 		}
 	}
-	return files, err
+	return files
 }
 
 // capped keeps the first maxPatch bytes.

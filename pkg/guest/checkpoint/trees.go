@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
@@ -88,19 +89,10 @@ func (s saver) onlyExtras(ctx context.Context, now trees) bool {
 	if s.Extras == nil || s.Extras.Loose == "" {
 		return false
 	}
-	users := map[string]bool{}
-	for _, tree := range []string{s.Extras.Staged, s.Extras.Loose} {
-		if s.compare(ctx, s.Extras.Commit, tree, func(change string) { users[change] = true }) != nil {
-			return false
-		}
-	}
-	only := true
-	for _, tree := range []string{now.staged, now.loose} {
-		if s.compare(ctx, now.head, tree, func(change string) { only = only && users[change] }) != nil {
-			return false
-		}
-	}
-	return only
+	users, usersErr := s.compare(ctx, s.Extras.Commit, s.Extras.Staged, s.Extras.Loose)
+	agents, err := s.compare(ctx, now.head, now.staged, now.loose)
+	maps.DeleteFunc(agents, func(diff worktree.Diff, _ bool) bool { return users[diff] })
+	return usersErr == nil && err == nil && len(agents) == 0
 }
 
 // droppedExtras reports whether the agent has undone a change of the user's, which a resume with no checkpoint
@@ -109,30 +101,32 @@ func (s saver) droppedExtras(ctx context.Context, head string, now trees) bool {
 	if s.Extras == nil || s.Extras.Loose == "" {
 		return false
 	}
-	missing := map[string]bool{}
-	pathOf := func(change string) string { return strings.SplitN(change, " ", 6)[5] }
-	if s.compare(ctx, s.Extras.Commit, s.Extras.Loose, func(change string) { missing[pathOf(change)] = true }) != nil {
-		return true
-	}
 	head = cmp.Or(head, worktree.EmptyTree)
-	for _, tree := range []string{head, cmp.Or(now.loose, head)} {
-		if s.compare(ctx, s.Extras.Commit, tree, func(change string) { delete(missing, pathOf(change)) }) != nil {
-			return true
-		}
+	users, usersErr := s.diffTrees(ctx, s.Extras.Commit, s.Extras.Loose)
+	present, err := s.compare(ctx, s.Extras.Commit, head, cmp.Or(now.loose, head))
+	changed := map[string]bool{}
+	for diff := range present {
+		changed[diff.To.Path] = true
 	}
-	return len(missing) > 0
+	isUndone := func(diff worktree.Diff) bool { return !changed[diff.To.Path] }
+	return usersErr != nil || err != nil || slices.ContainsFunc(users, isUndone)
 }
 
-// compare gives visit the modes, ids and path of each difference between two trees.
-func (s saver) compare(ctx context.Context, from, to string, visit func(string)) error {
-	about := ""
-	return worktree.Records(ctx, s.repo, func(record string) error {
-		if about == "" && strings.HasPrefix(record, ":") {
-			about = record
-			return nil
+// compare returns the differences between base and each of trees.
+func (s saver) compare(ctx context.Context, base string, trees ...string) (map[worktree.Diff]bool, error) {
+	all := map[worktree.Diff]bool{}
+	for _, tree := range trees {
+		diffs, err := s.diffTrees(ctx, base, tree)
+		if err != nil {
+			return nil, err
 		}
-		visit(about + " " + record)
-		about = ""
-		return nil
-	}, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--")
+		for _, diff := range diffs {
+			all[diff] = true
+		}
+	}
+	return all, nil
+}
+
+func (s saver) diffTrees(ctx context.Context, from, to string) ([]worktree.Diff, error) {
+	return worktree.Diffs(ctx, s.repo, "", "diff-tree", "-r", "--ignore-submodules=none", from, to, "--")
 }

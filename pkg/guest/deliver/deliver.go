@@ -3,7 +3,6 @@
 package deliver
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 )
 
 const pushAttempts = 3
@@ -70,11 +70,11 @@ func stageAll(ctx context.Context, repo git.Runner) error {
 	if err := repo.Run(ctx, "add", "--all"); err != nil {
 		return err
 	}
-	staged, err := repo.Output(ctx, "diff", "--cached", "--raw", "--no-renames", "-z")
+	staged, err := worktree.Diffs(ctx, repo, "", "diff", "--cached")
 	var links []string
-	for fields := strings.Split(staged, "\x00"); len(fields) > 1; fields = fields[2:] {
-		if strings.Fields(fields[0])[1] == "160000" {
-			links = append(links, fields[1])
+	for _, diff := range staged {
+		if diff.To.Mode == worktree.Gitlink {
+			links = append(links, diff.To.Path)
 		}
 	}
 	if err == nil && len(links) > 0 {
@@ -98,7 +98,8 @@ func commitAll(ctx context.Context, repo git.Runner, subject string) error {
 func checkResolved(ctx context.Context, repo git.Runner) error {
 	unmerged, err := repo.Output(ctx, "diff", "--name-only", "--diff-filter=U", "-z")
 	for path := range strings.SplitSeq(unmerged, "\x00") {
-		if content, _ := os.ReadFile(filepath.Join(repo.Dir, path)); path != "" && bytes.Contains(append([]byte("\n"), content...), []byte("\n<<<<<<< ")) { // #nosec G304 -- in the sandbox
+		content, _ := os.ReadFile(filepath.Join(repo.Dir, path)) // #nosec G304 -- in the sandbox
+		if strings.Contains("\n"+string(content), "\n<<<<<<< ") {
 			return fmt.Errorf("it left a conflict in %q", path)
 		}
 	}

@@ -25,9 +25,6 @@ func authStatus(c *call) func() error {
 	export := c.exportFlags(fieldsOf[authJSON]())
 	c.refuse("The sandbox holds no token. Leave it out.", "show-token,t")
 	return func() error {
-		if err := export.check(); err != nil {
-			return err
-		}
 		s, err := open("")
 		if err != nil {
 			return err
@@ -42,8 +39,10 @@ func authStatus(c *call) func() error {
 			accounts = append(accounts, accountJSON{"success", true, hub, "",
 				fmt.Sprintf("The gateway reads the issues and PRs of %s for you: add -R %[1]s\n  - Nothing can be written there.", repo)})
 		}
-		if accounts = slices.DeleteFunc(accounts, func(a accountJSON) bool { return *host != "" && !strings.EqualFold(a.Host, *host) }); len(accounts) == 0 {
-			return fmt.Errorf("gh: this session does not reach %q, and needs no login for its forge. The user can set FORGE_GITHUB_TOKEN to let it read GitHub's issues and PRs", *host)
+		accounts = slices.DeleteFunc(accounts, func(a accountJSON) bool { return *host != "" && !strings.EqualFold(a.Host, *host) })
+		if len(accounts) == 0 {
+			return fmt.Errorf("gh: this session does not reach %q, and needs no login for its forge. "+
+				"The user can set FORGE_GITHUB_TOKEN to let it read GitHub's issues and PRs", *host)
 		}
 		shown := authJSON{map[string][]accountJSON{}}
 		for _, account := range accounts {

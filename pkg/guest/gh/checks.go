@@ -37,9 +37,7 @@ func checks(c *call) func() error {
 	c.refuse(noBrowser, "web,w")
 	c.refuse("No check is marked as required. Leave it out to see them all.", "required")
 	return func() error {
-		switch err := export.check(); {
-		case err != nil:
-			return err
+		switch {
 		case !*watch && (*failFast || c.flags.Changed("interval")):
 			return errors.New("gh: --fail-fast and --interval need --watch")
 		case *interval < 1:
@@ -61,21 +59,14 @@ func checks(c *call) func() error {
 		rank := func(check guestapi.Check) int { return slices.Index([]string{pending, fail}, bucket(check)) }
 		slices.SortStableFunc(pull.Checks, func(a, b guestapi.Check) int { return cmp.Or(rank(b)-rank(a), cmp.Compare(a.Name, b.Name)) })
 		if export.wanted() {
-			return exportChecks(export, pull.Checks)
+			return emit(export, each(pull.Checks, export.check))
 		}
 		return c.showChecks(pull)
 	}
 }
 
-func exportChecks(export *exporter, found []guestapi.Check) (err error) {
-	objects := make([]object, len(found))
-	for i, check := range found {
-		shown := checkJSON{bucket(check), check.Completed.UTC(), check.Description, check.URL, check.Name, check.Started.UTC(), check.State}
-		if objects[i], err = pick(shown, export.fields); err != nil {
-			return err
-		}
-	}
-	return emit(export, objects)
+func (e *exporter) check(c guestapi.Check) object {
+	return pick(checkJSON{bucket(c), c.Completed.UTC(), c.Description, c.URL, c.Name, c.Started.UTC(), c.State}, e.fields)
 }
 
 func (c *call) showChecks(pull guestapi.Item) error {

@@ -29,6 +29,7 @@ type exporter struct {
 
 func (c *call) exportFlags(known []string) *exporter {
 	e := &exporter{call: c, known: known}
+	c.export = e
 	jq, template := "q", "template,t"
 	if c.name == "auth status" {
 		jq, template = "", "template" // It has no short forms for these.
@@ -46,8 +47,8 @@ func (e *exporter) has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(e.fields, name) })
 }
 
-// check finds mistakes before any request is made.
-func (e *exporter) check() error {
+// validate finds mistakes before any request is made.
+func (e *exporter) validate() error {
 	if e.wanted() && len(e.fields) == 0 {
 		e.fields = []string{""}
 	}
@@ -83,13 +84,12 @@ func fieldsOf[T any]() (names []string) {
 	return names
 }
 
-func pick[T any](value T, fields []string) (picked object, err error) {
-	whole, err := marshal(value, false)
-	if err == nil {
-		err = json.Unmarshal(whole, &picked)
-	}
+// pick returns some fields of one of this package's JSON types, which can all be encoded.
+func pick[T any](value T, fields []string) (picked object) {
+	whole, _ := marshal(value, false)
+	_ = json.Unmarshal(whole, &picked)
 	maps.DeleteFunc(picked, func(name string, _ json.RawMessage) bool { return !slices.Contains(fields, name) })
-	return picked, err
+	return picked
 }
 
 func marshal[T any](value T, indent bool) ([]byte, error) {

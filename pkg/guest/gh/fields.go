@@ -176,7 +176,7 @@ func (e *exporter) item(s source, item guestapi.Item) (object, error) {
 			return nil, err
 		}
 	}
-	return pick(shown, e.fields)
+	return pick(shown, e.fields), nil
 }
 
 func asIssue(item guestapi.Item) issueJSON {

@@ -51,7 +51,10 @@ func (c *call) parse(args []string) error {
 		return fmt.Errorf("gh: unexpected argument %q. Put quotes around a value that has spaces", c.flags.Arg(c.maxArgs))
 	}
 	c.repo = cmp.Or(c.repo, os.Getenv("GH_REPO"))
-	return nil
+	if c.export == nil {
+		return nil
+	}
+	return c.export.validate()
 }
 
 func (c *call) help() string {

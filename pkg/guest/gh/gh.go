@@ -27,9 +27,11 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 // call is one run of a command.
 type call struct {
 	command
-	kind     model.ItemKind
-	flags    *pflag.FlagSet
-	repo     string
+	kind  model.ItemKind
+	flags *pflag.FlagSet
+	repo  string
+	// export is nil for a command that has no --json.
+	export   *exporter
 	stdin    io.Reader
 	out, err *printer
 }

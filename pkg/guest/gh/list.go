@@ -30,9 +30,6 @@ func list(c *call) func() error {
 	c.refuse(noBrowser, "web,w")
 	c.refuse("Use --author.", "app")
 	return func() (err error) {
-		if err := export.check(); err != nil {
-			return err
-		}
 		if *limit < 1 {
 			return fmt.Errorf("gh: --limit cannot be %d. Give 1 or more", *limit)
 		}

@@ -2,9 +2,13 @@ package gh
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path"
 	"strings"
+
+	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 )
 
 type nameJSON struct {
@@ -30,7 +34,7 @@ func viewRepository(c *call) func() error {
 	export := c.exportFlags(fieldsOf[repositoryJSON]())
 	c.refuse(noBrowser, "web,w")
 	return func() error {
-		if err := cmp.Or(export.check(), c.atMostOne("branch", "json")); err != nil {
+		if err := c.atMostOne("branch", "json"); err != nil {
 			return err
 		}
 		s, err := open(c.flags.Arg(0))
@@ -46,11 +50,7 @@ func viewRepository(c *call) func() error {
 			Owner: userJSON{path.Clean(owner)}, URL: s.URL, HasIssuesEnabled: true, IsPrivate: true, Visibility: "PRIVATE",
 		}
 		if export.wanted() {
-			object, err := pick(repository, export.fields)
-			if err != nil {
-				return err
-			}
-			return emit(export, object)
+			return emit(export, pick(repository, export.fields))
 		}
 		if *branch == "" || *branch == s.Local {
 			*branch = s.Base
@@ -61,7 +61,10 @@ func viewRepository(c *call) func() error {
 		}
 		if c.out.isTerminal {
 			c.out.linef("%s\n%s\n\n%s\n\n%s", s.Repository, repository.Description, indented(cmp.Or(text, "(no README)")), s.URL)
-		} else if c.out.properties([][2]string{{"name", s.Repository}, {"description", repository.Description}}); text != "" {
+			return nil
+		}
+		c.out.properties([][2]string{{"name", s.Repository}, {"description", repository.Description}})
+		if text != "" {
 			c.out.linef("--\n%s", text)
 		}
 		return nil
@@ -74,11 +77,10 @@ func readme(branch string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	entries, err := runGit("ls-tree", "--full-tree", "-z", ref)
-	for entry := range strings.SplitSeq(entries, "\x00") {
-		facts, name, _ := strings.Cut(entry, "\t")
-		if strings.Contains(facts, " blob ") && strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), "readme") {
-			return runGit("cat-file", "blob", ref+":"+name)
+	entries, err := worktree.ListTree(context.Background(), git.Runner{}, ref)
+	for _, entry := range entries {
+		if entry.IsBlob() && strings.EqualFold(strings.TrimSuffix(entry.Path, path.Ext(entry.Path)), "readme") {
+			return runGit("cat-file", "blob", entry.ID)
 		}
 	}
 	return "", err

@@ -21,9 +21,6 @@ func status(c *call) func() error {
 	conflicts := c.flags.BoolP("conflict-status", "c", false, "say whether each PR conflicts with its base")
 	export := c.exportFlags(itemFields(c.kind))
 	return func() error {
-		if err := export.check(); err != nil {
-			return err
-		}
 		s, err := open(c.repo)
 		if err != nil {
 			return err

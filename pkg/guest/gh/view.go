@@ -15,9 +15,6 @@ func view(c *call) func() error {
 	export := c.exportFlags(itemFields(c.kind))
 	c.refuse(noBrowser, "web,w")
 	return func() error {
-		if err := export.check(); err != nil {
-			return err
-		}
 		parts := []guestapi.Part{guestapi.Remarks, guestapi.Counts}
 		if export.wanted() {
 			if *withComments && !export.has("comments") {

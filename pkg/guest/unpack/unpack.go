@@ -93,8 +93,10 @@ func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, u
 }
 
 func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {
-	if err := ignore(checkout.Dir, checkout.Extras.Ignore); err != nil {
-		return err
+	if patterns := checkout.Extras.Ignore; patterns != "" {
+		if err := git.WriteFile(checkout.Dir, ".git/info/exclude", patterns); err != nil {
+			return err
+		}
 	}
 	staged, loose := checkout.Commit, checkout.Commit
 	if checkout.Extras.Loose != "" {
@@ -119,7 +121,8 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 		}
 		// A job or a check may start from another commit than the one that the user's submodules belong to.
 		nested := slices.ContainsFunc(added, func(path string) bool { return strings.HasPrefix(section.Path, path+"/") })
-		if pinned, _ := repo.Output(ctx, "rev-parse", "--verify", "--quiet", checkout.Commit+":"+section.Path); checkout.Extras.Loose == "" && !nested && pinned != section.Commit {
+		pinned, _ := repo.Output(ctx, "rev-parse", "--verify", "--quiet", checkout.Commit+":"+section.Path)
+		if checkout.Extras.Loose == "" && !nested && pinned != section.Commit {
 			if _, err := io.Copy(io.Discard, pack); err != nil {
 				return err
 			}
@@ -134,24 +137,13 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 	return err
 }
 
-func ignore(dir, patterns string) error {
-	if patterns == "" {
-		return nil
-	}
-	info := filepath.Join(dir, ".git", "info")
-	if err := os.MkdirAll(info, 0o750); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(info, "exclude"), []byte(patterns), 0o600)
-}
-
 // addSubmodule makes a shallow repository of the one commit. It has no remote, so git has nowhere to go for more.
 func addSubmodule(ctx context.Context, dir, commit string, pack io.Reader) error {
 	repo, err := create(ctx, dir, pack)
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, ".git", "shallow"), []byte(commit+"\n"), 0o600); err != nil {
+	if err := git.WriteFile(dir, ".git/shallow", commit+"\n"); err != nil {
 		return err
 	}
 	if _, err := repo.Feed(ctx, fmt.Sprintf("update HEAD %s\ncreate %s %[1]s\n", commit, PinnedRef), "update-ref", "--no-deref", "--stdin"); err != nil {
