@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +10,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/docker/go-units"
+
+	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/model"
 )
@@ -38,4 +43,58 @@ func (g *Gateway) stream(w http.ResponseWriter, reply io.Reader) {
 func isTimeout(err error) bool {
 	failure, isNetwork := errors.AsType[net.Error](err)
 	return isNetwork && failure.Timeout()
+}
+
+// maxLine bounds the line of a reply that is read for its tokens. A longer one still passes.
+const maxLine = 8 * units.MiB
+
+// usageReader passes a reply on as it arrives, and reads each line for what it cost.
+type usageReader struct {
+	reply *bufio.Reader
+	usage *dialect.Usage
+	// hideCount drops the count that the gateway asked for and the client does not expect.
+	hideCount bool
+
+	line, ready []byte
+	err         error
+}
+
+func newUsageReader(reply io.Reader, usage *dialect.Usage, hideCount bool) *usageReader {
+	return &usageReader{reply: bufio.NewReaderSize(reply, 16<<10), usage: usage, hideCount: hideCount}
+}
+
+func (m *usageReader) Read(p []byte) (int, error) {
+	for len(m.ready) == 0 && m.err == nil {
+		m.ready, m.err = m.next()
+		if len(m.line) < maxLine {
+			m.line = append(m.line, m.ready...)
+		}
+		if bytes.HasSuffix(m.ready, []byte("\n")) || m.err != nil {
+			if m.usage.Read(m.line) && m.hideCount && len(m.line) == len(m.ready) {
+				m.ready = nil
+			}
+			m.line = m.line[:0]
+		}
+	}
+	n := copy(p, m.ready)
+	if m.ready = m.ready[n:]; len(m.ready) > 0 {
+		return n, nil
+	}
+	return n, m.err
+}
+
+// next returns what has arrived, up to the end of a line. It waits for that end only where a line may have to be dropped.
+func (m *usageReader) next() ([]byte, error) {
+	if _, err := m.reply.Peek(1); err != nil {
+		return nil, err
+	}
+	if arrived, _ := m.reply.Peek(m.reply.Buffered()); !m.hideCount && !bytes.Contains(arrived, []byte("\n")) {
+		_, err := m.reply.Discard(len(arrived))
+		return arrived, err
+	}
+	part, err := m.reply.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		err = nil
+	}
+	return part, err
 }
