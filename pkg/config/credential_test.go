@@ -139,7 +139,7 @@ func TestChangingAnAddressDoesNotTakeItsSecretAlong(t *testing.T) {
 
 func TestALimitOfZeroIsAnErrorThatNamesNone(t *testing.T) {
 	for _, k := range new(Settings).budgetKeys() {
-		name := k.names[0]
+		name := k.Names[0]
 		for _, zero := range []string{"0", "00", "0s", "0k", "-1"} {
 			_, asFlag := Load([]Entry{{Key: name, Value: zero}}, nil)
 			_, asVariable := Load(nil, []string{name + "=" + zero})

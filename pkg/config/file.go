@@ -133,9 +133,9 @@ func checkStorable(name, value string) error {
 	if value == "" {
 		return nil
 	}
-	keys := new(Settings).keys()
-	if !slices.ContainsFunc(keys, func(k key) bool { return slices.Contains(k.names, name) }) {
-		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name), fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, namesOf(keys))))
+	known := namesOf(Describe())
+	if !slices.Contains(known, name) {
+		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name), fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, known)))
 	}
 	if strings.ContainsAny(value, "'\\\r\n") {
 		return problem.New("a value cannot hold a quote, a backslash or a line break", "Give it bare.")

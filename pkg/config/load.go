@@ -48,9 +48,9 @@ func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
 	}
 	entries := slices.Concat(sources...)
 	for _, k := range keys {
-		entry, isSet := firstSet(entries, k.names)
+		entry, isSet := firstSet(entries, k.Names)
 		if !isSet {
-			entry = Entry{Key: k.names[0], Value: k.fallback, Source: "default"}
+			entry = Entry{Key: k.Names[0], Value: k.Default, Source: "default"}
 		}
 		loaded.Entries = append(loaded.Entries, Entry{Key: entry.Key, Value: shown(entry), Source: entry.Source})
 		if entry.Value == "" {
@@ -81,7 +81,7 @@ func firstSet(entries []Entry, names []string) (Entry, bool) {
 	return Entry{}, false
 }
 
-func unknownKeys(entries []Entry, keys []key) []string {
+func unknownKeys(entries []Entry, keys []Key) []string {
 	var warnings []string
 	known := append(namesOf(keys), forgeCredential().dropped)
 	for _, entry := range slices.Backward(entries) {
@@ -95,10 +95,10 @@ func unknownKeys(entries []Entry, keys []key) []string {
 	return warnings
 }
 
-func namesOf(keys []key) []string {
+func namesOf(keys []Key) []string {
 	var names []string
 	for _, k := range keys {
-		names = append(names, k.names...)
+		names = append(names, k.Names...)
 	}
 	return names
 }

@@ -118,8 +118,8 @@ type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) er
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
-		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(model.EventFetch, g.advertise))
-		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, g.fetch))
+		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(model.EventFetch, onGitServer(g.advertise)))
+		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, onGitServer(g.fetch)))
 		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(model.EventPush, g.push))
 	}
 	g.itemRoutes(mux)

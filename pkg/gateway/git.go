@@ -26,6 +26,13 @@ type gitServer interface {
 	Serve(ctx context.Context, service gitwire.Service, request io.Reader) (io.ReadCloser, error)
 }
 
+// onGitServer gives a handler the forge's git protocol, and nothing else of the repository.
+func onGitServer(handler func(http.ResponseWriter, *http.Request, gitServer) error) forgeHandler {
+	return func(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+		return handler(w, r, repo.AsAgent())
+	}
+}
+
 // pushCapabilities leaves out push options, by which a pusher can change a repository's settings.
 func pushCapabilities(offered []string) []string {
 	return gitwire.Only(offered, "report-status", "delete-refs", "side-band-64k", "quiet", "atomic", "ofs-delta", "object-format")
@@ -37,12 +44,12 @@ func fetchCapabilities(offered []string) []string {
 }
 
 // advertise always speaks version 0 of git's protocol. In version 2 a client may ask for any object by its id.
-func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, forge gitServer) error {
 	service := gitwire.Service(r.URL.Query().Get("service"))
 	if service != gitwire.UploadPack && service != gitwire.ReceivePack {
 		return malformed("only git's smart protocol is served", "Use `git fetch` or `git push`.")
 	}
-	offer, err := g.offer(r.Context(), repo.AsAgent(), service)
+	offer, err := g.offer(r.Context(), forge, service)
 	if err != nil {
 		return err
 	}
@@ -85,8 +92,22 @@ func (g *Gateway) wasOffered(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool { return !g.offered[id] })
 }
 
-func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	reply, err := g.forwardFetch(w, r, repo.AsAgent())
+func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, forge gitServer) error {
+	request, err := readFetch(w, r)
+	if err != nil {
+		return malformed("this fetch cannot be read: "+err.Error(), "Use a plain `git fetch`.")
+	}
+	if !g.wasOffered(request.Wants) {
+		// A restarted supervisor does not remember what it offered.
+		if _, err := g.offer(r.Context(), forge, gitwire.UploadPack); err != nil {
+			return err
+		}
+		if !g.wasOffered(request.Wants) {
+			return refusal.New("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
+		}
+	}
+	g.recordSampled(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
+	reply, err := forge.Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
 	if err != nil {
 		return err
 	}
@@ -96,31 +117,12 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repo
 	return nil
 }
 
-func (g *Gateway) forwardFetch(w http.ResponseWriter, r *http.Request, forge gitServer) (io.ReadCloser, error) {
-	body, err := decompressed(r)
-	var request *gitwire.Fetch
-	if err == nil {
-		request, err = gitwire.ReadFetch(http.MaxBytesReader(w, body, maxFetchRequest))
-	}
-	if err != nil {
-		return nil, malformed("this fetch cannot be read: "+err.Error(), "Use a plain `git fetch`.")
-	}
-	if !g.wasOffered(request.Wants) {
-		// A restarted supervisor does not remember what it offered.
-		if _, err := g.offer(r.Context(), forge, gitwire.UploadPack); err != nil {
+func readFetch(w http.ResponseWriter, r *http.Request) (_ *gitwire.Fetch, err error) {
+	body := r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		if body, err = gzip.NewReader(body); err != nil {
 			return nil, err
 		}
-		if !g.wasOffered(request.Wants) {
-			return nil, refusal.New("fetch", "that object was not offered to this session", "Fetch a branch by its name.")
-		}
 	}
-	g.recordSampled(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
-	return forge.Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
-}
-
-func decompressed(r *http.Request) (io.ReadCloser, error) {
-	if r.Header.Get("Content-Encoding") == "gzip" {
-		return gzip.NewReader(r.Body)
-	}
-	return r.Body, nil
+	return gitwire.ReadFetch(http.MaxBytesReader(w, body, maxFetchRequest))
 }

@@ -76,8 +76,9 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 // leadsTo reports whether the sandbox could ask a door for the same URL.
 func (d *Door) leadsTo(request *http.Request) bool {
 	target, err := grant.TargetOf(request.URL)
+	isSame := func(route registry.Route) bool { return slices.Equal(route.Upstreams, []string{request.URL.String()}) }
 	return err == nil && request.URL.RawQuery == "" &&
-		slices.ContainsFunc(d.registryMap().Routes(target, request.URL.Path), func(route registry.Route) bool { return slices.Equal(route.Upstreams, []string{request.URL.String()}) })
+		slices.ContainsFunc(d.registryMap().Routes(target, request.URL.Path), isSame)
 }
 
 func (d *Door) firstThatHas(ctx context.Context, f fetch, route registry.Route) (reply *http.Response, err error) {

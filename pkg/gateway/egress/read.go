@@ -36,7 +36,7 @@ func (d *Door) read(w http.ResponseWriter, r *http.Request, target grant.Target,
 		return d.refuseWithout(tunnel, "url", fmt.Sprintf("a URL to read has at most %d bytes", maxURL))
 	}
 	// A server would resolve these, and robots.txt would have been asked about another path.
-	if slices.ContainsFunc(strings.Split(r.URL.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
+	if parts := strings.Split(r.URL.Path, "/"); slices.Contains(parts, ".") || slices.Contains(parts, "..") {
 		return refusal.New("malformed", "the URL's path has . or .. in it", "Write it plainly.")
 	}
 	if err := d.recordOnce(model.EventHost, grant.Grant{Kind: grant.Read, Target: target}.String(), "by "+reason); err != nil {

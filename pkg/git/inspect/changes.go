@@ -67,7 +67,7 @@ func eachDiff(ctx context.Context, repo git.Runner, queries []string, use func(i
 
 // readChanges reads a commit's id and its records: a colon per parent, the modes, the ids, a status, then the path.
 func readChanges(r *bufio.Reader, id string) ([]change, error) {
-	header, err := needField(r)
+	header, err := field(r)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func readChanges(r *bufio.Reader, id string) ([]change, error) {
 		if next, _ := r.Peek(1); string(next) != ":" {
 			return changes, nil
 		}
-		record, err := needField(r)
+		record, err := field(r)
 		if err != nil {
 			return nil, err
 		}
@@ -88,7 +88,7 @@ func readChanges(r *bufio.Reader, id string) ([]change, error) {
 		if len(words) != 2*parents+3 {
 			return nil, fmt.Errorf("unexpected record %q", record)
 		}
-		path, err := needField(r)
+		path, err := field(r)
 		if err != nil {
 			return nil, err
 		}

@@ -127,10 +127,10 @@ func Stat(ctx context.Context, repo git.Runner, from, to string) (stats []FileSt
 func readStats(r *bufio.Reader) ([]FileStat, error) {
 	var stats []FileStat
 	for {
-		record, err := field(r)
-		if errors.Is(err, io.EOF) {
+		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
 			return stats, nil
 		}
+		record, err := field(r)
 		if err != nil {
 			return nil, err
 		}
@@ -145,8 +145,8 @@ func readStats(r *bufio.Reader) ([]FileStat, error) {
 			stat.Deleted, errs[1] = strconv.Atoi(words[1])
 		}
 		if stat.Path == "" {
-			stat.OldPath, errs[2] = needField(r)
-			stat.Path, errs[3] = needField(r)
+			stat.OldPath, errs[2] = field(r)
+			stat.Path, errs[3] = field(r)
 		}
 		if err := errors.Join(errs[:]...); err != nil {
 			return nil, fmt.Errorf("diffstat record %q: %w", record, err)

@@ -58,22 +58,13 @@ func stream(ctx context.Context, repo git.Runner, stdin io.Reader, read func(*bu
 	return err
 }
 
-// field reads one NUL-terminated value. It returns io.EOF only between values.
+// field reads one value, which must end in a NUL.
 func field(r *bufio.Reader) (string, error) {
 	value, err := r.ReadString(0)
-	if errors.Is(err, io.EOF) && value != "" {
-		err = io.ErrUnexpectedEOF
-	}
-	return strings.TrimSuffix(value, "\x00"), err
-}
-
-// needField is field where the output must not end.
-func needField(r *bufio.Reader) (string, error) {
-	value, err := field(r)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	return value, err
+	return strings.TrimSuffix(value, "\x00"), err
 }
 
 // objects reads any number of objects through one git process.

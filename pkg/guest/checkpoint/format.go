@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,10 +53,7 @@ func encode(parts []Part) string {
 	var message strings.Builder
 	message.WriteString(guestapi.CheckpointSubject + "\n\n")
 	for _, part := range parts {
-		if part.Commit == "" {
-			part.Commit = "-"
-		}
-		fmt.Fprintf(&message, "%s %s %q\n", part.Kind, part.Commit, part.Label)
+		fmt.Fprintf(&message, "%s %s %q\n", part.Kind, cmp.Or(part.Commit, "-"), part.Label)
 	}
 	return message.String()
 }

@@ -32,7 +32,7 @@ func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout
 			return state, err
 		}
 	}
-	var branches, others []Part
+	var branches []Part
 	for _, part := range decode(message) {
 		switch {
 		case part.Kind == kindHead:
@@ -53,11 +53,7 @@ func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout
 		state.stashes = slices.DeleteFunc(state.stashes, func(stash Part) bool { return stash.Label == autostashLabel })
 	}
 	// Other worktrees and inner repositories are not made again. As branches, their work is in later checkpoints too.
-	for _, part := range Parts(message) {
-		if part.Kind == Other && part.Label != stagedLabel {
-			others = append(others, part)
-		}
-	}
+	others := slices.DeleteFunc(Parts(message), func(p Part) bool { return p.Kind != Other || p.Label == stagedLabel })
 	if state.head != "" && !has(ctx, repo, state.head) {
 		return state, fmt.Errorf("the forge no longer has the commit %.40q", state.head)
 	}

@@ -92,11 +92,8 @@ func (s saver) rebuild(ctx context.Context, broken string, remains remains) erro
 	last := s.Previous
 	if last.Commit == "" && !has(ctx, s.own, last.Head) {
 		last.Head = ""
-		for _, id := range s.InForge {
-			if has(ctx, s.own, id) {
-				last.Head = id
-				break
-			}
+		if i := slices.IndexFunc(s.InForge, func(id string) bool { return has(ctx, s.own, id) }); i >= 0 {
+			last.Head = s.InForge[i]
 		}
 	}
 	state, err := readLayout(ctx, s.own, last)
@@ -237,22 +234,18 @@ func (s saver) salvage(ctx context.Context, broken string, found remains, state 
 			state.stashes = slices.Insert(state.stashes, 0, stash)
 		}
 	}
-	tipOf := func(name string) string {
-		for _, branch := range state.branches {
-			if branch.Label == name {
-				return branch.Commit
-			}
-		}
-		return ""
+	tips := map[string]string{}
+	for _, branch := range state.branches {
+		tips[branch.Label] = branch.Commit
 	}
 	before := state.head
 	switch {
-	case tipOf(found.branch) != "":
-		state.head, state.branch = tipOf(found.branch), found.branch
-	case found.head != tipOf(state.branch) && s.copyCommit(ctx, broken, found.head):
+	case tips[found.branch] != "":
+		state.head, state.branch = tips[found.branch], found.branch
+	case found.head != tips[state.branch] && s.copyCommit(ctx, broken, found.head):
 		state.head, state.branch = found.head, ""
 	case state.branch != "":
-		state.head = tipOf(state.branch)
+		state.head = tips[state.branch]
 	}
 	if state.head != before {
 		state.staged, state.git = cmp.Or(state.head, worktree.EmptyTree), ""

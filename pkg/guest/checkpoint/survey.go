@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -59,10 +60,7 @@ func listRefs(ctx context.Context, repo git.Runner) (branches, stashes []Part, e
 		if err != nil {
 			return nil, nil, err
 		}
-		if entries == "" {
-			entries = id
-		}
-		for i, id := range git.Lines(entries) {
+		for i, id := range git.Lines(cmp.Or(entries, id)) {
 			stashes = append(stashes, Part{Commit: id, Label: fmt.Sprintf("stash-%d", i), Kind: Stash})
 		}
 	}

@@ -88,13 +88,16 @@ func (c *comparison) lost(ctx context.Context, base, tip string, changes []chang
 	return len(missing) > allowed, nil
 }
 
-func (c *comparison) changesTo(ctx context.Context, base string, trees []string) (all []change, err error) {
+func (c *comparison) changesTo(ctx context.Context, base string, trees []string) (map[change]bool, error) {
+	all := map[change]bool{}
 	for _, tree := range trees {
 		changes, err := c.changes(ctx, base, tree)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, changes...)
+		for _, change := range changes {
+			all[change] = true
+		}
 	}
 	return all, nil
 }
@@ -102,12 +105,11 @@ func (c *comparison) changesTo(ctx context.Context, base string, trees []string)
 // findSame finds a file's very content, under any name.
 func (c *comparison) findSame(ctx context.Context, base string) (func(change) bool, error) {
 	now, err := c.changesTo(ctx, base, c.trees)
-	blobs, same := map[string]bool{}, map[change]bool{}
-	for _, change := range now {
-		same[change] = true
+	blobs := map[string]bool{}
+	for change := range now {
 		blobs[change.to] = change.to != noObject && change.to != emptyBlob
 	}
-	return func(change change) bool { return same[change] || blobs[change.to] }, err
+	return func(change change) bool { return now[change] || blobs[change.to] }, err
 }
 
 // findEdited finds a file that has content which it has not had before.
@@ -117,16 +119,12 @@ func (c *comparison) findEdited(ctx context.Context, base string, rules survival
 	if !rules.edits || (rules.reset && c.rewound) {
 		return survives, nil
 	}
-	before, err := c.changesTo(ctx, base, rules.before)
+	old, err := c.changesTo(ctx, base, rules.before)
 	if err != nil {
 		return nil, err
 	}
-	old := map[change]bool{}
-	for _, change := range before {
-		old[change] = true
-	}
 	now, err := c.changesTo(ctx, base, c.trees)
-	for _, change := range now {
+	for change := range now {
 		if !old[change] && change.to != noObject {
 			edited[change.path] = true
 		}

@@ -51,12 +51,14 @@ func createPull(c *call) func() error {
 	c.flags.StringVarP(&draft.Head, "head", "H", "", "a `BRANCH` that is pushed already, in place of the current one")
 	c.flags.BoolVarP(&draft.IsDraft, "draft", "d", false, "open it as a draft")
 	dryRun := c.flags.Bool("dry-run", false, "show the PR, and neither push nor open it")
-	readFill := c.fillFlags()
+	fills := c.flags.BoolP("fill", "f", false, "make the title and body from the commits")
+	fillsFirst := c.flags.Bool("fill-first", false, "make them from the oldest commit alone")
+	fillsVerbose := c.flags.Bool("fill-verbose", false, "like --fill, with each commit's whole message")
 	c.refuse(noReviewer, "reviewer,r")
 	c.refuse("The user can always edit a PR. Leave it out.", "no-maintainer-edit")
 	return func() error {
-		style, err := readFill()
-		if err != nil {
+		wantsFill := *fills || *fillsFirst || *fillsVerbose
+		if err := c.atMostOne("fill", "fill-first", "fill-verbose"); wantsFill && err != nil {
 			return err
 		}
 		s, err := complete()
@@ -75,8 +77,8 @@ func createPull(c *call) func() error {
 		if draft.Head == draft.Base && !s.Plan {
 			return fmt.Errorf("gh: %s is the user's branch, which a PR goes into. Make your own with `git switch -c NAME`", draft.Base)
 		}
-		if style != noFill {
-			if err := c.fill(&draft, style, isCurrent); err != nil {
+		if wantsFill {
+			if err := c.fill(&draft, fillStyle{*fillsFirst, *fillsVerbose}, isCurrent); err != nil {
 				return err
 			}
 		}
@@ -105,34 +107,11 @@ func (c *call) printURL(item guestapi.Item, err error) error {
 	return err
 }
 
-// fillStyle is how a PR's text is made from its commits.
-type fillStyle int
-
-const (
-	noFill fillStyle = iota
-	fillSubjects
-	fillFirst
-	fillMessages
-)
+// fillStyle says which of the commits' text goes into a PR.
+type fillStyle struct{ firstOnly, withBodies bool }
 
 // message is a commit's.
 type message struct{ subject, body string }
-
-func (c *call) fillFlags() func() (fillStyle, error) {
-	given := []*bool{
-		fillSubjects: c.flags.BoolP("fill", "f", false, "make the title and body from the commits"),
-		fillFirst:    c.flags.Bool("fill-first", false, "make them from the oldest commit alone"),
-		fillMessages: c.flags.Bool("fill-verbose", false, "like --fill, with each commit's whole message"),
-	}
-	return func() (fillStyle, error) {
-		for style := fillSubjects; style <= fillMessages; style++ {
-			if *given[style] {
-				return style, c.atMostOne("fill", "fill-first", "fill-verbose")
-			}
-		}
-		return noFill, nil
-	}
-}
 
 // fill supplies the title and the body, where no flag has.
 func (c *call) fill(draft *model.Draft, style fillStyle, isCurrent bool) error {
@@ -165,13 +144,13 @@ func (c *call) fill(draft *model.Draft, style fillStyle, isCurrent bool) error {
 
 // summarise takes a branch's messages, oldest first.
 func summarise(branch string, messages []message, style fillStyle) message {
-	if len(messages) == 1 || style == fillFirst {
+	if len(messages) == 1 || style.firstOnly {
 		return messages[0]
 	}
 	var body strings.Builder
 	for _, m := range messages {
 		fmt.Fprintf(&body, "- **%s**\n", m.subject)
-		if style == fillMessages && m.body != "" {
+		if style.withBodies && m.body != "" {
 			fmt.Fprintf(&body, "  %s\n\n", strings.ReplaceAll(m.body, "\n", "\n  "))
 		}
 	}

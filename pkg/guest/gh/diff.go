@@ -69,8 +69,13 @@ func narrow(text string, excluded []string, nameOnly bool) (string, error) {
 	files, err := splitDiff(text)
 	var kept strings.Builder
 	for _, file := range files {
+		fits := func(pattern string) bool {
+			whole, _ := path.Match(pattern, file.Path)
+			base, _ := path.Match(pattern, path.Base(file.Path))
+			return whole || base
+		}
 		switch {
-		case slices.ContainsFunc(excluded, func(pattern string) bool { return fits(pattern, file.Path) || fits(pattern, path.Base(file.Path)) }):
+		case slices.ContainsFunc(excluded, fits):
 		case !nameOnly:
 			kept.WriteString(file.text)
 		case strings.ContainsFunc(file.Path, func(r rune) bool { return r < ' ' }):
@@ -80,11 +85,6 @@ func narrow(text string, excluded []string, nameOnly bool) (string, error) {
 		}
 	}
 	return kept.String(), err
-}
-
-func fits(pattern, name string) bool {
-	matched, _ := path.Match(pattern, name)
-	return matched
 }
 
 // splitDiff leaves the names and counts to git, which knows how it quotes them.
@@ -114,7 +114,9 @@ func splitDiff(text string) ([]changedFile, error) {
 		additions, _ := strconv.Atoi(added)
 		deletions, _ := strconv.Atoi(deleted)
 		file := &files[len(files)-1]
-		file.Additions, file.Deletions, file.text, text = file.Additions+additions, file.Deletions+deletions, file.text+text[:end], text[end:]
+		file.Additions += additions
+		file.Deletions += deletions
+		file.text, text = file.text+text[:end], text[end:]
 	}
 	return files, nil
 }

@@ -33,8 +33,9 @@ func send(method, path string, body []byte) ([]byte, error) {
 	return reply, err
 }
 
-func get[Out any](path string) (out Out, err error) {
-	reply, err := send(http.MethodGet, path, nil)
+func get[Out any](path string) (Out, error) { return decode[Out](send(http.MethodGet, path, nil)) }
+
+func decode[Out any](reply []byte, err error) (out Out, _ error) {
 	if err == nil {
 		err = json.Unmarshal(reply, &out)
 	}
@@ -42,15 +43,9 @@ func get[Out any](path string) (out Out, err error) {
 }
 
 // write changes something in the forge, and returns the item as it is then.
-func write[In model.Draft | guestapi.Edit | guestapi.Comment](method, path string, in In) (item guestapi.Item, err error) {
-	body, err := json.Marshal(in)
-	if err == nil {
-		body, err = send(method, guestapi.ItemsPath+path, body)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &item)
-	}
-	return item, err
+func write[In model.Draft | guestapi.Edit | guestapi.Comment](method, path string, in In) (guestapi.Item, error) {
+	body, _ := json.Marshal(in)
+	return decode[guestapi.Item](send(method, guestapi.ItemsPath+path, body))
 }
 
 // source is where items are read from.
@@ -76,10 +71,7 @@ func (s source) route(path string, query url.Values) string {
 }
 
 func (s source) item(number int64, parts ...guestapi.Part) (guestapi.Item, error) {
-	names := make([]string, len(parts))
-	for i, part := range parts {
-		names[i] = string(part)
-	}
+	names := each(parts, func(part guestapi.Part) string { return string(part) })
 	return get[guestapi.Item](s.route(fmt.Sprintf("/%d", number), url.Values{"with": {strings.Join(names, ",")}}))
 }
 

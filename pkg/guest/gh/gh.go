@@ -92,12 +92,11 @@ func splitCommand(args []string) (words, rest []string) {
 
 func (c *call) perform(args []string) error {
 	act := c.declare()
-	err := c.parse(args)
-	if errors.Is(err, pflag.ErrHelp) {
+	switch err := c.parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
 		c.out.linef("%s", c.help())
 		return nil
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	return act()

@@ -165,9 +165,10 @@ func (f *filter) search(query string) error {
 		key, value, _ := strings.Cut(term, ":")
 		value = strings.ReplaceAll(value, `"`, "")
 		named := map[string]*string{"author": &f.author, "assignee": &f.assignee, "milestone": &f.milestone, "head": &f.head, "base": &f.base}[key]
+		isOperator := term[0] == '-' || strings.ContainsAny(term, "*()") || slices.Contains([]string{"AND", "OR", "NOT"}, term)
 		isSingle := value != "" && !strings.Contains(value, ",")
 		switch {
-		case strings.HasPrefix(term, `"`), value == "" && !strings.HasPrefix(term, "-") && !strings.ContainsAny(term, "*()") && !slices.Contains([]string{"AND", "OR", "NOT"}, term):
+		case strings.HasPrefix(term, `"`), value == "" && !isOperator:
 			f.phrases = append(f.phrases, strings.ToLower(strings.ReplaceAll(term, `"`, "")))
 		case named != nil && isSingle && *named == "":
 			*named = value

@@ -1,6 +1,7 @@
 package gh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -81,10 +82,7 @@ func (c *call) locate(arg string) (source, int64, error) {
 	if err != nil {
 		return source{}, 0, err
 	}
-	if named.repo == "" {
-		named.repo = c.repo
-	}
-	s, err := open(named.repo)
+	s, err := open(cmp.Or(named.repo, c.repo))
 	switch {
 	case err != nil || named.number != 0:
 		return s, named.number, err
