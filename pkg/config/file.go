@@ -118,7 +118,8 @@ func Store(path, name, value string) error {
 func setLine(lines []string, name, value string) []string {
 	sets := regexp.MustCompile(`(?i)^\s*(?:export\s+)?` + regexp.QuoteMeta(name) + `\s*[=:]`).MatchString
 	at := slices.IndexFunc(lines, sets)
-	if lines = slices.DeleteFunc(lines, sets); at < 0 {
+	lines = slices.DeleteFunc(lines, sets)
+	if at < 0 {
 		at = len(lines)
 	}
 	if needsNoQuotes.MatchString(value) {
@@ -135,7 +136,8 @@ func checkStorable(name, value string) error {
 	}
 	known := namesOf(Describe())
 	if !slices.Contains(known, name) {
-		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name), fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, known)))
+		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name),
+			fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, known)))
 	}
 	if strings.ContainsAny(value, "'\\\r\n") {
 		return problem.New("a value cannot hold a quote, a backslash or a line break", "Give it bare.")

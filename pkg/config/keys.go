@@ -51,7 +51,8 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_PORT"}, "", into(&s.Port, between(1, 65535)),
 			"The review page's port", "3000, or a free port", ""},
 		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName),
-			"The review page's host name. For a browser that does not resolve it, use 127.0.0.1; other servers that you open at that address then receive its cookie", "", ""},
+			"The review page's host name. For a browser that does not resolve it, use 127.0.0.1; " +
+				"other servers that you open at that address then receive its cookie", "", ""},
 		{[]string{"FORGE_BASE_IMAGE"}, "docker.io/library/debian:bookworm-slim", into(&s.BaseImage, word),
 			"What the sandbox is built on. It needs apt-get", "", ""},
 		{[]string{"FORGE_FORGEJO_IMAGE"}, "docker.gitea.com/gitea:1.25.5-rootless", into(&s.ForgeImage, word),
@@ -123,7 +124,8 @@ func (s *Settings) budgetKeys() []Key {
 				s.Budget = budget.Amounts{}
 			}
 			// Only none lifts a limit. Some programs take 0 for that, and others for "nothing at all".
-			if s.Budget[kind] = 0; !strings.EqualFold(text, None) {
+			s.Budget[kind] = 0
+			if !strings.EqualFold(text, None) {
 				s.Budget[kind], err = parse(strings.ToLower(text))
 			}
 			return err

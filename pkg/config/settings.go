@@ -43,9 +43,28 @@ type Settings struct {
 
 	Egress grant.Policy
 	Contents
-	Unattended
-	Machine
-	Services
+
+	// Check is a shell command, or empty for no check.
+	Check        string
+	CheckSeconds int64
+	Jobs         int
+	// Notify is Desktop, None or a shell command.
+	Notify string
+
+	// Server is nil for this machine.
+	Server *ssh.Destination
+	// OCIRuntime is empty or None for the engine's default.
+	OCIRuntime string
+	// Spare keeps an unused sandbox ready for the next start.
+	Spare bool
+
+	// ForgeURL is empty for the bundled forge.
+	ForgeURL, ForgeToken string
+
+	Kubernetes bool
+	// KubeContext is empty for the kubeconfig's current one.
+	KubeContext, KubeNamespace, KubeRuntimeClass, KubeRegistry string
+	KubeWait                                                   time.Duration
 
 	TerminalPassthrough bool
 }
@@ -58,35 +77,4 @@ type Contents struct {
 	// DevContainer is the image of a devcontainer.json that the user has accepted.
 	DevContainer string
 	Bring        []string
-}
-
-// Unattended says how PRs are checked, and how jobs run.
-type Unattended struct {
-	// Check is a shell command, or empty for no check.
-	Check        string
-	CheckSeconds int64
-	Jobs         int
-	// Notify is Desktop, None or a shell command.
-	Notify string
-}
-
-// Machine says where sessions run.
-type Machine struct {
-	// Server is nil for this machine.
-	Server *ssh.Destination
-	// OCIRuntime is empty or None for the engine's default.
-	OCIRuntime string
-	// Spare keeps an unused sandbox ready for the next start.
-	Spare bool
-}
-
-// Services are those that the user already runs.
-type Services struct {
-	// ForgeURL is empty for the bundled forge.
-	ForgeURL, ForgeToken string
-
-	Kubernetes bool
-	// KubeContext is empty for the kubeconfig's current one.
-	KubeContext, KubeNamespace, KubeRuntimeClass, KubeRegistry string
-	KubeWait                                                   time.Duration
 }

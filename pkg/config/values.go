@@ -64,7 +64,8 @@ func cpus(text string) (float64, error) {
 var hostNamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 
 func hostName(text string) (string, error) {
-	if text = strings.ToLower(text); hostNamePattern.MatchString(text) {
+	text = strings.ToLower(text)
+	if hostNamePattern.MatchString(text) {
 		return text, nil
 	}
 	return "", errors.New("a host name with no scheme or port, such as forge.localhost")

@@ -55,9 +55,11 @@ type gitHubItem struct {
 
 func (i gitHubItem) convert(repo string) guestapi.Item {
 	item := guestapi.Item{
-		Number: i.Number, Kind: model.Issue, Title: i.Title, Body: i.Body, State: i.State, URL: i.URL, Base: i.Base.Ref, IsDraft: i.Draft, Mergeable: i.Mergeable,
+		Number: i.Number, Kind: model.Issue, Title: i.Title, Body: i.Body, State: i.State,
+		URL: i.URL, Base: i.Base.Ref, IsDraft: i.Draft, Mergeable: i.Mergeable,
 		Facts: model.Facts{
-			Author: i.User.Login, Labels: i.Labels, Milestone: i.Milestone.Title, Created: i.Created, Updated: i.Updated, Closed: i.Closed, Merged: i.Merged,
+			Author: i.User.Login, Labels: i.Labels, Milestone: i.Milestone.Title,
+			Created: i.Created, Updated: i.Updated, Closed: i.Closed, Merged: i.Merged,
 			BaseID: i.Base.SHA, MergeCommit: i.MergeCommit, Additions: i.Additions, Deletions: i.Deletions, ChangedFiles: i.ChangedFiles,
 		},
 	}
@@ -71,7 +73,8 @@ func (i gitHubItem) convert(repo string) guestapi.Item {
 		item.State = model.Merged
 	}
 	if i.Head != nil {
-		if item.Head, item.HeadID = i.Head.Ref, i.Head.SHA; !strings.EqualFold(i.Head.Repo.FullName, repo) {
+		item.Head, item.HeadID = i.Head.Ref, i.Head.SHA
+		if !strings.EqualFold(i.Head.Repo.FullName, repo) {
 			item.Fork = cmp.Or(i.Head.User.Login, "ghost")
 		}
 	}
@@ -129,11 +132,13 @@ type gitHubChecks struct {
 
 func (c gitHubChecks) convert() (checks []guestapi.Check) {
 	for _, s := range c.Statuses {
-		checks = append(checks, guestapi.Check{Name: s.Context, State: strings.ToUpper(s.State), Description: s.Description, URL: s.URL, Started: s.Created})
+		checks = append(checks, guestapi.Check{Name: s.Context, State: strings.ToUpper(s.State),
+			Description: s.Description, URL: s.URL, Started: s.Created})
 	}
 	for _, r := range c.Runs {
 		checks = append(checks, guestapi.Check{
-			Name: r.Name, State: strings.ToUpper(cmp.Or(r.Conclusion, r.Status)), Description: r.Output.Title, URL: r.URL, Started: r.Started, Completed: r.Completed, IsRun: true,
+			Name: r.Name, State: strings.ToUpper(cmp.Or(r.Conclusion, r.Status)), Description: r.Output.Title,
+			URL: r.URL, Started: r.Started, Completed: r.Completed, IsRun: true,
 		})
 	}
 	return checks

@@ -41,9 +41,11 @@ func (v *gitHubReader) get(ctx context.Context, path, mediaType string) ([]byte,
 		return nil, rateLimited(wait)
 	}
 	if v.door.gateway.gitHubRequests() >= maxGitHubRequests {
-		return nil, refusal.New("github-requests", fmt.Sprintf("this session has made its %d requests to GitHub", maxGitHubRequests), "Work with what you have read.")
+		return nil, refusal.New("github-requests", fmt.Sprintf("this session has made its %d requests to GitHub",
+			maxGitHubRequests), "Work with what you have read.")
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, v.hub.API+"/repos/"+v.hub.Repo+path, nil) // #nosec G704 -- the user's host, and a path of numbers and fixed words
+	// #nosec G704 -- the user's host, and a path of numbers and fixed words
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, v.hub.API+"/repos/"+v.hub.Repo+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +60,10 @@ func (v *gitHubReader) get(ctx context.Context, path, mediaType string) ([]byte,
 	if err != nil {
 		return nil, fmt.Errorf("GitHub's reply broke off: %w", err)
 	}
-	if v.left -= int64(len(body)); v.left < 0 {
-		return nil, refusal.New("size", "GitHub's answer is larger than "+units.BytesSize(maxGitHubBytes), "Ask for fewer fields, or ask the user for the part that you need.")
+	v.left -= int64(len(body))
+	if v.left < 0 {
+		return nil, refusal.New("size", "GitHub's answer is larger than "+units.BytesSize(maxGitHubBytes),
+			"Ask for fewer fields, or ask the user for the part that you need.")
 	}
 	// Someone may have pasted the token into an issue, and an error page may repeat the request.
 	body = bytes.ReplaceAll(body, []byte(v.hub.Token), []byte("[masked]"))
@@ -105,7 +109,8 @@ func rateLimit(res *http.Response, body []byte) time.Duration {
 }
 
 func rateLimited(wait time.Duration) error {
-	return gitHubFailure{&refusal.Refusal{Reason: "GitHub's rate limit is reached", Remedy: fmt.Sprintf("Try again in %s.", (wait + time.Second).Truncate(time.Second))}}
+	return gitHubFailure{&refusal.Refusal{Reason: "GitHub's rate limit is reached",
+		Remedy: fmt.Sprintf("Try again in %s.", (wait + time.Second).Truncate(time.Second))}}
 }
 
 func fromGitHub[T any](ctx context.Context, v *gitHubReader, path string) (value T, err error) {
@@ -123,7 +128,8 @@ func fromGitHub[T any](ctx context.Context, v *gitHubReader, path string) (value
 func allFromGitHub[Page, Entry any](ctx context.Context, v *gitHubReader, path string, entries func(Page) []Entry) (all []Entry, err error) {
 	for page := 1; page <= guestapi.GitHubPages; page++ {
 		found, err := fromGitHub[Page](ctx, v, path+"?"+pageQuery(page))
-		if all = append(all, entries(found)...); err != nil || len(all) < page*guestapi.GitHubPageSize {
+		all = append(all, entries(found)...)
+		if err != nil || len(all) < page*guestapi.GitHubPageSize {
 			return all, err
 		}
 	}

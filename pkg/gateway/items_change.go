@@ -67,7 +67,8 @@ func (g *Gateway) editItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 		if err := checkText(edit.Title, *cmp.Or(edit.Body, new(""))); err != nil {
 			return err
 		}
-		if edit.Base = g.baseNamed(edit.Base); edit.Base != "" {
+		edit.Base = g.baseNamed(edit.Base)
+		if edit.Base != "" {
 			if item.Kind != model.PullRequest {
 				return malformed("only a PR has a base", "Leave that out.")
 			}

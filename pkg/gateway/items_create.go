@@ -109,7 +109,8 @@ func (g *Gateway) baseNamed(name string) string {
 func (g *Gateway) checkBase(repo branchOwners, name string) error {
 	base, err := repo.Branch(name)
 	if err == nil && (base.Name == "" || base.Session != "") {
-		return refusal.New("pr-base", fmt.Sprintf("%.100q is not one of the user's branches in the forge", name), fmt.Sprintf("Use --base %s.", g.session.Base))
+		return refusal.New("pr-base", fmt.Sprintf("%.100q is not one of the user's branches in the forge", name),
+			fmt.Sprintf("Use --base %s.", g.session.Base))
 	}
 	return err
 }

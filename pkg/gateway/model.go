@@ -85,7 +85,8 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	defer func() { g.account(call) }()
 	reply, err := g.forward(ctx, r, path, request.Body)
 	if err != nil {
-		if call.failed = ctx.Err() == nil; call.failed && g.session.Listener != nil {
+		call.failed = ctx.Err() == nil
+		if call.failed && g.session.Listener != nil {
 			g.session.Listener.Unanswered(err)
 		}
 		return err
@@ -96,7 +97,8 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	}
 	request.Body = nil
 	release()
-	if call.failed = reply.StatusCode != http.StatusOK || path == countTokens; reply.StatusCode != http.StatusOK {
+	call.failed = reply.StatusCode != http.StatusOK || path == countTokens
+	if reply.StatusCode != http.StatusOK {
 		call.event.Reason += " answered " + reply.Status
 	}
 	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
@@ -106,7 +108,8 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 }
 
 func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path string) (dialect.Request, error) {
-	tooLarge := refusal.New("size", fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB), "Send less.").WithStatus(http.StatusRequestEntityTooLarge)
+	tooLarge := refusal.New("size", fmt.Sprintf("a request has at most %d MiB", maxModelRequest/units.MiB),
+		"Send less.").WithStatus(http.StatusRequestEntityTooLarge)
 	switch {
 	case r.Header.Get("Content-Encoding") != "":
 		return dialect.Request{}, malformed("a compressed request cannot be checked", "Send it plain.")
@@ -118,7 +121,8 @@ func (g *Gateway) readInference(w http.ResponseWriter, r *http.Request, path str
 	_ = control.SetReadDeadline(time.Now().Add(uploadTimeout))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxModelRequest))
 	if isTimeout(err) {
-		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", uploadTimeout), "Send it again.").WithStatus(http.StatusRequestTimeout)
+		return dialect.Request{}, refusal.New("stall", fmt.Sprintf("a request must arrive within %s", uploadTimeout),
+			"Send it again.").WithStatus(http.StatusRequestTimeout)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {

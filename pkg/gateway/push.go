@@ -62,7 +62,8 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 
 func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, push gitwire.Push, body io.Reader) error {
 	kind, pack := model.EventPush, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
-	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) })
+	isBranch := func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) }
+	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), isBranch)
 	if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(checkpoints))); err != nil {
 		return err
 	}

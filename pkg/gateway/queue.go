@@ -51,7 +51,8 @@ func (q *Queue) leave(session string, counts ...map[string]int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, count := range counts {
-		if count[session]--; count[session] == 0 {
+		count[session]--
+		if count[session] == 0 {
 			delete(count, session)
 		}
 	}

@@ -77,7 +77,8 @@ func (m *usageReader) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, m.ready)
-	if m.ready = m.ready[n:]; len(m.ready) > 0 {
+	m.ready = m.ready[n:]
+	if len(m.ready) > 0 {
 		return n, nil
 	}
 	return n, m.err

@@ -84,7 +84,8 @@ func diskUsed(dir string) (size int64) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		var stat syscall.Stat_t
 		if syscall.Lstat(path, &stat) == nil && !linked[stat.Ino] {
-			if size += stat.Blocks * 512; stat.Nlink > 1 {
+			size += stat.Blocks * 512
+			if stat.Nlink > 1 {
 				linked[stat.Ino] = true
 			}
 		}

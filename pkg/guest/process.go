@@ -159,7 +159,8 @@ func (p *process) resize(size guestapi.Size) {
 func (p *process) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Ending, error) {
 	select {
 	case <-p.done:
-		return guestapi.Ending{Exit: p.exit, Unseen: p.output.takeBacklog(), Streams: model.Streams{Output: p.output.total.Load(), Input: p.inputAtEnd.Load()}}, nil
+		return guestapi.Ending{Exit: p.exit, Unseen: p.output.takeBacklog(),
+			Streams: model.Streams{Output: p.output.total.Load(), Input: p.inputAtEnd.Load()}}, nil
 	case <-ctx.Done():
 		return guestapi.Ending{}, ctx.Err()
 	}

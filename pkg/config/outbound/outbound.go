@@ -39,7 +39,8 @@ func Authorities(n model.Network) ([]string, error) {
 			}
 		}
 		if len(all) == before && len(bytes.TrimSpace(rest)) > 0 {
-			return nil, problem.New(path+" holds no PEM certificate", "Convert it with `openssl x509 -inform der`, or unset SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
+			return nil, problem.New(path+" holds no PEM certificate",
+				"Convert it with `openssl x509 -inform der`, or unset SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
 		}
 	}
 	return all, nil

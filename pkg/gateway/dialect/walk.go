@@ -105,7 +105,8 @@ func (w walker) object(o object) *refusal.Refusal {
 		if seen[folded] || (folded != key && decisive(folded)) {
 			return malformed(fmt.Sprintf("the key %.50q is ambiguous", key))
 		}
-		if seen[folded] = true; len(seen) > MaxKeys {
+		seen[folded] = true
+		if len(seen) > MaxKeys {
 			return malformed(fmt.Sprintf("an object has more than %d keys", MaxKeys))
 		}
 		if opaque(o, key) {

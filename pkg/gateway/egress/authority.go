@@ -66,5 +66,6 @@ func (a *authority) serving(target grant.Target) (*tls.Config, error) {
 		template.DNSNames = []string{"localhost"}
 	}
 	leaf, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.key)
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{leaf}, PrivateKey: key}}, NextProtos: []string{"http/1.1"}, MinVersion: tls.VersionTLS12}, err
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{leaf}, PrivateKey: key}},
+		NextProtos: []string{"http/1.1"}, MinVersion: tls.VersionTLS12}, err
 }

@@ -201,7 +201,8 @@ func (d *Door) dialThrough(ctx context.Context, via *url.URL, target grant.Targe
 	if password, _ := via.User.Password(); via.User != nil {
 		header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
 	}
-	request, replies := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(), Header: header}, bufio.NewReader(conn)
+	address, replies := target.String(), bufio.NewReader(conn)
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: header}
 	var reply *http.Response
 	if err = request.Write(conn); err == nil {
 		reply, err = http.ReadResponse(replies, request) //nolint:bodyclose // what follows the reply is the tunnel

@@ -88,7 +88,8 @@ func New(open context.Context, session Session, recorder Recorder) *Door {
 		network:     sync.OnceValues(func() (*http.Transport, error) { return outbound.Transport(session.Keys.Network) }),
 		defaults:    sync.OnceValue(session.Defaults),
 		connections: turns.New(maxConnections), queue: turns.New(maxConnections + maxWaiting), sockets: turns.New(maxSockets),
-		sites: sites{known: map[string]*site{}, reads: turns.New(maxReads)}, policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
+		sites:  sites{known: map[string]*site{}, reads: turns.New(maxReads)},
+		policy: session.Policy, sources: session.Keys.Sources, changed: make(chan struct{}),
 		transports: map[permit]*http.Transport{}, recorded: map[[sha256.Size]byte]bool{}, crateTemplates: map[string]string{},
 	}
 	context.AfterFunc(open, func() { d.Update(grant.Policy{}, nil) })
@@ -159,14 +160,16 @@ func (d *Door) recordOnce(kind, target, reason string) error {
 	d.mu.Lock()
 	known, full := d.recorded[key], len(d.recorded) >= maxDistinct
 	// A package's lookup has been counted, so its arrival is always recorded.
-	if full = full && kind != model.EventPackage; !full {
+	full = full && kind != model.EventPackage
+	if !full {
 		d.recorded[key] = true
 	}
 	d.mu.Unlock()
 	switch {
 	case known:
 	case full:
-		return refusal.New("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit", maxDistinct), "The user can resume the session.")
+		return refusal.New("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit",
+			maxDistinct), "The user can resume the session.")
 	default:
 		d.record.Every(model.Event{Kind: kind, Target: target, Reason: reason})
 	}
@@ -180,7 +183,8 @@ func Inside(policy grant.Policy, keys model.Secrets) (inside guestapi.Egress, er
 	hasTunnel := policy.Approval == grant.Auto
 	for _, granted := range policy.Grants {
 		hasTunnel = hasTunnel || granted.Kind == grant.Tunnel
-		if targets = append(targets, keys.Sources[granted.Kind].Targets()...); granted.Port != 0 {
+		targets = append(targets, keys.Sources[granted.Kind].Targets()...)
+		if granted.Port != 0 {
 			targets = append(targets, granted.Target)
 		} else {
 			targets = append(targets, grant.Target{Host: granted.Host, Port: 443}, grant.Target{Host: granted.Host, Port: 80})

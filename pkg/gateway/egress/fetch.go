@@ -50,7 +50,8 @@ func (d *Door) follow(ctx context.Context, f fetch, start string, by permit) (*h
 		if target, err = grant.TargetOf(address); err != nil {
 			break
 		}
-		if home = cmp.Or(home, target); target != home {
+		home = cmp.Or(home, target)
+		if target != home {
 			if err := d.allowHop(target, home); err != nil {
 				return nil, err
 			}

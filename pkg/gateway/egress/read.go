@@ -114,7 +114,8 @@ func (s *sites) visit(ctx context.Context, origin string) (_ *site, release func
 	found := s.known[origin]
 	s.mu.Unlock()
 	if found == nil {
-		return nil, nil, refusal.New("sites", fmt.Sprintf("this run has read from %d sites, which is the limit", maxSites), "The user can resume the session.")
+		return nil, nil, refusal.New("sites", fmt.Sprintf("this run has read from %d sites, which is the limit",
+			maxSites), "The user can resume the session.")
 	}
 	if release, err = found.turn.Take(ctx); err == nil {
 		release, err = s.reads.TakeAfter(ctx, release)
@@ -142,7 +143,8 @@ func (d *Door) askSite(ctx context.Context, w http.ResponseWriter, s *site, page
 	}
 	if wait := int(math.Ceil(time.Until(s.notBefore).Seconds())); wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(wait))
-		return refusal.New("retry-after", page.Host+" has asked for a pause", fmt.Sprintf("Try again in %d s.", wait)).WithStatus(http.StatusTooManyRequests)
+		return refusal.New("retry-after", page.Host+" has asked for a pause",
+			fmt.Sprintf("Try again in %d s.", wait)).WithStatus(http.StatusTooManyRequests)
 	}
 	if err != nil {
 		return err
@@ -159,14 +161,16 @@ func (d *Door) fetchRobots(ctx context.Context, s *site, page *url.URL, by permi
 		return err
 	}
 	defer func() { _ = reply.Body.Close() }()
-	if s.notePause(reply); reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode >= http.StatusInternalServerError {
+	s.notePause(reply)
+	if reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode >= http.StatusInternalServerError {
 		return fmt.Errorf("%s answered %d for its robots.txt", page.Host, reply.StatusCode)
 	}
 	rules, err := io.ReadAll(io.LimitReader(reply.Body, maxRobots))
 	if err != nil {
 		return err
 	}
-	if s.robots, s.robotsAt = nil, time.Now(); reply.StatusCode < http.StatusBadRequest {
+	s.robots, s.robotsAt = nil, time.Now()
+	if reply.StatusCode < http.StatusBadRequest {
 		s.robots = parseRobots(string(rules))
 	}
 	return nil

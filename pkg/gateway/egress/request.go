@@ -55,11 +55,13 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 			}
 			wanted.Kind = grant.Read
 		}
+		door, inRegistry := registries.DoorOver(target, r.URL.Path)
 		if len(routes) > 0 {
 			wanted = grant.Grant{Kind: routes[0].Door}
-		} else if door, inRegistry := registries.DoorOver(target, r.URL.Path); inRegistry && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
+		} else if inRegistry && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
 			// Tools try such things by themselves. To ask the user each time would teach them to open publishing.
-			return refusal.New("read-only", "the "+string(door)+" door only downloads packages, and publishes nothing", "Anything else there needs the grant "+wanted.String()+".")
+			return refusal.New("read-only", "the "+string(door)+" door only downloads packages, and publishes nothing",
+				"Anything else there needs the grant "+wanted.String()+".")
 		}
 		if err := d.await(r.Context(), wanted, r.Method+" "+r.URL.String(), changed); err != nil {
 			return err

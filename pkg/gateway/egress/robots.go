@@ -23,13 +23,15 @@ func parseRobots(text string) robots {
 	for _, line := range strings.FieldsFunc(strings.TrimPrefix(text, "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line, _, _ = strings.Cut(line, "#")
 		key, value, _ := strings.Cut(line, ":")
-		switch key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value); key {
+		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+		switch key {
 		case "user-agent":
 			isUs := strings.EqualFold(value, robotsName)
 			forUs, forAnyone, named, inRules = isUs || (forUs && !inRules), value == "*" || (forAnyone && !inRules), named || isUs, false
 		case "allow", "disallow":
 			rule := robotsRule{pattern: unescaped(value), allows: key == "allow"}
-			if inRules = true; value != "" && forUs {
+			inRules = true
+			if value != "" && forUs {
 				ours = append(ours, rule)
 			} else if value != "" && forAnyone {
 				anyones = append(anyones, rule)

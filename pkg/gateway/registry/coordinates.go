@@ -87,7 +87,8 @@ func pypiRelease(path string) (Coordinates, bool) {
 	if len(parts) != 3 {
 		return Coordinates{}, false
 	}
-	return Coordinates{Name: parts[0], Version: parts[1], Path: path}, pypiName().MatchString(parts[0]) && pypiName().MatchString(parts[1]) && parts[2] == "json"
+	return Coordinates{Name: parts[0], Version: parts[1],
+		Path: path}, pypiName().MatchString(parts[0]) && pypiName().MatchString(parts[1]) && parts[2] == "json"
 }
 
 // sharedDistribution is for all of a mirror's host, which may hold other archives than Python's.
@@ -138,7 +139,8 @@ func goCoordinates(path string) (found Coordinates, valid bool) {
 		return Coordinates{Name: name}, err == nil
 	}
 	if match := goFile().FindStringSubmatch(path); match != nil {
-		if found, valid = moduleVersion(match[1], match[2]); match[3] == "zip" {
+		found, valid = moduleVersion(match[1], match[2])
+		if match[3] == "zip" {
 			found.Part = Archive
 		}
 	}

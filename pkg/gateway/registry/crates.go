@@ -40,7 +40,8 @@ func CrateTemplate(config io.Reader) (string, error) {
 // CrateURL fills in a template.
 func CrateURL(template string, crate Coordinates) string {
 	prefix := cratePrefix(crate.Name)
-	return strings.NewReplacer("{crate}", crate.Name, "{version}", crate.Version, "{prefix}", prefix, "{lowerprefix}", strings.ToLower(prefix)).Replace(template)
+	return strings.NewReplacer("{crate}", crate.Name, "{version}", crate.Version,
+		"{prefix}", prefix, "{lowerprefix}", strings.ToLower(prefix)).Replace(template)
 }
 
 // cratePrefix is the folder of the index that has a crate.

@@ -36,7 +36,8 @@ func NewMap(defaults Defaults, sources model.Registries) *Map {
 	if defaults.Distrusted {
 		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)
 	}
-	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB), grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
+	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB),
+		grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
 	for _, door := range grant.Doors() {
 		if defaults.Distrusted {
 			m.add(front{door: door, base: defaults.Registries[door], parse: parsers[door], isIndex: true, isDefault: true}, ".")
@@ -57,7 +58,8 @@ func NewMap(defaults Defaults, sources model.Registries) *Map {
 // addIndex also adds the places where such a registry keeps its archives.
 func (m *Map) addIndex(f front) {
 	f.isIndex = true
-	switch m.add(f, "."); {
+	m.add(f, ".")
+	switch {
 	case f.door == grant.PyPI:
 		m.add(front{door: f.door, base: f.base, parse: distribution}, "..")
 		m.add(front{door: f.door, base: f.base, parse: sharedDistribution}, "/")

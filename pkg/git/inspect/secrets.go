@@ -75,7 +75,8 @@ func (s *ruleSet) regions(text []byte, wanted func(span) bool) [][]span {
 		for _, i := range s.ruleOf[keyword] {
 			near := span{0, len(text)}
 			if strings.HasPrefix(strings.TrimPrefix(s.rules[i].Regex.String(), "(?i)"), assignment) {
-				if near = around(text, int(last)); !wanted(near) {
+				near = around(text, int(last))
+				if !wanted(near) {
 					continue
 				}
 			}
@@ -95,7 +96,8 @@ func inPrintableRun(text []byte, at int) bool {
 	const shortest = 12
 	run := 0
 	for _, b := range text[max(0, at-shortest+1):min(len(text), at+shortest)] {
-		if run++; b > '~' || b < '\t' || b > '\r' && b < ' ' {
+		run++
+		if b > '~' || b < '\t' || b > '\r' && b < ' ' {
 			run = 0
 		}
 		if run == shortest {

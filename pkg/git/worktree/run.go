@@ -28,7 +28,8 @@ type splitter struct {
 func (s *splitter) Write(p []byte) (int, error) {
 	for rest := p; s.err == nil; s.partial = s.partial[:0] {
 		record, after, whole := bytes.Cut(rest, []byte{0})
-		if s.partial = append(s.partial, record...); !whole {
+		s.partial = append(s.partial, record...)
+		if !whole {
 			break
 		}
 		rest, s.err = after, s.visit(string(s.partial))

@@ -22,7 +22,7 @@ const (
 
 // comparison tells whether the repository still has the work of an earlier state.
 type comparison struct {
-	saver
+	saver saver
 	// reached has the commits whose history is safe: the repository's own, and the forge's.
 	reached []string
 	// trees has every place where work can be now. The first is the checkout's files.
@@ -87,7 +87,7 @@ func (s saver) untrackedOf(ctx context.Context, parts []Part) (commits []string)
 // lacks describes the work of a checkpoint that is missing now, or returns "".
 // justBefore says that it is the last one, so that a file which differs has been edited.
 func (c *comparison) lacks(ctx context.Context, earlier model.Dropped, justBefore bool) (what string, err error) {
-	err = c.withCheckpoint(ctx, earlier.Commit, func(message string) error {
+	err = c.saver.withCheckpoint(ctx, earlier.Commit, func(message string) error {
 		what, err = c.lacksOf(ctx, earlier, decode(message), justBefore)
 		return err
 	})
@@ -104,11 +104,11 @@ func (c *comparison) lacksOf(ctx context.Context, earlier model.Dropped, parts [
 			head, tips = cmp.Or(part.Commit, head), append(tips, part.Commit)
 		case part.Kind == kindGit:
 			inOperation = part.Label != ""
-		case part.isWork() && part.Label != stagedLabel, part.Kind == kindName && has(ctx, c.repo, part.Commit):
+		case part.isWork() && part.Label != stagedLabel, part.Kind == kindName && has(ctx, c.saver.repo, part.Commit):
 			tips = append(tips, part.Commit)
 		}
 	}
-	tips = distinct(append(tips, c.untrackedOf(ctx, parts)...))
+	tips = distinct(append(tips, c.saver.untrackedOf(ctx, parts)...))
 	rules.before = append(rules.before, tips[:min(len(tips), maxTrees)]...)
 	var missing []string
 	var failures error
@@ -137,7 +137,7 @@ func (c *comparison) lacksCommits(ctx context.Context, tip string, reached []str
 	if slices.Contains(reached, tip) {
 		return "", nil
 	}
-	listed, err := c.repo.Feed(ctx, revisions([]string{tip}, reached), "rev-list", "--first-parent", "--parents", "--stdin")
+	listed, err := c.saver.repo.Feed(ctx, revisions([]string{tip}, reached), "rev-list", "--first-parent", "--parents", "--stdin")
 	gone := git.Lines(listed)
 	if err != nil || len(gone) == 0 {
 		return "", err
@@ -150,7 +150,7 @@ func (c *comparison) lacksCommits(ctx context.Context, tip string, reached []str
 	if lost, err := c.lost(ctx, base, tip, changes, rules); !lost {
 		return "", err
 	}
-	message, err := readMessage(ctx, c.repo, tip)
+	message, err := readMessage(ctx, c.saver.repo, tip)
 	subject, _, _ := strings.Cut(message, "\n")
 	if len(gone) == 1 {
 		return fmt.Sprintf("the commit %.60q", subject), err
@@ -228,12 +228,12 @@ func (c *comparison) wiped(ctx context.Context, earlier model.Dropped) (string, 
 	if len(deleted) == 0 {
 		return "", nil
 	}
-	work, err := c.workBetween(ctx, c.start(), earlier.Commit)
+	work, err := c.workBetween(ctx, c.saver.start(), earlier.Commit)
 	if err != nil || !slices.ContainsFunc(work, func(change change) bool { return deleted[change.path] }) {
 		return "", err
 	}
 	var visible, gone int
-	err = worktree.Records(ctx, c.repo, func(path string) error {
+	err = worktree.Records(ctx, c.saver.repo, func(path string) error {
 		if !strings.HasPrefix(path, ".") {
 			visible++
 		}
@@ -241,7 +241,7 @@ func (c *comparison) wiped(ctx context.Context, earlier model.Dropped) (string, 
 			gone++
 		}
 		return nil
-	}, "ls-tree", "-r", "-z", "--name-only", c.start())
+	}, "ls-tree", "-r", "-z", "--name-only", c.saver.start())
 	if 2*gone <= visible {
 		return "", err
 	}

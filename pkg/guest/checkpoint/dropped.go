@@ -41,7 +41,8 @@ func (s saver) findDropped(ctx context.Context, found survey, p plan, saved mode
 	// covered has the commits that need no further checkpoint.
 	covered := slices.Clone(c.reached)
 	if last.Commit != "" && last.Commit != saved.Commit {
-		if last.What, _ = c.lacks(ctx, last, true); last.What != "" {
+		last.What, _ = c.lacks(ctx, last, true)
+		if last.What != "" {
 			dropped = slices.DeleteFunc(dropped, func(d model.Dropped) bool { return d.Commit == last.Commit })
 			dropped, covered = append(dropped, last), append(covered, last.Commit)
 		}

@@ -183,7 +183,8 @@ func restoreGitState(ctx context.Context, repo git.Runner, gitDir, commit string
 		return err
 	}
 	if intents.Len() > 0 {
-		_, err := repo.With("GIT_LITERAL_PATHSPECS=1").Feed(ctx, intents.String(), "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+		_, err := repo.With("GIT_LITERAL_PATHSPECS=1").Feed(ctx, intents.String(), "add",
+			"--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
 		if err != nil {
 			return err
 		}

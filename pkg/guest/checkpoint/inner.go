@@ -28,7 +28,8 @@ func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) er
 	for i, folder := range folders {
 		steps = append(steps, func() (err error) {
 			dir := filepath.Join(outer.git.Dir, folder)
-			if found[i].inner, untouched[i] = s.inspect(ctx, dir); !untouched[i] {
+			found[i].inner, untouched[i] = s.inspect(ctx, dir)
+			if !untouched[i] {
 				found[i].files, found[i].closed, err = s.listFiles(ctx, dir)
 			}
 			return err

@@ -62,7 +62,8 @@ func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout
 	}
 	state.addBranches(branches)
 	for _, part := range others {
-		if part.Label = "saved/" + part.Label; state.taken(part.Label) {
+		part.Label = "saved/" + part.Label
+		if state.taken(part.Label) {
 			part.Label = "saved-" + part.Commit[:12]
 		}
 		state.addBranches([]Part{part})

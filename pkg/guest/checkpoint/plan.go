@@ -109,7 +109,8 @@ func (p *plan) addWorktree(ctx context.Context, s saver, number int, scanned sca
 		p.drafts = append(p.drafts, draft{tree: tree, label: tip.label, kind: Other})
 	}
 	if len(stored.unreadable) > 0 && p.saved.Warning == "" {
-		p.saved.Warning = fmt.Sprintf("what git cannot read or refuses to add is not saved (%d in all): %.200q", len(stored.unreadable), stored.unreadable[0])
+		p.saved.Warning = fmt.Sprintf("what git cannot read or refuses to add is not saved (%d in all): %.200q",
+			len(stored.unreadable), stored.unreadable[0])
 	}
 	return ctx.Err()
 }

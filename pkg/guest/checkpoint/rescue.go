@@ -265,6 +265,7 @@ func (s saver) copyCommit(ctx context.Context, broken, commit string) bool {
 	}
 	known, _ := existing(ctx, s.own, append([]string{s.Previous.Commit}, s.InForge...))
 	borrowing := s.own.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + worktree.Alternate(filepath.Join(broken, "objects")))
-	_, err := borrowing.Feed(ctx, revisions([]string{commit}, known), "pack-objects", "--revs", "--quiet", filepath.Join(s.gitDir, "objects", "pack", "pack"))
+	_, err := borrowing.Feed(ctx, revisions([]string{commit}, known), "pack-objects",
+		"--revs", "--quiet", filepath.Join(s.gitDir, "objects", "pack", "pack"))
 	return err == nil && whole()
 }

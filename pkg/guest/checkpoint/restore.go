@@ -25,7 +25,8 @@ func Restore(ctx context.Context, request guestapi.RestoreRequest, url string) e
 		return nil
 	}
 	if err := restoreState(ctx, request.Home, request.State, url); err != nil {
-		return problem.Wrap(err, "cannot restore the agent's conversation", "Try again, or get the work with `forge checkout` and start a new session on it.")
+		return problem.Wrap(err, "cannot restore the agent's conversation",
+			"Try again, or get the work with `forge checkout` and start a new session on it.")
 	}
 	return nil
 }

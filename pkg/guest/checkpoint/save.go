@@ -23,7 +23,8 @@ var errPush = errors.New("the forge did not take it")
 func Save(ctx context.Context, request guestapi.SaveRequest, url string) (guestapi.SaveReply, error) {
 	reply, err := save(ctx, request, url)
 	if err != nil {
-		return guestapi.SaveReply{}, problem.Wrap(err, "cannot save the work", "It is still in the sandbox. Check that the engine has disk space left, then try again.")
+		return guestapi.SaveReply{}, problem.Wrap(err, "cannot save the work",
+			"It is still in the sandbox. Check that the engine has disk space left, then try again.")
 	}
 	return reply, nil
 }
@@ -129,7 +130,8 @@ func (s saver) about(ctx context.Context, checkout scan) string {
 		paths = append(paths, entry.Path)
 	}
 	slices.Sort(paths)
-	if paths = slices.Compact(paths); len(paths) > 0 {
+	paths = slices.Compact(paths)
+	if len(paths) > 0 {
 		facts = append(facts, "changed "+nameFiles(paths[0], len(paths)))
 	}
 	return strings.Join(facts, ", ")
@@ -138,7 +140,8 @@ func (s saver) about(ctx context.Context, checkout scan) string {
 // push returns errPush if the forge is at fault, and another error if the repository is damaged.
 func (s saver) push(ctx context.Context, commit, ref string) error {
 	// Git makes no delta of a file above this size.
-	err := push(ctx, worktree.Configured(s.repo, "core.bigFileThreshold=48m", "pack.windowMemory=128m", "pack.threads=1", "pack.compression=1"), s.url, commit, ref)
+	err := push(ctx, worktree.Configured(s.repo, "core.bigFileThreshold=48m",
+		"pack.windowMemory=128m", "pack.threads=1", "pack.compression=1"), s.url, commit, ref)
 	if err == nil {
 		return nil
 	}

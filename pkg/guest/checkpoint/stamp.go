@@ -29,7 +29,8 @@ func (s saver) stamp(found survey) stamp {
 	_, _ = fmt.Fprintf(hash, "%q %q\n", found.git.refs, found.scans[0].intents)
 	_, _ = fmt.Fprintf(hash, "%q %+v %q %q %q\n", s.InForge, s.Extras, found.branches, found.stashes, found.others)
 	for _, scanned := range found.scans {
-		_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q %t\n", scanned.head, scanned.branch, scanned.staged, scanned.removed, scanned.inner, scanned.closed, scanned.broken)
+		_, _ = fmt.Fprintf(hash, "%q %q %q %q %q %q %t\n", scanned.head, scanned.branch,
+			scanned.staged, scanned.removed, scanned.inner, scanned.closed, scanned.broken)
 		for _, file := range scanned.files {
 			info, err := os.Lstat(filepath.Join(scanned.git.Dir, file))
 			if err != nil || time.Since(changeTime(info)) < trustedAge {

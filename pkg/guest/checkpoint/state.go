@@ -58,8 +58,10 @@ func listState(request guestapi.StateRequest) (files []string, message string, e
 	var size int64
 	seen := map[string]bool{}
 	for _, path := range request.Paths {
-		if path = filepath.Clean(path); path == "." || !filepath.IsLocal(path) {
-			return nil, "", problem.New(fmt.Sprintf("the agent's state path %q is not below its home", path), "Give a path relative to the home folder, such as .claude/projects.")
+		path = filepath.Clean(path)
+		if path == "." || !filepath.IsLocal(path) {
+			return nil, "", problem.New(fmt.Sprintf("the agent's state path %q is not below its home", path),
+				"Give a path relative to the home folder, such as .claude/projects.")
 		}
 		if behindLink(request.Home, path) {
 			continue

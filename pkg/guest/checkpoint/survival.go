@@ -36,7 +36,7 @@ func (c *comparison) changes(ctx context.Context, from, to string) ([]change, er
 		return changes, nil
 	}
 	var changes []change
-	diffs, err := c.diffTrees(ctx, from, to)
+	diffs, err := c.saver.diffTrees(ctx, from, to)
 	for _, diff := range diffs {
 		if diff.From.ID != diff.To.ID {
 			changes = append(changes, change{path: diff.To.Path, from: diff.From.ID, to: diff.To.ID})
@@ -51,11 +51,11 @@ func (c *comparison) changes(ctx context.Context, from, to string) ([]change, er
 // workBetween leaves out the user's uncommitted changes, which they still have.
 func (c *comparison) workBetween(ctx context.Context, from, to string) ([]change, error) {
 	changes, err := c.changes(ctx, from, to)
-	if err != nil || c.Extras == nil || c.Extras.Loose == "" {
+	if err != nil || c.saver.Extras == nil || c.saver.Extras.Loose == "" {
 		return changes, err
 	}
 	// After a resume these trees may be missing. Then all counts as the agent's.
-	extras, _ := c.changes(ctx, c.Extras.Commit, c.Extras.Loose)
+	extras, _ := c.changes(ctx, c.saver.Extras.Commit, c.saver.Extras.Loose)
 	users := map[string]string{}
 	for _, change := range extras {
 		users[change.path] = change.to
@@ -166,7 +166,7 @@ func (c *comparison) findLines(ctx context.Context, base, tip string) (func(chan
 // changedLines returns, by path, each line that a diff adds or removes, with its sign and without its indentation.
 func (c *comparison) changedLines(ctx context.Context, from, to string) (map[string][]string, error) {
 	patch := &capped{}
-	err := worktree.Configured(c.repo, "core.bigFileThreshold=1m").Stream(ctx, nil, patch,
+	err := worktree.Configured(c.saver.repo, "core.bigFileThreshold=1m").Stream(ctx, nil, patch,
 		"diff-tree", "-r", "-p", "--unified=0", "--no-renames", "--no-prefix", "--no-ext-diff", "--no-textconv", from, to, "--")
 	return patchLines(patch.text.String()), err
 }

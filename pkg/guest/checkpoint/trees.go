@@ -50,7 +50,8 @@ func (s saver) storeFiles(ctx context.Context, scanned scan, withBusy bool, log 
 	if stored.head, err = index.Tree(ctx); err != nil {
 		return stored, err
 	}
-	if stored.staged = stored.head; len(scanned.staged) > 0 {
+	stored.staged = stored.head
+	if len(scanned.staged) > 0 {
 		if err := index.Set(ctx, scanned.staged); err != nil {
 			return stored, err
 		}

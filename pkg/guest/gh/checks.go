@@ -72,7 +72,8 @@ func (e *exporter) check(c guestapi.Check) object {
 func (c *call) showChecks(pull guestapi.Item) error {
 	counts := tally(pull)
 	if c.out.isTerminal {
-		c.out.linef("%d failing, %d pending, %d successful, %d skipped, %d cancelled\n", counts[fail], counts[pending], counts[pass], counts[skipping], counts[cancelled])
+		c.out.linef("%d failing, %d pending, %d successful, %d skipped, %d cancelled\n",
+			counts[fail], counts[pending], counts[pass], counts[skipping], counts[cancelled])
 		marks := map[string]string{pass: "✓", fail: "X", pending: "*", skipping: "-", cancelled: "-"}
 		c.out.table(append([][]string{{"", "NAME", "DESCRIPTION", "ELAPSED", "URL"}}, each(pull.Checks, func(check guestapi.Check) []string {
 			return []string{marks[bucket(check)], check.Name, check.Description, elapsed(check), check.URL}

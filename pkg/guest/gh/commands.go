@@ -77,7 +77,8 @@ func unavailable(words, rest []string) error {
 	name := strings.Join(words, " ")
 	advice := instead(name)
 	if advice == "" {
-		if advice = instead(words[0]); advice != "" {
+		advice = instead(words[0])
+		if advice != "" {
 			name = words[0]
 		}
 	}

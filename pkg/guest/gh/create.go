@@ -66,7 +66,8 @@ func createPull(c *call) func() error {
 			return err
 		}
 		isCurrent := draft.Head == ""
-		if draft.Head = s.ownBranch(draft.Head); isCurrent {
+		draft.Head = s.ownBranch(draft.Head)
+		if isCurrent {
 			if draft.Head, err = currentBranch(); err != nil {
 				return err
 			}
@@ -136,7 +137,8 @@ func (c *call) fill(draft *model.Draft, style fillStyle, isCurrent bool) error {
 		messages = append(messages, message{subject, strings.TrimSpace(body)})
 	}
 	filled := summarise(draft.Head, messages, style)
-	if draft.Title = cmp.Or(draft.Title, filled.subject); !c.flags.Changed("body") && !c.flags.Changed("body-file") {
+	draft.Title = cmp.Or(draft.Title, filled.subject)
+	if !c.flags.Changed("body") && !c.flags.Changed("body-file") {
 		draft.Body = filled.body
 	}
 	return nil

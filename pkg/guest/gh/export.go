@@ -95,7 +95,8 @@ func pick[T any](value T, fields []string) (picked object) {
 func marshal[T any](value T, indent bool) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	if encoder.SetEscapeHTML(false); indent {
+	encoder.SetEscapeHTML(false)
+	if indent {
 		encoder.SetIndent("", "  ")
 	}
 	err := encoder.Encode(value)

@@ -193,7 +193,8 @@ func asIssue(item guestapi.Item) issueJSON {
 	}
 	for _, r := range item.Remarks {
 		if r.Review == "" {
-			shown.Comments = append(shown.Comments, commentJSON{userJSON{r.Author}, r.Association, r.Body, r.At.UTC(), r.Edited, r.URL, r.Path, r.Line, r.Resolved})
+			shown.Comments = append(shown.Comments, commentJSON{userJSON{r.Author},
+				r.Association, r.Body, r.At.UTC(), r.Edited, r.URL, r.Path, r.Line, r.Resolved})
 		}
 	}
 	return shown

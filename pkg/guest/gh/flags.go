@@ -27,7 +27,8 @@ func (c *call) declare() func() error {
 	c.flags = pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	c.flags.SetOutput(io.Discard)
 	group, _, _ := strings.Cut(c.name, " ")
-	if c.kind = model.ItemKind(group); c.kind == model.PullRequest || c.kind == model.Issue {
+	c.kind = model.ItemKind(group)
+	if c.kind == model.PullRequest || c.kind == model.Issue {
 		c.flags.StringVarP(&c.repo, "repo", "R", "", "read from `OWNER/REPO` on GitHub")
 	}
 	return c.prepare(c)
@@ -58,7 +59,8 @@ func (c *call) parse(args []string) error {
 }
 
 func (c *call) help() string {
-	text := fmt.Sprintf("%s.\n\nUsage: %s [flags]\n\nThe flags that work here:\n%s", c.summary, strings.TrimSpace("gh "+c.name+" "+c.operand), c.flags.FlagUsages())
+	text := fmt.Sprintf("%s.\n\nUsage: %s [flags]\n\nThe flags that work here:\n%s",
+		c.summary, strings.TrimSpace("gh "+c.name+" "+c.operand), c.flags.FlagUsages())
 	if flag := c.flags.Lookup("json"); flag != nil {
 		text += "\nFields for --json: " + strings.Join(flag.Annotations[fieldsNote], ", ")
 	}

@@ -62,7 +62,8 @@ func (c *call) run(args []string) error {
 		return nil
 	}
 	var found bool
-	if c.command, found = lookUp(words); found {
+	c.command, found = lookUp(words)
+	if found {
 		return c.perform(rest)
 	}
 	if (len(words) == 0 || (len(words) == 1 && isGroup(words[0]))) && (wantsHelp || len(rest) == 0) {

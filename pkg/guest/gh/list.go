@@ -42,7 +42,8 @@ func list(c *call) func() error {
 			return err
 		}
 		// A search may name the state in place of the default.
-		if f.state = all; c.flags.Changed("state") {
+		f.state = all
+		if c.flags.Changed("state") {
 			f.state = *state
 		}
 		if err := f.search(*query); err != nil {

@@ -62,7 +62,8 @@ func exportStatus(export *exporter, s source, current, own []guestapi.Item) erro
 }
 
 func (c *call) showSection(s source, heading string, pulls []guestapi.Item, conflicts bool) error {
-	if c.out.linef("%s", heading); len(pulls) == 0 {
+	c.out.linef("%s", heading)
+	if len(pulls) == 0 {
 		c.out.linef("  There is no pull request")
 	}
 	for _, listed := range pulls {
@@ -80,8 +81,10 @@ func (c *call) showSection(s source, heading string, pulls []guestapi.Item, conf
 			case counts[pass] > 0:
 				notes = append(notes, "Checks passing")
 			}
-			if notes = append(notes, capital(inWords(decision(pull)))); conflicts {
-				notes = append(notes, map[string]string{clean: "No merge conflicts", conflicting: "Merge conflicts", unknown: "Conflicts unknown"}[s.mergeability(pull)])
+			notes = append(notes, capital(inWords(decision(pull))))
+			if conflicts {
+				notes = append(notes, map[string]string{clean: "No merge conflicts",
+					conflicting: "Merge conflicts", unknown: "Conflicts unknown"}[s.mergeability(pull)])
 			}
 		}
 		c.out.linef("  #%d  %s [%s]\n  - %s", pull.Number, oneLine(pull.Title), pull.Head, strings.Join(notes, " - "))

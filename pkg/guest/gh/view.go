@@ -41,7 +41,8 @@ func view(c *call) func() error {
 		case *withComments:
 			for _, r := range said {
 				c.out.properties([][2]string{
-					{"author", r.Author}, {"association", strings.ToLower(r.Association)}, {"edited", fmt.Sprint(r.Edited)}, {"status", cmp.Or(inWords(r.Review), "none")},
+					{"author", r.Author}, {"association", strings.ToLower(r.Association)},
+					{"edited", fmt.Sprint(r.Edited)}, {"status", cmp.Or(inWords(r.Review), "none")},
 				})
 				c.out.linef("--\n%s\n--", remarkText(r))
 			}
@@ -72,12 +73,14 @@ func (c *call) showAtTerminal(s source, item guestapi.Item, said []guestapi.Rema
 	c.out.linef("%s %s#%d", oneLine(item.Title), s.name(), item.Number)
 	state := capital(inWords(stateWord(item)))
 	if item.Kind == model.PullRequest {
-		c.out.linef("%s • %s, from %s into %s • %s\n+%d -%d", state, item.Author, headLabel(item), item.Base, ago(item.Created), item.Additions, item.Deletions)
+		c.out.linef("%s • %s, from %s into %s • %s\n+%d -%d", state, item.Author,
+			headLabel(item), item.Base, ago(item.Created), item.Additions, item.Deletions)
 	} else {
 		c.out.linef("%s • %s opened %s • %s", state, item.Author, ago(item.Created), count(len(said), "comment"))
 	}
 	for _, line := range [][2]string{
-		{"Reviewers", reviewers(item)}, {"Assignees", strings.Join(item.Assignees, ", ")}, {"Labels", strings.Join(labelNames(item), ", ")}, {"Milestone", item.Milestone},
+		{"Reviewers", reviewers(item)}, {"Assignees", strings.Join(item.Assignees, ", ")},
+		{"Labels", strings.Join(labelNames(item), ", ")}, {"Milestone", item.Milestone},
 	} {
 		if line[1] != "" {
 			c.out.linef("%s: %s", line[0], oneLine(line[1]))
@@ -104,7 +107,8 @@ func remarkText(r guestapi.Remark) string {
 }
 
 func reviewers(item guestapi.Item) string {
-	return strings.Join(each(latestReviews(item), func(r guestapi.Remark) string { return fmt.Sprintf("%s (%s)", r.Author, capital(inWords(r.Review))) }), ", ")
+	name := func(r guestapi.Remark) string { return fmt.Sprintf("%s (%s)", r.Author, capital(inWords(r.Review))) }
+	return strings.Join(each(latestReviews(item), name), ", ")
 }
 
 // latestReviews has one for each reviewer. A review that only comments leaves that person's verdict standing.

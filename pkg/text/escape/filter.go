@@ -53,7 +53,8 @@ func (f *Filter) step(out []byte, b byte) []byte {
 		f.begin()
 		return f.step(out, b)
 	case f.state == inString:
-		if f.hold(b); b == esc {
+		f.hold(b)
+		if b == esc {
 			f.state = inStringEscape
 		} else if b == '\n' {
 			f.end(nil, b, false) // One that is never closed must not hide all later output.
@@ -108,7 +109,8 @@ func (f *Filter) begin() {
 }
 
 func (f *Filter) hold(b byte) {
-	if f.tooLong = len(f.pending) >= maxSequence; !f.tooLong {
+	f.tooLong = len(f.pending) >= maxSequence
+	if !f.tooLong {
 		f.pending = append(f.pending, b)
 	}
 }
@@ -133,7 +135,8 @@ func (f *Filter) text(out []byte, b byte) []byte {
 	if utf8.RuneStart(b) {
 		f.pending = f.pending[:0]
 	}
-	if f.pending = append(f.pending, b); utf8.FullRune(f.pending) {
+	f.pending = append(f.pending, b)
+	if utf8.FullRune(f.pending) {
 		// The first 32 characters past ASCII are a second spelling of the escape sequences.
 		if r, _ := utf8.DecodeRune(f.pending); r >= 0xa0 {
 			out = utf8.AppendRune(out, r)

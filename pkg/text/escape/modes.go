@@ -44,7 +44,8 @@ func (m *Modes) note(sequence string) {
 	case strings.HasPrefix(parameters, "<") && final == 'u':
 		m.keyboards = m.keyboards[:max(len(m.keyboards)-1, 0)]
 	case strings.HasPrefix(parameters, ">4") && final == 'm':
-		if m.otherKeys = sequence; parameters == ">4" || parameters == ">4;0" {
+		m.otherKeys = sequence
+		if parameters == ">4" || parameters == ">4;0" {
 			m.otherKeys = ""
 		}
 	case final == 'm':
