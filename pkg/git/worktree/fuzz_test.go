@@ -38,3 +38,29 @@ func FuzzStatus(f *testing.F) {
 		}
 	})
 }
+
+// FuzzDiffs checks that any name comes out of a raw diff as it went in, and shifts nothing after it.
+func FuzzDiffs(f *testing.F) {
+	f.Add("id\x00::100644 100644 100644 a b c MM\x00a\x00")
+	f.Add(":100644 100644 a b M")
+	f.Add("a\n b")
+	f.Fuzz(func(t *testing.T, raw string) {
+		if diffs, _ := parseDiffs(raw); len(diffs) > strings.Count(raw, "\x00") {
+			t.Fatalf("got %q", diffs)
+		}
+		path, _, _ := strings.Cut(raw, "\x00")
+		got, err := parseDiffs("one\x00:000000 100644 a b A\x00" + path + "\x00two\x00::1 2 3 a b c MM\x00" + path + "\x00")
+		want := []Diff{
+			{"one", Entry{Absent, "a", path}, Entry{"100644", "b", path}},
+			{"two", Entry{"1", "a", path}, Entry{"3", "c", path}},
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if warnings := "warning: could not open directory '" + path + "/': Permission denied\n"; !strings.Contains(path, "': ") {
+			if got := skippedPaths(warnings); !slices.Equal(got, []string{path + "/"}) {
+				t.Fatalf("%q names %q", warnings, got)
+			}
+		}
+	})
+}
