@@ -126,7 +126,7 @@ func reportJobs(console *ui.Console, jobs []api.Job, asJSON bool) (err error) {
 	if asJSON {
 		err = printJSON(console, results)
 	} else {
-		err = printTable(console, jobRows(jobs))
+		err = console.Print(table(jobRows(jobs)))
 	}
 	explainFailures(console, jobs)
 	if i := slices.IndexFunc(results, func(result api.JobResult) bool { return result.OK }); i >= 0 {

@@ -33,7 +33,7 @@ func newCheckoutCommand(l *loader) *cobra.Command {
 }
 
 func (o *checkoutOptions) parse(_ *cobra.Command, args []string) error {
-	o.session = first(args)
+	o.session = optional(args)
 	o.pull, _ = parseNumber(args)
 	if o.pull != 0 && o.at != "" {
 		return usageError("--at takes a checkpoint of a session, and "+args[0]+" is a PR",

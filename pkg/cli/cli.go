@@ -102,7 +102,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // runE returns a command's RunE, which loads an env and calls run with the options as they are by then.
-func runE[O any](l *loader, needs needs, o *O, run func(context.Context, *env, O) error) cobraFunc {
+func runE[O any](l *loader, needs needs, o *O, run runFunc[O]) cobraFunc {
 	return func(cmd *cobra.Command, _ []string) error {
 		e, err := l.load(cmd.Context(), needs)
 		if err != nil {
@@ -111,6 +111,8 @@ func runE[O any](l *loader, needs needs, o *O, run func(context.Context, *env, O
 		return run(cmd.Context(), e, *o)
 	}
 }
+
+type runFunc[O any] = func(context.Context, *env, O) error
 
 type cobraFunc = func(cmd *cobra.Command, args []string) error
 

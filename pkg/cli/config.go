@@ -14,24 +14,15 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-type configOptions struct{ json bool }
-
 func newConfigCommand(l *loader) *cobra.Command {
-	var o configOptions
-	cmd := &cobra.Command{
-		Use:   "config",
-		Short: "Show each setting, and where it was set",
-		Long: "Show each setting, and where it was set.\nThe first to set a key wins: " +
-			"a flag, the environment, your file for this repository, and then your config.env.",
-		Args: cobra.NoArgs,
-		RunE: runE(l, needs{noConnect: true}, &o, runConfig),
-	}
-	addJSONFlag(cmd, &o.json)
+	cmd := newReportCommand("config", "Show each setting, and where it was set", l, needs{noConnect: true}, runConfig)
+	cmd.Long = cmd.Short + ".\nThe first to set a key wins: " +
+		"a flag, the environment, your file for this repository, and then your config.env."
 	cmd.AddCommand(newConfigSetCommands(l)...)
 	return cmd
 }
 
-func runConfig(ctx context.Context, e *env, o configOptions) error {
+func runConfig(ctx context.Context, e *env, o reportOptions) error {
 	// This command is how a wrong FORGE_SERVER is found, so it must work without the server.
 	if _, err := e.useServer(ctx); err != nil {
 		e.console.Notice("the server's own settings are not shown: " + err.Error())
@@ -49,7 +40,7 @@ func runConfig(ctx context.Context, e *env, o configOptions) error {
 	for _, entry := range e.config.Entries {
 		rows = append(rows, []string{entry.Key, entry.Value, entry.Source})
 	}
-	if err := printTable(e.console, rows); err != nil {
+	if err := e.console.Print(table(rows)); err != nil {
 		return err
 	}
 	e.console.Say("\nYour settings go in " + e.link.Paths.File() + "\n")
@@ -80,7 +71,7 @@ func newConfigSetCommands(l *loader) []*cobra.Command {
 	for _, cmd := range []*cobra.Command{set, unset} {
 		cmd.Flags().BoolVar(&o.local, "local", false, "for this repository only")
 		cmd.ValidArgsFunction = firstOnly(settingNames)
-		cmd.PreRun = func(_ *cobra.Command, args []string) { o.key, o.value = strings.ToUpper(args[0]), first(args[1:]) }
+		cmd.PreRun = func(_ *cobra.Command, args []string) { o.key, o.value = strings.ToUpper(args[0]), optional(args[1:]) }
 		cmd.RunE = runE(l, needs{pathsOnly: true}, &o, runConfigSet)
 	}
 	return []*cobra.Command{set, unset}

@@ -18,20 +18,12 @@ import (
 	"forge/pkg/workstation/github"
 )
 
-type doctorOptions struct{ json bool }
-
 func newDoctorCommand(l *loader) *cobra.Command {
-	var o doctorOptions
-	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check everything that forge needs, and test a real sandbox's walls",
-		Args: cobra.NoArgs,
-		RunE: runE(l, needs{noConnect: true}, &o, runDoctor),
-	}
-	addJSONFlag(cmd, &o.json)
-	return cmd
+	return newReportCommand("doctor", "Check everything that forge needs, and test a real sandbox's walls",
+		l, needs{noConnect: true}, runDoctor)
 }
 
-func runDoctor(ctx context.Context, e *env, o doctorOptions) error {
+func runDoctor(ctx context.Context, e *env, o reportOptions) error {
 	findings := diagnose(ctx, e)
 	if ctx.Err() != nil {
 		return ctx.Err()

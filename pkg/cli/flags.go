@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,7 +34,7 @@ func (f settingFlags) entries() []config.Entry { return slices.Collect(maps.Valu
 func (l *loader) readSettingFlags(cmd *cobra.Command) error {
 	l.flags = settingFlags{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if key := first(flag.Annotations[settingKey]); key != "" {
+		if key := optional(flag.Annotations[settingKey]); key != "" {
 			l.flags[flag.Name] = config.Entry{Key: key, Value: flag.Value.String(), Source: "--" + flag.Name}
 		}
 	})
@@ -47,6 +48,16 @@ func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }
 
+type reportOptions struct{ json bool }
+
+// newReportCommand makes a command that takes no argument, and no flag but --json.
+func newReportCommand(name, short string, l *loader, needs needs, run runFunc[reportOptions]) *cobra.Command {
+	var o reportOptions
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: runE(l, needs, &o, run)}
+	addJSONFlag(cmd, &o.json)
+	return cmd
+}
+
 func addAtFlag(cmd *cobra.Command, at *string) {
 	cmd.Flags().StringVar(at, "at", "", "take the checkpoint with this `id`, and not the newest")
 }
@@ -55,7 +66,7 @@ func addAtFlag(cmd *cobra.Command, at *string) {
 func takeSession(cmd *cobra.Command, l *loader, name *string, wanted func(api.SessionState) bool) {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = firstOnly(sessionNames(l, wanted))
-	cmd.PreRun = func(_ *cobra.Command, args []string) { *name = first(args) }
+	cmd.PreRun = func(_ *cobra.Command, args []string) { *name = optional(args) }
 }
 
 // takeNumber returns the PreRunE of a command that takes an item's number.
@@ -88,12 +99,8 @@ func cutSession(args []string) (session string, rest []string) {
 	return "", args
 }
 
-func first(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
-}
+// optional returns the one value that there may be.
+func optional(values []string) string { return cmp.Or(values...) }
 
 // parseNumber reads an item's number, with or without its #. No argument gives 0.
 func parseNumber(args []string) (int64, error) {

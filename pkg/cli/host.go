@@ -22,7 +22,11 @@ func findHost(settings config.Settings) (host api.Host, err error) {
 		host.Forge = model.ForgeAccess{URL: settings.ForgeURL, Token: settings.ForgeToken, Network: network}
 	}
 	if settings.Kubernetes {
-		host.Cluster = clusterOf(settings)
+		host.Cluster = &model.Cluster{
+			Context: settings.KubeContext, Namespace: settings.KubeNamespace, RuntimeClass: settings.KubeRuntimeClass,
+			Registry: settings.KubeRegistry, ScheduleTimeout: settings.KubeWait,
+			Kubeconfig: absolute(filepath.SplitList(os.Getenv("KUBECONFIG"))...),
+		}
 	}
 	host.Engine, err = docker.Find(os.Getenv, docker.UsualSockets(os.Getenv))
 	return host, err
@@ -32,17 +36,14 @@ func pageAddressOf(settings config.Settings) model.PageAddress {
 	return model.PageAddress{Host: settings.ReviewHost, Port: settings.Port}
 }
 
-func clusterOf(settings config.Settings) *model.Cluster {
-	target := &model.Cluster{
-		Context: settings.KubeContext, Namespace: settings.KubeNamespace, RuntimeClass: settings.KubeRuntimeClass,
-		Registry: settings.KubeRegistry, ScheduleTimeout: settings.KubeWait,
-	}
-	for _, file := range filepath.SplitList(os.Getenv("KUBECONFIG")) {
-		if path, err := filepath.Abs(file); err == nil && file != "" {
-			target.Kubeconfig = append(target.Kubeconfig, path)
+// absolute leaves out the names that are empty.
+func absolute(names ...string) (paths []string) {
+	for _, name := range names {
+		if path, err := filepath.Abs(name); err == nil && name != "" {
+			paths = append(paths, path)
 		}
 	}
-	return target
+	return paths
 }
 
 func imageOptions(settings config.Settings) model.ImageOptions {
@@ -56,11 +57,6 @@ func imageOptions(settings config.Settings) model.ImageOptions {
 			options.Proxy[upper], options.Proxy[lower] = value, value
 		}
 	}
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
-		if path, err := filepath.Abs(os.Getenv(name)); err == nil && os.Getenv(name) != "" {
-			options.CAFiles = append(options.CAFiles, path)
-		}
-	}
-	options.CAFiles = slices.Compact(options.CAFiles)
+	options.CAFiles = slices.Compact(absolute(os.Getenv("SSL_CERT_FILE"), os.Getenv("NODE_EXTRA_CA_CERTS")))
 	return options
 }

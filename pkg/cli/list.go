@@ -33,20 +33,12 @@ type itemJSON struct {
 	CopiedFrom  string           `json:"copiedFrom"`
 }
 
-type listOptions struct{ json bool }
-
 func newListCommand(l *loader) *cobra.Command {
-	var o listOptions
-	cmd := &cobra.Command{
-		Use: "list", Short: "List this repository's PRs and issues in the forge",
-		Args: cobra.NoArgs,
-		RunE: runE(l, needs{repository: true, engine: true}, &o, runList),
-	}
-	addJSONFlag(cmd, &o.json)
-	return cmd
+	return newReportCommand("list", "List this repository's PRs and issues in the forge",
+		l, needs{repository: true, engine: true}, runList)
 }
 
-func runList(ctx context.Context, e *env, o listOptions) (err error) {
+func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 	var items []api.Item
 	if e.hasState() {
 		if items, err = control.Call(ctx, e.link, api.List, wire.None{}); err != nil {

@@ -13,20 +13,12 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-type modelsOptions struct{ json bool }
-
 func newModelsCommand(l *loader) *cobra.Command {
-	var o modelsOptions
-	cmd := &cobra.Command{
-		Use: "models", Short: "List Ollama's models, and whether each can drive an agent",
-		Args: cobra.NoArgs,
-		RunE: runE(l, needs{}, &o, runModels),
-	}
-	addJSONFlag(cmd, &o.json)
-	return cmd
+	return newReportCommand("models", "List Ollama's models, and whether each can drive an agent",
+		l, needs{}, runModels)
 }
 
-func runModels(ctx context.Context, e *env, o modelsOptions) (err error) {
+func runModels(ctx context.Context, e *env, o reportOptions) (err error) {
 	var models []ollama.Installed
 	if e.link.Server != nil {
 		models, err = control.Ask(ctx, e.link.Server, control.Models, wire.None{})

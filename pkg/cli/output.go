@@ -33,7 +33,7 @@ func printList[T any](console *ui.Console, asJSON bool, objects []T, rows [][]st
 		console.Notice(none)
 		return nil
 	}
-	return printTable(console, rows)
+	return console.Print(table(rows))
 }
 
 // printJSON prints an array, even of nothing.
@@ -60,16 +60,16 @@ func printEncoded(console *ui.Console, encoded []byte) error {
 	return console.Print(out.String() + "\n")
 }
 
-// printTable prints aligned columns under the first row, whose cells are the headings.
-func printTable(console *ui.Console, rows [][]string) error {
+// table aligns columns under the first row, whose cells are the headings.
+func table(rows [][]string) string {
 	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = ui.Line(cmp.Or(cell, "-"))
 		}
-		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
-	_ = table.Flush()
-	return console.Print(out.String())
+	_ = columns.Flush()
+	return out.String()
 }

@@ -33,9 +33,8 @@ func TestJSONKeepsAnyTextAndShowsNoControl(t *testing.T) {
 func TestATitleAddsNoLineToATableOrASummary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		title := hostileText().Draw(t, "title")
-		var out strings.Builder
-		if err := printTable(&ui.Console{Out: &out}, [][]string{{"TITLE"}, {title}}); err != nil || strings.Count(out.String(), "\n") != 2 {
-			t.Fatalf("printed %q, %v", out.String(), err)
+		if out := table([][]string{{"TITLE"}, {title}}); strings.Count(out, "\n") != 2 {
+			t.Fatalf("the table is %q", out)
 		}
 		told := summary(api.Outcome{Session: api.Session{ExitCode: new(0)}, Items: []api.Item{{Item: model.Item{Title: title, State: model.Open}}}})
 		if strings.Count(told, "\n") != 4 {

@@ -35,7 +35,7 @@ func newResumeCommand(l *loader) *cobra.Command {
 		Args:    sessionThenArgs,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			session, _ := splitAtDash(cmd, args)
-			o.session = first(session)
+			o.session = optional(session)
 			return o.parse(cmd, args)
 		},
 		RunE: orNotStarted(runE(l, needs{engine: true}, &o, runResume)),

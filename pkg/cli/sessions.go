@@ -31,7 +31,7 @@ func listSessions(ctx context.Context, e *env, all bool) ([]api.SessionState, er
 
 func callPrune(ctx context.Context, e *env, request api.PruneRequest) ([]api.Leftover, error) {
 	folders := map[string]string{}
-	if identity.ReadMoves(e.link.Paths).Any() {
+	if len(identity.ReadMoves(e.link.Paths)) > 0 {
 		// This comes first, because a session that has been pruned is not listed.
 		sessions, err := listSessions(ctx, e, true)
 		if err != nil {

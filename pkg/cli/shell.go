@@ -24,7 +24,7 @@ func newShellCommand(l *loader) *cobra.Command {
 		ValidArgsFunction: firstOnly(sessionNames(l, api.SessionState.Active)),
 		PreRun: func(cmd *cobra.Command, args []string) {
 			session, command := splitAtDash(cmd, args)
-			o.Session, o.Args = first(session), command
+			o.Session, o.Args = optional(session), command
 		},
 		RunE: runE(l, needs{engine: true}, &o, runShell),
 	}

@@ -136,18 +136,16 @@ func stateOf(session api.SessionState) model.State {
 	return session.State
 }
 
-func printStatus(console *ui.Console, sessionRows [][]string, jobs []api.Job) (err error) {
+func printStatus(console *ui.Console, sessionRows [][]string, jobs []api.Job) error {
+	var tables []string
 	if len(sessionRows) > 1 {
-		err = printTable(console, sessionRows)
+		tables = append(tables, table(sessionRows))
 	}
-	if len(sessionRows) > 1 && len(jobs) > 0 && err == nil {
-		err = console.Print("\n")
+	if len(jobs) > 0 {
+		tables = append(tables, table(jobRows(jobs)))
 	}
-	if len(jobs) > 0 && err == nil {
-		err = printTable(console, jobRows(jobs))
-	}
-	explainFailures(console, jobs[max(0, len(jobs)-maxListed):])
-	return err
+	defer explainFailures(console, jobs[max(0, len(jobs)-maxListed):])
+	return console.Print(strings.Join(tables, "\n"))
 }
 
 // heldRequests asks only if there can be any. Without an engine there are none.

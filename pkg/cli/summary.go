@@ -113,20 +113,15 @@ func itemName(item api.Item) string {
 // unpushed describes what a checkpoint holds.
 func unpushed(saved model.Saved) string {
 	var parts []string
-	if saved.Commits > 0 {
-		parts = append(parts, ui.Count(saved.Commits, "unpushed commit"))
+	add := func(present bool, part string) {
+		if present {
+			parts = append(parts, part)
+		}
 	}
-	if saved.Stashes > 0 {
-		parts = append(parts, ui.Count(saved.Stashes, "stash"))
-	}
-	if saved.Loose {
-		parts = append(parts, "uncommitted files")
-	}
-	if saved.Tags > 0 {
-		parts = append(parts, ui.Count(saved.Tags, "tag"))
-	}
-	if saved.Operation != "" {
-		parts = append(parts, "an unfinished "+saved.Operation)
-	}
+	add(saved.Commits > 0, ui.Count(saved.Commits, "unpushed commit"))
+	add(saved.Stashes > 0, ui.Count(saved.Stashes, "stash"))
+	add(saved.Loose, "uncommitted files")
+	add(saved.Tags > 0, ui.Count(saved.Tags, "tag"))
+	add(saved.Operation != "", "an unfinished "+saved.Operation)
 	return strings.Join(parts, ", ")
 }

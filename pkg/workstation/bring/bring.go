@@ -32,36 +32,35 @@ type Bundle struct {
 
 // Gather reads kinds from where the user's own copy of program keeps them.
 func Gather(program model.Agent, kinds []string, getenv func(string) string) (Bundle, error) {
-	var h Bundle
+	var b Bundle
 	var err error
 	if slices.Contains(kinds, model.OwnInstructions) && program.Instructions != "" {
-		err = h.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
+		err = b.add(onHost(program.Instructions, getenv), program.Instructions, isMarkdown)
 	}
 	if slices.Contains(kinds, model.OwnCommands) && program.Commands != "" && err == nil {
-		err = h.addTree(onHost(program.Commands, getenv), program.Commands, false)
+		err = b.addTree(onHost(program.Commands, getenv), program.Commands, false)
 	}
 	for _, folder := range program.Skills {
 		if slices.Contains(kinds, model.OwnSkills) && err == nil {
-			err = h.addSkills(onHost(folder, getenv), folder)
+			err = b.addSkills(onHost(folder, getenv), folder)
 		}
 	}
-	return h, err
+	return b, err
 }
 
 // onHost follows the variables with which users move an agent's folder.
 func onHost(name string, getenv func(string) string) string {
 	top, rest, _ := strings.Cut(name, "/")
-	if variable, movable := map[string]string{".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".config": "XDG_CONFIG_HOME"}[top]; movable {
-		// A relative one would lead into the repository.
-		if moved := getenv(variable); filepath.IsAbs(moved) {
-			return filepath.Join(moved, rest)
-		}
+	variables := map[string]string{".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".config": "XDG_CONFIG_HOME"}
+	// A relative one would lead into the repository.
+	if moved := getenv(variables[top]); filepath.IsAbs(moved) {
+		return filepath.Join(moved, rest)
 	}
 	return filepath.Join("/", getenv("HOME"), name)
 }
 
 // addSkills takes a folder, or a link to one, only if it is a skill.
-func (h *Bundle) addSkills(dir, name string) error {
+func (b *Bundle) addSkills(dir, name string) error {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		skill := filepath.Join(dir, entry.Name())
@@ -69,8 +68,8 @@ func (h *Bundle) addSkills(dir, name string) error {
 			continue
 		}
 		if _, err := os.Stat(filepath.Join(skill, "SKILL.md")); err != nil {
-			h.leave(skill, "it has no SKILL.md")
-		} else if err := h.addTree(skill, path.Join(name, entry.Name()), true); err != nil {
+			b.leave(skill, "it has no SKILL.md")
+		} else if err := b.addTree(skill, path.Join(name, entry.Name()), true); err != nil {
 			return err
 		}
 	}
@@ -78,7 +77,7 @@ func (h *Bundle) addSkills(dir, name string) error {
 }
 
 // addTree follows dir if it is a link, as from a dotfiles folder, and no link to a folder below it.
-func (h *Bundle) addTree(dir, name string, isSkill bool) error {
+func (b *Bundle) addTree(dir, name string, isSkill bool) error {
 	wanted := isMarkdown
 	if isSkill {
 		wanted = isProseOrCode
@@ -88,35 +87,35 @@ func (h *Bundle) addTree(dir, name string, isSkill bool) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || (err == nil && below == "."):
 		case err != nil:
-			h.leave(file, "it cannot be read")
+			b.leave(file, "it cannot be read")
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{"node_modules", "__pycache__", "venv"}, entry.Name())):
 			return fs.SkipDir
 		case entry.IsDir() || entry.Name() == ".DS_Store":
 		case isSkill && entry.Type() == fs.ModeSymlink && leadsOut(dir, file) && !leadsToSkill(below, file):
-			h.leave(file, "it is a link out of its skill")
+			b.leave(file, "it is a link out of its skill")
 		default:
-			return h.add(file, path.Join(name, below), wanted)
+			return b.add(file, path.Join(name, below), wanted)
 		}
 		return nil
 	})
 }
 
-func (h *Bundle) add(file, name string, wanted fileRule) error {
+func (b *Bundle) add(file, name string, wanted fileRule) error {
 	if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	read, err := readChecked(file, wanted)
 	if err != nil {
-		h.leave(file, err.Error())
+		b.leave(file, err.Error())
 	} else {
 		read.Path = name
-		h.Files, h.size = append(h.Files, read), h.size+len(read.Content)
+		b.Files, b.size = append(b.Files, read), b.size+len(read.Content)
 	}
-	if h.size > maxTotal || len(h.Files) > maxFiles {
+	if b.size > maxTotal || len(b.Files) > maxFiles {
 		return problem.New(fmt.Sprintf("what you bring comes to more than %d MiB or %d files, at %s", maxTotal>>20, maxFiles, file),
 			"Move the largest skills elsewhere, or use --bring instructions,commands.")
 	}
 	return nil
 }
 
-func (h *Bundle) leave(file, reason string) { h.Left = append(h.Left, file+": "+reason) }
+func (b *Bundle) leave(file, reason string) { b.Left = append(b.Left, file+": "+reason) }

@@ -52,37 +52,44 @@ func (c Client) Dial(ctx context.Context, notice func(string)) (net.Conn, error)
 	running, err := c.Hello(ctx)
 	slow.Stop()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, c.frozen()
+		return nil, problem.New(fmt.Sprintf("the supervisor has not answered in %v", helloTimeout),
+			"End it with `kill -9 PID`, and try again. Its sessions go on. "+
+				"The last `listening` line of "+c.Paths.Log()+" has the PID.")
 	}
 	if err == nil && !self.Replaces(running) {
+		if running.Protocol != api.Protocol {
+			return nil, problem.New("a newer forge is running", "Use that one, or upgrade this one.")
+		}
 		if conn, err := c.connect(); err == nil {
-			return conn, checkProtocol(running)
+			return conn, nil
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	turn := flock.New(filepath.Join(c.Paths.State, "start.lock"))
-	if _, err := turn.TryLockContext(ctx, pollInterval); err != nil {
-		return nil, c.notStarted(err)
-	}
-	defer func() { _ = turn.Close() }()
-	running, err = c.Hello(ctx)
-	if err == nil && self.Replaces(running) {
-		err = errors.Join(c.retire(ctx), errors.New("retired"))
-	}
-	if err != nil {
-		if err := c.spawn(ctx); err != nil {
-			return nil, c.notStarted(err)
-		}
+	if err := c.start(ctx, self); err != nil {
+		return nil, problem.Wrap(err, "the supervisor did not start",
+			"Its log is "+c.Paths.Log()+". `forge serve` runs it in this terminal.")
 	}
 	return c.connect()
 }
 
-func checkProtocol(running api.Identity) error {
-	if running.Protocol != api.Protocol {
-		return problem.New("a newer forge is running", "Use that one, or upgrade this one.")
+// start leaves a supervisor running that is not older than self. Commands that come at once take turns.
+func (c Client) start(ctx context.Context, self api.Identity) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	lock := flock.New(filepath.Join(c.Paths.State, "start.lock"))
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return err
 	}
-	return nil
+	defer func() { _ = lock.Close() }()
+	if running, err := c.Hello(ctx); err == nil {
+		if !self.Replaces(running) {
+			return nil
+		}
+		// It may exit before it replies, so spawn goes by its lock and not by this call.
+		if conn, err := c.connect(); err == nil {
+			_, _ = api.Retire.Call(ctx, conn, wire.None{}, wire.Exchange{})
+		}
+	}
+	return c.spawn(ctx)
 }
 
 // Hello asks a running supervisor who it is. It starts none.
@@ -94,14 +101,6 @@ func (c Client) Hello(ctx context.Context) (api.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	return api.Hello.Call(ctx, conn, wire.None{}, wire.Exchange{})
-}
-
-func (c Client) retire(ctx context.Context) error {
-	conn, err := c.connect()
-	if err == nil {
-		_, err = api.Retire.Call(ctx, conn, wire.None{}, wire.Exchange{})
-	}
-	return err
 }
 
 func (c Client) connect() (net.Conn, error) { return net.Dial("unix", c.Paths.Socket()) }
@@ -149,7 +148,8 @@ func (c Client) spawn(ctx context.Context) error {
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(program, "serve", "--exit-when-idle") //nolint:gosec // this same program
 	// Its own session keeps a closed terminal from ending it, and its folder is one that nobody wants to unmount.
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = "/", supervisorEnv(c.Paths), log, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	cmd.Env, cmd.Stderr = supervisorEnv(c.Paths), log
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -167,13 +167,4 @@ func (c Client) spawn(ctx context.Context) error {
 		case <-time.After(pollInterval):
 		}
 	}
-}
-
-func (c Client) notStarted(err error) error {
-	return problem.Wrap(err, "the supervisor did not start", fmt.Sprintf("Its log is %s. `forge serve` runs it in this terminal.", c.Paths.Log()))
-}
-
-func (c Client) frozen() error {
-	return problem.New(fmt.Sprintf("the supervisor has not answered in %v", helloTimeout),
-		"End it with `kill -9 PID`, and try again. Its sessions go on. The last `listening` line of "+c.Paths.Log()+" has the PID.")
 }

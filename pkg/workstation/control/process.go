@@ -34,7 +34,7 @@ func sshAgentLink(paths config.Paths) string {
 	return strings.TrimSuffix(paths.Socket(), ".sock") + ".ssh"
 }
 
-// linkSSHAgent points the link at this shell's agent. Should that fail, ssh says that it has no key.
+// linkSSHAgent points sshAgentLink at this shell's agent. Should that fail, ssh says that it has no key.
 func linkSSHAgent(paths config.Paths) {
 	agent, link := os.Getenv("SSH_AUTH_SOCK"), sshAgentLink(paths)
 	if current, _ := os.Readlink(link); agent != "" && agent != current && paths.Create() == nil {

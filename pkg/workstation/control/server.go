@@ -84,7 +84,8 @@ func (s *Server) connect(ctx context.Context, report Reporter) error {
 	if err != nil {
 		err = s.explain(conn.Failure())
 	} else if ours := greetingOf(s.version); theirs != ours {
-		err = problem.New(fmt.Sprintf("forge is %s here, and %s on %s", ours, theirs, s.To), "Install the same version on both. Sessions that are running carry on.")
+		err = problem.New(fmt.Sprintf("forge is %s here, and %s on %s", ours, theirs, s.To),
+			"Install the same version on both. Sessions that are running carry on.")
 	}
 	if err != nil {
 		_ = conn.Close()
@@ -117,9 +118,11 @@ func (s *Server) explain(err error) error {
 	exit, ran := errors.AsType[*ssh.ExitError](err)
 	switch {
 	case errors.Is(err, ssh.ErrNoProgram):
-		return problem.New("forge is not installed on "+s.To.String(), "Install the same version there, in ~/go/bin, ~/.local/bin or /usr/local/bin.")
+		return problem.New("forge is not installed on "+s.To.String(),
+			"Install the same version there, in ~/go/bin, ~/.local/bin or /usr/local/bin.")
 	case ran && exit.Code == exitUsage:
-		return problem.Wrap(err, fmt.Sprintf("forge is %s here, and on %s it is too old to be a server, or another program", s.version, s.To), "Install the same version on both.")
+		return problem.Wrap(err, fmt.Sprintf("forge is %s here, and on %s it is too old to be a server, or another program",
+			s.version, s.To), "Install the same version on both.")
 	case ran:
 		return problem.Wrap(err, "forge did not start on "+s.To.String(), "Check that `"+s.To.Command()+" forge status` works.")
 	}
@@ -171,7 +174,8 @@ func (s *Server) open(ctx context.Context, to recipient) (net.Conn, error) {
 	if err == nil && refusal.Cause == "" {
 		return stream, nil
 	}
-	if _ = stream.Close(); refusal.Cause != "" {
+	_ = stream.Close()
+	if refusal.Cause != "" {
 		return nil, s.Blame(&refusal)
 	}
 	return nil, cmp.Or(ctx.Err(), s.lost(errDropped))
@@ -185,9 +189,11 @@ func IsDisconnected(err error) bool { return wire.IsBroken(err) || errors.Is(err
 
 func (s *Server) lost(err error) error {
 	if s.Dropped() {
-		return problem.Wrap(err, "the link to "+s.To.String()+" dropped", "Sessions that had started carry on there. Run the command again.")
+		return problem.Wrap(err, "the link to "+s.To.String()+" dropped",
+			"Sessions that had started carry on there. Run the command again.")
 	}
-	return problem.Wrap(err, "the supervisor on "+s.To.String()+" went away", "Run the command again. Its log is supervisor.log, in forge's state folder there.")
+	return problem.Wrap(err, "the supervisor on "+s.To.String()+" went away",
+		"Run the command again. Its log is supervisor.log, in forge's state folder there.")
 }
 
 // Blame says that a failure is the server's, and not this machine's.
@@ -201,9 +207,11 @@ func Ask[In, Out any](ctx context.Context, s *Server, op wire.Op[In, Out], in In
 	if err != nil {
 		return out, err
 	}
-	if out, err = op.Call(ctx, stream, in, wire.Exchange{}); wire.IsBroken(err) {
+	out, err = op.Call(ctx, stream, in, wire.Exchange{})
+	if wire.IsBroken(err) {
 		return out, s.lost(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return out, s.Blame(err)
 	}
 	return out, nil

@@ -12,7 +12,9 @@ import (
 
 // shape is a digest of the fields of what the two machines exchange most. It tells apart builds that carry no version.
 func shape() string {
-	return shapeOf(api.Request[api.Order]{}, api.CheckRequest{}, api.SendRequest{}, api.ResumeRequest{}, api.SessionState{}, api.Outcome{}, Machine{}, api.ItemDetails{}, api.VerdictRequest{}, api.AllowRequest{}, api.PruneRequest{}, api.SessionWork{})
+	return shapeOf(api.Request[api.Order]{}, api.CheckRequest{}, api.SendRequest{}, api.ResumeRequest{},
+		api.SessionState{}, api.Outcome{}, Machine{}, api.ItemDetails{}, api.VerdictRequest{},
+		api.AllowRequest{}, api.PruneRequest{}, api.SessionWork{})
 }
 
 func shapeOf(values ...any) string {

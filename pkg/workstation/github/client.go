@@ -24,8 +24,6 @@ import (
 type Options struct {
 	// OnWait is told of each wait for a rate limit, before it begins. It must not call the Client.
 	OnWait func(time.Duration)
-	// MaxWait bounds the waits for rate limits in one request, taken together. Zero means five minutes.
-	MaxWait time.Duration
 	// Timeout bounds each attempt at a request. Zero means one minute.
 	Timeout time.Duration
 	// Now and Sleep replace the real clock.
@@ -54,7 +52,6 @@ func Connect(ctx context.Context, host string, opts Options) (*Client, error) {
 	if token == "" {
 		return nil, problem.New("gh is not logged in to "+host, loginRemedy(host))
 	}
-	opts.MaxWait = cmp.Or(opts.MaxWait, 5*time.Minute)
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
@@ -91,7 +88,7 @@ type request struct {
 // attempts is how often a request that is safe to repeat is tried when the network or GitHub fails.
 const attempts = 3
 
-func call[T userJSON | repoJSON | itemJSON | []itemJSON | []commentJSON](ctx context.Context, c *Client, req request) (T, http.Header, error) {
+func call[T userJSON | Facts | itemJSON | []itemJSON | []commentJSON](ctx context.Context, c *Client, req request) (T, http.Header, error) {
 	var out T
 	header, err := c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
 	return out, header, err
@@ -100,7 +97,7 @@ func call[T userJSON | repoJSON | itemJSON | []itemJSON | []commentJSON](ctx con
 func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) error) (http.Header, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	budget, backoff, failures := c.opts.MaxWait, time.Minute, 0
+	budget, backoff, failures := maxWait, time.Minute, 0
 	for {
 		if err := c.awaitTurn(ctx, req.method, &budget); err != nil {
 			return nil, err

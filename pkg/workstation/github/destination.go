@@ -102,7 +102,7 @@ func chooseBase(remotes []configured, asked string) (*configured, error) {
 }
 
 func unusable(cfg remoteConfig, name string) error {
-	if len(cfg.all(name+".url")) == 0 {
+	if !slices.Contains(cfg.names, name) {
 		return problem.New(fmt.Sprintf("there is no remote %q", name), "Give --remote one of the names that `git remote` lists.")
 	}
 	return problem.New(fmt.Sprintf("remote %q is not a repository on a GitHub host", name),
@@ -112,7 +112,8 @@ func unusable(cfg remoteConfig, name string) error {
 func fromSettings(ctx context.Context, repo git.Runner, settings Settings) (Destination, error) {
 	if settings.Repo == "" && settings.Owner == "" {
 		return Destination{}, problem.New("this repository has no remote on GitHub",
-			"Add one with `git remote add`, or set FORGE_GITHUB_REPO to OWNER/NAME. For GitHub Enterprise, run `gh auth login --hostname HOST` first.")
+			"Add one with `git remote add`, or set FORGE_GITHUB_REPO to OWNER/NAME. "+
+				"For GitHub Enterprise, run `gh auth login --hostname HOST` first.")
 	}
 	if settings.Repo == "" {
 		// The common directory gives every linked worktree the same name.

@@ -37,25 +37,23 @@ func forkRemedy(repo Repo) string {
 	return fmt.Sprintf("Ask for write access to %s, or push to a fork: run `gh repo fork --remote`, or name its remote in git's remote.pushDefault.", repo)
 }
 
-func issuesDisabled(repo Repo) error {
-	return problem.New(fmt.Sprintf("issues are disabled in %s", repo),
-		fmt.Sprintf("Run `gh repo edit %s --enable-issues`, or choose another repository with --remote.", repo))
-}
-
 // refused explains a reply that rules out success. subject names what was asked for.
 func (c *Client) refused(reply *api.HTTPError, subject string) error {
 	said := ui.Line(strings.ReplaceAll(reply.Message, "\n", ": "))
 	cause := fmt.Sprintf("%s refused the request for %s (HTTP %d): %s", c.host, subject, reply.StatusCode, said)
 	switch reply.StatusCode {
 	case http.StatusUnauthorized:
-		return problem.New(fmt.Sprintf("%s does not accept gh's login: %s", c.host, said), loginRemedy(c.host)+" A token in the environment overrides gh's own.")
+		return problem.New(fmt.Sprintf("%s does not accept gh's login: %s", c.host, said),
+			loginRemedy(c.host)+" A token in the environment overrides gh's own.")
 	case http.StatusForbidden:
-		return problem.New(cause, "Check with `gh auth status` that this login may write there, and is authorised for the organisation's single sign-on.")
+		return problem.New(cause,
+			"Check with `gh auth status` that this login may write there, and is authorised for the organisation's single sign-on.")
 	case http.StatusNotFound:
 		return problem.Classed(ErrNotFound, problem.New(fmt.Sprintf("%s does not exist, or this login cannot see it", subject),
 			"Check the name, and the account that `gh auth status` shows."))
 	case http.StatusGone:
-		return problem.Classed(ErrNotFound, problem.New(cause, "If issues are disabled, enable them with `gh repo edit --enable-issues`. A deleted item cannot be updated."))
+		return problem.Classed(ErrNotFound, problem.New(cause,
+			"If issues are disabled, enable them with `gh repo edit --enable-issues`. A deleted item cannot be updated."))
 	case http.StatusUnprocessableEntity:
 		return unprocessable(reply, cause)
 	}
@@ -69,7 +67,8 @@ func unprocessable(reply *api.HTTPError, cause string) error {
 	case says("A pull request already exists"):
 		return problem.Classed(ErrPullExists, problem.New(cause, "Close that pull request, or choose another branch with --branch."))
 	case says("No commits between"):
-		return problem.Classed(ErrNoCommits, problem.New(cause, "GitHub's base branch already has these commits. Close the pull request in the forge."))
+		return problem.Classed(ErrNoCommits, problem.New(cause,
+			"GitHub's base branch already has these commits. Close the pull request in the forge."))
 	case says("no history in common"):
 		return problem.New(cause, "Check that this is the right repository; --remote chooses another.")
 	case says("Draft pull requests"):

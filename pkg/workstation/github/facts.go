@@ -11,22 +11,14 @@ import (
 
 // Facts is what GitHub says about a repository, for this login.
 type Facts struct {
-	DefaultBranch                      string
-	CanPush, HasIssues, Archived, Fork bool
-
-	// network names the repository that this one and all its forks descend from.
-	network string
-}
-
-type repoJSON struct {
 	FullName      string `json:"full_name"`
 	DefaultBranch string `json:"default_branch"`
 	HasIssues     bool   `json:"has_issues"`
 	Archived      bool   `json:"archived"`
-	Fork          bool   `json:"fork"`
 	Permissions   struct {
 		Push bool `json:"push"`
 	} `json:"permissions"`
+	// Source is the repository that a fork descends from.
 	Source struct {
 		FullName string `json:"full_name"`
 	} `json:"source"`
@@ -34,14 +26,8 @@ type repoJSON struct {
 
 // Facts reads a repository.
 func (c *Client) Facts(ctx context.Context, repo Repo) (Facts, error) {
-	got, _, err := call[repoJSON](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
-	if err != nil {
-		return Facts{}, err
-	}
-	return Facts{
-		DefaultBranch: got.DefaultBranch, CanPush: got.Permissions.Push, HasIssues: got.HasIssues,
-		Archived: got.Archived, Fork: got.Fork, network: cmp.Or(got.Source.FullName, got.FullName),
-	}, nil
+	facts, _, err := call[Facts](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
+	return facts, err
 }
 
 // Check finds, without writing, what would stop an item of this kind from being created at dest.
@@ -58,21 +44,23 @@ func (c *Client) Check(ctx context.Context, dest Destination, kind Kind) error {
 	}
 	switch {
 	// This holds for issues too: a private copy often keeps a public project as its upstream.
-	case head.network != base.network:
+	case cmp.Or(head.Source.FullName, head.FullName) != cmp.Or(base.Source.FullName, base.FullName):
 		return problem.New(fmt.Sprintf("%s is not a fork of %s, so forge cannot tell which of them is meant", dest.Head.Repo, dest.Base.Repo),
 			"Choose one with --remote, and check that git's remote.pushDefault does not name the other.")
 	case base.Archived:
 		return archived(dest.Base.Repo)
 	case kind == Issue && !base.HasIssues:
-		return issuesDisabled(dest.Base.Repo)
+		return problem.New(fmt.Sprintf("issues are disabled in %s", dest.Base.Repo),
+			fmt.Sprintf("Run `gh repo edit %s --enable-issues`, or choose another repository with --remote.", dest.Base.Repo))
 	case kind == Pull && head.Archived:
 		return archived(dest.Head.Repo)
-	case kind == Pull && !head.CanPush:
+	case kind == Pull && !head.Permissions.Push:
 		return problem.New(fmt.Sprintf("%s may not push to %s", c.login, dest.Head.Repo), forkRemedy(dest.Head.Repo))
 	}
 	return nil
 }
 
 func archived(repo Repo) error {
-	return problem.New(fmt.Sprintf("%s is archived", repo), fmt.Sprintf("Run `gh repo unarchive %s`, or choose another repository with --remote.", repo))
+	return problem.New(fmt.Sprintf("%s is archived", repo),
+		fmt.Sprintf("Run `gh repo unarchive %s`, or choose another repository with --remote.", repo))
 }

@@ -27,9 +27,9 @@ type Item struct {
 	URL, Title, Body string
 	Open             bool
 
-	// The rest is for pull requests. Base and Head are branches.
-	Base, Head, HeadSHA string
-	Draft, Merged       bool
+	// The rest is for pull requests. Base is a branch.
+	Base, HeadSHA string
+	Draft, Merged bool
 	// Mergeable is nil while GitHub has not worked it out. Only Get waits for it.
 	Mergeable *bool
 }
@@ -74,7 +74,7 @@ type branchJSON struct {
 func (j itemJSON) item() Item {
 	return Item{
 		Number: j.Number, URL: j.URL, Title: j.Title, Body: j.Body, Open: j.State == "open",
-		Base: j.Base.Ref, Head: j.Head.Ref, HeadSHA: j.Head.SHA, Draft: j.Draft, Merged: j.MergedAt != nil, Mergeable: j.Mergeable,
+		Base: j.Base.Ref, HeadSHA: j.Head.SHA, Draft: j.Draft, Merged: j.MergedAt != nil, Mergeable: j.Mergeable,
 	}
 }
 
@@ -160,10 +160,7 @@ func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, 
 
 func (c *Client) item(ctx context.Context, req request) (Item, error) {
 	got, _, err := call[itemJSON](ctx, c, req)
-	if err != nil {
-		return Item{}, err
-	}
-	return got.item(), nil
+	return got.item(), err
 }
 
 func listPath(repo Repo, kind Kind) string { return "repos/" + repo.FullName() + "/" + string(kind) }

@@ -16,13 +16,16 @@ import (
 // writeGap is the pause that GitHub asks for between writes.
 const writeGap = time.Second
 
+// maxWait bounds the waits for rate limits in one request, taken together.
+const maxWait = 5 * time.Minute
+
 // awaitTurn waits until a request may be sent. A wait for a rate limit is taken from budget.
 func (c *Client) awaitTurn(ctx context.Context, method string, budget *time.Duration) error {
 	if wait := c.limitedUntil.Sub(c.opts.Now()); wait > 0 {
 		if wait > *budget {
 			// Rounded up, so that the time given is never too early.
 			retry := c.limitedUntil.Add(time.Second - 1).Format("15:04:05 MST")
-			return problem.New(fmt.Sprintf("%s is limiting your requests for longer than forge waits (%s)", c.host, c.opts.MaxWait),
+			return problem.New(fmt.Sprintf("%s is limiting your requests for longer than forge waits (%s)", c.host, maxWait),
 				fmt.Sprintf("Try again in %s, after %s.", wait.Round(time.Second), retry))
 		}
 		*budget -= wait

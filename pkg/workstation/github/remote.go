@@ -1,10 +1,10 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/cli/go-gh/v2/pkg/config"
@@ -35,56 +35,46 @@ type configured struct {
 }
 
 // remoteConfig is the remote section of git's configuration.
-type remoteConfig []configEntry
-
-func (c remoteConfig) all(key string) []string {
-	var values []string
-	for _, entry := range c {
-		if entry.key == key {
-			values = append(values, entry.value)
-		}
-	}
-	return values
+type remoteConfig struct {
+	values map[string][]string
+	// names are those of the remotes that have a URL, in the order they are configured.
+	names []string
 }
 
 func (c remoteConfig) last(key string) string {
-	if values := c.all(key); len(values) > 0 {
+	if values := c.values[key]; len(values) > 0 {
 		return values[len(values)-1]
 	}
 	return ""
 }
 
 func readRemoteConfig(ctx context.Context, repo git.Runner) (remoteConfig, error) {
+	c := remoteConfig{values: map[string][]string{}}
 	out, err := repo.Output(ctx, "config", "--null", "--get-regexp", `^remote\.`)
 	if err != nil && !git.Exited(err, 1) {
-		return nil, err
+		return c, err
 	}
-	var entries remoteConfig
 	for entry := range strings.SplitSeq(out, "\x00") {
-		key, value, _ := strings.Cut(entry, "\n")
-		entries = append(entries, configEntry{strings.TrimPrefix(key, "remote."), value})
+		key, value, _ := strings.Cut(strings.TrimPrefix(entry, "remote."), "\n")
+		if name, isURL := strings.CutSuffix(key, ".url"); isURL && c.values[key] == nil {
+			c.names = append(c.names, name)
+		}
+		c.values[key] = append(c.values[key], value)
 	}
-	return entries, nil
+	return c, nil
 }
 
-// onGitHub returns the remotes that can be a destination, in the order they are configured.
-func (c remoteConfig) onGitHub(ctx context.Context, repo git.Runner) []configured {
-	var remotes []configured
-	var seen []string
-	for _, entry := range c {
-		// Git fetches from a remote's first URL.
-		name, isURL := strings.CutSuffix(entry.key, ".url")
-		if !isURL || slices.Contains(seen, name) {
-			continue
-		}
-		seen = append(seen, name)
-		target, ok := identify(ctx, repo, entry.value)
+// onGitHub returns the remotes that can be a destination.
+func (c remoteConfig) onGitHub(ctx context.Context, repo git.Runner) (remotes []configured) {
+	for _, name := range c.names {
+		address := c.values[name+".url"][0] // Git fetches from a remote's first URL.
+		target, ok := identify(ctx, repo, address)
 		if !ok {
 			continue
 		}
-		fetch := Remote{Repo: target, Via: name, url: entry.value}
+		fetch := Remote{Repo: target, Via: name, url: address}
 		for _, key := range []string{"proxy", "proxyauthmethod", "uploadpack", "receivepack"} {
-			for _, value := range c.all(name + "." + key) {
+			for _, value := range c.values[name+"."+key] {
 				fetch.config = append(fetch.config, configEntry{"remote." + transientRemote + "." + key, value})
 			}
 		}
@@ -95,7 +85,7 @@ func (c remoteConfig) onGitHub(ctx context.Context, repo git.Runner) []configure
 
 // pushSide picks one push URL: the fetched repository's own, else the first on its host.
 func (c remoteConfig) pushSide(ctx context.Context, repo git.Runner, fetch Remote) *Remote {
-	addresses := c.all(fetch.Via + ".pushurl")
+	addresses := c.values[fetch.Via+".pushurl"]
 	if len(addresses) == 0 {
 		return &fetch
 	}
@@ -131,11 +121,8 @@ func builtRemote(target Repo) Remote {
 		return Remote{Repo: target, url: "git@" + target.Host + ":" + target.FullName() + ".git"}
 	}
 	remote := Remote{Repo: target, url: "https://" + target.Host + "/" + target.FullName() + ".git"}
-	gh := os.Getenv("GH_PATH")
-	if gh == "" {
-		gh, _ = exec.LookPath("gh")
-	}
-	if gh != "" {
+	onPath, _ := exec.LookPath("gh")
+	if gh := cmp.Or(os.Getenv("GH_PATH"), onPath); gh != "" {
 		// The empty value drops the other helpers, which would otherwise store gh's token.
 		key := "credential.https://" + target.Host + ".helper"
 		remote.config = []configEntry{{key, ""}, {key, "!'" + strings.ReplaceAll(gh, "'", `'\''`) + "' auth git-credential"}}
@@ -148,9 +135,7 @@ func gitProtocol(host string) string {
 	if err != nil {
 		return ""
 	}
-	protocol, _ := settings.Get([]string{"hosts", host, "git_protocol"})
-	if protocol == "" {
-		protocol, _ = settings.Get([]string{"git_protocol"})
-	}
-	return protocol
+	forHost, _ := settings.Get([]string{"hosts", host, "git_protocol"})
+	general, _ := settings.Get([]string{"git_protocol"})
+	return cmp.Or(forHost, general)
 }

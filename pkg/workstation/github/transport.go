@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,17 +35,13 @@ func (r Remote) Heads(ctx context.Context, repo git.Runner) (map[string]string, 
 	return heads, nil
 }
 
-// Fetch brings commits and their history into repo's object directory, and writes nothing else.
-func (r Remote) Fetch(ctx context.Context, repo git.Runner, commits ...string) error {
-	// Given nothing, git would fetch HEAD.
-	if len(commits) == 0 {
-		return nil
-	}
-	if err := gitwire.CheckIDs(commits...); err != nil {
+// Fetch brings a commit and its history into repo's object directory, and writes nothing else.
+func (r Remote) Fetch(ctx context.Context, repo git.Runner, commit string) error {
+	if err := gitwire.CheckIDs(commit); err != nil {
 		return err
 	}
 	// A bundle URI would write refs/bundles.
-	_, err := r.attach(repo).Feed(ctx, strings.Join(commits, "\n")+"\n", "-c", "fetch.bundleURI=",
+	_, err := r.attach(repo).Feed(ctx, commit+"\n", "-c", "fetch.bundleURI=",
 		"fetch", "--quiet", "--stdin", "--no-write-fetch-head", "--no-tags", "--no-prune", "--no-recurse-submodules",
 		"--no-auto-gc", "--no-write-commit-graph", transientRemote)
 	return r.explain(err, "fetch from", "")
@@ -54,11 +51,7 @@ func (r Remote) Fetch(ctx context.Context, repo git.Runner, commits ...string) e
 // Otherwise the error is ErrBranchMoved. A branch that is already at commit is a success, whatever was expected.
 func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expected string) error {
 	// An empty source would delete the branch.
-	ids := []string{commit}
-	if expected != "" {
-		ids = append(ids, expected)
-	}
-	if err := gitwire.CheckIDs(ids...); err != nil {
+	if err := gitwire.CheckIDs(commit, cmp.Or(expected, commit)); err != nil {
 		return err
 	}
 	if err := CheckBranch(ctx, repo, branch); err != nil {
@@ -75,7 +68,8 @@ func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expec
 		}
 	}
 	if err != nil && refusal == "[rejected] (stale info)" {
-		return problem.Classed(ErrBranchMoved, problem.New(fmt.Sprintf("branch %s of %s holds commits that forge did not put there, or was deleted", ui.Line(branch), r.Repo),
+		return problem.Classed(ErrBranchMoved, problem.New(
+			fmt.Sprintf("branch %s of %s holds commits that forge did not put there, or was deleted", ui.Line(branch), r.Repo),
 			"Forge leaves it alone. Choose a new branch with --branch."))
 	}
 	return r.explain(err, "push to", refusal)

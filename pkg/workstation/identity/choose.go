@@ -25,8 +25,7 @@ type chooser struct {
 
 // choose returns the repository's record as it was, which is empty for a new one, and as it is now.
 func (c chooser) choose(ctx context.Context) (before, after record, err error) {
-	before, err = c.recognise(ctx)
-	if err != nil {
+	if before, err = c.recognise(ctx); err != nil {
 		return before, after, err
 	}
 	after, err = c.here.update(ctx, before)
@@ -84,7 +83,7 @@ func (c chooser) copied(ctx context.Context) (record, error) {
 		if r.Commit == "" {
 			return r, nil
 		}
-		// Two copies of one template bear the same marks, but not each other's commits.
+		// Two copies of one template look like copies of each other, but do not have each other's commits.
 		if has, err := c.here.history().hasAny(ctx, r.Commit); has || err != nil {
 			return r, err
 		}
@@ -179,10 +178,7 @@ func isAbsent(err error) bool {
 }
 
 func sameFile(one, other string) bool {
-	a, err := os.Stat(one)
-	if err != nil {
-		return false
-	}
-	b, err := os.Stat(other)
-	return err == nil && os.SameFile(a, b)
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }

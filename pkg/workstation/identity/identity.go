@@ -41,10 +41,10 @@ func Find(ctx context.Context, paths config.Paths, repo *workspace.Repository, r
 		return Identity{}, err
 	}
 	choice := chooser{paths: paths, here: here, known: known}
-	var doubt error
+	var usageErr error
 	// This can wait for ssh, so it comes before the lock.
 	if _, recorded := choice.sameFolder(); !recorded {
-		choice.usage, doubt = read(choice.settings()...)
+		choice.usage, usageErr = read(choice.settings()...)
 	}
 	unlock, unwritable := file.lock(ctx)
 	if unwritable == nil {
@@ -58,8 +58,8 @@ func Find(ctx context.Context, paths config.Paths, repo *workspace.Repository, r
 		return Identity{}, problem.Wrap(err, "cannot read the repository", "Check that `git log` and `git fsck` work there.")
 	}
 	found := Identity{Slug: after.Slug}
-	if doubt != nil && before.Folder == "" {
-		found.UsageErr = doubt
+	if usageErr != nil && before.Folder == "" {
+		found.UsageErr = usageErr
 		return found, nil
 	}
 	if unwritable == nil {

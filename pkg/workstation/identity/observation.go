@@ -39,10 +39,14 @@ func (s observation) digest() string {
 
 func (s observation) history() history { return history{s.repo.Git} }
 
-// update returns r as it is at this sighting.
+// update returns r as it is at this observation.
 func (s observation) update(ctx context.Context, r record) (record, error) {
 	if r.Folder == "" || r.CommonDir != s.repo.CommonDir {
-		r = r.movedTo(s.mainWorktree())
+		folder := s.mainWorktree()
+		if r.Folder != "" && r.Folder != folder && !slices.Contains(r.Former, r.Folder) {
+			r.Former = append(slices.Clip(r.Former), r.Folder)
+		}
+		r.Folder = folder
 	}
 	r.CommonDir, r.Stamp, r.Made = s.repo.CommonDir, s.folder.stamp, s.folder.made
 	r.Reflog, r.Seen = s.folder.lastReflogLine(), s.digest()

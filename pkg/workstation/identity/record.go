@@ -20,7 +20,7 @@ type record struct {
 	// Commit is the latest HEAD that was no step back. Roots are where the first parents of each HEAD have ended.
 	Commit string   `json:"commit"`
 	Roots  []string `json:"roots"`
-	// Seen is the digest of the sighting that all this was read at.
+	// Seen is the digest of the observation that all this was read at.
 	Seen string `json:"seen"`
 }
 

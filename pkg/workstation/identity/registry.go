@@ -28,7 +28,7 @@ func (r registry) content() ([]byte, error) {
 	return bytes.TrimPrefix(content, []byte("\ufeff")), err
 }
 
-// unchanged returns the slug of the record that was made at a sighting, or "". It decodes only that line.
+// unchanged returns the slug of the record that was made at an observation, or "". It decodes only that line.
 func (r registry) unchanged(seen string) string {
 	content, _ := r.content() // The caller goes on to read, which reports a failure.
 	for line := range bytes.Lines(content) {
@@ -65,11 +65,11 @@ func (r registry) lock(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(string(r)), 0o700); err != nil {
 		return nil, err
 	}
-	turn := flock.New(string(r) + ".lock")
-	if _, err := turn.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+	lock := flock.New(string(r) + ".lock")
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return nil, err
 	}
-	return func() { _ = turn.Close() }, nil
+	return func() { _ = lock.Close() }, nil
 }
 
 func (r registry) write(all records) error {

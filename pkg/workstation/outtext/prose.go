@@ -73,7 +73,8 @@ func (w *rewriter) prose(text string, in textKind) string {
 			out = append(out, w.footnote(t, in)...)
 		case '&':
 			replacement, whole := w.entity(t, in)
-			if out = append(out, replacement...); !whole {
+			out = append(out, replacement...)
+			if !whole {
 				done = start + 1
 			}
 		default:

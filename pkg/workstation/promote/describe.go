@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"forge/pkg/git/inspect"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/proposal"
 )
@@ -15,12 +14,13 @@ func (p *plan) describe(style ui.Style) string {
 	if p.IsPull() {
 		s.Files("Changes", p.Files)
 		s.Heading(ui.Count(len(p.outgoing), "commit") + " that GitHub does not have")
-		s.Commits(p.outgoing, func(commit inspect.Commit) string {
-			if p.reviewed[commit.ID] {
-				return ""
+		for _, commit := range p.outgoing {
+			note := ""
+			if !p.reviewed[commit.ID] {
+				note = "[from the base, not this PR] "
 			}
-			return "[from the base, not this PR] "
-		})
+			s.Commit(commit, note)
+		}
 	}
 	p.Check(s)
 	p.Receipt(s)
@@ -41,7 +41,9 @@ func (p *plan) describeReplaced(s *proposal.Sheet) {
 	if p.existing.Base != p.journal.Base {
 		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base, p.journal.Base))
 	}
-	for _, part := range []struct{ name, theirs, ours string }{{"title", p.existing.Title, p.text.Title}, {"description", p.existing.Body, p.text.Body}} {
+	for _, part := range []struct{ name, theirs, ours string }{
+		{"title", p.existing.Title, p.text.Title}, {"description", p.existing.Body, p.text.Body},
+	} {
 		if part.theirs != part.ours {
 			s.Line("this replaces the " + part.name + " on GitHub, which is now")
 			s.Quote(part.theirs)
@@ -64,11 +66,4 @@ func (p *plan) steps() []string {
 		return []string{open, end}
 	}
 	return []string{fmt.Sprintf("push %.10s to the branch %s of %s", p.commit, j.Branch, j.HeadRepo), open, end}
-}
-
-// show prints a sheet, which is inert already and may hold colour.
-func (r *Run) show(sheet string) error {
-	r.Console.Done()
-	_, err := fmt.Fprintln(r.Console.Out, sheet)
-	return err
 }

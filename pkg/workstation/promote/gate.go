@@ -29,7 +29,8 @@ func decide(item api.Item, options Options, canAsk bool) (decision, error) {
 	review := fmt.Sprintf("Review it with `forge review %d`", item.ID)
 	switch {
 	case item.Standing.Blocked():
-		return decision{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)), review+". Only a new approval lets it through.")}
+		return decision{}, skip{problem.New(fmt.Sprintf("#%d is held back: %s", item.ID, proposal.Standing(item)),
+			review+". Only a new approval lets it through.")}
 	case item.Standing.State == api.Approved:
 		return decision{basis: model.ByApproval, ask: !named && !options.Yes}, nil
 	case options.Yes && !named:
@@ -42,16 +43,6 @@ func decide(item api.Item, options Options, canAsk bool) (decision, error) {
 	return decision{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
 }
 
-func (r *Run) checkGate(ctx context.Context, work *proposal.Proposal) (decision, error) {
-	admitted, err := decide(work.Item, r.Options, r.Console.Interactive())
-	if work.Standing.Blocked() {
-		changes := &proposal.Sheet{}
-		work.SinceApproval(ctx, changes)
-		r.Console.Say(strings.TrimPrefix(changes.String(), "\n"))
-	}
-	return admitted, err
-}
-
 // hazard is a kind of warning that needs a consent of its own. --yes gives neither.
 type hazard struct {
 	kind                 inspect.Kind
@@ -61,8 +52,10 @@ type hazard struct {
 
 func (r *Run) hazards(p *plan) []hazard {
 	return slices.DeleteFunc([]hazard{
-		{inspect.Secret, r.AllowSecrets, "--allow-secrets", "it seems to hold a secret, which cannot be taken back once it is pushed", "Publish the secret?"},
-		{inspect.Workflow, r.AllowWorkflows, "--allow-workflows", "it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"},
+		{inspect.Secret, r.AllowSecrets, "--allow-secrets",
+			"it seems to hold a secret, which cannot be taken back once it is pushed", "Publish the secret?"},
+		{inspect.Workflow, r.AllowWorkflows, "--allow-workflows",
+			"it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"},
 	}, func(h hazard) bool {
 		return h.allowed || !slices.ContainsFunc(p.Warnings, func(warning inspect.Warning) bool { return warning.Kind == h.kind })
 	})
@@ -90,7 +83,8 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 		}
 	}
 	for _, h := range r.hazards(p) {
-		refusal := problem.New(fmt.Sprintf("#%d needs a consent of its own: %s", p.ID, h.risk), "Have the agent take it out of every commit, or add "+h.flag+".")
+		refusal := problem.New(fmt.Sprintf("#%d needs a consent of its own: %s", p.ID, h.risk),
+			"Have the agent take it out of every commit, or add "+h.flag+".")
 		if !r.Console.Interactive() {
 			return refusal
 		}
@@ -104,7 +98,8 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 		return err
 	}
 	if now.Content() != p.Content() || now.Standing.Blocked() || now.State != p.State {
-		return problem.New(fmt.Sprintf("#%d has changed since it was shown, so nothing was sent", p.ID), fmt.Sprintf("Look at it again with `forge review %d`.", p.ID))
+		return problem.New(fmt.Sprintf("#%d has changed since it was shown, so nothing was sent", p.ID),
+			fmt.Sprintf("Look at it again with `forge review %d`.", p.ID))
 	}
 	return r.checkObjections(ctx, p, now.Objections)
 }

@@ -14,7 +14,7 @@ import (
 func (r *Run) checkObjections(ctx context.Context, p *plan, objections []api.Objection) error {
 	outgoing := map[string]bool{}
 	for _, commit := range p.outgoing {
-		// An approved PR's standing has settled its own commits.
+		// The approval of this PR answers any objection to its own commits.
 		outgoing[commit.ID] = !p.reviewed[commit.ID] || p.Standing.State != api.Approved
 	}
 	carriesBase := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return !p.reviewed[commit.ID] })

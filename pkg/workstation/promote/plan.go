@@ -74,7 +74,8 @@ func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Bas
 
 // openJournal goes on with the item's earlier promotion, unless that made nothing here, or what it made has been closed.
 func (r *Run) openJournal(ctx context.Context, p *plan) error {
-	p.journal = model.Promotion{Marker: markerPrefix + rand.Text() + " -->", StartedAt: time.Now(), Repo: r.dest.Base.String(), HeadRepo: r.dest.Head.String()}
+	p.journal = model.Promotion{Marker: markerPrefix + rand.Text() + " -->", StartedAt: time.Now()}
+	p.journal.Repo, p.journal.HeadRepo = r.dest.Base.String(), r.dest.Head.String()
 	earlier := p.Review.Promotion
 	if earlier == nil {
 		return nil
@@ -108,8 +109,8 @@ func (r *Run) checkDestination(id int64, journal model.Promotion) error {
 	if strings.EqualFold(journal.Repo, r.dest.Base.String()) && strings.EqualFold(journal.HeadRepo, r.dest.Head.String()) {
 		return nil
 	}
-	return problem.New(fmt.Sprintf("#%d went to %s by way of %s, and now the destination is %s by way of %s", id, journal.Repo, journal.HeadRepo, r.dest.Base, r.dest.Head),
-		"Choose the same one with --remote or FORGE_GITHUB_REPO.")
+	return problem.New(fmt.Sprintf("#%d went to %s by way of %s, and now the destination is %s by way of %s",
+		id, journal.Repo, journal.HeadRepo, r.dest.Base, r.dest.Head), "Choose the same one with --remote or FORGE_GITHUB_REPO.")
 }
 
 func (r *Run) planText(p *plan) (err error) {
@@ -129,7 +130,8 @@ func (r *Run) planText(p *plan) (err error) {
 	}
 	for number, origin := range p.Origins {
 		if base := r.dest.Base; strings.EqualFold(origin.Host, base.Host) {
-			if options.Promoted[number] = origin.Number; !strings.EqualFold(origin.Repo, base.FullName()) {
+			options.Promoted[number] = origin.Number
+			if !strings.EqualFold(origin.Repo, base.FullName()) {
 				options.Elsewhere[number] = origin.Repo
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -54,12 +55,12 @@ func (s skip) Unwrap() error { return s.error }
 // Do promotes the chosen items. It returns what became of each, even when it fails.
 func (r *Run) Do(ctx context.Context) (results []Result, err error) {
 	if !r.DryRun {
-		turn := flock.New(filepath.Join(r.Link.Paths.State, "promote-"+r.Repo.Slug+".lock"))
+		lock := flock.New(filepath.Join(r.Link.Paths.State, "promote-"+r.Repo.Slug+".lock"))
 		r.Console.Progress("waiting for another promote to finish")
-		if _, err := turn.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 			return nil, err
 		}
-		defer func() { _ = turn.Close() }()
+		defer func() { _ = lock.Close() }()
 	}
 	r.Console.Progress("reading the forge")
 	if r.scratch, err = r.Repo.Scratch(ctx); err != nil {
@@ -111,16 +112,23 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	if err != nil {
 		return err
 	}
-	admitted, err := r.checkGate(ctx, work)
+	if work.Standing.Blocked() {
+		changes := &proposal.Sheet{}
+		work.SinceApproval(ctx, changes)
+		r.Console.Say(strings.TrimPrefix(changes.String(), "\n"))
+	}
+	decided, err := decide(work.Item, r.Options, r.Console.Interactive())
 	if err != nil {
 		return err
 	}
-	p, err := r.plan(ctx, work, admitted.basis)
+	p, err := r.plan(ctx, work, decided.basis)
 	if err != nil {
 		return err
 	}
 	p.fill(result)
-	if err := r.show(p.describe(r.Console.Style())); err != nil {
+	r.Console.Done()
+	// A sheet is safe for a terminal already, and Console.Print would spell out its colours.
+	if _, err := fmt.Fprintln(r.Console.Out, p.describe(r.Console.Style())); err != nil {
 		return err
 	}
 	if r.DryRun {
@@ -128,7 +136,7 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 		r.Console.Notice("dry run: nothing was written" + r.wouldNeed(p))
 		return nil
 	}
-	if err := r.consent(ctx, p, admitted.ask); err != nil {
+	if err := r.consent(ctx, p, decided.ask); err != nil {
 		return err
 	}
 	return r.publish(ctx, p, result)

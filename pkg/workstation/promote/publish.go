@@ -33,10 +33,12 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 	var made github.Item
 	var err error
 	content := github.Content{Title: p.text.Title, Body: p.text.Body, Base: p.journal.Base}
-	if result.Status = Promoted; p.journal.Number == 0 {
+	if p.journal.Number == 0 {
+		result.Status = Promoted
 		made, err = r.create(ctx, p, content)
 	} else {
-		if result.Status = Updated; content.Base == p.existing.Base {
+		result.Status = Updated
+		if content.Base == p.existing.Base {
 			content.Base = ""
 		}
 		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)
@@ -86,7 +88,8 @@ func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, r
 		item, err = control.Call(ctx, r.Link, api.Conclude, id)
 	}
 	if err != nil {
-		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL), "Run the same command again. It makes no second one.")
+		return problem.Wrap(err, fmt.Sprintf("#%d is on GitHub as %s, but the forge does not say so yet", id, journal.URL),
+			"Run the same command again. It makes no second one.")
 	}
 	r.Console.Notice(fmt.Sprintf("#%d is on GitHub. %s", id, journal.Basis.Sentence()))
 	if item.State == model.Open {
@@ -107,6 +110,7 @@ func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result)
 		r.Console.Notice("GitHub has not yet said whether it merges cleanly")
 	case !*pull.Mergeable:
 		result.Conflicts = true
-		r.Console.Notice(fmt.Sprintf("it conflicts with %s, which has moved on GitHub. The commits went up unchanged; resolve the conflict there", result.Base))
+		r.Console.Notice(fmt.Sprintf("it conflicts with %s, which has moved on GitHub. "+
+			"The commits went up unchanged; resolve the conflict there", result.Base))
 	}
 }

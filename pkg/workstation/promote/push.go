@@ -14,7 +14,7 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-// planPush settles the commit, its base and its branch, and lists what GitHub lacks.
+// planPush chooses the commit, its base and its branch, and lists what GitHub lacks.
 func (r *Run) planPush(ctx context.Context, p *plan) error {
 	baseHeads, err := r.dest.Base.Heads(ctx, r.scratch.Transport)
 	pushHeads := baseHeads
@@ -85,9 +85,11 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 		return problem.New(fmt.Sprintf("#%d shares no history with %s of %s", p.ID, base, r.dest.Base),
 			fmt.Sprintf("Choose another base with --base, or take the work with `forge checkout %d`.", p.ID))
 	case shared == p.commit && p.State == model.Merged:
-		return skip{problem.New(fmt.Sprintf("#%d is merged, and %s of %s already has every commit of it", p.ID, base, r.dest.Base), "Nothing is left to do for it.")}
+		return skip{problem.New(fmt.Sprintf("#%d is merged, and %s of %s already has every commit of it", p.ID, base, r.dest.Base),
+			"Nothing is left to do for it.")}
 	case shared == p.commit:
-		return problem.New(fmt.Sprintf("%s of %s already has every commit of #%d", base, r.dest.Base, p.ID), fmt.Sprintf("Close it in its page: `forge open %d`.", p.ID))
+		return problem.New(fmt.Sprintf("%s of %s already has every commit of #%d", base, r.dest.Base, p.ID),
+			fmt.Sprintf("Close it in its page: `forge open %d`.", p.ID))
 	}
 	return nil
 }
@@ -144,12 +146,14 @@ func (r *Run) planBranch(ctx context.Context, p *plan, heads map[string]string) 
 	switch other := workspace.InTheWay(j.Branch, heads); {
 	case other == "" || slices.Contains(j.Pushes, p.lease):
 	case other != j.Branch:
-		return problem.New(fmt.Sprintf("%s already has a branch %s, and git cannot hold %s beside it", r.dest.Head, other, j.Branch), "Choose another name with --branch.")
+		return problem.New(fmt.Sprintf("%s already has a branch %s, and git cannot hold %s beside it", r.dest.Head, other, j.Branch),
+			"Choose another name with --branch.")
 	case j.Number != 0:
 		return problem.New(fmt.Sprintf("someone else has pushed to %s, the branch of %s", j.Branch, j.URL),
 			fmt.Sprintf("Forge leaves it alone. Take the work with `forge checkout %d`, and merge the two yourself.", p.ID))
 	default:
-		return problem.New(fmt.Sprintf("%s already has a branch %s, which holds commits that forge did not put there", r.dest.Head, j.Branch), "Choose a new one with --branch.")
+		return problem.New(fmt.Sprintf("%s already has a branch %s, which holds commits that forge did not put there", r.dest.Head, j.Branch),
+			"Choose a new one with --branch.")
 	}
 	if !slices.Contains(j.Pushes, p.commit) {
 		j.Pushes = append(slices.Clip(j.Pushes), p.commit)

@@ -36,7 +36,7 @@ func (r *Run) finishEarlier(ctx context.Context, details *api.ItemDetails, resul
 	return done, err
 }
 
-// findLost looks on GitHub for an item whose creation was never answered, and settles journal either way.
+// findLost looks on GitHub for an item whose creation was never answered, and records in journal whether it is there.
 func (r *Run) findLost(ctx context.Context, item api.Item, journal *model.Promotion) error {
 	if err := r.connect(ctx); err != nil {
 		return err
@@ -45,8 +45,8 @@ func (r *Run) findLost(ctx context.Context, item api.Item, journal *model.Promot
 		return err
 	}
 	r.Console.Progress("looking for what an earlier run made")
-	for settled := journal.CreatingAt.Add(creationTimeout); ; time.Sleep(time.Second) {
-		isLast := time.Now().After(settled) || time.Now().Before(journal.CreatingAt)
+	for deadline := journal.CreatingAt.Add(creationTimeout); ; time.Sleep(time.Second) {
+		isLast := time.Now().After(deadline) || time.Now().Before(journal.CreatingAt)
 		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, kindOf(item.Kind), journal.Marker, journal.StartedAt)
 		switch {
 		case err != nil:

@@ -9,7 +9,7 @@ import (
 	"forge/pkg/workstation/github"
 )
 
-// A server keeps the journal, and the user's login acts on it. So its word is taken only for what is plainly forge's.
+// A server keeps the journal, and the user's login acts on it. So it may name only a branch or an item that forge made.
 const markerPrefix = "<!-- forge:"
 
 // ownBranch has a hyphen for the slash where GitHub has a branch called forge.

@@ -31,11 +31,9 @@ func (s *Sheet) Quote(text string) {
 	}
 }
 
-// Commits lists commits, each with a note if note gives one.
-func (s *Sheet) Commits(commits []inspect.Commit, note func(inspect.Commit) string) {
-	for _, commit := range commits {
-		s.Line(strings.TrimSpace(fmt.Sprintf("%.10s %s%s (%s)", commit.ID, note(commit), commit.Subject, commit.Author)))
-	}
+// Commit adds a commit's line, with a note before its subject.
+func (s *Sheet) Commit(commit inspect.Commit, note string) {
+	s.Line(fmt.Sprintf("%.10s %s%s (%s)", commit.ID, note, commit.Subject, commit.Author))
 }
 
 // Files adds a diffstat.

@@ -21,7 +21,8 @@ func (p *Proposal) Introduce(s *Sheet) {
 	}
 	s.out.WriteString(s.Style.Bold(ui.Line(fmt.Sprintf("%s #%d: %s", kind, p.ID, p.Title))) + "\n")
 	s.Line(state)
-	if s.Line(Standing(p.Item)); strings.TrimSpace(p.Body) != "" {
+	s.Line(Standing(p.Item))
+	if strings.TrimSpace(p.Body) != "" {
 		s.out.WriteString("\n")
 		s.Quote(p.Body)
 	}
@@ -77,7 +78,7 @@ func (p *Proposal) Summary(ctx context.Context, style ui.Style) string {
 	if p.IsPull() {
 		s.Heading(ui.Count(len(p.Commits), "commit"))
 		for _, commit := range p.Commits {
-			s.Commits([]inspect.Commit{commit}, noNote)
+			s.Commit(commit, "")
 			s.Quote(strings.TrimPrefix(strings.TrimSpace(commit.Message), strings.TrimSpace(commit.Subject)))
 		}
 		s.Files("Changes", p.Files)
@@ -87,8 +88,6 @@ func (p *Proposal) Summary(ctx context.Context, style ui.Style) string {
 	s.Warnings(p.Warnings)
 	return s.String()
 }
-
-func noNote(inspect.Commit) string { return "" }
 
 // WriteDiff writes a PR's diff.
 func (p *Proposal) WriteDiff(ctx context.Context, w io.Writer, style ui.Style) error {
@@ -108,7 +107,9 @@ func (p *Proposal) SinceApproval(ctx context.Context, s *Sheet) {
 	if was == now {
 		s.Line("it was changed, and then changed back")
 	}
-	for _, part := range []struct{ name, was, now string }{{"title", was.Title, now.Title}, {"base", was.Base, now.Base}, {"description", was.Body, now.Body}} {
+	for _, part := range []struct{ name, was, now string }{
+		{"title", was.Title, now.Title}, {"base", was.Base, now.Base}, {"description", was.Body, now.Body},
+	} {
 		if part.was != part.now {
 			s.Line("the " + part.name + " was")
 			s.Quote(part.was)
@@ -125,7 +126,9 @@ func (p *Proposal) SinceApproval(ctx context.Context, s *Sheet) {
 		return
 	}
 	if added, err := inspect.Commits(ctx, p.scratch.Git, now.Head, []string{was.Head, p.BaseID}); err == nil {
-		s.Commits(added, func(inspect.Commit) string { return "[new] " })
+		for _, commit := range added {
+			s.Commit(commit, "[new] ")
+		}
 	}
 	if files, err := inspect.Stat(ctx, p.scratch.Git, was.Head, now.Head); err == nil {
 		s.Files("Since the approval", files)

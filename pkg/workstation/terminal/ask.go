@@ -20,8 +20,8 @@ const (
 // plainText ends whatever could hide a question: a style, another alphabet, or text below the cursor.
 const plainText = "\x1b[m\x1b(B\x0f\x1b[J"
 
-// reaction is how long keys count as meant for the program, after a question has taken its screen.
-const reaction = 700 * time.Millisecond
+// reactionTime is how long keys count as meant for the program, after a question has taken its screen.
+const reactionTime = 700 * time.Millisecond
 
 // Ask puts a question while the program's output waits. Only a typed yes or no, with Enter, answers it.
 func (b *Bridge) Ask(ctx context.Context, question string) Answer {
@@ -40,7 +40,10 @@ func (b *Bridge) Ask(ctx context.Context, question string) Answer {
 		question, prompt, echo = strings.ReplaceAll(question, "\n", "\r\n"), " [y/n and Enter; Esc leaves it open] ", say
 		defer func() {
 			say("\x1b[?1049l" + modes.Replay())
-			b.askRedraw()
+			select {
+			case b.redraw <- struct{}{}:
+			default:
+			}
 		}()
 	} else {
 		b.out.reset()
@@ -48,7 +51,7 @@ func (b *Bridge) Ask(ctx context.Context, question string) Answer {
 		say("\n")
 	}
 	say(plainText + question + prompt)
-	for line, from := "", time.Now().Add(reaction); ; {
+	for line, from := "", time.Now().Add(reactionTime); ; {
 		var typed []byte
 		select {
 		case <-ctx.Done():
@@ -83,11 +86,4 @@ func (b *Bridge) Ask(ctx context.Context, question string) Answer {
 
 func answerIn(line string) Answer {
 	return map[string]Answer{"y": Yes, "yes": Yes, "n": No, "no": No}[strings.ToLower(strings.TrimSpace(line))]
-}
-
-func (b *Bridge) askRedraw() {
-	select {
-	case b.redraw <- struct{}{}:
-	default:
-	}
 }

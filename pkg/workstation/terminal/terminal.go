@@ -54,7 +54,8 @@ type Bridge struct {
 	taken       chan struct{}
 	sent, shown atomic.Int64
 
-	// showing is held by a question, and diverted then takes the keys. redraw follows it.
+	// A question holds showing, which stops the output, and sets diverted, which takes the keys.
+	// It sends on redraw when it is done.
 	showing  sync.Mutex
 	diverted atomic.Pointer[chan []byte]
 	redraw   chan struct{}
@@ -116,7 +117,8 @@ func (b *Bridge) Show(frame wire.Frame) error {
 	}
 	b.showing.Lock()
 	defer b.showing.Unlock()
-	if b.shown.Add(int64(len(frame.Payload))); frame.Kind == wire.Stderr {
+	b.shown.Add(int64(len(frame.Payload)))
+	if frame.Kind == wire.Stderr {
 		return b.err.write(frame.Payload)
 	}
 	return b.out.write(frame.Payload)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"forge/pkg/git/worktree"
-	"forge/pkg/model"
 )
 
 // takeChanges puts the uncommitted changes that may go in into two trees, and returns them.
@@ -33,11 +32,10 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	if err != nil {
 		return nil, err
 	}
-	extras := &model.Extras{Commit: s.Commit}
 	if err := index.Set(ctx, staged); err != nil {
 		return nil, err
 	}
-	if extras.Staged, err = index.Tree(ctx); err != nil {
+	if s.Extras.Staged, err = index.Tree(ctx); err != nil {
 		return nil, err
 	}
 	if err := index.Set(ctx, deleted); err != nil {
@@ -48,8 +46,8 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 		return nil, err
 	}
 	s.note("files that git cannot read or refuses to add stay behind", unreadable)
-	s.Extras = extras
-	extras.Loose, err = index.Tree(ctx)
+	s.Extras.Commit = s.Commit
+	s.Extras.Loose, err = index.Tree(ctx)
 	return changes, err
 }
 

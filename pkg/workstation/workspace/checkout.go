@@ -32,8 +32,7 @@ func FreeName(name string, tips map[string]string, reusable string) string {
 	if other := InTheWay(name, tips); other != "" && len(other) < len(name) {
 		name = strings.ReplaceAll(name, "/", "-")
 	}
-	for n := 1; ; n++ {
-		variant := numbered(name, n)
+	for n, variant := 2, name; ; n, variant = n+1, fmt.Sprintf("%s-%d", name, n) {
 		if tip, exists := tips[variant]; (exists && tip == reusable) || InTheWay(variant, tips) == "" {
 			return variant
 		}
@@ -50,11 +49,12 @@ func (s *Scratch) CreateBranch(ctx context.Context, commit, name string, exact b
 	if err != nil {
 		return "", err
 	}
-	tips, revisions := map[string]string{}, commit+"\n"
+	tips := map[string]string{}
 	for _, line := range git.Lines(listing) {
 		id, branch, _ := strings.Cut(line, " ")
-		tips[branch], revisions = id, revisions+"^"+id+"\n"
+		tips[branch] = id
 	}
+	lacking := revisions(commit, slices.Collect(maps.Values(tips)))
 	// The branch of a repository that has no commit yet is checked out, so creating it would change the worktree's state.
 	if current, _ := s.repo.Git.Output(ctx, "branch", "--show-current"); current != "" && tips[current] == "" {
 		tips[current] = gitwire.ZeroID
@@ -62,12 +62,13 @@ func (s *Scratch) CreateBranch(ctx context.Context, commit, name string, exact b
 	free := FreeName(name, tips, commit)
 	switch {
 	case exact && free != name:
-		return "", problem.New("you already have a branch "+InTheWay(name, tips)+", and forge overwrites nothing", "Choose another name with --branch.")
+		return "", problem.New("you already have a branch "+InTheWay(name, tips)+", and forge overwrites nothing",
+			"Choose another name with --branch.")
 	case tips[free] == commit:
 		return free, nil
 	}
 	err = pipe(ctx, func(ctx context.Context, w io.Writer) error {
-		return s.Git.Stream(ctx, strings.NewReader(revisions), w, "pack-objects", "--revs", "--local", "--stdout", "--quiet")
+		return s.Git.Stream(ctx, strings.NewReader(lacking), w, "pack-objects", "--revs", "--local", "--stdout", "--quiet")
 	}, s.repo.Git, "index-pack", "--stdin")
 	if err == nil {
 		err = s.repo.Git.Run(ctx, "update-ref", "-m", "forge checkout", gitwire.BranchPrefix+free, commit, "")
@@ -89,15 +90,15 @@ func (r *Repository) WouldOverwrite(ctx context.Context, branch string) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	settled := map[string]bool{"": true, ".": true}
+	skip := map[string]bool{"": true, ".": true}
 	for name := range strings.SplitSeq(index, "\x00") {
-		settled[name] = true
+		skip[name] = true
 	}
 	var found []string
 	for file := range strings.SplitSeq(files, "\x00") {
 		// A file also gives way to a folder of its name.
-		for name := file; !settled[name]; name = path.Dir(name) {
-			settled[name] = true
+		for name := file; !skip[name]; name = path.Dir(name) {
+			skip[name] = true
 			if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && (name == file || !info.IsDir()) {
 				found = append(found, name)
 			}

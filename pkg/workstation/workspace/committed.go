@@ -24,7 +24,7 @@ type committed struct {
 // maxOpened bounds how many files with plain names are searched for a key.
 const maxOpened = 1000
 
-// listCommitted opens only the files whose names call for it, because it is on the way to every start.
+// listCommitted opens only the files whose names call for it, because every start waits for it.
 func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded exclusions) (committed, error) {
 	var found committed
 	opened := 0
@@ -35,13 +35,15 @@ func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded
 			return problem.New(fmt.Sprintf("%s is committed, and must not go into a sandbox", ui.Line(name)),
 				"Take it out of the repository with `git rm --cached` and commit, then run forge with --no-history.")
 		case strings.HasPrefix(about, worktree.Gitlink):
-			found.gitlinks = append(found.gitlinks, worktree.Entry{Mode: worktree.Gitlink, ID: about[strings.LastIndexByte(about, ' ')+1:], Path: name})
+			id := about[strings.LastIndexByte(about, ' ')+1:]
+			found.gitlinks = append(found.gitlinks, worktree.Entry{Mode: worktree.Gitlink, ID: id, Path: name})
 		case base == ".gitattributes":
 			found.usesLFS = found.usesLFS || bytes.Contains(readStart(filepath.Join(repo.Dir, name)), []byte("filter=lfs"))
 		case secretName(base), mayHoldKey(base) && holdsKey(readStart(filepath.Join(repo.Dir, name))):
 			found.secrets = append(found.secrets, name)
 		case opened < maxOpened && plainData(base):
-			if opened++; holdsKey(readStart(filepath.Join(repo.Dir, name))) {
+			opened++
+			if holdsKey(readStart(filepath.Join(repo.Dir, name))) {
 				found.secrets = append(found.secrets, name)
 			}
 		}

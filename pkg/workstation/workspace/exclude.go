@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"forge/pkg/git/worktree"
 )
 
 // exclusions are files and folders, named as git names them.
@@ -30,8 +28,4 @@ func (e exclusions) cover(path string) bool {
 		rest, found := strings.CutPrefix(path, excluded)
 		return found && (rest == "" || rest[0] == '/')
 	})
-}
-
-func (e exclusions) without(changes []worktree.Change) []worktree.Change {
-	return slices.DeleteFunc(changes, func(change worktree.Change) bool { return e.cover(change.Path) })
 }

@@ -15,20 +15,15 @@ import (
 
 // readIgnore returns the ignore patterns that no commit holds. Without them, the agent's own .env
 // would be saved, and git would overwrite the user's ignored one with it.
-func readIgnore(ctx context.Context, repo git.Runner, commonDir string) string {
-	home, _ := os.UserHomeDir()
-	global, err := repo.Output(ctx, "config", "--path", "--get", "core.excludesFile")
+func (r *Repository) readIgnore(ctx context.Context) string {
+	global, err := r.Git.Output(ctx, "config", "--path", "--get", "core.excludesFile")
 	if err != nil {
-		global = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
-	}
-	if !filepath.IsAbs(global) {
-		global = filepath.Join(repo.Dir, global)
+		global = usualFile("ignore")
 	}
 	var patterns strings.Builder
 	// The last pattern that matches wins, and git ranks the repository's own file higher.
-	for _, file := range []string{global, filepath.Join(commonDir, "info", "exclude")} {
-		file, _ = filepath.EvalSymlinks(file)
-		content := string(readStart(file))
+	for _, file := range []string{global, filepath.Join(r.CommonDir, "info", "exclude")} {
+		content := r.readGitFile(file)
 		if len(content) == startSize {
 			// Half a pattern could match more than the whole.
 			content = content[:strings.LastIndexByte(content, '\n')+1]
@@ -42,49 +37,76 @@ func readIgnore(ctx context.Context, repo git.Runner, commonDir string) string {
 	return patterns.String()
 }
 
-func (s *Snapshot) takeIgnore(patterns string) {
-	if patterns != "" {
-		s.Extras = cmp.Or(s.Extras, &model.Extras{})
-		s.Extras.Ignore = patterns
+// Filters returns the clean filters that the user's git has for this repository.
+func (s *Scratch) Filters(ctx context.Context) (filter.Drivers, error) {
+	found, err := readSettings(ctx, s.repo.Git)
+	return found.drivers, err
+}
+
+// filters lets the sandbox tell which paths have a filter here. It starts no program, since every start waits for it.
+func (found settings) filters(r *Repository) model.Filters {
+	if len(found.drivers) == 0 {
+		return model.Filters{}
+	}
+	global := cmp.Or(found.attributesFile, usualFile("attributes"))
+	if rest, inHome := strings.CutPrefix(global, "~/"); inHome {
+		global = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return model.Filters{
+		Drivers: strings.Join(found.drivers.Names(), "\n"),
+		Global:  r.readGitFile(global),
+		Info:    r.readGitFile(filepath.Join(r.CommonDir, "info", "attributes")),
 	}
 }
 
-// Filters returns the clean filters that the user's git has for this repository.
-func (s *Scratch) Filters(ctx context.Context) (filter.Drivers, error) {
-	drivers := filter.Drivers{}
-	err := worktree.Records(ctx, s.repo.Git, func(record string) error {
-		key, command, _ := strings.Cut(record, "\n")
-		drivers.Set(key, command)
+// usualFile is where git looks for one of the user's global files, unless a setting names another.
+func usualFile(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", name)
+}
+
+// readGitFile returns the start of a file that git would read, following any link.
+func (r *Repository) readGitFile(file string) string {
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(r.Root, file)
+	}
+	file, _ = filepath.EvalSymlinks(file)
+	return string(readStart(file))
+}
+
+// settings is what a snapshot needs of git's configuration.
+type settings struct {
+	// author is who commits in the sandbox.
+	author model.Author
+	// promisor is the remote that a partial clone's missing objects come from.
+	promisor       string
+	drivers        filter.Drivers
+	attributesFile string
+}
+
+func readSettings(ctx context.Context, repo git.Runner) (settings, error) {
+	const keys = `^(user\.(name|email)|extensions\.partialclone|remote\..+\.promisor|core\.attributesfile|` + filter.Settings + `)$`
+	found := settings{drivers: filter.Drivers{}}
+	err := worktree.Records(ctx, repo, func(record string) error {
+		switch key, value, _ := strings.Cut(record, "\n"); {
+		case key == "user.name":
+			found.author.Name = value
+		case key == "user.email":
+			found.author.Email = value
+		case key == "extensions.partialclone":
+			found.promisor = value
+		case key == "core.attributesfile":
+			found.attributesFile = value
+		case strings.HasPrefix(key, "filter."):
+			found.drivers.Set(key, value)
+		case value != "false":
+			found.promisor = cmp.Or(found.promisor, key[len("remote."):len(key)-len(".promisor")])
+		}
 		return nil
-	}, "config", "-z", "--get-regexp", "^"+filter.Settings+"$")
+	}, "config", "-z", "--get-regexp", keys)
 	if git.Exited(err, 1) {
 		err = nil
 	}
-	return drivers, err
-}
-
-// takeFilters lets the sandbox tell which paths have a filter here. It starts no program, since it is on the way to every start.
-func (s *Snapshot) takeFilters(found settings, r *Repository) {
-	if len(found.drivers) == 0 {
-		return
-	}
-	home, _ := os.UserHomeDir()
-	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	global := cmp.Or(found.attributesFile, filepath.Join(configHome, "git", "attributes"))
-	if rest, inHome := strings.CutPrefix(global, "~/"); inHome {
-		global = filepath.Join(home, rest)
-	} else if !filepath.IsAbs(global) {
-		global = filepath.Join(r.Root, global)
-	}
-	s.Extras = cmp.Or(s.Extras, &model.Extras{})
-	s.Extras.Filters = model.Filters{
-		Drivers: strings.Join(found.drivers.Names(), "\n"),
-		Global:  readAttributes(global),
-		Info:    readAttributes(filepath.Join(r.CommonDir, "info", "attributes")),
-	}
-}
-
-func readAttributes(file string) string {
-	file, _ = filepath.EvalSymlinks(file)
-	return string(readStart(file))
+	found.author.Name = cmp.Or(found.author.Name, "forge agent")
+	found.author.Email = cmp.Or(found.author.Email, "agent@forge.invalid")
+	return found, err
 }

@@ -16,18 +16,16 @@ func (s *Snapshot) note(text string, paths []string) {
 	}
 }
 
-func (s *Snapshot) noteClean(changes []worktree.Change, others []string) {
-	paths := map[string]bool{}
-	for _, path := range others {
-		paths[path] = true
-	}
+// noteClean counts the changes and the other paths that --clean leaves out.
+func (s *Snapshot) noteClean(changes []worktree.Change, paths []string) {
 	for _, change := range changes {
-		paths[change.Path] = true
+		paths = append(paths, change.Path)
 	}
-	if len(paths) == 1 {
+	slices.Sort(paths)
+	if count := len(slices.Compact(paths)); count == 1 {
 		s.Notices = append(s.Notices, "1 uncommitted change stays behind")
-	} else if len(paths) > 1 {
-		s.Notices = append(s.Notices, fmt.Sprintf("%d uncommitted changes stay behind", len(paths)))
+	} else if count > 1 {
+		s.Notices = append(s.Notices, fmt.Sprintf("%d uncommitted changes stay behind", count))
 	}
 }
 

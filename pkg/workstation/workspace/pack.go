@@ -29,11 +29,12 @@ func (s *Snapshot) WritePack(ctx context.Context, haves []string, w io.Writer) e
 	if err != nil {
 		return err
 	}
-	revisions := s.Commit + "\n"
-	for _, id := range git.Lines(known) {
-		revisions += "^" + id + "\n"
-	}
-	return s.source.pack(ctx, w, revisions, "--revs", "--thin")
+	return s.source.pack(ctx, w, revisions(s.Commit, git.Lines(known)), "--revs", "--thin")
+}
+
+// revisions is the input that has git walk what tip reaches and haves do not.
+func revisions(tip string, haves []string) string {
+	return strings.Join(append([]string{tip}, haves...), "\n^") + "\n"
 }
 
 // WriteExtras writes the stream that Extras describes.
@@ -47,7 +48,8 @@ func (s *Snapshot) WriteExtras(ctx context.Context, w io.Writer) error {
 		}
 	}
 	for _, module := range s.submodules {
-		if err := unpack.WriteSection(w, unpack.Section{Commit: module.ID, Path: module.Path}, func(w io.Writer) error { return module.pack(ctx, w) }); err != nil {
+		section := unpack.Section{Commit: module.ID, Path: module.Path}
+		if err := unpack.WriteSection(w, section, func(w io.Writer) error { return module.pack(ctx, w) }); err != nil {
 			return err
 		}
 	}
@@ -81,5 +83,6 @@ func (m submodule) pack(ctx context.Context, w io.Writer) error {
 }
 
 func (s source) pack(ctx context.Context, w io.Writer, input string, options ...string) error {
-	return s.git.Stream(ctx, strings.NewReader(input), w, append([]string{"pack-objects", "--stdout", "--delta-base-offset", "--quiet"}, options...)...)
+	args := append([]string{"pack-objects", "--stdout", "--delta-base-offset", "--quiet"}, options...)
+	return s.git.Stream(ctx, strings.NewReader(input), w, args...)
 }

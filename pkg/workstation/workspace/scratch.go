@@ -8,13 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"forge/pkg/git"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/worktree"
 	"forge/pkg/text/problem"
 )
 
@@ -37,11 +34,7 @@ func (r *Repository) Scratch(ctx context.Context) (*Scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	borrowed := filepath.Join(r.CommonDir, "objects")
-	if strings.ContainsAny(borrowed, ":\"\\\n") {
-		borrowed = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(borrowed) + `"`
-	}
-	alternates := "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + borrowed
+	alternates := "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + worktree.Alternate(filepath.Join(r.CommonDir, "objects"))
 	s := &Scratch{
 		repo:      r,
 		Git:       git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + dir, alternates}},
@@ -100,9 +93,11 @@ func (s *Scratch) Receive(ctx context.Context, source PackSource, commit string,
 	}
 	// --strict refuses what a checkout could be attacked with, such as a file called .git. The rest is only untidy.
 	err := pipe(ctx, func(ctx context.Context, w io.Writer) error { return source(ctx, commit, haves, w) }, s.Git,
-		"index-pack", "--stdin", "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,missingEmail=ignore,badEmail=ignore,missingSpaceBeforeDate=ignore")
+		"index-pack", "--stdin", "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,"+
+			"missingEmail=ignore,badEmail=ignore,missingSpaceBeforeDate=ignore")
 	if _, refused := errors.AsType[*git.Error](err); refused {
-		return problem.Wrap(err, "git refuses the objects of commit "+commit, "Look at them with `forge open`, and have the agent make the commits afresh.")
+		return problem.Wrap(err, "git refuses the objects of commit "+commit,
+			"Look at them with `forge open`, and have the agent make the commits afresh.")
 	}
 	return err
 }
@@ -113,13 +108,14 @@ func pipe(ctx context.Context, write func(context.Context, io.Writer) error, to 
 	if err != nil {
 		return err
 	}
-	var writeErr error
-	var writing errgroup.Group
-	writing.Go(func() error {
-		writeErr = write(ctx, w)
-		return w.Close()
-	})
-	err = errors.Join(to.Stream(ctx, r, nil, args...), r.Close(), writing.Wait())
+	written := make(chan error)
+	go func() {
+		err := write(ctx, w)
+		_ = w.Close()
+		written <- err
+	}()
+	err = errors.Join(to.Stream(ctx, r, nil, args...), r.Close())
+	writeErr := <-written
 	// A failed source explains why git saw too little. A refusal by git explains why the source was cut off.
 	if _, foreseen := errors.AsType[*problem.Error](writeErr); foreseen || err == nil {
 		return writeErr
@@ -138,12 +134,5 @@ func (s *Scratch) MergeBase(ctx context.Context, a, b string) (string, error) {
 
 // Descends reports whether commit's history holds ancestor.
 func (r *Repository) Descends(ctx context.Context, commit, ancestor string) bool {
-	return r.Git.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none").Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit) == nil
-}
-
-func numbered(name string, n int) string {
-	if n == 1 {
-		return name
-	}
-	return name + "-" + strconv.Itoa(n)
+	return offline(r.Git).Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit) == nil
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
-	"forge/pkg/git"
-	"forge/pkg/git/filter"
 	"forge/pkg/git/worktree"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -44,14 +42,10 @@ type Snapshot struct {
 
 // Snapshot reads the repository's state, and writes nothing there. The caller closes it.
 func (r *Repository) Snapshot(ctx context.Context, options Options) (*Snapshot, error) {
-	temp, err := os.MkdirTemp("", "forge-snapshot-")
-	if err == nil {
-		temp, err = filepath.Abs(temp)
-	}
+	s, err := newSnapshot()
 	if err != nil {
-		return nil, problem.Wrap(err, "cannot make a temporary folder", "Free some space, or point TMPDIR at a folder that you can write.")
+		return nil, err
 	}
-	s := &Snapshot{temp: temp}
 	if err := s.read(ctx, r, options); err != nil {
 		_ = s.Close()
 		if _, explained := errors.AsType[*problem.Error](err); explained || ctx.Err() != nil {
@@ -60,6 +54,18 @@ func (r *Repository) Snapshot(ctx context.Context, options Options) (*Snapshot, 
 		return nil, problem.Wrap(err, "cannot read the repository", "Check that `git status` and `git fsck` work there, and that TMPDIR has space.")
 	}
 	return s, nil
+}
+
+func newSnapshot() (*Snapshot, error) {
+	temp, err := os.MkdirTemp("", "forge-snapshot-")
+	if err == nil {
+		temp, err = filepath.Abs(temp)
+	}
+	if err != nil {
+		return nil, problem.Wrap(err, "cannot make a temporary folder",
+			"Free some space, or point TMPDIR at a folder that you can write.")
+	}
+	return &Snapshot{temp: temp}, nil
 }
 
 func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (err error) {
@@ -80,7 +86,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		func() (err error) { status, err = worktree.ReadStatus(ctx, s.source.git); return err },
 		func() error { committed, listErr = listCommitted(ctx, s.source.git, "HEAD", excluded); return nil },
 		func() (err error) { settings, err = readSettings(ctx, r.Git); return err },
-		func() error { ignore = readIgnore(ctx, s.source.git, r.CommonDir); return nil },
+		func() error { ignore = r.readIgnore(ctx); return nil },
 	)
 	// A branch with no commit has nothing to list.
 	if err != nil || (status.Head != "" && listErr != nil) {
@@ -94,7 +100,8 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	if err := s.chooseCommit(ctx, layout.shallow, options.NoHistory); err != nil {
 		return err
 	}
-	changes, large, err := s.source.withoutLFSContent(ctx, excluded.without(status.Changes))
+	changes := slices.DeleteFunc(status.Changes, func(c worktree.Change) bool { return excluded.cover(c.Path) })
+	changes, large, err := s.source.withoutLFSContent(ctx, changes)
 	if err != nil {
 		return err
 	}
@@ -103,13 +110,16 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		changes, large = nil, nil
 	}
 	s.note("uncommitted git-lfs content stays behind", large)
+	s.Extras = &model.Extras{Ignore: ignore, Filters: settings.filters(r)}
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
 	}
 	s.note("folders that cannot be read stay behind", status.Closed)
-	s.takeIgnore(ignore)
-	s.takeFilters(settings, r)
-	return s.takeSubmodules(ctx, committed, changes)
+	err = s.takeSubmodules(ctx, committed, changes)
+	if *s.Extras == (model.Extras{}) {
+		s.Extras = nil
+	}
+	return err
 }
 
 // chooseCommit uses a stand-in wherever the forge could not be given a whole history.
@@ -141,41 +151,3 @@ func (s *Snapshot) chooseCommit(ctx context.Context, shallow, noHistory bool) er
 
 // Close removes what the snapshot made.
 func (s *Snapshot) Close() error { return os.RemoveAll(s.temp) }
-
-// settings is what a snapshot needs of git's configuration.
-type settings struct {
-	// author is who commits in the sandbox.
-	author model.Author
-	// promisor is the remote that a partial clone's missing objects come from.
-	promisor       string
-	drivers        filter.Drivers
-	attributesFile string
-}
-
-func readSettings(ctx context.Context, repo git.Runner) (settings, error) {
-	const keys = `^(user\.(name|email)|extensions\.partialclone|remote\..+\.promisor|core\.attributesfile|` + filter.Settings + `)$`
-	found := settings{drivers: filter.Drivers{}}
-	err := worktree.Records(ctx, repo, func(record string) error {
-		switch key, value, _ := strings.Cut(record, "\n"); {
-		case key == "user.name":
-			found.author.Name = value
-		case key == "user.email":
-			found.author.Email = value
-		case key == "extensions.partialclone":
-			found.promisor = value
-		case key == "core.attributesfile":
-			found.attributesFile = value
-		case strings.HasPrefix(key, "filter."):
-			found.drivers.Set(key, value)
-		case value != "false":
-			found.promisor = cmp.Or(found.promisor, key[len("remote."):len(key)-len(".promisor")])
-		}
-		return nil
-	}, "config", "-z", "--get-regexp", keys)
-	if git.Exited(err, 1) {
-		err = nil
-	}
-	found.author.Name = cmp.Or(found.author.Name, "forge agent")
-	found.author.Email = cmp.Or(found.author.Email, "agent@forge.invalid")
-	return found, err
-}

@@ -21,10 +21,10 @@ type source struct {
 // borrow gives repo an object folder below temp, with its own as the alternate.
 func borrow(repo git.Runner, objects, temp string) (source, error) {
 	own, err := os.MkdirTemp(temp, "objects-")
-	if err != nil {
-		return source{}, err
+	if err == nil {
+		err = os.Mkdir(filepath.Join(own, "pack"), 0o700)
 	}
-	if err := os.Mkdir(filepath.Join(own, "pack"), 0o700); err != nil {
+	if err != nil {
 		return source{}, err
 	}
 	repo = repo.With("GIT_OBJECT_DIRECTORY="+own, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+worktree.Alternate(objects),
@@ -33,6 +33,16 @@ func borrow(repo git.Runner, objects, temp string) (source, error) {
 	// The git-lfs filter writes objects, hooks and settings into the repository whenever it runs.
 	return source{git: worktree.Configured(repo, "filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.smudge=", "filter.lfs.required=false",
 		"core.fsync=none", "fetch.writeCommitGraph=false")}, nil
+}
+
+// openSource is borrow, with the repository's own promisor.
+func openSource(ctx context.Context, repo git.Runner, objects, temp string) (source, error) {
+	s, err := borrow(repo, objects, temp)
+	if err != nil {
+		return s, err
+	}
+	settings, err := readSettings(ctx, s.git)
+	return s.promisedBy(settings.promisor), err
 }
 
 // promisedBy names a partial clone's remote. A fetch would write a filter for it into the user's config, if it saw none.
@@ -70,8 +80,14 @@ func (s source) complete(ctx context.Context, commits ...string) error {
 		_, err = s.git.Feed(ctx, missing+"\n", "-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
 			"--no-prune", "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", s.promisor)
 		if err != nil {
-			return problem.Wrap(err, "this partial clone lacks some of its files, and they cannot be fetched", "Check that `git fetch` works there, then try again.")
+			return problem.Wrap(err, "this partial clone lacks some of its files, and they cannot be fetched",
+				"Check that `git fetch` works there, then try again.")
 		}
 	}
 	return nil
+}
+
+// offline keeps a partial clone from fetching what it lacks.
+func offline(repo git.Runner) git.Runner {
+	return repo.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 }

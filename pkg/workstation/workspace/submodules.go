@@ -9,7 +9,6 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
-	"forge/pkg/model"
 )
 
 // submodule is a pinned commit, and what the host has of it. Its path starts at the top of the user's worktree.
@@ -54,13 +53,9 @@ func (s *Snapshot) takeSubmodules(ctx context.Context, all committed, changes []
 			all.usesLFS = all.usesLFS || module.committed.usesLFS
 		}
 	}
-	if len(s.submodules) > 0 {
-		if s.Extras == nil {
-			s.Extras = &model.Extras{}
-		}
-		s.Extras.Submodules = len(s.submodules)
-	}
-	s.note("submodules that are not checked out here are empty in the sandbox (`git submodule update --init --recursive` gets them)", absent)
+	s.Extras.Submodules = len(s.submodules)
+	s.note("submodules that are not checked out here are empty in the sandbox "+
+		"(`git submodule update --init --recursive` gets them)", absent)
 	s.note("submodules go in at their pinned commit, and your changes inside them stay behind", changed)
 	s.note("warning: these look like secrets, and the agent can read them because they are committed", all.secrets)
 	if all.usesLFS {
@@ -91,14 +86,9 @@ func (m *submodule) read(ctx context.Context, root, temp string) error {
 	if err != nil {
 		return ctx.Err()
 	}
-	if m.source, err = borrow(repo, objects, temp); err != nil {
+	if m.source, err = openSource(ctx, repo, objects, temp); err != nil {
 		return err
 	}
-	settings, err := readSettings(ctx, m.source.git)
-	if err != nil {
-		return err
-	}
-	m.source = m.source.promisedBy(settings.promisor)
 	if m.committed, err = listCommitted(ctx, m.source.git, m.ID, nil); err != nil {
 		return ctx.Err()
 	}

@@ -52,7 +52,8 @@ func (s *Server) checkPull(base *repository, item *Item) *detailJSON {
 		return &detailJSON{Resource: "PullRequest", Field: "head", Code: "invalid"}
 	}
 	for _, other := range base.items {
-		if other.Number != item.Number && other.state() == "open" && other.HeadRepo == item.HeadRepo && other.Head == item.Head && other.Base == item.Base {
+		if other.Number != item.Number && other.state() == "open" &&
+			other.HeadRepo == item.HeadRepo && other.Head == item.Head && other.Base == item.Base {
 			return custom(fmt.Sprintf("A pull request already exists for %s:%s.", head.owner(), item.Head))
 		}
 	}

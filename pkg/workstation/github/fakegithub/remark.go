@@ -37,7 +37,8 @@ func listRemarks(belongs func(Remark) bool) func(http.ResponseWriter, *http.Requ
 		all, review := []remarkJSON{}, 0
 		for i, remark := range item.Remarks {
 			at := item.Created.Add(time.Duration(i+1) * time.Minute).UTC().Truncate(time.Second)
-			out := remarkJSON{ID: i + 1, User: userJSON{remark.Author}, Association: "NONE", Body: remark.Body, State: remark.Review, Path: remark.Path, Line: remark.Line}
+			out := remarkJSON{ID: i + 1, User: userJSON{remark.Author}, Association: "NONE", Body: remark.Body}
+			out.State, out.Path, out.Line = remark.Review, remark.Path, remark.Line
 			if remark.Review != "" {
 				out.Submitted, review = at, out.ID
 			} else {

@@ -194,7 +194,9 @@ type detailJSON struct {
 	Message  string `json:"message,omitempty"`
 }
 
-func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON | []remarkJSON | []commitJSON | checksJSON](w http.ResponseWriter, status int, value T) {
+func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON | []remarkJSON | []commitJSON | checksJSON](
+	w http.ResponseWriter, status int, value T,
+) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value)

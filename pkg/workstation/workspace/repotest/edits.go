@@ -11,7 +11,8 @@ import (
 
 // Name draws a file's name from pieces that git, a shell or a parser could take for something else.
 func Name() *rapid.Generator[string] {
-	pieces := []string{"a", "b", " ", "\n", "\t", "\r", `"`, "'", `\`, "-", "--", ":", ":(top)", "*", "?", "[", "#", "!", "$", "%", "日本", "\x1b[2J", "\u202e", "HEAD"}
+	pieces := []string{"a", "b", " ", "\n", "\t", "\r", `"`, "'", `\`, "-", "--", ":", ":(top)",
+		"*", "?", "[", "#", "!", "$", "%", "日本", "\x1b[2J", "\u202e", "HEAD"}
 	if runtime.GOOS == "linux" {
 		pieces = append(pieces, "\xff", "é")
 	}

@@ -94,7 +94,8 @@ func (s *Sandbox) Again(d Dir) Dir {
 
 func (s *Sandbox) prepare(d Dir, extras *model.Extras, stream *bytes.Buffer) Dir {
 	d.T.Helper()
-	checkout := guestapi.Checkout{Dir: filepath.Join(d.Fresh(d.T).Path, "work"), Commit: s.Snapshot.Commit, Base: s.Snapshot.Branch, Branch: Branch, Extras: extras}
+	checkout := guestapi.Checkout{Dir: filepath.Join(d.Fresh(d.T).Path, "work"), Commit: s.Snapshot.Commit}
+	checkout.Base, checkout.Branch, checkout.Extras = s.Snapshot.Branch, Branch, extras
 	Check(d.T, unpack.Checkout(context.Background(), checkout, s.Forge.Path, bytes.NewReader(s.pack), stream))
 	return Dir{d.T, checkout.Dir}
 }
