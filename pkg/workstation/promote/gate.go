@@ -11,8 +11,10 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
+	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/proposal"
 )
 
@@ -123,4 +125,61 @@ func (r *Run) askToPromote(ctx context.Context, p *plan) error {
 			}
 		}
 	}
+}
+
+// checkObjections refuses a push that would take along a commit which the reviewer holds back in any PR.
+func (r *Run) checkObjections(ctx context.Context, p *plan, objections []api.Objection) error {
+	outgoing := map[string]bool{}
+	for _, commit := range p.outgoing {
+		// The approval of this PR answers any objection to its own commits.
+		outgoing[commit.ID] = !p.reviewed[commit.ID] || p.Standing.State != api.Approved
+	}
+	carriesBase := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return !p.reviewed[commit.ID] })
+	for _, objection := range objections {
+		for _, id := range objection.Commits {
+			if outgoing[id] || (carriesBase && outgoing[r.replayed(ctx, objection, id)]) {
+				return skip{problem.New(
+					fmt.Sprintf("#%d is held back: %s on #%d, whose commit %.10s would go to GitHub with it", p.ID, objection.State, objection.From, id),
+					fmt.Sprintf("Approve that commit with `forge review %d`, or have the work redone on a base without it.", objection.From))}
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// replayed returns the id that a commit of a session without history has on the user's own, or "" if it has none.
+func (r *Run) replayed(ctx context.Context, objection api.Objection, id string) string {
+	if len(objection.StandIns) == 0 {
+		return ""
+	}
+	// A commit that the forge no longer serves, or whose original is gone, must not stop every other promotion.
+	if !r.scratch.Has(ctx, id) && r.scratch.Receive(ctx, r.Link.PackFrom(objection.Slug), id) != nil {
+		return ""
+	}
+	moved, _ := r.scratch.Replay(ctx, id, objection.StandIns)
+	return moved
+}
+
+// A server keeps the journal, and the user's login acts on it. So it may name only a branch or an item that forge made.
+const markerPrefix = "<!-- forge:"
+
+// ownBranch has a hyphen for the slash where GitHub has a branch called forge.
+var ownBranch = pattern.Lazy(`^forge[/-]\d+-`)
+
+// checkServersBranch keeps a server from choosing a branch such as main for a forced push.
+func (r *Run) checkServersBranch(branch string) error {
+	if r.Link.Server == nil || branch == r.Branch || ownBranch().MatchString(branch) {
+		return nil
+	}
+	return problem.New(fmt.Sprintf("%s says that this goes to the branch %q, which forge did not name", r.Link.Server.To, branch),
+		"If that branch is this PR's alone, name it with --branch.")
+}
+
+// checkServersItem keeps a server from choosing someone else's PR or issue to be written over.
+func (r *Run) checkServersItem(existing github.Item, marker string) error {
+	if r.Link.Server == nil || (strings.HasPrefix(marker, markerPrefix) && strings.Contains(existing.Body, marker)) {
+		return nil
+	}
+	return problem.New(fmt.Sprintf("%s says that this updates %s, whose description lacks forge's mark", r.Link.Server.To, existing.URL),
+		"If you promoted it there, add this line to that description: "+marker)
 }
