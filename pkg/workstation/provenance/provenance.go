@@ -5,6 +5,7 @@
 package provenance
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -124,13 +125,8 @@ func (t Tracker) recorded(key string) bool {
 // Record notes what tip's history would bring into the user's repository. It must be called before a ref there reaches tip.
 func (t Tracker) Record(ctx context.Context, tip string) error {
 	keys, err := t.newKeys(ctx, tip)
-	if err == nil && len(keys) > 0 {
-		err = os.MkdirAll(t.folder(), 0o700)
-	}
 	for _, key := range keys {
-		if err == nil {
-			err = os.WriteFile(filepath.Join(t.folder(), key), nil, 0o600)
-		}
+		err = cmp.Or(err, os.MkdirAll(t.folder(), 0o700), os.WriteFile(filepath.Join(t.folder(), key), nil, 0o600))
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot note which commits are an agent's", "Check that "+t.State+" can be written, then try again.")

@@ -30,16 +30,12 @@ type Item struct {
 
 // Seed adds items unchecked and numbers them. Author defaults to Login, Created to now, and HeadRepo to name.
 func (s *Server) Seed(name string, items ...Item) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	repo := s.repos[strings.ToLower(name)]
-	if repo == nil {
-		return fmt.Errorf("no repository %s", name)
-	}
-	for _, item := range items {
-		s.add(repo, item)
-	}
-	return nil
+	return s.withRepo(name, func(repo *repository) error {
+		for _, item := range items {
+			s.add(repo, item)
+		}
+		return nil
+	})
 }
 
 // Items returns the issues and pull requests of owner/name, oldest first.
@@ -57,14 +53,13 @@ func (s *Server) Items(name string) []Item {
 
 // ChangeItem alters an item as a person on GitHub might. change must not call the Server.
 func (s *Server) ChangeItem(name string, number int, change func(*Item)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	repo := s.repos[strings.ToLower(name)]
-	if repo == nil || number < 1 || number > len(repo.items) {
-		return fmt.Errorf("no item %s#%d", name, number)
-	}
-	change(repo.items[number-1])
-	return nil
+	return s.withRepo(name, func(repo *repository) error {
+		if number < 1 || number > len(repo.items) {
+			return fmt.Errorf("no item %s#%d", name, number)
+		}
+		change(repo.items[number-1])
+		return nil
+	})
 }
 
 func (s *Server) add(repo *repository, item Item) *Item {

@@ -73,14 +73,19 @@ func (s *Server) AddRepo(spec Repo) error {
 // ChangeRepo alters a repository's flags, for example to make it read-only once it has been filled.
 // change must not call the Server.
 func (s *Server) ChangeRepo(name string, change func(*Repo)) error {
+	return s.withRepo(name, func(repo *repository) error {
+		change(&repo.Repo)
+		return repo.writeHook()
+	})
+}
+
+func (s *Server) withRepo(name string, use func(*repository) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	repo := s.repos[strings.ToLower(name)]
-	if repo == nil {
-		return fmt.Errorf("no repository %s", name)
+	if repo := s.repos[strings.ToLower(name)]; repo != nil {
+		return use(repo)
 	}
-	change(&repo.Repo)
-	return repo.writeHook()
+	return fmt.Errorf("no repository %s", name)
 }
 
 const workflowCheck = `while read -r old new ref; do
