@@ -107,7 +107,7 @@ func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) err
 		header, err := c.send(ctx, req, decode)
 		if err == nil {
 			// A reply can spend the last of the allowance.
-			c.limitFor(c.statedWait(header))
+			c.limitFor(ratelimit.GitHub(header, c.opts.Now()))
 			return header, nil
 		}
 		if reply, ok := errors.AsType[*api.HTTPError](err); ok && reply.StatusCode < http.StatusInternalServerError {
@@ -115,11 +115,11 @@ func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) err
 				return nil, c.refused(reply, req.subject)
 			}
 			// GitHub did not act on it, so even a creation can be sent again.
-			c.limitFor(cmp.Or(c.statedWait(reply.Headers), backoff))
+			c.limitFor(cmp.Or(ratelimit.GitHub(reply.Headers, c.opts.Now()), backoff))
 			backoff = min(2*backoff, time.Hour)
 			continue
 		} else if ok {
-			c.limitFor(c.statedWait(reply.Headers))
+			c.limitFor(ratelimit.GitHub(reply.Headers, c.opts.Now()))
 		}
 		if req.method == http.MethodPost && !neverSent(err) {
 			return nil, problem.Classed(ErrUnknownOutcome, problem.Wrap(err, "could not tell whether the item was created in "+req.subject,
@@ -188,10 +188,6 @@ func (c *Client) awaitTurn(ctx context.Context, method string, budget *time.Dura
 }
 
 func (c *Client) limitFor(wait time.Duration) { c.limitedUntil = c.opts.Now().Add(wait) }
-
-func (c *Client) statedWait(header http.Header) time.Duration {
-	return ratelimit.GitHub(header, c.opts.Now())
-}
 
 // rateLimited tells a limit from a lack of rights. Both can be 403, and a secondary limit may have no header.
 func rateLimited(reply *api.HTTPError) bool {
