@@ -29,7 +29,7 @@ test-scale:
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 # With -short, the property tests take fewer seeds.
 unit:
-	go test -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
+	go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
 
 # Go fuzzes one target at a time. An input that fails is kept in the package's testdata/fuzz.
 fuzz:

@@ -30,9 +30,9 @@ func Rounds(all int) int {
 	return all
 }
 
-// gitSettings only save time: git waits for no disk, and starts no process to tidy up.
+// gitSettings only save time: git waits for no disk, compresses nothing, and starts no process to tidy up.
 // They are in a file because git does not pass those of the environment to the other end of a push.
-const gitSettings = "[core]\nfsync = none\n[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+const gitSettings = "[core]\nfsync = none\ncompression = 0\n[maintenance]\nauto = false\n[receive]\nautogc = false\n"
 
 // IsolateGit hides the tester's own git settings for the rest of the test, and gives git an author.
 func IsolateGit(t *testing.T) {

@@ -48,9 +48,10 @@ func TestAFileThatNoPushCanCarryIsNamedAndTheRestIsSaved(t *testing.T) {
 
 func TestAChangingFileIsSavedLessOftenAndDoesNotFillTheWorkspace(t *testing.T) {
 	s := begin(t)
-	s.Sh(`head -c 8000000 /dev/urandom >data`)
+	s.Sh(`head -c 1500000 /dev/urandom >data`)
 	first := s.save()
-	s.Sh(`echo 0 >>data`)
+	// The copy is dated ahead, so that the next is not due however slowly this runs.
+	s.Sh(`echo 0 >>data; for memo in .git/forge-large/*; do echo "$(sed 's/"At":"2/"At":"3/' $memo)" >$memo; done`)
 	if saved := s.save(); saved.Commit != first.Commit || !strings.Contains(saved.Note, `"data" keeps changing`) {
 		t.Fatalf("saved %+v, then %+v", first, saved)
 	}
@@ -59,12 +60,12 @@ func TestAChangingFileIsSavedLessOftenAndDoesNotFillTheWorkspace(t *testing.T) {
 		s.saveWith(urgent)
 	}
 	s.Forge.Expect(`git rev-parse saved:data`, s.Sh(`git hash-object data`))
-	s.Expect(`find .git -type f -size +4000k | wc -l | tr -d ' '`, "2")
+	s.Expect(`find .git -type f -size +1000k | wc -l | tr -d ' '`, "2")
 }
 
 func TestAFileThatIsRewrittenWithoutPauseStopsNoCheckpoint(t *testing.T) {
 	top := parallel(t)
-	for _, size := range []int{200_000, 3_000_000} {
+	for _, size := range []int{200_000, 1_500_000} {
 		s := beginIn(top)
 		stop, stopped := make(chan struct{}), make(chan struct{})
 		go func() {

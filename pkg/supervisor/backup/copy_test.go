@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	busySize = 2_000_000
+	busySize = small + 100_000
 	slack    = 20_000
 )
 

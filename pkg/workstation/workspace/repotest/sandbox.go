@@ -2,6 +2,7 @@ package repotest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -76,9 +77,9 @@ func (d Dir) Start(user Dir, options workspace.Options) *Sandbox {
 		Check(t, snapshot.WriteExtras(ctx, &extras))
 	}
 	s := &Sandbox{Forge: d.Fresh(t), Snapshot: snapshot, pack: pack.Bytes()}
-	s.Forge.Sh(`git init -q --bare --template=`)
+	Check(t, git.Runner{Dir: s.Forge.Path}.Run(ctx, "init", "--quiet", "--bare", "--template="))
 	Check(t, git.Runner{Dir: s.Forge.Path}.Stream(ctx, &pack, nil, "index-pack", "--stdin", "--strict"))
-	s.Forge.Sh(`git update-ref "refs/heads/${1:-main}" "$2"`, snapshot.Branch, snapshot.Commit)
+	Check(t, git.WriteFile(s.Forge.Path, "refs/heads/"+cmp.Or(snapshot.Branch, "main"), snapshot.Commit+"\n"))
 	s.Dir = s.prepare(d, snapshot.Extras, &extras)
 	return s
 }

@@ -1,6 +1,7 @@
 package repotest
 
 import (
+	"context"
 	"log"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"forge/e2e/testenv"
+	"forge/pkg/git"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -92,6 +94,6 @@ func (s *Sandbox) copyCheckout(d Dir) Dir {
 	config = []byte(strings.Replace(string(config), s.original.Forge.Path, s.Forge.Path, 1))
 	Check(d.T, os.WriteFile(path, config, 0o600)) //nolint:gosec // the same
 	// Git's plumbing takes a file for changed while the index has another's inode.
-	work.Sh(`exec git update-index --refresh`)
+	Check(d.T, git.Runner{Dir: work.Path}.Run(context.Background(), "update-index", "--refresh"))
 	return work
 }
