@@ -51,6 +51,12 @@ type ModelServer struct {
 	Window int    `json:"window"`
 }
 
+// Ending is how a run came to its end.
+type Ending struct {
+	State    State `json:"state"`
+	ExitCode *int  `json:"exitCode"`
+}
+
 // Session is the stored record of one session.
 type Session struct {
 	// Spec is that of the latest run.
@@ -113,6 +119,10 @@ type Session struct {
 	BeforeCrash *Saved `json:"beforeCrash,omitempty"`
 	// SaveError says why the workspace of an ended session is unsaved.
 	SaveError string `json:"saveError"`
+	// Overdue says that SaveError is of a save that ran out of time. The next may well hang too.
+	Overdue bool `json:"overdue,omitempty"`
+	// Ending is set from the moment that a run is over until its work is saved, and State says so too.
+	Ending *Ending `json:"ending,omitempty"`
 	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
 	StatePaths   []string `json:"statePaths"`
 	Conversation string   `json:"conversation"`

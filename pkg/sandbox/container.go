@@ -18,6 +18,8 @@ type Spec struct {
 	// Masked lists volumes of the image's own. They become memory, as they would otherwise be disk that no limit counts.
 	Masked []string
 	Limits model.Limits
+	// Disk is the limit of the volume, or 0. A provider that can enforce one does so with room to spare.
+	Disk int64
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
 	Logged bool
 }

@@ -14,9 +14,9 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.F
 		engine.Remedy = "The agent is never root. On Linux, a rootless engine also limits what a flaw in the engine could do."
 	}
 	var layers []string
-	err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images)
+	err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images)
 	if err == nil {
-		layers, err = c.sessions.Images.Sandbox(ctx, c.from.Images, request.Agent, request.Toolchain, c.caller)
+		layers, err = c.images.Sandbox(ctx, c.from.Images, request.Agent, request.Toolchain, c.caller)
 	}
 	if err != nil {
 		return []api.Finding{engine, api.Failed("images", api.Fail, err)}, nil
@@ -28,7 +28,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.F
 		forge = api.Failed("forge", api.Fail, err)
 	}
 	c.caller.Progress("testing a sandbox")
-	probed, err := c.sessions.Probe(ctx, image, request.Limits)
+	probed, err := c.sessions.Checker.Probe(ctx, image, request.Limits)
 	if err != nil && problem.From(err).Remedy == "" {
 		err = problem.Wrap(err, "cannot test a sandbox", "Check that the engine has free disk and memory, and accepts the limits in `forge config`.")
 	}

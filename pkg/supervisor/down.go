@@ -46,9 +46,7 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request api.Requ
 		stranded, last.Cluster = problem.Wrap(err, "the rest has stopped, but no pod was", "Run a command there once the cluster answers, then this again."), nil
 		on, err = s.use(ctx, last)
 	}
-	s.mu.Lock()
-	s.closing = true
-	s.mu.Unlock()
+	s.closing.Store(true)
 	if err != nil {
 		return nil, problem.Wrap(err, "the supervisor has ended, but no container was stopped or removed", "Start that engine, and run this again.")
 	}
@@ -145,7 +143,7 @@ func (r *runtime) stopAll(ctx context.Context) ([]api.Outcome, error) {
 		return nil, err
 	}
 	r.sessions.DropSpare()
-	names := r.sessions.Held()
+	names := r.sessions.Owned()
 	outcomes, failures := make([]api.Outcome, len(names)), make([]error, len(names))
 	var stopping sync.WaitGroup
 	for i, name := range names {

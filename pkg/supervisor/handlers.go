@@ -85,7 +85,7 @@ func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[I
 // and takes the verdicts that were given in the pages of a forge that the user runs.
 func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
 	onEngine(s, mux, op, admitted(func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.sessions.ReadyForge(ctx, c.caller, c.from.Images); err != nil {
+		if err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images); err != nil {
 			return none, err
 		}
 		if err := c.review.Gather(ctx, c.slug); err != nil {

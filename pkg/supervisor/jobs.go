@@ -9,6 +9,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
@@ -23,14 +24,17 @@ func (c command) auto(ctx context.Context, order api.Order) ([]api.Job, error) {
 }
 
 // follow needs no engine, so it outlasts one that restarts.
-func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) (sent []api.Job, _ error) {
-	for ticks := time.Tick(200 * time.Millisecond); ; {
+func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) ([]api.Job, error) {
+	followed := func(j api.Job) bool { return j.State.AtWork() || (j.State.Active() && request.Args.Watch) }
+	var sent []api.Job
+	for range s.store.Stream.Changes(ctx, events.Jobs()) {
 		jobs := make([]api.Job, len(request.Args.IDs))
 		for i, id := range request.Args.IDs {
 			found, err := s.store.Job(id)
 			if err != nil {
 				return nil, err
-			} else if found.ID == 0 {
+			}
+			if found.ID == 0 {
 				return nil, problem.New("the jobs have been removed", "See `forge status --all`.")
 			}
 			jobs[i] = job.Reply(found, s.stallOf(id))
@@ -40,15 +44,12 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Re
 				return nil, err
 			}
 		}
-		if sent = jobs; !slices.ContainsFunc(jobs, func(j api.Job) bool { return j.State.AtWork() || (j.State.Active() && request.Args.Watch) }) {
+		if !slices.ContainsFunc(jobs, followed) {
 			return jobs, nil
 		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+		sent = jobs
 	}
+	return nil, ctx.Err()
 }
 
 func (c command) check(ctx context.Context, request api.CheckRequest) (model.Check, error) {
@@ -57,7 +58,7 @@ func (c command) check(ctx context.Context, request api.CheckRequest) (model.Che
 		return model.Check{}, err
 	}
 	return c.review.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
-		return c.sessions.Check(ctx, c.caller, c.from.Images, request.CheckSpec, on, author)
+		return c.sessions.Checker.Check(ctx, c.caller, c.from.Images, request.CheckSpec, on, author)
 	})
 }
 
@@ -115,8 +116,8 @@ func (s *supervisor) pruneJobs(before time.Time) error {
 }
 
 func (s *supervisor) stallOf(job int64) string {
-	if jobs := s.queue.Load(); jobs != nil {
-		return jobs.Stall(job)
+	if r := s.runtime.Load(); r != nil {
+		return r.jobs.Stall(job)
 	}
 	return ""
 }

@@ -3,48 +3,56 @@ package supervisor
 import (
 	"context"
 	"slices"
-	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/session"
 )
 
-// logs needs no engine: the record outlives every container.
+// logs needs no engine: the audit log outlives every container.
 func (s *supervisor) logs(ctx context.Context, conn *wire.Conn, request api.Request[api.LogsRequest]) (none wire.None, err error) {
 	found, err := s.choose(request.Slug, request.Args.Session)
-	warned := false
-	for position := int64(0); err == nil; {
+	if err != nil {
+		return none, err
+	}
+	name, position, warned := found.Name, int64(0), false
+	for range s.store.Stream.Changes(ctx, events.Log(name), events.Session(name), events.Jobs()) {
 		// Read before the events, so that those of its end are not missed.
-		var active bool
-		if active, err = s.isActive(found.Name); err != nil {
-			break
+		active, err := s.isActive(name)
+		if err != nil {
+			return none, err
 		}
-		if failure := s.audit.Flush(); failure != nil && !warned {
-			session.Caller{Conn: conn}.Notice("the newest events are missing: " + failure.Error())
-			warned = true
-		}
-		var events []model.Event
-		events, position, err = s.store.Events(found.Name, position)
-		for _, event := range events {
-			if err == nil {
-				err = wire.SendValue(conn, wire.Data, event)
+		// A write that fails is a change too, so only the first is waited for.
+		if !warned {
+			if failure := s.audit.Flush(); failure != nil {
+				session.Caller{Conn: conn}.Notice("the newest events are missing: " + failure.Error())
+				warned = true
 			}
 		}
-		if len(events) > 0 {
-			continue
-		}
-		if !request.Args.Follow || !active {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(200 * time.Millisecond):
+		position, err = s.sendEvents(conn, name, position)
+		if err != nil || !request.Args.Follow || !active {
+			return none, err
 		}
 	}
-	return none, err
+	return none, ctx.Err()
+}
+
+// sendEvents sends a session's events after a position, and returns the position that follows them.
+func (s *supervisor) sendEvents(conn *wire.Conn, name string, position int64) (int64, error) {
+	for {
+		entries, next, err := s.store.Events(name, position)
+		if len(entries) == 0 || err != nil {
+			return position, err
+		}
+		for _, entry := range entries {
+			if err := wire.SendValue(conn, wire.Data, entry); err != nil {
+				return position, err
+			}
+		}
+		position = next
+	}
 }
 
 func (s *supervisor) isActive(name string) (bool, error) {

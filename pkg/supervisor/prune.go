@@ -21,7 +21,7 @@ func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Lef
 	if err != nil {
 		return nil, err
 	}
-	needed, err := c.sessions.Images.Current(ctx, c.from.Images, request.Agents)
+	needed, err := c.images.Current(ctx, c.from.Images, request.Agents)
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func (c command) restore(ctx context.Context, retry bool) error {
 // findVolume notices a volume that is gone. What fails here fails again, and is explained, when the forge is used.
 func (c command) findVolume(ctx context.Context) {
 	if c.backup.Exists() {
-		if c.sessions.ReadyForge(ctx, c.caller, c.from.Images) == nil {
+		if c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images) == nil {
 			_ = c.forge.Boot(ctx)
 		}
 		return

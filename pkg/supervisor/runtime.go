@@ -1,17 +1,20 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
@@ -40,134 +43,171 @@ const (
 type runtime struct {
 	state  *store.Store
 	engine *docker.Engine
-	// cluster is nil when sandboxes run on the engine.
-	cluster *kube.Cluster
-	forge   *gitea.Forge
+	images *image.Builder
+	// provider runs the sandboxes: the engine, or a cluster. Images are built on the engine either way.
+	provider sandbox.Provider
+	// renew gives a cluster the credentials of the latest command.
+	renew func(*kube.Connection)
+	forge *gitea.Forge
 	// backup is the bundled forge's, even while the user's own is in use.
 	backup   *backup.Backup
 	sessions *session.Manager
 	jobs     *job.Queue
 	review   *review.Service
 	pages    http.Handler
+	// adopted is set once what an earlier supervisor left has been taken over.
+	adopted atomic.Bool
 }
 
-// use returns the runtime on a command's engine, which answers.
+var errClosing = problem.New("forge is shutting down", "Try again in a moment.")
+
+// use returns the runtime on a command's engine, which answers. Only a change of runtime waits for another command.
 func (s *supervisor) use(ctx context.Context, host api.Host) (*runtime, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closing {
-		return nil, problem.New("forge is shutting down", "Try again in a moment.")
+	if s.closing.Load() {
+		return nil, errClosing
 	}
-	if s.runtime == nil {
+	if s.runtime.Load() == nil {
 		s.reclaim(ctx, host)
 	}
-	if err := s.enter(ctx, host); err != nil {
-		return nil, err
-	}
-	return s.runtime, nil
+	return s.enter(ctx, host)
 }
 
-// enter makes host's runtime the present one. It needs the lock.
-func (s *supervisor) enter(ctx context.Context, host api.Host) (err error) {
+// enter makes host's runtime the present one.
+func (s *supervisor) enter(ctx context.Context, host api.Host) (r *runtime, err error) {
 	var cluster *kube.Connection
+	address := host.Engine.Host
 	if host.Cluster != nil {
 		if cluster, err = kube.Connect(ctx, *host.Cluster); err != nil {
-			return err
+			return nil, err
 		}
-		host.Cluster = &cluster.Target
+		host.Cluster, address = &cluster.Target, cluster.Address()
 	}
-	if err := s.switchRuntime(ctx, host, cluster); err != nil {
-		return err
-	}
-	if err := s.runtime.sessions.Settle(context.WithoutCancel(ctx)); err != nil {
-		return err
-	}
-	// A proxy's address can hold a password, and a recovery builds nothing. The forge keeps its token in a file.
-	host = api.Host{Engine: host.Engine, Review: host.Review, Forge: model.ForgeAccess{URL: host.Forge.URL}, Cluster: host.Cluster}
-	if previous := s.host.Swap(&host); !reflect.DeepEqual(previous, &host) {
-		if err := errors.Join(hostSetting.Set(s.store, host), s.noteCluster(cluster)); err != nil {
-			return err
+	for r == nil && err == nil {
+		r = s.runtime.Load()
+		if r != nil && r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL && r.provider.Address() == address {
+			r.renew(cluster)
+			err = r.engine.Ping(ctx)
+		} else {
+			r, err = s.switchRuntime(ctx, r, host, cluster)
 		}
 	}
-	s.runtime.jobs.Start()
-	return nil
+	if err != nil {
+		return nil, err
+	}
+	if err := r.sessions.Adopt(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.noteHost(r, host, cluster); err != nil {
+		return nil, err
+	}
+	r.adopted.Store(true)
+	r.jobs.Start()
+	return r, nil
 }
 
-func (r *runtime) serves(host api.Host, cluster *kube.Connection) bool {
-	return r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL &&
-		(r.cluster == nil) == (cluster == nil) && (cluster == nil || r.cluster.Address() == cluster.Address())
+// noteHost stores what a new supervisor needs to find r again.
+func (s *supervisor) noteHost(r *runtime, host api.Host, cluster *kube.Connection) error {
+	// A proxy's address can hold a password, and a recovery builds nothing. The forge keeps its token in a file.
+	host = api.Host{Engine: host.Engine, Review: host.Review, Forge: model.ForgeAccess{URL: host.Forge.URL}, Cluster: host.Cluster}
+	if reflect.DeepEqual(s.host.Load(), &host) {
+		return nil
+	}
+	s.switching.Lock()
+	defer s.switching.Unlock()
+	if s.runtime.Load() != r {
+		return nil
+	}
+	s.host.Store(&host)
+	return errors.Join(hostSetting.Set(s.store, host), s.noteCluster(cluster))
 }
 
 func (r *runtime) ping(ctx context.Context) error {
-	if err := r.engine.Ping(ctx); err != nil || r.cluster == nil {
+	if err := r.engine.Ping(ctx); err != nil {
 		return err
 	}
-	return r.cluster.Ping(ctx)
+	return r.provider.Ping(ctx)
 }
 
 // mustStay reports whether work is under way that can still be reached. A session that has just ended gets a moment to be cleared away.
 func (r *runtime) mustStay(ctx context.Context) bool {
-	patience, cancel := context.WithTimeout(ctx, 30*time.Second)
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	r.sessions.AwaitEnded(patience)
+	if !r.adopted.Load() {
+		_ = r.sessions.Adopt(waiting) // The command that made the runtime has not got that far.
+	}
+	r.sessions.AwaitEnded(waiting)
 	return r.busy() && r.ping(ctx) == nil
 }
 
-func (s *supervisor) switchRuntime(ctx context.Context, host api.Host, cluster *kube.Connection) error {
-	if s.runtime != nil && s.runtime.serves(host, cluster) {
-		if cluster != nil {
-			s.runtime.cluster.Use(cluster)
-		}
-		return s.runtime.engine.Ping(ctx)
-	}
+// switchRuntime puts host's runtime in the place of old. It returns nil if another command has replaced that meanwhile.
+func (s *supervisor) switchRuntime(ctx context.Context, old *runtime, host api.Host, cluster *kube.Connection) (next *runtime, err error) {
 	if host.Engine.Host == "" {
-		return errors.New("no container engine was found")
+		return nil, errors.New("no container engine was found")
 	}
 	install, err := s.installID()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	engine, err := docker.Connect(ctx, host.Engine, install)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if old := s.runtime; old != nil && old.mustStay(ctx) {
-		return errors.Join(old.errBusy(host), engine.Close())
+	defer func() {
+		if next == nil {
+			_ = engine.Close()
+		}
+	}()
+	if old != nil && old.mustStay(ctx) {
+		return nil, cmp.Or(ctx.Err(), old.errBusy(host))
 	}
-	next := &runtime{engine: engine, state: s.store}
-	if err := s.openForge(next, host.Forge.URL); err != nil {
-		return errors.Join(err, engine.Close())
-	}
+	r := &runtime{state: s.store, engine: engine, provider: engine, renew: func(*kube.Connection) {}}
 	if cluster != nil {
-		next.cluster = kube.New(cluster, install, engine.Arch())
+		pods := kube.New(cluster, install, engine.Arch())
+		r.provider, r.renew = pods, pods.Use
+	}
+
+	s.switching.Lock()
+	defer s.switching.Unlock()
+	if s.closing.Load() {
+		return nil, errClosing
+	}
+	if ctx.Err() != nil || s.runtime.Load() != old {
+		return nil, ctx.Err()
+	}
+	if err := errors.Join(s.openForge(r, host.Forge.URL), s.noteEngine(host.Engine)); err != nil {
+		return nil, err
 	}
 	s.relay.Close()
 	s.dropRuntime()
-	s.runtime = s.assemble(next)
-	engines, err := enginesSetting.Get(s.store)
-	if err != nil || slices.Contains(engines, host.Engine) {
-		return err
-	}
-	return enginesSetting.Set(s.store, append(engines, host.Engine))
+	s.assemble(r)
+	s.runtime.Store(r)
+	return r, nil
 }
 
-// assemble completes a runtime that has its engine, forge and cluster.
-func (s *supervisor) assemble(r *runtime) *runtime {
+func (s *supervisor) noteEngine(endpoint model.Endpoint) error {
+	engines, err := enginesSetting.Get(s.store)
+	if err != nil || slices.Contains(engines, endpoint) {
+		return err
+	}
+	return enginesSetting.Set(s.store, append(engines, endpoint))
+}
+
+// assemble completes a runtime that has its engine, forge and provider.
+func (s *supervisor) assemble(r *runtime) {
 	r.backup = s.openBackup(r.engine)
 	r.forge.UseBackup(r.backup)
+	r.images = image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder))
 	r.sessions = session.NewManager(session.Services{
-		Store: s.store, Engine: r.engine, Cluster: r.cluster, Forge: r.forge, Log: s.log, PageURL: s.pageURL, Changed: r.review.Recheck,
-		Audit: s.audit, PostReceipts: r.review.PostReceipts, Keys: keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
-		Images: image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder)), Answers: r.answers,
-		Saved: r.backup.Saved, UsedOwnForge: s.usedOwnForge,
+		Store: s.store, Provider: r.provider, Forge: r.forge, Images: r.images, Audit: s.audit, Log: s.log,
+		Keys:    keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
+		Answers: r.answers, Missing: func(record model.Session) error { return s.errMissing(r, record) },
+		PageURL: s.pageURL, Changed: r.review.Recheck, PostReceipts: r.review.PostReceipts, Saved: r.backup.Saved,
 	})
 	r.jobs = job.NewQueue(job.Services{
 		Store: s.store, Sessions: r.sessions, Items: r.review, Audit: s.audit, Log: s.log,
-		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.sessions.Address(), Ping: r.ping,
+		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.provider.Address(), Ping: r.ping,
 	})
 	r.review.Decided = r.jobs.Decided
-	s.queue.Store(r.jobs)
-	return r
 }
 
 // stopForge also stops a bundled forge that has given way to the user's.
@@ -175,7 +215,7 @@ func (r *runtime) stopForge(ctx context.Context) error {
 	return errors.Join(r.forge.Disconnect(ctx), gitea.New(r.engine, r.state).Stop(ctx))
 }
 
-func (r *runtime) busy() bool { return len(r.sessions.Held()) > 0 || r.jobs.Busy() }
+func (r *runtime) busy() bool { return r.sessions.Busy() || r.jobs.Busy() }
 
 func (s *supervisor) pageURL(path string) string {
 	var address model.PageAddress
@@ -185,23 +225,24 @@ func (s *supervisor) pageURL(path string) string {
 	return s.relay.URL(address, path)
 }
 
-// dropRuntime lets go of the engine. What runs there goes on.
+// dropRuntime lets go of the engine. What runs there goes on. It needs the lock.
 func (s *supervisor) dropRuntime() {
-	if s.runtime == nil {
+	r := s.runtime.Swap(nil)
+	if r == nil {
 		return
 	}
-	s.runtime.jobs.Close()
-	s.runtime.sessions.Close()
-	s.runtime.backup.Close()
-	_ = errors.Join(s.runtime.forge.Disconnect(context.Background()), s.runtime.engine.Close())
-	s.runtime = nil
+	r.jobs.Close()
+	r.sessions.Close()
+	r.backup.Close()
+	_ = errors.Join(r.forge.Disconnect(context.Background()), r.engine.Close())
 }
 
 // recoverSessions adopts the last supervisor's sessions and jobs, as soon as their engine answers.
 func (s *supervisor) recoverSessions(ctx context.Context) {
 	for s.host.Load() == nil {
 		left, err := s.store.SessionsWithWorkspace()
-		if jobs, _ := s.store.ActiveJobs(); len(left)+len(jobs) == 0 || err != nil {
+		jobs, _ := s.store.ActiveJobs()
+		if err != nil || (len(left)+len(jobs) == 0 && !sandbox.HasScratch(s.store)) {
 			return
 		}
 		host, err := hostSetting.Get(s.store)

@@ -29,6 +29,20 @@ func (s *supervisor) usedOwnForge() bool {
 	return len(ledgers) > 0
 }
 
+// errMissing explains a session whose repository is not in r's forge.
+func (s *supervisor) errMissing(r *runtime, record model.Session) error {
+	cause := fmt.Sprintf("the forge's copy of the repository is not the one that session %s began with", record.Name)
+	if s.usedOwnForge() {
+		return problem.New(cause, "If it began in another forge, set FORGE_FORGEJO_URL as it was then.")
+	}
+	if record.Engine != r.engine.Address() && r.engine.MayHold(record.Engine) {
+		return problem.New(cause, "It ran on the engine at "+record.Engine+". Set DOCKER_HOST to that.")
+	}
+	return problem.New(
+		fmt.Sprintf("the forge's volume was removed from the engine before forge had a backup of session %s", record.Name),
+		"What it saved is lost, unless you have a copy of that volume.")
+}
+
 // openForge gives r the user's forge at url, or with no url the bundled one, and the pages and reviews that go with it.
 func (s *supervisor) openForge(r *runtime, url string) (err error) {
 	r.review = &review.Service{Store: s.store, Log: s.log, Audit: s.audit, PageURL: s.pageURL}
@@ -85,7 +99,7 @@ func (s *supervisor) reclaim(ctx context.Context, wanted api.Host) {
 	left, _ := s.store.SessionsWithWorkspace()
 	jobs, _ := s.store.ActiveJobs()
 	if len(jobs) > 0 || slices.ContainsFunc(left, func(record model.Session) bool { return record.State == model.Running }) {
-		if err := s.enter(ctx, last); err != nil {
+		if _, err := s.enter(ctx, last); err != nil {
 			s.log.Warn("cannot take over the last supervisor's sessions", "error", err)
 		}
 	}
@@ -102,7 +116,7 @@ func (r *runtime) errBusy(host api.Host) error {
 		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), model.ForgeAccess{URL: r.forge.Address()}.Name()),
 			"Set FORGE_FORGEJO_URL as it was"+otherwise)
 	}
-	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.sessions.Address(),
+	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.provider.Address(),
 		"Set FORGE_RUNTIME, FORGE_KUBE_CONTEXT and FORGE_KUBE_NAMESPACE as they were"+otherwise)
 }
 
@@ -121,14 +135,15 @@ func (c command) checkUp(ctx context.Context, request api.DoctorRequest) ([]api.
 	if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
 		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
 	}
-	if c.cluster == nil {
-		return c.doctor(ctx, request)
+	provider := api.Finding{Name: c.provider.Traits().Kind, State: api.Pass, Detail: c.provider.Address()}
+	if err := c.provider.CheckAccess(ctx); err != nil {
+		return []api.Finding{api.Failed(provider.Name, api.Fail, err)}, nil
 	}
-	if err := c.cluster.CheckAccess(ctx); err != nil {
-		return []api.Finding{api.Failed("cluster", api.Fail, err)}, nil
+	findings, err := c.doctor(ctx, request)
+	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
+		findings = slices.Insert(findings, 0, provider)
 	}
-	checks, err := c.doctor(ctx, request)
-	return append([]api.Finding{{Name: "cluster", State: api.Pass, Detail: c.cluster.Address()}}, checks...), err
+	return findings, err
 }
 
 // purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,

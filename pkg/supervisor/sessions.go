@@ -24,7 +24,7 @@ func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, 
 }
 
 func (c command) resume(ctx context.Context, request api.ResumeRequest) (api.Outcome, error) {
-	outcome, err := c.sessions.ResumeAt(ctx, c.caller, c.from.Images, request)
+	outcome, err := c.sessions.Resume(ctx, c.caller, c.from.Images, request)
 	return c.reply(ctx, outcome), err
 }
 
@@ -60,7 +60,7 @@ func (c command) attach(ctx context.Context, request api.AttachRequest) (api.Out
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	outcome, err := c.sessions.Attach(ctx, c.caller, record, request)
+	outcome, err := c.sessions.Attach(ctx, c.caller, record.Name, request)
 	return c.reply(ctx, outcome), err
 }
 
@@ -69,13 +69,13 @@ func (c command) shell(ctx context.Context, request api.ExecRequest) (guestapi.E
 	if err != nil {
 		return guestapi.Exit{}, err
 	}
-	return c.sessions.Shell(ctx, c.caller, record, request)
+	return c.sessions.Shell(ctx, c.caller, record.Name, request)
 }
 
 func (c command) signal(ctx context.Context, request api.SignalRequest) (wire.None, error) {
 	record, err := c.find(ctx, request.Session)
 	if err == nil {
-		err = c.sessions.Signal(ctx, record, request.Signal)
+		err = c.sessions.Signal(ctx, record.Name, request.Signal)
 	}
 	return wire.None{}, err
 }

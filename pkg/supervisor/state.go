@@ -152,6 +152,8 @@ func removeState(paths config.Paths) error {
 
 // installID makes the id at its first use, and writes it down before anything carries it.
 func (s *supervisor) installID() (string, error) {
+	s.naming.Lock()
+	defer s.naming.Unlock()
 	id, err := installSetting.Get(s.store)
 	if err != nil {
 		return "", err

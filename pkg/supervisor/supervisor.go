@@ -17,7 +17,6 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
@@ -47,13 +46,13 @@ type supervisor struct {
 	// loss is set until the user has been told that the state was gone.
 	loss atomic.Pointer[stateLoss]
 
-	// queue is the runtime's, for calls that must not wait for an engine.
-	queue atomic.Pointer[job.Queue]
-
-	mu      sync.Mutex
-	runtime *runtime
+	runtime atomic.Pointer[runtime]
+	// switching is held to change runtime. The old one must have let go of its sessions before the next adopts any.
+	switching sync.Mutex
+	// naming is held to read the install's name, which the first to ask makes up.
+	naming sync.Mutex
 	// closing refuses new work while `forge down` is under way.
-	closing bool
+	closing atomic.Bool
 }
 
 // Serve runs the supervisor until ctx ends or it is told to go. With exitWhenIdle it also goes after half an hour of nothing.
@@ -64,9 +63,9 @@ func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenId
 	}
 	lock := config.Lock(paths)
 	// A CLI takes the lock for an instant, to see whether it is free.
-	patience, cancel := context.WithTimeout(ctx, time.Second)
+	waiting, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if locked, _ := lock.TryLockContext(patience, 5*time.Millisecond); !locked {
+	if locked, _ := lock.TryLockContext(waiting, 5*time.Millisecond); !locked {
 		return problem.New("a supervisor is already running", "It needs no second one. `forge down` ends it.")
 	}
 	defer func() { _ = lock.Close() }()
@@ -125,8 +124,8 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	}
 	serving.Wait()
 	s.relay.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.switching.Lock()
+	defer s.switching.Unlock()
 	s.dropRuntime()
 	s.audit.Close()
 	return nil
@@ -135,18 +134,25 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 func (s *supervisor) exitWhenIdle(ctx context.Context) {
 	s.lastCall.Store(time.Now().Unix())
 	for ticks := time.Tick(time.Minute); ctx.Err() == nil; <-ticks {
-		s.mu.Lock()
-		if s.calls.Load() > 0 || s.relay.Listening() || (s.runtime != nil && s.runtime.busy()) {
-			s.lastCall.Store(time.Now().Unix())
-		}
-		if time.Since(time.Unix(s.lastCall.Load(), 0)) > idleTimeout {
-			// Commands that come from now on wait for this supervisor's lock, and start the next.
-			s.exit()
-			if s.runtime != nil {
-				ctx := context.WithoutCancel(ctx)
-				s.log.Info("idle, so stopping the forge", "error", errors.Join(s.runtime.backup.Flush(ctx), s.runtime.stopForge(ctx)))
-			}
-		}
-		s.mu.Unlock()
+		s.exitIfIdle(ctx)
+	}
+}
+
+// exitIfIdle keeps the lock until the forge has stopped, because the exit lets go of the engine.
+func (s *supervisor) exitIfIdle(ctx context.Context) {
+	s.switching.Lock()
+	defer s.switching.Unlock()
+	r := s.runtime.Load()
+	if s.calls.Load() > 0 || s.relay.Listening() || (r != nil && r.busy()) {
+		s.lastCall.Store(time.Now().Unix())
+	}
+	if time.Since(time.Unix(s.lastCall.Load(), 0)) <= idleTimeout {
+		return
+	}
+	// Commands that come from now on wait for this supervisor's lock, and start the next.
+	s.exit()
+	if r != nil {
+		ctx := context.WithoutCancel(ctx)
+		s.log.Info("idle, so stopping the forge", "error", errors.Join(r.backup.Flush(ctx), r.stopForge(ctx)))
 	}
 }

@@ -28,6 +28,9 @@ func isOpenQuestion(policy grant.Policy, wanted grant.Grant) bool {
 // If the user is not to be asked, it refuses. A question outlasts a client that gives up, as that may try again.
 func (d *Door) await(ctx context.Context, wanted grant.Grant, what string, changed <-chan struct{}) error {
 	policy, asked, full := d.ask(wanted)
+	if asked && d.session.Asked != nil {
+		d.session.Asked()
+	}
 	if asked {
 		d.record.Sample(model.Event{Kind: model.EventQuestion, Verdict: model.Deny, Target: what, Reason: "held until you answer", Grant: wanted.String()})
 	}

@@ -42,6 +42,8 @@ type Session struct {
 	Defaults func() registry.Defaults
 	// Wanted is told the grant that would have allowed a refused request.
 	Wanted func(grant.Grant)
+	// Asked, if set, is called when Questions has gained one.
+	Asked func()
 }
 
 // Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.

@@ -64,8 +64,9 @@ func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	if spec.Logged {
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}}
 	}
-	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.
-	return e.start(context.WithoutCancel(ctx), spec.Name, config, host)
+	ctx, cancel := uncancelled(ctx)
+	defer cancel()
+	return e.start(ctx, spec.Name, config, host)
 }
 
 // Inspect returns the container called name, or the zero value if there is none.
@@ -109,7 +110,7 @@ func (e *Engine) Remove(ctx context.Context, name string) error {
 		err := e.client.ContainerRemove(ctx, e.FullName(name), container.RemoveOptions{Force: true, RemoveVolumes: true})
 		// A conflict is someone else's removal, which is under way.
 		if !errdefs.IsConflict(err) || attempt == 100 {
-			return ignoreNotFound(err)
+			return removal(err)
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -120,15 +121,15 @@ func (e *Engine) Discard(ctx context.Context, name string) error {
 	if err := e.Remove(ctx, name); err != nil {
 		return err
 	}
-	err := ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))
-	if !Refused(err) {
+	err := removal(e.client.VolumeRemove(ctx, e.FullName(name), true))
+	if !errors.Is(err, sandbox.ErrRefused) {
 		return err
 	}
 	// A supervisor that died while it measured the volume has left a container on it.
 	if err := e.Remove(ctx, name+measurerSuffix); err != nil {
 		return err
 	}
-	return ignoreNotFound(e.client.VolumeRemove(ctx, e.FullName(name), true))
+	return removal(e.client.VolumeRemove(ctx, e.FullName(name), true))
 }
 
 // HasVolume reports whether the volume called name exists.
@@ -149,8 +150,13 @@ func (e *Engine) LastOutput(ctx context.Context, name string) error {
 	return errors.New(strings.TrimSpace(text.String()))
 }
 
-// Refused tells an engine that answered no from one that did not answer.
-func Refused(err error) bool { return errdefs.IsConflict(err) || errdefs.IsInternal(err) }
+// removal tells an engine that answered no from one that did not answer.
+func removal(err error) error {
+	if errdefs.IsConflict(err) || errdefs.IsInternal(err) {
+		return fmt.Errorf("%w: %w", sandbox.ErrRefused, err)
+	}
+	return ignoreNotFound(err)
+}
 
 func ignoreNotFound(err error) error {
 	if errdefs.IsNotFound(err) {

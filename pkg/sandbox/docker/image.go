@@ -35,20 +35,20 @@ func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) 
 	return found.ID, ignoreNotFound(err)
 }
 
-// Traits are what an image asks of those who use it.
-type Traits struct {
+// ImageTraits are what an image asks of those who use it.
+type ImageTraits struct {
 	Volumes []string
 	// OnBuild means that it has instructions for whoever builds on it.
 	OnBuild bool
 }
 
-// Traits returns an image's.
-func (e *Engine) Traits(ctx context.Context, reference string) (Traits, error) {
+// ImageTraits returns an image's.
+func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits, error) {
 	found, err := e.client.ImageInspect(ctx, reference)
 	if err != nil || found.Config == nil {
-		return Traits{}, err
+		return ImageTraits{}, err
 	}
-	traits := Traits{OnBuild: len(found.Config.OnBuild) > 0}
+	traits := ImageTraits{OnBuild: len(found.Config.OnBuild) > 0}
 	for volume := range found.Config.Volumes {
 		traits.Volumes = append(traits.Volumes, path.Join("/", volume))
 	}

@@ -25,9 +25,13 @@ func (e *Engine) runOnce(ctx context.Context, name string, config *container.Con
 	config.AttachStdout, config.Env, config.Labels = true, []string{noGPU}, map[string]string{installLabel: e.install, nameLabel: name}
 	host.NetworkMode, host.CapDrop, host.SecurityOpt, host.ReadonlyRootfs = "none", []string{"ALL"}, []string{"no-new-privileges"}, true
 	host.LogConfig, host.Resources = container.LogConfig{Type: "none"}, container.Resources{Memory: units.GiB, PidsLimit: new(int64(256))}
-	// The engine finishes a request that was cancelled, and its container would then escape the clean-up.
-	steady := context.WithoutCancel(ctx)
-	defer func() { _ = e.Remove(steady, name) }()
+	defer func() {
+		steady, cancel := uncancelled(ctx)
+		defer cancel()
+		_ = e.Remove(steady, name)
+	}()
+	steady, cancel := uncancelled(ctx)
+	defer cancel()
 	created, err := e.client.ContainerCreate(steady, config, host, nil, nil, e.FullName(name))
 	if err != nil {
 		return "", err

@@ -142,7 +142,7 @@ func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, from u
 
 // checkFit refuses an image that would have the engine act for it, or put work where forge does not keep it.
 func (b *Builder) checkFit(ctx context.Context, from upstream) error {
-	traits, err := b.engine.Traits(ctx, from.reference)
+	traits, err := b.engine.ImageTraits(ctx, from.reference)
 	remedy := "Name another image in " + from.setting + "."
 	switch {
 	case traits.OnBuild:
@@ -249,4 +249,16 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
 	}
 	return nil
+}
+
+// Volumes returns those that an image declares.
+func (b *Builder) Volumes(ctx context.Context, image string) ([]string, error) {
+	traits, err := b.engine.ImageTraits(ctx, image)
+	return traits.Volumes, err
+}
+
+// Ask runs a shell script in a container of its own, where no agent has been, and returns what it printed.
+// container is the one that it is asked for.
+func (b *Builder) Ask(ctx context.Context, container, image, script string) (string, error) {
+	return b.engine.AskImage(ctx, container, image, script)
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
 )
 
@@ -95,11 +96,8 @@ func newClient(config *rest.Config) (*rest.RESTClient, error) {
 
 // Address tells one namespace of one cluster from any other, and from every engine.
 func (c *Connection) Address() string {
-	return addressPrefix + strings.TrimRight(c.config.Host, "/") + "/" + c.Target.Namespace
+	return sandbox.ClusterScheme + strings.TrimRight(c.config.Host, "/") + "/" + c.Target.Namespace
 }
-
-// IsAddress reports whether address is a cluster's.
-func IsAddress(address string) bool { return strings.HasPrefix(address, addressPrefix) }
 
 func (c *Connection) pods(verb string) *rest.Request {
 	return c.api.Verb(verb).Namespace(c.Target.Namespace).Resource("pods").Timeout(requestTimeout)

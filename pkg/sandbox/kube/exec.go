@@ -12,6 +12,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/sandbox"
 )
 
 const maxPrinted = 64 * units.KiB
@@ -61,8 +62,13 @@ func (c *Cluster) Output(ctx context.Context, name string, command ...string) (s
 	return c.current.Load().output(ctx, c.podName(name), command)
 }
 
-// Stdio runs command in a sandbox, and returns its standard input and output as one stream, which outlives ctx.
-func (c *Cluster) Stdio(ctx context.Context, name string, command ...string) (io.ReadWriteCloser, error) {
+// Connect implements sandbox.Provider.
+func (c *Cluster) Connect(ctx context.Context, name string) (sandbox.Tunnel, error) {
+	return sandbox.Bridge(c.stdio(ctx, name, guestapi.Program, "bridge"))
+}
+
+// stdio runs command in a sandbox, and returns its standard input and output as one stream, which outlives ctx.
+func (c *Cluster) stdio(ctx context.Context, name string, command ...string) (io.ReadWriteCloser, error) {
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stdin, toPod := io.Pipe()
 	fromPod, stdout := io.Pipe()

@@ -93,14 +93,14 @@ func (c *Cluster) sealedPod(target model.Cluster, name, role, image string, limi
 }
 
 // sandboxPod restarts a container that ends, which keeps the volume, so that the work can be saved from the next.
-func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec, disk int64) *core.Pod {
+func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec) *core.Pod {
 	pod := c.sealedPod(target, c.podName(spec.Name), "sandbox", spec.Image, spec.Limits, spec.Command...)
 	pod.Annotations = map[string]string{nameAnnotation: spec.Name, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 	pod.Spec.RestartPolicy = core.RestartPolicyAlways
 	home := &core.EmptyDirVolumeSource{}
-	if disk > 0 && disk < units.PiB {
+	if spec.Disk > 0 && spec.Disk < units.PiB {
 		// forge stops a session at its limit, and saves the work. This evicts one that has hidden its files from that.
-		home.SizeLimit = resource.NewQuantity(2*disk+units.GiB, resource.BinarySI)
+		home.SizeLimit = resource.NewQuantity(2*spec.Disk+units.GiB, resource.BinarySI)
 	}
 	pod.Spec.Volumes = []core.Volume{{Name: "home", VolumeSource: core.VolumeSource{EmptyDir: home}}}
 	main := &pod.Spec.Containers[0]

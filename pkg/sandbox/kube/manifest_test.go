@@ -24,7 +24,7 @@ func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {
 }
 
 func TestWhatAdmissionAddsToAPodIsNoticed(t *testing.T) {
-	asked := new(Cluster).sandboxPod(model.Cluster{}, sandbox.Spec{Name: "s-a"}, 0)
+	asked := new(Cluster).sandboxPod(model.Cluster{}, sandbox.Spec{Name: "s-a"})
 	for want, change := range map[string]func(*core.PodSpec){
 		"":                          func(spec *core.PodSpec) { spec.Tolerations = []core.Toleration{{Key: "any"}} },
 		"a container":               func(spec *core.PodSpec) { spec.Containers = append(spec.Containers, core.Container{Name: "mesh"}) },
@@ -40,11 +40,11 @@ func TestWhatAdmissionAddsToAPodIsNoticed(t *testing.T) {
 
 func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
 	spec := sandbox.Spec{Name: "s-a", Image: "localhost/forge/sandbox-shell:12"}
-	if container := new(Cluster).sandboxPod(model.Cluster{}, spec, 0).Spec.Containers[0]; container.ImagePullPolicy != core.PullNever || container.Image != spec.Image {
+	if container := new(Cluster).sandboxPod(model.Cluster{}, spec).Spec.Containers[0]; container.ImagePullPolicy != core.PullNever || container.Image != spec.Image {
 		t.Errorf("with no registry: %s, %s", container.Image, container.ImagePullPolicy)
 	}
 	target := model.Cluster{Registry: "registry.example/team"}
-	if container := new(Cluster).sandboxPod(target, spec, 0).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
+	if container := new(Cluster).sandboxPod(target, spec).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
 		t.Errorf("with a registry: %s", container.Image)
 	}
 	if remedy := problem.From(imageProblem(target, spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {

@@ -132,10 +132,12 @@ func (c *Cluster) Purge(ctx context.Context) error {
 	return err
 }
 
-// HasVolume reports whether the sandbox's pod lives.
-func (c *Cluster) HasVolume(ctx context.Context, name string) (bool, error) {
-	pod, err := c.current.Load().get(ctx, c.podName(name))
-	return alive(pod), err
+// CheckVolume fails unless the sandbox's pod lives.
+func (c *Cluster) CheckVolume(ctx context.Context, name string) error {
+	if pod, err := c.current.Load().get(ctx, c.podName(name)); alive(pod) || err != nil {
+		return err
+	}
+	return fmt.Errorf("its pod was evicted or deleted, so %w. `forge resume` goes on from there", sandbox.ErrVolumeGone)
 }
 
 // VolumeSize asks the sandbox, where the agent can hide files. The volume's own limit stands behind it.

@@ -22,8 +22,7 @@ const (
 )
 
 // Run starts a sandbox, on its volume if it has one, and returns its pod's name once the pod is shown to be cut off.
-// disk is the workspace's limit, or 0. If it fails, the caller removes what is left.
-func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec, disk int64) (string, error) {
+func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	conn := c.current.Load()
 	if wanted := spec.Limits.Runtime; wanted != "" && wanted != sandbox.DefaultRuntime && conn.Target.RuntimeClass == "" {
 		return "", problem.New("FORGE_OCI_RUNTIME asks for "+wanted+", and a pod gets its runtime from a RuntimeClass",
@@ -34,7 +33,7 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec, disk int64) (strin
 	}
 	pod, err := conn.get(ctx, c.podName(spec.Name))
 	if err == nil && !alive(pod) {
-		pod, err = conn.replace(ctx, pod, c.sandboxPod(conn.Target, spec, disk))
+		pod, err = conn.replace(ctx, pod, c.sandboxPod(conn.Target, spec))
 	}
 	if err != nil {
 		return "", err

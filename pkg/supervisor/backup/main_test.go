@@ -121,7 +121,7 @@ func (s *scene) sh(script string) string {
 func (s *scene) begins(name string) {
 	s.Helper()
 	commit := s.sh("cd agent; git switch -q --detach origin/main; git rev-parse HEAD")
-	_, err := s.store.AddSession(model.Session{
+	err := s.store.AddSession(model.Session{
 		Name: name, State: model.Running, ForgeSlug: slug, RepositoryID: s.repo.ID, Base: "main", Commit: commit,
 	})
 	s.must(err)

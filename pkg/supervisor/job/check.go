@@ -73,7 +73,7 @@ func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, e
 	}
 	checking := api.CheckSpec{CheckCommand: r.order.Check, Launch: r.order.ForCheck(agent.Shell()), Folder: r.order.Folder}
 	return r.Items.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
-		return r.Sessions.Check(ctx, r.caller(), r.order.Images, checking, on, author)
+		return r.Sessions.Checker.Check(ctx, r.caller(), r.order.Images, checking, on, author)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
@@ -85,6 +86,9 @@ func (r *run) persist(ctx context.Context, write func() error) error {
 		isNew := stall != r.stall
 		r.stall = stall
 		r.mu.Unlock()
+		if isNew {
+			r.Store.Stream.Publish(events.Jobs())
+		}
 		if stall == "" {
 			return nil
 		}

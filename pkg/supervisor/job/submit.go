@@ -68,15 +68,15 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 
 // provide settles the models, builds the images, and keeps the submodules.
 func (s *submission) provide(ctx context.Context) (err error) {
-	if s.Model, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.Launch); err != nil {
+	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.Launch); err != nil {
 		return err
 	}
 	if reviewer := s.Launch; s.ReviewModel != "" {
 		reviewer.Model = s.ReviewModel
-		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, reviewer)
+		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, reviewer)
 	}
 	if err == nil && s.Check.Command != "" {
-		_, err = s.Sessions.Provide(ctx, s.caller, s.Images, s.ForCheck(agent.Shell()))
+		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.ForCheck(agent.Shell()))
 	}
 	if err != nil || s.Extras == nil {
 		return err
@@ -96,7 +96,7 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 		return nil
 	}
 	var from model.BaseCommit
-	if err := s.Sessions.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) { from, s.unpin = on, s.Sessions.Pin(on) }); err != nil {
+	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) { from, s.unpin = on, s.Sessions.Bases.Pin(on) }); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {

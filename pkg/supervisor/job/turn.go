@@ -43,7 +43,7 @@ func (r *run) turn(ctx context.Context, name string, launch api.Launch, from *mo
 	if current.Turn != launch.Turn.ID || current.State == model.Starting {
 		awaitModel(ctx, launch)
 		if from == nil {
-			_, err = r.Sessions.Resume(ctx, r.caller(), r.order.Images, name, launch)
+			_, err = r.Sessions.Resume(ctx, r.caller(), r.order.Images, api.ResumeRequest{Launch: launch, Session: name})
 		} else {
 			start := r.order.StartRequest
 			start.Launch, start.Name, start.From = launch, name, from

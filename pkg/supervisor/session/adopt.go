@@ -2,107 +2,138 @@ package session
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/sandbox/docker"
+	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
-// Settle takes over what nobody holds on the engine: all that an earlier supervisor left, and later
-// whatever could not be dealt with while the engine was away or the disk full. At other times it costs nothing.
-func (m *Manager) Settle(ctx context.Context) error {
-	if m.settled.Swap(true) {
+// adoptionWait is how long a command waits for what an earlier supervisor left to be cleared away.
+const adoptionWait = 2 * time.Second
+
+// Adopt takes over what has no owner: all that an earlier supervisor left, and later whatever could not be dealt with
+// while the engine was away or the disk full. At other times it costs nothing.
+func (m *Manager) Adopt(ctx context.Context) error {
+	leftovers := m.leftovers.Load()
+	if leftovers == m.adopted.Load() {
 		return nil
 	}
-	err := m.adoptAll(ctx)
-	if err != nil {
-		m.settled.Store(false)
-	}
-	return err
-}
-
-// settleLater follows a clean-up that failed. One that the engine refused would only be refused again.
-func (m *Manager) settleLater(err error) {
-	if err != nil && !docker.Refused(err) {
-		m.settled.Store(false)
-	}
-}
-
-func (m *Manager) adoptAll(ctx context.Context) error {
-	here, err := m.sandboxes.Names(ctx)
+	here, err := m.pool.Names(ctx)
 	if err != nil {
 		return err
 	}
-	records, err := m.Store.SessionsWithWorkspace()
+	cleared, err := m.adoptScratch(here)
 	if err != nil {
 		return err
 	}
-	names := map[string]bool{}
-	for _, record := range records {
-		// One engine can have several addresses, so a volume that is here counts for more than the address.
-		if record.Engine == m.Address() {
-			names[record.Name] = true
-		}
-	}
-	for container := range here {
-		if name, isSession := strings.CutPrefix(container, containerName("")); isSession {
-			names[name] = true
-		}
-	}
-	for name := range names {
-		if err := m.adopt(name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *Manager) adopt(name string) error {
-	s, taken := m.hold(model.Session{Name: name})
-	if !taken {
-		return nil
-	}
-	// Only a record that is read under the hold is sure to be current.
-	record, err := m.Store.Session(name)
-	if err != nil || record.Name == "" {
-		s.release()
+	owners, err := m.adoptSessions(here)
+	if err != nil {
 		return err
 	}
-	s.remember(func(held *model.Session) { *held = record })
-	switch {
-	case record.State == model.Starting:
-		s.inBackground(s.forget)
-	case record.State == model.Running:
-		go s.watch()
-	case record.Workspace == model.WorkspaceRemoved:
-		// A removal was cut short, or a resume was before its agent ran.
-		s.announceEnd()
-		s.inBackground(func() {
-			s.leftover = m.sandboxes.Discard(m.open, containerName(name))
-			s.release()
-		})
-	case overdue(record):
-		// Another try could keep a resume waiting for long, so it is left for the user to ask for.
-		s.inBackground(func() {
-			s.leftover = m.sandboxes.Remove(m.open, containerName(name))
-			s.release()
-		})
-	default:
-		s.stop() // Whoever asks for the work from now on waits for this save.
-		go func() {
-			defer s.release()
-			s.finish(record.State, record.ExitCode)
-		}()
-	}
-	return nil
-}
+	m.adopted.Store(leftovers)
 
-// inBackground waits a moment for a clean-up, and no longer, because every command waits for adoption.
-func (s *live) inBackground(cleanUp func()) {
-	go cleanUp()
+	ctx, cancel := context.WithTimeout(ctx, adoptionWait)
+	defer cancel()
+	for _, o := range owners {
+		if o.phase() >= removing {
+			_ = o.reach(ctx, released)
+		}
+	}
 	select {
-	case <-s.released:
-	case <-time.After(2 * time.Second):
+	case <-cleared:
+	case <-ctx.Done():
 	}
+	return nil
+}
+
+// adoptLater follows a clean-up that failed. One that the engine refused would only be refused again.
+func (m *Manager) adoptLater(failure error) {
+	if failure != nil && !errors.Is(failure, sandbox.ErrRefused) {
+		m.leftovers.Add(1)
+	}
+}
+
+// adoptScratch drops the scratch boxes that nobody holds. cleared is closed once that is done.
+func (m *Manager) adoptScratch(here []string) (cleared chan struct{}, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A spare is still listed for a moment after a session has taken it.
+	boxes, err := m.pool.Abandoned(here, func(name string) (bool, error) {
+		record, err := m.services.Store.Session(name)
+		return record.Name != "", err
+	})
+	cleared = make(chan struct{})
+	go func() {
+		defer close(cleared)
+		for _, box := range boxes {
+			m.pool.Drop(m.open, box)
+		}
+	}()
+	return cleared, err
+}
+
+func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
+	records, err := m.services.Store.SessionsWithWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	// One engine can have several addresses, so a box that is here counts for more than the address.
+	names := slices.Clone(here)
+	for _, record := range records {
+		if record.Engine == m.services.Provider.Address() {
+			names = append(names, record.Name)
+		}
+	}
+	slices.Sort(names)
+	var unrecorded []string
+	for _, name := range slices.Compact(names) {
+		o, _, err := m.own(name, nil, func(record model.Session) (step, error) {
+			if record.Name != "" {
+				return recovered(record), nil
+			}
+			if !m.pool.InUse(name) {
+				unrecorded = append(unrecorded, name)
+			}
+			return step{phase: released}, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if o != nil {
+			adopted = append(adopted, o)
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.unrecorded = unrecorded
+	return adopted, nil
+}
+
+// errUnowned explains a session that is stored as running, and has no owner. One of this provider is adopted at the next command.
+func (m *Manager) errUnowned(record model.Session) error {
+	if record.Engine != m.services.Provider.Address() {
+		return errElsewhere(record)
+	}
+	m.leftovers.Add(1)
+	return problem.New("the end of session "+record.Name+" is not recorded",
+		"Its work is kept. If the disk that has forge's state is full, make room. Then run `forge stop "+record.Name+"`.")
+}
+
+// keptElsewhere reports a workspace that a change of runtime or cluster has put out of sight. It must not be taken for lost.
+func (m *Manager) keptElsewhere(record model.Session) bool {
+	return record.Workspace != model.WorkspaceRemoved && !m.services.Provider.MayHold(record.Engine)
+}
+
+func errElsewhere(record model.Session) error {
+	if strings.HasPrefix(record.Engine, sandbox.ClusterScheme) {
+		return problem.New(fmt.Sprintf("session %s is on %s", record.Name, record.Engine),
+			"Set FORGE_RUNTIME to kubernetes, with that context and namespace.")
+	}
+	return problem.New(fmt.Sprintf("session %s is on the engine at %s", record.Name, record.Engine),
+		"Set DOCKER_HOST to that engine, and leave FORGE_RUNTIME unset.")
 }

@@ -3,12 +3,13 @@ package session
 import (
 	"context"
 	"errors"
-	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/text/problem"
 )
 
@@ -25,100 +26,103 @@ type Outcome struct {
 }
 
 // Attach joins the caller to a session's agent until the session ends. One that has ended gives its outcome at once.
-func (m *Manager) Attach(ctx context.Context, caller Caller, record model.Session, attachment api.AttachRequest) (Outcome, error) {
-	s := m.lookup(record.Name)
-	if s == nil {
-		return m.outcome(caller, record.Name)
+func (m *Manager) Attach(ctx context.Context, caller Caller, name string, request api.AttachRequest) (Outcome, error) {
+	o := m.lookup(name)
+	if o == nil {
+		record, err := m.current(name)
+		if err != nil {
+			return Outcome{}, err
+		}
+		return m.services.outcome(caller, record)
 	}
-	var exit guestapi.Exit
-	var err error
-	if s.working.Err() == nil && !attachment.OnlyWait {
-		exit, err = call(ctx, s, guestapi.Attach, attachment.Size, caller.relay())
+	var ended view
+	if o.working.Err() == nil && !request.OnlyWait {
+		ended.exit, ended.err = sandbox.Call(ctx, o.box, guestapi.Attach, request.Size, caller.relay())
 	}
-	return s.afterViewing(ctx, caller, exit, err, attachment.OnlyWait)
+	return o.afterViewing(ctx, caller, ended, request.OnlyWait)
 }
 
 // afterViewing turns the end of a view of the agent into the caller's answer.
-func (s *live) afterViewing(ctx context.Context, caller Caller, exit guestapi.Exit, viewErr error, onlyWaiting bool) (Outcome, error) {
-	if exit.Displaced {
-		return Outcome{Session: s.snapshot(), Displaced: true}, nil
+func (o *owner) afterViewing(ctx context.Context, caller Caller, ended view, onlyWaiting bool) (Outcome, error) {
+	if ended.exit.Displaced {
+		return Outcome{Session: o.record(), Displaced: true}, nil
 	}
-	var retry <-chan time.Time
-	if viewErr != nil && s.working.Err() == nil {
-		retry = time.After(reconnectDelay)
-	} else if !onlyWaiting && s.open.Err() == nil {
+	waiting, cancel := ctx, func() {}
+	if ended.err != nil && o.working.Err() == nil {
+		// Only the tunnel may have broken.
+		waiting, cancel = context.WithTimeout(ctx, reconnectDelay)
+	} else if !onlyWaiting && o.open.Err() == nil {
 		caller.Progress("saving the work")
 	}
-	select {
-	case <-s.ended:
-	case <-retry:
-	case <-ctx.Done():
+	defer cancel()
+	if o.awaitSaved(waiting) != nil && ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
 	}
-	if record := s.snapshot(); record.State == model.Running {
+	record := o.record()
+	if record.State == model.Running {
 		return Outcome{Session: record, Interrupted: true}, nil
 	}
-	return s.outcome(caller, s.name)
+	return o.services.outcome(caller, record)
 }
 
-func (m *Manager) outcome(caller Caller, name string) (Outcome, error) {
-	record, err := m.current(name)
-	if err != nil {
-		return Outcome{}, err
-	}
-	frames, err := unseen(name).Get(m.Store)
+// outcome gives the caller what an ended session's agent printed while nobody was attached.
+func (s *Services) outcome(caller Caller, record model.Session) (Outcome, error) {
+	frames, err := unseen(record.Name).Get(s.Store)
 	for _, frame := range frames {
 		err = errors.Join(err, caller.output(frame))
 	}
 	if len(frames) > 0 && err == nil {
-		err = unseen(name).Delete(m.Store)
+		err = unseen(record.Name).Delete(s.Store)
 	}
 	return Outcome{Session: record}, err
 }
 
-// current returns the record of a session that this manager does not see running.
-func (m *Manager) current(name string) (model.Session, error) {
-	if s := m.lookup(name); s != nil && s.snapshot().State != "" {
-		return s.snapshot(), nil
+// LastOutput returns what an agent printed on one stream while nobody was attached.
+func (m *Manager) LastOutput(name string, stream wire.Kind) string {
+	frames, _ := unseen(name).Get(m.services.Store)
+	var text []byte
+	for _, frame := range frames {
+		if frame.Kind == stream {
+			text = append(text, frame.Payload...)
+		}
 	}
-	record, err := m.Store.Session(name)
-	if err == nil && record.State == model.Running {
-		err = m.errUnheld(record)
-	}
-	return record, err
+	return string(text)
 }
 
-// running returns a session whose agent is at work, once its tunnel is up.
-func (m *Manager) running(ctx context.Context, record model.Session) (*live, error) {
-	s := m.lookup(record.Name)
-	for s != nil && s.working.Err() == nil && s.snapshot().State == model.Running && ctx.Err() == nil {
-		if s.connected() {
-			return s, nil
+// running returns the owner of a session whose agent is at work, once its tunnel is up.
+func (m *Manager) running(ctx context.Context, name string) (*owner, error) {
+	for range m.services.Store.Stream.Changes(ctx, events.Session(name)) {
+		o := m.lookup(name)
+		if o == nil || o.working.Err() != nil || o.phase() == preparing {
+			break
 		}
-		time.Sleep(10 * time.Millisecond)
+		if o.phase() == running && o.box.Connected() {
+			return o, nil
+		}
 	}
-	return nil, problem.New("session "+record.Name+" is not running", "Start it again with `forge resume "+record.Name+"`.")
+	return nil, problem.New("session "+name+" is not running", "Start it again with `forge resume "+name+"`.")
 }
 
 // Shell runs a second program in a session's checkout, with the agent's environment.
-func (m *Manager) Shell(ctx context.Context, caller Caller, record model.Session, beside api.ExecRequest) (guestapi.Exit, error) {
-	s, err := m.running(ctx, record)
+func (m *Manager) Shell(ctx context.Context, caller Caller, name string, request api.ExecRequest) (guestapi.Exit, error) {
+	o, err := m.running(ctx, name)
 	if err != nil {
 		return guestapi.Exit{}, err
 	}
-	process := guestapi.Process{Args: beside.Args, Dir: record.Dir, Env: record.Env, Terminal: beside.Terminal}
-	exit, err := call(ctx, s, guestapi.Exec, process, caller.relay())
-	if errors.Is(err, errNoTunnel) {
+	record := o.record()
+	process := guestapi.Process{Args: request.Args, Dir: record.Dir, Env: record.Env, Terminal: request.Terminal}
+	exit, err := sandbox.Call(ctx, o.box, guestapi.Exec, process, caller.relay())
+	if errors.Is(err, sandbox.ErrNoTunnel) {
 		err = problem.Wrap(err, "the shell was cut off", "See `forge status --all`.")
 	}
 	return exit, err
 }
 
 // Signal sends a signal to a session's agent.
-func (m *Manager) Signal(ctx context.Context, record model.Session, number int) error {
-	s, err := m.running(ctx, record)
+func (m *Manager) Signal(ctx context.Context, name string, number int) error {
+	o, err := m.running(ctx, name)
 	if err == nil {
-		_, err = call(ctx, s, guestapi.Signal, number, wire.Exchange{})
+		_, err = sandbox.Call(ctx, o.box, guestapi.Signal, number, wire.Exchange{})
 	}
 	return err
 }

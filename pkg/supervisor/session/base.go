@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
@@ -15,38 +16,49 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// enterForge makes sure of the session's commit in the forge, and takes a name for the session's own branch.
-func (s *live) enterForge(ctx context.Context, caller Caller, start api.StartRequest) (err error) {
-	standOn := func(on model.BaseCommit) {
-		s.remember(func(record *model.Session) {
-			record.ForgeSlug, record.RepositoryID, record.Base, record.Commit = on.ForgeSlug, on.RepositoryID, on.Base, on.Commit
+// Bases puts the user's commits in the forge, on the branches that sessions start from.
+type Bases struct {
+	services *Services
+	owners   func() []*owner
+
+	mu sync.Mutex
+	// pins are the commits that checks, and jobs that are not stored yet, start from.
+	pins []*model.BaseCommit
+}
+
+// takeBase makes sure of a new session's commit in the forge, and takes a name for the session's own branch.
+func (o *owner) takeBase(ctx context.Context, bases *Bases, request api.StartRequest) error {
+	setBase := func(from model.BaseCommit) {
+		o.remember(func(record *model.Session) {
+			record.ForgeSlug, record.RepositoryID = from.ForgeSlug, from.RepositoryID
+			record.Base, record.Commit = from.Base, from.Commit
 		})
 	}
-	if start.From != nil {
-		standOn(*start.From)
-	} else if err := s.Import(ctx, caller, s.snapshot().Slug, start, standOn); err != nil {
+	if request.From != nil {
+		setBase(*request.From)
+	} else if err := bases.Import(ctx, o.start.caller, o.record().Slug, request, setBase); err != nil {
 		return err
 	}
-	repo, err := s.repository(ctx)
+	repo, err := o.repository(ctx)
 	if err != nil {
 		return err
 	}
-	branch, err := s.claimOwnBranch(repo)
-	s.remember(func(record *model.Session) { record.Branch = branch })
+	branch, err := claimOwnBranch(repo, o.name)
+	o.remember(func(record *model.Session) { record.Branch = branch })
 	return err
 }
 
-// Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until standOn has returned.
-func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start api.StartRequest, standOn func(model.BaseCommit)) error {
+// Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until setBase has returned.
+func (b *Bases) Import(ctx context.Context, caller Caller, slug string, start api.StartRequest, setBase func(model.BaseCommit)) error {
 	if start.NoHistory {
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
 		slug += "-at-" + start.Commit[:10]
-		if err := m.Store.AddAnnex(parent, slug); err != nil {
+		if err := b.services.Store.AddAnnex(parent, slug); err != nil {
 			return err
 		}
 	}
-	repo, err := m.Forge.EnsureRepository(ctx, slug)
+	repo, err := b.services.Forge.EnsureRepository(ctx, slug)
 	if err != nil {
 		return err
 	}
@@ -59,19 +71,19 @@ func (m *Manager) Import(ctx context.Context, caller Caller, slug string, start 
 		return err
 	}
 	defer repo.Importing.Release(1)
-	base, err := m.importBase(ctx, caller, repo, start)
+	base, err := b.importBase(ctx, caller, repo, start)
 	if err == nil {
 		err = repo.AwaitFirstPush(context.WithoutCancel(ctx), base, start.Commit)
 	}
 	if err == nil {
-		standOn(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
+		setBase(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
 	}
 	return err
 }
 
-func (s *live) claimOwnBranch(repo *gitea.Repository) (string, error) {
-	for _, name := range []string{"agent/" + s.name, "agent-" + s.name, "agent-" + s.name + "-" + rand.Text()} {
-		if claimed, err := repo.ClaimBranch(model.Branch{Name: name, Session: s.name}); claimed || err != nil {
+func claimOwnBranch(repo *gitea.Repository, session string) (string, error) {
+	for _, name := range []string{"agent/" + session, "agent-" + session, "agent-" + session + "-" + rand.Text()} {
+		if claimed, err := repo.ClaimBranch(model.Branch{Name: name, Session: session}); claimed || err != nil {
 			return name, err
 		}
 	}
@@ -90,7 +102,7 @@ func baseNames(branch, commit string) []string {
 	return []string{branch, branch + "-local", branch + "-" + commit[:7], "base-" + commit[:7], "base-" + rand.Text()}
 }
 
-func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.StartRequest) (string, error) {
+func (b *Bases) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.StartRequest) (string, error) {
 	for _, name := range baseNames(start.Branch, start.Commit) {
 		ref := gitwire.BranchPrefix + name
 		refs, err := repo.AsOwner().RefsUnder(ctx, ref)
@@ -103,7 +115,7 @@ func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Rep
 			return name, err
 		}
 		if usable && update.Old != gitwire.ZeroID {
-			usable, err = m.mayMove(ctx, caller, repo, name, update.Old)
+			usable, err = b.mayMove(ctx, caller, repo, name, update.Old)
 		}
 		if err != nil {
 			return "", err
@@ -117,18 +129,13 @@ func (m *Manager) importBase(ctx context.Context, caller Caller, repo *gitea.Rep
 
 // mayMove allows a base to advance at any time, but to be rewritten only when no work stands on it.
 // The PRs on a rewritten base would show the user's old commits as the agent's.
-func (m *Manager) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
+func (b *Bases) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
 	if advances, err := api.AskDescends.Ask(ctx, caller.Conn, tip); advances || err != nil {
 		return advances, err
 	}
-	if m.isPinned(repo.ID, base) || slices.ContainsFunc(m.holding(), func(other *live) bool {
-		record := other.snapshot()
-		return record.RepositoryID == repo.ID && record.Base == base && record.EndedAt.IsZero()
-	}) {
-		return false, nil
-	}
-	jobs, err := m.Store.ActiveJobs()
-	if err != nil || slices.ContainsFunc(jobs, func(job model.Job) bool { return job.From.RepositoryID == repo.ID && job.From.Base == base }) {
+	used, err := b.inUse()
+	onBase := func(from model.BaseCommit) bool { return from.RepositoryID == repo.ID && from.Base == base }
+	if err != nil || slices.ContainsFunc(used, onBase) {
 		return false, err
 	}
 	inUse, err := repo.HasOpenPulls(ctx, base)
@@ -161,16 +168,33 @@ func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update
 }
 
 // Pin keeps a base from being rewritten until unpin is called.
-func (m *Manager) Pin(on model.BaseCommit) (unpin func()) {
-	m.pins.Store(&on, true)
-	return func() { m.pins.Delete(&on) }
+func (b *Bases) Pin(from model.BaseCommit) (unpin func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pins = append(b.pins, &from)
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.pins = slices.DeleteFunc(b.pins, func(pin *model.BaseCommit) bool { return pin == &from })
+	}
 }
 
-func (m *Manager) isPinned(repository int64, base string) bool {
-	for pin := range m.pins.Range {
-		if on := pin.(*model.BaseCommit); on.RepositoryID == repository && on.Base == base {
-			return true
+// inUse lists the commits that sessions, checks and jobs under way have started from.
+func (b *Bases) inUse() (used []model.BaseCommit, err error) {
+	// A job is unpinned once it is stored, so the pins are read first.
+	b.mu.Lock()
+	for _, pin := range b.pins {
+		used = append(used, *pin)
+	}
+	b.mu.Unlock()
+	for _, o := range b.owners() {
+		if o.phase() <= saving {
+			used = append(used, workplaceOf(o.record()).from)
 		}
 	}
-	return false
+	jobs, err := b.services.Store.ActiveJobs()
+	for _, job := range jobs {
+		used = append(used, job.From)
+	}
+	return used, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
+	"forge/pkg/model"
 )
 
 // Caller is the command at the other end of a call. A job has none, and no Conn.
@@ -31,6 +32,14 @@ func (c Caller) send(kind wire.Kind, payload []byte) error {
 		return nil
 	}
 	return c.Conn.Send(kind, payload)
+}
+
+// started says that the session exists, and its agent runs.
+func (c Caller) started(record model.Session) error {
+	if c.Conn == nil {
+		return nil
+	}
+	return wire.SendValue(c.Conn, wire.Started, api.SessionOf(record))
 }
 
 // Extras returns the stream that goes with a launch's extras.

@@ -1,13 +1,13 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -15,7 +15,11 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/gateway"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/model/budget"
+	"forge/pkg/sandbox"
 	"forge/pkg/text/checklog"
 )
 
@@ -32,43 +36,95 @@ var (
 	errCheckFloods  = errors.New("flood")
 )
 
-// Check runs the user's check on a commit, in a sandbox of its own that reaches neither a model nor the forge.
-// What it asks of the internet goes in the record of the session called author.
-func (m *Manager) Check(ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, on model.BaseCommit, author string) (model.Check, error) {
-	p, err := m.preflight(ctx, caller, images, check.Launch)
-	if err != nil {
-		return model.Check{}, err
-	}
-	p.Turn.Fork = on.Fork
-	// It stays a starting session, which is never listed, and which a new supervisor removes.
-	record := model.Session{
-		Name: "check-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(),
-		ForgeSlug: on.ForgeSlug, RepositoryID: on.RepositoryID, Commit: on.Commit, Base: on.Base, Branch: "forge-check", Dir: path.Join(guestapi.Home, check.Folder),
-	}
-	p.describe(&record)
-	s, err := m.reserve(record)
-	if err != nil {
-		return model.Check{}, err
-	}
-	defer s.forget()
-	defer context.AfterFunc(ctx, s.stop)()
-	s.checks = cmp.Or(author, s.name)
-	if err := s.furnish(s.working, caller, p, func(context.Context) error { return nil }); err != nil {
-		return model.Check{}, err
-	}
-	caller.Progress("running the check")
-	go s.keepSize()
-	return s.runCheck(check)
+// Checker runs checks and probes. Each gets a scratch box, and no session.
+type Checker struct {
+	services *Services
+	pool     *sandbox.Pool
+	doors    *doors
+	planner  *Planner
+	bases    *Bases
+	attempts attempts
+	open     context.Context
 }
 
-func (s *live) runCheck(check api.CheckSpec) (model.Check, error) {
-	limit, record, began := time.Duration(check.Seconds)*time.Second, s.snapshot(), time.Now()
-	ctx, cancel := context.WithTimeoutCause(s.working, limit, errCheckOverdue)
+// inScratch runs use with a box that is not started yet, and then discards the box.
+func (c *Checker) inScratch(ctx context.Context, purpose string, use func(context.Context, *sandbox.Box) error) error {
+	attempt := c.attempts.begin(ctx, "", purpose)
+	defer attempt.end()
+	box, err := c.pool.Scratch(purpose + "-" + strings.ToLower(rand.Text()[:8]))
+	if err != nil {
+		return err
+	}
+	defer c.pool.Drop(c.open, box)
+	if err := use(attempt.ctx, box); err != nil {
+		return attempt.explain(err)
+	}
+	return nil
+}
+
+// Check runs the user's check on a commit, in a box that reaches neither a model nor the forge.
+// What it asks of the internet goes in the audit log of the session called author.
+func (c *Checker) Check(ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, from model.BaseCommit, author string) (result model.Check, err error) {
+	defer c.bases.Pin(from)()
+	err = c.inScratch(ctx, "check", func(ctx context.Context, box *sandbox.Box) error {
+		p, err := c.planner.plan(ctx, caller, images, check.Launch)
+		if err != nil {
+			return err
+		}
+		p.Turn.Fork = from.Fork
+		var measuring sync.WaitGroup
+		defer measuring.Wait()
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		exceeded := func(limit *gateway.Exceeded) { stop(limit) }
+
+		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
+		env, err := setup{
+			services: c.services, box: box, plan: p, caller: caller,
+			locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
+				repo, err := c.services.Forge.Repository(ctx, from.ForgeSlug)
+				return repo, at, err
+			},
+			openDoors: func(keys model.Secrets) error {
+				c.openDoors(ctx, box, p, keys, author, exceeded)
+				return nil
+			},
+		}.checkOut(ctx)
+		if err != nil {
+			return err
+		}
+		caller.Progress("running the check")
+		image := c.services.measuringImage(p.Toolchain, p.image)
+		measuring.Go(func() { c.services.watchSize(ctx, box, p.Budget, image, exceeded) })
+		result, err = runCheck(ctx, box, check.CheckCommand, at, env)
+		return err
+	})
+	return result, err
+}
+
+func (c *Checker) openDoors(ctx context.Context, box *sandbox.Box, p plan, keys model.Secrets, author string, exceeded func(*gateway.Exceeded)) {
+	note := func(event model.Event) {
+		if author != "" {
+			event.Session = author
+			c.services.Audit.Add(event)
+		}
+	}
+	doors := gateway.New(gateway.Session{
+		Name: box.Name, Egress: c.doors.toInternet(ctx, box, p.Spec, p.image, keys, note),
+		Budget: gateway.NewMeter(p.Budget, budget.Amounts{}, exceeded), Record: note, Ready: c.services.Audit.Ready,
+	})
+	context.AfterFunc(ctx, doors.CloseModel)
+	go doors.Serve(box.Tunnel())
+}
+
+func runCheck(ctx context.Context, box *sandbox.Box, check api.CheckCommand, at workplace, env []string) (model.Check, error) {
+	limit, began := time.Duration(check.Seconds)*time.Second, time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errCheckOverdue)
 	defer cancel()
 	var log checklog.Buffer
-	exit, err := call(ctx, s, guestapi.Launch, guestapi.Process{
+	exit, err := sandbox.Call(ctx, box, guestapi.Launch, guestapi.Process{
 		Args: []string{"bash", "-c", checkScript, check.Command},
-		Dir:  record.Dir, Env: append(record.Env, "CI=true", "NO_COLOR=1"), Input: new(""),
+		Dir:  at.dir, Env: append(env, "CI=true", "NO_COLOR=1"), Input: new(""),
 	}, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 		if log.Add(frame.Payload); log.Size() > maxCheckOutput {
 			return errCheckFloods
@@ -76,7 +132,8 @@ func (s *live) runCheck(check api.CheckSpec) (model.Check, error) {
 		return nil
 	}})
 	took := time.Since(began).Round(time.Second)
-	result := model.Check{State: model.CheckBroken, Commit: record.Commit, Command: check.Command, Seconds: int64(took.Seconds()), Log: log.String()}
+	result := model.Check{State: model.CheckBroken, Commit: at.from.Commit, Command: check.Command, Seconds: int64(took.Seconds()), Log: log.String()}
+	exceeded, overLimit := errors.AsType[*gateway.Exceeded](context.Cause(ctx))
 	switch {
 	case err == nil && exit.Code == 0:
 		result.State, result.Detail = model.CheckPassed, "exited with 0"
@@ -86,9 +143,9 @@ func (s *live) runCheck(check api.CheckSpec) (model.Check, error) {
 		result.Detail = fmt.Sprintf("was ended after %s (FORGE_CHECK_TIMEOUT)", limit)
 	case errors.Is(err, errCheckFloods):
 		result.Detail = "was ended for printing more than " + units.BytesSize(maxCheckOutput)
-	case s.snapshot().Limit != "":
-		result.Detail = "reached " + s.snapshot().Limit
-	case errors.Is(err, errNoTunnel) && s.working.Err() == nil:
+	case overLimit:
+		result.Detail = "reached " + budget.Describe(exceeded.Kind, exceeded.Limit)
+	case errors.Is(err, sandbox.ErrNoTunnel) && ctx.Err() == nil:
 		result.Detail = "lost its sandbox, perhaps for want of memory (--memory)"
 	default:
 		return model.Check{}, err

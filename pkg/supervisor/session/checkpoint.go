@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
@@ -14,6 +18,7 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 )
 
 const (
@@ -25,46 +30,60 @@ const (
 // saveOptions are the fields of a guestapi.SaveRequest that differ from one occasion to the next.
 type saveOptions struct{ urgent, tidy bool }
 
-func (s *live) checkpointRegularly() {
-	patience := firstPatience
-	// largeIdle has a value while no large files are being pushed.
-	largeIdle := make(chan struct{}, 1)
-	largeIdle <- struct{}{}
+// saver has a session's guest make checkpoints, and records each once the forge is seen to hold it.
+type saver struct {
+	name     string
+	services *Services
+	box      *sandbox.Box
+	// turn keeps checkpoints in order.
+	turn       *semaphore.Weighted
+	record     func() model.Session
+	update     func(func(*model.Session)) error
+	repository func(context.Context) (*gitea.Repository, error)
+}
+
+// saveRegularly makes checkpoints until ctx ends.
+func (s *saver) saveRegularly(ctx context.Context) {
+	var pushingLarge sync.WaitGroup
+	defer pushingLarge.Wait()
+	var largeUnderWay atomic.Bool
+	limit := shortSaveTimeout
 	for ticks := time.Tick(checkpointInterval); ; {
 		select {
 		case <-ticks:
-		case <-s.working.Done():
+		case <-ctx.Done():
 			return
 		}
-		began, before, idle := time.Now(), s.snapshot().Checkpoint.Commit, len(largeIdle) > 0
-		reply, err := s.checkpoint(s.working, patience, saveOptions{tidy: idle})
-		patience = nextPatience(time.Since(began))
-		if err != nil && s.working.Err() == nil {
+		began, before, idle := time.Now(), s.record().Checkpoint.Commit, !largeUnderWay.Load()
+		reply, err := s.checkpoint(ctx, limit, saveOptions{tidy: idle})
+		limit = nextSaveTimeout(time.Since(began))
+		if err != nil && ctx.Err() == nil {
 			s.noteFailure(err)
 		}
 		if err != nil || !idle {
 			continue
 		}
 		if reply.Commit != before {
-			if err := within(s.working, firstPatience, s.thin); err != nil && s.working.Err() == nil {
-				s.Log.Warn("cannot thin out the checkpoints", "session", s.name, "error", err)
+			if err := within(ctx, shortSaveTimeout, s.thin); err != nil && ctx.Err() == nil {
+				s.services.Log.Warn("cannot thin out the checkpoints", "session", s.name, "error", err)
 			}
 		}
 		if reply.Waiting > 0 {
-			<-largeIdle
-			go func() {
-				defer func() { largeIdle <- struct{}{} }()
-				if err := within(s.working, saveTimeout, func(ctx context.Context) error { return s.saveLarge(ctx, false) }); err != nil && s.working.Err() == nil {
-					s.Log.Warn("cannot save the large files", "session", s.name, "error", bounded(err))
-					pause(s.working, largeRetry)
+			largeUnderWay.Store(true)
+			pushingLarge.Go(func() {
+				defer largeUnderWay.Store(false)
+				err := within(ctx, saveTimeout, func(ctx context.Context) error { return s.saveLarge(ctx, false) })
+				if err != nil && ctx.Err() == nil {
+					s.services.Log.Warn("cannot save the large files", "session", s.name, "error", bounded(err))
+					pause(ctx, largeRetry)
 				}
-			}()
+			})
 		}
 	}
 }
 
 // checkpoint saves a running session.
-func (s *live) checkpoint(ctx context.Context, limit time.Duration, options saveOptions) (reply guestapi.SaveReply, err error) {
+func (s *saver) checkpoint(ctx context.Context, limit time.Duration, options saveOptions) (reply guestapi.SaveReply, err error) {
 	err = within(ctx, limit, func(ctx context.Context) (err error) {
 		reply, err = s.save(ctx, guestapi.Checkpoint, options)
 		return err
@@ -73,7 +92,7 @@ func (s *live) checkpoint(ctx context.Context, limit time.Duration, options save
 }
 
 // saveAll ends the sandbox's processes, and fails unless the forge then has everything. The small files are saved first.
-func (s *live) saveAll(ctx context.Context) error {
+func (s *saver) saveAll(ctx context.Context) error {
 	for waiting := math.MaxInt; ; {
 		reply, err := s.save(ctx, guestapi.Save, saveOptions{urgent: true})
 		switch {
@@ -94,22 +113,22 @@ func (s *live) saveAll(ctx context.Context) error {
 }
 
 // saveLarge has the guest push large files ahead of the checkpoint that will name them. Checkpoints go on meanwhile.
-func (s *live) saveLarge(ctx context.Context, urgent bool) error {
-	record := s.snapshot()
+func (s *saver) saveLarge(ctx context.Context, urgent bool) error {
+	record := s.record()
 	request := guestapi.SaveRequest{
-		Dir: record.Dir, Ref: s.newRef(largeRef), InForge: []string{record.Commit}, Extras: record.Extras, Previous: record.Checkpoint,
+		Dir: record.Dir, Ref: newRef(s.name, largeRef), InForge: []string{record.Commit}, Extras: record.Extras, Previous: record.Checkpoint,
 		Crashed: record.BeforeCrash != nil, Urgent: urgent, Large: true,
 	}
-	_, err := call(ctx, s, guestapi.Checkpoint, request, wire.Exchange{})
+	_, err := sandbox.Call(ctx, s.box, guestapi.Checkpoint, request, wire.Exchange{})
 	return err
 }
 
 // save has the guest push a checkpoint, and records it once the forge itself is seen to hold it.
-func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guestapi.SaveReply], options saveOptions) (reply guestapi.SaveReply, err error) {
-	if err := s.lockSaving(ctx); err != nil {
+func (s *saver) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guestapi.SaveReply], options saveOptions) (reply guestapi.SaveReply, err error) {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return reply, err
 	}
-	defer s.saving.Unlock()
+	defer s.turn.Release(1)
 	repo, err := s.repository(ctx)
 	if err != nil {
 		return reply, err
@@ -118,12 +137,12 @@ func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guesta
 	if err != nil {
 		return reply, err
 	}
-	record, began := s.snapshot(), time.Now()
+	record, began := s.record(), time.Now()
 	request := guestapi.SaveRequest{
-		Dir: record.Dir, Ref: s.newRef(workRef), InForge: append([]string{record.Commit}, refs.IDs()...), Extras: record.Extras,
+		Dir: record.Dir, Ref: newRef(s.name, workRef), InForge: append([]string{record.Commit}, refs.IDs()...), Extras: record.Extras,
 		Previous: record.Checkpoint, Dropped: record.Dropped, Crashed: record.BeforeCrash != nil, Urgent: options.urgent, Tidy: options.tidy,
 	}
-	if reply, err = call(ctx, s, op, request, wire.Exchange{}); err != nil {
+	if reply, err = sandbox.Call(ctx, s.box, op, request, wire.Exchange{}); err != nil {
 		return reply, err
 	}
 	if reply, err = sanitized(reply); err != nil {
@@ -147,11 +166,12 @@ func (s *live) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guesta
 	changed := reply.Commit != record.Checkpoint.Commit || !slices.Equal(reply.Dropped, record.Dropped)
 	if changed || reply.Saved != record.Checkpoint || !slices.Equal(pushed, record.Pushed) || record.SaveError != reply.Warning {
 		err = s.update(func(record *model.Session) {
-			record.Checkpoint, record.Dropped, record.Pushed, record.SaveError = reply.Saved, reply.Dropped, pushed, reply.Warning
+			record.Checkpoint, record.Dropped, record.Pushed = reply.Saved, reply.Dropped, pushed
+			record.SaveError, record.Overdue = reply.Warning, false
 		})
 	}
 	if changed {
-		s.Saved(ctx, s.name)
+		s.services.Saved(ctx, s.name)
 	}
 	return reply, err
 }
@@ -201,10 +221,10 @@ func verify(ctx context.Context, repo *gitea.Repository, session string, commits
 	return nil
 }
 
-func (s *live) noteFailure(failure error) {
-	if text := bounded(failure); text != s.snapshot().SaveError {
-		s.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
-		_ = s.update(func(record *model.Session) { record.SaveError = text })
+func (s *saver) noteFailure(failure error) {
+	if text := bounded(failure); text != s.record().SaveError {
+		s.services.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
+		_ = s.update(func(record *model.Session) { setSaveError(record, failure) })
 	}
 }
 

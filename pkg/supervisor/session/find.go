@@ -49,9 +49,13 @@ func Choose(all []model.Session, slug, name string) (model.Session, error) {
 	case chosen.Name != "":
 		return chosen, nil
 	case name != "":
-		return chosen, problem.New(fmt.Sprintf("there is no session called %q", name), "See `forge status --all`.")
+		return chosen, errNoSession(name)
 	case slug == "":
 		return chosen, problem.New("this folder is in no repository, so no session is implied", "Name one. `forge status --all` lists them.")
 	}
 	return chosen, problem.New("this repository has no session", "Start one with `forge`.")
+}
+
+func errNoSession(name string) error {
+	return problem.New(fmt.Sprintf("there is no session called %q", name), "See `forge status --all`.")
 }

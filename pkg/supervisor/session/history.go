@@ -22,13 +22,13 @@ const (
 
 func refPrefix(session, kind string) string { return gateway.CheckpointPrefix(session) + kind + "-" }
 
-func (s *live) newRef(kind string) string {
-	return fmt.Sprintf("%s%d", refPrefix(s.name, kind), time.Now().UnixNano())
+func newRef(session, kind string) string {
+	return fmt.Sprintf("%s%d", refPrefix(session, kind), time.Now().UnixNano())
 }
 
 // Checkpoints returns those of a session that are among refs, oldest first.
 func (m *Manager) Checkpoints(name string, refs []gitwire.Ref) ([]model.Checkpoint, error) {
-	history, err := store.History(name).Get(m.Store)
+	history, err := store.History(name).Get(m.services.Store)
 	known := map[string]model.Checkpoint{}
 	for _, entry := range history {
 		known[entry.Commit] = entry
@@ -53,13 +53,13 @@ func (m *Manager) Checkpoints(name string, refs []gitwire.Ref) ([]model.Checkpoi
 }
 
 // addToHistory may fail without harm: the checkpoint is then listed with no summary, and never thinned out.
-func (s *live) addToHistory(entries []model.Checkpoint) {
-	history, err := store.History(s.name).Get(s.Store)
+func (s *saver) addToHistory(entries []model.Checkpoint) {
+	history, err := store.History(s.name).Get(s.services.Store)
 	if err == nil {
-		err = store.History(s.name).Set(s.Store, append(history, entries...))
+		err = store.History(s.name).Set(s.services.Store, append(history, entries...))
 	}
 	if err != nil {
-		s.Log.Warn("cannot add to the list of checkpoints", "session", s.name, "error", err)
+		s.services.Log.Warn("cannot add to the list of checkpoints", "session", s.name, "error", err)
 	}
 }
 
@@ -86,11 +86,11 @@ func thinned(history []model.Checkpoint, pinned []string) (kept []model.Checkpoi
 }
 
 // thin deletes old checkpoints, earlier conversations, and the refs that carried large files. No such push may be under way.
-func (s *live) thin(ctx context.Context) error {
-	if err := s.lockSaving(ctx); err != nil {
+func (s *saver) thin(ctx context.Context) error {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.saving.Unlock()
+	defer s.turn.Release(1)
 	repo, err := s.repository(ctx)
 	if err != nil {
 		return err
@@ -99,11 +99,11 @@ func (s *live) thin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	history, err := store.History(s.name).Get(s.Store)
+	history, err := store.History(s.name).Get(s.services.Store)
 	if err != nil {
 		return err
 	}
-	pinned := s.snapshot().Irreplaceable()
+	pinned := s.record().Irreplaceable()
 	kept := thinned(history, pinned)
 	lists := func(entries []model.Checkpoint, commit string) bool {
 		return slices.ContainsFunc(entries, func(entry model.Checkpoint) bool { return entry.Commit == commit })
@@ -120,5 +120,5 @@ func (s *live) thin(ctx context.Context) error {
 	if err := repo.AsOwner().Delete(ctx, old); err != nil {
 		return err
 	}
-	return store.History(s.name).Set(s.Store, kept)
+	return store.History(s.name).Set(s.services.Store, kept)
 }

@@ -3,76 +3,129 @@ package session
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"time"
+	"slices"
 
-	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
 )
 
-// launch starts the agent. If it never does, undo runs and must release the session.
-func (s *live) launch(ctx context.Context, caller Caller, p plan, args []string, undo func()) (Outcome, error) {
-	process, given, err := s.process(p, s.snapshot(), args)
-	if err != nil {
-		undo()
-		return Outcome{}, err
+// view is how a caller's view of the agent has ended.
+type view struct {
+	exit guestapi.Exit
+	err  error
+}
+
+// command works out the agent's. A task takes along the messages that wait.
+func (o *owner) command() error {
+	run, record := o.start, o.record()
+	p, place := run.plan, run.plan.place(workplaceOf(record))
+	attendance := guestapi.Attendance{Delivery: p.Turn.Delivery}
+	if delivery := attendance.Delivery; delivery != nil && !delivery.HasPR {
+		delivery.Branch = record.Branch
 	}
-	// From here on there may be work, so a supervisor that finds this record must save it.
-	err = s.update(func(record *model.Session) {
-		record.State, record.Workspace, record.ExitCode, record.EndedAt, record.SaveError = model.Running, model.WorkspaceUnsaved, nil, time.Time{}, ""
-		record.RunAt = time.Now()
-	})
-	s.noteStart(p)
-	record, started := s.snapshot(), false
+	if p.Task != nil && p.Program.NeedsModel {
+		task, _ := o.mail.appendTo(agent.SpellOut(p.Program, *p.Task, place, p.Own))
+		resuming, err := agent.Resuming(p.Program, place)
+		if err != nil {
+			return err
+		}
+		p.Task, attendance.FollowUp = &task, agent.FollowUp(p.Program, slices.Concat(resuming, p.Args))
+	}
+	process := agent.Process(p.Program, p.Task, slices.Concat(run.resuming, p.Args), p.Piped)
 	process.Dir, process.Env, process.Terminal, process.Detached = record.Dir, record.Env, p.Terminal, p.Detached
+	if p.Turn.ID != "" && !p.Program.NeedsModel {
+		process.Input = new("")
+		*process.Input, run.given = o.mail.appendTo(p.Turn.Input)
+	}
 	if p.Detached && p.Terminal == nil {
 		process.Input = cmp.Or(process.Input, new(""))
 	}
-	exchange := caller.relay()
-	relayOutput := exchange.OnFrame
+	if attendance != (guestapi.Attendance{}) {
+		encoded, _ := json.Marshal(attendance)
+		process.Args = append([]string{guestapi.Program, "attend", string(encoded)}, process.Args...)
+	}
+	run.process = process
+	return nil
+}
+
+// launch is the work of launching. The call that starts the agent goes on as the caller's view of it.
+func (o *owner) launch() error {
+	run, record := o.start, o.record()
+	// The record is stored as running, so a stop that comes too late for the attempt finds the session.
+	if err := run.attempt.commit(); err != nil {
+		return err
+	}
+	o.noteStart(run.plan)
+	answered := make(chan error, 1)
+	exchange := run.caller.relay()
+	relayOutput, started := exchange.OnFrame, false
 	exchange.OnFrame = func(ctx context.Context, guest *wire.Conn, frame wire.Frame) error {
 		if !started {
 			started = true
-			_ = unseen(s.name).Delete(s.Store) // What an earlier run printed must not pass for this one's.
-			go s.watch()
-			if p.spare {
-				go s.keepSpare(record)
-			}
-			s.taken(given...)
-			if caller.Conn != nil {
-				if err := wire.SendValue(caller.Conn, wire.Started, api.SessionOf(record)); err != nil {
-					return err
-				}
+			answered <- nil
+			if err := run.caller.started(record); err != nil {
+				return err
 			}
 		}
 		return relayOutput(ctx, guest, frame)
 	}
-	var exit guestapi.Exit
-	if err == nil {
-		exit, err = call(ctx, s, guestapi.Launch, process, exchange)
+	go func() {
+		exit, err := sandbox.Call(run.viewing, o.box, guestapi.Launch, run.process, exchange)
+		if !started {
+			answered <- cmp.Or(err, sandbox.ErrNoTunnel)
+		}
+		run.viewed <- view{exit, err}
+	}()
+	select {
+	case err := <-answered:
+		if err != nil {
+			return fmt.Errorf("cannot start the agent: %w", err)
+		}
+		o.mail.delivered(run.given...)
+	case <-o.working.Done():
+		// The guest may have started it, so the session ends as one that ran.
 	}
-	switch {
-	case !started:
-		undo()
-		return Outcome{}, fmt.Errorf("cannot start the agent: %w", err)
-	case p.Detached:
-		return Outcome{Session: record}, nil
-	}
-	return s.afterViewing(ctx, caller, exit, err, false)
+	run.ranAs.Store(&record)
+	return nil
 }
 
-// forget removes a session in which no agent has run.
-func (s *live) forget() {
-	defer s.release()
-	s.disconnect()
-	s.forgetKey()
-	_ = s.Audit.Flush()
-	if s.discardSandbox(s.open) == nil {
-		s.leftover = s.Store.ForgetSession(s.name)
+// follow waits until the agent has started or failed to, and tells launched which. Then it stays with the agent as Attach does.
+func (o *owner) follow(ctx context.Context, launched func(started bool)) (Outcome, error) {
+	// The owner uses the caller's connection until then, and its work ends with ctx.
+	lasting := context.WithoutCancel(ctx)
+	_ = o.reach(lasting, running)
+	record := o.start.ranAs.Load()
+	launched(record != nil)
+	if record == nil {
+		_ = o.awaitRemoval(lasting)
+		return Outcome{}, o.err()
 	}
-	if s.leftover != nil {
-		s.Log.Error("cannot remove a session that did not start", "session", s.name, "error", s.leftover)
+	ended := <-o.start.viewed
+	if o.start.plan.Detached {
+		return Outcome{Session: *record}, nil
+	}
+	return o.afterViewing(ctx, o.start.caller, ended, false)
+}
+
+func (o *owner) noteStart(p plan) {
+	reason := "started in " + p.image
+	if p.Model != "" {
+		reason += ", with the model " + p.Model
+	}
+	if p.Plan {
+		reason += ", to plan only"
+	}
+	actor := model.ByUser
+	if p.Turn.ID != "" {
+		actor = model.ByForge
+	}
+	o.note(actor, model.EventSession, model.Allow, p.Agent, reason)
+	if p.Anthropic != nil {
+		o.note(model.ByUser, model.EventGrant, model.Allow, p.Anthropic.URL, "--claude")
 	}
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -27,6 +29,10 @@ const (
 
 // mailbox has a running session's messages. One counts as arrived only once a request that holds it has reached the model.
 type mailbox struct {
+	name     string
+	services *Services
+	woken    chan struct{}
+
 	mu      sync.Mutex
 	waiting []store.Message
 	// misses has an entry for each message that the agent has been handed.
@@ -35,8 +41,10 @@ type mailbox struct {
 	inherited int64
 	// closed means that the agent has asked for the last time.
 	closed bool
-	// typing keeps two messages apart.
-	typing sync.Mutex
+}
+
+func newMailbox(services *Services, name string) *mailbox {
+	return &mailbox{name: name, services: services, woken: make(chan struct{}, 1), misses: map[int64]int{}}
 }
 
 // CleanMessage returns text as it is sent. A control character would be a key press, such as one that interrupts the agent.
@@ -61,69 +69,79 @@ func labelled(message store.Message) string { return marker(message) + " " + mes
 
 // Send keeps a message for a session's agent. With later, a session that cannot take it now is sure to run again.
 func (m *Manager) Send(name, text string, later bool) error {
-	s := m.lookup(name)
-	if s == nil && later {
-		return m.keepMessage(name, text)
-	}
-	if s != nil {
-		s.mail.mu.Lock()
-		defer s.mail.mu.Unlock()
-	}
+	o := m.lookup(name)
 	switch {
+	case o == nil && later:
+		return newMailbox(m.services, name).add(text, later)
 	case later:
-	case s == nil || s.mail.closed || s.working.Err() != nil:
-		return problem.New("session "+name+" is not running, so the message was not sent", "Give it as a task: `forge resume "+name+" -p TEXT`.")
-	case s.snapshot().Intake == "":
+	case o == nil || o.working.Err() != nil:
+		return errNotSent(name)
+	case o.record().Intake == "":
 		return problem.New("session "+name+" runs a program that takes no messages", "Work beside it with `forge shell "+name+"`.")
 	}
-	if err := m.keepMessage(name, text); err != nil {
+	return o.mail.add(text, later)
+}
+
+func errNotSent(name string) error {
+	return problem.New("session "+name+" is not running, so the message was not sent",
+		"Give it as a task: `forge resume "+name+" -p TEXT`.")
+}
+
+func (b *mailbox) add(text string, later bool) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed && !later {
+		return errNotSent(b.name)
+	}
+	waiting, err := b.services.Store.Messages(b.name)
+	if err != nil {
 		return err
 	}
-	s.loadMessages()
-	go s.typeMessages()
+	if len(waiting) >= maxWaiting {
+		return problem.New(fmt.Sprintf("%d messages already wait for %s", len(waiting), b.name), "Send this once the agent has read them.")
+	}
+	if err := b.services.Store.AddMessage(b.name, text); err != nil {
+		return err
+	}
+	b.note(model.ByUser, "sent", text)
+	b.load()
+	b.wake()
 	return nil
 }
 
-func (m *Manager) keepMessage(name, text string) error {
-	if waiting, err := m.Store.Messages(name); err != nil {
-		return err
-	} else if len(waiting) >= maxWaiting {
-		return problem.New(fmt.Sprintf("%d messages already wait for %s", len(waiting), name), "Send this once the agent has read them.")
-	}
-	if err := m.Store.AddMessage(name, text); err != nil {
-		return err
-	}
-	m.Audit.Add(model.Event{Session: name, Actor: model.ByUser, Kind: model.EventMessage, Verdict: model.Allow, Target: "sent", Reason: text})
-	return nil
+func (b *mailbox) note(actor, what, text string) {
+	b.services.Audit.Add(model.Event{Session: b.name, Actor: actor, Kind: model.EventMessage, Verdict: model.Allow, Target: what, Reason: text})
 }
 
-func (s *live) openMailbox() {
-	s.mail.mu.Lock()
-	defer s.mail.mu.Unlock()
-	if s.loadMessages(); len(s.mail.waiting) > 0 && s.snapshot().Intake == model.AsLine {
-		s.mail.inherited, s.mail.waiting = s.mail.waiting[len(s.mail.waiting)-1].ID, nil
+// open reads the messages that waited before the run.
+func (b *mailbox) open(intake model.Intake) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.load()
+	if len(b.waiting) > 0 && intake == model.AsLine {
+		b.inherited, b.waiting = b.waiting[len(b.waiting)-1].ID, nil
 	}
 }
 
-// loadMessages needs the mailbox's lock.
-func (s *live) loadMessages() {
+// load needs the lock.
+func (b *mailbox) load() {
 	var err error
-	if s.mail.waiting, err = s.Store.Messages(s.name); err != nil {
-		s.Log.Error("cannot read the session's messages", "session", s.name, "error", err)
+	if b.waiting, err = b.services.Store.Messages(b.name); err != nil {
+		b.services.Log.Error("cannot read the session's messages", "session", b.name, "error", err)
 	}
-	s.mail.waiting = slices.DeleteFunc(s.mail.waiting, func(message store.Message) bool { return message.ID <= s.mail.inherited })
+	b.waiting = slices.DeleteFunc(b.waiting, func(message store.Message) bool { return message.ID <= b.inherited })
 }
 
-// hand returns the next messages that the agent has not been handed, within size. It needs the mailbox's lock.
-func (s *live) hand(size int) (handed []store.Message) {
-	for _, message := range s.mail.waiting {
-		if _, done := s.mail.misses[message.ID]; done {
+// hand returns the next messages that the agent has not been handed, within size. It needs the lock.
+func (b *mailbox) hand(size int) (handed []store.Message) {
+	for _, message := range b.waiting {
+		if _, done := b.misses[message.ID]; done {
 			continue
 		}
 		if size -= len(labelled(message)); size < 0 && len(handed) > 0 {
 			break
 		}
-		s.mail.misses[message.ID], handed = 0, append(handed, message)
+		b.misses[message.ID], handed = 0, append(handed, message)
 	}
 	return handed
 }
@@ -136,89 +154,102 @@ func joined(messages []store.Message) string {
 	return strings.Join(texts, "\n\n")
 }
 
-// withMessages adds those that wait to the text that a run begins with.
-func (s *live) withMessages(task string) (string, []store.Message) {
-	s.mail.mu.Lock()
-	defer s.mail.mu.Unlock()
-	handed := s.hand(2 * maxWaiting * maxMessage)
+// appendTo adds those that wait to the text that a run begins with.
+func (b *mailbox) appendTo(task string) (string, []store.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	handed := b.hand(2 * maxWaiting * maxMessage)
 	if len(handed) == 0 {
 		return task, nil
 	}
 	return task + "\n\n" + joined(handed), handed
 }
 
-// Messages answers the guest.
-func (s *live) Messages(last bool) string {
-	s.mail.mu.Lock()
-	defer s.mail.mu.Unlock()
+// handOver answers the guest.
+func (b *mailbox) handOver(last bool) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if last {
-		clear(s.mail.misses)
-		s.mail.closed = len(s.mail.waiting) == 0
+		clear(b.misses)
+		b.closed = len(b.waiting) == 0
 	}
-	return joined(s.hand(maxHanded))
+	return joined(b.hand(maxHanded))
 }
 
-// findMessages looks for the waiting messages in a request that the model has taken.
-func (s *live) findMessages(request []byte) {
-	s.mail.mu.Lock()
-	defer s.mail.mu.Unlock()
-	for _, message := range slices.Clone(s.mail.waiting) {
-		if misses, handed := s.mail.misses[message.ID]; bytes.Contains(request, []byte(marker(message))) {
-			s.arrived(message)
+// findIn looks for the waiting messages in a request that the model has taken.
+func (b *mailbox) findIn(request []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, message := range slices.Clone(b.waiting) {
+		if misses, handed := b.misses[message.ID]; bytes.Contains(request, []byte(marker(message))) {
+			b.arrived(message)
 		} else if handed && misses < maxMisses {
-			s.mail.misses[message.ID]++
+			b.misses[message.ID]++
 		} else {
-			delete(s.mail.misses, message.ID)
+			delete(b.misses, message.ID)
 		}
 	}
 }
 
-// arrived needs the mailbox's lock.
-func (s *live) arrived(message store.Message) {
-	s.mail.waiting = slices.DeleteFunc(s.mail.waiting, func(other store.Message) bool { return other.ID == message.ID })
-	delete(s.mail.misses, message.ID)
-	if err := s.Store.ForgetMessage(message.ID); err != nil {
-		s.Log.Error("cannot note that a message has arrived", "session", s.name, "error", err)
+// arrived needs the lock.
+func (b *mailbox) arrived(message store.Message) {
+	b.waiting = slices.DeleteFunc(b.waiting, func(other store.Message) bool { return other.ID == message.ID })
+	delete(b.misses, message.ID)
+	if err := b.services.Store.ForgetMessage(message.ID); err != nil {
+		b.services.Log.Error("cannot note that a message has arrived", "session", b.name, "error", err)
 	}
-	s.note(model.ByForge, model.EventMessage, model.Allow, "arrived", message.Text)
+	b.note(model.ByForge, "arrived", message.Text)
 }
 
-// taken is for a program with no model, which has had a message once it is on its input.
-func (s *live) taken(messages ...store.Message) {
-	s.mail.mu.Lock()
-	defer s.mail.mu.Unlock()
+// delivered is for a program with no model, which has had a message once it is on its input.
+func (b *mailbox) delivered(messages ...store.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, message := range messages {
-		s.arrived(message)
+		b.arrived(message)
 	}
 }
 
-// typeMessages gives a session at a terminal those that wait. One that cannot be typed is tried again with the next tunnel.
-func (s *live) typeMessages() {
-	s.mail.typing.Lock()
-	defer s.mail.typing.Unlock()
-	for {
-		session := s.snapshot()
-		if !session.OnTerminal || session.State != model.Running {
-			return
+// wake has typeInto look for messages.
+func (b *mailbox) wake() {
+	select {
+	case b.woken <- struct{}{}:
+	default:
+	}
+}
+
+// typeInto gives an agent at a terminal its messages, until ctx ends. One that cannot be typed is tried again at the next wake.
+func (b *mailbox) typeInto(ctx context.Context, box *sandbox.Box, intake model.Intake) {
+	for ctx.Err() == nil {
+		if b.typeNext(ctx, box, intake) {
+			continue
 		}
-		s.mail.mu.Lock()
-		next := s.hand(0)
-		s.mail.mu.Unlock()
-		if len(next) == 0 {
-			return
-		}
-		typing := guestapi.Typing{Text: labelled(next[0])}
-		if session.Intake == model.AsLine {
-			typing.Text = next[0].Text
-		}
-		if _, err := call(s.working, s, guestapi.Type, typing, wire.Exchange{}); err != nil {
-			s.mail.mu.Lock()
-			delete(s.mail.misses, next[0].ID)
-			s.mail.mu.Unlock()
-			return
-		}
-		if session.Intake == model.AsLine {
-			s.taken(next[0])
+		select {
+		case <-b.woken:
+		case <-ctx.Done():
 		}
 	}
+}
+
+func (b *mailbox) typeNext(ctx context.Context, box *sandbox.Box, intake model.Intake) (typed bool) {
+	b.mu.Lock()
+	handed := b.hand(0)
+	b.mu.Unlock()
+	if len(handed) == 0 {
+		return false
+	}
+	typing := guestapi.Typing{Text: labelled(handed[0])}
+	if intake == model.AsLine {
+		typing.Text = handed[0].Text
+	}
+	if _, err := sandbox.Call(ctx, box, guestapi.Type, typing, wire.Exchange{}); err != nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.misses, handed[0].ID)
+		return false
+	}
+	if intake == model.AsLine {
+		b.delivered(handed[0])
+	}
+	return true
 }

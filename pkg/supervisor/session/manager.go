@@ -1,206 +1,222 @@
-// Package session starts sandboxes, watches them, and sees their work into the forge before they are removed.
+// Package session starts agents in boxes, watches them, and sees their work into the forge before the boxes are removed.
+// phase.go has a session's life, and owner.go the goroutine that takes it through that.
 package session
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/gateway"
-	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox/docker"
-	"forge/pkg/sandbox/image"
-	"forge/pkg/sandbox/kube"
-	"forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/keyring"
+	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/ollama"
-	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
-// Services are what sessions run on.
-type Services struct {
-	Store  *store.Store
-	Engine *docker.Engine
-	// Cluster is nil when sandboxes run on the engine. Images are built there either way.
-	Cluster *kube.Cluster
-	Forge   *gitea.Forge
-	Images  *image.Builder
-	Log     *slog.Logger
-	Audit   *audit.Log
-	Keys    keyring.Folder
-	// Answers reports whether the engine or cluster at an address can be reached.
-	Answers func(ctx context.Context, address string) bool
-	// PostReceipts is called when a session opens an item, and when it ends.
-	PostReceipts func(ctx context.Context, repo *gitea.Repository, numbers ...int64)
-	// PageURL and Changed are handed to each session's gateway.
-	PageURL func(path string) string
-	Changed func(ctx context.Context, repo *gitea.Repository, session string)
-	// Saved is called once a new checkpoint or conversation is recorded, and once a session is removed. It does not block.
-	Saved func(ctx context.Context, session string)
-	// UsedOwnForge reports whether the install has ever used a forge that the user runs.
-	UsedOwnForge func() bool
-}
-
-// Manager owns the sessions on one engine.
+// Manager gives each session of one provider an owner, for as long as there is something to do for it.
 type Manager struct {
-	Services
-	sandboxes sandboxes
-	ollama    http.RoundTripper
+	Planner *Planner
+	Bases   *Bases
+	Checker *Checker
+
+	services *Services
+	pool     *sandbox.Pool
+	doors    *doors
+	starts   attempts
 	// open ends when the supervisor lets go of its sessions. They go on running.
 	open  context.Context
 	close context.CancelFunc
-	// settled is false while the engine may have something that nobody holds.
-	settled atomic.Bool
+	// leftovers counts the times that something was left without an owner, and adopted is that count at the last adoption.
+	leftovers, adopted atomic.Int64
 
-	// pins has the footings of jobs that are not stored yet.
-	pins sync.Map
-
-	// sparing guards spare, and is taken before mu.
-	sparing sync.Mutex
-	spare   *spare
-
-	mu sync.Mutex
-	// held has each session that is starting, running, being saved or being removed. One holder at a time acts on it.
-	held map[string]*live
-	// starts has each call of Start and Resume, oldest first. It begins long before a session is held.
-	starts []*attempt
-	// refusal is why nothing may start, once Drain has been called.
-	refusal error
-	// queues has one for each Ollama.
-	queues map[string]*gateway.Queue
+	// mu is held to give a name an owner, with the stored record as it is then.
+	mu     sync.Mutex
+	owners map[string]*owner
+	// unrecorded has the boxes whose records were lost with the state. They are the user's to copy from.
+	unrecorded []string
 }
 
-// NewManager returns a manager that holds no session yet.
+// NewManager returns a manager that owns no session until Adopt.
 func NewManager(services Services) *Manager {
-	m := &Manager{Services: services, ollama: ollama.Transport(), held: map[string]*live{}, queues: map[string]*gateway.Queue{}}
-	if m.sandboxes = (onEngine{m.Engine}); m.Cluster != nil {
-		m.sandboxes = m.Cluster
-	}
-	if m.Saved == nil {
-		m.Saved = func(context.Context, string) {}
-	}
+	m := &Manager{services: &services, owners: map[string]*owner{}}
 	m.open, m.close = context.WithCancel(context.Background())
+	m.leftovers.Store(1)
+	m.pool = &sandbox.Pool{
+		Provider: services.Provider, Volumes: services.Images.Volumes, Settings: services.Store, Log: services.Log,
+		LeftBehind: m.adoptLater,
+	}
+	m.doors = &doors{services: m.services, ollama: ollama.Transport(), queues: map[string]*gateway.Queue{}}
+	m.Planner = &Planner{services: m.services, starts: &m.starts, open: m.open}
+	m.Bases = &Bases{services: m.services, owners: m.all}
+	m.Checker = &Checker{services: m.services, pool: m.pool, doors: m.doors, planner: m.Planner, bases: m.Bases, open: m.open}
 	return m
 }
 
 // Close lets go of every session, for the next supervisor to adopt.
 func (m *Manager) Close() {
 	m.close()
-	if found := m.claimSpare(anySpare); found != nil {
-		go found.drop()
-	}
-	patience, cancel := context.WithTimeout(context.Background(), dropPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), removalTimeout)
 	defer cancel()
-	for _, s := range m.holding() {
-		var late <-chan struct{}
-		if s.unused.Load() {
-			late = patience.Done()
-		}
-		select {
-		case <-s.released:
-		case <-late:
-		}
+	m.DropSpare()
+	for _, o := range m.all() {
+		_ = o.reach(ctx, released)
 	}
 }
 
-// AwaitEnded waits, until ctx ends, for the sessions whose agent has ended to be let go.
+// DropSpare removes the spare box, if there is one. If the engine hangs, the removal goes on after it has returned.
+func (m *Manager) DropSpare() {
+	dropped := make(chan struct{})
+	go func() {
+		defer close(dropped)
+		m.pool.DropSpare(context.Background())
+	}()
+	select {
+	case <-dropped:
+	case <-time.After(removalTimeout):
+	}
+}
+
+// AwaitEnded waits, until ctx ends, for the sessions whose agent has ended to be released.
 func (m *Manager) AwaitEnded(ctx context.Context) {
-	for _, s := range m.holding() {
-		if state := s.snapshot().State; state != model.Running && state != model.Starting {
-			select {
-			case <-s.released:
-			case <-ctx.Done():
-			}
+	for _, o := range m.all() {
+		if o.phase() > running {
+			_ = o.reach(ctx, released)
 		}
 	}
 }
 
-// Held returns the names of the sessions that are running, or on their way in or out.
-func (m *Manager) Held() []string {
-	// A new spare is held a moment before it is marked.
-	m.sparing.Lock()
-	defer m.sparing.Unlock()
-	var names []string
-	for _, s := range m.holding() {
-		if !s.unused.Load() {
-			names = append(names, s.name)
-		}
+// Owned returns the names of the sessions that are running, or on their way in or out.
+func (m *Manager) Owned() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.owners))
+}
+
+// Busy reports whether a session or a check is under way. A spare does not count.
+func (m *Manager) Busy() bool { return len(m.Owned()) > 0 || m.Checker.attempts.any() }
+
+func (m *Manager) all() []*owner {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.owners))
+}
+
+func (m *Manager) lookup(name string) *owner {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.owners[name]
+}
+
+// own gives a session an owner, at the step that begin chooses from its stored record. That has no name if there is none.
+// If begin chooses released, the owner is nil. If the session has an owner already, own returns that one as present.
+func (m *Manager) own(name string, run *start, begin func(model.Session) (step, error)) (o, present *owner, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if found := m.owners[name]; found != nil {
+		return nil, found, nil
 	}
-	slices.Sort(names)
-	return names
-}
-
-func (m *Manager) holding() []*live {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Values(m.held))
-}
-
-func (m *Manager) lookup(name string) *live {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.held[name]
-}
-
-// hold takes a session, or returns its present holder and false.
-func (m *Manager) hold(record model.Session) (*live, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if holder, taken := m.held[record.Name]; taken {
-		return holder, false
+	stored, err := m.services.Store.Session(name)
+	if err = cmp.Or(m.open.Err(), err); err != nil {
+		return nil, nil, err
 	}
-	m.held[record.Name] = newLive(m, record)
-	return m.held[record.Name], true
+	first, err := begin(stored)
+	if err != nil || first.phase == released {
+		return nil, nil, err
+	}
+	o = m.newOwner(first, run)
+	m.owners[name] = o
+	go func() { m.release(o, o.run()) }()
+	return o, nil, nil
 }
 
-// holdEnded takes a session that has ended, once its last holder has finished with it.
-func (m *Manager) holdEnded(ctx context.Context, name string) (*live, error) {
+func (m *Manager) newOwner(first step, run *start) *owner {
+	name := first.record.Name
+	o := &owner{
+		name: name, services: m.services, box: m.pool.Box(name), doors: m.doors, start: run,
+		mail: newMailbox(m.services, name), open: m.open, requests: make(chan func()), done: make(chan struct{}),
+	}
+	if run != nil && run.spare != nil {
+		o.box = run.spare
+	}
+	o.saver = &saver{
+		name: name, services: m.services, box: o.box, turn: semaphore.NewWeighted(1),
+		record: o.record, update: o.update, repository: o.repository,
+	}
+	working, stop := context.WithCancelCause(m.open)
+	o.working, o.stop = working, func() { stop(errStopped) }
+	o.now.Store(&first)
+	if first.phase > running {
+		o.endRun()
+	}
+	return o
+}
+
+func (m *Manager) release(o *owner, leftover error) {
+	m.mu.Lock()
+	delete(m.owners, o.name)
+	m.adoptLater(leftover)
+	m.mu.Unlock()
+	close(o.done)
+	o.publish(step{phase: released, record: o.record()})
+}
+
+// ownEnded is own for a session that has ended. It waits for an owner that is still clearing the session away.
+func (m *Manager) ownEnded(ctx context.Context, name string, run *start, begin func(model.Session) (step, error)) (*owner, error) {
 	for {
-		s, taken := m.hold(model.Session{Name: name})
-		if taken {
-			record, err := m.Store.Session(name)
-			if err == nil && (record.Name == "" || record.State == model.Running) {
-				err = m.errUnheld(record)
+		o, present, err := m.own(name, run, func(stored model.Session) (step, error) {
+			switch stored.State {
+			case "", model.Starting:
+				return step{}, errNoSession(name)
+			case model.Running:
+				return step{}, m.errUnowned(stored)
 			}
-			if err != nil {
-				s.release()
-				return nil, err
-			}
-			s.remember(func(held *model.Session) { *held = record })
-			return s, nil
+			return begin(stored)
+		})
+		if present == nil {
+			return o, err
 		}
-		if state := s.snapshot().State; state == model.Running || state == model.Starting {
-			return nil, problem.New("session "+name+" is running", "Join it with `forge attach "+name+"`, or end it with `forge stop "+name+"`.")
+		if present.phase() <= running {
+			return nil, problem.New("session "+name+" is running",
+				"Join it with `forge attach "+name+"`, or end it with `forge stop "+name+"`.")
 		}
-		select {
-		case <-s.released:
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := present.reach(ctx, released); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// errUnheld explains a session that is stored as running, and that this manager does not hold.
-// One of this engine is taken over at the next command.
-func (m *Manager) errUnheld(record model.Session) error {
-	if record.Engine != m.Address() {
-		return errElsewhere(record)
+// current returns a session's record: its owner's, or else the stored one.
+func (m *Manager) current(name string) (model.Session, error) {
+	if o := m.lookup(name); o != nil {
+		return o.record(), nil
 	}
-	m.settled.Store(false) // Settle passes over a name that is held, however briefly.
-	return problem.New("the end of session "+record.Name+" is not recorded",
-		"Its work is kept. If the disk that has forge's state is full, make room. Then run `forge stop "+record.Name+"`.")
+	record, err := m.services.Store.Session(name)
+	if err == nil && record.State == model.Running && m.lookup(name) == nil {
+		err = m.errUnowned(record)
+	}
+	return record, err
 }
 
-func errElsewhere(record model.Session) error {
-	if kube.IsAddress(record.Engine) {
-		return problem.New(fmt.Sprintf("session %s is on %s", record.Name, record.Engine), "Set FORGE_RUNTIME to kubernetes, with that context and namespace.")
+// Amend changes a session's record, whether or not the session is running.
+func (m *Manager) Amend(name string, change func(*model.Session)) error {
+	_, present, err := m.own(name, nil, func(record model.Session) (step, error) {
+		change(&record)
+		return step{phase: released}, m.services.Store.UpdateSession(record)
+	})
+	if present == nil {
+		return err
 	}
-	return problem.New(fmt.Sprintf("session %s is on the engine at %s", record.Name, record.Engine), "Set DOCKER_HOST to that engine, and leave FORGE_RUNTIME unset.")
+	return present.do(func() error {
+		if present.phase() <= launching { // If it fails, the start goes back to the record that it began with.
+			return problem.New("session "+name+" is busy", "Try again in a moment.")
+		}
+		return present.apply(change)
+	})
 }

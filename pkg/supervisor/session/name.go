@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -32,27 +31,4 @@ func randomName(attempt int) string {
 		name += fmt.Sprintf("-%d", rand.N(100*attempt)) // #nosec G404 -- a name is no secret
 	}
 	return name
-}
-
-// reserve records a new session under its name, or under one that is free if it has none.
-func (m *Manager) reserve(record model.Session) (*live, error) {
-	chosen := record.Name
-	for attempt := 0; ; attempt++ {
-		if chosen == "" {
-			record.Name = randomName(attempt)
-		}
-		if s, taken := m.hold(record); taken {
-			added, err := m.Store.AddSession(record)
-			if added {
-				return s, nil
-			}
-			s.release()
-			if err != nil {
-				return nil, err
-			}
-		}
-		if chosen != "" {
-			return nil, problem.New("there is already a session called "+chosen, "Choose another name, or go on with that one: `forge resume "+chosen+"`.")
-		}
-	}
 }

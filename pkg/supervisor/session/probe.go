@@ -1,8 +1,8 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -12,9 +12,8 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
-	"forge/pkg/gateway"
 	"forge/pkg/model"
-	"forge/pkg/model/budget"
+	"forge/pkg/sandbox"
 )
 
 // probeScript prints one NAME=VALUE line for each fact. Its argument is the port of a listener on the host.
@@ -29,7 +28,7 @@ echo "host=$( (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null && echo reached || e
 echo "door=$(curl -s -m 30 -o /dev/null -w '%{http_code}' -d '{}' ` + guestapi.DoorURL + `/api/pull)"`
 
 // Probe starts a real sandbox, and reports from inside it whether it is sealed and which limits hold.
-func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) ([]api.Finding, error) {
+func (c *Checker) Probe(ctx context.Context, image string, limits model.Limits) (findings []api.Finding, err error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -41,27 +40,22 @@ func (m *Manager) Probe(ctx context.Context, image string, limits model.Limits) 
 		return nil, err
 	}
 	_ = conn.Close()
-	s, err := m.reserve(model.Session{
-		Name: "doctor-" + strings.ToLower(rand.Text()[:8]), State: model.Starting, Workspace: model.WorkspaceUnsaved, Engine: m.Address(), Image: image, Spec: model.Spec{Limits: limits},
+	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+
+	err = c.inScratch(ctx, "doctor", func(ctx context.Context, box *sandbox.Box) error {
+		if err := box.Start(ctx, sandbox.Options{Image: image, Limits: limits}); err != nil {
+			return err
+		}
+		c.openDoors(ctx, box, plan{}, model.Secrets{}, "", nil)
+		printed, err := box.Output(ctx, "bash", "-c", probeScript, "probe", port)
+		if err != nil {
+			return err
+		}
+		mounts, err := box.Mounts(ctx)
+		findings = judgeProbe(printed, mounts, limits, c.services.Provider.Traits())
+		return errors.Join(err, c.services.measured(limits).Set(c.services.Store, judgeLimits(factsOf(printed), limits)))
 	})
-	if err != nil {
-		return nil, err
-	}
-	defer s.forget()
-	s.gateway = gateway.New(gateway.Session{Name: s.name, Repository: s.repository, Budget: gateway.NewMeter(nil, budget.Amounts{}, nil), Record: func(model.Event) {}, Ready: m.Audit.Ready})
-	if err := s.runContainer(ctx); err != nil {
-		return nil, err
-	}
-	s.openDoor()
-	printed, err := m.sandboxes.Output(ctx, containerName(s.name), "bash", "-c", probeScript, "probe", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	if err != nil {
-		return nil, err
-	}
-	if m.Cluster != nil {
-		return forPod(judgeProbe(printed, nil, limits)), m.measured(limits).Set(m.Store, judgeLimits(factsOf(printed), limits))
-	}
-	mounts, err := m.Engine.Mounts(ctx, containerName(s.name))
-	return judgeProbe(printed, mounts, limits), errors.Join(err, m.measured(limits).Set(m.Store, judgeLimits(factsOf(printed), limits)))
+	return findings, err
 }
 
 func factsOf(printed string) map[string]string {
@@ -73,7 +67,7 @@ func factsOf(printed string) map[string]string {
 	return facts
 }
 
-func judgeProbe(printed string, mounts []string, limits model.Limits) []api.Finding {
+func judgeProbe(printed string, mounts []string, limits model.Limits, traits sandbox.Traits) []api.Finding {
 	facts := factsOf(printed)
 	sealed := func(name string, holds bool, good, bad string) api.Finding {
 		if holds {
@@ -86,10 +80,10 @@ func judgeProbe(printed string, mounts []string, limits model.Limits) []api.Find
 			"not root, no capabilities, and no way to gain any",
 			fmt.Sprintf("uid %s, capabilities %s, no-new-privileges %s", facts["uid"], facts["capabilities"], facts["no-new-privileges"])),
 		sealed("mounts", !slices.Contains(mounts, "bind"), "nothing of the host is mounted", "a folder of the host is mounted"),
-		sealed("network", facts["interfaces"] == "lo" && facts["routes"] == "0" && facts["host"] == "unreachable",
-			"loopback only, with no route; a listener on this machine cannot be reached",
+		sealed("network", traits.NetworkProof != "" || (facts["interfaces"] == "lo" && facts["routes"] == "0" && facts["host"] == "unreachable"),
+			cmp.Or(traits.NetworkProof, "loopback only, with no route; a listener on this machine cannot be reached"),
 			fmt.Sprintf("interfaces %q, %s routes, and this machine is %s", facts["interfaces"], facts["routes"], facts["host"])),
 		sealed("gateway", facts["door"] == "403", "it answers, and refuses a model pull", "a model pull was answered with "+facts["door"]),
-		judgeLimits(facts, limits).check(),
+		judgeLimits(facts, limits).finding(traits.LimitsRemedy),
 	}
 }

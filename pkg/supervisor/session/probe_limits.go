@@ -30,34 +30,31 @@ type measurement struct {
 	Hidden []string `json:"hidden"`
 }
 
-func (m *Manager) measured(limits model.Limits) model.Setting[measurement] {
-	return model.Setting[measurement](strings.TrimSpace("limits at " + m.Address() + " " + limits.Runtime))
+func (s *Services) measured(limits model.Limits) model.Setting[measurement] {
+	return model.Setting[measurement](strings.TrimSpace("limits at " + s.Provider.Address() + " " + limits.Runtime))
 }
 
-// tellLimits says which limits do not hold. It measures in the session's sandbox, so no agent may have run there yet.
-func (s *live) tellLimits(ctx context.Context, caller Caller) {
-	session := s.snapshot()
-	limits := session.Limits
-	found, err := s.measured(limits).Get(s.Store)
+// tellLimits says which limits do not hold. It measures in the run's own box, so no agent may have run there yet.
+func (s setup) tellLimits(ctx context.Context) {
+	limits, state := s.plan.Limits, s.services.Store
+	found, err := s.services.measured(limits).Get(state)
 	if err != nil || time.Since(found.At) > measurementLife {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		printed, err := s.sandboxes.Output(ctx, containerName(s.name), "sh", "-c", limitsScript)
+		printed, err := s.box.Output(ctx, "sh", "-c", limitsScript)
 		if err != nil {
-			s.Log.Warn("cannot measure the limits", "session", s.name, "error", err)
+			s.services.Log.Warn("cannot measure the limits", "box", s.box.Name, "error", err)
 			return
 		}
 		found = judgeLimits(factsOf(printed), limits)
 		// An image that a repository chose has its own sh, which must not speak for other sessions.
-		if !session.Toolchain.FromRepository {
-			_ = s.measured(limits).Set(s.Store, found) // If it is lost, the next start measures again.
+		if !s.plan.Toolchain.FromRepository {
+			_ = s.services.measured(limits).Set(state, found) // If it is lost, the next start measures again.
 		}
 		if len(found.Hidden) > 0 {
-			caller.Notice(found.check().Detail)
+			s.caller.Notice(found.finding("").Detail)
 		}
 	}
 	if len(found.Ignored) > 0 {
-		caller.Notice("these limits do not hold on this engine: " + strings.Join(found.Ignored, ", ") + ". `forge doctor` measures again, and says what they need")
+		s.caller.Notice("these limits do not hold on this engine: " + strings.Join(found.Ignored, ", ") + ". `forge doctor` measures again, and says what they need")
 	}
 }
 
@@ -85,12 +82,12 @@ func judgeLimits(facts map[string]string, limits model.Limits) measurement {
 	return found
 }
 
-func (m measurement) check() api.Finding {
+func (m measurement) finding(remedy string) api.Finding {
 	switch {
 	case len(m.Ignored) > 0:
 		return api.Finding{
 			Name: "limits", State: api.Warn, Detail: "these do not hold: " + strings.Join(m.Ignored, ", "),
-			Remedy: "A rootless engine needs cgroup v2, with systemd delegating the memory, pids and cpu controllers.",
+			Remedy: remedy,
 		}
 	case len(m.Hidden) > 0:
 		return api.Finding{Name: "limits", State: api.Warn, Detail: "under gVisor, these limits cannot be measured from inside: " + strings.Join(m.Hidden, ", ")}

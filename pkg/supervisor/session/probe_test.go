@@ -7,13 +7,14 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 )
 
 func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
 	const sound = "uid=1000\ncapabilities=0000000000000000\nno-new-privileges=1\ninterfaces=lo\nroutes=0\nhost=unreachable\ndoor=403\nmemory=1024\nprocesses=64\nCPU=200000 100000\n"
 	troubled := func(printed string, mounts ...string) string {
 		var names []string
-		for _, check := range judgeProbe(printed, mounts, model.Limits{Memory: 1024, PIDs: 64}) {
+		for _, check := range judgeProbe(printed, mounts, model.Limits{Memory: 1024, PIDs: 64}, sandbox.Traits{LimitsRemedy: "Delegate them."}) {
 			if check.State != api.Pass {
 				names = append(names, check.Name)
 			}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,12 +11,15 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/supervisor/store"
 )
 
 // Refs returns a session's branches and checkpoints in the forge.
 func (m *Manager) Refs(ctx context.Context, record model.Session) ([]gitwire.Ref, error) {
-	repo, err := m.repositoryOf(ctx, record)
+	return m.services.refs(ctx, record)
+}
+
+func (s *Services) refs(ctx context.Context, record model.Session) ([]gitwire.Ref, error) {
+	repo, err := s.repositoryOf(ctx, record)
 	if err != nil {
 		return nil, err
 	}
@@ -32,33 +36,31 @@ func (m *Manager) Refs(ctx context.Context, record model.Session) ([]gitwire.Ref
 
 // Remove deletes an ended session with its branches, checkpoints and volume, unless it has run again since seen was read.
 func (m *Manager) Remove(ctx context.Context, seen model.Session) error {
-	s, err := m.holdEnded(ctx, seen.Name)
+	o, err := m.ownEnded(ctx, seen.Name, nil, func(record model.Session) (step, error) {
+		if !record.EndedAt.Equal(seen.EndedAt) {
+			return step{}, errors.New("it has been resumed")
+		}
+		return step{phase: deleting, record: record}, nil
+	})
 	if err != nil {
 		return err
 	}
-	defer s.release()
-	record := s.snapshot()
-	if !record.EndedAt.Equal(seen.EndedAt) {
-		return errors.New("it has been resumed")
-	}
+	return cmp.Or(o.reach(ctx, released), o.err())
+}
+
+// deleteRefs is the work of deleting.
+func (o *owner) deleteRefs() error {
+	refs, err := o.services.refs(o.open, o.record())
 	// A repository that is never restored must not keep its sessions for ever.
-	refs, err := m.Refs(ctx, record)
-	if err != nil && !errors.Is(err, gitea.ErrLost) {
+	if errors.Is(err, gitea.ErrLost) {
+		return nil
+	}
+	if err != nil || len(refs) == 0 {
 		return err
 	}
-	if len(refs) > 0 {
-		repo, err := s.repository(ctx)
-		if err == nil {
-			err = repo.AsOwner().Delete(ctx, refs)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(s.removeWorkspace(ctx), unseen(s.name).Delete(m.Store), store.History(s.name).Delete(m.Store), m.Store.ForgetMessages(s.name)); err != nil {
+	repo, err := o.repository(o.open)
+	if err != nil {
 		return err
 	}
-	_ = m.Audit.Flush()
-	defer m.Saved(ctx, s.name)
-	return m.Store.ForgetSession(s.name)
+	return repo.AsOwner().Delete(o.open, refs)
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,86 +8,48 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 )
 
 // Resume runs an agent again on an ended session's work, as Start does. One that fails leaves the session as it was.
-func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, name string, launch api.Launch) (Outcome, error) {
-	return m.ResumeAt(ctx, caller, images, api.ResumeRequest{Launch: launch, Session: name})
-}
-
-// ResumeAt is Resume, from the checkpoint that resumption names, if it names one.
-func (m *Manager) ResumeAt(ctx context.Context, caller Caller, images model.ImageOptions, resumption api.ResumeRequest) (Outcome, error) {
-	name, launch := resumption.Session, resumption.Launch
-	known, err := m.Store.Session(name)
+func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageOptions, request api.ResumeRequest) (Outcome, error) {
+	known, err := m.services.Store.Session(request.Session)
 	if err != nil {
 		return Outcome{}, err
 	}
-	starting, attempt := m.begin(ctx, known.Slug, name)
-	defer m.end(attempt)
-	p, err := m.preflight(starting, caller, images, launch)
+	attempt := m.starts.begin(ctx, known.Slug, request.Session)
+	defer attempt.end()
+	p, err := m.Planner.plan(attempt.ctx, caller, images, request.Launch)
 	if err == nil {
-		err = m.vetOwnForge(starting, known)
+		// The repository may have been made public, or given Actions, since the session began.
+		err = m.services.Forge.Vet(attempt.ctx, known.ForgeSlug)
 	}
-	if err = cmp.Or(context.Cause(starting), err); err != nil {
+	if errors.Is(err, gitea.ErrNoRepository) {
+		err = m.services.Missing(known)
+	}
+	if err = attempt.explain(err); err != nil {
 		return Outcome{}, err
 	}
-	s, err := m.holdEnded(starting, name)
-	if err != nil {
-		return Outcome{}, cmp.Or(context.Cause(starting), err)
-	}
-	before := s.snapshot()
-	kept := before.Workspace != model.WorkspaceRemoved
-	from, err := rewound(before, resumption.At)
-	if err != nil {
-		s.release()
-		return Outcome{}, err
-	}
-	// A volume that no record vouches for is what an interrupted resume left.
-	tidy := m.sandboxes.Discard
-	if kept {
-		tidy, p.Extras = m.sandboxes.Remove, before.Extras
-	}
-	undo := func() {
-		defer s.release()
-		s.forgetKey()
-		// A checkpoint that is under way must not store this run again.
-		s.remember(func(record *model.Session) { record.State = model.Starting })
-		err := m.Store.UpdateSession(before)
-		if err != nil {
-			tidy = m.sandboxes.Remove // The record may still vouch for the volume.
-		}
-		untidy := tidy(context.Background(), containerName(name))
-		if s.leftover = cmp.Or(err, untidy); s.leftover != nil {
-			m.Log.Error("cannot undo a resume", "session", name, "error", errors.Join(err, untidy))
-		}
-	}
-	s.remember(func(record *model.Session) {
-		p.describe(record)
-		record.State, record.Engine = model.Starting, m.Address()
-		record.Checkpoint, record.Dropped = from.Checkpoint, from.Dropped
-		// What a crash left in a kept workspace has yet to be compared with the last checkpoint.
-		if !kept {
+	run := &start{attempt: attempt, caller: caller, plan: p, fill: refill, viewing: ctx, viewed: make(chan view, 1)}
+	o, err := m.ownEnded(attempt.ctx, request.Session, run, func(before model.Session) (step, error) {
+		record, err := rewound(before, request.At)
+		if before.Workspace == model.WorkspaceRemoved {
 			record.BeforeCrash = nil
+		} else {
+			// What a crash left in a kept workspace has yet to be compared with the last checkpoint, so BeforeCrash stays.
+			run.plan.Extras = before.Extras
 		}
+		run.plan.describe(&record, m.services.Provider)
+		return step{phase: preparing, record: record, resumed: &before}, err
 	})
-	m.bind(attempt, s)
-	if err = tidy(starting, containerName(name)); err == nil && kept {
-		err = s.reopen(starting, caller, p, before)
-	} else if err == nil {
-		err = s.restore(starting, caller, p, from)
+	if err != nil {
+		return Outcome{}, attempt.explain(err)
 	}
-	var resuming []string
-	if err == nil && len(p.Program.State) > 0 && slices.Contains(before.StatePaths, p.Program.State[0]) && (kept || before.Conversation != "") {
-		resuming, err = agent.Resuming(p.Program, p.place(s.snapshot()))
-	}
-	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		undo()
-		return Outcome{}, err
-	}
-	return s.launch(ctx, caller, p, slices.Concat(resuming, p.Args), undo)
+	return o.follow(ctx, func(bool) {})
 }
 
 // rewound returns record as if the checkpoint at were its newest. The one that was is listed as dropped, until the guest finds nothing of it missing.
@@ -113,68 +74,52 @@ func rewound(record model.Session, at string) (model.Session, error) {
 	return record, nil
 }
 
-// vetOwnForge finds a repository that has been made public, or given Actions, since the session began.
-func (m *Manager) vetOwnForge(ctx context.Context, record model.Session) error {
-	if m.Forge.OwnURL() == "" {
-		return nil
+// refill makes the box of a session that is resumed ready for the agent.
+func refill(ctx context.Context, o *owner) (env []string, err error) {
+	before, run := *o.now.Load().resumed, o.start
+	kept := before.Workspace != model.WorkspaceRemoved
+	if kept {
+		env, err = o.reopen(ctx, before)
+	} else {
+		env, err = o.restore(ctx)
 	}
-	repo, err := m.repositoryOf(ctx, record)
+	state := run.plan.Program.State
+	if err == nil && len(state) > 0 && slices.Contains(before.StatePaths, state[0]) && (kept || before.Conversation != "") {
+		run.resuming, err = agent.Resuming(run.plan.Program, run.plan.place(workplaceOf(before)))
+	}
+	return env, err
+}
+
+// reopen goes on in a workspace that was kept.
+func (o *owner) reopen(ctx context.Context, before model.Session) ([]string, error) {
+	if err := o.box.Remove(ctx); err != nil {
+		return nil, err
+	}
+	if err := o.box.CheckVolume(ctx); errors.Is(err, sandbox.ErrVolumeGone) {
+		return nil, problem.New("the workspace of "+o.name+" is not on this engine",
+			"It was on "+before.Engine+". If it is gone for good, `forge stop "+o.name+"` falls back on the last checkpoint.")
+	} else if err != nil {
+		return nil, err
+	}
+	return o.setup(nil).reopen(ctx, workplaceOf(before))
+}
+
+// restore makes a new workspace from what is in the forge.
+func (o *owner) restore(ctx context.Context) ([]string, error) {
+	// A volume that no record vouches for is what an interrupted resume left.
+	if err := o.box.Discard(ctx); err != nil {
+		return nil, err
+	}
+	env, err := o.setup(func(context.Context) error { return nil }).checkOut(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return repo.Vet(ctx)
-}
-
-// reopen starts a sandbox on a volume that was kept, and leaves the checkout as it is.
-func (s *live) reopen(ctx context.Context, caller Caller, p plan, before model.Session) error {
-	if here, err := s.sandboxes.HasVolume(ctx, containerName(s.name)); !here {
-		return errors.Join(err, problem.New("the workspace of "+s.name+" is not on this engine",
-			"It was on "+before.Engine+". If it is gone for good, `forge stop "+s.name+"` falls back on the last checkpoint."))
+	o.start.caller.Progress("restoring the work")
+	record := o.record()
+	request := guestapi.RestoreRequest{Saved: record.Checkpoint, Pushed: record.Pushed, State: record.Conversation, Home: guestapi.Home}
+	if record.HasWork() {
+		request.Dir = record.Dir
 	}
-	if err := s.runContainer(ctx); err != nil {
-		return err
-	}
-	if err := s.admit(ctx, caller, p); err != nil {
-		return err
-	}
-	files, err := s.setUp(p)
-	if err == nil {
-		_, err = call(ctx, s, guestapi.Furnish, files, wire.Exchange{})
-	}
-	return err
-}
-
-func (s *live) restore(ctx context.Context, caller Caller, p plan, before model.Session) error {
-	if err := s.furnish(ctx, caller, p, func(context.Context) error { return nil }); err != nil {
-		return err
-	}
-	caller.Progress("restoring the work")
-	request := guestapi.RestoreRequest{Saved: before.Checkpoint, Pushed: before.Pushed, State: before.Conversation, Home: guestapi.Home}
-	if before.HasWork() {
-		request.Dir = before.Dir
-	}
-	_, err := call(ctx, s, guestapi.Restore, request, wire.Exchange{})
-	return err
-}
-
-// saveConversation puts the agent's own state in the forge, where only this session is offered it.
-func (s *live) saveConversation(ctx context.Context) error {
-	record := s.snapshot()
-	if len(record.StatePaths) == 0 {
-		return nil
-	}
-	request := guestapi.StateRequest{Home: guestapi.Home, Paths: record.StatePaths, Ref: s.newRef(stateRef)}
-	commit, err := call(ctx, s, guestapi.SaveState, request, wire.Exchange{})
-	if err != nil || commit == "" {
-		return err
-	}
-	repo, err := s.repository(ctx)
-	if err == nil {
-		err = verify(ctx, repo, s.name, commit)
-	}
-	if err != nil {
-		return err
-	}
-	defer s.Saved(ctx, s.name)
-	return s.update(func(record *model.Session) { record.Conversation = commit })
+	_, err = sandbox.Call(ctx, o.box, guestapi.Restore, request, wire.Exchange{})
+	return env, err
 }

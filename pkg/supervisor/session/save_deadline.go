@@ -4,26 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-
-	"forge/pkg/model"
 )
 
 const (
-	// firstPatience is what a regular checkpoint gets until one is seen to need more.
-	firstPatience = 30 * time.Second
-	// askedPatience is for a checkpoint that a command waits for.
-	askedPatience = 2 * time.Minute
-	lockPoll      = 20 * time.Millisecond
+	saveTimeout = 15 * time.Minute
+	// shortSaveTimeout is what a regular checkpoint gets until one is seen to need more.
+	shortSaveTimeout = 30 * time.Second
+	// askedSaveTimeout is for a checkpoint that a command waits for.
+	askedSaveTimeout = 2 * time.Minute
 )
 
 var errOverdue = errors.New("saving did not finish")
-
-// overdue reports whether the last save ran out of time. The next may well hang too, so no command should wait long for it.
-func overdue(record model.Session) bool {
-	return strings.HasPrefix(record.SaveError, errOverdue.Error())
-}
 
 // within runs save, and explains a failure that the limit caused.
 func within(ctx context.Context, limit time.Duration, save func(context.Context) error) error {
@@ -36,16 +28,7 @@ func within(ctx context.Context, limit time.Duration, save func(context.Context)
 	return err
 }
 
-// nextPatience doubles after a miss, so that a large save gets through in the end, and shrinks as saves get quick again.
-func nextPatience(took time.Duration) time.Duration {
-	return min(max(2*took, firstPatience), saveTimeout)
-}
-
-func (s *live) lockSaving(ctx context.Context) error {
-	for !s.saving.TryLock() {
-		if !pause(ctx, lockPoll) {
-			return ctx.Err()
-		}
-	}
-	return nil
+// nextSaveTimeout doubles after a miss, so that a large save gets through in the end, and shrinks as saves get quick again.
+func nextSaveTimeout(took time.Duration) time.Duration {
+	return min(max(2*took, shortSaveTimeout), saveTimeout)
 }

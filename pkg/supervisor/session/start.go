@@ -3,196 +3,196 @@ package session
 import (
 	"cmp"
 	"context"
-	"io"
+	"errors"
 	"path"
 	"slices"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
-	"forge/pkg/api/wire"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
 
-// plan is a launch whose agent, model and image are known to be there.
-type plan struct {
-	api.Launch
-	image  string
-	layers []string
-	server model.ModelServer
-	// spare asks for a sandbox like this one to be kept ready, once the agent has started.
-	spare bool
-}
+// start is what an owner needs for a new run: of a new session, or of one that is resumed.
+type start struct {
+	attempt *attempt
+	caller  Caller
+	plan    plan
+	// fill makes the box ready for the agent, and returns the agent's environment.
+	fill func(context.Context, *owner) ([]string, error)
+	// spare is the box that was kept ready, if the session has taken it.
+	spare *sandbox.Box
+	// viewing lasts as long as the caller stays. viewed gets the end of their view of the agent.
+	viewing context.Context
+	viewed  chan view
 
-// preflight finds what can be wrong before anything of the session exists. The quick checks come first.
-func (m *Manager) preflight(ctx context.Context, caller Caller, images model.ImageOptions, launch api.Launch) (p plan, err error) {
-	p.Launch = launch
-	if m.Cluster != nil {
-		if err := m.Cluster.CheckAccess(ctx); err != nil {
-			return p, err
-		}
-	}
-	if err := m.chooseModel(ctx, caller, &p); err != nil {
-		return p, err
-	}
-	if err := m.ReadyForge(ctx, caller, images); err != nil {
-		return p, err
-	}
-	if err := m.readyMeasurer(ctx, caller, images, p.Toolchain); err != nil {
-		return p, err
-	}
-	if p.layers, err = m.Images.Sandbox(ctx, images, p.Program.AgentInstall, p.Toolchain, caller); err != nil {
-		return p, err
-	}
-	p.image = p.layers[len(p.layers)-1]
-	return p, nil
-}
-
-// ReadyForge makes sure of the bundled forge's image. The forge itself starts when it is first used.
-func (m *Manager) ReadyForge(ctx context.Context, caller Caller, images model.ImageOptions) error {
-	if m.Forge.OwnURL() != "" {
-		return nil
-	}
-	built, err := m.Images.Forge(ctx, images, caller)
-	if err != nil {
-		return err
-	}
-	return m.Forge.UseImage(ctx, built)
-}
-
-func (p plan) describe(record *model.Session) {
-	record.Spec, record.Server = p.Spec, p.server
-	record.Limit, record.RunAt, record.Streams = "", time.Now(), model.Streams{}
-	record.Turn, record.Reviews, record.Intake, record.Outage = p.Turn.ID, p.Turn.Reviews, p.intake(), ""
-	record.Warning = ""
-	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
-	if p.Anthropic != nil {
-		run.Model = cmp.Or(p.Model, "the agent's choice") + ", at Anthropic"
-	}
-	describeEgress(record, p)
-	record.Runs = withOnce(record.Runs, run)
-	record.Image, record.Layers, record.OnTerminal = p.image, p.layers, p.Terminal != nil
-	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
-}
-
-func withOnce[T comparable](list []T, value T) []T {
-	if slices.Contains(list, value) {
-		return list
-	}
-	return append(slices.Clip(list), value)
+	// These are set while preparing. resuming are the arguments with which the agent goes on with its conversation.
+	resuming []string
+	process  guestapi.Process
+	given    []store.Message
+	// ranAs is the record at the moment that the agent started, and nil if it never did.
+	ranAs atomic.Pointer[model.Session]
 }
 
 // Start runs a new session, and unless it is detached stays with it as Attach does. A start that fails leaves nothing.
-func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, start api.StartRequest) (Outcome, error) {
-	starting, attempt := m.begin(ctx, slug, start.Name)
-	defer m.end(attempt)
-	p, err := m.preflight(starting, caller, images, start.Launch)
-	if err = cmp.Or(context.Cause(starting), err); err != nil {
+func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOptions, slug string, request api.StartRequest) (Outcome, error) {
+	attempt := m.starts.begin(ctx, slug, request.Name)
+	defer attempt.end()
+	p, err := m.Planner.plan(attempt.ctx, caller, images, request.Launch)
+	if err = attempt.explain(err); err != nil {
 		return Outcome{}, err
 	}
 	record := model.Session{
-		Name: start.Name, State: model.Starting, Workspace: model.WorkspaceUnsaved, StartedAt: time.Now(), Engine: m.Address(),
-		Path: start.Path, Slug: slug, ForgeSlug: slug, Commit: start.Commit, Local: start.Branch, Dir: path.Join(guestapi.Home, start.Folder),
+		Name: request.Name, Workspace: model.WorkspaceUnsaved, StartedAt: time.Now(), Path: request.Path, Slug: slug,
+		ForgeSlug: slug, Commit: request.Commit, Local: request.Branch, Dir: path.Join(guestapi.Home, request.Folder),
 	}
-	p.describe(&record)
-	s, err := m.reserveReady(starting, record, start.Spare)
+	p.describe(&record, m.services.Provider)
+	run := &start{attempt: attempt, caller: caller, plan: p, viewing: ctx, viewed: make(chan view, 1)}
+	run.fill = func(ctx context.Context, o *owner) ([]string, error) {
+		return o.setup(func(ctx context.Context) error { return o.takeBase(ctx, m.Bases, request) }).checkOut(ctx)
+	}
+	options := boxOptions(p.Spec, p.image)
+	if request.Spare || request.Name != "" {
+		run.spare = m.pool.TakeSpare(attempt.ctx, request.Name, options)
+	}
+	o, err := m.reserve(record, run)
 	if err != nil {
-		return Outcome{}, err
+		if run.spare != nil {
+			m.pool.Drop(m.open, run.spare)
+		}
+		return Outcome{}, attempt.explain(err)
 	}
-	m.bind(attempt, s)
-	err = s.furnish(starting, caller, p, func(ctx context.Context) error { return s.enterForge(ctx, caller, start) })
-	if err = cmp.Or(context.Cause(starting), err); err != nil {
-		s.forget()
-		return Outcome{}, err
-	}
-	p.spare = start.Spare && start.Name == ""
-	return s.launch(ctx, caller, p, p.Args, s.forget)
+	attempt.rename(o.name)
+	return o.follow(ctx, func(started bool) {
+		// These wait until now, so that they cost the start no time.
+		if run.spare != nil {
+			m.pool.Keep(run.spare)
+		}
+		if started && request.Spare && request.Name == "" {
+			m.startSpare(options)
+		}
+	})
 }
 
-// furnish starts the sandbox while inForge readies the session's commit, and then makes the checkout.
-func (s *live) furnish(ctx context.Context, caller Caller, p plan, inForge func(context.Context) error) error {
-	caller.Progress("starting the sandbox")
-	var pack io.ReadCloser
-	var both errgroup.Group
-	both.Go(func() error {
-		if !s.connected() {
-			if err := s.runContainer(ctx); err != nil {
-				return problem.Wrap(err, "the sandbox did not start",
-					cmp.Or(problem.From(err).Remedy, "Check that the engine has free disk and memory, and accepts the limits in `forge config`."))
+// reserve records a new session, and gives it an owner. One without a name gets its spare's, or one that is free.
+func (m *Manager) reserve(record model.Session, run *start) (*owner, error) {
+	if run.spare != nil {
+		record.Name = run.spare.Name
+	}
+	chosen := record.Name
+	if chosen != "" {
+		if err := m.clearFailedStart(run.attempt.ctx, chosen); err != nil {
+			return nil, problem.Wrap(err, "cannot clear away an earlier start of "+chosen, "Try again, or choose another name.")
+		}
+	}
+	for try := 0; ; try++ {
+		record.Name = cmp.Or(chosen, randomName(try))
+		o, _, err := m.own(record.Name, run, func(stored model.Session) (step, error) {
+			if stored.Name != "" || (run.spare == nil && m.boxHas(record.Name)) {
+				return step{phase: released}, nil
 			}
+			err := m.services.Store.AddSession(record)
+			m.adoptLater(err) // The record may have been written all the same.
+			return step{phase: preparing, record: record}, err
+		})
+		if o != nil || err != nil {
+			return o, err
 		}
-		s.tellLimits(ctx, caller)
-		return nil
-	})
-	openPack := func() error {
-		repo, err := s.repository(ctx)
-		if err == nil {
-			pack, err = repo.AsAgent().Pack(ctx, s.snapshot().Commit, nil)
+		if chosen != "" {
+			return nil, problem.New("there is already a session called "+chosen,
+				"Choose another name, or go on with that one: `forge resume "+chosen+"`.")
 		}
-		return err
 	}
-	// A forge that the user runs drops a reply that is left unread for half a minute, and a pod can take longer to start.
-	packWaits := s.Forge.OwnURL() == ""
-	both.Go(func() error {
-		if err := inForge(ctx); err != nil || !packWaits {
-			return err
-		}
-		return openPack()
-	})
-	err := both.Wait()
-	if err == nil && !packWaits {
-		err = openPack()
-	}
-	if pack != nil {
-		defer func() { _ = pack.Close() }()
-	}
-	if err != nil {
-		return err
-	}
-	if err := s.admit(ctx, caller, p); err != nil {
-		return err
-	}
-	return s.prepare(ctx, caller, p, pack)
 }
 
-func (s *live) prepare(ctx context.Context, caller Caller, p plan, pack io.Reader) error {
-	files, err := s.setUp(p)
-	if err != nil {
-		return err
-	}
-	record := s.snapshot()
-	checkout := guestapi.Checkout{Dir: record.Dir, Commit: record.Commit, Base: record.Base, Branch: record.Branch, Author: p.Author, Files: files, Extras: p.Extras, Fork: p.Turn.Fork}
-	_, err = call(ctx, s, guestapi.Prepare, checkout, wire.Exchange{Feed: func(ctx context.Context, guest *wire.Conn) error {
-		if err := guest.SendStream(caller.counting("checking out", pack)); err != nil || p.Extras == nil {
+// clearFailedStart frees a name that a start which failed still has.
+func (m *Manager) clearFailedStart(ctx context.Context, name string) error {
+	for {
+		o, present, err := m.own(name, nil, func(stored model.Session) (step, error) {
+			if stored.State == model.Starting {
+				return recovered(stored), nil
+			}
+			return step{phase: released}, nil
+		})
+		switch {
+		case o != nil:
+			return cmp.Or(o.reach(ctx, released), o.err())
+		case present == nil || present.phase() <= launching || present.record().State != model.Starting:
 			return err
 		}
-		extras, err := caller.Extras(ctx)
+		if err := present.reach(ctx, released); err != nil {
+			return err
+		}
+	}
+}
+
+// boxHas reports whether a box that is no session's has a name. It needs the lock.
+func (m *Manager) boxHas(name string) bool {
+	return m.pool.InUse(name) || slices.Contains(m.unrecorded, name)
+}
+
+// startSpare keeps a box ready under a name that is free.
+func (m *Manager) startSpare(options sandbox.Options) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for try := 0; m.open.Err() == nil; try++ {
+		name := randomName(try)
+		stored, err := m.services.Store.Session(name)
+		if err != nil {
+			return
+		}
+		if stored.Name == "" && m.owners[name] == nil && !m.boxHas(name) {
+			m.pool.StartSpare(m.open, name, options)
+			return
+		}
+	}
+}
+
+// setup returns the session's. takeBase comes before the session's repository is looked up.
+func (o *owner) setup(takeBase func(context.Context) error) setup {
+	return setup{
+		services: o.services, box: o.box, plan: o.start.plan, caller: o.start.caller, openDoors: o.openNewDoors,
+		locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
+			if err := takeBase(ctx); err != nil {
+				return nil, workplace{}, err
+			}
+			repo, err := o.repository(ctx)
+			return repo, workplaceOf(o.record()), err
+		},
+	}
+}
+
+// prepare is the work of preparing.
+func (o *owner) prepare() error {
+	run := o.start
+	defer context.AfterFunc(o.working, func() { run.attempt.cancel(context.Cause(o.working)) })()
+	env, err := run.fill(run.attempt.ctx, o)
+	if err == nil {
+		o.remember(func(record *model.Session) { record.Env, record.Container = env, o.box.ID() })
+		err = o.command()
+	}
+	return run.attempt.explain(err)
+}
+
+// forget is the work of forgetting.
+func (o *owner) forget() error {
+	if err := o.box.Discard(o.open); err != nil {
+		return err
+	}
+	state := o.services.Store
+	// The messages of a session that did not start are for the job that will start it again.
+	if o.record().State != model.Starting {
+		err := errors.Join(unseen(o.name).Delete(state), store.History(o.name).Delete(state), state.ForgetMessages(o.name))
 		if err != nil {
 			return err
 		}
-		defer func() { _ = extras.Close() }()
-		return guest.SendStream(caller.counting("copying your uncommitted work", extras))
-	}})
-	if err != nil {
-		return problem.Wrap(err, "cannot make the checkout in the sandbox", "Check the engine's free disk, and try a larger --memory.")
+		defer o.services.Saved(o.open, o.name)
 	}
-	return nil
-}
-
-func (p plan) place(record model.Session) agent.Place {
-	return agent.Place{
-		Session: record.Name, Dir: record.Dir, Branch: record.Branch, Base: record.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
-		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
-	}
-}
-
-// setUp notes the agent's environment, and returns the files of its home folder.
-func (s *live) setUp(p plan) ([]guestapi.File, error) {
-	env, files, err := agent.SetUp(p.Program, p.place(s.snapshot()), p.Own)
-	s.remember(func(record *model.Session) { record.Env = append(guestapi.ProxyEnv(), env...) })
-	return files, err
+	_ = o.services.Audit.Flush()
+	return state.ForgetSession(o.name)
 }

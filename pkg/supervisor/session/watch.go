@@ -8,6 +8,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 )
 
 const (
@@ -17,87 +18,117 @@ const (
 	maxUnseen      = 256 << 10
 )
 
-// watch follows a running session to its end, and releases it.
-func (s *live) watch() {
-	defer s.release()
-	go s.checkpointRegularly()
-	go s.keepTime()
-	go s.keepSize()
+// watch is the work of running. It leaves how the run ended in the record, unless the box was lost or the manager closed.
+func (o *owner) watch() error {
+	defer o.workers.Wait()
+	defer o.stop()
+	record := o.record()
+	if o.start == nil {
+		o.reopenDoors()
+	} else if !record.Server.Anthropic && record.Server.Runs != "" {
+		o.spawn(func() { o.checkWindow(record.Server) })
+	}
+	measuring := o.services.measuringImage(record.Toolchain, record.Image)
+	o.spawn(func() { o.saver.saveRegularly(o.working) })
+	o.spawn(func() { watchTime(o.working, record, o.reachLimit) })
+	o.spawn(func() { o.services.watchSize(o.working, o.box, record.Budget, measuring, o.reachLimit) })
+	if record.OnTerminal {
+		o.spawn(func() { o.mail.typeInto(o.working, o.box, record.Intake) })
+	}
+
+	exit, exited := o.awaitExit()
+	if o.open.Err() != nil {
+		return nil
+	}
+	o.keepUnseen(exit.Unseen)
+	o.remember(func(record *model.Session) {
+		if exited {
+			record.Ending, record.Streams = &model.Ending{State: model.Exited, ExitCode: new(exit.Code & 0xff)}, exit.Streams
+		} else if o.working.Err() != nil {
+			record.Ending = &model.Ending{State: model.Stopped}
+		}
+	})
+	return nil
+}
+
+// awaitExit reports false if the session is stopped first, or its box is lost.
+func (o *owner) awaitExit() (guestapi.Ending, bool) {
 	for quickBreaks := 0; quickBreaks < maxQuickBreaks; quickBreaks++ {
 		since := time.Now()
-		go s.typeMessages()
-		ending, err := call(s.working, s, guestapi.Wait, wire.None{}, wire.Exchange{})
-		if err == nil && s.working.Err() == nil {
-			s.keepUnseen(ending.Unseen)
-			s.remember(func(record *model.Session) { record.Streams = ending.Streams })
-			s.finish(model.Exited, new(ending.Code&0xff))
-			return
+		exit, err := sandbox.Call(o.working, o.box, guestapi.Wait, wire.None{}, wire.Exchange{})
+		if err == nil && o.working.Err() == nil {
+			return exit, true
 		}
-		if s.noteBreak(); !errors.Is(err, errNoTunnel) || !s.reconnect(quickBreaks > 0) {
+		if link := o.box.Tunnel(); link != nil && link.Violation() != nil {
+			o.note(model.ByAgent, model.EventTunnel, model.Deny, "tunnel", link.Violation().Error())
+		}
+		if !errors.Is(err, sandbox.ErrNoTunnel) || !o.reconnect(quickBreaks > 0) {
 			break
 		}
 		if time.Since(since) > time.Minute {
 			quickBreaks = 0
 		}
 	}
-	switch {
-	case s.open.Err() != nil:
-	case s.working.Err() != nil:
-		s.finish(model.Stopped, nil)
-	default:
-		s.finish(model.Lost, nil)
-	}
+	return guestapi.Ending{}, false
 }
 
-// reconnect opens a new tunnel, and reports false if the sandbox is gone. An engine that is down may yet bring it back.
-func (s *live) reconnect(pause bool) bool {
-	for ; s.working.Err() == nil; pause = true {
-		if pause {
-			time.Sleep(reconnectDelay)
+// reconnect opens a new tunnel, and reports false if the box is gone. An engine that is down may yet bring it back.
+func (o *owner) reconnect(wait bool) bool {
+	for ; o.working.Err() == nil; wait = true {
+		if wait && !pause(o.working, reconnectDelay) {
+			break
 		}
-		found, err := s.sandboxes.Inspect(s.working, containerName(s.name))
+		alive, err := o.box.Running(o.working)
 		if err != nil {
 			continue
 		}
-		if found.Running && s.connect(s.working) == nil {
-			s.openDoor()
+		if alive && o.box.Connect(o.working) == nil {
+			o.serveDoors()
+			o.mail.wake()
 		}
-		return found.Running
+		return alive
 	}
 	return false
 }
 
-func (s *live) keepUnseen(frames []wire.Frame) {
+// keepUnseen also forgets an earlier run's output, which must not pass for this one's.
+func (o *owner) keepUnseen(frames []wire.Frame) {
 	size := 0
 	for _, frame := range frames {
 		size += len(frame.Payload) + 1
 	}
-	if size == 0 || size > 2*maxUnseen {
-		return
+	err := unseen(o.name).Delete(o.services.Store)
+	if size > 0 && size <= 2*maxUnseen {
+		err = unseen(o.name).Set(o.services.Store, frames)
 	}
-	if err := unseen(s.name).Set(s.Store, frames); err != nil {
-		s.Log.Error("cannot keep the agent's last output", "session", s.name, "error", err)
+	if err != nil {
+		o.services.Log.Error("cannot keep the agent's last output", "session", o.name, "error", err)
 	}
 }
 
 // Stop closes the model's door at once, ends every process of the session, and saves its work.
 // For a session that has ended with its work unsaved, it tries again to save that.
 func (m *Manager) Stop(ctx context.Context, name string) (Outcome, error) {
-	if s := m.lookup(name); s != nil {
-		s.stop()
-		select {
-		case <-s.released:
-		case <-s.ended:
-			select {
-			case <-s.released:
-			case <-time.After(dropPatience): // The work is saved, and the engine hangs.
-			}
-		case <-ctx.Done():
-			return Outcome{}, ctx.Err()
-		}
-	} else if err := m.retrySave(ctx, name); err != nil {
+	var err error
+	if o := m.lookup(name); o != nil {
+		o.stop()
+		err = o.awaitRemoval(ctx)
+	} else {
+		err = m.saveAgain(ctx, name)
+	}
+	if err != nil {
 		return Outcome{}, err
 	}
 	record, err := m.current(name)
 	return Outcome{Session: record}, err
+}
+
+// Await returns a session's record once its agent has ended, and its work is saved.
+func (m *Manager) Await(ctx context.Context, name string) (model.Session, error) {
+	if o := m.lookup(name); o != nil {
+		if err := o.awaitSaved(ctx); err != nil {
+			return model.Session{}, err
+		}
+	}
+	return m.current(name)
 }

@@ -12,12 +12,12 @@ func TestAChangeIsCheckpointedWithinThirtySeconds(t *testing.T) {
 	}
 }
 
-func TestPatienceGrowsUntilALargeSaveFits(t *testing.T) {
-	patience := firstPatience
+func TestTheTimeoutGrowsUntilALargeSaveFits(t *testing.T) {
+	limit := shortSaveTimeout
 	for range 5 {
-		patience = nextPatience(patience)
+		limit = nextSaveTimeout(limit)
 	}
-	if patience != saveTimeout || nextPatience(time.Second) != firstPatience {
-		t.Fatalf("patience is %v after five misses, and %v after a quick save", patience, nextPatience(time.Second))
+	if limit != saveTimeout || nextSaveTimeout(time.Second) != shortSaveTimeout {
+		t.Fatalf("limit is %v after five misses, and %v after a quick save", limit, nextSaveTimeout(time.Second))
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
-	"forge/pkg/model"
+	"forge/pkg/sandbox"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.
@@ -21,7 +21,7 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 		return work, err
 	}
 	work.Session = api.SessionOf(record)
-	repo, err := m.repositoryOf(ctx, record)
+	repo, err := m.services.repositoryOf(ctx, record)
 	if err != nil {
 		return work, err
 	}
@@ -46,39 +46,34 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 func (m *Manager) saveNow(ctx context.Context, caller Caller, name string) error {
 	caller.Progress("saving the work")
 	record, err := m.current(name)
-	switch s := m.lookup(name); {
-	case err != nil || overdue(record):
+	switch o := m.lookup(name); {
+	case err != nil || record.Overdue:
 		return err
-	case s != nil:
-		return s.awaitCheckpoint(ctx, caller)
+	case o != nil:
+		return o.awaitCheckpoint(ctx, caller)
 	case m.keptElsewhere(record):
 		caller.Notice("this is the last checkpoint, because the workspace is on " + record.Engine)
 		return nil
 	}
-	return m.retrySave(ctx, name)
+	return m.saveAgain(ctx, name)
 }
 
 // awaitCheckpoint saves a running session. One that is being resumed has only a part of its work, and one that
 // is ending is being saved already, so it waits for those.
-func (s *live) awaitCheckpoint(ctx context.Context, caller Caller) error {
-	for s.working.Err() == nil && ctx.Err() == nil {
-		err := errNoTunnel
-		if s.snapshot().State == model.Running {
-			_, err = s.checkpoint(ctx, askedPatience, saveOptions{urgent: true})
-		}
+func (o *owner) awaitCheckpoint(ctx context.Context, caller Caller) error {
+	if err := o.reach(ctx, running); err != nil {
+		return err
+	}
+	for o.working.Err() == nil && ctx.Err() == nil {
+		_, err := o.saver.checkpoint(ctx, askedSaveTimeout, saveOptions{urgent: true})
 		if err == nil {
 			return nil
 		}
 		// The agent's exit may be what cut the checkpoint short.
-		if pause(s.working, reconnectDelay) && !errors.Is(err, errNoTunnel) {
+		if pause(o.working, reconnectDelay) && !errors.Is(err, sandbox.ErrNoTunnel) {
 			caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))
 			return ctx.Err()
 		}
 	}
-	select {
-	case <-s.ended:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return o.awaitSaved(ctx)
 }

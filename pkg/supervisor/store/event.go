@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/model"
+	"forge/pkg/supervisor/events"
 )
 
 // Tally adds up a session's events of one kind and verdict.
@@ -15,12 +16,16 @@ type Tally struct {
 }
 
 // AddEvents appends to the record.
-func (s *Store) AddEvents(events []model.Event) error {
-	return s.transact(func(tx *sql.Tx) error { return writeEvents(tx, events) })
+func (s *Store) AddEvents(entries []model.Event) error {
+	err := s.transact(func(tx *sql.Tx) error { return writeEvents(tx, entries) })
+	for _, entry := range entries {
+		s.Stream.Publish(events.Log(entry.Session))
+	}
+	return err
 }
 
-func writeEvents(tx *sql.Tx, events []model.Event) error {
-	for _, event := range events {
+func writeEvents(tx *sql.Tx, entries []model.Event) error {
+	for _, event := range entries {
 		encoded, err := json.Marshal(event)
 		if err != nil {
 			return err
@@ -39,14 +44,14 @@ func (s *Store) Events(session string, after int64) ([]model.Event, int64, error
 	if err != nil {
 		return nil, after, err
 	}
-	events, err := collect(rows, func(event *model.Event) error {
+	entries, err := collect(rows, func(event *model.Event) error {
 		var encoded []byte
 		if err := rows.Scan(&after, &encoded); err != nil {
 			return err
 		}
 		return json.Unmarshal(encoded, event)
 	})
-	return events, after, err
+	return entries, after, err
 }
 
 // Targets returns the first few different targets of what a session was allowed, of one kind, and how many there are.

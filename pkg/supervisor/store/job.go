@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"forge/pkg/model"
+	"forge/pkg/supervisor/events"
 )
 
 // AddJob records a new job, and sets its ID.
@@ -17,13 +18,14 @@ func (s *Store) AddJob(job *model.Job) error {
 	})
 }
 
-// UpdateJob replaces a job's record, and adds events in the same transaction.
-func (s *Store) UpdateJob(job model.Job, events ...model.Event) error {
+// UpdateJob replaces a job's record, and adds entries to the audit log in the same transaction.
+func (s *Store) UpdateJob(job model.Job, entries ...model.Event) error {
+	defer s.Stream.Publish(events.Jobs())
 	return s.transact(func(tx *sql.Tx) error {
 		if err := writeJob(tx, job); err != nil {
 			return err
 		}
-		return writeEvents(tx, events)
+		return writeEvents(tx, entries)
 	})
 }
 
@@ -37,6 +39,7 @@ func writeJob(tx *sql.Tx, job model.Job) error {
 
 // ForgetJob removes a job's record.
 func (s *Store) ForgetJob(id int64) error {
+	defer s.Stream.Publish(events.Jobs())
 	_, err := s.db.Exec("DELETE FROM jobs WHERE id = ?", id)
 	return err
 }

@@ -7,34 +7,22 @@ import (
 	"forge/pkg/model"
 )
 
-// AddSession records a new session, and reports false if its name is taken.
-func (s *Store) AddSession(session model.Session) (bool, error) {
-	return s.writeSession("INSERT OR IGNORE INTO sessions VALUES (?1, ?2, ?3)", session)
-}
-
-// RenewSession replaces a session's record, and makes it the newest.
-func (s *Store) RenewSession(session model.Session) error {
-	_, err := s.writeSession("INSERT OR REPLACE INTO sessions VALUES (?1, ?2, ?3)", session)
-	return err
+// AddSession records a session as the newest, in place of any that has its name.
+func (s *Store) AddSession(session model.Session) error {
+	return s.writeSession("INSERT OR REPLACE INTO sessions VALUES (?1, ?2, ?3)", session)
 }
 
 // UpdateSession replaces a session's record.
 func (s *Store) UpdateSession(session model.Session) error {
-	_, err := s.writeSession("UPDATE sessions SET workspace = ?2, document = ?3 WHERE name = ?1", session)
-	return err
+	return s.writeSession("UPDATE sessions SET workspace = ?2, document = ?3 WHERE name = ?1", session)
 }
 
-func (s *Store) writeSession(statement string, session model.Session) (bool, error) {
+func (s *Store) writeSession(statement string, session model.Session) error {
 	encoded, err := json.Marshal(session)
-	if err != nil {
-		return false, err
+	if err == nil {
+		_, err = s.db.Exec(statement, session.Name, string(session.Workspace), string(encoded))
 	}
-	written, err := s.db.Exec(statement, session.Name, string(session.Workspace), string(encoded))
-	if err != nil {
-		return false, err
-	}
-	count, err := written.RowsAffected()
-	return count == 1, err
+	return err
 }
 
 // ForgetSession removes a session's record, and frees its name and those of its branches.

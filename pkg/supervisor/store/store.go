@@ -11,6 +11,7 @@ import (
 
 	_ "modernc.org/sqlite" // The driver.
 
+	"forge/pkg/supervisor/events"
 	"forge/pkg/text/problem"
 )
 
@@ -58,6 +59,9 @@ CREATE INDEX branches_by_session ON branches (session, repository, name);
 
 // Store is the state of one install.
 type Store struct {
+	// Stream is told of each write to the jobs and to the audit log, even one that failed.
+	Stream events.Stream
+
 	db *sql.DB
 }
 

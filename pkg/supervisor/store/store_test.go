@@ -42,7 +42,7 @@ func TestStateSurvivesReopeningAndIsPrivate(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "é ?#%20.db")
 	before := openStore(t, path)
 	repo := addRepository(t, before, 1)
-	_, addErr := before.AddSession(model.Session{Name: "ann", State: model.Running, Workspace: model.WorkspaceUnsaved})
+	addErr := before.AddSession(model.Session{Name: "ann", State: model.Running, Workspace: model.WorkspaceUnsaved})
 	_, claimErr := repo.ClaimBranch(model.Branch{Name: "fix", Session: "ann"})
 	if err := errors.Join(addErr, claimErr, port.Set(before, 7), before.Close()); err != nil {
 		t.Fatal(err)
@@ -51,9 +51,6 @@ func TestStateSurvivesReopeningAndIsPrivate(t *testing.T) {
 	after := openStore(t, path)
 	if got, err := port.Get(after); got != 7 {
 		t.Errorf("the setting is %d, %v", got, err)
-	}
-	if added, err := after.AddSession(model.Session{Name: "ann"}); added || err != nil {
-		t.Errorf("a name was given twice: %v", err)
 	}
 	if got, err := after.SessionsWithWorkspace(); len(got) != 1 || got[0].State != model.Running {
 		t.Errorf("the sessions are %+v, %v", got, err)

@@ -37,10 +37,10 @@ func TestUsageHasTheUsersOwnCommitsNewestFirst(t *testing.T) {
 	for i, commit := range []string{"one", "two", "one", "stand-in", "empty", "the agent's"} {
 		// The zones put the times' text in the opposite order.
 		at := time.Unix(int64(10+i), 0).In(time.FixedZone("", -3600*i))
-		_, failure := s.AddSession(model.Session{Name: fmt.Sprint(i), Slug: "app", Path: "/app", RepositoryID: repo.ID, Commit: commit, StartedAt: at})
+		failure := s.AddSession(model.Session{Name: fmt.Sprint(i), Slug: "app", Path: "/app", RepositoryID: repo.ID, Commit: commit, StartedAt: at})
 		err = errors.Join(err, failure)
 	}
-	_, failure := s.AddSession(model.Session{Name: "spare", State: model.Starting})
+	failure := s.AddSession(model.Session{Name: "spare", State: model.Starting})
 	err = errors.Join(err, failure,
 		s.AddJob(&model.Job{Name: "5", Slug: "app", Path: "/app", QueuedAt: time.Unix(15, 0), From: model.BaseCommit{Commit: "the agent's", Fork: "fork"}}),
 		s.AddJob(&model.Job{Name: "queued", Slug: "lib", Path: "/lib", QueuedAt: time.Unix(16, 0), From: model.BaseCommit{Commit: "base"}}))

@@ -1,0 +1,233 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/model"
+)
+
+// spareTimeout bounds the wait for a spare whose link died unnoticed, as one over ssh can while a laptop sleeps.
+const spareTimeout = 2 * time.Second
+
+// scratchSetting has the provider's address for each scratch box. A box is entered before it is made,
+// so that a crash leaves none that the next supervisor does not know of.
+const scratchSetting model.Setting[map[string]string] = "scratch boxes"
+
+// Pool hands out a provider's boxes. A scratch box belongs to no session: it holds no work, and may be discarded unasked.
+// The pool keeps one such box started, as the spare.
+type Pool struct {
+	Provider Provider
+	Volumes  ImageVolumes
+	Settings model.Settings
+	Log      *slog.Logger
+	// LeftBehind is told why a scratch box is still there. Abandoned will list it.
+	LeftBehind func(error)
+
+	mu sync.Mutex
+	// inUse has the names of the scratch boxes that someone holds.
+	inUse []string
+	spare *spare
+}
+
+// spare is empty, and has no door. A volume cannot be renamed, so whoever takes it also takes its name.
+type spare struct {
+	box     *Box
+	options Options
+	cancel  context.CancelFunc
+	// made is closed once the box has started, or has failed to.
+	made chan struct{}
+}
+
+// HasScratch reports whether a scratch box may exist.
+func HasScratch(settings model.Settings) bool {
+	listed, _ := scratchSetting.Get(settings)
+	return len(listed) > 0
+}
+
+// Box returns the box with a name, whether or not it exists.
+func (p *Pool) Box(name string) *Box {
+	return &Box{Name: name, provider: p.Provider, volumes: p.Volumes}
+}
+
+// Names lists the boxes that exist.
+func (p *Pool) Names(ctx context.Context) (names []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	containers, err := p.Provider.Names(ctx)
+	for container := range containers {
+		if name, isBox := strings.CutPrefix(container, boxPrefix); isBox {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// InUse reports whether a scratch box has a name.
+func (p *Pool) InUse(name string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Contains(p.inUse, name)
+}
+
+// Scratch returns a box that is not started yet. The caller gives it to Drop or to Keep.
+func (p *Pool) Scratch(name string) (*Box, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.enter(name)
+}
+
+// enter needs the lock.
+func (p *Pool) enter(name string) (*Box, error) {
+	listed, err := scratchSetting.Get(p.Settings)
+	if err != nil {
+		return nil, err
+	}
+	entered := map[string]string{name: p.Provider.Address()}
+	maps.Copy(entered, listed)
+	if err := scratchSetting.Set(p.Settings, entered); err != nil {
+		return nil, err
+	}
+	p.inUse = append(p.inUse, name)
+	return p.Box(name), nil
+}
+
+// Keep makes a scratch box the caller's for good. The caller has recorded it elsewhere.
+func (p *Pool) Keep(box *Box) { p.release(box, nil) }
+
+// Drop discards a scratch box.
+func (p *Pool) Drop(ctx context.Context, box *Box) { p.release(box, box.Discard(ctx)) }
+
+// release takes a box off the list, unless failure has left it behind.
+func (p *Pool) release(box *Box, failure error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inUse = slices.DeleteFunc(p.inUse, func(name string) bool { return name == box.Name })
+	listed, err := scratchSetting.Get(p.Settings)
+	if err = cmp.Or(failure, err); err == nil {
+		delete(listed, box.Name)
+		err = scratchSetting.Set(p.Settings, listed)
+	}
+	if err != nil {
+		p.Log.Error("cannot clear a scratch box away", "box", box.Name, "error", err)
+		p.LeftBehind(err)
+	}
+}
+
+// Abandoned returns the scratch boxes of this provider that nobody holds, for the caller to drop.
+// here is what Names has returned. A box that isKept only comes off the list.
+func (p *Pool) Abandoned(here []string, isKept func(name string) (bool, error)) (boxes []*Box, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	listed, err := scratchSetting.Get(p.Settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		// One engine can have several addresses.
+		if slices.Contains(p.inUse, name) || (listed[name] != p.Provider.Address() && !slices.Contains(here, name)) {
+			continue
+		}
+		kept, err := isKept(name)
+		if kept {
+			delete(listed, name)
+			err = scratchSetting.Set(p.Settings, listed)
+		}
+		if err != nil {
+			return boxes, err
+		}
+		if !kept {
+			p.inUse, boxes = append(p.inUse, name), append(boxes, p.Box(name))
+		}
+	}
+	return boxes, nil
+}
+
+// StartSpare starts a spare in the background, unless there is one or the provider allows none.
+func (p *Pool) StartSpare(ctx context.Context, name string, options Options) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.spare != nil || !p.Provider.Traits().Spares {
+		return
+	}
+	box, err := p.enter(name)
+	if err != nil {
+		p.Log.Warn("cannot keep a sandbox ready", "error", err)
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	next := &spare{box: box, options: options, cancel: cancel, made: make(chan struct{})}
+	p.spare = next
+	go func() {
+		defer close(next.made)
+		defer cancel()
+		if err := box.Start(ctx, options); err != nil && ctx.Err() == nil {
+			p.Log.Warn("cannot keep a sandbox ready", "error", err)
+		}
+	}()
+}
+
+// claimSpare takes the spare out of the others' reach, if it has name or name is empty.
+func (p *Pool) claimSpare(name string) *spare {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	found := p.spare
+	if found == nil || (name != "" && name != found.box.Name) {
+		return nil
+	}
+	p.spare = nil
+	return found
+}
+
+// TakeSpare returns the spare, as Scratch does, if it runs with these options. Otherwise it drops it, and returns nil.
+// With a name, it leaves alone a spare that has another.
+func (p *Pool) TakeSpare(ctx context.Context, name string, options Options) *Box {
+	found := p.claimSpare(name)
+	switch {
+	case found == nil:
+	case found.serves(ctx, options):
+		return found.box
+	case name != "":
+		p.drop(context.WithoutCancel(ctx), found) // The caller needs its name.
+	default:
+		go p.drop(context.WithoutCancel(ctx), found)
+	}
+	return nil
+}
+
+// DropSpare removes the spare, if there is one.
+func (p *Pool) DropSpare(ctx context.Context) {
+	if found := p.claimSpare(""); found != nil {
+		p.drop(ctx, found)
+	}
+}
+
+func (p *Pool) drop(ctx context.Context, s *spare) {
+	s.cancel()
+	<-s.made
+	p.Drop(ctx, s.box)
+}
+
+func (s *spare) serves(ctx context.Context, options Options) bool {
+	if s.options.Image != options.Image || s.options.Limits != options.Limits {
+		return false
+	}
+	select {
+	case <-s.made:
+	case <-ctx.Done():
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, spareTimeout)
+	defer cancel()
+	// Writing no files shows that the guest answers.
+	_, err := Call(ctx, s.box, guestapi.Furnish, nil, wire.Exchange{})
+	return err == nil
+}

@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"forge/pkg/api/tunnel"
+)
+
+// ClusterScheme begins the address of a cluster.
+const ClusterScheme = "kubernetes:"
+
+var (
+	// ErrVolumeGone is wrapped by the error of a provider that no longer has a volume.
+	ErrVolumeGone = errors.New("only the last checkpoint remains")
+	// ErrRefused is wrapped by the error of a provider that answered no. Asking again would not help.
+	ErrRefused = errors.New("the engine refuses")
+)
+
+// Provider runs one install's sealed containers: on an engine, or on a cluster.
+// A name stands for a container and its volume. Removing what does not exist succeeds.
+type Provider interface {
+	// Address says where the containers run. A session's record has it as its Engine.
+	Address() string
+	// MayHold reports whether containers that were made at address can be this provider's.
+	MayHold(address string) bool
+	Traits() Traits
+	Ping(ctx context.Context) error
+	// CheckAccess fails if forge could make a container that it could not use or remove.
+	CheckAccess(ctx context.Context) error
+	// Names lists those that have a container or a volume.
+	Names(ctx context.Context) (map[string]bool, error)
+
+	// Run starts a container, on its volume if it has one, and returns its id. If it fails, the caller removes what is left.
+	Run(ctx context.Context, spec Spec) (id string, err error)
+	// Reopen is Run on a volume that exists, for a container in which no agent will start.
+	Reopen(ctx context.Context, spec Spec) error
+	// Inspect returns the zero value if there is no container.
+	Inspect(ctx context.Context, name string) (Container, error)
+	// Connect opens a tunnel to the guest. It outlives ctx.
+	Connect(ctx context.Context, name string) (Tunnel, error)
+	// Output runs a command in a container, and returns what it printed.
+	Output(ctx context.Context, name string, command ...string) (string, error)
+	// Mounts returns the type of each mount of a container that the provider itself knows of.
+	Mounts(ctx context.Context, name string) ([]string, error)
+	// Stop asks a container to end, and kills it after grace.
+	Stop(ctx context.Context, name string, grace time.Duration) error
+	// Remove removes a container, and keeps its volume. Discard removes both.
+	Remove(ctx context.Context, name string) error
+	Discard(ctx context.Context, name string) error
+
+	// CheckVolume fails with ErrVolumeGone if there is no volume.
+	CheckVolume(ctx context.Context, name string) error
+	// VolumeSize returns the disk that a volume uses. image has a du that can be trusted.
+	VolumeSize(ctx context.Context, name, image string) (int64, error)
+}
+
+// Traits are the ways in which providers differ for their users.
+type Traits struct {
+	// Kind is the provider's name in `forge doctor`, and Introduction what the user is told of it once.
+	Kind, Introduction string
+	// StartTimeout bounds Run and Reopen.
+	StartTimeout time.Duration
+	// Spares says that a container may be started ahead of its use.
+	Spares bool
+	// MeasuresInside says that VolumeSize needs no image.
+	MeasuresInside bool
+	// NetworkProof says how Run has shown a container to be cut off. It is empty if a container has no network at all.
+	NetworkProof string
+	// LimitsRemedy says what to do about limits that do not hold.
+	LimitsRemedy string
+}
+
+// Tunnel carries calls to a guest, and the requests that the guest makes at its door.
+type Tunnel interface {
+	net.Listener
+	Open() (net.Conn, error)
+	Ended() bool
+	// Violation is what the sandbox sent, if the tunnel was dropped for that.
+	Violation() error
+}
+
+// Bridge turns the standard streams of the guest's bridge command into a tunnel.
+func Bridge(stdio io.ReadWriteCloser, err error) (Tunnel, error) {
+	if err != nil {
+		return nil, err
+	}
+	return tunnel.Outside(stdio), nil
+}

@@ -1,0 +1,138 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/config/outbound"
+	"forge/pkg/gateway"
+	"forge/pkg/gateway/anthropic"
+	"forge/pkg/gateway/dialect"
+	"forge/pkg/gateway/egress"
+	"forge/pkg/gateway/registry"
+	"forge/pkg/model"
+	"forge/pkg/model/grant"
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/ollama"
+)
+
+// imageTimeout bounds the question to an image about its registries.
+const imageTimeout = time.Minute
+
+// doors makes the parts of gateways that lead to a model, to GitHub and to the internet.
+type doors struct {
+	services *Services
+	ollama   http.RoundTripper
+
+	mu sync.Mutex
+	// queues has one for each Ollama.
+	queues map[string]*gateway.Queue
+}
+
+// toModel returns what a session's gateway may reach. A session that has ended has no key, and gets nothing.
+func (d *doors) toModel(record model.Session, keys model.Secrets) gateway.Model {
+	server := record.Server
+	if server.URL == "" {
+		return gateway.Model{}
+	}
+	if !server.Anthropic {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.queues[server.URL] == nil {
+			d.queues[server.URL] = gateway.NewQueue()
+		}
+		return gateway.Model{URL: server.URL, Transport: d.ollama, Queue: d.queues[server.URL], Rules: dialect.Rules{
+			Allows: func(name string) bool { return ollama.SameModel(name, record.Model) || name == server.Runs },
+			Hint:   "Use " + record.Model + ".", Runs: server.Runs, Window: cmp.Or(server.Window, ollama.DefaultWindow),
+		}}
+	}
+	if keys.Anthropic == nil {
+		return gateway.Model{}
+	}
+	transport, err := outbound.Transport(keys.Network)
+	if err != nil {
+		d.services.Log.Error("cannot reach Anthropic", "session", record.Name, "error", err)
+		return gateway.Model{}
+	}
+	// An alias such as sonnet is the agent's to resolve, so it leaves the choice among Anthropic's models open.
+	rules := dialect.Rules{Allows: anthropic.IsModelID, Hint: "Use one of Anthropic's models."}
+	if id := strings.TrimSuffix(record.Model, "[1m]"); anthropic.IsModelID(id) {
+		rules = dialect.Rules{Allows: func(name string) bool { return name == id }, Hint: "Use " + id + "."}
+	}
+	// The address is the one stored with the key. After a crash in a resume, the record may hold an earlier one.
+	return gateway.Model{URL: keys.Anthropic.URL, Transport: transport, Key: keys.Anthropic.Key, Rules: rules}
+}
+
+func (d *doors) toGitHub(session string, keys model.Secrets) gateway.GitHub {
+	if keys.GitHub.Token == "" {
+		return gateway.GitHub{}
+	}
+	transport, err := outbound.Transport(keys.Network)
+	if err != nil {
+		d.services.Log.Error("cannot reach GitHub", "session", session, "error", err)
+		return gateway.GitHub{}
+	}
+	return gateway.GitHub{API: keys.GitHub.API, Repo: keys.GitHub.Repo, Token: keys.GitHub.Token, Transport: transport}
+}
+
+// toInternet returns nil for a box that has no keys, because it is only there for saving work.
+// The door lasts as long as ctx. note takes an entry for the audit log.
+func (d *doors) toInternet(ctx context.Context, box *sandbox.Box, spec model.Spec, image string, keys model.Secrets, note func(model.Event)) *egress.Session {
+	if keys.Authority.Key == nil {
+		return nil
+	}
+	return &egress.Session{
+		Name: box.Name, Policy: spec.Egress, Keys: keys, Wanted: func(grant.Grant) {},
+		Defaults: func() registry.Defaults {
+			defaults, err := d.registriesOf(ctx, box, image)
+			if err != nil && ctx.Err() == nil {
+				d.services.Log.Error("cannot ask an image for its registries", "image", image, "error", err)
+				note(model.Event{
+					Session: box.Name, Actor: model.ByForge, Kind: model.EventFailure, Verdict: model.Allow, Target: image,
+					Reason: "cannot tell where the image's packages come from, so the npm and go doors may not work. Resume to try again",
+				})
+			}
+			defaults.Distrusted = spec.Toolchain.FromRepository
+			return defaults
+		},
+	}
+}
+
+// registriesOf asks each image once, as its name stands for its content. One that does not answer gets the well-known registries.
+func (d *doors) registriesOf(ctx context.Context, box *sandbox.Box, image string) (registry.Defaults, error) {
+	remembered := model.Setting[registry.Defaults]("registries of " + image)
+	if defaults, _ := remembered.Get(d.services.Store); defaults.Registries != nil {
+		return defaults, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
+	defer cancel()
+	printed, err := d.services.Images.Ask(ctx, box.ContainerName(), image, registry.AskImage)
+	defaults, whole := registry.ParseDefaults(printed)
+	if !whole {
+		return defaults, cmp.Or(err, errors.New("its answer is cut short"))
+	}
+	return defaults, remembered.Set(d.services.Store, defaults)
+}
+
+// tellGuest has the guest set the box up for what a policy allows.
+func tellGuest(ctx context.Context, box *sandbox.Box, caller Caller, policy grant.Policy, keys model.Secrets) error {
+	inside, err := egress.Inside(policy, keys)
+	if err != nil {
+		return err
+	}
+	taken, err := sandbox.Call(ctx, box, guestapi.Reach, inside, wire.Exchange{})
+	for _, address := range inside.Loopback {
+		if slices.Contains(taken, address) {
+			caller.Notice("the sandbox cannot listen on " + address + ", so programs there do not reach yours")
+		}
+	}
+	return err
+}

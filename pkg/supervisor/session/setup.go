@@ -1,0 +1,148 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/gateway/egress"
+	"forge/pkg/gitea"
+	"forge/pkg/model"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/agent"
+	"forge/pkg/text/problem"
+)
+
+// workplace is the checkout of a session or a check. It starts from a commit, on a branch of its own.
+type workplace struct {
+	name, dir, branch string
+	from              model.BaseCommit
+}
+
+func workplaceOf(record model.Session) workplace {
+	return workplace{name: record.Name, dir: record.Dir, branch: record.Branch, from: model.BaseCommit{
+		ForgeSlug: record.ForgeSlug, RepositoryID: record.RepositoryID, Base: record.Base, Commit: record.Commit,
+	}}
+}
+
+// setup fills a box for one run: a session's, or a check's.
+type setup struct {
+	services *Services
+	box      *sandbox.Box
+	plan     plan
+	caller   Caller
+	// locate puts the commit in the forge if it must, and says where the run works.
+	locate func(context.Context) (*gitea.Repository, workplace, error)
+	// openDoors begins to answer the box's requests, with these keys.
+	openDoors func(model.Secrets) error
+}
+
+// checkOut starts the box while the commit is located, and then makes the checkout. It returns the agent's environment.
+func (s setup) checkOut(ctx context.Context) (env []string, err error) {
+	s.caller.Progress("starting the sandbox")
+	var repo *gitea.Repository
+	var at workplace
+	var pack io.ReadCloser
+	openPack := sync.OnceValue(func() (err error) {
+		pack, err = repo.AsAgent().Pack(ctx, at.from.Commit, nil)
+		return err
+	})
+	defer func() {
+		if pack != nil {
+			_ = pack.Close()
+		}
+	}()
+	var both errgroup.Group
+	both.Go(func() error { return problem.Guard(func() error { return s.startBox(ctx) }) })
+	err = problem.Guard(func() (err error) {
+		repo, at, err = s.locate(ctx)
+		// A box can take longer to start than some forges leave a reply unread.
+		if err == nil && s.services.Forge.HoldsReplies() {
+			err = openPack()
+		}
+		return err
+	})
+	if err := cmp.Or(both.Wait(), err); err != nil {
+		return nil, err
+	}
+	if err := openPack(); err != nil {
+		return nil, err
+	}
+	if err := s.connectDoors(ctx); err != nil {
+		return nil, err
+	}
+	env, files, err := s.home(at)
+	if err != nil {
+		return nil, err
+	}
+	checkout := guestapi.Checkout{
+		Dir: at.dir, Commit: at.from.Commit, Base: at.from.Base, Branch: at.branch,
+		Author: s.plan.Author, Files: files, Extras: s.plan.Extras, Fork: s.plan.Turn.Fork,
+	}
+	feed := func(ctx context.Context, guest *wire.Conn) error { return s.sendWork(ctx, guest, pack) }
+	if _, err := sandbox.Call(ctx, s.box, guestapi.Prepare, checkout, wire.Exchange{Feed: feed}); err != nil {
+		return nil, problem.Wrap(err, "cannot make the checkout in the sandbox", "Check the engine's free disk, and try a larger --memory.")
+	}
+	return env, nil
+}
+
+// reopen starts the box on a volume that was kept, and leaves the checkout as it is. It returns the agent's environment.
+func (s setup) reopen(ctx context.Context, at workplace) ([]string, error) {
+	if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
+		return nil, err
+	}
+	if err := s.connectDoors(ctx); err != nil {
+		return nil, err
+	}
+	env, files, err := s.home(at)
+	if err == nil {
+		_, err = sandbox.Call(ctx, s.box, guestapi.Furnish, files, wire.Exchange{})
+	}
+	return env, err
+}
+
+func (s setup) startBox(ctx context.Context) error {
+	// A spare is running already.
+	if !s.box.Connected() {
+		if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
+			return problem.Wrap(err, "the sandbox did not start", cmp.Or(problem.From(err).Remedy,
+				"Check that the engine has free disk and memory, and accepts the limits in `forge config`."))
+		}
+	}
+	s.tellLimits(ctx)
+	return nil
+}
+
+func (s setup) connectDoors(ctx context.Context) (err error) {
+	keys := s.plan.Secrets
+	if keys.Authority, err = egress.NewAuthority(); err != nil {
+		return err
+	}
+	if err := s.openDoors(keys); err != nil {
+		return err
+	}
+	return tellGuest(ctx, s.box, s.caller, s.plan.Egress, keys)
+}
+
+// home returns the agent's environment, and the files of its home folder.
+func (s setup) home(at workplace) ([]string, []guestapi.File, error) {
+	env, files, err := agent.SetUp(s.plan.Program, s.plan.place(at), s.plan.Own)
+	return append(guestapi.ProxyEnv(), env...), files, err
+}
+
+func (s setup) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {
+	if err := guest.SendStream(s.caller.counting("checking out", pack)); err != nil || s.plan.Extras == nil {
+		return err
+	}
+	extras, err := s.caller.Extras(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = extras.Close() }()
+	return guest.SendStream(s.caller.counting("copying your uncommitted work", extras))
+}
