@@ -23,6 +23,11 @@ func (q *Queue) Decided() {
 
 func (q *Queue) watch() {
 	for ticks := time.Tick(watchInterval); q.open.Err() == nil; {
+		// An earlier try at these may have found the store unreadable.
+		q.mu.Lock()
+		q.sweepOrders()
+		q.dispatch()
+		q.mu.Unlock()
 		for _, job := range q.active() {
 			if job.State != model.JobWatching {
 				continue

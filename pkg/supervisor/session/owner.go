@@ -94,7 +94,7 @@ func (o *owner) work(p phase) func() error {
 		saving:             o.save,
 		savingConversation: o.saveConversation,
 		deleting:           o.deleteRefs,
-		removing:           func() error { return o.box.Discard(o.open) },
+		removing:           o.remove,
 		forgetting:         o.forget,
 		keeping:            func() error { return o.box.Remove(o.open) },
 	}[p]
@@ -127,6 +127,14 @@ func (o *owner) endRun() {
 	if err := o.services.Keys.Forget(o.name); err != nil {
 		o.services.Log.Error("cannot remove the session's keys", "session", o.name, "error", err)
 	}
+}
+
+// remove is the work of removing. The box goes last, because it is what leads an adoption to the rest.
+func (o *owner) remove() error {
+	if err := o.services.Keys.Forget(o.name); err != nil {
+		return err
+	}
+	return o.box.Discard(o.open)
 }
 
 // store is the one place where a session's record is written, once it exists.

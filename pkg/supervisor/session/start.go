@@ -181,7 +181,7 @@ func (o *owner) prepare() error {
 
 // forget is the work of forgetting.
 func (o *owner) forget() error {
-	if err := o.box.Discard(o.open); err != nil {
+	if err := o.remove(); err != nil {
 		return err
 	}
 	state := o.services.Store
