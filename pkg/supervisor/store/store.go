@@ -80,6 +80,11 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return On(db, path)
+}
+
+// On keeps the state in db, which it migrates. path names it in errors.
+func On(db *sql.DB, path string) (*Store, error) {
 	// One connection puts transactions in a queue, so a read and the write that depends on it cannot interleave.
 	db.SetMaxOpenConns(1)
 	s := &Store{db: db}

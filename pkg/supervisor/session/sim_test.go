@@ -1,0 +1,179 @@
+package session_test
+
+import (
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// story is what a user does. Faults strike during play.
+type story struct {
+	name         string
+	before, play func(*world)
+}
+
+// working leaves a session whose agent has made two edits, one of which is checkpointed.
+func working(w *world) {
+	w.start("a")
+	w.edit("a")
+	w.checkout("a")
+	w.edit("a")
+}
+
+func stories() []story {
+	return []story{
+		{"the first start, to the agent's exit", func(*world) {}, func(w *world) { w.runAttached("a") }},
+		{"a start that takes the spare", func(w *world) { w.stop(w.start("")) }, func(w *world) { w.edit(w.start("")) }},
+		{"steering and checkpoints", working, func(w *world) {
+			w.steer("a")
+			time.Sleep(20 * time.Second)
+			w.edit("a")
+			w.checkout("a")
+		}},
+		{"stop", working, func(w *world) { w.stop("a") }},
+		{"resume", func(w *world) {
+			working(w)
+			w.stop("a")
+		}, func(w *world) {
+			w.resume("a")
+			w.edit("a")
+		}},
+		{"resume in a workspace that was kept", func(w *world) {
+			working(w)
+			w.failSaves(true)
+			w.stop("a")
+			w.failSaves(false)
+		}, func(w *world) {
+			w.resume("a")
+			w.edit("a")
+		}},
+		{"adoption of a running session, and of a spare", func(w *world) {
+			w.edit(w.start(""))
+			working(w)
+		}, func(w *world) {
+			w.restart()
+			w.edit("a")
+		}},
+		{"adoption of an agent that has exited", func(w *world) {
+			working(w)
+			w.shutDown()
+			w.exit("a", 5)
+		}, func(w *world) { w.attach("a") }},
+		{"adoption of a container that has died", func(w *world) {
+			working(w)
+			w.shutDown()
+			w.killContainers(false)
+		}, func(w *world) { w.checkout("a") }},
+		{"prune", func(w *world) {
+			working(w)
+			w.stop("a")
+		}, func(w *world) { w.prune("a") }},
+		{"a job with a check", func(w *world) { w.stop(w.start("a")) }, func(w *world) {
+			w.queueJob()
+			w.awaitJobs()
+		}},
+	}
+}
+
+func (w *world) failSaves(fail bool) { w.about("", func(*facts) { w.cannotSave = fail }) }
+
+func TestEveryEffectMayFailOrCrashTheSupervisor(t *testing.T) {
+	for _, s := range stories() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			orders := t.TempDir()
+			effects := simulate(t, orders, s, func(effect) fault { return none }).seen
+			planned, struck := 0, 0
+			for i, target := range effects {
+				faults := target.faults()
+				if testing.Short() {
+					faults = faults[i%len(faults):][:1]
+				}
+				for _, f := range faults {
+					in := simulate(t, orders, s, func(e effect) fault {
+						if e == target {
+							return f
+						}
+						return none
+					})
+					planned, struck = planned+1, struck+len(in.struck)
+				}
+			}
+			t.Logf("%d effects, %d faults, of which %d struck", len(effects), planned, struck)
+			// How many writes the audit log takes depends on the order of goroutines.
+			if struck < planned*9/10 {
+				t.Errorf("only %d of %d faults struck", struck, planned)
+			}
+		})
+	}
+}
+
+// randomStory has a few actions on two sessions and some jobs.
+func randomStory(seed uint64) story {
+	actions := []func(*world, string){
+		func(w *world, name string) { w.start(name) },
+		func(w *world, _ string) { w.edit(w.start("")) },
+		(*world).runAttached, (*world).attach, (*world).checkout, (*world).steer, (*world).prune,
+		(*world).stop, (*world).stop, (*world).resume, (*world).resume,
+		func(w *world, name string) { w.exit(name, 6) },
+		func(w *world, _ string) { w.restart() },
+		func(w *world, _ string) { w.queueJob() },
+		func(w *world, _ string) { w.stopJobs() },
+		func(*world, string) { time.Sleep(20 * time.Second) },
+	}
+	return story{before: func(*world) {}, play: func(w *world) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		w.start("a")
+		for range 6 {
+			name := []string{"a", "a", "a", "b"}[random.IntN(4)]
+			w.edit(name)
+			actions[random.IntN(len(actions))](w, name)
+		}
+	}}
+}
+
+// randomFaults strikes up to five effects. Which they are depends on the seed, and not on the order of goroutines.
+func randomFaults(seed uint64) func(effect) fault {
+	left := 5
+	return func(e effect) fault {
+		random := rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE(fmt.Append(nil, e)))))
+		choices := append(e.faults(), outage, kill)
+		if random.IntN(10) == 0 {
+			choices = append(choices, wipe)
+		}
+		if left == 0 || random.IntN(25) > 0 {
+			return none
+		}
+		left--
+		return choices[random.IntN(len(choices))]
+	}
+}
+
+var (
+	sequences = flag.Int("sim.sequences", 1000, "how many sequences of several faults to run")
+	firstSeed = flag.Uint64("sim.seed", 0, "the seed of the first")
+)
+
+func TestSequencesOfFaultsLoseNothingAndLeaveNothing(t *testing.T) {
+	const shards = 4
+	wanted := *sequences
+	if testing.Short() {
+		wanted /= 5
+	}
+	for shard := range uint64(shards) {
+		t.Run(fmt.Sprint(shard), func(t *testing.T) {
+			t.Parallel()
+			orders := t.TempDir()
+			for seed, run := *firstSeed+shard, 0; run*shards < wanted; seed += shards {
+				s := randomStory(seed)
+				s.before = func(w *world) { w.faults.note("-sim.seed=%d", seed) }
+				if in := simulate(t, orders, s, randomFaults(seed)); len(in.struck) >= 2 {
+					run++
+				}
+			}
+		})
+	}
+}
