@@ -20,6 +20,7 @@ func supervisorEnv(paths config.Paths) []string {
 			"HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
 			"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR",
 			"GOROOT", "GOPATH", "GOENV", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOTOOLCHAIN",
+			"GORACE",
 		}, name)
 	})
 	env = append(env, "SSH_AUTH_SOCK="+sshAgentLink(paths))
