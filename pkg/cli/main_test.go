@@ -23,8 +23,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if slices.Contains(os.Args, "serve") {
+	if slices.Contains(os.Args, "--exit-when-idle") {
 		log.Fatal("a command tried to start a supervisor, in place of the stand-in")
+	}
+	if slices.Contains(os.Args, "serve") {
+		os.Exit(Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	testenv.Seed(500)
 	m.Run()

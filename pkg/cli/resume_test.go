@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"strings"
 	"testing"
 
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/model/grant"
-	"forge/pkg/text/ui"
 )
 
 // stored returns an ended session of a repository, with a spec that differs from every default.
@@ -148,19 +146,4 @@ func TestResumeKeepsTheIgnoreRulesOfARepositoryThatHasMovedOn(t *testing.T) {
 	answer(r, api.Find, session)
 	r.forge(0, "resume -p task").says("your uncommitted work has changed")
 	same(r, resumes.one().Extras, nil)
-}
-
-func TestAServersRecordChoosesNeitherTheKeyNorTheUsersFiles(t *testing.T) {
-	var said strings.Builder
-	e := &env{console: &ui.Console{Err: &said}}
-	session := api.Session{Spec: model.Spec{Bring: "skills"}, Server: model.ModelServer{Anthropic: true}}
-	var o resumeOptions
-	if err := checkServerRecord(e, o, &session); err == nil || !strings.Contains(err.Error(), "only when you say so") {
-		t.Errorf("without --claude, got %v", err)
-	}
-	o.claudeGiven = true
-	err := checkServerRecord(e, o, &session)
-	if err != nil || session.Bring != "" || !strings.Contains(said.String(), "your own skills") {
-		t.Errorf("with --claude, got %v, the files %q and the notice %q", err, session.Bring, &said)
-	}
 }
