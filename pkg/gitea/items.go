@@ -47,7 +47,7 @@ func (a Actor) Item(ctx context.Context, number int64) (model.Item, error) {
 	pull, res, err := a.api(ctx).GetPullRequest(Owner, a.slug, number)
 	if err == nil {
 		items := []model.Item{a.fromPull(pull)}
-		err = a.settleHeads(ctx, items)
+		err = a.pinClosedHeads(ctx, items)
 		return items[0], err
 	}
 	if !hasStatus(res, http.StatusNotFound) {
@@ -79,7 +79,7 @@ func (a Actor) Items(ctx context.Context) ([]model.Item, error) {
 	slices.SortFunc(items, func(a, b model.Item) int { return int(b.Number - a.Number) })
 	// An item that is opened between two pages pushes another onto both.
 	items = slices.CompactFunc(items, func(a, b model.Item) bool { return a.Number == b.Number })
-	return items, a.settleHeads(ctx, items)
+	return items, a.pinClosedHeads(ctx, items)
 }
 
 func (a Actor) everyPull(ctx context.Context) ([]model.Item, error) {
@@ -88,8 +88,8 @@ func (a Actor) everyPull(ctx context.Context) ([]model.Item, error) {
 	})
 }
 
-// settleHeads gives a PR that is no longer open the head that it had then. The API reports its branch's, which may have moved on.
-func (a Actor) settleHeads(ctx context.Context, items []model.Item) error {
+// pinClosedHeads gives a PR that is no longer open the head that it had then. The API reports its branch's, which may have moved on.
+func (a Actor) pinClosedHeads(ctx context.Context, items []model.Item) error {
 	ended := func(item model.Item) bool { return item.Kind == model.PullRequest && item.State != model.Open }
 	if !slices.ContainsFunc(items, ended) {
 		return nil

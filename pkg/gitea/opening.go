@@ -11,8 +11,8 @@ import (
 	"forge/pkg/model"
 )
 
-// creationTime is how long the forge may go on with a request whose sender has died.
-const creationTime = time.Minute
+// creationTimeout is how long the forge may go on with a request whose sender has died.
+const creationTimeout = time.Minute
 
 // OpenFor opens a PR or an issue, and records it as the session's. If that is cut short, ClaimInterrupted finishes it.
 func (r *Repository) OpenFor(ctx context.Context, session string, draft model.Draft) (model.Item, error) {
@@ -91,7 +91,7 @@ func (r *Repository) ClaimInterrupted(ctx context.Context) ([]model.Opening, err
 			opening.Process = r.forge.instance
 			err = r.claim(opening, opening.Number)
 			claimed = append(claimed, opening)
-		case asked.Sub(opening.At) > creationTime:
+		case asked.Sub(opening.At) > creationTimeout:
 			err = r.ForgetOpening(opening)
 		}
 		if err != nil {

@@ -44,8 +44,8 @@ func newOwn(file *ledgerFile, state Store) (*own, error) {
 	o := &own{url: file.read().URL, ledger: file, admitting: semaphore.NewWeighted(1)}
 	o.forge = newForge(o, o.url, state)
 	// An authority's file may have gone since. The next command names the present ones.
-	if o.route(file.read().Network) != nil {
-		return o, o.route(model.Network{})
+	if o.useNetwork(file.read().Network) != nil {
+		return o, o.useNetwork(model.Network{})
 	}
 	return o, nil
 }
@@ -102,7 +102,7 @@ func (o *own) pathOf(link string) string {
 	return strings.Replace(link, o.OwnPage(PagePath("")), PagePath(""), 1)
 }
 
-func (o *own) route(network model.Network) error {
+func (o *own) useNetwork(network model.Network) error {
 	transport, err := outbound.Transport(network)
 	if err != nil {
 		return err

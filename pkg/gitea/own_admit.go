@@ -26,13 +26,13 @@ func (o *own) Admit(ctx context.Context, access model.ForgeAccess) error {
 	if access.Token == "" {
 		return problem.New("FORGE_FORGEJO_URL is set, and FORGE_FORGEJO_TOKEN is not", o.tokenRemedy())
 	}
-	user, err := o.identifyOver(ctx, access)
+	user, err := o.identifyOnNetwork(ctx, access)
 	if err != nil {
 		return err
 	}
 	reviewer := account{ID: user.ID, Name: user.UserName, Token: access.Token}
 	if reviewer != known.Reviewer || !reflect.DeepEqual(access.Network, known.Network) {
-		if err := o.vet(ctx, access.Token); err != nil {
+		if err := o.checkScopes(ctx, access.Token); err != nil {
 			return err
 		}
 		if err := o.ledger.change(func(l *ledger) { l.Reviewer, l.Network = reviewer, access.Network }); err != nil {
@@ -47,14 +47,14 @@ func (o *own) tokenRemedy() string {
 		"write:admin, write:repository, write:issue and read:user. Store it with `forge config set FORGE_FORGEJO_TOKEN -`."
 }
 
-// identifyOver takes on a command's proxy and authorities only once they work, because running sessions share them.
-func (o *own) identifyOver(ctx context.Context, access model.ForgeAccess) (*sdk.User, error) {
+// identifyOnNetwork takes on a command's proxy and authorities only once they work, because running sessions share them.
+func (o *own) identifyOnNetwork(ctx context.Context, access model.ForgeAccess) (*sdk.User, error) {
 	if reflect.DeepEqual(access.Network, o.network) {
 		return o.identify(ctx, access.Token)
 	}
 	trial := &own{url: o.url, ledger: o.ledger}
 	trial.forge = newForge(trial, o.url, nil)
-	if err := trial.route(access.Network); err != nil {
+	if err := trial.useNetwork(access.Network); err != nil {
 		return nil, err
 	}
 	defer trial.next.Load().CloseIdleConnections()
@@ -62,7 +62,7 @@ func (o *own) identifyOver(ctx context.Context, access model.ForgeAccess) (*sdk.
 	if err != nil {
 		return nil, err
 	}
-	return user, o.route(access.Network)
+	return user, o.useNetwork(access.Network)
 }
 
 func (o *own) identify(ctx context.Context, token string) (*sdk.User, error) {
@@ -88,8 +88,8 @@ func (o *own) identify(ctx context.Context, token string) (*sdk.User, error) {
 	return user, nil
 }
 
-// vet finds a missing scope before anything is made. A token cannot list its own, so each is tried with a request that can change nothing.
-func (o *own) vet(ctx context.Context, token string) error {
+// checkScopes finds a missing scope before anything is made. A token cannot list its own, so each is tried with a request that can change nothing.
+func (o *own) checkScopes(ctx context.Context, token string) error {
 	if known := o.ledger.read(); known.Owner.Name == "" {
 		if err := o.ledger.change(func(l *ledger) { l.Owner = newAccount("forge-") }); err != nil {
 			return err

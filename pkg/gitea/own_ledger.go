@@ -27,11 +27,11 @@ type ledger struct {
 	Reviewer account       `json:"reviewer"`
 	Owner    account       `json:"owner"`
 	// Repositories are by slug.
-	Repositories map[string]holding `json:"repositories"`
+	Repositories map[string]ledgerEntry `json:"repositories"`
 }
 
-// holding is one repository, and its agent's account. ID is 0 until the forge has created it.
-type holding struct {
+// ledgerEntry is one repository, and its agent's account. ID is 0 until the forge has created it.
+type ledgerEntry struct {
 	ID    int64   `json:"id"`
 	Agent account `json:"agent"`
 }
@@ -92,7 +92,7 @@ func (f *ledgerFile) change(edit func(*ledger)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	next := f.content
-	next.Repositories = map[string]holding{}
+	next.Repositories = map[string]ledgerEntry{}
 	maps.Copy(next.Repositories, f.content.Repositories)
 	edit(&next)
 	encoded, err := json.Marshal(next) // #nosec G117 -- this private file is where they are kept

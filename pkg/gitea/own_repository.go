@@ -46,7 +46,7 @@ func (o *own) create(ctx context.Context, a Actor) (Record, error) {
 			if !entered {
 				held.Agent = newAccount(l.Owner.Name + "-agent-")
 			}
-			l.Repositories[a.slug] = holding{Agent: held.Agent}
+			l.Repositories[a.slug] = ledgerEntry{Agent: held.Agent}
 		}); err != nil {
 			return Record{}, err
 		}
@@ -55,7 +55,9 @@ func (o *own) create(ctx context.Context, a Actor) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	if err := o.ledger.change(func(l *ledger) { l.Repositories[a.slug] = holding{ID: made.ID, Agent: l.Repositories[a.slug].Agent} }); err != nil {
+	if err := o.ledger.change(func(l *ledger) {
+		l.Repositories[a.slug] = ledgerEntry{ID: made.ID, Agent: l.Repositories[a.slug].Agent}
+	}); err != nil {
 		return Record{}, err
 	}
 	// With Actions, a pushed workflow would run on the forge's runners, which have a network.

@@ -87,7 +87,7 @@ func (o *own) takeVerdicts(ctx context.Context, r *Repository, take func(PageVer
 	var verdicts []PageVerdict
 	for _, pull := range pulls {
 		// A closed PR takes no more reviews, so it is read again only when it has changed.
-		if updated, read := r.settled[pull.Number]; read && pull.State != model.Open && updated.Equal(pull.Facts.Updated) {
+		if updated, read := r.verdictsTaken[pull.Number]; read && pull.State != model.Open && updated.Equal(pull.Facts.Updated) {
 			continue
 		}
 		found, err := o.pageVerdicts(ctx, a, pull)
@@ -95,7 +95,7 @@ func (o *own) takeVerdicts(ctx context.Context, r *Repository, take func(PageVer
 			return err
 		}
 		if verdicts = append(verdicts, found...); len(found) == 0 && pull.State != model.Open {
-			r.settled[pull.Number] = pull.Facts.Updated
+			r.verdictsTaken[pull.Number] = pull.Facts.Updated
 		}
 	}
 	slices.SortStableFunc(verdicts, func(a, b PageVerdict) int { return a.at.Compare(b.at) })

@@ -66,10 +66,10 @@ func TestAProxyIsTakenOnOnlyOnceItWorks(t *testing.T) {
 	access, before := model.ForgeAccess{Token: "token", Network: model.Network{Proxy: map[string]string{"NO_PROXY": "*"}}}, o.next.Load()
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := o.identifyOver(ended, access); err == nil || o.next.Load() != before {
+	if _, err := o.identifyOnNetwork(ended, access); err == nil || o.next.Load() != before {
 		t.Errorf("a try that should fail and change nothing: %v, %v", err, o.network)
 	}
-	if _, err := o.identifyOver(t.Context(), access); err != nil || o.next.Load() == before {
+	if _, err := o.identifyOnNetwork(t.Context(), access); err != nil || o.next.Load() == before {
 		t.Errorf("a try that should be taken on: %v, %v", err, o.network)
 	}
 }

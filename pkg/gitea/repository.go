@@ -23,17 +23,17 @@ type Repository struct {
 
 	// receipts is held to claim interrupted openings, and to post a receipt.
 	receipts *semaphore.Weighted
-	// filled is set once the forge is seen to know that the repository is not empty. Importing guards it.
-	filled   bool
+	// notEmpty is set once the forge is seen to know that the repository is not empty. Importing guards it.
+	notEmpty bool
 	forge    *Forge
 	accounts accounts
-	// settled has the closed PRs whose verdicts have all been taken, with the time of their last change.
-	settled map[int64]time.Time
+	// verdictsTaken has the closed PRs whose verdicts have all been taken, with the time of their last change.
+	verdictsTaken map[int64]time.Time
 }
 
 func newRepository(f *Forge, record Record, signedIn accounts) *Repository {
 	return &Repository{
-		Record: record, forge: f, accounts: signedIn, settled: map[int64]time.Time{},
+		Record: record, forge: f, accounts: signedIn, verdictsTaken: map[int64]time.Time{},
 		Importing: semaphore.NewWeighted(1), Showing: newSharedLock(), receipts: semaphore.NewWeighted(1),
 	}
 }

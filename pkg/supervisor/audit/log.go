@@ -35,81 +35,81 @@ type Log struct {
 	closed  bool
 }
 
-// Open returns a book on the state. It must be closed before the state is.
+// Open returns the log that is kept in the state. It must be closed before the state is.
 func Open(state *store.Store, log *slog.Logger) *Log { return &Log{store: state, log: log} }
 
 // Close writes what it can, and tries no more.
-func (b *Log) Close() {
-	b.mu.Lock()
-	b.closed = true
-	b.mu.Unlock()
-	_ = b.Flush()
+func (l *Log) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	_ = l.Flush()
 }
 
 // Add enters an event. The caller's own time goes into masking, so that costly text holds up no other session.
-func (b *Log) Add(event model.Event) {
+func (l *Log) Add(event model.Event) {
 	event = Prepare(event)
-	b.mu.Lock()
-	b.pending = append(b.pending, event)
-	count, failing := len(b.pending), b.failure != nil
-	b.mu.Unlock()
+	l.mu.Lock()
+	l.pending = append(l.pending, event)
+	count, failing := len(l.pending), l.failure != nil
+	l.mu.Unlock()
 	switch {
 	case failing:
 	case count == 1:
-		go func() { _ = b.Flush() }()
+		go func() { _ = l.Flush() }()
 	case count >= maxBatch:
-		_ = b.Flush() // A caller that outruns the disk waits for it.
+		_ = l.Flush() // A caller that outruns the disk waits for it.
 	}
 }
 
 // Flush stores every event added so far.
-func (b *Log) Flush() error {
-	b.writing.Lock()
-	defer b.writing.Unlock()
-	b.mu.Lock()
-	batch := b.pending
-	b.pending = nil
-	b.mu.Unlock()
+func (l *Log) Flush() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	batch := l.pending
+	l.pending = nil
+	l.mu.Unlock()
 	if len(batch) == 0 {
 		return nil
 	}
-	err := b.store.AddEvents(batch)
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	err := l.store.AddEvents(batch)
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if err != nil {
 		err = fmt.Errorf("cannot write to the audit log: %w", err)
-		b.pending = append(batch, b.pending...)
+		l.pending = append(batch, l.pending...)
 	}
-	if err != nil && b.failure == nil {
-		b.log.Error("the doors are closed", "error", err)
-		go b.retry()
+	if err != nil && l.failure == nil {
+		l.log.Error("the doors are closed", "error", err)
+		go l.retry()
 	}
-	b.failure = err
-	if err == nil && len(b.pending) > 0 {
-		go func() { _ = b.Flush() }() // Add started no write while the last one had failed.
+	l.failure = err
+	if err == nil && len(l.pending) > 0 {
+		go func() { _ = l.Flush() }() // Add started no write while the last one had failed.
 	}
 	return err
 }
 
-func (b *Log) retry() {
+func (l *Log) retry() {
 	for again := true; again; {
 		time.Sleep(retryDelay)
-		b.mu.Lock()
-		closed := b.closed
-		b.mu.Unlock()
-		again = !closed && b.Flush() != nil
+		l.mu.Lock()
+		closed := l.closed
+		l.mu.Unlock()
+		again = !closed && l.Flush() != nil
 	}
 }
 
 // Ready fails for as long as events cannot be stored.
-func (b *Log) Ready() error {
-	b.mu.Lock()
-	failing := b.failure != nil
-	b.mu.Unlock()
+func (l *Log) Ready() error {
+	l.mu.Lock()
+	failing := l.failure != nil
+	l.mu.Unlock()
 	if !failing {
 		return nil
 	}
-	return b.Flush()
+	return l.Flush()
 }
 
 // Prepare returns event as it is stored: with the time, and with its text masked and cut.

@@ -16,11 +16,11 @@ const (
 )
 
 // Used returns what a session has spent of its budget since a time.
-func (b *Log) Used(session string, since time.Time) (budget.Amounts, error) {
-	if err := b.Flush(); err != nil {
+func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
+	if err := l.Flush(); err != nil {
 		return nil, err
 	}
-	tallies, err := b.store.Tallies(session, since)
+	tallies, err := l.store.Tallies(session, since)
 	used := budget.Amounts{}
 	for _, t := range tallies {
 		allowed := t.Verdict == model.Allow
@@ -39,20 +39,20 @@ func (b *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 }
 
 // Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.
-func (b *Log) Receipt(session model.Session) (model.Receipt, error) {
-	if err := b.Flush(); err != nil {
+func (l *Log) Receipt(session model.Session) (model.Receipt, error) {
+	if err := l.Flush(); err != nil {
 		return model.Receipt{}, err
 	}
-	tallies, err := b.store.Tallies(session.Name, session.StartedAt)
+	tallies, err := l.store.Tallies(session.Name, session.StartedAt)
 	receipt := model.Receipt{Session: session.Name, Runs: session.Runs, Grants: session.Grants, Limit: session.Limit}
 	if err == nil {
-		receipt.Models, _, err = b.store.Targets(session.Name, model.EventModel, maxModels)
+		receipt.Models, _, err = l.store.Targets(session.Name, model.EventModel, maxModels)
 	}
 	if err == nil {
-		receipt.Hosts, receipt.HostCount, err = b.store.Targets(session.Name, model.EventHost, maxOnReceipt)
+		receipt.Hosts, receipt.HostCount, err = l.store.Targets(session.Name, model.EventHost, maxOnReceipt)
 	}
 	if err == nil {
-		receipt.Packages, receipt.PackageCount, err = b.store.Targets(session.Name, model.EventPackage, maxOnReceipt)
+		receipt.Packages, receipt.PackageCount, err = l.store.Targets(session.Name, model.EventPackage, maxOnReceipt)
 	}
 	for _, t := range tallies {
 		if t.Verdict == model.Deny && !slices.Contains([]string{model.EventLimit, model.EventReview, model.EventGrant, model.EventQuestion, model.EventJob, model.EventCheck}, t.Kind) {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// small work is written whole each time.
-	small = units.MiB
+	// smallWork is the size below which work is written whole each time.
+	smallWork = units.MiB
 	// maxPacks bounds a restore, in which each pack takes the room of the whole files that it changes.
 	maxPacks = 16
 )
@@ -211,7 +211,7 @@ func packSizes(folder string, packs []string) (sizes []int64, intact bool) {
 // extends decides whether work of a size is added to packs as a change, or written whole in their place.
 // So the packs stay within a few times the work, and a small change to a large file is seldom paid for in full.
 func extends(packs []int64, size, peak int64) bool {
-	if len(packs) == 0 || len(packs) >= maxPacks || size < small || size < peak/2 {
+	if len(packs) == 0 || len(packs) >= maxPacks || size < smallWork || size < peak/2 {
 		return false
 	}
 	var added int64

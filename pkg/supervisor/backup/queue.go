@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// gather is how long changes are collected before they are copied. Most come in bursts.
-	gather = 2 * time.Second
+	// batchDelay is how long changes are collected before they are copied. Most come in bursts.
+	batchDelay = 2 * time.Second
 	// maxRest bounds the rest between two rounds, and so what a removal of the volume can lose.
 	maxRest = 10 * time.Second
 	// retryDelay follows a failure.
@@ -133,7 +133,7 @@ func (b *Backup) work(ctx context.Context) {
 			return
 		}
 		select {
-		case <-time.After(max(gather, time.Until(rested))):
+		case <-time.After(max(batchDelay, time.Until(rested))):
 		case <-ctx.Done():
 			return
 		}

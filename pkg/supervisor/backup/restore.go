@@ -200,7 +200,7 @@ func (r *restorer) restoreSession(ctx context.Context, folder string) (bool, err
 	}
 	if err != nil {
 		waiting.Failure = err
-	} else if waiting.Commit, err = r.lacking(ctx, saved.Bases); err != nil {
+	} else if waiting.Commit, err = r.firstMissing(ctx, saved.Bases); err != nil {
 		return false, err
 	} else if waiting.Commit == "" {
 		waiting.Failure = r.unpack(ctx, folder, saved)
@@ -221,8 +221,8 @@ func sessionAt(folder string) string {
 	return name[:max(strings.LastIndexByte(name, '-'), 0)]
 }
 
-// lacking returns the first of commits that cannot be had, as the user knows it, or "".
-func (r *restorer) lacking(ctx context.Context, commits []string) (string, error) {
+// firstMissing returns the first of commits that cannot be had, as the user knows it, or "".
+func (r *restorer) firstMissing(ctx context.Context, commits []string) (string, error) {
 	for _, commit := range commits {
 		found, err := r.fetch(ctx, commit)
 		switch {
@@ -259,7 +259,7 @@ func (r *restorer) fetch(ctx context.Context, commit string) (bool, error) {
 	if found, known := r.found[commit]; known || !gitwire.IsID(commit) {
 		return found, nil
 	}
-	found, err := r.repo.hold(ctx, commit)
+	found, err := r.repo.keepCommit(ctx, commit)
 	if err == nil && !found {
 		found, err = r.receive(ctx, commit)
 	}
@@ -291,7 +291,7 @@ func (r *restorer) receive(ctx context.Context, commit string) (bool, error) {
 	if _, err := io.Copy(io.Discard, pack); err != nil {
 		return false, err
 	}
-	return r.repo.hold(ctx, commit)
+	return r.repo.keepCommit(ctx, commit)
 }
 
 // reconcile makes sure of the commit that a session began from. If its record names saved work that the backup had
@@ -358,8 +358,8 @@ func (r repository) createRefs(ctx context.Context, refs map[string]string) erro
 	return r.stream(ctx, updates, io.Discard, "git update-ref --stdin")
 }
 
-// hold reports whether a commit is here with its history. If it is on no ref it gets one, so that it is not collected.
-func (r repository) hold(ctx context.Context, commit string) (bool, error) {
+// keepCommit reports whether a commit is here with its history. If it is on no ref it gets one, so that it is not collected.
+func (r repository) keepCommit(ctx context.Context, commit string) (bool, error) {
 	err := r.script(ctx, nil, io.Discard, `git rev-list --objects --quiet "$1" --not --all || exit 3
 		[ -z "$(git rev-list -1 "$1" --not --all)" ] || git update-ref "refs/restored/$1" "$1"`, commit)
 	if exited(err, 3) {

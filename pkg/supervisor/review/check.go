@@ -12,7 +12,7 @@ import (
 type Checker func(on model.BaseCommit, author string) (model.Check, error)
 
 // Check has a PR's head checked, and records the result where no agent can write.
-func (d *Service) Check(ctx context.Context, pull Located, run Checker) (model.Check, error) {
+func (s *Service) Check(ctx context.Context, pull Located, run Checker) (model.Check, error) {
 	on, err := pull.Footing(ctx)
 	if err != nil {
 		return model.Check{}, err
@@ -35,7 +35,7 @@ func (d *Service) Check(ctx context.Context, pull Located, run Checker) (model.C
 	if check.State == model.CheckPassed {
 		verdict = model.Allow
 	}
-	d.note(pull.Repo, pull.Number, model.ByForge, model.EventCheck, verdict, fmt.Sprintf("%s on %.10s: it %s", check.State, check.Commit, check.Detail))
+	s.note(pull.Repo, pull.Number, model.ByForge, model.EventCheck, verdict, fmt.Sprintf("%s on %.10s: it %s", check.State, check.Commit, check.Detail))
 	if err := pull.Repo.ChangeReview(pull.Number, func(review *model.Review) { review.Check = &check }); err != nil {
 		return check, err
 	}

@@ -9,22 +9,22 @@ import (
 )
 
 // Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
-func (d *Service) Gather(ctx context.Context, slug string) error {
-	if !d.Unwatched {
+func (s *Service) Gather(ctx context.Context, slug string) error {
+	if !s.Unwatched {
 		return nil
 	}
-	shelves, err := d.shelves(ctx, slug)
+	copies, err := s.copies(ctx, slug)
 	if err != nil {
 		return err
 	}
-	for _, s := range shelves {
-		if err := s.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
-			if err := d.bind(ctx, s.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != model.Approve {
+	for _, repo := range copies {
+		if err := repo.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
+			if err := s.bind(ctx, repo.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != model.Approve {
 				return err
 			}
 			// Comparing texts is not enough: an agent can show one, and put the first back once it is approved.
-			d.note(s.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because the page does not tell which text was read")
-			return s.ChangeReview(verdict.Item.Number, func(review *model.Review) { review.Verdict.VoidedAt = time.Now() })
+			s.note(repo.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because the page does not tell which text was read")
+			return repo.ChangeReview(verdict.Item.Number, func(review *model.Review) { review.Verdict.VoidedAt = time.Now() })
 		}); err != nil {
 			return err
 		}

@@ -8,8 +8,8 @@ import (
 )
 
 // RequireCommits explains a PR whose commits were not restored with the forge's volume. It returns nil for any other item.
-func (d *Service) RequireCommits(ctx context.Context, slug string, id int64) error {
-	_, item, err := d.find(ctx, slug, id)
+func (s *Service) RequireCommits(ctx context.Context, slug string, id int64) error {
+	_, item, err := s.find(ctx, slug, id)
 	if err != nil || !item.LacksCommits() {
 		return err
 	}

@@ -18,14 +18,14 @@ type Located struct {
 }
 
 // Locate returns the item with an ID.
-func (d *Service) Locate(ctx context.Context, slug string, id int64) (Located, error) {
-	s, item, err := d.find(ctx, slug, id)
-	return Located{Item: item, Repo: s.Repository}, err
+func (s *Service) Locate(ctx context.Context, slug string, id int64) (Located, error) {
+	repo, item, err := s.find(ctx, slug, id)
+	return Located{Item: item, Repo: repo.Repository}, err
 }
 
 // NumberOf returns the number of the item with an ID, and false if it is not in the same repository of the forge.
 func (item Located) NumberOf(id int64) (int64, bool) {
-	return id % annexStep, id != 0 && id/annexStep == item.ID/annexStep
+	return id % idsPerCopy, id != 0 && id/idsPerCopy == item.ID/idsPerCopy
 }
 
 // Footing returns a PR's head, for a sandbox to start from.

@@ -25,8 +25,8 @@ func FitTitle(text string) string {
 
 // CopyIssue puts an issue from GitHub in one of the forge's repositories, or brings its open copy up to date, and returns the copy's ID.
 // The copy is the owner's, so no agent can change it.
-func (d *Service) CopyIssue(ctx context.Context, slug, forgeSlug string, issue api.OutsideIssue) (int64, error) {
-	repo, err := d.Forge.Repository(ctx, forgeSlug)
+func (s *Service) CopyIssue(ctx context.Context, slug, forgeSlug string, issue api.OutsideIssue) (int64, error) {
+	repo, err := s.Forge.Repository(ctx, forgeSlug)
 	if err != nil {
 		return 0, err
 	}
@@ -37,7 +37,7 @@ func (d *Service) CopyIssue(ctx context.Context, slug, forgeSlug string, issue a
 	ctx = context.WithoutCancel(ctx)
 	title := FitTitle(issue.Title)
 	body := "**Outside text**, copied from " + issue.URL() + ". Anyone may have written it, the title included.\n\n" + gitea.Verbatim(issue.Text)
-	d.PostReceipts(ctx, repo) // A copy whose opening was cut short gets its origin.
+	s.PostReceipts(ctx, repo) // A copy whose opening was cut short gets its origin.
 	copied, err := openCopy(ctx, repo, issue.Origin)
 	switch {
 	case err != nil:
@@ -49,7 +49,7 @@ func (d *Service) CopyIssue(ctx context.Context, slug, forgeSlug string, issue a
 	if err != nil {
 		return 0, err
 	}
-	return ID(d.Store, slug, forgeSlug, copied.Number)
+	return ID(s.Store, slug, forgeSlug, copied.Number)
 }
 
 // openCopy returns an item with no number if there is none.

@@ -19,7 +19,7 @@ const (
 var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
 
 // Watch wraps the forge's pages. It records what each showed of an item, and takes the verdicts given there.
-func (d *Service) Watch(pages http.Handler) http.Handler {
+func (s *Service) Watch(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route := itemRoute().FindStringSubmatch(path.Clean(r.URL.Path))
 		if route == nil {
@@ -27,8 +27,8 @@ func (d *Service) Watch(pages http.Handler) http.Handler {
 			return
 		}
 		number, _ := strconv.ParseInt(route[2], 10, 64)
-		repo, err := d.Forge.Repository(r.Context(), strings.ToLower(route[1]))
-		v := visit{desk: d, w: w, r: r, pages: pages, repo: repo, number: number}
+		repo, err := s.Forge.Repository(r.Context(), strings.ToLower(route[1]))
+		v := visit{service: s, w: w, r: r, pages: pages, repo: repo, number: number}
 		switch tab := route[3]; {
 		case err != nil:
 			pages.ServeHTTP(w, r)
@@ -38,7 +38,7 @@ func (d *Service) Watch(pages http.Handler) http.Handler {
 			}
 		case r.Method == http.MethodGet && (tab == "" || tab == "/files") && isNavigation(r):
 			if err := repo.Showing.Share(r.Context(), func() error { return v.show(tab == "/files") }); err != nil {
-				d.Log.Warn("cannot record what a page showed", "path", r.URL.Path, "error", err)
+				s.Log.Warn("cannot record what a page showed", "path", r.URL.Path, "error", err)
 			}
 		default:
 			pages.ServeHTTP(w, r)
@@ -59,12 +59,12 @@ func isNavigation(r *http.Request) bool {
 
 // visit is one request about one item.
 type visit struct {
-	desk   *Service
-	w      http.ResponseWriter
-	r      *http.Request
-	pages  http.Handler
-	repo   *gitea.Repository
-	number int64
+	service *Service
+	w       http.ResponseWriter
+	r       *http.Request
+	pages   http.Handler
+	repo    *gitea.Repository
+	number  int64
 }
 
 // show serves a page, and records the parts of the item that the page displays.

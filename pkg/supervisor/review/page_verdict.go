@@ -39,7 +39,7 @@ func (v visit) submit() error {
 	v.pages.ServeHTTP(reply, v.r.WithContext(ctx))
 	after, err := v.repo.AsOwner().Verdicts(ctx, v.number)
 	if err == nil && after > before {
-		err = v.desk.bind(ctx, v.repo, item, decision)
+		err = v.service.bind(ctx, v.repo, item, decision)
 	}
 	if err == nil {
 		v.w.WriteHeader(reply.status)

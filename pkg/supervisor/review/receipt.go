@@ -9,29 +9,29 @@ import (
 )
 
 // receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
-func (d *Service) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
+func (s *Service) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
 	name, err := repo.Opener(number)
 	if name == "" {
 		return stored, err
 	}
-	session, err := d.Store.Session(name)
+	session, err := s.Store.Session(name)
 	if err != nil {
 		return nil, err
 	}
-	receipt, err := d.Audit.Receipt(session)
+	receipt, err := s.Audit.Receipt(session)
 	return &receipt, err
 }
 
 // PostReceipts stores the receipts of items, and shows them on the pages of those that are PRs.
 // It also covers any item whose opening was cut short, so it is worth calling with no number.
-func (d *Service) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
+func (s *Service) PostReceipts(ctx context.Context, repo *gitea.Repository, numbers ...int64) {
 	interrupted, failures := repo.ClaimInterrupted(ctx)
 	for _, opening := range interrupted {
-		d.note(repo, opening.Number, model.ByAgent, string(opening.Draft.Kind), model.Allow, opening.Draft.Title)
+		s.note(repo, opening.Number, model.ByAgent, string(opening.Draft.Kind), model.Allow, opening.Draft.Title)
 		numbers = append(numbers, opening.Number)
 	}
 	for _, number := range numbers {
-		receipt, err := d.receipt(repo, number, nil)
+		receipt, err := s.receipt(repo, number, nil)
 		if receipt != nil && err == nil {
 			err = repo.ChangeReview(number, func(review *model.Review) { review.Receipt = receipt })
 			item, itemErr := repo.AsOwner().Item(ctx, number)
@@ -48,6 +48,6 @@ func (d *Service) PostReceipts(ctx context.Context, repo *gitea.Repository, numb
 		failures = errors.Join(failures, err)
 	}
 	if failures != nil && ctx.Err() == nil {
-		d.Log.Warn("cannot post a receipt", "repository", repo.Slug, "error", failures)
+		s.Log.Warn("cannot post a receipt", "repository", repo.Slug, "error", failures)
 	}
 }

@@ -11,17 +11,17 @@ import (
 )
 
 // Recheck voids the approvals that a session's push or edit has outdated, before the session can change things back.
-func (d *Service) Recheck(ctx context.Context, repo *gitea.Repository, session string) {
+func (s *Service) Recheck(ctx context.Context, repo *gitea.Repository, session string) {
 	numbers, err := repo.Items(session)
 	if err == nil && len(numbers) > 0 {
-		err = d.recheck(ctx, repo, numbers)
+		err = s.recheck(ctx, repo, numbers)
 	}
 	if err != nil {
-		d.Log.Error("cannot recheck approvals", "session", session, "error", err)
+		s.Log.Error("cannot recheck approvals", "session", session, "error", err)
 	}
 }
 
-func (d *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers []int64) error {
+func (s *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers []int64) error {
 	reviews, err := repo.Reviews()
 	for _, number := range numbers {
 		if !standingApproval(reviews[number].Verdict) {
@@ -29,7 +29,7 @@ func (d *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers [
 		}
 		item, itemErr := repo.AsOwner().Item(ctx, number)
 		if itemErr == nil {
-			_, itemErr = d.describe(shelf{Repository: repo}, item)
+			_, itemErr = s.describe(repositoryCopy{Repository: repo}, item)
 		}
 		err = errors.Join(err, itemErr)
 	}
@@ -37,13 +37,13 @@ func (d *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers [
 }
 
 // voidIfOutdated voids an approval that item has moved away from, in verdict and in the record. A newer verdict there stays.
-func (d *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
+func (s *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
 	// A PR whose commits are missing has not changed, and cannot be promoted until they are back.
 	if item.LacksCommits() || !outdated(verdict, item.Content()) {
 		return nil
 	}
 	verdict.VoidedAt = time.Now()
-	d.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
+	s.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		if review.Verdict.At.Equal(verdict.At) {
 			review.Verdict = verdict
@@ -52,7 +52,7 @@ func (d *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdic
 }
 
 // Edit changes a PR's text for a job, under the rules of an agent's edit. change gets the PR as it is, and may return nil for no edit.
-func (d *Service) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
+func (s *Service) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
 	if err := pull.Repo.Showing.Acquire(ctx); err != nil {
 		return err
 	}
@@ -68,5 +68,5 @@ func (d *Service) Edit(ctx context.Context, pull Located, change func(model.Item
 	if err := pull.Repo.AsOwner().Edit(ctx, item, *edit); err != nil {
 		return err
 	}
-	return d.recheck(ctx, pull.Repo, []int64{pull.Number})
+	return s.recheck(ctx, pull.Repo, []int64{pull.Number})
 }

@@ -29,18 +29,18 @@ type Service struct {
 }
 
 // List returns a repository's items, newest first. It follows an objection into other PRs only where one is approved.
-func (d *Service) List(ctx context.Context, slug string) ([]api.Item, error) {
-	shelves, err := d.shelves(ctx, slug)
+func (s *Service) List(ctx context.Context, slug string) ([]api.Item, error) {
+	copies, err := s.copies(ctx, slug)
 	if err != nil {
 		return nil, err
 	}
 	var all []api.Item
-	for _, s := range shelves {
-		items, err := s.AsOwner().Items(ctx)
+	for _, repo := range copies {
+		items, err := repo.AsOwner().Items(ctx)
 		if err != nil {
 			return nil, err
 		}
-		described, err := d.describe(s, items...)
+		described, err := s.describe(repo, items...)
 		if err != nil {
 			return nil, err
 		}
@@ -55,17 +55,17 @@ func (d *Service) List(ctx context.Context, slug string) ([]api.Item, error) {
 }
 
 // OpenedBy returns the items that a session opened.
-func (d *Service) OpenedBy(ctx context.Context, session model.Session) ([]api.Item, error) {
-	if repo, err := d.Forge.Repository(ctx, session.ForgeSlug); err == nil {
-		d.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
+func (s *Service) OpenedBy(ctx context.Context, session model.Session) ([]api.Item, error) {
+	if repo, err := s.Forge.Repository(ctx, session.ForgeSlug); err == nil {
+		s.PostReceipts(ctx, repo) // One whose opening was cut short counts too.
 	}
-	ids, err := IDs(d.Store, session)
+	ids, err := IDs(s.Store, session)
 	if err != nil {
 		return nil, err
 	}
 	items := make([]api.Item, len(ids))
 	for i, id := range ids {
-		if _, items[i], err = d.find(ctx, session.Slug, id); err != nil {
+		if _, items[i], err = s.find(ctx, session.Slug, id); err != nil {
 			return nil, err
 		}
 	}
@@ -73,13 +73,13 @@ func (d *Service) OpenedBy(ctx context.Context, session model.Session) ([]api.It
 }
 
 // describe adds each item's record, after voiding any approval that the item has moved away from.
-func (d *Service) describe(s shelf, items ...model.Item) ([]api.Item, error) {
-	reviews, err := s.Reviews()
+func (s *Service) describe(repo repositoryCopy, items ...model.Item) ([]api.Item, error) {
+	reviews, err := repo.Reviews()
 	if err != nil {
 		return nil, err
 	}
 	for _, item := range items {
-		if err := d.voidIfOutdated(s.Repository, item, reviews[item.Number].Verdict); err != nil {
+		if err := s.voidIfOutdated(repo.Repository, item, reviews[item.Number].Verdict); err != nil {
 			return nil, err
 		}
 	}
@@ -91,39 +91,39 @@ func (d *Service) describe(s shelf, items ...model.Item) ([]api.Item, error) {
 			commits = review.Verdict.Commits
 		}
 		described[i] = api.Item{
-			Item: item, ID: s.offset + item.Number, Slug: s.Slug, URL: d.PageURL(gitea.ItemPath(s.Slug, item)),
-			Review: review, Standing: s.standing(item.Number, reviews, commits),
+			Item: item, ID: repo.offset + item.Number, Slug: repo.Slug, URL: s.PageURL(gitea.ItemPath(repo.Slug, item)),
+			Review: review, Standing: repo.standing(item.Number, reviews, commits),
 		}
 	}
 	return described, nil
 }
 
-func (s shelf) standing(number int64, reviews map[int64]model.Review, commits []string) api.Standing {
+func (repo repositoryCopy) standing(number int64, reviews map[int64]model.Review, commits []string) api.Standing {
 	found := standing(number, reviews, commits)
-	found.From += s.offset
+	found.From += repo.offset
 	return found
 }
 
 // PagePath returns the path of an item's page, or with ID 0 the repository's.
-func (d *Service) PagePath(ctx context.Context, slug string, id int64) (string, error) {
+func (s *Service) PagePath(ctx context.Context, slug string, id int64) (string, error) {
 	if id != 0 {
-		_, item, err := d.find(ctx, slug, id)
+		_, item, err := s.find(ctx, slug, id)
 		return gitea.ItemPath(item.Slug, item.Item), err
 	}
-	shelves, err := d.shelves(ctx, slug)
+	copies, err := s.copies(ctx, slug)
 	if err != nil {
 		return "", err
 	}
-	if len(shelves) == 0 {
+	if len(copies) == 0 {
 		return "", problem.New(gitea.ErrNoRepository.Error(), "Run `forge` here to start a session.")
 	}
-	return gitea.PagePath(shelves[0].Slug), nil
+	return gitea.PagePath(copies[0].Slug), nil
 }
 
 // note enters what became of an item in the record of the session that opened it.
-func (d *Service) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
+func (s *Service) note(repo *gitea.Repository, number int64, actor, kind, verdict, reason string) {
 	event := model.Event{Actor: actor, Kind: kind, Verdict: verdict, Target: fmt.Sprintf("#%d", number), Reason: reason}
 	if event.Session, _ = repo.Opener(number); event.Session != "" {
-		d.Audit.Add(event)
+		s.Audit.Add(event)
 	}
 }

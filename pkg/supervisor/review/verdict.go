@@ -15,17 +15,17 @@ import (
 )
 
 // Show records what the reviewer has seen of an item.
-func (d *Service) Show(ctx context.Context, slug string, showing api.ShowRequest) error {
-	s, item, err := d.find(ctx, slug, showing.ID)
+func (s *Service) Show(ctx context.Context, slug string, showing api.ShowRequest) error {
+	repo, item, err := s.find(ctx, slug, showing.ID)
 	if err != nil {
 		return err
 	}
-	return s.ChangeReview(item.Number, func(review *model.Review) { review.Shown = &showing.Content })
+	return repo.ChangeReview(item.Number, func(review *model.Review) { review.Shown = &showing.Content })
 }
 
 // Judge takes a verdict or a comment from the terminal.
-func (d *Service) Judge(ctx context.Context, slug string, judgement api.VerdictRequest) (api.Item, error) {
-	s, item, err := d.find(ctx, slug, judgement.ID)
+func (s *Service) Judge(ctx context.Context, slug string, judgement api.VerdictRequest) (api.Item, error) {
+	repo, item, err := s.find(ctx, slug, judgement.ID)
 	if err != nil {
 		return item, err
 	}
@@ -33,15 +33,15 @@ func (d *Service) Judge(ctx context.Context, slug string, judgement api.VerdictR
 		if err := checkShown(item.ID, cmp.Or(judgement.On, item.Review.Shown), item.Content()); err != nil {
 			return item, err
 		}
-		if err := d.bind(ctx, s.Repository, item.Item, judgement.Kind); err != nil {
+		if err := s.bind(ctx, repo.Repository, item.Item, judgement.Kind); err != nil {
 			return item, err
 		}
 	}
-	if err := s.AsReviewer().Submit(ctx, item.Item, judgement.Kind, judgement.Message); err != nil {
+	if err := repo.AsReviewer().Submit(ctx, item.Item, judgement.Kind, judgement.Message); err != nil {
 		return item, problem.Wrap(err, "the forge's page did not take your words", "Give them again. A verdict counts all the same.")
 	}
-	d.Decided()
-	_, item, err = d.find(ctx, slug, item.ID)
+	s.Decided()
+	_, item, err = s.find(ctx, slug, item.ID)
 	return item, err
 }
 
@@ -61,17 +61,17 @@ func checkShown(id int64, shown *model.Content, now model.Content) error {
 }
 
 // bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
-func (d *Service) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
+func (s *Service) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
 	_, commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err
 	}
-	defer d.Decided()
+	defer s.Decided()
 	verdict := model.Deny
 	if decision == model.Approve {
 		verdict = model.Allow
 	}
-	d.note(repo, item.Number, model.ByUser, model.EventReview, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
+	s.note(repo, item.Number, model.ByUser, model.EventReview, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		// The base may have taken in the commits since the last verdict. A new one on the same head is still about them.
 		if last := review.Verdict; last != nil && last.On.Head == item.HeadID && last.On.Base == item.Base {

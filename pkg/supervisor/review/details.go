@@ -13,13 +13,13 @@ import (
 )
 
 // Examine returns an item with all that its review or promotion needs.
-func (d *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
-	s, item, err := d.find(ctx, slug, id)
+func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
+	repo, item, err := s.find(ctx, slug, id)
 	if err != nil {
 		return api.ItemDetails{}, err
 	}
 	details := api.ItemDetails{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
-	reviews, err := s.Reviews()
+	reviews, err := repo.Reviews()
 	if err != nil {
 		return details, err
 	}
@@ -31,32 +31,32 @@ func (d *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 			details.Promotions[number] = model.Promotion{Repo: review.Promotion.Repo, Number: review.Promotion.Number}
 		}
 	}
-	if details.Comments, err = s.AsOwner().Comments(ctx, item.Number); err != nil {
+	if details.Comments, err = repo.AsOwner().Comments(ctx, item.Number); err != nil {
 		return details, err
 	}
-	if err := d.withReceipt(s.Repository, &details); err != nil || item.Kind != model.PullRequest {
+	if err := s.withReceipt(repo.Repository, &details); err != nil || item.Kind != model.PullRequest {
 		return details, err
 	}
 	var commits []string
-	if details.BaseID, commits, err = commitsOf(ctx, s.Repository, item.Item); err != nil {
+	if details.BaseID, commits, err = commitsOf(ctx, repo.Repository, item.Item); err != nil {
 		return details, err
 	}
-	details.Standing = s.standing(item.Number, reviews, commits)
-	base, err := s.Branch(item.Base)
+	details.Standing = repo.standing(item.Number, reviews, commits)
+	base, err := repo.Branch(item.Base)
 	if err != nil {
 		return details, err
 	}
 	details.LocalBase = base.Local
-	if details.StandIns, err = s.StandIns(); err != nil {
+	if details.StandIns, err = repo.StandIns(); err != nil {
 		return details, err
 	}
-	if details.UserTips, err = userTips(ctx, s.Repository); err != nil {
+	if details.UserTips, err = userTips(ctx, repo.Repository); err != nil {
 		return details, err
 	}
-	if details.LastNumber, err = s.AsOwner().LastNumber(ctx); err != nil {
+	if details.LastNumber, err = repo.AsOwner().LastNumber(ctx); err != nil {
 		return details, err
 	}
-	details.Objections, err = d.objections(ctx, slug)
+	details.Objections, err = s.objections(ctx, slug)
 	return details, err
 }
 
@@ -75,24 +75,24 @@ func userTips(ctx context.Context, repo *gitea.Repository) ([]string, error) {
 	return tips, err
 }
 
-// objections gathers those of every shelf, because a checkout carries commits from one to another.
-func (d *Service) objections(ctx context.Context, slug string) ([]api.Objection, error) {
-	shelves, err := d.shelves(ctx, slug)
+// objections gathers those of every copy, because a checkout carries commits from one to another.
+func (s *Service) objections(ctx context.Context, slug string) ([]api.Objection, error) {
+	copies, err := s.copies(ctx, slug)
 	if err != nil {
 		return nil, err
 	}
 	var all []api.Objection
-	for _, s := range shelves {
-		reviews, err := s.Reviews()
+	for _, repo := range copies {
+		reviews, err := repo.Reviews()
 		if err != nil {
 			return nil, err
 		}
-		standIns, err := s.StandIns()
+		standIns, err := repo.StandIns()
 		if err != nil {
 			return nil, err
 		}
 		for _, objection := range objections(reviews) {
-			objection.From, objection.Slug, objection.StandIns = objection.From+s.offset, s.Slug, standIns
+			objection.From, objection.Slug, objection.StandIns = objection.From+repo.offset, repo.Slug, standIns
 			all = append(all, objection)
 		}
 	}
@@ -116,11 +116,11 @@ func commitsOf(ctx context.Context, repo *gitea.Repository, item model.Item) (ba
 	return base, commits, err
 }
 
-// withReceipt puts the receipt in a details, and leaves out the comments that repeat it or the check.
-func (d *Service) withReceipt(repo *gitea.Repository, details *api.ItemDetails) (err error) {
+// withReceipt puts the receipt in details, and leaves out the comments that repeat it or the check.
+func (s *Service) withReceipt(repo *gitea.Repository, details *api.ItemDetails) (err error) {
 	details.Comments = slices.DeleteFunc(details.Comments, func(comment guestapi.Comment) bool {
 		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
 	})
-	details.Review.Receipt, err = d.receipt(repo, details.Number, details.Review.Receipt)
+	details.Review.Receipt, err = s.receipt(repo, details.Number, details.Review.Receipt)
 	return err
 }
