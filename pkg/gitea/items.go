@@ -157,3 +157,43 @@ func (a Actor) Close(ctx context.Context, number int64) error {
 	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, number, sdk.EditIssueOption{State: new(sdk.StateClosed)})
 	return err
 }
+
+func (a Actor) issueFacts(issue *sdk.Issue) model.Facts {
+	facts := model.Facts{Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title, Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed}
+	for _, label := range issue.Labels {
+		facts.Labels = append(facts.Labels, model.Label{Name: label.Name, Description: label.Description, Color: label.Color})
+	}
+	for _, user := range issue.Assignees {
+		facts.Assignees = append(facts.Assignees, a.forge.role(user))
+	}
+	return facts
+}
+
+func (a Actor) pullFacts(pull *sdk.PullRequest) model.Facts {
+	facts := a.issueFacts(&sdk.Issue{
+		Poster: pull.Poster, Labels: pull.Labels, Assignees: pull.Assignees, Milestone: pull.Milestone,
+		Created: orZero(pull.Created), Updated: orZero(pull.Updated), Closed: pull.Closed,
+	})
+	facts.Merged, facts.MergeCommit, facts.BaseID = pull.Merged, orZero(pull.MergedCommitID), orZero(pull.Base).Sha
+	facts.Additions, facts.Deletions, facts.ChangedFiles = orZero(pull.Additions), orZero(pull.Deletions), orZero(pull.ChangedFiles)
+	return facts
+}
+
+func orZero[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+// LastNumber returns the highest number that a PR or an issue has, or 0.
+func (a Actor) LastNumber(ctx context.Context) (int64, error) {
+	// The list is by time, to the second, so the first need not be the highest.
+	newest := sdk.ListIssueOption{ListOptions: sdk.ListOptions{PageSize: 10}, State: sdk.StateAll}
+	issues, _, err := a.api(ctx).ListRepoIssues(Owner, a.slug, newest)
+	var last int64
+	for _, issue := range issues {
+		last = max(last, issue.Index)
+	}
+	return last, err
+}

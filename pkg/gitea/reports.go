@@ -1,9 +1,14 @@
 package gitea
 
 import (
+	"context"
+	"fmt"
 	"strings"
 
+	sdk "code.gitea.io/sdk/gitea"
+
 	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
 )
 
 // What starts the owner's comments. No agent can write as the owner, so a comment with one of these is what it says.
@@ -26,4 +31,93 @@ func Quoted(text string) string { return prefixLines("> ", text) }
 func prefixLines(prefix, text string) string {
 	lineEnds := strings.NewReplacer("\r\n", "\n"+prefix, "\r", "\n"+prefix, "\n", "\n"+prefix)
 	return prefix + lineEnds.Replace(strings.Trim(text, "\r\n"))
+}
+
+// ReceiptHeading starts the owner's comment that holds an item's receipt.
+const ReceiptHeading = "**Receipt from forge**"
+
+// PostReceipt writes or rewrites the receipt on an item's page. No other account can edit the owner's comment through the gateway.
+func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []string) error {
+	if err := r.receipts.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.receipts.Release(1)
+	api, body := r.AsOwner().api(ctx), ReceiptHeading+"\n\n    "+strings.Join(lines, "\n    ")
+	comments, _, err := api.ListIssueComments(Owner, r.Slug, number, sdk.ListIssueCommentOptions{})
+	if err != nil {
+		return err
+	}
+	for _, comment := range comments {
+		if r.forge.role(comment.Poster) == Owner && strings.HasPrefix(comment.Body, ReceiptHeading) {
+			if comment.Body != body {
+				_, _, err = api.EditIssueComment(Owner, r.Slug, comment.ID, sdk.EditIssueCommentOption{Body: body})
+			}
+			return err
+		}
+	}
+	return r.AsOwner().Comment(ctx, number, body)
+}
+
+// ModelReview is the comment that holds a model's words. A closing tag among them would end the quote, and so let it speak as forge.
+func ModelReview(label, words string) string {
+	return label + Quoted(strings.ReplaceAll(words, "</", "< /"))
+}
+
+// ModelsWords returns what ModelReview was given.
+func ModelsWords(label, comment string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(strings.TrimPrefix(comment, label), "\n> ", "\n"), "> ")
+}
+
+// ModelReviewLabel is the first line of each comment that a reviewing session makes.
+func ModelReviewLabel(session string, run model.Run) string {
+	label := ModelReviewHeading + "Session " + session + ": " + run.Agent
+	if run.Model != "" {
+		label += " with " + run.Model
+	}
+	return label + ".\n\n"
+}
+
+const checkName = "forge/check"
+
+// Checks returns the latest status of each name that a commit has.
+func (a Actor) Checks(ctx context.Context, commit string) ([]guestapi.Check, error) {
+	return everyPage(a.fromStatus, func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
+		// The SDK reads only the first page.
+		path := fmt.Sprintf("/commits/%s/status?limit=%d&page=%d", commit, page.PageSize, page.Page)
+		combined, err := getJSON[sdk.CombinedStatus](ctx, a, path, maxDetailPage)
+		return combined.Statuses, nil, err
+	})
+}
+
+func (a Actor) fromStatus(status *sdk.Status) guestapi.Check {
+	return guestapi.Check{
+		Name: status.Context, State: strings.ToUpper(string(status.State)), Description: status.Description, URL: a.forge.pathOf(status.TargetURL), Started: status.Created,
+	}
+}
+
+// BeginCheck shows that a commit is being checked.
+func (r *Repository) BeginCheck(ctx context.Context, commit string) error {
+	return r.AsOwner().setStatus(ctx, commit, sdk.CreateStatusOption{State: sdk.StatusPending, Description: "running"})
+}
+
+// AbandonCheck shows that a check came to no result.
+func (r *Repository) AbandonCheck(ctx context.Context, commit string) error {
+	return r.AsOwner().setStatus(ctx, commit, sdk.CreateStatusOption{State: sdk.StatusError, Description: "did not finish"})
+}
+
+// PostCheck puts a check's log on a PR's page, and gives its commit a status that links there.
+func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model.Check) error {
+	body := fmt.Sprintf("%s%s** on %s: it %s.\n\n%s", CheckHeading, check.State, check.Commit, check.Detail, Verbatim("$ "+check.Command+"\n"+check.Log))
+	fragment, err := r.AsOwner().AddComment(ctx, pull.Number, body)
+	if err != nil {
+		return err
+	}
+	state := map[model.CheckState]sdk.StatusState{model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError}[check.State]
+	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.OwnPage(ItemPath(r.Slug, pull) + fragment)})
+}
+
+func (a Actor) setStatus(ctx context.Context, commit string, status sdk.CreateStatusOption) error {
+	status.Context = checkName
+	_, _, err := a.api(ctx).CreateStatus(Owner, a.slug, commit, status)
+	return err
 }

@@ -3,12 +3,14 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -87,4 +89,89 @@ func supersede(review *model.Review, verdict model.Verdict) {
 		review.Earlier = append(review.Earlier, model.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
 	}
 	review.Verdict = &verdict
+}
+
+// Gather records the verdicts that the user has given in the pages of a forge that they run, which Watch does not see.
+func (s *Service) Gather(ctx context.Context, slug string) error {
+	if !s.Unwatched {
+		return nil
+	}
+	copies, err := s.copies(ctx, slug)
+	if err != nil {
+		return err
+	}
+	for _, repo := range copies {
+		if err := repo.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
+			if err := s.bind(ctx, repo.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != model.Approve {
+				return err
+			}
+			// Comparing texts is not enough: an agent can show one, and put the first back once it is approved.
+			s.note(repo.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because the page does not tell which text was read")
+			return repo.ChangeReview(verdict.Item.Number, func(review *model.Review) { review.Verdict.VoidedAt = time.Now() })
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Recheck voids the approvals that a session's push or edit has outdated, before the session can change things back.
+func (s *Service) Recheck(ctx context.Context, repo *gitea.Repository, session string) {
+	numbers, err := repo.Items(session)
+	if err == nil && len(numbers) > 0 {
+		err = s.recheck(ctx, repo, numbers)
+	}
+	if err != nil {
+		s.Log.Error("cannot recheck approvals", "session", session, "error", err)
+	}
+}
+
+func (s *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers []int64) error {
+	reviews, err := repo.Reviews()
+	for _, number := range numbers {
+		if !standingApproval(reviews[number].Verdict) {
+			continue
+		}
+		item, itemErr := repo.AsOwner().Item(ctx, number)
+		if itemErr == nil {
+			_, itemErr = s.describe(repositoryCopy{Repository: repo}, item)
+		}
+		err = errors.Join(err, itemErr)
+	}
+	return err
+}
+
+// voidIfOutdated voids an approval that item has moved away from, in verdict and in the record. A newer verdict there stays.
+func (s *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdict *model.Verdict) error {
+	// A PR whose commits are missing has not changed, and cannot be promoted until they are back.
+	if item.LacksCommits() || !outdated(verdict, item.Content()) {
+		return nil
+	}
+	verdict.VoidedAt = time.Now()
+	s.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
+	return repo.ChangeReview(item.Number, func(review *model.Review) {
+		if review.Verdict.At.Equal(verdict.At) {
+			review.Verdict = verdict
+		}
+	})
+}
+
+// Edit changes a PR's text for a job, under the rules of an agent's edit. change gets the PR as it is, and may return nil for no edit.
+func (s *Service) Edit(ctx context.Context, pull Located, change func(model.Item) *guestapi.Edit) error {
+	if err := pull.Repo.Showing.Acquire(ctx); err != nil {
+		return err
+	}
+	defer pull.Repo.Showing.Unlock()
+	item, err := pull.Repo.AsOwner().Item(ctx, pull.Number)
+	if err != nil {
+		return err
+	}
+	edit := change(item)
+	if edit == nil {
+		return nil
+	}
+	if err := pull.Repo.AsOwner().Edit(ctx, item, *edit); err != nil {
+		return err
+	}
+	return s.recheck(ctx, pull.Repo, []int64{pull.Number})
 }
