@@ -32,12 +32,17 @@ type timed struct{ next http.RoundTripper }
 
 func (t timed) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeoutCause(request.Context(), requestTimeout, errTimeout)
-	res, err := t.next.RoundTrip(request.WithContext(ctx))
+	return roundTripThen(t.next, request.WithContext(ctx), cancel)
+}
+
+// roundTripThen calls after once the request has failed, or its reply is closed.
+func roundTripThen(transport http.RoundTripper, request *http.Request, after func()) (*http.Response, error) {
+	res, err := transport.RoundTrip(request)
 	if err != nil {
-		cancel()
+		after()
 		return nil, err
 	}
-	res.Body = closeHook{res.Body, cancel}
+	res.Body = closeHook{res.Body, after}
 	return res, nil
 }
 
@@ -103,20 +108,25 @@ func (a Actor) sendJSON(ctx context.Context, method, path string, body []byte) (
 
 func apiPath(slug string) string { return "/api/v1/repos" + PagePath(slug) }
 
-// drain closes a reply so that its connection can be used again.
-func drain(reply io.ReadCloser) {
-	_, _ = io.Copy(io.Discard, reply)
-	_ = reply.Close()
-}
-
-func getJSON[T any](ctx context.Context, a Actor, path string, limit int64) (value T, err error) {
-	reply, err := a.send(ctx, request{method: http.MethodGet, path: apiPath(a.slug) + path})
+// fetch parses a reply, and reads the rest so that its connection can be used again.
+func fetch[T any](ctx context.Context, a Actor, r request, parse func(io.Reader) (T, error)) (value T, err error) {
+	reply, err := a.send(ctx, r)
 	if err != nil {
 		return value, err
 	}
 	defer func() { _ = reply.Close() }()
-	err = json.NewDecoder(http.MaxBytesReader(nil, reply, limit)).Decode(&value)
+	if value, err = parse(reply); err == nil {
+		_, _ = io.Copy(io.Discard, reply)
+	}
 	return value, err
+}
+
+func getJSON[T any](ctx context.Context, a Actor, path string, limit int64) (T, error) {
+	get := request{method: http.MethodGet, path: apiPath(a.slug) + path}
+	return fetch(ctx, a, get, func(reply io.Reader) (value T, err error) {
+		err = json.NewDecoder(http.MaxBytesReader(nil, io.NopCloser(reply), limit)).Decode(&value)
+		return value, err
+	})
 }
 
 // pageSize is the most that the forge returns at once.

@@ -99,14 +99,8 @@ func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
 	if w.backup == nil || isRead || strings.HasSuffix(path, ".git/git-upload-pack") {
 		return w.next.RoundTrip(request)
 	}
-	res, err := w.next.RoundTrip(request)
-	if err != nil {
-		w.note(path)
-		return nil, err
-	}
 	// The forge may write until its reply ends.
-	res.Body = closeHook{res.Body, func() { w.note(path) }}
-	return res, nil
+	return roundTripThen(w.next, request, func() { w.note(path) })
 }
 
 func (w watched) note(path string) {

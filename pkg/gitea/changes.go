@@ -28,42 +28,33 @@ func (a Actor) Log(ctx context.Context, pull model.Item) ([]guestapi.Commit, err
 	if pull.State != model.Open {
 		base = pull.MergeBase // The branch may hold the PR itself by now.
 	}
-	var commits []guestapi.Commit
-	for page := 1; len(commits) < guestapi.MaxCommits; page++ {
-		found, err := getJSON[[]guestapi.Commit](ctx, a, commitsPath(pull.HeadID, base, page), maxDetailPage)
-		if err != nil {
-			return nil, err
-		}
-		if commits = append(commits, found...); len(found) < pageSize {
-			break
-		}
-	}
+	commits, err := listCommits[guestapi.Commit](ctx, a, pull.HeadID, base, guestapi.MaxCommits, maxDetailPage)
 	slices.Reverse(commits)
-	return commits, nil
+	return commits, err
 }
 
-// maxCommitPages bounds the listing of a PR's commits at 5,000.
-const maxCommitPages = 100
+// Commits returns the ids of the newest 5,000 commits that head reaches and base does not, newest first.
+func (a Actor) Commits(ctx context.Context, head, base string) (ids []string, err error) {
+	commits, err := listCommits[struct{ SHA string }](ctx, a, head, base, 5000, math.MaxInt64)
+	for _, commit := range commits {
+		ids = append(ids, commit.SHA)
+	}
+	return ids, err
+}
 
-// Commits returns the ids that head reaches and base does not, newest first.
-func (a Actor) Commits(ctx context.Context, head, base string) ([]string, error) {
-	var ids []string
-	for page := 1; page <= maxCommitPages; page++ {
-		commits, err := getJSON[[]struct{ SHA string }](ctx, a, commitsPath(head, base, page), math.MaxInt64)
-		for _, commit := range commits {
-			ids = append(ids, commit.SHA)
-		}
-		if err != nil || len(commits) < pageSize {
-			return ids, err
+// listCommits reads whole pages of up to pageBytes, until it has enough commits.
+// The SDK cannot turn off the diff and the signature check of each.
+func listCommits[T any](ctx context.Context, a Actor, head, base string, enough int, pageBytes int64) (all []T, err error) {
+	query := url.Values{"sha": {head}, "not": {base}, "stat": {"false"}, "verification": {"false"}, "files": {"false"}}
+	for page := 1; len(all) < enough; page++ {
+		path := fmt.Sprintf("/commits?%s&limit=%d&page=%d", query.Encode(), pageSize, page)
+		found, err := getJSON[[]T](ctx, a, path, pageBytes)
+		all = append(all, found...)
+		if err != nil || len(found) < pageSize {
+			return all, err
 		}
 	}
-	return ids, nil
-}
-
-// commitsPath asks for a page of commits. The SDK cannot turn off the diff and the signature check of each.
-func commitsPath(head, base string, page int) string {
-	query := url.Values{"sha": {head}, "not": {base}, "stat": {"false"}, "verification": {"false"}, "files": {"false"}}
-	return fmt.Sprintf("/commits?%s&limit=%d&page=%d", query.Encode(), pageSize, page)
+	return all, nil
 }
 
 type treeEntry struct{ Path, Mode, SHA string }
@@ -137,7 +128,7 @@ func (a Actor) hasCurrentMergeBase(ctx context.Context, pull model.Item) (bool, 
 	}
 	delete(joins, pull.MergeBase)
 	for join := range joins {
-		beyond, err := getJSON[[]struct{}](ctx, a, commitsPath(pull.MergeBase, join, 1), maxDetailPage)
+		beyond, err := listCommits[struct{}](ctx, a, pull.MergeBase, join, 1, maxDetailPage)
 		if err != nil || len(beyond) == 0 {
 			return false, err
 		}

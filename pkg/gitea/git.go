@@ -22,12 +22,7 @@ import (
 // Advertisement returns the repository's refs, as service offers them.
 func (a Actor) Advertisement(ctx context.Context, service gitwire.Service) (gitwire.Advertisement, error) {
 	path := PagePath(a.slug) + ".git/info/refs?service=" + string(service)
-	reply, err := a.send(ctx, request{method: http.MethodGet, path: path})
-	if err != nil {
-		return gitwire.Advertisement{}, err
-	}
-	defer drain(reply)
-	return gitwire.ReadAdvertisement(reply)
+	return fetch(ctx, a, request{method: http.MethodGet, path: path}, gitwire.ReadAdvertisement)
 }
 
 // Refs returns the repository's refs.
@@ -37,12 +32,7 @@ func (a Actor) Refs(ctx context.Context) (gitwire.Advertisement, error) {
 
 // RefsUnder returns the refs that begin with one of prefixes. Its time does not depend on how many others there are.
 func (a Actor) RefsUnder(ctx context.Context, prefixes ...string) (gitwire.Advertisement, error) {
-	reply, err := a.send(ctx, a.command(gitwire.ListRequest(prefixes)))
-	if err != nil {
-		return gitwire.Advertisement{}, err
-	}
-	defer drain(reply)
-	return gitwire.ReadList(reply)
+	return fetch(ctx, a, a.command(gitwire.ListRequest(prefixes)), gitwire.ReadList)
 }
 
 func (a Actor) gitRequest(service gitwire.Service, body io.Reader) request {
@@ -116,9 +106,9 @@ func (a Actor) push(ctx context.Context, updates []gitwire.Update, pack io.Reade
 
 // Pack returns the objects that want reaches and haves do not.
 func (a Actor) Pack(ctx context.Context, want string, haves []string) (io.ReadCloser, error) {
-	fetch := a.command(gitwire.PackRequest(want, haves))
-	fetch.stream = true
-	reply, err := a.send(ctx, fetch)
+	r := a.command(gitwire.PackRequest(want, haves))
+	r.stream = true
+	reply, err := a.send(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -126,16 +116,14 @@ func (a Actor) Pack(ctx context.Context, want string, haves []string) (io.ReadCl
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the forge did not send commit %s: %w", want, err), reply.Close())
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{pack, reply}, nil
+	return closeHook{io.NopCloser(pack), func() { _ = reply.Close() }}, nil
 }
 
 // firstPushTimeout is how long a forge gets to notice a push by itself.
 const firstPushTimeout = 5 * time.Second
 
-var errStillEmpty = problem.New("the forge has your branch, but takes the repository for empty", "Check the forge's free disk, then try again.")
+var errStillEmpty = problem.New("the forge has your branch, but takes the repository for empty",
+	"Check the forge's free disk, then try again.")
 
 // AwaitFirstPush waits until the forge has noticed that the repository is not empty. Until then it takes no PR.
 // The forge has commit on branch, and the caller holds Importing.

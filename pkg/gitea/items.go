@@ -28,11 +28,32 @@ func ItemPath(slug string, i model.Item) string {
 }
 
 func (a Actor) fromIssue(issue *sdk.Issue) model.Item {
-	return model.Item{Number: issue.Index, Kind: model.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: a.issueFacts(issue)}
+	facts := model.Facts{
+		Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title,
+		Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed,
+	}
+	for _, label := range issue.Labels {
+		facts.Labels = append(facts.Labels, model.Label{Name: label.Name, Description: label.Description, Color: label.Color})
+	}
+	for _, user := range issue.Assignees {
+		facts.Assignees = append(facts.Assignees, a.forge.role(user))
+	}
+	return model.Item{
+		Number: issue.Index, Kind: model.Issue, Title: issue.Title, Body: issue.Body, State: string(issue.State), Facts: facts,
+	}
 }
 
 func (a Actor) fromPull(pull *sdk.PullRequest) model.Item {
-	item := model.Item{Number: pull.Index, Kind: model.PullRequest, Title: pull.Title, Body: pull.Body, State: string(pull.State), MergeBase: pull.MergeBase, Facts: a.pullFacts(pull)}
+	item := a.fromIssue(&sdk.Issue{
+		Index: pull.Index, Title: pull.Title, Body: pull.Body, State: pull.State,
+		Poster: pull.Poster, Labels: pull.Labels, Assignees: pull.Assignees, Milestone: pull.Milestone,
+		Created: orZero(pull.Created), Updated: orZero(pull.Updated), Closed: pull.Closed,
+	})
+	item.Kind, item.MergeBase = model.PullRequest, pull.MergeBase
+	facts := &item.Facts
+	facts.Merged, facts.MergeCommit, facts.BaseID = pull.Merged, orZero(pull.MergedCommitID), orZero(pull.Base).Sha
+	facts.Additions, facts.Deletions = orZero(pull.Additions), orZero(pull.Deletions)
+	facts.ChangedFiles = orZero(pull.ChangedFiles)
 	if pull.HasMerged {
 		item.State = model.Merged
 	}
@@ -65,7 +86,7 @@ func (a Actor) Item(ctx context.Context, number int64) (model.Item, error) {
 
 // Items returns every PR and issue, newest first.
 func (a Actor) Items(ctx context.Context) ([]model.Item, error) {
-	pulls, err := a.everyPull(ctx)
+	pulls, err := a.pulls(ctx, sdk.StateAll)
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +103,10 @@ func (a Actor) Items(ctx context.Context) ([]model.Item, error) {
 	return items, a.pinClosedHeads(ctx, items)
 }
 
-func (a Actor) everyPull(ctx context.Context) ([]model.Item, error) {
+func (a Actor) pulls(ctx context.Context, state sdk.StateType) ([]model.Item, error) {
 	return everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll, Sort: "oldest"})
+		options := sdk.ListPullRequestsOptions{ListOptions: page, State: state, Sort: "oldest"}
+		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, options)
 	})
 }
 
@@ -112,7 +134,8 @@ func (a Actor) Create(ctx context.Context, draft model.Draft) (model.Item, error
 		}
 		return a.fromIssue(issue), nil
 	}
-	pull, res, err := a.api(ctx).CreatePullRequest(Owner, a.slug, sdk.CreatePullRequestOption{Head: draft.Head, Base: draft.Base, Title: draft.Title, Body: draft.Body})
+	options := sdk.CreatePullRequestOption{Head: draft.Head, Base: draft.Base, Title: draft.Title, Body: draft.Body}
+	pull, res, err := a.api(ctx).CreatePullRequest(Owner, a.slug, options)
 	if hasStatus(res, http.StatusConflict) {
 		return model.Item{}, ErrDuplicate
 	}
@@ -124,9 +147,7 @@ func (a Actor) Create(ctx context.Context, draft model.Draft) (model.Item, error
 
 // OpenPull returns the number of the open PR between two branches, or 0.
 func (a Actor) OpenPull(ctx context.Context, head, base string) (int64, error) {
-	pulls, err := everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
-	})
+	pulls, err := a.pulls(ctx, sdk.StateOpen)
 	if i := slices.IndexFunc(pulls, func(pull model.Item) bool { return pull.Head == head && pull.Base == base }); i >= 0 {
 		return pulls[i].Number, err
 	}
@@ -156,27 +177,6 @@ func (a Actor) Edit(ctx context.Context, item model.Item, edit guestapi.Edit) er
 func (a Actor) Close(ctx context.Context, number int64) error {
 	_, _, err := a.api(ctx).EditIssue(Owner, a.slug, number, sdk.EditIssueOption{State: new(sdk.StateClosed)})
 	return err
-}
-
-func (a Actor) issueFacts(issue *sdk.Issue) model.Facts {
-	facts := model.Facts{Author: a.forge.role(issue.Poster), Milestone: orZero(issue.Milestone).Title, Created: issue.Created, Updated: issue.Updated, Closed: issue.Closed}
-	for _, label := range issue.Labels {
-		facts.Labels = append(facts.Labels, model.Label{Name: label.Name, Description: label.Description, Color: label.Color})
-	}
-	for _, user := range issue.Assignees {
-		facts.Assignees = append(facts.Assignees, a.forge.role(user))
-	}
-	return facts
-}
-
-func (a Actor) pullFacts(pull *sdk.PullRequest) model.Facts {
-	facts := a.issueFacts(&sdk.Issue{
-		Poster: pull.Poster, Labels: pull.Labels, Assignees: pull.Assignees, Milestone: pull.Milestone,
-		Created: orZero(pull.Created), Updated: orZero(pull.Updated), Closed: pull.Closed,
-	})
-	facts.Merged, facts.MergeCommit, facts.BaseID = pull.Merged, orZero(pull.MergedCommitID), orZero(pull.Base).Sha
-	facts.Additions, facts.Deletions, facts.ChangedFiles = orZero(pull.Additions), orZero(pull.Deletions), orZero(pull.ChangedFiles)
-	return facts
 }
 
 func orZero[T any](pointer *T) (value T) {

@@ -2,9 +2,15 @@ package gitea
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -32,15 +38,24 @@ type own struct {
 
 // NewOwn returns the forge at address, which the user runs. What forge has made there is recorded in a file below dir.
 func NewOwn(address, dir string, state Store) (*Forge, error) {
-	file, err := openLedger(ledgerPath(dir, address), address)
+	o, err := newOwn(filepath.Join(dir, fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(address)))), address, state)
 	if err != nil {
 		return nil, err
 	}
-	o, err := newOwn(file, state)
-	return o.forge, err
+	return o.forge, nil
 }
 
-func newOwn(file *ledgerFile, state Store) (*own, error) {
+// newOwn starts a ledger for address if there is none at path.
+func newOwn(path, address string, state Store) (*own, error) {
+	file := &ledgerFile{path: path, content: ledger{URL: address}}
+	encoded, err := os.ReadFile(file.path)
+	if err == nil {
+		err = json.Unmarshal(encoded, &file.content)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		const remedy = "Restore it from a backup, or move it away to start afresh in that forge."
+		return nil, problem.Wrap(err, "cannot read "+path, remedy)
+	}
 	o := &own{url: file.read().URL, ledger: file, admitting: semaphore.NewWeighted(1)}
 	o.forge = newForge(o, o.url, state)
 	// An authority's file may have gone since. The next command names the present ones.

@@ -72,7 +72,8 @@ func (o *own) accountProblem(made account, err error) error {
 		return nil
 	}
 	return problem.Wrap(err, fmt.Sprintf("cannot set up forge's account %s at %s", made.Name, o.url),
-		"That forge must let a local account use its API by password: ENABLE_BASIC_AUTHENTICATION on, and no second factor or SSO enforced. If the account was changed there, delete it.")
+		"That forge must let a local account use its API by password: ENABLE_BASIC_AUTHENTICATION on, and no second factor or SSO enforced. "+
+			"If the account was changed there, delete it.")
 }
 
 // Admit replaces nothing with a bad token.
@@ -137,14 +138,16 @@ func (o *own) identify(ctx context.Context, token string) (*sdk.User, error) {
 	case hasStatus(res, http.StatusUnauthorized):
 		return nil, problem.New("the forge at "+o.url+" does not know FORGE_FORGEJO_TOKEN", o.tokenRemedy())
 	case hasStatus(res, http.StatusForbidden):
-		return nil, problem.New(fmt.Sprintf("FORGE_FORGEJO_TOKEN lacks the scope read:user, or its account may not sign in: %.200s", err), o.tokenRemedy())
+		return nil, problem.New(fmt.Sprintf("FORGE_FORGEJO_TOKEN lacks the scope read:user, or its account may not sign in: %.200s", err),
+			o.tokenRemedy())
 	case res.Header.Get("Location") != "":
 		return nil, problem.New(fmt.Sprintf("%s redirects to %.200s, and forge sends your token nowhere else", o.url, res.Header.Get("Location")),
 			"Set FORGE_FORGEJO_URL to the forge's own address, with no sign-in page in front of its API.")
 	case err != nil || user.ID == 0:
 		return nil, problem.New(o.url+" does not answer as Gitea or Forgejo does ("+res.Status+")", checkURL)
 	case !user.IsAdmin:
-		return nil, problem.New("FORGE_FORGEJO_TOKEN belongs to "+user.UserName+", who is no administrator, so forge cannot give the agent an account of its own", o.tokenRemedy())
+		return nil, problem.New("FORGE_FORGEJO_TOKEN belongs to "+user.UserName+", who is no administrator, "+
+			"so forge cannot give the agent an account of its own", o.tokenRemedy())
 	}
 	return user, nil
 }

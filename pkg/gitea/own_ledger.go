@@ -3,20 +3,13 @@ package gitea
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
 )
 
 // ledger lists all that forge has made in a forge that the user runs. A thing is entered before it is made,
@@ -61,24 +54,6 @@ type ledgerFile struct {
 
 	mu      sync.Mutex
 	content ledger
-}
-
-func ledgerPath(dir, address string) string {
-	sum := sha256.Sum256([]byte(address))
-	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:8]))
-}
-
-// openLedger starts one for address if there is none at path.
-func openLedger(path, address string) (*ledgerFile, error) {
-	file := &ledgerFile{path: path, content: ledger{URL: address}}
-	encoded, err := os.ReadFile(file.path)
-	if err == nil {
-		err = json.Unmarshal(encoded, &file.content)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.Wrap(err, "cannot read "+file.path, "Restore it from a backup, or move it away to start afresh in that forge.")
-	}
-	return file, nil
 }
 
 func (f *ledgerFile) read() ledger {

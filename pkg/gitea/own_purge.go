@@ -19,11 +19,7 @@ func Purge(ctx context.Context, dir string, state Store) (failures []error) {
 		if filepath.Ext(entry.Name()) != ".json" {
 			continue
 		}
-		var o *own
-		file, err := openLedger(filepath.Join(dir, entry.Name()), "")
-		if err == nil {
-			o, err = newOwn(file, state)
-		}
+		o, err := newOwn(filepath.Join(dir, entry.Name()), "", state)
 		if err == nil {
 			err = o.purge(ctx)
 		}

@@ -55,9 +55,8 @@ func (o *own) create(ctx context.Context, a Actor) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	if err := o.ledger.change(func(l *ledger) {
-		l.Repositories[a.slug] = ledgerEntry{ID: made.ID, Agent: l.Repositories[a.slug].Agent}
-	}); err != nil {
+	entry := ledgerEntry{ID: made.ID, Agent: o.ledger.read().Repositories[a.slug].Agent}
+	if err := o.ledger.change(func(l *ledger) { l.Repositories[a.slug] = entry }); err != nil {
 		return Record{}, err
 	}
 	// With Actions, a pushed workflow would run on the forge's runners, which have a network.

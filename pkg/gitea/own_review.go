@@ -80,7 +80,7 @@ func (r *Repository) TakeVerdicts(ctx context.Context, take func(PageVerdict) er
 // takeVerdicts counts only those of the user's account. The agent has neither that account nor a route to reviews.
 func (o *own) takeVerdicts(ctx context.Context, r *Repository, take func(PageVerdict) error) error {
 	a := r.AsOwner()
-	pulls, err := a.everyPull(ctx)
+	pulls, err := a.pulls(ctx, sdk.StateAll)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,8 @@ func (o *own) takeVerdicts(ctx context.Context, r *Repository, take func(PageVer
 		if err != nil {
 			return err
 		}
-		if verdicts = append(verdicts, found...); len(found) == 0 && pull.State != model.Open {
+		verdicts = append(verdicts, found...)
+		if len(found) == 0 && pull.State != model.Open {
 			r.verdictsTaken[pull.Number] = pull.Facts.Updated
 		}
 	}
@@ -120,8 +121,8 @@ func (o *own) pageVerdicts(ctx context.Context, a Actor, pull model.Item) (verdi
 		pull.Base, pull.Title, pull.Body = first.Base, first.Title, first.Body
 	}
 	for _, review := range reviews {
-		decision := map[sdk.ReviewStateType]model.Decision{sdk.ReviewStateApproved: model.Approve, sdk.ReviewStateRequestChanges: model.RequestChanges}[review.State]
-		if decision == "" || review.Dismissed || o.role(review.Reviewer) != Reviewer || slices.Contains(record.Taken, review.ID) {
+		decision := a.decisionOf(review)
+		if decision == "" || review.Dismissed || slices.Contains(record.Taken, review.ID) {
 			continue
 		}
 		verdict := PageVerdict{Item: pull, Decision: decision, Edited: record.First != nil, id: review.ID, at: review.Submitted}

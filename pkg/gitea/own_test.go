@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -46,10 +47,11 @@ func standIn(t *testing.T) (*own, *[]string) {
 		_, _ = io.WriteString(w, `{"id": 2, "login": "alice", "is_admin": true}`)
 	}))
 	t.Cleanup(server.Close)
-	o, err := newOwn(&ledgerFile{content: ledger{URL: server.URL, Owner: account{Name: "forge-abc"}}}, nil)
+	o, err := newOwn(filepath.Join(t.TempDir(), "ledger.json"), server.URL, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
+	o.ledger.content.Owner.Name = "forge-abc"
 	return o, &requests
 }
 

@@ -54,10 +54,15 @@ func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guest
 	reviews, err := a.reviews(ctx, number)
 	for _, review := range reviews {
 		remark := a.remarkBy(review.Reviewer, review.Body, review.HTMLURL, review.Submitted)
-		if remark.Review, remark.Commit = reviewState(review), review.CommitID; remark.Review == "" {
+		remark.Review, remark.Commit = reviewStates[review.State], review.CommitID
+		if remark.Review == "" {
 			continue
 		}
-		if remarks = append(remarks, remark); review.CodeCommentsCount == 0 {
+		if review.Dismissed {
+			remark.Review = guestapi.Dismissed
+		}
+		remarks = append(remarks, remark)
+		if review.CodeCommentsCount == 0 {
 			continue
 		}
 		onLines, _, err := a.api(ctx).ListPullReviewComments(Owner, a.slug, number, review.ID)
@@ -73,15 +78,21 @@ func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guest
 	return remarks, err
 }
 
-// reviewState is empty for a review that is still being written, or has only been asked for.
-func reviewState(review sdk.PullReview) string {
-	state := map[sdk.ReviewStateType]string{
-		sdk.ReviewStateApproved: guestapi.Approved, sdk.ReviewStateRequestChanges: guestapi.ChangesRequested, sdk.ReviewStateComment: guestapi.Commented,
-	}[review.State]
-	if state != "" && review.Dismissed {
-		return guestapi.Dismissed
+// reviewStates lacks those of a review that is still being written, or has only been asked for.
+var reviewStates = map[sdk.ReviewStateType]string{
+	sdk.ReviewStateApproved:       guestapi.Approved,
+	sdk.ReviewStateRequestChanges: guestapi.ChangesRequested,
+	sdk.ReviewStateComment:        guestapi.Commented,
+}
+
+// decisionOf is empty unless the review is a verdict of the reviewer's.
+func (a Actor) decisionOf(review sdk.PullReview) model.Decision {
+	if a.forge.role(review.Reviewer) != Reviewer {
+		return ""
 	}
-	return state
+	return map[sdk.ReviewStateType]model.Decision{
+		sdk.ReviewStateApproved: model.Approve, sdk.ReviewStateRequestChanges: model.RequestChanges,
+	}[review.State]
 }
 
 func (a Actor) remarkBy(author *sdk.User, body, link string, at time.Time) guestapi.Remark {
@@ -109,10 +120,7 @@ func (a Actor) Comment(ctx context.Context, number int64, body string) error {
 // AddComment is Comment, and returns the fragment that leads to the comment in the item's page.
 func (a Actor) AddComment(ctx context.Context, number int64, body string) (string, error) {
 	comment, _, err := a.api(ctx).CreateIssueComment(Owner, a.slug, number, sdk.CreateIssueCommentOption{Body: body})
-	if err != nil {
-		return "", err
-	}
-	return fragment(comment.HTMLURL), nil
+	return fragment(orZero(comment).HTMLURL), err
 }
 
 // Submit shows a decision on the item's page. The forge takes reviews on open PRs only, so elsewhere it is a comment.
@@ -138,8 +146,7 @@ func (a Actor) Verdicts(ctx context.Context, number int64) (int, error) {
 	reviews, err := a.reviews(ctx, number)
 	count := 0
 	for _, review := range reviews {
-		if a.forge.role(review.Reviewer) == Reviewer &&
-			(review.State == sdk.ReviewStateApproved || review.State == sdk.ReviewStateRequestChanges) {
+		if a.decisionOf(review) != "" {
 			count++
 		}
 	}
@@ -148,7 +155,7 @@ func (a Actor) Verdicts(ctx context.Context, number int64) (int, error) {
 
 // reviews returns a PR's reviews. An issue has none.
 func (a Actor) reviews(ctx context.Context, number int64) ([]sdk.PullReview, error) {
-	return everyPage(func(review *sdk.PullReview) sdk.PullReview { return *review }, func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+	return everyPage(orZero[sdk.PullReview], func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		found, res, err := a.api(ctx).ListPullReviews(Owner, a.slug, number, sdk.ListPullReviewsOptions{ListOptions: page})
 		if hasStatus(res, http.StatusNotFound) {
 			return nil, res, nil

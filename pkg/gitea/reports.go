@@ -13,6 +13,7 @@ import (
 
 // What starts the owner's comments. No agent can write as the owner, so a comment with one of these is what it says.
 const (
+	ReceiptHeading     = "**Receipt from forge**"
 	CheckHeading       = "**Check "
 	ModelReviewHeading = "**A model's review, which is no approval.** "
 )
@@ -32,9 +33,6 @@ func prefixLines(prefix, text string) string {
 	lineEnds := strings.NewReplacer("\r\n", "\n"+prefix, "\r", "\n"+prefix, "\n", "\n"+prefix)
 	return prefix + lineEnds.Replace(strings.Trim(text, "\r\n"))
 }
-
-// ReceiptHeading starts the owner's comment that holds an item's receipt.
-const ReceiptHeading = "**Receipt from forge**"
 
 // PostReceipt writes or rewrites the receipt on an item's page. No other account can edit the owner's comment through the gateway.
 func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []string) error {
@@ -77,8 +75,6 @@ func ModelReviewLabel(session string, run model.Run) string {
 	return label + ".\n\n"
 }
 
-const checkName = "forge/check"
-
 // Checks returns the latest status of each name that a commit has.
 func (a Actor) Checks(ctx context.Context, commit string) ([]guestapi.Check, error) {
 	return everyPage(a.fromStatus, func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
@@ -91,33 +87,37 @@ func (a Actor) Checks(ctx context.Context, commit string) ([]guestapi.Check, err
 
 func (a Actor) fromStatus(status *sdk.Status) guestapi.Check {
 	return guestapi.Check{
-		Name: status.Context, State: strings.ToUpper(string(status.State)), Description: status.Description, URL: a.forge.pathOf(status.TargetURL), Started: status.Created,
+		Name: status.Context, State: strings.ToUpper(string(status.State)), Description: status.Description,
+		URL: a.forge.pathOf(status.TargetURL), Started: status.Created,
 	}
 }
 
 // BeginCheck shows that a commit is being checked.
 func (r *Repository) BeginCheck(ctx context.Context, commit string) error {
-	return r.AsOwner().setStatus(ctx, commit, sdk.CreateStatusOption{State: sdk.StatusPending, Description: "running"})
+	return r.setStatus(ctx, commit, sdk.StatusPending, "running", "")
 }
 
 // AbandonCheck shows that a check came to no result.
 func (r *Repository) AbandonCheck(ctx context.Context, commit string) error {
-	return r.AsOwner().setStatus(ctx, commit, sdk.CreateStatusOption{State: sdk.StatusError, Description: "did not finish"})
+	return r.setStatus(ctx, commit, sdk.StatusError, "did not finish", "")
 }
 
 // PostCheck puts a check's log on a PR's page, and gives its commit a status that links there.
 func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model.Check) error {
-	body := fmt.Sprintf("%s%s** on %s: it %s.\n\n%s", CheckHeading, check.State, check.Commit, check.Detail, Verbatim("$ "+check.Command+"\n"+check.Log))
+	body := fmt.Sprintf("%s%s** on %s: it %s.\n\n%s",
+		CheckHeading, check.State, check.Commit, check.Detail, Verbatim("$ "+check.Command+"\n"+check.Log))
 	fragment, err := r.AsOwner().AddComment(ctx, pull.Number, body)
 	if err != nil {
 		return err
 	}
-	state := map[model.CheckState]sdk.StatusState{model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError}[check.State]
-	return r.AsOwner().setStatus(ctx, check.Commit, sdk.CreateStatusOption{State: state, Description: check.Detail, TargetURL: r.forge.OwnPage(ItemPath(r.Slug, pull) + fragment)})
+	state := map[model.CheckState]sdk.StatusState{
+		model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError,
+	}[check.State]
+	return r.setStatus(ctx, check.Commit, state, check.Detail, r.forge.OwnPage(ItemPath(r.Slug, pull)+fragment))
 }
 
-func (a Actor) setStatus(ctx context.Context, commit string, status sdk.CreateStatusOption) error {
-	status.Context = checkName
-	_, _, err := a.api(ctx).CreateStatus(Owner, a.slug, commit, status)
+func (r *Repository) setStatus(ctx context.Context, commit string, state sdk.StatusState, text, link string) error {
+	status := sdk.CreateStatusOption{Context: "forge/check", State: state, Description: text, TargetURL: link}
+	_, _, err := r.AsOwner().api(ctx).CreateStatus(Owner, r.Slug, commit, status)
 	return err
 }

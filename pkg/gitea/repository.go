@@ -69,12 +69,14 @@ func (a Actor) api(ctx context.Context) *sdk.Client {
 
 // grantAccess lets the agent's account and the reviewer write, and only the supervisor make tags.
 func (a Actor) grantAccess(ctx context.Context, agent string) error {
+	write := sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}
 	for _, account := range []string{agent, a.forge.loginOf(Reviewer)} {
-		if _, err := a.api(ctx).AddCollaborator(Owner, a.slug, account, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}); err != nil {
+		if _, err := a.api(ctx).AddCollaborator(Owner, a.slug, account, write); err != nil {
 			return err
 		}
 	}
-	_, res, err := a.api(ctx).CreateTagProtection(Owner, a.slug, sdk.CreateTagProtectionOption{NamePattern: "*", WhitelistUsernames: []string{a.forge.loginOf(Owner)}})
+	rule := sdk.CreateTagProtectionOption{NamePattern: "*", WhitelistUsernames: []string{a.forge.loginOf(Owner)}}
+	_, res, err := a.api(ctx).CreateTagProtection(Owner, a.slug, rule)
 	if hasStatus(res, http.StatusForbidden) {
 		err = nil // The rule exists.
 	}

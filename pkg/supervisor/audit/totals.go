@@ -15,6 +15,11 @@ const (
 	maxOnReceipt = 100
 )
 
+// notRefusals are the kinds of event whose denial refuses no request of the agent's.
+var notRefusals = []string{
+	model.EventLimit, model.EventReview, model.EventGrant, model.EventQuestion, model.EventJob, model.EventCheck,
+}
+
 // Used returns what a session has spent of its budget since a time.
 func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 	if err := l.Flush(); err != nil {
@@ -31,7 +36,7 @@ func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 			used[budget.Pushed] += t.Bytes
 		case t.Kind == model.EventCheckpoint && allowed:
 			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
-		case allowed && (t.Kind == model.EventPR || t.Kind == model.EventIssue || t.Kind == model.EventComment || t.Kind == model.EventEdit):
+		case allowed && slices.Contains([]string{model.EventPR, model.EventIssue, model.EventComment, model.EventEdit}, t.Kind):
 			used[budget.Posts] += t.Count
 		}
 	}
@@ -55,7 +60,7 @@ func (l *Log) Receipt(session model.Session) (model.Receipt, error) {
 		receipt.Packages, receipt.PackageCount, err = l.store.Targets(session.Name, model.EventPackage, maxOnReceipt)
 	}
 	for _, t := range tallies {
-		if t.Verdict == model.Deny && !slices.Contains([]string{model.EventLimit, model.EventReview, model.EventGrant, model.EventQuestion, model.EventJob, model.EventCheck}, t.Kind) {
+		if t.Verdict == model.Deny && !slices.Contains(notRefusals, t.Kind) {
 			receipt.Refusals = append(receipt.Refusals, fmt.Sprintf("%d %s", t.Count, t.Kind))
 		} else if t.Kind == model.EventModel {
 			receipt.Requests, receipt.InputTokens, receipt.OutputTokens = t.Count, t.InputTokens, t.OutputTokens

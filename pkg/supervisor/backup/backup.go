@@ -67,9 +67,14 @@ func Open(root, engine string, volume Volume, state *store.Store, log *slog.Logg
 	b := &Backup{
 		root: root, engine: engine, volume: volume, store: state, log: log,
 		branches: map[string]string{}, restoring: semaphore.NewWeighted(1),
+		queue: queue{woken: make(chan struct{}, 1), done: make(chan struct{}), pending: changes{slugs: map[string]bool{}}},
 	}
 	b.folder.Store(lastOn(root, engine))
-	b.start()
+	var ctx context.Context
+	ctx, b.stop = context.WithCancel(context.Background())
+	go b.work(ctx)
+	// An earlier supervisor may have been killed, or have kept no backup.
+	b.note(changes{everything: true})
 	return b
 }
 

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,8 +22,8 @@ import (
 )
 
 const (
-	// smallWork is the size below which work is written whole each time.
-	smallWork = units.MiB
+	// small is the size below which work is written whole each time.
+	small = units.MiB
 	// maxPacks bounds a restore, in which each pack takes the room of the whole files that it changes.
 	maxPacks = 16
 )
@@ -53,7 +54,8 @@ func (b *Backup) copyRepository(ctx context.Context, slug string) (moved bool, e
 	if c.refs, head, err = c.repo.refs(ctx); err != nil {
 		return false, err
 	}
-	branches := c.under(gitwire.BranchPrefix)
+	branches := maps.Clone(c.refs)
+	maps.DeleteFunc(branches, func(name, _ string) bool { return !strings.HasPrefix(name, gitwire.BranchPrefix) })
 	listed := fmt.Sprint(branches)
 	moved, b.branches[slug] = b.branches[slug] != listed, listed
 
@@ -82,12 +84,6 @@ func (b *Backup) sessionsOf(slug string) ([]model.Session, error) {
 	return slices.DeleteFunc(records, func(record model.Session) bool { return record.State == model.Starting }), err
 }
 
-func (c *copier) under(prefix string) map[string]string {
-	found := maps.Clone(c.refs)
-	maps.DeleteFunc(found, func(name, _ string) bool { return !strings.HasPrefix(name, prefix) })
-	return found
-}
-
 // refsOf returns a session's branches and the heads of its PRs.
 func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	repo, err := c.backup.store.RepositoryByID(record.RepositoryID)
@@ -99,19 +95,14 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 		return nil, err
 	}
 	numbers, err := repo.Items(record.Name)
-	var names []string
+	refs := map[string]string{}
 	for _, branch := range branches {
-		names = append(names, gitwire.BranchPrefix+branch.Name)
+		refs[gitwire.BranchPrefix+branch.Name] = c.refs[gitwire.BranchPrefix+branch.Name]
 	}
 	for _, number := range numbers {
-		names = append(names, pullRef(number))
+		refs[pullRef(number)] = c.refs[pullRef(number)]
 	}
-	refs := map[string]string{}
-	for _, name := range names {
-		if id := c.refs[name]; id != "" {
-			refs[name] = id
-		}
-	}
+	maps.DeleteFunc(refs, func(_, id string) bool { return id == "" })
 	return refs, err
 }
 
@@ -119,14 +110,10 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 func (c *copier) copyBranches(branches map[string]string, head string) error {
 	file := c.backup.repositoryPath(c.repo.slug, branchesFile)
 	saved, _ := readJSON[userBranches](file)
-	if saved.Refs == nil {
-		saved.Refs = map[string]string{}
-	}
-	maps.Copy(saved.Refs, branches)
-	if head != "" {
-		saved.Head = head
-	}
-	return writeJSON(file, saved)
+	next := userBranches{Refs: map[string]string{}, Head: cmp.Or(head, saved.Head)}
+	maps.Copy(next.Refs, saved.Refs)
+	maps.Copy(next.Refs, branches)
+	return writeJSON(file, next)
 }
 
 // dropRemoved deletes the backups of sessions that have neither a record nor anything in the forge.
@@ -211,7 +198,7 @@ func packSizes(folder string, packs []string) (sizes []int64, intact bool) {
 // extends decides whether work of a size is added to packs as a change, or written whole in their place.
 // So the packs stay within a few times the work, and a small change to a large file is seldom paid for in full.
 func extends(packs []int64, size, peak int64) bool {
-	if len(packs) == 0 || len(packs) >= maxPacks || size < smallWork || size < peak/2 {
+	if len(packs) == 0 || len(packs) >= maxPacks || size < small || size < peak/2 {
 		return false
 	}
 	var added int64

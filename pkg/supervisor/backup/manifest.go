@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
@@ -99,11 +98,6 @@ func writeJSON[T any](file string, value T) error {
 		return nil
 	}
 	return privatefile.Write(file, bytes.NewReader(encoded))
-}
-
-// removeDrafts removes what a writer that was killed has left in a folder.
-func removeDrafts(folder string) error {
-	return removeFiles(folder, func(name string) bool { return strings.HasPrefix(name, ".") })
 }
 
 func removeFiles(folder string, unwanted func(name string) bool) error {

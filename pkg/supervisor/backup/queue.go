@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -27,8 +28,6 @@ type changes struct {
 	slugs                map[string]bool
 }
 
-func (c changes) none() bool { return !c.everything && !c.database && len(c.slugs) == 0 }
-
 // queue holds the changes until the worker takes them.
 type queue struct {
 	woken chan struct{}
@@ -38,16 +37,6 @@ type queue struct {
 	mu      sync.Mutex
 	pending changes
 	failure error
-}
-
-// start begins with everything, because an earlier supervisor may have been killed, or have kept no backup.
-func (b *Backup) start() {
-	b.woken, b.done = make(chan struct{}, 1), make(chan struct{})
-	b.pending = changes{everything: true, slugs: map[string]bool{}}
-	var ctx context.Context
-	ctx, b.stop = context.WithCancel(context.Background())
-	go b.work(ctx)
-	b.wake()
 }
 
 // Close ends the copying. What is pending is left to the next supervisor.
@@ -80,14 +69,13 @@ func (b *Backup) take() changes {
 }
 
 // Pushed notes that a repository's refs may have changed.
-func (b *Backup) Pushed(slug string) {
-	b.add(changes{slugs: map[string]bool{slug: true}})
-	b.wake()
-}
+func (b *Backup) Pushed(slug string) { b.note(changes{slugs: map[string]bool{slug: true}}) }
 
 // Edited notes that the database may have changed.
-func (b *Backup) Edited() {
-	b.add(changes{database: true})
+func (b *Backup) Edited() { b.note(changes{database: true}) }
+
+func (b *Backup) note(more changes) {
+	b.add(more)
 	b.wake()
 }
 
@@ -95,8 +83,7 @@ func (b *Backup) Edited() {
 func (b *Backup) Saved(_ context.Context, session string) {
 	record, err := b.store.Session(session)
 	if err != nil {
-		b.add(changes{everything: true})
-		b.wake()
+		b.note(changes{everything: true})
 		return
 	}
 	if record.Name != "" {
@@ -156,7 +143,7 @@ func (b *Backup) Flush(ctx context.Context) error {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	taken := b.take()
-	if taken.none() {
+	if !taken.everything && !taken.database && len(taken.slugs) == 0 {
 		return nil
 	}
 	err := b.copy(ctx, taken)
@@ -198,5 +185,6 @@ func (b *Backup) copy(ctx context.Context, taken changes) error {
 		b.add(changes{database: true})
 		return errors.Join(failures, err)
 	}
-	return errors.Join(failures, removeDrafts(b.path()))
+	// A writer that was killed leaves a hidden file.
+	return errors.Join(failures, removeFiles(b.path(), func(name string) bool { return strings.HasPrefix(name, ".") }))
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -225,14 +226,8 @@ func sessionAt(folder string) string {
 func (r *restorer) firstMissing(ctx context.Context, commits []string) (string, error) {
 	for _, commit := range commits {
 		found, err := r.fetch(ctx, commit)
-		switch {
-		case err != nil:
-			return "", err
-		case found:
-		case r.standIns[commit] != "":
-			return r.standIns[commit], nil
-		default:
-			return commit, nil
+		if err != nil || !found {
+			return cmp.Or(r.standIns[commit], commit), err
 		}
 	}
 	return "", nil

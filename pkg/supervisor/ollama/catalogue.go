@@ -44,7 +44,8 @@ func Catalogue(ctx context.Context, address string) ([]Installed, error) {
 			entry.Context, _ = windows(details)
 			entry.Tools = slices.Contains(details.Capabilities, model.CapabilityTools)
 		}
-		switch entry.Remote = errors.Is(err, errRemote); {
+		entry.Remote = errors.Is(err, errRemote)
+		switch {
 		case entry.Remote:
 			entry.Reason = "it runs on another host"
 		case err != nil:

@@ -55,16 +55,15 @@ func Answers(ctx context.Context, address string) bool {
 func list(ctx context.Context, client *api.Client, address string) ([]api.ListModelResponse, error) {
 	installed, err := client.List(ctx)
 	if err != nil {
-		return nil, problem.Wrap(err, "Ollama does not answer at "+address, "Start it with `ollama serve`, or set FORGE_OLLAMA_URL to where it runs.")
+		return nil, problem.Wrap(err, "Ollama does not answer at "+address,
+			"Start it with `ollama serve`, or set FORGE_OLLAMA_URL to where it runs.")
 	}
 	return installed.Models, nil
 }
 
 func find(installed []api.ListModelResponse, name string) (api.ListModelResponse, bool) {
-	for _, candidate := range installed {
-		if SameModel(candidate.Name, name) {
-			return candidate, true
-		}
+	if i := slices.IndexFunc(installed, func(m api.ListModelResponse) bool { return SameModel(m.Name, name) }); i >= 0 {
+		return installed[i], true
 	}
 	return api.ListModelResponse{}, false
 }
@@ -85,7 +84,8 @@ func Choose(ctx context.Context, address, wanted string, needsTools bool) (strin
 	}
 	found, exists := find(installed, wanted)
 	if !exists {
-		return "", problem.Classed(ErrMissing, problem.New("Ollama has no model called "+wanted, fmt.Sprintf("Run `ollama pull %s`, or choose one from `forge models`.", wanted)))
+		return "", problem.Classed(ErrMissing, problem.New("Ollama has no model called "+wanted,
+			fmt.Sprintf("Run `ollama pull %s`, or choose one from `forge models`.", wanted)))
 	}
 	return wanted, usable(ctx, client, found, needsTools)
 }
@@ -114,13 +114,9 @@ func pick(ctx context.Context, client *api.Client, installed []api.ListModelResp
 	return "", problem.New("none of Ollama's models is local and supports tools, which an agent needs", pullAModel)
 }
 
-func isRemote(m api.ListModelResponse) bool {
-	return IsCloud(m.Name) || m.RemoteHost != "" || m.RemoteModel != ""
-}
-
 // show fails for a model that runs elsewhere. Even asking about a cloud model would contact its host.
 func show(ctx context.Context, client *api.Client, candidate api.ListModelResponse) (*api.ShowResponse, error) {
-	if isRemote(candidate) {
+	if IsCloud(candidate.Name) || candidate.RemoteHost != "" || candidate.RemoteModel != "" {
 		return nil, remote(candidate.Name)
 	}
 	details, err := client.Show(ctx, &api.ShowRequest{Model: candidate.Name})
@@ -142,7 +138,8 @@ func usable(ctx context.Context, client *api.Client, candidate api.ListModelResp
 }
 
 func remote(name string) error {
-	return problem.Classed(errRemote, problem.New(fmt.Sprintf("the model %s runs on another host, so your code would leave this machine", name), "Choose a local model with --model."))
+	cause := fmt.Sprintf("the model %s runs on another host, so your code would leave this machine", name)
+	return problem.Classed(errRemote, problem.New(cause, "Choose a local model with --model."))
 }
 
 // IsCloud reports whether Ollama would send a request for name to its own servers.

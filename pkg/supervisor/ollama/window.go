@@ -103,7 +103,8 @@ func Widen(ctx context.Context, address, name string, wanted int, memory *Memory
 		if plain.Window, err = Load(ctx, address, name); err != nil {
 			return Fit{}, err
 		}
-		if memory.Served[parent.Digest] = plain.Window; plain.Window == 0 || plain.Window >= enough {
+		memory.Served[parent.Digest] = plain.Window
+		if plain.Window == 0 || plain.Window >= enough {
 			return plain, nil
 		}
 	}
@@ -135,7 +136,8 @@ func consent(ctx context.Context, plain, derived Fit, chosen bool, memory *Memor
 func derive(ctx context.Context, client *api.Client, installed []api.ListModelResponse, parent string, derived Fit) error {
 	request := &api.CreateRequest{Model: derived.Runs, From: parent, Parameters: map[string]any{"num_ctx": derived.Window}}
 	if err := client.Create(ctx, request, func(api.ProgressResponse) error { return nil }); err != nil {
-		return problem.Wrap(err, "Ollama cannot derive a model with more context from "+parent, "Start Ollama with OLLAMA_CONTEXT_LENGTH=65536 instead.")
+		return problem.Wrap(err, "Ollama cannot derive a model with more context from "+parent,
+			"Start Ollama with OLLAMA_CONTEXT_LENGTH=65536 instead.")
 	}
 	// One that was derived from an earlier pull keeps that pull's weights on disk.
 	family := derived.Runs[:strings.LastIndex(derived.Runs, "-")+1]

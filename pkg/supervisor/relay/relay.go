@@ -113,12 +113,11 @@ func listenOnLoopback(port int) ([]net.Listener, error) {
 		return nil, err
 	}
 	v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: v4.Addr().(*net.TCPAddr).Port})
-	listeners := []net.Listener{v4}
-	// Any other failure means that this machine has no IPv6.
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, errors.Join(err, v4.Close())
-	} else if err == nil {
-		listeners = append(listeners, v6)
 	}
-	return listeners, nil
+	if err != nil {
+		return []net.Listener{v4}, nil // This machine has no IPv6.
+	}
+	return []net.Listener{v4, v6}, nil
 }

@@ -132,7 +132,9 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request, token string) {
 		http.Error(w, "This link has been used, or has expired. Run `forge open` for a new one.", http.StatusUnauthorized)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{Name: s.cookieName(), Value: s.secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}) // #nosec G124 -- loopback has no TLS
+	http.SetCookie(w, &http.Cookie{ // #nosec G124 -- loopback has no TLS
+		Name: s.cookieName(), Value: s.secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	})
 	http.Redirect(w, r, path, http.StatusSeeOther)
 }
 

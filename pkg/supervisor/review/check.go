@@ -31,11 +31,8 @@ func (s *Service) Check(ctx context.Context, pull Located, run Checker) (model.C
 	} else if err != nil {
 		return check, errors.Join(err, pull.Repo.AbandonCheck(ctx, on.Commit))
 	}
-	verdict := model.Deny
-	if check.State == model.CheckPassed {
-		verdict = model.Allow
-	}
-	s.note(pull.Repo, pull.Number, model.ByForge, model.EventCheck, verdict, fmt.Sprintf("%s on %.10s: it %s", check.State, check.Commit, check.Detail))
+	reason := fmt.Sprintf("%s on %.10s: it %s", check.State, check.Commit, check.Detail)
+	s.note(pull.Repo, pull.Number, model.ByForge, model.EventCheck, verdictFor(check.State == model.CheckPassed), reason)
 	if err := pull.Repo.ChangeReview(pull.Number, func(review *model.Review) { review.Check = &check }); err != nil {
 		return check, err
 	}

@@ -14,11 +14,12 @@ import (
 
 // Examine returns an item with all that its review or promotion needs.
 func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
-	repo, item, err := s.find(ctx, slug, id)
+	item, err := s.Locate(ctx, slug, id)
 	if err != nil {
 		return api.ItemDetails{}, err
 	}
-	details := api.ItemDetails{Item: item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
+	repo := item.Repo
+	details := api.ItemDetails{Item: item.Item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
 	reviews, err := repo.Reviews()
 	if err != nil {
 		return details, err
@@ -34,14 +35,19 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if details.Comments, err = repo.AsOwner().Comments(ctx, item.Number); err != nil {
 		return details, err
 	}
-	if err := s.withReceipt(repo.Repository, &details); err != nil || item.Kind != model.PullRequest {
+	// The receipt and the check have fields of their own.
+	details.Comments = slices.DeleteFunc(details.Comments, func(comment guestapi.Comment) bool {
+		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
+	})
+	details.Review.Receipt, err = s.receipt(repo, item.Number, item.Review.Receipt)
+	if err != nil || item.Kind != model.PullRequest {
 		return details, err
 	}
 	var commits []string
-	if details.BaseID, commits, err = commitsOf(ctx, repo.Repository, item.Item); err != nil {
+	if details.BaseID, commits, err = commitsOf(ctx, repo, item.Item.Item); err != nil {
 		return details, err
 	}
-	details.Standing = repo.standing(item.Number, reviews, commits)
+	details.Standing = standingOf(item.ID, reviews, commits)
 	base, err := repo.Branch(item.Base)
 	if err != nil {
 		return details, err
@@ -50,7 +56,7 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if details.StandIns, err = repo.StandIns(); err != nil {
 		return details, err
 	}
-	if details.UserTips, err = userTips(ctx, repo.Repository); err != nil {
+	if details.UserTips, err = userTips(ctx, repo); err != nil {
 		return details, err
 	}
 	if details.LastNumber, err = repo.AsOwner().LastNumber(ctx); err != nil {
@@ -114,13 +120,4 @@ func commitsOf(ctx context.Context, repo *gitea.Repository, item model.Item) (ba
 	}
 	commits, err = repo.AsOwner().Commits(ctx, item.HeadID, base)
 	return base, commits, err
-}
-
-// withReceipt puts the receipt in details, and leaves out the comments that repeat it or the check.
-func (s *Service) withReceipt(repo *gitea.Repository, details *api.ItemDetails) (err error) {
-	details.Comments = slices.DeleteFunc(details.Comments, func(comment guestapi.Comment) bool {
-		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
-	})
-	details.Review.Receipt, err = s.receipt(repo, details.Number, details.Review.Receipt)
-	return err
 }

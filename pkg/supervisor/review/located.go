@@ -20,12 +20,6 @@ type Located struct {
 	Repo *gitea.Repository
 }
 
-// Locate returns the item with an ID.
-func (s *Service) Locate(ctx context.Context, slug string, id int64) (Located, error) {
-	repo, item, err := s.find(ctx, slug, id)
-	return Located{Item: item, Repo: repo.Repository}, err
-}
-
 // NumberOf returns the number of the item with an ID, and false if it is not in the same repository of the forge.
 func (item Located) NumberOf(id int64) (int64, bool) {
 	return id % idsPerCopy, id != 0 && id/idsPerCopy == item.ID/idsPerCopy
@@ -34,7 +28,8 @@ func (item Located) NumberOf(id int64) (int64, bool) {
 // Footing returns a PR's head, for a sandbox to start from.
 func (item Located) Footing(ctx context.Context) (model.BaseCommit, error) {
 	if item.Kind != model.PullRequest {
-		return model.BaseCommit{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID), "Name a PR. `forge list` shows them.")
+		return model.BaseCommit{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID),
+			"Name a PR. `forge list` shows them.")
 	}
 	on := model.BaseCommit{ForgeSlug: item.Slug, RepositoryID: item.Repo.ID, Commit: item.HeadID}
 	compared, err := item.Repo.AsOwner().Compared(ctx, item.Item.Item)
@@ -48,7 +43,7 @@ func (item Located) Footing(ctx context.Context) (model.BaseCommit, error) {
 
 // RequireCommits explains a PR whose commits were not restored with the forge's volume. It returns nil for any other item.
 func (s *Service) RequireCommits(ctx context.Context, slug string, id int64) error {
-	_, item, err := s.find(ctx, slug, id)
+	item, err := s.Locate(ctx, slug, id)
 	if err != nil || !item.LacksCommits() {
 		return err
 	}
@@ -88,14 +83,15 @@ func (s *Service) copies(ctx context.Context, slug string) ([]repositoryCopy, er
 	return copies, nil
 }
 
-// find returns the item with an ID. The number on its page will do, if no other item has it.
-func (s *Service) find(ctx context.Context, slug string, id int64) (repositoryCopy, api.Item, error) {
+// Locate returns the item with an ID. The number on its page will do, if no other item has it.
+func (s *Service) Locate(ctx context.Context, slug string, id int64) (Located, error) {
 	copies, err := s.copies(ctx, slug)
 	if err != nil {
-		return repositoryCopy{}, api.Item{}, err
+		return Located{}, err
 	}
-	var holders []repositoryCopy
+	var holder repositoryCopy
 	var found model.Item
+	var ids []string
 	for _, repo := range copies {
 		exact := repo.offset == id-id%idsPerCopy
 		if !exact && id >= idsPerCopy {
@@ -105,27 +101,25 @@ func (s *Service) find(ctx context.Context, slug string, id int64) (repositoryCo
 		if errors.Is(err, gitea.ErrNoItem) {
 			continue
 		} else if err != nil {
-			return repositoryCopy{}, api.Item{}, err
+			return Located{}, err
 		}
-		if holders, found = append(holders, repo), item; exact {
+		holder, found, ids = repo, item, append(ids, fmt.Sprintf("#%d", repo.offset+id))
+		if exact {
 			break
 		}
 	}
-	if len(holders) > 1 {
-		var ids []string
-		for _, repo := range holders {
-			ids = append(ids, fmt.Sprintf("#%d", repo.offset+id))
-		}
-		return repositoryCopy{}, api.Item{}, problem.New(fmt.Sprintf("#%d could be %s", id, strings.Join(ids, " or ")), "Give the full number, as `forge list` shows it.")
+	if len(ids) > 1 {
+		cause := fmt.Sprintf("#%d could be %s", id, strings.Join(ids, " or "))
+		return Located{}, problem.New(cause, "Give the full number, as `forge list` shows it.")
 	}
-	if len(holders) == 0 {
-		return repositoryCopy{}, api.Item{}, problem.New(fmt.Sprintf("this repository has no PR or issue #%d", id), "See `forge list`.")
+	if len(ids) == 0 {
+		return Located{}, problem.New(fmt.Sprintf("this repository has no PR or issue #%d", id), "See `forge list`.")
 	}
-	described, err := s.describe(holders[0], found)
+	described, err := s.describe(holder, found)
 	if err != nil {
-		return repositoryCopy{}, api.Item{}, err
+		return Located{}, err
 	}
-	return holders[0], described[0], nil
+	return Located{described[0], holder.Repository}, nil
 }
 
 // IDs returns the IDs of the items that a session opened. It needs no forge.

@@ -138,7 +138,7 @@ func (v visit) submit() error {
 	v.pages.ServeHTTP(reply, v.r.WithContext(ctx))
 	after, err := v.repo.AsOwner().Verdicts(ctx, v.number)
 	if err == nil && after > before {
-		err = v.service.bind(ctx, v.repo, item, decision)
+		err = v.service.recordVerdict(ctx, v.repo, item, decision)
 	}
 	if err == nil {
 		v.w.WriteHeader(reply.status)
@@ -173,8 +173,7 @@ type heldReply struct {
 	status int
 }
 
-func (r *heldReply) Header() http.Header { return r.header }
-
+func (r *heldReply) Header() http.Header    { return r.header }
 func (r *heldReply) WriteHeader(status int) { r.status = status }
 
 // refuse answers in the shape that the page shows as a message.

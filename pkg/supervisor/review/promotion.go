@@ -13,20 +13,20 @@ import (
 
 // Journal stores the next state of an item's promotion.
 func (s *Service) Journal(ctx context.Context, slug string, entry api.JournalRequest) error {
-	repo, item, err := s.find(ctx, slug, entry.ID)
+	item, err := s.Locate(ctx, slug, entry.ID)
 	if err != nil {
 		return err
 	}
-	return repo.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = &entry.Promotion })
+	return item.Repo.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = &entry.Promotion })
 }
 
 // Conclude links a published item to GitHub and closes it. One that has changed since stays open. It can be repeated.
 func (s *Service) Conclude(ctx context.Context, slug string, id int64) (api.Item, error) {
-	repo, item, err := s.find(ctx, slug, id)
+	found, err := s.Locate(ctx, slug, id)
 	if err != nil {
-		return item, err
+		return api.Item{}, err
 	}
-	promotion := item.Review.Promotion
+	item, repo, promotion := found.Item, found.Repo, found.Review.Promotion
 	if promotion == nil || !promotion.Published {
 		return item, fmt.Errorf("#%d has not been promoted", id)
 	}
@@ -39,14 +39,14 @@ func (s *Service) Conclude(ctx context.Context, slug string, id int64) (api.Item
 		item.State, err = model.Closed, repo.AsOwner().Close(ctx, item.Number)
 	}
 	if err == nil && !promotion.Concluded {
-		err = closeCopy(ctx, repo.Repository, item.Review)
+		err = closeCopy(ctx, repo, item.Review)
 	}
 	if err != nil {
 		return item, err
 	}
 	s.Decided()
 	if !promotion.Concluded {
-		s.note(repo.Repository, item.Number, model.ByUser, model.EventPromotion, model.Allow, link.Body)
+		s.note(repo, item.Number, model.ByUser, model.EventPromotion, model.Allow, link.Body)
 	}
 	promotion.Concluded = true
 	return item, repo.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = promotion })

@@ -3,6 +3,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -65,9 +66,11 @@ func (s *Service) OpenedBy(ctx context.Context, session model.Session) ([]api.It
 	}
 	items := make([]api.Item, len(ids))
 	for i, id := range ids {
-		if _, items[i], err = s.find(ctx, session.Slug, id); err != nil {
+		item, err := s.Locate(ctx, session.Slug, id)
+		if err != nil {
 			return nil, err
 		}
+		items[i] = item.Item
 	}
 	return items, nil
 }
@@ -85,30 +88,28 @@ func (s *Service) describe(repo repositoryCopy, items ...model.Item) ([]api.Item
 	}
 	described := make([]api.Item, len(items))
 	for i, item := range items {
-		review := reviews[item.Number]
-		var commits []string
-		if review.Verdict != nil {
-			commits = review.Verdict.Commits
-		}
+		id, review := repo.offset+item.Number, reviews[item.Number]
+		commits := cmp.Or(review.Verdict, &model.Verdict{}).Commits
 		described[i] = api.Item{
-			Item: item, ID: repo.offset + item.Number, Slug: repo.Slug, URL: s.PageURL(gitea.ItemPath(repo.Slug, item)),
-			Review: review, Standing: repo.standing(item.Number, reviews, commits),
+			Item: item, ID: id, Slug: repo.Slug, URL: s.PageURL(gitea.ItemPath(repo.Slug, item)),
+			Review: review, Standing: standingOf(id, reviews, commits),
 		}
 	}
 	return described, nil
 }
 
-func (repo repositoryCopy) standing(number int64, reviews map[int64]model.Review, commits []string) api.Standing {
-	found := standing(number, reviews, commits)
-	found.From += repo.offset
+// standingOf is standing, with IDs in place of numbers.
+func standingOf(id int64, reviews map[int64]model.Review, commits []string) api.Standing {
+	found := standing(id%idsPerCopy, reviews, commits)
+	found.From += id - id%idsPerCopy
 	return found
 }
 
 // PagePath returns the path of an item's page, or with ID 0 the repository's.
 func (s *Service) PagePath(ctx context.Context, slug string, id int64) (string, error) {
 	if id != 0 {
-		_, item, err := s.find(ctx, slug, id)
-		return gitea.ItemPath(item.Slug, item.Item), err
+		item, err := s.Locate(ctx, slug, id)
+		return gitea.ItemPath(item.Slug, item.Item.Item), err
 	}
 	copies, err := s.copies(ctx, slug)
 	if err != nil {
@@ -126,4 +127,12 @@ func (s *Service) note(repo *gitea.Repository, number int64, actor, kind, verdic
 	if event.Session, _ = repo.Opener(number); event.Session != "" {
 		s.Audit.Add(event)
 	}
+}
+
+// verdictFor is the audit log's word for an outcome.
+func verdictFor(allowed bool) string {
+	if allowed {
+		return model.Allow
+	}
+	return model.Deny
 }

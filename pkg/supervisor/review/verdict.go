@@ -18,24 +18,25 @@ import (
 
 // Show records what the reviewer has seen of an item.
 func (s *Service) Show(ctx context.Context, slug string, showing api.ShowRequest) error {
-	repo, item, err := s.find(ctx, slug, showing.ID)
+	item, err := s.Locate(ctx, slug, showing.ID)
 	if err != nil {
 		return err
 	}
-	return repo.ChangeReview(item.Number, func(review *model.Review) { review.Shown = &showing.Content })
+	return item.Repo.ChangeReview(item.Number, func(review *model.Review) { review.Shown = &showing.Content })
 }
 
 // Judge takes a verdict or a comment from the terminal.
 func (s *Service) Judge(ctx context.Context, slug string, judgement api.VerdictRequest) (api.Item, error) {
-	repo, item, err := s.find(ctx, slug, judgement.ID)
+	found, err := s.Locate(ctx, slug, judgement.ID)
 	if err != nil {
-		return item, err
+		return api.Item{}, err
 	}
+	item, repo := found.Item, found.Repo
 	if judgement.Kind != model.Comment {
 		if err := checkShown(item.ID, cmp.Or(judgement.On, item.Review.Shown), item.Content()); err != nil {
 			return item, err
 		}
-		if err := s.bind(ctx, repo.Repository, item.Item, judgement.Kind); err != nil {
+		if err := s.recordVerdict(ctx, repo, item.Item, judgement.Kind); err != nil {
 			return item, err
 		}
 	}
@@ -43,8 +44,8 @@ func (s *Service) Judge(ctx context.Context, slug string, judgement api.VerdictR
 		return item, problem.Wrap(err, "the forge's page did not take your words", "Give them again. A verdict counts all the same.")
 	}
 	s.Decided()
-	_, item, err = s.find(ctx, slug, item.ID)
-	return item, err
+	found, err = s.Locate(ctx, slug, item.ID)
+	return found.Item, err
 }
 
 // checkShown holds the rule that a verdict is on what its giver last saw.
@@ -62,18 +63,15 @@ func checkShown(id int64, shown *model.Content, now model.Content) error {
 	return nil
 }
 
-// bind ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
-func (s *Service) bind(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
+// recordVerdict ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
+func (s *Service) recordVerdict(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
 	_, commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err
 	}
 	defer s.Decided()
-	verdict := model.Deny
-	if decision == model.Approve {
-		verdict = model.Allow
-	}
-	s.note(repo, item.Number, model.ByUser, model.EventReview, verdict, strings.TrimSpace(string(decision)+" "+item.HeadID))
+	reason := strings.TrimSpace(string(decision) + " " + item.HeadID)
+	s.note(repo, item.Number, model.ByUser, model.EventReview, verdictFor(decision == model.Approve), reason)
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		// The base may have taken in the commits since the last verdict. A new one on the same head is still about them.
 		if last := review.Verdict; last != nil && last.On.Head == item.HeadID && last.On.Base == item.Base {
@@ -86,7 +84,8 @@ func (s *Service) bind(ctx context.Context, repo *gitea.Repository, item model.I
 // supersede makes verdict the latest. An objection that it replaces still follows its own commits, which the PR may have dropped.
 func supersede(review *model.Review, verdict model.Verdict) {
 	if earlier := review.Verdict; earlier != nil && !standingApproval(earlier) {
-		review.Earlier = append(review.Earlier, model.Verdict{Decision: earlier.Decision, At: earlier.At, Commits: earlier.Commits, VoidedAt: earlier.VoidedAt})
+		earlier.On = model.Content{}
+		review.Earlier = append(review.Earlier, *earlier)
 	}
 	review.Verdict = &verdict
 }
@@ -97,22 +96,21 @@ func (s *Service) Gather(ctx context.Context, slug string) error {
 		return nil
 	}
 	copies, err := s.copies(ctx, slug)
-	if err != nil {
-		return err
-	}
 	for _, repo := range copies {
 		if err := repo.TakeVerdicts(ctx, func(verdict gitea.PageVerdict) error {
-			if err := s.bind(ctx, repo.Repository, verdict.Item, verdict.Decision); err != nil || !verdict.Edited || verdict.Decision != model.Approve {
+			err := s.recordVerdict(ctx, repo.Repository, verdict.Item, verdict.Decision)
+			if err != nil || !verdict.Edited || verdict.Decision != model.Approve {
 				return err
 			}
 			// Comparing texts is not enough: an agent can show one, and put the first back once it is approved.
-			s.note(repo.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because the page does not tell which text was read")
+			s.note(repo.Repository, verdict.Item.Number, model.ByForge, model.EventReview, model.Deny,
+				"the approval is void, because the page does not tell which text was read")
 			return repo.ChangeReview(verdict.Item.Number, func(review *model.Review) { review.Verdict.VoidedAt = time.Now() })
 		}); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 // Recheck voids the approvals that a session's push or edit has outdated, before the session can change things back.
@@ -134,7 +132,7 @@ func (s *Service) recheck(ctx context.Context, repo *gitea.Repository, numbers [
 		}
 		item, itemErr := repo.AsOwner().Item(ctx, number)
 		if itemErr == nil {
-			_, itemErr = s.describe(repositoryCopy{Repository: repo}, item)
+			_, itemErr = s.describe(repositoryCopy{repo, 0}, item)
 		}
 		err = errors.Join(err, itemErr)
 	}
@@ -148,7 +146,8 @@ func (s *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdic
 		return nil
 	}
 	verdict.VoidedAt = time.Now()
-	s.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny, "the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
+	s.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny,
+		"the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		if review.Verdict.At.Equal(verdict.At) {
 			review.Verdict = verdict
