@@ -25,16 +25,16 @@ func open(t *testing.T) (*Log, *store.Store) {
 }
 
 func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
-	book, state := open(t)
+	log, state := open(t)
 	token := "ghp_" + "x7Kq2mZp9LwR4tYv8BnC3dFg6HjS1aE5uIoP"
 	for _, text := range []string{
 		token, `{"command":"export T=\"` + token + `\""}`, strings.Repeat("a ", maxText/2-10) + token, "https://me:" + token[4:] + "@host/",
 		"curl -H 'Authorization: Bearer " + token[4:] + "'", "-----BEGIN RSA " + "PRIVATE KEY-----\n" + token[4:],
 	} {
-		book.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventModel, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
+		log.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventModel, Target: text, Reason: text + strings.Repeat(" long", 1<<18), Tools: []string{text}})
 	}
-	book.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventPush, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
-	if err := book.Flush(); err != nil {
+	log.Add(model.Event{Session: "s", Actor: model.ByAgent, Kind: model.EventPush, Target: "refs/heads/fix", Reason: "1d2c3b4a5f6e7d8c9b0a1d2c3b4a5f6e7d8c9b0a"})
+	if err := log.Flush(); err != nil {
 		t.Fatal(err)
 	}
 	events, _, err := state.Events("s", 0)
@@ -52,10 +52,10 @@ func TestSecretsAreMaskedAndEntriesBounded(t *testing.T) {
 }
 
 func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
-	book, _ := open(t)
+	log, _ := open(t)
 	began := time.Now()
 	call := model.Event{Session: "s", Kind: model.EventModel, Verdict: model.Allow, InputTokens: 100, OutputTokens: 5}
-	book.Add(call)
+	log.Add(call)
 	time.Sleep(time.Millisecond)
 	resumed := time.Now()
 	for _, event := range []model.Event{
@@ -63,13 +63,13 @@ func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
 		{Session: "s", Kind: model.EventPush, Verdict: model.Allow, Bytes: 70}, {Session: "s", Kind: model.EventPush, Verdict: model.Deny, Count: 3},
 		{Session: "s", Kind: model.EventPR, Verdict: model.Allow}, {Session: "s", Kind: model.EventComment, Verdict: model.Allow}, {Session: "s", Kind: model.EventReview, Verdict: model.Deny},
 	} {
-		book.Add(event)
+		log.Add(event)
 	}
-	used, err := book.Used("s", resumed)
+	used, err := log.Used("s", resumed)
 	if want := (budget.Amounts{budget.Requests: 1, budget.Tokens: 105, budget.Pushed: 70, budget.Posts: 2}); err != nil || fmt.Sprint(used) != fmt.Sprint(want) {
 		t.Errorf("used %v, %v", used, err)
 	}
-	receipt, err := book.Receipt(model.Session{Name: "s", StartedAt: began})
+	receipt, err := log.Receipt(model.Session{Name: "s", StartedAt: began})
 	if got := fmt.Sprint(receipt.Requests, receipt.InputTokens, receipt.OutputTokens, receipt.Refusals); err != nil || got != "2 200 10 [3 push]" {
 		t.Errorf("the receipt has %s, %v", got, err)
 	}

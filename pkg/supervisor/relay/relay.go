@@ -116,8 +116,8 @@ func listenOnLoopback(port int) ([]net.Listener, error) {
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, errors.Join(err, v4.Close())
 	}
-	if err != nil {
-		return []net.Listener{v4}, nil // This machine has no IPv6.
+	if err == nil {
+		return []net.Listener{v4, v6}, nil
 	}
-	return []net.Listener{v4, v6}, nil
+	return []net.Listener{v4}, nil // This machine has no IPv6.
 }
