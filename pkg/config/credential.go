@@ -110,7 +110,7 @@ func (c credential) hasOwnSecret(source []Entry) bool {
 	return has(c.secret) || (has(c.sharedSecret) && !has(c.sharedAddress))
 }
 
-// normal makes two spellings of an address equal.
+// normal gives each address one spelling.
 func (c credential) normal(address string) string {
 	if parsed, err := c.parse(address); err == nil {
 		return parsed

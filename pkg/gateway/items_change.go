@@ -23,7 +23,7 @@ func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.
 	if err != nil {
 		return err
 	}
-	// The reply comes after the lock is let go, because the agent chooses how slowly to read it.
+	// The reply is sent after the lock is released, because the agent could read it slowly to keep the lock held.
 	if err := g.lockAndChange(context.WithoutCancel(r.Context()), repo, number, change); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.
 	return g.sendItem(w, repo, item, "")
 }
 
-// lockAndChange holds the rule that an item must be open and the session's. No page is drawn while it changes.
+// lockAndChange refuses an item that is closed or not the session's. No page of the forge is drawn while it changes.
 func (g *Gateway) lockAndChange(ctx context.Context, repo *gitea.Repository, number int64, change itemChange) error {
 	notOwn := refusal.New("item-owner", "a session edits and closes only open items that it created", "Comment on it instead.")
 	if opener, err := repo.Opener(number); err != nil {
@@ -140,7 +140,7 @@ func (g *Gateway) addComment(ctx context.Context, repo *gitea.Repository, item m
 		if item.Number != g.session.Reviews {
 			return "", g.onlyReviews()
 		}
-		// Under the owner's name, the label cannot be left out or copied.
+		// It is posted as the owner, so that no agent can leave the label out or imitate it.
 		author, shown = repo.AsOwner(), gitea.ModelReview(g.session.Label, body)
 	}
 	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {

@@ -16,7 +16,7 @@ func (e *Exceeded) Error() string {
 	return "the session has reached " + budget.Describe(e.Kind, e.Limit)
 }
 
-// Meter counts one run of a session.
+// Meter counts what one run of a session uses, against its budget.
 type Meter struct {
 	limits  budget.Amounts
 	onLimit func(*Exceeded)

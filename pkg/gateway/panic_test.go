@@ -12,7 +12,7 @@ import (
 func TestAPanicFailsOneRequestAndLeavesItsTrace(t *testing.T) {
 	logged := testenv.CaptureLog(t)
 	door := openDoor(t, func(s *Session) {
-		s.Model.Rules.Allows = func(name string) bool { return name[:len("coder")] == "coder" }
+		s.Model.Allows = func(name string) bool { return name[:len("coder")] == "coder" }
 	}, echoRequest)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

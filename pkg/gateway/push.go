@@ -61,7 +61,7 @@ func (g *Gateway) push(w http.ResponseWriter, r *http.Request, repo *gitea.Repos
 }
 
 func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gitea.Repository, push gitwire.Push, body io.Reader) error {
-	kind, pack := model.EventPush, &charged{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
+	kind, pack := model.EventPush, &meteredPack{Reader: body, budget: g.session.Budget, kind: budget.Pushed}
 	isBranch := func(update gitwire.Update) bool { return strings.HasPrefix(update.Ref, gitwire.BranchPrefix) }
 	checkpoints := slices.DeleteFunc(slices.Clone(push.Updates), isBranch)
 	if err := g.session.Budget.Spend(budget.CheckpointRefs, int64(len(checkpoints))); err != nil {
@@ -96,15 +96,15 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 	return nil
 }
 
-// charged is a pack that ends at the budget's limit, so that the forge stores none of it.
-type charged struct {
+// meteredPack fails once it is over the budget. The forge then has half a pack, and stores none of it.
+type meteredPack struct {
 	io.Reader
 	budget *Meter
 	kind   budget.Kind
 	bytes  atomic.Int64
 }
 
-func (c *charged) Read(p []byte) (int, error) {
+func (c *meteredPack) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.bytes.Add(int64(n))
 	if over := c.budget.Spend(c.kind, int64(n)); over != nil {
@@ -185,7 +185,7 @@ type refState struct {
 	claim model.Branch
 }
 
-// checkUpdate holds the ref rules: a session creates branches, changes those it created, and adds checkpoints.
+// checkUpdate applies the ref rules: a session creates branches, changes those it created, and adds checkpoints.
 func checkUpdate(session string, update gitwire.Update, state refState) *refusal.Refusal {
 	const useOwn = "Push to a new branch, or to one that this session created."
 	branch, isBranch := strings.CutPrefix(update.Ref, gitwire.BranchPrefix)

@@ -12,7 +12,7 @@ const maxAlone = 4
 // with many subagents would starve the rest. While two sessions want it, each has one request there.
 type Queue struct {
 	mu sync.Mutex
-	// wanting counts the requests that wait as well.
+	// By session, active counts the requests at the server, and wanting those and the ones that wait.
 	active, wanting map[string]int
 	// changed is closed when a request leaves.
 	changed chan struct{}

@@ -57,7 +57,7 @@ func (g *Gateway) writeTally(count *tally) {
 	count.unwritten = 0
 }
 
-// FinishRecord enters what has been counted and not yet written.
+// FinishRecord records the sampled events that have only been counted so far.
 func (g *Gateway) FinishRecord() {
 	g.recording.Lock()
 	defer g.recording.Unlock()
@@ -66,7 +66,7 @@ func (g *Gateway) FinishRecord() {
 	}
 }
 
-// gitHubRequests counts in the record's own tally, which outlasts a tunnel.
+// gitHubRequests reads the tally of recorded requests, which does not start again with a new tunnel.
 func (g *Gateway) gitHubRequests() int64 {
 	g.recording.Lock()
 	defer g.recording.Unlock()

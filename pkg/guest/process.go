@@ -50,7 +50,7 @@ type process struct {
 func startProcess(spec guestapi.Process) (*process, error) {
 	shell := []string{"-c", execArgs, "forge"}
 	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
-		// The work may only have been moved, and no other way leads to it.
+		// The checkout may only have been moved, so the user must still be able to get in and move it back.
 		notice := fmt.Sprintf("forge: %s is gone, so this starts in %s. Move the checkout back: work elsewhere is not saved", spec.Dir, guestapi.Home)
 		shell, spec.Dir = []string{"-c", `printf '%s\n' "$1" >&2; shift; exec "$@"`, "forge", notice}, guestapi.Home
 	}

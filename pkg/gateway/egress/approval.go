@@ -19,13 +19,13 @@ func (d *Door) Questions() []grant.Grant {
 	return slices.Clone(d.questions)
 }
 
-// isOpenQuestion is false for a private address, which only counts when the user names it unprompted.
+// isOpenQuestion is false for a private address, which the user must grant without being asked.
 func isOpenQuestion(policy grant.Policy, wanted grant.Grant) bool {
 	return policy.Approval == grant.Manual && !wanted.IsPrivate() && !policy.Denies(wanted) && !policy.Has(wanted)
 }
 
 // await returns nil once the policy has changed since it was read, so that the request is worth deciding again.
-// If the user is not to be asked, it refuses. A question outlasts a client that gives up, as that may try again.
+// If the user is not to be asked, it refuses. The question stays open if the client gives up, since it may retry.
 func (d *Door) await(ctx context.Context, wanted grant.Grant, what string, changed <-chan struct{}) error {
 	policy, asked, full := d.ask(wanted)
 	if asked && d.session.Asked != nil {

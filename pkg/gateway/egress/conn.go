@@ -21,7 +21,7 @@ type bufferedConn struct {
 
 func (c *bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-// outsideConn tells the door when it is done with.
+// outsideConn calls closed when it is closed.
 type outsideConn struct {
 	net.Conn
 	closed func()
@@ -70,7 +70,7 @@ func splice(inside, outside net.Conn) {
 	both.Wait()
 }
 
-// serveConn answers the requests on one connection, and returns when that is done with.
+// serveConn answers the requests on one connection, and returns once it has closed.
 func serveConn(conn net.Conn, handler http.Handler) {
 	listener := &singleListener{conn: make(chan net.Conn, 1), address: conn.LocalAddr()}
 	listener.conn <- conn

@@ -38,7 +38,7 @@ type permit struct {
 // permitFor reports whether the policy allows a kind of request to a target, and by what.
 func permitFor(policy grant.Policy, kind grant.Kind, target grant.Target) (by permit, reason string, allowed bool) {
 	if covering, covered := policy.Covering(kind, target); covered {
-		// A no to one host holds below a wildcard.
+		// A host that the user has denied stays denied, though a wildcard covers it.
 		wild := covering.IsWildcard()
 		return permit{kind: kind, chosen: wild}, "--allow " + covering.String(), !wild || !policy.Denies(grant.For(kind, target))
 	}
@@ -51,12 +51,12 @@ func isAllowed(policy grant.Policy, kind grant.Kind, target grant.Target) bool {
 	return allowed
 }
 
-// isElsewhere also knows this machine by a public address of its own.
+// isElsewhere reports whether an address is public, and not one of this machine's own.
 func isElsewhere(address netip.Addr) bool {
 	own, err := net.InterfaceAddrs()
 	return err == nil && grant.IsPublic(address) && !slices.ContainsFunc(own, func(a net.Addr) bool {
 		network, isIP := a.(*net.IPNet)
-		// With IPv6, the neighbours have such addresses too.
+		// With IPv6, the other machines of the local network have public addresses too.
 		return isIP && (network.IP.Equal(address.AsSlice()) || (address.Unmap().Is6() && network.Contains(address.AsSlice())))
 	})
 }

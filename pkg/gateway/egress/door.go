@@ -46,7 +46,7 @@ type Session struct {
 	Asked func()
 }
 
-// Recorder takes events. The door bounds those that it gives to Every, and an agent can make any number for Sample.
+// Recorder takes events. Every gets a bounded number. Sample gets those that an agent can cause without limit.
 type Recorder struct {
 	Every, Sample func(model.Event)
 	// Closed returns a refusal while events cannot be stored.

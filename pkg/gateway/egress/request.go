@@ -59,7 +59,7 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 		if len(routes) > 0 {
 			wanted = grant.Grant{Kind: routes[0].Door}
 		} else if inRegistry && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
-			// Tools try such things by themselves. To ask the user each time would teach them to open publishing.
+			// Tools send these unasked. A question for each would train the user to grant what also allows publishing.
 			return refusal.New("read-only", "the "+string(door)+" door only downloads packages, and publishes nothing",
 				"Anything else there needs the grant "+wanted.String()+".")
 		}

@@ -16,7 +16,7 @@ var (
 	netrcEscaped = pattern.Lazy(`\\(.)`)
 )
 
-// withNetrc adds the logins that the user's .netrc has for the mirrors. Its default entry is for nobody.
+// withNetrc adds the logins that the user's .netrc has for the mirrors. Its default entry is ignored.
 func (u User) withNetrc(source model.Registry) (model.Registry, error) {
 	if len(source.Mirrors) == 0 {
 		return source, nil

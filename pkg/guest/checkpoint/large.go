@@ -60,7 +60,7 @@ func (s saver) splitFiles(ctx context.Context, scanned scan, withBusy bool) (sma
 	return small, large
 }
 
-// forgetMissing covers a copy that was stored among the agent's objects, and has been pruned there.
+// forgetMissing forgets each copy that was among the agent's objects, and that the agent's git has since pruned.
 func (s saver) forgetMissing(ctx context.Context, files []largeFile) {
 	var ids strings.Builder
 	for _, file := range files {
@@ -79,7 +79,7 @@ func (s saver) forgetMissing(ctx context.Context, files []largeFile) {
 	}
 }
 
-// backlog is what one checkpoint has done about its large files.
+// backlog counts the bytes of large files that one checkpoint has read, and the files that it has left for later.
 type backlog struct {
 	read    int64
 	waiting int

@@ -64,7 +64,7 @@ func (s saver) plan(ctx context.Context, found survey) (plan, error) {
 	}
 	p.saved.Warning, p.saved.Note = cmp.Or(p.saved.Warning, p.large.warning), cmp.Or(s.note, p.large.note)
 	unsaved := p.saved.Commits+p.saved.Stashes+p.saved.Tags > 0 || p.saved.Loose || p.saved.Discarded || p.saved.Operation != ""
-	if unsaved || s.onBorrowedCommit(ctx, checkout.head) {
+	if unsaved || s.onOthersCommit(ctx, checkout.head) {
 		p.saved.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", p.main.loose, p.parts, p.drafts)))
 	}
 	return p, nil

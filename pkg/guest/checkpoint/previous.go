@@ -134,8 +134,8 @@ func (p *plan) addOthers(others []Part) {
 	}
 }
 
-// onBorrowedCommit reports whether head is in the forge only on a branch of someone else's, which may be rewritten.
-func (s saver) onBorrowedCommit(ctx context.Context, head string) bool {
+// onOthersCommit reports whether head is in the forge only on a branch of someone else's, which may be rewritten.
+func (s saver) onOthersCommit(ctx context.Context, head string) bool {
 	if head == "" || len(s.InForge) == 0 || head == s.InForge[0] || (head == s.Previous.Head && s.Previous.Commit == "") {
 		return false
 	}

@@ -117,7 +117,7 @@ func (s saver) save(ctx context.Context) (reply guestapi.SaveReply, err error) {
 	return reply, nil
 }
 
-// about helps a person tell one checkpoint from the next.
+// about describes a checkpoint in a line, by its last commit and its changed files.
 func (s saver) about(ctx context.Context, checkout scan) string {
 	var facts []string
 	if checkout.head != "" && checkout.head != s.start() {

@@ -14,7 +14,7 @@ import (
 	"forge/pkg/model"
 )
 
-// exitCode ends a command that has said all there is to say.
+// exitCode is an error that sets the exit code, and prints nothing.
 type exitCode int
 
 const (

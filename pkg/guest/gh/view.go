@@ -125,7 +125,7 @@ func latestReviews(item guestapi.Item) (latest []guestapi.Remark) {
 	return latest
 }
 
-// decision is the supervisor's word in the forge. GitHub's REST API has none, so there it follows from the reviews.
+// decision comes from the supervisor for the forge. GitHub's REST API gives none, so there the reviews decide.
 func decision(item guestapi.Item) string {
 	states := each(latestReviews(item), func(r guestapi.Remark) string { return r.Review })
 	for _, state := range []string{guestapi.ChangesRequested, guestapi.Approved} {

@@ -54,9 +54,10 @@ func (f *Filter) step(out []byte, b byte) []byte {
 		return f.step(out, b)
 	case f.state == inString:
 		f.hold(b)
-		if b == esc {
+		switch b {
+		case esc:
 			f.state = inStringEscape
-		} else if b == '\n' {
+		case '\n':
 			f.end(nil, b, false) // One that is never closed must not hide all later output.
 		}
 	case b == esc:
