@@ -52,10 +52,7 @@ func (c *call) parse(args []string) error {
 		return fmt.Errorf("gh: unexpected argument %q. Put quotes around a value that has spaces", c.flags.Arg(c.maxArgs))
 	}
 	c.repo = cmp.Or(c.repo, os.Getenv("GH_REPO"))
-	if c.export == nil {
-		return nil
-	}
-	return c.export.validate()
+	return nil
 }
 
 func (c *call) help() string {

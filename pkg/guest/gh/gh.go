@@ -93,7 +93,11 @@ func splitCommand(args []string) (words, rest []string) {
 
 func (c *call) perform(args []string) error {
 	act := c.declare()
-	switch err := c.parse(args); {
+	err := c.parse(args)
+	if err == nil && c.export != nil {
+		err = c.export.validate()
+	}
+	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		c.out.linef("%s", c.help())
 		return nil

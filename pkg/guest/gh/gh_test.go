@@ -191,7 +191,7 @@ func TestJq(t *testing.T) {
 		c := declared(command{name: "pr view", prepare: func(*call) func() error { return nil }})
 		c.out = &printer{w: &out}
 		export := c.exportFlags(itemFields(model.Issue))
-		if err := c.parse([]string{"--json", "title,number", "--json", "labels,milestone", "-q", program}); err != nil {
+		if err := c.parse([]string{"--json", "title,number", "--json", "labels,milestone", "-q", program}); err != nil || export.validate() != nil {
 			t.Fatalf("%s: %v", program, err)
 		}
 		shown, err := export.item(source{}, guestapi.Item{Number: 12345678901, Title: "a\r\n<b>", Facts: model.Facts{Labels: []model.Label{{Name: "x"}, {Name: "y"}}}})
