@@ -121,7 +121,7 @@ type Session struct {
 	SaveError string `json:"saveError"`
 	// Overdue says that SaveError is of a save that ran out of time. The next may well hang too.
 	Overdue bool `json:"overdue,omitempty"`
-	// Ending is set from the moment that a run is over until its work is saved, and State says so too.
+	// Ending is set from the moment that a run is over until its work is saved. State stays running meanwhile.
 	Ending *Ending `json:"ending,omitempty"`
 	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
 	StatePaths   []string `json:"statePaths"`

@@ -52,6 +52,9 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request api.Requ
 	}
 	s.tellStateLoss(ctx, caller, on.engine)
 	outcomes, err = on.stopAll(ctx)
+	for _, name := range on.sessions.Owned() {
+		caller.Notice("the engine has not finished removing the sandbox of " + name + ". The next command goes on with that")
+	}
 	on.backup.Close()
 	if !purge {
 		if failure := on.backup.Flush(ctx); failure != nil {
@@ -153,6 +156,7 @@ func (r *runtime) stopAll(ctx context.Context) ([]api.Outcome, error) {
 		})
 	}
 	stopping.Wait()
+	r.sessions.AwaitEnded(ctx)
 	outcomes = slices.DeleteFunc(outcomes, func(o api.Outcome) bool { return o.Session.State != model.Stopped })
 	if len(jobs) > 0 {
 		outcomes = append(outcomes, api.Outcome{Jobs: job.Replies(jobs)})

@@ -130,12 +130,10 @@ func (r *runtime) ping(ctx context.Context) error {
 
 // mustStay reports whether work is under way that can still be reached. A session that has just ended gets a moment to be cleared away.
 func (r *runtime) mustStay(ctx context.Context) bool {
-	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
 	if !r.adopted.Load() {
-		_ = r.sessions.Adopt(waiting) // The command that made the runtime has not got that far.
+		_ = r.sessions.Adopt(ctx) // The command that made the runtime has not got that far.
 	}
-	r.sessions.AwaitEnded(waiting)
+	r.sessions.AwaitEnded(ctx)
 	return r.busy() && r.ping(ctx) == nil
 }
 

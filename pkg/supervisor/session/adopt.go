@@ -19,8 +19,8 @@ const adoptionWait = 2 * time.Second
 // Adopt takes over what has no owner: all that an earlier supervisor left, and later whatever could not be dealt with
 // while the engine was away or the disk full. At other times it costs nothing.
 func (m *Manager) Adopt(ctx context.Context) error {
-	leftovers := m.leftovers.Load()
-	if leftovers == m.adopted.Load() {
+	leftBehind := m.leftBehind.Load()
+	if leftBehind == m.adopted.Load() {
 		return nil
 	}
 	here, err := m.pool.Names(ctx)
@@ -35,7 +35,7 @@ func (m *Manager) Adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.adopted.Store(leftovers)
+	m.adopted.Store(leftBehind)
 
 	ctx, cancel := context.WithTimeout(ctx, adoptionWait)
 	defer cancel()
@@ -54,7 +54,7 @@ func (m *Manager) Adopt(ctx context.Context) error {
 // adoptLater follows a clean-up that failed. One that the engine refused would only be refused again.
 func (m *Manager) adoptLater(failure error) {
 	if failure != nil && !errors.Is(failure, sandbox.ErrRefused) {
-		m.leftovers.Add(1)
+		m.leftBehind.Add(1)
 	}
 }
 
@@ -119,7 +119,7 @@ func (m *Manager) errUnowned(record model.Session) error {
 	if record.Engine != m.services.Provider.Address() {
 		return errElsewhere(record)
 	}
-	m.leftovers.Add(1)
+	m.leftBehind.Add(1)
 	return problem.New("the end of session "+record.Name+" is not recorded",
 		"Its work is kept. If the disk that has forge's state is full, make room. Then run `forge stop "+record.Name+"`.")
 }

@@ -224,7 +224,12 @@ func verify(ctx context.Context, repo *gitea.Repository, session string, commits
 func (s *saver) noteFailure(failure error) {
 	if text := bounded(failure); text != s.record().SaveError {
 		s.services.Log.Warn("a checkpoint failed", "session", s.name, "error", text)
-		_ = s.update(func(record *model.Session) { setSaveError(record, failure) })
+		_ = s.update(func(record *model.Session) {
+			// The last save may have come meanwhile.
+			if record.State == model.Running {
+				setSaveError(record, failure)
+			}
+		})
 	}
 }
 

@@ -47,7 +47,7 @@ func (o *owner) buildDoors(keys model.Secrets) {
 	doors := gateway.Session{
 		Name: o.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
 		Repository: o.repository, PageURL: services.PageURL, Changed: services.Changed,
-		Opened: func(number int64) { go o.postReceipts(number) },
+		Opened: func(number int64) { go guarded(func() { o.postReceipts(number) })() },
 		Model:  o.doors.toModel(record, keys),
 		GitHub: o.doors.toGitHub(o.name, keys),
 		Egress: o.doors.toInternet(o.working, o.box, record.Spec, record.Image, keys, services.Audit.Add),

@@ -51,6 +51,10 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, name string, change 
 	if err != nil {
 		return err
 	}
+	if !change.Deny {
+		o.granting.Lock()
+		defer o.granting.Unlock()
+	}
 	var keys model.Secrets
 	if err := o.do(func() (err error) {
 		keys, err = o.changePolicy(change)

@@ -20,7 +20,7 @@ type view struct {
 	err  error
 }
 
-// command works out the agent's. A task takes along the messages that wait.
+// command works out the agent's command line and input. A task takes along the messages that wait.
 func (o *owner) command() error {
 	run, record := o.start, o.record()
 	p, place := run.plan, run.plan.place(workplaceOf(record))

@@ -5,6 +5,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -33,8 +34,8 @@ type Manager struct {
 	// open ends when the supervisor lets go of its sessions. They go on running.
 	open  context.Context
 	close context.CancelFunc
-	// leftovers counts the times that something was left without an owner, and adopted is that count at the last adoption.
-	leftovers, adopted atomic.Int64
+	// leftBehind counts the times that something was left without an owner, and adopted is that count at the last adoption.
+	leftBehind, adopted atomic.Int64
 
 	// mu is held to give a name an owner, with the stored record as it is then.
 	mu     sync.Mutex
@@ -47,7 +48,7 @@ type Manager struct {
 func NewManager(services Services) *Manager {
 	m := &Manager{services: &services, owners: map[string]*owner{}}
 	m.open, m.close = context.WithCancel(context.Background())
-	m.leftovers.Store(1)
+	m.leftBehind.Store(1)
 	m.pool = &sandbox.Pool{
 		Provider: services.Provider, Volumes: services.Images.Volumes, Settings: services.Store, Log: services.Log,
 		LeftBehind: m.adoptLater,
@@ -62,9 +63,9 @@ func NewManager(services Services) *Manager {
 // Close lets go of every session, for the next supervisor to adopt.
 func (m *Manager) Close() {
 	m.close()
+	m.DropSpare()
 	ctx, cancel := context.WithTimeout(context.Background(), removalTimeout)
 	defer cancel()
-	m.DropSpare()
 	for _, o := range m.all() {
 		_ = o.reach(ctx, released)
 	}
@@ -83,8 +84,10 @@ func (m *Manager) DropSpare() {
 	}
 }
 
-// AwaitEnded waits, until ctx ends, for the sessions whose agent has ended to be released.
+// AwaitEnded gives the sessions whose agent has ended half a minute to be cleared away.
 func (m *Manager) AwaitEnded(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
 	for _, o := range m.all() {
 		if o.phase() > running {
 			_ = o.reach(ctx, released)
@@ -213,10 +216,14 @@ func (m *Manager) Amend(name string, change func(*model.Session)) error {
 	if present == nil {
 		return err
 	}
-	return present.do(func() error {
+	err = present.do(func() error {
 		if present.phase() <= launching { // If it fails, the start goes back to the record that it began with.
 			return problem.New("session "+name+" is busy", "Try again in a moment.")
 		}
 		return present.apply(change)
 	})
+	if errors.Is(err, errReleased) {
+		return m.Amend(name, change)
+	}
+	return err
 }

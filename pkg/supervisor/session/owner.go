@@ -35,8 +35,12 @@ type owner struct {
 	// open ends when the manager closes, and working when the agent may work no more.
 	open, working context.Context
 	stop          func()
-	// workers are joined at the end of the run, and again before the session is released.
+	// workers end with working. They are joined before the volume is removed, and no stop waits for them.
 	workers sync.WaitGroup
+	// posting writes the receipts of a run that has ended.
+	posting sync.WaitGroup
+	// granting keeps new grants in order on their way to the guest.
+	granting sync.Mutex
 	// gateway is set before the first tunnel is served.
 	gateway atomic.Pointer[gateway.Gateway]
 
@@ -96,7 +100,7 @@ func (o *owner) work(p phase) func() error {
 		deleting:           o.deleteRefs,
 		removing:           o.remove,
 		forgetting:         o.forget,
-		keeping:            func() error { return o.box.Remove(o.open) },
+		keeping:            func() error { return o.box.Remove(context.WithoutCancel(o.open)) },
 	}[p]
 }
 
@@ -112,7 +116,7 @@ func (o *owner) enter(following step) (err error) {
 	}
 	o.publish(following)
 	if before == saving {
-		o.spawn(func() { o.postReceipts() })
+		o.posting.Go(guarded(func() { o.postReceipts() }))
 	}
 	if err != nil && !following.phase.mustBeStored() {
 		o.services.Log.Error("cannot store the session's record", "session", o.name, "error", err)
@@ -134,7 +138,8 @@ func (o *owner) remove() error {
 	if err := o.services.Keys.Forget(o.name); err != nil {
 		return err
 	}
-	return o.box.Discard(o.open)
+	o.workers.Wait()
+	return o.box.Discard(context.WithoutCancel(o.open))
 }
 
 // store is the one place where a session's record is written, once it exists.
@@ -214,18 +219,21 @@ func (o *owner) remember(change func(*model.Session)) {
 	})
 }
 
-// spawn starts a worker. One that panics ends alone.
-func (o *owner) spawn(worker func()) {
-	o.workers.Go(func() {
+// guarded lets a worker that panics end alone.
+func guarded(worker func()) func() {
+	return func() {
 		_ = problem.Guard(func() error {
 			worker()
 			return nil
 		})
-	})
+	}
 }
+
+func (o *owner) spawn(worker func()) { o.workers.Go(guarded(worker)) }
 
 func (o *owner) joinWorkers() error {
 	o.workers.Wait()
+	o.posting.Wait()
 	return nil
 }
 
@@ -239,7 +247,7 @@ func (o *owner) reach(ctx context.Context, wanted phase) error {
 	return context.Cause(ctx)
 }
 
-// awaitSaved waits until the work is saved, or has failed to be.
+// awaitSaved waits until the session is past saving, whether or not that succeeded.
 func (o *owner) awaitSaved(ctx context.Context) error { return o.reach(ctx, saving+1) }
 
 // awaitRemoval waits until all is saved, and the box is cleared away or the engine is seen to hang on that.

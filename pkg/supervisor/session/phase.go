@@ -127,6 +127,7 @@ func recovered(record model.Session) step {
 	case record.State == model.Running && record.Ending == nil:
 		following = running
 	case record.State == model.Running:
+		following = saving // The run is over, and its work is still to be saved.
 	case record.Workspace == model.WorkspaceRemoved:
 		following = removing // A removal was cut short, or a resume was before its agent ran.
 	case record.Overdue:

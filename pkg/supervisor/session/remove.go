@@ -6,12 +6,16 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 )
+
+// deleteTimeout bounds the deletion of a session's refs, which other commands on the session wait for.
+const deleteTimeout = 2 * time.Minute
 
 // Refs returns a session's branches and checkpoints in the forge.
 func (m *Manager) Refs(ctx context.Context, record model.Session) ([]gitwire.Ref, error) {
@@ -50,7 +54,9 @@ func (m *Manager) Remove(ctx context.Context, seen model.Session) error {
 
 // deleteRefs is the work of deleting.
 func (o *owner) deleteRefs() error {
-	refs, err := o.services.refs(o.open, o.record())
+	ctx, cancel := context.WithTimeout(o.open, deleteTimeout)
+	defer cancel()
+	refs, err := o.services.refs(ctx, o.record())
 	// A repository that is never restored must not keep its sessions for ever.
 	if errors.Is(err, gitea.ErrLost) {
 		return nil
@@ -58,9 +64,9 @@ func (o *owner) deleteRefs() error {
 	if err != nil || len(refs) == 0 {
 		return err
 	}
-	repo, err := o.repository(o.open)
+	repo, err := o.repository(ctx)
 	if err != nil {
 		return err
 	}
-	return repo.AsOwner().Delete(o.open, refs)
+	return repo.AsOwner().Delete(ctx, refs)
 }

@@ -58,7 +58,7 @@ func (s *Services) repositoryOf(ctx context.Context, record model.Session) (*git
 	return repo, err
 }
 
-// repository returns the session's. An item whose opening was cut short has been given to its session by then.
+// repository returns the session's repository. An item whose opening was cut short has been given to its session by then.
 func (o *owner) repository(ctx context.Context) (*gitea.Repository, error) {
 	repo, err := o.services.repositoryOf(ctx, o.record())
 	if err == nil {

@@ -153,7 +153,7 @@ func (m *Manager) startSpare(options sandbox.Options) {
 	}
 }
 
-// setup returns the session's. takeBase comes before the session's repository is looked up.
+// setup returns what fills the session's box. takeBase comes before the session's repository is looked up.
 func (o *owner) setup(takeBase func(context.Context) error) setup {
 	return setup{
 		services: o.services, box: o.box, plan: o.start.plan, caller: o.start.caller, openDoors: o.openNewDoors,

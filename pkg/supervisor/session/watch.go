@@ -20,8 +20,6 @@ const (
 
 // watch is the work of running. It leaves how the run ended in the record, unless the box was lost or the manager closed.
 func (o *owner) watch() error {
-	defer o.workers.Wait()
-	defer o.stop()
 	record := o.record()
 	if o.start == nil {
 		o.reopenDoors()
