@@ -72,6 +72,9 @@ type provider[V any] struct {
 }
 
 func (p provider[V]) do(ctx context.Context, name string, change func(*Engine[V]) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return p.effect(ctx, "engine: "+name, func() error {
 		p.engine.mu.Lock()
 		defer p.engine.mu.Unlock()
@@ -180,9 +183,11 @@ func (p provider[V]) CheckVolume(ctx context.Context, name string) error {
 	})
 }
 
-// VolumeSize takes a second, even if it is cancelled. Like Docker, it then makes the volume if there is none.
+// VolumeSize takes a while, even if it is cancelled. Like Docker, it then makes the volume if there is none.
 func (p provider[V]) VolumeSize(ctx context.Context, name, _ string) (int64, error) {
-	time.Sleep(time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	time.Sleep(10 * time.Second)
 	return 1, p.do(ctx, "measure", func(e *Engine[V]) error {
 		e.volumes[name] = cmp.Or(e.volumes[name], new(V))
 		return nil

@@ -58,6 +58,8 @@ func (e effect) faults() []fault {
 		return []fault{refuse, crashAfter}
 	case e.system() == "store", e.system() == "keys":
 		return []fault{refuse, crashBefore, crashAfter}
+	case e.system() == "push":
+		return []fault{refuse}
 	case e.name == "guest: wait":
 		return []fault{refuse, loseReply, crashAfter}
 	}
@@ -114,6 +116,13 @@ func (in *injector) note(format string, args ...any) {
 	in.trace = append(in.trace, time.Now().Format(time.TimeOnly)+" "+fmt.Sprintf(format, args...))
 }
 
+// calm reports whether nothing has gone wrong so far.
+func (in *injector) calm() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.struck) == 0
+}
+
 // onlyCrashes reports whether nothing but the supervisor has failed so far.
 func (in *injector) onlyCrashes() bool {
 	in.mu.Lock()
@@ -127,12 +136,14 @@ func (s *supervisor) effect(ctx context.Context, name string, do func() error) e
 		return errCrashed
 	}
 	w := s.world
-	if _, bounded := ctx.Deadline(); !bounded && strings.HasPrefix(name, "engine:") {
+	isStream := strings.HasSuffix(name, "-pack") || strings.HasSuffix(name, ".diff")
+	mustEnd := strings.HasPrefix(name, "engine:") || (strings.HasPrefix(name, "forge:") && !isStream)
+	if _, bounded := ctx.Deadline(); mustEnd && !bounded {
 		w.fail("%s has no deadline", name)
 	}
 	chosen := w.faults.decide(name)
-	if chosen != none && strings.HasPrefix(name, "store:") {
-		w.storeFailed.Store(w.storeFailed.Load() || chosen == refuse)
+	if chosen == refuse && name == "store: UPDATE sessions" {
+		w.storeFailed.Store(true)
 	}
 	switch chosen {
 	case refuse:

@@ -46,8 +46,16 @@ func (w *world) idOf(kind string, edits []int) string {
 	return id
 }
 
+// push is one that the guest will claim to have made, even if it does not arrive.
+func (w *world) push(ref, commit string) {
+	if w.faults.decide("push: checkpoint") == none {
+		w.forge.SetRef(slug, ref, commit)
+	}
+}
+
 func (w *world) newGuest(life context.Context, container string, v *volume) wire.Mux {
 	g := &guest{world: w, name: strings.TrimPrefix(container, "s-"), life: life, volume: v}
+	w.guests.Store(g, true)
 	mux := wire.Mux{}
 	handle(g, mux, guestapi.Furnish, func([]guestapi.File) (wire.None, error) { return wire.None{}, nil })
 	handle(g, mux, guestapi.Reach, func(guestapi.Egress) ([]string, error) { return nil, nil })
@@ -97,6 +105,7 @@ func (g *guest) prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.
 	if _, err := io.Copy(io.Discard, conn.ReceiveStream(ctx)); err != nil {
 		return wire.None{}, err
 	}
+	time.Sleep(time.Second) // Another command can come meanwhile.
 	return wire.None{}, g.effect(ctx, "prepare", func() error {
 		if g.volume.checkout != nil {
 			g.world.fail("%s got a second checkout in one workspace", g.name)
@@ -219,16 +228,19 @@ func (g *guest) save(request guestapi.SaveRequest) (reply guestapi.SaveReply, er
 		reply.Commit, reply.Loose = w.idOf("work", g.volume.edits), true
 	}
 	if reply.Commit != "" && reply.Commit != request.Previous.Commit {
-		w.forge.SetRef(slug, request.Ref, reply.Commit)
+		w.push(request.Ref, reply.Commit)
 	}
 	return reply, nil
 }
 
 func (g *guest) saveState(request guestapi.StateRequest) (string, error) {
+	if g.world.cannotSaveConversation {
+		return "", errors.New("git fails")
+	}
 	if g.volume.talked == 0 {
 		return "", nil
 	}
 	commit := g.world.idOf("conversation", []int{g.volume.talked})
-	g.world.forge.SetRef(slug, request.Ref, commit)
+	g.world.push(request.Ref, commit)
 	return commit, nil
 }

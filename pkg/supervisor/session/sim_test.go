@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"time"
 )
@@ -29,7 +30,7 @@ func stories() []story {
 		{"a start that takes the spare", func(w *world) { w.stop(w.start("")) }, func(w *world) { w.edit(w.start("")) }},
 		{"steering and checkpoints", working, func(w *world) {
 			w.steer("a")
-			time.Sleep(20 * time.Second)
+			w.idle("a")
 			w.edit("a")
 			w.checkout("a")
 		}},
@@ -61,7 +62,23 @@ func stories() []story {
 			working(w)
 			w.shutDown()
 			w.exit("a", 5)
-		}, func(w *world) { w.attach("a") }},
+		}, func(w *world) {
+			if seen := w.attach("a"); w.faults.calm() && seen.output != "last words" {
+				w.fail("the agent's last output is %q", seen.output)
+			}
+		}},
+		{"a start that is cancelled", func(w *world) { w.stop(w.start("a")) }, func(w *world) {
+			w.cancel("b", func() { w.start("b") })
+		}},
+		{"an upgrade during a start", func(w *world) { w.stop(w.start("a")) }, func(w *world) {
+			w.meanwhile(func() { w.start("b") }, time.Second/2, sync.OnceFunc(w.upgrade))
+		}},
+		{"stop, when only the conversation is owed and the files are damaged", func(w *world) {
+			working(w)
+			w.about("a", func(*facts) { w.cannotSaveConversation = true })
+			w.stop("a")
+			w.about("a", func(*facts) { w.cannotSaveConversation, w.agents["a"].volume.edits = false, nil })
+		}, func(w *world) { w.stop("a") }},
 		{"adoption of a container that has died", func(w *world) {
 			working(w)
 			w.shutDown()
@@ -116,13 +133,15 @@ func randomStory(seed uint64) story {
 	actions := []func(*world, string){
 		func(w *world, name string) { w.start(name) },
 		func(w *world, _ string) { w.edit(w.start("")) },
-		(*world).runAttached, (*world).attach, (*world).checkout, (*world).steer, (*world).prune,
+		func(w *world, name string) { w.attach(name) },
+		func(w *world, name string) { w.cancel(name, func() { w.resume(name) }) },
+		func(w *world, _ string) { w.upgrade() },
+		(*world).runAttached, (*world).idle, (*world).checkout, (*world).steer, (*world).prune,
 		(*world).stop, (*world).stop, (*world).resume, (*world).resume,
 		func(w *world, name string) { w.exit(name, 6) },
 		func(w *world, _ string) { w.restart() },
 		func(w *world, _ string) { w.queueJob() },
 		func(w *world, _ string) { w.stopJobs() },
-		func(*world, string) { time.Sleep(20 * time.Second) },
 	}
 	return story{before: func(*world) {}, play: func(w *world) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"forge/pkg/api"
@@ -64,14 +66,14 @@ func (w *world) startWith(request api.StartRequest) string {
 func (w *world) runAttached(name string) {
 	request := startRequest(name)
 	request.Detached = false
-	w.meanwhile(func() { w.startWith(request) }, func() {
+	w.meanwhile(func() { w.startWith(request) }, 20*time.Second, func() {
 		w.edit(name)
 		w.exit(name, 3)
 	})
 }
 
 // meanwhile does second again and again, while first is under way.
-func (w *world) meanwhile(first, second func()) {
+func (w *world) meanwhile(first func(), every time.Duration, second func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -81,7 +83,7 @@ func (w *world) meanwhile(first, second func()) {
 		select {
 		case <-done:
 			return
-		case <-time.After(20 * time.Second):
+		case <-time.After(every):
 			second()
 		}
 	}
@@ -132,7 +134,7 @@ func (w *world) stop(name string) {
 }
 
 // attach stays with a session while its agent exits.
-func (w *world) attach(name string) {
+func (w *world) attach(name string) reply {
 	var outcome session.Outcome
 	var seen reply
 	w.meanwhile(func() {
@@ -140,10 +142,11 @@ func (w *world) attach(name string) {
 			outcome, err = s.sessions.Attach(ctx, caller, record.Name, api.AttachRequest{})
 			return err
 		})
-	}, func() { w.exit(name, 4) })
+	}, 20*time.Second, func() { w.exit(name, 4) })
 	if seen.ok && !outcome.Interrupted && outcome.Session.Name != "" {
 		w.checkEnded(outcome.Session)
 	}
+	return seen
 }
 
 // checkout asks for the newest work.
@@ -159,10 +162,13 @@ func (w *world) checkout(name string) {
 }
 
 func (w *world) resume(name string) {
-	w.onSession("resume", name, func(ctx context.Context, s *supervisor, caller session.Caller, record model.Session) error {
+	seen := w.onSession("resume", name, func(ctx context.Context, s *supervisor, caller session.Caller, record model.Session) error {
 		_, err := s.sessions.Resume(ctx, caller, model.ImageOptions{}, api.ResumeRequest{Launch: launch(), Session: record.Name})
 		return err
 	})
+	if seen.ok {
+		w.about(name, func(f *facts) { f.stopAsked, f.exits = false, nil })
+	}
 }
 
 func (w *world) prune(name string) {
@@ -199,6 +205,50 @@ func (w *world) steer(name string) {
 		}
 		return errors.Join(err, s.sessions.Signal(ctx, record.Name, 1), s.sessions.Send(record.Name, "go on", false))
 	})
+	time.Sleep(time.Second)
+	w.withAgent(name, func(g *guest) {
+		if w.faults.calm() && !slices.Contains(g.typed, "go on") {
+			w.fail("the message has not reached %s", name)
+		}
+	})
+}
+
+// cancel stops a start or a resume that is making its checkout.
+func (w *world) cancel(name string, start func()) {
+	var starting sync.WaitGroup
+	starting.Go(start)
+	time.Sleep(time.Second / 2)
+	var before *guest
+	w.about(name, func(*facts) { before = w.agents[name] })
+	var cancelled []string
+	seen := w.command("cancel "+name, func(ctx context.Context, s *supervisor, _ session.Caller) (err error) {
+		cancelled, err = s.sessions.CancelStart(ctx, slug, name)
+		return err
+	})
+	starting.Wait()
+	w.about(name, func(*facts) {
+		if seen.ok && len(cancelled) > 0 && w.agents[name] != before {
+			w.fail("the start of %s was cancelled, and its agent ran", name)
+		}
+	})
+}
+
+// idle waits for a checkpoint that nobody has asked for.
+func (w *world) idle(name string) {
+	time.Sleep(20 * time.Second)
+	for _, record := range w.sessions() {
+		if record.Name == name && record.State == model.Running {
+			w.checkCheckpoint(api.SessionOf(record), w.faults.calm())
+		}
+	}
+}
+
+// upgrade replaces the supervisor, which first lets go of its work in good order.
+func (w *world) upgrade() {
+	s := w.supervisor.Load()
+	s.jobs.Close()
+	s.sessions.Close()
+	w.restart()
 }
 
 // restart kills the supervisor, and runs a command, which starts the next.

@@ -50,8 +50,13 @@ type world struct {
 	db     driver.Conn
 	orders string
 
-	supervisor  atomic.Pointer[supervisor]
+	supervisor atomic.Pointer[supervisor]
+	// booting is held to start a supervisor.
+	booting chan struct{}
+	// storeFailed says that a change to a session's record has been refused.
 	storeFailed atomic.Bool
+	// guests has all that there have been.
+	guests sync.Map
 
 	mu   sync.Mutex
 	keys map[string]model.Secrets
@@ -59,13 +64,14 @@ type world struct {
 	commits map[string][]int
 	edits   int
 	// agents has each session's latest.
-	agents     map[string]*guest
-	facts      map[string]*facts
-	jobs       []int64
-	cannotSave bool
-	// kills and wipes count the times that the containers were killed, and the volumes deleted.
-	kills, wipes atomic.Int64
-	hanging      atomic.Int64
+	agents map[string]*guest
+	facts  map[string]*facts
+	jobs   []int64
+
+	cannotSave, cannotSaveConversation bool
+	// wipes counts the times that the volumes were deleted, and hanging the effects that hang now.
+	wipes   atomic.Int64
+	hanging atomic.Int64
 }
 
 // facts are what is true of one session.
@@ -82,7 +88,7 @@ type facts struct {
 	stopAsked bool
 	// exits has the codes with which its agents have exited.
 	exits []int
-	// mayBeLost says that its guest has failed to wait for an agent.
+	// mayBeLost says that its container was killed, or its guest has failed to wait for an agent.
 	mayBeLost bool
 }
 
@@ -106,7 +112,11 @@ func (w *world) fail(format string, args ...any) {
 }
 
 func (w *world) killContainers(wipe bool) {
-	w.kills.Add(1)
+	for key := range w.guests.Range {
+		if g := key.(*guest); g.life.Err() == nil {
+			w.about(g.name, func(f *facts) { f.mayBeLost = true })
+		}
+	}
 	if wipe {
 		w.wipes.Add(1)
 	}
@@ -122,7 +132,7 @@ func simulate(t *testing.T, orders string, s story, choose func(effect) fault) (
 			t.Fatal(err)
 		}
 		w := &world{
-			t: t, forge: giteatest.NewServer(), db: db, orders: orders, keys: map[string]model.Secrets{},
+			t: t, forge: giteatest.NewServer(), db: db, orders: orders, booting: make(chan struct{}, 1), keys: map[string]model.Secrets{},
 			commits: map[string][]int{}, agents: map[string]*guest{}, facts: map[string]*facts{},
 		}
 		w.engine.Guest, in = w.newGuest, &w.faults
@@ -169,6 +179,8 @@ func (images) Ask(context.Context, string, string, string) (string, error) { ret
 
 // boot starts a supervisor, as any command does when there is none. It returns nil if that fails.
 func (w *world) boot() *supervisor {
+	w.booting <- struct{}{}
+	defer func() { <-w.booting }()
 	if last := w.supervisor.Load(); last != nil {
 		if last.life.Err() == nil {
 			return last
@@ -221,6 +233,7 @@ func (w *world) shutDown() {
 type reply struct {
 	ok, failed bool
 	notices    []string
+	output     string
 }
 
 // command calls the supervisor over a connection, as the CLI does.
@@ -248,6 +261,9 @@ func (w *world) command(what string, run func(context.Context, *supervisor, sess
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Hour)
 	defer cancel()
 	_, err := op.Call(ctx, near, wire.None{}, wire.Exchange{Answers: answers, OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+		if frame.Kind == wire.Data {
+			seen.output += string(frame.Payload)
+		}
 		if frame.Kind == wire.Notice {
 			seen.notices = append(seen.notices, string(frame.Payload))
 		}
@@ -318,6 +334,9 @@ func (w *world) checkEnded(record model.Session) {
 	if agent != nil && agent.works() && !unsaved {
 		w.fail("%s is said to be %s and saved, and its agent works on", record.Name, record.State)
 	}
+	if _, has := w.keys[record.Name]; has && w.faults.onlyCrashes() {
+		w.fail("%s has ended, and has its keys", record.Name)
+	}
 	var truthful bool
 	switch record.State {
 	case model.Exited:
@@ -326,7 +345,7 @@ func (w *world) checkEnded(record model.Session) {
 		truthful = facts.stopAsked || record.Limit != ""
 	case model.Lost:
 		// If how it ended could not be stored, the next supervisor finds only that its container has gone.
-		truthful = facts.mayBeLost || w.kills.Load() > 0 || w.storeFailed.Load()
+		truthful = (facts.mayBeLost || w.storeFailed.Load()) && record.BeforeCrash != nil
 	}
 	if !truthful {
 		w.fail("%s is said to be %s, with the facts %+v", record.Name, record.State, *facts)
@@ -335,7 +354,6 @@ func (w *world) checkEnded(record model.Session) {
 
 // tidyAndCheck does what a user would once the faults are over, with no restart of the supervisor, and checks what is left.
 func (w *world) tidyAndCheck() {
-	w.about("", func(*facts) { w.cannotSave = false })
 	w.awaitJobs()
 	for _, record := range w.sessions() {
 		if record.State == model.Running {
