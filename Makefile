@@ -9,7 +9,7 @@ TARGETS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
 WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
 
-.PHONY: build install test test-scale unit fuzz bench soak capacity demo lint docs release
+.PHONY: build install test test-scale test-real unit race fuzz bench soak capacity demo lint docs release
 
 build:
 	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
@@ -28,8 +28,16 @@ test-scale:
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 # With -short, the property tests take fewer seeds.
+UNIT = go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium'
 unit:
-	go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium' ./pkg/... ./e2e/layout ./e2e/manual
+	$(UNIT) ./pkg/... ./e2e/layout ./e2e/manual
+
+# On Linux the race detector needs a C compiler.
+race:
+	CGO_ENABLED=1 $(UNIT) -race -timeout 20m ./pkg/...
+
+test-real:
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 60m -skip '^TestSetUp' ./e2e -forge.race
 
 # Go fuzzes one target at a time. An input that fails is kept in the package's testdata/fuzz.
 fuzz:
