@@ -1,17 +1,15 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
-	"net/url"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
 
-// Damaged reports whether the file at path is known to be no sound database. A full disk is no damage.
+// Damaged reports whether the file at path is known to be corrupt, or no database. A full disk does not count.
 func Damaged(path string) bool {
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path}).String())
+	db, err := openFile(path, "")
 	if err != nil {
 		return false
 	}

@@ -41,10 +41,7 @@ func writeEvents(tx *sql.Tx, entries []model.Event) error {
 // Events returns the next few events of a session after a position, which starts at 0, and the position that follows them.
 func (s *Store) Events(session string, after int64) ([]model.Event, int64, error) {
 	rows, err := s.db.Query("SELECT id, document FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT 200", session, after)
-	if err != nil {
-		return nil, after, err
-	}
-	entries, err := collect(rows, func(event *model.Event) error {
+	entries, err := collect(rows, err, func(event *model.Event) error {
 		var encoded []byte
 		if err := rows.Scan(&after, &encoded); err != nil {
 			return err
@@ -56,7 +53,7 @@ func (s *Store) Events(session string, after int64) ([]model.Event, int64, error
 
 // Targets returns the first few different targets of what a session was allowed, of one kind, and how many there are.
 func (s *Store) Targets(session, kind string, few int) (first []string, count int, err error) {
-	all, err := texts(s.db.Query(`SELECT DISTINCT document ->> 'target' FROM events
+	all, err := column[string](s.db.Query(`SELECT DISTINCT document ->> 'target' FROM events
 WHERE session = ? AND document ->> 'kind' = ? AND document ->> 'verdict' = 'allow'`, session, kind))
 	return all[:min(few, len(all))], len(all), err
 }
@@ -67,10 +64,7 @@ func (s *Store) Tallies(session string, since time.Time) ([]Tally, error) {
 SELECT document ->> 'kind', document ->> 'verdict', sum(coalesce(document ->> 'count', 1)), sum(coalesce(document ->> 'inputTokens', 0)),
 	sum(coalesce(document ->> 'outputTokens', 0)), sum(coalesce(document ->> 'bytes', 0))
 FROM events WHERE session = ? AND at >= ? GROUP BY 1, 2 ORDER BY 1, 2`, session, since.UnixNano())
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(t *Tally) error {
+	return collect(rows, err, func(t *Tally) error {
 		return rows.Scan(&t.Kind, &t.Verdict, &t.Count, &t.InputTokens, &t.OutputTokens, &t.Bytes)
 	})
 }

@@ -81,9 +81,5 @@ func (s *Store) JobsOnIssue(slug string, issue int64, origin string) ([]model.Jo
 
 // JobNames returns the names of jobs that are stem, or that go on from it with a hyphen.
 func (s *Store) JobNames(stem string) ([]string, error) {
-	rows, err := s.db.Query(jobNames, stem)
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(name *string) error { return rows.Scan(name) })
+	return column[string](s.db.Query(jobNames, stem))
 }

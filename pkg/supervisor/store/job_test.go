@@ -63,7 +63,7 @@ func TestNoLookupOfJobsReadsThemAll(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		steps, err := collect(rows, func(step *string) error { return rows.Scan(new(int), new(int), new(int), step) })
+		steps, err := collect(rows, nil, func(step *string) error { return rows.Scan(new(int), new(int), new(int), step) })
 		plan := strings.Join(steps, "\n")
 		if err != nil || strings.Contains(plan, "SCAN jobs") || slices.ContainsFunc(indexes, func(index string) bool { return !strings.Contains(plan, index) }) {
 			t.Errorf("%s\nis planned as (%v):\n%s", query, err, plan)

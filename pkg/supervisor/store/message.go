@@ -19,10 +19,7 @@ func (s *Store) AddMessage(session, text string) error {
 // Messages returns those that wait for a session, oldest first.
 func (s *Store) Messages(session string) ([]Message, error) {
 	rows, err := s.db.Query("SELECT id, token, text FROM messages WHERE session = ? ORDER BY id", session)
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(m *Message) error { return rows.Scan(&m.ID, &m.Token, &m.Text) })
+	return collect(rows, err, func(m *Message) error { return rows.Scan(&m.ID, &m.Token, &m.Text) })
 }
 
 // ForgetMessage removes one that has arrived.

@@ -6,10 +6,8 @@ import (
 	"forge/pkg/model"
 )
 
-func (r tables) openingsPrefix() string { return fmt.Sprintf("opening/%d", r.ID) }
-
 func (r tables) opening(id string) model.Setting[model.Opening] {
-	return model.Setting[model.Opening](r.openingsPrefix() + "/" + id)
+	return model.Setting[model.Opening](fmt.Sprintf("opening/%d/%s", r.ID, id))
 }
 
 // SetOpening stores an opening, or its new state.
@@ -25,5 +23,5 @@ func (r tables) ForgetOpening(opening model.Opening) error {
 // Openings returns those that are stored. '0' is the character after '/'.
 func (r tables) Openings() ([]model.Opening, error) {
 	const query = "SELECT document FROM settings WHERE name > ?1 || '/' AND name < ?1 || '0'"
-	return documents[model.Opening](r.store.db.Query(query, r.openingsPrefix()))
+	return documents[model.Opening](r.store.db.Query(query, fmt.Sprintf("opening/%d", r.ID)))
 }

@@ -38,20 +38,16 @@ func (s *Store) repository(row *sql.Row) (record gitea.Record, err error) {
 }
 
 // Branch returns the record of a branch, whose Name is empty if nobody has claimed it.
-func (r tables) Branch(name string) (model.Branch, error) {
-	var b model.Branch
+func (r tables) Branch(name string) (b model.Branch, err error) {
 	row := r.store.db.QueryRow("SELECT name, session, local FROM branches WHERE repository = ? AND name = ?", r.ID, name)
-	err := row.Scan(&b.Name, &b.Session, &b.Local)
+	err = row.Scan(&b.Name, &b.Session, &b.Local)
 	return b, ignoreNoRows(err)
 }
 
 // Branches returns the branches of a session, or with an empty name the user's.
 func (r tables) Branches(session string) ([]model.Branch, error) {
 	rows, err := r.store.db.Query("SELECT name, session, local FROM branches WHERE repository = ? AND session = ? ORDER BY name", r.ID, session)
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(b *model.Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
+	return collect(rows, err, func(b *model.Branch) error { return rows.Scan(&b.Name, &b.Session, &b.Local) })
 }
 
 // ClaimBranch records whose a branch is, and reports false if it is someone else's. Git cannot hold
@@ -83,17 +79,12 @@ func (r tables) AddItem(number int64, session string) error {
 
 // Items returns the numbers of the PRs and issues that a session opened.
 func (r tables) Items(session string) ([]int64, error) {
-	rows, err := r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session)
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(number *int64) error { return rows.Scan(number) })
+	return column[int64](r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session))
 }
 
 // Opener returns the name of the session that opened an item, or "" if there is none.
-func (r tables) Opener(number int64) (string, error) {
-	var session string
-	err := r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
+func (r tables) Opener(number int64) (session string, err error) {
+	err = r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
 	return session, ignoreNoRows(err)
 }
 
@@ -105,18 +96,8 @@ func (r tables) AddStandIn(id, original string) error {
 
 // StandIns returns what AddStandIn recorded.
 func (r tables) StandIns() (map[string]string, error) {
-	rows, err := r.store.db.Query("SELECT id, original FROM stand_ins WHERE repository = ?", r.ID)
-	if err != nil {
-		return nil, err
-	}
-	standIns := map[string]string{}
-	_, err = collect(rows, func(original *string) error {
-		var id string
-		err := rows.Scan(&id, original)
-		standIns[id] = *original
-		return err
-	})
-	return standIns, err
+	const query = "SELECT json_group_object(id, original) FROM stand_ins WHERE repository = ?"
+	return document[map[string]string](r.store.db.QueryRow(query, r.ID))
 }
 
 // SessionsIn returns the sessions that work in one of the forge's repositories, oldest first.
@@ -126,17 +107,13 @@ func (s *Store) SessionsIn(forgeSlug string) ([]model.Session, error) {
 
 // Numbers returns the numbers of the items that anything is recorded about, in order.
 func (r tables) Numbers() ([]int64, error) {
-	rows, err := r.store.db.Query(`SELECT number FROM items WHERE repository = ?1
-		UNION SELECT number FROM reviews WHERE repository = ?1 ORDER BY number`, r.ID)
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(number *int64) error { return rows.Scan(number) })
+	return column[int64](r.store.db.Query(`SELECT number FROM items WHERE repository = ?1
+		UNION SELECT number FROM reviews WHERE repository = ?1 ORDER BY number`, r.ID))
 }
 
 // Slugs returns the name of every repository of the user's that has been in the forge.
 func (s *Store) Slugs() ([]string, error) {
-	return texts(s.db.Query("SELECT slug FROM repositories EXCEPT SELECT slug FROM annexes UNION SELECT parent FROM annexes"))
+	return column[string](s.db.Query("SELECT slug FROM repositories EXCEPT SELECT slug FROM annexes UNION SELECT parent FROM annexes"))
 }
 
 // AddAnnex records that slug holds one state of the repository parent, without its history.
@@ -147,13 +124,6 @@ func (s *Store) AddAnnex(parent, slug string) error {
 
 // Family returns parent, then its annexes in the order that they were made.
 func (s *Store) Family(parent string) ([]string, error) {
-	annexes, err := texts(s.db.Query("SELECT slug FROM annexes WHERE parent = ? ORDER BY ordinal", parent))
+	annexes, err := column[string](s.db.Query("SELECT slug FROM annexes WHERE parent = ? ORDER BY ordinal", parent))
 	return append([]string{parent}, annexes...), err
-}
-
-func texts(rows *sql.Rows, err error) ([]string, error) {
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(text *string) error { return rows.Scan(text) })
 }

@@ -9,22 +9,8 @@ import (
 
 // Reviews returns the records of the repository's items, by number.
 func (r tables) Reviews() (map[int64]model.Review, error) {
-	rows, err := r.store.db.Query("SELECT number, document FROM reviews WHERE repository = ?", r.ID)
-	if err != nil {
-		return nil, err
-	}
-	reviews := map[int64]model.Review{}
-	_, err = collect(rows, func(review *model.Review) error {
-		var number int64
-		var encoded []byte
-		if err := rows.Scan(&number, &encoded); err != nil {
-			return err
-		}
-		err := json.Unmarshal(encoded, review)
-		reviews[number] = *review
-		return err
-	})
-	return reviews, err
+	const query = "SELECT json_group_object(number, json(document)) FROM reviews WHERE repository = ?"
+	return document[map[int64]model.Review](r.store.db.QueryRow(query, r.ID))
 }
 
 // ChangeReview updates an item's record in one transaction. change must not use the store.

@@ -75,12 +75,19 @@ func Open(path string) (*Store, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=journal_mode(WAL)&_pragma=busy_timeout(10000)"}
-	db, err := sql.Open("sqlite", source.String())
+	db, err := openFile(path, "_pragma=journal_mode(WAL)&_pragma=busy_timeout(10000)")
 	if err != nil {
 		return nil, err
 	}
 	return On(db, path)
+}
+
+func openFile(path, options string) (*sql.DB, error) {
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+}
+
+func unreadable(path string, err error) error {
+	return problem.Wrap(err, "cannot read "+path, "Restore it from a backup, or move it away to start afresh.")
 }
 
 // On keeps the state in db, which it migrates. path names it in errors.
@@ -100,7 +107,7 @@ func (s *Store) Close() error { return s.db.Close() }
 func (s *Store) migrate(path string) error {
 	var version int
 	if err := s.db.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
-		return problem.Wrap(err, "cannot read "+path, "Restore it from a backup, or move it away to start afresh.")
+		return unreadable(path, err)
 	}
 	steps := migrations()
 	if version > len(steps) {
@@ -157,10 +164,7 @@ func document[T any](row *sql.Row) (value T, err error) {
 
 // documents decodes rows of one JSON column.
 func documents[T any](rows *sql.Rows, err error) ([]T, error) {
-	if err != nil {
-		return nil, err
-	}
-	return collect(rows, func(value *T) error {
+	return collect(rows, err, func(value *T) error {
 		var encoded []byte
 		if err := rows.Scan(&encoded); err != nil {
 			return err
@@ -169,8 +173,16 @@ func documents[T any](rows *sql.Rows, err error) ([]T, error) {
 	})
 }
 
-// collect reads every row of a query with scan.
-func collect[T any](rows *sql.Rows, scan func(*T) error) ([]T, error) {
+// column reads rows of one plain column.
+func column[T string | int64](rows *sql.Rows, err error) ([]T, error) {
+	return collect(rows, err, func(value *T) error { return rows.Scan(value) })
+}
+
+// collect takes what Query returned, and reads every row with scan.
+func collect[T any](rows *sql.Rows, err error, scan func(*T) error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
 	defer func() { _ = rows.Close() }()
 	var all []T
 	for rows.Next() {

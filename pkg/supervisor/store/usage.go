@@ -5,13 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"slices"
 	"time"
 
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
 )
 
 // A job on a PR begins from the agent's commit, so the job's record speaks for its session, with where the PR forks.
@@ -35,8 +33,7 @@ func ReadUsage(ctx context.Context, path string) ([]model.Usage, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size() == 0) {
 		return nil, nil
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(10000)"}
-	db, err := sql.Open("sqlite", source.String())
+	db, err := openFile(path, "mode=rw&_pragma=busy_timeout(10000)")
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +41,7 @@ func ReadUsage(ctx context.Context, path string) ([]model.Usage, error) {
 	db.SetMaxOpenConns(1)
 	all, err := readUsage(ctx, db)
 	if err != nil {
-		return nil, problem.Wrap(err, "cannot read "+path, "Restore it from a backup, or move it away to start afresh.")
+		return nil, unreadable(path, err)
 	}
 	return all, nil
 }
