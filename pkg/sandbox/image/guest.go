@@ -16,31 +16,25 @@ import (
 )
 
 // guestDigest names the guest by its source, so that naming an image needs no compiler.
-var guestDigest = sync.OnceValues(func() (string, error) {
+var guestDigest = sync.OnceValue(func() string {
 	hash := sha256.New()
-	err := fs.WalkDir(forge.Files(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasPrefix(path, "docker/") || strings.HasSuffix(path, "_test.go") {
-			return err
+	// A walk of embedded files cannot fail.
+	_ = fs.WalkDir(forge.Files(), ".", func(path string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() && !strings.HasPrefix(path, "docker/") && !strings.HasSuffix(path, "_test.go") {
+			content := embedded(path)
+			_, _ = fmt.Fprintf(hash, "%q %d\n%s", path, len(content), content)
 		}
-		content, err := fs.ReadFile(forge.Files(), path)
-		_, _ = fmt.Fprintf(hash, "%q %d\n%s", path, len(content), content)
-		return err
+		return nil
 	})
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8]), err
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 })
 
 // guestName is a compiled guest's file name. It holds the digest, so a guest is never taken for that of another source.
-func guestName(arch string) (string, error) {
-	digest, err := guestDigest()
-	return arch + "-" + digest, err
-}
+func guestName(arch string) string { return arch + "-" + guestDigest() }
 
 // guestProgram returns the guest for arch: the one that a release carries, or else one that the user's Go compiles the first time.
 func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report Reporter) ([]byte, error) {
-	name, err := guestName(arch)
-	if err != nil {
-		return nil, err
-	}
+	name := guestName(arch)
 	if program, err := releasedGuests.ReadFile("guests/" + name); err == nil {
 		return program, nil
 	}
@@ -71,10 +65,6 @@ func CompileGuests(ctx context.Context, goProgram, dir string, arches ...string)
 		return err
 	}
 	for _, arch := range arches {
-		name, err := guestName(arch)
-		if err != nil {
-			return err
-		}
 		build := exec.CommandContext(ctx, goProgram, "build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-ldflags=-s -w", "-o", "guest", "./cmd/forge-guest")
 		build.Dir = source
 		build.Env = append(build.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath")
@@ -82,7 +72,7 @@ func CompileGuests(ctx context.Context, goProgram, dir string, arches ...string)
 			return problem.New(fmt.Sprintf("cannot compile the in-container helper: %v\n%s", err, strings.TrimSpace(string(output))),
 				"It needs Go 1.26 or later, and the modules that forge was built with: check `go env GOPROXY GOMODCACHE`.")
 		}
-		if err := os.Rename(filepath.Join(source, "guest"), filepath.Join(dir, name)); err != nil {
+		if err := os.Rename(filepath.Join(source, "guest"), filepath.Join(dir, guestName(arch))); err != nil {
 			return err
 		}
 	}

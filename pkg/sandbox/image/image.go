@@ -29,13 +29,13 @@ type Reporter interface {
 type Builder struct {
 	engine   *docker.Engine
 	cacheDir string
-	// turn lets commands that race to a first build share it.
-	turn *semaphore.Weighted
+	// building admits one build at a time, so that commands which need the same image build it once.
+	building *semaphore.Weighted
 }
 
 // NewBuilder returns a builder that keeps the compiled guest in cacheDir.
 func NewBuilder(engine *docker.Engine, cacheDir string) *Builder {
-	return &Builder{engine: engine, cacheDir: cacheDir, turn: semaphore.NewWeighted(1)}
+	return &Builder{engine: engine, cacheDir: cacheDir, building: semaphore.NewWeighted(1)}
 }
 
 // Sandbox returns the names of the images that a sandbox is made of. The agent runs in the last.
@@ -60,40 +60,28 @@ func forgeRecipes() []recipe {
 	return []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini", "receive-hook.sh", "compact.sh"}, guest: true}}
 }
 
-// Current returns the name of every image that this version would build on the base image for one of installs, whether it is built or not.
+// Current names every image that this version would build on the base image for installs, built or not.
 func (b *Builder) Current(ctx context.Context, options model.ImageOptions, installs []model.AgentInstall) ([]string, error) {
 	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
 	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
-	current, err := tagChain(forgeID, forgeRecipes())
+	current := tagChain(forgeID, forgeRecipes())
 	for _, install := range installs {
 		for _, choice := range everyChoice() {
-			recipes := sandboxRecipes(install, choice)
-			tags, tagErr := tagChain(baseID, recipes)
-			sources, sourceErr := sourceTags(recipes)
-			current, err = slices.Concat(current, tags, sources), errors.Join(err, tagErr, sourceErr)
+			current = append(current, tagChain(baseID, sandboxRecipes(install, choice))...)
+		}
+		if install.Package != "" {
+			current = append(current, nativeRecipe(install).source.sourceTag())
 		}
 	}
-	return current, errors.Join(baseErr, forgeErr, err)
+	return current, errors.Join(baseErr, forgeErr)
 }
 
-func sourceTags(recipes []recipe) (tags []string, err error) {
+func tagChain(parentID string, recipes []recipe) (tags []string) {
 	for _, r := range recipes {
-		if r.source != nil {
-			tag, tagErr := r.source.sourceTag()
-			tags, err = append(tags, tag), errors.Join(err, tagErr)
-		}
-	}
-	return tags, err
-}
-
-func tagChain(parentID string, recipes []recipe) (tags []string, err error) {
-	for _, r := range recipes {
-		if parentID, err = r.tag(parentID); err != nil {
-			return nil, err
-		}
+		parentID = r.tag(parentID)
 		tags = append(tags, parentID)
 	}
-	return tags, nil
+	return tags
 }
 
 // upstream is an image that forge does not build, and the setting that names it.
@@ -111,10 +99,7 @@ func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, from u
 	if err != nil {
 		return nil, err
 	}
-	tags, err := tagChain(parentID, recipes)
-	if err != nil {
-		return nil, err
-	}
+	tags := tagChain(parentID, recipes)
 	built := len(tags)
 	for ; built > 0; built-- {
 		if id, err := b.engine.ImageID(ctx, tags[built-1]); err != nil {
@@ -158,10 +143,7 @@ func (b *Builder) ensureSource(ctx context.Context, options model.ImageOptions, 
 	if source == nil {
 		return nil
 	}
-	tag, err := source.sourceTag()
-	if err != nil {
-		return err
-	}
+	tag := source.sourceTag()
 	if id, err := b.engine.ImageID(ctx, tag); id != "" || err != nil {
 		return err
 	}
@@ -189,13 +171,13 @@ func (b *Builder) pull(ctx context.Context, from upstream, report Reporter) (str
 
 // once runs create unless the image exists, or another command makes it in the meantime.
 func (b *Builder) once(ctx context.Context, reference string, report Reporter, create func() error) error {
-	if !b.turn.TryAcquire(1) {
+	if !b.building.TryAcquire(1) {
 		report.Progress("waiting for another command's image build")
-		if err := b.turn.Acquire(ctx, 1); err != nil {
+		if err := b.building.Acquire(ctx, 1); err != nil {
 			return err
 		}
 	}
-	defer b.turn.Release(1)
+	defer b.building.Release(1)
 	if id, err := b.engine.ImageID(ctx, reference); id != "" || err != nil {
 		return err
 	}
@@ -222,10 +204,6 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 		}
 		extra["extra-ca.pem"] = []byte(strings.Join(authorities, ""))
 	}
-	request, err := r.request(tag, parent, options)
-	if err != nil {
-		return err
-	}
 	report.Notice("building the image for " + r.title + " (once)")
 	var goZip string
 	if r.goRelease != "" {
@@ -237,6 +215,7 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 	archive, w := io.Pipe()
 	defer func() { _ = archive.Close() }()
 	go func() { w.CloseWithError(r.writeContext(w, extra, goZip)) }()
+	request := r.request(tag, parent, options)
 	request.Context = archive
 	var output []string
 	err = b.engine.Build(ctx, request, func(line string) {
@@ -257,8 +236,7 @@ func (b *Builder) Volumes(ctx context.Context, image string) ([]string, error) {
 	return traits.Volumes, err
 }
 
-// Ask runs a shell script in a container of its own, where no agent has been, and returns what it printed.
-// container is the one that it is asked for.
+// Ask is the engine's AskImage.
 func (b *Builder) Ask(ctx context.Context, container, image, script string) (string, error) {
 	return b.engine.AskImage(ctx, container, image, script)
 }

@@ -31,78 +31,64 @@ type recipe struct {
 
 func (r recipe) downloads() bool { return r.step != "" || r.script != "" }
 
-func (r recipe) sources() (map[string][]byte, error) {
-	dockerfile, err := fs.ReadFile(forge.Files(), "docker/"+r.dockerfile+".Dockerfile")
-	sources := map[string][]byte{"Dockerfile": dockerfile}
-	read := func(name, path string) {
-		if err == nil {
-			sources[name], err = fs.ReadFile(forge.Files(), "docker/"+path)
-		}
+// embedded returns a file that is compiled into forge. Only a mistake in forge's own source can make that fail.
+func embedded(path string) []byte {
+	content, err := fs.ReadFile(forge.Files(), path)
+	if err != nil {
+		panic(err)
 	}
+	return content
+}
+
+func (r recipe) sources() map[string][]byte {
+	sources := map[string][]byte{"Dockerfile": embedded("docker/" + r.dockerfile + ".Dockerfile")}
 	for _, name := range r.files {
-		read(name, name)
+		sources[name] = embedded("docker/" + name)
 	}
 	if r.downloads() {
-		read("online.sh", "online.sh")
-		sources["step.sh"] = []byte(r.script)
+		sources["online.sh"], sources["step.sh"] = embedded("docker/online.sh"), []byte(r.script)
 	}
 	if r.step != "" {
-		read("step.sh", "steps/"+r.step+".sh")
+		sources["step.sh"] = embedded("docker/steps/" + r.step + ".sh")
 	}
-	return sources, err
+	return sources
 }
 
 // tag hashes everything that decides the image's content. How its downloads travel, by which proxy
 // and on whose certificate, is no part of that, so installs with different ones share the image.
-func (r recipe) tag(parentID string) (string, error) {
-	sources, err := r.sources()
-	if err != nil {
-		return "", err
-	}
+func (r recipe) tag(parentID string) string {
 	hash := sha256.New()
 	// Maps print in key order, and quoting keeps one value from running into the next.
-	_, _ = fmt.Fprintf(hash, "%q %q %q%s", parentID, sources, r.args, r.goRelease)
+	_, _ = fmt.Fprintf(hash, "%q %q %q%s", parentID, r.sources(), r.args, r.goRelease)
 	if r.source != nil {
-		source, err := r.source.sourceTag()
-		if err != nil {
-			return "", err
-		}
-		hash.Write([]byte(source))
+		hash.Write([]byte(r.source.sourceTag()))
 	}
 	if r.guest {
-		digest, err := guestDigest()
-		if err != nil {
-			return "", err
-		}
-		hash.Write([]byte(digest))
+		hash.Write([]byte(guestDigest()))
 	}
 	// The registry's name is a local one, so that no engine looks for a missing image elsewhere.
-	return fmt.Sprintf("localhost/forge/%s:%x", r.name, hash.Sum(nil)[:8]), nil
+	return fmt.Sprintf("localhost/forge/%s:%x", r.name, hash.Sum(nil)[:8])
 }
 
 // sourceTag leaves out the parent, because what is copied from a source does not depend on it.
-func (r recipe) sourceTag() (string, error) { return r.tag("") }
+func (r recipe) sourceTag() string { return r.tag("") }
 
-func (r recipe) request(tag, parent string, options model.ImageOptions) (docker.Build, error) {
+func (r recipe) request(tag, parent string, options model.ImageOptions) docker.Build {
 	build := docker.Build{Tag: tag, Args: map[string]string{"PARENT": parent}, Network: "none"}
 	maps.Copy(build.Args, r.args)
 	if r.downloads() {
 		build.Network = options.Network
 		maps.Copy(build.Args, options.Proxy)
 	}
-	var err error
 	if r.source != nil {
-		build.Args["AGENT"], err = r.source.sourceTag()
+		build.Args["AGENT"] = r.source.sourceTag()
 	}
-	return build, err
+	return build
 }
 
 // writeContext writes the archive that the engine builds from. goZip may be empty.
 func (r recipe) writeContext(w io.Writer, extra map[string][]byte, goZip string) error {
-	files, err := r.sources()
-	if err != nil {
-		return err
-	}
+	files := r.sources()
 	maps.Copy(files, extra)
 	archive := tar.NewWriter(w)
 	for _, name := range slices.Sorted(maps.Keys(files)) {

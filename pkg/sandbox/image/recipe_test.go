@@ -12,25 +12,16 @@ import (
 	"forge/pkg/model"
 )
 
-func tagOf(t *testing.T, r recipe, parent string) string {
-	t.Helper()
-	tag, err := r.tag(parent)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return tag
-}
-
 func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 	base := recipe{name: "a", dockerfile: "tools"}
-	tag := tagOf(t, base, "parent")
+	tag := base.tag("parent")
 	if !regexp.MustCompile(`^localhost/forge/a:[0-9a-f]{16}$`).MatchString(tag) {
 		t.Errorf("got %s", tag)
 	}
-	if got := tagOf(t, recipe{name: "a", dockerfile: "tools", title: "other words"}, "parent"); got != tag {
+	if got := (recipe{name: "a", dockerfile: "tools", title: "other words"}).tag("parent"); got != tag {
 		t.Errorf("the same content has the tags %s and %s", tag, got)
 	}
-	seen := []string{tag, tagOf(t, base, "another parent")}
+	seen := []string{tag, base.tag("another parent")}
 	for _, r := range []recipe{
 		{name: "a", dockerfile: "sandbox"},
 		{name: "a", dockerfile: "tools", files: []string{"app.ini"}},
@@ -44,8 +35,8 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1", "B": "2"}},
 		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1 B:2"}},
 	} {
-		seen = append(seen, tagOf(t, r, "parent"))
-		if again := tagOf(t, r, "parent"); again != seen[len(seen)-1] {
+		seen = append(seen, r.tag("parent"))
+		if again := r.tag("parent"); again != seen[len(seen)-1] {
 			t.Errorf("%+v has two tags", r)
 		}
 	}
@@ -57,12 +48,12 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
 	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}, script: "true"}
 	options := model.ImageOptions{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
-	build, err := r.request("tag", "parent", options)
-	if err != nil || build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
-		t.Fatalf("got %+v, %v", build, err)
+	build := r.request("tag", "parent", options)
+	if build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
+		t.Fatalf("got %+v", build)
 	}
-	if sealed, err := (recipe{dockerfile: "sandbox"}).request("tag", "parent", options); err != nil || sealed.Network != "none" || len(sealed.Args) != 1 {
-		t.Errorf("a build that downloads nothing got %+v, %v", sealed, err)
+	if sealed := (recipe{dockerfile: "sandbox"}).request("tag", "parent", options); sealed.Network != "none" || len(sealed.Args) != 1 {
+		t.Errorf("a build that downloads nothing got %+v", sealed)
 	}
 	var context bytes.Buffer
 	if err := r.writeContext(&context, map[string][]byte{"forge-guest": []byte("program")}, ""); err != nil {
