@@ -30,34 +30,39 @@ const (
 // FullName is the engine's name for the container and the volume called name.
 func (e *Engine) FullName(name string) string { return "forge-" + e.install + "-" + name }
 
-// Run creates and starts a sealed container, and returns its id. If it fails, the caller removes what is left.
-func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
-	labels := map[string]string{installLabel: e.install, nameLabel: spec.Name}
-	config := &container.Config{Image: spec.Image, Entrypoint: spec.Command, User: user, Hostname: "sandbox", Labels: labels, Env: []string{noGPU}, StopSignal: "SIGTERM"}
-	host := &container.HostConfig{
+// sealed returns the settings that every container of forge's has.
+func (e *Engine) sealed(name, image string, command ...string) (*container.Config, *container.HostConfig) {
+	labels := map[string]string{installLabel: e.install, nameLabel: name}
+	config := &container.Config{Image: image, Entrypoint: command, User: user, Labels: labels, Env: []string{noGPU}}
+	return config, &container.HostConfig{
 		// Loopback only. Even an internal network reaches the host's listening ports.
 		NetworkMode: "none",
 		CapDrop:     []string{"ALL"},
 		// A setuid program in the image must not give root back.
 		SecurityOpt: []string{"no-new-privileges"},
-		IpcMode:     container.IPCModePrivate,
-		Runtime:     spec.Limits.Runtime,
-		// Writes go to the volume, or to memory, where they count against the limit.
+		// Writes go to a volume, or to memory, where they count against the limit.
 		ReadonlyRootfs: true,
-		Tmpfs:          map[string]string{"/tmp": inMemory},
-		Mounts: []mount.Mount{{
-			Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
-			VolumeOptions: &mount.VolumeOptions{Labels: labels},
-		}},
-		LogConfig: container.LogConfig{Type: "none"},
-		Resources: container.Resources{
-			// The same figure for memory plus swap means no swap.
-			Memory: spec.Limits.Memory, MemorySwap: spec.Limits.Memory,
-			NanoCPUs: e.nanoCPUs(spec.Limits.CPUs), PidsLimit: &spec.Limits.PIDs,
-			// The host's core handler would otherwise receive the agent's data, as root.
-			Ulimits: []*container.Ulimit{{Name: "core"}},
-		},
+		LogConfig:      container.LogConfig{Type: "none"},
 	}
+}
+
+// Run creates and starts a sealed container, and returns its id. If it fails, the caller removes what is left.
+func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
+	config, host := e.sealed(spec.Name, spec.Image, spec.Command...)
+	config.Hostname, config.StopSignal = "sandbox", "SIGTERM"
+	host.IpcMode, host.Runtime = container.IPCModePrivate, spec.Limits.Runtime
+	host.Mounts = []mount.Mount{{
+		Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
+		VolumeOptions: &mount.VolumeOptions{Labels: config.Labels},
+	}}
+	host.Resources = container.Resources{
+		// The same figure for memory plus swap means no swap.
+		Memory: spec.Limits.Memory, MemorySwap: spec.Limits.Memory,
+		NanoCPUs: e.nanoCPUs(spec.Limits.CPUs), PidsLimit: &spec.Limits.PIDs,
+		// The host's core handler would otherwise receive the agent's data, as root.
+		Ulimits: []*container.Ulimit{{Name: "core"}},
+	}
+	host.Tmpfs = map[string]string{"/tmp": inMemory}
 	for _, path := range spec.Masked {
 		host.Tmpfs[path] = inMemory
 	}
@@ -163,4 +168,14 @@ func ignoreNotFound(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Mounts returns the type of each of a container's mounts, as the engine reports them.
+func (e *Engine) Mounts(ctx context.Context, name string) ([]string, error) {
+	found, err := e.client.ContainerInspect(ctx, e.FullName(name))
+	var types []string
+	for _, mounted := range found.Mounts {
+		types = append(types, string(mounted.Type))
+	}
+	return types, err
 }

@@ -84,13 +84,8 @@ func (e *Engine) Rootless() bool {
 
 // Arch is the engine's architecture, as Go names it.
 func (e *Engine) Arch() string {
-	switch e.info.Architecture {
-	case "x86_64":
-		return "amd64"
-	case "aarch64":
-		return "arm64"
-	}
-	return e.info.Architecture
+	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+	return cmp.Or(goNames[e.info.Architecture], e.info.Architecture)
 }
 
 // nanoCPUs is the CPU limit to ask for. By default a machine with more than two cores keeps one for its user.

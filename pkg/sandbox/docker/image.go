@@ -42,7 +42,7 @@ type ImageTraits struct {
 	OnBuild bool
 }
 
-// ImageTraits returns an image's.
+// ImageTraits inspects an image.
 func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits, error) {
 	found, err := e.client.ImageInspect(ctx, reference)
 	if err != nil || found.Config == nil {
@@ -115,7 +115,7 @@ func (e *Engine) Build(ctx context.Context, request Build, report func(line stri
 	for _, id := range stageTips {
 		if found, err := e.client.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 && len(found.RepoDigests) == 0 {
 			// The engine refuses if another image is built on this one, which is as it should be.
-			_, _ = e.client.ImageRemove(ctx, id, image.RemoveOptions{PruneChildren: true})
+			_ = e.RemoveImage(ctx, id)
 		}
 	}
 	return err

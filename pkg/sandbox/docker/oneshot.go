@@ -15,16 +15,16 @@ const maxPrinted = 64 * units.KiB
 // AskImage runs a shell script in a container of its own, where no agent has been, and returns what it printed.
 // name is the sandbox that it is asked for.
 func (e *Engine) AskImage(ctx context.Context, name, image, script string) (string, error) {
-	config := &container.Config{Image: image, Entrypoint: []string{"sh", "-c", script}, User: user}
-	host := &container.HostConfig{Tmpfs: map[string]string{"/tmp": "mode=1777"}}
-	return e.runOnce(ctx, name+".ask", config, host)
+	config, host := e.sealed(name+".ask", image, "sh", "-c", script)
+	host.Tmpfs = map[string]string{"/tmp": "mode=1777"}
+	return e.runOnce(ctx, config, host)
 }
 
-// runOnce seals a container, runs it to its end, and removes it. name has a dot, which no session's name has.
-func (e *Engine) runOnce(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
-	config.AttachStdout, config.Env, config.Labels = true, []string{noGPU}, map[string]string{installLabel: e.install, nameLabel: name}
-	host.NetworkMode, host.CapDrop, host.SecurityOpt, host.ReadonlyRootfs = "none", []string{"ALL"}, []string{"no-new-privileges"}, true
-	host.LogConfig, host.Resources = container.LogConfig{Type: "none"}, container.Resources{Memory: units.GiB, PidsLimit: new(int64(256))}
+// runOnce runs a container to its end, and removes it. Its name has a dot, which no session's name has.
+func (e *Engine) runOnce(ctx context.Context, config *container.Config, host *container.HostConfig) (string, error) {
+	name := config.Labels[nameLabel]
+	config.AttachStdout = true
+	host.Resources = container.Resources{Memory: units.GiB, PidsLimit: new(int64(256))}
 	defer func() {
 		steady, cancel := uncancelled(ctx)
 		defer cancel()
