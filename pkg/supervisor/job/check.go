@@ -45,7 +45,8 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 		if err != nil {
 			return finished, problem.Wrap(err, "cannot run the check", fmt.Sprintf("Try `forge check %d`.", pull.ID))
 		}
-		if r.job.Check = result.State; result.State != model.CheckPassed {
+		r.job.Check = result.State
+		if result.State != model.CheckPassed {
 			failure := result.Detail + checklog.Fingerprint(result.Log)
 			if reason := whyGiveUp(result, failure == r.job.Failure, r.job.Tries); reason != "" {
 				return finished, problem.New(reason, r.readLog())
@@ -54,12 +55,13 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 			return r.ask(model.Fixing, fixPrompt(pull.Item, result))
 		}
 	}
-	if r.order.Check.Command != "" || r.job.Tries > 0 || mended {
-		if err := r.undraft(ctx, pull); err != nil {
+	if pull.Review.GivenUp && (r.order.Check.Command != "" || r.job.Tries > 0 || mended) {
+		if err := r.setDraft(ctx, pull, false); err != nil {
 			return finished, err
 		}
 	}
-	if r.job.Tries, r.job.Failure = 0, ""; r.order.Review && !r.job.Reviewed {
+	r.job.Tries, r.job.Failure = 0, ""
+	if r.order.Review && !r.job.Reviewed {
 		r.job.Reason = ""
 		return r.ask(model.Reviewing, reviewPrompt(pull.Item))
 	}
@@ -112,19 +114,13 @@ func (r *run) commentOnFailure(ctx context.Context) {
 	}
 }
 
-func (r *run) undraft(ctx context.Context, pull review.Located) error {
-	if !pull.Review.GivenUp {
-		return nil
-	}
-	return r.setDraft(ctx, pull, false)
-}
-
 // setDraft remembers a draft as forge's own only if the PR was not one already.
 func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) error {
 	changed := false
 	err := r.Items.Edit(ctx, pull, func(now model.Item) *guestapi.Edit {
 		title, isDraft := guestapi.CutDraft(now.Title)
-		if changed = isDraft != draft; !changed {
+		changed = isDraft != draft
+		if !changed {
 			return nil
 		}
 		if draft {

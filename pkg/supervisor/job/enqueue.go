@@ -8,18 +8,18 @@ import (
 )
 
 // enqueue stores the jobs. A target that has one under way gets that one, and a watch passes to the new job.
-func (s *submission) enqueue(jobs []model.Job) (queued []model.Job, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.refusal != nil {
-		return nil, s.refusal
+func (q *Queue) enqueue(s *submission, jobs []model.Job) (queued []model.Job, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.refusal != nil {
+		return nil, q.refusal
 	}
-	defer s.dispatch()
-	active, err := s.Store.ActiveJobs()
+	defer q.dispatch()
+	active, err := q.Store.ActiveJobs()
 	if err != nil {
 		return nil, err
 	}
-	names := jobNames{store: s.Store, taken: map[string]map[string]bool{}}
+	names := jobNames{store: q.Store, taken: map[string]map[string]bool{}}
 	for _, job := range jobs {
 		twin := slices.IndexFunc(active, func(other model.Job) bool { return other.Active() && !job.Failed && sameTarget(job, other) })
 		if twin >= 0 && active[twin].State != model.JobWatching {
@@ -33,7 +33,7 @@ func (s *submission) enqueue(jobs []model.Job) (queued []model.Job, err error) {
 		}
 		if twin >= 0 {
 			job.Watch = true
-			if err := s.end(&active[twin], model.JobDone); err != nil {
+			if err := q.end(&active[twin], model.JobDone); err != nil {
 				return nil, err
 			}
 		}
@@ -45,12 +45,12 @@ func (s *submission) enqueue(jobs []model.Job) (queued []model.Job, err error) {
 		if job.Failed {
 			job.State = model.JobFailed
 		}
-		if err := s.Store.AddJob(&job); err != nil {
+		if err := q.Store.AddJob(&job); err != nil {
 			return nil, err
 		}
 		if !job.Failed {
-			s.note(job, "queued")
-		} else if err := s.end(&job, model.JobFailed); err != nil {
+			q.note(job, "queued")
+		} else if err := q.end(&job, model.JobFailed); err != nil {
 			return nil, err
 		}
 		active, queued = append(active, job), append(queued, job)

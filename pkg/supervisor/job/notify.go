@@ -35,7 +35,7 @@ func (q *Queue) announceIfLast(last model.Job, how api.Notify) {
 	})
 }
 
-// Notify announces results on this machine. It gives a command no word of an agent's but on its input.
+// Notify announces results on this machine. Text that an agent wrote reaches the command only on its input.
 func Notify(ctx context.Context, how api.Notify, path string, results []api.JobResult) error {
 	failed := len(slices.DeleteFunc(slices.Clone(results), func(result api.JobResult) bool { return result.OK }))
 	summary, outcome := fmt.Sprintf("%s: %s ready for review", ui.Line(filepath.Base(path)), ui.Count(len(results)-failed, "PR")), "ok"

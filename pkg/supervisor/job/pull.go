@@ -18,10 +18,8 @@ import (
 
 // collect makes sure that a turn has left a PR, and that the PR has changed if it had to.
 func (r *run) collect(ctx context.Context, ended model.Session) error {
-	if r.job.Pull == 0 {
-		if err := r.findPull(ctx, ended); err != nil {
-			return err
-		}
+	if err := r.findPull(ctx, ended); err != nil {
+		return err
 	}
 	if r.job.Pull == 0 {
 		if err := r.openPull(ctx, ended); err != nil {
@@ -92,12 +90,16 @@ func (r *run) noChange(ended model.Session) error {
 	return problem.New("the agent changed nothing", "`forge attach "+r.job.Name+"` prints what it said. Try a plainer task, or another --model.")
 }
 
-// findPull takes the session's open PR, if it has one: that of the branch that it ended on, or else the newest.
+// findPull gives a job with no PR its session's open one: that of the branch that it ended on, or else the newest.
 func (r *run) findPull(ctx context.Context, ended model.Session) error {
+	if r.job.Pull != 0 {
+		return nil
+	}
 	items, err := r.Items.OpenedBy(ctx, ended)
 	for _, item := range items {
 		if item.Kind == model.PullRequest && item.State == model.Open {
-			if r.job.Pull = item.ID; item.Head == ended.Checkpoint.Branch {
+			r.job.Pull = item.ID
+			if item.Head == ended.Checkpoint.Branch {
 				break
 			}
 		}
@@ -140,7 +142,7 @@ func (r *run) createPull(ctx context.Context, repo *gitea.Repository, ended mode
 	if err != nil {
 		return problem.Wrap(err, "cannot open a PR", "The work is kept: `forge checkout "+ended.Name+"` gets it.")
 	}
-	r.note(r.job, fmt.Sprintf("the agent opened no PR, so forge opened one from %s", branch))
+	r.note(r.job, "the agent opened no PR, so forge opened one from "+branch)
 	r.Items.PostReceipts(ctx, repo, pull.Number)
 	r.job.Pull, err = review.ID(r.Store, ended.Slug, ended.ForgeSlug, pull.Number)
 	return err

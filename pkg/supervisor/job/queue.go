@@ -71,7 +71,7 @@ func (q *Queue) Start() {
 	})
 }
 
-// Close lets go of every job, for the next supervisor.
+// Close stops work on every job without ending it, so that the next supervisor goes on with it.
 func (q *Queue) Close() {
 	q.mu.Lock()
 	q.close()
@@ -96,13 +96,13 @@ func (q *Queue) dispatch() {
 		return
 	}
 	for _, job := range runnable(q.active(), func(id int64) bool { return q.runs[id] != nil }) {
-		r := &run{Queue: q, job: job, recovered: job.State == model.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
+		r := &run{Services: q.Services, job: job, recovered: job.State == model.JobRunning, over: make(chan struct{}), unstored: make(chan error, 1)}
 		ctx, cancel := context.WithCancelCause(q.open)
 		r.cancel, r.job.State, q.runs[job.ID] = cancel, model.JobRunning, r
 		q.work.Go(func() {
 			defer close(r.over)
 			defer cancel(nil)
-			r.execute(ctx)
+			q.execute(ctx, r)
 		})
 	}
 }
@@ -115,7 +115,8 @@ func runnable(active []model.Job, started func(id int64) bool) (chosen []model.J
 		if job.State != model.JobRunning && !started(job.ID) {
 			continue
 		}
-		if busy[job.Name] = true; !started(job.ID) {
+		busy[job.Name] = true
+		if !started(job.ID) {
 			chosen = append(chosen, job)
 		}
 	}
@@ -141,7 +142,7 @@ func eventOf(job model.Job, reason string) model.Event {
 	return model.Event{Session: job.Name, Actor: model.ByForge, Kind: model.EventJob, Verdict: model.Allow, Target: job.Target, Reason: reason}
 }
 
-func (q *Queue) note(job model.Job, reason string) { q.Audit.Add(eventOf(job, reason)) }
+func (s Services) note(job model.Job, reason string) { s.Audit.Add(eventOf(job, reason)) }
 
 // end gives a job its last state, unless that cannot be stored. It needs the lock.
 func (q *Queue) end(job *model.Job, state model.JobState) error {
@@ -153,7 +154,7 @@ func (q *Queue) end(job *model.Job, state model.JobState) error {
 	if unread, _ := q.Store.Messages(job.Name); len(unread) > 0 && job.Failed {
 		ended.Remedy += " " + ui.Count(len(unread), "message") + " of yours will go to its next run."
 	}
-	last := audit.Prepare(eventOf(ended, Describe(ended)))
+	last := audit.Prepare(eventOf(ended, describe(ended)))
 	// Whoever sees that the job has ended must find its whole log.
 	_ = q.Audit.Flush()
 	if err := q.Store.UpdateJob(ended, last); err != nil {
@@ -223,7 +224,7 @@ func (q *Queue) Send(name, text string) error {
 }
 
 // inUsersHands reports whether a session runs, and not for a job.
-func (q *Queue) inUsersHands(name string) bool {
-	current, _ := q.Store.Session(name)
+func (s Services) inUsersHands(name string) bool {
+	current, _ := s.Store.Session(name)
 	return current.State == model.Running && current.Turn == ""
 }

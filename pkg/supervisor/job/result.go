@@ -14,7 +14,7 @@ func Reply(job model.Job, stall string) api.Job {
 	return api.Job{
 		ID: job.ID, Name: job.Name, Target: job.Target, Title: job.Title, State: job.State, Step: job.Step,
 		Issue: job.Issue, Pull: job.Pull, Check: job.Check, Failed: job.Failed, Reason: job.Reason, Remedy: job.Remedy,
-		Status: cmp.Or(stall, Describe(job)), Stalled: stall != "",
+		Status: cmp.Or(stall, describe(job)), Stalled: stall != "",
 	}
 }
 
@@ -26,8 +26,8 @@ func Replies(jobs []model.Job) (replies []api.Job) {
 	return replies
 }
 
-// Describe says in a few words where a job stands.
-func Describe(job model.Job) string {
+// describe says in a few words where a job stands.
+func describe(job model.Job) string {
 	var text string
 	switch {
 	case job.State == model.JobRunning && job.Step == model.Fixing:

@@ -20,7 +20,7 @@ const finished model.Step = ""
 
 // run is a job from the moment that it gets its turn until it has ended, or waits for a review.
 type run struct {
-	*Queue
+	Services
 	job   model.Job
 	order order
 	// recovered is set until the step that an earlier supervisor began has ended.
@@ -33,16 +33,16 @@ type run struct {
 	unstored chan error
 }
 
-func (r *run) execute(ctx context.Context) {
+func (q *Queue) execute(ctx context.Context, r *run) {
 	var err error
 	r.order, err = r.Orders.read(r.job.Order)
 	for again := true; again; {
 		if err == nil {
-			err = problem.Guard(func() error { return r.steps(ctx) })
+			err = problem.Guard(func() error { return q.steps(ctx, r) })
 		}
 		switch cause := context.Cause(ctx); {
 		case errors.Is(cause, errStopped):
-			r.stopSessions()
+			r.stopSessions(q.open)
 		case cause != nil:
 			return // The next supervisor begins this step again.
 		case err != nil:
@@ -50,8 +50,8 @@ func (r *run) execute(ctx context.Context) {
 			r.commentOnFailure(ctx)
 		}
 		failure := err
-		if r.persist(r.open, func() (err error) {
-			again, err = r.conclude(ctx, failure)
+		if q.persist(q.open, r, func() (err error) {
+			again, err = q.conclude(ctx, r, failure)
 			return err
 		}) != nil {
 			return
@@ -60,15 +60,16 @@ func (r *run) execute(ctx context.Context) {
 }
 
 // steps stores each step before it is taken.
-func (r *run) steps(ctx context.Context) error {
+func (q *Queue) steps(ctx context.Context, r *run) error {
 	for {
-		if err := r.persist(ctx, func() error { return r.Store.UpdateJob(r.job) }); err != nil {
+		if err := q.persist(ctx, r, func() error { return r.Store.UpdateJob(r.job) }); err != nil {
 			return err
 		}
-		r.note(r.job, Describe(r.job))
+		r.note(r.job, describe(r.job))
 		r.awaitEngine(ctx)
 		next, err := r.step(ctx)
-		if r.recovered = false; err != nil || next == finished {
+		r.recovered = false
+		if err != nil || next == finished {
 			return err
 		}
 		r.job.Step = next
@@ -76,16 +77,16 @@ func (r *run) steps(ctx context.Context) error {
 }
 
 // persist repeats a write until it succeeds or ctx ends. A job that went on unstored would do the same step again after a crash.
-func (r *run) persist(ctx context.Context, write func() error) error {
+func (q *Queue) persist(ctx context.Context, r *run, write func() error) error {
 	for {
 		stall := ""
 		if err := write(); err != nil {
 			stall = "waiting, because the job cannot be stored: " + err.Error()
 		}
-		r.mu.Lock()
+		q.mu.Lock()
 		isNew := stall != r.stall
 		r.stall = stall
-		r.mu.Unlock()
+		q.mu.Unlock()
 		if isNew {
 			r.Store.Stream.Publish(events.Jobs())
 		}
@@ -151,8 +152,10 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	if r.job.Before = item.HeadID; len(open) == 0 {
-		if r.job.Reason = "the PR had no open comments"; r.hasMessages() {
+	r.job.Before = item.HeadID
+	if len(open) == 0 {
+		r.job.Reason = "the PR had no open comments"
+		if r.hasMessages() {
 			return r.steer()
 		}
 		return model.Checking, nil
@@ -199,10 +202,10 @@ func (r *run) steer() (model.Step, error) {
 }
 
 // stopSessions leaves alone a session that the user has resumed for themselves.
-func (r *run) stopSessions() {
+func (r *run) stopSessions(ctx context.Context) {
 	for _, name := range []string{r.job.Name, r.reviewerName()} {
 		if current, _ := r.Store.Session(name); current.Turn == r.turnID() && current.State == model.Running {
-			if _, err := r.Sessions.Stop(r.open, name); err != nil {
+			if _, err := r.Sessions.Stop(ctx, name); err != nil {
 				r.Log.Error("cannot stop a job's session", "session", name, "error", err)
 			}
 		}
@@ -210,13 +213,13 @@ func (r *run) stopSessions() {
 }
 
 // conclude ends the run, unless a message has come in. Send takes the same lock, so none slips between.
-func (r *run) conclude(ctx context.Context, failure error) (again bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (q *Queue) conclude(ctx context.Context, r *run, failure error) (again bool, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	switch {
 	case errors.Is(context.Cause(ctx), errStopped):
 		r.job.Reason = ""
-		if err = r.end(&r.job, model.JobStopped); err != nil && len(r.unstored) == 0 {
+		if err = q.end(&r.job, model.JobStopped); err != nil && len(r.unstored) == 0 {
 			r.unstored <- err
 		}
 	case failure == nil && r.hasMessages():
@@ -224,18 +227,19 @@ func (r *run) conclude(ctx context.Context, failure error) (again bool, err erro
 		return true, nil
 	case r.job.Watch && r.job.Pull != 0:
 		r.job.State, r.job.Prompt = model.JobWatching, ""
-		err = r.Store.UpdateJob(r.job, audit.Prepare(eventOf(r.job, Describe(r.job))))
-		r.Decided()
+		err = r.Store.UpdateJob(r.job, audit.Prepare(eventOf(r.job, describe(r.job))))
+		q.Decided()
 	default:
-		err = r.end(&r.job, model.JobDone)
+		err = q.end(&r.job, model.JobDone)
 	}
 	if err != nil {
 		return false, err
 	}
-	if delete(r.runs, r.job.ID); r.job.State != model.JobStopped {
-		r.announceIfLast(r.job, r.order.Notify)
+	delete(q.runs, r.job.ID)
+	if r.job.State != model.JobStopped {
+		q.announceIfLast(r.job, r.order.Notify)
 	}
-	r.sweepOrders()
-	r.dispatch()
+	q.sweepOrders()
+	q.dispatch()
 	return false, nil
 }

@@ -21,7 +21,7 @@ const MaxTargets = 500
 
 // submission is one call of `forge auto`.
 type submission struct {
-	*Queue
+	Services
 	order
 	caller     session.Caller
 	name, slug string
@@ -31,7 +31,7 @@ type submission struct {
 
 // Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
 func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.ImageOptions, slug string, wanted api.Order) ([]model.Job, error) {
-	s := submission{Queue: q, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
+	s := submission{Services: q.Services, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
 	q.mu.Lock()
 	q.arriving[s.name] = true
 	q.mu.Unlock()
@@ -63,10 +63,10 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 	if err := cmp.Or(ctx.Err(), q.Orders.write(s.name, s.order)); err != nil {
 		return nil, err
 	}
-	return s.enqueue(jobs)
+	return q.enqueue(&s, jobs)
 }
 
-// provide settles the models, builds the images, and keeps the submodules.
+// provide resolves the models, builds the images, and keeps the submodules.
 func (s *submission) provide(ctx context.Context) (err error) {
 	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.Launch); err != nil {
 		return err
@@ -103,7 +103,8 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 		if !isNew(jobs[i]) {
 			continue
 		}
-		if jobs[i].From = from; target.Task != "" {
+		jobs[i].From = from
+		if target.Task != "" {
 			jobs[i].Title = titleOf(target.Task)
 		} else if target.Outside != nil {
 			if id, err := s.Items.CopyIssue(ctx, s.slug, from.ForgeSlug, *target.Outside); err != nil {

@@ -21,7 +21,8 @@ func (s *submission) resolveTarget(ctx context.Context, job *model.Job, id int64
 	if err == nil && item.Kind == model.PullRequest {
 		err = s.resolvePull(job, item)
 	} else if err == nil {
-		if job.Issue = item.ID; item.Review.Origin != nil {
+		job.Issue = item.ID
+		if item.Review.Origin != nil {
 			job.Origin = item.Review.Origin.URL()
 		}
 		err = s.goOnFromEarlier(ctx, job)
@@ -85,7 +86,8 @@ func (s *submission) goOnFromEarlier(ctx context.Context, job *model.Job) error 
 			}
 		}
 		job.Issue = earlier.Issue
-		if takeOver(job, owner); earlier.Step != model.Working {
+		takeOver(job, owner)
+		if earlier.Step != model.Working {
 			job.Pull = earlier.Pull
 		}
 		break

@@ -34,7 +34,7 @@ func (r *run) launch() api.Launch {
 	return launch
 }
 
-// turn runs an agent to its end, or waits for the run that an earlier supervisor began. A new session starts on footing.
+// turn runs an agent to its end, or waits for the run that an earlier supervisor began. With from, the session is new.
 func (r *run) turn(ctx context.Context, name string, launch api.Launch, from *model.BaseCommit) (model.Session, error) {
 	current, err := r.Store.Session(name)
 	if err != nil {
@@ -109,10 +109,8 @@ func (r *run) resuming(ctx context.Context, launch *api.Launch) error {
 	if before.Name == "" {
 		return problem.New("session "+r.job.Name+" has been removed", "Describe the change as a task, with -p.")
 	}
-	if r.job.Pull == 0 {
-		if err := r.findPull(ctx, before); err != nil {
-			return err
-		}
+	if err := r.findPull(ctx, before); err != nil {
+		return err
 	}
 	delivery := launch.Turn.Delivery
 	delivery.SetAside = before.Turn == ""

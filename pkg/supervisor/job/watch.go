@@ -10,10 +10,10 @@ import (
 	"forge/pkg/supervisor/review"
 )
 
-// watchInterval is for what comes with no verdict, such as a PR that is closed in its page, or a session that the user has let go.
+// watchInterval catches changes that nothing announces, such as a PR closed in the browser, or a user's session ending.
 const watchInterval = time.Minute
 
-// Decided has the watched PRs looked at now.
+// Decided makes the queue check its watched PRs now.
 func (q *Queue) Decided() {
 	select {
 	case q.decided <- struct{}{}:
