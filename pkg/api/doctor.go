@@ -6,14 +6,14 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// The calls on the record, and on the install's health.
+// The calls on the audit log, and on the install's health.
 const (
 	// Logs sends each event of a session as a Data frame of JSON.
 	Logs   wire.Op[Request[LogsRequest], wire.None]   = "logs"
 	Doctor wire.Op[Request[DoctorRequest], []Finding] = "doctor"
 )
 
-// LogsRequest names a session's record. With Follow, the call lasts until the session has ended.
+// LogsRequest names a session's log. With Follow, the call lasts until the session has ended.
 type LogsRequest struct {
 	Session string `json:"session"`
 	Follow  bool   `json:"follow"`
@@ -33,7 +33,7 @@ const (
 	Fail = "failed"
 )
 
-// Finding is one finding. Its JSON is what `forge doctor --json` prints.
+// Finding is the result of one check. Its JSON is what `forge doctor --json` prints.
 type Finding struct {
 	Name   string `json:"name"`
 	State  string `json:"state"`

@@ -1,8 +1,6 @@
 package api
 
-import (
-	"forge/pkg/model"
-)
+import "forge/pkg/model"
 
 // Host holds the settings that the supervisor needs. Every request carries them, so that none goes stale.
 type Host struct {

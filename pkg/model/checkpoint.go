@@ -1,8 +1,6 @@
 package model
 
-import (
-	"time"
-)
+import "time"
 
 // Checkpoint is one entry of a session's history.
 type Checkpoint struct {

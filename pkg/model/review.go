@@ -118,7 +118,6 @@ func (b Basis) Sentence() string {
 		return "Approved in review."
 	case ByPrompt:
 		return "Accepted at the prompt, without an approval."
-	default:
-		return "Sent with `--yes`, without a review."
 	}
+	return "Sent with `--yes`, without a review."
 }

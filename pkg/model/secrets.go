@@ -1,6 +1,6 @@
 package model
 
-// Secrets is the user's way out. None of it enters a sandbox.
+// Secrets are the user's credentials and network settings. None of them enters a sandbox.
 type Secrets struct {
 	Network Network `json:"network"`
 	// Anthropic, when set, stands in place of Ollama.

@@ -1,8 +1,6 @@
 package model
 
-import (
-	"encoding/json"
-)
+import "encoding/json"
 
 // StateFormat is the newest format of the state that this program reads, and the one that it writes.
 const StateFormat = 3

@@ -1,8 +1,6 @@
 package model
 
-import (
-	"time"
-)
+import "time"
 
 // Usage is what the state holds under one slug. It shows which repository of the user's the slug has stood for.
 type Usage struct {

@@ -22,6 +22,9 @@ type Egress struct {
 	NoSumDB string `json:"noSumDb"`
 }
 
+// NoProxy lists the hosts that programs reach without the door.
+const NoProxy = "localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0"
+
 // ProxyEnv leads the usual programs to the door.
 func ProxyEnv() []string {
 	env := []string{
@@ -31,8 +34,8 @@ func ProxyEnv() []string {
 		"CARGO_REGISTRIES_CRATES_IO_PROTOCOL=sparse",
 	}
 	for value, names := range map[string][]string{
-		DoorURL: {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"},
-		"localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0": {"NO_PROXY", "no_proxy"},
+		DoorURL:        {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"},
+		NoProxy:        {"NO_PROXY", "no_proxy"},
 		AllAuthorities: {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO"},
 	} {
 		for _, name := range names {

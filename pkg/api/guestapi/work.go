@@ -1,8 +1,6 @@
 package guestapi
 
-import (
-	"forge/pkg/model"
-)
+import "forge/pkg/model"
 
 // SaveRequest asks for a checkpoint.
 type SaveRequest struct {

@@ -14,11 +14,13 @@ type wholeFrames struct {
 
 func (w *wholeFrames) Write(p []byte) (int, error) {
 	isHeader := len(w.frame) == 0
-	if w.frame = append(w.frame, p...); isHeader && p[typeOffset] == typeData && binary.BigEndian.Uint32(p[lengthOffset:]) > 0 {
+	w.frame = append(w.frame, p...)
+	if isHeader && p[typeOffset] == typeData && binary.BigEndian.Uint32(p[lengthOffset:]) > 0 {
 		return len(p), nil
 	}
 	_, err := w.ReadWriteCloser.Write(w.frame)
-	if w.frame = w.frame[:0]; err != nil {
+	w.frame = w.frame[:0]
+	if err != nil {
 		return 0, err
 	}
 	return len(p), nil

@@ -17,11 +17,7 @@ type Answers map[string]func(context.Context, json.RawMessage, io.Writer) error
 
 // Ask returns the caller's answer, which must be read to its end before the next is asked for.
 func (c Callback[In]) Ask(ctx context.Context, conn *Conn, in In) (io.Reader, error) {
-	input, err := json.Marshal(in)
-	if err != nil {
-		return nil, err
-	}
-	return conn.ReceiveStream(ctx), SendValue(conn, ask, envelope{Op: string(c), Input: input})
+	return conn.ReceiveStream(ctx), SendValue(conn, ask, envelope[In]{Op: string(c), Input: in})
 }
 
 // Answer has write answer the call-back.
@@ -60,7 +56,7 @@ func (q Question[In]) Answer(answers Answers, decide func(context.Context, In) (
 }
 
 func (answers Answers) send(ctx context.Context, conn *Conn, frame Frame) error {
-	asked, err := Value[envelope](frame)
+	asked, err := Value[envelope[json.RawMessage]](frame)
 	if err != nil {
 		return err
 	}

@@ -25,9 +25,9 @@ type Exchange struct {
 	OnFrame func(ctx context.Context, conn *Conn, frame Frame) error
 }
 
-type envelope struct {
-	Op    string          `json:"op"`
-	Input json.RawMessage `json:"input"`
+type envelope[In any] struct {
+	Op    string `json:"op"`
+	Input In     `json:"input"`
 }
 
 // Call makes the call on stream, and closes it.
@@ -35,11 +35,7 @@ func (op Op[In, Out]) Call(ctx context.Context, stream io.ReadWriteCloser, in In
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	conn, connCtx, _ := open(ctx, stream)
-	input, err := json.Marshal(in)
-	if err != nil {
-		return out, err
-	}
-	if err := SendValue(conn, request, envelope{Op: string(op), Input: input}); err != nil {
+	if err := SendValue(conn, request, envelope[In]{Op: string(op), Input: in}); err != nil {
 		return out, cmp.Or(context.Cause(ctx), err)
 	}
 	// send runs in a goroutine of its own, so that frames are received meanwhile.
@@ -111,7 +107,7 @@ func (mux Mux) dispatch(ctx context.Context, conn *Conn) error {
 	if err != nil {
 		return err
 	}
-	call, err := Value[envelope](frame)
+	call, err := Value[envelope[json.RawMessage]](frame)
 	if err != nil {
 		return err
 	}

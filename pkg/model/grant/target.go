@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"net/netip"
@@ -46,10 +47,7 @@ func TargetOf(address *url.URL) (Target, error) {
 	if port == "" {
 		return Target{}, errors.New("it is no http or https address")
 	}
-	if address.Port() != "" {
-		port = address.Port()
-	}
-	return newTarget(address.Hostname(), port)
+	return newTarget(address.Hostname(), cmp.Or(address.Port(), port))
 }
 
 func usualPort(scheme string) string { return map[string]string{"http": "80", "https": "443"}[scheme] }

@@ -47,14 +47,7 @@ func (Place) Door() string { return guestapi.DoorURL }
 func (Place) Key() string { return "no-key-needed" }
 
 // NoProxy lists the hosts that a sandbox's programs do not ask the door for.
-func (Place) NoProxy() string {
-	for _, variable := range guestapi.ProxyEnv() {
-		if hosts, found := strings.CutPrefix(variable, "NO_PROXY="); found {
-			return hosts
-		}
-	}
-	return ""
-}
+func (Place) NoProxy() string { return guestapi.NoProxy }
 
 // PatienceMillis covers a local model's prefill, which can be silent for half an hour.
 func (Place) PatienceMillis() int { return 3_600_000 }

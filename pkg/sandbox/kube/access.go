@@ -18,16 +18,6 @@ type permission struct {
 	Namespace   string `json:"namespace"`
 }
 
-// accessReview is the part of a SelfSubjectAccessReview that forge uses.
-type accessReview struct {
-	Spec struct {
-		ResourceAttributes permission `json:"resourceAttributes"`
-	} `json:"spec"`
-	Status struct {
-		Allowed bool `json:"allowed"`
-	} `json:"status,omitzero"`
-}
-
 // permissions are all that the role in deploy/kubernetes grants.
 func permissions() []permission {
 	return []permission{
@@ -49,12 +39,9 @@ func (c *Connection) checkAccess(ctx context.Context) error {
 	var missing []string
 	for _, needed := range permissions() {
 		needed.Namespace = c.Target.Namespace
-		var review accessReview
-		review.Spec.ResourceAttributes = needed
-		question, err := json.Marshal(review)
-		if err != nil {
-			return err
-		}
+		attributes, _ := json.Marshal(needed) // It holds only strings.
+		question := fmt.Appendf(nil, `{"spec":{"resourceAttributes":%s}}`, attributes)
+		var review struct{ Status struct{ Allowed bool } }
 		answer, err := c.api.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
 			SetHeader("Content-Type", "application/json").Timeout(requestTimeout).Body(question).DoRaw(ctx)
 		if err == nil {

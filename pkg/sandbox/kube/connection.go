@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func Connect(ctx context.Context, target model.Cluster) (*Connection, error) {
 	return c, c.ping(ctx)
 }
 
-// Answers reports whether the cluster is still there. It asks with no credentials, so that a sign-in that has run out does not look like a cluster that is gone.
+// Answers reports whether the cluster is still there. It sends no credentials, because they may have expired.
 func Answers(ctx context.Context, target model.Cluster) bool {
 	c, err := load(target)
 	if err == nil {
@@ -67,9 +68,7 @@ func load(target model.Cluster) (*Connection, error) {
 	if err != nil {
 		return nil, problem.Wrap(err, "cannot read your kubeconfig", remedy)
 	}
-	if target.Context == "" {
-		target.Context = loaded.CurrentContext
-	}
+	target.Context = cmp.Or(target.Context, loaded.CurrentContext)
 	if loaded.Contexts[target.Context] == nil {
 		return nil, problem.New(strings.TrimSpace("the kubeconfig at "+files+" is missing, or has no context "+target.Context), remedy)
 	}

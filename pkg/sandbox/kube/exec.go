@@ -62,13 +62,9 @@ func (c *Cluster) Output(ctx context.Context, name string, command ...string) (s
 	return c.current.Load().output(ctx, c.podName(name), command)
 }
 
-// Connect implements sandbox.Provider.
+// Connect implements sandbox.Provider. The tunnel outlives ctx.
 func (c *Cluster) Connect(ctx context.Context, name string) (sandbox.Tunnel, error) {
-	return sandbox.Bridge(c.stdio(ctx, name, guestapi.Program, "bridge"))
-}
-
-// stdio runs command in a sandbox, and returns its standard input and output as one stream, which outlives ctx.
-func (c *Cluster) stdio(ctx context.Context, name string, command ...string) (io.ReadWriteCloser, error) {
+	command := []string{guestapi.Program, "bridge"}
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stdin, toPod := io.Pipe()
 	fromPod, stdout := io.Pipe()
@@ -90,7 +86,7 @@ func (c *Cluster) stdio(ctx context.Context, name string, command ...string) (io
 		_ = stream.Close()
 		return nil, c.current.Load().explain(err)
 	}
-	return stream, nil
+	return sandbox.Bridge(stream, nil)
 }
 
 // announcing tells of the first read, which is the only sign that an exec has been accepted.

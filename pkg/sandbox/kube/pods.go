@@ -108,7 +108,7 @@ func (c *Cluster) Remove(ctx context.Context, name string) error {
 		return false, nil
 	})
 	switch {
-	case !errors.Is(err, errTooLong):
+	case !errors.Is(err, errTimeout):
 		return err
 	case began:
 		return c.Discard(ctx, name)

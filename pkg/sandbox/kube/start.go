@@ -68,7 +68,8 @@ func (c *Cluster) Reopen(ctx context.Context, spec sandbox.Spec) error {
 	if err != nil {
 		return err
 	}
-	if c.inUse.Store(spec.Name, runningID(pod)); ended != "" {
+	c.inUse.Store(spec.Name, runningID(pod))
+	if ended != "" {
 		// A pod's /tmp outlasts its container, and a save needs room there. If none can be made, the save says so.
 		_, _ = c.current.Load().guest(ctx, pod.Name, "tidy")
 	}
@@ -82,7 +83,7 @@ func (c *Connection) replace(ctx context.Context, old, pod *core.Pod) (*core.Pod
 		if err == nil {
 			_, err = c.await(ctx, old.Name, time.Minute, func(found *core.Pod) (bool, error) { return found == nil, nil })
 		}
-		if errors.Is(err, errTooLong) {
+		if errors.Is(err, errTimeout) {
 			err = problem.New("the earlier pod "+old.Name+" does not end", "If its node is gone for good, run `"+c.kubectl("delete pod --force "+old.Name)+"`.")
 		}
 		if err != nil {
@@ -108,7 +109,7 @@ func (c *Connection) create(ctx context.Context, pod *core.Pod) (*core.Pod, erro
 	return made, nil
 }
 
-var errTooLong = errors.New("the wait ran out")
+var errTimeout = errors.New("the wait ran out")
 
 // await returns a pod as soon as done accepts it. To done, a pod that does not exist is nil.
 func (c *Connection) await(ctx context.Context, name string, limit time.Duration, done func(*core.Pod) (bool, error)) (*core.Pod, error) {
@@ -121,7 +122,7 @@ func (c *Connection) await(ctx context.Context, name string, limit time.Duration
 			return pod, err
 		}
 	}
-	return nil, errTooLong
+	return nil, errTimeout
 }
 
 // awaitRunning waits for a container other than ended. image is the engine's name for the pod's.
@@ -133,14 +134,14 @@ func (c *Connection) awaitRunning(ctx context.Context, name, image, ended string
 		}
 		return false, c.obstacle(name, pod, image, time.Since(began) > c.Target.ScheduleTimeout)
 	})
-	if errors.Is(err, errTooLong) {
+	if errors.Is(err, errTimeout) {
 		err = problem.New("the pod "+name+" did not start in time", "See why with `"+c.kubectl("events --for pod/"+name)+"`.")
 	}
 	return pod, err
 }
 
 // obstacle explains why a pod will not start. It is nil while the pod still may.
-func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatient bool) error {
+func (c *Connection) obstacle(name string, pod *core.Pod, image string, overdue bool) error {
 	events := "See why with `" + c.kubectl("events --for pod/"+name) + "`, and try again."
 	if pod == nil {
 		return problem.New("the pod "+name+" was deleted before it started", events)
@@ -148,7 +149,7 @@ func (c *Connection) obstacle(name string, pod *core.Pod, image string, impatien
 		return problem.New(fmt.Sprintf("the pod %s ended before it started: %s %s", name, pod.Status.Reason, pod.Status.Message), events)
 	}
 	for _, condition := range pod.Status.Conditions {
-		if impatient && condition.Type == core.PodScheduled && condition.Status == core.ConditionFalse {
+		if overdue && condition.Type == core.PodScheduled && condition.Status == core.ConditionFalse {
 			return problem.New("no node can take the pod: "+condition.Message,
 				fmt.Sprintf("Ask for less with --memory, free or add a %s node, or wait longer with FORGE_KUBE_WAIT.", pod.Spec.NodeSelector[core.LabelArchStable]))
 		}

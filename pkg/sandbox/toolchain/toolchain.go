@@ -19,28 +19,23 @@ const (
 	maxFile    = 256 << 10
 )
 
-var (
-	goDirective = pattern.Lazy(`(?m)^\x{feff}?[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t\r]*(?://.*)?$`)
-)
-
-func markers() map[string]string {
-	return map[string]string{
-		"go.mod": model.Go, "go.work": model.Go, "package.json": model.Node, "Cargo.toml": model.Rust,
-		"pyproject.toml": model.Python, "requirements.txt": model.Python, "setup.py": model.Python, "Pipfile": model.Python,
-	}
-}
+var goDirective = pattern.Lazy(`(?m)^\x{feff}?[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t\r]*(?://.*)?$`)
 
 // Detect looks for each language's manifest in root, and in the folders directly below it.
 func Detect(root string) model.Toolchain {
 	var found model.Toolchain
-	manifests := markers()
+	manifests := map[string]string{
+		"go.mod": model.Go, "go.work": model.Go, "package.json": model.Node, "Cargo.toml": model.Rust,
+		"pyproject.toml": model.Python, "requirements.txt": model.Python, "setup.py": model.Python, "Pipfile": model.Python,
+	}
 	for _, folder := range projectFolders(root) {
 		for file, name := range manifests {
 			path := filepath.Join(folder, file)
 			if _, err := os.Lstat(path); err != nil {
 				continue
 			}
-			if found.Names = append(found.Names, name); name == model.Go {
+			found.Names = append(found.Names, name)
+			if name == model.Go {
 				raiseGo(&found, path)
 			}
 		}
