@@ -1,5 +1,13 @@
 package model
 
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"forge/pkg/model/grant"
+)
+
 // Secrets are the user's credentials and network settings. None of them enters a sandbox.
 type Secrets struct {
 	Network Network `json:"network"`
@@ -34,3 +42,72 @@ type AnthropicAccess struct {
 	URL string `json:"url"`
 	Key string `json:"key"`
 }
+
+// Mirror is a registry that a tool's configuration names.
+type Mirror struct {
+	// URL ends in a slash, and holds no password. It is empty for the image's default.
+	URL string `json:"url"`
+	// Scope, such as @corp, limits an npm registry to those packages.
+	Scope string `json:"scope,omitempty"`
+}
+
+// Login is the user's credential for the URLs below a prefix, which is HOST[:PORT]/PATH/.
+type Login struct {
+	Prefix        string `json:"prefix"`
+	Authorization string `json:"authorization"`
+}
+
+// Registry is what the user's configuration says about one door. With no mirror, the image's default is used.
+type Registry struct {
+	Mirrors []Mirror `json:"mirrors"`
+	Logins  []Login  `json:"logins"`
+	// Closed says why the configuration leaves nowhere to fetch from.
+	Closed string `json:"closed,omitempty"`
+	// NoProxy and NoSumDB are the patterns of Go modules that no proxy, and no checksum database, may hear of.
+	NoProxy string `json:"noProxy,omitempty"`
+	NoSumDB string `json:"noSumDb,omitempty"`
+	// Stock is what the user's Go would use with no settings, as AskImage prints it.
+	Stock string `json:"stock,omitempty"`
+}
+
+// Registries has the doors that have been granted.
+type Registries map[grant.Kind]Registry
+
+// Targets returns where the mirrors are. The user configured them, so they may be at private addresses.
+func (s Registry) Targets() []grant.Target {
+	var targets []grant.Target
+	for _, mirror := range s.Mirrors {
+		if address, err := url.Parse(mirror.URL); err == nil {
+			if target, err := grant.TargetOf(address); err == nil && !slices.Contains(targets, target) {
+				targets = append(targets, target)
+			}
+		}
+	}
+	return targets
+}
+
+// Trusts reports whether the user has configured the registry at base: as a mirror, or by having a login for just that.
+// An image's default that merely lies below a login's prefix could be any API of that host.
+func (s Registry) Trusts(base string) bool {
+	address, err := url.Parse(base)
+	if err != nil {
+		return false
+	}
+	target, _ := grant.TargetOf(address)
+	return slices.Contains(s.Targets(), target) ||
+		(address.Scheme == "https" && slices.ContainsFunc(s.Logins, func(login Login) bool { return login.Prefix == LoginPrefix(address) }))
+}
+
+// Authorization returns the header for a URL, or nothing. The longest prefix wins.
+func (s Registry) Authorization(address *url.URL) string {
+	var best Login
+	for _, login := range s.Logins {
+		if strings.HasPrefix(LoginPrefix(address), login.Prefix) && len(login.Prefix) > len(best.Prefix) {
+			best = login
+		}
+	}
+	return best.Authorization
+}
+
+// LoginPrefix is a URL as a Login names it.
+func LoginPrefix(address *url.URL) string { return address.Host + address.Path }

@@ -2,8 +2,16 @@
 package agent
 
 import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
 	"slices"
+	"strings"
+	"text/template"
+	"unicode"
 
+	"forge"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 )
@@ -38,4 +46,157 @@ func Process(a model.Agent, task *string, args []string, piped bool) guestapi.Pr
 // FollowUp says how to give the agent another task, with the arguments that continue its conversation.
 func FollowUp(a model.Agent, args []string) *guestapi.FollowUp {
 	return &guestapi.FollowUp{Before: slices.Concat(a.Command, a.TaskArgs), After: args, OnStdin: a.TaskOnStdin}
+}
+
+// guideFile holds the guide in every sandbox, whichever file its agent reads.
+const guideFile = "FORGE.md"
+
+func commandNames() []string { return []string{"self-review", "complexity-audit"} }
+
+// Place is what an agent is told about its session.
+type Place struct {
+	Session, Dir, Branch, Base, Model string
+	// Window is the model's context, or 0 if that is not known.
+	Window int
+	// Local and Anthropic say what stands behind the model's door. With Anthropic, Model may be empty or an alias.
+	Local, Anthropic bool
+	Plan             bool
+	// Reviews is the PR that the session reviews, or 0.
+	Reviews int64
+}
+
+// Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.
+func (p Place) Pinned() string {
+	if p.Local || strings.HasPrefix(p.Model, "claude-") {
+		return p.Model
+	}
+	return ""
+}
+
+// Door is the base URL of the model's routes.
+func (Place) Door() string { return guestapi.DoorURL }
+
+// Key satisfies clients that insist on one. The gateway never forwards it.
+func (Place) Key() string { return "no-key-needed" }
+
+// NoProxy lists the hosts that a sandbox's programs do not ask the door for.
+func (Place) NoProxy() string { return guestapi.NoProxy }
+
+// PatienceMillis covers a local model's prefill, which can be silent for half an hour.
+func (Place) PatienceMillis() int { return 3_600_000 }
+
+// ReplyTokens is how much of the window to keep free for a reply.
+func (p Place) ReplyTokens() int { return min(p.Window/4, 32_000) }
+
+// expander fills in templates for one place, and keeps the first error.
+type expander struct {
+	templates *template.Template
+	place     Place
+	err       error
+}
+
+func newExpander(place Place) *expander {
+	// A JSON string is also one in TOML and in YAML.
+	quote := func(text string) (string, error) {
+		quoted, err := json.Marshal(text)
+		return string(quoted), err
+	}
+	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(forge.Files(), "docker/guide.md", "docker/commands/*", "docker/agents/*")
+	return &expander{templates: templates, place: place, err: err}
+}
+
+func (e *expander) expand(name, text string) string {
+	var out strings.Builder
+	var parsed *template.Template
+	if e.err == nil {
+		parsed, e.err = e.templates.New("the value of " + name).Parse(text)
+	}
+	if e.err == nil && text != "" {
+		e.err = parsed.Execute(&out, e.place)
+	}
+	return out.String()
+}
+
+// embedded is the template that stands for a file of docker/.
+func embedded(name string) string { return `{{template "` + name + `" .}}` }
+
+// SetUp returns the agent's environment, and the files of its home folder. own are those that the user has brought.
+func SetUp(a model.Agent, place Place, own []guestapi.File) (env []string, files []guestapi.File, err error) {
+	e := newExpander(place)
+	variables := variables(a, place)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if value := e.expand(name, variables[name]); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	texts := map[string]string{guideFile: embedded("guide.md"), cmp.Or(a.Instructions, guideFile): embedded("guide.md")}
+	for _, name := range commandNames() {
+		texts[commandFile(a, name)] = embedded(name + ".md")
+	}
+	maps.Copy(texts, a.Files)
+	byPath := map[string]guestapi.File{}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		byPath[name] = guestapi.File{Path: name, Content: e.expand(name, texts[name])}
+	}
+	for _, file := range own {
+		if file.Path == a.Instructions {
+			file.Content = byPath[file.Path].Content + "\n# The user's own instructions\n\n" + file.Content
+		}
+		byPath[file.Path] = file
+	}
+	for _, name := range slices.Sorted(maps.Keys(byPath)) {
+		files = append(files, byPath[name])
+	}
+	return env, files, e.err
+}
+
+// Resuming returns the arguments that continue the agent's last conversation.
+func Resuming(a model.Agent, place Place) (args []string, err error) {
+	e := newExpander(place)
+	for _, arg := range a.ResumeArgs {
+		args = append(args, e.expand("resume_args", arg))
+	}
+	return args, e.err
+}
+
+// variables points the usual client libraries at the door, and adds the agent's own.
+func variables(a model.Agent, place Place) map[string]string {
+	all := map[string]string{"FORGE_SESSION": "{{.Session}}", "FORGE_BASE": "{{.Base}}"}
+	if place.Local || place.Anthropic {
+		maps.Copy(all, map[string]string{"FORGE_MODEL": "{{.Model}}", "ANTHROPIC_BASE_URL": "{{.Door}}", "ANTHROPIC_AUTH_TOKEN": place.Key()})
+	}
+	if place.Local {
+		maps.Copy(all, map[string]string{
+			"FORGE_MODEL_CONTEXT": "{{with .Window}}{{.}}{{end}}",
+			"OPENAI_BASE_URL":     "{{.Door}}/v1", "OPENAI_API_KEY": "{{.Key}}", "OLLAMA_HOST": "{{.Door}}",
+		})
+		maps.Copy(all, a.LocalEnv)
+	}
+	maps.Copy(all, a.Env)
+	return all
+}
+
+// commandFile makes a command a skill for an agent that has only those.
+func commandFile(a model.Agent, name string) string {
+	if a.Commands == "" && len(a.Skills) > 0 {
+		return path.Join(a.Skills[0], name, "SKILL.md")
+	}
+	return path.Join(cmp.Or(a.Commands, ".forge/commands"), name+".md")
+}
+
+// SpellOut replaces one of forge's commands at the start of a task with its text, because few agents look for one there.
+func SpellOut(a model.Agent, task string, place Place, own []guestapi.File) string {
+	for _, name := range commandNames() {
+		rest, found := strings.CutPrefix(task, "/"+name)
+		if !found || !a.NeedsModel || strings.IndexFunc(rest+" ", unicode.IsSpace) != 0 {
+			continue
+		}
+		_, files, _ := SetUp(a, place, own)
+		text := files[slices.IndexFunc(files, func(file guestapi.File) bool { return file.Path == commandFile(a, name) })].Content
+		if _, body, closed := strings.Cut(text, "\n---\n"); closed && strings.HasPrefix(text, "---\n") {
+			text = body
+		}
+		return strings.TrimSpace(text + "\n" + strings.TrimSpace(rest))
+	}
+	return task
 }

@@ -4,11 +4,19 @@ package kube
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"forge/pkg/api/guestapi"
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 const (
@@ -59,3 +67,137 @@ func (c *Cluster) Traits() sandbox.Traits {
 
 // Mounts returns none. Run has refused a pod to which the cluster added any.
 func (c *Cluster) Mounts(context.Context, string) ([]string, error) { return nil, nil }
+
+// haltTimeout is long, because a pod that outlasts it is deleted with what its last checkpoint lacks.
+const haltTimeout = time.Minute
+
+// get returns nil if there is no such pod.
+func (c *Connection) get(ctx context.Context, name string) (*core.Pod, error) {
+	pod := new(core.Pod)
+	if err := c.pods("GET").Name(name).Do(ctx).Into(pod); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, c.explain(err)
+	}
+	return pod, nil
+}
+
+// delete never forces. A policy plugin may drop the rules of a pod that is gone from the API while its processes still run.
+func (c *Connection) delete(ctx context.Context, name string) error {
+	if err := c.pods("DELETE").Name(name).Do(ctx).Error(); !apierrors.IsNotFound(err) {
+		return c.explain(err)
+	}
+	return nil
+}
+
+// alive is false for a pod that has been evicted or deleted, whose volume is gone or about to be.
+func alive(pod *core.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && pod.Status.Phase != core.PodFailed && pod.Status.Phase != core.PodSucceeded
+}
+
+// runningID is empty unless the pod's container runs.
+func runningID(pod *core.Pod) string {
+	if !alive(pod) || len(pod.Status.ContainerStatuses) != 1 || pod.Status.ContainerStatuses[0].State.Running == nil {
+		return ""
+	}
+	return pod.Status.ContainerStatuses[0].ContainerID
+}
+
+// inUseID is empty unless the container that was handed out still runs. One that an earlier supervisor left counts as that.
+func (c *Cluster) inUseID(name string, pod *core.Pod) string {
+	if id := runningID(pod); id != "" {
+		if used, _ := c.inUse.LoadOrStore(name, id); used == id {
+			return id
+		}
+	}
+	return ""
+}
+
+// Inspect says whether the agent's container runs. A node that does not answer is an error, because it may come back.
+func (c *Cluster) Inspect(ctx context.Context, name string) (sandbox.Container, error) {
+	conn := c.current.Load()
+	pod, err := conn.get(ctx, c.podName(name))
+	if c.inUseID(name, pod) == "" {
+		return sandbox.Container{}, err
+	}
+	_, err = conn.guest(ctx, pod.Name, "ping")
+	return sandbox.Container{ID: pod.Name, Name: name, Image: pod.Spec.Containers[0].Image, Running: true}, err
+}
+
+// Names lists the sandboxes that have a pod.
+func (c *Cluster) Names(ctx context.Context) (map[string]bool, error) {
+	conn, pods := c.current.Load(), new(core.PodList)
+	if err := conn.pods("GET").Param("labelSelector", installLabel+"="+c.install+","+roleLabel+"=sandbox").Do(ctx).Into(pods); err != nil {
+		return nil, conn.explain(err)
+	}
+	names := map[string]bool{}
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp == nil {
+			names[pod.Annotations[nameAnnotation]] = true
+		}
+	}
+	return names, nil
+}
+
+// Stop is Remove: the guest gives the agent its grace either way.
+func (c *Cluster) Stop(ctx context.Context, name string, _ time.Duration) error {
+	return c.Remove(ctx, name)
+}
+
+// Remove ends the container in use, and keeps the volume. Kubernetes has no call for that, so it is done from inside.
+// An agent that holds out against it loses its pod.
+func (c *Cluster) Remove(ctx context.Context, name string) error {
+	conn, began := c.current.Load(), false
+	var failure error
+	_, err := conn.await(ctx, c.podName(name), haltTimeout, func(pod *core.Pod) (bool, error) {
+		if c.inUseID(name, pod) == "" {
+			return true, nil
+		}
+		if !began {
+			var printed string
+			printed, failure = conn.guest(ctx, pod.Name, "halt")
+			began = strings.HasPrefix(printed, guestapi.Halting)
+		}
+		return false, nil
+	})
+	switch {
+	case !errors.Is(err, errTimeout):
+		return err
+	case began:
+		return c.Discard(ctx, name)
+	}
+	return problem.New(fmt.Sprintf("cannot end the container of the pod %s: %v", c.podName(name), failure),
+		"Try again once its node answers, or fall back on the last checkpoint with `"+conn.kubectl("delete pod "+c.podName(name))+"`.")
+}
+
+// Discard deletes the pod, and with it the volume.
+func (c *Cluster) Discard(ctx context.Context, name string) error {
+	c.inUse.Delete(name)
+	return c.current.Load().delete(ctx, c.podName(name))
+}
+
+// Purge deletes every sandbox's pod.
+func (c *Cluster) Purge(ctx context.Context) error {
+	names, err := c.Names(ctx)
+	for name := range names {
+		err = errors.Join(err, c.Discard(ctx, name))
+	}
+	return err
+}
+
+// CheckVolume fails unless the sandbox's pod lives.
+func (c *Cluster) CheckVolume(ctx context.Context, name string) error {
+	if pod, err := c.current.Load().get(ctx, c.podName(name)); alive(pod) || err != nil {
+		return err
+	}
+	return fmt.Errorf("its pod was evicted or deleted, so %w. `forge resume` goes on from there", sandbox.ErrVolumeGone)
+}
+
+// VolumeSize asks the sandbox, where the agent can hide files. The volume's own limit stands behind it.
+func (c *Cluster) VolumeSize(ctx context.Context, name, _ string) (size int64, err error) {
+	printed, err := c.current.Load().guest(ctx, c.podName(name), "size")
+	if err == nil {
+		_, err = fmt.Sscan(printed, &size)
+	}
+	return size, err
+}

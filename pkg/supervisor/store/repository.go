@@ -71,23 +71,6 @@ func (r tables) ClaimBranch(b model.Branch) (claimed bool, err error) {
 	return claimed && err == nil, err
 }
 
-// AddItem records that a session opened a PR or an issue.
-func (r tables) AddItem(number int64, session string) error {
-	_, err := r.store.db.Exec("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", r.ID, number, session)
-	return err
-}
-
-// Items returns the numbers of the PRs and issues that a session opened.
-func (r tables) Items(session string) ([]int64, error) {
-	return column[int64](r.store.db.Query("SELECT number FROM items WHERE repository = ? AND session = ? ORDER BY number", r.ID, session))
-}
-
-// Opener returns the name of the session that opened an item, or "" if there is none.
-func (r tables) Opener(number int64) (session string, err error) {
-	err = r.store.db.QueryRow("SELECT session FROM items WHERE repository = ? AND number = ?", r.ID, number).Scan(&session)
-	return session, ignoreNoRows(err)
-}
-
 // AddStandIn records that a root commit of the forge stands in for one of the user's, or for none.
 func (r tables) AddStandIn(id, original string) error {
 	_, err := r.store.db.Exec("INSERT OR REPLACE INTO stand_ins VALUES (?, ?, ?)", r.ID, id, original)
@@ -98,17 +81,6 @@ func (r tables) AddStandIn(id, original string) error {
 func (r tables) StandIns() (map[string]string, error) {
 	const query = "SELECT json_group_object(id, original) FROM stand_ins WHERE repository = ?"
 	return document[map[string]string](r.store.db.QueryRow(query, r.ID))
-}
-
-// SessionsIn returns the sessions that work in one of the forge's repositories, oldest first.
-func (s *Store) SessionsIn(forgeSlug string) ([]model.Session, error) {
-	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE document ->> 'forgeSlug' = ? ORDER BY rowid", forgeSlug))
-}
-
-// Numbers returns the numbers of the items that anything is recorded about, in order.
-func (r tables) Numbers() ([]int64, error) {
-	return column[int64](r.store.db.Query(`SELECT number FROM items WHERE repository = ?1
-		UNION SELECT number FROM reviews WHERE repository = ?1 ORDER BY number`, r.ID))
 }
 
 // Slugs returns the name of every repository of the user's that has been in the forge.

@@ -59,3 +59,13 @@ func (s *Store) RecentSessions() ([]model.Session, error) {
 func (s *Store) SessionsWithWorkspace() ([]model.Session, error) {
 	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE workspace IN ('unsaved', 'saved') ORDER BY rowid"))
 }
+
+// History has what is known of a session's checkpoints, oldest first. The forge's refs say which of them exist.
+func History(session string) model.Setting[[]model.Checkpoint] {
+	return model.Setting[[]model.Checkpoint]("checkpoints of " + session)
+}
+
+// SessionsIn returns the sessions that work in one of the forge's repositories, oldest first.
+func (s *Store) SessionsIn(forgeSlug string) ([]model.Session, error) {
+	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE document ->> 'forgeSlug' = ? ORDER BY rowid", forgeSlug))
+}

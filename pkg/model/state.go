@@ -1,6 +1,9 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // StateFormat is the newest format of the state that this program reads, and the one that it writes.
 const StateFormat = 3
@@ -34,4 +37,19 @@ func (name Setting[T]) Delete(s Settings) error { return s.SetSetting(string(nam
 type Settings interface {
 	Setting(name string) ([]byte, error)
 	SetSetting(name string, encoded []byte) error
+}
+
+// Usage is what the state holds under one slug. It shows which repository of the user's the slug has stood for.
+type Usage struct {
+	Slug string `json:"slug"`
+	// Starts are the latest, newest first.
+	Starts []UsageStart `json:"starts"`
+}
+
+// UsageStart is the beginning of a session or a job, or the making of the repository in the forge.
+type UsageStart struct {
+	At time.Time `json:"at"`
+	// Path is the user's folder, and Commit the user's own commit. Either is empty if there was none.
+	Path   string `json:"path"`
+	Commit string `json:"commit"`
 }
