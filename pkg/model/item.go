@@ -92,7 +92,7 @@ type Opening struct {
 	Origin  *Origin   `json:"origin,omitempty"`
 	Draft   Draft     `json:"draft"`
 	At      time.Time `json:"at"`
-	// Process names the supervisor that is seeing to it, if one is.
+	// Process names the supervisor that is creating the item, if any.
 	Process string `json:"process"`
 	// Number is the item's, once that is known.
 	Number int64 `json:"number"`

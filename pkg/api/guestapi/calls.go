@@ -120,7 +120,7 @@ type Typing struct {
 	Text string `json:"text"`
 }
 
-// Attendance is what the guest does around an agent that works on a task.
+// Attendance is what the guest does before and after an agent works on a task.
 type Attendance struct {
 	FollowUp *FollowUp `json:"followUp,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`

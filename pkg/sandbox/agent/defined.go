@@ -46,8 +46,9 @@ func Find(configDir, name string) (model.Agent, error) {
 	case !errors.Is(err, fs.ErrNotExist):
 		return model.Agent{}, problem.Wrap(err, "cannot read the agent's definition", "Make it a file that you can read, or remove it.")
 	case !isBuiltIn:
-		return model.Agent{}, problem.New(fmt.Sprintf("there is no agent called %q", name), fmt.Sprintf("Choose one of: %s. Define your own in %s, with a NAME of lower-case letters, digits and dashes.",
-			strings.Join(Names(configDir), ", "), filepath.Join(configDir, "agents", "NAME.toml")))
+		return model.Agent{}, problem.New(fmt.Sprintf("there is no agent called %q", name),
+			fmt.Sprintf("Choose one of: %s. Define your own in %s, with a NAME of lower-case letters, digits and dashes.",
+				strings.Join(Names(configDir), ", "), filepath.Join(configDir, "agents", "NAME.toml")))
 	}
 	found.Name, found.NeedsModel = name, len(found.Models) > 0
 	return found, nil
@@ -88,7 +89,8 @@ func parse(content []byte) (model.Agent, error) {
 			"Use version, needs, install, command, task_args, task_on_stdin, models, state, resume_args, instructions, commands, skills, env or files.")
 	case isMalformed:
 		line, _ := malformed.Position()
-		return model.Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line), `Write TOML in UTF-8, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
+		return model.Agent{}, problem.Wrap(err, fmt.Sprintf("line %d", line),
+			`Write TOML in UTF-8, with straight quotes and lists in brackets: command = ["program", "--flag"].`)
 	case err != nil:
 		return model.Agent{}, problem.Wrap(err, "it is not valid TOML", "Give each key once.")
 	case file.Version != formatVersion:
@@ -140,7 +142,8 @@ func checkPaths(a model.Agent) error {
 	optional := slices.DeleteFunc([]string{a.Instructions, a.Commands}, func(path string) bool { return path == "" })
 	for _, path := range slices.Concat(optional, a.State, a.Skills, slices.Sorted(maps.Keys(a.Files))) {
 		if !fs.ValidPath(path) || path == "." || strings.HasPrefix(path, "~") {
-			return problem.New(fmt.Sprintf("%q is not a path below the home folder", path), "Write it as .config/program/settings.json, with no ~ and no slash at either end.")
+			return problem.New(fmt.Sprintf("%q is not a path below the home folder", path),
+				"Write it as .config/program/settings.json, with no ~ and no slash at either end.")
 		}
 	}
 	return nil

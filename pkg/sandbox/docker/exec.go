@@ -19,7 +19,7 @@ import (
 
 // Stdio runs command in a container, and returns its standard input and output as one stream.
 func (e *Engine) Stdio(ctx context.Context, name string, command ...string) (io.ReadWriteCloser, error) {
-	_, attached, err := e.exec(ctx, name, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true, AttachStderr: true})
+	_, attached, err := e.exec(ctx, name, command, true)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *stdio) Close() error                { return s.attached.Conn.Close() }
 
 // Output runs command in a container that forge trusts, and returns what it printed.
 func (e *Engine) Output(ctx context.Context, name string, command ...string) (string, error) {
-	id, attached, err := e.exec(ctx, name, container.ExecOptions{Cmd: command, AttachStdout: true, AttachStderr: true})
+	id, attached, err := e.exec(ctx, name, command, false)
 	if err != nil {
 		return "", err
 	}
@@ -73,7 +73,8 @@ func (e *Engine) Output(ctx context.Context, name string, command ...string) (st
 	return strings.TrimSpace(stdout.String()), err
 }
 
-func (e *Engine) exec(ctx context.Context, name string, options container.ExecOptions) (string, types.HijackedResponse, error) {
+func (e *Engine) exec(ctx context.Context, name string, command []string, stdin bool) (string, types.HijackedResponse, error) {
+	options := container.ExecOptions{Cmd: command, AttachStdin: stdin, AttachStdout: true, AttachStderr: true}
 	created, err := e.client.ContainerExecCreate(ctx, e.FullName(name), options)
 	if err != nil {
 		return "", types.HijackedResponse{}, err
@@ -88,8 +89,7 @@ const maxStderr = 500
 // Pipe runs command between stdin, which may be nil, and stdout, in a container that forge trusts.
 // Not every way to an engine can carry the end of the input, so the command must know how much to read.
 func (e *Engine) Pipe(ctx context.Context, name string, stdin io.Reader, stdout io.Writer, command ...string) error {
-	options := container.ExecOptions{Cmd: command, AttachStdin: stdin != nil, AttachStdout: true, AttachStderr: true}
-	id, attached, err := e.exec(ctx, name, options)
+	id, attached, err := e.exec(ctx, name, command, stdin != nil)
 	if err != nil {
 		return err
 	}

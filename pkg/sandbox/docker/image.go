@@ -17,8 +17,8 @@ import (
 	"github.com/docker/docker/api/types/image"
 )
 
-// ImageLabel marks the images that forge builds.
-const ImageLabel = "forge.image"
+// imageLabel marks the images that forge builds.
+const imageLabel = "forge.image"
 
 // Build is one image to build.
 type Build struct {
@@ -57,11 +57,11 @@ func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits
 
 // BuiltBefore returns the names of the images that forge built before a time, newest first.
 func (e *Engine) BuiltBefore(ctx context.Context, before time.Time) ([]string, error) {
-	images, err := e.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", ImageLabel))})
+	images, err := e.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", imageLabel))})
 	var names []string
 	for _, found := range images {
 		// An image that the user built on one of forge's inherits the label, but not the name.
-		if name := found.Labels[ImageLabel]; slices.Contains(found.RepoTags, name) && found.Created <= before.Unix() {
+		if name := found.Labels[imageLabel]; slices.Contains(found.RepoTags, name) && found.Created <= before.Unix() {
 			names = append(names, name)
 		}
 	}
@@ -96,7 +96,7 @@ func (e *Engine) Build(ctx context.Context, request Build, report func(line stri
 	}
 	response, err := e.client.ImageBuild(ctx, request.Context, build.ImageBuildOptions{
 		Tags: []string{request.Tag}, BuildArgs: args, NetworkMode: request.Network,
-		Labels: map[string]string{ImageLabel: request.Tag}, Remove: true, ForceRemove: true,
+		Labels: map[string]string{imageLabel: request.Tag}, Remove: true, ForceRemove: true,
 	})
 	if err != nil {
 		return err

@@ -28,7 +28,8 @@ func newSSHDialer(host string) (*sshDialer, error) {
 	address, socket, _ := strings.Cut(strings.TrimPrefix(host, model.SSHScheme), "/")
 	to, err := ssh.Parse(address)
 	if err != nil || !socketPath.MatchString(socket) {
-		return nil, problem.New("cannot use the engine address "+host, "Set DOCKER_HOST to one such as ssh://me@host, ssh://me@host:2222 or ssh://me@host/run/user/1000/docker.sock.")
+		return nil, problem.New("cannot use the engine address "+host,
+			"Set DOCKER_HOST to one such as ssh://me@host, ssh://me@host:2222 or ssh://me@host/run/user/1000/docker.sock.")
 	}
 	script := `command -v docker >/dev/null && exec docker system dial-stdio; exec podman system dial-stdio`
 	if socket != "" {

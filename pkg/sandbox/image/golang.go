@@ -31,7 +31,8 @@ func downloadGo(ctx context.Context, goProgram, release, arch string) (string, e
 	download.Stderr = &complaints
 	output, err := download.Output()
 	var result struct{ Zip, Error string }
-	if _ = json.Unmarshal(output, &result); err != nil || result.Zip == "" {
+	_ = json.Unmarshal(output, &result)
+	if err != nil || result.Zip == "" {
 		return "", problem.New(fmt.Sprintf("cannot download Go %s: %s", release, cmp.Or(result.Error, strings.TrimSpace(complaints.String()), fmt.Sprint(err))),
 			"Check the version in go.mod, and `go env GOPROXY GOSUMDB`. Or "+orElse)
 	}
@@ -62,7 +63,8 @@ func addGo(archive *tar.Writer, zipPath string) error {
 		if err = archive.WriteHeader(&header); err == nil {
 			_, err = io.CopyN(archive, content, header.Size)
 		}
-		if _ = content.Close(); err != nil {
+		_ = content.Close()
+		if err != nil {
 			return err
 		}
 	}

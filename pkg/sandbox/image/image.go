@@ -85,9 +85,7 @@ func tagChain(parentID string, recipes []recipe) (tags []string) {
 }
 
 // upstream is an image that forge does not build, and the setting that names it.
-type upstream struct {
-	reference, setting string
-}
+type upstream struct{ reference, setting string }
 
 func baseOf(options model.ImageOptions) upstream {
 	return upstream{options.BaseImage, "FORGE_BASE_IMAGE"}

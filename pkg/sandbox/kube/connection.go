@@ -121,7 +121,8 @@ func (c *Connection) explain(err error) error {
 	case answered:
 		return problem.Wrap(err, "the cluster at "+c.config.Host+" failed", "Check it with `"+c.kubectl("get pods")+"`, and try again.")
 	}
-	return problem.Wrap(err, "cannot reach the cluster at "+c.config.Host, "Check it with `"+c.kubectl("get pods")+"`. With FORGE_RUNTIME=docker you can review and promote meanwhile.")
+	return problem.Wrap(err, "cannot reach the cluster at "+c.config.Host,
+		"Check it with `"+c.kubectl("get pods")+"`. With FORGE_RUNTIME=docker you can review and promote meanwhile.")
 }
 
 func (c *Connection) kubectl(command string) string {

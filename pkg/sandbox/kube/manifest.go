@@ -55,12 +55,13 @@ func imageFor(t model.Cluster, image string) string {
 // sealedPod has one container, and meets the restricted Pod Security level.
 func (c *Cluster) sealedPod(target model.Cluster, name, role, image string, limits model.Limits, command ...string) *core.Pod {
 	memory := *resource.NewQuantity(limits.Memory, resource.BinarySI)
+	cpus := *resource.NewMilliQuantity(int64(1000*cmp.Or(limits.CPUs, defaultCPUs)), resource.DecimalSI)
 	container := core.Container{
 		Name: containerName, Image: imageFor(target, image), ImagePullPolicy: core.PullIfNotPresent, Command: command,
 		// A node with NVIDIA's runtime would grant an image's request for its devices.
 		Env: []core.EnvVar{{Name: "NVIDIA_VISIBLE_DEVICES", Value: "void"}},
 		Resources: core.ResourceRequirements{
-			Limits: core.ResourceList{core.ResourceMemory: memory, core.ResourceCPU: *resource.NewMilliQuantity(int64(1000*cmp.Or(limits.CPUs, defaultCPUs)), resource.DecimalSI)},
+			Limits: core.ResourceList{core.ResourceMemory: memory, core.ResourceCPU: cpus},
 			// A pod that uses more memory than it asked for is the first to be evicted. An agent mostly waits for its model.
 			Requests: core.ResourceList{core.ResourceMemory: memory, core.ResourceCPU: *resource.NewMilliQuantity(100, resource.DecimalSI)},
 		},
@@ -110,7 +111,8 @@ func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec) *core.Pod 
 	pod.Spec.InitContainers = []core.Container{seed}
 	main.VolumeMounts = []core.VolumeMount{{Name: "home", MountPath: spec.VolumePath}}
 	// These outlast the container. One that could take all the memory would leave none for the container that saves the work.
-	inMemory := &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory, SizeLimit: resource.NewQuantity(spec.Limits.Memory/2/units.MiB*units.MiB, resource.BinarySI)}
+	half := resource.NewQuantity(spec.Limits.Memory/2/units.MiB*units.MiB, resource.BinarySI)
+	inMemory := &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory, SizeLimit: half}
 	for i, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{"/tmp"}, spec.Masked...)))) {
 		name := fmt.Sprintf("memory-%d", i)
 		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: name, VolumeSource: core.VolumeSource{EmptyDir: inMemory}})

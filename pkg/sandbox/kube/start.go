@@ -60,7 +60,7 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	return pod.Name, conn.proveSealed(ctx, pod.Name, canary)
 }
 
-// Reopen waits for a sandbox's next container. Alone it is only for saving the work, which must not wait for a canary.
+// Reopen waits for a sandbox's next container. It tests no seal, so outside Run it is only for saving the work.
 func (c *Cluster) Reopen(ctx context.Context, spec sandbox.Spec) error {
 	used, _ := c.inUse.Load(spec.Name)
 	ended, _ := used.(string)
@@ -98,7 +98,8 @@ func (c *Connection) create(ctx context.Context, pod *core.Pod) (*core.Pod, erro
 	ctx, made := context.WithoutCancel(ctx), new(core.Pod)
 	err := c.pods("POST").Body(pod).Do(ctx).Into(made)
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
-		return nil, problem.Wrap(err, "the cluster refused the pod", "Check FORGE_KUBE_RUNTIME_CLASS, and the namespace's quota and admission rules against --memory and --cpus.")
+		return nil, problem.Wrap(err, "the cluster refused the pod",
+			"Check FORGE_KUBE_RUNTIME_CLASS, and the namespace's quota and admission rules against --memory and --cpus.")
 	} else if err != nil {
 		return nil, c.explain(err)
 	}

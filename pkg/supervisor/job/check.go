@@ -27,7 +27,7 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	// A model that cannot mend its change may undo it.
+	// A model that cannot fix its change may undo it.
 	if empty, err := pull.Repo.AsOwner().SameFiles(ctx, cmp.Or(pull.MergeBase, r.job.From.Commit), pull.HeadID); err != nil {
 		return finished, err
 	} else if empty {
@@ -117,7 +117,7 @@ func (r *run) commentOnFailure(ctx context.Context) {
 	}
 }
 
-// setDraft remembers a draft as forge's own only if the PR was not one already.
+// setDraft sets GivenUp only if the PR was not a draft already, so that forge never undoes someone else's draft.
 func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) error {
 	changed := false
 	err := r.Items.Edit(ctx, pull, func(now model.Item) *guestapi.Edit {
@@ -137,10 +137,10 @@ func (r *run) setDraft(ctx context.Context, pull review.Located, draft bool) err
 	return pull.Repo.ChangeReview(pull.Number, func(review *model.Review) { review.GivenUp = draft })
 }
 
-// maxFlaws bounds how many of each kind are named.
+// maxFlaws bounds how many flaws of each kind a prompt lists.
 const maxFlaws = 20
 
-// flaws lists what no job may succeed with, whatever the check says. It goes by the forge, and not by the sandbox.
+// flaws lists what fails a job even if its check passes. It reads the forge, because the agent controls the sandbox.
 func (r *run) flaws(ctx context.Context, pull review.Located) ([]string, error) {
 	markers, err := conflictMarkers(ctx, pull)
 	if err != nil {

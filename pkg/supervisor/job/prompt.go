@@ -38,7 +38,7 @@ func quote(text string, size int) string {
 	return gitea.Quoted(checklog.Shorten(strings.ReplaceAll(text, "from the user]", "from the user)"), size))
 }
 
-// passage is someone's words, under a heading that they did not choose.
+// passage is untrusted text, under a heading that forge wrote.
 type passage struct{ heading, text string }
 
 // quoteAll gives each passage an equal share of the room that the shorter ones leave.

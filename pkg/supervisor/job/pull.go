@@ -85,7 +85,8 @@ func (r *run) noChange(ended model.Session) error {
 		return problem.New("the agent dropped the work that it had done", "`forge checkpoints "+ended.Name+"` lists the states that have it.")
 	}
 	if ended.Checkpoint.Unpushed() {
-		return problem.New("the agent changed nothing that a PR can carry", "It left work on another branch, in a stash or in an inner repository: `forge checkout "+ended.Name+"` gets it.")
+		return problem.New("the agent changed nothing that a PR can carry",
+			"It left work on another branch, in a stash or in an inner repository: `forge checkout "+ended.Name+"` gets it.")
 	}
 	return problem.New("the agent changed nothing", "`forge attach "+r.job.Name+"` prints what it said. Try a plainer task, or another --model.")
 }

@@ -104,7 +104,8 @@ func Notify(ctx context.Context, how api.Notify, path string, results []api.JobR
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script) // #nosec G204 -- the user's own setting
 	// Not the repository, whose files an agent may have written.
 	cmd.Dir, _ = os.UserHomeDir()
-	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, how.Env, []string{"FORGE_SUMMARY=" + summary, "FORGE_RESULT=" + outcome, "FORGE_REPO=" + path})
+	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, how.Env,
+		[]string{"FORGE_SUMMARY=" + summary, "FORGE_RESULT=" + outcome, "FORGE_REPO=" + path})
 	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(input), time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, lastLine(string(output)))

@@ -32,9 +32,10 @@ type submission struct {
 	unpin func()
 }
 
-// Submit takes all that needs the user or their repository, and returns a job for each target. A bad target fails alone.
+// Submit does all that needs the user or their repository, and queues a job for each target. A bad one fails alone.
 func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.ImageOptions, slug string, wanted api.Order) ([]model.Job, error) {
-	s := submission{Services: q.Services, order: order{Order: wanted, Images: images}, caller: caller, name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
+	s := submission{Services: q.Services, order: order{Order: wanted, Images: images}, caller: caller,
+		name: strings.ToLower(rand.Text()[:12]), slug: slug, unpin: func() {}}
 	q.mu.Lock()
 	q.arriving[s.name] = true
 	q.mu.Unlock()
@@ -99,7 +100,9 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 		return nil
 	}
 	var from model.BaseCommit
-	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) { from, s.unpin = on, s.Sessions.Bases.Pin(on) }); err != nil {
+	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) {
+		from, s.unpin = on, s.Sessions.Bases.Pin(on)
+	}); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {

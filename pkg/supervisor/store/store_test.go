@@ -148,3 +148,25 @@ func TestForgettingASessionFreesOnlyItsBranches(t *testing.T) {
 		}
 	}
 }
+
+func TestStandInsAndReviewsAreReadByRepository(t *testing.T) {
+	s := openStore(t, filepath.Join(t.TempDir(), "state.db"))
+	repo, other := addRepository(t, s, 1), addRepository(t, s, 2)
+	const title = "<é> \"\\ \x00"
+	err := errors.Join(repo.AddStandIn("123", "abc"), repo.AddStandIn("def", ""),
+		repo.ChangeReview(7, func(review *model.Review) { review.Shown = &model.Content{Title: title} }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := repo.StandIns(); err != nil || fmt.Sprint(got) != "map[123:abc def:]" {
+		t.Errorf("the stand-ins are %v, %v", got, err)
+	}
+	if got, err := repo.Reviews(); err != nil || len(got) != 1 || got[7].Shown.Title != title {
+		t.Errorf("the reviews are %+v, %v", got, err)
+	}
+	standIns, standInsErr := other.StandIns()
+	reviews, err := other.Reviews()
+	if standIns == nil || reviews == nil || len(standIns)+len(reviews) > 0 {
+		t.Errorf("another repository has %#v and %#v: %v", standIns, reviews, errors.Join(standInsErr, err))
+	}
+}

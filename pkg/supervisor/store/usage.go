@@ -12,6 +12,9 @@ import (
 	"forge/pkg/model"
 )
 
+// maxStarts bounds a Usage, however long the past is.
+const maxStarts = 100
+
 // A job on a PR begins from the agent's commit, so the job's record speaks for its session, with where the PR forks.
 const startsQuery = `
 WITH starts (slug, at, path, repository, id) AS (
@@ -88,6 +91,3 @@ func addStart(u *model.Usage, start model.UsageStart) {
 		u.Starts = append(u.Starts, start)
 	}
 }
-
-// maxStarts bounds a Usage, however long the past is.
-const maxStarts = 100
