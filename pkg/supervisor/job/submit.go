@@ -100,7 +100,7 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 		return nil
 	}
 	var from model.BaseCommit
-	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.order.StartRequest, func(on model.BaseCommit) {
+	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.StartRequest, func(on model.BaseCommit) {
 		from, s.unpin = on, s.Sessions.Bases.Pin(on)
 	}); err != nil {
 		return err

@@ -28,13 +28,15 @@ func (s *Store) writeSession(statement string, session model.Session) error {
 // ForgetSession removes a session's record, and frees its name and those of its branches.
 func (s *Store) ForgetSession(name string) error {
 	return s.transact(func(tx *sql.Tx) error {
-		for _, table := range []string{"branches", "items", "events"} {
-			if _, err := tx.Exec("DELETE FROM "+table+" WHERE session = ?", name); err != nil {
+		for _, statement := range []string{
+			"DELETE FROM branches WHERE session = ?", "DELETE FROM items WHERE session = ?",
+			"DELETE FROM events WHERE session = ?", "DELETE FROM sessions WHERE name = ?",
+		} {
+			if _, err := tx.Exec(statement, name); err != nil {
 				return err
 			}
 		}
-		_, err := tx.Exec("DELETE FROM sessions WHERE name = ?", name)
-		return err
+		return nil
 	})
 }
 
