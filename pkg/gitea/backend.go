@@ -34,12 +34,12 @@ type backend interface {
 	Prepare(ctx context.Context, image func() (string, error)) error
 	// Image is what Prepare set. It is empty if there is none, or if it cannot be read.
 	Image() string
-	// Admit checks the user's token, if the forge needs one, and keeps it for a supervisor that no command has reached.
-	Admit(ctx context.Context, access model.ForgeAccess) error
+	// CheckToken checks the user's token, if the forge needs one, and keeps it for a supervisor that no command has reached.
+	CheckToken(ctx context.Context, access model.ForgeAccess) error
 	// UseBackup is called before the forge's first use. The user's own forge is theirs to back up, and ignores it.
 	UseBackup(backup Backup)
-	// OwnPage turns a PagePath into a link that holds in the forge's own pages, and pathOf turns it back.
-	OwnPage(path string) string
+	// PageLink turns a PagePath into a link that holds in the forge's own pages, and pathOf turns it back.
+	PageLink(path string) string
 	pathOf(link string) string
 
 	// signIn makes sure that Owner and Reviewer can act. credential and loginOf are for those two roles.

@@ -45,7 +45,7 @@ func newBundled(host Host, state Store) *bundled {
 
 func (*bundled) Address() string                                                          { return "" }
 func (*bundled) HoldsReplies() bool                                                       { return true }
-func (*bundled) Admit(context.Context, model.ForgeAccess) error                           { return nil }
+func (*bundled) CheckToken(context.Context, model.ForgeAccess) error                      { return nil }
 func (b *bundled) UseBackup(backup Backup)                                                { b.forge.backup = backup }
 func (*bundled) othersCanEdit() bool                                                      { return false }
 func (*bundled) allowsForcePush() bool                                                    { return true }
@@ -53,7 +53,7 @@ func (*bundled) beforeEdit(context.Context, Actor, model.Item) error            
 func (*bundled) takeVerdicts(context.Context, *Repository, func(PageVerdict) error) error { return nil }
 
 // No name changes. Links stay paths, because the page's port can change.
-func (*bundled) OwnPage(path string) string    { return path }
+func (*bundled) PageLink(path string) string   { return path }
 func (*bundled) pathOf(link string) string     { return link }
 func (*bundled) loginOf(role string) string    { return role }
 func (*bundled) role(user *sdk.User) string    { return login(user) }

@@ -161,14 +161,3 @@ func (f *Forge) find(ctx context.Context, owner Actor) (Record, error) {
 	}
 	return f.recordOf(ctx, owner, found)
 }
-
-// OwnURL is Address.
-func (f *Forge) OwnURL() string { return f.Address() }
-
-// UseImage is Prepare with an image that is already built.
-func (f *Forge) UseImage(ctx context.Context, image string) error {
-	return f.Prepare(ctx, func() (string, error) { return image, nil })
-}
-
-// Vet is Forge.Vet.
-func (r *Repository) Vet(ctx context.Context) error { return r.forge.Vet(ctx, r.Slug) }

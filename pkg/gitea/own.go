@@ -109,12 +109,12 @@ func (o *own) agentToken(repo Record) string {
 	return o.ledger.read().Repositories[repo.Slug].Agent.Token
 }
 
-func (o *own) OwnPage(path string) string {
+func (o *own) PageLink(path string) string {
 	return o.url + "/" + o.loginOf(Owner) + strings.TrimPrefix(path, "/"+Owner)
 }
 
 func (o *own) pathOf(link string) string {
-	return strings.Replace(link, o.OwnPage(PagePath("")), PagePath(""), 1)
+	return strings.Replace(link, o.PageLink(PagePath("")), PagePath(""), 1)
 }
 
 func (o *own) useNetwork(network model.Network) error {

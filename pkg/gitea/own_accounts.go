@@ -76,8 +76,8 @@ func (o *own) accountProblem(made account, err error) error {
 			"If the account was changed there, delete it.")
 }
 
-// Admit replaces nothing with a bad token.
-func (o *own) Admit(ctx context.Context, access model.ForgeAccess) error {
+// CheckToken replaces nothing with a bad token.
+func (o *own) CheckToken(ctx context.Context, access model.ForgeAccess) error {
 	if err := o.admitting.Acquire(ctx, 1); err != nil {
 		return err
 	}

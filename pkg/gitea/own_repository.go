@@ -16,7 +16,7 @@ import (
 // recordOf fails unless forge made the repository, and it is still safe to push an agent's work to.
 func (o *own) recordOf(ctx context.Context, a Actor, found *sdk.Repository) (Record, error) {
 	held, entered := o.ledger.read().Repositories[a.slug]
-	page := o.OwnPage(PagePath(a.slug))
+	page := o.PageLink(PagePath(a.slug))
 	if !entered || (held.ID != found.ID && (held.ID != 0 || !found.Empty)) {
 		return Record{}, problem.New("forge did not make "+page+", and leaves it alone", "Rename it there, or use another FORGE_HOME.")
 	}

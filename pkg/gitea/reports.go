@@ -113,7 +113,7 @@ func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model
 	state := map[model.CheckState]sdk.StatusState{
 		model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError,
 	}[check.State]
-	return r.setStatus(ctx, check.Commit, state, check.Detail, r.forge.OwnPage(ItemPath(r.Slug, pull)+fragment))
+	return r.setStatus(ctx, check.Commit, state, check.Detail, r.forge.PageLink(ItemPath(r.Slug, pull)+fragment))
 }
 
 func (r *Repository) setStatus(ctx context.Context, commit string, state sdk.StatusState, text, link string) error {

@@ -29,8 +29,8 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	api.Follow.Handle(mux, s.follow)
 	api.Down.Handle(mux, s.down)
 
-	onEngine(s, mux, api.Run, admitted(restored(command.run)))
-	onEngine(s, mux, api.Resume, admitted(retried(command.resume)))
+	onEngine(s, mux, api.Run, withToken(restored(command.run)))
+	onEngine(s, mux, api.Resume, withToken(retried(command.resume)))
 	onEngine(s, mux, api.Find, command.describe)
 	onEngine(s, mux, api.Attach, command.attach)
 	onEngine(s, mux, api.Shell, command.shell)
@@ -40,9 +40,9 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Allow, command.allow)
 	onEngine(s, mux, api.Watch, command.watch)
 	onEngine(s, mux, api.Held, command.held)
-	onEngine(s, mux, api.Auto, admitted(restored(command.auto)))
+	onEngine(s, mux, api.Auto, withToken(restored(command.auto)))
 	onEngine(s, mux, api.Send, command.send)
-	onEngine(s, mux, api.Doctor, command.checkUp)
+	onEngine(s, mux, api.Doctor, command.diagnose)
 
 	onForge(s, mux, api.Prune, restored(command.prune))
 	onForge(s, mux, api.RunCheck, restored(command.check))
@@ -84,7 +84,7 @@ func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[I
 // onForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew or removed,
 // and takes the verdicts that were given in the pages of a forge that the user runs.
 func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
-	onEngine(s, mux, op, admitted(func(c command, ctx context.Context, in In) (none Out, err error) {
+	onEngine(s, mux, op, withToken(func(c command, ctx context.Context, in In) (none Out, err error) {
 		if err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images); err != nil {
 			return none, err
 		}

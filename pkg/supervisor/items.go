@@ -49,12 +49,12 @@ func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, 
 	return wire.None{}, c.caller.Conn.SendStream(pack)
 }
 
-func (c command) show(ctx context.Context, showing api.ShowRequest) (wire.None, error) {
-	return wire.None{}, c.review.Show(ctx, c.slug, showing)
+func (c command) show(ctx context.Context, request api.ShowRequest) (wire.None, error) {
+	return wire.None{}, c.review.Show(ctx, c.slug, request)
 }
 
-func (c command) judge(ctx context.Context, judgement api.VerdictRequest) (api.Item, error) {
-	return c.review.Judge(context.WithoutCancel(ctx), c.slug, judgement)
+func (c command) judge(ctx context.Context, request api.VerdictRequest) (api.Item, error) {
+	return c.review.Judge(context.WithoutCancel(ctx), c.slug, request)
 }
 
 func (c command) journal(ctx context.Context, entry api.JournalRequest) (wire.None, error) {

@@ -53,7 +53,7 @@ func (s *supervisor) openForge(r *runtime, url string) (err error) {
 		if r.forge, err = gitea.NewOwn(url, s.forgesFolder(), s.store); err != nil {
 			return err
 		}
-		r.pages, r.review.PageURL, r.review.Unwatched = toOwnPages(r.forge), r.forge.OwnPage, true
+		r.pages, r.review.PageURL, r.review.Unwatched = toOwnPages(r.forge), r.forge.PageLink, true
 	}
 	r.review.Forge = r.forge
 	return nil
@@ -63,7 +63,7 @@ func (s *supervisor) openForge(r *runtime, url string) (err error) {
 func toOwnPages(forge *gitea.Forge) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path := r.URL.EscapedPath(); strings.HasPrefix(path, gitea.PagePath("")) {
-			http.Redirect(w, r, forge.OwnPage(path), http.StatusSeeOther) // #nosec G710 -- it stays below the forge's address
+			http.Redirect(w, r, forge.PageLink(path), http.StatusSeeOther) // #nosec G710 -- it stays below the forge's address
 		} else {
 			http.Redirect(w, r, forge.Address(), http.StatusSeeOther)
 		}
@@ -120,19 +120,19 @@ func (r *runtime) errBusy(host api.Host) error {
 		"Set FORGE_RUNTIME, FORGE_KUBE_CONTEXT and FORGE_KUBE_NAMESPACE as they were"+otherwise)
 }
 
-// admitted checks the user's token before a command that needs their forge.
-func admitted[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
+// withToken checks the user's token before a command that needs their forge.
+func withToken[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
 	return func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
+		if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
 			return none, err
 		}
 		return handler(c, ctx, in)
 	}
 }
 
-// checkUp is doctor, with the services that the user runs.
-func (c command) checkUp(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
-	if err := c.forge.Admit(ctx, c.from.Forge); err != nil {
+// diagnose is doctor, with the services that the user runs.
+func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
+	if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
 		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
 	}
 	provider := api.Finding{Name: c.provider.Traits().Kind, State: api.Pass, Detail: c.provider.Address()}

@@ -83,7 +83,7 @@ func TestRefsMoveOnlyFromWhereTheyWere(t *testing.T) {
 func TestAJobsPullRequestIsOpenedComparedAndChecked(t *testing.T) {
 	inBubble(t, func(t *testing.T, server *giteatest.Server, state *store.Store) {
 		ctx, forge, log := t.Context(), server.Open(state, apply), slog.New(slog.DiscardHandler)
-		reviews := &review.Service{Store: state, Forge: forge, Log: log, Audit: audit.Open(state, log), PageURL: forge.OwnPage}
+		reviews := &review.Service{Store: state, Forge: forge, Log: log, Audit: audit.Open(state, log), PageURL: forge.PageLink}
 		defer reviews.Audit.Close()
 		repo := must(forge.Repository(ctx, "app"))
 		issue := must(repo.AsReviewer().Create(ctx, model.Draft{Kind: model.Issue, Title: "Fault"}))

@@ -27,7 +27,7 @@ func (r *run) review(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	from, err := pull.Footing(ctx)
+	from, err := pull.BaseCommit(ctx)
 	if err != nil {
 		return finished, err
 	}

@@ -13,7 +13,7 @@ type Checker func(on model.BaseCommit, author string) (model.Check, error)
 
 // Check has a PR's head checked, and records the result where no agent can write.
 func (s *Service) Check(ctx context.Context, pull Located, run Checker) (model.Check, error) {
-	on, err := pull.Footing(ctx)
+	on, err := pull.BaseCommit(ctx)
 	if err != nil {
 		return model.Check{}, err
 	}

@@ -25,8 +25,8 @@ func (item Located) NumberOf(id int64) (int64, bool) {
 	return id % idsPerCopy, id != 0 && id/idsPerCopy == item.ID/idsPerCopy
 }
 
-// Footing returns a PR's head, for a sandbox to start from.
-func (item Located) Footing(ctx context.Context) (model.BaseCommit, error) {
+// BaseCommit returns a PR's head, for a sandbox to start from.
+func (item Located) BaseCommit(ctx context.Context) (model.BaseCommit, error) {
 	if item.Kind != model.PullRequest {
 		return model.BaseCommit{}, problem.New(fmt.Sprintf("#%d is an issue, and has no commits", item.ID),
 			"Name a PR. `forge list` shows them.")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
@@ -15,6 +16,9 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
+
+// pushGrace is how long the forge gets to finish a push whose command has gone.
+const pushGrace = 5 * time.Minute
 
 // Bases puts the user's commits in the forge, on the branches that sessions start from.
 type Bases struct {
@@ -161,7 +165,10 @@ func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update
 		return err
 	}
 	// A cancelled command ends the pack. Once that is whole, the forge must get to finish its records.
-	if err := repo.AsOwner().Push(context.WithoutCancel(ctx), update, caller.counting(step, pack)); err != nil {
+	pushing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(pushGrace, abandon) })()
+	if err := repo.AsOwner().Push(pushing, update, caller.counting(step, pack)); err != nil {
 		return problem.Wrap(err, "the forge did not take your repository", "Check the engine's free disk, and run `git fsck` here.")
 	}
 	return nil
