@@ -179,7 +179,7 @@ func podWait(text string) (time.Duration, error) {
 }
 
 func grants(text string) ([]grant.Grant, error) {
-	if strings.EqualFold(text, "none") {
+	if strings.EqualFold(text, None) {
 		return nil, nil
 	}
 	list, err := grant.ParseList(text)

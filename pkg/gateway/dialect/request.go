@@ -141,16 +141,14 @@ func checkType(o object) *refusal.Refusal {
 		return serverTool(fmt.Sprintf("a tool of type %.100q", kind))
 	case o.under == "source" && !slices.Contains([]string{"base64", "text", "content"}, kind):
 		return outsideSource(fmt.Sprintf("a source of type %.100q", kind))
-	case (o.under == "content" || o.under == "system") && !slices.Contains(blockTypes(), kind):
+	case (o.under == "content" || o.under == "system") && !slices.Contains(blockTypes, kind):
 		// A block such as tool_addition defines a tool in the middle of a conversation.
 		return serverTool(fmt.Sprintf("a content block of type %.100q", kind))
 	}
 	return nil
 }
 
-func blockTypes() []string {
-	return []string{
-		"text", "image", "document", "tool_use", "tool_result", "thinking", "redacted_thinking", "tool_reference", "search_result", "compaction",
-		"image_url", "input_audio", "input_text", "input_image", "input_file", "output_text", "refusal", "reasoning_text", "summary_text",
-	}
+var blockTypes = []string{
+	"text", "image", "document", "tool_use", "tool_result", "thinking", "redacted_thinking", "tool_reference", "search_result", "compaction",
+	"image_url", "input_audio", "input_text", "input_image", "input_file", "output_text", "refusal", "reasoning_text", "summary_text",
 }

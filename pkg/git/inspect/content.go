@@ -80,8 +80,6 @@ func (s *ruleSet) search(ctx context.Context, path string, content io.Reader, is
 	return w.findings, ctx.Err()
 }
 
-func everyLine([]byte) bool { return true }
-
 // eachPiece calls use with each line, or each pieceSize of a longer one.
 func eachPiece(content io.Reader, use func([]byte) error) error {
 	lines := bufio.NewReaderSize(content, pieceSize)

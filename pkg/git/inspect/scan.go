@@ -100,7 +100,7 @@ func (s *scanner) merges(ctx context.Context, repo git.Runner, commits []Commit)
 
 // text searches a whole text. Its warnings copy where, whose Detail ends theirs; they have a line only if where has.
 func (s *scanner) text(ctx context.Context, where Warning, text string) error {
-	found, err := s.rules.search(ctx, "", strings.NewReader(text), everyLine)
+	found, err := s.rules.search(ctx, "", strings.NewReader(text), func([]byte) bool { return true })
 	s.record(where, found)
 	return err
 }

@@ -13,12 +13,10 @@ const (
 )
 
 // lasting lists the private modes that would confuse a shell if a program left them changed.
-func lasting() []string {
-	return []string{
-		"1", autoWrap, cursorVisible, "47", "1047", "1049", // Keys, wrapping, the cursor and the other screen.
-		"1000", "1002", "1003", "1004", "1005", "1006", "1015", "1016", // The mouse and focus.
-		"2004", "2026", "2031", "2048", // Pasting, batched drawing and reports.
-	}
+var lasting = []string{
+	"1", autoWrap, cursorVisible, "47", "1047", "1049", // Keys, wrapping, the cursor and the other screen.
+	"1000", "1002", "1003", "1004", "1005", "1006", "1015", "1016", // The mouse and focus.
+	"2004", "2026", "2031", "2048", // Pasting, batched drawing and reports.
 }
 
 // Modes are the terminal settings that a program has changed and not yet changed back.
@@ -59,7 +57,7 @@ func (m *Modes) set(mode string, on bool) {
 	switch {
 	case on == onByDefault(mode):
 		delete(m.changed, mode)
-	case !slices.Contains(lasting(), mode):
+	case !slices.Contains(lasting, mode):
 	case m.changed == nil:
 		m.changed = map[string]bool{mode: true}
 	default:
