@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 
 	"forge/pkg/api"
 	"forge/pkg/text/problem"
@@ -36,4 +37,20 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.F
 		probed = []api.Finding{api.Failed("sandbox", api.Fail, err)}
 	}
 	return append([]api.Finding{engine, {Name: "images", State: api.Pass, Detail: image}, forge}, probed...), nil
+}
+
+// diagnose is doctor, with the services that the user runs.
+func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
+	if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
+		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
+	}
+	provider := api.Finding{Name: c.provider.Traits().Kind, State: api.Pass, Detail: c.provider.Address()}
+	if err := c.provider.CheckAccess(ctx); err != nil {
+		return []api.Finding{api.Failed(provider.Name, api.Fail, err)}, nil
+	}
+	findings, err := c.doctor(ctx, request)
+	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
+		findings = slices.Insert(findings, 0, provider)
+	}
+	return findings, err
 }

@@ -3,6 +3,10 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"io"
+	"net"
+	"net/http"
+	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
@@ -64,3 +68,35 @@ func (c command) journal(ctx context.Context, entry api.JournalRequest) (wire.No
 func (c command) conclude(ctx context.Context, id int64) (api.Item, error) {
 	return c.review.Conclude(context.WithoutCancel(ctx), c.slug, id)
 }
+
+// servePages is the supervisor's end of one call of Pages.
+func servePages(ctx context.Context, caller *wire.Conn, pages http.Handler) error {
+	near, far := net.Pipe()
+	defer func() { _ = far.Close() }()
+	server := &http.Server{Handler: pages, ReadHeaderTimeout: 30 * time.Second}
+	// Serve ends at the second Accept, and the connection goes on.
+	_ = server.Serve(&oneConn{Conn: near})
+	go func() {
+		_, _ = io.Copy(far, caller.ReceiveStream(ctx))
+		_ = far.Close()
+	}()
+	return caller.SendStream(far)
+}
+
+// oneConn is a listener with a single connection.
+type oneConn struct {
+	net.Conn
+	taken bool
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.Conn, nil
+}
+
+func (l *oneConn) Addr() net.Addr { return l.LocalAddr() }
+
+func (l *oneConn) Close() error { return nil }

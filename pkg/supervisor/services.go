@@ -130,22 +130,6 @@ func withToken[In, Out any](handler func(command, context.Context, In) (Out, err
 	}
 }
 
-// diagnose is doctor, with the services that the user runs.
-func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
-	if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
-		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
-	}
-	provider := api.Finding{Name: c.provider.Traits().Kind, State: api.Pass, Detail: c.provider.Address()}
-	if err := c.provider.CheckAccess(ctx); err != nil {
-		return []api.Finding{api.Failed(provider.Name, api.Fail, err)}, nil
-	}
-	findings, err := c.doctor(ctx, request)
-	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
-		findings = slices.Insert(findings, 0, provider)
-	}
-	return findings, err
-}
-
 // purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,
 // so it returns what stays.
 func (s *supervisor) purgeServices(ctx context.Context) (stays []string, err error) {

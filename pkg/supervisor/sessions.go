@@ -3,11 +3,14 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/model/grant"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 )
@@ -122,4 +125,51 @@ func (c command) work(ctx context.Context, request api.WorkRequest) (api.Session
 		return api.SessionWork{}, err
 	}
 	return c.sessions.Work(ctx, c.caller, record.Name, request.Save)
+}
+
+// introducedSetting is the engine or cluster that the user has been told about.
+const introducedSetting model.Setting[string] = "introduced engine"
+
+// introduce tells the user once what their sandboxes run on.
+func (c command) introduce() error {
+	address := c.provider.Address()
+	if known, err := introducedSetting.Get(c.store); known == address || err != nil {
+		return err
+	}
+	c.caller.Notice(c.provider.Traits().Introduction)
+	return introducedSetting.Set(c.store, address)
+}
+
+func (c command) allow(ctx context.Context, change api.AllowRequest) (wire.None, error) {
+	record, err := c.find(ctx, change.Session)
+	if err == nil {
+		err = c.sessions.Allow(ctx, c.caller, record.Name, change)
+	}
+	return wire.None{}, err
+}
+
+func (c command) watch(ctx context.Context, name string) (none wire.None, _ error) {
+	var sent api.Wants
+	for range c.store.Stream.Changes(ctx, events.Session(name)) {
+		wants, running := c.sessions.Wants(name)
+		if !running {
+			return none, nil
+		}
+		if !slices.Equal(wants.Held, sent.Held) || !slices.Equal(wants.Refused, sent.Refused) {
+			if err := wire.SendValue(c.caller.Conn, wire.Data, wants); err != nil {
+				return none, err
+			}
+			sent = wants
+		}
+	}
+	return none, ctx.Err()
+}
+
+func (c command) held(context.Context, wire.None) (map[string][]grant.Grant, error) {
+	held := map[string][]grant.Grant{}
+	for _, name := range c.sessions.Owned() {
+		wants, _ := c.sessions.Wants(name)
+		held[name] = wants.Held
+	}
+	return held, nil
 }

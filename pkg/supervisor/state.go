@@ -212,3 +212,8 @@ func fullNames(ctx context.Context, engine *docker.Engine) ([]string, error) {
 	}
 	return names, err
 }
+
+// Usage says what the install's state holds under each slug. It needs no supervisor, and disturbs none.
+func Usage(ctx context.Context, paths config.Paths) ([]model.Usage, error) {
+	return store.ReadUsage(ctx, filepath.Join(paths.State, stateFile))
+}

@@ -8,9 +8,13 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"runtime/pprof"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"forge/pkg/api"
@@ -154,5 +158,23 @@ func (s *supervisor) exitIfIdle(ctx context.Context) {
 	if r != nil {
 		ctx := context.WithoutCancel(ctx)
 		s.log.Info("idle, so stopping the forge", "error", errors.Join(r.backup.Flush(ctx), r.stopForge(ctx)))
+	}
+}
+
+// reportOnSignal logs what every goroutine is doing at each SIGUSR1, for the report of a hang or a leak.
+func (s *supervisor) reportOnSignal(ctx context.Context) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGUSR1)
+	defer signal.Stop(signals)
+	for {
+		select {
+		case <-signals:
+			var stacks strings.Builder
+			goroutines := pprof.Lookup("goroutine")
+			_ = goroutines.WriteTo(&stacks, 1)
+			s.log.Info("goroutines", "count", goroutines.Count(), "stacks", stacks.String())
+		case <-ctx.Done():
+			return
+		}
 	}
 }
