@@ -97,7 +97,7 @@ func TestResumeGoesToAnotherModelServerOnlyWhenAsked(t *testing.T) {
 	r := newRig(t)
 	session := r.stored(r.repo)
 	session.Agent, session.Model = "claude", "opus"
-	session.Server = model.ModelServer{Anthropic: true, URL: "https://old.test"}
+	session.Server = model.Upstream{Anthropic: true, URL: "https://old.test"}
 	answer(r, api.Find, session)
 	resumes := play(r, api.Resume, exited(0))
 	t.Setenv("FORGE_AGENT_API_KEY", "key")

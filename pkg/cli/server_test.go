@@ -37,7 +37,7 @@ func TestAServersRecordChoosesNothingThatAResumeSendsThere(t *testing.T) {
 	r := newRig(t)
 	other, _ := r.newRepository()
 	session := r.stored(other)
-	session.Agent, session.Server = "claude", model.ModelServer{Anthropic: true}
+	session.Agent, session.Server = "claude", model.Upstream{Anthropic: true}
 	answer(r, api.Find, session)
 	resumes := play(r, api.Resume, exited(0))
 	r.useServer()

@@ -42,7 +42,9 @@ func (g *Gateway) lockAndChange(ctx context.Context, repo *gitea.Repository, num
 	} else if opener == "" || opener != g.session.Name {
 		return notOwn
 	}
-	repo.Showing.Lock()
+	if err := repo.Showing.Acquire(ctx); err != nil {
+		return err
+	}
 	defer repo.Showing.Unlock()
 	item, err := repo.AsAgent().Item(ctx, number)
 	if err != nil {

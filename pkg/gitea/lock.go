@@ -31,8 +31,5 @@ func (l SharedLock) Share(ctx context.Context, do func() error) error {
 // Acquire holds the lock until Unlock.
 func (l SharedLock) Acquire(ctx context.Context) error { return l.shares.Acquire(ctx, allShares) }
 
-// Lock is Acquire for a caller that cannot give up.
-func (l SharedLock) Lock() { _ = l.Acquire(context.Background()) }
-
-// Unlock follows Acquire or Lock.
+// Unlock follows Acquire.
 func (l SharedLock) Unlock() { l.shares.Release(allShares) }

@@ -22,7 +22,7 @@ import (
 
 // attend runs an agent on its task, then again on the messages that it has not had, and then delivers its work.
 func attend(encoded string, args []string) (int, error) {
-	var plan guestapi.Attendance
+	var plan guestapi.Unattended
 	if err := json.Unmarshal([]byte(encoded), &plan); err != nil {
 		return 0, err
 	}
@@ -63,7 +63,7 @@ func attend(encoded string, args []string) (int, error) {
 
 // tellOfFilters runs the agent once more if its commits since before hold a file that skips one of the user's filters.
 // The supervisor cannot see that. The work is delivered whatever the agent makes of it, since it may be what the user wants.
-func tellOfFilters(ctx context.Context, plan guestapi.Attendance, args []string, before string) error {
+func tellOfFilters(ctx context.Context, plan guestapi.Unattended, args []string, before string) error {
 	adviser := advice.Load(guestapi.Home)
 	if adviser.Filters.Drivers == "" {
 		return nil

@@ -82,7 +82,7 @@ func (s *server) handlers() wire.Mux {
 	})
 	guestapi.Checkpoint.Handle(mux, save)
 	guestapi.Reach.Handle(mux, s.applyEgress)
-	guestapi.Furnish.Handle(mux, writeHomeFiles)
+	guestapi.WriteFiles.Handle(mux, writeHomeFiles)
 	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
 		return checkpoint.SaveState(ctx, request, checkpointsURL)
 	})

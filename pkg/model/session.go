@@ -41,8 +41,8 @@ const (
 	AsLine   Intake = "line"
 )
 
-// ModelServer is what stands behind a session's model door.
-type ModelServer struct {
+// Upstream is what stands behind a session's model door.
+type Upstream struct {
 	// URL is empty for a session with no model.
 	URL       string `json:"url"`
 	Anthropic bool   `json:"anthropic"`
@@ -62,12 +62,12 @@ type Session struct {
 	// Spec is that of the latest run.
 	Spec
 
-	Name      string      `json:"name"`
-	State     State       `json:"state"`
-	StartedAt time.Time   `json:"startedAt"`
-	EndedAt   time.Time   `json:"endedAt,omitzero"`
-	ExitCode  *int        `json:"exitCode"`
-	Server    ModelServer `json:"server"`
+	Name      string    `json:"name"`
+	State     State     `json:"state"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	ExitCode  *int      `json:"exitCode"`
+	Server    Upstream  `json:"server"`
 	// Turn names the job's run that this is, and Reviews the PR that it reviews. Both are empty for a run of the user's.
 	Turn    string `json:"turn,omitempty"`
 	Reviews int64  `json:"reviews,omitempty"`

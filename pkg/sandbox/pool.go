@@ -228,6 +228,6 @@ func (s *spare) serves(ctx context.Context, options Options) bool {
 	ctx, cancel := context.WithTimeout(ctx, spareTimeout)
 	defer cancel()
 	// Writing no files shows that the guest answers.
-	_, err := Call(ctx, s.box, guestapi.Furnish, nil, wire.Exchange{})
+	_, err := Call(ctx, s.box, guestapi.WriteFiles, nil, wire.Exchange{})
 	return err == nil
 }

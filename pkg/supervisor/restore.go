@@ -63,7 +63,7 @@ func (c command) restore(ctx context.Context, retry bool) error {
 	if failure := c.backup.Failure(); failure != nil {
 		c.caller.Notice(backupFails + failure.Error())
 	}
-	family, err := c.store.Family(c.slug)
+	family, err := c.store.SlugsOf(c.slug)
 	if err != nil || c.slug == "" {
 		return err
 	}

@@ -41,8 +41,8 @@ const (
 	SaveState wire.Op[StateRequest, string] = "save-state"
 	// Restore follows Prepare when a session is resumed.
 	Restore wire.Op[RestoreRequest, wire.None] = "restore"
-	// Furnish writes the files of a Checkout again, when a session is resumed on its old volume.
-	Furnish wire.Op[[]File, wire.None] = "furnish"
+	// WriteFiles writes the files of a Checkout again, when a session is resumed on its old volume.
+	WriteFiles wire.Op[[]File, wire.None] = "furnish"
 	// Checkpoint pushes what the forge lacks, and leaves the agent at work.
 	Checkpoint wire.Op[SaveRequest, SaveReply] = "checkpoint"
 	// Save ends every other process, then pushes a checkpoint of what the forge lacks.
@@ -120,8 +120,8 @@ type Typing struct {
 	Text string `json:"text"`
 }
 
-// Attendance is what the guest does before and after an agent works on a task.
-type Attendance struct {
+// Unattended is what the guest does before and after an agent works on a task.
+type Unattended struct {
 	FollowUp *FollowUp `json:"followUp,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
 }

@@ -66,7 +66,7 @@ type repositoryCopy struct {
 
 // copies returns the forge's copies of a repository of the user's.
 func (s *Service) copies(ctx context.Context, slug string) ([]repositoryCopy, error) {
-	family, err := s.Store.Family(slug)
+	family, err := s.Store.SlugsOf(slug)
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +141,6 @@ func IDs(state *store.Store, session model.Session) ([]int64, error) {
 
 // ID returns the number that commands take for an item of one of a repository's copies.
 func ID(state *store.Store, slug, forgeSlug string, number int64) (int64, error) {
-	family, err := state.Family(slug)
+	family, err := state.SlugsOf(slug)
 	return number + int64(slices.Index(family, forgeSlug))*idsPerCopy, err
 }

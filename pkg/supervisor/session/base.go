@@ -58,7 +58,7 @@ func (b *Bases) Import(ctx context.Context, caller Caller, slug string, start ap
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
 		slug += "-at-" + start.Commit[:10]
-		if err := b.services.Store.AddAnnex(parent, slug); err != nil {
+		if err := b.services.Store.AddNoHistoryCopy(parent, slug); err != nil {
 			return err
 		}
 	}

@@ -24,8 +24,8 @@ type view struct {
 func (o *owner) command() error {
 	run, record := o.start, o.record()
 	p, place := run.plan, run.plan.place(workplaceOf(record))
-	attendance := guestapi.Attendance{Delivery: p.Turn.Delivery}
-	if delivery := attendance.Delivery; delivery != nil && !delivery.HasPR {
+	unattended := guestapi.Unattended{Delivery: p.Turn.Delivery}
+	if delivery := unattended.Delivery; delivery != nil && !delivery.HasPR {
 		delivery.Branch = record.Branch
 	}
 	if p.Task != nil && p.Program.NeedsModel {
@@ -34,7 +34,7 @@ func (o *owner) command() error {
 		if err != nil {
 			return err
 		}
-		p.Task, attendance.FollowUp = &task, agent.FollowUp(p.Program, slices.Concat(resuming, p.Args))
+		p.Task, unattended.FollowUp = &task, agent.FollowUp(p.Program, slices.Concat(resuming, p.Args))
 	}
 	process := agent.Process(p.Program, p.Task, slices.Concat(run.resuming, p.Args), p.Piped)
 	process.Dir, process.Env, process.Terminal, process.Detached = record.Dir, record.Env, p.Terminal, p.Detached
@@ -45,8 +45,8 @@ func (o *owner) command() error {
 	if p.Detached && p.Terminal == nil {
 		process.Input = cmp.Or(process.Input, new(""))
 	}
-	if attendance != (guestapi.Attendance{}) {
-		encoded, _ := json.Marshal(attendance)
+	if unattended != (guestapi.Unattended{}) {
+		encoded, _ := json.Marshal(unattended)
 		process.Args = append([]string{guestapi.Program, "attend", string(encoded)}, process.Args...)
 	}
 	run.process = process

@@ -18,7 +18,7 @@ func memoryOf(address string) model.Setting[ollama.Memory] {
 func (pl *Planner) chooseModel(ctx context.Context, caller Caller, p *plan) (err error) {
 	if p.Anthropic != nil {
 		caller.Notice("your code will go to Anthropic's API, at " + p.Anthropic.URL + ". Your API key stays outside the sandbox")
-		p.server = model.ModelServer{URL: p.Anthropic.URL, Anthropic: true}
+		p.server = model.Upstream{URL: p.Anthropic.URL, Anthropic: true}
 		_, err := outbound.Transport(p.Network)
 		return err
 	}
@@ -48,7 +48,7 @@ func (pl *Planner) chooseModel(ctx context.Context, caller Caller, p *plan) (err
 	if p.Program.NeedsModel && fit.Window > 0 && fit.Window < ollama.SmallWindow {
 		caller.Notice(fmt.Sprintf("%d tokens of context is little for an agent, so it may lose track of its task", fit.Window))
 	}
-	p.server = model.ModelServer{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window}
+	p.server = model.Upstream{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window}
 	go pl.load(p.OllamaURL, fit)
 	return nil
 }
@@ -79,7 +79,7 @@ func (pl *Planner) load(address string, fit ollama.Fit) {
 }
 
 // checkWindow puts it on record if the server gives less context than it was remembered to.
-func (o *owner) checkWindow(server model.ModelServer) {
+func (o *owner) checkWindow(server model.Upstream) {
 	if served, err := ollama.Load(o.working, server.URL, server.Runs); err == nil && served > 0 && served < server.Window {
 		o.note(model.ByForge, model.EventSession, model.Allow, server.Runs,
 			fmt.Sprintf("Ollama now gives it %d tokens of context, not %d, and cuts longer prompts. Stop and resume to mend that", served, server.Window))

@@ -28,7 +28,7 @@ type plan struct {
 	api.Launch
 	image  string
 	layers []string
-	server model.ModelServer
+	server model.Upstream
 }
 
 // Provide plans a launch while there is a user to see it, and returns the model's name.

@@ -46,3 +46,17 @@ func TestGVisorHidesSomeLimitsAndShowsItsMemory(t *testing.T) {
 		}
 	}
 }
+
+// An image that a repository chose can print anything.
+func FuzzProbe(f *testing.F) {
+	f.Add("uid=1000\ncapabilities=0000000000000000\nno-new-privileges=1\nmemory=1024\nprocesses=64\nCPU=1 2\n")
+	f.Add("gVisor=1\r\ntotal=1 kB\n=\nuid")
+	f.Fuzz(func(t *testing.T, printed string) {
+		needs := map[string]string{"privileges": "uid=1000", "network": "interfaces=lo", "gateway": "door=403", "limits": "processes="}
+		for _, finding := range judgeProbe(printed, nil, model.Limits{Memory: 1024, PIDs: 64}, sandbox.Traits{}) {
+			if finding.State == api.Pass && !strings.Contains(printed, needs[finding.Name]) {
+				t.Errorf("%s passes without %s", finding.Name, needs[finding.Name])
+			}
+		}
+	})
+}

@@ -101,7 +101,7 @@ func (s setup) reopen(ctx context.Context, at workplace) ([]string, error) {
 	}
 	env, files, err := s.home(at)
 	if err == nil {
-		_, err = sandbox.Call(ctx, s.box, guestapi.Furnish, files, wire.Exchange{})
+		_, err = sandbox.Call(ctx, s.box, guestapi.WriteFiles, files, wire.Exchange{})
 	}
 	return env, err
 }

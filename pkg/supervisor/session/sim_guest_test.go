@@ -57,7 +57,7 @@ func (w *world) newGuest(life context.Context, container string, v *volume) wire
 	g := &guest{world: w, name: strings.TrimPrefix(container, "s-"), life: life, volume: v}
 	w.guests.Store(g, true)
 	mux := wire.Mux{}
-	handle(g, mux, guestapi.Furnish, func([]guestapi.File) (wire.None, error) { return wire.None{}, nil })
+	handle(g, mux, guestapi.WriteFiles, func([]guestapi.File) (wire.None, error) { return wire.None{}, nil })
 	handle(g, mux, guestapi.Reach, func(guestapi.Egress) ([]string, error) { return nil, nil })
 	handle(g, mux, guestapi.Signal, func(int) (wire.None, error) { return wire.None{}, nil })
 	handle(g, mux, guestapi.Exec, func(guestapi.Process) (guestapi.Exit, error) { return guestapi.Exit{Code: shellCode}, nil })

@@ -88,14 +88,14 @@ func (s *Store) Slugs() ([]string, error) {
 	return column[string](s.db.Query("SELECT slug FROM repositories EXCEPT SELECT slug FROM annexes UNION SELECT parent FROM annexes"))
 }
 
-// AddAnnex records that slug holds one state of the repository parent, without its history.
-func (s *Store) AddAnnex(parent, slug string) error {
+// AddNoHistoryCopy records that slug holds one state of the repository parent, without its history.
+func (s *Store) AddNoHistoryCopy(parent, slug string) error {
 	_, err := s.db.Exec("INSERT OR IGNORE INTO annexes SELECT ?1, count(*) + 1, ?2 FROM annexes WHERE parent = ?1", parent, slug)
 	return err
 }
 
-// Family returns parent, then its annexes in the order that they were made.
-func (s *Store) Family(parent string) ([]string, error) {
+// SlugsOf returns parent, then its annexes in the order that they were made.
+func (s *Store) SlugsOf(parent string) ([]string, error) {
 	annexes, err := column[string](s.db.Query("SELECT slug FROM annexes WHERE parent = ? ORDER BY ordinal", parent))
 	return append([]string{parent}, annexes...), err
 }

@@ -33,7 +33,7 @@ func TestUsageHasTheUsersOwnCommitsNewestFirst(t *testing.T) {
 	s := openStore(t, path)
 	repo := addRepository(t, s, 5)
 	_, err := s.AddRepository("app-at-1", time.Unix(6, 0), "token")
-	err = errors.Join(err, s.AddAnnex("app", "app-at-1"), repo.AddStandIn("stand-in", "real"), repo.AddStandIn("empty", ""))
+	err = errors.Join(err, s.AddNoHistoryCopy("app", "app-at-1"), repo.AddStandIn("stand-in", "real"), repo.AddStandIn("empty", ""))
 	for i, commit := range []string{"one", "two", "one", "stand-in", "empty", "the agent's"} {
 		// The zones put the times' text in the opposite order.
 		at := time.Unix(int64(10+i), 0).In(time.FixedZone("", -3600*i))
