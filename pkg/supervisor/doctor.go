@@ -8,7 +8,7 @@ import (
 	"forge/pkg/text/problem"
 )
 
-func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
+func (c command) doctor(ctx context.Context, request api.DoctorRequest) []api.Finding {
 	engine := api.Finding{Name: "engine", State: api.Pass, Detail: c.engine.Endpoint.Host + ", rootless"}
 	if !c.engine.Rootless() {
 		engine.State, engine.Detail = api.Warn, c.engine.Endpoint.Host+", not rootless"
@@ -20,7 +20,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.F
 		layers, err = c.images.Sandbox(ctx, c.from.Images, request.Agent, request.Toolchain, c.caller)
 	}
 	if err != nil {
-		return []api.Finding{engine, api.Failed("images", api.Fail, err)}, nil
+		return []api.Finding{engine, api.Failed("images", api.Fail, err)}
 	}
 	image := layers[len(layers)-1]
 	c.caller.Progress("starting the forge")
@@ -36,7 +36,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) ([]api.F
 	if err != nil {
 		probed = []api.Finding{api.Failed("sandbox", api.Fail, err)}
 	}
-	return append([]api.Finding{engine, {Name: "images", State: api.Pass, Detail: image}, forge}, probed...), nil
+	return append([]api.Finding{engine, {Name: "images", State: api.Pass, Detail: image}, forge}, probed...)
 }
 
 // diagnose is doctor, with the services that the user runs.
@@ -48,9 +48,9 @@ func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api
 	if err := c.provider.CheckAccess(ctx); err != nil {
 		return []api.Finding{api.Failed(provider.Name, api.Fail, err)}, nil
 	}
-	findings, err := c.doctor(ctx, request)
+	findings := c.doctor(ctx, request)
 	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
 		findings = slices.Insert(findings, 0, provider)
 	}
-	return findings, err
+	return findings, nil
 }

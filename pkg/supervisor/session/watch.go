@@ -35,8 +35,8 @@ func (o *owner) watch() error {
 	}
 
 	exit, exited := o.awaitExit()
-	if o.open.Err() != nil {
-		return nil
+	if err := o.open.Err(); err != nil {
+		return err
 	}
 	o.keepUnseen(exit.Unseen)
 	o.remember(func(record *model.Session) {
