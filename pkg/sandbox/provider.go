@@ -17,8 +17,8 @@ import (
 const ClusterScheme = "kubernetes:"
 
 var (
-	// ErrVolumeGone is wrapped by the error of a provider that no longer has a volume.
-	ErrVolumeGone = errors.New("only the last checkpoint remains")
+	// ErrVolumeGone is, or is wrapped by, the error of a provider that no longer has a volume.
+	ErrVolumeGone = errors.New("its volume was removed from the engine, so only the last checkpoint remains")
 	// ErrRefused is wrapped by the error of a provider that answered no. Asking again would not help.
 	ErrRefused = errors.New("the engine refuses")
 )

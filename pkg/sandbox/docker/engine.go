@@ -3,7 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -116,12 +115,12 @@ func (e *Engine) MayHold(address string) bool {
 
 // Traits implements sandbox.Provider.
 func (e *Engine) Traits() sandbox.Traits {
-	privilege := " is not rootless. The agent is never root; a rootless engine would add a layer"
+	introduction := "the engine at " + e.Address() + " is not rootless. The agent is never root; a rootless engine would add a layer"
 	if e.Rootless() {
-		privilege = " is rootless"
+		introduction = "the engine at " + e.Address() + " is rootless"
 	}
 	return sandbox.Traits{
-		Kind: "engine", Introduction: "the engine at " + e.Address() + privilege, StartTimeout: startTimeout, Spares: true,
+		Kind: "engine", Introduction: introduction, StartTimeout: startTimeout, Spares: true,
 		LimitsRemedy: "A rootless engine needs cgroup v2, with systemd delegating the memory, pids and cpu controllers.",
 	}
 }
@@ -145,7 +144,7 @@ func (e *Engine) CheckVolume(ctx context.Context, name string) error {
 	if exists, err := e.HasVolume(ctx, name); exists || err != nil {
 		return err
 	}
-	return fmt.Errorf("its volume was removed from the engine, so %w", sandbox.ErrVolumeGone)
+	return sandbox.ErrVolumeGone
 }
 
 // uncancelled is for making a container. The engine finishes a request that was cancelled,

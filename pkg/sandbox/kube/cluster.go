@@ -190,7 +190,15 @@ func (c *Cluster) CheckVolume(ctx context.Context, name string) error {
 	if pod, err := c.current.Load().get(ctx, c.podName(name)); alive(pod) || err != nil {
 		return err
 	}
-	return fmt.Errorf("its pod was evicted or deleted, so %w. `forge resume` goes on from there", sandbox.ErrVolumeGone)
+	return podGone{}
+}
+
+// podGone is sandbox.ErrVolumeGone in a cluster's words.
+type podGone struct{}
+
+func (podGone) Unwrap() error { return sandbox.ErrVolumeGone }
+func (podGone) Error() string {
+	return "its pod was evicted or deleted, so only the last checkpoint remains. `forge resume` goes on from there"
 }
 
 // VolumeSize asks the sandbox, where the agent can hide files. The volume's own limit stands behind it.
