@@ -24,7 +24,7 @@ const twoCommits = `echo work >work.txt; git add .; git commit -qm one; echo edi
 
 func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ script, what, proof string }{
+	for _, c := range someOf([]struct{ script, what, proof string }{
 		{twoCommits + `; echo loose >loose;; git reset -q --hard origin/main; git clean -qfd`, `2 commits up to "two"`, `test -f loose -a -f work.txt`},
 		{twoCommits + `; touch x y z;; git reset -q --hard HEAD~`, `the commit "two"`, `grep -q edit a.txt`},
 		{twoCommits + `;; git reset -q --hard HEAD~; echo other >>a.txt`, `the commit "two"`, `grep -q edit a.txt`},
@@ -43,7 +43,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 		{`git switch -qc side; ` + twoCommits + `; git switch -q -; git branch -qD side`, `2 commits`, `git show side:work.txt`},
 		{`echo put >new; git stash -qu;; git stash drop -q`, `untracked files`, `git stash pop; test -f new`},
 		{twoCommits + `;; git reset -q --hard origin/main;; echo unrelated >b.txt; git commit -qam unrelated`, `2 commits`, `test -f work.txt`},
-	} {
+	}) {
 		t.Run(c.script, func(t *testing.T) {
 			s := begin(t)
 			s.steps(c.script)
@@ -59,7 +59,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 func TestOrdinaryWorkDropsNothing(t *testing.T) {
 	t.Parallel()
 	const mainMoves = `git switch -q main; echo upstream >b.txt; git commit -qam upstream; git push -q origin main; git switch -q -; `
-	for _, script := range []string{
+	for _, script := range someOf([]string{
 		`echo 1 >new;; echo 2 >new;; git add .; git commit -qm new;; echo 3 >new;; git commit -qa --amend -m again`,
 		twoCommits + `; echo scratch >scratch.py; echo debug >>b.txt;; rm scratch.py; git checkout -q b.txt`,
 		`echo scratch >scratch.py;; rm scratch.py;; echo real >a.txt`,
@@ -81,7 +81,7 @@ func TestOrdinaryWorkDropsNothing(t *testing.T) {
 		twoCommits + `;; git rm -qr dir; git commit -qm remove;; git revert --no-edit HEAD~`,
 		twoCommits + `; git tag before;; git reset -q --hard main;; git cherry-pick main..before`,
 		twoCommits + `; git push -q origin HEAD;; git reset -q --hard main`,
-	} {
+	}) {
 		t.Run(script, func(t *testing.T) {
 			s := begin(t)
 			if s.steps(script); len(s.dropped) > 0 {

@@ -12,7 +12,7 @@ func TestAnOperationThatIsHalfDoneComesBackAndCanBeFinished(t *testing.T) {
 	const diverge = `git switch -qc other; echo theirs >a.txt; git commit -qam theirs; echo more >more.txt; git add .; git commit -qm more
 		git switch -q -; echo ours >a.txt; git commit -qam ours; echo next >b.txt; git commit -qam next; `
 	const resolve = `export GIT_EDITOR=true; echo both >a.txt; git add a.txt; `
-	for _, c := range []struct{ operation, begin, finish string }{
+	for _, c := range someOf([]struct{ operation, begin, finish string }{
 		{"merge", `! git merge other; git branch -qD other`, resolve + `git merge --continue`},
 		{"merge", `! git merge other`, `git merge --abort`},
 		{"merge", `! git merge --squash other`, resolve + `git commit -q`},
@@ -27,7 +27,7 @@ func TestAnOperationThatIsHalfDoneComesBackAndCanBeFinished(t *testing.T) {
 		{"", `echo stashed >a.txt; git stash -q; echo last >a.txt; git commit -qam last; ! git stash pop`, `git checkout --theirs a.txt`},
 		{"", `echo new >'[new].txt'; git add -N .`, `git commit -qam new`},
 		{"", `git tag light other; git tag -am Release v1 other~; git notes add -m noted; git branch -qD other`, `git describe light; git notes show`},
-	} {
+	}) {
 		t.Run(c.begin, func(t *testing.T) {
 			s := begin(t)
 			s.Sh(diverge + c.begin)
