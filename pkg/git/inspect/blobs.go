@@ -44,10 +44,10 @@ func (s *scanner) contents(ctx context.Context, commit string, changes []change)
 	var old lineSet
 	learned := false
 	for _, c := range changes {
-		if !c.after.isBlob() {
+		if !c.after.IsBlob() {
 			continue
 		}
-		f := file{version{c.after.id, s.rules.scope(c.path)}, c.path}
+		f := file{version{c.after.ID, s.rules.scope(c.path)}, c.path}
 		b, seen := s.blobs[f.version]
 		var err error
 		if !seen {
@@ -70,7 +70,7 @@ func (s *scanner) contents(ctx context.Context, commit string, changes []change)
 		s.record(Warning{Commit: commit, Path: c.path, Line: 1}, b.findings)
 		b.secrets = nil
 		s.blobs[f.version] = b
-		if c.after.mode == modeSymlink {
+		if c.after.Mode == modeSymlink {
 			s.add(Warning{Kind: Symlink, Commit: commit, Path: c.path, Detail: s.describeTarget(b.target)})
 		} else if b.binary {
 			s.add(Warning{Kind: Binary, Commit: commit, Path: c.path, Detail: "binary file " + c.verb()})
@@ -84,10 +84,10 @@ func (s *scanner) replacedFiles(changes []change) []file {
 	seen := map[version]bool{}
 	for _, c := range changes {
 		for _, e := range c.before {
-			if !e.isBlob() {
+			if !e.IsBlob() {
 				continue
 			}
-			if v := (version{e.id, s.rules.scope(c.path)}); !seen[v] {
+			if v := (version{e.ID, s.rules.scope(c.path)}); !seen[v] {
 				seen[v] = true
 				files = append(files, file{v, c.path})
 			}

@@ -2,44 +2,37 @@ package inspect
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 )
 
-const (
-	modeAbsent  = "000000"
-	modeTree    = "040000"
-	modeSymlink = "120000"
-	modeGitlink = "160000"
-)
+const modeSymlink = "120000"
 
-type entry struct{ mode, id string }
-
-func (e entry) isBlob() bool { return e.exists() && e.mode != modeTree && e.mode != modeGitlink }
-
-func (e entry) exists() bool { return e.mode != modeAbsent }
+func exists(e worktree.Entry) bool { return e.Mode != worktree.Absent }
 
 // change is a path that differs from what every parent has there.
 type change struct {
 	path   string
-	before []entry
-	after  entry
+	before []worktree.Entry
+	after  worktree.Entry
 }
 
-func (c change) isNew() bool { return !slices.ContainsFunc(c.before, entry.exists) }
+func (c change) isNew() bool { return !slices.ContainsFunc(c.before, exists) }
 
 func (c change) isDirectory() bool {
-	isFile := func(e entry) bool { return e.exists() && e.mode != modeTree }
+	isFile := func(e worktree.Entry) bool { return exists(e) && e.Mode != worktree.Folder }
 	return !isFile(c.after) && !slices.ContainsFunc(c.before, isFile)
 }
 
 func (c change) verb() string {
 	switch {
-	case !c.after.exists():
+	case !exists(c.after):
 		return "deleted"
 	case c.isNew():
 		return "added"
@@ -65,7 +58,7 @@ func eachDiff(ctx context.Context, repo git.Runner, queries []string, use func(i
 	}, "diff-tree", "--stdin", "--always", "--root", "-r", "-t", "-c", "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 }
 
-// readChanges reads a commit's id and its records: a colon per parent, the modes, the ids, a status, then the path.
+// readChanges reads a commit's id and its records, each of which is followed by its path.
 func readChanges(r *bufio.Reader, id string) ([]change, error) {
 	header, err := field(r)
 	if err != nil {
@@ -75,27 +68,14 @@ func readChanges(r *bufio.Reader, id string) ([]change, error) {
 		return nil, fmt.Errorf("git answered for %q", header)
 	}
 	var changes []change
-	for {
-		if next, _ := r.Peek(1); string(next) != ":" {
-			return changes, nil
-		}
-		record, err := field(r)
-		if err != nil {
+	for next, _ := r.Peek(1); string(next) == ":"; next, _ = r.Peek(1) {
+		record, recordErr := field(r)
+		path, pathErr := field(r)
+		before, after, err := worktree.ParseRaw(record, path)
+		if err := cmp.Or(recordErr, err, pathErr); err != nil {
 			return nil, err
 		}
-		parents := len(record) - len(strings.TrimLeft(record, ":"))
-		words := strings.Fields(record[parents:])
-		if len(words) != 2*parents+3 {
-			return nil, fmt.Errorf("unexpected record %q", record)
-		}
-		path, err := field(r)
-		if err != nil {
-			return nil, err
-		}
-		entries := make([]entry, parents+1)
-		for i := range entries {
-			entries[i] = entry{mode: words[i], id: words[parents+1+i]}
-		}
-		changes = append(changes, change{path: path, before: entries[:parents], after: entries[parents]})
+		changes = append(changes, change{path, before, after})
 	}
+	return changes, nil
 }

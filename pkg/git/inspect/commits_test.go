@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"forge/pkg/git/worktree"
 )
 
 func TestCommits(t *testing.T) {
@@ -62,8 +64,8 @@ func TestBadInputIsAnError(t *testing.T) {
 var anyPath = rapid.StringMatching(`[:\t\n a-f0-9/é]{1,12}`)
 
 func TestReadChangesRoundTrips(t *testing.T) {
-	anyEntry := rapid.Custom(func(t *rapid.T) entry {
-		return entry{rapid.StringMatching(`[0-7]{6}`).Draw(t, "mode"), rapid.StringMatching(`[0-9a-f]{40}`).Draw(t, "id")}
+	anyEntry := rapid.Custom(func(t *rapid.T) worktree.Entry {
+		return worktree.Entry{Mode: rapid.StringMatching(`[0-7]{6}`).Draw(t, "mode"), ID: rapid.StringMatching(`[0-9a-f]{40}`).Draw(t, "id")}
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		raw := "first\x00"
@@ -72,8 +74,9 @@ func TestReadChangesRoundTrips(t *testing.T) {
 			entries := rapid.SliceOfN(anyEntry, 2, 5).Draw(t, "entries")
 			parents := len(entries) - 1
 			var modes, ids string
-			for _, e := range entries {
-				modes, ids = modes+e.mode+" ", ids+e.id+" "
+			for i, e := range entries {
+				entries[i].Path = path
+				modes, ids = modes+e.Mode+" ", ids+e.ID+" "
 			}
 			raw += strings.Repeat(":", parents) + modes + ids + strings.Repeat("M", parents) + "\x00" + path + "\x00"
 			want = append(want, change{path, entries[:parents], entries[parents]})

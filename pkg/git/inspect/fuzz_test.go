@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"forge/pkg/git/worktree"
 	"forge/pkg/text/ui"
 )
 
@@ -63,7 +64,8 @@ func FuzzRecords(f *testing.F) {
 		if path == "" || strings.Contains(path, "\x00") {
 			return
 		}
-		record, want := ":000000 100644 a b A\x00"+path+"\x00", change{path, []entry{{"000000", "a"}}, entry{"100644", "b"}}
+		record := ":000000 100644 a b A\x00" + path + "\x00"
+		want := change{path, []worktree.Entry{{Mode: "000000", ID: "a", Path: path}}, worktree.Entry{Mode: "100644", ID: "b", Path: path}}
 		changes, err := readChanges(reader("id\x00"+record+record+"next\x00"), "id")
 		if err != nil || !reflect.DeepEqual(changes, []change{want, want}) {
 			t.Fatalf("got %+v, %v", changes, err)

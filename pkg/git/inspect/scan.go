@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/worktree"
 )
 
 type scanner struct {
@@ -132,10 +133,10 @@ func (s *scanner) entryWarnings(commit string, c change) []Warning {
 	for _, class := range classify(c.path) {
 		warn(class.kind, class.what+" "+c.verb())
 	}
-	if c.after.mode == modeGitlink {
-		warn(Submodule, "submodule at commit "+c.after.id)
+	if c.after.Mode == worktree.Gitlink {
+		warn(Submodule, "submodule at commit "+c.after.ID)
 	}
-	if rule, ok := s.rules.secretFile(c.path); ok && c.after.isBlob() {
+	if rule, ok := s.rules.secretFile(c.path); ok && c.after.IsBlob() {
 		warn(Secret, rule)
 	}
 	return warnings

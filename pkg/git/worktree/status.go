@@ -14,14 +14,14 @@ import (
 const (
 	Absent  = "000000"
 	Gitlink = "160000"
-	folder  = "040000"
+	Folder  = "040000"
 )
 
 // Entry is one path of an index or a tree.
 type Entry struct{ Mode, ID, Path string }
 
 // IsBlob reports whether the entry is a file or a symbolic link.
-func (e Entry) IsBlob() bool { return e.Mode != Absent && e.Mode != Gitlink && e.Mode != folder }
+func (e Entry) IsBlob() bool { return e.Mode != Absent && e.Mode != Gitlink && e.Mode != Folder }
 
 // Removal is the entry that takes path out of an index.
 func Removal(path string) Entry { return Entry{Absent, strings.Repeat("0", 40), path} }
@@ -110,22 +110,32 @@ func Diffs(ctx context.Context, repo git.Runner, stdin, command string, args ...
 func parseDiffs(raw string) (diffs []Diff, err error) {
 	var commit string
 	for fields := strings.Split(raw, "\x00"); len(fields) > 1; fields = fields[1:] {
-		// A record has a colon for each parent, the modes, the ids and a status. Its path is the next field.
-		record := strings.TrimLeft(fields[0], ":")
-		parents := len(fields[0]) - len(record)
-		if parents == 0 {
-			commit = record
+		if !strings.HasPrefix(fields[0], ":") {
+			commit = fields[0]
 			continue
 		}
-		words := strings.Fields(record)
-		if len(words) != 2*parents+3 {
-			return nil, fmt.Errorf("unexpected record %q", fields[0])
+		before, after, err := ParseRaw(fields[0], fields[1])
+		if err != nil {
+			return nil, err
 		}
-		fields = fields[1:]
-		modes, ids, path := words, words[parents+1:], fields[0]
-		diffs = append(diffs, Diff{commit, Entry{modes[0], ids[0], path}, Entry{modes[parents], ids[parents], path}})
+		diffs, fields = append(diffs, Diff{commit, before[0], after}), fields[1:]
 	}
 	return diffs, nil
+}
+
+// ParseRaw reads one record of a raw diff: a colon for each parent, the modes, the ids and a status.
+// It returns what each parent has at path, and what the commit has.
+func ParseRaw(record, path string) (before []Entry, after Entry, err error) {
+	parents := len(record) - len(strings.TrimLeft(record, ":"))
+	words := strings.Fields(record[parents:])
+	if len(words) != 2*parents+3 {
+		return nil, after, fmt.Errorf("unexpected record %q", record)
+	}
+	modes, ids := words, words[parents+1:]
+	for i := range parents {
+		before = append(before, Entry{modes[i], ids[i], path})
+	}
+	return before, Entry{modes[parents], ids[parents], path}, nil
 }
 
 // ListTree returns what `git ls-tree` lists. Paths among args are taken literally.
