@@ -27,14 +27,14 @@ type blob struct {
 	target string
 }
 
-// lineSet holds hashes of lines. The seed is random, so a commit cannot be built to collide.
-type lineSet struct {
-	seed   maphash.Seed
-	hashes map[uint64]struct{}
-}
+// lineSet holds hashes of lines.
+type lineSet map[uint64]struct{}
 
-func (l lineSet) key(scope string, line []byte) uint64 {
-	return maphash.Bytes(l.seed, line) + 3*maphash.String(l.seed, scope)
+// lineSeed is random, so a commit cannot be built to collide.
+var lineSeed = maphash.MakeSeed()
+
+func lineKey(scope string, line []byte) uint64 {
+	return maphash.Bytes(lineSeed, line) + 3*maphash.String(lineSeed, scope)
 }
 
 // contents searches the lines that a commit adds: those in no parent's version of any file that it changes.
@@ -51,7 +51,7 @@ func (s *scanner) contents(ctx context.Context, commit string, changes []change)
 		b, seen := s.blobs[f.version]
 		var err error
 		if !seen {
-			if old.hashes == nil {
+			if old == nil {
 				if old, err = s.lines(replaced); err != nil {
 					return err
 				}
@@ -97,16 +97,16 @@ func (s *scanner) replacedFiles(changes []change) []file {
 }
 
 func (s *scanner) lines(files []file) (lineSet, error) {
-	set := lineSet{maphash.MakeSeed(), map[uint64]struct{}{}}
+	set := lineSet{}
 	for _, f := range files {
 		err := s.store.read("blob", f.id, func(r io.Reader) error {
 			return eachPiece(r, func(line []byte) error {
-				set.hashes[set.key(f.scope, line)] = struct{}{}
+				set[lineKey(f.scope, line)] = struct{}{}
 				return nil
 			})
 		})
 		if err != nil {
-			return lineSet{}, err
+			return nil, err
 		}
 	}
 	return set, nil
@@ -119,7 +119,7 @@ func (s *scanner) searchBlob(ctx context.Context, f file, old lineSet) (b blob, 
 			if room := longestTarget + 1 - len(b.target); room > 0 {
 				b.target += string(line[:min(room, len(line))])
 			}
-			_, known := old.hashes[old.key(f.scope, line)]
+			_, known := old[lineKey(f.scope, line)]
 			return !known
 		})
 		return err
@@ -134,7 +134,7 @@ func (s *scanner) learnSecrets(ctx context.Context, files []file) error {
 			continue
 		}
 		s.learned[f.version] = true
-		b, err := s.searchBlob(ctx, f, lineSet{seed: maphash.MakeSeed()})
+		b, err := s.searchBlob(ctx, f, nil)
 		if err != nil {
 			return err
 		}

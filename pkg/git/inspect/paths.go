@@ -66,14 +66,11 @@ func pathPattern(names string) *regexp.Regexp {
 // classify returns the classes that path is in, under the spellings that macOS and Windows take for the same file.
 func classify(path string) []pathClass {
 	path = strings.Map(func(r rune) rune {
-		switch {
-		case ui.Invisible(r):
+		if ui.Invisible(r) {
 			return -1
-		case r == '\\':
-			return '/'
 		}
 		return r
-	}, path)
+	}, strings.ReplaceAll(path, `\`, "/"))
 	var plain strings.Builder
 	for name := range strings.SplitSeq("/"+path, "/") {
 		plain.WriteString(strings.TrimRight(name, ". ") + "/")

@@ -11,13 +11,23 @@ import (
 	"forge/pkg/git/worktree"
 )
 
+// scanner folds warnings, in the order that they first arose.
 type scanner struct {
-	report
-	rules *ruleSet
-	store objects
+	warnings []Warning
+	index    map[topic]int
+	// secrets were reported, or were there before.
+	secrets map[string]bool
+	rules   *ruleSet
+	store   objects
 	// blobs and learned spare a second search of content that recurs.
 	blobs   map[version]blob
 	learned map[version]bool
+}
+
+func newScanner() (*scanner, error) {
+	rules, err := loadRules()
+	return &scanner{index: map[topic]int{}, secrets: map[string]bool{}, rules: rules,
+		blobs: map[version]blob{}, learned: map[version]bool{}}, err
 }
 
 // Scan warns about every commit's changes, file names, message and headers. It takes commits as Commits returns them.
@@ -33,11 +43,10 @@ func Scan(ctx context.Context, repo git.Runner, commits []Commit) ([]Warning, er
 		}
 		ids[i] = commit.ID
 	}
-	rules, err := loadRules()
+	s, err := newScanner()
 	if err != nil {
 		return nil, err
 	}
-	s := scanner{report: newReport(), rules: rules, blobs: map[version]blob{}, learned: map[version]bool{}}
 	err = withObjects(ctx, repo, func(store objects) error {
 		s.store = store
 		err := eachDiff(ctx, repo, ids, func(i int, changes []change) error { return s.commit(ctx, ids[i], changes) })
@@ -51,11 +60,10 @@ func Scan(ctx context.Context, repo git.Runner, commits []Commit) ([]Warning, er
 
 // ScanText warns about secrets and invisible characters in a title or body. The warnings have label as their Path.
 func ScanText(label, text string) ([]Warning, error) {
-	rules, err := loadRules()
+	s, err := newScanner()
 	if err != nil {
 		return nil, err
 	}
-	s := scanner{report: newReport(), rules: rules}
 	err = s.text(context.Background(), Warning{Path: label, Line: 1}, text)
 	return s.warnings, err
 }
@@ -90,7 +98,7 @@ func (s *scanner) merges(ctx context.Context, repo git.Runner, commits []Commit)
 	changes, err := changedByMerges(ctx, repo, commits)
 	for _, c := range changes {
 		for _, w := range s.entryWarnings(commits[len(commits)-1].ID, c) {
-			if w.Kind != Secret && !s.has(w.Kind, w.Path) {
+			if _, warned := s.index[topic{w.Kind, w.Path}]; w.Kind != Secret && !warned {
 				w.Detail += ", by way of a merge"
 				s.add(w)
 			}

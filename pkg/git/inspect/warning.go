@@ -37,41 +37,24 @@ type topic struct {
 	subject string
 }
 
-// report folds warnings, in the order that they first arose.
-type report struct {
-	warnings []Warning
-	index    map[topic]int
-	// secrets were reported, or were there before.
-	secrets map[string]bool
-}
-
-func newReport() report {
-	return report{index: map[topic]int{}, secrets: map[string]bool{}}
-}
-
 // add keeps the latest warning of a kind for a path, so that a harmless first version cannot stand for the last.
-func (r *report) add(w Warning) {
+func (s *scanner) add(w Warning) {
 	key := topic{w.Kind, w.Path}
 	if w.Path == "" {
 		key.subject = "\x00" + w.Commit
 	}
-	if i, ok := r.index[key]; ok {
-		r.warnings[i] = w
+	if i, ok := s.index[key]; ok {
+		s.warnings[i] = w
 		return
 	}
-	r.index[key] = len(r.warnings)
-	r.warnings = append(r.warnings, w)
-}
-
-func (r *report) has(kind Kind, path string) bool {
-	_, ok := r.index[topic{kind, path}]
-	return ok
+	s.index[key] = len(s.warnings)
+	s.warnings = append(s.warnings, w)
 }
 
 // addSecret keeps the first sight of a secret: that is the commit to rewrite.
-func (r *report) addSecret(value string, w Warning) {
-	if !r.secrets[value] {
-		r.secrets[value] = true
-		r.warnings = append(r.warnings, w)
+func (s *scanner) addSecret(value string, w Warning) {
+	if !s.secrets[value] {
+		s.secrets[value] = true
+		s.warnings = append(s.warnings, w)
 	}
 }
