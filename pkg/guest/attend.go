@@ -64,7 +64,7 @@ func attend(encoded string, args []string) (int, error) {
 // tellOfFilters runs the agent once more if its commits since before hold a file that skips one of the user's filters.
 // The supervisor cannot see that. The work is delivered whatever the agent makes of it, since it may be what the user wants.
 func tellOfFilters(ctx context.Context, plan guestapi.Unattended, args []string, before string) error {
-	adviser := advice.Load(guestapi.Home)
+	adviser := advice.Load()
 	if adviser.Filters.Drivers == "" {
 		return nil
 	}

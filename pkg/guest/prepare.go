@@ -22,12 +22,12 @@ import (
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,
 // which it asked the forge for while this container was starting.
 func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (wire.None, error) {
-	settings := advice.Settings{Start: checkout.Commit, Base: checkout.Base}
+	adviser := advice.Adviser{Start: checkout.Commit, Base: checkout.Base}
 	if checkout.Extras != nil {
-		settings.Filters = checkout.Extras.Filters
+		adviser.Filters = checkout.Extras.Filters
 	}
 	gitconfig := guestapi.File{Path: ".gitconfig", Content: globalConfig(checkout.Author)}
-	if _, err := writeHomeFiles(ctx, conn, append(checkout.Files, gitconfig, settings.File())); err != nil {
+	if _, err := writeHomeFiles(ctx, conn, append(checkout.Files, gitconfig, adviser.File())); err != nil {
 		return wire.None{}, err
 	}
 	if err := unpack.Checkout(ctx, checkout, repositoryURL, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx)); err != nil {

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
@@ -20,18 +19,12 @@ import (
 
 const goSettings = guestapi.Home + "/.config/go/env"
 
-// loopbackDoors are listeners in the sandbox that lead to the same address on the user's machine.
-type loopbackDoors struct {
-	mu        sync.Mutex
-	listeners map[string]*net.TCPListener
-}
-
 func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Egress) (taken []string, err error) {
-	s.loopback.mu.Lock()
-	defer s.loopback.mu.Unlock()
+	s.loopbackMu.Lock()
+	defer s.loopbackMu.Unlock()
 	wanted := map[string]*net.TCPListener{}
 	for _, address := range egress.Loopback {
-		if kept := s.loopback.listeners[address]; kept != nil {
+		if kept := s.loopback[address]; kept != nil {
 			wanted[address] = kept
 		} else if listener, err := net.Listen("tcp", address); err != nil {
 			taken = append(taken, address)
@@ -40,12 +33,12 @@ func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Eg
 			go s.serveDoor(wanted[address], func(stream net.Conn) error { return connect(stream, address) })
 		}
 	}
-	for address, listener := range s.loopback.listeners {
+	for address, listener := range s.loopback {
 		if wanted[address] == nil {
 			_ = listener.Close()
 		}
 	}
-	s.loopback.listeners = wanted
+	s.loopback = wanted
 	return taken, errors.Join(trust(egress.Authorities), skipChecksums(egress.NoSumDB))
 }
 

@@ -37,7 +37,9 @@ type server struct {
 	bridgePID int
 	agent     *process
 	ending    sync.Once
-	loopback  loopbackDoors
+	// loopback has listeners in the sandbox that lead to the same address on the user's machine.
+	loopback   map[string]*net.TCPListener
+	loopbackMu sync.Mutex
 	// slots bounds the connections of every door together.
 	slots chan struct{}
 }

@@ -19,14 +19,14 @@ import (
 	"forge/pkg/text/issueref"
 )
 
-// settingsFile is where Settings are kept, below the home folder.
+// settingsFile is where an Adviser is kept, below the home folder.
 const settingsFile = ".config/forge-advice.json"
 
 // maxNamed bounds the findings of each kind that are named.
 const maxNamed = 20
 
-// Settings is what the advice depends on, beyond the commits.
-type Settings struct {
+// Adviser looks at the commits of the checkout in the current folder. It holds what else the advice depends on.
+type Adviser struct {
 	// Start is the commit that the session began from, on the user's branch Base.
 	Start   string        `json:"start"`
 	Base    string        `json:"base"`
@@ -34,21 +34,15 @@ type Settings struct {
 }
 
 // File returns the settings as a file of the home folder.
-func (s Settings) File() guestapi.File {
-	encoded, _ := json.Marshal(s)
+func (a Adviser) File() guestapi.File {
+	encoded, _ := json.Marshal(a)
 	return guestapi.File{Path: settingsFile, Content: string(encoded)}
 }
 
-// Adviser looks at the commits of one checkout.
-type Adviser struct {
-	Settings
-	Git git.Runner
-}
-
-// Load returns the adviser of the checkout in the current folder. Without readable settings, it says nothing.
-func Load(home string) (a Adviser) {
-	encoded, _ := os.ReadFile(filepath.Join(home, settingsFile)) // #nosec G304 -- in the sandbox
-	_ = json.Unmarshal(encoded, &a.Settings)
+// Load returns the adviser that File has stored. Without readable settings, it says nothing.
+func Load() (a Adviser) {
+	encoded, _ := os.ReadFile(filepath.Join(guestapi.Home, settingsFile)) // #nosec G304 -- in the sandbox
+	_ = json.Unmarshal(encoded, &a)
 	return a
 }
 
@@ -58,16 +52,13 @@ func (a Adviser) OnPush(ctx context.Context, tip string, numbers func() (issuere
 	if err != nil {
 		return "", err
 	}
-	onMessages, messagesErr := a.onMessages(ctx, commits, numbers)
-	onFiles, filesErr := a.onFiles(ctx, commits)
-	return onMessages + onFiles, errors.Join(messagesErr, filesErr)
+	ofMessages, messagesErr := onMessages(ctx, commits, numbers)
+	ofFiles, filesErr := a.onFiles(ctx, commits)
+	return ofMessages + ofFiles, errors.Join(messagesErr, filesErr)
 }
 
 // OnFilters returns what to say about the files of the commits that HEAD has and told has not, or "".
 func (a Adviser) OnFilters(ctx context.Context, told string) (string, error) {
-	if a.Filters.Drivers == "" {
-		return "", nil
-	}
 	commits, err := a.commits(ctx, "HEAD", told)
 	if err != nil {
 		return "", err
@@ -86,15 +77,15 @@ func (a Adviser) commits(ctx context.Context, tip string, exclude ...string) ([]
 			revisions += "^" + other + "\n"
 		}
 	}
-	listed, err := a.Git.Feed(ctx, revisions, "rev-list", "--topo-order", "--reverse", "--ignore-missing", "--stdin")
+	listed, err := git.Runner{}.Feed(ctx, revisions, "rev-list", "--topo-order", "--reverse", "--ignore-missing", "--stdin")
 	return git.Lines(listed), err
 }
 
-func (a Adviser) onMessages(ctx context.Context, commits []string, numbers func() (issueref.Forge, error)) (string, error) {
+func onMessages(ctx context.Context, commits []string, numbers func() (issueref.Forge, error)) (string, error) {
 	if len(commits) == 0 {
 		return "", nil
 	}
-	log, err := a.Git.Feed(ctx, strings.Join(commits, "\n")+"\n",
+	log, err := git.Runner{}.Feed(ctx, strings.Join(commits, "\n")+"\n",
 		"log", "--no-walk=unsorted", "--no-show-signature", "-z", "--format=%H%n%B", "--stdin")
 	if err != nil || len(issueref.Phrases(log)) == 0 {
 		return "", err
@@ -146,7 +137,7 @@ func (a Adviser) onFiles(ctx context.Context, commits []string) (string, error) 
 // usersAttributes makes a repository in dir that has the checkout's objects and the user's attributes.
 // In the checkout itself, those would change how the agent's git behaves.
 func (a Adviser) usersAttributes(ctx context.Context, dir string) (filter.Attributes, error) {
-	objects, err := a.Git.Output(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	objects, err := git.Runner{}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
 	if err != nil {
 		return filter.Attributes{}, err
 	}

@@ -36,7 +36,7 @@ func fetchBranch(name string) (string, error) {
 
 // AdviceOnPush returns what an agent should hear when it pushes tip, or "". A failure to find out holds up no push.
 func AdviceOnPush(ctx context.Context, tip string) string {
-	text, _ := advice.Load(guestapi.Home).OnPush(ctx, tip, forgesNumbers)
+	text, _ := advice.Load().OnPush(ctx, tip, forgesNumbers)
 	return inert(text)
 }
 

@@ -68,11 +68,9 @@ type chunkReader struct {
 
 func (c *chunkReader) Read(p []byte) (int, error) {
 	if c.left == 0 && !c.ended {
-		var size [4]byte
-		if _, err := io.ReadFull(c.r, size[:]); err != nil {
+		if err := binary.Read(c.r, binary.BigEndian, &c.left); err != nil {
 			return 0, cutShort(err)
 		}
-		c.left = binary.BigEndian.Uint32(size[:])
 		c.ended = c.left == 0
 	}
 	if c.ended {

@@ -67,23 +67,16 @@ func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...stri
 }
 
 func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, url string) error {
-	refs := []string{"heads/" + checkout.Branch}
+	newRef := func(ref, commit string) string { return "create refs/" + ref + "\x00" + commit + "\x00" }
+	updates, fork := newRef("heads/"+checkout.Branch, checkout.Commit), cmp.Or(checkout.Fork, checkout.Commit)
 	hasBase := checkout.Base != "" && !worktree.Clash(checkout.Base, "HEAD")
 	if hasBase {
-		refs = append(refs, "remotes/origin/"+checkout.Base)
+		updates += newRef("remotes/origin/"+checkout.Base, fork)
 		if !worktree.Clash(checkout.Base, checkout.Branch) {
-			refs = append(refs, "heads/"+checkout.Base)
+			updates += newRef("heads/"+checkout.Base, fork)
 		}
 	}
-	var updates strings.Builder
-	for i, ref := range refs {
-		commit := checkout.Commit
-		if i > 0 {
-			commit = cmp.Or(checkout.Fork, commit)
-		}
-		fmt.Fprintf(&updates, "create refs/%s\x00%s\x00", ref, commit)
-	}
-	if _, err := repo.Feed(ctx, updates.String(), "update-ref", "--stdin", "-z"); err != nil {
+	if _, err := repo.Feed(ctx, updates, "update-ref", "--stdin", "-z"); err != nil {
 		return err
 	}
 	if err := repo.Run(ctx, "remote", "add", "origin", url); err != nil || !hasBase {
