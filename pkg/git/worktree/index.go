@@ -98,8 +98,11 @@ func Probe(path string) error {
 	return file.Close()
 }
 
-// Tree writes the index as a tree. It does not look for the blobs, which a partial clone would fetch.
-func (x Index) Tree(ctx context.Context) (string, error) {
+// Tree sets entries, and writes the index as a tree. It does not look for the blobs, which a partial clone would fetch.
+func (x Index) Tree(ctx context.Context, entries ...Entry) (string, error) {
+	if err := x.Set(ctx, entries); err != nil {
+		return "", err
+	}
 	return x.git.Output(ctx, "write-tree", "--missing-ok")
 }
 

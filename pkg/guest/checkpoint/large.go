@@ -52,7 +52,7 @@ func (s saver) splitFiles(ctx context.Context, scanned scan, withBusy bool) (sma
 			small = append(small, path)
 			continue
 		}
-		file.info, file.last = info, s.readMemo(file.location())
+		file.info, file.last = info, readJSON[memo](s.memoPath(file.location()))
 		large = append(large, file)
 	}
 	slices.SortStableFunc(large, func(a, b largeFile) int { return cmp.Compare(a.info.Size(), b.info.Size()) })
@@ -62,16 +62,14 @@ func (s saver) splitFiles(ctx context.Context, scanned scan, withBusy bool) (sma
 
 // forgetMissing forgets each copy that was among the agent's objects, and that the agent's git has since pruned.
 func (s saver) forgetMissing(ctx context.Context, files []largeFile) {
-	var ids strings.Builder
+	var ids []string
 	for _, file := range files {
-		if file.last.ID != "" {
-			ids.WriteString(file.last.ID + "\n")
-		}
+		ids = append(ids, file.last.ID)
 	}
-	if ids.Len() == 0 {
+	if cmp.Or(ids...) == "" {
 		return
 	}
-	answers, err := s.repo.Feed(ctx, ids.String(), "cat-file", "--batch-check")
+	answers, err := s.repo.Feed(ctx, revisions(ids, nil), "cat-file", "--batch-check")
 	for i, file := range files {
 		if err != nil || strings.Contains(answers, file.last.ID+" missing") {
 			files[i].last = memo{}

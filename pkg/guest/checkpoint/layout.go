@@ -23,11 +23,10 @@ type layout struct {
 }
 
 // readLayout reads a checkpoint that repo has fetched. With no checkpoint, saved gives HEAD.
-func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (layout, error) {
-	state := layout{head: saved.Head, branch: saved.Branch, loose: saved.Commit}
+func readLayout(ctx context.Context, repo git.Runner, saved model.Saved) (state layout, err error) {
+	state = layout{head: saved.Head, branch: saved.Branch, loose: saved.Commit}
 	var message string
 	if saved.Commit != "" {
-		var err error
 		if message, err = readMessage(ctx, repo, saved.Commit); err != nil {
 			return state, err
 		}

@@ -38,8 +38,6 @@ func (s saver) memoPath(location string) string {
 	return filepath.Join(s.gitDir, memosFolder, fmt.Sprintf("%x", sha256.Sum256([]byte(location))))
 }
 
-func (s saver) readMemo(location string) memo { return readJSON[memo](s.memoPath(location)) }
-
 func (s saver) writeMemo(copied memo) {
 	_ = os.Mkdir(filepath.Join(s.gitDir, memosFolder), 0o700)
 	writeJSON(s.memoPath(copied.Location), copied)

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -132,10 +131,9 @@ func has(ctx context.Context, repo git.Runner, commit string) bool {
 }
 
 var (
-	errBrokenRef = errors.New("a ref is broken")
-	refLine      = regexp.MustCompile(`(?m)^([0-9a-f]{40}) refs/heads/(\S+)$`)
-	reflogLine   = regexp.MustCompile(`(?m)^[0-9a-f]{40} ([0-9a-f]{40}) `)
-	refContent   = regexp.MustCompile(`^(?:([0-9a-f]{40})|ref: (\S+))\s*$`)
+	refLine    = regexp.MustCompile(`(?m)^([0-9a-f]{40}) refs/heads/(\S+)$`)
+	reflogLine = regexp.MustCompile(`(?m)^[0-9a-f]{40} ([0-9a-f]{40}) `)
+	refContent = regexp.MustCompile(`^(?:([0-9a-f]{40})|ref: (\S+))\s*$`)
 )
 
 // checkRefs finds a branch or a stash whose file a crash has emptied. Git passes over those as if they had been deleted.
@@ -147,7 +145,7 @@ func checkRefs(gitDir string) error {
 			return nil //nolint:nilerr // git says what is wrong with a folder
 		}
 		if content, err := fs.ReadFile(files, name); err == nil && !refContent.Match(content) {
-			return fmt.Errorf("%w: %s", errBrokenRef, name)
+			return fmt.Errorf("a ref is broken: %s", name)
 		}
 		return nil
 	})

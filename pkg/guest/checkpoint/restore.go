@@ -91,11 +91,11 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 // dropSubmodules clears the new checkout's submodules that tree has removed, or holds as files.
 // Git deletes nothing inside one, so what the agent deleted would come back.
 func dropSubmodules(ctx context.Context, repo git.Runner, tree string) error {
-	found, err := listUnwatched(ctx, repo)
+	gitlinks, _, err := listUnwatched(ctx, repo)
 	if err != nil {
 		return err
 	}
-	for _, path := range found.gitlinks {
+	for _, path := range gitlinks {
 		entries, err := worktree.ListTree(ctx, repo, "-d", tree, "--", path)
 		if err == nil && len(entries) == 0 {
 			err = os.RemoveAll(filepath.Join(repo.Dir, path))
@@ -186,10 +186,7 @@ func (l *layout) carryOver(ctx context.Context, repo git.Runner) error {
 	if err != nil {
 		return err
 	}
-	if err := index.Set(ctx, staged); err != nil {
-		return err
-	}
-	if l.staged, err = index.Tree(ctx); err != nil {
+	if l.staged, err = index.Tree(ctx, staged...); err != nil {
 		return err
 	}
 	if _, err := index.Add(ctx, loose); err != nil {

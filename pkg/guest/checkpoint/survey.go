@@ -140,15 +140,14 @@ func (w scan) clean() bool { return len(w.staged)+len(w.removed)+len(w.files) ==
 
 func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	var status worktree.Status
-	var unwatched tracked
+	var folders, hidden []string
 	err := worktree.Together(
 		func() (err error) { status, err = worktree.ReadStatus(ctx, repo); return err },
-		func() (err error) { unwatched, err = listUnwatched(ctx, repo); return err })
-	found := scan{git: repo, head: status.Head, branch: status.Branch, files: unwatched.hidden, closed: status.Closed}
+		func() (err error) { folders, hidden, err = listUnwatched(ctx, repo); return err })
+	found := scan{git: repo, head: status.Head, branch: status.Branch, files: hidden, closed: status.Closed}
 	if err != nil {
 		return found, err
 	}
-	folders := unwatched.gitlinks
 	for _, change := range status.Changes {
 		if change.Staged {
 			found.staged = append(found.staged, change.Entry)
@@ -177,27 +176,24 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	return found, s.addFolders(ctx, &found, slices.Compact(folders))
 }
 
-// tracked lists the paths of an index whose edits `git status` would not show.
-type tracked struct{ gitlinks, hidden []string }
-
-func listUnwatched(ctx context.Context, repo git.Runner) (tracked, error) {
-	var found tracked
-	err := worktree.Records(ctx, repo, func(record string) error {
+// listUnwatched returns the paths of an index whose edits `git status` would not show.
+func listUnwatched(ctx context.Context, repo git.Runner) (gitlinks, hidden []string, err error) {
+	err = worktree.Records(ctx, repo, func(record string) error {
 		// The tag is in lower case for assume-unchanged, and S for skip-worktree.
 		about, path, _ := strings.Cut(record, "\t")
 		switch tag, entry, _ := strings.Cut(about, " "); {
 		case strings.HasPrefix(entry, worktree.Gitlink):
 			if isFolder(repo.Dir, path) {
-				found.gitlinks = append(found.gitlinks, path)
+				gitlinks = append(gitlinks, path)
 			}
 		case tag == "h", strings.EqualFold(tag, "s") && exists(filepath.Join(repo.Dir, path)):
 			if !behindLink(repo.Dir, path) {
-				found.hidden = append(found.hidden, path)
+				hidden = append(hidden, path)
 			}
 		}
 		return nil
 	}, "ls-files", "-z", "--stage", "-v")
-	return found, err
+	return gitlinks, hidden, err
 }
 
 func isFolder(root, path string) bool {

@@ -52,10 +52,7 @@ func (s saver) storeFiles(ctx context.Context, scanned scan, withBusy bool, log 
 	}
 	stored.staged = stored.head
 	if len(scanned.staged) > 0 {
-		if err := index.Set(ctx, scanned.staged); err != nil {
-			return stored, err
-		}
-		if stored.staged, err = index.Tree(ctx); err != nil {
+		if stored.staged, err = index.Tree(ctx, scanned.staged...); err != nil {
 			return stored, err
 		}
 	}
@@ -66,10 +63,7 @@ func (s saver) storeFiles(ctx context.Context, scanned scan, withBusy bool, log 
 	if stored.unreadable, err = index.Add(ctx, small); err != nil {
 		return stored, err
 	}
-	if err := index.Set(ctx, s.largeEntries(ctx, large, log)); err != nil {
-		return stored, err
-	}
-	stored.loose, err = index.Tree(ctx)
+	stored.loose, err = index.Tree(ctx, s.largeEntries(ctx, large, log)...)
 	return stored, err
 }
 
@@ -78,10 +72,7 @@ func (s saver) writeTree(ctx context.Context, entries []worktree.Entry) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := index.Set(ctx, entries); err != nil {
-		return "", err
-	}
-	return index.Tree(ctx)
+	return index.Tree(ctx, entries...)
 }
 
 // onlyExtras reports whether each uncommitted change is one that the user made, and so still has.
