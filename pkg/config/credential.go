@@ -38,7 +38,7 @@ func forgeCredential() credential {
 func (c credential) secretFor(address string, sources [][]Entry) (Entry, bool) {
 	for _, name := range []string{c.secret, c.sharedSecret} {
 		for _, source := range sources {
-			secret, isSet := firstSet(source, []string{name})
+			secret, isSet := firstSet(source, name)
 			if !isSet {
 				continue
 			}
@@ -56,20 +56,19 @@ func (c credential) secretFor(address string, sources [][]Entry) (Entry, bool) {
 
 // addressBeside returns the address that a source sets for its own secret of that name.
 func (c credential) addressBeside(name string, source []Entry) (string, bool) {
-	names := []string{c.address}
-	if name == c.sharedSecret {
-		names = []string{c.sharedAddress, c.address}
-		if _, taken := firstSet(source, []string{c.secret}); taken {
-			names = names[:1]
-		}
+	switch {
+	case name != c.sharedSecret:
+		return c.addressIn(source, c.address)
+	case has(source, c.secret):
+		return c.addressIn(source, c.sharedAddress)
 	}
-	return c.addressIn(source, names...)
+	return c.addressIn(source, c.sharedAddress, c.address)
 }
 
 // addressIn returns the first of the named addresses in a source, or else the one that was dropped from it.
 func (c credential) addressIn(source []Entry, names ...string) (string, bool) {
-	address, found := firstSet(source, names)
-	if dropped, isSet := firstSet(source, []string{c.dropped}); isSet && c.normal(address.Value) == "" {
+	address, found := firstSet(source, names...)
+	if dropped, isSet := firstSet(source, c.dropped); isSet && c.normal(address.Value) == "" {
 		return c.normal(dropped.Value), true
 	}
 	return c.normal(address.Value), found
@@ -80,10 +79,10 @@ func (c credential) addressIn(source []Entry, names ...string) (string, bool) {
 func (c credential) onlyAddress(sources [][]Entry) (string, bool) {
 	alone, all := []string{}, []string{c.fallback}
 	for _, source := range sources {
-		if shared, isSet := firstSet(source, []string{c.sharedAddress}); isSet {
+		if shared, isSet := firstSet(source, c.sharedAddress); isSet {
 			all = append(all, c.normal(shared.Value))
 		}
-		own, isSet := firstSet(source, []string{c.address})
+		own, isSet := firstSet(source, c.address)
 		if !isSet {
 			continue
 		}
@@ -103,11 +102,7 @@ func (c credential) onlyAddress(sources [][]Entry) (string, bool) {
 
 // hasOwnSecret reports whether a source holds a secret for the address that it sets under forge's name.
 func (c credential) hasOwnSecret(source []Entry) bool {
-	has := func(name string) bool {
-		_, isSet := firstSet(source, []string{name})
-		return isSet
-	}
-	return has(c.secret) || (has(c.sharedSecret) && !has(c.sharedAddress))
+	return has(source, c.secret) || (has(source, c.sharedSecret) && !has(source, c.sharedAddress))
 }
 
 // normal gives each address one spelling.
@@ -181,7 +176,7 @@ func keepPairing(path string, change Entry) ([]Entry, error) {
 		}
 		// A file that cannot be read pairs nothing, and this change may be what mends it.
 		source, _ := readFile(path)
-		secret, hasSecret := firstSet(source, []string{c.secret, c.sharedSecret})
+		secret, hasSecret := firstSet(source, c.secret, c.sharedSecret)
 		before, _ := c.addressIn(source, change.Key)
 		old, err := c.parse(before)
 		switch next := c.normal(cmp.Or(change.Value, c.fallback)); {

@@ -66,23 +66,23 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_TERMINAL_PASSTHROUGH"}, "false", into(&s.TerminalPassthrough, boolean),
 			"Lets the agent use every escape sequence", "", "sessions.md#the-terminal"},
 	}, s.budgetKeys(), []Key{
-		{[]string{"FORGE_ALLOW"}, "", into(&s.Egress.Grants, grants),
+		{[]string{"FORGE_ALLOW"}, "", into(&s.Egress.Grants, orNone(nil, grants)),
 			"What a sandbox may reach, as with --allow", "Nothing", "network.md"},
 		{[]string{"FORGE_APPROVAL"}, string(grant.Deny), into(&s.Egress.Approval, grant.ParseApproval),
 			"What happens to a request that no grant covers, as with --approval", "", "network.md#when-no-grant-covers-a-request"},
 		{[]string{"FORGE_GITHUB_TOKEN"}, "", into(&s.GitHubToken, apiKey),
 			"Lets the agent read this repository's issues and PRs on GitHub", "", "gh.md#reading-github"},
 
-		{[]string{"FORGE_AGENT_IMAGE"}, "", into(&s.Image, imageOrNone),
+		{[]string{"FORGE_AGENT_IMAGE"}, "", into(&s.Image, orNone(None, ParseImage)),
 			"An image to put the agent on, or none, as with --image", "", "agents.md#your-own-image"},
 		{[]string{"FORGE_TOOLCHAIN"}, "auto", into(&s.Toolchains, model.ParseToolchains),
 			"The sandbox's languages, as with --toolchain", "", "agents.md#toolchains"},
-		{[]string{"FORGE_DEVCONTAINER"}, "", into(&s.DevContainer, imageOrNone),
+		{[]string{"FORGE_DEVCONTAINER"}, "", into(&s.DevContainer, orNone(None, ParseImage)),
 			"The image of a devcontainer.json that you have accepted, or none", "", "agents.md#devcontainerjson"},
 		{[]string{"FORGE_BRING"}, "none", into(&s.Bring, model.ParseOwn),
 			"Your own instructions, commands and skills for the agent, as with --bring", "", "agents.md#your-own-instructions-commands-and-skills"},
 
-		{[]string{"FORGE_CHECK"}, "", into(&s.Check, commandOrNone),
+		{[]string{"FORGE_CHECK"}, "", into(&s.Check, orNone("", anyText)),
 			"The command that tests a PR, or none, as with --check", "", "unattended.md#checks"},
 		{[]string{"FORGE_CHECK_TIMEOUT"}, "30m", into(&s.CheckSeconds, checkSeconds),
 			"How long that command may run", "", "unattended.md#checks"},
@@ -91,9 +91,9 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, notifier),
 			"How a job's end is announced: desktop, none or a command, as with --notify", "", "unattended.md#notifications"},
 
-		{[]string{"FORGE_SERVER"}, "", into(&s.Server, server),
+		{[]string{"FORGE_SERVER"}, "", into(&s.Server, orNone(nil, server)),
 			"An ssh host that runs the sessions, or none", "This machine", "server.md"},
-		{[]string{runtimeKey}, "", into(&s.OCIRuntime, runtimeName),
+		{[]string{runtimeKey}, "", into(&s.OCIRuntime, orNone(None, runtimeName)),
 			"A stronger runtime for sandboxes, such as runsc", "The engine's", "engines.md#a-stronger-runtime"},
 		{[]string{"FORGE_SPARE"}, "true", into(&s.Spare, boolean),
 			"Keeps one unused sandbox ready for the next start", "", "performance.md#the-spare-sandbox"},
@@ -124,10 +124,7 @@ func (s *Settings) budgetKeys() []Key {
 				s.Budget = budget.Amounts{}
 			}
 			// Only none lifts a limit. Some programs take 0 for that, and others for "nothing at all".
-			s.Budget[kind] = 0
-			if !strings.EqualFold(text, None) {
-				s.Budget[kind], err = parse(strings.ToLower(text))
-			}
+			s.Budget[kind], err = orNone(0, parse)(strings.ToLower(text))
 			return err
 		}, meaning, unset, "sessions.md#budgets"}
 	}

@@ -48,7 +48,7 @@ func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
 	}
 	entries := slices.Concat(sources...)
 	for _, k := range keys {
-		entry, isSet := firstSet(entries, k.Names)
+		entry, isSet := firstSet(entries, k.Names...)
 		if !isSet {
 			entry = Entry{Key: k.Names[0], Value: k.Default, Source: "default"}
 		}
@@ -61,10 +61,13 @@ func Load(flags []Entry, environ []string, files ...string) (Loaded, error) {
 		}
 	}
 	loaded.pairSecrets(sources)
-	if _, isOwn := firstSet(entries, []string{anthropicCredential().address}); isOwn && loaded.AnthropicURL == "" {
+	if has(entries, anthropicCredential().address) && loaded.AnthropicURL == "" {
 		return Loaded{}, loaded.NoAnthropic
 	}
-	loaded.Warnings = append(loaded.Warnings, serviceWarnings(entries)...)
+	if token, isSet := firstSet(entries, "FORGE_FORGEJO_TOKEN"); isSet && !has(entries, "FORGE_FORGEJO_URL") {
+		loaded.Warnings = append(loaded.Warnings,
+			"FORGE_FORGEJO_TOKEN in "+token.Source+" has no effect: FORGE_FORGEJO_URL is not set")
+	}
 	return loaded, nil
 }
 
@@ -72,13 +75,18 @@ func badValue(entry Entry, expected error) error {
 	return problem.New(fmt.Sprintf("%s is %q in %s", entry.Key, shown(entry), entry.Source), fmt.Sprintf("Set it to %s.", expected))
 }
 
-func firstSet(entries []Entry, names []string) (Entry, bool) {
+func firstSet(entries []Entry, names ...string) (Entry, bool) {
 	for _, name := range names {
 		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Key == name && name != "" && e.Value != "" }); i >= 0 {
 			return entries[i], true
 		}
 	}
 	return Entry{}, false
+}
+
+func has(entries []Entry, name string) bool {
+	_, isSet := firstSet(entries, name)
+	return isSet
 }
 
 func unknownKeys(entries []Entry, keys []Key) []string {
@@ -122,14 +130,6 @@ func migrateZeroLimits(inFile []Entry) []string {
 		}
 	}
 	return warnings
-}
-
-func serviceWarnings(entries []Entry) []string {
-	_, hasURL := firstSet(entries, []string{"FORGE_FORGEJO_URL"})
-	if token, isSet := firstSet(entries, []string{"FORGE_FORGEJO_TOKEN"}); isSet && !hasURL {
-		return []string{"FORGE_FORGEJO_TOKEN in " + token.Source + " has no effect: FORGE_FORGEJO_URL is not set"}
-	}
-	return nil
 }
 
 // shown is a value as it may be printed.

@@ -101,11 +101,14 @@ func ollamaURL(text string) (string, error) {
 	return address.Scheme + "://" + strings.TrimSuffix(net.JoinHostPort(host, port), ":") + strings.TrimRight(address.EscapedPath(), "/"), nil
 }
 
-func imageOrNone(text string) (string, error) {
-	if strings.EqualFold(text, None) {
-		return None, nil
+// orNone reads the word none as value, and any other text with parse.
+func orNone[T any](value T, parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (T, error) {
+		if strings.EqualFold(text, None) {
+			return value, nil
+		}
+		return parse(text)
 	}
-	return ParseImage(text)
 }
 
 // checkSeconds has no way to say "never", because a check that hangs would hold up the queue.
@@ -118,9 +121,6 @@ func checkSeconds(text string) (int64, error) {
 }
 
 func server(text string) (*ssh.Destination, error) {
-	if strings.EqualFold(text, None) {
-		return nil, nil
-	}
 	to, err := ssh.Parse(text)
 	return &to, err
 }
@@ -128,9 +128,6 @@ func server(text string) (*ssh.Destination, error) {
 var runtimeNamePattern = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func runtimeName(text string) (string, error) {
-	if strings.EqualFold(text, None) {
-		return None, nil
-	}
 	if !runtimeNamePattern.MatchString(text) {
 		return "", errors.New("the name that the engine has for a runtime, such as runsc, or none")
 	}
@@ -179,9 +176,6 @@ func podWait(text string) (time.Duration, error) {
 }
 
 func grants(text string) ([]grant.Grant, error) {
-	if strings.EqualFold(text, None) {
-		return nil, nil
-	}
 	list, err := grant.ParseList(text)
 	if err != nil {
 		return nil, fmt.Errorf("a list of %s (%w)", grant.Forms, err)
@@ -260,13 +254,6 @@ func ParseImage(text string) (string, error) {
 }
 
 func anyText(text string) (string, error) { return text, nil }
-
-func commandOrNone(text string) (string, error) {
-	if strings.EqualFold(text, None) {
-		return "", nil
-	}
-	return text, nil
-}
 
 func notifier(text string) (string, error) {
 	if strings.EqualFold(text, None) || strings.EqualFold(text, Desktop) {
