@@ -3,6 +3,7 @@
 package dialect
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -40,7 +41,7 @@ func (d Dialect) Error(status int, code, message string) []byte {
 		Type    string `json:"type"`
 		Message string `json:"message"`
 		Code    string `json:"code"`
-	}{errorType(status), message, code})
+	}{cmp.Or(errorTypes[status], "api_error"), message, code})
 	switch d {
 	case Native:
 		return fmt.Appendf(nil, `{"error":%s}`, text)
@@ -51,16 +52,9 @@ func (d Dialect) Error(status int, code, message string) []byte {
 	}
 }
 
-func errorType(status int) string {
-	switch status {
-	case http.StatusForbidden:
-		return "permission_error"
-	case http.StatusNotFound:
-		return "not_found_error"
-	case http.StatusRequestEntityTooLarge:
-		return "request_too_large"
-	case http.StatusBadRequest:
-		return "invalid_request_error"
-	}
-	return "api_error"
+var errorTypes = map[int]string{
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusBadRequest:            "invalid_request_error",
 }

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -48,7 +49,7 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 		if o.isRoot {
 			root = o
 		}
-		if size, isNumber := o.get("num_ctx").(json.Number); isNumber {
+		if size, isNumber := o.fields["num_ctx"].(json.Number); isNumber {
 			tokens, err := size.Int64()
 			overWindow = overWindow || err != nil || tokens < 0 || tokens > int64(rules.Window)
 		}
@@ -57,11 +58,11 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 		return Request{}, refused
 	}
 	request := Request{Body: body}
-	request.Model, _ = root.get("model").(string)
+	request.Model, _ = root.fields["model"].(string)
 	renames := rules.Runs != "" && rules.Runs != request.Model
 	// OpenAI's stream counts its tokens only when it is asked to.
-	needsCount := d == Chat && root.get("stream") == true
-	if !renames && !needsCount && !overWindow && root.get("keep_alive") == nil {
+	needsCount := d == Chat && root.fields["stream"] == true
+	if !renames && !needsCount && !overWindow && root.fields["keep_alive"] == nil {
 		return request, nil
 	}
 	var members map[string]json.RawMessage
@@ -93,24 +94,21 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 }
 
 func (r Rules) check(o object) *refusal.Refusal {
-	if model := o.get("model"); o.isRoot || model != nil {
+	if model := o.fields["model"]; o.isRoot || model != nil {
 		if name, _ := model.(string); !r.Allows(name) {
 			return refusal.New("model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint)
 		}
 	}
 	// Ollama runs a template as a program, outside every limit of the sandbox's.
-	if template := o.get("template"); template != nil && template != "" {
+	if template := o.fields["template"]; template != nil && template != "" {
 		return refusal.New("template", "a template would run on the server", "Send the finished prompt, with raw set.")
 	}
 	for _, key := range []string{"mcp_servers", "container"} {
-		if o.get(key) != nil {
+		if o.fields[key] != nil {
 			return serverTool("the setting " + key)
 		}
 	}
-	if refused := checkAddresses(o); refused != nil {
-		return refused
-	}
-	return checkType(o)
+	return cmp.Or(checkAddresses(o), checkType(o))
 }
 
 func serverTool(what string) *refusal.Refusal {
@@ -123,7 +121,7 @@ func outsideSource(what string) *refusal.Refusal {
 
 func checkAddresses(o object) *refusal.Refusal {
 	for _, key := range []string{"url", "image_url", "file_url", "file_id"} {
-		if address, isText := o.get(key).(string); isText && !strings.HasPrefix(address, "data:") {
+		if address, isText := o.fields[key].(string); isText && !strings.HasPrefix(address, "data:") {
 			return outsideSource("the " + key + fmt.Sprintf(" %.100q", address))
 		}
 	}
@@ -132,11 +130,11 @@ func checkAddresses(o object) *refusal.Refusal {
 
 // checkType goes by lists of what is allowed, because servers keep gaining tools.
 func checkType(o object) *refusal.Refusal {
-	kind, isText := o.get("type").(string)
+	kind, isText := o.fields["type"].(string)
 	switch {
-	case !isText && o.get("type") != nil:
+	case !isText && o.fields["type"] != nil:
 		return malformed("a type is not a string")
-	case o.under == "tools" && kind == "tool_search" && o.get("execution") == "client":
+	case o.under == "tools" && kind == "tool_search" && o.fields["execution"] == "client":
 	case o.under == "tools" && !slices.Contains([]string{"", "function", "custom", "namespace"}, kind):
 		return serverTool(fmt.Sprintf("a tool of type %.100q", kind))
 	case o.under == "source" && !slices.Contains([]string{"base64", "text", "content"}, kind):

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,24 +21,12 @@ func malformed(reason string) *refusal.Refusal {
 	return refusal.New("malformed", "the request cannot be checked: "+reason, "Send one JSON object in UTF-8, with each key once and in lower case.")
 }
 
-// field is a key of an object, with its value if that is no object or array.
-type field struct {
-	key   string
-	value json.Token
-}
-
 // object is one JSON object, with the key that it or its array lies under.
 type object struct {
 	under  string
 	isRoot bool
-	fields []field
-}
-
-func (o object) get(key string) json.Token {
-	if i := slices.IndexFunc(o.fields, func(f field) bool { return f.key == key }); i >= 0 {
-		return o.fields[i].value
-	}
-	return nil
+	// fields has the decisive keys, each with its value if that is no object or array.
+	fields map[string]json.Token
 }
 
 // walker reads a request once, and shows visit each object that the server would act on.
@@ -84,7 +71,7 @@ func (w walker) value(under string, isRoot bool) (json.Token, *refusal.Refusal) 
 	token, _ := w.decoder.Token()
 	switch token {
 	case json.Delim('{'):
-		return token, w.object(object{under: under, isRoot: isRoot})
+		return token, w.object(object{under: under, isRoot: isRoot, fields: map[string]json.Token{}})
 	case json.Delim('['):
 		for w.decoder.More() {
 			if _, refused := w.value(under, false); refused != nil {
@@ -118,7 +105,7 @@ func (w walker) object(o object) *refusal.Refusal {
 			return refused
 		}
 		if decisive(key) {
-			o.fields = append(o.fields, field{key, value})
+			o.fields[key] = value
 		}
 	}
 	_, _ = w.decoder.Token()
