@@ -3,7 +3,6 @@ package gitea
 import (
 	"context"
 	"crypto/rand"
-	"net/http"
 
 	sdk "code.gitea.io/sdk/gitea"
 )
@@ -18,14 +17,6 @@ const (
 
 // credential is a token, or else a name and a password.
 type credential struct{ token, name, password string }
-
-func (c credential) sign(request *http.Request) {
-	if c.token != "" {
-		request.Header.Set("Authorization", "token "+c.token)
-	} else {
-		request.SetBasicAuth(c.name, c.password)
-	}
-}
 
 func newUser(account credential) sdk.CreateUserOption {
 	return sdk.CreateUserOption{

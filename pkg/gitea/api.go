@@ -79,7 +79,11 @@ func (a Actor) send(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	maps.Copy(req.Header, r.header)
-	a.as.sign(req)
+	if a.as.token != "" {
+		req.Header.Set("Authorization", "token "+a.as.token)
+	} else {
+		req.SetBasicAuth(a.as.name, a.as.password)
+	}
 	transport := a.forge.Transport()
 	if !r.stream {
 		transport = timed{transport}

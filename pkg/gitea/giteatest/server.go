@@ -6,6 +6,7 @@ package giteatest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -76,22 +77,9 @@ func (s *Server) Pulls(slug string) (pulls []Pull) {
 	return pulls
 }
 
-// Comments returns the text of an item's comments, oldest first.
-func (s *Server) Comments(slug string, number int64) (texts []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, comment := range s.repository(slug).comments[number] {
-		texts = append(texts, comment.Body)
-	}
-	return texts
-}
-
 // repository returns an empty one if there is none.
 func (s *Server) repository(slug string) *repository {
-	if found := s.repositories[slug]; found != nil {
-		return found
-	}
-	return &repository{}
+	return cmp.Or(s.repositories[slug], &repository{})
 }
 
 // host is a gitea.Host that is always running.
