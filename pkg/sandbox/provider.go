@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
 
-	"forge/pkg/api/tunnel"
 	"forge/pkg/model"
 )
 
@@ -86,14 +84,6 @@ type Tunnel interface {
 	Violation() error
 }
 
-// Bridge turns the standard streams of the guest's bridge command into a tunnel.
-func Bridge(stdio io.ReadWriteCloser, err error) (Tunnel, error) {
-	if err != nil {
-		return nil, err
-	}
-	return tunnel.Outside(stdio), nil
-}
-
 // Spec is what differs between forge's containers. Everything that seals them is the same for all.
 type Spec struct {
 	// Name is unique in the install. It also names the container's volume.
@@ -113,8 +103,6 @@ type Spec struct {
 
 // Container is one of the install's containers.
 type Container struct {
-	ID      string
-	Name    string
 	Image   string
 	Running bool
 }

@@ -83,7 +83,7 @@ func (e *Engine) Inspect(ctx context.Context, name string) (sandbox.Container, e
 	if err != nil {
 		return sandbox.Container{}, ignoreNotFound(err)
 	}
-	return sandbox.Container{ID: found.ID, Name: name, Image: found.Config.Image, Running: found.State.Running}, nil
+	return sandbox.Container{Image: found.Config.Image, Running: found.State.Running}, nil
 }
 
 // Names lists the names that have a container or a volume.

@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/tunnel"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
@@ -136,7 +137,11 @@ func (e *Engine) Reopen(ctx context.Context, spec sandbox.Spec) error {
 
 // Connect implements sandbox.Provider.
 func (e *Engine) Connect(ctx context.Context, name string) (sandbox.Tunnel, error) {
-	return sandbox.Bridge(e.Stdio(ctx, name, guestapi.Program, "bridge"))
+	stdio, err := e.Stdio(ctx, name, guestapi.Program, "bridge")
+	if err != nil {
+		return nil, err
+	}
+	return tunnel.Outside(stdio), nil
 }
 
 // CheckVolume implements sandbox.Provider.

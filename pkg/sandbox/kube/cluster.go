@@ -121,7 +121,7 @@ func (c *Cluster) Inspect(ctx context.Context, name string) (sandbox.Container, 
 		return sandbox.Container{}, err
 	}
 	_, err = conn.guest(ctx, pod.Name, "ping")
-	return sandbox.Container{ID: pod.Name, Name: name, Image: pod.Spec.Containers[0].Image, Running: true}, err
+	return sandbox.Container{Image: pod.Spec.Containers[0].Image, Running: true}, err
 }
 
 // Names lists the sandboxes that have a pod.
@@ -190,16 +190,12 @@ func (c *Cluster) CheckVolume(ctx context.Context, name string) error {
 	if pod, err := c.current.Load().get(ctx, c.podName(name)); alive(pod) || err != nil {
 		return err
 	}
-	return podGone{}
+	return errPodGone
 }
 
-// podGone is sandbox.ErrVolumeGone in a cluster's words.
-type podGone struct{}
-
-func (podGone) Unwrap() error { return sandbox.ErrVolumeGone }
-func (podGone) Error() string {
-	return "its pod was evicted or deleted, so only the last checkpoint remains. `forge resume` goes on from there"
-}
+// errPodGone is sandbox.ErrVolumeGone in a cluster's words.
+var errPodGone = problem.Classed(sandbox.ErrVolumeGone,
+	errors.New("its pod was evicted or deleted, so only the last checkpoint remains. `forge resume` goes on from there"))
 
 // VolumeSize asks the sandbox, where the agent can hide files. The volume's own limit stands behind it.
 func (c *Cluster) VolumeSize(ctx context.Context, name, _ string) (size int64, err error) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/tunnel"
 	"forge/pkg/sandbox"
 )
 
@@ -88,7 +89,7 @@ func (c *Cluster) Connect(ctx context.Context, name string) (sandbox.Tunnel, err
 		_ = stream.Close()
 		return nil, c.current.Load().explain(err)
 	}
-	return sandbox.Bridge(stream, nil)
+	return tunnel.Outside(stream), nil
 }
 
 // announcing tells of the first read, which is the only sign that an exec has been accepted.
