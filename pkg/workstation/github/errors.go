@@ -18,12 +18,8 @@ var (
 	ErrUnknownOutcome = errors.New("outcome unknown")
 	// ErrPullExists is an open pull request for the same head and base.
 	ErrPullExists = errors.New("pull request exists")
-	// ErrNoCommits is a head that the base already contains.
-	ErrNoCommits = errors.New("no commits between base and head")
 	// ErrNotFound is a repository or item that is missing, deleted, or hidden from this login.
 	ErrNotFound = errors.New("not found")
-	// ErrBranchMoved is a push whose lease did not hold.
-	ErrBranchMoved = errors.New("branch moved")
 )
 
 func loginRemedy(host string) string {
@@ -67,8 +63,7 @@ func unprocessable(reply *api.HTTPError, cause string) error {
 	case says("A pull request already exists"):
 		return problem.Classed(ErrPullExists, problem.New(cause, "Close that pull request, or choose another branch with --branch."))
 	case says("No commits between"):
-		return problem.Classed(ErrNoCommits, problem.New(cause,
-			"GitHub's base branch already has these commits. Close the pull request in the forge."))
+		return problem.New(cause, "GitHub's base branch already has these commits. Close the pull request in the forge.")
 	case says("no history in common"):
 		return problem.New(cause, "Check that this is the right repository; --remote chooses another.")
 	case says("Draft pull requests"):

@@ -65,7 +65,7 @@ func TestRefusalsHaveRemedies(t *testing.T) {
 		class   error
 	}{
 		{"topic", content, "--branch", ErrPullExists},
-		{"same", content, "already has", ErrNoCommits},
+		{"same", content, "already has", nil},
 		{"missing", content, "still on GitHub", nil},
 		{"unrelated", content, "--remote", nil},
 		{"other", content, "without --draft", nil},

@@ -48,7 +48,7 @@ func (r Remote) Fetch(ctx context.Context, repo git.Runner, commit string) error
 }
 
 // Push points branch at commit, provided that it now points at expected, or does not exist if expected is empty.
-// Otherwise the error is ErrBranchMoved. A branch that is already at commit is a success, whatever was expected.
+// A branch that is already at commit is a success, whatever was expected.
 func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expected string) error {
 	// An empty source would delete the branch.
 	if err := gitwire.CheckIDs(commit, cmp.Or(expected, commit)); err != nil {
@@ -68,9 +68,9 @@ func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expec
 		}
 	}
 	if err != nil && refusal == "[rejected] (stale info)" {
-		return problem.Classed(ErrBranchMoved, problem.New(
+		return problem.New(
 			fmt.Sprintf("branch %s of %s holds commits that forge did not put there, or was deleted", ui.Line(branch), r.Repo),
-			"Forge leaves it alone. Choose a new branch with --branch."))
+			"Forge leaves it alone. Choose a new branch with --branch.")
 	}
 	return r.explain(err, "push to", refusal)
 }

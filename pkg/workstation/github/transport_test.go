@@ -1,7 +1,6 @@
 package github
 
 import (
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -78,20 +77,22 @@ func TestPushHoldsItsLease(t *testing.T) {
 	w := newClone(t)
 	head := w.resolve().Head
 	first, second, third := w.commit("file", "a"), w.commit("file", "b"), w.commit("file", "c")
+	const moved = "holds commits that forge did not put there"
 	for i, step := range []struct {
-		commit, branch, expected string
-		want                     error
+		commit, branch, expected, refusal string
 	}{
-		{first, "main", "", ErrBranchMoved},
-		{first, "topic", second, ErrBranchMoved},
-		{first, "topic", "", nil},
-		{first, "topic", "", nil},
-		{third, "topic", second, ErrBranchMoved},
-		{third, "topic", first, nil},
-		{second, "topic", third, nil},
+		{first, "main", "", moved},
+		{first, "topic", second, moved},
+		{first, "topic", "", ""},
+		{first, "topic", "", ""},
+		{third, "topic", second, moved},
+		{third, "topic", first, ""},
+		{second, "topic", third, ""},
 	} {
-		if err := head.Push(t.Context(), w.repo, step.commit, step.branch, step.expected); !errors.Is(err, step.want) {
-			t.Errorf("step %d: got %v, want %v", i, err, step.want)
+		if err := head.Push(t.Context(), w.repo, step.commit, step.branch, step.expected); step.refusal != "" {
+			w.wantProblem(err, step.refusal)
+		} else if err != nil {
+			t.Errorf("step %d: %v", i, err)
 		}
 	}
 	if head.Push(t.Context(), w.repo, "", "topic", second) == nil || head.Fetch(t.Context(), w.repo, "main:refs/heads/x") == nil {
