@@ -65,7 +65,7 @@ func Connect(ctx context.Context, host string, opts Options) (*Client, error) {
 		return nil, problem.Wrap(err, "could not use gh's settings", "Correct them with `gh config set`.")
 	}
 	c := &Client{host: host, rest: rest, opts: opts}
-	user, _, err := call[userJSON](ctx, c, request{method: http.MethodGet, path: "user", subject: "your account"})
+	user, err := call[userJSON](ctx, c, request{method: http.MethodGet, path: "user", subject: "your account"})
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +90,9 @@ type request struct {
 // attempts is how often a request that is safe to repeat is tried when the network or GitHub fails.
 const attempts = 3
 
-func call[T userJSON | Facts | itemJSON | []itemJSON | []commentJSON](ctx context.Context, c *Client, req request) (T, http.Header, error) {
-	var out T
-	header, err := c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
-	return out, header, err
+func call[T userJSON | Facts | Item | []commentJSON](ctx context.Context, c *Client, req request) (out T, err error) {
+	_, err = c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
+	return out, err
 }
 
 func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) error) (http.Header, error) {

@@ -2,8 +2,10 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -26,64 +28,45 @@ const (
 
 // Item is a pull request or an issue on GitHub. Its text is as untrusted as an agent's.
 type Item struct {
-	Number           int64
-	URL, Title, Body string
-	Open             bool
+	Number  int64     `json:"number"`
+	URL     string    `json:"html_url"`
+	Title   string    `json:"title"`
+	Body    string    `json:"body"`
+	State   string    `json:"state"`
+	User    userJSON  `json:"user"`
+	Created time.Time `json:"created_at"`
+	// PullRequest marks a pull request that was read as an issue.
+	PullRequest *struct{} `json:"pull_request"`
 
-	// The rest is for pull requests. Base is a branch.
-	Base, HeadSHA string
-	Draft, Merged bool
+	// The rest is for pull requests.
+	Base struct {
+		Branch string `json:"ref"`
+	} `json:"base"`
 	// Mergeable is nil while GitHub has not worked it out. Only Get waits for it.
-	Mergeable *bool
+	Mergeable *bool `json:"mergeable"`
 }
+
+// Open reports whether the item is neither closed nor merged.
+func (i Item) Open() bool { return i.State == "open" }
 
 // Content is what forge writes to an item.
 type Content struct {
-	Title, Body string
+	Title string `json:"title"`
+	Body  string `json:"body"`
 	// Base is a pull request's base branch. In an update, empty leaves it as it is.
-	Base string
+	Base string `json:"base,omitempty"`
 }
 
 type inputJSON struct {
-	Title    string `json:"title"`
-	Body     string `json:"body"`
-	Base     string `json:"base,omitempty"`
+	Content
 	Head     string `json:"head,omitempty"`
 	HeadRepo string `json:"head_repo,omitempty"`
 	Draft    bool   `json:"draft,omitempty"`
 }
 
-type itemJSON struct {
-	Number      int64      `json:"number"`
-	URL         string     `json:"html_url"`
-	Title       string     `json:"title"`
-	Body        string     `json:"body"`
-	State       string     `json:"state"`
-	User        userJSON   `json:"user"`
-	Created     time.Time  `json:"created_at"`
-	PullRequest *struct{}  `json:"pull_request"`
-	Base        branchJSON `json:"base"`
-	Head        branchJSON `json:"head"`
-	Draft       bool       `json:"draft"`
-	MergedAt    *time.Time `json:"merged_at"`
-	Mergeable   *bool      `json:"mergeable"`
-}
-
-type branchJSON struct {
-	Ref string `json:"ref"`
-	SHA string `json:"sha"`
-}
-
-func (j itemJSON) item() Item {
-	return Item{
-		Number: j.Number, URL: j.URL, Title: j.Title, Body: j.Body, Open: j.State == "open",
-		Base: j.Base.Ref, HeadSHA: j.Head.SHA, Draft: j.Draft, Merged: j.MergedAt != nil, Mergeable: j.Mergeable,
-	}
-}
-
 // CreatePull opens a pull request from branch, which must already be in dest.Head.
 func (c *Client) CreatePull(ctx context.Context, dest Destination, branch string, content Content, draft bool) (Item, error) {
-	input := inputJSON{Title: content.Title, Body: content.Body, Base: content.Base, Head: branch, Draft: draft}
+	input := inputJSON{Content: content, Head: branch, Draft: draft}
 	if !dest.Head.Is(dest.Base.Repo) {
 		input.Head = dest.Head.Owner + ":" + branch
 		// The owner alone does not pick out a fork within one organisation.
@@ -96,18 +79,19 @@ func (c *Client) CreatePull(ctx context.Context, dest Destination, branch string
 
 // CreateIssue opens an issue.
 func (c *Client) CreateIssue(ctx context.Context, repo Repo, content Content) (Item, error) {
-	return c.create(ctx, repo, Issue, inputJSON{Title: content.Title, Body: content.Body})
+	return c.create(ctx, repo, Issue, inputJSON{Content: Content{Title: content.Title, Body: content.Body}})
 }
 
 func (c *Client) create(ctx context.Context, repo Repo, kind Kind, input inputJSON) (Item, error) {
-	return c.item(ctx, request{method: http.MethodPost, path: listPath(repo, kind), subject: repo.String(), body: &input})
+	req := request{method: http.MethodPost, path: listPath(repo, kind), subject: repo.String(), body: &input}
+	return call[Item](ctx, c, req)
 }
 
 // Get reads an item. For an open pull request it gives GitHub a few seconds to work out Mergeable.
 func (c *Client) Get(ctx context.Context, repo Repo, kind Kind, number int64) (Item, error) {
 	for attempt := 1; ; attempt++ {
-		item, err := c.item(ctx, itemRequest(http.MethodGet, repo, kind, number))
-		if err != nil || kind != Pull || !item.Open || item.Mergeable != nil || attempt == attempts {
+		item, err := call[Item](ctx, c, itemRequest(http.MethodGet, repo, kind, number))
+		if err != nil || kind != Pull || !item.Open() || item.Mergeable != nil || attempt == attempts {
 			return item, err
 		}
 		if err := c.opts.Sleep(ctx, time.Duration(attempt)*time.Second); err != nil {
@@ -119,8 +103,8 @@ func (c *Client) Get(ctx context.Context, repo Repo, kind Kind, number int64) (I
 // Update replaces an item's title and body, and a pull request's base.
 func (c *Client) Update(ctx context.Context, repo Repo, kind Kind, number int64, content Content) (Item, error) {
 	req := itemRequest(http.MethodPatch, repo, kind, number)
-	req.body = &inputJSON{Title: content.Title, Body: content.Body, Base: content.Base}
-	return c.item(ctx, req)
+	req.body = &inputJSON{Content: content}
+	return call[Item](ctx, c, req)
 }
 
 // clockSlack allows for this machine's clock being ahead of GitHub's, even by a wrong time zone.
@@ -139,7 +123,9 @@ func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, 
 		query += "&creator=" + url.QueryEscape(c.login)
 	}
 	for {
-		page, header, err := call[[]itemJSON](ctx, c, request{method: http.MethodGet, path: listPath(repo, kind) + "?" + query, subject: repo.String()})
+		var page []Item
+		req := request{method: http.MethodGet, path: listPath(repo, kind) + "?" + query, subject: repo.String()}
+		header, err := c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&page) })
 		if err != nil {
 			return Item{}, false, err
 		}
@@ -149,7 +135,7 @@ func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, 
 			}
 			// The list of issues includes pull requests, and marks them.
 			if got.PullRequest == nil && strings.EqualFold(got.User.Login, c.login) && strings.Contains(got.Body, marker) {
-				return got.item(), true, nil
+				return got, true, nil
 			}
 		}
 		// Taking only the link's query keeps the request on the configured host.
@@ -159,11 +145,6 @@ func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, 
 		}
 		query = next[1]
 	}
-}
-
-func (c *Client) item(ctx context.Context, req request) (Item, error) {
-	got, _, err := call[itemJSON](ctx, c, req)
-	return got.item(), err
 }
 
 func listPath(repo Repo, kind Kind) string { return "repos/" + repo.FullName() + "/" + string(kind) }
@@ -204,17 +185,17 @@ type commentJSON struct {
 // ReadIssue returns an open issue's title, and its description with the first of its comments. Hidden characters are spelled out.
 func (c *Client) ReadIssue(ctx context.Context, repo Repo, number int64) (title, text string, err error) {
 	req := itemRequest(http.MethodGet, repo, Issue, number)
-	issue, _, err := call[itemJSON](ctx, c, req)
+	issue, err := call[Item](ctx, c, req)
 	switch {
 	case err != nil:
 		return "", "", err
 	case issue.PullRequest != nil:
 		return "", "", problem.New(req.subject+" is a PR", "Name an issue.")
-	case !issue.item().Open:
+	case !issue.Open():
 		return "", "", problem.New(req.subject+" is closed", "Name an open one, or reopen it.")
 	}
 	req.path += fmt.Sprintf("/comments?per_page=%d", commentsPage)
-	comments, _, err := call[[]commentJSON](ctx, c, req)
+	comments, err := call[[]commentJSON](ctx, c, req)
 	parts := []string{"Opened by " + issue.User.Login + ":\n" + issue.Body}
 	for _, comment := range comments {
 		parts = append(parts, "Comment by "+comment.User.Login+":\n"+comment.Body)

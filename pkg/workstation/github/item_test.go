@@ -27,8 +27,11 @@ func TestPullFromAFork(t *testing.T) {
 			w.must(client.Check(ctx, dest, Pull))
 			w.must(dest.Head.Push(ctx, w.repo, commit, "topic", ""))
 			created, err := client.CreatePull(ctx, dest, "topic", content, true)
-			if err != nil || created.URL != "https://github.com/o/r/pull/1" || !created.Draft || !created.Open || created.HeadSHA != commit {
+			if err != nil || created.URL != "https://github.com/o/r/pull/1" || !created.Open() || created.Base.Branch != "main" {
 				t.Fatalf("created %+v, %v", created, err)
+			}
+			if pull := w.hub.Items("o/r")[0]; !pull.Draft || pull.HeadRepo != fork || pull.Head != "topic" {
+				t.Errorf("GitHub has %+v", pull)
 			}
 
 			w.git("reset", "--hard", "HEAD^")
@@ -43,7 +46,7 @@ func TestPullFromAFork(t *testing.T) {
 				t.Errorf("after the update, got %+v, %v", got, err)
 			}
 			w.must(w.hub.ChangeItem("o/r", 1, func(item *fakegithub.Item) { item.Merged = true }))
-			if got, err := client.Get(ctx, home, Pull, 1); err != nil || got.Open || !got.Merged {
+			if got, err := client.Get(ctx, home, Pull, 1); err != nil || got.Open() {
 				t.Errorf("after the merge, got %+v, %v", got, err)
 			}
 		})

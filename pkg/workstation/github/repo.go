@@ -127,8 +127,7 @@ type Facts struct {
 
 // Facts reads a repository.
 func (c *Client) Facts(ctx context.Context, repo Repo) (Facts, error) {
-	facts, _, err := call[Facts](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
-	return facts, err
+	return call[Facts](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
 }
 
 // Check finds, without writing, what would stop an item of this kind from being created at dest.

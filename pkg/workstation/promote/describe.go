@@ -40,8 +40,8 @@ func (p *plan) describeReplaced(s *proposal.Sheet) {
 	if p.journal.Number == 0 {
 		return
 	}
-	if p.existing.Base != p.journal.Base {
-		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base, p.journal.Base))
+	if p.existing.Base.Branch != p.journal.Base {
+		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base.Branch, p.journal.Base))
 	}
 	for _, part := range []struct{ name, theirs, ours string }{
 		{"title", p.existing.Title, p.text.Title}, {"description", p.existing.Body, p.text.Body},

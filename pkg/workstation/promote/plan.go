@@ -92,7 +92,7 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 		if err != nil && !errors.Is(err, github.ErrNotFound) {
 			return err
 		}
-		if !existing.Open {
+		if !existing.Open() {
 			p.notes = append(p.notes, earlier.URL+" is no longer open, so this makes a new one")
 			return nil
 		}

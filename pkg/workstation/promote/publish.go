@@ -38,7 +38,7 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 		made, err = r.create(ctx, p, content)
 	} else {
 		result.Status = Updated
-		if content.Base == p.existing.Base {
+		if content.Base == p.existing.Base.Branch {
 			content.Base = ""
 		}
 		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)

@@ -60,7 +60,7 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 	switch {
 	case r.Base != "":
 	case p.journal.Number != 0 && p.journal.PublishedBase == p.Base:
-		base = p.existing.Base // Someone may have chosen another on GitHub.
+		base = p.existing.Base.Branch // Someone may have chosen another on GitHub.
 	case p.journal.Base != "" && p.Review.Promotion.Content.Base == p.Base:
 		base = p.journal.Base
 	}
