@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
 )
 
@@ -28,7 +29,7 @@ func TestWritesAreASecondApart(t *testing.T) {
 	client := w.connect()
 	_, err := client.CreateIssue(t.Context(), home, content)
 	w.must(err)
-	_, err = client.Update(t.Context(), home, Issue, 1, Content{Title: "New"})
+	_, err = client.Update(t.Context(), home, model.Issue, 1, Content{Title: "New"})
 	w.must(err)
 	seen := w.hub.Requests()
 	if gap := seen[2].Time.Sub(seen[1].Time); gap != time.Second || len(w.waits) > 0 || w.hub.Items("o/r")[0].Title != "New" {
@@ -102,7 +103,7 @@ func TestCreationIsNeverRepeatedBlindly(t *testing.T) {
 			if _, err := client.CreateIssue(ctx, home, content); !errors.Is(err, ErrUnknownOutcome) || len(w.hub.Requests()) != 2 {
 				t.Fatalf("got %v after %+v", err, w.hub.Requests())
 			}
-			if _, found, err := client.Find(t.Context(), home, Issue, testMarker, w.now()); err != nil || found != created {
+			if _, found, err := client.Find(t.Context(), home, model.Issue, testMarker, w.now()); err != nil || found != created {
 				t.Errorf("found is %t, %v", found, err)
 			}
 		})

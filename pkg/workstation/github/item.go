@@ -12,18 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
-)
-
-// Kind is a sort of item.
-type Kind string
-
-// The values are the API's path segments.
-const (
-	Pull  Kind = "pulls"
-	Issue Kind = "issues"
 )
 
 // Item is a pull request or an issue on GitHub. Its text is as untrusted as an agent's.
@@ -74,24 +66,24 @@ func (c *Client) CreatePull(ctx context.Context, dest Destination, branch string
 			input.HeadRepo = dest.Head.FullName()
 		}
 	}
-	return c.create(ctx, dest.Base.Repo, Pull, input)
+	return c.create(ctx, dest.Base.Repo, model.PullRequest, input)
 }
 
 // CreateIssue opens an issue.
 func (c *Client) CreateIssue(ctx context.Context, repo Repo, content Content) (Item, error) {
-	return c.create(ctx, repo, Issue, inputJSON{Content: Content{Title: content.Title, Body: content.Body}})
+	return c.create(ctx, repo, model.Issue, inputJSON{Content: Content{Title: content.Title, Body: content.Body}})
 }
 
-func (c *Client) create(ctx context.Context, repo Repo, kind Kind, input inputJSON) (Item, error) {
+func (c *Client) create(ctx context.Context, repo Repo, kind model.ItemKind, input inputJSON) (Item, error) {
 	req := request{method: http.MethodPost, path: listPath(repo, kind), subject: repo.String(), body: &input}
 	return call[Item](ctx, c, req)
 }
 
 // Get reads an item. For an open pull request it gives GitHub a few seconds to work out Mergeable.
-func (c *Client) Get(ctx context.Context, repo Repo, kind Kind, number int64) (Item, error) {
+func (c *Client) Get(ctx context.Context, repo Repo, kind model.ItemKind, number int64) (Item, error) {
 	for attempt := 1; ; attempt++ {
 		item, err := call[Item](ctx, c, itemRequest(http.MethodGet, repo, kind, number))
-		if err != nil || kind != Pull || !item.Open() || item.Mergeable != nil || attempt == attempts {
+		if err != nil || kind != model.PullRequest || !item.Open() || item.Mergeable != nil || attempt == attempts {
 			return item, err
 		}
 		if err := c.opts.Sleep(ctx, time.Duration(attempt)*time.Second); err != nil {
@@ -101,7 +93,7 @@ func (c *Client) Get(ctx context.Context, repo Repo, kind Kind, number int64) (I
 }
 
 // Update replaces an item's title and body, and a pull request's base.
-func (c *Client) Update(ctx context.Context, repo Repo, kind Kind, number int64, content Content) (Item, error) {
+func (c *Client) Update(ctx context.Context, repo Repo, kind model.ItemKind, number int64, content Content) (Item, error) {
 	req := itemRequest(http.MethodPatch, repo, kind, number)
 	req.body = &inputJSON{Content: content}
 	return call[Item](ctx, c, req)
@@ -114,12 +106,12 @@ var nextLink = pattern.Lazy(`<[^>?]*\?([^>]*)>;\s*rel="next"`)
 
 // Find returns the newest item, open or closed, that this login created with marker in its body.
 // It reads the list, because search lags behind. A since that is not zero ends the paging at items well before it.
-func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, since time.Time) (Item, bool, error) {
+func (c *Client) Find(ctx context.Context, repo Repo, kind model.ItemKind, marker string, since time.Time) (Item, bool, error) {
 	if marker == "" {
 		return Item{}, false, errors.New("an empty marker would match every item")
 	}
 	query := "state=all&sort=created&direction=desc&per_page=100"
-	if kind == Issue {
+	if kind == model.Issue {
 		query += "&creator=" + url.QueryEscape(c.login)
 	}
 	for {
@@ -147,9 +139,14 @@ func (c *Client) Find(ctx context.Context, repo Repo, kind Kind, marker string, 
 	}
 }
 
-func listPath(repo Repo, kind Kind) string { return "repos/" + repo.FullName() + "/" + string(kind) }
+func listPath(repo Repo, kind model.ItemKind) string {
+	if kind == model.PullRequest {
+		return "repos/" + repo.FullName() + "/pulls"
+	}
+	return "repos/" + repo.FullName() + "/issues"
+}
 
-func itemRequest(method string, repo Repo, kind Kind, number int64) request {
+func itemRequest(method string, repo Repo, kind model.ItemKind, number int64) request {
 	return request{method: method, path: fmt.Sprintf("%s/%d", listPath(repo, kind), number), subject: fmt.Sprintf("%s#%d", repo, number)}
 }
 
@@ -184,7 +181,7 @@ type commentJSON struct {
 
 // ReadIssue returns an open issue's title, and its description with the first of its comments. Hidden characters are spelled out.
 func (c *Client) ReadIssue(ctx context.Context, repo Repo, number int64) (title, text string, err error) {
-	req := itemRequest(http.MethodGet, repo, Issue, number)
+	req := itemRequest(http.MethodGet, repo, model.Issue, number)
 	issue, err := call[Item](ctx, c, req)
 	switch {
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
 )
 
@@ -24,7 +25,7 @@ func TestPullFromAFork(t *testing.T) {
 			w.git("push", "upstream", "main:release")
 			dest, client, ctx := w.resolve(), w.connect(), t.Context()
 			commit := w.commit("file", "ours")
-			w.must(client.Check(ctx, dest, Pull))
+			w.must(client.Check(ctx, dest, model.PullRequest))
 			w.must(dest.Head.Push(ctx, w.repo, commit, "topic", ""))
 			created, err := client.CreatePull(ctx, dest, "topic", content, true)
 			if err != nil || created.URL != "https://github.com/o/r/pull/1" || !created.Open() || created.Base.Branch != "main" {
@@ -37,16 +38,16 @@ func TestPullFromAFork(t *testing.T) {
 			w.git("reset", "--hard", "HEAD^")
 			w.commit("file", "theirs")
 			w.git("push", "upstream", "main")
-			if got, err := client.Get(ctx, home, Pull, 1); err != nil || got.Mergeable == nil || *got.Mergeable {
+			if got, err := client.Get(ctx, home, model.PullRequest, 1); err != nil || got.Mergeable == nil || *got.Mergeable {
 				t.Errorf("with a conflict, got %+v, %v", got, err)
 			}
-			_, err = client.Update(ctx, home, Pull, 1, Content{Title: "New", Base: "release"})
+			_, err = client.Update(ctx, home, model.PullRequest, 1, Content{Title: "New", Base: "release"})
 			w.must(err)
-			if got, err := client.Get(ctx, home, Pull, 1); err != nil || got.Mergeable == nil || !*got.Mergeable || got.Title != "New" || got.Body != "" {
+			if got, err := client.Get(ctx, home, model.PullRequest, 1); err != nil || got.Mergeable == nil || !*got.Mergeable || got.Title != "New" || got.Body != "" {
 				t.Errorf("after the update, got %+v, %v", got, err)
 			}
 			w.must(w.hub.ChangeItem("o/r", 1, func(item *fakegithub.Item) { item.Merged = true }))
-			if got, err := client.Get(ctx, home, Pull, 1); err != nil || got.Open() {
+			if got, err := client.Get(ctx, home, model.PullRequest, 1); err != nil || got.Open() {
 				t.Errorf("after the merge, got %+v, %v", got, err)
 			}
 		})
@@ -84,7 +85,7 @@ func TestRefusalsHaveRemedies(t *testing.T) {
 	}
 	_, err = client.CreateIssue(ctx, home, content)
 	w.wantProblem(err, "--enable-issues")
-	if _, err := client.Get(ctx, home, Issue, 9); !errors.Is(err, ErrNotFound) {
+	if _, err := client.Get(ctx, home, model.Issue, 9); !errors.Is(err, ErrNotFound) {
 		t.Errorf("an unknown number gave %v", err)
 	}
 	w.failNext(fakegithub.Fault{Status: 403})
@@ -102,16 +103,16 @@ func TestCheck(t *testing.T) {
 	client := w.connect()
 	for _, c := range []struct {
 		base, head string
-		kind       Kind
+		kind       model.ItemKind
 		refusal    string
 	}{
-		{"o/locked", "me/locked", Pull, ""},
-		{"o/locked", "o/locked", Issue, ""},
-		{"o/locked", "o/locked", Pull, "octocat may not push"},
-		{"me/locked", "me/locked", Issue, "--enable-issues"},
-		{"o/old", "o/old", Issue, "archived"},
-		{"o/locked", "o/r", Issue, "not a fork"},
-		{"o/gone", "o/gone", Pull, "o/gone does not exist"},
+		{"o/locked", "me/locked", model.PullRequest, ""},
+		{"o/locked", "o/locked", model.Issue, ""},
+		{"o/locked", "o/locked", model.PullRequest, "octocat may not push"},
+		{"me/locked", "me/locked", model.Issue, "--enable-issues"},
+		{"o/old", "o/old", model.Issue, "archived"},
+		{"o/locked", "o/r", model.Issue, "not a fork"},
+		{"o/gone", "o/gone", model.PullRequest, "o/gone does not exist"},
 	} {
 		base, _ := parsePath(dotCom, c.base)
 		head, _ := parsePath(dotCom, c.head)
@@ -134,7 +135,7 @@ func TestFindReadsEveryPageAndOnlyOwnItems(t *testing.T) {
 		w.must(w.hub.Seed("o/r", fakegithub.Item{Pull: pull, Body: testMarker, Author: "stranger"}))
 	}
 	client := w.connect()
-	for kind, want := range map[Kind]int64{Issue: 1, Pull: 2} {
+	for kind, want := range map[model.ItemKind]int64{model.Issue: 1, model.PullRequest: 2} {
 		// An hour late, as a fast clock would have it.
 		for _, since := range []time.Time{{}, old.Add(time.Hour)} {
 			if got, found, err := client.Find(t.Context(), home, kind, testMarker, since); err != nil || !found || got.Number != want {

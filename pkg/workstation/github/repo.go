@@ -13,6 +13,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/auth"
 	"github.com/cli/go-gh/v2/pkg/ssh"
 
+	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 )
@@ -131,7 +132,7 @@ func (c *Client) Facts(ctx context.Context, repo Repo) (Facts, error) {
 }
 
 // Check finds, without writing, what would stop an item of this kind from being created at dest.
-func (c *Client) Check(ctx context.Context, dest Destination, kind Kind) error {
+func (c *Client) Check(ctx context.Context, dest Destination, kind model.ItemKind) error {
 	base, err := c.Facts(ctx, dest.Base.Repo)
 	if err != nil {
 		return err
@@ -149,12 +150,12 @@ func (c *Client) Check(ctx context.Context, dest Destination, kind Kind) error {
 			"Choose one with --remote, and check that git's remote.pushDefault does not name the other.")
 	case base.Archived:
 		return archived(dest.Base.Repo)
-	case kind == Issue && !base.HasIssues:
+	case kind == model.Issue && !base.HasIssues:
 		return problem.New(fmt.Sprintf("issues are disabled in %s", dest.Base.Repo),
 			fmt.Sprintf("Run `gh repo edit %s --enable-issues`, or choose another repository with --remote.", dest.Base.Repo))
-	case kind == Pull && head.Archived:
+	case kind == model.PullRequest && head.Archived:
 		return archived(dest.Head.Repo)
-	case kind == Pull && !head.Permissions.Push:
+	case kind == model.PullRequest && !head.Permissions.Push:
 		return problem.New(fmt.Sprintf("%s may not push to %s", c.login, dest.Head.Repo), forkRemedy(dest.Head.Repo))
 	}
 	return nil

@@ -34,19 +34,12 @@ type plan struct {
 	notes    []string
 }
 
-func kindOf(kind model.ItemKind) github.Kind {
-	if kind == model.PullRequest {
-		return github.Pull
-	}
-	return github.Issue
-}
-
 func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Basis) (*plan, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
 	r.Console.Progress("comparing with " + r.dest.Base.String())
-	if err := r.client.Check(ctx, r.dest, kindOf(work.Kind)); err != nil {
+	if err := r.client.Check(ctx, r.dest, work.Kind); err != nil {
 		return nil, err
 	}
 	p := &plan{Proposal: work}
@@ -87,7 +80,7 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 		return nil
 	}
 	if earlier.Number != 0 {
-		existing, err := r.client.Get(ctx, r.dest.Base.Repo, kindOf(p.Kind), earlier.Number)
+		existing, err := r.client.Get(ctx, r.dest.Base.Repo, p.Kind, earlier.Number)
 		// The repository has just answered, so an item that is not found has been deleted.
 		if err != nil && !errors.Is(err, github.ErrNotFound) {
 			return err

@@ -41,7 +41,7 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 		if content.Base == p.existing.Base.Branch {
 			content.Base = ""
 		}
-		made, err = r.client.Update(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Number, content)
+		made, err = r.client.Update(ctx, r.dest.Base.Repo, p.Kind, p.journal.Number, content)
 	}
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made
 		// A plain refusal made nothing, so a rerun need not look.
 		return made, errors.Join(err, r.writeJournal(ctx, p.ID, p.journal))
 	}
-	if found, exists, _ := r.client.Find(ctx, r.dest.Base.Repo, kindOf(p.Kind), p.journal.Marker, p.journal.StartedAt); exists {
+	if found, exists, _ := r.client.Find(ctx, r.dest.Base.Repo, p.Kind, p.journal.Marker, p.journal.StartedAt); exists {
 		return found, nil
 	}
 	return made, err
@@ -105,7 +105,7 @@ func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, r
 
 func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result) {
 	r.Console.Progress("asking whether it merges")
-	switch pull, err := r.client.Get(ctx, r.dest.Base.Repo, github.Pull, number); {
+	switch pull, err := r.client.Get(ctx, r.dest.Base.Repo, model.PullRequest, number); {
 	case err != nil || pull.Mergeable == nil:
 		r.Console.Notice("GitHub has not yet said whether it merges cleanly")
 	case !*pull.Mergeable:
@@ -153,7 +153,7 @@ func (r *Run) findLost(ctx context.Context, item api.Item, journal *model.Promot
 	r.Console.Progress("looking for what an earlier run made")
 	for deadline := journal.CreatingAt.Add(creationTimeout); ; time.Sleep(time.Second) {
 		isLast := time.Now().After(deadline) || time.Now().Before(journal.CreatingAt)
-		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, kindOf(item.Kind), journal.Marker, journal.StartedAt)
+		found, exists, err := r.client.Find(ctx, r.dest.Base.Repo, item.Kind, journal.Marker, journal.StartedAt)
 		switch {
 		case err != nil:
 			return err
