@@ -13,6 +13,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/worktree"
 	"forge/pkg/text/problem"
 )
 
@@ -20,7 +21,7 @@ import (
 // tips has each branch's commit, by its name.
 func InTheWay(name string, tips map[string]string) string {
 	for _, branch := range slices.Sorted(maps.Keys(tips)) {
-		if strings.HasPrefix(name+"/", branch+"/") || strings.HasPrefix(branch, name+"/") {
+		if worktree.Clash(name, branch) {
 			return branch
 		}
 	}

@@ -3,15 +3,15 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"crypto/sha1" //nolint:gosec // git's object ids
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"forge/pkg/git"
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"forge/pkg/git/filter"
 	"forge/pkg/git/worktree"
 )
 
@@ -26,10 +26,11 @@ func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change
 			files = append(files, change.Path)
 		}
 	}
-	stored, err := storedInLFS(ctx, s.git, files)
+	inLFS, err := filter.Attributes{Git: s.git, Drivers: []string{"lfs"}}.At(ctx, filter.Worktree, files)
 	kept = changes[:0]
 	for _, change := range changes {
-		if file := filepath.Join(s.git.Dir, change.Path); change.Loose && stored[change.Path] && isContent(readStart(file)) {
+		file := filepath.Join(s.git.Dir, change.Path)
+		if change.Loose && inLFS[change.Path] != "" && isContent(readStart(file)) {
 			if change.Mode == worktree.Absent || pointerID(file) != change.ID {
 				edited = append(edited, change.Path)
 			}
@@ -40,21 +41,6 @@ func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change
 		}
 	}
 	return kept, edited, err
-}
-
-// storedInLFS returns those of paths that git-lfs would store.
-func storedInLFS(ctx context.Context, repo git.Runner, paths []string) (map[string]bool, error) {
-	stored := map[string]bool{}
-	if len(paths) == 0 {
-		return stored, nil
-	}
-	listed, err := repo.Feed(ctx, strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
-	for fields := strings.Split(listed, "\x00"); len(fields) >= 3; fields = fields[3:] {
-		if fields[2] == "lfs" {
-			stored[fields[0]] = true
-		}
-	}
-	return stored, err
 }
 
 // isContent tells real content from a pointer. An empty file is its own pointer.
@@ -74,6 +60,6 @@ func pointerID(path string) string {
 	if err != nil {
 		return ""
 	}
-	pointer := fmt.Sprintf("%soid sha256:%x\nsize %d\n", pointerStart, hash.Sum(nil), size)
-	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(pointer), pointer))) //nolint:gosec // git's object ids
+	pointer := fmt.Appendf(nil, "%soid sha256:%x\nsize %d\n", pointerStart, hash.Sum(nil), size)
+	return plumbing.ComputeHash(plumbing.BlobObject, pointer).String()
 }
