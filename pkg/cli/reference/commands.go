@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -58,10 +59,7 @@ func writeCommand(page *strings.Builder, cmd *cobra.Command) {
 		}
 		use = cmd.CommandPath() + " " + strings.Join(names, "|")
 	}
-	text := strings.TrimSpace(cmd.Long)
-	if text == "" {
-		text = cmd.Short + "."
-	}
+	text := cmp.Or(strings.TrimSpace(cmd.Long), cmd.Short+".")
 	fmt.Fprintf(page, "\n## %s\n\n```text\n%s\n```\n\n%s\n", cmd.CommandPath(), use, prose(text))
 	writeFlags(page, cmd.LocalNonPersistentFlags())
 	if cmd.Example != "" {

@@ -135,10 +135,23 @@ func (r Run) read(ctx context.Context, session api.Session, saved model.Saved) (
 	if err := r.Scratch.Receive(ctx, r.Link.PackFrom(session.ForgeSlug), tip, session.Commit); err != nil {
 		return nil, withRemedy(err, session)
 	}
+	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
 	if saved.Commit == "" {
-		return []branch{{name: "forge/" + session.Name, commit: tip}}, nil
+		return branches, nil
 	}
-	return r.partsOf(ctx, session, tip)
+	commits, err := inspect.Commits(ctx, r.Scratch.Git, tip, []string{session.Commit})
+	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
+		return branches, err
+	}
+	// A checkpoint's first parent is the checkout, with loose files committed on top.
+	top := commits[len(commits)-1]
+	branches[0].commit = top.Parents[0]
+	for _, part := range checkpoint.Parts(top.Message) {
+		if slices.Contains(top.Parents, part.Commit) {
+			branches = append(branches, branch{name: outtext.Slug(part.Label), commit: part.Commit, stash: part.Kind == checkpoint.Stash})
+		}
+	}
+	return branches, nil
 }
 
 // withRemedy replaces the advice for objects that git refuses, because the forge's pages do not show a checkpoint.
@@ -148,23 +161,6 @@ func withRemedy(err error, session api.Session) error {
 	}
 	return problem.New(err.Error(), "The work is safe. Open it with `forge resume "+session.Name+" --agent shell`, "+
 		"remove what git names from the files and commits, and try again.")
-}
-
-// partsOf takes a checkpoint apart. Its first parent is the checkout, with loose files committed on top.
-func (r Run) partsOf(ctx context.Context, session api.Session, tip string) ([]branch, error) {
-	branches := []branch{{name: "forge/" + session.Name, commit: tip}}
-	commits, err := inspect.Commits(ctx, r.Scratch.Git, tip, []string{session.Commit})
-	if err != nil || len(commits) == 0 || len(commits[len(commits)-1].Parents) == 0 {
-		return branches, err
-	}
-	saved := commits[len(commits)-1]
-	branches[0].commit = saved.Parents[0]
-	for _, part := range checkpoint.Parts(saved.Message) {
-		if slices.Contains(saved.Parents, part.Commit) {
-			branches = append(branches, branch{name: outtext.Slug(part.Label), commit: part.Commit, stash: part.Kind == checkpoint.Stash})
-		}
-	}
-	return branches, nil
 }
 
 // scan drops each branch that adds no commit to those before it, and returns the rest with their warnings.

@@ -1,6 +1,7 @@
 package outtext
 
 import (
+	"slices"
 	"strings"
 
 	"forge/pkg/text/pattern"
@@ -123,12 +124,9 @@ func (w *rewriter) run(lines []string, sections *int) string {
 
 // hasHTML reports whether an HTML block may begin in lines. Backticks mean nothing inside one.
 func hasHTML(lines []string) bool {
-	for _, line := range lines {
-		if sectionLine().MatchString(line) || breakLine().MatchString(line) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(lines, func(line string) bool {
+		return sectionLine().MatchString(line) || breakLine().MatchString(line)
+	})
 }
 
 // inline keeps the code spans of text, unless any backtick in it could be read in more than one way.

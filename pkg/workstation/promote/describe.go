@@ -24,9 +24,7 @@ func (p *plan) describe(style ui.Style) string {
 			s.Commit(commit, note)
 		}
 	}
-	p.Check(s)
-	p.Receipt(s)
-	s.Warnings(p.Warnings)
+	p.Evidence(s)
 	s.Heading("Plan")
 	for _, line := range slices.Concat(p.steps(), p.notes) {
 		s.Line(line)

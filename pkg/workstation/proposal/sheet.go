@@ -60,8 +60,8 @@ func (s *Sheet) Files(heading string, files []inspect.FileStat) {
 	}
 }
 
-// Warnings lists warnings, if there are any.
-func (s *Sheet) Warnings(warnings []inspect.Warning) {
+// warnings lists warnings, if there are any.
+func (s *Sheet) warnings(warnings []inspect.Warning) {
 	if len(warnings) > 0 {
 		s.Heading(ui.Count(len(warnings), "warning"))
 	}
@@ -80,7 +80,7 @@ func (s *Sheet) Warnings(warnings []inspect.Warning) {
 // DescribeWarnings returns a sheet that has only the warnings.
 func DescribeWarnings(warnings []inspect.Warning) string {
 	var s Sheet
-	s.Warnings(warnings)
+	s.warnings(warnings)
 	return s.String()
 }
 
@@ -99,19 +99,20 @@ func (p *Proposal) Introduce(s *Sheet) {
 	}
 }
 
-// Receipt adds the supervisor's account of the session that made the item.
-func (p *Proposal) Receipt(s *Sheet) {
-	if p.Review.Receipt == nil {
-		return
+// Evidence adds the latest check, the supervisor's account of the session that made the item, and the warnings.
+func (p *Proposal) Evidence(s *Sheet) {
+	p.describeCheck(s)
+	if receipt := p.Review.Receipt; receipt != nil {
+		s.Heading("Receipt")
+		for _, line := range receipt.Lines() {
+			s.Line(line)
+		}
 	}
-	s.Heading("Receipt")
-	for _, line := range p.Review.Receipt.Lines() {
-		s.Line(line)
-	}
+	s.warnings(p.Warnings)
 }
 
-// Check adds the latest check, with the end of its log unless it has passed.
-func (p *Proposal) Check(s *Sheet) {
+// describeCheck adds the latest check, with the end of its log unless it has passed.
+func (p *Proposal) describeCheck(s *Sheet) {
 	const shown = 4 << 10
 	check := p.Review.Check
 	if check == nil {
@@ -154,9 +155,7 @@ func (p *Proposal) Summary(ctx context.Context, style ui.Style) string {
 		}
 		s.Files("Changes", p.Files)
 	}
-	p.Check(s)
-	p.Receipt(s)
-	s.Warnings(p.Warnings)
+	p.Evidence(s)
 	return s.String()
 }
 
