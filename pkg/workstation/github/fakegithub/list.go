@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// list serves both lists, newest first unless direction=asc. It knows the filters state, creator and head.
+// list serves both lists, newest first unless direction=asc. It knows the filters state and creator.
 func (s *Server) list(w http.ResponseWriter, r *http.Request, repo *repository) {
 	query := r.URL.Query()
 	items := slices.DeleteFunc(slices.Clone(repo.items), func(item *Item) bool {
@@ -47,12 +47,10 @@ func listed(item *Item, query url.Values, pulls bool) bool {
 	if state := cmp.Or(query.Get("state"), "open"); state != "all" && state != item.state() {
 		return false
 	}
-	if !pulls {
-		return !query.Has("creator") || strings.EqualFold(query.Get("creator"), item.Author)
+	if pulls {
+		return item.Pull
 	}
-	headOwner, _, _ := strings.Cut(item.HeadRepo, "/")
-	owner, branch, filtered := strings.Cut(query.Get("head"), ":")
-	return item.Pull && (!filtered || strings.EqualFold(owner, headOwner) && branch == item.Head)
+	return !query.Has("creator") || strings.EqualFold(query.Get("creator"), item.Author)
 }
 
 func positive(text string, fallback int) int {
