@@ -41,7 +41,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) []api.Fi
 
 // diagnose is doctor, with the services that the user runs.
 func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
-	if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
+	if err := c.checkToken(ctx); err != nil {
 		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
 	}
 	provider := api.Finding{Name: c.provider.Traits().Kind, State: api.Pass, Detail: c.provider.Address()}

@@ -24,73 +24,77 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 		s.exit()
 		return wire.None{}, nil
 	})
-	api.Status.Handle(mux, s.statusAfterLoss)
+	api.Status.Handle(mux, s.status)
 	api.Logs.Handle(mux, s.logs)
 	api.Follow.Handle(mux, s.follow)
 	api.Down.Handle(mux, s.down)
 
-	onEngine(s, mux, api.Run, withToken(restored(command.run)))
-	onEngine(s, mux, api.Resume, withToken(retried(command.resume)))
+	token, forgeReady := command.checkToken, command.prepareForge
+	restored := func(c command, ctx context.Context) error { return c.restore(ctx, false) }
+	retried := func(c command, ctx context.Context) error { return c.restore(ctx, true) }
+
+	onEngine(s, mux, api.Run, command.run, token, restored, command.introduce)
+	onEngine(s, mux, api.Resume, command.resume, token, retried)
 	onEngine(s, mux, api.Find, command.describe)
 	onEngine(s, mux, api.Attach, command.attach)
 	onEngine(s, mux, api.Shell, command.shell)
 	onEngine(s, mux, api.Signal, command.signal)
 	onEngine(s, mux, api.Stop, command.stop)
-	onEngine(s, mux, api.Work, retried(command.work))
+	onEngine(s, mux, api.Work, command.work, retried)
 	onEngine(s, mux, api.Allow, command.allow)
 	onEngine(s, mux, api.Watch, command.watch)
 	onEngine(s, mux, api.Held, command.held)
-	onEngine(s, mux, api.Auto, withToken(restored(command.auto)))
+	onEngine(s, mux, api.Auto, command.auto, token, restored, command.introduce)
 	onEngine(s, mux, api.Send, command.send)
 	onEngine(s, mux, api.Doctor, command.diagnose)
 
-	onForge(s, mux, api.Prune, restored(command.prune))
-	onForge(s, mux, api.RunCheck, restored(command.check))
-	onForge(s, mux, api.List, retried(command.list))
-	onForge(s, mux, api.Open, restored(command.open))
-	onForge(s, mux, api.PagePath, restored(command.pagePath))
+	onEngine(s, mux, api.Prune, command.prune, forgeReady, restored)
+	onEngine(s, mux, api.RunCheck, command.check, forgeReady, restored)
+	onEngine(s, mux, api.List, command.list, forgeReady, retried)
+	onEngine(s, mux, api.Open, command.open, forgeReady, restored)
+	onEngine(s, mux, api.PagePath, command.pagePath, forgeReady, restored)
 	onEngine(s, mux, api.Pages, command.servePages)
-	onForge(s, mux, api.Examine, retried(command.examine))
-	onForge(s, mux, api.Pack, restored(command.pack))
-	onForge(s, mux, api.Show, restored(command.show))
-	onForge(s, mux, api.Judge, restored(command.judge))
-	onForge(s, mux, api.Journal, restored(command.journal))
-	onForge(s, mux, api.Conclude, restored(command.conclude))
+	onEngine(s, mux, api.Examine, command.examine, forgeReady, retried)
+	onEngine(s, mux, api.Pack, command.pack, forgeReady, restored)
+	onEngine(s, mux, api.Show, command.show, forgeReady, restored)
+	onEngine(s, mux, api.Judge, command.judge, forgeReady, restored)
+	onEngine(s, mux, api.Journal, command.journal, forgeReady, restored)
+	onEngine(s, mux, api.Conclude, command.conclude, forgeReady, restored)
 	return mux
 }
 
-// statusAfterLoss asks the engine even where the state knows of nothing there.
-func (s *supervisor) statusAfterLoss(ctx context.Context, conn *wire.Conn, request api.Request[api.StatusRequest]) ([]api.SessionState, error) {
-	if s.loss.Load() != nil {
-		if on, err := s.use(ctx, request.Host); err == nil {
-			s.tellStateLoss(ctx, session.Caller{Conn: conn}, on.engine)
-		}
-	}
-	return s.status(ctx, conn, request)
-}
-
-func onEngine[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
+// onEngine answers op on the command's engine. The steps of before run first, in order, and any can fail the call.
+func onEngine[In, Out any](
+	s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out],
+	handler func(command, context.Context, In) (Out, error), before ...func(command, context.Context) error,
+) {
 	op.Handle(mux, func(ctx context.Context, conn *wire.Conn, request api.Request[In]) (none Out, err error) {
 		on, err := s.use(ctx, request.Host)
 		if err != nil {
 			return none, err
 		}
-		caller := session.Caller{Conn: conn}
-		s.tellStateLoss(ctx, caller, on.engine)
-		return handler(command{supervisor: s, runtime: on, caller: caller, from: request.Host, slug: request.Slug}, ctx, request.Args)
+		c := command{supervisor: s, runtime: on, caller: session.Caller{Conn: conn}, from: request.Host, slug: request.Slug}
+		s.tellStateLoss(ctx, c.caller, on.engine)
+		for _, step := range before {
+			if err := step(c, ctx); err != nil {
+				return none, err
+			}
+		}
+		return handler(c, ctx, request.Args)
 	})
 }
 
-// onForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew or removed,
-// and takes the verdicts that were given in the pages of a forge that the user runs.
-func onForge[In, Out any](s *supervisor, mux wire.Mux, op wire.Op[api.Request[In], Out], handler func(command, context.Context, In) (Out, error)) {
-	onEngine(s, mux, op, withToken(func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images); err != nil {
-			return none, err
-		}
-		if err := c.review.Gather(ctx, c.slug); err != nil {
-			return none, err
-		}
-		return handler(c, ctx, in)
-	}))
+// checkToken checks the user's token before a command that needs their forge.
+func (c command) checkToken(ctx context.Context) error { return c.forge.CheckToken(ctx, c.from.Forge) }
+
+// prepareForge also makes sure of the forge's image, which an upgrade or a clean-up of the engine may have made anew
+// or removed, and takes the verdicts that were given in the pages of a forge that the user runs.
+func (c command) prepareForge(ctx context.Context) error {
+	if err := c.checkToken(ctx); err != nil {
+		return err
+	}
+	if err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images); err != nil {
+		return err
+	}
+	return c.review.Gather(ctx, c.slug)
 }

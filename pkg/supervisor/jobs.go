@@ -16,9 +16,6 @@ import (
 )
 
 func (c command) auto(ctx context.Context, order api.Order) ([]api.Job, error) {
-	if err := c.introduce(); err != nil {
-		return nil, err
-	}
 	jobs, err := c.jobs.Submit(ctx, c.caller, c.from.Images, c.slug, order)
 	return job.Replies(jobs), err
 }

@@ -14,10 +14,17 @@ import (
 
 // status needs no engine. Without one it gives what was last known, and says so.
 func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Request[api.StatusRequest]) ([]api.SessionState, error) {
+	caller := session.Caller{Conn: conn}
+	// After a loss of the state, the engine is asked even where the state knows of nothing there.
+	if s.loss.Load() != nil {
+		if on, err := s.use(ctx, request.Host); err == nil {
+			s.tellStateLoss(ctx, caller, on.engine)
+		}
+	}
 	left, _ := s.store.SessionsWithWorkspace()
 	if slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		if _, err := s.use(ctx, request.Host); err != nil {
-			session.Caller{Conn: conn}.Notice("this is what was last known, because " + err.Error())
+			caller.Notice("this is what was last known, because " + err.Error())
 		}
 	}
 	list := s.listAll

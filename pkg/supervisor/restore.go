@@ -33,26 +33,8 @@ func (s *supervisor) openBackup(engine *docker.Engine) *backup.Backup {
 	return backup.Open(filepath.Join(s.paths.State, backupFolder, "forges"), engine.Endpoint.Host, volume, s.store, s.log)
 }
 
-// restored restores the command's repository first, if the forge's volume was lost.
-func restored[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
-	return func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.restore(ctx, false); err != nil {
-			return none, err
-		}
-		return handler(c, ctx, in)
-	}
-}
-
-// retried is restored, and also tries again for the sessions that could not be restored before.
-func retried[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
-	return func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.restore(ctx, true); err != nil {
-			return none, err
-		}
-		return handler(c, ctx, in)
-	}
-}
-
+// restore restores the command's repository, if the forge's volume was lost.
+// With retry it also tries again for the sessions that could not be restored before.
 func (c command) restore(ctx context.Context, retry bool) error {
 	if !c.forge.HasBackup() {
 		return nil

@@ -120,16 +120,6 @@ func (r *runtime) errBusy(host api.Host) error {
 		"Set FORGE_RUNTIME, FORGE_KUBE_CONTEXT and FORGE_KUBE_NAMESPACE as they were"+otherwise)
 }
 
-// withToken checks the user's token before a command that needs their forge.
-func withToken[In, Out any](handler func(command, context.Context, In) (Out, error)) func(command, context.Context, In) (Out, error) {
-	return func(c command, ctx context.Context, in In) (none Out, err error) {
-		if err := c.forge.CheckToken(ctx, c.from.Forge); err != nil {
-			return none, err
-		}
-		return handler(c, ctx, in)
-	}
-}
-
 // purgeServices removes what the install made in the user's clusters and forges. One that is gone for good must not stand in the way for ever,
 // so it returns what stays.
 func (s *supervisor) purgeServices(ctx context.Context) (stays []string, err error) {

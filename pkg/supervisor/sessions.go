@@ -16,9 +16,6 @@ import (
 )
 
 func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, error) {
-	if err := c.introduce(); err != nil {
-		return api.Outcome{}, err
-	}
 	if !start.Spare {
 		go c.sessions.DropSpare()
 	}
@@ -131,7 +128,7 @@ func (c command) work(ctx context.Context, request api.WorkRequest) (api.Session
 const introducedSetting model.Setting[string] = "introduced engine"
 
 // introduce tells the user once what their sandboxes run on.
-func (c command) introduce() error {
+func (c command) introduce(context.Context) error {
 	address := c.provider.Address()
 	if known, err := introducedSetting.Get(c.store); known == address || err != nil {
 		return err
