@@ -28,10 +28,6 @@ func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 	return c.review.PagePath(ctx, c.slug, id)
 }
 
-func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
-	return none, servePages(ctx, c.caller.Conn, c.pages)
-}
-
 func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error) {
 	details, err := c.review.Examine(ctx, c.slug, id)
 	if err != nil || details.LacksCommits() {
@@ -70,17 +66,17 @@ func (c command) conclude(ctx context.Context, id int64) (api.Item, error) {
 }
 
 // servePages is the supervisor's end of one call of Pages.
-func servePages(ctx context.Context, caller *wire.Conn, pages http.Handler) error {
+func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
 	near, far := net.Pipe()
 	defer func() { _ = far.Close() }()
-	server := &http.Server{Handler: pages, ReadHeaderTimeout: 30 * time.Second}
+	server := &http.Server{Handler: c.pages, ReadHeaderTimeout: 30 * time.Second}
 	// Serve ends at the second Accept, and the connection goes on.
 	_ = server.Serve(&oneConn{Conn: near})
 	go func() {
-		_, _ = io.Copy(far, caller.ReceiveStream(ctx))
+		_, _ = io.Copy(far, c.caller.Conn.ReceiveStream(ctx))
 		_ = far.Close()
 	}()
-	return caller.SendStream(far)
+	return none, c.caller.Conn.SendStream(far)
 }
 
 // oneConn is a listener with a single connection.

@@ -27,11 +27,7 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Re
 			caller.Notice("this is what was last known, because " + err.Error())
 		}
 	}
-	list := s.listAll
-	if request.Args.Recent {
-		list = s.listRecent
-	}
-	found, err := list()
+	found, err := s.listSessions(request.Args.Recent)
 	states := make([]api.SessionState, len(found))
 	for i := 0; err == nil && i < len(found); i++ {
 		states[i] = s.stateOf(found[i])
@@ -57,22 +53,17 @@ func (s *supervisor) stateOf(found listed) api.SessionState {
 	return state
 }
 
-func (s *supervisor) listAll() ([]listed, error) {
-	records, err := s.store.Sessions()
+// listSessions with recent leaves out what has ended and been cleared away, so its time does not grow with the past.
+func (s *supervisor) listSessions(recent bool) ([]listed, error) {
+	readSessions, readJobs := s.store.Sessions, s.store.Jobs
+	if recent {
+		readSessions, readJobs = s.store.RecentSessions, s.store.ActiveJobs
+	}
+	records, err := readSessions()
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := s.store.Jobs()
-	return pair(records, jobs), err
-}
-
-// listRecent leaves out what has ended and been cleared away, so its time does not grow with the past.
-func (s *supervisor) listRecent() ([]listed, error) {
-	records, err := s.store.RecentSessions()
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := s.store.ActiveJobs()
+	jobs, err := readJobs()
 	return pair(records, jobs), err
 }
 
@@ -100,7 +91,7 @@ func pair(records []model.Session, jobs []model.Job) []listed {
 
 // choose is session.Find among jobs too. One that has not ended counts as running.
 func (s *supervisor) choose(slug, name string) (listed, error) {
-	recent, err := s.listRecent()
+	recent, err := s.listSessions(true)
 	if err != nil {
 		return listed{}, err
 	}
@@ -108,7 +99,7 @@ func (s *supervisor) choose(slug, name string) (listed, error) {
 	if found, err := chooseAmong(recent, slug, name); err == nil && found.active() && (name == "" || found.Name == name) {
 		return found, nil
 	}
-	all, err := s.listAll()
+	all, err := s.listSessions(false)
 	if err != nil {
 		return listed{}, err
 	}

@@ -75,10 +75,9 @@ func (c command) compact(ctx context.Context, records []model.Session) {
 func (c command) pruneSession(ctx context.Context, record model.Session, request api.PruneRequest) api.Leftover {
 	leftover := api.Leftover{Kind: "session", Name: record.Name, Repo: record.Path}
 	active, err := c.isActive(record.Name)
-	if err != nil {
-		active = true
-	}
-	switch leftover.Work, err = c.unpromoted(ctx, record); {
+	active = active || err != nil
+	leftover.Work, err = c.unpromoted(ctx, record)
+	switch {
 	case record.State == model.Running:
 		leftover.Kept = "it is running"
 	case active:

@@ -46,17 +46,17 @@ func (c command) reply(ctx context.Context, outcome session.Outcome) api.Outcome
 	return reply
 }
 
-func (c command) describe(ctx context.Context, name string) (api.Session, error) {
-	record, err := c.find(ctx, name)
+func (c command) describe(_ context.Context, name string) (api.Session, error) {
+	record, err := c.find(name)
 	return api.SessionOf(record), err
 }
 
-func (c command) find(_ context.Context, name string) (model.Session, error) {
+func (c command) find(name string) (model.Session, error) {
 	return session.Find(c.store, c.slug, name)
 }
 
 func (c command) attach(ctx context.Context, request api.AttachRequest) (api.Outcome, error) {
-	record, err := c.find(ctx, request.Session)
+	record, err := c.find(request.Session)
 	if err != nil {
 		return api.Outcome{}, err
 	}
@@ -65,7 +65,7 @@ func (c command) attach(ctx context.Context, request api.AttachRequest) (api.Out
 }
 
 func (c command) shell(ctx context.Context, request api.ExecRequest) (guestapi.Exit, error) {
-	record, err := c.find(ctx, request.Session)
+	record, err := c.find(request.Session)
 	if err != nil {
 		return guestapi.Exit{}, err
 	}
@@ -73,7 +73,7 @@ func (c command) shell(ctx context.Context, request api.ExecRequest) (guestapi.E
 }
 
 func (c command) signal(ctx context.Context, request api.SignalRequest) (wire.None, error) {
-	record, err := c.find(ctx, request.Session)
+	record, err := c.find(request.Session)
 	if err == nil {
 		err = c.sessions.Signal(ctx, record.Name, request.Signal)
 	}
@@ -94,7 +94,7 @@ func (c command) stop(ctx context.Context, name string) (api.Outcome, error) {
 	if err != nil {
 		return api.Outcome{}, err
 	}
-	record, err := c.find(ctx, name)
+	record, err := c.find(name)
 	if len(cancelled) > 0 && (record.Name != name || record.State != model.Running) {
 		return api.Outcome{Cancelled: cancelled}, nil
 	}
@@ -117,7 +117,7 @@ func (c command) stop(ctx context.Context, name string) (api.Outcome, error) {
 }
 
 func (c command) work(ctx context.Context, request api.WorkRequest) (api.SessionWork, error) {
-	record, err := c.find(ctx, request.Session)
+	record, err := c.find(request.Session)
 	if err != nil {
 		return api.SessionWork{}, err
 	}
@@ -138,7 +138,7 @@ func (c command) introduce(context.Context) error {
 }
 
 func (c command) allow(ctx context.Context, change api.AllowRequest) (wire.None, error) {
-	record, err := c.find(ctx, change.Session)
+	record, err := c.find(change.Session)
 	if err == nil {
 		err = c.sessions.Allow(ctx, c.caller, record.Name, change)
 	}

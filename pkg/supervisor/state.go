@@ -180,7 +180,7 @@ func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, e
 	if s.loss.Load() == nil {
 		return
 	}
-	names, err := fullNames(ctx, engine)
+	found, err := engine.Names(ctx)
 	if err != nil {
 		return
 	}
@@ -194,6 +194,10 @@ func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, e
 		text = file + " was gone, and with it forge's records of sessions and verdicts. `forge list` still has your PRs, " +
 			"and `docker cp CONTAINER:" + guestapi.Home + " .` copies the files of a session that was running"
 	}
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		names = append(names, engine.FullName(name))
+	}
 	if len(names) > 0 {
 		text += "\nThis install's containers and volumes: " + strings.Join(names, ", ")
 	}
@@ -201,16 +205,6 @@ func (s *supervisor) tellStateLoss(ctx context.Context, caller session.Caller, e
 	if err := stateLossSetting.Delete(s.store); err != nil {
 		s.log.Error("cannot record that the user was told", "error", err)
 	}
-}
-
-// fullNames returns the engine's names for the install's containers and volumes.
-func fullNames(ctx context.Context, engine *docker.Engine) ([]string, error) {
-	found, err := engine.Names(ctx)
-	names := slices.Sorted(maps.Keys(found))
-	for i, name := range names {
-		names[i] = engine.FullName(name)
-	}
-	return names, err
 }
 
 // Usage says what the install's state holds under each slug. It needs no supervisor, and disturbs none.

@@ -131,13 +131,9 @@ func explain(to Destination, code int, said string) error {
 	case strings.Contains(said, "Permission denied ("), strings.Contains(said, "Too many authentication failures"):
 		return problem.New(fmt.Sprintf("%s refused the login: %s", to, said), "Check that `"+to.Command()+"` logs in with a key, and add that key with `ssh-add`.")
 	}
-	return problem.Wrap(unreachable(cmp.Or(said, "the connection closed")), "cannot reach "+to.String(), "Check that it is on, and that `"+to.Command()+"` works.")
+	outage := problem.Classed(ErrUnreachable, errors.New(cmp.Or(said, "the connection closed")))
+	return problem.Wrap(outage, "cannot reach "+to.String(), "Check that it is on, and that `"+to.Command()+"` works.")
 }
-
-type unreachable string
-
-func (u unreachable) Error() string { return string(u) }
-func (u unreachable) Unwrap() error { return ErrUnreachable }
 
 // ExitError is a command that ran on the other machine, and ended.
 type ExitError struct {
