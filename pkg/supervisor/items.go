@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net"
@@ -29,11 +28,7 @@ func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 }
 
 func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error) {
-	details, err := c.review.Examine(ctx, c.slug, id)
-	if err != nil || details.LacksCommits() {
-		err = cmp.Or(c.review.RequireCommits(ctx, c.slug, id), err)
-	}
-	return details, err
+	return c.review.Examine(ctx, c.slug, id)
 }
 
 func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, error) {

@@ -18,6 +18,9 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if err != nil {
 		return api.ItemDetails{}, err
 	}
+	if item.LacksCommits() {
+		return api.ItemDetails{}, item.errNoCommits()
+	}
 	repo := item.Repo
 	details := api.ItemDetails{Item: item.Item, Promotions: map[int64]model.Promotion{}, Origins: map[int64]model.Origin{}}
 	reviews, err := repo.Reviews()

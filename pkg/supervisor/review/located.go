@@ -41,12 +41,8 @@ func (item Located) BaseCommit(ctx context.Context) (model.BaseCommit, error) {
 	return on, err
 }
 
-// RequireCommits explains a PR whose commits were not restored with the forge's volume. It returns nil for any other item.
-func (s *Service) RequireCommits(ctx context.Context, slug string, id int64) error {
-	item, err := s.Locate(ctx, slug, id)
-	if err != nil || !item.LacksCommits() {
-		return err
-	}
+// errNoCommits explains a PR whose commits were not restored with the forge's volume.
+func (item Located) errNoCommits() error {
 	cause := fmt.Sprintf("the commits of #%d were not restored with the forge's volume", item.ID)
 	if promotion := item.Review.Promotion; promotion != nil && promotion.Published {
 		return problem.New(cause, "It was promoted to "+promotion.URL+".")
