@@ -102,12 +102,12 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 	var reserved []int64
 	report, err := c.backup.Restore(ctx, backup.Restoration{
 		Repository: repo.Record, Ask: c.askForCommit, Amend: c.sessions.Amend,
-		Finish: func(ctx context.Context) (open map[int64]string, err error) {
+		Finish: func(ctx context.Context) (_ []model.Item, err error) {
 			if items, err = repo.AsOwner().Items(ctx); err != nil {
 				return nil, err
 			}
 			reserved, err = repo.ReserveNumbers(ctx, items)
-			return openPulls(items), err
+			return items, err
 		},
 	})
 	if err != nil {
@@ -132,17 +132,6 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 
 func (c command) askForCommit(ctx context.Context, lost api.LostCommit) (io.Reader, error) {
 	return api.AskCommit.Ask(ctx, c.caller.Conn, lost)
-}
-
-// openPulls returns the branch of each open PR, by number.
-func openPulls(items []model.Item) map[int64]string {
-	open := map[int64]string{}
-	for _, item := range items {
-		if item.Kind == model.PullRequest && item.State == model.Open {
-			open[item.Number] = item.Head
-		}
-	}
-	return open
 }
 
 func explainWaiting(waiting backup.Waiting) string {

@@ -182,7 +182,7 @@ func (s *scene) tryRestore() (Report, error) {
 			var pack bytes.Buffer
 			return &pack, user.WriteCommit(ctx, lost, &pack)
 		},
-		Finish: func(context.Context) (map[int64]string, error) { return map[int64]string{}, nil },
+		Finish: func(context.Context) ([]model.Item, error) { return nil, nil },
 	})
 }
 

@@ -29,8 +29,8 @@ type Restoration struct {
 	// Amend changes a session's record.
 	Amend func(session string, change func(*model.Session)) error
 	// Finish runs once the commits are back, before anything else may use the repository.
-	// It returns the branch of each open PR, by number.
-	Finish func(ctx context.Context) (map[int64]string, error)
+	// It returns the repository's PRs and issues.
+	Finish func(ctx context.Context) ([]model.Item, error)
 }
 
 // Report is what came of a restoration.
@@ -145,11 +145,11 @@ func (r *restorer) finish(ctx context.Context, lost bool, restored []string) err
 			}
 		}
 	}
-	open, err := r.Finish(ctx)
+	items, err := r.Finish(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.alignPulls(ctx, open, refs); err != nil {
+	if err := r.alignPulls(ctx, items, refs); err != nil {
 		return err
 	}
 	for _, folder := range restored {
@@ -328,11 +328,12 @@ func (r *restorer) reconcile(ctx context.Context, record model.Session, folder s
 }
 
 // alignPulls moves the ref of each open PR to its branch. Gitea does that a moment after a push, which the backup may have missed.
-func (r *restorer) alignPulls(ctx context.Context, open map[int64]string, refs map[string]string) error {
+func (r *restorer) alignPulls(ctx context.Context, items []model.Item, refs map[string]string) error {
 	var updates []string
-	for number, branch := range open {
-		if tip := refs[gitwire.BranchPrefix+branch]; tip != "" {
-			updates = append(updates, "update "+pullRef(number)+" "+tip)
+	for _, item := range items {
+		tip := refs[gitwire.BranchPrefix+item.Head]
+		if item.Kind == model.PullRequest && item.State == model.Open && tip != "" {
+			updates = append(updates, "update "+pullRef(item.Number)+" "+tip)
 		}
 	}
 	return r.repo.stream(ctx, updates, io.Discard, "git update-ref --stdin")
