@@ -27,7 +27,7 @@ test-scale:
 		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
-# With -short, the property tests take fewer seeds.
+# With -short, the longest tables and the simulation run only some of their cases.
 UNIT = go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium'
 unit:
 	$(UNIT) ./pkg/... ./e2e/layout ./e2e/manual

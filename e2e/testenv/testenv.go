@@ -5,8 +5,10 @@ import (
 	"errors"
 	"flag"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,6 +30,25 @@ func Rounds(all int) int {
 		return (all + 2) / 3
 	}
 	return all
+}
+
+// Rows returns a table's rows, or with -short every sixth. It is for tables in which a row costs hundreds of processes.
+func Rows[T any](all []T) (chosen []T) {
+	for i, row := range all {
+		if i%6 == 0 || !testing.Short() {
+			chosen = append(chosen, row)
+		}
+	}
+	return chosen
+}
+
+// NamedRows is Rows for a table that is a map.
+func NamedRows[T any](all map[string]T) map[string]T {
+	chosen := map[string]T{}
+	for _, name := range Rows(slices.Sorted(maps.Keys(all))) {
+		chosen[name] = all[name]
+	}
+	return chosen
 }
 
 // gitSettings only save time: git waits for no disk, compresses nothing, and starts no process to tidy up.

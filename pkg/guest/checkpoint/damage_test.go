@@ -16,7 +16,7 @@ import (
 
 func TestFilesAreSavedWithoutAWorkingRepository(t *testing.T) {
 	t.Parallel()
-	for _, damage := range someOf([]string{`rm -rf .git`, `echo junk >.git/HEAD`, `echo junk >.git/index`, `echo '[' >.git/config`, `rm -rf .git/objects/pack`}) {
+	for _, damage := range testenv.Rows([]string{`rm -rf .git`, `echo junk >.git/HEAD`, `echo junk >.git/index`, `echo '[' >.git/config`, `rm -rf .git/objects/pack`}) {
 		t.Run(damage, func(t *testing.T) {
 			s := begin(t)
 			s.Sh(`git init -q ..; echo 1 >a.txt; git stash -q; echo 2 >b.txt; git commit -qam two`)
@@ -48,7 +48,7 @@ func TestACheckoutThatIsLostBeforeOrAfterACheckpoint(t *testing.T) {
 
 func TestWhatCanBeReadOfADamagedRepositoryIsSaved(t *testing.T) {
 	t.Parallel()
-	for _, damage := range someOf([]string{
+	for _, damage := range testenv.Rows([]string{
 		`: >.git/index`, `: >.git/HEAD`, `: >.git/refs/heads/later`, `: >.git/refs/heads/side; : >.git/refs/stash`,
 		`git pack-refs --all; echo '[' >.git/config`,
 	}) {

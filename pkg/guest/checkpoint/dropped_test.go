@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 )
@@ -24,7 +25,7 @@ const twoCommits = `echo work >work.txt; git add .; git commit -qm one; echo edi
 
 func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 	t.Parallel()
-	for _, c := range someOf([]struct{ script, what, proof string }{
+	for _, c := range testenv.Rows([]struct{ script, what, proof string }{
 		{twoCommits + `; echo loose >loose;; git reset -q --hard origin/main; git clean -qfd`, `2 commits up to "two"`, `test -f loose -a -f work.txt`},
 		{twoCommits + `; touch x y z;; git reset -q --hard HEAD~`, `the commit "two"`, `grep -q edit a.txt`},
 		{twoCommits + `;; git reset -q --hard HEAD~; echo other >>a.txt`, `the commit "two"`, `grep -q edit a.txt`},
@@ -59,7 +60,7 @@ func TestDroppedWorkIsFoundAndCanBeRestored(t *testing.T) {
 func TestOrdinaryWorkDropsNothing(t *testing.T) {
 	t.Parallel()
 	const mainMoves = `git switch -q main; echo upstream >b.txt; git commit -qam upstream; git push -q origin main; git switch -q -; `
-	for _, script := range someOf([]string{
+	for _, script := range testenv.Rows([]string{
 		`echo 1 >new;; echo 2 >new;; git add .; git commit -qm new;; echo 3 >new;; git commit -qa --amend -m again`,
 		twoCommits + `; echo scratch >scratch.py; echo debug >>b.txt;; rm scratch.py; git checkout -q b.txt`,
 		`echo scratch >scratch.py;; rm scratch.py;; echo real >a.txt`,

@@ -3,6 +3,7 @@ package checkpoint_test
 import (
 	"testing"
 
+	"forge/e2e/testenv"
 	"forge/pkg/workstation/workspace/repotest"
 )
 
@@ -12,7 +13,7 @@ func TestAnOperationThatIsHalfDoneComesBackAndCanBeFinished(t *testing.T) {
 	const diverge = `git switch -qc other; echo theirs >a.txt; git commit -qam theirs; echo more >more.txt; git add .; git commit -qm more
 		git switch -q -; echo ours >a.txt; git commit -qam ours; echo next >b.txt; git commit -qam next; `
 	const resolve = `export GIT_EDITOR=true; echo both >a.txt; git add a.txt; `
-	for _, c := range someOf([]struct{ operation, begin, finish string }{
+	for _, c := range testenv.Rows([]struct{ operation, begin, finish string }{
 		{"merge", `! git merge other; git branch -qD other`, resolve + `git merge --continue`},
 		{"merge", `! git merge other`, `git merge --abort`},
 		{"merge", `! git merge --squash other`, resolve + `git commit -q`},

@@ -118,13 +118,3 @@ const (
 	wholeState = `git for-each-ref refs/heads; git symbolic-ref -q HEAD || true; git rev-parse -q --verify HEAD || true
 		git stash list --format='%H %gs'; git ls-files --stage; git status --porcelain -uall`
 )
-
-// someOf returns a table's rows, or with -short every fourth. Each row costs hundreds of git processes.
-func someOf[T any](rows []T) (chosen []T) {
-	for i, row := range rows {
-		if i%4 == 0 || !testing.Short() {
-			chosen = append(chosen, row)
-		}
-	}
-	return chosen
-}

@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/checkpoint"
 	"forge/pkg/workstation/workspace/repotest"
@@ -13,7 +14,7 @@ import (
 
 func TestRestore(t *testing.T) {
 	t.Parallel()
-	for name, script := range map[string]string{
+	for name, script := range testenv.NamedRows(map[string]string{
 		"all at once": `git switch -qc 'side/x#1'; echo 1 >a.txt; git commit -qam one; git branch twin; echo 2 >a.txt; git stash -q
 			echo 3 >new; git stash -qum 'with a name'; echo 4 >b.txt; git add b.txt; echo 5 >b.txt; echo 6 >loose; rm a.txt`,
 		"detached":            `git checkout -q --detach; git commit -q --allow-empty -m one`,
@@ -21,7 +22,7 @@ func TestRestore(t *testing.T) {
 		"names that clash":    `git branch -m forge; git branch -qD main; git branch main/x; echo 1 >a.txt`,
 		"no checkpoint":       `git switch -qc spare`,
 		"no checkpoint, away": `git checkout -q --detach`,
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			s := begin(t)
 			s.Sh(script)

@@ -107,7 +107,10 @@ func TestEveryEffectMayFailOrCrashTheSupervisor(t *testing.T) {
 			for i, target := range effects {
 				faults := target.faults()
 				if testing.Short() {
-					faults = faults[i%len(faults):][:1]
+					if i%3 != 0 {
+						continue
+					}
+					faults = faults[i/3%len(faults):][:1]
 				}
 				for _, f := range faults {
 					in := simulate(t, orders, s, func(e effect) fault {
@@ -180,7 +183,7 @@ func TestSequencesOfFaultsLoseNothingAndLeaveNothing(t *testing.T) {
 	const shards = 4
 	wanted := *sequences
 	if testing.Short() {
-		wanted /= 5
+		wanted /= 20
 	}
 	for shard := range uint64(shards) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {

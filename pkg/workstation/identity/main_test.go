@@ -120,7 +120,7 @@ func (m *machine) play(story string) {
 
 func playAll(t *testing.T, stories map[string]string) {
 	parent := repotest.New(t)
-	for name, story := range stories {
+	for name, story := range testenv.NamedRows(stories) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			newMachine(t, parent).play(story)

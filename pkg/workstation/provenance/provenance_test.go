@@ -78,7 +78,7 @@ func (s scene) refused() string {
 }
 
 func TestAFileThatSkippedItsFilterIsFound(t *testing.T) {
-	for name, c := range map[string]struct{ before, agent, after, want string }{
+	for name, c := range testenv.NamedRows(map[string]struct{ before, agent, after, want string }{
 		"a new file":              {agent: "put secret/x; put open; commit", want: "secret/x"},
 		"an edit":                 {agent: "echo more >> secret/old; commit", want: "secret/old"},
 		"in an earlier commit":    {agent: "put secret/x; commit; rm secret/x; commit", want: "secret/x"},
@@ -105,7 +105,7 @@ func TestAFileThatSkippedItsFilterIsFound(t *testing.T) {
 		"a rename, mode and link":  {agent: "git mv secret/old secret/new; commit; chmod +x secret/new; ln -s new secret/link; commit"},
 		"a deletion and a revert":  {agent: "git rm -q secret/old; commit; git revert --no-edit HEAD"},
 		"the user's closing words": {before: "put u; commit 'Fixes #1'", agent: "put x; commit 'Fixes #2'", want: "Fixes #2"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.before)
 			s.agent.Sh(verbs + c.agent)

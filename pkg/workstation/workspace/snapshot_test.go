@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"forge/e2e/testenv"
 	"forge/pkg/workstation/identity"
 	"forge/pkg/workstation/workspace"
 	"forge/pkg/workstation/workspace/repotest"
@@ -27,7 +28,7 @@ func TestACleanRepositoryGoesInAsItIs(t *testing.T) {
 
 func TestLayouts(t *testing.T) {
 	const edit = `; echo edit >>a.txt; echo new >new.txt`
-	for _, c := range []struct{ name, script, dir, branch string }{
+	for _, c := range testenv.Rows([]struct{ name, script, dir, branch string }{
 		{"subfolder", `true`, "dir", "main"},
 		{"linked worktree", `git worktree add -qb topic ../linked; cd ../linked`, "../linked/dir", "topic"},
 		{"worktree of a bare clone", `git clone -q --bare . ../b.git; git -C ../b.git worktree add -q ../w main; cd ../w`, "../w", "main"},
@@ -48,7 +49,7 @@ func TestLayouts(t *testing.T) {
 		{"branch above the session's", `git switch -qc forge`, ".", "forge"},
 		{"branch that is the session's", `git switch -qc forge/s`, ".", "forge/s"},
 		{"branch like an option", `git update-ref refs/heads/-f HEAD; git symbolic-ref HEAD refs/heads/-f`, ".", "-f"},
-	} {
+	}) {
 		t.Run(c.name, func(t *testing.T) {
 			host := newHost(t)
 			user := host.Repo("api")
@@ -79,7 +80,7 @@ func TestFolderNames(t *testing.T) {
 }
 
 func TestWhatGoesInWithoutItsHistory(t *testing.T) {
-	for _, c := range []struct {
+	for _, c := range testenv.Rows([]struct {
 		name, clone string
 		noHistory   bool
 		standIn     bool
@@ -92,7 +93,7 @@ func TestWhatGoesInWithoutItsHistory(t *testing.T) {
 		{"no filter on record", `--filter=blob:none --sparse`, false, true},
 		{"partial, with nothing left out", `--filter=blob:limit=1m`, false, false},
 		{"sparse", `--sparse -c index.sparse=true`, false, false},
-	} {
+	}) {
 		t.Run(c.name, func(t *testing.T) {
 			host := newHost(t)
 			t.Setenv("GIT_CONFIG_VALUE_1", "2")
