@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -72,13 +73,14 @@ func (t *Tunnel) Violation() error {
 	if stored := t.violation.Load(); stored != nil || !t.Ended() {
 		return *cmp.Or(stored, new(error))
 	}
-	// Accept gives the cause of the end, but may first use up the streams that were waiting.
-	var err error
-	for range backlog + 1 {
-		_, err = t.session.Accept()
+	breaches := []error{
+		errPing, yamux.ErrInvalidVersion, yamux.ErrInvalidMsgType,
+		yamux.ErrDuplicateStream, yamux.ErrRecvWindowExceeded, yamux.ErrUnexpectedFlag,
 	}
-	for _, broken := range []error{errPing, yamux.ErrInvalidVersion, yamux.ErrInvalidMsgType, yamux.ErrDuplicateStream, yamux.ErrRecvWindowExceeded, yamux.ErrUnexpectedFlag} {
-		if errors.Is(err, broken) {
+	// Accept gives either the cause of the end or, at random, the failure of a stream that was waiting.
+	for range backlog + 1 {
+		_, err := t.session.Accept()
+		if slices.ContainsFunc(breaches, func(breach error) bool { return errors.Is(err, breach) }) {
 			return fmt.Errorf("the peer broke the tunnel's protocol: %w", err)
 		}
 	}

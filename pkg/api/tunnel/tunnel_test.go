@@ -130,7 +130,7 @@ func TestGarbageIsAViolationThoughStreamsWaitToBeAccepted(t *testing.T) {
 	for range 20 {
 		a, b := net.Pipe()
 		outside, inside := Outside(a), Inside(b)
-		for range 5 {
+		for range backlog {
 			if _, err := inside.Open(); err != nil {
 				t.Fatal(err)
 			}

@@ -51,13 +51,15 @@ func (o *owner) watch() error {
 
 // awaitExit reports false if the session is stopped first, or its box is lost.
 func (o *owner) awaitExit() (guestapi.Ending, bool) {
+	var noted sandbox.Tunnel
 	for quickBreaks := 0; quickBreaks < maxQuickBreaks; quickBreaks++ {
 		since := time.Now()
 		exit, err := sandbox.Call(o.working, o.box, guestapi.Wait, wire.None{}, wire.Exchange{})
 		if err == nil && o.working.Err() == nil {
 			return exit, true
 		}
-		if link := o.box.Tunnel(); link != nil && link.Violation() != nil {
+		if link := o.box.Tunnel(); link != noted && link.Violation() != nil {
+			noted = link // It stays the box's tunnel until a new one opens.
 			o.note(model.ByAgent, model.EventTunnel, model.Deny, "tunnel", link.Violation().Error())
 		}
 		if !errors.Is(err, sandbox.ErrNoTunnel) || !o.reconnect(quickBreaks > 0) {
