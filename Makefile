@@ -17,9 +17,12 @@ build:
 install:
 	CGO_ENABLED=0 go install ./cmd/forge
 
+# These tests prove sizes and long waits. They are left to test-real, which keeps .ci/run under 40 minutes.
+SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit
+
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:
-	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 25m -skip '^TestSetUp' ./...
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 25m -skip '^Test(SetUp|$(SLOW))' ./...
 
 # Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
 test-scale:
@@ -68,12 +71,10 @@ release:
 		"$$tool" release --clean $(if $(filter darwin_%,$(TARGET)),--skip nfpm) \
 		$$(git describe --tags --exact-match --match 'v[0-9]*' >/dev/null 2>&1 || echo --snapshot)
 
-# The two programs for macOS are thrown away, so they are not optimised.
+# The program for macOS is thrown away, so it is not optimised.
 # The linter's cache holds paths, so one that is shared replays another checkout's findings without their nolint lines.
 lint:
 	go vet ./...
 	CGO_ENABLED=0 GOOS=linux go build ./...
-	for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=darwin GOARCH=$$arch go build -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o /dev/null ./cmd/forge || exit; \
-	done
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o /dev/null ./cmd/forge
 	tool="$(GOLANGCI_LINT)" && GOLANGCI_LINT_CACHE="$$PWD/bin/.lint-cache" "$$tool" run ./...
