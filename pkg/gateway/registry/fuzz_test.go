@@ -74,7 +74,8 @@ func FuzzDefaults(f *testing.F) {
 		}
 		defaults.Distrusted = true
 		m := NewMap(defaults, model.Registries{grant.Go: {Stock: "go https://go.example/\nsumdb sum.example"}})
-		stock := []string{yarnAlias, "https://pypi.org/", pypiFiles, cratesIO, "https://go.example/", "https://sum.example/"}
+		pypiRoot := strings.TrimSuffix(pypi, "simple/")
+		stock := []string{yarnAlias, pypiRoot, pypiFiles, cratesIO, "https://go.example/", "https://sum.example/"}
 		for _, front := range m.fronts {
 			for _, path := range []string{"a", "1/a", "a.example/b/@latest", "sumdb/" + defaults.SumDB + "/latest"} {
 				for _, route := range m.Routes(front.target, front.path+path) {
