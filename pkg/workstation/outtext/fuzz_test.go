@@ -6,10 +6,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/renderer/html"
-
 	"forge/pkg/text/issueref"
 )
 
@@ -20,8 +16,6 @@ func FuzzPrepare(f *testing.F) {
 	f.Add(strings.Repeat("a ", 127)+"#12", "a | `b`\n-|-\n[c](d) <br> <https://a.example/@b>\n> ~~~\n")
 	f.Add("a", "`fix bug-fix#9`")
 	f.Add("a", "https://a.example@ann/ www.a.example@ann ftp://a.example:1@ann")
-	renderer := goldmark.New(
-		goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(html.WithUnsafe()))
 	validSlug := regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 	opts := options
 	opts.Footer = footer
@@ -40,15 +34,6 @@ func FuzzPrepare(f *testing.F) {
 		if isLive || utf8.RuneCountInString(got.Title) > maxTitle || strings.Contains(got.Title, "\n") {
 			t.Fatalf("the title is %q", got.Title)
 		}
-		var page strings.Builder
-		if err := renderer.Convert([]byte(got.Body), &page); err != nil {
-			t.Fatal(err)
-		}
-		if wrong := fault(page.String()); wrong != "" {
-			t.Fatalf("%s in %q, shown as %q", wrong, got.Body, page.String())
-		}
-		if strings.Count(got.Body, "<!-- forge:") != 1 || strings.Contains(got.Body, "http://localhost:1/") {
-			t.Fatalf("a marker or a local URL is left in %q", got.Body)
-		}
+		checkInert(t, got.Body, "http://localhost:1/")
 	})
 }

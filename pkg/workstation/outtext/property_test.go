@@ -73,8 +73,25 @@ func fault(page string) string {
 	return ""
 }
 
+var renderer = goldmark.New(
+	goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
+
+// checkInert fails if body renders as anything live, has a marker beside forge's own, or contains local.
+func checkInert(t rapid.TB, body, local string) {
+	t.Helper()
+	var page strings.Builder
+	if err := renderer.Convert([]byte(body), &page); err != nil {
+		t.Fatal(err)
+	}
+	if wrong := fault(page.String()); wrong != "" {
+		t.Fatalf("%s in %q, shown as %q", wrong, body, page.String())
+	}
+	if strings.Count(body, "<!-- forge:") != 1 || strings.Contains(body, local) {
+		t.Fatalf("a marker or a local URL is left in %q", body)
+	}
+}
+
 func TestNothingLiveSurvivesInABody(t *testing.T) {
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
 	opts := options
 	opts.Footer = footer
 	rapid.Check(t, func(t *rapid.T) {
@@ -82,16 +99,7 @@ func TestNothingLiveSurvivesInABody(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var page strings.Builder
-		if err := renderer.Convert([]byte(got.Body), &page); err != nil {
-			t.Fatal(err)
-		}
-		if wrong := fault(page.String()); wrong != "" {
-			t.Fatalf("%s in %q, shown as %q", wrong, got.Body, page.String())
-		}
-		if strings.Count(got.Body, "<!-- forge:") != 1 || strings.Contains(got.Body, "localhost") {
-			t.Fatalf("a marker or a local URL is left in %q", got.Body)
-		}
+		checkInert(t, got.Body, "localhost")
 	})
 }
 
