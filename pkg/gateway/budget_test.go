@@ -20,7 +20,7 @@ import (
 
 func limited(limits budget.Amounts, reached chan<- budget.Kind) func(*Session) {
 	return func(s *Session) {
-		s.Budget = NewMeter(limits, budget.Amounts{}, func(e *Exceeded) { reached <- e.Kind })
+		s.Budget = NewMeter(limits, func(e *Exceeded) { reached <- e.Kind })
 	}
 }
 

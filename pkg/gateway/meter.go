@@ -25,9 +25,9 @@ type Meter struct {
 	used budget.Amounts
 }
 
-// NewMeter starts from what has been used already. onLimit is called each time that a limit is passed.
-func NewMeter(limits, used budget.Amounts, onLimit func(*Exceeded)) *Meter {
-	return &Meter{limits: limits, used: used, onLimit: onLimit}
+// NewMeter starts with nothing used. onLimit is called each time that a limit is passed.
+func NewMeter(limits budget.Amounts, onLimit func(*Exceeded)) *Meter {
+	return &Meter{limits: limits, used: budget.Amounts{}, onLimit: onLimit}
 }
 
 // Spend counts an amount, and fails if that takes the total past the limit. Counting comes first,

@@ -12,7 +12,6 @@ import (
 
 	"forge/pkg/gateway/dialect"
 	"forge/pkg/model"
-	"forge/pkg/model/budget"
 	"forge/pkg/supervisor/ollama"
 )
 
@@ -36,7 +35,7 @@ func openDoor(t *testing.T, change func(*Session), upstream http.HandlerFunc) *m
 	t.Cleanup(behind.Close)
 	session := Session{
 		Name: "ann", Ready: func() error { return nil },
-		Budget: NewMeter(nil, budget.Amounts{}, nil), Record: func(event model.Event) { door.events <- event },
+		Budget: NewMeter(nil, nil), Record: func(event model.Event) { door.events <- event },
 		Model: Model{URL: behind.URL, Transport: ollama.Transport(), Rules: dialect.Rules{Allows: func(name string) bool { return name == "coder" }, Window: 8192}},
 	}
 	change(&session)

@@ -111,7 +111,7 @@ func (c *Checker) openDoors(ctx context.Context, box *sandbox.Box, p plan, keys 
 	}
 	doors := gateway.New(gateway.Session{
 		Name: box.Name, Egress: c.doors.toInternet(ctx, box, p.Spec, p.image, keys, note),
-		Budget: gateway.NewMeter(p.Budget, budget.Amounts{}, exceeded), Record: note, Ready: c.services.Audit.Ready,
+		Budget: gateway.NewMeter(p.Budget, exceeded), Record: note, Ready: c.services.Audit.Ready,
 	})
 	context.AfterFunc(ctx, doors.CloseModel)
 	go doors.Serve(box.Tunnel())

@@ -23,7 +23,7 @@ const (
 
 // newMeter counts on from the audit log, so that a restart of the supervisor gives nothing back. ready fails until that has been read.
 func (o *owner) newMeter(record model.Session) (meter *gateway.Meter, ready func() error) {
-	meter = gateway.NewMeter(record.Budget, budget.Amounts{}, o.reachLimit)
+	meter = gateway.NewMeter(record.Budget, o.reachLimit)
 	var mu sync.Mutex
 	restored := false
 	return meter, func() error {
