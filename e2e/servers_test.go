@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"forge/e2e/internal/ports"
 	"forge/e2e/internal/scripted"
 )
 
@@ -34,7 +35,7 @@ func listenOnLoopback(t testing.TB) (_ net.Listener, port int) {
 // closedPort is one on which nothing listens yet.
 func closedPort(t testing.TB) int {
 	t.Helper()
-	port, err := freePort()
+	port, err := ports.Free()
 	must(t, err)
 	return port
 }

@@ -40,10 +40,14 @@ func startOwnGitea(t *testing.T) *ownGitea {
 	must(t, errors.Join(err, cmd.Start()))
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
-	t.Cleanup(func() { _, _ = input.Close(), <-ended })
+	t.Cleanup(func() {
+		if _, _ = input.Close(), <-ended; t.Failed() {
+			t.Logf("the end of Gitea's log:\n%s", log.String()[max(0, log.Len()-2000):])
+		}
+	})
 	eventually(t, "Gitea answers", func() bool {
 		if len(ended) > 0 {
-			t.Fatalf("Gitea did not start:\n%s", &log)
+			t.Fatal("Gitea did not start")
 		}
 		res, err := http.Get(g.direct + "/api/healthz")
 		return err == nil && res.Body.Close() == nil

@@ -4,7 +4,7 @@ package realollama
 import (
 	"context"
 	"errors"
-	"net"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"forge/e2e/internal/ports"
 
 	"github.com/ollama/ollama/api"
 )
@@ -54,12 +56,11 @@ func (s *Server) URL() string { return s.url.String() }
 // freeAddress picks the port for Ollama, which cannot be handed a listener.
 func freeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := ports.Free()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	return fmt.Sprintf("127.0.0.1:%d", port)
 }
 
 // run starts the process and ends it with the test. The channel closes when it exits.
