@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"runtime/pprof"
 	"strings"
 	"sync"
@@ -26,11 +25,7 @@ import (
 	"forge/pkg/text/problem"
 )
 
-const (
-	idleTimeout = 30 * time.Minute
-	// trimDelay after the last call, the memory that a busy spell took goes back to the system.
-	trimDelay = 5 * time.Second
-)
+const idleTimeout = 30 * time.Minute
 
 // supervisor serves one install.
 type supervisor struct {
@@ -61,6 +56,7 @@ type supervisor struct {
 
 // Serve runs the supervisor until ctx ends or it is told to go. With exitWhenIdle it also goes after half an hour of nothing.
 func Serve(ctx context.Context, paths config.Paths, log *slog.Logger, exitWhenIdle bool) error {
+	stopSamplingMemory()
 	self, err := api.Self()
 	if err = errors.Join(err, paths.Create()); err != nil {
 		return err
@@ -108,7 +104,7 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	s.log.Info("listening", "socket", socket, "pid", os.Getpid())
-	trim := time.AfterFunc(trimDelay, debug.FreeOSMemory)
+	trim := time.AfterFunc(trimDelay, trimMemory)
 	defer trim.Stop()
 	var serving sync.WaitGroup
 	serving.Go(func() { s.recoverSessions(ctx) })
