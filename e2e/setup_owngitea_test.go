@@ -33,22 +33,7 @@ func startOwnGitea(t *testing.T) *ownGitea {
 	t.Helper()
 	port := closedPort(t)
 	dir, g := serverFolder(t), &ownGitea{TB: t, direct: fmt.Sprintf("http://127.0.0.1:%d", port)}
-	var log strings.Builder
-	cmd := exec.Command("rig/own-gitea", dir, fmt.Sprint(port))
-	cmd.Stderr = &log
-	input, err := cmd.StdinPipe()
-	must(t, errors.Join(err, cmd.Start()))
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
-	t.Cleanup(func() {
-		if _, _ = input.Close(), <-ended; t.Failed() {
-			t.Logf("the end of Gitea's log:\n%s", log.String()[max(0, log.Len()-2000):])
-		}
-	})
-	eventually(t, "Gitea answers", func() bool {
-		if len(ended) > 0 {
-			t.Fatal("Gitea did not start")
-		}
+	runServer(t, "Gitea", exec.Command("rig/own-gitea", dir, fmt.Sprint(port)), func() bool {
 		res, err := http.Get(g.direct + "/api/healthz")
 		return err == nil && res.Body.Close() == nil
 	})

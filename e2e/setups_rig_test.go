@@ -36,20 +36,33 @@ func serve(t testing.TB, kind, dir string, ready func() bool) {
 	t.Helper()
 	state, err := rigState()
 	must(t, err)
-	log, err := os.Create(filepath.Join(dir, "log"))
-	must(t, err)
 	cmd := exec.Command("rig/serve", kind, state, dir)
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH")}, log, log
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	runServer(t, kind, cmd, ready)
+}
+
+// runServer is serve for any script that runs until its input ends.
+func runServer(t testing.TB, name string, cmd *exec.Cmd, ready func() bool) {
+	t.Helper()
+	var log strings.Builder
+	cmd.Stdout, cmd.Stderr = &log, &log
 	input, err := cmd.StdinPipe()
-	must(t, errors.Join(err, cmd.Start(), log.Close()))
+	must(t, errors.Join(err, cmd.Start()))
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
 	t.Cleanup(func() {
-		err := errors.Join(input.Close(), cmd.Wait())
-		if logged, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("the end of the log of %s:\n%s", kind, logged[max(0, len(logged)-2000):])
+		err := errors.Join(input.Close(), <-ended)
+		if t.Failed() {
+			t.Logf("the end of the log of %s:\n%s", name, log.String()[max(0, log.Len()-2000):])
 		}
 		must(t, err)
 	})
-	eventually(t, kind+" answers", ready)
+	eventually(t, name+" answers", func() bool {
+		if len(ended) > 0 {
+			t.Fatalf("%s did not start", name)
+		}
+		return ready()
+	})
 }
 
 // onOwnEngine starts an engine, and returns an install that uses it. The engine is given the images that take

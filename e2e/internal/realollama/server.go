@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"forge/e2e/internal/ports"
-
 	"github.com/ollama/ollama/api"
+
+	"forge/e2e/internal/ports"
 )
 
 const (
