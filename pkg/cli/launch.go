@@ -43,6 +43,7 @@ func (o *launchOptions) addAgentFlags(cmd *cobra.Command) {
 		{"agent", "FORGE_AGENT", "the `agent`: claude (default), codex, opencode, aider, shell, or one of your own"},
 		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},
 		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`: auto (default), none, or some of node,python,rust,go"},
+		{"setup", "FORGE_SETUP", "what installs the dependencies, once: auto, none or a `command` (default: forge asks)"},
 		{"bring", "FORGE_BRING", "your own `files` for the agent: all, none (default), or some of instructions,commands,skills"},
 		{"model", "FORGE_AGENT_MODEL", "a local `model` (default: an installed one that has tools)"},
 		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit, as a `size` (default 4g)"},
@@ -95,12 +96,15 @@ func budgetOf(s config.Settings, unattended bool) budget.Amounts {
 	return limits
 }
 
-// configureSandbox gives a new sandbox its grants and its toolchain.
+// configureSandbox gives a new sandbox its grants and its environment.
 func configureSandbox(ctx context.Context, e *env, o egressOptions, launch *api.Launch) (err error) {
 	if err := addEgress(ctx, e, o, launch); err != nil {
 		return err
 	}
-	launch.Toolchain, err = chooseToolchain(ctx, e, true)
+	if launch.Toolchain, err = chooseToolchain(ctx, e, true); err != nil {
+		return err
+	}
+	launch.Setup, err = chooseSetup(ctx, e)
 	return err
 }
 

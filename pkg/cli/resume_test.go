@@ -17,11 +17,11 @@ func (r *rig) stored(repo string) api.Session {
 	session.Path, session.Slug = repo, lists.take()[0].Slug
 	session.Spec = model.Spec{
 		Agent: "opencode", Model: "old", Window: 4096, Plan: true, Bring: "skills",
-		Toolchain: model.Toolchain{Image: "old:1"},
-		Egress:    grant.Policy{Grants: r.grants("old.test"), Approval: grant.Manual},
-		Budget:    budget.Amounts{budget.Time: 1},
-		Limits:    model.Limits{Memory: 1 << 30, CPUs: 1, PIDs: 100, Runtime: "runsc"},
-		Author:    model.Author{Name: "Ada", Email: "ada@example.com"},
+		Environment: model.Environment{Toolchain: model.Toolchain{Image: "old:1"}},
+		Egress:      grant.Policy{Grants: r.grants("old.test"), Approval: grant.Manual},
+		Budget:      budget.Amounts{budget.Time: 1},
+		Limits:      model.Limits{Memory: 1 << 30, CPUs: 1, PIDs: 100, Runtime: "runsc"},
+		Author:      model.Author{Name: "Ada", Email: "ada@example.com"},
 	}
 	return session
 }

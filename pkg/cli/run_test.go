@@ -43,11 +43,11 @@ func TestRunSendsItsFlagsAndTheRepository(t *testing.T) {
 	start := starts.one()
 	same(r, start.Spec, model.Spec{
 		Agent: "codex", Model: "small", Plan: true, Bring: "none",
-		Toolchain: model.Toolchain{Names: []string{"go"}},
-		Egress:    grant.Policy{Grants: r.grants("a.test"), Approval: grant.Manual},
-		Limits:    model.Limits{Memory: 1 << 30, CPUs: 1.5, PIDs: 4096},
-		Author:    model.Author{Name: "forge agent", Email: "agent@forge.invalid"},
-		Budget:    start.Budget,
+		Environment: model.Environment{Toolchain: model.Toolchain{Names: []string{"go"}}},
+		Egress:      grant.Policy{Grants: r.grants("a.test"), Approval: grant.Manual},
+		Limits:      model.Limits{Memory: 1 << 30, CPUs: 1.5, PIDs: 4096},
+		Author:      model.Author{Name: "forge agent", Email: "agent@forge.invalid"},
+		Budget:      start.Budget,
 	})
 	limits := start.Budget
 	same(r, []int64{limits[budget.Time], limits[budget.Requests], limits[budget.Tokens]}, []int64{90, 7, 2000})

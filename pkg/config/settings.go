@@ -11,6 +11,9 @@ import (
 // None turns down the image that would otherwise be used or offered.
 const None = "none"
 
+// Auto accepts the set-up that forge detects.
+const Auto = "auto"
+
 // Desktop is the value of Notify that asks for the system's own notification.
 const Desktop = "desktop"
 
@@ -33,9 +36,7 @@ type Settings struct {
 	Port       int
 	ReviewHost string
 
-	BaseImage    string
-	ForgeImage   string
-	BuildNetwork string
+	Images
 
 	GitHubRepo  string
 	GitHubOwner string
@@ -74,6 +75,10 @@ type Contents struct {
 	Image string
 	// Toolchains is nil when they are to be detected.
 	Toolchains []string
+	Packages   []string
+	// Setup is Auto, None, a command, or empty if the user has not chosen. SetupCache is in bytes.
+	Setup                    string
+	SetupSeconds, SetupCache int64
 	// DevContainer is the image of a devcontainer.json that the user has accepted.
 	DevContainer string
 	Bring        []string

@@ -261,3 +261,18 @@ func notifier(text string) (string, error) {
 	}
 	return text, nil
 }
+
+func setupChoice(text string) (string, error) {
+	if strings.EqualFold(text, None) || strings.EqualFold(text, Auto) {
+		return strings.ToLower(text), nil
+	}
+	return text, nil
+}
+
+func cacheSize(text string) (int64, error) {
+	n, err := size(text)
+	if err != nil {
+		return 0, errors.New("a size, such as 500m or 20g")
+	}
+	return n, nil
+}

@@ -14,13 +14,13 @@ type Spec struct {
 	Window int  `json:"window"`
 	Plan   bool `json:"plan"`
 	// Bring lists the kinds of the user's own files that the agent gets.
-	Bring     string         `json:"bring"`
-	Toolchain Toolchain      `json:"toolchain"`
-	Egress    grant.Policy   `json:"egress"`
-	Budget    budget.Amounts `json:"budget"`
-	Limits    Limits         `json:"limits"`
-	Author    Author         `json:"author"`
-	Extras    *Extras        `json:"extras"`
+	Bring string `json:"bring"`
+	Environment
+	Egress grant.Policy   `json:"egress"`
+	Budget budget.Amounts `json:"budget"`
+	Limits Limits         `json:"limits"`
+	Author Author         `json:"author"`
+	Extras *Extras        `json:"extras"`
 }
 
 // Author is the identity of commits made in the sandbox.

@@ -30,6 +30,10 @@ type Toolchain struct {
 	Image          string   `json:"image,omitempty"`
 	FromRepository bool     `json:"fromRepository,omitempty"`
 	Names          []string `json:"names,omitempty"`
+	// Versions has a version, or the beginning of one, for those of Names that are not to have forge's default.
+	Versions map[string]string `json:"versions,omitempty"`
+	// Packages are further programs and libraries, as the user has named them.
+	Packages []string `json:"packages,omitempty"`
 	// Go is a release later than GoVersion, or empty.
 	Go string `json:"go,omitempty"`
 }
@@ -75,4 +79,15 @@ func ParseToolchains(text string) ([]string, error) {
 // InLayerOrder returns the toolchains among names, in the order of their layers.
 func InLayerOrder(names []string) []string {
 	return slices.DeleteFunc(Toolchains(), func(name string) bool { return !slices.Contains(names, name) })
+}
+
+var packageName = pattern.Lazy(`^[a-z0-9][a-z0-9._+-]{0,99}$`)
+
+// ParsePackages reads a list of packages.
+func ParsePackages(text string) ([]string, error) {
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(text), ",", " "))
+	if slices.ContainsFunc(names, func(name string) bool { return !packageName().MatchString(name) }) {
+		return nil, errors.New("a list of packages, such as jq,libpq-dev")
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }

@@ -60,6 +60,10 @@ type Checkout struct {
 	Extras *model.Extras `json:"extras,omitempty"`
 	// Fork, if set, is the ancestor of Commit that Base points at.
 	Fork string `json:"fork,omitempty"`
+	// Committed leaves the user's uncommitted work out, although the stream has it.
+	Committed bool `json:"committed,omitempty"`
+	// ForSetup leaves out all of the user's that must not be kept with a set-up's result, such as the files of --copy.
+	ForSetup bool `json:"forSetup,omitempty"`
 }
 
 // File is written below Home.

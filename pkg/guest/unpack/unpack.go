@@ -93,13 +93,18 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 	}
 	staged, loose := checkout.Commit, checkout.Commit
 	if checkout.Extras.Loose != "" {
-		staged, loose = checkout.Extras.Staged, checkout.Extras.Loose
 		_, pack, err := readSection(stream)
 		if err != nil {
 			return err
 		}
-		// No ref reaches these trees, and checkpoints need them to tell the user's changes from the agent's.
-		if err := store(ctx, repo, pack, "--keep"); err != nil {
+		if checkout.Committed {
+			_, err = io.Copy(io.Discard, pack)
+		} else {
+			staged, loose = checkout.Extras.Staged, checkout.Extras.Loose
+			// No ref reaches these trees, and checkpoints need them to tell the user's changes from the agent's.
+			err = store(ctx, repo, pack, "--keep")
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -115,7 +120,7 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 		// A job or a check may start from another commit than the one that the user's submodules belong to.
 		nested := slices.ContainsFunc(added, func(path string) bool { return strings.HasPrefix(section.Path, path+"/") })
 		pinned, _ := repo.Output(ctx, "rev-parse", "--verify", "--quiet", checkout.Commit+":"+section.Path)
-		if checkout.Extras.Loose == "" && !nested && pinned != section.Commit {
+		if loose == checkout.Commit && !nested && pinned != section.Commit {
 			if _, err := io.Copy(io.Discard, pack); err != nil {
 				return err
 			}

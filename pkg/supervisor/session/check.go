@@ -79,7 +79,7 @@ func (c *Checker) Check(ctx context.Context, caller Caller, images model.ImageOp
 		exceeded := func(limit *gateway.Exceeded) { stop(limit) }
 
 		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
-		env, err := setup{
+		env, err := filling{
 			services: c.services, box: box, plan: p, caller: caller,
 			locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
 				repo, err := c.services.Forge.Repository(ctx, from.ForgeSlug)

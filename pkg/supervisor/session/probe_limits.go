@@ -35,7 +35,7 @@ func (s *Services) measured(limits model.Limits) model.Setting[measurement] {
 }
 
 // tellLimits says which limits do not hold. It measures in the run's own box, so no agent may have run there yet.
-func (s setup) tellLimits(ctx context.Context) {
+func (s filling) tellLimits(ctx context.Context) {
 	limits, state := s.plan.Limits, s.services.Store
 	found, err := s.services.measured(limits).Get(state)
 	if err != nil || time.Since(found.At) > measurementLife {

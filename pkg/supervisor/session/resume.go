@@ -101,7 +101,7 @@ func (o *owner) reopen(ctx context.Context, before model.Session) ([]string, err
 	} else if err != nil {
 		return nil, err
 	}
-	return o.setup(nil).reopen(ctx, workplaceOf(before))
+	return o.filling(nil).reopen(ctx, workplaceOf(before))
 }
 
 // restore makes a new workspace from what is in the forge.
@@ -110,7 +110,7 @@ func (o *owner) restore(ctx context.Context) ([]string, error) {
 	if err := o.box.Discard(ctx); err != nil {
 		return nil, err
 	}
-	env, err := o.setup(func(context.Context) error { return nil }).checkOut(ctx)
+	env, err := o.filling(func(context.Context) error { return nil }).checkOut(ctx)
 	if err != nil {
 		return nil, err
 	}

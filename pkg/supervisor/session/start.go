@@ -54,7 +54,7 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	p.describe(&record, m.services.Provider)
 	run := &start{attempt: attempt, caller: caller, plan: p, viewing: ctx, viewed: make(chan view, 1)}
 	run.fill = func(ctx context.Context, o *owner) ([]string, error) {
-		return o.setup(func(ctx context.Context) error { return o.takeBase(ctx, m.Bases, request) }).checkOut(ctx)
+		return o.filling(func(ctx context.Context) error { return o.takeBase(ctx, m.Bases, request) }).checkOut(ctx)
 	}
 	options := boxOptions(p.Spec, p.image)
 	if request.Spare || request.Name != "" {
@@ -153,9 +153,9 @@ func (m *Manager) startSpare(options sandbox.Options) {
 	}
 }
 
-// setup returns what fills the session's box. takeBase comes before the session's repository is looked up.
-func (o *owner) setup(takeBase func(context.Context) error) setup {
-	return setup{
+// filling returns what fills the session's box. takeBase comes before the session's repository is looked up.
+func (o *owner) filling(takeBase func(context.Context) error) filling {
+	return filling{
 		services: o.services, box: o.box, plan: o.start.plan, caller: o.start.caller, openDoors: o.openNewDoors,
 		locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
 			if err := takeBase(ctx); err != nil {

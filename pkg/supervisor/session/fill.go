@@ -30,8 +30,8 @@ func workplaceOf(record model.Session) workplace {
 	}}
 }
 
-// setup fills a box for one run: a session's, or a check's.
-type setup struct {
+// filling fills a box for one run: a session's, or a check's.
+type filling struct {
 	services *Services
 	box      *sandbox.Box
 	plan     plan
@@ -43,7 +43,7 @@ type setup struct {
 }
 
 // checkOut starts the box while the commit is located, and then makes the checkout. It returns the agent's environment.
-func (s setup) checkOut(ctx context.Context) (env []string, err error) {
+func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	s.caller.Progress("starting the sandbox")
 	var repo *gitea.Repository
 	var at workplace
@@ -92,7 +92,7 @@ func (s setup) checkOut(ctx context.Context) (env []string, err error) {
 }
 
 // reopen starts the box on a volume that was kept, and leaves the checkout as it is. It returns the agent's environment.
-func (s setup) reopen(ctx context.Context, at workplace) ([]string, error) {
+func (s filling) reopen(ctx context.Context, at workplace) ([]string, error) {
 	if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (s setup) reopen(ctx context.Context, at workplace) ([]string, error) {
 	return env, err
 }
 
-func (s setup) startBox(ctx context.Context) error {
+func (s filling) startBox(ctx context.Context) error {
 	// A spare is running already.
 	if !s.box.Connected() {
 		if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
@@ -118,7 +118,7 @@ func (s setup) startBox(ctx context.Context) error {
 	return nil
 }
 
-func (s setup) connectDoors(ctx context.Context) (err error) {
+func (s filling) connectDoors(ctx context.Context) (err error) {
 	keys := s.plan.Secrets
 	if keys.Authority, err = egress.NewAuthority(); err != nil {
 		return err
@@ -130,12 +130,12 @@ func (s setup) connectDoors(ctx context.Context) (err error) {
 }
 
 // home returns the agent's environment, and the files of its home folder.
-func (s setup) home(at workplace) ([]string, []guestapi.File, error) {
+func (s filling) home(at workplace) ([]string, []guestapi.File, error) {
 	env, files, err := agent.SetUp(s.plan.Program, s.plan.place(at), s.plan.Own)
 	return append(guestapi.ProxyEnv(), env...), files, err
 }
 
-func (s setup) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {
+func (s filling) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {
 	if err := guest.SendStream(s.caller.counting("checking out", pack)); err != nil || s.plan.Extras == nil {
 		return err
 	}
