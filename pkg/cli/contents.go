@@ -29,7 +29,8 @@ func chooseToolchain(ctx context.Context, e *env, mayAsk bool) (choice model.Too
 		choice.Image, choice.Names = wanted.Image, nil
 	}
 	if wanted.Toolchains != nil {
-		choice.Names = wanted.Toolchains
+		choice.Names = nil
+		choice = choice.With(wanted.Toolchains...)
 	}
 	if e.repo != nil && choice.Image == "" && slices.Contains(choice.Names, model.Node) {
 		if major := toolchain.WantedNode(e.repo.Root); major > toolchain.DebianNode {

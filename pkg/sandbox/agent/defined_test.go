@@ -71,7 +71,7 @@ func TestABadDefinitionNamesItsFaultAndTheNextStep(t *testing.T) {
 		start + "comand = []":                `line 3 has the unknown key "comand"`,
 		start + "package = 'a; b'":           `unknown key "package"`,
 		start + "command = ['again']":        "each key once",
-		start + "needs = ['java']":           "node, python",
+		start + "needs = ['cobol']":          "node, npm",
 		start + "models = ['openai']":        "ollama, anthropic",
 		start + "resume_args = ['-c']":       "no state",
 		start + "state = ['../other']":       "below the home folder",

@@ -2,6 +2,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,14 @@ func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, insta
 		from = upstream{choice.Image, "--image"}
 	}
 	return b.ensure(ctx, options, from, sandboxRecipes(install, choice), report)
+}
+
+// ToolsID stands for the base, the tools and the packages of a sandbox, whatever its agent and guest. Sandbox must have run.
+func (b *Builder) ToolsID(ctx context.Context, options model.ImageOptions, choice model.Toolchain) (string, error) {
+	parentID, err := b.engine.ImageID(ctx, cmp.Or(choice.Image, options.BaseImage))
+	tags := tagChain(parentID, sandboxRecipes(model.AgentInstall{}, choice))
+	_, hash, _ := strings.Cut(tags[len(tags)-2], ":")
+	return hash, err
 }
 
 // Forge returns the name of the bundled forge's image.

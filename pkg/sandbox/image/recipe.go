@@ -161,7 +161,7 @@ func nativeRecipe(install model.AgentInstall) recipe {
 // everyChoice returns each set of toolchains.
 func everyChoice() []model.Toolchain {
 	choices := []model.Toolchain{{}}
-	for _, name := range model.Toolchains() {
+	for _, name := range []string{model.Node, model.Python, model.Rust, model.Go} {
 		for _, without := range choices {
 			choices = append(choices, model.Toolchain{Names: append(slices.Clip(without.Names), name)})
 		}

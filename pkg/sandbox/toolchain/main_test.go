@@ -3,6 +3,8 @@ package toolchain
 import (
 	"testing"
 
+	_ "pgregory.net/rapid" // Seed sets its flags.
+
 	"forge/e2e/testenv"
 )
 

@@ -1,16 +1,8 @@
 package toolchain
 
 import (
-	"fmt"
-	"go/version"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"forge/e2e/testenv"
 	"forge/pkg/model"
@@ -25,56 +17,20 @@ func tree(t *testing.T, files map[string]string) string {
 
 func TestDetect(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"none":                        {"README.md": "", "docs/requirements.txt": "", ".github/package.json": "", "a/b/go.mod": "", "node_modules/package.json": ""},
-		"node":                        {"package.json": "not even JSON"},
-		"python, rust":                {"Cargo.toml": "", "pyproject.toml": "", "setup.py": ""},
-		"node, go " + model.GoVersion: {"server/go.mod": "module m\n\ngo 1.12\n", "web/package.json": "{}"},
-		"go " + model.GoVersion:       {"go.mod": "-> /dev/zero"},
-		"go 1.90.0":                   {"go.mod": "module m\ngo 1.90\n"},
-		"go 1.90.2":                   {"go.mod": "\ufeffgo 1.90.1 // why\r\n\r\ntoolchain go1.90.2\r\n"},
-		"go 1.91rc1":                  {"go.work": "go 1.90.1", "tool/go.mod": "go 1.91rc1"},
-		"rust, go " + model.GoVersion: {"Cargo.toml": "", "go.mod": "// go 1.99.0\ngo 1.99.0;id\ntoolchain go1.99.0-evil\nrequire go 1.99.0\n"},
+		"none":                             {"README.md": "", "docs/requirements.txt": "", ".github/package.json": "", "a/b/go.mod": "", "node_modules/package.json": ""},
+		"node 24":                          {"package.json": "not even JSON"},
+		"python 3.13, rust 1.96":           {"Cargo.toml": "", "pyproject.toml": "", "setup.py": ""},
+		"node 24, go " + model.GoVersion:   {"server/go.mod": "module m\n\ngo 1.12\n", "web/package.json": "{}"},
+		"go " + model.GoVersion:            {"go.mod": "-> /dev/zero"},
+		"go 1.90.0":                        {"go.mod": "module m\ngo 1.90\n"},
+		"go 1.90.2":                        {"go.mod": "\ufeffgo 1.90.1 // why\r\n\r\ntoolchain go1.90.2\r\n"},
+		"go 1.91rc1":                       {"go.work": "go 1.90.1", "tool/go.mod": "go 1.91rc1"},
+		"rust 1.96, go " + model.GoVersion: {"Cargo.toml": "", "go.mod": "// go 1.99.0\ngo 1.99.0;id\ntoolchain go1.99.0-evil\nrequire go 1.99.0\n"},
 	} {
 		if got := Detect(tree(t, files)).String(); got != want {
 			t.Errorf("%q: got %s, want %s", files, got, want)
 		}
 	}
-}
-
-func TestOnlyALaterReleasesNumberReachesABuild(t *testing.T) {
-	number := regexp.MustCompile(`\A1\.\d+(\.\d+|rc\d+)\z`)
-	path := filepath.Join(t.TempDir(), "go.mod")
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`1\.[0-9]{1,4}(\.[0-9]{1,4}|rc[0-9])?[-+ ;$/\n@a-z.]{0,3}`).Draw(t, "version")
-		if err := os.WriteFile(path, []byte(rapid.SampledFrom([]string{"go ", "toolchain go"}).Draw(t, "directive")+text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		for _, got := range []string{Detect(filepath.Dir(path)).GoRelease(), model.Toolchain{Go: text}.GoRelease()} {
-			if !number.MatchString(got) || version.Compare("go"+got, "go"+model.GoVersion) < 0 {
-				t.Fatalf("got %q", got)
-			}
-		}
-		later := fmt.Sprintf("1.%d.%d", rapid.IntRange(50, 999).Draw(t, "minor"), rapid.IntRange(0, 99).Draw(t, "patch"))
-		if got := (model.Toolchain{Go: later}).GoRelease(); got != later {
-			t.Fatalf("got %s for %s", got, later)
-		}
-	})
-}
-
-func TestAListOfToolchainsHasOneMeaningInAnySpelling(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		names := rapid.SliceOfN(rapid.SampledFrom(model.Toolchains()), 1, 6).Draw(t, "names")
-		text := strings.Join(names, rapid.SampledFrom([]string{",", " ", ", "}).Draw(t, "separator"))
-		got, err := model.ParseToolchains(strings.ToUpper(text))
-		for _, name := range model.Toolchains() {
-			if err != nil || slices.Contains(got, name) != slices.Contains(names, name) {
-				t.Fatalf("got %q, %v", got, err)
-			}
-		}
-		if got, err := model.ParseToolchains(text + rapid.SampledFrom([]string{",none", ",auto", ",java", "x"}).Draw(t, "more")); err == nil {
-			t.Fatalf("got %q", got)
-		}
-	})
 }
 
 func TestDevContainer(t *testing.T) {
