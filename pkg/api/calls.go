@@ -71,7 +71,7 @@ func (l Launch) ForCheck(shell model.Agent) Launch {
 	if spec.Egress.Approval == grant.Manual {
 		spec.Egress.Approval = grant.Deny // Nobody would see the question.
 	}
-	return Launch{Spec: spec, Program: shell, Secrets: model.Secrets{Network: l.Network, Sources: l.Sources}}
+	return Launch{Spec: spec, Program: shell, CanAsk: l.CanAsk, Secrets: model.Secrets{Network: l.Network, Sources: l.Sources}}
 }
 
 // StartRequest describes a new session.

@@ -44,7 +44,7 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 		return problem.New("no check is set",
 			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
-	launch := api.Launch{Spec: newSpec(e.config.Settings)}
+	launch := api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive()}
 	if err := configureSandbox(ctx, e, o.egress, &launch); err != nil {
 		return err
 	}

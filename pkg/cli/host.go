@@ -49,6 +49,7 @@ func absolute(names ...string) (paths []string) {
 func imageOptions(settings config.Settings) model.ImageOptions {
 	options := model.ImageOptions{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage}
 	options.Network, options.Proxy = settings.BuildNetwork, map[string]string{}
+	options.Setup = model.SetupLimits{Seconds: settings.SetupSeconds, Cache: settings.SetupCache}
 	options.Go, _ = exec.LookPath("go")
 	for _, upper := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
 		// Users set either case, and apt reads only the lower.

@@ -17,5 +17,5 @@ func chooseSetup(_ context.Context, e *env) (model.Setup, error) {
 	if command == "" || command == config.None || command == config.Auto {
 		return model.Setup{}, nil
 	}
-	return model.Setup{Command: command, Seconds: e.config.SetupSeconds}, nil
+	return model.Setup{Command: command}, nil
 }

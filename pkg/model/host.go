@@ -40,7 +40,8 @@ type ImageOptions struct {
 	// Proxy holds the proxy variables, which the engine keeps out of an image's history.
 	Proxy map[string]string `json:"proxy"`
 	// CAFiles are the paths of the user's extra certificate authorities.
-	CAFiles []string `json:"caFiles"`
+	CAFiles []string    `json:"caFiles"`
+	Setup   SetupLimits `json:"setup"`
 	// Go is the path of the user's Go, or empty if there is none.
 	Go string `json:"go"`
 }

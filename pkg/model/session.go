@@ -92,6 +92,8 @@ type Session struct {
 	ForgeSlug    string `json:"forgeSlug"`
 	RepositoryID int64  `json:"repositoryId"`
 	Commit       string `json:"commit"`
+	// OnPull says that Commit is an agent's, because the session began as the review of a PR.
+	OnPull bool `json:"onPull,omitempty"`
 	// Base is the forge's name for the user's branch, and Local their own.
 	Base   string `json:"base"`
 	Local  string `json:"local"`

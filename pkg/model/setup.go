@@ -4,6 +4,10 @@ package model
 type Setup struct {
 	// Command is for bash, at the top of the checkout. It is empty if there is no set-up.
 	Command string `json:"command"`
-	// Seconds is how long it may run.
+}
+
+// SetupLimits bound how long a set-up may run, and the bytes of all the results that are kept.
+type SetupLimits struct {
 	Seconds int64 `json:"seconds"`
+	Cache   int64 `json:"cache"`
 }

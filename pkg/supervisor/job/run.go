@@ -183,7 +183,7 @@ func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {
 }
 
 func (r *run) caller() session.Caller {
-	return session.Caller{StoredExtras: r.Orders.extras(r.job.Order)}
+	return session.Caller{StoredExtras: r.Orders.extras(r.job.Order), StoredSources: r.order.SetupSources}
 }
 
 func (r *run) hasMessages() bool {

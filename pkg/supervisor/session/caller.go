@@ -18,7 +18,9 @@ type Caller struct {
 	Conn *wire.Conn
 	// StoredExtras is the file that holds what a job's command sent as its extras.
 	StoredExtras string
-	canAsk       bool
+	// StoredSources are what it gave as the settings of every package door.
+	StoredSources model.Registries
+	canAsk        bool
 }
 
 // Notice sends a line that stays on the user's screen. A caller that has gone shows in the call's context.

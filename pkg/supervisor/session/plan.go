@@ -26,6 +26,7 @@ type Planner struct {
 // plan is a launch whose agent, model and image are known to be there.
 type plan struct {
 	api.Launch
+	images model.ImageOptions
 	image  string
 	layers []string
 	server model.Upstream
@@ -41,7 +42,7 @@ func (pl *Planner) Provide(ctx context.Context, caller Caller, images model.Imag
 
 // plan finds what can be wrong before anything of the session exists. The quick checks come first.
 func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOptions, launch api.Launch) (p plan, err error) {
-	p.Launch = launch
+	p.Launch, p.images = launch, images
 	if err := pl.services.Provider.CheckAccess(ctx); err != nil {
 		return p, err
 	}
@@ -98,6 +99,7 @@ func boxOptions(spec model.Spec, image string) sandbox.Options {
 func (p plan) describe(record *model.Session, provider sandbox.Provider) {
 	record.State, record.Engine, record.RunAt = model.Starting, provider.Address(), time.Now()
 	record.Spec, record.Server, record.Image, record.Layers = p.Spec, p.server, p.image, p.layers
+	record.OnPull = record.OnPull || record.Reviews != 0 || p.Turn.Reviews != 0
 	record.Turn, record.Reviews, record.Intake, record.OnTerminal = p.Turn.ID, p.Turn.Reviews, p.intake(), p.Terminal != nil
 	record.Limit, record.Outage, record.Warning, record.Wanted, record.Streams = "", "", "", nil, model.Streams{}
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
