@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"forge/pkg/api"
@@ -16,29 +16,67 @@ import (
 )
 
 // chooseToolchain goes by the user's settings, then the repository's devcontainer.json, then its manifests.
-func chooseToolchain(ctx context.Context, e *env, mayAsk bool) (choice model.Toolchain, err error) {
+func chooseToolchain(ctx context.Context, e *env, mayAsk bool) (model.Toolchain, error) {
 	wanted := e.config.Contents
-	if e.repo != nil {
-		choice = toolchain.Detect(e.repo.Root)
-		if wanted.Image == "" && wanted.Toolchains == nil {
-			wanted.Image, err = offerDevContainer(ctx, e, mayAsk)
-			choice.FromRepository = wanted.Image != "" && wanted.Image != config.None
+	project, err := readProject(ctx, e)
+	if err != nil {
+		return model.Toolchain{}, err
+	}
+	if e.repo != nil && wanted.Image == "" && wanted.Toolchains == nil {
+		if wanted.Image, err = offerDevContainer(ctx, e, mayAsk); err != nil {
+			return model.Toolchain{}, err
 		}
 	}
-	if wanted.Image != "" && wanted.Image != config.None {
-		choice.Image, choice.Names = wanted.Image, nil
+	if wanted.Image == config.None {
+		wanted.Image = ""
 	}
-	if wanted.Toolchains != nil {
-		choice.Names = nil
-		choice = choice.With(wanted.Toolchains...)
+	if wanted.Image != "" && wanted.Toolchains == nil {
+		wanted.Toolchains = []string{} // The image is taken to have the tools.
 	}
-	if e.repo != nil && choice.Image == "" && slices.Contains(choice.Names, model.Node) {
-		if major := toolchain.WantedNode(e.repo.Root); major > toolchain.DebianNode {
-			e.console.Notice(fmt.Sprintf("this repository asks for Node %d, and the default image has %d. "+
-				"`forge config set --local FORGE_AGENT_IMAGE node:%[1]d` mends that", major, toolchain.DebianNode))
-		}
+	choice, err := project.Choose(wanted.Toolchains)
+	if err != nil {
+		return model.Toolchain{}, err
 	}
-	return choice, err
+	if choice.Summary != "" {
+		e.console.Notice("tools: " + choice.Summary)
+	}
+	noticeEach(e.console, choice.Notices)
+	choice.Image, choice.Packages = wanted.Image, wanted.Packages
+	choice.FromRepository = wanted.Image != "" && e.config.Image == ""
+	return choice.Toolchain, nil
+}
+
+// installCommand returns the command that the repository's committed lockfiles imply, or nothing.
+func installCommand(ctx context.Context, e *env) (string, error) {
+	project, err := readProject(ctx, e)
+	if err != nil {
+		return "", err
+	}
+	if e.config.Image != "" && e.config.Image != config.None {
+		return project.InstallCommand(nil), nil
+	}
+	return project.InstallCommand(e.config.Toolchains), nil
+}
+
+// readProject reads the repository's manifests, once for a command. Outside a repository, the project needs nothing.
+func readProject(ctx context.Context, e *env) (project *toolchain.Project, err error) {
+	if e.repo == nil {
+		return &toolchain.Project{}, nil
+	}
+	if e.project == nil {
+		e.project, err = toolchain.Read(ctx, e.repo.Git, e.repo.Head, startFolder(e))
+	}
+	return e.project, err
+}
+
+// startFolder is where the user is, from the top of the repository.
+func startFolder(e *env) string {
+	dir, _ := filepath.Abs(e.loader.repoDir)
+	dir, _ = filepath.EvalSymlinks(dir)
+	if folder, err := filepath.Rel(e.repo.Root, dir); err == nil && filepath.IsLocal(folder) {
+		return folder
+	}
+	return "."
 }
 
 // offerDevContainer returns the image that the repository names, if the user accepts that very one.
@@ -64,7 +102,7 @@ func offerDevContainer(ctx context.Context, e *env, mayAsk bool) (string, error)
 		return "", nil
 	}
 	e.console.Notice(fmt.Sprintf("%s names the image %s. To add the agent, forge would run that image's code as root, "+
-		"with %s. The rest of the file is ignored", file, image, buildReach(e.link.Host.Images)))
+		"with no network. The rest of the file is ignored", file, image))
 	accepted, err := e.console.Confirm(ctx, "Use this image?")
 	if err != nil {
 		return "", err
@@ -77,18 +115,6 @@ func offerDevContainer(ctx context.Context, e *env, mayAsk bool) (string, error)
 	}
 	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return image, nil
-}
-
-// buildReach says what code can reach while an image is built.
-func buildReach(images model.ImageOptions) string {
-	reach := "a network"
-	if images.Network == "host" {
-		reach += " that includes this machine's own ports"
-	}
-	if strings.Contains(images.Proxy["HTTP_PROXY"]+images.Proxy["HTTPS_PROXY"], "@") {
-		reach += ", and your proxy's password"
-	}
-	return reach
 }
 
 // addOwnFiles gives a launch the user's own instructions, commands and skills, as far as its spec asks for them.

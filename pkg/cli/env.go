@@ -7,6 +7,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
+	"forge/pkg/sandbox/toolchain"
 	"forge/pkg/supervisor"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
@@ -21,6 +22,8 @@ type env struct {
 	// repo is nil outside a repository.
 	repo   *workspace.Repository
 	config config.Loaded
+	// project is what readProject has found in repo.
+	project *toolchain.Project
 	// flags are the flags that went into config.
 	flags settingFlags
 	link  control.Link

@@ -5,38 +5,38 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"forge/pkg/config"
-	"forge/pkg/text/usertext"
 )
 
-// DevContainer returns the repository's devcontainer.json, relative to root, and the image that it names.
+// DevContainer returns the repository's devcontainer.json, relative to dir, and the image that it names.
 // file is empty if there is none, and err says why it gives no image.
-func DevContainer(root string) (file, image string, err error) {
+func DevContainer(dir string) (file, image string, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", "", err
+	}
+	defer func() { _ = root.Close() }()
 	for _, file := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {
-		if _, err := os.Lstat(filepath.Join(root, file)); err == nil {
-			image, err := imageIn(filepath.Join(root, file))
+		if _, err := root.Lstat(file); err == nil {
+			image, err := imageIn(root, file)
 			return file, image, err
 		}
 	}
 	return "", "", nil
 }
 
-func imageIn(path string) (string, error) {
-	content, err := readRegular(path)
-	if err != nil {
-		return "", err
-	}
-	text, err := usertext.Decode(content)
+func imageIn(root *os.Root, file string) (string, error) {
+	text, err := readText(root, file, maxFile)
 	if err != nil {
 		return "", err
 	}
 	// The parser wants a line break after a last comment.
-	if content, err = hujson.Standardize([]byte(text + "\n")); err != nil {
+	content, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil {
 		return "", fmt.Errorf("it is not JSON: %.200s", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	var described struct{ Image string }

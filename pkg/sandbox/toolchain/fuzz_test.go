@@ -2,9 +2,10 @@ package toolchain
 
 import (
 	"encoding/json"
-	"go/version"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,21 +20,33 @@ func FuzzManifests(f *testing.F) {
 	f.Add([]byte("\ufeff{/* a */\"image\":\"b\",} // c"))
 	f.Add([]byte("\xff\xfe{\x00}\x00"))
 	f.Add([]byte("v20.1\n"))
+	for _, c := range choices {
+		for _, content := range c.files {
+			f.Add([]byte(content))
+		}
+	}
+	names := append(slices.Sorted(maps.Keys(knownNames())), ".devcontainer.json")
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.ContainsAny(name, "*/") })
 	root := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) {
-		for _, name := range []string{"go.mod", "package.json", ".nvmrc", ".devcontainer.json"} {
+		for _, name := range names {
 			if err := os.WriteFile(filepath.Join(root, name), content, 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
-		choice := Detect(root)
-		release := choice.GoRelease()
-		isLater := version.Compare("go"+release, "go"+model.GoVersion) > 0
-		if strings.Trim(release, "0123456789.rc") != "" || !version.IsValid("go"+release) || isLater != (choice.Go != "") {
-			t.Fatalf("%+v installs Go %q", choice, release)
-		}
-		if major := WantedNode(root); major < 0 || major > 99 {
-			t.Fatalf("it wants Node %d", major)
+		// Some files are read only where others are missing.
+		for _, listed := range [][]string{names, {"package.json", "yarn.lock", "build.gradle", "setup.py", "pyproject.toml"}} {
+			paths := strings.Join(listed, "\x00")
+			project, err := readListed(root, ".", paths, paths)
+			if err != nil {
+				t.Fatal(err)
+			}
+			choice, _ := project.Choose(nil)
+			for name, release := range choice.Versions {
+				if !model.IsVersion(name, release) || !slices.Contains(choice.Names, name) {
+					t.Fatalf("it installs %s %q", name, release)
+				}
+			}
 		}
 		_, image, err := DevContainer(root)
 		isOdd := strings.ContainsFunc(image, func(r rune) bool { return r <= ' ' || r > '~' || r == '$' })

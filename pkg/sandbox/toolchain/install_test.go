@@ -1,0 +1,95 @@
+package toolchain
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const hasDependency = `{"devDependencies": {"a": "1"}}`
+
+var installs = []struct {
+	want  string
+	files files
+}{
+	{"", files{"package.json": "{}", "go.mod": "module m", "CMakeLists.txt": "", "pyproject.toml": "[tool.ruff]"}},
+	{"", files{"go.mod": "require a v1", "vendor/modules.txt": ""}},
+	{"npm install --no-package-lock", files{"package.json": hasDependency, "types/package.json": hasDependency}},
+	{"npm ci", files{
+		"package.json": `{"workspaces": ["packages/*"]}`, "package-lock.json": "", "packages/a/package.json": "", "packages/a/package-lock.json": "",
+	}},
+	{"yarn install --frozen-lockfile", files{"package.json": `{"workspaces": {"packages": ["a/**"]}}`, "yarn.lock": "", "a/b/c/package.json": "", "a/b/c/yarn.lock": ""}},
+	{"yarn install --immutable", files{"package.json": `{"packageManager": "yarn@4.1.0"}`, "yarn.lock": ""}},
+	{"rm -rf node_modules && bun install --frozen-lockfile", files{"package.json": "", "bun.lockb": ""}},
+	{"uv sync --locked --group tests --extra dev", files{
+		"pyproject.toml": "[project.optional-dependencies]\ndev = []\ngpu = []\n[dependency-groups]\ntests = []\ndocs = []\n", "uv.lock": "",
+	}},
+	{"uv sync --locked --all-packages", files{"pyproject.toml": "[tool.uv.workspace]\n", "uv.lock": "", "a/pyproject.toml": "[project]\nname = 'a'"}},
+	{newVenv + " && poetry install --with test", files{"pyproject.toml": "[tool.poetry.group.test]\noptional = true\n", "poetry.lock": ""}},
+	{newVenv + " && .venv/bin/pip install -r requirements.txt -r tests/requirements.txt", files{"requirements.txt": "", "tests/requirements.txt": ""}},
+	{newVenv + " && .venv/bin/pip install -e '.[test]'", files{"setup.py": "setup(extras_require={'test': ['pytest']})"}},
+	{newVenv + " --upgrade-deps && .venv/bin/pip install -e . --group dev", files{"pyproject.toml": "[project]\nname = 'a'\n[dependency-groups]\ndev = []\n"}},
+	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
+	{"go list -m all >/dev/null && go mod download", files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
+	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
+	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
+	{"gradle --no-daemon test --test-dry-run", files{"settings.gradle": "", "app/build.gradle": ""}},
+	{"BUNDLE_FROZEN=true bundle install", files{"Gemfile": "", "Gemfile.lock": ""}},
+	{"pnpm install --frozen-lockfile && (cd packages/old && npm ci)", files{
+		"package.json": "", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  - 'packages/*'\n  - '!packages/old'\n",
+		"packages/a/package.json": hasDependency, "packages/old/package.json": "", "packages/old/package-lock.json": "",
+	}},
+}
+
+func TestTheCommandThatLockfilesImply(t *testing.T) {
+	for _, c := range installs {
+		if got := committed(t, ".", c.files).InstallCommand(nil); got != c.want {
+			t.Errorf("%q:\n got %s\nwant %s", c.files, got, c.want)
+		}
+	}
+}
+
+func TestOnlyTheLanguagesThatTheUserNamesAreInstalled(t *testing.T) {
+	project := committed(t, ".", files{"package.json": "", "pnpm-lock.yaml": "", "Cargo.toml": ""})
+	if got := project.InstallCommand([]string{"node@22"}); got != "pnpm install --frozen-lockfile" {
+		t.Error(got)
+	}
+	if got := project.InstallCommand([]string{}); got != "" {
+		t.Error(got)
+	}
+}
+
+func TestEveryFileThatDecidesTheCommandIsAnInput(t *testing.T) {
+	for _, c := range installs {
+		for file := range c.files {
+			isInput := slices.ContainsFunc(Inputs(), func(glob string) bool {
+				parts := strings.Split(file, "/")
+				matches, _ := path.Match(glob, path.Join(parts[max(0, len(parts)-1-strings.Count(glob, "/")):]...))
+				return matches
+			})
+			if !isInput && c.want != "" {
+				t.Errorf("%s is no input", file)
+			}
+		}
+	}
+}
+
+func TestAFoldersNameStaysANameAndAFailureEndsTheCommand(t *testing.T) {
+	for _, folders := range [][]string{{"-"}, {"it's $(exit 9)"}, {"*", "-P", "a b;c", "~", "é\\"}} {
+		content := files{"line\nbreak/Cargo.toml": "", "\u202egnp/Cargo.toml": ""}
+		for _, folder := range folders {
+			content[folder+"/Cargo.toml"] = ""
+		}
+		command := committed(t, ".", content).InstallCommand(nil)
+		for end, want := range map[string][]string{"true": append(folders, "done"), "false": folders[:1]} {
+			bash := exec.Command("bash", "-c", `cargo() { printf '%s\n' "${PWD##*/}"; `+end+"; }; "+command+" && echo done")
+			bash.Dir = tree(t, content)
+			out, err := bash.Output()
+			if string(out) != strings.Join(want, "\n")+"\n" || (err == nil) != (end == "true") {
+				t.Errorf("%s printed %q, %v", command, out, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package toolchain
+
+import (
+	goversion "go/version"
+	"path"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"forge/pkg/model"
+	"forge/pkg/text/pattern"
+)
+
+var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t]*(?://.*)?$`)
+
+func (s *scan) golang() {
+	// Go builds older modules as they were, so only the latest version counts.
+	var latest, latestFolder, latestName string
+	for _, name := range []string{"go.work", "go.mod"} {
+		for _, folder := range s.few(s.folders(name)) {
+			s.want(model.Go, folder, name)
+			for _, match := range goDirective().FindAllStringSubmatch(s.text(path.Join(folder, name)), -1) {
+				release := match[1]
+				if goversion.Lang("go"+release) == "go"+release {
+					release += ".0" // 1.27 names a language, whose first release is 1.27.0.
+				}
+				if model.GoReleasePattern().MatchString(release) && goversion.Compare("go"+release, "go"+latest) > 0 {
+					latest, latestFolder, latestName = release, folder, name
+				}
+			}
+		}
+	}
+	if latest != "" {
+		s.bound(model.Go, latestFolder, latestName, ">="+latest)
+	}
+	var workspaces []string
+	for _, folder := range s.few(s.folders("go.work", "go.mod")) {
+		if s.has(folder, "go.work") {
+			workspaces = append(workspaces, folder)
+		} else if isInAny(workspaces, folder) || !strings.Contains(s.text(path.Join(folder, "go.mod")), "require") {
+			continue
+		}
+		if !s.has(folder, "vendor/modules.txt") {
+			// The download alone would mend a go.mod or a go.sum that is out of step.
+			s.install(model.Go, folder, "go list -m all >/dev/null && go mod download")
+		}
+	}
+}
+
+var rustVersion = pattern.Lazy(`(?m)^\s*(?:[\w.]+\.)?rust-version\s*=\s*["'](\d[\d.]*)`)
+
+func (s *scan) rust() {
+	for _, name := range []string{"rust-toolchain.toml", "rust-toolchain"} {
+		for _, folder := range s.few(s.folders(name)) {
+			file := path.Join(folder, name)
+			if lines := wordsOf(s.text(file)); len(lines) == 1 {
+				s.pin(model.Rust, folder, name, lines[0][0])
+			} else {
+				s.pin(model.Rust, folder, name, decode[struct{ Toolchain struct{ Channel string } }](s, file, toml.Unmarshal).Toolchain.Channel)
+			}
+		}
+	}
+	folders := s.folders("Cargo.toml")
+	for _, folder := range s.few(folders) {
+		s.want(model.Rust, folder, "Cargo.toml")
+		if floor := submatch(rustVersion(), s.text(path.Join(folder, "Cargo.toml"))); floor != "" {
+			s.bound(model.Rust, folder, "Cargo.toml", ">="+floor)
+		}
+	}
+	for _, folder := range s.projects(folders, "Cargo.lock") {
+		if s.has(folder, "Cargo.lock") {
+			s.install(model.Rust, folder, "cargo fetch --locked")
+		} else {
+			s.install(model.Rust, folder, "cargo fetch")
+		}
+	}
+}
+
+var (
+	gemfileRuby = pattern.Lazy(`(?m)^\s*ruby[ (]+((?:["'][^"'\n]+["'][ ,]*)+)`)
+	lockedRuby  = pattern.Lazy(`(?m)^RUBY VERSION\n\s+ruby (\d+\.\d+)`)
+)
+
+func (s *scan) ruby() {
+	for _, folder := range s.projects(s.folders("Gemfile"), "Gemfile.lock") {
+		s.want(model.Ruby, folder, "Gemfile")
+		allowed := submatch(gemfileRuby(), s.text(path.Join(folder, "Gemfile")))
+		s.bound(model.Ruby, folder, "Gemfile", strings.NewReplacer(`"`, "", "'", "").Replace(strings.TrimRight(allowed, ", ")))
+		s.bound(model.Ruby, folder, "Gemfile.lock", submatch(lockedRuby(), s.text(path.Join(folder, "Gemfile.lock"))))
+		if s.has(folder, "Gemfile.lock") {
+			s.install(model.Ruby, folder, "BUNDLE_FROZEN=true bundle install")
+		} else {
+			s.install(model.Ruby, folder, "bundle install")
+		}
+	}
+}
+
+var makefiles = []string{"Makefile", "makefile", "GNUmakefile", "Makefile.am", "Makefile.in"}
+
+var (
+	cmakeMinimum = pattern.Lazy(`(?im)^\s*cmake_minimum_required\s*\(\s*VERSION\s+"?(\d+\.\d+)`)
+	mesonVersion = pattern.Lazy(`(?m)^[^#\n]*\bmeson_version\s*:\s*'([^'\n]+)`)
+)
+
+func (s *scan) c() {
+	for _, folder := range s.projects(s.folders("CMakeLists.txt")) {
+		s.want(model.C, folder, "CMakeLists.txt")
+		s.want(model.CMake, folder, "CMakeLists.txt")
+		if floor := submatch(cmakeMinimum(), s.text(path.Join(folder, "CMakeLists.txt"))); floor != "" {
+			s.bound(model.CMake, folder, "CMakeLists.txt", ">="+floor)
+		}
+	}
+	for _, folder := range s.projects(s.folders("meson.build")) {
+		s.want(model.C, folder, "meson.build")
+		s.want(model.Meson, folder, "meson.build")
+		s.bound(model.Meson, folder, "meson.build", submatch(mesonVersion(), s.text(path.Join(folder, "meson.build"))))
+	}
+	for _, name := range makefiles {
+		for _, folder := range s.few(s.folders(name)) {
+			if s.hasC[folder] {
+				s.want(model.C, folder, name)
+			}
+		}
+	}
+}
