@@ -33,6 +33,7 @@ func newCheckCommand(l *loader) *cobra.Command {
 		PreRunE: takeNumber(&o.id),
 		RunE:    runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runCheck),
 	}
+	addSandboxFlags(cmd)
 	o.egress.addFlags(cmd)
 	addSettingFlag(cmd, "check", "FORGE_CHECK", "the `command` to run (default: FORGE_CHECK)")
 	addJSONFlag(cmd, &o.json)

@@ -32,16 +32,20 @@ func (f settingFlags) entries() []config.Entry { return slices.Collect(maps.Valu
 
 // readSettingFlags refuses a bad value as a fault of usage, before any other source of settings is read.
 func (l *loader) readSettingFlags(cmd *cobra.Command) error {
-	l.flags = settingFlags{}
+	l.flags, l.lists = settingFlags{}, listFlags{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if key := optional(flag.Annotations[settingKey]); key != "" {
 			l.flags[flag.Name] = config.Entry{Key: key, Value: flag.Value.String(), Source: "--" + flag.Name}
+		}
+		if list, repeats := flag.Value.(pflag.SliceValue); repeats && flag.Annotations[addsToList] != nil {
+			l.lists[flag.Name] = list.GetSlice()
 		}
 	})
 	if _, err := config.Load(l.flags.entries(), nil); err != nil {
 		return misuse(err)
 	}
-	return nil
+	_, err := l.lists.addPackages(nil)
+	return err
 }
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {

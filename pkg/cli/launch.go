@@ -41,13 +41,8 @@ type launchOptions struct {
 func (o *launchOptions) addAgentFlags(cmd *cobra.Command) {
 	for _, flag := range []struct{ name, key, usage string }{
 		{"agent", "FORGE_AGENT", "the `agent`: claude (default), codex, opencode, aider, shell, or one of your own"},
-		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},
-		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`: auto (default), none, or some of node,python,rust,go"},
-		{"setup", "FORGE_SETUP", "what installs the dependencies, once: auto, none or a `command` (default: forge asks)"},
 		{"bring", "FORGE_BRING", "your own `files` for the agent: all, none (default), or some of instructions,commands,skills"},
 		{"model", "FORGE_AGENT_MODEL", "a local `model` (default: an installed one that has tools)"},
-		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit, as a `size` (default 4g)"},
-		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in `cores` (default: all but one, and at least two)"},
 		{"timeout", "FORGE_TIMEOUT", "stop after this `time`, such as 30m (default 8h when unattended, else none)"},
 		{"max-requests", "FORGE_MAX_REQUESTS", "stop after this many model `requests` (default 2000 when unattended, else none)"},
 		{"max-tokens", "FORGE_MAX_TOKENS", "stop after this many `tokens` (default 100m when unattended, else none)"},
@@ -55,7 +50,7 @@ func (o *launchOptions) addAgentFlags(cmd *cobra.Command) {
 		addSettingFlag(cmd, flag.name, flag.key, flag.usage)
 	}
 	_ = cmd.RegisterFlagCompletionFunc("agent", agentNames)
-	_ = cmd.RegisterFlagCompletionFunc("toolchain", oneOf(append(model.Toolchains(), "auto", config.None)...))
+	addSandboxFlags(cmd)
 	cmd.Flags().BoolVar(&o.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
 	cmd.Flags().BoolVar(&o.claude, "passthrough", false, "the same as --claude")
 	o.egress.addFlags(cmd)

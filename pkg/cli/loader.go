@@ -40,6 +40,7 @@ type loader struct {
 	console *ui.Console
 	repoDir string
 	flags   settingFlags
+	lists   listFlags
 	// server is the link to FORGE_SERVER, once a command has needed it.
 	server *control.Server
 }
@@ -69,6 +70,9 @@ func (l *loader) load(ctx context.Context, needs needs) (*env, error) {
 		api.AskCommit.Answer(e.link.Answers, e.repo.WriteCommit)
 	}
 	if e.config, err = config.Load(l.flags.entries(), os.Environ(), files...); err != nil {
+		return nil, err
+	}
+	if e.config.Packages, err = l.lists.addPackages(e.config.Packages); err != nil {
 		return nil, err
 	}
 	noticeEach(l.console, e.config.Warnings)
