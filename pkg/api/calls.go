@@ -53,6 +53,7 @@ type Launch struct {
 	// Program is the definition of Agent. Own holds the user's files of the kinds that Bring lists.
 	Program   model.Agent     `json:"program"`
 	Own       []guestapi.File `json:"own"`
+	Given     model.Given     `json:"given,omitzero"`
 	OllamaURL string          `json:"ollamaUrl"`
 	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
 	CanAsk   bool               `json:"canAsk"`
@@ -71,7 +72,8 @@ func (l Launch) ForCheck(shell model.Agent) Launch {
 	if spec.Egress.Approval == grant.Manual {
 		spec.Egress.Approval = grant.Deny // Nobody would see the question.
 	}
-	return Launch{Spec: spec, Program: shell, CanAsk: l.CanAsk, Secrets: model.Secrets{Network: l.Network, Sources: l.Sources}}
+	secrets := model.Secrets{Network: l.Network, Sources: l.Sources}
+	return Launch{Spec: spec, Given: l.Given, Program: shell, CanAsk: l.CanAsk, Secrets: secrets}
 }
 
 // StartRequest describes a new session.
@@ -200,6 +202,8 @@ const (
 	AskPack wire.Callback[[]string] = "pack"
 	// AskExtras asks for the stream that Spec.Extras describes.
 	AskExtras wire.Callback[wire.None] = "extras"
+	// AskCopies asks for the stream of Given.Files.
+	AskCopies wire.Callback[[]string] = "copies"
 	// AskCommit asks for a pack of a commit and its history. It is empty if the user's repository cannot give that.
 	AskCommit wire.Callback[LostCommit] = "commit"
 	// AskDescends asks whether StartRequest.Commit descends from the given commit.

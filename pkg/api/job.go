@@ -1,6 +1,9 @@
 package api
 
 import (
+	"reflect"
+	"slices"
+
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
@@ -11,6 +14,8 @@ import (
 const (
 	// Auto queues a job for each target, or finds the one that it has. It makes call-backs as Run does.
 	Auto wire.Op[Request[Order], []Job] = "queue jobs"
+	// Earlier returns, for each target, the session that its job would go on with. That has no name if there is none.
+	Earlier wire.Op[Request[[]Target], []Session] = "earlier sessions"
 	// Follow sends jobs as a Data frame whenever they change, until none is at work.
 	Follow wire.Op[Request[FollowRequest], []Job] = "follow"
 	// RunCheck checks a PR. It asks for the extras.
@@ -46,6 +51,40 @@ type Target struct {
 	Outside *OutsideIssue  `json:"outside,omitempty"`
 	Task    string         `json:"task,omitempty"`
 	Problem *problem.Error `json:"problem,omitempty"`
+	// Sandbox is set for a target that goes on in an earlier session, and stands in place of the order's.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+}
+
+// Sandbox is the part of a launch that a resume, a revision and a check take from the session.
+type Sandbox struct {
+	Environment model.Environment `json:"environment"`
+	Limits      model.Limits      `json:"limits"`
+	Given       model.Given       `json:"given"`
+}
+
+// In returns a launch with another sandbox.
+func (l Launch) In(sandbox Sandbox) Launch {
+	l.Environment, l.Limits, l.Given = sandbox.Environment, sandbox.Limits, sandbox.Given
+	return l
+}
+
+// LaunchFor returns the launch of the job on one target.
+func (o Order) LaunchFor(target Target) Launch {
+	if target.Sandbox == nil {
+		return o.Launch
+	}
+	return o.In(*target.Sandbox)
+}
+
+// Launches returns each launch that the targets need, once.
+func (o Order) Launches() (launches []Launch) {
+	for _, target := range o.Targets {
+		launch := o.LaunchFor(target)
+		if !slices.ContainsFunc(launches, func(other Launch) bool { return reflect.DeepEqual(launch, other) }) {
+			launches = append(launches, launch)
+		}
+	}
+	return launches
 }
 
 // OutsideIssue is an issue as the CLI read it on GitHub.
