@@ -14,7 +14,6 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 )
 
@@ -131,8 +130,7 @@ func (s filling) connectDoors(ctx context.Context) (err error) {
 
 // home returns the agent's environment, and the files of its home folder.
 func (s filling) home(at workplace) ([]string, []guestapi.File, error) {
-	env, files, err := agent.SetUp(s.plan.Program, s.plan.place(at), s.plan.Own)
-	return append(guestapi.ProxyEnv(), env...), files, err
+	return s.plan.home(at, guestapi.ProxyEnv())
 }
 
 func (s filling) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {

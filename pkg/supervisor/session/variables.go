@@ -1,0 +1,39 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
+	"forge/pkg/sandbox/agent"
+)
+
+// home returns the variables and the files of the home folder, given those of the gateway. It leaves out the secrets,
+// because a session stores the result. The last value for a name wins, so the user's cannot undo forge's own.
+func (p plan) home(at workplace, proxy []string) ([]string, []guestapi.File, error) {
+	own, files, err := agent.SetUp(p.Program, p.place(at), p.Own)
+	defaults := []string{"EDITOR=" + guestapi.Home + "/" + editor().Path}
+	if p.Given.TimeZone != "" {
+		defaults = append(defaults, "TZ="+p.Given.TimeZone)
+	}
+	return slices.Concat(defaults, p.Variables, proxy, own), append(files, editor()), err
+}
+
+// editor lets `git commit --amend` and `git rebase --continue` go on where nobody could type.
+func editor() guestapi.File {
+	return guestapi.File{Path: ".forge/editor", Executable: true, Content: `#!/bin/sh
+[ -t 0 ] && for name in editor nano vi; do command -v $name >/dev/null && exec $name "$@"; done
+echo "forge: there is no terminal or no editor, so the text stays as it is" >&2
+`}
+}
+
+// withoutSecrets masks the values of a run's secret variables in its output, which is stored and posted.
+func withoutSecrets(output string, given model.Given) string {
+	for _, variable := range given.Secrets {
+		if name, value, _ := strings.Cut(variable, "="); value != "" {
+			output = strings.ReplaceAll(output, value, "[masked "+name+"]")
+		}
+	}
+	return output
+}
