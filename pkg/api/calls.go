@@ -157,11 +157,13 @@ type PruneRequest struct {
 	Agents []model.AgentInstall `json:"agents"`
 }
 
-// Leftover is a session or an image that Prune has looked at.
+// Leftover is a session, a set-up's result or an image that Prune has looked at.
 type Leftover struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	Repo string `json:"repo,omitempty"`
+	// Size is that of a result, in bytes.
+	Size int64 `json:"size,omitempty"`
 	// Work lists what a session holds that has not been promoted.
 	Work []string `json:"work,omitempty"`
 	// Kept says why it stays. If that is empty it is removed, or in a dry run would be.

@@ -134,7 +134,7 @@ func newRootCommand(l *loader) *cobra.Command {
 	}
 	group("Sessions:", newRunCommand(l, "run"), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
-		newSendCommand(l))
+		newSendCommand(l), newSetupCommand(l))
 	group("Unattended work:", newAutoCommand(l), newCheckCommand(l))
 	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newCheckoutCommand(l),
 		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),

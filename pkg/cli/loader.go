@@ -57,6 +57,7 @@ func (l *loader) load(ctx context.Context, needs needs) (*env, error) {
 	if needs.pathsOnly {
 		return e, nil
 	}
+	api.AskSources.Answer(e.link.Answers, e.writeSources)
 	api.AskUser.Answer(e.link.Answers, func(ctx context.Context, question string) (bool, error) {
 		return l.console.Confirm(ctx, "forge: "+question)
 	})

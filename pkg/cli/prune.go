@@ -19,7 +19,7 @@ type pruneOptions struct {
 func newPruneCommand(l *loader) *cobra.Command {
 	var o pruneOptions
 	cmd := &cobra.Command{
-		Use: "prune", Short: "Remove old sessions, their branches, and outdated images (a dry run without --apply)",
+		Use: "prune", Short: "Remove old sessions, their branches, unused set-ups and outdated images (a dry run without --apply)",
 		Args: cobra.NoArgs,
 		RunE: runE(l, needs{engine: true}, &o, runPrune),
 	}

@@ -69,6 +69,7 @@ func serve() error {
 func (s *server) handlers() wire.Mux {
 	mux := wire.Mux{}
 	guestapi.Prepare.Handle(mux, prepare)
+	handleResults(mux)
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, execProgram)
 	withAgent(s, mux, guestapi.Attach, (*process).reattach)

@@ -45,6 +45,8 @@ type Options struct {
 	Image  string
 	Limits model.Limits
 	Disk   int64
+	// Holds names the repository whose data the box has, or may have, before its checkout.
+	Holds string
 }
 
 // ContainerName is the provider's name for the box.

@@ -38,7 +38,7 @@ type Pool struct {
 	spare *spare
 }
 
-// spare is empty, and has no door. A volume cannot be renamed, so whoever takes it also takes its name.
+// spare has no checkout and no door. A volume cannot be renamed, so whoever takes it also takes its name.
 type spare struct {
 	box     *Box
 	options Options
@@ -152,7 +152,8 @@ func (p *Pool) Abandoned(here []string, isKept func(name string) (bool, error)) 
 }
 
 // StartSpare starts a spare in the background, unless there is one or the provider allows none.
-func (p *Pool) StartSpare(ctx context.Context, name string, options Options) {
+// fill, if set, gives it data of the repository that options.Holds names.
+func (p *Pool) StartSpare(ctx context.Context, name string, options Options, fill func(context.Context, *Box) error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.spare != nil || !p.Provider.Traits().Spares {
@@ -169,7 +170,13 @@ func (p *Pool) StartSpare(ctx context.Context, name string, options Options) {
 	go func() {
 		defer close(next.made)
 		defer cancel()
-		if err := box.Start(ctx, options); err != nil && ctx.Err() == nil {
+		err := box.Start(ctx, options)
+		if err == nil && fill != nil {
+			filling, cancel := context.WithTimeout(ctx, volumeTimeout)
+			defer cancel()
+			err = fill(filling, box)
+		}
+		if err != nil && ctx.Err() == nil {
 			p.Log.Warn("cannot keep a sandbox ready", "error", err)
 		}
 	}()
@@ -218,6 +225,9 @@ func (p *Pool) drop(ctx context.Context, s *spare) {
 
 func (s *spare) serves(ctx context.Context, options Options) bool {
 	if s.options.Image != options.Image || s.options.Limits != options.Limits {
+		return false
+	}
+	if s.options.Holds != "" && s.options.Holds != options.Holds {
 		return false
 	}
 	select {

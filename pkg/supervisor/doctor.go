@@ -52,5 +52,5 @@ func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api
 	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
 		findings = slices.Insert(findings, 0, provider)
 	}
-	return findings, nil
+	return append(findings, checkResults(c.results, c.from.Images.Setup.Cache)), nil
 }

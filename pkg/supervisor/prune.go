@@ -42,6 +42,11 @@ func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Lef
 		}
 		c.compact(ctx, records)
 	}
+	results, err := c.pruneResults(request, records)
+	if err != nil {
+		return nil, err
+	}
+	leftovers = append(leftovers, results...)
 	images, err := c.engine.BuiltBefore(ctx, request.Before)
 	for _, name := range slices.DeleteFunc(images, func(name string) bool { return slices.Contains(needed, name) }) {
 		leftover := api.Leftover{Kind: "image", Name: name}

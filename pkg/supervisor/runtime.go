@@ -23,6 +23,7 @@ import (
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -41,9 +42,10 @@ const (
 
 // runtime is everything that belongs to one choice of engine, forge and cluster.
 type runtime struct {
-	state  *store.Store
-	engine *docker.Engine
-	images *image.Builder
+	state   *store.Store
+	engine  *docker.Engine
+	images  *image.Builder
+	results *setupcache.Cache
 	// provider runs the sandboxes: the engine, or a cluster. Images are built on the engine either way.
 	provider sandbox.Provider
 	// renew gives a cluster the credentials of the latest command.
@@ -195,8 +197,9 @@ func (s *supervisor) assemble(r *runtime) {
 	r.backup = s.openBackup(r.engine)
 	r.forge.UseBackup(r.backup)
 	r.images = image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder))
+	r.results = setupcache.Open(filepath.Join(s.paths.State, cacheFolder, "setups"))
 	r.sessions = session.NewManager(session.Services{
-		Store: s.store, Provider: r.provider, Forge: r.forge, Images: r.images, Audit: s.audit, Log: s.log,
+		Store: s.store, Provider: r.provider, Forge: r.forge, Images: r.images, Results: r.results, Audit: s.audit, Log: s.log,
 		Keys:    keyring.Folder(filepath.Join(s.paths.State, keysFolder)),
 		Answers: r.answers, Missing: func(record model.Session) error { return s.errMissing(r, record) },
 		PageURL: s.pageURL, Changed: r.review.Recheck, PostReceipts: r.review.PostReceipts, Saved: r.backup.Saved,

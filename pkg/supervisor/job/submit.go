@@ -82,6 +82,10 @@ func (s *submission) provide(ctx context.Context) (err error) {
 	if err == nil && s.Check.Command != "" {
 		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.ForCheck(agent.Shell()))
 	}
+	if err == nil && s.Setup.Command != "" {
+		// A job may have to make a set-up's result again, when the cache has let it go.
+		s.SetupSources, err = s.caller.Sources(ctx)
+	}
 	if err != nil || s.Extras == nil {
 		return err
 	}
@@ -91,6 +95,15 @@ func (s *submission) provide(ctx context.Context) (err error) {
 	}
 	defer func() { _ = extras.Close() }()
 	return privatefile.Write(s.Orders.extras(s.name), extras)
+}
+
+// setUp installs the dependencies while the user can still see that fail.
+func (s *submission) setUp(ctx context.Context, from model.BaseCommit) (err error) {
+	if s.Setup.Command != "" {
+		request := api.SetupRequest{StartRequest: s.StartRequest, Optional: true}
+		s.Setup, err = s.Sessions.Setups.Provide(ctx, s.caller, s.Images, request, from)
+	}
+	return err
 }
 
 // importBase puts the user's commit in the forge for the jobs that begin something new, and copies their issues from GitHub.
@@ -103,6 +116,9 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 	if err := s.Sessions.Bases.Import(ctx, s.caller, s.slug, s.StartRequest, func(on model.BaseCommit) {
 		from, s.unpin = on, s.Sessions.Bases.Pin(on)
 	}); err != nil {
+		return err
+	}
+	if err := s.setUp(ctx, from); err != nil {
 		return err
 	}
 	for i, target := range s.Targets {

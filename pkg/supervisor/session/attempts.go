@@ -123,10 +123,10 @@ func (m *Manager) CancelStarts(ctx context.Context) ([]string, error) {
 	return m.starts.cancel(ctx, errStopped, slices.Clip)
 }
 
-// Drain cancels every start and check with cause, and any that comes later.
+// Drain cancels every start, check and set-up with cause, and any that comes later.
 func (m *Manager) Drain(ctx context.Context, cause error) error {
 	removing, cancel := context.WithTimeout(ctx, removalTimeout)
 	defer cancel()
-	_ = m.Checker.attempts.drain(removing, cause) // A box that outlasts this is left for the next supervisor.
+	_ = m.scratch.attempts.drain(removing, cause) // A box that outlasts this is left for the next supervisor.
 	return m.starts.drain(ctx, cause)
 }

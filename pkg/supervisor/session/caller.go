@@ -2,8 +2,11 @@ package session
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -12,6 +15,8 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 )
+
+const progressInterval = 200 * time.Millisecond
 
 // Caller is the command at the other end of a call. A job has none, and no Conn.
 type Caller struct {
@@ -51,6 +56,34 @@ func (c Caller) Extras(ctx context.Context) (io.ReadCloser, error) {
 	}
 	stream, err := api.AskExtras.Ask(ctx, c.Conn, wire.None{})
 	return io.NopCloser(stream), err
+}
+
+// Sources returns the user's settings for every package door. Reading them takes time that a warm start does not have.
+func (c Caller) Sources(ctx context.Context) (sources model.Registries, err error) {
+	if c.Conn == nil {
+		return c.StoredSources, nil
+	}
+	answer, err := api.AskSources.Ask(ctx, c.Conn, wire.None{})
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := io.ReadAll(answer)
+	if err == nil {
+		err = json.Unmarshal(encoded, &sources)
+	}
+	return sources, err
+}
+
+// lastLines returns a function that shows the last line of some output as the step under way, a few times a second.
+func (c Caller) lastLines() func(output []byte) {
+	var shown time.Time
+	return func(output []byte) {
+		text := strings.TrimSpace(string(output))
+		if text != "" && time.Since(shown) > progressInterval {
+			shown = time.Now()
+			c.Progress(fmt.Sprintf("%.200s", text[strings.LastIndexAny(text, "\r\n")+1:]))
+		}
+	}
 }
 
 // Confirm asks the user a question, if there is one to ask.
@@ -101,7 +134,7 @@ type counter struct {
 }
 
 func (c *counter) Write(p []byte) (int, error) {
-	if c.total += len(p); time.Since(c.reported) > 200*time.Millisecond {
+	if c.total += len(p); time.Since(c.reported) > progressInterval {
 		c.reported = time.Now()
 		c.caller.Progress(c.step + ": " + units.HumanSize(float64(c.total)))
 	}

@@ -26,10 +26,12 @@ type Manager struct {
 	Planner *Planner
 	Bases   *Bases
 	Checker *Checker
+	Setups  *Setups
 
 	services *Services
 	pool     *sandbox.Pool
 	doors    *doors
+	scratch  *scratch
 	starts   attempts
 	// open ends when the supervisor lets go of its sessions. They go on running.
 	open  context.Context
@@ -56,7 +58,9 @@ func NewManager(services Services) *Manager {
 	m.doors = &doors{services: m.services, ollama: ollama.Transport(), queues: map[string]*gateway.Queue{}}
 	m.Planner = &Planner{services: m.services, starts: &m.starts, open: m.open}
 	m.Bases = &Bases{services: m.services, owners: m.all}
-	m.Checker = &Checker{services: m.services, pool: m.pool, doors: m.doors, planner: m.Planner, bases: m.Bases, open: m.open}
+	m.scratch = &scratch{services: m.services, pool: m.pool, doors: m.doors, open: m.open}
+	m.Setups = &Setups{services: m.services, scratch: m.scratch, planner: m.Planner, bases: m.Bases}
+	m.Checker = &Checker{scratch: m.scratch, planner: m.Planner, bases: m.Bases, setups: m.Setups}
 	return m
 }
 
@@ -102,8 +106,8 @@ func (m *Manager) Owned() []string {
 	return slices.Sorted(maps.Keys(m.owners))
 }
 
-// Busy reports whether a session or a check is under way. A spare does not count.
-func (m *Manager) Busy() bool { return len(m.Owned()) > 0 || m.Checker.attempts.any() }
+// Busy reports whether a session, a check or a set-up is under way. A spare does not count.
+func (m *Manager) Busy() bool { return len(m.Owned()) > 0 || m.scratch.attempts.any() }
 
 func (m *Manager) all() []*owner {
 	m.mu.Lock()
@@ -142,7 +146,7 @@ func (m *Manager) own(name string, run *start, begin func(model.Session) (step, 
 func (m *Manager) newOwner(first step, run *start) *owner {
 	name := first.record.Name
 	o := &owner{
-		name: name, services: m.services, box: m.pool.Box(name), doors: m.doors, start: run,
+		name: name, services: m.services, box: m.pool.Box(name), doors: m.doors, setups: m.Setups, start: run,
 		mail: newMailbox(m.services, name), open: m.open, requests: make(chan func()), done: make(chan struct{}),
 	}
 	if run != nil && run.spare != nil {

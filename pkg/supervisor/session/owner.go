@@ -27,6 +27,7 @@ type owner struct {
 	services *Services
 	box      *sandbox.Box
 	doors    *doors
+	setups   *Setups
 	saver    *saver
 	mail     *mailbox
 	// start is nil unless the owner begins with preparing.

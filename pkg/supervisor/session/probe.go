@@ -42,18 +42,19 @@ func (c *Checker) Probe(ctx context.Context, image string, limits model.Limits) 
 	_ = conn.Close()
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 
-	err = c.inScratch(ctx, "doctor", func(ctx context.Context, box *sandbox.Box) error {
+	err = c.scratch.inBox(ctx, "doctor", func(ctx context.Context, box *sandbox.Box) error {
 		if err := box.Start(ctx, sandbox.Options{Image: image, Limits: limits}); err != nil {
 			return err
 		}
-		c.openDoors(ctx, box, plan{}, model.Secrets{}, "", nil)
+		c.scratch.openDoors(ctx, errand{box: box, plan: plan{}}, model.Secrets{}, nil)
 		printed, err := box.Output(ctx, "bash", "-c", probeScript, "probe", port)
 		if err != nil {
 			return err
 		}
 		mounts, err := box.Mounts(ctx)
-		findings = judgeProbe(printed, mounts, limits, c.services.Provider.Traits())
-		return errors.Join(err, c.services.measured(limits).Set(c.services.Store, judgeLimits(factsOf(printed), limits)))
+		services := c.scratch.services
+		findings = judgeProbe(printed, mounts, limits, services.Provider.Traits())
+		return errors.Join(err, services.measured(limits).Set(services.Store, judgeLimits(factsOf(printed), limits)))
 	})
 	return findings, err
 }

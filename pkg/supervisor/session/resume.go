@@ -120,6 +120,8 @@ func (o *owner) restore(ctx context.Context) ([]string, error) {
 	if record.HasWork() {
 		request.Dir = record.Dir
 	}
-	_, err = sandbox.Call(ctx, o.box, guestapi.Restore, request, wire.Exchange{})
-	return env, err
+	if _, err := sandbox.Call(ctx, o.box, guestapi.Restore, request, wire.Exchange{}); err != nil {
+		return nil, err
+	}
+	return env, o.installDependencies(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/supervisor/store"
 )
 
@@ -20,6 +21,7 @@ type Services struct {
 	Forge    *gitea.Forge
 	Images   Images
 	Keys     Keys
+	Results  *setupcache.Cache
 	Audit    *audit.Log
 	Log      *slog.Logger
 	// Answers reports whether the engine or cluster at an address can be reached.
@@ -38,6 +40,7 @@ type Services struct {
 // Images builds images, and says what is in them. image.Builder explains the methods.
 type Images interface {
 	Sandbox(context.Context, model.ImageOptions, model.AgentInstall, model.Toolchain, image.Reporter) ([]string, error)
+	ToolsID(context.Context, model.ImageOptions, model.Toolchain) (string, error)
 	Forge(context.Context, model.ImageOptions, image.Reporter) (string, error)
 	Volumes(ctx context.Context, image string) ([]string, error)
 	Ask(ctx context.Context, container, image, script string) (string, error)

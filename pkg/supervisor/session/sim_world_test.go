@@ -171,6 +171,9 @@ type images struct{}
 func (images) Sandbox(context.Context, model.ImageOptions, model.AgentInstall, model.Toolchain, image.Reporter) ([]string, error) {
 	return []string{"sandbox"}, nil
 }
+func (images) ToolsID(context.Context, model.ImageOptions, model.Toolchain) (string, error) {
+	return "tools", nil
+}
 func (images) Forge(context.Context, model.ImageOptions, image.Reporter) (string, error) {
 	return "forge", nil
 }

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -33,6 +34,7 @@ type start struct {
 
 	// These are set while preparing. resuming are the arguments with which the agent goes on with its conversation.
 	resuming []string
+	result   setupcache.Key
 	process  guestapi.Process
 	given    []store.Message
 	// ranAs is the record at the moment that the agent started, and nil if it never did.
@@ -54,9 +56,16 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	p.describe(&record, m.services.Provider)
 	run := &start{attempt: attempt, caller: caller, plan: p, viewing: ctx, viewed: make(chan view, 1)}
 	run.fill = func(ctx context.Context, o *owner) ([]string, error) {
-		return o.filling(func(ctx context.Context) error { return o.takeBase(ctx, m.Bases, request) }).checkOut(ctx)
+		env, err := o.filling(func(ctx context.Context) error { return o.takeBase(ctx, m.Bases, request) }).checkOut(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return env, o.installDependencies(ctx)
 	}
 	options := boxOptions(p.Spec, p.image)
+	if p.Setup.Command != "" && !request.NoHistory {
+		options.Holds = slug
+	}
 	if request.Spare || request.Name != "" {
 		run.spare = m.pool.TakeSpare(attempt.ctx, request.Name, options)
 	}
@@ -74,7 +83,7 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 			m.pool.Keep(run.spare)
 		}
 		if started && request.Spare && request.Name == "" {
-			m.startSpare(options)
+			m.startSpare(options, run.result)
 		}
 	})
 }
@@ -136,8 +145,12 @@ func (m *Manager) boxHas(name string) bool {
 	return m.pool.InUse(name) || slices.Contains(m.unrecorded, name)
 }
 
-// startSpare keeps a box ready under a name that is free.
-func (m *Manager) startSpare(options sandbox.Options) {
+// startSpare keeps a box ready under a name that is free. It gets a copy of result, if that is of a commit of the user's.
+func (m *Manager) startSpare(options sandbox.Options, result setupcache.Key) {
+	fill := func(ctx context.Context, box *sandbox.Box) error { return m.Setups.stage(ctx, box, Caller{}, result) }
+	if options.Holds != result.Slug || result.Slug == "" || result.Source != "" {
+		options.Holds, fill = "", nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for try := 0; m.open.Err() == nil; try++ {
@@ -147,7 +160,7 @@ func (m *Manager) startSpare(options sandbox.Options) {
 			return
 		}
 		if stored.Name == "" && m.owners[name] == nil && !m.boxHas(name) {
-			m.pool.StartSpare(m.open, name, options)
+			m.pool.StartSpare(m.open, name, options, fill)
 			return
 		}
 	}

@@ -1,0 +1,204 @@
+package setup
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A result is a tar archive. It keeps times to the nanosecond, which build tools compare, and hard links, which
+// package managers make by the thousand.
+
+type packer struct {
+	root     string
+	buffered *bufio.Writer
+	archive  *tar.Writer
+	// names has the first name of each file that has several.
+	names map[uint64]string
+}
+
+func newPacker(root string, w io.Writer) *packer {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	return &packer{root: root, buffered: buffered, archive: tar.NewWriter(buffered), names: map[uint64]string{}}
+}
+
+// add leaves out sockets and pipes, which are of no use without their programs.
+func (p *packer) add(name string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	path, stat := filepath.Join(p.root, name), info.Sys().(*syscall.Stat_t)
+	header := tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch {
+	case info.IsDir():
+		header.Typeflag, header.ModTime = tar.TypeDir, info.ModTime().Truncate(time.Second)
+	case info.Mode().Type() == fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		header.Linkname, err = os.Readlink(path)
+	case !info.Mode().IsRegular():
+		return nil
+	case p.names[stat.Ino] != "":
+		header.Typeflag, header.Linkname, header.ModTime = tar.TypeLink, p.names[stat.Ino], time.Time{}
+	default:
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		if stat.Nlink > 1 {
+			p.names[stat.Ino] = name
+		}
+	}
+	if err := cmp.Or(err, p.archive.WriteHeader(&header)); err != nil || header.Size == 0 {
+		return err
+	}
+	file, err := os.Open(path) // #nosec G304 -- the sandbox's own
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	_, err = io.CopyN(p.archive, file, header.Size)
+	return err
+}
+
+func (p *packer) close() error { return errors.Join(p.archive.Close(), p.buffered.Flush()) }
+
+const (
+	// Small files are written in batches, several at once, because making a file costs more than filling it.
+	smallFile  = 256 << 10
+	batchBytes = 1 << 20
+	batchFiles = 128
+	writers    = 4
+)
+
+type smallEntry struct {
+	header  *tar.Header
+	content []byte
+}
+
+// unpacker writes only into folders that it has made itself, so no entry leads out of root.
+type unpacker struct {
+	root    string
+	folders map[string]bool
+	writing errgroup.Group
+	batch   []smallEntry
+	held    int
+	// links are made last, when their files exist and nothing more can be written through them.
+	links []*tar.Header
+}
+
+func unpack(root string, stream io.Reader) error {
+	if err := os.MkdirAll(root, 0o700); err != nil {
+		return err
+	}
+	u := unpacker{root: root, folders: map[string]bool{".": true}}
+	u.writing.SetLimit(writers)
+	err := u.read(tar.NewReader(stream))
+	u.flush()
+	if err := errors.Join(err, u.writing.Wait()); err != nil {
+		return err
+	}
+	for _, link := range u.links {
+		if link.Typeflag == tar.TypeSymlink {
+			err = os.Symlink(link.Linkname, u.path(link.Name))
+		} else {
+			err = os.Link(u.path(link.Linkname), u.path(link.Name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unpacker) path(name string) string { return filepath.Join(u.root, name) }
+
+func (u *unpacker) read(archive *tar.Reader) error {
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = u.add(header, archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (u *unpacker) add(header *tar.Header, content io.Reader) error {
+	linksOut := header.Typeflag == tar.TypeLink && !(filepath.IsLocal(header.Linkname) && u.folders[filepath.Dir(header.Linkname)])
+	if !filepath.IsLocal(header.Name) || linksOut {
+		return fmt.Errorf("%.200q leads out of the home folder", header.Name)
+	}
+	if err := u.makeFolder(filepath.Dir(header.Name), 0o755); err != nil {
+		return err
+	}
+	switch {
+	case header.Typeflag == tar.TypeDir:
+		return u.makeFolder(filepath.Clean(header.Name), header.FileInfo().Mode().Perm())
+	case header.Typeflag == tar.TypeLink || header.Typeflag == tar.TypeSymlink:
+		u.links = append(u.links, header)
+		return nil
+	case header.Size > smallFile:
+		return u.write(header, func(file *os.File) error {
+			_, err := io.Copy(file, content)
+			return err
+		})
+	}
+	entry := smallEntry{header, make([]byte, header.Size)}
+	if _, err := io.ReadFull(content, entry.content); err != nil {
+		return err
+	}
+	u.batch, u.held = append(u.batch, entry), u.held+len(entry.content)
+	if len(u.batch) == batchFiles || u.held >= batchBytes {
+		u.flush()
+	}
+	return nil
+}
+
+// makeFolder leaves every folder writable, as Go's module cache is not, so that it can be filled and moved.
+func (u *unpacker) makeFolder(name string, mode fs.FileMode) error {
+	if u.folders[name] {
+		return nil
+	}
+	if err := u.makeFolder(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	u.folders[name] = true
+	return os.Mkdir(u.path(name), mode|0o700)
+}
+
+func (u *unpacker) flush() {
+	batch := u.batch
+	u.batch, u.held = nil, 0
+	u.writing.Go(func() error {
+		for _, entry := range batch {
+			if err := u.write(entry.header, func(file *os.File) error {
+				_, err := file.Write(entry.content)
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (u *unpacker) write(header *tar.Header, fill func(*os.File) error) error {
+	path := u.path(header.Name)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm()) // #nosec G304 -- add has checked it
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(file), file.Close(), os.Chtimes(path, header.ModTime, header.ModTime))
+}
