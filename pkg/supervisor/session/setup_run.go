@@ -187,14 +187,10 @@ type setupFailure struct {
 	ofAgent bool
 }
 
-func (f *setupFailure) lacksDoor() bool {
-	return slices.ContainsFunc(f.wanted, func(wanted grant.Grant) bool { return slices.Contains(grant.Doors(), wanted.Kind) && wanted.Host == "" })
-}
-
 // outcome completes "the set-up".
 func (f *setupFailure) outcome() string {
 	if len(f.wanted) > 0 {
-		return f.ran.Detail + ", and lacked --allow " + grant.Join(f.wanted)
+		return f.ran.Detail + " and lacked --allow " + grant.Join(f.wanted)
 	}
 	return f.ran.Detail
 }
@@ -230,7 +226,7 @@ func (f *setupFailure) Unwrap() error {
 // asCheck is the result of a check whose PR cannot be installed. The agent can mend that, unless it is for want of a grant.
 func (f *setupFailure) asCheck(command string) model.Check {
 	result := f.ran
-	result.Command, result.Detail = command, "did not run: the PR changes the dependencies, and their set-up "+f.outcome()
+	result.Command, result.Detail = command, "could not install the dependencies that the PR has changed: the set-up "+f.outcome()
 	result.Log = "$ " + f.ran.Command + "\n" + result.Log
 	if len(f.wanted) > 0 {
 		result.State = model.CheckBroken

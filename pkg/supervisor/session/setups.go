@@ -133,7 +133,7 @@ func (n *need) agentsSource() (string, error) {
 func (n *need) makeAgents(ctx context.Context, key setupcache.Key) error {
 	err := n.make(ctx, key, n.agents, withGrants)
 	failed, hasFailed := errors.AsType[*setupFailure](err)
-	if !hasFailed || !failed.lacksDoor() {
+	if !hasFailed || len(failed.wanted) == 0 {
 		return err
 	}
 	yes, _, askErr := n.caller.Confirm(ctx, "The agent has changed the dependencies. Open the package doors for its code, to install them?")
