@@ -62,7 +62,7 @@ func (s *scan) wrapped(tool, folder, properties string) string {
 func (s *scan) maven(folder string) {
 	mvn := "mvn"
 	if s.wrapped(model.Maven, folder, ".mvn/wrapper/maven-wrapper.properties") != "" && s.has(folder, "mvnw") {
-		mvn = "sh mvnw"
+		mvn = "bash ./mvnw"
 	}
 	const noTest = ` -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false`
 	s.install(model.Maven, folder, mvn+" -B test"+noTest+" && "+mvn+" -B clean")
@@ -79,11 +79,15 @@ func (s *scan) gradle(folder string) {
 			}
 		}
 	}
-	command := "gradle --no-daemon test --test-dry-run"
+	gradle := "gradle --no-daemon"
+	if s.has(folder, "gradlew") && s.has(folder, "gradle/wrapper/gradle-wrapper.jar") {
+		gradle = "bash ./gradlew --no-daemon"
+	}
+	command := gradle + " test --test-dry-run"
 	release := s.wrapped(model.Gradle, folder, "gradle/wrapper/gradle-wrapper.properties")
 	if release != "" && parseVersion(release).compare(version{8, 3}) < 0 {
 		// These have no dry run. The filter fails the task, but only once its class path is fetched.
-		command = "gradle --no-daemon testClasses && { gradle --no-daemon --continue test --tests none || true; }"
+		command = gradle + " testClasses && { " + gradle + " --continue test --tests none || true; }"
 	}
 	s.install(model.Gradle, folder, command)
 }

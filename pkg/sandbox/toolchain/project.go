@@ -79,11 +79,14 @@ func readListed(dir, start, committed, present string) (*Project, error) {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	atCommit, inWorktree := newScan(root, start, committed), newScan(root, start, present)
+	inWorktree := newScan(root, start, present)
 	inWorktree.run()
 	project := inWorktree.Project
+	if committed == present {
+		return &project, nil
+	}
 	// A set-up has only committed files, and needs the tools that those imply.
-	if !maps.Equal(atCommit.files, inWorktree.files) {
+	if atCommit := newScan(root, start, committed); !maps.Equal(atCommit.files, inWorktree.files) {
 		atCommit.run()
 		project.steps = atCommit.steps
 		project.needs = append(project.needs, atCommit.needs...)
