@@ -78,7 +78,7 @@ func (p *Project) Choose(given []string) (Choice, error) {
 			choice.Toolchain = choice.With(n.tool)
 		}
 	}
-	if len(choice.Names) > 0 {
+	if given == nil || len(given) > 0 {
 		choice.Notices = slices.Compact(slices.Clone(p.unread))
 	}
 	var summary []string

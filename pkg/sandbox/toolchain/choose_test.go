@@ -108,6 +108,7 @@ var choices = []struct {
 	{"node 20 (.nvmrc), pnpm 11.3.0 (package.json)\npnpm 11.3.0 asks for node >=22.13, but the sandbox gets node 20 (.nvmrc). `--toolchain node@VERSION` chooses another",
 		files{".nvmrc": "20", "package.json": `{"packageManager": "pnpm@11.3.0"}`}},
 	{"node*\ncannot read all of package.json, so a version in it may be missed: unexpected end of JSON input", files{"package.json": "{"}},
+	{"\ncannot read all of mise.toml, so a version in it may be missed: toml: expected character ]", files{"mise.toml": "[tools}"}},
 	{"error: .nvmrc asks for node 20, but .tool-versions asks for node 22.1.0", files{".nvmrc": "20", ".tool-versions": "nodejs 22.1.0"}},
 }
 

@@ -33,9 +33,10 @@ const (
 
 // aside are the folders whose manifests are not the project's own. So are those that begin with a dot.
 var aside = []string{
-	"doc", "docs", "example", "examples", "sample", "samples", "template", "templates",
+	"doc", "docs", "example", "examples", "sample", "samples", "demo", "demos", "template", "templates",
 	"test", "tests", "__tests__", "spec", "testdata", "fixture", "fixtures", "__fixtures__",
 	"node_modules", "vendor", "vendored", "third_party", "third-party", "3rdparty", "subprojects", "venv",
+	"android", "ios", // No sandbox has their SDKs.
 }
 
 // Project is what a repository's files ask for.
@@ -209,11 +210,17 @@ func (s *scan) has(folder string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return s.files[path.Join(folder, name)] })
 }
 
+func (s *scan) exists(file string) bool {
+	_, err := s.root.Lstat(file)
+	return err == nil
+}
+
 // text is empty for a file that is missing or is a link. Of a large file, it is the beginning.
 func (s *scan) text(file string) string {
 	text, isRead := s.texts[file]
 	if !isRead && s.files[file] {
 		text, _ = readText(s.root, file, maxFile)
+		text = strings.ReplaceAll(text, "\r", "\n")
 		s.texts[file] = text
 	}
 	return text

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -17,6 +18,7 @@ type names map[string]any
 
 type pyproject struct {
 	Project *struct {
+		Name           string
 		RequiresPython string `toml:"requires-python"`
 		Extras         names  `toml:"optional-dependencies"`
 	}
@@ -24,8 +26,11 @@ type pyproject struct {
 	Tool   struct {
 		UV *struct {
 			RequiredVersion string `toml:"required-version"`
+			Workspace       *struct{}
 		}
 		Poetry *struct {
+			Name           string
+			Packages       []names
 			RequiresPoetry string `toml:"requires-poetry"`
 			Dependencies   struct{ Python string }
 			Group, Extras  names
@@ -83,12 +88,8 @@ func (s *scan) isPythonPackage(folder string, manifest pyproject) bool {
 
 func (s *scan) pythonVersions(folder string, manifest pyproject) {
 	s.want(model.Python, folder, "")
-	if manifest.Project != nil {
-		s.bound(model.Python, folder, "pyproject.toml", manifest.Project.RequiresPython)
-	}
-	if poetry := manifest.Tool.Poetry; poetry != nil {
-		s.bound(model.Python, folder, "pyproject.toml", poetry.Dependencies.Python)
-	}
+	s.bound(model.Python, folder, "pyproject.toml", orZero(manifest.Project).RequiresPython)
+	s.bound(model.Python, folder, "pyproject.toml", orZero(manifest.Tool.Poetry).Dependencies.Python)
 	for _, name := range []string{"setup.py", "setup.cfg"} {
 		s.bound(model.Python, folder, name, submatch(setupPython(), s.text(path.Join(folder, name))))
 	}
@@ -96,37 +97,11 @@ func (s *scan) pythonVersions(folder string, manifest pyproject) {
 }
 
 func (s *scan) pythonProject(folder string, manifest pyproject) {
-	var extras names
-	if manifest.Project != nil {
-		extras = manifest.Project.Extras
-	}
-	uv, poetry := manifest.Tool.UV, manifest.Tool.Poetry
 	switch {
-	case s.has(folder, "uv.lock"), uv != nil && !s.has(folder, "poetry.lock", "Pipfile", "requirements.txt"):
-		s.want(model.UV, folder, "pyproject.toml")
-		if uv != nil {
-			s.bound(model.UV, folder, "pyproject.toml", uv.RequiredVersion)
-		}
-		command := "uv sync"
-		if s.has(folder, "uv.lock") {
-			command += " --locked"
-		}
-		if strings.Contains(s.text(path.Join(folder, "pyproject.toml")), "[tool.uv.workspace]") {
-			command += " --all-packages"
-		}
-		s.install(model.UV, folder, command+testOptions("--group", manifest.Groups)+testOptions("--extra", extras))
-	case s.has(folder, "poetry.lock"), poetry != nil:
-		s.want(model.Poetry, folder, "pyproject.toml")
-		options := testOptions("--with", manifest.Groups) + testOptions("--extras", extras)
-		if poetry != nil {
-			s.bound(model.Poetry, folder, "pyproject.toml", poetry.RequiresPoetry)
-			options = testOptions("--with", manifest.Groups, poetry.Group) + testOptions("--extras", extras, poetry.Extras)
-		}
-		command := newVenv
-		if !s.has(folder, "poetry.lock") {
-			command += " && poetry lock"
-		}
-		s.install(model.Poetry, folder, command+" && poetry install"+options)
+	case s.has(folder, "uv.lock"), manifest.Tool.UV != nil && !s.has(folder, "poetry.lock", "Pipfile", "requirements.txt"):
+		s.uv(folder, manifest)
+	case s.has(folder, "poetry.lock"), manifest.Tool.Poetry != nil:
+		s.poetry(folder, manifest)
 	case s.has(folder, "Pipfile"):
 		option := "--skip-lock"
 		if s.has(folder, "Pipfile.lock") {
@@ -134,20 +109,57 @@ func (s *scan) pythonProject(folder string, manifest pyproject) {
 		}
 		s.install(model.Python, folder, newVenv+" && .venv/bin/pip install pipenv && .venv/bin/pipenv install --dev "+option)
 	default:
-		s.pip(folder, manifest, extras)
+		s.pip(folder, manifest)
 	}
 }
+
+func (s *scan) uv(folder string, manifest pyproject) {
+	settings := orZero(manifest.Tool.UV)
+	s.want(model.UV, folder, "pyproject.toml")
+	s.bound(model.UV, folder, "pyproject.toml", settings.RequiredVersion)
+	command := "uv sync"
+	if s.has(folder, "uv.lock") {
+		command += " --locked"
+	}
+	if settings.Workspace != nil {
+		command += " --all-packages"
+	}
+	command += testOptions("--group", manifest.Groups) + testOptions("--extra", orZero(manifest.Project).Extras)
+	s.install(model.UV, folder, command)
+}
+
+func (s *scan) poetry(folder string, manifest pyproject) {
+	project, settings := orZero(manifest.Project), orZero(manifest.Tool.Poetry)
+	s.want(model.Poetry, folder, "pyproject.toml")
+	s.bound(model.Poetry, folder, "pyproject.toml", settings.RequiresPoetry)
+	command := newVenv
+	if !s.has(folder, "poetry.lock") {
+		command += " && poetry lock"
+	}
+	command += " && poetry install" + testOptions("--with", manifest.Groups, settings.Group) +
+		testOptions("--extras", project.Extras, settings.Extras)
+	// Poetry 2 fails on an application that has no package of its own name.
+	module := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToLower(cmp.Or(project.Name, settings.Name)))
+	hasPackage := slices.ContainsFunc([]string{module, module + ".py", "src/" + module, "src/" + module + ".py"},
+		func(name string) bool { return s.exists(path.Join(folder, name)) })
+	if !hasPackage && settings.Packages == nil {
+		command += " --no-root"
+	}
+	s.install(model.Poetry, folder, command)
+}
+
+func orZero[T any](table *T) T { return *cmp.Or(table, new(T)) }
 
 // newVenv starts afresh, because pip removes nothing that is no longer needed. Poetry and Pipenv use a .venv that they find.
 const newVenv = "python -m venv --clear .venv"
 
-func (s *scan) pip(folder string, manifest pyproject, extras names) {
+func (s *scan) pip(folder string, manifest pyproject) {
 	var options string
 	for _, file := range s.requirements(folder) {
 		options += " -r " + file
 	}
 	if s.isPythonPackage(folder, manifest) {
-		extras = maps.Collect(maps.All(extras))
+		extras := maps.Collect(maps.All(orZero(manifest.Project).Extras))
 		for _, name := range []string{"setup.py", "setup.cfg"} {
 			_, listed, _ := strings.Cut(s.text(path.Join(folder, name)), "extras_require")
 			for _, match := range setupExtras().FindAllStringSubmatch(listed, -1) {
