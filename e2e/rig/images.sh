@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# Provides the two upstream images, or stand-ins of the same layout where no registry can be reached.
+# Provides the three upstream images, or stand-ins of the same layout where no registry can be reached.
 
 gitea_version=1.25.5
-debian_release=bookworm
+debian_release=trixie
 
 provide_images() {
 	provide_image FORGE_BASE_IMAGE "docker.io/library/debian:$debian_release-slim" \
@@ -10,6 +10,7 @@ provide_images() {
 	# The tag follows the recipe, so that editing it rebuilds the image.
 	provide_image FORGE_FORGEJO_IMAGE "docker.gitea.com/gitea:$gitea_version-rootless" \
 		"forge-rig/gitea:$gitea_version-$(cat "$rig"/gitea/* | cksum | cut -d' ' -f1)" build_gitea
+	provide_image FORGE_MICROMAMBA_IMAGE docker.io/mambaorg/micromamba:2 forge-rig/micromamba:2 build_micromamba
 }
 
 # provide_image VARIABLE UPSTREAM STAND-IN BUILDER
@@ -99,4 +100,14 @@ build_gitea() {
 	docker build --quiet --force-rm --network "${FORGE_BUILD_NETWORK:-default}" \
 		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$1" "$work" ||
 		fail "could not build the Gitea image" "See the build's output above."
+}
+
+# forge takes one file from this image.
+build_micromamba() {
+	if [[ $(uname) != Linux ]] || ! have micromamba; then
+		fail "the micromamba image can be neither pulled nor built" \
+			"Let the engine reach Docker Hub, or install micromamba (on Linux)."
+	fi
+	install -D "$(command -v micromamba)" "$work/bin/micromamba"
+	tar -cC "$work" bin | docker import - "$1"
 }
