@@ -1,2 +1,2 @@
-# For cgo, native Node and Python modules, and Rust's linker.
-{ have g++ && have make; } || install_debian g++ libc6-dev make pkg-config
+# For C and C++, cgo, Rust's linker, and the native modules of Node, Python and Ruby.
+{ have g++ && have make && have pkg-config; } || install_debian g++ libc6-dev make pkg-config

@@ -1,16 +1,21 @@
+# Gives an image the programs that every sandbox has, and the agent's user.
 missing=
-for tool in bash:bash curl:curl git:git less:less ps:procps rg:ripgrep update-ca-certificates:ca-certificates; do
+for tool in $BASICS update-ca-certificates:ca-certificates; do
 	have "${tool%:*}" || missing="$missing ${tool#*:}"
 done
+[ -e /etc/services ] || missing="$missing netbase"
+[ -e /usr/share/zoneinfo/Europe ] || missing="$missing tzdata"
 [ -z "$missing" ] || install_debian $missing || echo "Could not install$missing." >&2
+# From Debian 13 on, names such as Asia/Calcutta are in a package of their own.
+[ -z "${updated:-}" ] || [ -e /usr/share/zoneinfo/Asia/Calcutta ] || install_debian tzdata-legacy || true
 for tool in bash curl git; do
-	have $tool || { echo "The image has no $tool, and apt-get could not install it. Add it to the image." >&2; exit 1; }
+	have $tool && $tool --version >/dev/null || refuse "the image has no $tool, and forge could not add it" "Add it to the image."
 done
+[ -e /bin/bash ] || ln -s "$(command -v bash)" /bin/bash
 # Saving a session's work relies on GIT_CONFIG_GLOBAL.
 case $(git version) in
 "git version 1."* | "git version 2."[0-9].* | "git version 2."[12][0-9].* | "git version 2.3"[01].*)
-	echo "The image has $(git version), and forge needs 2.32 or later. Use a newer image." >&2
-	exit 1
+	refuse "the image has $(git version), and forge needs 2.32 or later" "Use a newer image."
 	;;
 esac
 

@@ -48,6 +48,7 @@ func absolute(names ...string) (paths []string) {
 
 func imageOptions(settings config.Settings) model.ImageOptions {
 	options := model.ImageOptions{BaseImage: settings.BaseImage, ForgeImage: settings.ForgeImage}
+	options.MicromambaImage, options.Channel = settings.MicromambaImage, settings.CondaChannel
 	options.Network, options.Proxy = settings.BuildNetwork, map[string]string{}
 	options.Setup = model.SetupLimits{Seconds: settings.SetupSeconds, Cache: settings.SetupCache}
 	options.Go, _ = exec.LookPath("go")

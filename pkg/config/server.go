@@ -20,6 +20,7 @@ type ServerSide struct {
 func isServers(entry Entry) bool {
 	return slices.ContainsFunc([]string{
 		"OLLAMA_", "FORGE_OLLAMA_", "FORGE_BASE_IMAGE", "FORGE_BUILD_NETWORK", "FORGE_FORGEJO_", "FORGE_RUNTIME", "FORGE_KUBE", "FORGE_GITHUB_TOKEN",
+		"FORGE_MICROMAMBA_IMAGE", "FORGE_CONDA_CHANNEL",
 	}, func(prefix string) bool { return strings.HasPrefix(entry.Key, prefix) })
 }
 

@@ -13,6 +13,8 @@ type AgentInstall struct {
 	// Package is a pinned npm package, and Program the pattern of the native program that it puts below npm's prefix.
 	Package string `json:"package" toml:"-"`
 	Program string `json:"program" toml:"-"`
+	// Python is the version that the agent gets for itself. With it, Package is one of PyPI's.
+	Python string `json:"python,omitempty" toml:"-"`
 	// Script runs as root, with a network, on an image that has the toolchains of Needs.
 	Script string   `json:"script" toml:"install"`
 	Needs  []string `json:"needs" toml:"needs"`

@@ -36,7 +36,10 @@ type Cluster struct {
 type ImageOptions struct {
 	BaseImage  string `json:"baseImage"`
 	ForgeImage string `json:"forgeImage"`
-	Network    string `json:"network"`
+	// MicromambaImage has /bin/micromamba, which downloads tools from Channel.
+	MicromambaImage string `json:"micromambaImage"`
+	Channel         string `json:"channel"`
+	Network         string `json:"network"`
 	// Proxy holds the proxy variables, which the engine keeps out of an image's history.
 	Proxy map[string]string `json:"proxy"`
 	// CAFiles are the paths of the user's extra certificate authorities.

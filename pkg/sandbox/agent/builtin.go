@@ -110,11 +110,7 @@ func openCode() model.Agent {
 func aider() model.Agent {
 	const pinned = `print (or (and .Anthropic "anthropic/") "openai/") .Model`
 	return model.Agent{
-		AgentInstall: model.AgentInstall{Needs: []string{model.Python}, Script: `python3 -m venv /opt/forge/aider
-/opt/forge/aider/bin/pip install --no-cache-dir aider-chat==0.86.2
-mkdir -p /opt/forge/bin
-ln -s /opt/forge/aider/bin/aider /opt/forge/bin/aider
-`},
+		AgentInstall: model.AgentInstall{Package: "aider-chat==0.86.2", Program: "bin/aider", Python: "3.12"},
 		Command:      []string{"bash", "/home/agent/.forge/aider.sh"},
 		TaskArgs:     []string{"--message-file", "/dev/stdin"},
 		TaskOnStdin:  true,

@@ -40,6 +40,8 @@ type ImageTraits struct {
 	Volumes []string
 	// OnBuild means that it has instructions for whoever builds on it.
 	OnBuild bool
+	// Pulled means that it came from a registry.
+	Pulled bool
 }
 
 // ImageTraits inspects an image.
@@ -48,7 +50,7 @@ func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits
 	if err != nil || found.Config == nil {
 		return ImageTraits{}, err
 	}
-	traits := ImageTraits{OnBuild: len(found.Config.OnBuild) > 0}
+	traits := ImageTraits{OnBuild: len(found.Config.OnBuild) > 0, Pulled: len(found.RepoDigests) > 0}
 	for volume := range found.Config.Volumes {
 		traits.Volumes = append(traits.Volumes, path.Join("/", volume))
 	}

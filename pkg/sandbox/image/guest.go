@@ -21,7 +21,7 @@ var guestDigest = sync.OnceValue(func() string {
 	// A walk of embedded files cannot fail.
 	_ = fs.WalkDir(forge.Files(), ".", func(path string, entry fs.DirEntry, _ error) error {
 		if !entry.IsDir() && !strings.HasPrefix(path, "docker/") && !strings.HasSuffix(path, "_test.go") {
-			content := embedded(path)
+			content, _ := fs.ReadFile(forge.Files(), path)
 			_, _ = fmt.Fprintf(hash, "%q %d\n%s", path, len(content), content)
 		}
 		return nil

@@ -2,19 +2,17 @@
 package image
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/config/outbound"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/text/problem"
@@ -32,148 +30,162 @@ type Builder struct {
 	cacheDir string
 	// building admits one build at a time, so that commands which need the same image build it once.
 	building *semaphore.Weighted
+
+	mu sync.Mutex
+	// used has the id that the last sandbox was built on, for each reference.
+	used map[string]string
 }
 
-// NewBuilder returns a builder that keeps the compiled guest in cacheDir.
+// NewBuilder returns a builder that keeps the compiled guest, and what it knows of images, in cacheDir.
 func NewBuilder(engine *docker.Engine, cacheDir string) *Builder {
-	return &Builder{engine: engine, cacheDir: cacheDir, building: semaphore.NewWeighted(1)}
+	return &Builder{engine: engine, cacheDir: cacheDir, building: semaphore.NewWeighted(1), used: map[string]string{}}
 }
 
-// Sandbox returns the names of the images that a sandbox is made of. The agent runs in the last.
+// Sandbox returns the names of the images that a sandbox is made from. The first has no toolchain, and the agent runs in the last.
 func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, install model.AgentInstall, choice model.Toolchain, report Reporter) ([]string, error) {
-	from := baseOf(options)
-	if choice.Image != "" {
-		from = upstream{choice.Image, "--image"}
+	if slices.ContainsFunc(choice.Packages, isOdd) {
+		return nil, problem.New(fmt.Sprintf("%q are not packages", choice.Packages), "Name each as NAME or NAME@VERSION.")
 	}
-	return b.ensure(ctx, options, from, sandboxRecipes(install, choice), report)
+	if choice.FromRepository && install.Script != "" {
+		return nil, problem.New(
+			fmt.Sprintf("the install script of %s needs a network, which %s does not get, because the repository names it", install.Name, choice.Image),
+			fmt.Sprintf("If you trust that image with a network and your proxy's password, give --image %s. Or give --image none.", choice.Image))
+	}
+	base, err := b.pull(ctx, options.BaseImage, "FORGE_BASE_IMAGE", report)
+	if err != nil {
+		return nil, err
+	}
+	root := base
+	if choice.Image != "" {
+		if root, err = b.pull(ctx, choice.Image, "--image", report); err != nil {
+			return nil, err
+		}
+	}
+	sandbox := newLayers(base, root, choice).sandbox(install)
+	if err := b.ensure(ctx, options, sandbox, report); err != nil {
+		// What was built before the base was updated will do until the network is back.
+		base.id = b.readUpdates(base).Previous
+		sandbox = newLayers(base, root, choice).sandbox(install)
+		if id, _ := b.engine.ImageID(ctx, sandbox.tag); id == "" {
+			return nil, err
+		}
+		report.Notice("cannot build on the updated " + base.tag + ", so this sandbox is on the earlier one: " + err.Error())
+	} else {
+		b.update(ctx, base)
+	}
+	b.mu.Lock()
+	b.used[base.tag], b.used[root.tag] = base.id, root.id
+	b.mu.Unlock()
+	b.repeatNotices(sandbox, report)
+	return sandbox.tags(), nil
+}
+
+// isOdd reports whether entry is anything but one package, spelled as ParsePackages gives it.
+func isOdd(entry string) bool {
+	parsed, _ := model.ParsePackages(entry)
+	return !slices.Equal(parsed, []string{entry})
 }
 
 // ToolsID stands for the base, the tools and the packages of a sandbox, whatever its agent and guest. Sandbox must have run.
-func (b *Builder) ToolsID(ctx context.Context, options model.ImageOptions, choice model.Toolchain) (string, error) {
-	parentID, err := b.engine.ImageID(ctx, cmp.Or(choice.Image, options.BaseImage))
-	tags := tagChain(parentID, sandboxRecipes(model.AgentInstall{}, choice))
-	_, hash, _ := strings.Cut(tags[len(tags)-2], ":")
-	return hash, err
+func (b *Builder) ToolsID(_ context.Context, options model.ImageOptions, choice model.Toolchain) (string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	base := &recipe{id: b.used[options.BaseImage]}
+	root := base
+	if choice.Image != "" {
+		root = &recipe{id: b.used[choice.Image]}
+	}
+	if base.id == "" || root.id == "" {
+		return "", errors.New("the sandbox's image has not been built")
+	}
+	return newLayers(base, root, choice).project().id, nil
 }
 
 // Forge returns the name of the bundled forge's image.
 func (b *Builder) Forge(ctx context.Context, options model.ImageOptions, report Reporter) (string, error) {
-	tags, err := b.ensure(ctx, options, upstream{options.ForgeImage, "FORGE_FORGEJO_IMAGE"}, forgeRecipes(), report)
+	gitea, err := b.pull(ctx, options.ForgeImage, "FORGE_FORGEJO_IMAGE", report)
 	if err != nil {
 		return "", err
 	}
-	return tags[0], nil
+	forge := forgeRecipe(gitea)
+	return forge.tag, b.ensure(ctx, options, forge, report)
 }
 
-func forgeRecipes() []recipe {
-	return []recipe{{name: "gitea", title: "the forge", dockerfile: "forge", files: []string{"app.ini", "receive-hook.sh", "compact.sh"}, guest: true}}
-}
-
-// Current names every image that this version would build on the base image for installs, built or not.
+// Current names the images, built or not, that are worth keeping whether or not a session has used them:
+// the forge's, and those of installs with no toolchain.
 func (b *Builder) Current(ctx context.Context, options model.ImageOptions, installs []model.AgentInstall) ([]string, error) {
 	baseID, baseErr := b.engine.ImageID(ctx, options.BaseImage)
 	forgeID, forgeErr := b.engine.ImageID(ctx, options.ForgeImage)
-	current := tagChain(forgeID, forgeRecipes())
+	base := &recipe{id: baseID}
+	current := forgeRecipe(&recipe{id: forgeID}).tags()
 	for _, install := range installs {
-		for _, choice := range everyChoice() {
-			current = append(current, tagChain(baseID, sandboxRecipes(install, choice))...)
-		}
-		if install.Package != "" {
-			current = append(current, nativeRecipe(install).source.sourceTag())
-		}
+		current = append(current, newLayers(base, base, model.Toolchain{}).sandbox(install).tags()...)
 	}
 	return current, errors.Join(baseErr, forgeErr)
 }
 
-func tagChain(parentID string, recipes []recipe) (tags []string) {
-	for _, r := range recipes {
-		parentID = r.tag(parentID)
-		tags = append(tags, parentID)
+// ensure builds an image, and first those that it is made from, as far as they are missing.
+func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, r *recipe, report Reporter) error {
+	if r.parent == nil {
+		return b.checkFit(ctx, r)
 	}
-	return tags
-}
-
-// upstream is an image that forge does not build, and the setting that names it.
-type upstream struct{ reference, setting string }
-
-func baseOf(options model.ImageOptions) upstream {
-	return upstream{options.BaseImage, "FORGE_BASE_IMAGE"}
-}
-
-// ensure builds each recipe on the one before it, and returns their names.
-func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, from upstream, recipes []recipe, report Reporter) ([]string, error) {
-	parentID, err := b.pull(ctx, from, report)
-	if err != nil {
-		return nil, err
+	if id, err := b.engine.ImageID(ctx, r.tag); id != "" || err != nil {
+		return err
 	}
-	tags := tagChain(parentID, recipes)
-	built := len(tags)
-	for ; built > 0; built-- {
-		if id, err := b.engine.ImageID(ctx, tags[built-1]); err != nil {
-			return nil, err
-		} else if id != "" {
-			break
+	if err := b.ensure(ctx, options, r.parent, report); err != nil {
+		return err
+	}
+	needed := *r
+	if r.unless != "" {
+		printed, err := b.engine.AskImage(ctx, "image-"+rand.Text()[:8], r.parent.tag, "{ "+r.unless+"; } >/dev/null && echo yes")
+		if err != nil {
+			return problem.Wrap(err, "cannot run sh in "+r.parent.tag, "Use an image that has it.")
+		}
+		if printed == "yes\n" {
+			needed.source = nil
 		}
 	}
-	if built == 0 {
-		if err := b.checkFit(ctx, from); err != nil {
-			return nil, err
+	if needed.source != nil {
+		if err := b.ensure(ctx, options, needed.source, report); err != nil {
+			return err
 		}
 	}
-	parents := slices.Concat([]string{from.reference}, tags)
-	for i := built; i < len(recipes); i++ {
-		if err := b.ensureSource(ctx, options, recipes[i].source, report); err != nil {
-			return nil, err
-		}
-		if err := b.once(ctx, tags[i], report, func() error { return b.build(ctx, options, recipes[i], parents[i], tags[i], report) }); err != nil {
-			return nil, err
+	if r.dockerfile == installerName {
+		if _, err := b.pull(ctx, options.MicromambaImage, "FORGE_MICROMAMBA_IMAGE", report); err != nil {
+			return err
 		}
 	}
-	return tags, nil
+	return b.once(ctx, r.tag, report, func() error { return b.build(ctx, options, needed, report) })
 }
 
 // checkFit refuses an image that would have the engine act for it, or put work where forge does not keep it.
-func (b *Builder) checkFit(ctx context.Context, from upstream) error {
-	traits, err := b.engine.ImageTraits(ctx, from.reference)
+func (b *Builder) checkFit(ctx context.Context, from *recipe) error {
+	traits, err := b.engine.ImageTraits(ctx, from.tag)
 	remedy := "Name another image in " + from.setting + "."
 	switch {
 	case traits.OnBuild:
-		return problem.New(from.reference+" has ONBUILD instructions, which could read your other images or this machine's ports", remedy)
+		return problem.New(from.tag+" has ONBUILD instructions, which could read your other images or this machine's ports", remedy)
 	case slices.ContainsFunc(traits.Volumes, func(volume string) bool { return volume == "/home" || strings.HasPrefix(volume+"/", guestapi.Home+"/") }):
-		return problem.New(from.reference+" has a volume at or in "+guestapi.Home+", where the work is kept", remedy)
+		return problem.New(from.tag+" has a volume at or in "+guestapi.Home+", where the work is kept", remedy)
 	}
 	return err
 }
 
-// ensureSource downloads an agent on the base image, so that no other image has a say in what it is.
-func (b *Builder) ensureSource(ctx context.Context, options model.ImageOptions, source *recipe, report Reporter) error {
-	if source == nil {
-		return nil
+// pull returns an image that forge does not build. setting is what names it.
+func (b *Builder) pull(ctx context.Context, reference, setting string, report Reporter) (*recipe, error) {
+	id, err := b.engine.ImageID(ctx, reference)
+	if id == "" {
+		err = b.once(ctx, reference, report, func() error {
+			report.Notice("pulling " + reference)
+			return b.engine.Pull(ctx, reference, report.Progress)
+		})
+		if err != nil {
+			return nil, problem.Wrap(err, "cannot pull "+reference,
+				fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s.", setting))
+		}
+		id, err = b.engine.ImageID(ctx, reference)
 	}
-	tag := source.sourceTag()
-	if id, err := b.engine.ImageID(ctx, tag); id != "" || err != nil {
-		return err
-	}
-	installer, err := b.ensure(ctx, options, baseOf(options), []recipe{toolsRecipe(), stepRecipe(model.Node, "Node")}, report)
-	if err != nil {
-		return err
-	}
-	return b.once(ctx, tag, report, func() error { return b.build(ctx, options, *source, installer[1], tag, report) })
-}
-
-func (b *Builder) pull(ctx context.Context, from upstream, report Reporter) (string, error) {
-	if id, err := b.engine.ImageID(ctx, from.reference); id != "" {
-		return id, err
-	}
-	err := b.once(ctx, from.reference, report, func() error {
-		report.Notice("pulling " + from.reference)
-		return b.engine.Pull(ctx, from.reference, report.Progress)
-	})
-	if err != nil {
-		return "", problem.Wrap(err, "cannot pull "+from.reference,
-			fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s.", from.setting))
-	}
-	return b.engine.ImageID(ctx, from.reference)
+	return &recipe{tag: reference, id: id, setting: setting}, err
 }
 
 // once runs create unless the image exists, or another command makes it in the meantime.
@@ -189,52 +201,6 @@ func (b *Builder) once(ctx context.Context, reference string, report Reporter, c
 		return err
 	}
 	return create()
-}
-
-// decoration is the builder's colours and bookkeeping, which would crowd out a failure's cause.
-var decoration = regexp.MustCompile(`\x1b\[\d*m|^(-+> |Removing intermediate container ).*`)
-
-func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recipe, parent, tag string, report Reporter) error {
-	extra := map[string][]byte{}
-	var err error
-	if r.guest {
-		if extra["forge-guest"], err = guestProgram(ctx, options.Go, b.engine.Arch(), b.cacheDir, report); err != nil {
-			return err
-		}
-	}
-	remedy := "Mend what the output names, and check the engine's free disk."
-	if r.downloads() {
-		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY and SSL_CERT_FILE. For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
-		authorities, err := outbound.Authorities(model.Network{CAFiles: options.CAFiles})
-		if err != nil {
-			return err
-		}
-		extra["extra-ca.pem"] = []byte(strings.Join(authorities, ""))
-	}
-	report.Notice("building the image for " + r.title + " (once)")
-	var goZip string
-	if r.goRelease != "" {
-		report.Progress("downloading " + r.title)
-		if goZip, err = downloadGo(ctx, options.Go, r.goRelease, b.engine.Arch()); err != nil {
-			return err
-		}
-	}
-	archive, w := io.Pipe()
-	defer func() { _ = archive.Close() }()
-	go func() { w.CloseWithError(r.writeContext(w, extra, goZip)) }()
-	request := r.request(tag, parent, options)
-	request.Context = archive
-	var output []string
-	err = b.engine.Build(ctx, request, func(line string) {
-		if line = decoration.ReplaceAllString(line, ""); line != "" {
-			output = append(output[max(0, len(output)-7):], line)
-			report.Progress(line)
-		}
-	})
-	if err != nil {
-		return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
-	}
-	return nil
 }
 
 // Volumes returns those that an image declares.

@@ -2,169 +2,179 @@ package image
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
+	"strings"
+	"text/template"
 
 	"forge"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 )
 
-// recipe is one Dockerfile of docker/, with what it is given.
+// access is what a build may reach.
+type access int
+
+const (
+	sealed access = iota
+	// online has the network, and the user's proxy and certificate authorities.
+	online
+	// mirrored has the user's mirrors too. Only the downloads on forge's own base get it.
+	mirrored
+)
+
+// recipe is one image: a Dockerfile of docker/ with what it is given, or an image that forge does not build.
 type recipe struct {
 	name, title string
 	dockerfile  string
-	files       []string
-	args        map[string]string
-	// step names a script of docker/steps, and script is any other. Only a build that has one gets a network.
-	step, script string
-	// guest puts the guest in the build's context, and goRelease that Go.
-	guest     bool
-	goRelease string
-	// source is the image, given as AGENT, that this one copies from.
+	// files are those of docker/, and install is an agent's script.
+	files   []string
+	install string
+	// script runs as root, and has vars.
+	script string
+	vars   map[string]string
+	access access
+	// env follows ENV in the Dockerfile.
+	env string
+	// source is the download whose prefix this image copies. With unless, it does so only if that script fails on the parent.
 	source *recipe
+	prefix string
+	unless string
+	guest  bool
+
+	// parent is nil for an image that forge does not build. Then setting names it, and tag is its reference.
+	parent  *recipe
+	setting string
+	// tag is the image's name, and id stands for its content.
+	tag, id string
 }
 
-func (r recipe) downloads() bool { return r.step != "" || r.script != "" }
-
 // embedded returns a file that is compiled into forge. Only a mistake in forge's own source can make that fail.
-func embedded(path string) []byte {
-	content, err := fs.ReadFile(forge.Files(), path)
+func embedded(name string) string {
+	content, err := fs.ReadFile(forge.Files(), "docker/"+name)
 	if err != nil {
 		panic(err)
 	}
-	return content
+	return string(content)
 }
 
-func (r recipe) sources() map[string][]byte {
-	sources := map[string][]byte{"Dockerfile": embedded("docker/" + r.dockerfile + ".Dockerfile")}
-	for _, name := range r.files {
-		sources[name] = embedded("docker/" + name)
-	}
-	if r.downloads() {
-		sources["online.sh"], sources["step.sh"] = embedded("docker/online.sh"), []byte(r.script)
-	}
-	if r.step != "" {
-		sources["step.sh"] = embedded("docker/steps/" + r.step + ".sh")
-	}
-	return sources
-}
+func step(name string) string { return embedded("steps/" + name + ".sh") }
 
-// tag hashes everything that decides the image's content. How its downloads travel, by which proxy
-// and on whose certificate, is no part of that, so installs with different ones share the image.
-func (r recipe) tag(parentID string) string {
+// on names the image by a hash of everything that decides its content. How its downloads travel, by which proxy
+// or mirror and on whose certificate, is no part of that, so installs with different ones share the image.
+func (r recipe) on(parent *recipe) *recipe {
+	r.parent = parent
 	hash := sha256.New()
 	// Maps print in key order, and quoting keeps one value from running into the next.
-	_, _ = fmt.Fprintf(hash, "%q %q %q%s", parentID, r.sources(), r.args, r.goRelease)
+	_, _ = fmt.Fprintf(hash, "%q %q %q %q %q", parent.id, r.sources(), r.env, r.prefix, r.unless)
 	if r.source != nil {
-		hash.Write([]byte(r.source.sourceTag()))
+		hash.Write([]byte(r.source.id))
 	}
 	if r.guest {
 		hash.Write([]byte(guestDigest()))
 	}
+	r.id = fmt.Sprintf("%x", hash.Sum(nil)[:8])
 	// The registry's name is a local one, so that no engine looks for a missing image elsewhere.
-	return fmt.Sprintf("localhost/forge/%s:%x", r.name, hash.Sum(nil)[:8])
+	r.tag = "localhost/forge/" + r.name + ":" + r.id
+	return &r
 }
 
-// sourceTag leaves out the parent, because what is copied from a source does not depend on it.
-func (r recipe) sourceTag() string { return r.tag("") }
-
-func (r recipe) request(tag, parent string, options model.ImageOptions) docker.Build {
-	build := docker.Build{Tag: tag, Args: map[string]string{"PARENT": parent}, Network: "none"}
-	maps.Copy(build.Args, r.args)
-	if r.downloads() {
-		build.Network = options.Network
-		maps.Copy(build.Args, options.Proxy)
+// all lists the images of forge's that r is made from, each after its own, and then r.
+func (r *recipe) all() (all []*recipe) {
+	var visit func(*recipe)
+	visit = func(r *recipe) {
+		if r != nil && r.parent != nil && !slices.ContainsFunc(all, func(seen *recipe) bool { return seen.tag == r.tag }) {
+			visit(r.parent)
+			visit(r.source)
+			all = append(all, r)
+		}
 	}
-	if r.source != nil {
-		build.Args["AGENT"] = r.source.sourceTag()
+	visit(r)
+	return all
+}
+
+func (r *recipe) tags() (tags []string) {
+	for _, part := range r.all() {
+		tags = append(tags, part.tag)
+	}
+	return tags
+}
+
+func (r recipe) sources() map[string]string {
+	sources := map[string]string{"Dockerfile": embedded(r.dockerfile + ".Dockerfile")}
+	for _, name := range r.files {
+		sources[name] = embedded(name)
+	}
+	if r.install != "" {
+		sources["install.sh"] = r.install
+	}
+	if r.script != "" {
+		vars := map[string]string{"PREFIX": r.prefix, "ONLINE": ""}
+		if r.access != sealed {
+			vars["ONLINE"] = "yes"
+		}
+		maps.Copy(vars, r.vars)
+		sources["run.sh"], sources["step.sh"], sources["settings.sh"] = embedded("run.sh"), r.script, assignments(vars)
+	}
+	return sources
+}
+
+// assignments sets variables in a shell, whatever their values hold.
+func assignments(vars map[string]string) (script string) {
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		script += name + "='" + strings.ReplaceAll(vars[name], "'", `'\''`) + "'\n"
+	}
+	return script
+}
+
+func (r recipe) request(options model.ImageOptions) docker.Build {
+	build := docker.Build{Tag: r.tag, Args: map[string]string{"PARENT": r.parent.tag}, Network: options.Network}
+	if r.dockerfile == installerName {
+		build.Args["MICROMAMBA"] = options.MicromambaImage
+	}
+	if r.access != sealed {
+		maps.Copy(build.Args, options.Proxy)
+		return build
+	}
+	build.Network = "none"
+	// Podman would hand a build its own proxy.
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+		build.Args[name] = ""
 	}
 	return build
 }
 
-// writeContext writes the archive that the engine builds from. goZip may be empty.
-func (r recipe) writeContext(w io.Writer, extra map[string][]byte, goZip string) error {
+// context returns the archive that the engine builds from.
+func (r recipe) context(extra map[string]string) (*bytes.Buffer, error) {
 	files := r.sources()
 	maps.Copy(files, extra)
-	archive := tar.NewWriter(w)
+	fields := struct {
+		Source, Prefix, Env string
+		Runs                bool
+	}{Prefix: r.prefix, Env: r.env, Runs: r.script != ""}
+	if r.source != nil {
+		fields.Source = r.source.tag
+	}
+	if r.dockerfile == "layer" || r.dockerfile == "tools" {
+		var dockerfile strings.Builder
+		if err := template.Must(template.New("").Parse(files["Dockerfile"])).Execute(&dockerfile, fields); err != nil {
+			return nil, err
+		}
+		files["Dockerfile"] = dockerfile.String()
+	}
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(files[name]))}); err != nil {
-			return err
+			return nil, err
 		}
-		if _, err := archive.Write(files[name]); err != nil {
-			return err
-		}
-	}
-	if goZip != "" {
-		if err := addGo(archive, goZip); err != nil {
-			return err
+		if _, err := archive.Write([]byte(files[name])); err != nil {
+			return nil, err
 		}
 	}
-	return archive.Close()
-}
-
-// sandboxRecipes lists a sandbox's layers, from what changes least to what changes most.
-func sandboxRecipes(install model.AgentInstall, choice model.Toolchain) []recipe {
-	wants := func(name string) bool {
-		return slices.Contains(choice.Names, name) || slices.Contains(install.Needs, name)
-	}
-	recipes := []recipe{toolsRecipe()}
-	// Node comes first, because this far the layers are also those that download an agent.
-	if wants(model.Node) {
-		recipes = append(recipes, stepRecipe(model.Node, "Node"))
-	}
-	if slices.ContainsFunc(model.Toolchains(), wants) {
-		recipes = append(recipes, stepRecipe("compilers", "the C compilers"))
-	}
-	if wants(model.Python) {
-		recipes = append(recipes, stepRecipe(model.Python, "Python"))
-	}
-	if wants(model.Rust) {
-		recipes = append(recipes, stepRecipe(model.Rust, "Rust"))
-	}
-	if wants(model.Go) {
-		recipes = append(recipes, recipe{name: model.Go, title: "Go " + choice.GoRelease(), dockerfile: "go", goRelease: choice.GoRelease()})
-	}
-	if install.Script != "" {
-		recipes = append(recipes, recipe{name: "agent-" + install.Name, title: install.Name, dockerfile: "step", script: install.Script})
-	}
-	if install.Package != "" {
-		recipes = append(recipes, nativeRecipe(install))
-	}
-	return append(recipes, recipe{name: "sandbox-" + install.Name, title: "the sandbox", dockerfile: "sandbox", guest: true})
-}
-
-func toolsRecipe() recipe {
-	return recipe{name: "tools", title: "the sandbox's tools", dockerfile: "tools", step: "tools"}
-}
-
-func stepRecipe(name, title string) recipe {
-	return recipe{name: name, title: title, dockerfile: "step", step: name}
-}
-
-// nativeRecipe takes one program out of an npm package, so that the agent brings no Node into a project's toolchain.
-func nativeRecipe(install model.AgentInstall) recipe {
-	program := path.Base(install.Program)
-	script := fmt.Sprintf("npm install --global --prefix ~/npm --no-audit --no-fund %s\nmkdir -p /opt/forge/bin\ncp --dereference ~/npm/%s /opt/forge/bin/%s\n",
-		install.Package, install.Program, program)
-	return recipe{
-		name: "agent-" + install.Name, title: install.Name, dockerfile: "agent", args: map[string]string{"PROGRAM": program},
-		source: &recipe{name: "download-" + install.Name, title: install.Package, dockerfile: "step", script: script},
-	}
-}
-
-// everyChoice returns each set of toolchains.
-func everyChoice() []model.Toolchain {
-	choices := []model.Toolchain{{}}
-	for _, name := range []string{model.Node, model.Python, model.Rust, model.Go} {
-		for _, without := range choices {
-			choices = append(choices, model.Toolchain{Names: append(slices.Clip(without.Names), name)})
-		}
-	}
-	return choices
+	return &packed, archive.Close()
 }

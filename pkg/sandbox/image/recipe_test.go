@@ -2,41 +2,47 @@ package image
 
 import (
 	"archive/tar"
-	"bytes"
 	"errors"
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"forge/pkg/model"
 )
 
 func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
-	base := recipe{name: "a", dockerfile: "tools"}
-	tag := base.tag("parent")
+	parent := &recipe{id: "parent"}
+	plain := recipe{name: "a", dockerfile: "layer"}
+	tag := plain.on(parent).tag
 	if !regexp.MustCompile(`^localhost/forge/a:[0-9a-f]{16}$`).MatchString(tag) {
 		t.Errorf("got %s", tag)
 	}
-	if got := (recipe{name: "a", dockerfile: "tools", title: "other words"}).tag("parent"); got != tag {
+	if got := (recipe{name: "a", dockerfile: "layer", title: "other words"}).on(parent).tag; got != tag {
 		t.Errorf("the same content has the tags %s and %s", tag, got)
 	}
-	seen := []string{tag, base.tag("another parent")}
-	for _, r := range []recipe{
-		{name: "a", dockerfile: "sandbox"},
-		{name: "a", dockerfile: "tools", files: []string{"app.ini"}},
-		{name: "a", dockerfile: "tools", guest: true},
-		{name: "a", dockerfile: "tools", step: "node"},
-		{name: "a", dockerfile: "tools", script: "one"},
-		{name: "a", dockerfile: "tools", script: "two"},
-		{name: "a", dockerfile: "tools", goRelease: "1.30.1"},
-		{name: "a", dockerfile: "tools", source: &recipe{dockerfile: "step", script: "one"}},
-		{name: "a", dockerfile: "tools", source: &recipe{dockerfile: "step", script: "two"}},
-		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1", "B": "2"}},
-		{name: "a", dockerfile: "tools", args: map[string]string{"A": "1 B:2"}},
+	seen := []string{tag, plain.on(&recipe{id: "another"}).tag}
+	for _, change := range []func(*recipe){
+		func(r *recipe) { r.dockerfile = "sandbox" },
+		func(r *recipe) { r.files = []string{"app.ini"} },
+		func(r *recipe) { r.guest = true },
+		func(r *recipe) { r.install = "one" },
+		func(r *recipe) { r.env = "one" },
+		func(r *recipe) { r.prefix = "one" },
+		func(r *recipe) { r.unless = "one" },
+		func(r *recipe) { r.script = "one" },
+		func(r *recipe) { r.script = "two" },
+		func(r *recipe) { r.script, r.access = "one", online },
+		func(r *recipe) { r.source = &recipe{id: "one"} },
+		func(r *recipe) { r.source = &recipe{id: "two"} },
+		func(r *recipe) { r.script, r.vars = "one", map[string]string{"A": "1", "B": "2"} },
+		func(r *recipe) { r.script, r.vars = "one", map[string]string{"A": "1'\nB='2"} },
 	} {
-		seen = append(seen, r.tag("parent"))
-		if again := r.tag("parent"); again != seen[len(seen)-1] {
+		r := plain
+		change(&r)
+		seen = append(seen, r.on(parent).tag)
+		if again := r.on(parent).tag; again != seen[len(seen)-1] {
 			t.Errorf("%+v has two tags", r)
 		}
 	}
@@ -46,21 +52,21 @@ func TestATagFollowsTheContentAndNothingElse(t *testing.T) {
 }
 
 func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
-	r := recipe{dockerfile: "forge", files: []string{"app.ini"}, args: map[string]string{"A": "1"}, script: "true"}
-	options := model.ImageOptions{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}}
-	build := r.request("tag", "parent", options)
-	if build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["A"] != "1" || build.Args["HTTPS_PROXY"] != "proxy" {
+	source := &recipe{tag: "download"}
+	r := recipe{dockerfile: "layer", script: "true", access: online, source: source, prefix: "/a"}.on(&recipe{tag: "parent"})
+	build := r.request(model.ImageOptions{Network: "host", Proxy: map[string]string{"HTTPS_PROXY": "proxy"}})
+	if build.Network != "host" || build.Args["PARENT"] != "parent" || build.Args["HTTPS_PROXY"] != "proxy" {
 		t.Fatalf("got %+v", build)
 	}
-	if sealed := (recipe{dockerfile: "sandbox"}).request("tag", "parent", options); sealed.Network != "none" || len(sealed.Args) != 1 {
-		t.Errorf("a build that downloads nothing got %+v", sealed)
-	}
-	var context bytes.Buffer
-	if err := r.writeContext(&context, map[string][]byte{"forge-guest": []byte("program")}, ""); err != nil {
+	packed, err := r.context(map[string]string{"extra-ca.pem": "certificates"})
+	if err != nil {
 		t.Fatal(err)
 	}
+	if text := packed.String(); !strings.Contains(text, "FROM download AS source") || !strings.Contains(text, "--from=source /a /a") {
+		t.Errorf("got %q", text)
+	}
 	var names []string
-	for archive := tar.NewReader(&context); ; {
+	for archive := tar.NewReader(packed); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -70,7 +76,7 @@ func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
 		}
 		names = append(names, header.Name)
 	}
-	if !slices.Equal(names, []string{"Dockerfile", "app.ini", "forge-guest", "online.sh", "step.sh"}) {
+	if !slices.Equal(names, []string{"Dockerfile", "extra-ca.pem", "run.sh", "settings.sh", "step.sh"}) {
 		t.Errorf("got %q", names)
 	}
 }

@@ -1,2 +1,0 @@
-have npm || install_debian nodejs npm
-npm --version

@@ -1,0 +1,3 @@
+# It runs on the project's Java.
+install_conda gradle 1 --no-deps
+expose gradle

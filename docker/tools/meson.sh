@@ -1,0 +1,2 @@
+install_conda meson 1 ninja
+expose meson ninja

@@ -1,0 +1,1 @@
+install_npm npm

@@ -1,0 +1,2 @@
+install_conda poetry 1
+expose poetry

@@ -1,0 +1,2 @@
+install_conda uv 1
+expose uv
