@@ -48,7 +48,7 @@ func runAllow(ctx context.Context, e *env, o allowOptions) error {
 		return err
 	}
 	o.Session = session.Name
-	if err := sendGrants(ctx, e.link, o.AllowRequest); err != nil {
+	if err := sendGrants(ctx, e.link, session.Path, o.AllowRequest); err != nil {
 		return err
 	}
 	if !o.Deny {
@@ -65,9 +65,9 @@ func runAllow(ctx context.Context, e *env, o allowOptions) error {
 	return nil
 }
 
-func sendGrants(ctx context.Context, link control.Link, change api.AllowRequest) (err error) {
+func sendGrants(ctx context.Context, link control.Link, dir string, change api.AllowRequest) (err error) {
 	if !change.Deny {
-		if change.Sources, err = sourcesFor(ctx, link, change.Grants); err != nil {
+		if change.Sources, err = sourcesFor(ctx, link, dir, change.Grants); err != nil {
 			return err
 		}
 	}

@@ -73,8 +73,8 @@ func TestCompletionOffersWhatACommandCanTake(t *testing.T) {
 	r.forge(0, "__complete resume", "").prints("keen exited", noFiles)
 	r.forge(0, "__complete attach calm", "").prints(noFiles)
 	r.forge(0, "__complete stop calm", "").prints(noFiles)
-	r.forge(0, "__complete allow", "").prints("calm running", "packages", "npm", "go", "pypi", "cargo", noFiles)
-	r.forge(0, "__complete allow calm", "").prints("packages", "npm", "go", "pypi", "cargo", noFiles)
+	r.forge(0, "__complete allow", "").prints("calm running", "packages", "npm", "go", "pypi", "cargo", "maven", "rubygems", noFiles)
+	r.forge(0, "__complete allow calm", "").prints("packages", "npm", "go", "pypi", "cargo", "maven", "rubygems", noFiles)
 	for _, command := range []string{"", "run", "resume", "auto", "check"} {
 		r.forge(0, "__complete "+command+" --approval", "").prints("deny", "manual", "auto", noFiles)
 	}

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/workspace"
 )
 
 // egressOptions say what a sandbox may reach.
@@ -68,7 +69,7 @@ func addEgress(ctx context.Context, e *env, o egressOptions, launch *api.Launch)
 		e.console.Notice("warning: approval is auto, so the agent can reach every public host " +
 			"and send your code there. `forge logs` lists each")
 	}
-	launch.Sources, err = sourcesFor(ctx, e.link, launch.Egress.Grants)
+	launch.Sources, err = sourcesFor(ctx, e.link, e.checkoutDir(), launch.Egress.Grants)
 	return err
 }
 
@@ -99,11 +100,39 @@ func readableGitHub(ctx context.Context, e *env) model.GitHubAccess {
 	return model.GitHubAccess{API: repo.API(), Repo: repo.FullName(), Token: e.config.GitHubToken}
 }
 
-// sourcesFor reads the package settings of the machine that will download.
-// Those of a workstation may hold a GitHub token, so they never go to a server.
-func sourcesFor(ctx context.Context, link control.Link, grants []grant.Grant) (model.Registries, error) {
+// sourcesFor reads the package settings of the machine that will download, and the Go modules of the user's checkout at dir.
+// The settings of a workstation may hold a GitHub token, so they never go to a server.
+func sourcesFor(ctx context.Context, link control.Link, dir string, grants []grant.Grant) (sources model.Registries, err error) {
 	if link.Server != nil && len(grants) > 0 {
-		return control.Ask(ctx, link.Server, control.Sources, grants)
+		sources, err = control.Ask(ctx, link.Server, control.Sources, grants)
+	} else {
+		sources, err = registry.ReadOwn(grants)
 	}
-	return registry.ReadOwn(ctx, grants)
+	if source, hasGo := sources[grant.Go]; hasGo {
+		source.Modules = goModules(ctx, dir)
+		sources[grant.Go] = source
+	}
+	return sources, err
+}
+
+// checkoutDir is empty outside a repository.
+func (e *env) checkoutDir() string {
+	if e.repo == nil {
+		return ""
+	}
+	return e.repo.Root
+}
+
+// goModules finds none in a checkout that is gone, which leaves the door those of the code hosts.
+func goModules(ctx context.Context, dir string) []string {
+	if dir == "" {
+		return nil
+	}
+	repo, err := workspace.Open(ctx, dir)
+	if err != nil {
+		return nil
+	}
+	sums, _ := repo.Git.Output(ctx, "grep", "--untracked", "--text", "--no-color", "--no-line-number", "--no-column", "-h",
+		"-e", "h1:", "--", ":(glob)**/go.sum", ":(glob)**/go.work.sum")
+	return registry.Modules(sums)
 }

@@ -118,7 +118,7 @@ func (e *env) writeSources(ctx context.Context, _ wire.None, w io.Writer) error 
 	for _, door := range grant.Doors() {
 		doors = append(doors, grant.Grant{Kind: door})
 	}
-	sources, err := sourcesFor(ctx, e.link, doors)
+	sources, err := sourcesFor(ctx, e.link, e.checkoutDir(), doors)
 	if err != nil {
 		return err
 	}

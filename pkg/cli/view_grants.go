@@ -135,7 +135,7 @@ func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) erro
 		w.view.console.Notice("you have said " + string(answer) + " to " + wanted.String())
 	}
 	request := api.AllowRequest{Session: name, Grants: []grant.Grant{wanted}, Deny: answer == terminal.No}
-	return sendGrants(ctx, w.link, request)
+	return sendGrants(ctx, w.link, w.view.session.Path, request)
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {

@@ -49,6 +49,8 @@ type Mirror struct {
 	URL string `json:"url"`
 	// Scope, such as @corp, limits an npm registry to those packages.
 	Scope string `json:"scope,omitempty"`
+	// Aside means that it answers only at its own address, and never for the usual registry.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // Login is the user's credential for the URLs below a prefix, which is HOST[:PORT]/PATH/.
@@ -66,8 +68,8 @@ type Registry struct {
 	// NoProxy and NoSumDB are the patterns of Go modules that no proxy, and no checksum database, may hear of.
 	NoProxy string `json:"noProxy,omitempty"`
 	NoSumDB string `json:"noSumDb,omitempty"`
-	// Stock is what the user's Go would use with no settings, as AskImage prints it.
-	Stock string `json:"stock,omitempty"`
+	// Modules are the paths in the user's own go.sum files, sorted.
+	Modules []string `json:"modules,omitempty"`
 }
 
 // Registries has the doors that have been granted.

@@ -24,6 +24,10 @@ const (
 	HasChecksums
 	// CargoConfig tells cargo where the archives are.
 	CargoConfig
+	// PyPIRelease describes a release, and lies beside the index.
+	PyPIRelease
+	// Absent is something that a tool looks for and can do without.
+	Absent
 )
 
 // Coordinates are what a path below a registry names.
@@ -47,13 +51,16 @@ var (
 	// GitHub's registry has a layout of its own.
 	npmDownload = pattern.Lazy(`^download/(` + npmName + `)/(` + semVer + `)/[0-9a-f]+$`)
 	npmFolder   = pattern.Lazy(`^api/v4/projects/\d+/packages/npm/(.+)$`)
-	npmVersion  = pattern.Lazy(`^` + semVer + `$`)
+	// Tools check an install with these.
+	npmAbout   = pattern.Lazy(`^-/(?:npm/v1/keys|npm/v1/attestations/(` + npmName + `)@` + semVer + `|package/(` + npmName + `)/dist-tags)$`)
+	npmVersion = pattern.Lazy(`^` + semVer + `$`)
 
 	goFile     = pattern.Lazy(`^(.+)/@v/([\w.+!-]+)\.(info|mod|zip)$`)
 	goIndex    = pattern.Lazy(`^(.+)/(?:@v/list|@latest)$`)
 	goChecksum = pattern.Lazy(`^lookup/(.+)@([\w.+!-]+)$`)
 
 	pypiName = pattern.Lazy(`^[A-Za-z0-9][\w.-]*$`)
+	pypiJSON = pattern.Lazy(`^([A-Za-z0-9][\w.-]*)(?:/(\w[\w.+!-]*))?/json$`)
 	pypiFile = pattern.Lazy(`^(?:[\w+][\w.+!-]*/)*([A-Za-z0-9][\w.-]*?)-(\d[\w.+!]*)(?:(?:-[\w.]+){3,4}\.whl|\.tar\.gz|\.zip)(\.metadata)?$`)
 
 	cargoIndex   = pattern.Lazy(`^.+/(` + crateName + `)$`)
@@ -81,14 +88,13 @@ func pypiCoordinates(path string) (Coordinates, bool) {
 	return Coordinates{Name: name, Path: name + "/"}, pypiName().MatchString(name)
 }
 
-// pypiRelease reads a path of PyPI's own JSON, which Poetry asks for.
+// pypiRelease reads a path of PyPI's JSON API, which Poetry asks whatever index pip has.
 func pypiRelease(path string) (Coordinates, bool) {
-	parts := strings.Split(path, "/")
-	if len(parts) != 3 {
+	match := pypiJSON().FindStringSubmatch(path)
+	if match == nil {
 		return Coordinates{}, false
 	}
-	return Coordinates{Name: parts[0], Version: parts[1],
-		Path: path}, pypiName().MatchString(parts[0]) && pypiName().MatchString(parts[1]) && parts[2] == "json"
+	return Coordinates{Part: PyPIRelease, Name: match[1], Version: match[2], Path: path}, true
 }
 
 // sharedDistribution is for all of a mirror's host, which may hold other archives than Python's.
@@ -102,6 +108,13 @@ func npmCoordinates(path string) (Coordinates, bool) {
 	if match := npmIndex().FindStringSubmatch(path); match != nil {
 		// At auth/ANYTHING, Artifactory tells the caller their own password.
 		return Coordinates{Name: match[1], Path: strings.Replace(match[1], "/", "%2f", 1) + match[2]}, !strings.HasPrefix(strings.ToLower(path), "auth/")
+	}
+	if match := npmAbout().FindStringSubmatch(path); match != nil {
+		name := match[1] + match[2]
+		if strings.HasPrefix(name, "@") {
+			path = strings.Replace(path, name, strings.Replace(name, "/", "%2f", 1), 1)
+		}
+		return Coordinates{Name: name, Path: path}, true
 	}
 	return npmArchiveAt(path)
 }

@@ -17,6 +17,8 @@ func FuzzRoutes(f *testing.F) {
 		"a.example/!b/@v/v1.0.0.zip", "a.example/b/@latest", "sumdb/sum.example/lookup/a.example/b@v1.0.0",
 		"sumdb/sum.example/tile/8/0/x001/002.p/3", "a/1.0/json", "a/+f/b/c-1.0+d-py3-none-any.whl.metadata",
 		"se/rd/serde", "crates/serde/1.0.0/download", "config.json", "../a",
+		"-/npm/v1/attestations/@a/b@1.0.0", "org/a/b/1.0/b-1.0.jar.sha1", "org/a/maven-metadata.xml", "gradle-9.0-bin.zip",
+		"gems/a-b-1.0-x86_64-linux.gem", "info/a", "corp/versions", "quick/Marshal.4.8/a-1.0.gemspec.rz",
 	} {
 		f.Add(seed)
 	}
@@ -25,10 +27,13 @@ func FuzzRoutes(f *testing.F) {
 	maps := []*Map{
 		NewMap(defaults, nil),
 		NewMap(defaults, model.Registries{grant.NPM: mirror, grant.Go: mirror, grant.PyPI: mirror, grant.Cargo: mirror}),
+		NewMap(defaults, model.Registries{
+			grant.Maven: mirror, grant.RubyGems: {Mirrors: []model.Mirror{{URL: "https://gems.example/", Aside: true}}},
+		}),
 	}
 	f.Fuzz(func(t *testing.T, path string) {
 		for _, m := range maps {
-			bases := []string{"https://sum.example/"}
+			bases := []string{"https://sum.example/", "https://mirror.example/a/b/"}
 			for _, front := range m.fronts {
 				bases = append(bases, front.base)
 			}
@@ -73,9 +78,17 @@ func FuzzDefaults(f *testing.F) {
 			}
 		}
 		defaults.Distrusted = true
-		m := NewMap(defaults, model.Registries{grant.Go: {Stock: "go https://go.example/\nsumdb sum.example"}})
+		m := NewMap(defaults, nil)
 		pypiRoot := strings.TrimSuffix(pypi, "simple/")
-		stock := []string{yarnAlias, pypiRoot, pypiFiles, cratesIO, "https://go.example/", "https://sum.example/"}
+		stock := []string{yarnAlias, pypiRoot, pypiFiles, cratesIO, rubyGems, gradlePlugins}
+		for door, base := range defaults.Registries {
+			if isMakers(door, base) {
+				stock = append(stock, base)
+			}
+		}
+		if strings.HasSuffix(defaults.SumDB, ".go.example") {
+			stock = append(stock, "https://"+defaults.SumDB+"/")
+		}
 		for _, front := range m.fronts {
 			for _, path := range []string{"a", "1/a", "a.example/b/@latest", "sumdb/" + defaults.SumDB + "/latest"} {
 				for _, route := range m.Routes(front.target, front.path+path) {

@@ -27,6 +27,7 @@ type front struct {
 type Map struct {
 	defaults Defaults
 	sources  model.Registries
+	parsers  map[grant.Kind]parser
 	fronts   []front
 }
 
@@ -34,25 +35,62 @@ type Map struct {
 func NewMap(defaults Defaults, sources model.Registries) *Map {
 	m := &Map{defaults: defaults, sources: sources}
 	if defaults.Distrusted {
-		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)
+		m.defaults = defaults.ofMakers()
 	}
-	parsers := map[grant.Kind]parser{grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB),
-		grant.PyPI: pypiCoordinates, grant.Cargo: cargoCoordinates}
+	m.parsers = map[grant.Kind]parser{
+		grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB), grant.PyPI: pypiCoordinates,
+		grant.Cargo: cargoCoordinates, grant.Maven: mavenCoordinates, grant.RubyGems: gemCoordinates,
+	}
 	for _, door := range grant.Doors() {
 		if defaults.Distrusted {
-			m.add(front{door: door, base: defaults.Registries[door], parse: parsers[door], isIndex: true, isDefault: true}, ".")
+			m.add(front{door: door, base: defaults.Registries[door], parse: m.parsers[door], isIndex: true, isDefault: true}, ".")
 		}
-		m.addIndex(front{door: door, base: m.defaults.Registries[door], parse: parsers[door], isDefault: true})
+		m.addIndex(front{door: door, base: m.defaults.Registries[door], parse: m.parsers[door], isDefault: true})
 		for _, mirror := range sources[door].Mirrors {
-			m.addIndex(front{door: door, base: mirror.URL, parse: parsers[door]})
+			m.addIndex(front{door: door, base: mirror.URL, parse: m.parsers[door]})
+			if mirror.Aside {
+				m.add(front{door: door, base: mirror.URL, parse: gemInFolder}, ".")
+			}
 		}
 	}
 	m.addIndex(front{door: grant.NPM, base: yarnAlias, parse: npmCoordinates, isDefault: true})
 	m.add(front{door: grant.PyPI, base: pypiFiles, parse: distribution}, ".")
-	if len(sources[grant.PyPI].Mirrors) == 0 {
-		m.add(front{door: grant.PyPI, base: pypi, parse: pypiRelease}, "../pypi/")
-	}
+	m.add(front{door: grant.PyPI, base: pypi, parse: pypiRelease, isDefault: true}, "../pypi/")
+	m.addIndex(front{door: grant.PyPI, base: pypi, parse: pypiCoordinates, isDefault: true})
+	m.addIndex(front{door: grant.Maven, base: gradlePlugins, parse: mavenCoordinates})
+	m.addIndex(front{door: grant.Maven, base: gradleReleases, parse: gradleRelease})
+	m.addIndex(front{door: grant.RubyGems, base: rubyGemsIndex, parse: gemCoordinates, isDefault: true})
 	return m
+}
+
+// frontsAt returns the fronts that a target has.
+func (m *Map) frontsAt(target grant.Target) []front {
+	var fronts []front
+	for _, f := range m.fronts {
+		if f.target == target {
+			fronts = append(fronts, f)
+		}
+	}
+	for _, maker := range makers {
+		if len(fronts) == 0 && maker.owns(target) {
+			fronts = append(fronts, front{
+				door: maker.door, base: "https://" + target.Host + maker.path, parse: m.parsers[maker.door],
+				isIndex: true, isDefault: true, target: target, path: maker.path,
+			})
+		}
+	}
+	return fronts
+}
+
+// Default returns the registry that the image has for a door, if any.
+func (m *Map) Default(door grant.Kind) (*url.URL, bool) {
+	for _, f := range m.fronts {
+		if f.door == door && f.isDefault {
+			address, err := url.Parse(f.base)
+			return address, err == nil
+		}
+	}
+	return nil, false
 }
 
 // addIndex also adds the places where such a registry keeps its archives.
@@ -83,8 +121,8 @@ func (m *Map) add(f front, relative string) {
 
 // DoorOver returns the door whose registry a path lies in, whether or not it names a package.
 func (m *Map) DoorOver(target grant.Target, path string) (grant.Kind, bool) {
-	for _, f := range m.fronts {
-		if f.isIndex && f.target == target && strings.HasPrefix(path, f.path) {
+	for _, f := range m.frontsAt(target) {
+		if f.isIndex && strings.HasPrefix(path, f.path) {
 			return f.door, true
 		}
 	}
@@ -94,8 +132,8 @@ func (m *Map) DoorOver(target grant.Target, path string) (grant.Kind, bool) {
 // DoorsAt returns the doors that have an address at a target.
 func (m *Map) DoorsAt(target grant.Target) []grant.Kind {
 	var doors []grant.Kind
-	for _, f := range m.fronts {
-		if f.target == target && !slices.Contains(doors, f.door) {
+	for _, f := range m.frontsAt(target) {
+		if !slices.Contains(doors, f.door) {
 			doors = append(doors, f.door)
 		}
 	}
@@ -111,14 +149,18 @@ type Route struct {
 	// Upstreams are URLs to try in order, until one has the package. Closed says why there is none.
 	Upstreams []string
 	Closed    string
+	// Origin is a server that the registry would contact, and that nothing of the user's names. It needs a grant.
+	Origin string
+	// IsGuess means that the path lies above or below a known module's. Go tries each of those for an import.
+	IsGuess bool
 }
 
 // Routes returns each way to read a decoded path at a target as a package's. One host may serve several doors.
 func (m *Map) Routes(target grant.Target, path string) []Route {
 	var routes []Route
-	for _, f := range m.fronts {
+	for _, f := range m.frontsAt(target) {
 		rest, below := strings.CutPrefix(path, f.path)
-		if f.target != target || !below || len(rest) > maxPath {
+		if !below || len(rest) > maxPath {
 			continue
 		}
 		if found, valid := f.parse(rest); valid {
@@ -139,11 +181,20 @@ func (m *Map) route(f front, found Coordinates) Route {
 		route.Closed = "the user's GOPRIVATE or GONOSUMDB keeps " + found.Name + " from the checksum database"
 	default:
 		for _, base := range m.behind(f, found.Name) {
+			if found.Part == PyPIRelease {
+				base = strings.TrimSuffix(base, "simple/") + "pypi/"
+			}
 			route.Upstreams = append(route.Upstreams, base+found.Path)
 		}
 		if found.Part == Checksums {
 			route.Upstreams = append(route.Upstreams, "https://"+strings.TrimPrefix(found.Path, "sumdb/"))
 		}
+		if len(route.Upstreams) == 0 {
+			route.Closed = "the repository's image names the registry for " + string(f.door) + ", and the user's settings name none"
+		}
+	}
+	if f.door == grant.Go && found.Name != "" && route.Closed == "" {
+		route.Origin, route.IsGuess = unknownOrigin(source.Modules, found.Name)
 	}
 	return route
 }
@@ -152,16 +203,23 @@ func (m *Map) behind(f front, name string) []string {
 	if !f.isDefault {
 		return []string{f.base}
 	}
+	usual := m.defaults.Registries[f.door]
+	if usual == "" && isMakers(f.door, f.base) {
+		usual = f.base
+	}
 	var bases []string
 	for _, mirror := range m.sources[f.door].Mirrors {
+		if mirror.Aside {
+			continue
+		}
 		if mirror.Scope == "" {
-			bases = append(bases, cmp.Or(mirror.URL, m.defaults.Registries[f.door]))
+			bases = append(bases, cmp.Or(mirror.URL, usual))
 		} else if strings.HasPrefix(name, mirror.Scope+"/") {
 			return []string{mirror.URL} // The name of a private package goes nowhere else.
 		}
 	}
 	if bases == nil {
-		return []string{m.defaults.Registries[f.door]}
+		bases = []string{usual}
 	}
-	return bases
+	return slices.DeleteFunc(bases, func(base string) bool { return base == "" })
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"maps"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -12,7 +13,7 @@ import (
 )
 
 func mapWith(sources model.Registries) *Map {
-	defaults, _ := ParseDefaults("npm https://npm.test/\ngo https://go.test,direct\nsumdb sum.test\npypi \ncargo \n")
+	defaults, _ := ParseDefaults("npm https://npm.test/\ngo https://go.test,direct\nsumdb sum.test\npypi \ncargo \nmaven https://maven.test/m2\n")
 	return NewMap(defaults, sources)
 }
 
@@ -31,7 +32,7 @@ func routeOf(t *testing.T, m *Map, text string) (Route, bool) {
 
 // valid maps URLs to the archive that each is, if it is one.
 func valid() map[string]string {
-	return map[string]string{
+	all := map[string]string{
 		"https://npm.test/left-pad": "", "https://npm.test/JSONStream/1.3.5": "", "https://npm.test/@types%2fnode": "", "https://npm.test/@types/node/latest": "",
 		"https://npm.test/left-pad/-/left-pad-1.3.0.tgz":                      "left-pad@1.3.0",
 		"https://registry.yarnpkg.com/@a/b/-/b-1.0.0-rc.1.tgz":                "@a/b@1.0.0-rc.1",
@@ -46,6 +47,18 @@ func valid() map[string]string {
 		"https://go.test/sumdb/sum.test/lookup/example.com/m@v1.0.0": "", "https://go.test/sumdb/sum.test/tile/8/0/x001/234.p/5": "", "https://go.test/sumdb/sum.test/latest": "",
 		"https://pypi.org/simple/zope.interface/": "", "https://pypi.org/pypi/six/1.16.0/json": "", "https://index.crates.io/se/rd/serde": "", "https://index.crates.io/3/s/syn": "", "https://index.crates.io/1/a": "",
 	}
+	maps.Copy(all, map[string]string{
+		"https://npm.test/-/npm/v1/attestations/@a%2fb@1.0.0":   "",
+		"https://npm.test/-/npm/v1/keys":                        "",
+		"https://maven.test/m2/org/a/b-c/1.0/b-c-1.0-tests.jar": "org.a:b-c@1.0",
+		"https://maven.test/m2/org/a/b/1.0/b-1.0.jar.sha1":      "",
+		"https://maven.test/m2/org/a/b/1.0/b-1.0.pom":           "",
+		"https://maven.test/m2/org/a/maven-metadata.xml.md5":    "",
+		rubyGems + "gems/net-http-2-1.0.0-x86_64-linux.gem":     "net-http-2@1.0.0-x86_64-linux",
+		rubyGemsIndex + "info/rake":                             "",
+		rubyGemsIndex + "versions":                              "",
+	})
+	return all
 }
 
 func TestOnlyPackageCoordinatesHaveARoute(t *testing.T) {
@@ -61,6 +74,14 @@ func TestOnlyPackageCoordinatesHaveARoute(t *testing.T) {
 		https://go.test/nodot/@v/list https://go.test/example.com/../x/@v/list https://go.test/example.com/Big/@v/list https://go.test/example.com/m/@v/v1.0.0.exe
 		https://go.test/sumdb/evil.test/latest https://go.test/sumdb/sum.test/tile/8/0/secret https://pypi.org/simple/ https://pypi.org/legacy/ https://pypi.org/simple/a/b
 		https://files.pythonhosted.org/../six-1.0.tar.gz https://files.pythonhosted.org/secret.txt https://index.crates.io/xx/yy/serde https://index.crates.io/api/v1/crates/new`) {
+		if route, found := routeOf(t, m, address); found {
+			t.Errorf("%s gave %+v", address, route)
+		}
+	}
+	for _, address := range []string{
+		"https://maven.test/m2/", "https://maven.test/m2/a/../b/1/b-1.jar", "https://maven.test/a/b/1/b-1.jar", gradleReleases + "other.zip",
+		rubyGems + "api/v1/gems", rubyGems + "api/v1/api_key", rubyGems + "info/../a", rubyGems + "corp/versions",
+	} {
 		if route, found := routeOf(t, m, address); found {
 			t.Errorf("%s gave %+v", address, route)
 		}
@@ -138,15 +159,42 @@ func TestAMirrorsHostIsOpenOnlyWhereItKeepsArchives(t *testing.T) {
 }
 
 func TestAnImageThatTheRepositoryChoseNamesNoUpstream(t *testing.T) {
-	defaults, _ := ParseDefaults("npm https://author.test/npm\ngo https://author.test/go\nsumdb author.test\npypi https://author.test/py/simple\n")
+	defaults, _ := ParseDefaults("npm https://author.test/npm\ngo https://author.test/go\nsumdb author.test\n" +
+		"pypi https://author.test/py/simple\nmaven https://author.test/maven2\n")
 	defaults.Distrusted = true
-	m := NewMap(defaults, model.Registries{grant.Go: {Stock: "go https://stock.test,direct\nsumdb sum.test\n"}})
+	m := NewMap(defaults, nil)
 	for path, want := range map[string]string{
-		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "https://stock.test/loot.test/@latest", "py/simple/loot/": pypi + "loot/",
-		"go/sumdb/author.test/latest": "", "py/loot-1.0.tar.gz": "",
+		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "", "py/simple/loot/": pypi + "loot/",
+		"go/sumdb/author.test/latest": "", "py/loot-1.0.tar.gz": "", "maven2/loot/maven-metadata.xml": "",
 	} {
 		if route, _ := routeOf(t, m, "https://author.test/"+path); strings.Join(route.Upstreams, " ") != want {
 			t.Errorf("%s gave %+v", path, route)
+		}
+	}
+}
+
+func TestAHostOfTheMakersLeadsToTheirRegistry(t *testing.T) {
+	stock, _ := ParseDefaults("go https://a.go.example\nsumdb b.go.example\n")
+	stock.Distrusted = true
+	mirrored := model.Registries{grant.Maven: {Mirrors: []model.Mirror{{URL: "https://corp.test/m2/"}}}}
+	const metadata = "a/b/maven-metadata.xml"
+	for _, c := range []struct {
+		m             *Map
+		address, want string
+	}{
+		{NewMap(stock, nil), "https://a.go.example/github.com/a/b/@latest", "https://a.go.example/github.com/a/b/@latest"},
+		{NewMap(stock, nil), "https://a.npm.example/left-pad", yarnAlias + "left-pad"},
+		{mapWith(nil), "https://a.npm.example/left-pad", "https://npm.test/left-pad"},
+		{NewMap(stock, nil), "https://a.maven.example/maven2/" + metadata, "https://a.maven.example/maven2/" + metadata},
+		{mapWith(nil), "https://a.maven.example/maven2/" + metadata, "https://maven.test/m2/" + metadata},
+		{mapWith(mirrored), "https://a.maven.example/maven2/" + metadata, "https://corp.test/m2/" + metadata},
+		{mapWith(nil), "https://a.maven.example/other/" + metadata, ""},
+		{mapWith(nil), "https://a.maven.example:444/maven2/" + metadata, ""},
+		{mapWith(nil), "https://a.notmaven.example/maven2/" + metadata, ""},
+		{mapWith(nil), "https://a.maven.example.evil.test/maven2/" + metadata, ""},
+	} {
+		if route, _ := routeOf(t, c.m, c.address); strings.Join(route.Upstreams, " ") != c.want {
+			t.Errorf("%s gave %+v", c.address, route)
 		}
 	}
 }

@@ -3,9 +3,9 @@
 package registry
 
 import (
-	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -27,39 +27,42 @@ type User struct {
 	Home, ConfigDir, Node string
 	// Etc is the folder of the machine's own settings.
 	Etc string
-	// StockGo is what `go env GOPROXY GOSUMDB` prints with no settings at all.
-	StockGo string
 }
 
 // ReadOwn reads the user's own settings for the package doors among grants.
-func ReadOwn(ctx context.Context, grants []grant.Grant) (model.Registries, error) {
+func ReadOwn(grants []grant.Grant) (model.Registries, error) {
 	user := User{Environ: os.Environ(), Etc: "/etc"}
 	user.Home, _ = os.UserHomeDir()
 	user.ConfigDir, _ = os.UserConfigDir()
 	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
 		user.Node, _ = exec.LookPath("node")
 	}
-	if slices.Contains(grants, grant.Grant{Kind: grant.Go}) {
-		stock := exec.CommandContext(ctx, "go", "env", "GOPROXY", "GOSUMDB")
-		stock.Dir, stock.Env = "/", append(os.Environ(), "GOENV=off", "GOTOOLCHAIN=local", "GOPROXY=", "GOSUMDB=")
-		printed, _ := stock.Output()
-		user.StockGo = string(printed)
-	}
 	return user.Read(grants)
 }
 
 // Read returns what the user's configuration says about the doors among grants.
+// Settings that cannot be read close their own door, which the project may never use. If that leaves none, it fails.
 func (u User) Read(grants []grant.Grant) (model.Registries, error) {
+	readers := map[grant.Kind]func() (model.Registry, error){
+		grant.NPM: u.npm, grant.Go: u.golang, grant.PyPI: u.pypi, grant.Cargo: u.cargo,
+		grant.Maven: u.maven, grant.RubyGems: u.rubyGems,
+	}
 	sources := model.Registries{}
-	for door, read := range map[grant.Kind]func() (model.Registry, error){grant.NPM: u.npm, grant.Go: u.golang, grant.PyPI: u.pypi, grant.Cargo: u.cargo} {
+	var failures []error
+	for _, door := range grant.Doors() {
 		if !slices.Contains(grants, grant.Grant{Kind: door}) {
 			continue
 		}
-		source, err := read()
+		source, err := readers[door]()
 		if err != nil {
-			return nil, problem.Wrap(err, "cannot read your settings for "+string(door), "Correct them, or start without that grant.")
+			source = model.Registry{Closed: fmt.Sprintf("the user's settings for %s cannot be read: %v", door, err)}
+			failures = append(failures, problem.Wrap(err, "cannot read your settings for "+string(door),
+				"Correct them, or start without that grant."))
 		}
 		sources[door] = source
+	}
+	if len(failures) > 0 && len(failures) == len(sources) {
+		return nil, failures[0]
 	}
 	return sources, nil
 }

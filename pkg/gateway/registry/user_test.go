@@ -15,14 +15,35 @@ import (
 	"forge/pkg/model/grant"
 )
 
+const mavenFixture = `<?xml version="1.0" encoding="ISO-8859-1"?>
+<settings xmlns="urn:settings">
+  <mirrors>
+    <!-- <mirror><id>old</id><mirrorOf>central</mirrorOf><url>https://old.test</url></mirror> -->
+    <mirror><id>most</id><mirrorOf>*, !central, !team</mirrorOf><url>https://most.test</url></mirror>
+    <mirror><id>corp</id><mirrorOf>external:*,!team</mirrorOf><url>
+      https://maven.corp.test/public
+    </url></mirror>
+  </mirrors>
+  <servers><server><id>corp</id><username>ann</username><password>${env.NPM_TOKEN}&amp;</password></server></servers>
+  <profiles>
+    <profile><id>on</id><repositories><repository><id>team</id><url>https://team.test/m2</url></repository></repositories></profile>
+    <profile><id>off</id><repositories><repository><id>other</id><url>https://other.test</url></repository></repositories></profile>
+  </profiles>
+  <activeProfiles><activeProfile>on</activeProfile></activeProfiles>
+</settings>
+`
+
 func userFiles() map[string]string {
 	return map[string]string{
 		".npmrc": "; ours\nregistry = https://npm.corp.test/repo/npm\n@corp:registry=\"https://Scoped.test:443/\"\n\n" +
 			"//npm.corp.test/repo/:_authToken=${NPM_TOKEN}\n//scoped.test/:username=ann\n//scoped.test/:_password=\"cHc=\"\nalways-auth\n",
-		".config/go/env":          "GOPROXY=https://go.corp.test|backup.test/go,direct\nGOPRIVATE=corp.test\nGONOPROXY=none\n",
-		".netrc":                  "machine go.corp.test\n  login ann # not password this\n  password \"p #w\"\nmachine other.test login x password y\ndefault login any password thing\n",
-		".config/pip/pip.conf":    "[global]\n  Index_URL: https://bob:p%40ss@py.corp.test/simple\n  extra-index-url =\n    https://one.test/simple\n# Ours:\n    file:///wheels\n    # And:\n    https://eve:pw@py.corp.test/two/simple\n",
-		".cargo/config.toml":      "[source.crates-io]\nreplace-with = 'remote'\n[source.remote]\nregistry = 'sparse+https://crates.corp.test/index/'\n[registries.corp]\nindex = \"sparse+https://crates.corp.test/index/\"\n",
+		".config/go/env":       "GOPROXY=https://go.corp.test|backup.test/go,direct\nGOPRIVATE=corp.test\nGONOPROXY=none\n",
+		".netrc":               "machine go.corp.test\n  login ann # not password this\n  password \"p #w\"\nmachine other.test login x password y\ndefault login any password thing\n",
+		".config/pip/pip.conf": "[global]\n  Index_URL: https://bob:p%40ss@py.corp.test/simple\n  extra-index-url =\n    https://one.test/simple\n# Ours:\n    file:///wheels\n    # And:\n    https://eve:pw@py.corp.test/two/simple\n",
+		".cargo/config.toml":   "[source.crates-io]\nreplace-with = 'remote'\n[source.remote]\nregistry = 'sparse+https://crates.corp.test/index/'\n[registries.corp]\nindex = \"sparse+https://crates.corp.test/index/\"\n",
+		".m2/settings.xml":     mavenFixture,
+		".bundle/config": "---\nBUNDLE_PATH: \"vendor\"\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: \"https://gems.corp.test/all\"\n" +
+			"BUNDLE_GEMS__CORP__TEST: 'ann:p%40ss'\nBUNDLE_PAID___GEMS__TEST: key # ours\nBUNDLE_GITHUB__COM: token\nBUNDLE_GEM__TEST: rspec\n",
 		".cargo/credentials.toml": "[registries.corp]\ntoken = \"Bearer c\"\n",
 	}
 }
@@ -48,12 +69,14 @@ func TestEachToolsOwnSettingsGiveItsMirrorsAndLogins(t *testing.T) {
 		t.Fatal(err)
 	}
 	for door, want := range map[grant.Kind]string{
-		grant.NPM:   "[{https://scoped.test/ @corp} {https://npm.corp.test/repo/npm/ }]",
-		grant.Go:    "[{https://go.corp.test/ } {https://backup.test/go/ }]",
-		grant.PyPI:  "[{https://one.test/simple/ } {https://py.corp.test/two/simple/ } {https://py.corp.test/simple/ }]",
-		grant.Cargo: "[{https://crates.corp.test/index/ }]",
+		grant.NPM:      "[{https://scoped.test/ @corp} {https://npm.corp.test/repo/npm/ }]",
+		grant.Go:       "[{https://go.corp.test/ } {https://backup.test/go/ }]",
+		grant.PyPI:     "[{https://one.test/simple/ } {https://py.corp.test/two/simple/ } {https://py.corp.test/simple/ }]",
+		grant.Cargo:    "[{https://crates.corp.test/index/ }]",
+		grant.Maven:    "[{https://team.test/m2/ } {https://maven.corp.test/public/ }]",
+		grant.RubyGems: "[{https://gems.corp.test/all/ } {https://gems.corp.test/ aside} {https://paid-gems.test/ aside}]",
 	} {
-		if got := fmt.Sprint(sources[door].Mirrors); got != want {
+		if got := mirrorsOf(sources[door]); got != want {
 			t.Errorf("%s has %s, want %s", door, got, want)
 		}
 	}
@@ -67,6 +90,9 @@ func TestEachToolsOwnSettingsGiveItsMirrorsAndLogins(t *testing.T) {
 		{grant.Go, "https://backup.test/go/a", ""}, {grant.Go, "https://other.test/a", ""},
 		{grant.PyPI, "https://py.corp.test/simple/a", basic("bob", "p@ss")}, {grant.PyPI, "https://py.corp.test/two/files/a", basic("eve", "pw")},
 		{grant.Cargo, "https://crates.corp.test/dl/a", "Bearer c"},
+		{grant.Maven, "https://maven.corp.test/public/a", basic("ann", "t0k&")}, {grant.Maven, "https://team.test/m2/a", ""},
+		{grant.RubyGems, "https://gems.corp.test/all/a", basic("ann", "p@ss")}, {grant.RubyGems, "https://github.com/a", ""},
+		{grant.RubyGems, "https://paid-gems.test/a", basic("key", "")},
 	} {
 		address, _ := url.Parse(c.url)
 		if got := sources[c.door].Authorization(address); got != c.want {
@@ -110,12 +136,12 @@ func TestTheEnvironmentWinsUnlessItIsTheRepositorys(t *testing.T) {
 		"": "[]", "NPM_CONFIG_REGISTRY=https://env.test": "[{https://env.test/ }]", "npm_config_userconfig=.npmrc": "[]",
 		"npm_config_registry=https://repository.test/ npm_lifecycle_event=agent": "[]",
 	} {
-		if sources, err := read(t, nil, strings.Fields(environ)...); err != nil || fmt.Sprint(sources[grant.NPM].Mirrors) != want {
+		if sources, err := read(t, nil, strings.Fields(environ)...); err != nil || mirrorsOf(sources[grant.NPM]) != want {
 			t.Errorf("%q gave %+v, %v", environ, sources, err)
 		}
 	}
 	sources, err := read(t, map[string]string{".config/uv/uv.toml": "extra-index-url = ['https://b.test']\n[[index]]\nurl = 'https://c.test'\n"}, "GOPROXY=direct", "UV_INDEX=ours=https://a.test")
-	if err != nil || sources[grant.Go].Closed == "" || fmt.Sprint(sources[grant.PyPI].Mirrors) != "[{https://a.test/ } {https://b.test/ } {https://c.test/ } { }]" {
+	if err != nil || sources[grant.Go].Closed == "" || mirrorsOf(sources[grant.PyPI]) != "[{https://a.test/ } {https://b.test/ } {https://c.test/ } { }]" {
 		t.Errorf("gave %+v, %v", sources, err)
 	}
 }
@@ -123,9 +149,40 @@ func TestTheEnvironmentWinsUnlessItIsTheRepositorys(t *testing.T) {
 func TestABadSettingIsNamedWithoutItsPassword(t *testing.T) {
 	for name, content := range map[string]string{
 		"etc/npmrc": "@corp:registry=${UNSET}", ".npmrc": "registry=ftp://ann:hunter2@host/", ".pip/pip.conf": "[global\nindex-url=https://ann:hunter2@host", ".cargo/config.toml": "token = hunter2",
+		".m2/settings.xml": "<settings><password>a&hunter2;</password>", ".bundle/config": "BUNDLE_MIRROR__ALL: ftp://ann:hunter2@host/",
 	} {
-		if _, err := read(t, map[string]string{name: content}); err == nil || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s gave %v", name, err)
+		sources, err := read(t, map[string]string{name: content})
+		closed := fmt.Sprint(sources)
+		if err != nil || strings.Count(closed, "cannot be read") != 1 || strings.Contains(closed, "hunter2") {
+			t.Errorf("%s gave %s, %v, and must close one door", name, closed, err)
+		}
+	}
+	bad := User{Environ: []string{"npm_config_registry=ftp://host/"}}
+	if _, err := bad.Read([]grant.Grant{{Kind: grant.NPM}}); err == nil {
+		t.Error("the only door was closed without a word")
+	}
+}
+
+func mirrorsOf(source model.Registry) string {
+	var all []string
+	for _, mirror := range source.Mirrors {
+		if mirror.Aside {
+			mirror.Scope = "aside"
+		}
+		all = append(all, "{"+mirror.URL+" "+mirror.Scope+"}")
+	}
+	return fmt.Sprint(all)
+}
+
+func TestGemsOwnSourcesComeBeforeThePublicOne(t *testing.T) {
+	for _, gemrc := range []string{
+		"---\n:sources:\n- https://rubygems.org/\n# - https://old.test/\n- \"https://a.test/gems\"\nhttp_proxy: http://proxy.test\n",
+		"\ufeffgem: --no-document\r\n:sources:\r\n\r\n  - https://rubygems.org\r\n  - 'https://a.test/gems' # ours\r\n",
+		"sources: [https://rubygems.org, https://a.test/gems]",
+	} {
+		sources, err := read(t, map[string]string{".gemrc": gemrc})
+		if got := mirrorsOf(sources[grant.RubyGems]); err != nil || got != "[{https://a.test/gems/ } {https://rubygems.org/ }]" {
+			t.Errorf("%q gave %s, %v", gemrc, got, err)
 		}
 	}
 }

@@ -19,24 +19,26 @@ type Kind string
 
 // The package doors, then the two kinds that name a host.
 const (
-	NPM    Kind = "npm"
-	Go     Kind = "go"
-	PyPI   Kind = "pypi"
-	Cargo  Kind = "cargo"
-	Read   Kind = "read"
-	Tunnel Kind = "tunnel"
+	NPM      Kind = "npm"
+	Go       Kind = "go"
+	PyPI     Kind = "pypi"
+	Cargo    Kind = "cargo"
+	Maven    Kind = "maven"
+	RubyGems Kind = "rubygems"
+	Read     Kind = "read"
+	Tunnel   Kind = "tunnel"
 )
 
 // Max is how many grants a session may have.
 const Max = 256
 
 // Forms says what a grant may look like.
-const Forms = "npm, go, pypi, cargo, packages, read:HOST or HOST[:PORT]"
+const Forms = "npm, go, pypi, cargo, maven, rubygems, packages, read:HOST or HOST[:PORT]"
 
 const anySubdomain = "*."
 
 // Doors returns the kinds that fetch packages.
-func Doors() []Kind { return []Kind{NPM, Go, PyPI, Cargo} }
+func Doors() []Kind { return []Kind{NPM, Go, PyPI, Cargo, Maven, RubyGems} }
 
 // Grant is one thing that the user has allowed. A package door has no target, and port 0 means 443 and 80.
 type Grant struct {
@@ -85,6 +87,9 @@ func Add(list []Grant, more ...Grant) []Grant {
 
 func parse(word string) (parsed Grant, err error) {
 	word = strings.ToLower(word)
+	if word == "gradle" {
+		word = string(Maven)
+	}
 	if slices.Contains(Doors(), Kind(word)) {
 		return Grant{Kind: Kind(word)}, nil
 	}

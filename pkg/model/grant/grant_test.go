@@ -21,7 +21,8 @@ func list(t *testing.T, text string) []Grant {
 
 func TestGrantsAsUsersTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"packages":                   "npm,go,pypi,cargo",
+		"packages":                   "npm,go,pypi,cargo,maven,rubygems",
+		"Gradle maven":               "maven",
 		" NPM, npm ,\tgo\r\n":        "npm,go",
 		"Read:Docs.Example.COM.":     "read:docs.example.com",
 		"example.com:8443":           "example.com:8443",
