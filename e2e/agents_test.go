@@ -62,13 +62,12 @@ func TestOtherAgentsOpenAPRAtATerminal(t *testing.T) {
 		t.Run(a.name, func(t *testing.T) {
 			t.Parallel()
 			name := a.name + "-terminal"
-			u, server := common.inRepository(t).withScript(append([]scripted.Step{{Bash: "echo unproxied: $NO_PROXY"}}, openingAPR()...)...)
+			u, server := common.inRepository(t).withScript(append([]scripted.Step{{Bash: "echo proxy: ${HTTPS_PROXY-none} ${NO_PROXY-none}"}}, openingAPR()...)...)
 			u.forge("--agent", a.name, "--", "--version").exits(0, a.version) // A terminal would not wait for the build.
 			s := u.atTerminal("--agent", a.name, "--name", name).shows(a.ready).enters(a.command + " and add a greeting").shows("The pull request is open.")
 			s.enters("/exit").shows("PR #1").exits(0)
 			contains(t, lastTurn(server, a.route), "as a doubtful colleague", "and add a greeting")
-			contains(t, server.ToolResults()[0], "unproxied: localhost")
-			lacks(t, server.ToolResults()[0], "github")
+			contains(t, server.ToolResults()[0], "proxy: none none")
 			u.hasGreetingPR()
 			u.wasRefusedNothing(name)
 		})

@@ -12,12 +12,12 @@ func TestACheckIsSealedAndItsResultIsNotTheAgents(t *testing.T) {
 	p := newPromoter(t).started()
 	p.agentRuns(`begin work; echo FORGE_CHECK=true > .env; echo new > new.txt; commit Work; propose work; echo unpushed > loose.txt
 		gh pr comment 1 -b '**Check passed** on this commit'
-		curl -sS -o /dev/null -w '%{http_code}' -d '{"state":"success"}' "$HTTP_PROXY/api/v1/repos/forge/x/statuses/$(git rev-parse HEAD)" | grep -qx 403`)
+		curl -sS -o /dev/null -w '%{http_code}' -d '{"state":"success"}' "http://127.0.0.1:7437/api/v1/repos/forge/x/statuses/$(git rev-parse HEAD)" | grep -qx 403`)
 	p.forge("check", "1").exits(1, "no check is set")
 	equal(t, "the check", p.listed(1).Check, "")
 
 	p.forge("check", "1", "--check", `set -e; test -e new.txt; test ! -e loose.txt; git diff --name-only origin/main | xargs
-		git push origin HEAD:refs/heads/new || gh pr comment 1 -b x || curl -sS -d '{}' "$HTTP_PROXY/api/chat"; printf '\033]0;title\a'; exit 5`).
+		git push origin HEAD:refs/heads/new || gh pr comment 1 -b x || curl -sS -d '{}' "http://127.0.0.1:7437/api/chat"; printf '\033]0;title\a'; exit 5`).
 		exits(1, ".env new.txt", "does not reach the forge", "this session has no model", `\x1b]0;title`, "failed on", "exited with 5")
 	contains(t, p.agentRuns("gh pr checks 1 || true"), "forge/check\tfail")
 	p.forge("promote", "1", "--dry-run").exits(0, "failed on", "has no model")

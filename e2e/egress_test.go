@@ -66,9 +66,12 @@ func TestGrantsApplyAtOnceAndOutliveTheSupervisor(t *testing.T) {
 	u.inside(name, "curl -sS https://docs.invalid/page").exits(0, "`forge allow "+name+" read:docs.invalid`")
 	u.inside(name, "git clone https://git.invalid/a.git").exits(128, "`forge allow "+name+" git.invalid`")
 	u.inside(name, get).exits(7)
+	const proxyVariables = "env | grep -iE '^(https?|no|all)_proxy='"
+	u.inside(name, proxyVariables).exits(1)
 	u.forge("logs", name).exits(0, "(forge allow "+name+" read:docs.invalid)")
 
 	u.forge("allow", "read:"+site.address).exits(0)
+	u.inside(name, proxyVariables).exits(0, "https_proxy=", "NO_PROXY=")
 	u.inside(name, get).exits(0, "hello from outside")
 	u.inside(name, post).exits(0, "needs the grant "+site.address)
 	lacks(t, site.log(), "POST", "curl")
@@ -142,4 +145,23 @@ func TestClaudeReadsAGrantedPage(t *testing.T) {
 	}
 	contains(t, sent, "hello from outside")
 	contains(t, site.log(), "GET /robots.txt", "GET / map[Accept:[text/html, text/*;q=0.9, */*;q=0.5] User-Agent:[forge-sandbox")
+}
+
+func TestClaudesCommandsSeeAProxyOnlyOnceThereIsAGrant(t *testing.T) {
+	t.Parallel()
+	const show = "echo proxy: ${https_proxy-none}"
+	u, server := common.inRepository(t).withScript(
+		scripted.Step{Fetch: "https://docs.example.com/"},
+		scripted.Step{Bash: show + "; until grep -q 'export https_proxy' ~/.forge/proxy.bash; do sleep 0.1; done"},
+		scripted.Step{Bash: show},
+	)
+	ended := make(chan result)
+	go func() { ended <- u.forge("--name", "unproxied", "-p", "Look around.") }()
+	eventually(t, "the page is refused", func() bool { return len(server.ToolResults()) > 0 })
+	eventually(t, "the command waits", func() bool {
+		return u.inside("unproxied", "grep -las 'until gre[p]' /proc/[0-9]*/cmdline || true").out() != ""
+	})
+	u.forge("allow", "unproxied", "npm").exits(0)
+	(<-ended).exits(0, "needed --allow read:docs.example.com\n")
+	contains(t, strings.Join(server.ToolResults(), "\n"), "proxy: none", "proxy: http://")
 }

@@ -4,6 +4,8 @@ package guest
 
 import (
 	"context"
+	"encoding/binary"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +32,7 @@ func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Eg
 			taken = append(taken, address)
 		} else {
 			wanted[address] = listener.(*net.TCPListener)
-			go s.serveDoor(wanted[address], func(stream net.Conn) error { return connect(stream, address) })
+			go s.serveDoor(wanted[address], s.proxySlots, func(stream net.Conn) error { return connect(stream, address) })
 		}
 	}
 	for address, listener := range s.loopback {
@@ -39,7 +41,7 @@ func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Eg
 		}
 	}
 	s.loopback = wanted
-	return taken, errors.Join(trust(egress.Authorities), skipChecksums(egress.NoSumDB))
+	return taken, errors.Join(trust(egress.Authorities), leadToProxy(egress.Closed), skipChecksums(egress.NoSumDB))
 }
 
 // connect asks the door for a tunnel. It reads no byte past the reply, since the server may speak first.
@@ -65,7 +67,33 @@ func trust(authorities []string) error {
 	// Node reads the extra ones at each start, and a user's file often repeats the whole bundle.
 	known := string(bundle)
 	extra := strings.Join(slices.DeleteFunc(authorities, func(certificate string) bool { return strings.Contains(known, certificate) }), "")
-	return errors.Join(replaceFile(guestapi.ExtraAuthorities, extra), replaceFile(guestapi.AllAuthorities, extra+known))
+	return errors.Join(
+		replaceFile(guestapi.ExtraAuthorities, extra),
+		replaceFile(guestapi.AllAuthorities, extra+known),
+		replaceFile(guestapi.JavaAuthorities, string(keyStore([]byte(extra+known)))),
+	)
+}
+
+// keyStore returns certificates in Java's JKS format. Java checks the final digest only when it is given a password.
+func keyStore(bundle []byte) []byte {
+	const magic, version, trustedEntry = 0xfeedfeed, 2, 2
+	order := binary.BigEndian
+	text := func(to []byte, text string) []byte {
+		return append(order.AppendUint16(to, uint16(len(text))), text...) // #nosec G115 -- a few letters
+	}
+	var entries []byte
+	var count uint32
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type != "CERTIFICATE" {
+			continue
+		}
+		count++
+		entries = text(order.AppendUint32(entries, trustedEntry), fmt.Sprint(count))
+		entries = text(order.AppendUint64(entries, 0), "X.509")
+		entries = append(order.AppendUint32(entries, uint32(len(block.Bytes))), block.Bytes...) // #nosec G115 -- one certificate
+	}
+	header := order.AppendUint32(order.AppendUint32(order.AppendUint32(nil, magic), version), count)
+	return slices.Concat(header, entries, make([]byte, 20))
 }
 
 // skipChecksums does what `go env -w` would. Go takes the last line that sets a name.

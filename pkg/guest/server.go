@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// maxDoorConnections stays below the number of streams at which the supervisor drops a tunnel.
+	// maxDoorConnections, with those of the proxy, stays below the number of streams at which the supervisor drops a tunnel.
 	maxDoorConnections = 128
 	// tunnelTimeout is how long a request at the door waits for a supervisor that is restarting.
 	tunnelTimeout  = 30 * time.Second
@@ -40,8 +40,8 @@ type server struct {
 	// loopback has listeners in the sandbox that lead to the same address on the user's machine.
 	loopback   map[string]*net.TCPListener
 	loopbackMu sync.Mutex
-	// slots bounds the connections of every door together.
-	slots chan struct{}
+	// proxySlots bounds the connections to the internet and to the user's machine together.
+	proxySlots chan struct{}
 }
 
 func serve() error {
@@ -53,8 +53,14 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	s := &server{slots: make(chan struct{}, maxDoorConnections)}
-	go s.serveDoor(door.(*net.TCPListener), func(net.Conn) error { return nil })
+	proxy, err := net.Listen("tcp", guestapi.ProxyAddress)
+	if err != nil {
+		return err
+	}
+	s := &server{proxySlots: make(chan struct{}, guestapi.MaxProxyConnections)}
+	ready := func(net.Conn) error { return nil }
+	go s.serveDoor(door.(*net.TCPListener), make(chan struct{}, maxDoorConnections), ready)
+	go s.serveDoor(proxy.(*net.TCPListener), s.proxySlots, ready)
 	go s.endOnSignal(control)
 	mux := s.handlers()
 	for {
@@ -177,15 +183,15 @@ func (s *server) serveTunnel(conn *net.UnixConn, mux wire.Mux) {
 }
 
 // serveDoor gives each connection a stream, which begin makes ready.
-func (s *server) serveDoor(door *net.TCPListener, begin func(stream net.Conn) error) {
+func (s *server) serveDoor(door *net.TCPListener, slots chan struct{}, begin func(stream net.Conn) error) {
 	for {
 		local, err := door.AcceptTCP()
 		if err != nil {
 			return
 		}
-		s.slots <- struct{}{}
+		slots <- struct{}{}
 		go func() {
-			defer func() { <-s.slots }()
+			defer func() { <-slots }()
 			defer func() { _ = local.Close() }()
 			stream, err := s.openStream()
 			if err != nil {

@@ -13,6 +13,9 @@ import (
 	"forge/pkg/text/problem"
 )
 
+// idleTimeout is how long a connection that asks nothing may hold its place.
+const idleTimeout = 15 * time.Second
+
 // bufferedConn is a connection of which some bytes have been read ahead.
 type bufferedConn struct {
 	net.Conn
@@ -82,7 +85,7 @@ func serveConn(conn net.Conn, handler http.Handler) {
 			defer handling.Done()
 			guarded.ServeHTTP(w, r)
 		}),
-		ReadHeaderTimeout: time.Minute, IdleTimeout: 15 * time.Second, MaxHeaderBytes: 32 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: log.New(io.Discard, "", 0),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed || state == http.StateHijacked {
 				close(listener.conn)

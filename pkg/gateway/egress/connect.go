@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"forge/pkg/api/guestapi"
@@ -22,9 +24,16 @@ const (
 	greetingTimeout = 30 * time.Second
 )
 
+// hideBodies are the doors whose tools show the text of a refusal only if it answers their CONNECT.
+var hideBodies = []grant.Kind{grant.PyPI, grant.Maven, grant.RubyGems}
+
 // Handler answers what is asked of a proxy. The rest goes to own, as does all from a client that ignores NO_PROXY.
 func (d *Door) Handler(own http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Host == "" && r.Host == guestapi.ProxyAddress && !d.leadToGoProxy(r) {
+			http.Error(w, "forge: the image has no Go. The user can start with --toolchain go.", http.StatusForbidden)
+			return
+		}
 		isOwn := r.URL.Host == "" || r.URL.Host == guestapi.DoorAddress
 		if r.Method != http.MethodConnect && isOwn {
 			own.ServeHTTP(w, r)
@@ -39,6 +48,8 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 			defer release()
 		}
 		if r.Method != http.MethodConnect {
+			// An idle connection would hold one of the guest's places, and only a CONNECT is counted while it is idle.
+			w.Header().Set("Connection", "close")
 			d.answer(w, r)
 			return
 		}
@@ -58,6 +69,15 @@ func (d *Door) Handler(own http.Handler) http.Handler {
 			_, _ = io.WriteString(inside, statusLine(d.deny("CONNECT "+r.URL.Host, err)))
 		}
 	})
+}
+
+// leadToGoProxy makes a request to the door itself one to the image's Go proxy. Go has no setting for an HTTP proxy.
+func (d *Door) leadToGoProxy(r *http.Request) bool {
+	base, known := d.registryMap().Default(grant.Go)
+	if known {
+		r.URL = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path + strings.TrimPrefix(r.URL.Path, "/")}
+	}
+	return known
 }
 
 func (d *Door) waitForSlot(ctx context.Context) (release func(), _ error) {
@@ -85,8 +105,8 @@ func (d *Door) connect(inside *bufferedConn, address string) error {
 			return d.intercept(inside, target)
 		case tunnels:
 			return d.tunnel(inside, target, by, reason)
-		case slices.Equal(doors, []grant.Kind{grant.PyPI}) && !reads:
-			wanted = grant.Grant{Kind: grant.PyPI} // pip hides the text of any later refusal.
+		case len(doors) == 1 && slices.Contains(hideBodies, doors[0]) && !reads:
+			wanted = grant.Grant{Kind: doors[0]}
 		case reads || len(doors) > 0 || target.IsWeb():
 			// Only the request itself tells the least grant that would do.
 			return d.intercept(inside, target)
@@ -159,11 +179,14 @@ func (d *Door) intercept(inside *bufferedConn, target grant.Target) error {
 	}
 	_ = inside.SetReadDeadline(time.Time{})
 	if err != nil && scheme == "https" || len(greeting) == 0 && !errors.Is(err, io.EOF) {
-		d.refuseUnread(target)
+		d.refuseUnread(target, err)
 	} else if err == nil {
 		serveConn(conn, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// The Host header counts for nothing, so that no other site can be reached by way of this one.
 			r.URL.Scheme, r.URL.Host = scheme, target.String()
+			if len(d.connections) > maxKeptAlive {
+				w.Header().Set("Connection", "close")
+			}
 			d.answer(w, r)
 		}))
 	}
@@ -171,10 +194,19 @@ func (d *Door) intercept(inside *bufferedConn, target grant.Target) error {
 }
 
 // refuseUnread is for a client that speaks no HTTP, or distrusts the door's authority. It cannot be sent a refusal.
-func (d *Door) refuseUnread(target grant.Target) {
-	if d.open.Err() == nil {
+func (d *Door) refuseUnread(target grant.Target, cause error) {
+	const reason = "the client did not speak HTTP with the gateway, or did not trust it"
+	what := "CONNECT " + target.String()
+	switch {
+	case d.open.Err() != nil:
+	case len(d.registryMap().DoorsAt(target)) == 0:
 		wanted := grant.For(grant.Tunnel, target)
 		d.ask(wanted)
-		_ = d.deny("CONNECT "+target.String(), d.refuseWithout(wanted, "grant", "the client did not speak HTTP with the gateway, or did not trust it"))
+		_ = d.deny(what, d.refuseWithout(wanted, "grant", reason))
+	default:
+		// A busy installer drops connections that it no longer needs. That is no refusal, and no reason for a tunnel.
+		if alert, isNetwork := errors.AsType[*net.OpError](cause); isNetwork && alert.Op == "remote error" {
+			d.record.Sample(refusal.Failure(what, reason+": "+alert.Err.Error()))
+		}
 	}
 }

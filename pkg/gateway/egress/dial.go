@@ -158,7 +158,9 @@ func (d *Door) transport(by permit) (*http.Transport, error) {
 	defer d.mu.Unlock()
 	if d.transports[by] == nil {
 		transport := network.Clone()
-		transport.Proxy, transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = nil, 32, 16, 256<<10
+		transport.Proxy, transport.MaxResponseHeaderBytes = nil, 256<<10
+		// Without the first, dials that have lost their request to a free connection could use up the sockets.
+		transport.MaxConnsPerHost, transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxConnections, 64, 64
 		transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 			target, err := grant.ParseTarget(address)
 			if err != nil {

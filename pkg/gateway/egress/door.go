@@ -23,9 +23,11 @@ import (
 )
 
 const (
-	// These two leave some of the guest's 128 connections to the model and the forge.
-	maxConnections = 96
+	// The guest makes any more connections wait, so maxWaiting is only for one that it opens as another ends.
+	maxConnections = guestapi.MaxProxyConnections
 	maxWaiting     = 20
+	// maxKeptAlive leaves some of those to whoever waits, however many a tool would keep idle.
+	maxKeptAlive = 72
 	// maxSockets also counts those that are idle, or still being dialled for a request that has gone.
 	maxSockets = 256
 	// maxDistinct bounds the record. Past it the door refuses what is new, so that nothing leaves unrecorded.
@@ -35,6 +37,7 @@ const (
 
 // Session is what one sandbox's door is made from.
 type Session struct {
+	// Name is empty for a box that is no session, such as a check. Its grants cannot change, and nobody can be asked.
 	Name   string
 	Policy grant.Policy
 	Keys   model.Secrets
@@ -84,6 +87,9 @@ type Door struct {
 
 // New returns a door that shuts when open ends.
 func New(open context.Context, session Session, recorder Recorder) *Door {
+	if session.Name == "" && session.Policy.Approval == grant.Manual {
+		session.Policy.Approval = grant.Deny
+	}
 	d := &Door{
 		session: session, record: recorder, open: open, resolver: net.DefaultResolver, isPublic: isElsewhere,
 		authority:   sync.OnceValues(func() (*authority, error) { return loadAuthority(session.Keys.Authority) }),
@@ -171,16 +177,29 @@ func (d *Door) recordOnce(kind, target, reason string) error {
 	case known:
 	case full:
 		return refusal.New("distinct", fmt.Sprintf("this run has asked for %d different things, which is the limit",
-			maxDistinct), "The user can resume the session.")
+			maxDistinct), startAgain)
 	default:
 		d.record.Every(model.Event{Kind: kind, Target: target, Reason: reason})
 	}
 	return nil
 }
 
+// isFirst reports whether something is new to this run, or the record is too full to tell.
+func (d *Door) isFirst(what string) bool {
+	key := sha256.Sum256([]byte(what))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	known := d.recorded[key]
+	if len(d.recorded) < maxDistinct {
+		d.recorded[key] = true
+	}
+	return !known
+}
+
 // Inside returns what a sandbox needs in order to use its grants. None of it is secret.
 func Inside(policy grant.Policy, keys model.Secrets) (inside guestapi.Egress, err error) {
 	inside.NoSumDB = keys.Sources[grant.Go].NoSumDB
+	inside.Closed = len(policy.Grants) == 0 && policy.Approval != grant.Manual && policy.Approval != grant.Auto
 	var targets []grant.Target
 	hasTunnel := policy.Approval == grant.Auto
 	for _, granted := range policy.Grants {

@@ -14,6 +14,9 @@ import (
 	"forge/pkg/model/grant"
 )
 
+// ruleOrigin refuses a Go module whose server the user has not allowed.
+const ruleOrigin = "module"
+
 // acceptFor picks one of a few fixed values, so that the header carries no data.
 func acceptFor(asked string) string {
 	switch {
@@ -31,10 +34,18 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		return refusal.New("source", route.Closed, "")
 	case route.Part == registry.HasChecksums:
 		return nil
+	case route.Part == registry.Absent:
+		http.NotFound(w, r)
+		return nil
 	case route.Part == registry.CargoConfig:
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(registry.CargoConfigAt(route.Base)) // #nosec G705 -- JSON, for the sandbox
 		return nil
+	}
+	if route.Origin != "" {
+		if answered, err := d.checkOrigin(w, r, route); answered || err != nil {
+			return err
+		}
 	}
 	// All of the path is recorded, because all of it leaves.
 	if err := d.recordOnce(model.EventLookup, string(route.Door)+" "+r.URL.Path, ""); err != nil {
@@ -58,7 +69,7 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 	case route.Door == grant.NPM && route.Part == registry.Index && reply.Request.Header.Get("Authorization") != "" &&
 		strings.HasPrefix(reply.Header.Get("Content-Type"), "text/"):
 		return refusal.New("source", from.Host+" answered with something other than a package's JSON", "")
-	case status == http.StatusOK && route.Door == grant.PyPI && route.Version == "" && from.String() != r.URL.String() && d.leadsTo(reply.Request):
+	case status == http.StatusOK && route.Door == grant.PyPI && route.Part == registry.Index && route.Version == "" && from.String() != r.URL.String() && d.leadsTo(reply.Request):
 		// An index's links are relative to where it really is.
 		http.Redirect(w, r, from.String(), http.StatusFound)
 		return nil
@@ -71,6 +82,33 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		panic(http.ErrAbortHandler) // The client must not take a part for the whole.
 	}
 	return nil
+}
+
+// checkOrigin lets a module's path reach its server only if the agent could send that server a URL anyway.
+func (d *Door) checkOrigin(w http.ResponseWriter, r *http.Request, route registry.Route) (answered bool, _ error) {
+	origin, err := grant.ParseTarget(route.Origin + ":443")
+	if err != nil {
+		return false, refusal.New("malformed", "that module is refused: "+err.Error(), "")
+	}
+	wanted := grant.For(grant.Read, origin)
+	for {
+		policy, changed := d.current()
+		if _, reason, allowed := permitFor(policy, grant.Read, origin); allowed && policy.Opens(grant.Go) {
+			return false, d.recordOnce(model.EventHost, wanted.String(), "for a Go module, by "+reason)
+		}
+		refused := d.refuseWithout(wanted, ruleOrigin, "the user's go.sum has no module "+route.Name+", and its path would reach "+origin.Host)
+		if route.IsGuess {
+			// Go stops at any other status, and shows this text if none of its guesses is a module.
+			writeRefusal(w, r, refused.WithStatus(http.StatusNotFound))
+			return true, nil
+		}
+		if !isOpenQuestion(policy, wanted) {
+			return false, refused
+		}
+		if err := d.await(r.Context(), wanted, "the Go module "+route.Name, changed); err != nil {
+			return false, err
+		}
+	}
 }
 
 // leadsTo reports whether the sandbox could ask a door for the same URL.

@@ -1,10 +1,12 @@
 package egress
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 
+	"forge/pkg/api/guestapi"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
@@ -26,7 +28,7 @@ func TestADoorSendsNothingOfTheSandboxsButThePackagesName(t *testing.T) {
 	for _, request := range []string{"PUT https://npm.test:{port}/a", "DELETE " + archive, "POST https://private.test:{port}/npm/a", "GET https://npm.test:{port}/-/whoami"} {
 		w.has(w.do(request), "403", "publishes nothing")
 	}
-	w.has(w.do("GET "+archive, "body", "loot")+w.do("GET "+archive+"?loot")+w.do("GET https://private.test:{port}/admin")+w.do("GET https://go.test:{port}/a.b/@latest"), "not =200")
+	w.has(w.do("GET "+archive, "body", "loot")+w.do("GET "+archive+"?loot")+w.do("GET https://private.test:{port}/admin")+w.do("GET https://go.test:{port}/gopkg.in/a.v1/@latest"), "not =200")
 	w.sawNothing()
 
 	w.serves("/npm/a/-/", http.StatusOK, "archive", "Set-Cookie", "session=users", "Content-Type", "application/gzip")
@@ -62,8 +64,8 @@ func TestEachRedirectIsCheckedAgain(t *testing.T) {
 		w.has(w.do("GET https://npm.test:{port}/"+name), "forge: ", "not =200")
 	}
 	// One door's mirror is not another's.
-	w.redirects("/a.b/@latest", "https://private.test:{port}/inner")
-	w.has(w.do("GET https://go.test:{port}/a.b/@latest"), "no public address")
+	w.redirects("/gopkg.in/a.v1/@latest", "https://private.test:{port}/inner")
+	w.has(w.do("GET https://go.test:{port}/gopkg.in/a.v1/@latest"), "no public address")
 	// Nor does another server get to ask the mirror in the user's name.
 	w.redirects("/bounce", "https://storage.test:{port}/back")
 	w.redirects("/back", "https://private.test:{port}/inner")
@@ -100,7 +102,7 @@ func TestAnImagesOwnRegistryMustBePublic(t *testing.T) {
 func TestMirrorsAreTriedInOrder(t *testing.T) {
 	w := newWorld(t, "go pypi cargo", mirror(grant.Go, "/go1/", "/go2/"), mirror(grant.PyPI, "/py1/", "/py2/"), mirror(grant.Cargo, "/index/"))
 	w.serves("/go1/", http.StatusGone, "")
-	w.has(w.do("GET https://go.test:{port}/a.b/@v/v1.0.0.zip"), "200 GET /go2/a.b/@v/v1.0.0.zip")
+	w.has(w.do("GET https://go.test:{port}/gopkg.in/a.v1/@v/v1.0.0.zip"), "200 GET /go2/gopkg.in/a.v1/@v/v1.0.0.zip")
 	w.has(w.do("GET https://go.test:{port}/sumdb/sum.test/supported"), "200")
 
 	w.serves("/py1/", http.StatusNotFound, "")
@@ -111,7 +113,7 @@ func TestMirrorsAreTriedInOrder(t *testing.T) {
 	w.serves("/index/config.json", http.StatusOK, `{"dl": "https://private.test:{port}/dl", "api": "https://private.test:{port}"}`)
 	w.has(w.do("GET https://index.crates.io/config.json"), `200 {"dl":"https://index.crates.io/crates"}`)
 	w.has(w.do("GET https://index.crates.io/crates/syn/2.0.0/download"), "200 GET /dl/syn/2.0.0/download")
-	w.has(w.logged(), "package go a.b@v1.0.0", "package pypi six@1.0", "package cargo syn@2.0.0", "lookup pypi /simple/six/")
+	w.has(w.logged(), "package go gopkg.in/a.v1@v1.0.0", "package pypi six@1.0", "package cargo syn@2.0.0", "lookup pypi /simple/six/")
 }
 
 func TestNothingLeavesOnceTheRecordIsFull(t *testing.T) {
@@ -122,4 +124,81 @@ func TestNothingLeavesOnceTheRecordIsFull(t *testing.T) {
 	}
 	w.has(w.do("GET https://npm.test:{port}/a"), "200")
 	w.has(w.do("GET https://npm.test:{port}/b"), "403", "which is the limit")
+}
+
+func TestAModulesPathReachesOnlyServersThatTheUserKnows(t *testing.T) {
+	w := newWorld(t, "go", func(_ *world, session *Session) {
+		session.Keys.Sources[grant.Go] = model.Registry{Modules: []string{"known.test/a/m"}}
+	})
+	const proxy = "GET https://go.test:{port}/"
+	for _, path := range []string{"known.test/@v/list", "known.test/a/@v/list", "known.test/a/m/loot/@latest"} {
+		w.has(w.do(proxy+path), "=404", "read:known.test")
+	}
+	equal := func(want int) {
+		if got := strings.Count(w.logged(), model.EventEgress); got != want {
+			t.Errorf("want %d refusals in:\n%s", want, w.logged())
+		}
+	}
+	equal(0)
+	for _, path := range []string{"evil.test/loot/a/@v/list", "evil.test/loot/@v/list", "sumdb/sum.test/lookup/evil.test/loot@v1.0.0"} {
+		w.has(w.do(proxy+path), "=403", "`forge allow ann read:evil.test`")
+	}
+	equal(1)
+	w.has(w.do(proxy+"known.test/loot/@latest"), "=403")
+	w.sawNothing()
+
+	w.has(w.do(proxy+"known.test/a/m/@v/v2.0.0.zip")+w.do(proxy+"github.com/a/b/@latest"), "=200", "not forge:")
+	w.change(grant.Policy.Allowing, "read:evil.test")
+	w.has(w.do(proxy+"evil.test/loot/@v/list"), "=200")
+	w.has(w.logged(), "host read:evil.test")
+}
+
+func TestGoCanTakeTheDoorItselfForItsProxy(t *testing.T) {
+	w := newWorld(t, "")
+	w.client = &http.Client{}
+	ask := func() string {
+		return w.do("GET "+w.proxy.String()+"/github.com/a/b/@latest", "Host", guestapi.ProxyAddress)
+	}
+	w.has(ask(), "=403", "needs the grant go")
+	w.change(grant.Policy.Allowing, "go")
+	w.has(ask(), "=200 GET /github.com/a/b/@latest")
+}
+
+func TestMavenAndRubyGemsDownloadFromTheUsersMirror(t *testing.T) {
+	w := newWorld(t, "gradle rubygems", mirror(grant.Maven, "/m2/"), mirror(grant.RubyGems, "/gems/"))
+	const jar, gem = "https://a.maven.example/maven2/org/a/b/1.0/b-1.0.jar", "https://rubygems.org/gems/rake-13.0.1.gem"
+	w.has(w.do("PUT "+jar)+w.do("POST https://rubygems.org/api/v1/gems"), "publishes nothing", "not =200", "not grant")
+	w.has(w.do("GET https://rubygems.org/api/v1/dependencies"), "=404")
+	w.sawNothing()
+	w.has(w.do("GET "+jar), "=200 GET /m2/org/a/b/1.0/b-1.0.jar")
+	w.has(w.do("GET "+gem), "=200 GET /gems/gems/rake-13.0.1.gem")
+	w.has(w.seen(), "Bearer users")
+	w.has(w.logged(), "package maven org.a:b@1.0", "package rubygems rake@13.0.1")
+}
+
+func TestABoxThatIsNoSessionIsRefusedAtOnce(t *testing.T) {
+	var wanted grant.Grant
+	w := newWorld(t, "", approval(grant.Manual), func(_ *world, session *Session) {
+		session.Name, session.Wanted = "", func(lacking grant.Grant) { wanted = lacking }
+	})
+	w.has(w.do("GET https://npm.test:{port}/a"), "=403", "again with --allow npm", "not forge allow")
+	w.locked(func() { w.has(wanted.String(), "npm") })
+}
+
+func TestIdleConnectionsLeaveRoomForOthers(t *testing.T) {
+	w := newWorld(t, "npm")
+	// Each client keeps its own connection, as the pools of an installer do. Dropping one is no refusal.
+	template := w.client.Transport.(*http.Transport)
+	for range maxConnections + maxWaiting + 1 {
+		kept := template.Clone()
+		kept.DisableKeepAlives = false
+		t.Cleanup(kept.CloseIdleConnections)
+		w.client = &http.Client{Transport: kept}
+		w.has(w.do("GET https://npm.test:{port}/a"), "=200")
+	}
+	if idle := len(w.connections); idle >= maxConnections {
+		t.Errorf("%d connections are kept", idle)
+	}
+	w.refuseUnread(grant.Target{Host: "npm.test", Port: w.port}, io.ErrUnexpectedEOF)
+	w.has(w.logged(), "not "+model.EventEgress)
 }

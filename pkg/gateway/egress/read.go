@@ -115,7 +115,7 @@ func (s *sites) visit(ctx context.Context, origin string) (_ *site, release func
 	s.mu.Unlock()
 	if found == nil {
 		return nil, nil, refusal.New("sites", fmt.Sprintf("this run has read from %d sites, which is the limit",
-			maxSites), "The user can resume the session.")
+			maxSites), startAgain)
 	}
 	if release, err = found.turn.Take(ctx); err == nil {
 		release, err = s.reads.TakeAfter(ctx, release)

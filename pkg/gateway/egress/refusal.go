@@ -14,11 +14,17 @@ import (
 	"forge/pkg/model/grant"
 )
 
+const startAgain = "The count starts again with the next run."
+
 func (d *Door) refuseWithout(wanted grant.Grant, rule, reason string) *refusal.Refusal {
 	if wanted.IsPrivate() {
 		reason += " (that is on the user's own machine or network)"
 	}
-	refused := refusal.New(rule, reason, fmt.Sprintf("The user can allow it with `forge allow %s %s`, or start with --allow %[2]s.", d.session.Name, wanted))
+	remedy := fmt.Sprintf("The user can allow it with `forge allow %s %s`, or start with --allow %[2]s.", d.session.Name, wanted)
+	if d.session.Name == "" {
+		remedy = fmt.Sprintf("The user can run this again with --allow %s.", wanted)
+	}
+	refused := refusal.New(rule, reason, remedy)
 	refused.Wanted = wanted
 	return refused
 }
@@ -33,7 +39,10 @@ func (d *Door) deny(target string, err error) *refusal.Refusal {
 	if refused.Wanted.Kind != "" {
 		d.session.Wanted(refused.Wanted)
 	}
-	d.record.Sample(refused.Event(model.EventEgress, target))
+	// Go asks for every prefix of an import's path.
+	if refused.Rule != ruleOrigin || d.isFirst(ruleOrigin+" "+refused.Wanted.String()) {
+		d.record.Sample(refused.Event(model.EventEgress, target))
+	}
 	return refused
 }
 

@@ -61,7 +61,7 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 		} else if inRegistry && (wanted.Kind == grant.Tunnel || strings.Contains(r.URL.Path, "/-/")) {
 			// Tools send these unasked. A question for each would train the user to grant what also allows publishing.
 			return refusal.New("read-only", "the "+string(door)+" door only downloads packages, and publishes nothing",
-				"Anything else there needs the grant "+wanted.String()+".")
+				"Do without it.")
 		}
 		if err := d.await(r.Context(), wanted, r.Method+" "+r.URL.String(), changed); err != nil {
 			return err

@@ -84,20 +84,20 @@ func (d *doors) toGitHub(session string, keys model.Secrets) gateway.GitHub {
 }
 
 // toInternet returns nil for a box that has no keys, because it is only there for saving work.
-// The door lasts as long as ctx. note takes an entry for the audit log.
+// Only a session gives it a name. The door lasts as long as ctx. note takes an entry for the audit log.
 func (d *doors) toInternet(ctx context.Context, box *sandbox.Box, spec model.Spec, image string, keys model.Secrets, note func(model.Event)) *egress.Session {
 	if keys.Authority.Key == nil {
 		return nil
 	}
 	return &egress.Session{
-		Name: box.Name, Policy: spec.Egress, Keys: keys, Wanted: func(grant.Grant) {},
+		Policy: spec.Egress, Keys: keys, Wanted: func(grant.Grant) {},
 		Defaults: func() registry.Defaults {
 			defaults, err := d.registriesOf(ctx, box, image)
 			if err != nil && ctx.Err() == nil {
 				d.services.Log.Error("cannot ask an image for its registries", "image", image, "error", err)
 				note(model.Event{
 					Session: box.Name, Actor: model.ByForge, Kind: model.EventFailure, Verdict: model.Allow, Target: image,
-					Reason: "cannot tell where the image's packages come from, so the npm and go doors may not work. Resume to try again",
+					Reason: "cannot tell where the image's packages come from, so the npm and go doors may not work in this run",
 				})
 			}
 			defaults.Distrusted = spec.Toolchain.FromRepository

@@ -133,7 +133,7 @@ func (s filling) connectDoors(ctx context.Context) (err error) {
 
 // home returns the agent's environment, and the files of its home folder.
 func (s filling) home(at workplace) ([]string, []guestapi.File, error) {
-	return s.plan.home(at, guestapi.ProxyEnv())
+	return s.plan.home(at, guestapi.ProxyEnv(s.plan.Program.Name != "shell"))
 }
 
 func (s filling) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {

@@ -54,7 +54,7 @@ func (o *owner) buildDoors(keys model.Secrets) {
 		Record: services.Audit.Add, Listener: o,
 	}
 	if doors.Egress != nil {
-		doors.Egress.Wanted, doors.Egress.Asked = o.noteWanted, o.notify
+		doors.Egress.Name, doors.Egress.Wanted, doors.Egress.Asked = o.name, o.noteWanted, o.notify
 	}
 	doors.Budget, doors.Ready = o.newMeter(record)
 	if record.Reviews != 0 {
