@@ -31,7 +31,7 @@ const runtimeKey = "FORGE_OCI_RUNTIME"
 func (s *Settings) keys() []Key {
 	return slices.Concat([]Key{
 		{[]string{"FORGE_AGENT"}, "claude", into(&s.Agent, lowerCase),
-			"The agent, as with --agent", "", "agents.md#agents"},
+			"The agent, as with --agent", "", "agents.md"},
 		{[]string{"FORGE_AGENT_MODEL"}, "", into(&s.Model, word),
 			"The model, as with --model", "An installed one that has tools", "ollama.md#which-model"},
 		{[]string{"FORGE_OLLAMA_URL", "FORGE_OLLAMA_CPU_URL", "OLLAMA_HOST"}, "127.0.0.1:11434", into(&s.OllamaURL, ollamaURL),
@@ -69,11 +69,11 @@ func (s *Settings) keys() []Key {
 			"Lets the agent read this repository's issues and PRs on GitHub", "", "gh.md#reading-github"},
 
 		{[]string{"FORGE_AGENT_IMAGE"}, "", into(&s.Image, orNone(None, ParseImage)),
-			"An image to put the agent on, or none, as with --image", "", "agents.md#your-own-image"},
+			"An image to put the agent on, or none, as with --image", "", "tools.md#your-own-image"},
 		{[]string{"FORGE_TOOLCHAIN"}, "auto", into(&s.Toolchains, model.ParseToolchains),
-			"The sandbox's languages, as with --toolchain", "", "agents.md#toolchains"},
+			"The sandbox's languages, as with --toolchain", "", "tools.md#languages-and-tools"},
 		{[]string{"FORGE_PACKAGES"}, "", into(&s.Packages, orNone(nil, model.ParsePackages)),
-			"Further programs and libraries for the sandbox, as with --package", "", "agents.md#toolchains"},
+			"Further programs and libraries for the sandbox, as with --package", "", "tools.md#packages"},
 		{[]string{"FORGE_SETUP"}, "", into(&s.Setup, setupChoice),
 			"What installs the dependencies: auto, none or a command, as with --setup", "forge asks", ""},
 		{[]string{"FORGE_SETUP_TIMEOUT"}, "30m", into(&s.SetupSeconds, checkSeconds),
@@ -81,7 +81,7 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_SETUP_CACHE"}, "20g", into(&s.SetupCache, cacheSize),
 			"The disk that the results of all set-ups may use", "", ""},
 		{[]string{"FORGE_DEVCONTAINER"}, "", into(&s.DevContainer, orNone(None, ParseImage)),
-			"The image of a devcontainer.json that you have accepted, or none", "", "agents.md#devcontainerjson"},
+			"The image of a devcontainer.json that you have accepted, or none", "", "tools.md#devcontainerjson"},
 		{[]string{"FORGE_BRING"}, "none", into(&s.Bring, model.ParseOwn),
 			"Your own instructions, commands and skills for the agent, as with --bring", "", "agents.md#your-own-instructions-commands-and-skills"},
 

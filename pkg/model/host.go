@@ -32,6 +32,12 @@ type Cluster struct {
 	ScheduleTimeout time.Duration `json:"patience"`
 }
 
+// The sources of a sandbox's tools, for a user or a stored job that names none.
+const (
+	DefaultMicromambaImage = "docker.io/mambaorg/micromamba:2"
+	DefaultChannel         = "conda-forge"
+)
+
 // ImageOptions are the user's settings that builds need.
 type ImageOptions struct {
 	BaseImage  string `json:"baseImage"`

@@ -72,7 +72,7 @@ func (b *Builder) extraFiles(ctx context.Context, options model.ImageOptions, r 
 		return extra, nil
 	}
 	if r.access == mirrored {
-		mirrors := map[string]string{"CHANNEL": cmp.Or(options.Channel, "conda-forge")}
+		mirrors := map[string]string{"CHANNEL": cmp.Or(options.Channel, model.DefaultChannel)}
 		if r.vars["NAME"] == model.Go {
 			mirrors["export GOPROXY"], mirrors["export GOSUMDB"] = goMirrors(ctx, options.Go)
 		}

@@ -2,6 +2,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -51,6 +52,7 @@ func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, insta
 			fmt.Sprintf("the install script of %s needs a network, which %s does not get, because the repository names it", install.Name, choice.Image),
 			fmt.Sprintf("If you trust that image with a network and your proxy's password, give --image %s. Or give --image none.", choice.Image))
 	}
+	options.MicromambaImage = cmp.Or(options.MicromambaImage, model.DefaultMicromambaImage)
 	base, err := b.pull(ctx, options.BaseImage, "FORGE_BASE_IMAGE", report)
 	if err != nil {
 		return nil, err

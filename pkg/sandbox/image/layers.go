@@ -93,7 +93,6 @@ func (l layers) basics() *recipe {
 	if l.choice.FromRepository {
 		l.standIn(&tools, "basics", "bash bzip2 curl git jq less nano patch ps rg unzip xz zip",
 			"bash bzip2 curl git jq less nano patch procps-ng ripgrep unzip xz-tools zip")
-		tools.script += "have editor || have vi || git config --system core.editor nano\n"
 	}
 	return tools.on(l.root)
 }
