@@ -5,27 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"forge/pkg/config/privatefile"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/usertext"
 )
 
-var (
-	lineEnd = regexp.MustCompile(`\r\n?|\n`)
-	// godotenv takes a comment after an empty value for the value, and cuts only at the last of two.
-	unquotedComment = regexp.MustCompile(`^([^"'#]*)[\s\x{a0}]#.*`)
-	// godotenv would put nothing in the place of a variable.
-	expansion = regexp.MustCompile(`^[^'#]*\$`)
-)
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
 func readLines(path string) ([]string, error) {
 	raw, err := os.ReadFile(path) // #nosec G304 -- the user's own settings
@@ -64,30 +55,21 @@ func readFile(path string) ([]Entry, error) {
 // readLine takes one line at a time, so that an error can name the line without quoting a secret.
 func readLine(line, source string) ([]Entry, error) {
 	unreadable := func(remedy string) ([]Entry, error) { return nil, problem.New("cannot read "+source, remedy) }
-	const plainly = "Write it as KEY=value, with any quotes closed on the same line."
-	values, err := godotenv.Unmarshal(unquotedComment.ReplaceAllString(line, "$1"))
-	if err != nil {
-		return unreadable(plainly)
+	found, _, ok := cutAssignment(line, nil)
+	entry := Entry{Key: strings.ToUpper(found.name), Value: strings.TrimSpace(found.value), Source: source}
+	ours := strings.HasPrefix(entry.Key, "FORGE_") || slices.Contains([]string{"OLLAMA_HOST", "ANTHROPIC_BASE_URL"}, entry.Key)
+	switch {
+	case !ok:
+		return unreadable("Write it as KEY=value, with any quotes closed on the same line.")
+	case found.name == "":
+		return nil, nil
+	case ours && found.unexpanded:
+		return unreadable("Write the value out, because variables are not expanded. For a literal $, use single quotes.")
+	case ours && hasCurlyQuotes(entry.Value):
+		return unreadable(curlyRemedy)
 	}
-	var entries []Entry
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		entry := Entry{Key: strings.ToUpper(name), Value: strings.TrimSpace(values[name]), Source: source}
-		ours := strings.HasPrefix(entry.Key, "FORGE_") ||
-			slices.Contains([]string{"OLLAMA_HOST", "ANTHROPIC_BASE_URL"}, entry.Key)
-		switch {
-		case len(strings.Fields(name)) != 1:
-			return unreadable(plainly)
-		case ours && expansion.MatchString(line):
-			return unreadable("Write the value out, because variables are not expanded. For a literal $, use single quotes.")
-		case ours && strings.IndexAny(entry.Value, "“”„‘’") == 0:
-			return unreadable("Replace its curly quotes with straight ones.")
-		}
-		entries = append(entries, entry)
-	}
-	return entries, nil
+	return []Entry{entry}, nil
 }
-
-var needsNoQuotes = regexp.MustCompile(`^[\w./:@+-]+$`)
 
 // Store sets a key in a settings file, or with an empty value removes it. Every other line stays.
 func Store(path, name, value string) error {
@@ -122,10 +104,8 @@ func setLine(lines []string, name, value string) []string {
 	if at < 0 {
 		at = len(lines)
 	}
-	if needsNoQuotes.MatchString(value) {
-		lines = slices.Insert(lines, at, name+"="+value)
-	} else if value != "" {
-		lines = slices.Insert(lines, at, name+"='"+value+"'")
+	if value != "" {
+		lines = slices.Insert(lines, at, name+"="+quote(value))
 	}
 	return lines
 }
@@ -139,8 +119,8 @@ func checkStorable(name, value string) error {
 		return problem.New(fmt.Sprintf("%s is not a setting that can be stored", name),
 			fmt.Sprintf("Did you mean %s? `forge config` lists them all.", nearest(name, known)))
 	}
-	if strings.ContainsAny(value, "'\\\r\n") {
-		return problem.New("a value cannot hold a quote, a backslash or a line break", "Give it bare.")
+	if hasCurlyQuotes(strings.TrimSpace(value)) {
+		return problem.New("the value begins with a curly quote", curlyRemedy)
 	}
 	loaded, err := Load([]Entry{{Key: name, Value: value, Source: "this command"}}, nil)
 	return cmp.Or(err, loaded.NoAnthropic)

@@ -132,10 +132,15 @@ func migrateZeroLimits(inFile []Entry) []string {
 	return warnings
 }
 
+const hidden = "(hidden)"
+
 // shown is a value as it may be printed.
 func shown(entry Entry) string {
 	if (strings.HasSuffix(entry.Key, "_KEY") || strings.HasSuffix(entry.Key, "_TOKEN")) && entry.Value != "" {
-		return "(hidden)"
+		return hidden
+	}
+	if entry.Key == "FORGE_ENV" {
+		return withoutValues(entry.Value)
 	}
 	if address, err := url.Parse(entry.Value); err == nil && address.User != nil {
 		return address.Redacted()

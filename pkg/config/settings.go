@@ -79,6 +79,10 @@ type Contents struct {
 	// Setup is Auto, None, a command, or empty if the user has not chosen. SetupCache is in bytes.
 	Setup                    string
 	SetupSeconds, SetupCache int64
+	// Variables are KEY=VALUE, or KEY for the value that it has here. The paths start at the top of the repository.
+	Variables, EnvFiles, Copies []string
+	// AllowedSecrets are names of variables, and paths.
+	AllowedSecrets []string
 	// DevContainer is the image of a devcontainer.json that the user has accepted.
 	DevContainer string
 	Bring        []string

@@ -18,7 +18,7 @@ func TestStoreChangesOneKeyAndKeepsTheRest(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, change := range [][3]string{
-		{"FORGE_PORT", "4000"}, {"FORGE_AGENT", ""}, {"FORGE_PORT", "many", "whole number"}, {"FORGE_PROT", "1", "not a setting"}, {"FORGE_AGENT_MODEL", "a\nB=1", "line break"},
+		{"FORGE_PORT", "4000"}, {"FORGE_AGENT", ""}, {"FORGE_PORT", "many", "whole number"}, {"FORGE_PROT", "1", "not a setting"}, {"FORGE_AGENT_MODEL", "a\nB=1", "no spaces"},
 	} {
 		if err := Store(path, change[0], change[1]); (err == nil) != (change[2] == "") {
 			t.Errorf("%q gave %v", change, err)
