@@ -65,7 +65,10 @@ func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 		// The host's core handler would otherwise receive the agent's data, as root.
 		Ulimits: []*container.Ulimit{{Name: "core"}},
 	}
-	host.Tmpfs = map[string]string{"/tmp": inMemory}
+	host.Tmpfs, host.ShmSize = map[string]string{"/tmp": inMemory, "/var/tmp": inMemory}, spec.Limits.Memory
+	// With no network, Docker gives the host's name no address, and before 26 it takes ::1 off the loopback.
+	host.ExtraHosts = []string{config.Hostname + ":127.0.0.1"}
+	host.Sysctls = map[string]string{"net.ipv6.conf.all.disable_ipv6": "0"}
 	for _, path := range spec.Masked {
 		host.Tmpfs[path] = inMemory
 	}
@@ -223,6 +226,11 @@ func (e *Engine) start(ctx context.Context, name string, config *container.Confi
 	err = e.client.ContainerStart(ctx, id, container.StartOptions{})
 	if err != nil && host.NanoCPUs > 0 && e.Rootless() && lacksCPUController(err) && e.Remove(ctx, name) == nil {
 		host.NanoCPUs = 0
+		return e.start(ctx, name, config, host)
+	}
+	// A kernel that was started without IPv6 has no such setting.
+	if err != nil && host.Sysctls != nil && strings.Contains(err.Error(), "disable_ipv6") && e.Remove(ctx, name) == nil {
+		host.Sysctls = nil
 		return e.start(ctx, name, config, host)
 	}
 	return id, err

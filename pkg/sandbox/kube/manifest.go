@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,10 +111,14 @@ func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec) *core.Pod 
 	seed.VolumeMounts = []core.VolumeMount{{Name: "home", MountPath: "/mnt"}}
 	pod.Spec.InitContainers = []core.Container{seed}
 	main.VolumeMounts = []core.VolumeMount{{Name: "home", MountPath: spec.VolumePath}}
-	// These outlast the container. One that could take all the memory would leave none for the container that saves the work.
-	half := resource.NewQuantity(spec.Limits.Memory/2/units.MiB*units.MiB, resource.BinarySI)
-	inMemory := &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory, SizeLimit: half}
-	for i, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{"/tmp"}, spec.Masked...)))) {
+	// These outlast the container. If they could take all the memory, they would leave none for the container that saves the work.
+	shares := map[string]int64{"/dev/shm": 8, "/var/tmp": 8, "/tmp": 2}
+	for _, path := range spec.Masked {
+		shares[path] = cmp.Or(shares[path], 2)
+	}
+	for i, path := range slices.Sorted(maps.Keys(shares)) {
+		size := resource.NewQuantity(spec.Limits.Memory/shares[path]/units.MiB*units.MiB, resource.BinarySI)
+		inMemory := &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory, SizeLimit: size}
 		name := fmt.Sprintf("memory-%d", i)
 		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: name, VolumeSource: core.VolumeSource{EmptyDir: inMemory}})
 		main.VolumeMounts = append(main.VolumeMounts, core.VolumeMount{Name: name, MountPath: path})

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -49,5 +50,16 @@ func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
 	}
 	if remedy := problem.From(imageProblem(target, spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {
 		t.Errorf("the remedy is %q", remedy)
+	}
+}
+
+func TestThePodsFoldersInMemoryLeaveSomeForSaving(t *testing.T) {
+	pod := new(Cluster).sandboxPod(model.Cluster{}, sandbox.Spec{Name: "s-a", Limits: model.Limits{Memory: 4 << 30}})
+	sizes := map[string]string{}
+	for i, mount := range pod.Spec.Containers[0].VolumeMounts[1:] {
+		sizes[mount.MountPath] = pod.Spec.Volumes[i+1].EmptyDir.SizeLimit.String()
+	}
+	if !maps.Equal(sizes, map[string]string{"/tmp": "2Gi", "/var/tmp": "512Mi", "/dev/shm": "512Mi"}) {
+		t.Errorf("got %v", sizes)
 	}
 }
