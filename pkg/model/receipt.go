@@ -24,6 +24,8 @@ type Receipt struct {
 	InputTokens  int64    `json:"inputTokens"`
 	OutputTokens int64    `json:"outputTokens"`
 	Grants       []string `json:"grants"`
+	// Secrets names the variables and the files that the user let in although they look like secrets.
+	Secrets []string `json:"secrets,omitempty"`
 	// Hosts and Packages are the first of those that it reached and fetched.
 	Hosts        []string `json:"hosts"`
 	HostCount    int      `json:"hostCount"`
@@ -46,6 +48,7 @@ func (r Receipt) Lines() []string {
 	row("asked", strings.Join(r.Models, ", "))
 	row("tokens", fmt.Sprintf("%d in, %d out; requests: %d", r.InputTokens, r.OutputTokens, r.Requests))
 	row("grants", strings.Join(r.Grants, ", "))
+	lines = append(lines, listed("secrets", r.Secrets, 0)...)
 	lines = append(lines, listed("reached", r.Hosts, r.HostCount)...)
 	lines = append(lines, listed("fetched", r.Packages, r.PackageCount)...)
 	row("refusals", strings.Join(r.Refusals, ", "))

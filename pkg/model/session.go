@@ -76,9 +76,10 @@ type Session struct {
 	Outage string `json:"outage,omitempty"`
 	// Warning tells of something that the run has to do without.
 	Warning string `json:"warning,omitempty"`
-	// Runs and Grants are for receipts, and cover every time that the session has run.
-	Runs   []Run    `json:"runs"`
-	Grants []string `json:"grants"`
+	// Runs, Grants and Secrets are for receipts, and cover every time that the session has run. Secrets has only names.
+	Runs    []Run    `json:"runs"`
+	Grants  []string `json:"grants"`
+	Secrets []string `json:"secrets,omitempty"`
 	// Wanted has the first few grants that the latest run was refused for want of.
 	Wanted []grant.Grant `json:"wanted"`
 

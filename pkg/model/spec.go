@@ -59,6 +59,8 @@ type Extras struct {
 	Ignore string `json:"ignore,omitempty"`
 	// Filters is empty unless the user's git has a clean filter.
 	Filters Filters `json:"filters,omitzero"`
+	// Hooks is the user's core.hooksPath, if that is a folder of the checkout.
+	Hooks string `json:"hooks,omitempty"`
 }
 
 // Limits bound a container. CPUs may be 0 for the default.

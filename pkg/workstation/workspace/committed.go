@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/unpack"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
@@ -26,13 +26,13 @@ type committed struct {
 const maxOpened = 1000
 
 // listCommitted opens only the files whose names call for it, because every start waits for it.
-func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded exclusions) (committed, error) {
+func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded unpack.Paths) (committed, error) {
 	var found committed
 	opened := 0
 	err := worktree.Records(ctx, repo, func(record string) error {
 		about, name, _ := strings.Cut(record, "\t")
 		switch base := path.Base(name); {
-		case excluded.cover(name):
+		case excluded.Cover(name):
 			return problem.New(fmt.Sprintf("%s is committed, and must not go into a sandbox", ui.Line(name)),
 				"Take it out of the repository with `git rm --cached` and commit, then run forge with --no-history.")
 		case strings.HasPrefix(about, worktree.Gitlink):
@@ -53,12 +53,9 @@ func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded
 	return found, err
 }
 
-// exclusions are files and folders, named as git names them.
-type exclusions []string
-
 // relativeTo keeps the paths that lie below root, by their own name or through a link.
-func relativeTo(root string, paths []string) exclusions {
-	var inside exclusions
+func relativeTo(root string, paths []string) unpack.Paths {
+	var inside unpack.Paths
 	for _, path := range paths {
 		resolved, _ := filepath.EvalSymlinks(path)
 		for _, name := range []string{path, resolved} {
@@ -68,11 +65,4 @@ func relativeTo(root string, paths []string) exclusions {
 		}
 	}
 	return inside
-}
-
-func (e exclusions) cover(path string) bool {
-	return slices.ContainsFunc(e, func(excluded string) bool {
-		rest, found := strings.CutPrefix(path, excluded)
-		return found && (rest == "" || rest[0] == '/')
-	})
 }

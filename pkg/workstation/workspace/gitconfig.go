@@ -59,6 +59,18 @@ func (found settings) filters(r *Repository) model.Filters {
 	}
 }
 
+// hooks returns the folder of the user's hooks, if it is one of the worktree's.
+func (found settings) hooks(r *Repository) string {
+	dir := filepath.Clean(found.hooksPath)
+	if filepath.IsAbs(dir) {
+		dir, _ = r.relative(dir)
+	}
+	if first, _, _ := strings.Cut(dir, "/"); found.hooksPath == "" || !filepath.IsLocal(dir) || first == ".git" || first[0] == '~' {
+		return ""
+	}
+	return dir
+}
+
 // usualFile is where git looks for one of the user's global files, unless a setting names another.
 func usualFile(name string) string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", name)
@@ -81,11 +93,13 @@ type settings struct {
 	promisor       string
 	drivers        filter.Drivers
 	attributesFile string
+	hooksPath      string
 }
 
 func readSettings(ctx context.Context, repo git.Runner) (settings, error) {
-	const keys = `^(user\.(name|email)|extensions\.partialclone|remote\..+\.promisor|core\.attributesfile|` + filter.Settings + `)$`
+	const keys = `^(user\.(name|email)|extensions\.partialclone|remote\..+\.promisor|core\.(attributesfile|hookspath)|` + filter.Settings + `)$`
 	found := settings{drivers: filter.Drivers{}}
+	var lastHooks string
 	err := worktree.Records(ctx, repo, func(record string) error {
 		switch key, value, _ := strings.Cut(record, "\n"); {
 		case key == "user.name":
@@ -96,6 +110,9 @@ func readSettings(ctx context.Context, repo git.Runner) (settings, error) {
 			found.promisor = value
 		case key == "core.attributesfile":
 			found.attributesFile = value
+		case key == "core.hookspath":
+			// The last is the one with which forge turns hooks off for its own git.
+			found.hooksPath, lastHooks = lastHooks, value
 		case strings.HasPrefix(key, "filter."):
 			found.drivers.Set(key, value)
 		case value != "false":

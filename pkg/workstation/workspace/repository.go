@@ -24,6 +24,8 @@ type Repository struct {
 	// Git runs in Root, the top of the worktree.
 	Git  git.Runner
 	Root string
+	// Subfolder is where it was opened, below Root.
+	Subfolder string
 	// CommonDir is git's own folder, without symlinks. Linked worktrees share it.
 	CommonDir string
 	// Head is the worktree's commit when it was opened, or empty on a branch that has none.
@@ -73,7 +75,20 @@ func Open(ctx context.Context, dir string) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{Git: git.Runner{Dir: root}, Root: root, CommonDir: common, Head: head, Name: SafeName(common)}, nil
+	repo := &Repository{Git: git.Runner{Dir: root}, Root: root, CommonDir: common, Head: head, Name: SafeName(common)}
+	if below, inside := repo.relative(dir); inside && below != "." {
+		repo.Subfolder = below
+	}
+	return repo, nil
+}
+
+// relative returns a folder's path from the top of the worktree, however links lead to it.
+func (r *Repository) relative(dir string) (below string, inside bool) {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	below, err := filepath.Rel(r.Root, dir)
+	return below, err == nil && filepath.IsLocal(below)
 }
 
 var unsafeRun = regexp.MustCompile(`[^a-z0-9_]+`)

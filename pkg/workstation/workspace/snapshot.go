@@ -103,7 +103,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	if err := s.chooseCommit(ctx, layout.shallow, options.NoHistory); err != nil {
 		return err
 	}
-	changes := slices.DeleteFunc(status.Changes, func(c worktree.Change) bool { return excluded.cover(c.Path) })
+	changes := slices.DeleteFunc(status.Changes, func(c worktree.Change) bool { return excluded.Cover(c.Path) })
 	changes, large, err := s.source.withoutLFSContent(ctx, changes)
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		changes, large = nil, nil
 	}
 	s.note("uncommitted git-lfs content stays behind", large)
-	s.Extras = &model.Extras{Ignore: ignore, Filters: settings.filters(r)}
+	s.Extras = &model.Extras{Ignore: ignore, Filters: settings.filters(r), Hooks: settings.hooks(r)}
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
 	}

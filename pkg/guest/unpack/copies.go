@@ -1,0 +1,203 @@
+package unpack
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/git"
+)
+
+// The stream of copies is a line of JSON with the paths that git ignores, and then a tar of all that is at or below them.
+
+// Paths are files and folders of a checkout.
+type Paths []string
+
+// Cover reports whether name is one of the paths, or lies below one.
+func (p Paths) Cover(name string) bool {
+	return slices.ContainsFunc(p, func(root string) bool {
+		rest, found := strings.CutPrefix(name, root)
+		return root == "." || (found && (rest == "" || rest[0] == '/'))
+	})
+}
+
+// Ignored returns those of names that git ignores, and does not track.
+func Ignored(ctx context.Context, repo git.Runner, names []string) (ignored []string, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	// The dot keeps a name that begins with a colon from being read as magic.
+	listed, err := repo.Feed(ctx, "./"+strings.Join(names, "\x00./")+"\x00", "check-ignore", "-z", "--stdin")
+	if git.Exited(err, 1) {
+		return nil, nil
+	}
+	for name := range strings.FieldsFuncSeq(listed, func(r rune) bool { return r == 0 }) {
+		ignored = append(ignored, strings.TrimPrefix(name, "./"))
+	}
+	return ignored, err
+}
+
+// WalkCopies visits the folders, files and links at or below roots. Of links, it follows only a root that leads to a file.
+func WalkCopies(top string, roots []string, visit func(name, file string, info fs.FileInfo) error) error {
+	for _, root := range roots {
+		start := filepath.Join(top, root)
+		if info, err := os.Stat(start); err == nil && info.Mode().IsRegular() {
+			if err := visit(root, start, info); err != nil {
+				return err
+			}
+			continue
+		}
+		err := filepath.Walk(start, func(file string, info fs.FileInfo, err error) error {
+			if err != nil || info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+				return err
+			}
+			return visit(root+strings.TrimPrefix(file, start), file, info)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteCopies writes the stream of the copies at roots, below top.
+func WriteCopies(w io.Writer, top string, roots []string) error {
+	buffered := bufio.NewWriterSize(w, 60<<10)
+	if err := json.NewEncoder(buffered).Encode(roots); err != nil {
+		return err
+	}
+	archive := tar.NewWriter(buffered)
+	err := WalkCopies(top, roots, func(name, file string, info fs.FileInfo) error {
+		target, _ := os.Readlink(file)
+		header, err := tar.FileInfoHeader(info, target)
+		if err != nil {
+			return err
+		}
+		header.Name, header.Uname, header.Gname = name, "", ""
+		if err := archive.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		opened, err := os.Open(file) //nolint:gosec // the user asked for it
+		if err != nil {
+			return err
+		}
+		_, err = io.CopyN(archive, opened, header.Size)
+		return errors.Join(err, opened.Close())
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(archive.Close(), buffered.Flush())
+}
+
+// Copies puts the files of a stream in a checkout, and keeps them out of its commits.
+// It leaves out, and returns, the paths that git would not ignore there.
+func Copies(ctx context.Context, dir string, stream io.Reader) (left []string, err error) {
+	buffered := bufio.NewReader(stream)
+	line, err := buffered.ReadBytes('\n')
+	if err != nil {
+		return nil, cutShort(err)
+	}
+	var roots []string
+	if err := json.Unmarshal(line, &roots); err != nil {
+		return nil, err
+	}
+	checkout, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = checkout.Close() }()
+	taken, err := exclude(ctx, checkout, roots)
+	if err != nil {
+		return nil, err
+	}
+	left = without(roots, taken)
+	for archive := tar.NewReader(buffered); err == nil; {
+		var header *tar.Header
+		if header, err = archive.Next(); err == nil && !Paths(left).Cover(header.Name) {
+			err = extract(checkout, header, archive)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		_, err = io.Copy(io.Discard, buffered)
+	}
+	return left, err
+}
+
+// exclude has git ignore roots, whatever the commit's .gitignore says of them, and returns those that it then does.
+// It never hides a file that the checkout has already.
+func exclude(ctx context.Context, checkout *os.Root, roots []string) ([]string, error) {
+	repo := git.Runner{Dir: checkout.Name()}
+	ignored, err := Ignored(ctx, repo, roots)
+	if err != nil {
+		return nil, err
+	}
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
+	absent := slices.DeleteFunc(without(roots, ignored), func(root string) bool {
+		_, err := checkout.Lstat(root)
+		return err == nil
+	})
+	wanted, earlier := slices.Concat(ignored, absent), Copied(checkout.Name())
+	patterns, _ := checkout.ReadFile(".git/info/exclude")
+	for _, root := range without(wanted, earlier) {
+		patterns = append(patterns, "\n/"+escape(root)+"\n"...)
+	}
+	if err := git.WriteFile(checkout.Name(), ".git/info/exclude", string(patterns)); err != nil {
+		return nil, err
+	}
+	// A .gitignore outranks that file.
+	if ignored, err = Ignored(ctx, repo, wanted); err != nil {
+		return nil, err
+	}
+	encoded, _ := json.Marshal(append(without(ignored, earlier), earlier...))
+	return ignored, os.WriteFile(copiedFile(checkout.Name()), encoded, 0o600)
+}
+
+func without(names, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(others, name)
+		return found
+	})
+}
+
+func extract(checkout *os.Root, header *tar.Header, content io.Reader) error {
+	name, mode := header.Name, header.FileInfo().Mode().Perm()
+	if header.Typeflag == tar.TypeDir {
+		return checkout.MkdirAll(name, mode|0o700)
+	}
+	if err := errors.Join(checkout.MkdirAll(path.Dir(name), 0o755), checkout.RemoveAll(name)); err != nil {
+		return err
+	}
+	if header.Typeflag == tar.TypeSymlink {
+		return checkout.Symlink(header.Linkname, name)
+	}
+	file, err := checkout.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close(), checkout.Chtimes(name, header.ModTime, header.ModTime))
+}
+
+// copiedFile is beside the checkout, so it outlasts the loss of .git and of .gitignore.
+func copiedFile(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".forge-copied")
+}
+
+// Copied returns the paths that have been copied into a checkout. forge adds none of them to a commit.
+func Copied(dir string) (paths Paths) {
+	encoded, _ := os.ReadFile(copiedFile(dir))
+	_ = json.Unmarshal(encoded, &paths)
+	return paths
+}
