@@ -11,6 +11,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/unpack"
 )
 
 // survey is all that a repository holds which could be lost. Taking it stores nothing.
@@ -148,7 +149,12 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	if err != nil {
 		return found, err
 	}
+	copied := unpack.Copied(repo.Dir)
 	for _, change := range status.Changes {
+		// The rules that had git ignore a copy of the user's may be gone.
+		if change.ID == "" && !change.Conflict && copied.Cover(change.Path) {
+			continue
+		}
 		if change.Staged {
 			found.staged = append(found.staged, change.Entry)
 		}

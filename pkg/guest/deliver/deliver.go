@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/unpack"
 )
 
 const pushAttempts = 3
@@ -66,19 +67,22 @@ func setAside(ctx context.Context, repo git.Runner, command string) error {
 }
 
 // stageAll leaves out repositories inside the checkout, which git would enter as commits that nobody else has.
+// It also leaves out the files of --copy, whether or not git still ignores them.
 func stageAll(ctx context.Context, repo git.Runner) error {
 	if err := repo.Run(ctx, "add", "--all"); err != nil {
 		return err
 	}
 	staged, err := worktree.Diffs(ctx, repo, "", "diff", "--cached")
-	var links []string
+	var left []string
+	copied := unpack.Copied(repo.Dir)
 	for _, diff := range staged {
-		if diff.To.Mode == worktree.Gitlink {
-			links = append(links, diff.To.Path)
+		if diff.To.Mode == worktree.Gitlink || (diff.From.Mode == worktree.Absent && copied.Cover(diff.To.Path)) {
+			left = append(left, diff.To.Path)
 		}
 	}
-	if err == nil && len(links) > 0 {
-		err = repo.With("GIT_LITERAL_PATHSPECS=1").Run(ctx, append([]string{"reset", "--quiet", "--"}, links...)...)
+	if err == nil && len(left) > 0 {
+		_, err = repo.With("GIT_LITERAL_PATHSPECS=1").Feed(ctx, strings.Join(left, "\x00"),
+			"reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
 	}
 	return err
 }
