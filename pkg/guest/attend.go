@@ -38,7 +38,7 @@ func attend(encoded string, args []string) (int, error) {
 			before, _ = git.Runner{}.Output(interrupted, "rev-parse", "--verify", "refs/remotes/origin/"+plan.Delivery.Branch)
 		}
 	}
-	code, err := runAgent(args, os.Stdin)
+	code, err := runAgent(plan, args, os.Stdin)
 	for previous := ""; plan.FollowUp != nil && code == 0 && err == nil; {
 		// A message that does not get through stays with the supervisor, which tells the user.
 		text, _ := fetchMessages(interrupted, "?last")
@@ -46,7 +46,7 @@ func attend(encoded string, args []string) (int, error) {
 			break
 		}
 		previous = text
-		code, err = followUp(*plan.FollowUp, text)
+		code, err = followUp(plan, text)
 	}
 	if plan.Delivery == nil || code != 0 || err != nil {
 		return code, err
@@ -78,22 +78,28 @@ func tellOfFilters(ctx context.Context, plan guestapi.Unattended, args []string,
 	_, _ = io.WriteString(os.Stderr, text)
 	var err error
 	if plan.FollowUp != nil {
-		_, err = followUp(*plan.FollowUp, text)
+		_, err = followUp(plan, text)
 	} else {
-		_, err = runAgent(args, strings.NewReader(text))
+		_, err = runAgent(plan, args, strings.NewReader(text))
 	}
 	return err
 }
 
-func followUp(how guestapi.FollowUp, text string) (int, error) {
+func followUp(plan guestapi.Unattended, text string) (int, error) {
+	how := plan.FollowUp
 	if how.OnStdin {
-		return runAgent(slices.Concat(how.Before, how.After), strings.NewReader(text))
+		return runAgent(plan, slices.Concat(how.Before, how.After), strings.NewReader(text))
 	}
-	return runAgent(slices.Concat(how.Before, []string{text}, how.After), nil)
+	argument, long := guestapi.Fit(text, guestapi.ReadTaskFile)
+	if err := writeLongTask(long); err != nil {
+		return 0, err
+	}
+	return runAgent(plan, slices.Concat(how.Before, []string{argument}, how.After), nil)
 }
 
-func runAgent(args []string, stdin io.Reader) (int, error) {
+func runAgent(plan guestapi.Unattended, args []string, stdin io.Reader) (int, error) {
 	agent := exec.Command("/bin/sh", append([]string{"-c", execArgs, "forge"}, args...)...) //nolint:gosec // running it is the job
+	agent.Dir = nearestFolder(".", plan.Subfolder)
 	agent.Stdin, agent.Stdout, agent.Stderr = stdin, os.Stdout, os.Stderr
 	if err := agent.Run(); agent.ProcessState == nil {
 		return 0, err

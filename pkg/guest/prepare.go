@@ -33,7 +33,7 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 	if err := unpack.Checkout(ctx, checkout, repositoryURL, conn.ReceiveStream(ctx), conn.ReceiveStream(ctx)); err != nil {
 		return wire.None{}, err
 	}
-	return wire.None{}, installPushHook(checkout.Dir)
+	return wire.None{}, installHooks(checkout)
 }
 
 func writeHomeFiles(_ context.Context, _ *wire.Conn, files []guestapi.File) (wire.None, error) {
@@ -65,10 +65,32 @@ func globalConfig(author model.Author) string {
 		quote(author.Name), quote(author.Email))
 }
 
-// installPushHook has git run pushHook. forge's own git runs no hook, so a checkpoint never comes here.
-func installPushHook(checkout string) error {
-	const script = "#!/bin/sh\n" + guestapi.Program + " push-hook >&2\nexit 0\n"
-	return writeFile(checkout, guestapi.File{Path: ".git/hooks/pre-push", Content: script, Executable: true})
+// installHooks has git run pushHook, and the hooks that the user's core.hooksPath leads to.
+// That setting itself would turn off pushHook. forge's own git runs no hook, so a checkpoint never comes here.
+func installHooks(checkout guestapi.Checkout) error {
+	const advise = guestapi.Program + " push-hook >&2\nexit 0\n"
+	scripts := map[string]string{"pre-push": advise}
+	if checkout.Extras != nil && checkout.Extras.Hooks != "" {
+		// A hook may appear later, as Husky's do in the set-up.
+		find := "hook='./" + strings.ReplaceAll(checkout.Extras.Hooks, "'", `'\''`) + `'/"${0##*/}"` + "\n"
+		for _, name := range []string{
+			"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
+			"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "post-rewrite", "pre-auto-gc",
+		} {
+			scripts[name] = find + `[ ! -x "$hook" ] || exec "$hook" "$@"` + "\n"
+		}
+		scripts["pre-push"] = find + `refs=$(cat)
+pushed() { [ -z "$refs" ] || printf '%s\n' "$refs"; }
+[ ! -x "$hook" ] || pushed | "$hook" "$@" || exit
+pushed | ` + advise
+	}
+	for name, script := range scripts {
+		hook := guestapi.File{Path: ".git/hooks/" + name, Content: "#!/bin/sh\n" + script, Executable: true}
+		if err := writeFile(checkout.Dir, hook); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pushHook reads what git is about to push: a local ref, its id, a remote ref and its id on each line.

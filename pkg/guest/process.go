@@ -48,6 +48,9 @@ type process struct {
 }
 
 func startProcess(spec guestapi.Process) (*process, error) {
+	if err := writeLongTask(spec.LongTask); err != nil {
+		return nil, err
+	}
 	shell := []string{"-c", execArgs, "forge"}
 	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 		// The checkout may only have been moved, so the user must still be able to get in and move it back.
@@ -55,7 +58,7 @@ func startProcess(spec guestapi.Process) (*process, error) {
 		shell, spec.Dir = []string{"-c", `printf '%s\n' "$1" >&2; shift; exec "$@"`, "forge", notice}, guestapi.Home
 	}
 	cmd := exec.Command("/bin/sh", slices.Concat(shell, spec.Args)...) //nolint:gosec // running it is the job
-	cmd.Dir, cmd.Env = spec.Dir, slices.Concat(os.Environ(), spec.Env)
+	cmd.Dir, cmd.Env = nearestFolder(spec.Dir, spec.Subfolder), slices.Concat(os.Environ(), spec.Env)
 	p := &process{cmd: cmd, started: time.Now(), done: make(chan struct{})}
 	start := p.startOnPipes
 	if spec.Terminal != nil {
@@ -65,6 +68,23 @@ func startProcess(spec guestapi.Process) (*process, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Args[0], err)
 	}
 	return p, nil
+}
+
+// nearestFolder goes down from top as far as the folders of below exist. The user's may be ignored, or empty.
+func nearestFolder(top, below string) string {
+	for ; filepath.IsLocal(below) && below != "."; below = filepath.Dir(below) {
+		if info, err := os.Stat(filepath.Join(top, below)); err == nil && info.IsDir() {
+			return filepath.Join(top, below)
+		}
+	}
+	return top
+}
+
+func writeLongTask(text string) error {
+	if text == "" {
+		return nil
+	}
+	return writeFile("/", guestapi.File{Path: guestapi.TaskFile, Content: text})
 }
 
 func (p *process) startOnTerminal(spec guestapi.Process) error {

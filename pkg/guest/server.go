@@ -36,6 +36,7 @@ type server struct {
 	link      *tunnel.Tunnel
 	bridgePID int
 	agent     *process
+	secrets   []string
 	ending    sync.Once
 	// loopback has listeners in the sandbox that lead to the same address on the user's machine.
 	loopback   map[string]*net.TCPListener
@@ -77,7 +78,8 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Prepare.Handle(mux, prepare)
 	handleResults(mux)
 	guestapi.Launch.Handle(mux, s.launch)
-	guestapi.Exec.Handle(mux, execProgram)
+	guestapi.Exec.Handle(mux, s.execProgram)
+	guestapi.Give.Handle(mux, s.give)
 	withAgent(s, mux, guestapi.Attach, (*process).reattach)
 	withAgent(s, mux, guestapi.Type, (*process).typeMessage)
 	withAgent(s, mux, guestapi.Wait, (*process).wait)
@@ -127,7 +129,7 @@ func withAgent[In, Out any](s *server, mux wire.Mux, op wire.Op[In, Out], handle
 }
 
 func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
-	agent, err := startProcess(spec)
+	agent, err := s.start(spec)
 	if err != nil {
 		return guestapi.Exit{}, err
 	}
@@ -146,8 +148,8 @@ func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Proc
 	return agent.serve(ctx, viewer)
 }
 
-func execProgram(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
-	program, err := startProcess(spec)
+func (s *server) execProgram(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+	program, err := s.start(spec)
 	if err != nil {
 		return guestapi.Exit{}, err
 	}

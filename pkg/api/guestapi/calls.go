@@ -27,6 +27,8 @@ const (
 const (
 	// Prepare makes the checkout from the pack that follows as Data. With Extras, a second stream follows the pack.
 	Prepare wire.Op[Checkout, wire.None] = "prepare"
+	// Give comes before Launch. With Dir, the stream of copies follows. The answer lists the paths that were left out.
+	Give wire.Op[GiveRequest, []string] = "give"
 	// Launch starts the agent. Unless it is detached, the call goes on as Attach does.
 	Launch wire.Op[Process, Exit] = "launch"
 	// Attach joins the agent's streams to the caller until the agent exits.
@@ -66,6 +68,14 @@ type Checkout struct {
 	ForSetup bool `json:"forSetup,omitempty"`
 }
 
+// GiveRequest has what a run gets of the user's that is never stored.
+type GiveRequest struct {
+	// Secrets are variables for every program that is started from now on.
+	Secrets []string `json:"secrets"`
+	// Dir is the checkout, or empty if there are no copies.
+	Dir string `json:"dir"`
+}
+
 // File is written below Home.
 type File struct {
 	Path       string `json:"path"`
@@ -91,11 +101,34 @@ type Process struct {
 	Args []string `json:"args"`
 	Dir  string   `json:"dir"`
 	Env  []string `json:"env"`
+	// Subfolder is where it starts, below Dir, as far as that exists.
+	Subfolder string `json:"subfolder,omitempty"`
+	// LongTask, when set, is written to TaskFile first.
+	LongTask string `json:"longTask,omitempty"`
 	// Terminal, when set, gives the program a pseudo-terminal in place of pipes.
 	Terminal *Terminal `json:"terminal,omitempty"`
 	// Input, when set, is the whole of standard input.
 	Input    *string `json:"input,omitempty"`
 	Detached bool    `json:"detached"`
+}
+
+// Linux takes at most 128 KiB in one argument, so a longer task or command goes through a file.
+const (
+	// MaxArgument is the longest that goes on a command line.
+	MaxArgument = 100 << 10
+	// TaskFile holds one that is longer.
+	TaskFile = Home + "/.forge/task"
+	// RunTaskFile stands in its place for bash, and ReadTaskFile for an agent.
+	RunTaskFile  = `eval "$(<` + TaskFile + `)"`
+	ReadTaskFile = "Your task is in the file " + TaskFile + ". Read all of it, and do it."
+)
+
+// Fit returns text as an argument. If it is too long, it returns standIn, and the text for LongTask.
+func Fit(text, standIn string) (argument, long string) {
+	if len(text) > MaxArgument {
+		return standIn, text
+	}
+	return text, ""
 }
 
 // Exit is how a program ended. A signal shows as 128 plus its number.
@@ -128,6 +161,8 @@ type Typing struct {
 type Unattended struct {
 	FollowUp *FollowUp `json:"followUp,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
+	// Subfolder is as in Process. The guest itself stays at the top.
+	Subfolder string `json:"subfolder,omitempty"`
 }
 
 // FollowUp runs the agent again on a message, which is the standard input or else goes between Before and After.
