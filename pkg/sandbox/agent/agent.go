@@ -25,18 +25,27 @@ const (
 // Process returns the command that runs the agent with the user's arguments, on a task or without one.
 // piped means that the user has input for it besides the task.
 func Process(a model.Agent, task *string, args []string, piped bool) guestapi.Process {
-	onTask := slices.Concat(a.Command, a.TaskArgs)
 	switch {
 	case task == nil && len(args) == 0 && a.Bare != nil:
 		return guestapi.Process{Args: a.Bare}
 	case task == nil:
 		return guestapi.Process{Args: slices.Concat(a.Command, args)}
+	}
+	onTask, standIn := slices.Concat(a.Command, a.TaskArgs), guestapi.ReadTaskFile
+	if slices.Equal(onTask, Shell().TaskArgs) {
+		standIn = guestapi.RunTaskFile
+	}
+	argument, long := guestapi.Fit(*task, standIn)
+	switch {
 	case !a.TaskOnStdin && piped:
-		return guestapi.Process{Args: slices.Concat(onTask, []string{*task}, args)}
+		return guestapi.Process{Args: slices.Concat(onTask, []string{argument}, args), LongTask: long}
 	case !a.TaskOnStdin:
-		return guestapi.Process{Args: slices.Concat(onTask, []string{*task}, args), Input: new("")}
+		return guestapi.Process{Args: slices.Concat(onTask, []string{argument}, args), LongTask: long, Input: new("")}
 	case !piped:
 		return guestapi.Process{Args: slices.Concat(onTask, args), Input: task}
+	case long != "":
+		const fileThenInput = `exec "$@" < <(cat ` + guestapi.TaskFile + `; printf '\n\n'; cat)`
+		return guestapi.Process{Args: slices.Concat([]string{"bash", "-c", fileThenInput, "forge"}, onTask, args), LongTask: long}
 	case a.JoinsInput:
 		return guestapi.Process{Args: slices.Concat(onTask, args, []string{"--", *task})}
 	}
@@ -64,6 +73,10 @@ type Place struct {
 	Plan             bool
 	// Reviews is the PR that the session reviews, or 0.
 	Reviews int64
+	// Tools describes the toolchain, and Setup is the command that has installed the dependencies. Each may be empty.
+	Tools, Setup string
+	// Variables and Files name what the user has given.
+	Variables, Files string
 }
 
 // Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.
