@@ -95,7 +95,7 @@ func runAuto(ctx context.Context, e *env, o autoOptions) error {
 	return reportJobs(e.console, jobs, o.json)
 }
 
-// jobLaunch says how each job runs its agent.
+// jobLaunch says how each job runs its agent, and gives the targets that go on in a session its sandbox.
 func jobLaunch(ctx context.Context, e *env, o autoOptions) (api.Launch, error) {
 	launch, err := chooseAgent(e, o.launchOptions, newSpec(e.config.Settings))
 	if err != nil {
@@ -108,7 +108,7 @@ func jobLaunch(ctx context.Context, e *env, o autoOptions) (api.Launch, error) {
 	if err := addOwnFiles(e.console, &launch); err != nil {
 		return launch, err
 	}
-	if err := configureSandbox(ctx, e, o.egress, &launch); err != nil || o.reviewModel == "" {
+	if err := configureTargets(ctx, e, o.egress, &launch, o.targets); err != nil || o.reviewModel == "" {
 		return launch, err
 	}
 	reviewer := launch

@@ -10,6 +10,7 @@ import (
 
 func TestAutoSendsItsFlagsAsOneOrder(t *testing.T) {
 	r := newRig(t)
+	answer(r, api.Earlier, nil)
 	orders := answer(r, api.Auto, []api.Job{{Name: "issue-3"}, {Name: "task"}})
 	r.forge(0, "auto 3 -p fix -d -j 2 --check make --watch --review-model big --notify bell --no-history --agent codex -- -q").
 		prints("issue-3", "task")
@@ -30,6 +31,7 @@ func TestAutoSendsItsFlagsAsOneOrder(t *testing.T) {
 
 func TestAutoRefusesABadCommandLine(t *testing.T) {
 	r := newRig(t)
+	answer(r, api.Earlier, nil)
 	orders := answer(r, api.Auto, nil)
 	for _, c := range []struct{ bad, good, cause string }{
 		{"", "3", "there is no target"},
@@ -49,6 +51,7 @@ func TestAutoRefusesABadCommandLine(t *testing.T) {
 
 func TestAutoFailsUnlessEveryJobLeavesAPR(t *testing.T) {
 	r := newRig(t)
+	answer(r, api.Earlier, nil)
 	done := api.Job{ID: 9, Name: "issue-3", Target: "#3", State: model.JobDone, Pull: 4, Title: "Fix"}
 	failed := api.Job{Name: "issue-5", State: model.JobFailed, Failed: true, Reason: "it is closed", Remedy: "Reopen it."}
 	answer(r, api.Auto, []api.Job{{ID: 9}})
@@ -69,6 +72,7 @@ func TestAutoFailsUnlessEveryJobLeavesAPR(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	r := newRig(t)
+	answer(r, api.Earlier, nil)
 	checks := answer(r, api.RunCheck, model.Check{State: model.CheckPassed, Log: "all good"})
 	r.forge(exitFailure, "check 4").says("no check is set")
 	r.forge(exitUsage, "check four --check make").says("is not the number")

@@ -27,8 +27,9 @@ func newCheckCommand(l *loader) *cobra.Command {
 		Use:   "check N",
 		Short: "Run your check on a PR, in a fresh sandbox with no model",
 		Long: "Run your check on a PR, in a fresh sandbox with no model.\n" +
-			"N is a PR's number in `forge list`. The result is posted on the PR, and the exit code is 1 unless it passes.",
-		Example: "  forge check 1 --check \"npm ci && npm test\" --allow npm",
+			"N is a PR's number in `forge list`. The sandbox is as its session's, unless you give flags.\n" +
+			"The result is posted on the PR, and the exit code is 1 unless it passes.",
+		Example: "  forge check 1 --check \"npm test\"",
 		Args:    cobra.ExactArgs(1),
 		PreRunE: takeNumber(&o.id),
 		RunE:    runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runCheck),
@@ -46,8 +47,12 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
 	launch := api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive()}
-	if err := configureSandbox(ctx, e, o.egress, &launch); err != nil {
+	targets := []api.Target{{ID: o.id}}
+	if err := configureTargets(ctx, e, o.egress, &launch, targets); err != nil {
 		return err
+	}
+	if earlier := targets[0].Sandbox; earlier != nil {
+		launch = launch.In(*earlier)
 	}
 	// The forge does not have the submodules.
 	snapshot, err := e.snapshot(ctx, workspace.Options{Clean: true})

@@ -31,6 +31,8 @@ type env struct {
 	noEngine error
 	// machine is what FORGE_SERVER said of itself.
 	machine control.Machine
+	// copies are the ignored files that the supervisor may ask for, by their paths.
+	copies map[string]workspace.Copy
 	// loader is for a command that connects to the server late, or moves to another repository.
 	loader *loader
 }

@@ -92,14 +92,12 @@ func budgetOf(s config.Settings, unattended bool) budget.Amounts {
 }
 
 // configureSandbox gives a new sandbox its grants and its environment.
-func configureSandbox(ctx context.Context, e *env, o egressOptions, launch *api.Launch) (err error) {
+func configureSandbox(ctx context.Context, e *env, o egressOptions, launch *api.Launch) error {
 	if err := addEgress(ctx, e, o, launch); err != nil {
 		return err
 	}
-	if launch.Toolchain, err = chooseToolchain(ctx, e, true); err != nil {
-		return err
-	}
-	launch.Setup, err = chooseSetup(ctx, e)
+	sandbox, err := newSandbox(ctx, e)
+	*launch = launch.In(sandbox)
 	return err
 }
 

@@ -30,7 +30,7 @@ func newResumeCommand(l *loader) *cobra.Command {
 		Use:   "resume [SESSION] [flags] [-- ARGS]",
 		Short: "Restore an ended session's work and conversation in a new sandbox",
 		Long: "Restore an ended session's work and conversation in a new sandbox.\nIt keeps the last agent, model, " +
-			"memory, CPUs, --claude and --plan, unless you give others. ARGS go to the agent." + aboutSession,
+			"environment, memory, CPUs, --claude and --plan, unless you give others. ARGS go to the agent." + aboutSession,
 		Example: "  forge resume\n  forge resume calm-otter -p \"now add a test\"",
 		Args:    sessionThenArgs,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
@@ -82,41 +82,28 @@ func runResume(ctx context.Context, e *env, o resumeOptions) error {
 		defer func() { _ = snapshot.Close() }()
 		request.Extras = snapshot.Extras
 		e.offerExtras(snapshot)
-	} else if had := session.Extras; had != nil && (had.Ignore != "" || had.Filters.Drivers != "") {
-		request.Extras = &model.Extras{Ignore: had.Ignore, Filters: had.Filters}
+	} else if had := session.Extras; had != nil && (had.Ignore != "" || had.Filters.Drivers != "" || had.Hooks != "") {
+		request.Extras = &model.Extras{Ignore: had.Ignore, Filters: had.Filters, Hooks: had.Hooks}
 		api.AskExtras.Answer(e.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })
 	}
 	return follow(ctx, newView(e, request.Launch), api.Resume, request)
 }
 
-// resumedSpec is the stored spec, plus flags. The settings give only the window, the process limit, any runtime that
-// they name, and what the session left empty. sessionLaunch takes the budget from them too.
-func resumedSpec(ctx context.Context, e *env, stored model.Spec) (spec model.Spec, err error) {
+// resumedSpec is the stored spec, plus flags. The settings give only the window, and what the session left empty.
+// sessionLaunch takes the budget from them too, and inheritSandbox has the rest.
+func resumedSpec(e *env, stored model.Spec) model.Spec {
 	spec, now := stored, newSpec(e.config.Settings)
-	spec.Window, spec.Limits.PIDs = now.Window, now.Limits.PIDs
-	spec.Limits.Runtime = cmp.Or(now.Limits.Runtime, stored.Limits.Runtime)
 	keep := func(flag, stored, now string) string {
 		if stored == "" || e.flags[flag].Value != "" {
 			return now
 		}
 		return stored
 	}
+	spec.Window = now.Window
 	spec.Agent = keep("agent", stored.Agent, now.Agent)
 	spec.Model = keep("model", stored.Model, now.Model)
 	spec.Bring = keep("bring", stored.Bring, now.Bring)
-	if e.flags.has("memory") {
-		spec.Limits.Memory = now.Limits.Memory
-	}
-	if e.flags.has("cpus") {
-		spec.Limits.CPUs = now.Limits.CPUs
-	}
-	if e.flags.has("image") || e.flags.has("toolchain") {
-		spec.Toolchain, err = chooseToolchain(ctx, e, true)
-	}
-	if !e.flags.has("image") && stored.Toolchain.Image != "" {
-		spec.Toolchain.Image, spec.Toolchain.FromRepository = stored.Toolchain.Image, stored.Toolchain.FromRepository
-	}
-	return spec, err
+	return spec
 }
 
 // resumeLaunch keeps the session's model server, unless --claude chooses.
@@ -126,10 +113,7 @@ func resumeLaunch(ctx context.Context, e *env, o launchOptions, session api.Sess
 	} else if o.claude != session.Server.Anthropic {
 		session.Model = "" // It is a model of the other server.
 	}
-	if launch.Spec, err = resumedSpec(ctx, e, session.Spec); err != nil {
-		return launch, err
-	}
-	if launch, err = sessionLaunch(e, o, launch.Spec); err != nil {
+	if launch, err = sessionLaunch(e, o, resumedSpec(e, session.Spec)); err != nil {
 		return launch, err
 	}
 	if launch.Agent == session.Agent {
@@ -141,8 +125,11 @@ func resumeLaunch(ctx context.Context, e *env, o launchOptions, session api.Sess
 			fmt.Sprintf("session %s used %s, and your settings now name %s", session.Name, session.Server.URL, now.URL),
 			"Set that address and its key again, or add --claude to send the session to the new one.")
 	}
-	err = addEgress(ctx, e, o.egress, &launch)
-	return launch, err
+	if err := addEgress(ctx, e, o.egress, &launch); err != nil {
+		return launch, err
+	}
+	sandbox, err := inheritSandbox(ctx, e, session.Spec)
+	return launch.In(sandbox), err
 }
 
 // findCheckpoint also saves a workspace that was kept, because the checkpoint will take its place.

@@ -10,7 +10,7 @@ import (
 	"forge/pkg/model"
 )
 
-// addSandboxFlags adds the flags that describe a sandbox. newEnvironment and inheritSandbox act on them.
+// addSandboxFlags adds the flags that describe a sandbox. newSandbox and inheritSandbox act on them.
 func addSandboxFlags(cmd *cobra.Command) {
 	for _, flag := range []struct{ name, key, usage string }{
 		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},

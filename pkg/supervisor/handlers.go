@@ -46,6 +46,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Held, command.held)
 	onEngine(s, mux, api.Auto, command.auto, token, restored, command.introduce)
 	onEngine(s, mux, api.RunSetup, command.setUp, forgeReady, restored, command.introduce)
+	onEngine(s, mux, api.Earlier, command.earlier, forgeReady, restored)
 	onEngine(s, mux, api.Send, command.send)
 	onEngine(s, mux, api.Doctor, command.diagnose)
 

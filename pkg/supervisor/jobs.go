@@ -20,6 +20,10 @@ func (c command) auto(ctx context.Context, order api.Order) ([]api.Job, error) {
 	return job.Replies(jobs), err
 }
 
+func (c command) earlier(ctx context.Context, targets []api.Target) ([]api.Session, error) {
+	return c.jobs.Earlier(ctx, c.slug, targets)
+}
+
 // follow needs no engine, so it outlasts one that restarts.
 func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) ([]api.Job, error) {
 	followed := func(j api.Job) bool { return j.State.AtWork() || (j.State.Active() && request.Args.Watch) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/events"
@@ -135,7 +136,7 @@ func (r *run) ask(step model.Step, prompt string) (model.Step, error) {
 // read decides what there is to do, from the target as it is now.
 func (r *run) read(ctx context.Context) (model.Step, error) {
 	if r.job.Pull == 0 && r.job.Issue == 0 {
-		return r.ask(model.Working, taskPrompt(r.task()))
+		return r.ask(model.Working, taskPrompt(r.target().Task))
 	}
 	item, err := r.locate(ctx, cmp.Or(r.job.Pull, r.job.Issue))
 	if err != nil {
@@ -168,7 +169,7 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 	return r.ask(model.Revising, revisionPrompt(item.Item, open))
 }
 
-func (r *run) task() string { return r.order.Targets[r.job.Position].Task }
+func (r *run) target() api.Target { return r.order.Targets[r.job.Position] }
 
 // locate returns an item that is still open. For the job's PR it notes the check of the present head.
 func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {

@@ -70,24 +70,15 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 	return q.enqueue(&s, jobs)
 }
 
-// provide resolves the models, builds the images, and keeps the submodules.
-func (s *submission) provide(ctx context.Context) (err error) {
-	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.Launch); err != nil {
-		return err
+// provide makes sure of what each launch needs, and keeps the submodules.
+func (s *submission) provide(ctx context.Context) error {
+	for _, launch := range s.Launches() {
+		if err := s.provideFor(ctx, launch); err != nil {
+			return err
+		}
 	}
-	if reviewer := s.Launch; s.ReviewModel != "" {
-		reviewer.Model = s.ReviewModel
-		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, reviewer)
-	}
-	if err == nil && s.Check.Command != "" {
-		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, s.ForCheck(agent.Shell()))
-	}
-	if err == nil && s.Setup.Command != "" {
-		// A job may have to make a set-up's result again, when the cache has let it go.
-		s.SetupSources, err = s.caller.Sources(ctx)
-	}
-	if err != nil || s.Extras == nil {
-		return err
+	if s.Extras == nil {
+		return nil
 	}
 	extras, err := s.caller.Extras(ctx)
 	if err != nil {
@@ -95,6 +86,28 @@ func (s *submission) provide(ctx context.Context) (err error) {
 	}
 	defer func() { _ = extras.Close() }()
 	return privatefile.Write(s.Orders.extras(s.name), extras)
+}
+
+// provideFor resolves the models, builds the images, and keeps the files of --copy.
+func (s *submission) provideFor(ctx context.Context, launch api.Launch) (err error) {
+	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch); err != nil {
+		return err
+	}
+	if reviewer := launch; s.ReviewModel != "" {
+		reviewer.Model = s.ReviewModel
+		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, reviewer)
+	}
+	if err == nil && s.Check.Command != "" {
+		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch.ForCheck(agent.Shell()))
+	}
+	if err == nil && launch.Setup.Command != "" {
+		// A job may have to make a set-up's result again, when the cache has let it go.
+		s.SetupSources, err = s.caller.Sources(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.caller.StoreCopies(ctx, s.Orders.extras(s.name), launch.Given.Files)
 }
 
 // setUp installs the dependencies while the user can still see that fail.

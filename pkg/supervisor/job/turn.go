@@ -24,12 +24,12 @@ func (r *run) turnID() string { return fmt.Sprintf("%d.%d", r.job.ID, r.job.Turn
 
 // launch returns the order's launch for the present turn. A program with no model keeps its command, and reads the prompt as its input.
 func (r *run) launch() api.Launch {
-	launch := r.order.Launch
+	launch := r.order.LaunchFor(r.target())
 	launch.Detached, launch.Turn = true, api.Turn{ID: r.turnID(), Input: r.job.Prompt}
 	if launch.Program.NeedsModel {
 		launch.Task = new(r.job.Prompt)
 	} else if len(launch.Args) == 0 {
-		launch.Task = new(r.task())
+		launch.Task = new(r.target().Task)
 	}
 	return launch
 }

@@ -19,6 +19,7 @@ func (s *Service) receipt(repo *gitea.Repository, number int64, stored *model.Re
 		return nil, err
 	}
 	receipt, err := s.Audit.Receipt(session)
+	receipt.Secrets = session.Secrets
 	return &receipt, err
 }
 

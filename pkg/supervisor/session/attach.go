@@ -110,7 +110,7 @@ func (m *Manager) Shell(ctx context.Context, caller Caller, name string, request
 		return guestapi.Exit{}, err
 	}
 	record := o.record()
-	process := guestapi.Process{Args: request.Args, Dir: record.Dir, Env: record.Env, Terminal: request.Terminal}
+	process := guestapi.Process{Args: request.Args, Dir: record.Dir, Subfolder: record.Subfolder, Env: record.Env, Terminal: request.Terminal}
 	exit, err := sandbox.Call(ctx, o.box, guestapi.Exec, process, caller.relay())
 	if errors.Is(err, sandbox.ErrNoTunnel) {
 		err = problem.Wrap(err, "the shell was cut off", "See `forge status --all`.")

@@ -39,11 +39,15 @@ func (c *Checker) Check(
 				result = failed.asCheck(check.Command)
 				return nil
 			}
+			if err == nil {
+				err = give(ctx, box, caller, p.Given, at.dir)
+			}
 			if err != nil {
 				return err
 			}
 			caller.Progress("running the check")
 			result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
+			result.Log = withoutSecrets(result.Log, p.Given)
 			return err
 		})
 	})

@@ -24,6 +24,9 @@ type view struct {
 func (o *owner) command() error {
 	run, record := o.start, o.record()
 	p, place := run.plan, run.plan.place(workplaceOf(record))
+	if names := p.overridden(record.Env); len(names) > 0 {
+		run.caller.Notice("left out, because forge sets them in a sandbox: " + nameSome(names))
+	}
 	unattended := guestapi.Unattended{Delivery: p.Turn.Delivery}
 	if delivery := unattended.Delivery; delivery != nil && !delivery.HasPR {
 		delivery.Branch = record.Branch
@@ -45,7 +48,10 @@ func (o *owner) command() error {
 	if p.Detached && p.Terminal == nil {
 		process.Input = cmp.Or(process.Input, new(""))
 	}
-	if unattended != (guestapi.Unattended{}) {
+	if unattended == (guestapi.Unattended{}) {
+		process.Subfolder = p.Subfolder
+	} else {
+		unattended.Subfolder = p.Subfolder
 		encoded, _ := json.Marshal(unattended)
 		process.Args = append([]string{guestapi.Program, "attend", string(encoded)}, process.Args...)
 	}
@@ -127,5 +133,8 @@ func (o *owner) noteStart(p plan) {
 	o.note(actor, model.EventSession, model.Allow, p.Agent, reason)
 	if p.Anthropic != nil {
 		o.note(model.ByUser, model.EventGrant, model.Allow, p.Anthropic.URL, "--claude")
+	}
+	for _, name := range p.Given.SecretNames() {
+		o.note(model.ByUser, model.EventGrant, model.Allow, name, "--allow-secret")
 	}
 }

@@ -3,7 +3,9 @@ package session
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"forge/pkg/api"
@@ -109,6 +111,9 @@ func (p plan) describe(record *model.Session, provider sandbox.Provider) {
 		record.Grants = withOnce(record.Grants, p.Anthropic.URL)
 	}
 	record.Runs = withOnce(record.Runs, run)
+	for _, name := range p.Given.SecretNames() {
+		record.Secrets = withOnce(record.Secrets, name)
+	}
 	setPolicy(record, p.Egress)
 }
 
@@ -131,8 +136,23 @@ func (p plan) intake() model.Intake {
 
 // place is where an agent finds itself.
 func (p plan) place(at workplace) agent.Place {
+	tools := p.Toolchain.String()
+	if tools == (model.Toolchain{}).String() {
+		tools = ""
+	}
 	return agent.Place{
-		Session: at.name, Dir: at.dir, Branch: at.branch, Base: at.from.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
+		Tools: tools, Setup: p.Setup.Command, Files: nameSome(p.Given.Files),
+		Variables: nameSome(model.VariableNames(slices.Concat(p.Variables, p.Given.Secrets))),
+		Session:   at.name, Dir: at.dir, Branch: at.branch, Base: at.from.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
 		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,
 	}
+}
+
+// nameSome keeps a long list from using up a small model's context.
+func nameSome(names []string) string {
+	const most = 12
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(names, ", ")
 }

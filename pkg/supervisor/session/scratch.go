@@ -133,9 +133,10 @@ func (e errand) run(ctx context.Context, c command, env []string) (model.Check, 
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTooSlow)
 	defer cancel()
 	var log checklog.Buffer
+	script, long := guestapi.Fit(c.text, guestapi.RunTaskFile)
 	exit, err := sandbox.Call(ctx, e.box, guestapi.Launch, guestapi.Process{
-		Args: []string{"bash", "-c", commandScript, c.text},
-		Dir:  e.at.dir, Env: append(env, "CI=true", "NO_COLOR=1"), Input: new(""),
+		Args: []string{"bash", "-c", commandScript, script}, LongTask: long,
+		Dir: e.at.dir, Env: append(env, "CI=true", "NO_COLOR=1"), Input: new(""),
 	}, wire.Exchange{OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 		if log.Add(frame.Payload); log.Size() > maxOutput {
 			return errFloods

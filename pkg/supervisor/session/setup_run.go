@@ -41,6 +41,7 @@ const (
 // forSetup keeps of a launch its tools, limits and grants. What a set-up leaves is kept, so it gets no secret, and no file of --copy.
 func forSetup(launch api.Launch) api.Launch {
 	launch = launch.ForCheck(agent.Shell())
+	launch.Given = model.Given{}
 	launch.Secrets = model.Secrets{Network: launch.Network, Sources: launch.Sources}
 	launch.Given, launch.SecretNames, launch.Copies, launch.SecretFiles = model.Given{TimeZone: launch.Given.TimeZone}, nil, nil, nil
 	return launch

@@ -186,6 +186,9 @@ func (o *owner) prepare() error {
 	defer context.AfterFunc(o.working, func() { run.attempt.cancel(context.Cause(o.working)) })()
 	env, err := run.fill(run.attempt.ctx, o)
 	if err == nil {
+		err = give(run.attempt.ctx, o.box, run.caller, run.plan.Given, o.record().Dir)
+	}
+	if err == nil {
 		o.remember(func(record *model.Session) { record.Env, record.Container = env, o.box.ID() })
 		err = o.command()
 	}

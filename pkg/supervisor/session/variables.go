@@ -37,3 +37,14 @@ func withoutSecrets(output string, given model.Given) string {
 	}
 	return output
 }
+
+// overridden returns the names of the user's variables that forge's own take the place of in env.
+func (p plan) overridden(env []string) []string {
+	last := map[string]string{}
+	for _, variable := range slices.Concat(p.Given.Secrets, env) {
+		last[model.VariableName(variable)] = variable
+	}
+	return model.VariableNames(slices.DeleteFunc(slices.Concat(p.Variables, p.Given.Secrets), func(variable string) bool {
+		return last[model.VariableName(variable)] == variable
+	}))
+}
