@@ -35,8 +35,8 @@ func committed(t testing.TB, start string, content files) *Project {
 }
 
 // told is all that the user reads of a choice.
-func told(project *Project, given ...string) string {
-	choice, err := project.Choose(given)
+func told(project *Project) string {
+	choice, err := project.Choose(nil)
 	if err != nil {
 		return "error: " + err.Error()
 	}
