@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"forge/pkg/api"
@@ -64,19 +63,9 @@ func readProject(ctx context.Context, e *env) (project *toolchain.Project, err e
 		return &toolchain.Project{}, nil
 	}
 	if e.project == nil {
-		e.project, err = toolchain.Read(ctx, e.repo.Git, e.repo.Head, startFolder(e))
+		e.project, err = toolchain.Read(ctx, e.repo.Git, e.repo.Head, e.repo.Subfolder)
 	}
 	return e.project, err
-}
-
-// startFolder is where the user is, from the top of the repository.
-func startFolder(e *env) string {
-	dir, _ := filepath.Abs(e.loader.repoDir)
-	dir, _ = filepath.EvalSymlinks(dir)
-	if folder, err := filepath.Rel(e.repo.Root, dir); err == nil && filepath.IsLocal(folder) {
-		return folder
-	}
-	return "."
 }
 
 // offerDevContainer returns the image that the repository names, if the user accepts that very one.
