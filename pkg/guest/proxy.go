@@ -28,21 +28,27 @@ func ownVariables() []string {
 // wrapTools is for the tools that have no setting of their own. What they run is left without a proxy.
 const wrapTools = `for _tool in uv poetry bun corepack; do
 	type -P $_tool >/dev/null || continue
-	eval "$_tool() { case \${1-} in add|install|i|lock|pip|sync|update|use|prepare) %s command $_tool \"\$@\";; *) command $_tool \"\$@\";; esac; }"
+	eval "$_tool() { case \${1-} in add|install|i|lock|pip|update|use|prepare) UV_OFFLINE=0 %s command $_tool \"\$@\";; *) command $_tool \"\$@\";; esac; }"
 done
 unset _tool
 `
 
 // leadToProxy sets the variables of the programs that start from now on, and of each new shell of those that run.
-func leadToProxy(closed bool) error {
+func leadToProxy(egress guestapi.Egress) error {
 	// Node heeds the usual variables only when it is told to.
 	usual := append(guestapi.ProxyVariables(), "NODE_USE_ENV_PROXY=1")
 	set, drop := usual, ownVariables()
 	// Only an agent's own shell is changed. A script below that keeps the variables that it is given.
 	script := "unset BASH_ENV\n"
-	if closed {
+	if egress.Closed {
 		set, drop = drop, set
 		script += fmt.Sprintf(wrapTools, strings.Join(usual, " "))
+	}
+	// In a new checkout, `uv run` builds the project again, and takes the backend from its cache only when it is offline.
+	if offline := "UV_OFFLINE=1"; egress.NoPyPI {
+		set = append(set, offline)
+	} else {
+		drop = append(drop, offline)
 	}
 	var failures []error
 	for _, variable := range drop {

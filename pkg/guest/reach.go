@@ -41,7 +41,7 @@ func (s *server) applyEgress(_ context.Context, _ *wire.Conn, egress guestapi.Eg
 		}
 	}
 	s.loopback = wanted
-	return taken, errors.Join(trust(egress.Authorities), leadToProxy(egress.Closed), skipChecksums(egress.NoSumDB))
+	return taken, errors.Join(trust(egress.Authorities), leadToProxy(egress), skipChecksums(egress.NoSumDB))
 }
 
 // connect asks the door for a tunnel. It reads no byte past the reply, since the server may speak first.

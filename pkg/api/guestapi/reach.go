@@ -40,6 +40,8 @@ type Egress struct {
 	NoSumDB string `json:"noSumDb"`
 	// Closed means that every request would be refused. Programs then get no ProxyVariables, which tests may trip over.
 	Closed bool `json:"closed"`
+	// NoPyPI means that no index of Python's packages can be reached.
+	NoPyPI bool `json:"noPyPi"`
 }
 
 // NoProxy lists the hosts that programs reach without the door.
@@ -69,8 +71,8 @@ func ProxyEnv(isAgent bool) []string {
 			"BASH_ENV=" + ProxyScript, "PROMPT_COMMAND=. " + ProxyScript,
 			"NODE_EXTRA_CA_CERTS=" + ExtraAuthorities, "GRADLE_OPTS=" + JavaOptions(),
 			// Each of these would only be refused.
-			"npm_config_audit=false", "npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1",
-			"CARGO_REGISTRIES_CRATES_IO_PROTOCOL=sparse", "YARN_ENABLE_TELEMETRY=0",
+			"npm_config_audit=false", "npm_config_update_notifier=false", "pnpm_config_update_notifier=false",
+			"PIP_DISABLE_PIP_VERSION_CHECK=1", "CARGO_REGISTRIES_CRATES_IO_PROTOCOL=sparse", "YARN_ENABLE_TELEMETRY=0",
 		},
 		SetAll(ProxyURL, "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"),
 		SetAll(AllAuthorities, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO"),

@@ -199,11 +199,14 @@ func (d *Door) isFirst(what string) bool {
 // Inside returns what a sandbox needs in order to use its grants. None of it is secret.
 func Inside(policy grant.Policy, keys model.Secrets) (inside guestapi.Egress, err error) {
 	inside.NoSumDB = keys.Sources[grant.Go].NoSumDB
-	inside.Closed = len(policy.Grants) == 0 && policy.Approval != grant.Manual && policy.Approval != grant.Auto
+	isFinal := policy.Approval != grant.Manual && policy.Approval != grant.Auto
+	inside.Closed = isFinal && len(policy.Grants) == 0
+	inside.NoPyPI = isFinal && !policy.Opens(grant.PyPI)
 	var targets []grant.Target
 	hasTunnel := policy.Approval == grant.Auto
 	for _, granted := range policy.Grants {
 		hasTunnel = hasTunnel || granted.Kind == grant.Tunnel
+		inside.NoPyPI = inside.NoPyPI && !hasTunnel
 		targets = append(targets, keys.Sources[granted.Kind].Targets()...)
 		if granted.Port != 0 {
 			targets = append(targets, granted.Target)
