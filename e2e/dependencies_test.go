@@ -32,9 +32,13 @@ func (i *install) withSetUp(t *testing.T, script string) *user {
 	return u
 }
 
+func (u *user) resultsFolder() string {
+	return filepath.Join(u.install.home, "forge", "cache", "setups")
+}
+
 // results lists the files of the install's cache, drafts included.
 func (u *user) results() []os.DirEntry {
-	files, _ := os.ReadDir(filepath.Join(u.install.home, "forge", "cache", "setups"))
+	files, _ := os.ReadDir(u.resultsFolder())
 	return files
 }
 

@@ -77,7 +77,13 @@ func (u *user) atRest() *user {
 // timeToAgent is the time from the command to the output of the agent's first instruction.
 func (u *user) timeToAgent(flags ...string) time.Duration {
 	u.Helper()
-	cmd := u.command(program, slices.Concat(flags, []string{"--agent", "shell", "--", "echo", "started"})...)
+	return u.timeToOutput(slices.Concat(flags, []string{"--agent", "shell", "--", "echo", "started"})...)
+}
+
+// timeToOutput is the time until a command of forge's prints "started".
+func (u *user) timeToOutput(args ...string) time.Duration {
+	u.Helper()
+	cmd := u.command(program, args...)
 	output, err := cmd.StdoutPipe()
 	must(u, err)
 	began := time.Now()

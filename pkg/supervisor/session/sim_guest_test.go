@@ -22,6 +22,8 @@ type volume struct {
 	edits    []int
 	// talked is the last edit that the agent's conversation covers.
 	talked int
+	// dependencies is the result that has been placed.
+	dependencies string
 }
 
 // guest stands in for the program in a box, with its agent. The world's lock guards it.
@@ -66,6 +68,7 @@ func (w *world) newGuest(life context.Context, container string, v *volume) wire
 	handle(g, mux, guestapi.Checkpoint, g.save)
 	handle(g, mux, guestapi.Save, g.save)
 	handle(g, mux, guestapi.SaveState, g.saveState)
+	g.handleResults(mux)
 	guestapi.Prepare.Handle(mux, g.prepare)
 	guestapi.Launch.Handle(mux, g.launch)
 	guestapi.Attach.Handle(mux, func(ctx context.Context, _ *wire.Conn, _ guestapi.Size) (guestapi.Exit, error) { return g.await(ctx) })
@@ -136,11 +139,12 @@ func (g *guest) launch(ctx context.Context, conn *wire.Conn, process guestapi.Pr
 	return g.await(ctx)
 }
 
-// begin starts a check, which passes; a job's agent, which pushes an edit and exits; or an agent that waits for the test.
+// begin starts a check or a set-up, which passes; a job's agent, which pushes an edit and exits; or an agent that waits for the test.
 func (g *guest) begin(process guestapi.Process) {
 	w := g.world
 	g.exited = make(chan struct{})
-	if strings.HasPrefix(g.name, "check-") {
+	g.checkDependencies()
+	if strings.HasPrefix(g.name, "check-") || strings.HasPrefix(g.name, "setup-") {
 		g.exit(0)
 		return
 	}

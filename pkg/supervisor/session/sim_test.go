@@ -88,7 +88,19 @@ func stories() []story {
 			working(w)
 			w.stop("a")
 		}, func(w *world) { w.prune("a") }},
-		{"a job with a check", func(w *world) { w.stop(w.start("a")) }, func(w *world) {
+		{"a set-up, and a spare that holds its result", withSetup, func(w *world) {
+			w.stop(w.start(""))
+			w.edit(w.start(""))
+		}},
+		{"the set-up of an agent's commit", func(w *world) {
+			withSetup(w)
+			working(w)
+			w.stop("a")
+		}, func(w *world) {
+			w.resume("a")
+			w.start("b")
+		}},
+		{"a job with a set-up and a check", withSetup, func(w *world) {
 			w.queueJob()
 			w.awaitJobs()
 		}},
@@ -101,8 +113,8 @@ func TestEveryEffectMayFailOrCrashTheSupervisor(t *testing.T) {
 	for _, s := range stories() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			orders := t.TempDir()
-			effects := simulate(t, orders, s, func(effect) fault { return none }).seen
+			dir := t.TempDir()
+			effects := simulate(t, dir, s, func(effect) fault { return none }).seen
 			planned, struck := 0, 0
 			for i, target := range effects {
 				faults := target.faults()
@@ -113,7 +125,7 @@ func TestEveryEffectMayFailOrCrashTheSupervisor(t *testing.T) {
 					faults = faults[i/3%len(faults):][:1]
 				}
 				for _, f := range faults {
-					in := simulate(t, orders, s, func(e effect) fault {
+					in := simulate(t, dir, s, func(e effect) fault {
 						if e == target {
 							return f
 						}
@@ -188,11 +200,11 @@ func TestSequencesOfFaultsLoseNothingAndLeaveNothing(t *testing.T) {
 	for shard := range uint64(shards) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
-			orders := t.TempDir()
+			dir := t.TempDir()
 			for seed, run := *firstSeed+shard, 0; run*shards < wanted; seed += shards {
 				s := randomStory(seed)
 				s.before = func(w *world) { w.faults.note("-sim.seed=%d", seed) }
-				if in := simulate(t, orders, s, randomFaults(seed)); len(in.struck) >= 2 {
+				if in := simulate(t, dir, s, randomFaults(seed)); len(in.struck) >= 2 {
 					run++
 				}
 			}

@@ -20,17 +20,20 @@ import (
 
 // What a user does. Each action copes with whatever the faults have made of the ones before it, and checks what it is told.
 
-func launch() api.Launch {
+func (w *world) launch() api.Launch {
 	program := agent.Shell()
 	program.State = []string{".history"}
 	return api.Launch{
-		Spec:    model.Spec{Agent: program.Name, Budget: budget.Amounts{budget.Time: 6 * 3600, budget.Workspace: 1 << 40}},
+		Spec: model.Spec{
+			Agent: program.Name, Environment: model.Environment{Setup: w.setup},
+			Budget: budget.Amounts{budget.Time: 6 * 3600, budget.Workspace: 1 << 40},
+		},
 		Program: program, Detached: true, Terminal: &guestapi.Terminal{},
 	}
 }
 
-func startRequest(name string) api.StartRequest {
-	return api.StartRequest{Launch: launch(), Name: name, Folder: slug, Branch: "main", Head: head, Commit: head, Spare: true}
+func (w *world) startRequest(name string) api.StartRequest {
+	return api.StartRequest{Launch: w.launch(), Name: name, Folder: slug, Branch: "main", Head: head, Commit: head, Spare: true}
 }
 
 func (w *world) sessions() (records []model.Session) {
@@ -42,14 +45,14 @@ func (w *world) sessions() (records []model.Session) {
 }
 
 // start returns the session's name, or name if it is not told one.
-func (w *world) start(name string) string { return w.startWith(startRequest(name)) }
+func (w *world) start(name string) string { return w.startWith(w.startRequest(name)) }
 
 func (w *world) startWith(request api.StartRequest) string {
 	var outcome session.Outcome
 	var isNew bool
 	w.about(request.Name, func(f *facts) { isNew, f.absent = !f.tried || f.absent, false; f.tried = true })
 	seen := w.command("start "+request.Name, func(ctx context.Context, s *supervisor, caller session.Caller) (err error) {
-		outcome, err = s.sessions.Start(ctx, caller, model.ImageOptions{}, slug, request)
+		outcome, err = s.sessions.Start(ctx, caller, imageOptions(), slug, request)
 		return err
 	})
 	name := cmp.Or(outcome.Session.Name, request.Name)
@@ -64,7 +67,7 @@ func (w *world) startWith(request api.StartRequest) string {
 
 // runAttached starts a session, and stays while its agent makes an edit and exits.
 func (w *world) runAttached(name string) {
-	request := startRequest(name)
+	request := w.startRequest(name)
 	request.Detached = false
 	w.meanwhile(func() { w.startWith(request) }, 20*time.Second, func() {
 		w.edit(name)
@@ -163,7 +166,7 @@ func (w *world) checkout(name string) {
 
 func (w *world) resume(name string) {
 	seen := w.onSession("resume", name, func(ctx context.Context, s *supervisor, caller session.Caller, record model.Session) error {
-		_, err := s.sessions.Resume(ctx, caller, model.ImageOptions{}, api.ResumeRequest{Launch: launch(), Session: record.Name})
+		_, err := s.sessions.Resume(ctx, caller, imageOptions(), api.ResumeRequest{Launch: w.launch(), Session: record.Name})
 		return err
 	})
 	if seen.ok {
@@ -259,13 +262,13 @@ func (w *world) restart() {
 
 func (w *world) queueJob() {
 	order := api.Order{
-		StartRequest: startRequest(""), Targets: []api.Target{{Label: "task", Task: "do it"}}, Parallel: 2,
+		StartRequest: w.startRequest(""), Targets: []api.Target{{Label: "task", Task: "do it"}}, Parallel: 2,
 		Check: api.CheckCommand{Command: "make test", Seconds: 60}, Notify: api.Notify{Off: true},
 	}
 	order.Terminal, order.Spare = nil, false
 	var queued []model.Job
 	seen := w.command("auto", func(ctx context.Context, s *supervisor, caller session.Caller) (err error) {
-		queued, err = s.jobs.Submit(ctx, caller, model.ImageOptions{}, slug, order)
+		queued, err = s.jobs.Submit(ctx, caller, imageOptions(), slug, order)
 		return err
 	})
 	if seen.ok {

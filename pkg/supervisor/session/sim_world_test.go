@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ import (
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
+	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/supervisor/store"
 )
 
@@ -48,7 +50,9 @@ type world struct {
 	engine sandboxtest.Engine[volume]
 	forge  *giteatest.Server
 	db     driver.Conn
-	orders string
+	// orders and results are folders.
+	orders, results string
+	setup           model.Setup
 
 	supervisor atomic.Pointer[supervisor]
 	// booting is held to start a supervisor.
@@ -124,7 +128,7 @@ func (w *world) killContainers(wipe bool) {
 }
 
 // simulate plays a story in a new world, with the faults that choose picks. Then the faults end, and all must come right.
-func simulate(t *testing.T, orders string, s story, choose func(effect) fault) (in *injector) {
+func simulate(t *testing.T, dir string, s story, choose func(effect) fault) (in *injector) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		db, err := new(sqlite.Driver).Open(":memory:")
@@ -132,10 +136,14 @@ func simulate(t *testing.T, orders string, s story, choose func(effect) fault) (
 			t.Fatal(err)
 		}
 		w := &world{
-			t: t, forge: giteatest.NewServer(), db: db, orders: orders, booting: make(chan struct{}, 1), keys: map[string]model.Secrets{},
+			t: t, forge: giteatest.NewServer(), db: db, orders: filepath.Join(dir, "orders"), results: filepath.Join(dir, "results"),
+			booting: make(chan struct{}, 1), keys: map[string]model.Secrets{},
 			commits: map[string][]int{}, agents: map[string]*guest{}, facts: map[string]*facts{},
 		}
 		w.engine.Guest, in = w.newGuest, &w.faults
+		if err := os.RemoveAll(w.results); err != nil {
+			t.Fatal(err)
+		}
 		w.boot()
 		s.before(w)
 		synctest.Wait()
@@ -205,7 +213,8 @@ func (w *world) boot() *supervisor {
 	s.store = state
 	s.sessions = session.NewManager(session.Services{
 		Store: state, Provider: w.engine.Open(s.life, s.effect), Forge: forge, Images: images{}, Keys: faultyKeys{s},
-		Audit: auditLog, Log: log, PageURL: pageURL, PostReceipts: items.PostReceipts, Changed: items.Recheck,
+		Results: setupcache.Open(w.results),
+		Audit:   auditLog, Log: log, PageURL: pageURL, PostReceipts: items.PostReceipts, Changed: items.Recheck,
 		Answers: func(context.Context, string) bool { return true },
 		Missing: func(model.Session) error { return errors.New("the repository is missing") },
 		Saved:   func(context.Context, string) {},
@@ -257,6 +266,7 @@ func (w *world) command(what string, run func(context.Context, *supervisor, sess
 		began = true
 		return wire.None{}, run(ctx, s, session.Caller{Conn: conn})
 	})
+	answerSources(answers)
 	api.AskPack.Answer(answers, func(context.Context, []string, io.Writer) error { return nil })
 	near, far := net.Pipe()
 	var serving sync.WaitGroup
@@ -390,6 +400,9 @@ func (w *world) tidyAndCheck() {
 		}
 	}
 	w.checkJobs(s)
+	if drafts, _ := filepath.Glob(filepath.Join(w.results, ".*")); len(drafts) > 0 {
+		w.fail("half-written results are left: %v", drafts)
+	}
 	orders, _ := os.ReadDir(w.orders)
 	if boxes := w.engine.Names(); len(boxes)+len(w.keys)+len(orders) > 0 || sandbox.HasScratch(s.store) || s.sessions.Busy() {
 		w.fail("left behind: the boxes %v, the keys of %v, the orders %v, the owners %v, a scratch box: %t",

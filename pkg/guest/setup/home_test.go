@@ -1,0 +1,173 @@
+package setup
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"forge/e2e/testenv"
+	"forge/pkg/api/guestapi"
+)
+
+// box is a home folder with a checkout in app.
+type box struct {
+	*Home
+	t   *testing.T
+	app string
+}
+
+func newBox(t *testing.T) box {
+	home := t.TempDir()
+	b := box{&Home{Dir: home}, t, filepath.Join(home, "app")}
+	testenv.WriteTree(t, home, map[string]string{
+		"app/package.json": "{}", "app/src/main.js": "main", "app/.gitignore": "node_modules\n", ".gitconfig": "", ".forge/key": "this run's",
+	})
+	b.sh("git init -q && git add . && git commit -qm First")
+	return b
+}
+
+func (b box) sh(script string) string {
+	b.t.Helper()
+	cmd := exec.CommandContext(b.t.Context(), "bash", "-euc", script)
+	cmd.Dir = b.app
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		b.t.Fatalf("%s: %v\n%s", script, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func (b box) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// result runs a set-up, and returns what it has left and edited.
+func (b box) result(script string) ([]byte, []string) {
+	b.t.Helper()
+	b.must(b.Mark(b.t.Context(), b.app))
+	b.sh(script)
+	var archive bytes.Buffer
+	edited, err := b.Collect(b.t.Context(), b.app, &archive)
+	b.must(err)
+	return archive.Bytes(), edited
+}
+
+func (b box) take(result []byte, fits string) {
+	b.t.Helper()
+	b.must(b.Stage("id", bytes.NewReader(result)))
+	b.must(b.Place(guestapi.PlaceRequest{Dir: b.app, Fits: fits}))
+}
+
+func (b box) digest(paths ...string) string {
+	b.t.Helper()
+	b.sh("git add . && git commit -q --allow-empty -m More")
+	inputs, err := b.Survey(b.t.Context(), guestapi.SurveyRequest{Dir: b.app, Tree: "HEAD", Patterns: []string{"package.json"}, Paths: paths})
+	b.must(err)
+	return inputs.Digest
+}
+
+func TestACopyHasWhatTheSetUpLeftAndNothingElse(t *testing.T) {
+	testenv.IsolateGit(t)
+	maker, taker := newBox(t), newBox(t)
+	maker.sh("echo private > notes.txt")
+	result, edited := maker.result(`mkdir -p node_modules/a ../.cache/sealed 'odd [name]*' env ../.forge/more ../tool/.git
+		echo a > node_modules/a/index.js; chmod +x node_modules/a/index.js; ln node_modules/a/index.js ../.cache/a
+		ln -s a node_modules/b; mkfifo node_modules/pipe; head -c 1000000 /dev/urandom > ../.cache/large
+		touch ../.cache/sealed/file 'odd [name]*/file' env/pyvenv.cfg ../tool/.git/HEAD src/made.js src/both.js .git/hooks/evil
+		chmod 555 ../.cache/sealed
+		echo edited > src/main.js; echo edited > ../.gitconfig`)
+	defer maker.sh("chmod 755 ../.cache/sealed")
+	if !slices.Equal(edited, []string{"src/main.js"}) {
+		t.Errorf("the edited files are %q", edited)
+	}
+	taker.sh("echo mine > src/both.js; mkdir 'odd n'; touch 'odd n/mine'")
+	taker.take(result, taker.digest())
+	taker.sh(`test "$(cat node_modules/b/index.js)" = a; test node_modules/a/index.js -ef ../.cache/a
+		test -e ../.cache/sealed/file -a -e src/made.js -a -e ../tool/.git/HEAD -a ../.forge/venv -ef env
+		test "$(find package.json src -mtime +1)" = package.json
+		touch 'odd n/new' src/new.js`)
+	maker.sh("cmp ../.cache/large " + taker.Dir + "/.cache/large")
+	for script, want := range map[string]string{
+		"cat src/main.js src/both.js ../.gitconfig": "mainmine",
+		"ls -A ../.forge":                      "key\nvenv",
+		"ls node_modules":                      "a\nb",
+		"find . -name notes.txt -o -name evil": "",
+		"git status --porcelain":               "?? \"odd n/new\"\n?? src/new.js",
+	} {
+		if got := taker.sh(script); got != want {
+			t.Errorf("%s prints %q, want %q", script, got, want)
+		}
+	}
+	made, err := os.Stat(filepath.Join(maker.app, "node_modules/a/index.js"))
+	maker.must(err)
+	copied, err := os.Stat(filepath.Join(taker.app, "node_modules/a/index.js"))
+	maker.must(err)
+	if !made.ModTime().Equal(copied.ModTime()) || made.Mode() != copied.Mode() {
+		t.Errorf("a file of %s and %s became one of %s and %s", made.Mode(), made.ModTime(), copied.Mode(), copied.ModTime())
+	}
+}
+
+func TestAResultThatStartsFromAnotherKeepsWhatIsStillThere(t *testing.T) {
+	testenv.IsolateGit(t)
+	first, _ := newBox(t).result("mkdir node_modules ../.cache; touch node_modules/old ../.cache/old")
+	maker, taker := newBox(t), newBox(t)
+	maker.must(maker.Mark(t.Context(), maker.app))
+	maker.take(first, "")
+	maker.sh("test -z \"$(find package.json -mtime +1)\"; mv node_modules/old node_modules/new")
+	var second bytes.Buffer
+	_, err := maker.Collect(t.Context(), maker.app, &second)
+	maker.must(err)
+	taker.must(taker.Stage("first", bytes.NewReader(first)))
+	taker.take(second.Bytes(), "")
+	if got := taker.sh("echo node_modules/* ../.cache/*"); got != "node_modules/new ../.cache/old" {
+		t.Errorf("the copy has %s", got)
+	}
+}
+
+func TestOnlyAnInputChangesTheDigest(t *testing.T) {
+	testenv.IsolateGit(t)
+	b := newBox(t)
+	seen := []string{b.digest("install.sh")}
+	for _, c := range []struct {
+		script  string
+		changes bool
+	}{
+		{"echo more >> src/main.js; touch not-package.json src/install.sh", false},
+		{"echo ' ' >> package.json", true},
+		{"cp package.json src", true},
+		{"mkdir web; mv src/package.json web", true},
+		{"touch install.sh", true},
+		{"git init -q inner; git -C inner commit -q --allow-empty -m Inner", true},
+	} {
+		b.sh(c.script)
+		digest := b.digest("install.sh")
+		if slices.Contains(seen, digest) == c.changes {
+			t.Errorf("after %s, that the digest is new is not %t", c.script, c.changes)
+		}
+		seen = append(seen, digest)
+	}
+}
+
+func TestAPatternMatchesTheEndOfAPath(t *testing.T) {
+	parts := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "a.txt", "ab.txt"}), 1, 4)
+	globs := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "a.txt", "*", "*.txt", "a*", "?", "[ab]"}), 1, 3)
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			name, pattern := parts.Draw(t, "path"), globs.Draw(t, "pattern")
+			want, _ := path.Match(path.Join(pattern...), path.Join(name[max(0, len(name)-len(pattern)):]...))
+			if got := matcher([]string{path.Join(pattern...)})(path.Join(name...)); got != want {
+				t.Fatalf("that %q matches %q is %t", pattern, name, got)
+			}
+		}
+	})
+}
