@@ -138,7 +138,7 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 		{"curl -sf -x http://127.0.0.1:7437 https://files.example/x", "FORGE_SPARE=false", "lacked --allow"},
 		{"sleep 600", "FORGE_SETUP_TIMEOUT=1s", "after 1s (FORGE_SETUP_TIMEOUT)"},
 		{"yes", "FORGE_SPARE=false", "printing more than 64MiB"},
-		{"head -c 30M /dev/urandom > big; sleep 600", "FORGE_MAX_WORKSPACE=20m", "FORGE_MAX_WORKSPACE"},
+		{"head -c 30M /dev/zero > big; sleep 600", "FORGE_MAX_WORKSPACE=20m", "FORGE_MAX_WORKSPACE"},
 		{"head -c 2M /dev/urandom > big", "FORGE_SETUP_CACHE=1m", "(FORGE_SETUP_CACHE)"},
 	} {
 		u.with(c.setting).agent("echo started", "--setup", c.command).exits(125, c.cause, "--setup none")

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"archive/tar"
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,23 +12,24 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 )
 
-// A result is a tar archive. It keeps times to the nanosecond, which build tools compare, and hard links, which
-// package managers make by the thousand.
+// A result is a tar archive, compressed with zstd. It keeps times to the nanosecond, which build tools compare,
+// and hard links, which package managers make by the thousand.
 
 type packer struct {
-	root     string
-	buffered *bufio.Writer
-	archive  *tar.Writer
+	root       string
+	compressed *zstd.Encoder
+	archive    *tar.Writer
 	// names has the first name of each file that has several.
 	names map[uint64]string
 }
 
-func newPacker(root string, w io.Writer) *packer {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	return &packer{root: root, buffered: buffered, archive: tar.NewWriter(buffered), names: map[uint64]string{}}
+func newPacker(root string, w io.Writer) (*packer, error) {
+	compressed, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest))
+	return &packer{root: root, compressed: compressed, archive: tar.NewWriter(compressed), names: map[uint64]string{}}, err
 }
 
 // add leaves out sockets and pipes, which are of no use without their programs.
@@ -68,7 +68,7 @@ func (p *packer) add(name string, entry fs.DirEntry) error {
 	return err
 }
 
-func (p *packer) close() error { return errors.Join(p.archive.Close(), p.buffered.Flush()) }
+func (p *packer) close() error { return errors.Join(p.archive.Close(), p.compressed.Close()) }
 
 const (
 	// Small files are written in batches, several at once, because making a file costs more than filling it.
@@ -98,9 +98,14 @@ func unpack(root string, stream io.Reader) error {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return err
 	}
+	archive, err := zstd.NewReader(stream)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
 	u := unpacker{root: root, folders: map[string]bool{".": true}}
 	u.writing.SetLimit(writers)
-	err := u.read(tar.NewReader(stream))
+	err = u.read(archive)
 	u.flush()
 	if err := errors.Join(err, u.writing.Wait()); err != nil {
 		return err
@@ -120,11 +125,12 @@ func unpack(root string, stream io.Reader) error {
 
 func (u *unpacker) path(name string) string { return filepath.Join(u.root, name) }
 
-func (u *unpacker) read(archive *tar.Reader) error {
-	for {
+func (u *unpacker) read(stream io.Reader) error {
+	for archive := tar.NewReader(stream); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			_, err = io.Copy(io.Discard, stream) // The checksum comes last.
+			return err
 		}
 		if err == nil {
 			err = u.add(header, archive)

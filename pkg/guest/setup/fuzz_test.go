@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // FuzzUnpack checks that no archive touches anything beside its folder. Each has a link, and then two more entries.
@@ -14,6 +16,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add("a", "../outside", "../new", "b", "../outside")
 	f.Add("a/b", "../..", "a/b/../b/new", "c", "a/b/outside")
 	f.Add("link", "file", "file", "hard", "file")
+	compressor, _ := zstd.NewWriter(nil)
 	f.Fuzz(func(t *testing.T, link, target, file, hard, hardTarget string) {
 		var archive bytes.Buffer
 		w := tar.NewWriter(&archive)
@@ -30,7 +33,7 @@ func FuzzUnpack(f *testing.F) {
 		if err := os.WriteFile(outside, []byte("kept"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		err := unpack(root, bytes.NewReader(packed(archive.Bytes())))
+		err := unpack(root, bytes.NewReader(compressor.EncodeAll(archive.Bytes(), nil)))
 		if link == "link" && target == "file" && file == "file" && hard == "hard" && hardTarget == "file" && err != nil {
 			t.Fatalf("a plain archive is refused: %v", err)
 		}
@@ -43,5 +46,3 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
-
-func packed(archive []byte) []byte { return archive }

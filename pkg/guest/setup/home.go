@@ -110,7 +110,10 @@ func (h *Home) Collect(ctx context.Context, checkout string, w io.Writer) ([]str
 		return nil, err
 	}
 	edited = slices.DeleteFunc(edited, func(name string) bool { return slices.Contains(h.edited, name) })
-	archive := newPacker(h.Dir, w)
+	archive, err := newPacker(h.Dir, w)
+	if err != nil {
+		return nil, err
+	}
 	err = h.walk(func(name string, entry fs.DirEntry) error {
 		if h.marked[name] {
 			return nil

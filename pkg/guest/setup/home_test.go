@@ -127,6 +127,11 @@ func TestAResultThatStartsFromAnotherKeepsWhatIsStillThere(t *testing.T) {
 	var second bytes.Buffer
 	_, err := maker.Collect(t.Context(), maker.app, &second)
 	maker.must(err)
+	for _, cut := range []int{1, len(first) / 2, len(first) - 1} {
+		if taker.Stage("cut", bytes.NewReader(first[:cut])) == nil {
+			t.Errorf("%d of %d bytes pass for a result", cut, len(first))
+		}
+	}
 	taker.must(taker.Stage("first", bytes.NewReader(first)))
 	taker.take(second.Bytes(), "")
 	if got := taker.sh("echo node_modules/* ../.cache/*"); got != "node_modules/new ../.cache/old" {

@@ -88,7 +88,7 @@ func (m *Manager) DropSpare() {
 	}
 }
 
-// AwaitEnded gives the sessions whose agent has ended half a minute to be cleared away.
+// AwaitEnded gives the sessions whose agent has ended, and the boxes of checks that have, half a minute to be cleared away.
 func (m *Manager) AwaitEnded(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -97,6 +97,9 @@ func (m *Manager) AwaitEnded(ctx context.Context) {
 			_ = o.reach(ctx, released)
 		}
 	}
+	_, _ = m.scratch.attempts.cancel(ctx, nil, func(all []*attempt) []*attempt {
+		return slices.DeleteFunc(all, func(a *attempt) bool { return a.ctx.Err() == nil })
+	})
 }
 
 // Owned returns the names of the sessions that are running, or on their way in or out.

@@ -45,15 +45,22 @@ type scratch struct {
 	open     context.Context
 }
 
-// inBox runs use with a box that is not started yet, and then discards the box.
+// inBox runs use with a box that is not started yet, and then discards the box. That can take seconds,
+// so only the attempt waits for it.
 func (s *scratch) inBox(ctx context.Context, purpose string, use func(context.Context, *sandbox.Box) error) error {
 	attempt := s.attempts.begin(ctx, "", purpose)
-	defer attempt.end()
 	box, err := s.pool.Scratch(purpose + "-" + strings.ToLower(rand.Text()[:8]))
 	if err != nil {
+		attempt.end()
 		return err
 	}
-	defer s.pool.Drop(s.open, box)
+	defer func() {
+		attempt.cancel(nil)
+		go guarded(func() {
+			defer attempt.end()
+			s.pool.Drop(s.open, box)
+		})()
+	}()
 	if err := use(attempt.ctx, box); err != nil {
 		return attempt.explain(err)
 	}
