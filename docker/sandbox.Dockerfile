@@ -3,14 +3,16 @@ ARG PARENT
 FROM ${PARENT}
 COPY forge-guest /usr/local/bin/forge-guest
 # Only the home folder can be written to, so that is where tools install, whatever the image says.
-# /opt/forge/bin has only gh and the agent. The project's own programs come next, then what a session installs.
+# /opt/forge/bin has only gh, uv and the agent. The project's own programs come next, then what a session installs.
 ENV GOPATH=/home/agent/.go CARGO_HOME=/home/agent/.cargo PIP_BREAK_SYSTEM_PACKAGES=1 POETRY_VIRTUALENVS_IN_PROJECT=true \
     PATH=/opt/forge/bin:/home/agent/.forge/venv/bin:/home/agent/.local/bin:/home/agent/.go/bin:/home/agent/.cargo/bin:/home/agent/.gem/bin:${PATH}
 # A login shell resets PATH, and some agents run every command in one. Debian's .profile then puts ~/.local/bin first.
+# A project's environment may hold an older uv, which cannot read the cache that forge's has left.
 # nvm turns itself off where npm has a prefix.
 RUN set -eu; \
     mkdir -p /opt/forge/bin /etc/profile.d; \
     ln -sf /usr/local/bin/forge-guest /opt/forge/bin/gh; \
+    [ ! -e /opt/forge/tools/uv/path/uv ] || ln -sf /opt/forge/tools/uv/path/uv /opt/forge/bin/uv; \
     for files in /opt/forge/tools/*/home; do [ ! -d "$files" ] || cp -RP "$files/." /home/agent; done; \
     [ -n "${NVM_DIR:-}" ] || echo prefix=/home/agent/.local >> /home/agent/.npmrc; \
     bash -c 'printf "export PATH=%q\n" "$PATH"' > /etc/profile.d/00-forge-path.sh; \
