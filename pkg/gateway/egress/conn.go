@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -22,7 +23,15 @@ type bufferedConn struct {
 	reader *bufio.Reader
 }
 
-func (c *bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+// Read gives the tunnel's timeout the usual form. An HTTP server ends each request with one,
+// and TLS would take any other form as the end of the connection.
+func (c *bufferedConn) Read(p []byte) (int, error) {
+	n, err := c.reader.Read(p)
+	if os.IsTimeout(err) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
+}
 
 // outsideConn calls closed when it is closed.
 type outsideConn struct {
