@@ -76,7 +76,7 @@ func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, e
 	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == model.CheckPassed && known.Command == r.order.Check.Command {
 		return *known, nil
 	}
-	checking := api.CheckSpec{CheckCommand: r.order.Check, Launch: r.order.LaunchFor(r.target()).ForCheck(agent.Shell()), Folder: r.order.Folder}
+	checking := api.CheckSpec{CheckCommand: r.order.Check, Launch: r.baseLaunch().ForCheck(agent.Shell()), Folder: r.order.Folder}
 	return r.Items.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
 		return r.Sessions.Checker.Check(ctx, r.caller(), r.order.Images, checking, on, author)
 	})

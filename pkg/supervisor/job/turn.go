@@ -22,9 +22,18 @@ const maxInterruptions = 3
 
 func (r *run) turnID() string { return fmt.Sprintf("%d.%d", r.job.ID, r.job.Turn) }
 
+// baseLaunch is the order's for this job. If the user has resumed the session in another environment since, that stays.
+func (r *run) baseLaunch() api.Launch {
+	launch := r.order.LaunchFor(r.target())
+	if session, _ := r.Store.Session(r.job.Name); r.job.Begun && session.RunAt.After(r.job.QueuedAt) {
+		launch.Environment, launch.Limits = session.Environment, session.Limits
+	}
+	return launch
+}
+
 // launch returns the order's launch for the present turn. A program with no model keeps its command, and reads the prompt as its input.
 func (r *run) launch() api.Launch {
-	launch := r.order.LaunchFor(r.target())
+	launch := r.baseLaunch()
 	launch.Detached, launch.Turn = true, api.Turn{ID: r.turnID(), Input: r.job.Prompt}
 	if launch.Program.NeedsModel {
 		launch.Task = new(r.job.Prompt)
