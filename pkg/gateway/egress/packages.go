@@ -17,6 +17,9 @@ import (
 // ruleOrigin refuses a Go module whose server the user has not allowed.
 const ruleOrigin = "module"
 
+// maxIndexPage bounds the list of one Python project's files, where the door must read it.
+const maxIndexPage = 32 << 20
+
 // acceptFor picks one of a few fixed values, so that the header carries no data.
 func acceptFor(asked string) string {
 	switch {
@@ -59,6 +62,8 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 	defer func() { _ = reply.Body.Close() }()
 	from, status := reply.Request.URL, reply.StatusCode
 	switch {
+	case status != http.StatusOK && route.Part == registry.PyPIRelease && route.Version != "":
+		return d.describeRelease(w, r, route.Coordinates)
 	case status >= http.StatusBadRequest && (reply.Request.Header.Get("Authorization") != "" || status == http.StatusUnauthorized):
 		// The text of such an error may quote the credential. And pip would answer a 401 by asking for a password.
 		if status == http.StatusUnauthorized {
@@ -109,6 +114,34 @@ func (d *Door) checkOrigin(w http.ResponseWriter, r *http.Request, route registr
 			return false, err
 		}
 	}
+}
+
+// describeRelease stands in for the JSON API of a mirror that has none.
+func (d *Door) describeRelease(w http.ResponseWriter, r *http.Request, release registry.Coordinates) error {
+	done, err := d.sites.reads.Take(r.Context())
+	if err != nil {
+		return err
+	}
+	defer done()
+	f := fetch{method: http.MethodGet, accept: acceptFor("pypi.simple.v1+json")}
+	reply, err := d.firstThatHas(r.Context(), f, d.registryMap().PyPIIndex(release.Name))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	page, err := io.ReadAll(io.LimitReader(reply.Body, maxIndexPage))
+	if err != nil {
+		return err
+	}
+	described, found := registry.DescribeRelease(release, page, reply.Request.URL)
+	done()
+	if !found {
+		http.NotFound(w, r)
+		return nil
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(described) // #nosec G705 -- JSON, for the sandbox
+	return nil
 }
 
 // leadsTo reports whether the sandbox could ask a door for the same URL.

@@ -202,3 +202,19 @@ func TestIdleConnectionsLeaveRoomForOthers(t *testing.T) {
 	w.refuseUnread(grant.Target{Host: "npm.test", Port: w.port}, io.ErrUnexpectedEOF)
 	w.has(w.logged(), "not "+model.EventEgress)
 }
+
+func TestPoetryGetsAReleaseFromAMirrorThatHasOnlyAnIndex(t *testing.T) {
+	w := newWorld(t, "pypi", mirror(grant.PyPI, "/py/simple/"))
+	index, _ := w.registryMap().Default(grant.PyPI)
+	api := "GET https://" + index.Host + "/pypi/"
+	w.has(w.do(api+"own/1.0/json"), "=200 GET /py/pypi/own/1.0/json")
+
+	w.serves("/py/pypi/", http.StatusNotFound, "")
+	w.serves("/py/simple/a/", http.StatusOK, `{"files": [{"url": "../../f/a-1.0-py3-none-any.whl", "hashes": {"sha256": "11"}},
+		{"url": "../../f/a-1.0.1.tar.gz", "hashes": {"sha256": "22"}}]}`)
+	w.serves("/py/simple/b/", http.StatusOK, `<a href="/py/f/b-1.0.tar.gz#sha256=33">b-1.0.tar.gz</a>`)
+	w.has(w.do(api+"a/1.0/json"), "=200", `"requires_dist":null`, "not 1.0.1",
+		`"url":"https://private.test:{port}/py/f/a-1.0-py3-none-any.whl","packagetype":"bdist_wheel","digests":{"sha256":"11"}`)
+	w.has(w.do(api+"b/1.0/json"), `/py/f/b-1.0.tar.gz","packagetype":"sdist","digests":{"sha256":"33"}`)
+	w.has(w.do(api+"b/2.0/json"), "=404")
+}
