@@ -68,7 +68,7 @@ func passesItsTests(u *user, projects map[string]sampleProject) {
 			locking = append(locking, fmt.Sprintf("(cd %s && %s) >&2", folder, project.lock))
 			lockfiles = append(lockfiles, folder+"/"+project.lockfile)
 		}
-		tests = append(tests, fmt.Sprintf("echo '=== %s'; (cd %[1]s && %s) 2>&1", folder, project.test))
+		tests = append(tests, fmt.Sprintf("echo '@@@ %s'; (cd %[1]s && %s) 2>&1", folder, project.test))
 	}
 	u = u.commits(files)
 	locking = append(locking, "tar -c "+strings.Join(lockfiles, " ")+" | base64")
@@ -76,7 +76,7 @@ func passesItsTests(u *user, projects map[string]sampleProject) {
 	u.typing(locked.stdout).sh("base64 -d | tar -x && git add . && git commit -qm Lock")
 
 	ran := u.with("FORGE_SETUP=auto").agent(strings.Join(tests, "\n") + "\ngit diff --exit-code").exits(0)
-	for _, section := range strings.Split(ran.stdout, "=== ")[1:] {
+	for _, section := range strings.Split(ran.stdout, "@@@ ")[1:] {
 		folder, output, _ := strings.Cut(section, "\n")
 		contains(u, output, projects[folder].passed)
 		delete(projects, folder)
@@ -122,6 +122,8 @@ func TestAProjectInEachLanguagePassesItsTestsWithNoGrant(t *testing.T) {
 func TestTheOtherPackageManagersPassTheirTestsWithNoGrant(t *testing.T) {
 	t.Parallel()
 	const extra = "[project.optional-dependencies]\ntest = ['pytest']\n"
+	// Without a source of its own, Poetry locks only from an index that has PyPI's JSON API, which a mirror may lack.
+	const poetryLock = `poetry source add index "$(python -c 'from pip._internal.models.index import PyPI; print(PyPI.simple_url)')" && poetry lock`
 	bun := nodeProject("bun", `"packageManager": "bun@1", `, "bun install", "bun.lock")
 	bun.files["odd.test.js"] = `test("odd", () => require("./odd.js") && undefined)`
 	passesItsTests(common.inRepository(t), map[string]sampleProject{
@@ -129,7 +131,7 @@ func TestTheOtherPackageManagersPassTheirTestsWithNoGrant(t *testing.T) {
 		"yarn":   nodeProject("yarn", `"packageManager": "yarn@1.22.22", `, "yarn install", "yarn.lock"),
 		"bun":    bun,
 		"pip":    pythonProject(extra, "", "", ".venv/bin/pytest"),
-		"poetry": pythonProject(extra+"[tool.poetry]\n", "poetry lock", "poetry.lock", "poetry run pytest"),
+		"poetry": pythonProject(extra+"[tool.poetry]\n", poetryLock, "{poetry.lock,pyproject.toml}", "poetry run pytest"),
 		"gradle": javaProject("build.gradle", "plugins { id 'java' }\nrepositories { mavenCentral() }\n"+
 			"dependencies { testImplementation 'junit:junit:4.13.2' }\ntest { testLogging.events 'passed' }\n", "gradle test", "runs PASSED"),
 		"meson": cProject("meson.build", "project('a', 'c')\ntest('a', executable('a', 'a.c'))\n",
