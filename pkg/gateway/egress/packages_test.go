@@ -1,12 +1,17 @@
 package egress
 
 import (
+	"context"
+	"errors"
 	"io"
+	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/tunnel"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
@@ -217,4 +222,26 @@ func TestPoetryGetsAReleaseFromAMirrorThatHasOnlyAnIndex(t *testing.T) {
 		`"url":"https://private.test:{port}/py/f/a-1.0-py3-none-any.whl","packagetype":"bdist_wheel","digests":{"sha256":"11"}`)
 	w.has(w.do(api+"b/1.0/json"), `/py/f/b-1.0.tar.gz","packagetype":"sdist","digests":{"sha256":"33"}`)
 	w.has(w.do(api+"b/2.0/json"), "=404")
+}
+
+func TestOneConnectionThroughTheSandboxsTunnelTakesManyRequests(t *testing.T) {
+	w := newWorld(t, "npm")
+	near, far := net.Pipe()
+	outside, inside := tunnel.Outside(near), tunnel.Inside(far)
+	t.Cleanup(func() { _ = errors.Join(outside.Close(), inside.Close()) })
+	server := &http.Server{Handler: w.Handler(nil), ReadHeaderTimeout: dialTimeout}
+	go func() { _ = server.Serve(outside) }()
+	var opened atomic.Int32
+	transport := w.client.Transport.(*http.Transport)
+	transport.DisableKeepAlives = false
+	transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		opened.Add(1)
+		return inside.Open()
+	}
+	for range 20 {
+		w.has(w.do("GET https://npm.test:{port}/a"), "=200")
+	}
+	if count := opened.Load(); count != 1 {
+		t.Errorf("that took %d connections", count)
+	}
 }
