@@ -58,15 +58,16 @@ specification_version: 4
 // marshalled is the specification in Ruby's own format, which gem reads before it downloads.
 func (g Gem) marshalled() string {
 	// Small numbers, and so lengths, are stored with 5 added.
-	sized := func(text string) string { return string(rune(len(text)+5)) + text }
+	small := func(number int) string { return fmt.Sprintf("%c", number+5) }
+	sized := func(text string) string { return small(len(text)) + text }
 	text := func(text string) string { return `"` + sized(text) }
 	object := func(class, content string) string { return "U:" + sized(class) + "[\x06" + content }
 	const header, none, emptyList = "\x04\x08", "0", "[\x00"
 	fields := []string{
-		text("3.0"), "i\x09", text(g.Name), object("Gem::Version", text(g.Version)), none, text("A gem"), none, none,
+		text("3.0"), "i" + small(4), text(g.Name), object("Gem::Version", text(g.Version)), none, text("A gem"), none, none,
 		text("ruby"), emptyList, none, none, emptyList, none, none, "T", text("ruby"), emptyList, "{\x00",
 	}
-	dump := header + "[" + string(rune(len(fields)+5)) + strings.Join(fields, "")
+	dump := header + "[" + small(len(fields)) + strings.Join(fields, "")
 	return header + "u:" + sized("Gem::Specification") + string([]byte{2, byte(len(dump)), byte(len(dump) >> 8)}) + dump // #nosec G115 -- two bytes
 }
 

@@ -23,7 +23,8 @@ const (
 const (
 	// ProxyAddress leads to the gateway as DoorAddress does. It has places of its own, so no install holds up the model.
 	ProxyAddress = "127.0.0.1:7439"
-	ProxyURL     = "http://" + ProxyAddress
+	// ProxyURL is that address as programs are given it.
+	ProxyURL = "http://" + ProxyAddress
 	// MaxProxyConnections is how many are served at once. The next ones wait.
 	MaxProxyConnections = 96
 	// ProxyScript gives a shell the variables that suit the grants of the moment.
