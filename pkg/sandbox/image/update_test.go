@@ -1,0 +1,127 @@
+package image
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"forge/pkg/model"
+	"forge/pkg/sandbox/docker"
+)
+
+// fakeEngine has images by name, and builds any at once. A pull waits for the id that the registry answers with.
+type fakeEngine struct {
+	mu       sync.Mutex
+	images   map[string]string
+	offline  bool
+	registry chan string
+	notices  []string
+}
+
+func (e *fakeEngine) Notice(text string) { e.notices = append(e.notices, text) }
+func (e *fakeEngine) Progress(string)    {}
+
+func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	query, pulled := r.URL.Query(), ""
+	if query.Has("fromImage") {
+		pulled = <-e.registry
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, inspected, _ := strings.Cut(strings.TrimSuffix(r.URL.Path, "/json"), "/images/")
+	answer := struct {
+		OSType, Architecture, ID, Error string
+		RepoDigests                     []string
+		Config                          struct{}
+	}{OSType: "linux", Architecture: "x86_64", ID: e.images[inspected], RepoDigests: []string{"pulled"}}
+	switch {
+	case pulled != "":
+		e.images[query.Get("fromImage")+":"+query.Get("tag")] = pulled
+	case query.Has("t") && e.offline:
+		answer.Error = "no network"
+	case query.Has("t"):
+		e.images[query.Get("t")] = "built"
+	case inspected != "" && answer.ID == "":
+		w.WriteHeader(http.StatusNotFound)
+	}
+	_ = json.NewEncoder(w).Encode(answer)
+}
+
+func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
+	options := model.ImageOptions{BaseImage: "registry.test/base:1"}
+	fake := &fakeEngine{images: map[string]string{options.BaseImage: "old"}, registry: make(chan string)}
+	server := httptest.NewServer(fake)
+	defer server.Close()
+	defer close(fake.registry)
+	engine, err := docker.Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, base := NewBuilder(engine, t.TempDir()), &recipe{tag: options.BaseImage}
+	if err := writeCache(filepath.Join(b.cacheDir, "guest", guestName(engine.Arch())), []byte("guest")); err != nil {
+		t.Fatal(err)
+	}
+	start := func() (image, toolsID string) {
+		t.Helper()
+		tags, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "shell"}, model.Toolchain{}, fake)
+		if err == nil {
+			toolsID, err = b.ToolsID(t.Context(), options, model.Toolchain{})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return tags[len(tags)-1], toolsID
+	}
+	setOffline := func(offline bool) {
+		fake.mu.Lock()
+		defer fake.mu.Unlock()
+		fake.offline = offline
+	}
+	isPutOff := func() bool { return time.Until(b.readUpdates(base).Due) > updateRetry }
+
+	old, oldTools := start()
+	if !isPutOff() {
+		t.Fatal("a new base is due for an update")
+	}
+	b.writeUpdates(base, -time.Hour, "")
+	if image, _ := start(); image != old || isPutOff() {
+		t.Fatalf("while the registry is silent, a start has %s", image)
+	}
+	fake.registry <- "new"
+	for !isPutOff() {
+		time.Sleep(time.Millisecond)
+	}
+
+	setOffline(true)
+	if image, tools := start(); image != old || tools != oldTools || !strings.Contains(slices.Max(fake.notices), "the earlier one") {
+		t.Errorf("with no network, a start has %s and %s, and says %q", image, tools, fake.notices)
+	}
+	if _, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "other"}, model.Toolchain{}, fake); err == nil {
+		t.Error("an image that was never built is taken for an earlier one")
+	}
+	setOffline(false)
+	if err := os.WriteFile(b.updatesPath(base), []byte("{damaged"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if image, tools := start(); image == old || tools == oldTools {
+		t.Errorf("after the update, a start has %s and %s", image, tools)
+	}
+}
+
+func TestOnlyATagAtANamedRegistryIsUpdated(t *testing.T) {
+	for reference, want := range map[string]bool{
+		"docker.io/library/debian:trixie-slim": true, "registry:5000/base": true,
+		"base:1.0": false, "ours/base:1.0": false, "localhost/base": false, "docker.io/library/debian@sha256:00": false,
+	} {
+		if namesRegistry(reference) != want {
+			t.Errorf("%s: want %v", reference, want)
+		}
+	}
+}
