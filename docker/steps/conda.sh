@@ -50,6 +50,11 @@ create() {
 	micromamba create --yes --override-channels --channel "$CHANNEL" --prefix "$PREFIX" "$@"
 	mkdir "$PREFIX/path"
 	rm -rf "$PREFIX/share/doc" "$PREFIX/share/man" "$PREFIX/man"
+	# Thousands of small files would slow each copy of the prefix.
+	if [ -d "$PREFIX/share/terminfo" ]; then
+		rm -r "$PREFIX/share/terminfo"
+		ln -s /usr/share/terminfo "$PREFIX/share/"
+	fi
 	# The records have the channel's address.
 	mv "$PREFIX/conda-meta" "$HOME/records"
 }

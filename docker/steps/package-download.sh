@@ -15,4 +15,8 @@ expose "$NAME"
 if [ -z "$(files_of "$NAME" .)" ]; then
 	expose $(jq -r --arg name "$NAME" 'select(.name == $name) | .depends[] | split(" ")[0]' "$HOME"/records/*.json)
 fi
-files_of "$NAME" '^(include/|lib/[^/]+\.(so|a)$|(lib|share)/pkgconfig/)' >"$PREFIX/for-compilers"
+files_of "$NAME" '^(include/|lib/[^/]+\.(so|a)$|(lib|share)/pkgconfig/)' | while read -r file; do
+	link=$PREFIX/for-compilers/$file
+	[ -d "${link%/*}" ] || mkdir -p "${link%/*}"
+	ln -s "$PREFIX/$file" "$link"
+done

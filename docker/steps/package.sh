@@ -1,10 +1,7 @@
 # Completes the package NAME: conda-forge's if PREFIX has it, or else Debian's.
 if [ -d "$PREFIX/path" ]; then
-	[ -s "$PREFIX/for-compilers" ] || exit 0
-	(cd "$PREFIX" && tr '\n' '\0' <for-compilers | xargs -0 dirname | sort -u | (cd /usr/local && xargs mkdir -p))
-	while read -r file; do
-		[ -e "/usr/local/$file" ] || ln -sf "$PREFIX/$file" "/usr/local/$file"
-	done <"$PREFIX/for-compilers"
+	[ -d "$PREFIX/for-compilers" ] || exit 0
+	cp -RP "$PREFIX/for-compilers/." /usr/local
 	# The name sorts last, so that the system's own libraries come first.
 	mkdir -p /etc/ld.so.conf.d
 	echo "$PREFIX/lib" >>/etc/ld.so.conf.d/zzz-forge.conf

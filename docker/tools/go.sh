@@ -20,9 +20,11 @@ case $version in
 		refuse "cannot download Go $version: $(tail -n 1 "$HOME/errors")" \
 			"$REMEDY If that release exists, check \`go env GOPROXY GOSUMDB\`."
 	fi
+	# Go's own tests are half of its files.
+	chmod -R u+w "$root"
+	find "$root/src" \( -name testdata -o -name '*_test.go' \) -prune -exec rm -r {} +
 	mkdir -p "${PREFIX%/*}"
 	mv "$root" "$PREFIX"
-	chmod -R u+w "$PREFIX"
 	ln -s bin "$PREFIX/path"
 	;;
 esac
