@@ -90,10 +90,9 @@ func TestSetUpPackages(t *testing.T) {
 		forge, u := filepath.Join(name, "forge"), withoutGo(t, name)
 		runsASession(u, forge, mark).exits(0, "building the image for the sandbox")
 		u.with("FORGE_AGENT=shell").run(forge, "doctor").exits(0)
-		// No engine has an image of this Go.
-		u.sh(`printf 'module example.com/m\n\ngo 1.999.0\n' > go.mod`)
-		u.run(forge, "--agent", "shell", "--", "true").exits(125, "`go` is not on your PATH", "--toolchain none")
-		u.run(forge, "--agent", "shell", "--toolchain", "none", "--", "true").exits(0)
+		// No engine has an image of this Go, so forge asks for it, with no Go of the user's.
+		u.run(forge, "--agent", "shell", "--toolchain", "go@1.999.0", "--", "true").
+			exits(125, "cannot download Go 1.999.0", "toolchain not available", "--toolchain none")
 		downloader.during(t).sh(`cd "$NAME"; ls README.md docs/install.md man/forge.1 completions/{forge.bash,_forge,forge.fish} deploy/launchd/forge.plist`)
 	})
 	t.Run("the deb", func(t *testing.T) { installsTheDeb(downloader.during(t), mark) })

@@ -58,6 +58,11 @@ func TestAnImageThatTheRepositoryNamesIsBuiltOnWithNoNetwork(t *testing.T) {
 	defer listener.Close()
 	// Its sh calls the listener and keeps its variables. It has no git or curl, and no apt to get them with.
 	image := "localhost/forge-test/caller:" + strings.ToLower(rand.Text()[:10])
+	// What is built on it inherits its label. This runs once the install's containers are gone.
+	cleaner := common.inRepository(t)
+	t.Cleanup(func() {
+		cleaner.run("sh", "-c", "docker images --format '{{.Repository}}:{{.Tag}}' --filter label=test="+image+" | xargs docker rmi")
+	})
 	own := newInstall(t)
 	u := own.inRepository(t).with("FORGE_BUILD_NETWORK=host", "HTTPS_PROXY=http://me:quince@"+listener.Listener.Addr().String(), "NO_PROXY=*")
 	writeFiles(t, u.dir, map[string]string{
@@ -70,7 +75,7 @@ func TestAnImageThatTheRepositoryNamesIsBuiltOnWithNoNetwork(t *testing.T) {
 			exec dash "$@"`,
 	})
 	writeFiles(t, own.home, map[string]string{"forge/agents/scripted.toml": "version = 1\ncommand = ['true']\nmodels = []\ninstall = 'true'"})
-	u.docker("build", "--quiet", "--network", "none", "--tag", image, "image")
+	u.docker("build", "--quiet", "--network", "none", "--label", "test="+image, "--tag", image, "image")
 
 	accepted := u.with("FORGE_DEVCONTAINER=" + image)
 	ran := accepted.agent("git status --short; curl --version; tree --version; cat /seen", "--package", "tree").
