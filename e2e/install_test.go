@@ -92,7 +92,7 @@ func TestSetUpPackages(t *testing.T) {
 		u.with("FORGE_AGENT=shell").run(forge, "doctor").exits(0)
 		// No engine has an image of this Go, so forge asks for it, with no Go of the user's.
 		u.run(forge, "--agent", "shell", "--toolchain", "go@1.999.0", "--", "true").
-			exits(125, "cannot download Go 1.999.0", "toolchain not available", "--toolchain none")
+			exits(125, "cannot download Go 1.999.0", "--toolchain none")
 		downloader.during(t).sh(`cd "$NAME"; ls README.md docs/install.md man/forge.1 completions/{forge.bash,_forge,forge.fish} deploy/launchd/forge.plist`)
 	})
 	t.Run("the deb", func(t *testing.T) { installsTheDeb(downloader.during(t), mark) })

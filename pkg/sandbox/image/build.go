@@ -38,7 +38,7 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 	err = b.engine.Build(ctx, request, func(line string) {
 		line = decoration.ReplaceAllString(line, "")
 		if word, text, _ := strings.Cut(line, " "); said[word] != nil {
-			*said[word] = text
+			*said[word] = strings.Join(strings.Fields(text), " ")
 		} else if line != "" {
 			output = append(output[max(0, len(output)-7):], line)
 			report.Progress(line)
