@@ -27,7 +27,7 @@ func TestNativeCodeBuildsOfflineAndWhatASessionInstallsComesFirst(t *testing.T) 
 	u.agent(`npm install --offline; node -p '"addon " + require("./build/Release/addon")'
 		echo $(command -v openssl tput xz jq) $(TZ=Asia/Calcutta date +%z)
 		mkdir -p ~/.local/bin ~/.forge/venv/bin; for name in node gh python; do ln -s /bin/true ~/.local/bin/$name; done
-		ln -s /bin/true ~/.forge/venv/bin/python
+		ln -s /bin/true ~/.forge/venv/bin/python; hash -r
 		echo plain $(command -v node gh python); bash -lc 'echo login $(command -v node gh python)'`, "--name", "native").
 		exits(0, "addon 42", "/usr/bin/openssl /usr/bin/tput /usr/bin/xz /usr/bin/jq +0530",
 			"plain /home/agent/.local/bin/node /opt/forge/bin/gh /home/agent/.forge/venv/bin/python",
