@@ -17,8 +17,8 @@ build:
 install:
 	CGO_ENABLED=0 go install ./cmd/forge
 
-# These tests prove sizes and long waits. They are left to test-real, which keeps .ci/run under 40 minutes.
-SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit
+# These tests prove sizes, long waits and the rarer tools. They are left to test-real, which keeps .ci/run under 40 minutes.
+SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:

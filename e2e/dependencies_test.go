@@ -89,7 +89,7 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 	t.Parallel()
 	var granted, other atomic.Int64
 	serve := func(count *atomic.Int64) string {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			count.Add(1)
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = fmt.Fprint(w, `{"name": "left-pad"}`)

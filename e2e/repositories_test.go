@@ -43,7 +43,7 @@ func TestEveryKindOfRepositoryStartsASessionThatOpensAPR(t *testing.T) {
 			name: "linked worktree", setUp: oneCommit + "git worktree add -q -b side ../linked; cd ../linked; touch side; git add .; git commit -qm Side",
 			from: "../linked", look: listFiles, sees: "README.md side", base: "side",
 		},
-		{name: "subfolder", setUp: oneCommit + "git switch -qc topic; mkdir -p a/b; touch a/b/c", from: "a/b", look: listFiles, sees: "README.md a/b/c", base: "topic"},
+		{name: "subfolder", setUp: oneCommit + "git switch -qc topic; mkdir -p a/b; touch a/b/c", from: "a/b", look: "ls; cd ../..; " + listFiles, sees: "c\nREADME.md a/b/c", base: "topic"},
 		{name: "submodules", setUp: withSubmodules, look: "git status --short; cat lib/a/one; ls absent", sees: "old", says: []string{"not checked out here", "absent"}},
 		{
 			name: "git-lfs",

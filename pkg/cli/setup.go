@@ -95,7 +95,7 @@ func offerSetup(ctx context.Context, e *env, command string) (bool, error) {
 			" auto`, has forge run this once: " + command)
 		return false, nil
 	}
-	e.console.Notice("forge can install the dependencies once, for every session and check, with:\n  " + command +
+	e.console.Notice("the dependencies can be installed once, for every session and check, with:\n  " + command +
 		"\nThat runs your commit's code in a sandbox which can download packages. The agent still cannot.")
 	accepted, err := e.console.Confirm(ctx, "Install them?")
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 
 func builtIn() map[string]model.Agent {
 	return map[string]model.Agent{
-		"aider": aider(), "claude": claude(), "codex": codex(), "opencode": openCode(), "shell": Shell(),
+		"aider": Aider(), "claude": claude(), "codex": codex(), "opencode": openCode(), "shell": Shell(),
 	}
 }
 
@@ -107,10 +107,11 @@ func openCode() model.Agent {
 	}
 }
 
-func aider() model.Agent {
+// Aider is the built-in definition of that agent.
+func Aider() model.Agent {
 	const pinned = `print (or (and .Anthropic "anthropic/") "openai/") .Model`
 	return model.Agent{
-		AgentInstall: model.AgentInstall{Package: "aider-chat==0.86.2", Program: "bin/aider", Python: "3.12"},
+		AgentInstall: model.AgentInstall{Name: "aider", Package: "aider-chat==0.86.2", Program: "bin/aider", Python: "3.12"},
 		Command:      []string{"bash", "/home/agent/.forge/aider.sh"},
 		TaskArgs:     []string{"--message-file", "/dev/stdin"},
 		TaskOnStdin:  true,

@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/text/issueref"
@@ -134,4 +136,19 @@ func TestQuotedTextIsBoundedAndCannotPassForAnotherSpeaker(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnAiderOfTheFirstReleaseGetsAPythonThatItRunsOn(t *testing.T) {
+	folder := Folder(t.TempDir())
+	for script, python := range map[string]string{
+		"python3 -m venv /opt/forge/aider\n/opt/forge/aider/bin/pip install --no-cache-dir aider-chat==0.86.2\n": "3.12",
+		"pip install my-own-aider": "",
+	} {
+		stored := fmt.Sprintf(`{"version": 1, "program": {"name": "aider", "needs": ["python"], "script": %q}}`, script)
+		testenv.WriteTree(t, string(folder), map[string]string{"one/order.json": stored})
+		read, err := folder.read("one")
+		if got := read.Program; err != nil || got.Name != "aider" || got.Python != python || (got.Script == "") != (python != "") {
+			t.Errorf("the script %q gives %+v, %v", script, got.AgentInstall, err)
+		}
+	}
 }

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"forge/pkg/api"
 	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
 )
 
@@ -51,6 +53,10 @@ func (f Folder) read(name string) (o order, err error) {
 	}
 	if o.Version > orderVersion {
 		return o, problem.New(fmt.Sprintf("the job's settings have format %d, and this forge reads up to %d", o.Version, orderVersion), "Upgrade forge.")
+	}
+	// The first release's Aider took the sandbox's Python, which is too new for it now.
+	if strings.HasPrefix(o.Program.Script, "python3 -m venv /opt/forge/aider\n") {
+		o.Program.AgentInstall = agent.Aider().AgentInstall
 	}
 	return o, nil
 }
