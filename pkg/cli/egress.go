@@ -106,7 +106,7 @@ func sourcesFor(ctx context.Context, link control.Link, dir string, grants []gra
 	if link.Server != nil && len(grants) > 0 {
 		sources, err = control.Ask(ctx, link.Server, control.Sources, grants)
 	} else {
-		sources, err = registry.ReadOwn(grants)
+		sources, err = registry.ReadOwn(ctx, grants)
 	}
 	if source, hasGo := sources[grant.Go]; hasGo {
 		source.Modules = goModules(ctx, dir)

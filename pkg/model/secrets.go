@@ -68,6 +68,8 @@ type Registry struct {
 	// NoProxy and NoSumDB are the patterns of Go modules that no proxy, and no checksum database, may hear of.
 	NoProxy string `json:"noProxy,omitempty"`
 	NoSumDB string `json:"noSumDb,omitempty"`
+	// Stock is what the user's Go would use with no settings, as AskImage prints it.
+	Stock string `json:"stock,omitempty"`
 	// Modules are the paths in the user's own go.sum files, sorted.
 	Modules []string `json:"modules,omitempty"`
 }

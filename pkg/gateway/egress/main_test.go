@@ -66,7 +66,7 @@ func newWorld(t *testing.T, grants string, setUp ...func(*world, *Session)) *wor
 		Name: "ann", Policy: grant.Policy{Grants: w.grants(grants)}, Wanted: func(grant.Grant) {},
 		Keys: model.Secrets{Authority: must(NewAuthority()), Network: model.Network{CAFiles: []string{authorities}}, Sources: model.Registries{}},
 		Defaults: func() registry.Defaults {
-			defaults, _ := registry.ParseDefaults(w.fill("npm https://npm.test:{port}\ngo https://go.test:{port}\nsumdb sum.test\n"))
+			defaults, _ := registry.ParseDefaults(w.fill("npm https://npm.test:{port}\ngo https://go.test:{port}\nsumdb sum.test\nmaven https://maven.test/m2\n"))
 			return defaults
 		},
 	}

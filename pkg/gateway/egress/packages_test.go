@@ -171,7 +171,7 @@ func TestGoCanTakeTheDoorItselfForItsProxy(t *testing.T) {
 
 func TestMavenAndRubyGemsDownloadFromTheUsersMirror(t *testing.T) {
 	w := newWorld(t, "gradle rubygems", mirror(grant.Maven, "/m2/"), mirror(grant.RubyGems, "/gems/"))
-	const jar, gem = "https://a.maven.example/maven2/org/a/b/1.0/b-1.0.jar", "https://rubygems.org/gems/rake-13.0.1.gem"
+	const jar, gem = "https://maven.test/m2/org/a/b/1.0/b-1.0.jar", "https://rubygems.org/gems/rake-13.0.1.gem"
 	w.has(w.do("PUT "+jar)+w.do("POST https://rubygems.org/api/v1/gems"), "publishes nothing", "not =200", "not grant")
 	w.has(w.do("GET https://rubygems.org/api/v1/dependencies"), "=404")
 	w.sawNothing()

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"slices"
 	"strings"
 
 	"forge/pkg/model/grant"
@@ -23,36 +22,14 @@ const (
 	rubyGemsIndex  = "https://index.rubygems.org/"
 )
 
-// maker is a domain that belongs to those who run a door's public registry, and the path of the registry there.
-// Tools differ in which of its hosts they ask, and some are downloaded long after the image was asked.
-type maker struct {
-	door         grant.Kind
-	domain, path string
-}
-
-var makers = []maker{
-	{grant.NPM, "npm.example", "/"},
-	{grant.Go, "go.example", "/"},
-	{grant.Maven, "maven.example", "/maven2/"},
-	{grant.Maven, "apache.example", "/maven2/"},
-}
-
-func (m maker) owns(target grant.Target) bool {
-	return target.Port == 443 && strings.HasSuffix(target.Host, "."+m.domain)
-}
-
-// isMakers reports whether base is a door's registry on a host of its makers.
-func isMakers(door grant.Kind, base string) bool {
-	return slices.ContainsFunc(makers, func(m maker) bool {
-		host, _, _ := strings.Cut(strings.TrimPrefix(base, "https://"), "/")
-		target, err := grant.ParseTarget(host + ":443")
-		return err == nil && m.door == door && m.owns(target) && base == "https://"+target.Host+m.path
-	})
-}
-
 // AskImage is a shell script that prints where an image's tools look for packages. ParseDefaults reads it.
+// It runs with no network. Bun prints its registry only when it is about to publish.
 const AskImage = `cd /; export GOTOOLCHAIN=local
-echo "npm $(npm config get registry)"
+bun_registry() {
+	cd /tmp && echo '{"name": "a", "version": "1.0.0"}' >package.json &&
+		NPM_CONFIG_TOKEN=none bun publish --dry-run | sed -n 's/^Registry: //p'
+}
+echo "npm $(npm config get registry || pnpm config get registry || bun_registry)"
 echo "go $(go env GOPROXY)"
 echo "sumdb $(go env GOSUMDB)"
 echo "pypi ${PIP_INDEX_URL:-$(python3 -m pip config get global.index-url)}"
@@ -71,7 +48,7 @@ const lastLine = "done"
 type Defaults struct {
 	Registries map[grant.Kind]string `json:"registries"`
 	SumDB      string                `json:"sumDb"`
-	// Distrusted means that the repository chose the image. Its addresses are answered, but only from the makers' registries.
+	// Distrusted means that the repository chose the image. Its addresses are answered, but from the tools' stock registries.
 	Distrusted bool `json:"-"`
 }
 
@@ -91,18 +68,4 @@ func ParseDefaults(printed string) (defaults Defaults, whole bool) {
 		}
 	}
 	return defaults, strings.HasSuffix(printed, "\n"+lastLine+"\n")
-}
-
-// ofMakers drops each address that an image's author could have chosen.
-func (d Defaults) ofMakers() Defaults {
-	kept, _ := ParseDefaults("")
-	for door, base := range d.Registries {
-		if isMakers(door, base) {
-			kept.Registries[door] = base
-		}
-	}
-	if isMakers(grant.Go, "https://"+d.SumDB+"/") {
-		kept.SumDB = d.SumDB
-	}
-	return kept
 }

@@ -81,14 +81,6 @@ func FuzzDefaults(f *testing.F) {
 		m := NewMap(defaults, nil)
 		pypiRoot := strings.TrimSuffix(pypi, "simple/")
 		stock := []string{yarnAlias, pypiRoot, pypiFiles, cratesIO, rubyGems, gradlePlugins}
-		for door, base := range defaults.Registries {
-			if isMakers(door, base) {
-				stock = append(stock, base)
-			}
-		}
-		if strings.HasSuffix(defaults.SumDB, ".go.example") {
-			stock = append(stock, "https://"+defaults.SumDB+"/")
-		}
 		for _, front := range m.fronts {
 			for _, path := range []string{"a", "1/a", "a.example/b/@latest", "sumdb/" + defaults.SumDB + "/latest"} {
 				for _, route := range m.Routes(front.target, front.path+path) {

@@ -17,6 +17,7 @@ func (u User) golang() (model.Registry, error) {
 	written := User{Environ: strings.Split(file, "\n")}
 	setting := func(name string) string { return cmp.Or(u.getenv(name), written.getenv(name)) }
 	source := model.Registry{NoProxy: cmp.Or(setting("GONOPROXY"), setting("GOPRIVATE")), NoSumDB: cmp.Or(setting("GONOSUMDB"), setting("GOPRIVATE"))}
+	source.Stock = "go " + strings.Replace(u.StockGo, "\n", "\nsumdb ", 1)
 	if setting("GOSUMDB") == "off" {
 		source.NoSumDB = "*"
 	}

@@ -35,7 +35,7 @@ type Map struct {
 func NewMap(defaults Defaults, sources model.Registries) *Map {
 	m := &Map{defaults: defaults, sources: sources}
 	if defaults.Distrusted {
-		m.defaults = defaults.ofMakers()
+		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)
 	}
 	m.parsers = map[grant.Kind]parser{
 		grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB), grant.PyPI: pypiCoordinates,
@@ -69,14 +69,6 @@ func (m *Map) frontsAt(target grant.Target) []front {
 	for _, f := range m.fronts {
 		if f.target == target {
 			fronts = append(fronts, f)
-		}
-	}
-	for _, maker := range makers {
-		if len(fronts) == 0 && maker.owns(target) {
-			fronts = append(fronts, front{
-				door: maker.door, base: "https://" + target.Host + maker.path, parse: m.parsers[maker.door],
-				isIndex: true, isDefault: true, target: target, path: maker.path,
-			})
 		}
 	}
 	return fronts
@@ -204,9 +196,6 @@ func (m *Map) behind(f front, name string) []string {
 		return []string{f.base}
 	}
 	usual := m.defaults.Registries[f.door]
-	if usual == "" && isMakers(f.door, f.base) {
-		usual = f.base
-	}
 	var bases []string
 	for _, mirror := range m.sources[f.door].Mirrors {
 		if mirror.Aside {

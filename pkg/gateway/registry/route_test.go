@@ -162,39 +162,13 @@ func TestAnImageThatTheRepositoryChoseNamesNoUpstream(t *testing.T) {
 	defaults, _ := ParseDefaults("npm https://author.test/npm\ngo https://author.test/go\nsumdb author.test\n" +
 		"pypi https://author.test/py/simple\nmaven https://author.test/maven2\n")
 	defaults.Distrusted = true
-	m := NewMap(defaults, nil)
+	m := NewMap(defaults, model.Registries{grant.Go: {Stock: "go https://stock.test,direct\nsumdb sum.test\n"}})
 	for path, want := range map[string]string{
-		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "", "py/simple/loot/": pypi + "loot/",
+		"npm/loot": yarnAlias + "loot", "go/loot.test/@latest": "https://stock.test/loot.test/@latest", "py/simple/loot/": pypi + "loot/",
 		"go/sumdb/author.test/latest": "", "py/loot-1.0.tar.gz": "", "maven2/loot/maven-metadata.xml": "",
 	} {
 		if route, _ := routeOf(t, m, "https://author.test/"+path); strings.Join(route.Upstreams, " ") != want {
 			t.Errorf("%s gave %+v", path, route)
-		}
-	}
-}
-
-func TestAHostOfTheMakersLeadsToTheirRegistry(t *testing.T) {
-	stock, _ := ParseDefaults("go https://a.go.example\nsumdb b.go.example\n")
-	stock.Distrusted = true
-	mirrored := model.Registries{grant.Maven: {Mirrors: []model.Mirror{{URL: "https://corp.test/m2/"}}}}
-	const metadata = "a/b/maven-metadata.xml"
-	for _, c := range []struct {
-		m             *Map
-		address, want string
-	}{
-		{NewMap(stock, nil), "https://a.go.example/github.com/a/b/@latest", "https://a.go.example/github.com/a/b/@latest"},
-		{NewMap(stock, nil), "https://a.npm.example/left-pad", yarnAlias + "left-pad"},
-		{mapWith(nil), "https://a.npm.example/left-pad", "https://npm.test/left-pad"},
-		{NewMap(stock, nil), "https://a.maven.example/maven2/" + metadata, "https://a.maven.example/maven2/" + metadata},
-		{mapWith(nil), "https://a.maven.example/maven2/" + metadata, "https://maven.test/m2/" + metadata},
-		{mapWith(mirrored), "https://a.maven.example/maven2/" + metadata, "https://corp.test/m2/" + metadata},
-		{mapWith(nil), "https://a.maven.example/other/" + metadata, ""},
-		{mapWith(nil), "https://a.maven.example:444/maven2/" + metadata, ""},
-		{mapWith(nil), "https://a.notmaven.example/maven2/" + metadata, ""},
-		{mapWith(nil), "https://a.maven.example.evil.test/maven2/" + metadata, ""},
-	} {
-		if route, _ := routeOf(t, c.m, c.address); strings.Join(route.Upstreams, " ") != c.want {
-			t.Errorf("%s gave %+v", c.address, route)
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -27,15 +28,23 @@ type User struct {
 	Home, ConfigDir, Node string
 	// Etc is the folder of the machine's own settings.
 	Etc string
+	// StockGo is what `go env GOPROXY GOSUMDB` prints with no settings at all.
+	StockGo string
 }
 
 // ReadOwn reads the user's own settings for the package doors among grants.
-func ReadOwn(grants []grant.Grant) (model.Registries, error) {
+func ReadOwn(ctx context.Context, grants []grant.Grant) (model.Registries, error) {
 	user := User{Environ: os.Environ(), Etc: "/etc"}
 	user.Home, _ = os.UserHomeDir()
 	user.ConfigDir, _ = os.UserConfigDir()
 	if slices.Contains(grants, grant.Grant{Kind: grant.NPM}) {
 		user.Node, _ = exec.LookPath("node")
+	}
+	if slices.Contains(grants, grant.Grant{Kind: grant.Go}) {
+		stock := exec.CommandContext(ctx, "go", "env", "GOPROXY", "GOSUMDB")
+		stock.Dir, stock.Env = "/", append(os.Environ(), "GOENV=off", "GOTOOLCHAIN=local", "GOPROXY=", "GOSUMDB=")
+		printed, _ := stock.Output()
+		user.StockGo = string(printed)
 	}
 	return user.Read(grants)
 }
