@@ -64,8 +64,6 @@ type Checkout struct {
 	Fork string `json:"fork,omitempty"`
 	// Committed leaves the user's uncommitted work out, although the stream has it.
 	Committed bool `json:"committed,omitempty"`
-	// ForSetup leaves out all of the user's that must not be kept with a set-up's result, such as the files of --copy.
-	ForSetup bool `json:"forSetup,omitempty"`
 }
 
 // GiveRequest has what a run gets of the user's that is never stored.

@@ -35,8 +35,8 @@ type filling struct {
 	box      *sandbox.Box
 	plan     plan
 	caller   Caller
-	// guestapi.Checkout explains these.
-	forSetup, committed bool
+	// guestapi.Checkout explains this.
+	committed bool
 	// locate puts the commit in the forge if it must, and says where the run works.
 	locate func(context.Context) (*gitea.Repository, workplace, error)
 	// openDoors begins to answer the box's requests, with these keys.
@@ -84,7 +84,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	checkout := guestapi.Checkout{
 		Dir: at.dir, Commit: at.from.Commit, Base: at.from.Base, Branch: at.branch,
 		Author: s.plan.Author, Files: files, Extras: s.plan.Extras, Fork: s.plan.Turn.Fork,
-		ForSetup: s.forSetup, Committed: s.committed,
+		Committed: s.committed,
 	}
 	feed := func(ctx context.Context, guest *wire.Conn) error { return s.sendWork(ctx, guest, pack) }
 	if _, err := sandbox.Call(ctx, s.box, guestapi.Prepare, checkout, wire.Exchange{Feed: feed}); err != nil {

@@ -77,8 +77,8 @@ type errand struct {
 	author string
 	// wanted, if set, is told the grant that would have allowed a refused request.
 	wanted func(grant.Grant)
-	// guestapi.Checkout explains these.
-	forSetup, committed bool
+	// guestapi.Checkout explains this.
+	committed bool
 }
 
 // checkOut fills an errand's box, and runs use with the environment. The context ends if the box outgrows its disk.
@@ -89,7 +89,7 @@ func (s *scratch) checkOut(ctx context.Context, e errand, use func(ctx context.C
 	defer stop(nil)
 	exceeded := func(limit *gateway.Exceeded) { stop(limit) }
 	env, err := filling{
-		services: s.services, box: e.box, plan: e.plan, caller: e.caller, forSetup: e.forSetup, committed: e.committed,
+		services: s.services, box: e.box, plan: e.plan, caller: e.caller, committed: e.committed,
 		locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
 			repo, err := s.services.Forge.Repository(ctx, e.at.from.ForgeSlug)
 			return repo, e.at, err
