@@ -209,3 +209,18 @@ func TestTheTimeZoneOfAFileIsItsName(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAVariableThatHoldsASecretIsOneToo(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	testenv.WriteTree(r, r.repo, map[string]string{
+		"a.env": "DB_PASSWORD=Tr0ub4dor9z\nDB_DSN=\"app:${DB_PASSWORD}@tcp(db.test:3306)/app\"\nARGS=-p$DB_PASSWORD\nPORT=3306\n",
+	})
+	for _, flags := range []string{"", " --env DB_PASSWORD=another", " --env PIN=33 --allow-secret PIN"} {
+		r.forge(0, "run -p task --env-file a.env --allow-secret DB_PASSWORD"+flags).says("DB_DSN is handled as a secret")
+		start := starts.one()
+		same(r, start.Variables, []string{"PORT=3306"})
+		same(r, start.Given.Secrets[len(start.Given.Secrets)-2:], []string{"DB_DSN=app:Tr0ub4dor9z@tcp(db.test:3306)/app", "ARGS=-pTr0ub4dor9z"})
+		same(r, start.SecretNames, start.Given.SecretNames())
+	}
+}

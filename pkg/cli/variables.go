@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,10 +63,34 @@ func usualSecrets(e *env, names []string) ([]string, error) {
 		return nil, nil
 	}
 	usual, err := usualVariables(e)
+	usual = slices.DeleteFunc(usual, func(variable string) bool { return !slices.Contains(names, model.VariableName(variable)) })
+	secrets := namedSecrets(e, usual)
 	return slices.DeleteFunc(usual, func(variable string) bool {
-		name := model.VariableName(variable)
-		return !slices.Contains(names, name) || !slices.Contains(allowedSecrets(e), name)
+		return !slices.Contains(secrets, variable) && secretIn(variable, secrets) == ""
 	}), err
+}
+
+// namedSecrets returns those of the variables that the user has let in as secrets.
+func namedSecrets(e *env, variables []string) []string {
+	allowed := allowedSecrets(e)
+	return slices.DeleteFunc(slices.Clone(variables), func(variable string) bool {
+		return !slices.Contains(allowed, model.VariableName(variable))
+	})
+}
+
+// secretIn returns the name of a secret whose value a variable holds, if any.
+func secretIn(variable string, secrets []string) string {
+	// A shorter value turns up in others by chance.
+	const shortest = 4
+	_, whole, _ := strings.Cut(variable, "=")
+	for _, secret := range secrets {
+		name, value, _ := strings.Cut(secret, "=")
+		value = strings.TrimSpace(value)
+		if len(value) >= shortest && (strings.Contains(whole, value) || strings.Contains(whole, url.QueryEscape(value))) {
+			return name
+		}
+	}
+	return ""
 }
 
 // flagVariables returns those of --env-file and --env, as KEY=VALUE.
@@ -157,11 +182,30 @@ func addVariables(e *env, sandbox *api.Sandbox, usual []string) error {
 	if len(refused) > 0 {
 		return refuseSecrets(refused, reasons)
 	}
+	// A value that a later one has replaced may still be part of another variable.
+	spreadSecrets(e, sandbox, namedSecrets(e, slices.Concat(usual, flagged)))
 	if len(strings.Join(slices.Concat(kept.Variables, sandbox.Given.Secrets), "")) > config.MaxVariables {
 		return problem.New(fmt.Sprintf("the variables come to more than %d KiB", config.MaxVariables/units.KiB),
 			"Put the large ones in a file, and give that with --copy.")
 	}
 	return nil
+}
+
+// spreadSecrets makes a secret of each variable that holds the value of one.
+func spreadSecrets(e *env, sandbox *api.Sandbox, secrets []string) {
+	kept := &sandbox.Environment
+	var plain []string
+	for _, variable := range kept.Variables {
+		held := secretIn(variable, secrets)
+		if held == "" {
+			plain = append(plain, variable)
+			continue
+		}
+		name := model.VariableName(variable)
+		e.console.Notice(name + " is handled as a secret, because it holds the value of " + held)
+		kept.SecretNames, sandbox.Given.Secrets = append(kept.SecretNames, name), append(sandbox.Given.Secrets, variable)
+	}
+	kept.Variables = plain
 }
 
 // lastOfEach keeps the last value for each name.
