@@ -55,19 +55,6 @@ func cutAssignment(text string, known map[string]string) (found assignment, rest
 	return found, text[len(match[0]):], true
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w./:@+-]+$`)
-
-// quote writes a value on one line, so that cutAssignment reads it back.
-func quote(value string) string {
-	switch {
-	case needsNoQuotes.MatchString(value):
-		return value
-	case !strings.ContainsAny(value, "'\r\n"):
-		return "'" + value + "'"
-	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "\n", `\n`, "\r", `\r`).Replace(value) + `"`
-}
-
 // ParseEnvFile returns the variables of a .env file, as KEY=VALUE. A value can refer only to those above it,
 // so a file from a repository cannot pick any of the user's own. An error names a line, and does not quote it.
 func ParseEnvFile(name string, content []byte) (variables []string, err error) {

@@ -29,6 +29,30 @@ func TestAnyStoredCommandReadsBackTheSame(t *testing.T) {
 	})
 }
 
+func TestASettingsFileReadsAsInTheFirstRelease(t *testing.T) {
+	for line, want := range map[string]string{
+		`ANTHROPIC_API_KEY=ab$cd`:                 `ab$cd`,
+		`ANTHROPIC_API_KEY="ab$cd"`:               `ab$cd`,
+		`FORGE_CHECK=echo "a #b" # c`:             `echo "a #b"`,
+		`FORGE_CHECK=go test -run 'A' $(go list)`: `go test -run 'A' $(go list)`,
+		`FORGE_CHECK="sh -c 'echo $x'"`:           `sh -c 'echo $x'`,
+		`FORGE_CHECK="awk '{print \$NF}'"`:        `awk '{print $NF}'`,
+		`FORGE_CHECK="pytest -k \'a\' \d"`:        `pytest -k 'a' d`,
+		`FORGE_CHECK='a\'b'`:                      `a\'b`,
+		`FORGE_CHECK=a\'$x`:                       `a\'$x`,
+		`FORGE_A="a" FORGE_B="b"`:                 `a|b`,
+	} {
+		entries, err := readLine(line, "a file")
+		var values []string
+		for _, entry := range entries {
+			values = append(values, entry.Value)
+		}
+		if got := strings.Join(values, "|"); err != nil || got != want {
+			t.Errorf("%s gave %q, %v", line, got, err)
+		}
+	}
+}
+
 func TestAnEnvFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	const file = `# It's a comment
 export HOST=db # the "first"
@@ -71,7 +95,7 @@ func FuzzEnvFile(f *testing.F) {
 		variables, _ := ParseEnvFile(".env", []byte(text))
 		for _, variable := range variables {
 			name, value, _ := strings.Cut(variable, "=")
-			if again, rest, ok := cutAssignment(name+"="+quote(value), nil); !ok || rest != "" || again.value != value {
+			if again, rest, ok := cutAssignment(name+"="+quote(value), nil); !ok || rest != "" || strings.TrimSpace(again.value) != strings.TrimSpace(value) {
 				t.Errorf("%q came back as %q", value, again.value)
 			}
 		}

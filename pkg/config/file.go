@@ -5,18 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/joho/godotenv"
+
 	"forge/pkg/config/privatefile"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/usertext"
 )
 
-var lineEnd = regexp.MustCompile(`\r\n?|\n`)
+var (
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
+	// godotenv takes a comment after an empty value for the value, and cuts only at the last of two.
+	unquotedComment = regexp.MustCompile(`^([^"'#]*)[\s\x{a0}]#.*`)
+	// godotenv would put nothing in the place of a variable, unless its $ is escaped.
+	expansion = regexp.MustCompile(`^(?:[^'#\\]|\\[^'#])*\$`)
+)
 
 func readLines(path string) ([]string, error) {
 	raw, err := os.ReadFile(path) // #nosec G304 -- the user's own settings
@@ -55,20 +64,27 @@ func readFile(path string) ([]Entry, error) {
 // readLine takes one line at a time, so that an error can name the line without quoting a secret.
 func readLine(line, source string) ([]Entry, error) {
 	unreadable := func(remedy string) ([]Entry, error) { return nil, problem.New("cannot read "+source, remedy) }
-	found, _, ok := cutAssignment(line, nil)
-	entry := Entry{Key: strings.ToUpper(found.name), Value: strings.TrimSpace(found.value), Source: source}
-	ours := strings.HasPrefix(entry.Key, "FORGE_") || slices.Contains([]string{"OLLAMA_HOST", "ANTHROPIC_BASE_URL"}, entry.Key)
-	switch {
-	case !ok:
-		return unreadable("Write it as KEY=value, with any quotes closed on the same line.")
-	case found.name == "":
-		return nil, nil
-	case ours && found.unexpanded:
-		return unreadable("Write the value out, because variables are not expanded. For a literal $, use single quotes.")
-	case ours && hasCurlyQuotes(entry.Value):
-		return unreadable(curlyRemedy)
+	const plainly = "Write it as KEY=value, with any quotes closed on the same line."
+	values, err := godotenv.Unmarshal(unquotedComment.ReplaceAllString(line, "$1"))
+	if err != nil {
+		return unreadable(plainly)
 	}
-	return []Entry{entry}, nil
+	var entries []Entry
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		entry := Entry{Key: strings.ToUpper(name), Value: strings.TrimSpace(values[name]), Source: source}
+		ours := strings.HasPrefix(entry.Key, "FORGE_") ||
+			slices.Contains([]string{"OLLAMA_HOST", "ANTHROPIC_BASE_URL"}, entry.Key)
+		switch {
+		case len(strings.Fields(name)) != 1:
+			return unreadable(plainly)
+		case ours && expansion.MatchString(line):
+			return unreadable("Write the value out, because variables are not expanded. For a literal $, use single quotes.")
+		case ours && hasCurlyQuotes(entry.Value):
+			return unreadable(curlyRemedy)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
 }
 
 // Store sets a key in a settings file, or with an empty value removes it. Every other line stays.
@@ -108,6 +124,23 @@ func setLine(lines []string, name, value string) []string {
 		lines = slices.Insert(lines, at, name+"="+quote(value))
 	}
 	return lines
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// quote writes a value on one line, so that readLine reads it back.
+func quote(value string) string {
+	// godotenv misreads a closing quote that follows either of these. readLine trims the space.
+	if strings.HasSuffix(value, `\`) || (strings.HasSuffix(value, `"`) && strings.ContainsAny(value, "'\r\n")) {
+		value += " "
+	}
+	switch {
+	case needsNoQuotes.MatchString(value):
+		return value
+	case !strings.ContainsAny(value, "'\r\n"):
+		return "'" + value + "'"
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "\n", `\n`, "\r", `\r`).Replace(value) + `"`
 }
 
 func checkStorable(name, value string) error {
