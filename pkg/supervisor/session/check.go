@@ -47,7 +47,6 @@ func (c *Checker) Check(
 			}
 			caller.Progress("running the check")
 			result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
-			result.Log = withoutSecrets(result.Log, p.Given)
 			return err
 		})
 	})

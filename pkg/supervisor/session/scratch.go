@@ -139,7 +139,7 @@ func (e errand) run(ctx context.Context, c command, env []string) (model.Check, 
 	limit, began := time.Duration(c.seconds)*time.Second, time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTooSlow)
 	defer cancel()
-	var log checklog.Buffer
+	log := checklog.NewMasked(e.plan.Given.Secrets)
 	script, long := guestapi.Fit(c.text, guestapi.RunTaskFile)
 	exit, err := sandbox.Call(ctx, e.box, guestapi.Launch, guestapi.Process{
 		Args: []string{"bash", "-c", commandScript, script}, LongTask: long,
@@ -154,7 +154,7 @@ func (e errand) run(ctx context.Context, c command, env []string) (model.Check, 
 		return nil
 	}})
 	took := time.Since(began).Round(time.Second)
-	result := model.Check{State: model.CheckBroken, Commit: e.at.from.Commit, Command: c.text, Seconds: int64(took.Seconds()), Log: log.String()}
+	result := model.Check{State: model.CheckBroken, Commit: e.at.from.Commit, Command: c.text, Seconds: int64(took.Seconds()), Log: log.End()}
 	exceeded, overLimit := errors.AsType[*gateway.Exceeded](context.Cause(ctx))
 	switch {
 	case err == nil && exit.Code == 0:

@@ -2,7 +2,6 @@ package session
 
 import (
 	"slices"
-	"strings"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
@@ -26,16 +25,6 @@ func editor() guestapi.File {
 [ -t 0 ] && for name in editor nano vi; do command -v $name >/dev/null && exec $name "$@"; done
 echo "forge: there is no terminal or no editor, so the text stays as it is" >&2
 `}
-}
-
-// withoutSecrets masks the values of a run's secret variables in its output, which is stored and posted.
-func withoutSecrets(output string, given model.Given) string {
-	for _, variable := range given.Secrets {
-		if name, value, _ := strings.Cut(variable, "="); value != "" {
-			output = strings.ReplaceAll(output, value, "[masked "+name+"]")
-		}
-	}
-	return output
 }
 
 // overridden returns the names of the user's variables that forge's own take the place of in env.
