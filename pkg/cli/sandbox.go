@@ -19,7 +19,7 @@ import (
 func newSandbox(ctx context.Context, e *env) (sandbox api.Sandbox, err error) {
 	sandbox.Limits, sandbox.Given.TimeZone = newSpec(e.config.Settings).Limits, timeZone()
 	sandbox.Environment.Subfolder = e.repo.Subfolder
-	usual, err := usualVariables(e)
+	usual, err := usualVariables(ctx, e)
 	if err != nil {
 		return sandbox, err
 	}
@@ -45,7 +45,7 @@ func newSandbox(ctx context.Context, e *env) (sandbox api.Sandbox, err error) {
 func inheritSandbox(ctx context.Context, e *env, stored model.Spec) (sandbox api.Sandbox, err error) {
 	sandbox = api.Sandbox{Environment: stored.Environment, Limits: inheritLimits(e, stored.Limits)}
 	sandbox.Given.TimeZone = timeZone()
-	secrets, err := usualSecrets(e, stored.SecretNames)
+	secrets, err := usualSecrets(ctx, e, stored.SecretNames)
 	if err != nil {
 		return sandbox, err
 	}

@@ -224,3 +224,28 @@ func TestAVariableThatHoldsASecretIsOneToo(t *testing.T) {
 		same(r, start.SecretNames, start.Given.SecretNames())
 	}
 }
+
+func TestARepositorysLinkPicksNoFileOfTheUsers(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	outside := t.TempDir()
+	testenv.WriteTree(r, outside, map[string]string{"a.env": "A=outside\n"})
+	testenv.WriteTree(r, r.repo, map[string]string{"b.env": "A=inside\n", ".git/info/exclude": "/own*\n/tracked\n"})
+	file := filepath.Join(outside, "a.env")
+	for link, target := range map[string]string{"tracked": file, "dir": outside, "near": "b.env", "own": file, "own-dir": outside} {
+		if err := os.Symlink(target, filepath.Join(r.repo, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.git(r.repo, "add", "-f", "tracked", "dir", "near")
+	for _, path := range []string{"tracked", "dir/a.env"} {
+		t.Setenv("FORGE_ENV_FILE", path)
+		r.forge(0, "run -p task").says("leads outside it")
+		same(r, len(starts.one().Variables), 0)
+	}
+	for path, want := range map[string]string{"near": "A=inside", "own": "A=outside", "own-dir/a.env": "A=outside", file: "A=outside"} {
+		t.Setenv("FORGE_ENV_FILE", path)
+		r.forge(0, "run -p task")
+		same(r, starts.one().Variables, []string{want})
+	}
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -28,13 +29,17 @@ var reservedVariable = pattern.Lazy(`^(?:HOME|PATH|FORGE_(?:SESSION|BASE|MODEL)|
 
 // usualVariables returns those of FORGE_ENV_FILE and FORGE_ENV, as KEY=VALUE.
 // A setting may serve many repositories, so a file or a value that is missing is only named.
-func usualVariables(e *env) (variables []string, err error) {
+func usualVariables(ctx context.Context, e *env) (variables []string, err error) {
 	if e.loader.lists.drops("env") {
 		return nil, nil
 	}
 	for _, file := range e.config.EnvFiles {
 		if e.repo == nil || e.loader.lists.drops("env-file") {
 			break
+		}
+		if e.repo.LinksOut(ctx, file) {
+			e.console.Notice("FORGE_ENV_FILE names " + file + ", which is left out: a link of the repository's leads outside it")
+			continue
 		}
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(e.repo.Root, file)
@@ -58,11 +63,11 @@ func usualVariables(e *env) (variables []string, err error) {
 }
 
 // usualSecrets returns the variables of the settings that a session had, and that the user still lets in.
-func usualSecrets(e *env, names []string) ([]string, error) {
+func usualSecrets(ctx context.Context, e *env, names []string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	usual, err := usualVariables(e)
+	usual, err := usualVariables(ctx, e)
 	usual = slices.DeleteFunc(usual, func(variable string) bool { return !slices.Contains(names, model.VariableName(variable)) })
 	secrets := namedSecrets(e, usual)
 	return slices.DeleteFunc(usual, func(variable string) bool {
