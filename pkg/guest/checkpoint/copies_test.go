@@ -22,7 +22,7 @@ func TestACopyIsNeitherSavedNorCommittedWhenGitStopsIgnoringIt(t *testing.T) {
 			user := s.top.Sub("ignored")
 			user.Sh(`echo 1 > .env; mkdir data; echo 2 > data/rows`)
 			var stream bytes.Buffer
-			repotest.Check(t, unpack.WriteCopies(&stream, user.Path, []string{".env", "data"}))
+			repotest.Check(t, unpack.WriteCopies(&stream, user.Path, []string{".env", "data"}, nil))
 			_, err := unpack.Copies(t.Context(), s.Path, &stream)
 			repotest.Check(t, err)
 

@@ -46,11 +46,12 @@ func Ignored(ctx context.Context, repo git.Runner, names []string) (ignored []st
 	return ignored, err
 }
 
-// WalkCopies visits the folders, files and links at or below roots. Of links, it follows only a root that leads to a file.
-func WalkCopies(top string, roots []string, visit func(name, file string, info fs.FileInfo) error) error {
+// WalkCopies visits the folders, files and links at or below roots. Of links, it follows only a root that the user
+// has named, and that leads to a file.
+func WalkCopies(top string, roots, named []string, visit func(name, file string, info fs.FileInfo) error) error {
 	for _, root := range roots {
 		start := filepath.Join(top, root)
-		if info, err := os.Stat(start); err == nil && info.Mode().IsRegular() {
+		if info, err := os.Stat(start); err == nil && info.Mode().IsRegular() && slices.Contains(named, root) {
 			if err := visit(root, start, info); err != nil {
 				return err
 			}
@@ -69,14 +70,14 @@ func WalkCopies(top string, roots []string, visit func(name, file string, info f
 	return nil
 }
 
-// WriteCopies writes the stream of the copies at roots, below top.
-func WriteCopies(w io.Writer, top string, roots []string) error {
+// WriteCopies writes the stream of the copies at roots, below top. WalkCopies explains named.
+func WriteCopies(w io.Writer, top string, roots, named []string) error {
 	buffered := bufio.NewWriterSize(w, 60<<10)
 	if err := json.NewEncoder(buffered).Encode(roots); err != nil {
 		return err
 	}
 	archive := tar.NewWriter(buffered)
-	err := WalkCopies(top, roots, func(name, file string, info fs.FileInfo) error {
+	err := WalkCopies(top, roots, named, func(name, file string, info fs.FileInfo) error {
 		target, _ := os.Readlink(file)
 		header, err := tar.FileInfoHeader(info, target)
 		if err != nil {

@@ -64,6 +64,8 @@ type Copy struct {
 	top string
 	// roots are the outermost of the ignored paths.
 	roots []string
+	// named are the paths that the user gave.
+	named []string
 }
 
 // FindCopy refuses a path with nothing that git ignores, and one that holds any of the excluded absolute paths.
@@ -88,7 +90,7 @@ func (r *Repository) FindCopy(ctx context.Context, name string, exclude []string
 			return Copy{}, problem.New(cannot+": it has forge's own files", "Name the files that you need one by one.")
 		}
 	}
-	return Copy{top: r.Root, roots: roots}, nil
+	return Copy{top: r.Root, roots: roots, named: []string{name}}, nil
 }
 
 func (r *Repository) ignoredAt(ctx context.Context, name string) ([]string, error) {
@@ -114,7 +116,7 @@ const scannedSize = 1 << 20
 
 // Secrets calls visit with each file that looks like a secret, and the reason.
 func (c Copy) Secrets(visit func(name string, reason error)) error {
-	return unpack.WalkCopies(c.top, c.roots, func(name, file string, info fs.FileInfo) error {
+	return unpack.WalkCopies(c.top, c.roots, c.named, func(name, file string, info fs.FileInfo) error {
 		if !info.Mode().IsRegular() {
 			return nil
 		}
@@ -153,9 +155,9 @@ func checkCopied(base string, start []byte) error {
 func WriteCopies(w io.Writer, copies []Copy) error {
 	var all Copy
 	for _, one := range copies {
-		all = Copy{top: one.top, roots: append(all.roots, one.roots...)}
+		all = Copy{top: one.top, roots: append(all.roots, one.roots...), named: append(all.named, one.named...)}
 	}
-	return unpack.WriteCopies(w, all.top, all.roots)
+	return unpack.WriteCopies(w, all.top, all.roots, all.named)
 }
 
 // NoticeOfInstructions names the files of instructions for agents that git ignores and that are not copied, if any.
