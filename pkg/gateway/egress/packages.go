@@ -55,6 +55,10 @@ func (d *Door) fetchPackage(w http.ResponseWriter, r *http.Request, route regist
 		return err
 	}
 	f := fetch{method: r.Method, accept: acceptFor(r.Header.Get("Accept")), gzip: strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")}
+	route, err := d.keepToOneIndex(r.Context(), route)
+	if err != nil {
+		return err
+	}
 	reply, err := d.firstThatHas(r.Context(), f, route)
 	if err != nil {
 		return err
@@ -114,6 +118,33 @@ func (d *Door) checkOrigin(w http.ResponseWriter, r *http.Request, route registr
 			return false, err
 		}
 	}
+}
+
+// keepToOneIndex leaves a Python release only the first index that knows its project.
+// Otherwise a public package would stand in for a private one whose index has no JSON API, or lacks that version.
+func (d *Door) keepToOneIndex(ctx context.Context, route registry.Route) (registry.Route, error) {
+	if route.Door != grant.PyPI || len(route.Upstreams) < 2 || (route.Part != registry.PyPIRelease && route.Version == "") {
+		return route, nil
+	}
+	project := d.registryMap().PyPIIndex(route.Name)
+	pages := project.Upstreams
+	if len(pages) != len(route.Upstreams) {
+		return route, refusal.New("source", "the settings for Python's indexes have just changed", "")
+	}
+	first := 0
+	for ; first < len(pages)-1; first++ {
+		project.Upstreams = pages[first : first+1]
+		reply, err := d.firstThatHas(ctx, fetch{method: http.MethodGet, accept: acceptFor("pypi.simple.v1+json")}, project)
+		if err != nil {
+			return route, err
+		}
+		_ = reply.Body.Close()
+		if !lacks(reply, route.Door) {
+			break
+		}
+	}
+	route.Upstreams = route.Upstreams[first : first+1]
+	return route, nil
 }
 
 // describeRelease stands in for the JSON API of a mirror that has none.

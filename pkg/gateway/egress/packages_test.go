@@ -224,6 +224,19 @@ func TestPoetryGetsAReleaseFromAMirrorThatHasOnlyAnIndex(t *testing.T) {
 	w.has(w.do(api+"b/2.0/json"), "=404")
 }
 
+func TestTheFirstIndexThatKnowsAProjectServesItsReleases(t *testing.T) {
+	w := newWorld(t, "pypi", mirror(grant.PyPI, "/own/simple/", "/public/simple/"))
+	index, _ := w.registryMap().Default(grant.PyPI)
+	api := "GET https://" + index.Host + "/pypi/"
+	w.serves("/own/pypi/", http.StatusNotFound, "")
+	w.serves("/own/simple/open/", http.StatusNotFound, "")
+	w.serves("/own/simple/corp/", http.StatusOK, `{"files": [{"url": "../../f/corp-1.0.tar.gz", "hashes": {"sha256": "11"}}]}`)
+	w.has(w.do(api+"corp/1.0/json"), "=200", "/own/f/corp-1.0.tar.gz", "not /public/")
+	w.has(w.do(api+"corp/2.0/json"), "=404")
+	w.has(w.do(api+"corp/json"), "=404")
+	w.has(w.do(api+"open/1.0/json"), "=200 GET /public/pypi/open/1.0/json")
+}
+
 func TestOneConnectionThroughTheSandboxsTunnelTakesManyRequests(t *testing.T) {
 	w := newWorld(t, "npm")
 	near, far := net.Pipe()
