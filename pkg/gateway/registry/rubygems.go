@@ -71,14 +71,19 @@ func (u User) rubyGems() (source model.Registry, err error) {
 	return source, nil
 }
 
-// bundlerGroups are the first words of those settings that have a dot, and name no host.
-var bundlerGroups = []string{"build", "gem", "github", "local", "mirror", "path", "override"}
+var (
+	// bundlerOption matches the keys that have a dot, and name no host.
+	bundlerOption = pattern.Lazy(`^(?:gem\.(?:bundle|changelog|ci|coc|ext|git|linter|mit|rubocop|test|\w*_\w*)|github\.https|path\.system|` +
+		`(?:build|local|mirror|override)\.[^.]*|mirror\..*(?:://.*|\.fallback_timeout))$`)
+	// bundlerChoice matches KEY=VALUE where the key could be a host's, but the value is flags, a path or a URL.
+	bundlerChoice = pattern.Lazy(`^(?:(?:build|local|override)\.[^=]*=[-/~.]|mirror\.[^=]*=\w+://)`)
+)
 
 // addGemLogin takes a setting whose key is a source's host or URL.
 func addGemLogin(source *model.Registry, key, login string) {
-	group, _, hasDot := strings.Cut(key, ".")
+	isHost := strings.Contains(key, ".") && !bundlerOption().MatchString(key) && !bundlerChoice().MatchString(key+"="+login)
 	// A login for a code host is for git.
-	if !hasDot || slices.Contains(bundlerGroups, group) || slices.Contains(codeHosts, key) {
+	if !isHost || slices.Contains(codeHosts, key) {
 		return
 	}
 	if !strings.Contains(key, "://") {
