@@ -26,8 +26,8 @@ type order struct {
 	Version int `json:"version"`
 	api.Order
 	Images model.ImageOptions `json:"images"`
-	// SetupSources are the user's settings for every package door, if a job may run a set-up.
-	SetupSources model.Registries `json:"setupSources,omitempty"`
+	// SetupSources are the user's settings for every package door. They are nil if they are not known.
+	SetupSources model.Registries `json:"setupSources,omitzero"`
 }
 
 func (f Folder) extras(name string) string { return filepath.Join(string(f), name, "extras") }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -77,6 +78,9 @@ func (s *submission) provide(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := s.keepSources(ctx); err != nil {
+		return err
+	}
 	if s.Extras == nil {
 		return nil
 	}
@@ -86,6 +90,18 @@ func (s *submission) provide(ctx context.Context) error {
 	}
 	defer func() { _ = extras.Close() }()
 	return privatefile.Write(s.Orders.extras(s.name), extras)
+}
+
+// keepSources is for a set-up whose result the cache has let go, and for one that the user adds in a resume.
+func (s *submission) keepSources(ctx context.Context) error {
+	sources, err := s.caller.Sources(ctx)
+	if err == nil {
+		s.SetupSources = model.Registries{}
+		maps.Copy(s.SetupSources, sources)
+	} else if slices.ContainsFunc(s.Launches(), func(launch api.Launch) bool { return launch.Setup.Command != "" }) {
+		return err
+	}
+	return nil
 }
 
 // provideFor resolves the models, builds the images, and keeps the files of --copy.
@@ -99,10 +115,6 @@ func (s *submission) provideFor(ctx context.Context, launch api.Launch) (err err
 	}
 	if err == nil && s.Check.Command != "" {
 		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch.ForCheck(agent.Shell()))
-	}
-	if err == nil && launch.Setup.Command != "" {
-		// A job may have to make a set-up's result again, when the cache has let it go.
-		s.SetupSources, err = s.caller.Sources(ctx)
 	}
 	if err != nil {
 		return err

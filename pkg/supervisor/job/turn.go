@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,29 @@ func (r *run) turnID() string { return fmt.Sprintf("%d.%d", r.job.ID, r.job.Turn
 func (r *run) baseLaunch() api.Launch {
 	launch := r.order.LaunchFor(r.target())
 	if session, _ := r.Store.Session(r.job.Name); r.job.Begun && session.RunAt.After(r.job.QueuedAt) {
-		launch.Environment, launch.Limits = session.Environment, session.Limits
+		if r.order.SetupSources == nil {
+			// Without the user's mirrors, a set-up would ask public registries for private names.
+			session.Setup = launch.Setup
+		}
+		launch = launch.In(api.Sandbox{
+			Environment: session.Environment, Limits: session.Limits, Given: stillWanted(launch.Given, session.Environment),
+		})
 	}
 	return launch
+}
+
+// stillWanted leaves out what an environment no longer asks for. An order keeps its files as one stream, so they go together.
+func stillWanted(given model.Given, by model.Environment) model.Given {
+	given.Secrets = slices.DeleteFunc(slices.Clone(given.Secrets), func(variable string) bool {
+		return !slices.Contains(by.SecretNames, model.VariableName(variable))
+	})
+	dropsAny := func(paths, wanted []string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return !slices.Contains(wanted, path) })
+	}
+	if dropsAny(given.Files, by.Copies) || dropsAny(given.SecretFiles, by.SecretFiles) {
+		given.Files, given.SecretFiles = nil, nil
+	}
+	return given
 }
 
 // launch returns the order's launch for the present turn. A program with no model keeps its command, and reads the prompt as its input.
