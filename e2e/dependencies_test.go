@@ -105,13 +105,14 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 			ask host -x $door http://%s/
 			ask model -d '{"model": "%s"}' $door/api/chat
 			ask forge "$door/forge/repository.git/info/refs?service=git-upload-pack"
-			ask pulls $door/forge/pulls
+			ask pulls $door/forge/items
 		} > reached
 		cat requirements.txt >> reached
 		! grep -q two requirements.txt || grep -q package=200 reached`, mirror, stranger, toolModel)).with("npm_config_registry=http://" + mirror)
 	const mayAsk = `curl -s -o /dev/null -w "agent=%%{http_code}" --noproxy '' -x http://127.0.0.1:7437 http://%s/left-pad`
 	reached := u.agent("cat reached; "+fmt.Sprintf(mayAsk, mirror), "--model", toolModel).exits(0, "package=200 host=403", "agent=403", "was refused").stdout
 	lacks(t, reached, "model=200", "forge=200", "pulls=200")
+	u.agent("bash install.sh; cat reached", "--model", toolModel, "--setup", "none").exits(0, "model=200", "forge=200", "pulls=200")
 	equal(t, "the requests to the mirror and to the other host", [2]int64{granted.Load(), other.Load()}, [2]int64{1, 0})
 
 	// The agent's manifest runs the agent's code, which the user's yes does not cover.
@@ -128,6 +129,27 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 	u.forge("check", "2", "--check", "grep two reached", "--allow", "npm").exits(0)
 	u.sh("echo two > requirements.txt; git commit -qam Two")
 	u.agent("cat reached", "--allow", stranger).exits(0, "updating the dependencies", "host=200")
+}
+
+func TestForgeAsksOnceForEachCommandThatItProposes(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	writeFiles(t, u.dir, map[string]string{"package.json": `{"dependencies": {"is-number": "7.0.0"}}`})
+	u.sh("git add . && git commit -qm 'Add a dependency'")
+	const look = "test -d node_modules/is-number && echo has it || echo lacks it"
+	args := []string{"--agent", "shell", "--", "bash", "-c", look}
+	u.typing("y\n").agent(look).exits(0, "the dependencies are not installed", "--setup auto", "lacks it")
+	u.atTerminal(args...).shows("npm install").shows("Install them?").types("y\r").shows("has it").exits(0)
+	u.agent(look+"; git status --porcelain | wc -l").exits(0, "has it\n0")
+
+	// The user's lockfile is out of step, and a PR that mends it can still be checked.
+	writeFiles(t, u.dir, map[string]string{"package-lock.json": `{"lockfileVersion": 3, "packages": {"": {}}}`})
+	u.sh("git add . && git commit -qm 'Add a lockfile'")
+	u.agent(look).exits(0, "npm ci", "lacks it")
+	u.agent(look, "--setup", "auto").exits(125, "in sync", "--setup none")
+	u.atTerminal(args...).shows("Install them?").types("\r").shows("lacks it").exits(0)
+	lacks(t, u.agent("npm install; git commit -qam Mend; git push -q; gh pr create --fill", "--allow", "npm").exits(0).stderr, "not installed")
+	u.forge("check", "1", "--check", look, "--setup", "auto", "--allow", "npm").exits(0, "has it")
 }
 
 func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {

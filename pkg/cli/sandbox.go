@@ -58,7 +58,8 @@ func inheritSandbox(ctx context.Context, e *env, stored model.Spec) (sandbox api
 	if sandbox.Environment.Toolchain, err = inheritToolchain(ctx, e, stored.Toolchain); err != nil {
 		return sandbox, err
 	}
-	if e.flags.has("setup") || (stored.Setup.Command == "" && !slices.Contains([]string{"", config.None}, e.config.Setup)) {
+	wantsSetup := cmp.Or(e.config.Setup, e.config.SetupAccepted, config.None) != config.None
+	if e.flags.has("setup") || (stored.Setup.Command == "" && wantsSetup) {
 		sandbox.Environment.Setup, err = chooseSetup(ctx, e)
 	}
 	return sandbox, err

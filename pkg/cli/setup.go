@@ -68,7 +68,7 @@ func runSetup(ctx context.Context, e *env, o setupOptions) error {
 	return nil
 }
 
-// chooseSetup returns the set-up that the user has accepted for this repository, if any. It asks them once.
+// chooseSetup returns the set-up that the user has accepted for this repository, if any. It asks once for each proposal.
 func chooseSetup(ctx context.Context, e *env) (model.Setup, error) {
 	choice := e.config.Setup
 	switch {
@@ -81,7 +81,7 @@ func chooseSetup(ctx context.Context, e *env) (model.Setup, error) {
 	if err != nil || proposed == "" {
 		return model.Setup{}, err
 	}
-	if choice != config.Auto {
+	if choice != config.Auto && proposed != e.config.SetupAccepted {
 		if accepted, err := offerSetup(ctx, e, proposed); !accepted {
 			return model.Setup{}, err
 		}
@@ -101,14 +101,17 @@ func offerSetup(ctx context.Context, e *env, command string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	e.config.Setup = config.None
+	key, value := setupKey, config.None
 	if accepted {
-		e.config.Setup = config.Auto
+		key, value = "FORGE_SETUP_ACCEPTED", command
+		e.config.SetupAccepted = command
+	} else {
+		e.config.Setup = config.None
 	}
-	if err := config.Store(e.link.Paths.RepositoryFile(e.repo.Slug), setupKey, e.config.Setup); err != nil {
+	if err := config.Store(e.link.Paths.RepositoryFile(e.repo.Slug), key, value); err != nil {
 		return false, err
 	}
-	e.console.Notice("remembered for this repository; `forge config unset --local " + setupKey + "` forgets it")
+	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return accepted, nil
 }
 

@@ -76,6 +76,8 @@ func (s *Settings) keys() []Key {
 			"Further programs and libraries for the sandbox, as with --package", "", "tools.md#packages"},
 		{[]string{"FORGE_SETUP"}, "", into(&s.Setup, setupChoice),
 			"What installs the dependencies: auto, none or a command, as with --setup", "forge asks", "setup.md"},
+		{[]string{"FORGE_SETUP_ACCEPTED"}, "", into(&s.SetupAccepted, anyText),
+			"The proposed command that you have said yes to", "", "setup.md"},
 		{[]string{"FORGE_SETUP_TIMEOUT"}, "30m", into(&s.SetupSeconds, checkSeconds),
 			"How long a set-up may run", "", "setup.md#when-it-fails"},
 		{[]string{"FORGE_SETUP_CACHE"}, "20g", into(&s.SetupCache, cacheSize),

@@ -79,6 +79,8 @@ type Contents struct {
 	// Setup is Auto, None, a command, or empty if the user has not chosen. SetupCache is in bytes.
 	Setup                    string
 	SetupSeconds, SetupCache int64
+	// SetupAccepted is the proposed command that the user has said yes to.
+	SetupAccepted string
 	// Variables are KEY=VALUE, or KEY for the value that it has here. The paths start at the top of the repository.
 	Variables, EnvFiles, Copies []string
 	// AllowedSecrets are names of variables, and paths.

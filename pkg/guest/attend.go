@@ -18,6 +18,7 @@ import (
 	"forge/pkg/git"
 	"forge/pkg/guest/advice"
 	"forge/pkg/guest/deliver"
+	"forge/pkg/guest/setup"
 )
 
 // attend runs an agent on its task, then again on the messages that it has not had, and then delivers its work.
@@ -51,7 +52,9 @@ func attend(encoded string, args []string) (int, error) {
 	if plan.Delivery == nil || code != 0 || err != nil {
 		return code, err
 	}
-	err = tellOfFilters(interrupted, plan, args, before)
+	if err = setup.Reveal("."); err == nil {
+		err = tellOfFilters(interrupted, plan, args, before)
+	}
 	if err == nil {
 		err = deliver.Finish(interrupted, git.Runner{}, *plan.Delivery)
 	}

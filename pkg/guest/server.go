@@ -17,6 +17,7 @@ import (
 	"forge/pkg/api/tunnel"
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/checkpoint"
+	"forge/pkg/guest/setup"
 )
 
 const (
@@ -104,6 +105,7 @@ func (s *server) handlers() wire.Mux {
 }
 
 func save(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
+	_ = setup.Reveal(request.Dir) // A damaged repository must still be saved.
 	return checkpoint.Save(ctx, request, checkpointsURL)
 }
 

@@ -40,6 +40,8 @@ type Inputs struct {
 // PlaceRequest names the checkout's folder.
 type PlaceRequest struct {
 	Dir string `json:"dir"`
+	// Subfolder is where the agent starts, below Dir.
+	Subfolder string `json:"subfolder"`
 	// Fits is the digest of the inputs that the result was made from, if the checkout has the same.
 	Fits string `json:"fits"`
 }

@@ -87,6 +87,7 @@ type smallEntry struct {
 type unpacker struct {
 	root    string
 	folders map[string]bool
+	parents []string
 	writing errgroup.Group
 	batch   []smallEntry
 	held    int
@@ -94,13 +95,14 @@ type unpacker struct {
 	links []*tar.Header
 }
 
-func unpack(root string, stream io.Reader) error {
+// unpack returns the folders that the archive only implies.
+func unpack(root string, stream io.Reader) (parents []string, err error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	archive, err := zstd.NewReader(stream)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer archive.Close()
 	u := unpacker{root: root, folders: map[string]bool{".": true}}
@@ -108,7 +110,7 @@ func unpack(root string, stream io.Reader) error {
 	err = u.read(archive)
 	u.flush()
 	if err := errors.Join(err, u.writing.Wait()); err != nil {
-		return err
+		return nil, err
 	}
 	for _, link := range u.links {
 		if link.Typeflag == tar.TypeSymlink {
@@ -117,10 +119,10 @@ func unpack(root string, stream io.Reader) error {
 			err = os.Link(u.path(link.Linkname), u.path(link.Name))
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return u.parents, nil
 }
 
 func (u *unpacker) path(name string) string { return filepath.Join(u.root, name) }
@@ -146,7 +148,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	if !filepath.IsLocal(header.Name) || linksOut {
 		return fmt.Errorf("%.200q leads out of the home folder", header.Name)
 	}
-	if err := u.makeFolder(filepath.Dir(header.Name), 0o755); err != nil {
+	if err := u.makeParent(filepath.Dir(header.Name)); err != nil {
 		return err
 	}
 	switch {
@@ -172,13 +174,21 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	return nil
 }
 
+func (u *unpacker) makeParent(name string) error {
+	if u.folders[name] {
+		return nil
+	}
+	if err := u.makeParent(filepath.Dir(name)); err != nil {
+		return err
+	}
+	u.parents = append(u.parents, name)
+	return u.makeFolder(name, 0o755)
+}
+
 // makeFolder leaves every folder writable, as Go's module cache is not, so that it can be filled and moved.
 func (u *unpacker) makeFolder(name string, mode fs.FileMode) error {
 	if u.folders[name] {
 		return nil
-	}
-	if err := u.makeFolder(filepath.Dir(name), 0o755); err != nil {
-		return err
 	}
 	u.folders[name] = true
 	return os.Mkdir(u.path(name), mode|0o700)

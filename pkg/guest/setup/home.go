@@ -28,6 +28,8 @@ type Home struct {
 
 	mu     sync.Mutex
 	staged string
+	// parents are the folders of what is staged that were there before its set-up.
+	parents []string
 	// surveyed has the paths of the inputs, by their digest.
 	surveyed map[string][]string
 	// marked has the paths that were there before the set-up, and edited the tracked files that differed from the index.
@@ -44,7 +46,9 @@ func (h *Home) Survey(ctx context.Context, request guestapi.SurveyRequest) (gues
 	err := worktree.Records(ctx, git.Runner{Dir: request.Dir}, func(entry string) error {
 		about, name, _ := strings.Cut(entry, "\t")
 		if strings.HasPrefix(about, worktree.Gitlink) {
-			_, _ = io.WriteString(hash, entry+"\x00") // A submodule may have manifests of its own.
+			// A submodule may have manifests of its own, and the checkout may have come without it.
+			_, absent := os.Lstat(filepath.Join(request.Dir, name, ".git"))
+			_, _ = fmt.Fprintf(hash, "%s %t\x00", entry, absent == nil)
 		} else if isInput(name) || slices.Contains(request.Paths, name) {
 			_, _ = io.WriteString(hash, entry+"\x00")
 			paths = append(paths, name)
@@ -162,9 +166,10 @@ func (h *Home) Stage(id string, archive io.Reader) error {
 	if err := os.RemoveAll(h.staging()); err != nil {
 		return err
 	}
-	if err := unpack(h.staging(), archive); err != nil {
+	parents, err := unpack(h.staging(), archive)
+	if err != nil {
 		return err
 	}
-	h.staged = id
+	h.staged, h.parents = id, parents
 	return nil
 }

@@ -65,7 +65,7 @@ func (b box) result(script string) ([]byte, []string) {
 func (b box) take(result []byte, fits string) {
 	b.t.Helper()
 	b.must(b.Stage("id", bytes.NewReader(result)))
-	b.must(b.Place(guestapi.PlaceRequest{Dir: b.app, Fits: fits}))
+	b.must(b.Place(b.t.Context(), guestapi.PlaceRequest{Dir: b.app, Fits: fits}))
 }
 
 func (b box) digest(paths ...string) string {
@@ -139,6 +139,42 @@ func TestAResultThatStartsFromAnotherKeepsWhatIsStillThere(t *testing.T) {
 	}
 }
 
+func TestASetUpHidesNoWorkOfAnAgents(t *testing.T) {
+	testenv.IsolateGit(t)
+	maker, taker := newBox(t), newBox(t)
+	maker.sh("mkdir -p packages/api; touch packages/api/package.json")
+	result, _ := maker.result(`mkdir -p packages/api/node_modules generated/__pycache__ vendor
+		touch packages/api/node_modules/a generated/{a,b,__pycache__/a} Cargo.lock uv.lock vendor/{0..1001}`)
+	taker.take(result, "")
+	if got := taker.sh("test ! -e packages; git status --porcelain"); got != "" {
+		t.Errorf("git sees %q of the set-up's", got)
+	}
+	taker.sh(`mkdir -p packages/web; touch packages/web/index.js generated/{new,__pycache__/new} vendor/new
+		touch -d tomorrow generated/a Cargo.lock`)
+	taker.must(Reveal(taker.app))
+	const want = "Cargo.lock generated/a generated/new packages/web/index.js"
+	if got := taker.sh("git ls-files --others --exclude-standard | xargs"); got != want {
+		t.Errorf("git sees %q, want %q", got, want)
+	}
+}
+
+func TestTheAgentGetsThePythonEnvironmentOfItsFolder(t *testing.T) {
+	testenv.IsolateGit(t)
+	const folders = "mkdir -p src/{a,b,bb}"
+	maker := newBox(t)
+	maker.sh(folders)
+	result, _ := maker.result("for dir in . src/a src/b; do mkdir $dir/.venv; echo $dir > $dir/.venv/pyvenv.cfg; done")
+	for subfolder, want := range map[string]string{"": ".", "src/b": "src/b", "src/b/tests": "src/b", "src/bb": "."} {
+		taker := newBox(t)
+		taker.sh(folders)
+		taker.must(taker.Stage("id", bytes.NewReader(result)))
+		taker.must(taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Subfolder: subfolder}))
+		if got := taker.sh("cat ../.forge/venv/pyvenv.cfg"); got != want {
+			t.Errorf("an agent in %q has that of %s", subfolder, got)
+		}
+	}
+}
+
 func TestOnlyAnInputChangesTheDigest(t *testing.T) {
 	testenv.IsolateGit(t)
 	b := newBox(t)
@@ -153,6 +189,7 @@ func TestOnlyAnInputChangesTheDigest(t *testing.T) {
 		{"mkdir web; mv src/package.json web", true},
 		{"touch install.sh", true},
 		{"git init -q inner; git -C inner commit -q --allow-empty -m Inner", true},
+		{"rm -rf inner/.git", true},
 	} {
 		b.sh(c.script)
 		digest := b.digest("install.sh")

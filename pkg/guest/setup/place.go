@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,14 +11,22 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/git"
 )
 
 // Place implements guestapi.Place.
-func (h *Home) Place(request guestapi.PlaceRequest) error {
+func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.staged = ""
+	// What was installed in a folder of another commit's has no place here.
+	for _, name := range h.parents {
+		folder := filepath.Join(h.Dir, name)
+		if _, err := os.Lstat(folder); err != nil && strings.HasPrefix(folder, request.Dir+"/") {
+			if err := os.RemoveAll(filepath.Join(h.staging(), name)); err != nil {
+				return err
+			}
+		}
+	}
 	moved, err := merge(h.staging(), h.Dir)
 	if err != nil {
 		return err
@@ -29,7 +38,7 @@ func (h *Home) Place(request guestapi.PlaceRequest) error {
 		}
 	}
 	return errors.Join(
-		os.RemoveAll(h.staging()), ignore(request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, inCheckout),
+		os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),
 		backdate(request.Dir, h.surveyed[request.Fits]),
 	)
 }
@@ -58,20 +67,8 @@ func merge(from, into string) (moved []string, err error) {
 	return moved, nil
 }
 
-// ignore keeps what the set-up has made out of checkpoints and PRs, even where the project's own rules would not.
-func ignore(checkout string, names []string) error {
-	const file = ".git/info/exclude"
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
-	before, _ := os.ReadFile(filepath.Join(checkout, file)) // #nosec G304 -- the sandbox's own
-	rules := []string{string(before), "# What the set-up has installed."}
-	for _, name := range names {
-		rules = append(rules, "/"+literal.Replace(name))
-	}
-	return git.WriteFile(checkout, file, strings.Join(rules, "\n")+"\n")
-}
-
-// linkVirtualEnv chooses the one that is nearest to the top of the checkout.
-func (h *Home) linkVirtualEnv(checkout string, names []string) error {
+// linkVirtualEnv chooses the nearest one at or above the agent's folder, or else the nearest to the top of the checkout.
+func (h *Home) linkVirtualEnv(checkout, subfolder string, names []string) error {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, err := os.Lstat(filepath.Join(checkout, name, "pyvenv.cfg"))
 		return err != nil
@@ -79,7 +76,14 @@ func (h *Home) linkVirtualEnv(checkout string, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	rank := func(name string) int {
+		depth := strings.Count(name, "/")
+		if project, _ := filepath.Split(name); strings.HasPrefix(subfolder+"/", project) {
+			return -depth
+		}
+		return depth
+	}
+	nearest := slices.MinFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 	return os.Symlink(filepath.Join(checkout, nearest), filepath.Join(h.Dir, strings.TrimPrefix(guestapi.VirtualEnv, guestapi.Home)))
 }
 

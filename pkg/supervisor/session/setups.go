@@ -95,8 +95,13 @@ func (n *need) find(ctx context.Context) (users setupcache.Key, err error) {
 		}
 	}
 	if n.users != "" {
-		if users, err = n.findUsers(ctx); err != nil || users.Inputs == agents.Inputs {
+		users, err = n.findUsers(ctx)
+		_, hasFailed := errors.AsType[*setupFailure](err)
+		if users.Inputs == agents.Inputs || (err != nil && !hasFailed) {
 			return users, err
+		}
+		if hasFailed {
+			users = setupcache.Key{} // The agent may have mended what fails.
 		}
 	}
 	if err := n.makeAgents(ctx, agents); err != nil {
@@ -176,7 +181,8 @@ func (n *need) place(ctx context.Context, key setupcache.Key, fits string) (err 
 		err = n.stage(ctx, n.box, n.caller, key)
 	}
 	if err == nil {
-		_, err = sandbox.Call(ctx, n.box, guestapi.Place, guestapi.PlaceRequest{Dir: n.at.dir, Fits: fits}, wire.Exchange{})
+		request := guestapi.PlaceRequest{Dir: n.at.dir, Subfolder: n.plan.Subfolder, Fits: fits}
+		_, err = sandbox.Call(ctx, n.box, guestapi.Place, request, wire.Exchange{})
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot copy the dependencies into the sandbox",
