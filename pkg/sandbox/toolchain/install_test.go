@@ -34,7 +34,7 @@ var installs = []struct {
 	{newVenv + " && .venv/bin/pip install -e '.[test]'", files{"setup.py": "setup(extras_require={'test': ['pytest']})"}},
 	{newVenv + " --upgrade-deps && .venv/bin/pip install -e . --group dev", files{"pyproject.toml": "[project]\nname = 'a'\n[dependency-groups]\ndev = []\n"}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
-	{"go list -m all >/dev/null && go mod download", files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
+	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
 	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
 	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
 	{"gradle --no-daemon test --test-dry-run", files{"settings.gradle": "", "app/build.gradle": ""}},
@@ -95,6 +95,18 @@ func TestAFoldersNameStaysANameAndAFailureEndsTheCommand(t *testing.T) {
 			if string(out) != strings.Join(want, "\n")+"\n" || (err == nil) != (end == "true") {
 				t.Errorf("%s printed %q, %v", command, out, err)
 			}
+		}
+	}
+}
+
+func TestGoOnlyDownloadsAndFailsIfThatChangesAManifest(t *testing.T) {
+	for mended, passes := range map[string]bool{"go.work.sum": true, "go.mod": false, "a/go.sum": false} {
+		content := files{"go.work": "", "go.work.sum": "", "go.mod": "require a v1", "a/go.sum": ""}
+		repo, _ := commitAll(t, content)
+		bash := exec.Command("bash", "-c", `go() { [ "$*" = "mod download" ] && echo a >>`+mended+"; }; "+committed(t, ".", content).InstallCommand(nil))
+		bash.Dir = repo.Dir
+		if out, err := bash.CombinedOutput(); (err == nil) != passes {
+			t.Errorf("with a change to %s: %s, %v", mended, out, err)
 		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 
 var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t]*(?://.*)?$`)
 
+// goDownload fails where Go has mended a go.mod or a go.sum that was out of step, because a set-up keeps no such change.
+const goDownload = "go mod download && git diff --exit-code '*go.mod' '*go.sum'"
+
 func (s *scan) golang() {
 	// Go builds older modules as they were, so only the latest version counts.
 	var latest, latestFolder, latestName string
@@ -41,8 +44,7 @@ func (s *scan) golang() {
 			continue
 		}
 		if !s.has(folder, "vendor/modules.txt") {
-			// The download alone would mend a go.mod or a go.sum that is out of step.
-			s.install(model.Go, folder, "go list -m all >/dev/null && go mod download")
+			s.install(model.Go, folder, goDownload)
 		}
 	}
 }
