@@ -32,7 +32,16 @@ var installs = []struct {
 	{newVenv + " && poetry lock && poetry install", files{"pyproject.toml": "[tool.poetry]\nname = 'An-App'\n", "an_app.py": ""}},
 	{newVenv + " && .venv/bin/pip install -r requirements.txt -r tests/requirements.txt", files{"requirements.txt": "", "tests/requirements.txt": ""}},
 	{newVenv + " && .venv/bin/pip install -e '.[test]'", files{"setup.py": "setup(extras_require={'test': ['pytest']})"}},
-	{newVenv + " --upgrade-deps && .venv/bin/pip install -e . --group dev", files{"pyproject.toml": "[project]\nname = 'a'\n[dependency-groups]\ndev = []\n"}},
+	{newVenv + " --upgrade-deps && .venv/bin/pip install --group dev", files{"pyproject.toml": "[project]\nname = 'a'\n[dependency-groups]\ndev = []\n"}},
+	{newVenv + " && .venv/bin/pip install -r requirements.txt && .venv/bin/pip install -r requirements-dev.txt && .venv/bin/pip install -e .", files{
+		"pyproject.toml": "[project]\nname = 'a'\n[build-system]\n", "requirements.txt": "a==1 --hash=sha256:0", "requirements-dev.txt": "b",
+	}},
+	{newVenv + " && .venv/bin/pip install uv && .venv/bin/uv pip install -r pyproject.toml --extra test", files{
+		"pyproject.toml": "[project]\ndependencies = ['a']\n[project.optional-dependencies]\ntest = ['b']\n",
+	}},
+	{"uv sync --locked --all-packages", files{
+		"pyproject.toml": "[tool.uv.workspace]\nmembers = ['core']", "uv.lock": "", "core/pyproject.toml": "[project]", "core/uv.lock": "",
+	}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
 	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
 	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},

@@ -21,12 +21,14 @@ type pyproject struct {
 		Name           string
 		RequiresPython string `toml:"requires-python"`
 		Extras         names  `toml:"optional-dependencies"`
+		Dependencies   []string
 	}
-	Groups names `toml:"dependency-groups"`
-	Tool   struct {
+	BuildSystem *struct{} `toml:"build-system"`
+	Groups      names     `toml:"dependency-groups"`
+	Tool        struct {
 		UV *struct {
 			RequiredVersion string `toml:"required-version"`
-			Workspace       *struct{}
+			Workspace       *struct{ Members, Exclude []string }
 		}
 		Poetry *struct {
 			Name           string
@@ -76,9 +78,25 @@ func (s *scan) python() {
 			folders = append(folders, folder)
 		}
 	}
+	var members []string
 	for _, folder := range s.projects(folders, lockfiles...) {
-		s.pythonProject(folder, manifests[folder])
+		if !isMember(members, folder) {
+			members = append(members, manifests[folder].members(folder)...)
+			s.pythonProject(folder, manifests[folder])
+		}
 	}
+}
+
+// members returns the patterns of a uv workspace, for isMember.
+func (p pyproject) members(folder string) (patterns []string) {
+	workspace := orZero(orZero(p.Tool.UV).Workspace)
+	for _, glob := range workspace.Members {
+		patterns = append(patterns, path.Join(folder, glob))
+	}
+	for _, glob := range workspace.Exclude {
+		patterns = append(patterns, "!"+path.Join(folder, glob))
+	}
+	return patterns
 }
 
 func (s *scan) isPythonPackage(folder string, manifest pyproject) bool {
@@ -153,33 +171,52 @@ func orZero[T any](table *T) T { return *cmp.Or(table, new(T)) }
 // newVenv starts afresh, because pip removes nothing that is no longer needed. Poetry and Pipenv use a .venv that they find.
 const newVenv = "python -m venv --clear .venv"
 
+// pip makes several calls, because one hash makes pip require them of all else in its call.
 func (s *scan) pip(folder string, manifest pyproject) {
-	var options string
+	const install = " && .venv/bin/pip install"
+	var calls, unhashed string
 	for _, file := range s.requirements(folder) {
-		options += " -r " + file
-	}
-	if s.isPythonPackage(folder, manifest) {
-		extras := maps.Collect(maps.All(orZero(manifest.Project).Extras))
-		for _, name := range []string{"setup.py", "setup.cfg"} {
-			_, listed, _ := strings.Cut(s.text(path.Join(folder, name)), "extras_require")
-			for _, match := range setupExtras().FindAllStringSubmatch(listed, -1) {
-				extras[match[1]] = true
-			}
+		if strings.Contains(s.text(path.Join(folder, file)), "--hash") {
+			calls += install + " -r " + file
+		} else {
+			unhashed += " -r " + file
 		}
-		target := "."
-		if wanted := strings.Fields(testOptions("", extras)); len(wanted) > 0 {
-			target = "'.[" + strings.Join(wanted, ",") + "]'"
-		}
-		options += " -e " + target
 	}
 	command := newVenv
 	if groups := testOptions("--group", manifest.Groups); groups != "" {
 		command += " --upgrade-deps" // The pip of an older Python knows no groups.
-		options += groups
+		unhashed += groups
 	}
-	if options != "" {
-		s.install(model.Python, folder, command+" && .venv/bin/pip install"+options)
+	if unhashed != "" {
+		calls += install + unhashed
 	}
+	project := orZero(manifest.Project)
+	extras := testOptions("--extra", project.Extras)
+	switch {
+	case s.has(folder, "setup.py"), manifest.BuildSystem != nil && s.isPythonPackage(folder, manifest):
+		calls += install + " -e " + s.editable(folder, project.Extras)
+	case len(project.Dependencies) > 0 || extras != "":
+		// This is an application, which may not build. pip cannot read its dependencies without building it.
+		calls += install + " uv && .venv/bin/uv pip install -r pyproject.toml" + extras
+	}
+	if calls != "" {
+		s.install(model.Python, folder, command+calls)
+	}
+}
+
+// editable names the package in a folder to pip, with the extras that its tests need.
+func (s *scan) editable(folder string, declared names) string {
+	extras := maps.Collect(maps.All(declared))
+	for _, name := range []string{"setup.py", "setup.cfg"} {
+		_, listed, _ := strings.Cut(s.text(path.Join(folder, name)), "extras_require")
+		for _, match := range setupExtras().FindAllStringSubmatch(listed, -1) {
+			extras[match[1]] = true
+		}
+	}
+	if wanted := strings.Fields(testOptions("", extras)); len(wanted) > 0 {
+		return "'.[" + strings.Join(wanted, ",") + "]'"
+	}
+	return "."
 }
 
 // requirements lists a folder's files of them, for the project and for its tests.
