@@ -21,6 +21,8 @@ type need struct {
 	// A need has a pin, which is a choice, or a range, which is a bound. With text and neither, it was not understood.
 	pin    string
 	within versionRange
+	// optional means that it comes from a project whose install may fail.
+	optional bool
 }
 
 func (n need) String() string { return fmt.Sprintf("%s asks for %s %.60s", n.file, n.tool, n.text) }
@@ -79,7 +81,7 @@ func (p *Project) Choose(given []string) (Choice, error) {
 		}
 	}
 	if given == nil || len(given) > 0 {
-		choice.Notices = slices.Compact(slices.Clone(p.unread))
+		choice.Notices = append(slices.Compact(slices.Sorted(slices.Values(p.unread))), p.leftOut(given)...)
 	}
 	var summary []string
 	for _, name := range choice.Names {
@@ -132,7 +134,8 @@ func (p *Project) pickLanguage(language string, given model.Toolchain) ([]pick, 
 			return nil, err
 		}
 		tools = append(tools, tool)
-		if text := languageFor(name, tool.version); text != "" {
+		optional := slices.ContainsFunc(p.needsOf(name), func(n need) bool { return n.optional })
+		if text := languageFor(name, tool.version); text != "" && !optional {
 			bounds = append(bounds, need{tool: language, file: name + " " + tool.version, text: text, within: parseRange(text, false)})
 		}
 	}

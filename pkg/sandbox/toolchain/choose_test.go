@@ -35,6 +35,14 @@ var choices = []struct {
 	{"", files{"README.md": "", "docs/requirements.txt": "", ".github/package.json": "", "a/testdata/b/go.mod": "", "Makefile": "", "examples/a.c": ""}},
 	{"node*, go*", files{"a/b/c/d/e/go.mod": "go 1.12\n", "packages/web/package.json": "{}"}},
 
+	{"python*, go*", files{
+		"setup.py": "", "a/requirements.txt": "", "a/.python-version": "3.9", "b/setup.py": "python_requires='>=3.14'", "go.mod": "", "a/go.mod": "go 1.99",
+	}},
+	{"python 3.14 (a/setup.py), uv*", files{"pyproject.toml": "[tool.uv.workspace]\nmembers = ['a']", "a/setup.py": "python_requires='>=3.14'"}},
+	{"node 20 (package.json), pnpm 11.3.0 (a/package.json)", files{
+		"package.json": `{"engines": {"node": "20"}}`, "package-lock.json": "", "a/package.json": `{"packageManager": "pnpm@11.3.0"}`, "a/pnpm-lock.yaml": "",
+	}},
+
 	{"node*, pnpm 11.3.0 (package.json)", files{"package.json": `{"packageManager": "pnpm@11.3.0+sha512.2c", "engines": {"node": ">=12"}}`, "package-lock.json": ""}},
 	{"node 22 (.nvmrc)", files{".nvmrc": "# ours\n22 # why\n", "package.json": `{"engines": {"node": ">=22.13"}}`}},
 	{"node 22.11.0 (.nvmrc)", files{".nvmrc": "v22.11.0\n"}},

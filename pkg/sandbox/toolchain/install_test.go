@@ -10,6 +10,10 @@ import (
 
 const hasDependency = `{"devDependencies": {"a": "1"}}`
 
+func optionally(folders, command string) string {
+	return "for dir in " + folders + `; do (cd "$dir" && ` + command + `) || echo "forge: going on without $dir, whose install failed"; done`
+}
+
 var installs = []struct {
 	want  string
 	files files
@@ -44,6 +48,8 @@ var installs = []struct {
 	}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
 	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
+	{"", files{"CMakeLists.txt": "", "support/build.gradle": "", "testing/a/requirements.txt": "", "{{a}}/Gemfile": ""}},
+	{optionally("bindings/utils", "cargo fetch"), files{"CMakeLists.txt": "", "bindings/utils/Cargo.toml": ""}},
 	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
 	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
 	{"gradle --no-daemon test --test-dry-run", files{"settings.gradle": "", "app/build.gradle": ""}},
@@ -51,7 +57,7 @@ var installs = []struct {
 		"build.gradle": "", "gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", gradleWrapper: wrapperFor("7.6"),
 	}},
 	{"BUNDLE_FROZEN=true bundle install", files{"Gemfile": "", "Gemfile.lock": ""}},
-	{"pnpm install --frozen-lockfile && (cd packages/old && npm ci)", files{
+	{"pnpm install --frozen-lockfile && " + optionally("packages/old", "npm ci"), files{
 		"package.json": "", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  - 'packages/*'\n  - '!packages/old'\n",
 		"packages/a/package.json": hasDependency, "packages/old/package.json": "", "packages/old/package-lock.json": "",
 	}},
@@ -117,5 +123,38 @@ func TestGoOnlyDownloadsAndFailsIfThatChangesAManifest(t *testing.T) {
 		if out, err := bash.CombinedOutput(); (err == nil) != passes {
 			t.Errorf("with a change to %s: %s, %v", mended, out, err)
 		}
+	}
+}
+
+func TestTheProjectWhereTheUserIsIsInstalledUnlessItIsAMember(t *testing.T) {
+	const npm, pip = "npm install --no-package-lock", newVenv + " && .venv/bin/pip install -e ."
+	inBoth := func(command string) string { return `for dir in . a; do (cd "$dir" && ` + command + ") || exit; done" }
+	for want, content := range map[string]files{
+		inBoth(npm):              {"package.json": hasDependency, "a/package.json": hasDependency},
+		npm:                      {"package.json": `{"workspaces": ["**"]}`, "a/src/package.json": hasDependency},
+		inBoth(pip):              {"setup.py": "", "a/setup.py": ""},
+		"uv sync --all-packages": {"pyproject.toml": "[tool.uv.workspace]\nmembers = ['*']", "a/setup.py": ""},
+		inBoth("cargo fetch"):    {"Cargo.toml": "[workspace]\nmembers = ['*']\nexclude = ['a']", "a/Cargo.toml": ""},
+		"cargo fetch":            {"Cargo.toml": "[workspace]\nmembers = ['a']", "a/Cargo.toml": ""},
+	} {
+		if got := committed(t, "a/src", content).InstallCommand(nil); got != want {
+			t.Errorf("%q:\n got %s\nwant %s", content, got, want)
+		}
+	}
+}
+
+func TestOnlyAFewOtherProjectsAreInstalledAndTheyMayFail(t *testing.T) {
+	content := files{"Cargo.toml": ""}
+	for _, folder := range strings.Fields("a/deep b c d e f g h i") {
+		content[folder+"/Cargo.toml"], content[folder+"/Cargo.lock"] = "", ""
+	}
+	project := committed(t, ".", content)
+	if got := told(project); !strings.Contains(got, "leaves out some projects (1), such as a/deep") {
+		t.Error(got)
+	}
+	bash := exec.Command("bash", "-c", `cargo() { [ $# = 1 ]; }; `+project.InstallCommand(nil))
+	bash.Dir = tree(t, content)
+	if out, err := bash.Output(); err != nil || strings.Count(string(out), "going on without") != maxOptional {
+		t.Errorf("%s, %v", out, err)
 	}
 }

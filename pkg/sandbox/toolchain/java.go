@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"path"
+	"strings"
 
 	"forge/pkg/model"
 	"forge/pkg/text/pattern"
@@ -24,7 +25,12 @@ func (s *scan) java() {
 		manifest := xmlComment().ReplaceAllString(s.text(path.Join(folder, "pom.xml")), "")
 		s.bound(model.Java, folder, "pom.xml", jdksFor(submatch(mavenTarget(), manifest)))
 	}
-	projects := s.projects(s.folders(append([]string{"pom.xml"}, gradleFiles...)...))
+	projects := s.projects(s.folders(append([]string{"pom.xml"}, gradleFiles...)...), func(folder string) []string {
+		if s.has(folder, "pom.xml") && !strings.Contains(s.text(path.Join(folder, "pom.xml")), "<modules") {
+			return nil
+		}
+		return allBelow(folder)
+	})
 	for _, folder := range projects {
 		// Where a project has both builds, Gradle's is often the less cared for.
 		if s.has(folder, "pom.xml") {

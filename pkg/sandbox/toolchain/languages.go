@@ -17,10 +17,27 @@ var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+
 const goDownload = "go mod download && git diff --exit-code '*go.mod' '*go.sum'"
 
 func (s *scan) golang() {
+	var workspaces []string
+	for _, folder := range s.few(s.folders("go.work", "go.mod")) {
+		if s.has(folder, "go.work") {
+			workspaces = append(workspaces, folder)
+		} else if isInAny(workspaces, folder) {
+			continue
+		}
+		requires := s.has(folder, "go.work") || strings.Contains(s.text(path.Join(folder, "go.mod")), "require")
+		if requires && !s.has(folder, "vendor/modules.txt") {
+			s.install(model.Go, folder, goDownload)
+		} else {
+			s.install(model.Go, folder, "")
+		}
+	}
 	// Go builds older modules as they were, so only the latest version counts.
 	var latest, latestFolder, latestName string
 	for _, name := range []string{"go.work", "go.mod"} {
 		for _, folder := range s.few(s.folders(name)) {
+			if s.isOptional(model.Go, folder) {
+				continue
+			}
 			s.want(model.Go, folder, name)
 			for _, match := range goDirective().FindAllStringSubmatch(s.text(path.Join(folder, name)), -1) {
 				release := match[1]
@@ -35,17 +52,6 @@ func (s *scan) golang() {
 	}
 	if latest != "" {
 		s.bound(model.Go, latestFolder, latestName, ">="+latest)
-	}
-	var workspaces []string
-	for _, folder := range s.few(s.folders("go.work", "go.mod")) {
-		if s.has(folder, "go.work") {
-			workspaces = append(workspaces, folder)
-		} else if isInAny(workspaces, folder) || !strings.Contains(s.text(path.Join(folder, "go.mod")), "require") {
-			continue
-		}
-		if !s.has(folder, "vendor/modules.txt") {
-			s.install(model.Go, folder, goDownload)
-		}
 	}
 }
 
@@ -69,7 +75,10 @@ func (s *scan) rust() {
 			s.bound(model.Rust, folder, "Cargo.toml", ">="+floor)
 		}
 	}
-	for _, folder := range s.projects(folders, "Cargo.lock") {
+	membersOf := func(folder string) []string {
+		return decode[struct{ Workspace workspace }](s, path.Join(folder, "Cargo.toml"), toml.Unmarshal).Workspace.patterns(folder)
+	}
+	for _, folder := range s.projects(folders, membersOf, "Cargo.lock") {
 		if s.has(folder, "Cargo.lock") {
 			s.install(model.Rust, folder, "cargo fetch --locked")
 		} else {
@@ -84,7 +93,7 @@ var (
 )
 
 func (s *scan) ruby() {
-	for _, folder := range s.projects(s.folders("Gemfile"), "Gemfile.lock") {
+	for _, folder := range s.projects(s.folders("Gemfile"), noMembers, "Gemfile.lock") {
 		s.want(model.Ruby, folder, "Gemfile")
 		allowed := submatch(gemfileRuby(), s.text(path.Join(folder, "Gemfile")))
 		s.bound(model.Ruby, folder, "Gemfile", strings.NewReplacer(`"`, "", "'", "").Replace(strings.TrimRight(allowed, ", ")))
@@ -105,14 +114,16 @@ var (
 )
 
 func (s *scan) c() {
-	for _, folder := range s.projects(s.folders("CMakeLists.txt")) {
+	for _, folder := range s.projects(s.folders("CMakeLists.txt"), allBelow) {
+		s.install(model.C, folder, "")
 		s.want(model.C, folder, "CMakeLists.txt")
 		s.want(model.CMake, folder, "CMakeLists.txt")
 		if floor := submatch(cmakeMinimum(), s.text(path.Join(folder, "CMakeLists.txt"))); floor != "" {
 			s.bound(model.CMake, folder, "CMakeLists.txt", ">="+floor)
 		}
 	}
-	for _, folder := range s.projects(s.folders("meson.build")) {
+	for _, folder := range s.projects(s.folders("meson.build"), allBelow) {
+		s.install(model.C, folder, "")
 		s.want(model.C, folder, "meson.build")
 		s.want(model.Meson, folder, "meson.build")
 		s.bound(model.Meson, folder, "meson.build", submatch(mesonVersion(), s.text(path.Join(folder, "meson.build"))))
@@ -120,6 +131,7 @@ func (s *scan) c() {
 	for _, name := range makefiles {
 		for _, folder := range s.few(s.folders(name)) {
 			if s.hasC[folder] {
+				s.install(model.C, folder, "")
 				s.want(model.C, folder, name)
 			}
 		}

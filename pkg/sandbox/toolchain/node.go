@@ -55,10 +55,9 @@ func (s *scan) node() {
 	for _, lockfile := range nodeLockfiles {
 		lockfiles = append(lockfiles, lockfile.name)
 	}
-	projects := s.projects(folders, lockfiles...)
-	var members []string
+	projects := s.projects(folders, s.workspaceMembers, lockfiles...)
 	for _, folder := range folders {
-		isProject := slices.Contains(projects, folder) && !isMember(members, folder)
+		isProject := slices.Contains(projects, folder)
 		if !isProject && !holds(folder, s.start) {
 			continue
 		}
@@ -72,15 +71,14 @@ func (s *scan) node() {
 			}
 		}
 		if isProject {
-			own := s.workspaceMembers(folder, manifest)
-			members = append(members, own...)
-			s.nodeProject(folder, manifest, len(own) > 0)
+			s.nodeProject(folder, manifest, len(s.workspaceMembers(folder)) > 0)
 		}
 	}
 }
 
-// workspaceMembers returns patterns from the top of the repository. One that excludes begins with "!".
-func (s *scan) workspaceMembers(folder string, manifest packageJSON) (patterns []string) {
+// workspaceMembers returns patterns from the top of the repository.
+func (s *scan) workspaceMembers(folder string) (patterns []string) {
+	manifest := decode[packageJSON](s, path.Join(folder, "package.json"), json.Unmarshal)
 	type members struct{ Packages []string }
 	listed := decode[members](s, path.Join(folder, "pnpm-workspace.yaml"), func(data []byte, into any) error {
 		return yaml.Unmarshal(data, into)
@@ -93,17 +91,6 @@ func (s *scan) workspaceMembers(folder string, manifest packageJSON) (patterns [
 		patterns = append(patterns, strings.TrimSuffix(member, rest)+path.Join(folder, rest))
 	}
 	return patterns
-}
-
-func isMember(patterns []string, folder string) (member bool) {
-	for _, glob := range patterns {
-		glob, excludes := strings.CutPrefix(glob, "!")
-		matches, _ := path.Match(glob, folder)
-		if outer, isDeep := strings.CutSuffix(strings.TrimSuffix(glob, "/*"), "/**"); matches || isDeep && holds(outer, folder) {
-			member = !excludes
-		}
-	}
-	return member
 }
 
 // packageManager goes by what package.json names, then by the lockfiles.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"forge/pkg/git"
+	"forge/pkg/model"
 	"forge/pkg/text/usertext"
 )
 
@@ -31,13 +32,16 @@ const (
 	untrackedDepth = 3
 )
 
-// aside are the folders whose manifests are not the project's own. So are those that begin with a dot.
+// aside are the folders whose manifests are not the project's own. So are hidden ones, and a template's {{name}}.
 var aside = []string{
 	"doc", "docs", "example", "examples", "sample", "samples", "demo", "demos", "template", "templates",
-	"test", "tests", "__tests__", "spec", "testdata", "fixture", "fixtures", "__fixtures__",
+	"test", "tests", "testing", "__tests__", "spec", "testdata", "fixture", "fixtures", "__fixtures__",
 	"node_modules", "vendor", "vendored", "third_party", "third-party", "3rdparty", "subprojects", "venv",
 	"android", "ios", // No sandbox has their SDKs.
 }
+
+// helpers are set aside too, at the top of the repository. Further down, these are ordinary names of packages.
+var helpers = []string{"bench", "benchmark", "benchmarks", "contrib", "hack", "script", "scripts", "support", "tools", "utils"}
 
 // Project is what a repository's files ask for.
 type Project struct {
@@ -134,6 +138,13 @@ func (s *scan) run() {
 	for _, read := range []func(){s.versionFiles, s.c, s.node, s.python, s.rust, s.golang, s.java, s.ruby} {
 		read()
 	}
+	// An optional project chooses versions only of the tools that no other uses. npm is used wherever Node is.
+	used := map[string]bool{model.NPM: true}
+	for i, n := range s.needs {
+		s.needs[i].optional = s.isOptional(languageOf(n.tool), n.folder)
+		used[n.tool] = used[n.tool] || !s.needs[i].optional
+	}
+	s.needs = slices.DeleteFunc(s.needs, func(n need) bool { return n.optional && used[n.tool] })
 }
 
 // isPlain reports whether a path looks the same in a command as it acts.
@@ -151,6 +162,13 @@ func upFrom(folder string) []string {
 	return folders
 }
 
+func depthOf(folder string) int {
+	if folder == "." {
+		return 0
+	}
+	return strings.Count(folder, "/") + 1
+}
+
 // holds reports whether inner is the folder outer, or is below it.
 func holds(outer, inner string) bool {
 	return outer == "." || outer == inner || strings.HasPrefix(inner, outer+"/")
@@ -163,7 +181,9 @@ func isInAny(folders []string, inner string) bool {
 // isOwn reports whether a folder is part of the project proper. The one where the user is always is.
 func (s *scan) isOwn(folder string) bool {
 	for ; !holds(folder, s.start); folder = path.Dir(folder) {
-		if name := path.Base(folder); strings.HasPrefix(name, ".") || slices.Contains(aside, strings.ToLower(name)) {
+		name := strings.ToLower(path.Base(folder))
+		if strings.HasPrefix(name, ".") || strings.Contains(name, "{{") || slices.Contains(aside, name) ||
+			slices.Contains(helpers, strings.ToLower(folder)) {
 			return false
 		}
 	}
@@ -175,13 +195,7 @@ func (s *scan) folders(names ...string) (folders []string) {
 	for _, name := range names {
 		folders = append(folders, s.named[name]...)
 	}
-	depth := func(folder string) int {
-		if folder == "." {
-			return -1
-		}
-		return strings.Count(folder, "/")
-	}
-	slices.SortFunc(folders, func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) })
+	slices.SortFunc(folders, func(a, b string) int { return cmp.Or(depthOf(a)-depthOf(b), strings.Compare(a, b)) })
 	return slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return !s.isOwn(folder) })
 }
 
@@ -195,15 +209,47 @@ func (s *scan) few(folders []string) (kept []string) {
 	return kept
 }
 
-// projects keeps the folders that are installed on their own: the outermost, and those with one of the lockfiles.
-// The others are members of a workspace, or helpers of the project around them.
-func (s *scan) projects(folders []string, lockfiles ...string) (kept []string) {
+// projects keeps the folders that are installed on their own: the outermost, those with one of the lockfiles,
+// and those on the user's way to the top. It leaves out what a project names as its members, in patterns for isMember.
+func (s *scan) projects(folders []string, membersOf func(folder string) []string, lockfiles ...string) (kept []string) {
+	var members []string
 	for _, folder := range folders {
-		if (!isInAny(kept, folder) || s.has(folder, lockfiles...)) && (len(kept) < maxFolders || holds(folder, s.start)) {
+		standsAlone := holds(folder, s.start) || len(kept) < maxFolders && (!isInAny(kept, folder) || s.has(folder, lockfiles...))
+		if standsAlone && !isMember(members, folder) {
 			kept = append(kept, folder)
+			members = append(members, membersOf(folder)...)
 		}
 	}
 	return kept
+}
+
+func noMembers(string) []string { return nil }
+
+func allBelow(folder string) []string { return []string{path.Join(folder, "**")} }
+
+// workspace is how uv and Cargo list members.
+type workspace struct{ Members, Exclude []string }
+
+func (w workspace) patterns(folder string) (patterns []string) {
+	for _, glob := range w.Members {
+		patterns = append(patterns, path.Join(folder, glob))
+	}
+	for _, glob := range w.Exclude {
+		patterns = append(patterns, "!"+path.Join(folder, glob))
+	}
+	return patterns
+}
+
+// isMember goes by the last pattern that matches. One that excludes begins with "!".
+func isMember(patterns []string, folder string) (member bool) {
+	for _, glob := range patterns {
+		glob, excludes := strings.CutPrefix(glob, "!")
+		matches, _ := path.Match(glob, folder)
+		if outer, isDeep := strings.CutSuffix(strings.TrimSuffix(glob, "/*"), "**"); matches || isDeep && holds(path.Clean(outer), folder) {
+			member = !excludes
+		}
+	}
+	return member
 }
 
 func (s *scan) has(folder string, names ...string) bool {

@@ -28,7 +28,7 @@ type pyproject struct {
 	Tool        struct {
 		UV *struct {
 			RequiredVersion string `toml:"required-version"`
-			Workspace       *struct{ Members, Exclude []string }
+			Workspace       *workspace
 		}
 		Poetry *struct {
 			Name           string
@@ -71,32 +71,27 @@ func (s *scan) python() {
 	for _, folder := range s.few(all) {
 		manifest := decode[pyproject](s, path.Join(folder, "pyproject.toml"), toml.Unmarshal)
 		manifests[folder] = manifest
-		s.pythonVersions(folder, manifest)
+		s.want(model.Python, folder, "")
 		// Many a pyproject.toml has only the settings of a linter.
 		if s.isPythonPackage(folder, manifest) || manifest.Groups != nil || manifest.Tool.UV != nil ||
 			s.has(folder, lockfiles...) || len(s.requirements(folder)) > 0 {
 			folders = append(folders, folder)
 		}
 	}
+	membersOf := func(folder string) []string {
+		return orZero(orZero(manifests[folder].Tool.UV).Workspace).patterns(folder)
+	}
+	projects := s.projects(folders, membersOf, lockfiles...)
 	var members []string
-	for _, folder := range s.projects(folders, lockfiles...) {
-		if !isMember(members, folder) {
-			members = append(members, manifests[folder].members(folder)...)
+	for _, folder := range folders {
+		if slices.Contains(projects, folder) {
+			members = append(members, membersOf(folder)...)
 			s.pythonProject(folder, manifests[folder])
+		} else if !isMember(members, folder) {
+			continue
 		}
+		s.pythonVersions(folder, manifests[folder])
 	}
-}
-
-// members returns the patterns of a uv workspace, for isMember.
-func (p pyproject) members(folder string) (patterns []string) {
-	workspace := orZero(orZero(p.Tool.UV).Workspace)
-	for _, glob := range workspace.Members {
-		patterns = append(patterns, path.Join(folder, glob))
-	}
-	for _, glob := range workspace.Exclude {
-		patterns = append(patterns, "!"+path.Join(folder, glob))
-	}
-	return patterns
 }
 
 func (s *scan) isPythonPackage(folder string, manifest pyproject) bool {
@@ -105,7 +100,6 @@ func (s *scan) isPythonPackage(folder string, manifest pyproject) bool {
 }
 
 func (s *scan) pythonVersions(folder string, manifest pyproject) {
-	s.want(model.Python, folder, "")
 	s.bound(model.Python, folder, "pyproject.toml", orZero(manifest.Project).RequiresPython)
 	s.bound(model.Python, folder, "pyproject.toml", orZero(manifest.Tool.Poetry).Dependencies.Python)
 	for _, name := range []string{"setup.py", "setup.cfg"} {
@@ -199,9 +193,10 @@ func (s *scan) pip(folder string, manifest pyproject) {
 		// This is an application, which may not build. pip cannot read its dependencies without building it.
 		calls += install + " uv && .venv/bin/uv pip install -r pyproject.toml" + extras
 	}
-	if calls != "" {
-		s.install(model.Python, folder, command+calls)
+	if calls == "" {
+		command = ""
 	}
+	s.install(model.Python, folder, command+calls)
 }
 
 // editable names the package in a folder to pip, with the extras that its tests need.
