@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -9,17 +10,37 @@ import (
 // Inputs returns the patterns of the files that decide what a set-up installs: manifests, lockfiles and tools' settings.
 // Each is matched, as by path.Match, against as many of the last parts of a file's path as it has itself.
 func Inputs() []string {
-	return []string{
-		"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc",
+	return slices.Concat([]string{
+		"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "binding.gyp", "*.prisma",
 		"pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs",
-		"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", "patches/*.patch",
-		"pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements/*.txt", "*constraints*.txt",
+		"yarn.lock", ".yarnrc", ".yarnrc.yml", ".yarn/releases/*", "bun.lock", "bun.lockb", "bunfig.toml",
+		"pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "*constraints*.txt",
 		"uv.lock", "uv.toml", "poetry.lock", "poetry.toml", "Pipfile", "Pipfile.lock",
-		"go.mod", "go.sum", "go.work", "go.work.sum", "Cargo.toml", "Cargo.lock", ".cargo/config.toml",
+		"go.mod", "go.sum", "go.work", "go.work.sum", "Cargo.toml", "Cargo.lock", ".cargo/config.toml", ".cargo/config",
 		"pom.xml", ".mvn/*.xml", ".mvn/*.config", "maven-wrapper.properties",
-		"*.gradle", "*.gradle.kts", "gradle.properties", "*.versions.toml", "gradle.lockfile", "gradle-wrapper.properties",
-		"Gemfile", "Gemfile.lock", "*.gemspec", ".bundle/config",
+		"*.gradle", "*.gradle.kts", "gradle.properties", "gradle-wrapper.properties", "gradle-daemon-jvm.properties",
+		"*.versions.toml", "gradle/*.toml", "*.lockfile", "versions.props", "versions.lock", "versions.properties",
+		"Gemfile", "Gemfile.lock", "Gemfile.*", "*.gemspec", ".bundle/config",
+	},
+		below("patches", 3, "*"), below(".yarn/plugins", 2, "*"), below("requirements", 3, "*.txt"),
+		below("buildSrc/src/main/*", 7, "*"), below("build-logic/*/*/*", 8, "*"),
+	)
+}
+
+// below returns the patterns for files in a folder and in those inside it, to so many levels.
+func below(folder string, levels int, name string) (patterns []string) {
+	for level := range levels {
+		patterns = append(patterns, folder+strings.Repeat("/*", level)+"/"+name)
 	}
+	return patterns
+}
+
+func isInput(file string) bool {
+	parts := strings.Split(file, "/")
+	return slices.ContainsFunc(Inputs(), func(glob string) bool {
+		matches, _ := path.Match(glob, path.Join(parts[max(0, len(parts)-1-strings.Count(glob, "/")):]...))
+		return matches
+	})
 }
 
 // knownNames are the files that detection looks for.

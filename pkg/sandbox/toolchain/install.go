@@ -16,7 +16,7 @@ const maxOptional = 8
 // step installs one project. It has no command if the project has nothing to install.
 type step struct{ language, folder, command string }
 
-// install records a project. Nothing in the command may come from the repository.
+// install records a project. Of the repository, the command may hold only paths, by shellWord.
 func (s *scan) install(tool, folder, command string) {
 	s.steps = append(s.steps, step{languageOf(tool), folder, command})
 }
@@ -99,7 +99,7 @@ func commandsFor(steps []step, mayFail bool) (commands []string) {
 
 var bareWord = pattern.Lazy(`^[\w./@+-]+$`)
 
-// shellWord quotes a folder for cd.
+// shellWord quotes a path.
 func shellWord(folder string) string {
 	if strings.HasPrefix(folder, "-") {
 		folder = "./" + folder

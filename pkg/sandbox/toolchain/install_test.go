@@ -2,8 +2,6 @@ package toolchain
 
 import (
 	"os/exec"
-	"path"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -46,6 +44,9 @@ var installs = []struct {
 	{"uv sync --locked --all-packages", files{
 		"pyproject.toml": "[tool.uv.workspace]\nmembers = ['core']", "uv.lock": "", "core/pyproject.toml": "[project]", "core/uv.lock": "",
 	}},
+	{"(cd a && " + newVenv + " && .venv/bin/pip install -r requirements.txt && : deps/base.txt deps/pins.in)", files{
+		"a/requirements.txt": "-r ../deps/base.txt # why\r\n-r https://a.example/b\n", "deps/base.txt": "--constraint=pins.in\n-r base.txt", "deps/pins.in": "a",
+	}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
 	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
 	{"", files{"CMakeLists.txt": "", "support/build.gradle": "", "testing/a/requirements.txt": "", "{{a}}/Gemfile": ""}},
@@ -82,14 +83,19 @@ func TestOnlyTheLanguagesThatTheUserNamesAreInstalled(t *testing.T) {
 }
 
 func TestEveryManifestIsAnInput(t *testing.T) {
+	for file := range strings.FieldsSeq(`buildSrc/src/main/kotlin/Deps.kt buildSrc/src/main/java/com/a/b/c/Deps.java
+		build-logic/a/src/main/kotlin/A.kt versions.props gradle/libs.toml a/requirements/b/c.txt .yarn/releases/yarn.cjs
+		.yarn/plugins/@yarnpkg/a.cjs patches/@a/b.patch patches/a.diff Gemfile.local .cargo/config db/a.prisma binding.gyp`) {
+		if !isInput(file) {
+			t.Errorf("%s is no input", file)
+		}
+	}
+	if isInput("src/main/kotlin/App.kt") {
+		t.Error("a source is an input")
+	}
 	for _, c := range installs {
 		for file := range c.files {
-			isInput := slices.ContainsFunc(Inputs(), func(glob string) bool {
-				parts := strings.Split(file, "/")
-				matches, _ := path.Match(glob, path.Join(parts[max(0, len(parts)-1-strings.Count(glob, "/")):]...))
-				return matches
-			})
-			if !isInput && c.want != "" && c.files[file] != "" {
+			if !isInput(file) && !strings.Contains(c.want, file) && c.want != "" && c.files[file] != "" {
 				t.Errorf("%s is no input", file)
 			}
 		}

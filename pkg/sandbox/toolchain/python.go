@@ -168,9 +168,13 @@ const newVenv = "python -m venv --clear .venv"
 // pip makes several calls, because one hash makes pip require them of all else in its call.
 func (s *scan) pip(folder string, manifest pyproject) {
 	const install = " && .venv/bin/pip install"
-	var calls, unhashed string
+	var calls, unhashed, included string
 	for _, file := range s.requirements(folder) {
-		if strings.Contains(s.text(path.Join(folder, file)), "--hash") {
+		files, hashed := s.includes(path.Join(folder, file))
+		for _, other := range slices.DeleteFunc(files[1:], isInput) {
+			included += " " + shellWord(other)
+		}
+		if hashed {
 			calls += install + " -r " + file
 		} else {
 			unhashed += " -r " + file
@@ -193,10 +197,30 @@ func (s *scan) pip(folder string, manifest pyproject) {
 		// This is an application, which may not build. pip cannot read its dependencies without building it.
 		calls += install + " uv && .venv/bin/uv pip install -r pyproject.toml" + extras
 	}
+	if included != "" {
+		calls += " && :" + included // A set-up runs again when a file that its command names has changed.
+	}
 	if calls == "" {
 		command = ""
 	}
 	s.install(model.Python, folder, command+calls)
+}
+
+var includeLine = pattern.Lazy(`(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ \t=]*["']?([\w.][\w./@+-]*)["']?(?:\s|$)`)
+
+// includes lists a file of requirements and then all that it includes, and reports whether any has a hash.
+func (s *scan) includes(file string) (files []string, hashed bool) {
+	files = []string{file}
+	for i := 0; i < len(files); i++ {
+		text, _ := readText(s.root, files[i], maxFile)
+		hashed = hashed || strings.Contains(text, "--hash")
+		for _, match := range includeLine().FindAllStringSubmatch(text, maxFolders) {
+			if other := path.Join(path.Dir(files[i]), match[1]); !slices.Contains(files, other) && len(files) < maxFolders {
+				files = append(files, other)
+			}
+		}
+	}
+	return files, hashed
 }
 
 // editable names the package in a folder to pip, with the extras that its tests need.
