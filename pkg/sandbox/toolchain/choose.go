@@ -83,12 +83,13 @@ func (p *Project) Choose(given []string) (Choice, error) {
 	if given == nil || len(given) > 0 {
 		choice.Notices = append(slices.Compact(slices.Sorted(slices.Values(p.unread))), p.leftOut(given)...)
 	}
+	languages := slices.DeleteFunc(slices.Clone(choice.Names), func(name string) bool { return languageOf(name) != name })
+	if given == nil {
+		given = languages
+	}
 	var summary []string
-	for _, name := range choice.Names {
-		if model.ToolNamed(name).Language != "" {
-			continue
-		}
-		picks, err := p.pickLanguage(name, choice.Toolchain)
+	for _, name := range languages {
+		picks, err := p.pickLanguage(name, choice.Names, given)
 		if err != nil {
 			return Choice{}, err
 		}
@@ -116,14 +117,14 @@ func (p pick) String() string {
 }
 
 // pickLanguage picks a language and its tools so that they fit each other.
-func (p *Project) pickLanguage(language string, given model.Toolchain) ([]pick, error) {
+func (p *Project) pickLanguage(language string, names, given []string) ([]pick, error) {
 	alone, err := p.pick(language, given, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	var tools []pick
 	var bounds []need
-	for _, name := range given.Names {
+	for _, name := range names {
 		if model.ToolNamed(name).Language != language {
 			continue
 		}
@@ -145,14 +146,14 @@ func (p *Project) pickLanguage(language string, given model.Toolchain) ([]pick, 
 
 // pick narrows the candidates by one range after another, the weightiest first, and passes over one that would leave none.
 // Of those that remain, it takes the first that is preferred.
-func (p *Project) pick(tool string, given model.Toolchain, bounds []need, preferred func(string) bool) (pick, error) {
+func (p *Project) pick(tool string, given []string, bounds []need, preferred func(string) bool) (pick, error) {
 	needs := p.needsOf(tool)
 	bounds = slices.Concat(bounds, slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.within == nil }))
-	picked := pick{tool: tool, version: given.Versions[tool], source: "your choice"}
+	picked := pick{tool: tool, version: model.Toolchain{}.With(given...).Versions[tool], source: "your choice"}
 	if picked.version != "" {
 		return picked, nil
 	}
-	pinned, err := p.pinned(needs)
+	pinned, err := p.pinned(needs, given)
 	if err != nil {
 		return picked, err
 	}
@@ -189,10 +190,15 @@ func (p *Project) pick(tool string, given model.Toolchain, bounds []need, prefer
 		}
 	}
 	if len(unmet) > 0 {
-		picked.notice = fmt.Sprintf("%s, but the sandbox gets %s. `--toolchain %s@VERSION` chooses another",
-			unmet[0], picked, tool)
+		picked.notice = fmt.Sprintf("%s, but the sandbox gets %s. %s chooses another", unmet[0], picked, flagFor(given, tool, "VERSION"))
 	}
 	return picked, nil
+}
+
+// flagFor spells the flag that changes one tool's version. It has the whole list, because it drops what it does not name.
+func flagFor(given []string, tool, release string) string {
+	others := slices.DeleteFunc(slices.Clone(given), func(entry string) bool { return strings.HasPrefix(entry+"@", tool+"@") })
+	return "`--toolchain " + strings.Join(append(others, tool+"@"+release), ",") + "`"
 }
 
 // candidatesFor lists the versions that may be picked, the best first. A pin leaves only those that begin with it.
@@ -240,13 +246,13 @@ func agree(tool, a, b string) bool {
 
 // pinned returns the nearest need that has a pin, if any. Among equals it takes the latest version, or the more exact.
 // Only two files of one folder, on the way from the user to the top, can leave no natural answer.
-func (p *Project) pinned(needs []need) (best need, err error) {
+func (p *Project) pinned(needs []need, given []string) (best need, err error) {
 	for _, n := range needs {
 		switch {
 		case n.pin == "" || !p.outweighs(n, best):
 		case best.pin != "" && holds(n.folder, p.start) && !agree(n.tool, n.pin, best.pin):
 			return best, problem.New(fmt.Sprintf("%s, but %s", best, n),
-				fmt.Sprintf("Make them agree, or choose with `--toolchain %s@%s`.", n.tool, best.pin))
+				"Make them agree, or choose with "+flagFor(given, n.tool, best.pin)+".")
 		case slices.Compare(parseVersion(n.pin), parseVersion(best.pin)) > 0:
 			best = n
 		}

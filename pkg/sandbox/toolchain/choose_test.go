@@ -160,8 +160,12 @@ func TestTheUsersListOverrides(t *testing.T) {
 		".nvmrc": "22", "package.json": `{"packageManager": "pnpm@9.1.0"}`, ".python-version": "3.11", ".tool-versions": "python 3.12.1",
 	})
 	_, err := project.Choose(nil)
-	if err == nil || !strings.Contains(problem.From(err).Remedy, "`--toolchain python@3.11`") {
+	if err == nil || !strings.Contains(problem.From(err).Remedy, "`--toolchain node,python@3.11`") {
 		t.Errorf("files that disagree: %v", err)
+	}
+	_, err = project.Choose([]string{"go@1.24", "python", "uv"})
+	if err == nil || !strings.Contains(problem.From(err).Remedy, "`--toolchain go@1.24,uv,python@3.11`") {
+		t.Errorf("with a list: %v", err)
 	}
 	for given, want := range map[string]model.Toolchain{
 		"none":              {},
