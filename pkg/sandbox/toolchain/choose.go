@@ -21,11 +21,18 @@ type need struct {
 	// A need has a pin, which is a choice, or a range, which is a bound. With text and neither, it was not understood.
 	pin    string
 	within versionRange
-	// optional means that it comes from a project whose install may fail.
-	optional bool
+	// optional means that it comes from a project whose install may fail. If overruled too, it can only cause a notice.
+	optional, overruled bool
 }
 
 func (n need) String() string { return fmt.Sprintf("%s asks for %s %.60s", n.file, n.tool, n.text) }
+
+func (n need) isMetBy(release string) bool {
+	if n.within != nil {
+		return n.within.allows(parseVersion(release))
+	}
+	return n.text == "" || n.pin != "" && agree(n.tool, n.pin, release)
+}
 
 // otherReleases are tried in this order when a range leaves out forge's default: supported ones first, the nearest first.
 var otherReleases = map[string]string{
@@ -76,7 +83,7 @@ type Choice struct {
 func (p *Project) Choose(given []string) (Choice, error) {
 	choice := Choice{Toolchain: model.Toolchain{}.With(given...)}
 	for _, n := range p.needs {
-		if given == nil || slices.Contains(choice.Names, model.ToolNamed(n.tool).Language) {
+		if !n.overruled && (given == nil || slices.Contains(choice.Names, model.ToolNamed(n.tool).Language)) {
 			choice.Toolchain = choice.With(n.tool)
 		}
 	}
@@ -135,7 +142,7 @@ func (p *Project) pickLanguage(language string, names, given []string) ([]pick, 
 			return nil, err
 		}
 		tools = append(tools, tool)
-		optional := slices.ContainsFunc(p.needsOf(name), func(n need) bool { return n.optional })
+		optional := slices.ContainsFunc(p.needsOf(name), func(n need) bool { return n.optional && !n.overruled })
 		if text := languageFor(name, tool.version); text != "" && !optional {
 			bounds = append(bounds, need{tool: language, file: name + " " + tool.version, text: text, within: parseRange(text, false)})
 		}
@@ -148,7 +155,7 @@ func (p *Project) pickLanguage(language string, names, given []string) ([]pick, 
 // Of those that remain, it takes the first that is preferred.
 func (p *Project) pick(tool string, given []string, bounds []need, preferred func(string) bool) (pick, error) {
 	needs := p.needsOf(tool)
-	bounds = slices.Concat(bounds, slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.within == nil }))
+	bounds = slices.Concat(bounds, slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.within == nil || n.overruled }))
 	picked := pick{tool: tool, version: model.Toolchain{}.With(given...).Versions[tool], source: "your choice"}
 	if picked.version != "" {
 		return picked, nil
@@ -185,7 +192,7 @@ func (p *Project) pick(tool string, given []string, bounds []need, preferred fun
 		picked.source = "default"
 	}
 	for _, n := range needs {
-		if n.text != "" && n.within == nil && (n.pin == "" || !agree(tool, n.pin, picked.version)) && p.outweighs(n, pinned) {
+		if !n.isMetBy(picked.version) && p.outweighs(n, pinned) {
 			unmet = append(unmet, n)
 		}
 	}
@@ -249,7 +256,7 @@ func agree(tool, a, b string) bool {
 func (p *Project) pinned(needs []need, given []string) (best need, err error) {
 	for _, n := range needs {
 		switch {
-		case n.pin == "" || !p.outweighs(n, best):
+		case n.pin == "" || n.overruled || !p.outweighs(n, best):
 		case best.pin != "" && holds(n.folder, p.start) && !agree(n.tool, n.pin, best.pin):
 			return best, problem.New(fmt.Sprintf("%s, but %s", best, n),
 				"Make them agree, or choose with "+flagFor(given, n.tool, best.pin)+".")

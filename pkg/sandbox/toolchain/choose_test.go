@@ -35,7 +35,7 @@ var choices = []struct {
 	{"", files{"README.md": "", "docs/requirements.txt": "", ".github/package.json": "", "a/testdata/b/go.mod": "", "Makefile": "", "examples/a.c": ""}},
 	{"node*, go*", files{"a/b/c/d/e/go.mod": "go 1.12\n", "packages/web/package.json": "{}"}},
 
-	{"python*, go*", files{
+	{"python*, go*\na/.python-version asks for python 3.9, but the sandbox gets python*. `--toolchain go,python@VERSION` chooses another", files{
 		"setup.py": "", "a/requirements.txt": "", "a/.python-version": "3.9", "b/setup.py": "python_requires='>=3.14'", "go.mod": "", "a/go.mod": "go 1.99",
 	}},
 	{"python 3.14 (a/setup.py), uv*", files{"pyproject.toml": "[tool.uv.workspace]\nmembers = ['a']", "a/setup.py": "python_requires='>=3.14'"}},

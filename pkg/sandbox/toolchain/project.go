@@ -144,7 +144,9 @@ func (s *scan) run() {
 		s.needs[i].optional = s.isOptional(languageOf(n.tool), n.folder)
 		used[n.tool] = used[n.tool] || !s.needs[i].optional
 	}
-	s.needs = slices.DeleteFunc(s.needs, func(n need) bool { return n.optional && used[n.tool] })
+	for i, n := range s.needs {
+		s.needs[i].overruled = n.optional && used[n.tool]
+	}
 }
 
 // isPlain reports whether a path looks the same in a command as it acts.
