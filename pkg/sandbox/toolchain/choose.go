@@ -23,6 +23,8 @@ type need struct {
 	within versionRange
 	// optional means that it comes from a project whose install may fail. If overruled too, it can only cause a notice.
 	optional, overruled bool
+	// preferred means that the pin counts only where there is no other.
+	preferred bool
 }
 
 func (n need) String() string { return fmt.Sprintf("%s asks for %s %.60s", n.file, n.tool, n.text) }
@@ -44,9 +46,10 @@ var otherReleases = map[string]string{
 
 // runsOn has, for ranges of a tool's versions, the versions of its language that they run on.
 var runsOn = map[string][][2]string{
-	model.PNPM: {{"11", ">=22.13"}, {">=9", ">=18.12"}, {"8", ">=16.14"}},
-	model.Yarn: {{">=4", ">=18.12"}},
-	model.NPM:  {{">=12", ">=22.22"}, {"11", ">=20.17"}, {"10", ">=18.17"}},
+	model.PNPM:  {{"11", ">=22.13"}, {">=9", ">=18.12"}, {"8", ">=16.14"}},
+	model.Yarn:  {{">=4", ">=18.12"}},
+	model.NPM:   {{">=12", ">=22.22"}, {"11", ">=20.17"}, {"10", ">=18.17"}},
+	model.Maven: {{">=4", ">=17"}},
 	model.Gradle: {
 		{">=9.1", ">=17"}, {"9.0", ">=17 <=24"}, {">=8.5", "<=21"}, {">=7.3", "<=17"}, {">=5", "<=11"}, {"*", "8"},
 	},
@@ -254,8 +257,10 @@ func agree(tool, a, b string) bool {
 // pinned returns the nearest need that has a pin, if any. Among equals it takes the latest version, or the more exact.
 // Only two files of one folder, on the way from the user to the top, can leave no natural answer.
 func (p *Project) pinned(needs []need, given []string) (best need, err error) {
+	hasPin := slices.ContainsFunc(needs, func(n need) bool { return n.pin != "" && !n.preferred && !n.overruled })
 	for _, n := range needs {
 		switch {
+		case n.preferred && (hasPin || best.pin != ""):
 		case n.pin == "" || n.overruled || !p.outweighs(n, best):
 		case best.pin != "" && holds(n.folder, p.start) && !agree(n.tool, n.pin, best.pin):
 			return best, problem.New(fmt.Sprintf("%s, but %s", best, n),

@@ -28,6 +28,15 @@ func wrapperFor(release string) string {
 
 const gradleWrapper = "gradle/wrapper/gradle-wrapper.properties"
 
+func withGradlew(release string, content files) files {
+	maps.Copy(content, files{"build.gradle": "", "gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", gradleWrapper: wrapperFor(release)})
+	return content
+}
+
+func withMvnw(release string) files {
+	return files{"pom.xml": "", "mvnw": "", ".mvn/wrapper/maven-wrapper.properties": "distributionUrl=https://m.example/apache-maven-" + release + "-bin.zip"}
+}
+
 var choices = []struct {
 	want  string
 	files files
@@ -90,6 +99,10 @@ var choices = []struct {
 	{"java 11 (app/build.gradle.kts), gradle 8 (for that java)", files{
 		"settings.gradle.kts": "", "app/build.gradle.kts": "// jvmToolchain(17)\nlanguageVersion = JavaLanguageVersion.of(11)\n",
 	}},
+	{"java 8 (gradle 4.10.3), gradle 8 (for that java)", withGradlew("4.10.3", files{})},
+	{"java*, gradle 8.14 (" + gradleWrapper + ")", withGradlew("8.14", files{})},
+	{"java 17 (gradle 7.6), gradle 8.5 (.sdkmanrc)", withGradlew("7.6", files{".sdkmanrc": "gradle=8.5"})},
+	{"java*, maven*", withMvnw("4.0.0-rc-4")},
 	{"java 8 (.java-version)", files{".java-version": "1.8\n"}},
 	{"java 17 (.sdkmanrc), maven 3.8.8 (.sdkmanrc)", files{".sdkmanrc": "# java=11\njava=17.0.9-tem\nmaven = 3.8.8\n"}},
 

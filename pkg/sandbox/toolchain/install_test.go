@@ -54,6 +54,8 @@ var installs = []struct {
 	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
 	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
 	{"gradle --no-daemon test --test-dry-run", files{"settings.gradle": "", "app/build.gradle": ""}},
+	{"bash ./gradlew --no-daemon test --test-dry-run", withGradlew("8.14", files{})},
+	{"bash ./mvnw -B test -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false && bash ./mvnw -B clean", withMvnw("3.9.6")},
 	{"bash ./gradlew --no-daemon testClasses && { bash ./gradlew --no-daemon --continue test --tests none || true; }", files{
 		"build.gradle": "", "gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", gradleWrapper: wrapperFor("7.6"),
 	}},

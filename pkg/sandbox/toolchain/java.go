@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"forge/pkg/model"
@@ -56,10 +57,22 @@ func jdksFor(target string) string {
 	return ">=" + target
 }
 
-// wrapped pins a tool to the version that its wrapper would download, and returns that.
-func (s *scan) wrapped(tool, folder, properties string) string {
-	release := submatch(wrapperURL(), s.text(path.Join(folder, properties)))
-	s.pin(tool, folder, properties, release)
+// wrapped records the version in a wrapper's properties, and returns it.
+// A wrapper that runs downloads its own tool, so Java must fit that, and the sandbox's tool may be any.
+func (s *scan) wrapped(tool, folder, properties string, runs bool) string {
+	file := path.Join(folder, properties)
+	release := submatch(wrapperURL(), s.text(file))
+	if !runs || release == "" {
+		s.pin(tool, folder, properties, release)
+		return release
+	}
+	if text := languageFor(tool, release); text != "" {
+		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: tool + " " + release, text: text, within: parseRange(text, false)})
+	}
+	installable := strings.Fields(model.ToolNamed(tool).Default + " " + otherReleases[tool])
+	if slices.ContainsFunc(installable, func(other string) bool { return agree(tool, other, release) }) {
+		s.needs = append(s.needs, need{tool: tool, folder: folder, file: file, pin: releaseIn(tool, release), preferred: true})
+	}
 	return release
 }
 
@@ -67,15 +80,20 @@ func (s *scan) wrapped(tool, folder, properties string) string {
 // It cleans up so that no class outlives its source.
 func (s *scan) maven(folder string) {
 	mvn := "mvn"
-	if s.wrapped(model.Maven, folder, ".mvn/wrapper/maven-wrapper.properties") != "" && s.has(folder, "mvnw") {
+	const properties = ".mvn/wrapper/maven-wrapper.properties"
+	runs := s.has(folder, "mvnw") && s.has(folder, properties)
+	if runs {
 		mvn = "bash ./mvnw"
 	}
+	s.wrapped(model.Maven, folder, properties, runs)
 	const noTest = ` -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false`
 	s.install(model.Maven, folder, mvn+" -B test"+noTest+" && "+mvn+" -B clean")
 }
 
 func (s *scan) gradle(folder string) {
 	s.want(model.Gradle, folder, "")
+	runs := s.has(folder, "gradlew") && s.has(folder, "gradle/wrapper/gradle-wrapper.jar")
+	release := s.wrapped(model.Gradle, folder, "gradle/wrapper/gradle-wrapper.properties", runs)
 	for _, name := range gradleFiles {
 		for _, inner := range s.few(s.folders(name)) {
 			if holds(folder, inner) {
@@ -86,11 +104,10 @@ func (s *scan) gradle(folder string) {
 		}
 	}
 	gradle := "gradle --no-daemon"
-	if s.has(folder, "gradlew") && s.has(folder, "gradle/wrapper/gradle-wrapper.jar") {
+	if runs {
 		gradle = "bash ./gradlew --no-daemon"
 	}
 	command := gradle + " test --test-dry-run"
-	release := s.wrapped(model.Gradle, folder, "gradle/wrapper/gradle-wrapper.properties")
 	if release != "" && parseVersion(release).compare(version{8, 3}) < 0 {
 		// These have no dry run. The filter fails the task, but only once its class path is fetched.
 		command = gradle + " testClasses && { " + gradle + " --continue test --tests none || true; }"
