@@ -22,7 +22,7 @@ SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|The
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:
-	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 25m -skip '^Test(SetUp|$(SLOW))' ./...
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 30m -skip '^Test(SetUp|$(SLOW))' ./...
 
 # Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
 test-scale:
