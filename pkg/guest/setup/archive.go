@@ -144,8 +144,8 @@ func (u *unpacker) read(stream io.Reader) error {
 }
 
 func (u *unpacker) add(header *tar.Header, content io.Reader) error {
-	linksOut := header.Typeflag == tar.TypeLink && !(filepath.IsLocal(header.Linkname) && u.folders[filepath.Dir(header.Linkname)])
-	if !filepath.IsLocal(header.Name) || linksOut {
+	linksIn := filepath.IsLocal(header.Linkname) && u.folders[filepath.Dir(header.Linkname)]
+	if !filepath.IsLocal(header.Name) || (header.Typeflag == tar.TypeLink && !linksIn) {
 		return fmt.Errorf("%.200q leads out of the home folder", header.Name)
 	}
 	if err := u.makeParent(filepath.Dir(header.Name)); err != nil {
