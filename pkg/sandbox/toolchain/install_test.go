@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"forge/e2e/testenv"
 )
 
 const hasDependency = `{"devDependencies": {"a": "1"}}`
@@ -126,6 +128,7 @@ func TestGoOnlyDownloadsAndFailsIfThatChangesAManifest(t *testing.T) {
 	for mended, passes := range map[string]bool{"go.work.sum": true, "go.mod": false, "a/go.sum": false} {
 		content := files{"go.work": "", "go.work.sum": "", "go.mod": "require a v1", "a/go.sum": ""}
 		repo, _ := commitAll(t, content)
+		testenv.WriteTree(t, repo.Dir, files{"go.mod": "require a v2"})
 		bash := exec.Command("bash", "-c", `go() { [ "$*" = "mod download" ] && echo a >>`+mended+"; }; "+committed(t, ".", content).InstallCommand(nil))
 		bash.Dir = repo.Dir
 		if out, err := bash.CombinedOutput(); (err == nil) != passes {

@@ -14,7 +14,8 @@ import (
 var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+(?:\.\d+)?)[ \t]*(?://.*)?$`)
 
 // goDownload fails where Go has mended a go.mod or a go.sum that was out of step, because a set-up keeps no such change.
-const goDownload = "go mod download && git diff --exit-code '*go.mod' '*go.sum'"
+// The user's own uncommitted changes to them are staged first.
+const goDownload = "git add -u '*go.*' && go mod download && git diff --exit-code '*go.mod' '*go.sum'"
 
 func (s *scan) golang() {
 	var workspaces []string
