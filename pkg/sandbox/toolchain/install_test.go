@@ -55,12 +55,6 @@ var installs = []struct {
 	{optionally("bindings/utils", "cargo fetch"), files{"CMakeLists.txt": "", "bindings/utils/Cargo.toml": ""}},
 	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
 	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
-	{"gradle --no-daemon test --test-dry-run", files{"settings.gradle": "", "app/build.gradle": ""}},
-	{"bash ./gradlew --no-daemon test --test-dry-run", withGradlew("8.14", files{})},
-	{"bash ./mvnw -B test -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false && bash ./mvnw -B clean", withMvnw("3.9.6")},
-	{"bash ./gradlew --no-daemon testClasses && { bash ./gradlew --no-daemon --continue test --tests none || true; }", files{
-		"build.gradle": "", "gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", gradleWrapper: wrapperFor("7.6"),
-	}},
 	{"BUNDLE_FROZEN=true bundle install", files{"Gemfile": "", "Gemfile.lock": ""}},
 	{"pnpm install --frozen-lockfile && " + optionally("packages/old", "npm ci"), files{
 		"package.json": "", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  - 'packages/*'\n  - '!packages/old'\n",
@@ -167,5 +161,35 @@ func TestOnlyAFewOtherProjectsAreInstalledAndTheyMayFail(t *testing.T) {
 	bash.Dir = tree(t, content)
 	if out, err := bash.Output(); err != nil || strings.Count(string(out), "going on without") != maxOptional {
 		t.Errorf("%s, %v", out, err)
+	}
+}
+
+func TestAJavaProjectGetsItsDependenciesEvenIfItDoesNotCompile(t *testing.T) {
+	const mvnTest = "-B test -Dtest=*Test*#none -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false"
+	const tool = `echo "$name $*"
+		case $* in *failOnError=false*|*metadata*) mkdir -p gradle; touch gradle/verification-metadata.dryrun.xml; $downloads;; *test*) $compiles;; esac`
+	for want, content := range map[string]files{
+		"mvn " + mvnTest + "\nmvn -B clean\n":                                                     {"pom.xml": "", "mvnw": ""},
+		"./mvnw " + mvnTest + "\n./mvnw -B clean\n":                                               withMvnw("3.9.6"),
+		"gradle --no-daemon test --test-dry-run\n":                                                {"settings.gradle": "", "app/build.gradle": "", "gradlew": ""},
+		"./gradlew --no-daemon test --test-dry-run\n":                                             withGradlew("8.14", files{}),
+		"./gradlew --no-daemon testClasses\n./gradlew --no-daemon --continue test --tests none\n": withGradlew("7.6", files{}),
+	} {
+		script := "run() { name=$1; shift; " + tool + `; }; mvn() { run mvn "$@"; }; gradle() { run gradle "$@"; }; bash() { run "$@"; }; `
+		run := func(state string) (string, error) {
+			bash := exec.Command("bash", "-c", state+"; "+script+committed(t, ".", content).InstallCommand(nil))
+			bash.Dir = t.TempDir()
+			out, err := bash.Output()
+			return string(out), err
+		}
+		if out, err := run("compiles=true"); out != want || err != nil {
+			t.Errorf("got %s, %v; want %s", out, err, want)
+		}
+		if out, err := run("compiles=false downloads=true"); !strings.Contains(out, "does not build") || err != nil {
+			t.Errorf("with an error in a source: %s, %v", out, err)
+		}
+		if out, err := run("compiles=false downloads=false"); err == nil {
+			t.Errorf("with no download: %s", out)
+		}
 	}
 }

@@ -76,6 +76,11 @@ func (s *scan) wrapped(tool, folder, properties string, runs bool) string {
 	return release
 }
 
+// buildOr falls back on a command that only downloads, so that a commit which does not compile has its dependencies too.
+func buildOr(build, download string) string {
+	return "{ " + build + " || { " + download + ` && echo "forge: going on, though the project does not build"; }; }`
+}
+
 // maven runs the tests' phase with a filter that no test passes, because only that makes Surefire fetch its provider.
 // It cleans up so that no class outlives its source.
 func (s *scan) maven(folder string) {
@@ -87,7 +92,9 @@ func (s *scan) maven(folder string) {
 	}
 	s.wrapped(model.Maven, folder, properties, runs)
 	const noTest = ` -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false`
-	s.install(model.Maven, folder, mvn+" -B test"+noTest+" && "+mvn+" -B clean")
+	// With no class of the project's to look at, Surefire needs those of a test framework.
+	const despiteErrors = ` -Dmaven.compiler.failOnError=false -DdependenciesToScan='org.junit.jupiter:*,junit:junit,org.testng:testng'`
+	s.install(model.Maven, folder, "fetch() { "+mvn+" -B test"+noTest+` "$@"; } && `+buildOr("fetch", "fetch"+despiteErrors)+" && "+mvn+" -B clean")
 }
 
 func (s *scan) gradle(folder string) {
@@ -112,5 +119,7 @@ func (s *scan) gradle(folder string) {
 		// These have no dry run. The filter fails the task, but only once its class path is fetched.
 		command = gradle + " testClasses && { " + gradle + " --continue test --tests none || true; }"
 	}
-	s.install(model.Gradle, folder, command)
+	// To write checksums, Gradle downloads all that it can resolve.
+	download := gradle + " --write-verification-metadata sha256 --dry-run help && rm gradle/verification-metadata.dryrun.xml"
+	s.install(model.Gradle, folder, buildOr(command, download))
 }
