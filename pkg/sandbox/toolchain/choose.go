@@ -33,7 +33,7 @@ func (n need) isMetBy(release string) bool {
 	if n.within != nil {
 		return n.within.allows(parseVersion(release))
 	}
-	return n.text == "" || n.pin != "" && agree(n.tool, n.pin, release)
+	return n.text == "" || n.pin != "" && agree(n.tool, n.pin, release) && !variantForm().MatchString(n.text)
 }
 
 // otherReleases are tried in this order when a range leaves out forge's default: supported ones first, the nearest first.

@@ -50,7 +50,7 @@ var knownNames = sync.OnceValue(func() map[string]bool {
 		".tool-versions", ".sdkmanrc", "rust-toolchain", "rust-toolchain.toml", "CMakeLists.txt", "meson.build",
 		"modules.txt", "mvnw", "gradlew", "gradle-wrapper.jar",
 	}) {
-		known[name] = true
+		known[path.Base(name)] = true
 	}
 	for _, file := range plainVersionFiles {
 		known[file.name] = true

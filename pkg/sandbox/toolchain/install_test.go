@@ -49,6 +49,7 @@ var installs = []struct {
 	{"(cd a && " + newVenv + " && .venv/bin/pip install -r requirements.txt && : deps/base.txt deps/pins.in)", files{
 		"a/requirements.txt": "-r ../deps/base.txt # why\r\n-r https://a.example/b\n", "deps/base.txt": "--constraint=pins.in\n-r base.txt", "deps/pins.in": "a",
 	}},
+	{"(cd a && " + newVenv + " && .venv/bin/pip install -r requirements/base.txt -r requirements/local.txt)", files{"a/requirements/base.txt": "", "a/requirements/local.txt": ""}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
 	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
 	{"", files{"CMakeLists.txt": "", "support/build.gradle": "", "testing/a/requirements.txt": "", "{{a}}/Gemfile": ""}},

@@ -13,7 +13,9 @@ var gradleFiles = []string{"settings.gradle", "settings.gradle.kts", "build.grad
 
 var (
 	xmlComment    = pattern.Lazy(`(?s)<!--.*?-->|<profiles>.*</profiles>`)
-	mavenTarget   = pattern.Lazy(`<(?:(?:maven\.compiler\.)?(?:release|source|target)|java\.version)>\s*(?:1\.)?(\d\d?)\s*<`)
+	mavenTarget   = pattern.Lazy(`<(?:(?:maven\.compiler\.)?(?:release|source|target)|java\.version)>\s*((?:1\.)?\d\d?|\$\{[\w.-]*(?i:java|jdk|jvm|release|source|target)[\w.-]*\})\s*<`)
+	javaRelease   = pattern.Lazy(`^(?:1\.)?(\d\d?)$`)
+	daemonJDK     = pattern.Lazy(`(?m)^\s*toolchainVersion\s*[=:]\s*(\d+)`)
 	gradleComment = pattern.Lazy(`(?m)^\s*//.*|(?s:^\s*/\*.*?\*/)`)
 	gradleJDK     = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d\d?)\b`)
 	gradleTarget  = pattern.Lazy(`(?:source|target)Compatibility[\s=(]+["']?(?:JavaVersion\.VERSION_)?(?:1[._])?(\d\d?)\b`)
@@ -23,8 +25,7 @@ var (
 func (s *scan) java() {
 	for _, folder := range s.few(s.folders("pom.xml")) {
 		s.want(model.Maven, folder, "pom.xml")
-		manifest := xmlComment().ReplaceAllString(s.text(path.Join(folder, "pom.xml")), "")
-		s.bound(model.Java, folder, "pom.xml", jdksFor(submatch(mavenTarget(), manifest)))
+		s.mavenJava(folder)
 	}
 	projects := s.projects(s.folders(append([]string{"pom.xml"}, gradleFiles...)...), func(folder string) []string {
 		if s.has(folder, "pom.xml") && !strings.Contains(s.text(path.Join(folder, "pom.xml")), "<modules") {
@@ -39,6 +40,35 @@ func (s *scan) java() {
 		} else {
 			s.gradle(folder)
 		}
+	}
+}
+
+// mavenJava bounds Java by the compiler's release. That may be a property, of this POM or of one above it.
+func (s *scan) mavenJava(folder string) {
+	var poms []string
+	for _, above := range upFrom(folder) {
+		poms = append(poms, xmlComment().ReplaceAllString(s.text(path.Join(above, "pom.xml")), ""))
+	}
+	const maxSteps = 10
+	var unknown string
+	for _, match := range mavenTarget().FindAllStringSubmatch(poms[0], maxSteps) {
+		value := match[1]
+		for step := 0; step < maxSteps && strings.HasPrefix(value, "${"); step++ {
+			unknown = value
+			for _, pom := range slices.Backward(poms) {
+				if _, rest, found := strings.Cut(pom, "<"+strings.Trim(unknown, "${}")+">"); found {
+					value, _, _ = strings.Cut(rest, "<")
+				}
+			}
+			value = strings.TrimSpace(value)
+		}
+		if release := submatch(javaRelease(), value); release != "" {
+			s.bound(model.Java, folder, "pom.xml", jdksFor(release))
+			return
+		}
+	}
+	if strings.HasPrefix(unknown, "${") && holds(folder, s.start) {
+		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: path.Join(folder, "pom.xml"), text: unknown})
 	}
 }
 
@@ -101,6 +131,8 @@ func (s *scan) gradle(folder string) {
 	s.want(model.Gradle, folder, "")
 	runs := s.has(folder, "gradlew") && s.has(folder, "gradle/wrapper/gradle-wrapper.jar")
 	release := s.wrapped(model.Gradle, folder, "gradle/wrapper/gradle-wrapper.properties", runs)
+	const daemon = "gradle/gradle-daemon-jvm.properties"
+	s.bound(model.Java, folder, daemon, submatch(daemonJDK(), s.text(path.Join(folder, daemon))))
 	for _, name := range gradleFiles {
 		for _, inner := range s.few(s.folders(name)) {
 			if holds(folder, inner) {

@@ -34,13 +34,16 @@ const (
 
 // aside are the folders whose manifests are not the project's own. So are hidden ones, and a template's {{name}}.
 var aside = []string{
-	"doc", "docs", "example", "examples", "sample", "samples", "demo", "demos", "template", "templates",
+	"doc", "docs", "template", "templates",
 	"test", "tests", "testing", "__tests__", "spec", "testdata", "fixture", "fixtures", "__fixtures__",
 	"node_modules", "vendor", "vendored", "third_party", "third-party", "3rdparty", "subprojects", "venv",
 	"android", "ios", // No sandbox has their SDKs.
 }
 
-// helpers are set aside too, at the top of the repository. Further down, these are ordinary names of packages.
+// examples are set aside too, unless the repository has no other project.
+var examples = []string{"example", "examples", "sample", "samples", "demo", "demos"}
+
+// helpers are like examples, at the top of the repository. Further down, these are ordinary names of packages.
 var helpers = []string{"bench", "benchmark", "benchmarks", "contrib", "hack", "script", "scripts", "support", "tools", "utils"}
 
 // Project is what a repository's files ask for.
@@ -109,11 +112,15 @@ type scan struct {
 	// hasC has the folders with sources in C or C++ in or below them.
 	hasC  map[string]bool
 	texts map[string]string
+	// listed has all the paths, each between two NULs.
+	listed string
+	// hasNoOther means that examples and helpers count, for want of another project.
+	hasNoOther bool
 }
 
 func newScan(root *os.Root, start, paths string) *scan {
 	s := &scan{
-		Project: Project{start: start}, root: root,
+		Project: Project{start: start}, root: root, listed: "\x00" + paths + "\x00",
 		files: map[string]bool{}, named: map[string][]string{}, hasC: map[string]bool{}, texts: map[string]string{},
 	}
 	for file := range strings.SplitSeq(paths, "\x00") {
@@ -137,6 +144,11 @@ func newScan(root *os.Root, start, paths string) *scan {
 func (s *scan) run() {
 	for _, read := range []func(){s.versionFiles, s.c, s.node, s.python, s.rust, s.golang, s.java, s.ruby} {
 		read()
+	}
+	if !s.hasNoOther && len(s.needs) == 0 {
+		s.hasNoOther = true
+		s.run()
+		return
 	}
 	// An optional project chooses versions only of the tools that no other uses. npm is used wherever Node is.
 	used := map[string]bool{model.NPM: true}
@@ -184,8 +196,8 @@ func isInAny(folders []string, inner string) bool {
 func (s *scan) isOwn(folder string) bool {
 	for ; !holds(folder, s.start); folder = path.Dir(folder) {
 		name := strings.ToLower(path.Base(folder))
-		if strings.HasPrefix(name, ".") || strings.Contains(name, "{{") || slices.Contains(aside, name) ||
-			slices.Contains(helpers, strings.ToLower(folder)) {
+		isLesser := slices.Contains(examples, name) || slices.Contains(helpers, strings.ToLower(folder))
+		if strings.HasPrefix(name, ".") || strings.Contains(name, "{{") || slices.Contains(aside, name) || isLesser && !s.hasNoOther {
 			return false
 		}
 	}
@@ -195,7 +207,11 @@ func (s *scan) isOwn(folder string) bool {
 // folders lists the project's own that have one of the files, each before those below it.
 func (s *scan) folders(names ...string) (folders []string) {
 	for _, name := range names {
-		folders = append(folders, s.named[name]...)
+		for _, folder := range s.named[path.Base(name)] {
+			if above, found := strings.CutSuffix("/"+path.Join(folder, path.Base(name)), "/"+name); found {
+				folders = append(folders, path.Clean("."+above))
+			}
+		}
 	}
 	slices.SortFunc(folders, func(a, b string) int { return cmp.Or(depthOf(a)-depthOf(b), strings.Compare(a, b)) })
 	return slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return !s.isOwn(folder) })
@@ -263,15 +279,36 @@ func (s *scan) exists(file string) bool {
 	return err == nil
 }
 
-// text is empty for a file that is missing or is a link. Of a large file, it is the beginning.
+// text is empty for a file that is missing. Of a large file, it is the beginning.
 func (s *scan) text(file string) string {
 	text, isRead := s.texts[file]
 	if !isRead && s.files[file] {
-		text, _ = readText(s.root, file, maxFile)
+		var err error
+		if text, err = readText(s.root, s.target(file), maxFile); err != nil && !errors.Is(err, os.ErrNotExist) {
+			s.cannotRead(file, err)
+		}
 		text = strings.ReplaceAll(text, "\r", "\n")
 		s.texts[file] = text
 	}
 	return text
+}
+
+// target follows links as long as they lead to files that git lists. An ignored one may hold a secret.
+func (s *scan) target(file string) string {
+	const maxLinks = 8
+	for range maxLinks {
+		link, err := s.root.Readlink(file)
+		next := path.Join(path.Dir(file), link)
+		if err != nil || path.IsAbs(link) || !strings.Contains(s.listed, "\x00"+next+"\x00") {
+			break
+		}
+		file = next
+	}
+	return file
+}
+
+func (s *scan) cannotRead(file string, err error) {
+	s.unread = append(s.unread, fmt.Sprintf("cannot read all of %s, so a version in it may be missed: %.200v", file, err))
 }
 
 // decode parses a file, and keeps for the user the reason why it cannot.
@@ -281,7 +318,7 @@ func decode[T any](s *scan, file string, unmarshal func([]byte, any) error) (int
 		return into
 	}
 	if err := unmarshal([]byte(text), &into); err != nil {
-		s.unread = append(s.unread, fmt.Sprintf("cannot read all of %s, so a version in it may be missed: %.200v", file, err))
+		s.cannotRead(file, err)
 	}
 	return into
 }
@@ -318,7 +355,7 @@ func (s *scan) head(file string) string {
 	if !s.files[file] {
 		return ""
 	}
-	text, _ := readText(s.root, file, size)
+	text, _ := readText(s.root, s.target(file), size)
 	return text
 }
 

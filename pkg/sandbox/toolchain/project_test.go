@@ -2,6 +2,8 @@ package toolchain
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -53,5 +55,22 @@ func BenchmarkReadingAMonorepoOf50000Files(b *testing.B) {
 		if project, err := Read(b.Context(), repo, head, "."); err != nil || project.InstallCommand(nil) != "npm ci" {
 			b.Fatal(project, err)
 		}
+	}
+}
+
+func TestALinkIsFollowedUnlessItsFileIsIgnored(t *testing.T) {
+	repo, head := commitAll(t, files{".gitignore": ".env", ".env": "hunter2", "config/node": "20"})
+	for link, target := range map[string]string{".nvmrc": "config/link", "config/link": "node", ".python-version": ".env"} {
+		if err := os.Symlink(target, filepath.Join(repo.Dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	project, err := Read(t.Context(), repo, head, ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "node 20 (.nvmrc), python*\ncannot read all of .python-version, so a version in it may be missed: it is not a plain file"
+	if got := told(project); got != withDefaults(want) {
+		t.Error(got)
 	}
 }

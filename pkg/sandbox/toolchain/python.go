@@ -64,10 +64,7 @@ func (s *scan) python() {
 	manifests := map[string]pyproject{}
 	lockfiles := []string{"uv.lock", "poetry.lock", "Pipfile", "requirements.txt"}
 	var folders []string
-	all := s.folders(slices.Concat(lockfiles, []string{"pyproject.toml", "setup.py", "requirements-dev.txt"})...)
-	if len(all) == 0 && len(s.requirements(".")) > 0 {
-		all = []string{"."}
-	}
+	all := s.folders(slices.Concat(lockfiles, []string{"pyproject.toml", "setup.py", "setup.cfg"}, requirementsFiles())...)
 	for _, folder := range s.few(all) {
 		manifest := decode[pyproject](s, path.Join(folder, "pyproject.toml"), toml.Unmarshal)
 		manifests[folder] = manifest
@@ -95,8 +92,11 @@ func (s *scan) python() {
 }
 
 func (s *scan) isPythonPackage(folder string, manifest pyproject) bool {
-	return manifest.Project != nil || manifest.Tool.Poetry != nil || s.has(folder, "setup.py") ||
-		strings.Contains(s.text(path.Join(folder, "setup.cfg")), "[options]")
+	return manifest.Project != nil || manifest.Tool.Poetry != nil || s.has(folder, "setup.py") || s.hasSetupOptions(folder)
+}
+
+func (s *scan) hasSetupOptions(folder string) bool {
+	return strings.Contains(s.text(path.Join(folder, "setup.cfg")), "[options]")
 }
 
 func (s *scan) pythonVersions(folder string, manifest pyproject) {
@@ -191,8 +191,11 @@ func (s *scan) pip(folder string, manifest pyproject) {
 	project := orZero(manifest.Project)
 	extras := testOptions("--extra", project.Extras)
 	switch {
-	case s.has(folder, "setup.py"), manifest.BuildSystem != nil && s.isPythonPackage(folder, manifest):
+	case s.has(folder, "setup.py"), manifest.BuildSystem != nil && s.isPythonPackage(folder, manifest),
+		s.hasSetupOptions(folder) && s.has(folder, "pyproject.toml"):
 		calls += install + " -e " + s.editable(folder, project.Extras)
+	case s.hasSetupOptions(folder):
+		s.unread = append(s.unread, "pip cannot install "+path.Join(folder, "setup.cfg")+" with no pyproject.toml or setup.py beside it")
 	case len(project.Dependencies) > 0 || extras != "":
 		// This is an application, which may not build. pip cannot read its dependencies without building it.
 		calls += install + " uv && .venv/bin/uv pip install -r pyproject.toml" + extras
@@ -212,7 +215,7 @@ var includeLine = pattern.Lazy(`(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[
 func (s *scan) includes(file string) (files []string, hashed bool) {
 	files = []string{file}
 	for i := 0; i < len(files); i++ {
-		text, _ := readText(s.root, files[i], maxFile)
+		text, _ := readText(s.root, s.target(files[i]), maxFile)
 		hashed = hashed || strings.Contains(text, "--hash")
 		for _, match := range includeLine().FindAllStringSubmatch(text, maxFolders) {
 			if other := path.Join(path.Dir(files[i]), match[1]); !slices.Contains(files, other) && len(files) < maxFolders {
@@ -240,10 +243,15 @@ func (s *scan) editable(folder string, declared names) string {
 
 // requirements lists a folder's files of them, for the project and for its tests.
 func (s *scan) requirements(folder string) []string {
-	files := []string{"requirements.txt", "requirements/base.txt", "test/requirements.txt", "tests/requirements.txt"}
+	return slices.DeleteFunc(requirementsFiles(), func(file string) bool { return !s.has(folder, file) })
+}
+
+func requirementsFiles() []string {
+	files := []string{"requirements.txt", "requirements/base.txt", "requirements/local.txt",
+		"test/requirements.txt", "tests/requirements.txt"}
 	for _, name := range forTests {
 		files = append(files, "requirements-"+name+".txt", "requirements_"+name+".txt", "requirements."+name+".txt",
 			name+"-requirements.txt", name+"_requirements.txt", "requirements/"+name+".txt")
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !s.has(folder, file) })
+	return files
 }

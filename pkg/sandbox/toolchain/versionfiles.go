@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -19,7 +20,9 @@ var plainVersionFiles = []struct{ name, tool string }{
 	{".go-version", model.Go}, {".java-version", model.Java}, {".ruby-version", model.Ruby},
 }
 
-var miseFiles = []string{"mise.toml", ".mise.toml"}
+var miseFiles = []string{
+	"mise.toml", ".mise.toml", ".config/mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise/config.toml",
+}
 
 // versionFiles reads those of version managers.
 func (s *scan) versionFiles() {
@@ -47,9 +50,14 @@ func (s *scan) versionFiles() {
 	}
 }
 
+// bareNumber is a version with no quotes. As a number of TOML's, 3.10 would be 3.1.
+var bareNumber = pattern.Lazy(`(?m)^([^#=\n]+=[ \t]*)(\d[\d.]*)([ \t]*(?:#.*)?)$`)
+
 func (s *scan) mise(folder, name string) {
 	// An entry is a version, a table that has one, or a list of either, whose first is the one in use.
-	tools := decode[struct{ Tools map[string]any }](s, path.Join(folder, name), toml.Unmarshal).Tools
+	tools := decode[struct{ Tools map[string]any }](s, path.Join(folder, name), func(data []byte, into any) error {
+		return toml.Unmarshal(bareNumber().ReplaceAll(data, []byte(`$1"$2"$3`)), into)
+	}).Tools
 	for _, key := range slices.Sorted(maps.Keys(tools)) {
 		entry := tools[key]
 		if list, isList := entry.([]any); isList && len(list) > 0 {
@@ -58,8 +66,8 @@ func (s *scan) mise(folder, name string) {
 		if table, isTable := entry.(map[string]any); isTable {
 			entry = table["version"]
 		}
-		if text, isText := entry.(string); isText && toolCalled(key) != "" {
-			s.pin(toolCalled(key), folder, name, strings.TrimPrefix(text, "prefix:"))
+		if tool := toolCalled(key); tool != "" {
+			s.pin(tool, folder, name, strings.TrimPrefix(fmt.Sprint(entry), "prefix:"))
 		}
 	}
 }
@@ -96,6 +104,10 @@ var (
 	releaseForm = pattern.Lazy(`^(?:(?:c?python|ruby|node|go)[-@]?)?v?(\d.*)`)
 	// A JDK's name may begin with its maker's. 1.8 is 8.
 	javaForm = pattern.Lazy(`^(?:[a-z]\w*-)*(?:1\.)?(\d+)`)
+	// GraalVM's own version comes first, as in 22.3.r17-grl.
+	graalForm = pattern.Lazy(`(?:\.r|[+.-]java)(\d+)`)
+	// variantForm is a preview, or a Python with free threads.
+	variantForm = pattern.Lazy(`(?i)\d(?:[.-]?(?:rc|alpha|beta|pre|dev|next|canary|milestone|ea\b|[ab]\d)|t$)`)
 )
 
 // releaseIn returns the version that a version manager would take text to mean, or nothing.
@@ -108,11 +120,14 @@ func releaseIn(tool, text string) string {
 	if slices.Contains([]string{"*", "lts", "stable", "latest", "current", "node", "system", "default"}, word) {
 		return anyRelease
 	}
-	form := releaseForm()
 	if tool == model.Java {
-		form = javaForm()
+		return parseVersion(cmp.Or(submatch(graalForm(), text), submatch(javaForm(), text))).String()
 	}
-	return parseVersion(submatch(form, text)).first(3).String()
+	release := parseVersion(submatch(releaseForm(), text)).first(3)
+	if variantForm().MatchString(text) {
+		release = seriesOf(tool, release)
+	}
+	return release.String()
 }
 
 // anyRelease is what words such as stable and lts/* mean.
