@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -89,40 +90,70 @@ func (u User) maven() (source model.Registry, err error) {
 	if err != nil {
 		return source, err
 	}
-	expand := func(text string) string {
-		return mavenVariable().ReplaceAllStringFunc(strings.TrimSpace(text), func(variable string) string {
-			return u.getenv(mavenVariable().FindStringSubmatch(variable)[1])
-		})
-	}
 	var added []string
+	var unusable error
 	for _, repository := range settings.repositories() {
 		repository = settings.mirrorOf(repository)
-		address := expand(repository.URL)
+		address := u.expandMaven(repository.URL)
 		if repository.Blocked || strings.HasPrefix(address, "file:") || slices.Contains(added, address) {
 			continue
 		}
-		added = append(added, address)
 		if repository == (mavenRepository{ID: centralID}) {
 			source.Mirrors = append(source.Mirrors, model.Mirror{})
 			continue
 		}
-		if err := addMirror(&source, address, ""); err != nil {
-			return source, fmt.Errorf("settings.xml: %s: %w", repository.ID, err)
+		err := u.addMavenRepository(&source, settings, repository)
+		if err == nil {
+			added = append(added, address)
+			continue
 		}
-		for _, server := range settings.Servers {
-			if strings.TrimSpace(server.ID) != strings.TrimSpace(repository.ID) || server.Username == "" {
-				continue
-			}
-			if mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
-				return source, fmt.Errorf("settings.xml: the password for %s is encrypted. Write it as ${env.NAME}", server.ID)
-			}
-			addLogin(&source, source.Mirrors[len(source.Mirrors)-1].URL, basic(expand(server.Username), expand(server.Password)))
+		// Few projects need any one repository, but a mirror stands in for others.
+		if unusable = fmt.Errorf("settings.xml: %s: %w", repository.ID, err); repository.MirrorOf != "" {
+			return source, unusable
 		}
 	}
-	if len(source.Mirrors) == 0 {
-		source.Closed = "the user's settings.xml leaves no repository to fetch from"
+	if len(source.Mirrors) > 0 {
+		return source, nil
 	}
-	return source, nil
+	source.Closed = "the user's settings.xml leaves no repository to fetch from"
+	return source, unusable
+}
+
+// addMavenRepository adds a repository with its login, or says why it cannot be used.
+func (u User) addMavenRepository(source *model.Registry, settings mavenSettings, repository mavenRepository) error {
+	var name, password string
+	for _, server := range settings.Servers {
+		if strings.TrimSpace(server.ID) != strings.TrimSpace(repository.ID) || server.Username == "" {
+			continue
+		}
+		if mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
+			return errors.New("its password is encrypted. Write it as ${env.NAME}")
+		}
+		name, password = u.expandMaven(server.Username), u.expandMaven(server.Password)
+	}
+	address := u.expandMaven(repository.URL)
+	hasLogin := name != "" && !mavenVariable().MatchString(name+password)
+	if strings.Contains(address, "${") {
+		return errors.New("its address has a property, or a variable that is not set")
+	}
+	// A mirror may well serve downloads to anyone.
+	if name != "" && !hasLogin && repository.MirrorOf == "" {
+		return errors.New("its login has a variable that is not set")
+	}
+	if err := addMirror(source, address, ""); err != nil {
+		return err
+	}
+	if hasLogin {
+		addLogin(source, source.Mirrors[len(source.Mirrors)-1].URL, basic(name, password))
+	}
+	return nil
+}
+
+// expandMaven leaves a variable that is not set as it is, as Maven does.
+func (u User) expandMaven(text string) string {
+	return mavenVariable().ReplaceAllStringFunc(strings.TrimSpace(text), func(variable string) string {
+		return cmp.Or(u.getenv(mavenVariable().FindStringSubmatch(variable)[1]), variable)
+	})
 }
 
 // readMavenSettings does not pass on the parser's error, which may quote a password.
