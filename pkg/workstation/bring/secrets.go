@@ -16,8 +16,10 @@ var (
 	secretVariable = pattern.Lazy(`(?i)(?:token|secret|passw(?:or)?d|passphrase|credentials|apikey|secret_key_base|[_.](?:key|pass|pwd|pat|auth))(?:_?\d+)?$`)
 	publicVariable = pattern.Lazy(`(?i)(?:public|publishable|cache|sort|primary|partition)_key$`)
 	// plainValue is made of the words that people use where nothing needs protecting.
-	plainValue = pattern.Lazy(`(?i)^(?:(?:test(?:ing)?|dev(?:elopment)?|local|dummy|fake|example|change-?me|insecure|not|a|my|` +
-		`secret|key|token|passw(?:or)?d|pass|postgres|mysql|redis|root|guest|admin|none|true|false|[01]$|x+)[ _-]?)*$`)
+	plainValue = pattern.Lazy(`(?i)^(?:(?:test(?:ing)?|dev(?:elopment)?|local|dummy|fake|example|change[_-]?(?:me|this|it)|placeholder|sample|demo|` +
+		`insecure|not|a|my|` +
+		`secret|key|token|passw(?:or)?d|pass|postgres|mysql|redis|root|guest|admin|none|null|nil|undefined|empty|` +
+		`true|false|yes|no|on|off|(?:en|dis)abled?|required|optional|[01]$|x+)[ _-]?)*$`)
 	// The groups of urlLogin are the password and the host.
 	urlLogin = pattern.Lazy(`://[^\s/:@]*:([^\s/]+)@(\[[^\]]*\]|[\w.-]*)`)
 	// localHost is this machine, or a service of a Compose file.
