@@ -122,8 +122,9 @@ func (s *scan) maven(folder string) {
 	}
 	s.wrapped(model.Maven, folder, properties, runs)
 	const noTest = ` -Dtest='*Test*#none' -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false`
-	// With no class of the project's to look at, Surefire needs those of a test framework.
-	const despiteErrors = ` -Dmaven.compiler.failOnError=false -DdependenciesToScan='org.junit.jupiter:*,junit:junit,org.testng:testng'`
+	// With no class of the project's to look at, Surefire needs those of a test framework. Some fail as tests.
+	const despiteErrors = ` -Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore` +
+		` -DdependenciesToScan='org.junit.jupiter:*,junit:junit,org.testng:testng'`
 	s.install(model.Maven, folder, "fetch() { "+mvn+" -B test"+noTest+` "$@"; } && `+buildOr("fetch", "fetch"+despiteErrors)+" && "+mvn+" -B clean")
 }
 
