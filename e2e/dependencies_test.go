@@ -22,6 +22,7 @@ date +%s%N > deps/run
 cat requirements.txt >> ~/.cache/tool/seen
 ln -f deps/installed deps/linked
 ls > deps/saw
+echo "forge: going on without docs"
 `
 
 // withSetUp returns a user whose repository has a set-up that needs no toolchain.
@@ -48,7 +49,7 @@ func TestEverySandboxStartsFromOneSetUpThatNoneCanChange(t *testing.T) {
 	const look = `echo "$(cat deps/installed) $(cat deps/run) $(stat -c %h deps/linked)" $(cat ~/.cache/tool/seen)`
 	const spoil = `; echo spoilt | tee deps/installed deps/run ~/.cache/tool/seen >/dev/null`
 	u.sh("echo private > notes.txt")
-	first := u.agent(look+spoil+`; test -z "$(git status --porcelain deps)"; ! grep notes deps/saw`).exits(0, "installing the dependencies (once)").out()
+	first := u.agent(look+spoil+`; test -z "$(git status --porcelain deps)"; ! grep notes deps/saw`).exits(0, "installing the dependencies (once)", "went on without docs").out()
 	contains(t, first, "one ", " 2 one")
 	u.sh("rm notes.txt; echo more >> README.md; git commit -qam 'Change no manifest'")
 	warm := func(what string, ran result) {

@@ -151,6 +151,12 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 		return problem.Wrap(err, "cannot keep the set-up's result", "Check the free disk of forge's state folder. --setup none goes on without.")
 	}
 	caller.Notice(fmt.Sprintf("installed in %s, and kept for later sandboxes (%s)", time.Since(began).Round(time.Second), units.HumanSize(float64(size))))
+	// A proposed command says so when it passes over a part that has failed.
+	for line := range strings.Lines(ran.Log) {
+		if text, found := strings.CutPrefix(line, "forge: going on"); found {
+			caller.Notice(fmt.Sprintf("the set-up went on%.200s. `forge setup --rebuild` tries again", strings.TrimRight(text, "\n")))
+		}
+	}
 	if lacked := r.lacked(); len(lacked) > 0 {
 		caller.Notice(fmt.Sprintf("the set-up was refused %s, and went on. If something is missing: `forge setup --rebuild --allow %[1]s`", grant.Join(lacked)))
 	}
