@@ -104,7 +104,7 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 		{
 			ask package -x $door http://%s/left-pad
 			ask host -x $door http://%s/
-			ask model -d '{"model": "%s"}' $door/api/chat
+			ask model -d '{"model": "%s", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}' $door/v1/messages
 			ask forge "$door/forge/repository.git/info/refs?service=git-upload-pack"
 			ask pulls $door/forge/items
 		} > reached
@@ -157,7 +157,7 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).withSetUp(t, installScript)
 	for _, c := range []struct{ command, setting, cause string }{
-		{"seq 100; echo out of step; exit 3", "FORGE_SPARE=false", "exited with 3. Its output ends"},
+		{"seq 100; echo out of step; exit 3", "FORGE_SPARE=false", "100\n    out of step"},
 		{"curl -sf -x http://127.0.0.1:7437 https://files.example/x", "FORGE_SPARE=false", "lacked --allow"},
 		{"sleep 600", "FORGE_SETUP_TIMEOUT=1s", "after 1s (FORGE_SETUP_TIMEOUT)"},
 		{"yes", "FORGE_SPARE=false", "printing more than 64MiB"},

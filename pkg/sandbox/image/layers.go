@@ -128,7 +128,7 @@ func (l layers) downloadTool(name, version string) *recipe {
 	if model.ToolNamed(name).Language == model.Node {
 		parent, script = l.withNPM(script)
 	}
-	remedy := fmt.Sprintf("Correct the version in the repository, name another with --toolchain %s@VERSION, "+
+	remedy := fmt.Sprintf("Correct the version in the repository, name another with --toolchain %s@VERSION and your other languages, "+
 		"or start with --toolchain none.", name)
 	return download(recipe{
 		name: name, title: name + " " + version, prefix: "/opt/forge/tools/" + name, script: script,

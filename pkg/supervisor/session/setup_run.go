@@ -26,8 +26,8 @@ import (
 
 const (
 	setupBranch = "forge-setup"
-	// shownLines is how much of a failed set-up's output the user is shown.
-	shownLines = 20
+	// The user is shown the end of a failed set-up's output, and the start, where npm has the cause before a page of usage.
+	firstLines, lastLines = 8, 20
 )
 
 // reach is what a set-up may fetch: what the user has granted, or that and every package door.
@@ -214,8 +214,11 @@ func (f *setupFailure) Error() string {
 	if lines[0] == "" {
 		return f.summary()
 	}
-	text := f.summary() + ". Its output ends:"
-	for _, line := range lines[max(0, len(lines)-shownLines):] {
+	if len(lines) > firstLines+lastLines {
+		lines = slices.Replace(lines, firstLines, len(lines)-lastLines, "…")
+	}
+	text := f.summary() + ". It printed:"
+	for _, line := range lines {
 		text += fmt.Sprintf("\n  %.300s", line)
 	}
 	return text
