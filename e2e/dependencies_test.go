@@ -14,9 +14,11 @@ import (
 )
 
 // installScript stands for a package manager. Each run leaves its own mark, and a cache in the home folder.
+// The tag makes deps a folder of dependencies, in which an agent's changes are not saved.
 const installScript = `set -e
 echo "installing $(cat requirements.txt)"
 mkdir -p deps ~/.cache/tool
+touch deps/CACHEDIR.TAG
 cp requirements.txt deps/installed
 date +%s%N > deps/run
 cat requirements.txt >> ~/.cache/tool/seen
