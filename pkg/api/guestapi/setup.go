@@ -24,7 +24,7 @@ const VirtualEnv = Home + "/.forge/venv"
 type SurveyRequest struct {
 	Dir  string `json:"dir"`
 	Tree string `json:"tree"`
-	// Patterns are matched against as many of the last parts of a path as they have.
+	// Patterns are for pattern.PathEnds.
 	Patterns []string `json:"patterns"`
 	// Paths are further files, from the top of the checkout.
 	Paths []string `json:"paths"`

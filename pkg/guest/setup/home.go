@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/text/pattern"
 )
 
 // ownFolder holds what forge writes anew for each run, so no result has it.
@@ -41,7 +41,7 @@ type Home struct {
 func (h *Home) Survey(ctx context.Context, request guestapi.SurveyRequest) (guestapi.Inputs, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	hash, isInput := sha256.New(), matcher(request.Patterns)
+	hash, isInput := sha256.New(), pattern.PathEnds(request.Patterns)
 	var paths []string
 	err := worktree.Records(ctx, git.Runner{Dir: request.Dir}, func(entry string) error {
 		about, name, _ := strings.Cut(entry, "\t")
@@ -61,34 +61,6 @@ func (h *Home) Survey(ctx context.Context, request guestapi.SurveyRequest) (gues
 	}
 	h.surveyed[digest] = paths
 	return guestapi.Inputs{Digest: digest, Staged: h.staged}, err
-}
-
-// matcher looks plain names up, because each start asks about every file of the repository.
-func matcher(patterns []string) func(name string) bool {
-	plain := map[string]bool{}
-	var others []string
-	for _, pattern := range patterns {
-		if strings.ContainsAny(pattern, `*?[\/`) {
-			others = append(others, pattern)
-		} else {
-			plain[pattern] = true
-		}
-	}
-	return func(name string) bool {
-		return plain[path.Base(name)] || slices.ContainsFunc(others, func(pattern string) bool { return endMatches(pattern, name) })
-	}
-}
-
-func endMatches(pattern, name string) bool {
-	if !strings.HasSuffix(name, pattern[strings.LastIndexAny(pattern, `*?]\`)+1:]) {
-		return false
-	}
-	start := len(name)
-	for range strings.Count(pattern, "/") + 1 {
-		start = strings.LastIndexByte(name[:max(start, 0)], '/')
-	}
-	matched, _ := path.Match(pattern, name[start+1:])
-	return matched
 }
 
 // Mark implements guestapi.Mark.

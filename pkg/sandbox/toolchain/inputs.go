@@ -8,7 +8,7 @@ import (
 )
 
 // Inputs returns the patterns of the files that decide what a set-up installs: manifests, lockfiles and tools' settings.
-// Each is matched, as by path.Match, against as many of the last parts of a file's path as it has itself.
+// They are for pattern.PathEnds.
 func Inputs() []string {
 	return slices.Concat([]string{
 		"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "binding.gyp", "*.prisma",
@@ -33,14 +33,6 @@ func below(folder string, levels int, name string) (patterns []string) {
 		patterns = append(patterns, folder+strings.Repeat("/*", level)+"/"+name)
 	}
 	return patterns
-}
-
-func isInput(file string) bool {
-	parts := strings.Split(file, "/")
-	return slices.ContainsFunc(Inputs(), func(glob string) bool {
-		matches, _ := path.Match(glob, path.Join(parts[max(0, len(parts)-1-strings.Count(glob, "/")):]...))
-		return matches
-	})
 }
 
 // knownNames are the files that detection looks for.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"forge/e2e/testenv"
+	"forge/pkg/text/pattern"
 )
 
 const hasDependency = `{"devDependencies": {"a": "1"}}`
@@ -85,16 +86,16 @@ func TestEveryManifestIsAnInput(t *testing.T) {
 	for file := range strings.FieldsSeq(`buildSrc/src/main/kotlin/Deps.kt buildSrc/src/main/java/com/a/b/c/Deps.java
 		build-logic/a/src/main/kotlin/A.kt versions.props gradle/libs.toml a/requirements/b/c.txt .yarn/releases/yarn.cjs
 		.yarn/plugins/@yarnpkg/a.cjs patches/@a/b.patch patches/a.diff Gemfile.local .cargo/config db/a.prisma binding.gyp`) {
-		if !isInput(file) {
+		if !pattern.PathEnds(Inputs())(file) {
 			t.Errorf("%s is no input", file)
 		}
 	}
-	if isInput("src/main/kotlin/App.kt") {
+	if pattern.PathEnds(Inputs())("src/main/kotlin/App.kt") {
 		t.Error("a source is an input")
 	}
 	for _, c := range installs {
 		for file := range c.files {
-			if !isInput(file) && !strings.Contains(c.want, file) && c.want != "" && c.files[file] != "" {
+			if !pattern.PathEnds(Inputs())(file) && !strings.Contains(c.want, file) && c.want != "" && c.files[file] != "" {
 				t.Errorf("%s is no input", file)
 			}
 		}

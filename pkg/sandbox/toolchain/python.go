@@ -171,7 +171,7 @@ func (s *scan) pip(folder string, manifest pyproject) {
 	var calls, unhashed, included string
 	for _, file := range s.requirements(folder) {
 		files, hashed := s.includes(path.Join(folder, file))
-		for _, other := range slices.DeleteFunc(files[1:], isInput) {
+		for _, other := range slices.DeleteFunc(files[1:], pattern.PathEnds(Inputs())) {
 			included += " " + shellWord(other)
 		}
 		if hashed {

@@ -1,4 +1,4 @@
-// Package pattern keeps the compiling of regular expressions out of every command's start.
+// Package pattern matches paths, and keeps the compiling of regular expressions out of every command's start.
 package pattern
 
 import (
