@@ -95,8 +95,8 @@ type unpacker struct {
 	links []*tar.Header
 }
 
-// unpack returns the folders that the archive only implies.
-func unpack(root string, stream io.Reader) (parents []string, err error) {
+// extract returns the folders that the archive only implies.
+func extract(root string, stream io.Reader) (parents []string, err error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func FuzzUnpack(f *testing.F) {
 		if err := os.WriteFile(outside, []byte("kept"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := unpack(root, bytes.NewReader(compressor.EncodeAll(archive.Bytes(), nil)))
+		_, err := extract(root, bytes.NewReader(compressor.EncodeAll(archive.Bytes(), nil)))
 		if link == "link" && target == "file" && file == "file" && hard == "hard" && hardTarget == "file" && err != nil {
 			t.Fatalf("a plain archive is refused: %v", err)
 		}

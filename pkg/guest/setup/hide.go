@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/guest/unpack"
 )
 
 // What a set-up has made must reach no checkpoint and no PR, even where the project's own rules would let it.
@@ -25,36 +26,28 @@ const (
 
 // hide takes the paths that were new to the checkout.
 func hide(ctx context.Context, checkout string, names []string) error {
-	// It fails if none is ignored, and for a path in a submodule. Hiding those again does no harm.
-	var listed strings.Builder
-	_ = git.Runner{Dir: checkout}.Stream(ctx, strings.NewReader(strings.Join(names, "\x00")), &listed, "check-ignore", "--stdin", "-z")
-	ignored := map[string]bool{}
-	for name := range strings.SplitSeq(listed.String(), "\x00") {
-		ignored[name] = true
-	}
+	// It fails for a path in a submodule. Hiding one that is ignored already does no harm.
+	ignored, _ := unpack.Ignored(ctx, git.Runner{Dir: checkout}, names)
 	before, _ := os.ReadFile(filepath.Join(checkout, excludeFile)) // #nosec G304 -- the sandbox's own
 	lines := []string{string(before)}
-	for _, name := range names {
-		if !ignored[name] {
-			lines = append(lines, rulesFor(checkout, name)...)
-		}
+	for _, name := range unpack.Without(names, ignored) {
+		lines = append(lines, rulesFor(checkout, name)...)
 	}
 	return git.WriteFile(checkout, excludeFile, strings.Join(lines, "\n")+"\n")
 }
 
 func rulesFor(checkout, top string) (lines []string) {
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
 	_ = filepath.WalkDir(filepath.Join(checkout, top), func(path string, entry fs.DirEntry, _ error) error {
 		name := strings.TrimPrefix(path, checkout+"/")
 		switch {
 		case len(lines) > 2*maxFiles:
-			lines = []string{"/" + literal(top)}
+			lines = []string{unpack.IgnoreRule(top)}
 			return fs.SkipAll
 		case entry == nil:
 		case !entry.IsDir():
-			lines = append(lines, fmt.Sprintf(stampLine, name, stamp(path)), "/"+literal(name))
+			lines = append(lines, fmt.Sprintf(stampLine, name, stamp(path)), unpack.IgnoreRule(name))
 		case holdsDependencies(path):
-			lines = append(lines, "/"+literal(name))
+			lines = append(lines, unpack.IgnoreRule(name))
 			return fs.SkipDir
 		}
 		return nil

@@ -138,7 +138,7 @@ func (h *Home) Stage(id string, archive io.Reader) error {
 	if err := os.RemoveAll(h.staging()); err != nil {
 		return err
 	}
-	parents, err := unpack(h.staging(), archive)
+	parents, err := extract(h.staging(), archive)
 	if err != nil {
 		return err
 	}

@@ -121,7 +121,7 @@ func Copies(ctx context.Context, dir string, stream io.Reader) (left []string, e
 	if err != nil {
 		return nil, err
 	}
-	left = without(roots, taken)
+	left = Without(roots, taken)
 	for archive := tar.NewReader(buffered); err == nil; {
 		var header *tar.Header
 		if header, err = archive.Next(); err == nil && !Paths(left).Cover(header.Name) {
@@ -142,15 +142,14 @@ func exclude(ctx context.Context, checkout *os.Root, roots []string) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
-	absent := slices.DeleteFunc(without(roots, ignored), func(root string) bool {
+	absent := slices.DeleteFunc(Without(roots, ignored), func(root string) bool {
 		_, err := checkout.Lstat(root)
 		return err == nil
 	})
 	wanted, earlier := slices.Concat(ignored, absent), Copied(checkout.Name())
 	patterns, _ := checkout.ReadFile(".git/info/exclude")
-	for _, root := range without(wanted, earlier) {
-		patterns = append(patterns, "\n/"+escape(root)+"\n"...)
+	for _, root := range Without(wanted, earlier) {
+		patterns = append(patterns, "\n"+IgnoreRule(root)+"\n"...)
 	}
 	if err := git.WriteFile(checkout.Name(), ".git/info/exclude", string(patterns)); err != nil {
 		return nil, err
@@ -159,11 +158,17 @@ func exclude(ctx context.Context, checkout *os.Root, roots []string) ([]string, 
 	if ignored, err = Ignored(ctx, repo, wanted); err != nil {
 		return nil, err
 	}
-	encoded, _ := json.Marshal(append(without(ignored, earlier), earlier...))
+	encoded, _ := json.Marshal(append(Without(ignored, earlier), earlier...))
 	return ignored, os.WriteFile(copiedFile(checkout.Name()), encoded, 0o600)
 }
 
-func without(names, others []string) []string {
+var ruleEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
+
+// IgnoreRule returns the line that has git ignore one path, from the top of the checkout.
+func IgnoreRule(name string) string { return "/" + ruleEscaper.Replace(name) }
+
+// Without returns the names that are not among others.
+func Without(names, others []string) []string {
 	others = slices.Sorted(slices.Values(others))
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, found := slices.BinarySearch(others, name)
