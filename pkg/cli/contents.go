@@ -99,10 +99,9 @@ func offerDevContainer(ctx context.Context, e *env, mayAsk bool) (string, error)
 	if !accepted {
 		image = config.None
 	}
-	if err := config.Store(e.link.Paths.RepositoryFile(e.repo.Slug), key, image); err != nil {
+	if err := e.remember(key, image); err != nil {
 		return "", err
 	}
-	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return image, nil
 }
 

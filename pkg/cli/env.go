@@ -45,6 +45,15 @@ func (e *env) hasState() bool {
 	return supervisor.HasState(e.link.Paths)
 }
 
+// remember keeps the answer to a question as a setting of the repository's.
+func (e *env) remember(key, answer string) error {
+	if err := config.Store(e.link.Paths.RepositoryFile(e.repo.Slug), key, answer); err != nil {
+		return err
+	}
+	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
+	return nil
+}
+
 // gitHubDestination is where a promotion with no flags would go. It needs a repository.
 func (e *env) gitHubDestination(ctx context.Context) (github.Destination, error) {
 	return github.Resolve(ctx, e.repo.Git, github.Settings{Repo: e.config.GitHubRepo, Owner: e.config.GitHubOwner})

@@ -108,20 +108,15 @@ func offerSetup(ctx context.Context, e *env, command string) (bool, error) {
 	} else {
 		e.config.Setup = config.None
 	}
-	if err := config.Store(e.link.Paths.RepositoryFile(e.repo.Slug), key, value); err != nil {
+	if err := e.remember(key, value); err != nil {
 		return false, err
 	}
-	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return accepted, nil
 }
 
 // writeSources answers api.AskSources.
 func (e *env) writeSources(ctx context.Context, _ wire.None, w io.Writer) error {
-	var doors []grant.Grant
-	for _, door := range grant.Doors() {
-		doors = append(doors, grant.Grant{Kind: door})
-	}
-	sources, err := sourcesFor(ctx, e.link, e.checkoutDir(), doors)
+	sources, err := sourcesFor(ctx, e.link, e.checkoutDir(), grant.Packages())
 	if err != nil {
 		return err
 	}

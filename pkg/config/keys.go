@@ -74,7 +74,7 @@ func (s *Settings) keys() []Key {
 			"The sandbox's languages, as with --toolchain", "", "tools.md#languages-and-tools"},
 		{[]string{"FORGE_PACKAGES"}, "", into(&s.Packages, orNone(nil, model.ParsePackages)),
 			"Further programs and libraries for the sandbox, as with --package", "", "tools.md#packages"},
-		{[]string{"FORGE_SETUP"}, "", into(&s.Setup, setupChoice),
+		{[]string{"FORGE_SETUP"}, "", into(&s.Setup, commandOr(Auto)),
 			"What installs the dependencies: auto, none or a command, as with --setup", "forge asks", "setup.md"},
 		{[]string{"FORGE_SETUP_ACCEPTED"}, "", into(&s.SetupAccepted, anyText),
 			"The proposed command that you have said yes to", "", "setup.md"},
@@ -101,7 +101,7 @@ func (s *Settings) keys() []Key {
 			"How long that command may run", "", "unattended.md#checks"},
 		{[]string{"FORGE_JOBS"}, "1", into(&s.Jobs, between(1, 64)),
 			"How many jobs run at once, as with --jobs", "", "unattended.md#the-queue"},
-		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, notifier),
+		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, commandOr(Desktop)),
 			"How a job's end is announced: desktop, none or a command, as with --notify", "", "unattended.md#notifications"},
 
 		{[]string{"FORGE_SERVER"}, "", into(&s.Server, orNone(nil, server)),

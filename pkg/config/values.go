@@ -255,18 +255,14 @@ func ParseImage(text string) (string, error) {
 
 func anyText(text string) (string, error) { return text, nil }
 
-func notifier(text string) (string, error) {
-	if strings.EqualFold(text, None) || strings.EqualFold(text, Desktop) {
-		return strings.ToLower(text), nil
-	}
-	return text, nil
-}
-
-func setupChoice(text string) (string, error) {
-	if strings.EqualFold(text, None) || strings.EqualFold(text, Auto) {
-		return strings.ToLower(text), nil
-	}
-	return text, nil
+// commandOr reads none and one more word in any case, and any other text as a command.
+func commandOr(word string) func(string) (string, error) {
+	return orNone(None, func(text string) (string, error) {
+		if strings.EqualFold(text, word) {
+			return word, nil
+		}
+		return text, nil
+	})
 }
 
 func cacheSize(text string) (int64, error) {

@@ -17,6 +17,7 @@ import (
 	"forge/pkg/guest/gh"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/model"
+	"forge/pkg/text/usertext"
 )
 
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,
@@ -72,7 +73,7 @@ func installHooks(checkout guestapi.Checkout) error {
 	scripts := map[string]string{"pre-push": advise}
 	if checkout.Extras != nil && checkout.Extras.Hooks != "" {
 		// A hook may appear later, as Husky's do in the set-up.
-		find := "hook='./" + strings.ReplaceAll(checkout.Extras.Hooks, "'", `'\''`) + `'/"${0##*/}"` + "\n"
+		find := "hook=" + usertext.ShellQuote("./"+checkout.Extras.Hooks) + `/"${0##*/}"` + "\n"
 		for _, name := range []string{
 			"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
 			"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "post-rewrite", "pre-auto-gc",

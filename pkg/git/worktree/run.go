@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"forge/pkg/git"
+	"forge/pkg/text/usertext"
 )
 
 // Records runs git and gives each NUL-ended record of its output to visit, without holding the rest.
@@ -59,7 +60,7 @@ func Configured(repo git.Runner, settings ...string) git.Runner {
 	settings = append([]string{"core.bigFileThreshold=16m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m"}, settings...)
 	var quoted []string
 	for _, setting := range settings {
-		quoted = append(quoted, "'"+strings.ReplaceAll(setting, "'", `'\''`)+"'")
+		quoted = append(quoted, usertext.ShellQuote(setting))
 	}
 	// Unlike GIT_CONFIG_COUNT, this variable leaves in place what the user set in the environment.
 	const variable = "GIT_CONFIG_PARAMETERS="

@@ -40,6 +40,14 @@ const anySubdomain = "*."
 // Doors returns the kinds that fetch packages.
 func Doors() []Kind { return []Kind{NPM, Go, PyPI, Cargo, Maven, RubyGems} }
 
+// Packages returns the grant of each of those doors.
+func Packages() (grants []Grant) {
+	for _, door := range Doors() {
+		grants = append(grants, Grant{Kind: door})
+	}
+	return grants
+}
+
 // Grant is one thing that the user has allowed. A package door has no target, and port 0 means 443 and 80.
 type Grant struct {
 	Kind Kind
@@ -59,9 +67,7 @@ func ParseList(text string) ([]Grant, error) {
 	var grants []Grant
 	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		if strings.EqualFold(word, "packages") {
-			for _, door := range Doors() {
-				grants = Add(grants, Grant{Kind: door})
-			}
+			grants = Add(grants, Packages()...)
 			continue
 		}
 		parsed, err := parse(word)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"forge/pkg/config/outbound"
+	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
@@ -102,7 +103,7 @@ func (b *Builder) keepNotice(r *recipe, notice string) error {
 	if notice == "" || r.access != mirrored {
 		return nil
 	}
-	return writeCache(b.noticePath(r), []byte(notice))
+	return privatefile.WriteVolatile(b.noticePath(r), strings.NewReader(notice))
 }
 
 func (b *Builder) repeatNotices(sandbox *recipe, report Reporter) {
@@ -114,11 +115,4 @@ func (b *Builder) repeatNotices(sandbox *recipe, report Reporter) {
 			report.Notice(string(notice))
 		}
 	}
-}
-
-func writeCache(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
 }

@@ -14,6 +14,7 @@ import (
 	"forge"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
+	"forge/pkg/text/usertext"
 )
 
 // access is what a build may reach.
@@ -126,7 +127,7 @@ func (r recipe) sources() map[string]string {
 // assignments sets variables in a shell, whatever their values hold.
 func assignments(vars map[string]string) (script string) {
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		script += name + "='" + strings.ReplaceAll(vars[name], "'", `'\''`) + "'\n"
+		script += name + "=" + usertext.ShellQuote(vars[name]) + "\n"
 	}
 	return script
 }

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"forge/pkg/config/privatefile"
 )
 
 const (
@@ -39,7 +42,7 @@ func (b *Builder) readUpdates(base *recipe) (kept updates) {
 // writeUpdates reports whether it could. No start fails for want of an update.
 func (b *Builder) writeUpdates(base *recipe, wait time.Duration, previous string) bool {
 	content, _ := json.Marshal(updates{Due: time.Now().Add(wait), Previous: previous})
-	return writeCache(b.updatesPath(base), content) == nil
+	return privatefile.WriteVolatile(b.updatesPath(base), bytes.NewReader(content)) == nil
 }
 
 // update pulls the base again when that is due. It does not wait: a later start finds the new base, and builds on it.

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 )
@@ -65,7 +66,8 @@ func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	b, base := NewBuilder(engine, t.TempDir()), &recipe{tag: options.BaseImage}
-	if err := writeCache(filepath.Join(b.cacheDir, "guest", guestName(engine.Arch())), []byte("guest")); err != nil {
+	guest := filepath.Join(b.cacheDir, "guest", guestName(engine.Arch()))
+	if err := privatefile.WriteVolatile(guest, strings.NewReader("guest")); err != nil {
 		t.Fatal(err)
 	}
 	start := func() (image, toolsID string) {

@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/text/pattern"
+	"forge/pkg/text/usertext"
 )
 
 // maxOptional is how many projects are installed besides those on the way from the user's folder to the top.
@@ -107,5 +108,5 @@ func shellWord(folder string) string {
 	if bareWord().MatchString(folder) {
 		return folder
 	}
-	return "'" + strings.ReplaceAll(folder, "'", `'\''`) + "'"
+	return usertext.ShellQuote(folder)
 }

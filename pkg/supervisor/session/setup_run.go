@@ -87,9 +87,7 @@ func (n *need) openPackageDoors(ctx context.Context, launch api.Launch) (api.Lau
 	maps.Copy(sources, launch.Sources)
 	maps.Copy(sources, asked)
 	launch.Sources = sources
-	for _, door := range grant.Doors() {
-		launch.Egress = launch.Egress.Allowing(grant.Grant{Kind: door})
-	}
+	launch.Egress = launch.Egress.Allowing(grant.Packages()...)
 	return launch, err
 }
 

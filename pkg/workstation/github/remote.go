@@ -10,6 +10,7 @@ import (
 	"github.com/cli/go-gh/v2/pkg/config"
 
 	"forge/pkg/git"
+	"forge/pkg/text/usertext"
 )
 
 // Remote is a repository and the way that git reaches it.
@@ -125,7 +126,7 @@ func builtRemote(target Repo) Remote {
 	if gh := cmp.Or(os.Getenv("GH_PATH"), onPath); gh != "" {
 		// The empty value drops the other helpers, which would otherwise store gh's token.
 		key := "credential.https://" + target.Host + ".helper"
-		remote.config = []configEntry{{key, ""}, {key, "!'" + strings.ReplaceAll(gh, "'", `'\''`) + "' auth git-credential"}}
+		remote.config = []configEntry{{key, ""}, {key, "!" + usertext.ShellQuote(gh) + " auth git-credential"}}
 	}
 	return remote
 }
