@@ -78,7 +78,7 @@ func serveStdio(ctx context.Context, console *ui.Console, paths config.Paths) er
 		}
 		return checkOllama(ctx, own.OllamaURL, c), nil
 	})
-	control.Sources.Handle(mux, func(_ context.Context, _ *wire.Conn, grants []grant.Grant) (model.Registries, error) {
+	control.Sources.Handle(mux, func(ctx context.Context, _ *wire.Conn, grants []grant.Grant) (model.Registries, error) {
 		return registry.ReadOwn(ctx, grants)
 	})
 	control.Usage.Handle(mux, func(ctx context.Context, _ *wire.Conn, _ wire.None) ([]model.Usage, error) {

@@ -125,9 +125,6 @@ func (c Toolchain) Version(name string) string {
 	return version
 }
 
-// GoRelease is the Go to install.
-func (c Toolchain) GoRelease() string { return c.Version(Go) }
-
 // With adds tools, each as NAME or NAME@VERSION. One that has no version keeps what Versions has for it.
 func (c Toolchain) With(tools ...string) Toolchain {
 	names, versions := slices.Clone(c.Names), map[string]string{}

@@ -27,7 +27,6 @@ type front struct {
 type Map struct {
 	defaults Defaults
 	sources  model.Registries
-	parsers  map[grant.Kind]parser
 	fronts   []front
 }
 
@@ -37,17 +36,17 @@ func NewMap(defaults Defaults, sources model.Registries) *Map {
 	if defaults.Distrusted {
 		m.defaults, _ = ParseDefaults(sources[grant.Go].Stock)
 	}
-	m.parsers = map[grant.Kind]parser{
+	parsers := map[grant.Kind]parser{
 		grant.NPM: npmCoordinates, grant.Go: goParser(m.defaults.SumDB), grant.PyPI: pypiCoordinates,
 		grant.Cargo: cargoCoordinates, grant.Maven: mavenCoordinates, grant.RubyGems: gemCoordinates,
 	}
 	for _, door := range grant.Doors() {
 		if defaults.Distrusted {
-			m.add(front{door: door, base: defaults.Registries[door], parse: m.parsers[door], isIndex: true, isDefault: true}, ".")
+			m.add(front{door: door, base: defaults.Registries[door], parse: parsers[door], isIndex: true, isDefault: true}, ".")
 		}
-		m.addIndex(front{door: door, base: m.defaults.Registries[door], parse: m.parsers[door], isDefault: true})
+		m.addIndex(front{door: door, base: m.defaults.Registries[door], parse: parsers[door], isDefault: true})
 		for _, mirror := range sources[door].Mirrors {
-			m.addIndex(front{door: door, base: mirror.URL, parse: m.parsers[door]})
+			m.addIndex(front{door: door, base: mirror.URL, parse: parsers[door]})
 			if mirror.Aside {
 				m.add(front{door: door, base: mirror.URL, parse: gemInFolder}, ".")
 			}

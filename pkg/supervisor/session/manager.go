@@ -59,7 +59,7 @@ func NewManager(services Services) *Manager {
 	m.Planner = &Planner{services: m.services, starts: &m.starts, open: m.open}
 	m.Bases = &Bases{services: m.services, owners: m.all}
 	m.scratch = &scratch{services: m.services, pool: m.pool, doors: m.doors, open: m.open}
-	m.Setups = &Setups{services: m.services, scratch: m.scratch, planner: m.Planner, bases: m.Bases}
+	m.Setups = &Setups{services: m.services, scratch: m.scratch, planner: m.Planner}
 	m.Checker = &Checker{scratch: m.scratch, planner: m.Planner, bases: m.Bases, setups: m.Setups}
 	return m
 }

@@ -46,7 +46,7 @@ func (c *Checker) Probe(ctx context.Context, image string, limits model.Limits) 
 		if err := box.Start(ctx, sandbox.Options{Image: image, Limits: limits}); err != nil {
 			return err
 		}
-		c.scratch.openDoors(ctx, errand{box: box, plan: plan{}}, model.Secrets{}, nil)
+		c.scratch.openDoors(ctx, errand{box: box}, model.Secrets{}, nil)
 		printed, err := box.Output(ctx, "bash", "-c", probeScript, "probe", port)
 		if err != nil {
 			return err

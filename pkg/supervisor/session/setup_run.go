@@ -42,8 +42,6 @@ const (
 func forSetup(launch api.Launch) api.Launch {
 	launch = launch.ForCheck(agent.Shell())
 	launch.Given = model.Given{}
-	launch.Secrets = model.Secrets{Network: launch.Network, Sources: launch.Sources}
-	launch.Given, launch.SecretNames, launch.Copies, launch.SecretFiles = model.Given{TimeZone: launch.Given.TimeZone}, nil, nil, nil
 	return launch
 }
 

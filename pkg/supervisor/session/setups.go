@@ -32,7 +32,6 @@ type Setups struct {
 	services *Services
 	scratch  *scratch
 	planner  *Planner
-	bases    *Bases
 }
 
 // origin says whose commits a checkout has. users is empty if that is not known, and agents if no agent has changed it.
@@ -269,9 +268,8 @@ func (n *need) goOnWithout(ctx context.Context, failed *setupFailure) error {
 }
 
 // Provide makes sure of the result for the user's commit while they are there to see it, and returns the set-up that holds.
-// That is none if it has failed and the user goes on without.
+// That is none if it has failed and the user goes on without. The caller has pinned from.
 func (s *Setups) Provide(ctx context.Context, caller Caller, images model.ImageOptions, request api.SetupRequest, from model.BaseCommit) (model.Setup, error) {
-	defer s.bases.Pin(from)()
 	setup := request.Setup
 	err := s.scratch.inBox(ctx, "survey", func(ctx context.Context, box *sandbox.Box) error {
 		p, err := s.planner.plan(ctx, caller, images, forSetup(request.Launch))

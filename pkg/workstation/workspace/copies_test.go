@@ -31,9 +31,9 @@ func TestCopiesArriveWholeAndHideNothingElse(t *testing.T) {
 	top := repotest.Temp(t)
 	user, checkout := top.Repo("user"), top.Sub("checkout")
 	user.Sh(`mkdir -p data/logs build/empty; touch data/.keep; git add data; git commit -qm data
-		printf '*.log\n/build\n.env\n' > .gitignore; echo shared > ../shared; ln -s ../shared .env
-		head -c 3000000 /dev/urandom > build/blob; chmod +x build/blob; ln -s ../../shared build/link; mkfifo build/pipe
-		echo 1 > 'data/logs/:a [1]*.log'; echo 2 > data/untracked; ln -s ../../shared data/a.log`)
+		printf '*.log\n/build\n.env\n' > .gitignore; echo shared > ../outside; ln -s ../outside .env
+		head -c 3000000 /dev/urandom > build/blob; chmod +x build/blob; ln -s ../../outside build/link; mkfifo build/pipe
+		echo 1 > 'data/logs/:a [1]*.log'; echo 2 > data/untracked; ln -s ../../outside data/a.log`)
 	checkout.Sh(`git clone -q ../user .`)
 	for range 2 {
 		left, err := copyInto(t, user, checkout, ".env", "build", "data")
@@ -43,7 +43,7 @@ func TestCopiesArriveWholeAndHideNothingElse(t *testing.T) {
 	}
 	checkout.Expect(`cmp build/blob ../user/build/blob; test -x build/blob -a -d build/empty -a ! -L .env -a ! -e build/pipe
 		cat .env data/logs/*; readlink build/link data/a.log; touch 'data/logs/:a 1.log'; git status --porcelain -uall`,
-		"shared", "1", "../../shared", "../../shared", `?? "data/logs/:a 1.log"`)
+		"shared", "1", "../../outside", "../../outside", `?? "data/logs/:a 1.log"`)
 }
 
 func TestACopyGoesNowhereThatGitWouldSee(t *testing.T) {
