@@ -120,7 +120,7 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 
 	// The agent's manifest runs the agent's code, which the user's yes does not cover.
 	u.agent("echo two > requirements.txt; git add .; git commit -qm Two; git push -q; gh pr create --title Two --body Two", "--name", "changes-deps").exits(0)
-	u.forge("check", "1", "--check", "true").exits(1, "that the PR has changed", "lacked --allow")
+	u.forge("check", "1", "--check", "true").exits(1, "what the PR has changed", "lacked --allow")
 	u.forge("resume", "changes-deps", "--", "cat", "reached").exits(0, "that the agent has changed", "of your own commit", " one")
 	equal(t, "the requests to the mirror with no grant", granted.Load(), 1)
 	u.atTerminal("check", "1", "--check", "cat reached").shows("Open the package doors").types("y\r").shows("package=200").exits(0)
@@ -132,6 +132,18 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 	u.forge("check", "2", "--check", "grep two reached", "--allow", "npm").exits(0)
 	u.sh("echo two > requirements.txt; git commit -qam Two")
 	u.agent("cat reached", "--allow", stranger).exits(0, "updating the dependencies", "host=200")
+}
+
+func TestACheckTestsWhatIsBuiltFromThePRsOwnSource(t *testing.T) {
+	t.Parallel()
+	u := common.withSetUp(t, "mkdir -p dist && grep -v broken main.ts > dist/main.js").commits(map[string]string{"main.ts": "old\n"})
+	const propose = " && git add . && git commit -qm Change && git push -q && gh pr create --fill"
+	u.agent("echo new > main.ts" + propose).exits(0)
+	u.forge("check", "1", "--check", "grep new dist/main.js").exits(0, "running the set-up again")
+	u.agent("grep old dist/main.js && echo broken > main.ts" + propose).exits(0)
+	u.forge("check", "2", "--check", "true").exits(1, "could not install what the PR has changed")
+	u.agent("touch notes.md" + propose).exits(0)
+	lacks(t, u.forge("check", "3", "--check", "grep old dist/main.js").exits(0).stderr, "set-up")
 }
 
 func TestForgeAsksOnceForEachCommandThatItProposes(t *testing.T) {

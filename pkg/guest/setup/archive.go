@@ -68,6 +68,16 @@ func (p *packer) add(name string, entry fs.DirEntry) error {
 	return err
 }
 
+// addText adds a file that is not on the disk, and is as new as can be.
+func (p *packer) addText(name, text string) error {
+	header := tar.Header{Name: name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now(), Format: tar.FormatPAX}
+	if err := p.archive.WriteHeader(&header); err != nil {
+		return err
+	}
+	_, err := io.WriteString(p.archive, text)
+	return err
+}
+
 func (p *packer) close() error { return errors.Join(p.archive.Close(), p.compressed.Close()) }
 
 const (

@@ -96,10 +96,21 @@ func (h *Home) Collect(ctx context.Context, checkout string, w io.Writer) ([]str
 		}
 		return archive.add(name, entry)
 	})
+	if err == nil {
+		err = h.addSources(ctx, archive, checkout)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return edited[:min(len(edited), 5)], archive.close()
+}
+
+func (h *Home) addSources(ctx context.Context, archive *packer, checkout string) error {
+	digests, err := digestSources(ctx, checkout, h.edited)
+	if err != nil {
+		return err
+	}
+	return archive.addText(sourcesFile, strings.Join(digests, "\n"))
 }
 
 func editedFiles(ctx context.Context, checkout string) (names []string, err error) {

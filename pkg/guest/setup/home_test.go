@@ -59,10 +59,12 @@ func (b box) result(script string) ([]byte, []string) {
 	return archive.Bytes(), edited
 }
 
-func (b box) take(result []byte, fits string) {
+func (b box) take(result []byte, fits string) guestapi.Placed {
 	b.t.Helper()
 	b.must(b.Stage("id", bytes.NewReader(result)))
-	b.must(b.Place(b.t.Context(), guestapi.PlaceRequest{Dir: b.app, Fits: fits}))
+	placed, err := b.Place(b.t.Context(), guestapi.PlaceRequest{Dir: b.app, Fits: fits})
+	b.must(err)
+	return placed
 }
 
 func (b box) digest(paths ...string) string {
@@ -165,7 +167,8 @@ func TestTheAgentGetsThePythonEnvironmentOfItsFolder(t *testing.T) {
 		taker := newBox(t)
 		taker.sh(folders)
 		taker.must(taker.Stage("id", bytes.NewReader(result)))
-		taker.must(taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Subfolder: subfolder}))
+		_, err := taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Subfolder: subfolder})
+		taker.must(err)
 		if got := taker.sh("cat ../.forge/venv/pyvenv.cfg"); got != want {
 			t.Errorf("an agent in %q has that of %s", subfolder, got)
 		}

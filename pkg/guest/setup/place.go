@@ -14,22 +14,29 @@ import (
 )
 
 // Place implements guestapi.Place.
-func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) error {
+func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) (placed guestapi.Placed, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.staged = ""
+	builtFrom, made, err := h.takeSources()
+	if err == nil {
+		err = postdate(ctx, request.Dir, made)
+	}
+	if err != nil {
+		return placed, err
+	}
 	// What was installed in a folder of another commit's has no place here.
 	for _, name := range h.parents {
 		folder := filepath.Join(h.Dir, name)
 		if _, err := os.Lstat(folder); err != nil && strings.HasPrefix(folder, request.Dir+"/") {
 			if err := os.RemoveAll(filepath.Join(h.staging(), name)); err != nil {
-				return err
+				return placed, err
 			}
 		}
 	}
 	moved, err := merge(h.staging(), h.Dir)
 	if err != nil {
-		return err
+		return placed, err
 	}
 	var inCheckout []string
 	for _, path := range moved {
@@ -37,10 +44,22 @@ func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) error {
 			inCheckout = append(inCheckout, name)
 		}
 	}
-	return errors.Join(
-		os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),
+	placed.Stale, err = isStale(ctx, request.Dir, inCheckout, builtFrom)
+	return placed, errors.Join(
+		err, os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),
 		backdate(request.Dir, h.surveyed[request.Fits]),
 	)
+}
+
+// takeSources removes sourcesFile from what is staged, and returns its content and time.
+func (h *Home) takeSources() (string, time.Time, error) {
+	file := filepath.Join(h.staging(), sourcesFile)
+	info, err := os.Stat(file)
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	content, err := os.ReadFile(file) // #nosec G304 -- the sandbox's own
+	return string(content), info.ModTime(), errors.Join(err, os.Remove(file))
 }
 
 // merge moves into one folder what it lacks of another, and returns the new paths. It follows no link.
@@ -85,19 +104,4 @@ func (h *Home) linkVirtualEnv(checkout, subfolder string, names []string) error 
 	}
 	nearest := slices.MinFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 	return os.Symlink(filepath.Join(checkout, nearest), filepath.Join(h.Dir, strings.TrimPrefix(guestapi.VirtualEnv, guestapi.Home)))
-}
-
-// backdate makes inputs older than what was installed from them. Otherwise make and its like would install again.
-func backdate(checkout string, inputs []string) error {
-	past := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for _, name := range inputs {
-		path := filepath.Join(checkout, name)
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		if err := os.Chtimes(path, past, past); err != nil {
-			return err
-		}
-	}
-	return nil
 }

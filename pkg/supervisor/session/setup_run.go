@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -68,7 +67,7 @@ func (n *need) make(ctx context.Context, key setupcache.Key, commit string, reac
 		}
 		run := &setupRun{need: n, key: key}
 		run.in = errand{
-			box: box, caller: n.caller, plan: p, at: n.at, wanted: run.noteWanted,
+			box: box, caller: n.caller, plan: p, at: n.at, wanted: &wantedGrants{},
 			committed: key.Source != uncommitted,
 		}
 		run.in.at.name, run.in.at.branch, run.in.at.from.Commit = box.Name, setupBranch, commit
@@ -94,25 +93,20 @@ type setupRun struct {
 	need *need
 	in   errand
 	key  setupcache.Key
-
-	mu     sync.Mutex
-	wanted []grant.Grant
 }
 
 func (r *setupRun) ofAgent() bool { return r.key.Source != "" && r.key.Source != uncommitted }
 
-func (r *setupRun) noteWanted(wanted grant.Grant) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.wanted) < maxWanted {
-		r.wanted = grant.Add(r.wanted, wanted)
+// runSetup returns a setupFailure unless the command passes.
+func (e errand) runSetup(ctx context.Context, env []string, ofAgent bool) (model.Check, error) {
+	e.caller.Progress("installing")
+	ran, err := e.run(ctx, command{
+		text: e.plan.Setup.Command, seconds: e.plan.images.Setup.Seconds, setting: "FORGE_SETUP_TIMEOUT", show: e.caller.lastLines(),
+	}, env)
+	if err == nil && ran.State != model.CheckPassed {
+		err = &setupFailure{ran: ran, wanted: e.wanted.list(), ofAgent: ofAgent}
 	}
-}
-
-func (r *setupRun) lacked() []grant.Grant {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.wanted)
+	return ran, err
 }
 
 func (r *setupRun) install(ctx context.Context, env []string) error {
@@ -129,13 +123,9 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 		}
 	}
 	caller.Notice(what + ": " + r.key.Command)
-	caller.Progress("installing")
-	ran, err := r.in.run(ctx, command{text: r.key.Command, seconds: limits.Seconds, setting: "FORGE_SETUP_TIMEOUT", show: caller.lastLines()}, env)
+	ran, err := r.in.runSetup(ctx, env, r.ofAgent())
 	if err != nil {
 		return err
-	}
-	if ran.State != model.CheckPassed {
-		return &setupFailure{ran: ran, wanted: r.lacked(), ofAgent: r.ofAgent()}
 	}
 	size, err := r.store(ctx, limits)
 	if errors.Is(err, setupcache.ErrTooLarge) {
@@ -153,7 +143,7 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 			caller.Notice(fmt.Sprintf("the set-up went on%.200s. `forge setup --rebuild` tries again", strings.TrimRight(text, "\n")))
 		}
 	}
-	if lacked := r.lacked(); len(lacked) > 0 {
+	if lacked := r.in.wanted.list(); len(lacked) > 0 {
 		caller.Notice(fmt.Sprintf("the set-up was refused %s, and went on. If something is missing: `forge setup --rebuild --allow %[1]s`", grant.Join(lacked)))
 	}
 	return nil
@@ -232,7 +222,7 @@ func (f *setupFailure) Unwrap() error {
 // asCheck is the result of a check whose PR cannot be installed. The agent can mend that, unless it is for want of a grant.
 func (f *setupFailure) asCheck(command string) model.Check {
 	result := f.ran
-	result.Command, result.Detail = command, "could not install the dependencies that the PR has changed: the set-up "+f.outcome()
+	result.Command, result.Detail = command, "could not install what the PR has changed: the set-up "+f.outcome()
 	result.Log = "$ " + f.ran.Command + "\n" + result.Log
 	if len(f.wanted) > 0 {
 		result.State = model.CheckBroken

@@ -48,6 +48,8 @@ type need struct {
 	staged string
 	// rebuild makes the result anew, from nothing.
 	rebuild bool
+	// placed is the guest's answer, once the result is in place.
+	placed guestapi.Placed
 }
 
 func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, error) {
@@ -59,8 +61,9 @@ func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, erro
 	return &need{Setups: s, errand: e, origin: from, key: key}, err
 }
 
-// install puts a copy of the right result in a checkout's box, if it has a set-up. It makes the result if there is none.
-func (s *Setups) install(ctx context.Context, e errand, from origin) error {
+// install puts a copy of the right result in a check's box, if it has a set-up. It makes the result if there is none.
+// If the result has code that was built from other source, the set-up runs once more, there and with the grants alone.
+func (s *Setups) install(ctx context.Context, e errand, from origin, env []string) error {
 	if e.plan.Setup.Command == "" {
 		return nil
 	}
@@ -69,10 +72,15 @@ func (s *Setups) install(ctx context.Context, e errand, from origin) error {
 		return err
 	}
 	key, err := n.find(ctx)
-	if err != nil {
+	if err == nil {
+		err = n.place(ctx, key, key.Inputs)
+	}
+	if err != nil || !n.placed.Stale {
 		return err
 	}
-	return n.place(ctx, key, key.Inputs)
+	e.caller.Notice("running the set-up again, because it builds from source that has changed: " + key.Command)
+	_, err = e.runSetup(ctx, env, true)
+	return err
 }
 
 // find returns the key of the result that fits the checkout. If only the agent's set-up fails, it returns the user's too.
@@ -181,7 +189,7 @@ func (n *need) place(ctx context.Context, key setupcache.Key, fits string) (err 
 	}
 	if err == nil {
 		request := guestapi.PlaceRequest{Dir: n.at.dir, Subfolder: n.plan.Subfolder, Fits: fits}
-		_, err = sandbox.Call(ctx, n.box, guestapi.Place, request, wire.Exchange{})
+		n.placed, err = sandbox.Call(ctx, n.box, guestapi.Place, request, wire.Exchange{})
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot copy the dependencies into the sandbox",
