@@ -130,7 +130,15 @@ func TestASetUpReachesOnlyPackagesAndGrants(t *testing.T) {
 	u.agent("echo two > requirements.txt; git add .; git commit -qm Again; git push -q; gh pr create --title Again --body Again").exits(0)
 	u.forge("check", "2", "--check", "true").exits(1, "lacked --allow")
 	u.forge("check", "2", "--check", "grep two reached", "--allow", "npm").exits(0)
-	u.sh("echo two > requirements.txt; git commit -qam Two")
+	// Nor does the yes cover that code on a branch of `forge checkout`, even below a commit of the user's.
+	before := granted.Load()
+	u.forge("checkout", "2", "-b", "theirs").exits(0)
+	u.sh("git switch -q theirs; git commit -q --allow-empty -m Mine")
+	u.agent("test ! -e reached").exits(0, "lacked --allow")
+	equal(t, "the requests to the mirror from an agent's branch", granted.Load(), before)
+	u.atTerminal("--agent", "shell", "--", "cat", "reached").shows("Open the package doors").types("y\r").shows("package=200").exits(0)
+	u.agent("cat reached").exits(0, "package=200")
+	u.sh("git switch -q -; git merge -q theirs")
 	u.agent("cat reached", "--allow", stranger).exits(0, "updating the dependencies", "host=200")
 }
 

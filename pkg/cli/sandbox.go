@@ -13,6 +13,7 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/provenance"
 )
 
 // newSandbox is what the settings and the flags ask of a new session's sandbox.
@@ -34,6 +35,10 @@ func newSandbox(ctx context.Context, e *env) (sandbox api.Sandbox, err error) {
 		e.console.Notice(notice)
 	}
 	if sandbox.Environment.Toolchain, err = chooseToolchain(ctx, e, true); err != nil {
+		return sandbox, err
+	}
+	branches := provenance.Branches{Repo: e.repo, State: e.link.Paths.State}
+	if sandbox.Environment.AgentsBranch, err = branches.Current(ctx); err != nil {
 		return sandbox, err
 	}
 	sandbox.Environment.Setup, err = chooseSetup(ctx, e)

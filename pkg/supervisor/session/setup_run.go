@@ -68,7 +68,7 @@ func (n *need) make(ctx context.Context, key setupcache.Key, commit string, reac
 		run := &setupRun{need: n, key: key}
 		run.in = errand{
 			box: box, caller: n.caller, plan: p, at: n.at, wanted: &wantedGrants{},
-			committed: key.Source != uncommitted,
+			committed: !strings.HasPrefix(key.Source, uncommitted),
 		}
 		run.in.at.name, run.in.at.branch, run.in.at.from.Commit = box.Name, setupBranch, commit
 		if run.ofAgent() {

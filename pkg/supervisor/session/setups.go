@@ -111,7 +111,7 @@ func (n *need) find(ctx context.Context) (users setupcache.Key, err error) {
 			users = setupcache.Key{} // The agent may have mended what fails.
 		}
 	}
-	if err := n.makeAgents(ctx, agents); err != nil {
+	if err := n.makeAgents(ctx, agents, n.agents); err != nil {
 		return users, err
 	}
 	return agents, nil
@@ -129,6 +129,10 @@ func (n *need) findUsers(ctx context.Context) (setupcache.Key, error) {
 	if err != nil || (!n.rebuild && n.services.Results.Use(key)) {
 		return key, err
 	}
+	if n.plan.AgentsBranch != "" {
+		key.Source += " branch " + n.plan.AgentsBranch
+		return key, n.makeAgents(ctx, key, n.users)
+	}
 	return key, n.make(ctx, key, n.users, withDoors)
 }
 
@@ -142,8 +146,8 @@ func (n *need) agentsSource() (string, error) {
 }
 
 // makeAgents tries with the grants alone, which is enough for a change that needs no new package.
-func (n *need) makeAgents(ctx context.Context, key setupcache.Key) error {
-	err := n.make(ctx, key, n.agents, withGrants)
+func (n *need) makeAgents(ctx context.Context, key setupcache.Key, commit string) error {
+	err := n.make(ctx, key, commit, withGrants)
 	failed, hasFailed := errors.AsType[*setupFailure](err)
 	if !hasFailed || len(failed.wanted) == 0 {
 		return err
@@ -152,11 +156,13 @@ func (n *need) makeAgents(ctx context.Context, key setupcache.Key) error {
 	if !yes {
 		return cmp.Or(askErr, err)
 	}
-	n.services.Audit.Add(model.Event{
-		Session: n.author, Actor: model.ByUser, Kind: model.EventGrant, Verdict: model.Allow, Target: "packages",
-		Reason: fmt.Sprintf("for the set-up of %.10s", n.agents),
-	})
-	return n.make(ctx, key, n.agents, withDoors)
+	if n.author != "" {
+		n.services.Audit.Add(model.Event{
+			Session: n.author, Actor: model.ByUser, Kind: model.EventGrant, Verdict: model.Allow, Target: "packages",
+			Reason: fmt.Sprintf("for the set-up of %.10s", commit),
+		})
+	}
+	return n.make(ctx, key, commit, withDoors)
 }
 
 // survey returns the key for a commit or a tree of the checkout.
@@ -234,7 +240,7 @@ func (o *owner) installDependencies(ctx context.Context) error {
 		// The agent must get in, to mend what it has broken.
 		o.note(model.ByForge, model.EventFailure, model.Allow, "set-up", failed.summary())
 		n.caller.Notice(failed.Error())
-		if key.Inputs != "" {
+		if o.setups.services.Results.Use(key) {
 			n.caller.Notice("the sandbox gets the dependencies of your own commit")
 			return n.place(ctx, key, "")
 		}

@@ -26,6 +26,9 @@ type Run struct {
 	Scratch *workspace.Scratch
 	// Branch is the user's name for the new branch. With none, a free one is chosen.
 	Branch string
+
+	// approved says that the user has approved the work that is brought.
+	approved bool
 }
 
 type branch struct {
@@ -45,7 +48,8 @@ func (r Run) Pull(ctx context.Context, id int64) error {
 		return problem.New(fmt.Sprintf("#%d is an issue, and has no commits", id),
 			fmt.Sprintf("Read it with `forge review %d`.", id))
 	}
-	if pull.Standing.State != api.Approved {
+	r.approved = pull.Standing.State == api.Approved
+	if !r.approved {
 		r.Console.Notice(fmt.Sprintf("#%d: %s", pull.ID, proposal.Standing(pull.Item)))
 	}
 	return r.createBranches(ctx, []branch{{name: pull.BranchName(), commit: pull.HeadID}}, pull.StandIns, pull.Warnings)
@@ -120,5 +124,8 @@ func (r Run) createBranch(ctx context.Context, name, commit string, standIns map
 	if err := (provenance.Tracker{Scratch: r.Scratch, State: r.Link.Paths.State}).Record(ctx, commit); err != nil {
 		return "", err
 	}
-	return r.Scratch.CreateBranch(ctx, commit, name, exact)
+	if name, err = r.Scratch.CreateBranch(ctx, commit, name, exact); err != nil {
+		return "", err
+	}
+	return name, provenance.Branches{Repo: r.Repo, State: r.Link.Paths.State}.Record(name, r.approved)
 }
