@@ -97,14 +97,15 @@ func TestAProjectInEachLanguagePassesItsTestsWithNoGrant(t *testing.T) {
 				"go.mod":    "module example.com/sample\n\ngo 1.24\n\nrequire github.com/hashicorp/yamux v0.1.2\n",
 				"a_test.go": "package a\n\nimport (\n\"testing\"\n_ \"github.com/hashicorp/yamux\"\n)\n\nfunc TestIt(*testing.T) {}\n",
 			},
-			lock: "go mod download github.com/hashicorp/yamux", lockfile: "go.sum", test: "go test ./...", passed: "ok  \texample.com/sample",
+			lock: "go mod download github.com/hashicorp/yamux", lockfile: "go.sum",
+			test: "go test -x ./... 2>&1 | grep -c 'compile.* -std' | grep -x 0 && go test ./...", passed: "ok  \texample.com/sample",
 		},
 		"rust": {
 			files: map[string]string{
 				"Cargo.toml": "[package]\nname = 'sample'\nversion = '1.0.0'\nedition = '2021'\n[dev-dependencies]\nitoa = '1'\n",
 				"src/lib.rs": `#[test] fn prints() { assert_eq!(itoa::Buffer::new().format(7), "7"); }`,
 			},
-			lock: "cargo generate-lockfile", lockfile: "Cargo.lock", test: "cargo test", passed: "1 passed",
+			lock: "cargo generate-lockfile", lockfile: "Cargo.lock", test: "cargo test -v 2>&1 | tee /tmp/out | grep 'Fresh itoa' && cat /tmp/out", passed: "1 passed",
 		},
 		"java": javaProject("pom.xml", `<project><modelVersion>4.0.0</modelVersion>
 			<groupId>example</groupId><artifactId>sample</artifactId><version>1</version>

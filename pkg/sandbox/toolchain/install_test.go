@@ -15,6 +15,8 @@ func optionally(folders, command string) string {
 	return "for dir in " + folders + `; do (cd "$dir" && ` + command + `) || echo "forge: going on without $dir, whose install failed"; done`
 }
 
+var cargo = compiling("cargo fetch", "cargo test --no-run")
+
 var installs = []struct {
 	want  string
 	files files
@@ -52,11 +54,14 @@ var installs = []struct {
 	}},
 	{"(cd a && " + newVenv + " && .venv/bin/pip install -r requirements/base.txt -r requirements/local.txt)", files{"a/requirements/base.txt": "", "a/requirements/local.txt": ""}},
 	{"(cd api && " + newVenv + " && .venv/bin/pip install -r requirements.txt)", files{"pyproject.toml": "[tool.ruff]", "api/requirements.txt": ""}},
-	{goDownload, files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
+	{compiling(goDownload, "go test -exec true ./..."), files{"go.mod": "require a v1"}},
+	{compiling(goDownload, "go test -exec true $(go list -m -f {{.Dir}}/...)"), files{"go.work": "", "a/go.mod": "require a v1", "b/go.mod": "require a v1"}},
 	{"", files{"CMakeLists.txt": "", "support/build.gradle": "", "testing/a/requirements.txt": "", "{{a}}/Gemfile": ""}},
-	{optionally("bindings/utils", "cargo fetch"), files{"CMakeLists.txt": "", "bindings/utils/Cargo.toml": ""}},
-	{"cargo fetch", files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
-	{`for dir in a b; do (cd "$dir" && cargo fetch --locked) || exit; done`, files{"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": ""}},
+	{optionally("bindings/utils", cargo), files{"CMakeLists.txt": "", "bindings/utils/Cargo.toml": ""}},
+	{cargo, files{"Cargo.toml": "", "fuzz/Cargo.toml": ""}},
+	{`for dir in a b; do (cd "$dir" && ` + compiling("cargo fetch --locked", "cargo test --no-run") + `) || exit; done`, files{
+		"a/Cargo.toml": "", "a/Cargo.lock": "", "b/Cargo.toml": "", "b/Cargo.lock": "",
+	}},
 	{"BUNDLE_FROZEN=true bundle install", files{"Gemfile": "", "Gemfile.lock": ""}},
 	{"pnpm install --frozen-lockfile && " + optionally("packages/old", "npm ci"), files{
 		"package.json": "", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages:\n  - 'packages/*'\n  - '!packages/old'\n",
@@ -110,7 +115,7 @@ func TestAFoldersNameStaysANameAndAFailureEndsTheCommand(t *testing.T) {
 		}
 		command := committed(t, ".", content).InstallCommand(nil)
 		for end, want := range map[string][]string{"true": append(folders, "done"), "false": folders[:1]} {
-			bash := exec.Command("bash", "-c", `cargo() { printf '%s\n' "${PWD##*/}"; `+end+"; }; "+command+" && echo done")
+			bash := exec.Command("bash", "-c", `timeout() { :; }; cargo() { printf '%s\n' "${PWD##*/}"; `+end+"; }; "+command+" && echo done")
 			bash.Dir = tree(t, content)
 			out, err := bash.Output()
 			if string(out) != strings.Join(want, "\n")+"\n" || (err == nil) != (end == "true") {
@@ -120,12 +125,13 @@ func TestAFoldersNameStaysANameAndAFailureEndsTheCommand(t *testing.T) {
 	}
 }
 
-func TestGoOnlyDownloadsAndFailsIfThatChangesAManifest(t *testing.T) {
+func TestGosSetUpFailsIfTheDownloadChangesAManifest(t *testing.T) {
 	for mended, passes := range map[string]bool{"go.work.sum": true, "go.mod": false, "a/go.sum": false} {
 		content := files{"go.work": "", "go.work.sum": "", "go.mod": "require a v1", "a/go.sum": ""}
 		repo, _ := commitAll(t, content)
 		testenv.WriteTree(t, repo.Dir, files{"go.mod": "require a v2"})
-		bash := exec.Command("bash", "-c", `go() { [ "$*" = "mod download" ] && echo a >>`+mended+"; }; "+committed(t, ".", content).InstallCommand(nil))
+		tools := `timeout() { false; }; go() { [ "$*" = "mod download" ] && echo a >>` + mended + "; }; "
+		bash := exec.Command("bash", "-c", tools+committed(t, ".", content).InstallCommand(nil))
 		bash.Dir = repo.Dir
 		if out, err := bash.CombinedOutput(); (err == nil) != passes {
 			t.Errorf("with a change to %s: %s, %v", mended, out, err)
@@ -141,8 +147,8 @@ func TestTheProjectWhereTheUserIsIsInstalledUnlessItIsAMember(t *testing.T) {
 		npm:                      {"package.json": `{"workspaces": ["**"]}`, "a/src/package.json": hasDependency},
 		inBoth(pip):              {"setup.py": "", "a/setup.py": ""},
 		"uv sync --all-packages": {"pyproject.toml": "[tool.uv.workspace]\nmembers = ['*']", "a/setup.py": ""},
-		inBoth("cargo fetch"):    {"Cargo.toml": "[workspace]\nmembers = ['*']\nexclude = ['a']", "a/Cargo.toml": ""},
-		"cargo fetch":            {"Cargo.toml": "[workspace]\nmembers = ['a']", "a/Cargo.toml": ""},
+		inBoth(cargo):            {"Cargo.toml": "[workspace]\nmembers = ['*']\nexclude = ['a']", "a/Cargo.toml": ""},
+		cargo:                    {"Cargo.toml": "[workspace]\nmembers = ['a']", "a/Cargo.toml": ""},
 	} {
 		if got := committed(t, "a/src", content).InstallCommand(nil); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", content, got, want)

@@ -17,6 +17,12 @@ var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+
 // The user's own uncommitted changes to them are staged first.
 const goDownload = "git add -u '*go.*' && go mod download && git diff --exit-code '*go.mod' '*go.sum'"
 
+// compiling adds a command that fills a compiler's cache, which would otherwise be each session's first minutes.
+// What it has done by its failure or its time limit is still of use.
+func compiling(download, compile string) string {
+	return download + " && { timeout 10m " + compile + ` || echo "forge: going on, though compiling did not finish"; }`
+}
+
 func (s *scan) golang() {
 	var workspaces []string
 	for _, folder := range s.few(s.folders("go.work", "go.mod")) {
@@ -27,7 +33,11 @@ func (s *scan) golang() {
 		}
 		requires := s.has(folder, "go.work") || strings.Contains(s.text(path.Join(folder, "go.mod")), "require")
 		if requires && !s.has(folder, "vendor/modules.txt") {
-			s.install(model.Go, folder, goDownload)
+			packages := "./..."
+			if s.has(folder, "go.work") {
+				packages = "$(go list -m -f {{.Dir}}/...)"
+			}
+			s.install(model.Go, folder, compiling(goDownload, "go test -exec true "+packages))
 		} else {
 			s.install(model.Go, folder, "")
 		}
@@ -80,11 +90,11 @@ func (s *scan) rust() {
 		return decode[struct{ Workspace workspace }](s, path.Join(folder, "Cargo.toml"), toml.Unmarshal).Workspace.patterns(folder)
 	}
 	for _, folder := range s.projects(folders, membersOf, "Cargo.lock") {
+		fetch := "cargo fetch"
 		if s.has(folder, "Cargo.lock") {
-			s.install(model.Rust, folder, "cargo fetch --locked")
-		} else {
-			s.install(model.Rust, folder, "cargo fetch")
+			fetch += " --locked"
 		}
+		s.install(model.Rust, folder, compiling(fetch, "cargo test --no-run"))
 	}
 }
 

@@ -38,7 +38,7 @@ func TestUntrackedFilesChooseToolsButOnlyCommittedOnesAreInstalled(t *testing.T)
 		if got := told(project); got != withDefaults(want) {
 			t.Errorf("in %q: %s", start, got)
 		}
-		if got := project.InstallCommand(nil); got != "npm install --no-package-lock && "+optionally("a/b/c/d/e", "cargo fetch") {
+		if got := project.InstallCommand(nil); got != "npm install --no-package-lock && "+optionally("a/b/c/d/e", cargo) {
 			t.Error(got)
 		}
 	}
