@@ -21,6 +21,8 @@ var (
 	// inDoubleQuotes and inBareValue match an escape or a reference to a variable.
 	inDoubleQuotes = regexp.MustCompile(`\\[nr"\\$` + "`" + `]|` + referenceForm)
 	inBareValue    = regexp.MustCompile(`\\\$|` + referenceForm)
+	// withDefault matches ${NAME:-default}, and ${NAME-default}, which keeps an empty value.
+	withDefault = regexp.MustCompile(`^\$\{(\w+)(:?)-([^$}]*)\}$`)
 )
 
 const referenceForm = `\$(?:\{[^}]*\}?|\(|[A-Za-z_]\w*)`
@@ -45,6 +47,12 @@ func cutAssignment(text string, known map[string]string) (found assignment, rest
 	replace := func(token string) string {
 		if escaped, isEscape := strings.CutPrefix(token, `\`); isEscape {
 			return strings.NewReplacer("n", "\n", "r", "\r").Replace(escaped)
+		}
+		if parts := withDefault.FindStringSubmatch(token); parts != nil {
+			if value, isKnown := known[parts[1]]; value != "" || (isKnown && parts[2] == "") {
+				return value
+			}
+			return parts[3]
 		}
 		value, isKnown := known[strings.Trim(token, "${}")]
 		found.unexpanded = found.unexpanded || !isKnown

@@ -65,10 +65,11 @@ PATTERN="a\.b \"c\" \$d"
 LINES="one
 two\nthree"
 WINDOWS=C:\new 5$
+DEFAULTS=${PATH:-a b},${HOST:-c},${EMPTY:-d},${EMPTY-e},${HOME-}
 `
 	want := []string{
 		"HOST=db", "EMPTY=", "BLANK=", "url=postgres://db:5432/db", "COLOR=#fff", `PRICE=$5 \n`,
-		`PATTERN=a\.b "c" $d`, "LINES=one\ntwo\nthree", `WINDOWS=C:\new 5$`,
+		`PATTERN=a\.b "c" $d`, "LINES=one\ntwo\nthree", `WINDOWS=C:\new 5$`, "DEFAULTS=a b,db,d,,",
 	}
 	for _, saved := range []string{
 		file, strings.TrimSpace(file), "\ufeff" + strings.ReplaceAll(file, "\n", "\r\n"), strings.ReplaceAll(file, "\n", "\r"),
@@ -81,7 +82,7 @@ WINDOWS=C:\new 5$
 
 func TestAnEnvFileTakesNothingFromTheUsersEnvironment(t *testing.T) {
 	t.Setenv("PRIVATE", "value")
-	for _, line := range []string{"PRIVATE", "A=$PRIVATE", `A="${PRIVATE:-x}"`, "A=$(private)", `A="private`, "A=“private”"} {
+	for _, line := range []string{"PRIVATE", "A=$PRIVATE", `A="${B:-$PRIVATE}"`, "A=$(private)", `A="private`, "A=“private”"} {
 		_, err := ParseEnvFile(".env", []byte("B='one\ntwo'\n"+line+"\n"))
 		if err == nil || problem.From(err).Cause != "cannot read .env, line 3" {
 			t.Errorf("%s gave %v", line, err)
