@@ -152,6 +152,11 @@ func TestACheckTestsWhatIsBuiltFromThePRsOwnSource(t *testing.T) {
 	u.forge("check", "2", "--check", "true").exits(1, "could not install what the PR has changed")
 	u.agent("touch notes.md" + propose).exits(0)
 	lacks(t, u.forge("check", "3", "--check", "grep old dist/main.js").exits(0).stderr, "set-up")
+	// The user's own source has moved on since the result was made, and one build of it serves all its PRs.
+	u.commits(map[string]string{"main.ts": "mine\n"}).agent("touch one.md" + propose).exits(0)
+	u.agent("touch two.md" + propose).exits(0)
+	u.forge("check", "4", "--check", "grep mine dist/main.js").exits(0, "running the set-up again")
+	lacks(t, u.forge("check", "5", "--check", "grep mine dist/main.js").exits(0).stderr, "set-up")
 }
 
 func TestForgeAsksOnceForEachCommandThatItProposes(t *testing.T) {

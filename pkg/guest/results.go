@@ -22,11 +22,14 @@ func handleResults(mux wire.Mux) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(runtime.NumCPU(), 4)))
 		return wire.None{}, home.Stage(id, conn.ReceiveStream(ctx))
 	})
-	guestapi.Place.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.PlaceRequest) (guestapi.Placed, error) {
-		return home.Place(ctx, request)
+	guestapi.Place.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.PlaceRequest) (wire.None, error) {
+		return wire.None{}, home.Place(ctx, request)
 	})
 	guestapi.Mark.Handle(mux, func(ctx context.Context, _ *wire.Conn, checkout string) (wire.None, error) {
 		return wire.None{}, home.Mark(ctx, checkout)
+	})
+	guestapi.Built.Handle(mux, func(_ context.Context, _ *wire.Conn, checkout string) ([]string, error) {
+		return home.Built(checkout)
 	})
 	guestapi.Collect.Handle(mux, func(ctx context.Context, conn *wire.Conn, checkout string) ([]string, error) {
 		return home.Collect(ctx, checkout, frameWriter{conn})

@@ -31,7 +31,9 @@ func (c command) setUp(ctx context.Context, request api.SetupRequest) (none wire
 	c.sessions.DropSpare()
 	entries, err := c.results.List()
 	for _, entry := range entries {
-		if err == nil && entry.Slug == from.ForgeSlug && entry.Made.Before(began) {
+		// A result for an agent's branch replaces none of the user's.
+		isReplaced := entry.Made.Before(began) && (request.AgentsBranch == "" || entry.Source != "")
+		if err == nil && entry.Slug == from.ForgeSlug && isReplaced {
 			err = c.results.Remove(entry)
 		}
 	}

@@ -9,9 +9,11 @@ const (
 	// Stage unpacks the result that follows as Data, out of the way. The request is the result's id.
 	Stage wire.Op[string, wire.None] = "stage"
 	// Place moves what is staged to where the set-up left it. It replaces no file.
-	Place wire.Op[PlaceRequest, Placed] = "place"
+	Place wire.Op[PlaceRequest, wire.None] = "place"
 	// Mark notes the files that the home folder has now. The request is the checkout's folder.
 	Mark wire.Op[string, wire.None] = "mark"
+	// Built takes Mark's request. If code has been built in the checkout since, it answers with the patterns of its sources.
+	Built wire.Op[string, []string] = "built"
 	// Collect sends as Data the files that are new since Mark, whose request it repeats.
 	// The answer names a few tracked files that have changed, which no result holds.
 	Collect wire.Op[string, []string] = "collect"
@@ -44,10 +46,6 @@ type PlaceRequest struct {
 	Subfolder string `json:"subfolder"`
 	// Fits is the digest of the inputs that the result was made from, if the checkout has the same.
 	Fits string `json:"fits"`
-}
-
-// Placed is the answer to a Place.
-type Placed struct {
-	// Stale means that the set-up has built code, such as a bundle, from source that differs from the checkout's commit.
-	Stale bool `json:"stale"`
+	// Unbuilt leaves out what the set-up has built in the checkout, where code could outlive its source.
+	Unbuilt bool `json:"unbuilt"`
 }

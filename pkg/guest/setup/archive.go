@@ -68,16 +68,6 @@ func (p *packer) add(name string, entry fs.DirEntry) error {
 	return err
 }
 
-// addText adds a file that is not on the disk, and is as new as can be.
-func (p *packer) addText(name, text string) error {
-	header := tar.Header{Name: name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now(), Format: tar.FormatPAX}
-	if err := p.archive.WriteHeader(&header); err != nil {
-		return err
-	}
-	_, err := io.WriteString(p.archive, text)
-	return err
-}
-
 func (p *packer) close() error { return errors.Join(p.archive.Close(), p.compressed.Close()) }
 
 const (
@@ -93,11 +83,19 @@ type smallEntry struct {
 	content []byte
 }
 
+// unpacked describes an archive.
+type unpacked struct {
+	// parents are the folders that it only implies, which were there before its set-up.
+	parents []string
+	// newest is the latest time of a file that is not in the future.
+	newest time.Time
+}
+
 // unpacker writes only into folders that it has made itself, so no entry leads out of root.
 type unpacker struct {
 	root    string
 	folders map[string]bool
-	parents []string
+	found   unpacked
 	writing errgroup.Group
 	batch   []smallEntry
 	held    int
@@ -105,14 +103,13 @@ type unpacker struct {
 	links []*tar.Header
 }
 
-// extract returns the folders that the archive only implies.
-func extract(root string, stream io.Reader) (parents []string, err error) {
+func extract(root string, stream io.Reader) (none unpacked, err error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
-		return nil, err
+		return none, err
 	}
 	archive, err := zstd.NewReader(stream)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer archive.Close()
 	u := unpacker{root: root, folders: map[string]bool{".": true}}
@@ -120,7 +117,7 @@ func extract(root string, stream io.Reader) (parents []string, err error) {
 	err = u.read(archive)
 	u.flush()
 	if err := errors.Join(err, u.writing.Wait()); err != nil {
-		return nil, err
+		return none, err
 	}
 	for _, link := range u.links {
 		if link.Typeflag == tar.TypeSymlink {
@@ -129,10 +126,10 @@ func extract(root string, stream io.Reader) (parents []string, err error) {
 			err = os.Link(u.path(link.Linkname), u.path(link.Name))
 		}
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 	}
-	return u.parents, nil
+	return u.found, nil
 }
 
 func (u *unpacker) path(name string) string { return filepath.Join(u.root, name) }
@@ -157,6 +154,9 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	linksIn := filepath.IsLocal(header.Linkname) && u.folders[filepath.Dir(header.Linkname)]
 	if !filepath.IsLocal(header.Name) || (header.Typeflag == tar.TypeLink && !linksIn) {
 		return fmt.Errorf("%.200q leads out of the home folder", header.Name)
+	}
+	if header.ModTime.After(u.found.newest) && header.ModTime.Before(time.Now()) {
+		u.found.newest = header.ModTime
 	}
 	if err := u.makeParent(filepath.Dir(header.Name)); err != nil {
 		return err
@@ -191,7 +191,7 @@ func (u *unpacker) makeParent(name string) error {
 	if err := u.makeParent(filepath.Dir(name)); err != nil {
 		return err
 	}
-	u.parents = append(u.parents, name)
+	u.found.parents = append(u.found.parents, name)
 	return u.makeFolder(name, 0o755)
 }
 

@@ -1,127 +1,85 @@
 package setup
 
 import (
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"hash"
-	"io"
+	"bytes"
+	"encoding/json"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"forge/pkg/git"
-	"forge/pkg/git/worktree"
 )
 
-// A set-up may build from the source as well as install, and a result serves checkouts whose source has changed since.
+// A set-up may build from the source as well as install, and tests load such code without building it again.
+// These are the patterns of the files that each kind is built from.
+var (
+	scriptSources = strings.Fields("*.js *.mjs *.cjs *.jsx *.ts *.mts *.cts *.tsx *.vue *.svelte *.coffee *.json *.css *.scss")
+	nativeSources = strings.Fields("*.c *.cc *.cpp *.cxx *.h *.hh *.hpp *.pyx *.pxd *.pxi *.rs *.f *.f90 *.zig CMakeLists.txt")
+	pythonSources = []string{"*.py"}
+)
 
-// sourcesFile is the last of a result to be written. It has a line with a digest for each of builds.
-const sourcesFile = ownFolder + "/sources"
-
-// builds are the kinds of code that a project's tests load without building them again, by their files' extensions.
-var builds = []struct{ products, sources []string }{
-	{strings.Fields(".js .mjs .cjs"), strings.Fields(".js .mjs .cjs .jsx .ts .mts .cts .tsx .vue .svelte .coffee")},
-	{strings.Fields(".so .node .wasm"), strings.Fields(".c .cc .cpp .cxx .h .hh .hpp .pyx .pxd .pxi .rs .f .f90 .zig")},
-}
-
-// digestSources returns the lines of sourcesFile for HEAD. An edited file makes its line unlike any commit's.
-func digestSources(ctx context.Context, checkout string, edited []string) ([]string, error) {
-	hashes := make([]hash.Hash, len(builds))
-	for i := range hashes {
-		hashes[i] = sha256.New()
-	}
-	add := func(entry string) error {
-		for i, build := range builds {
-			if slices.Contains(build.sources, strings.ToLower(path.Ext(entry))) {
-				_, _ = io.WriteString(hashes[i], entry+"\x00")
-			}
+// Built implements guestapi.Built.
+func (h *Home) Built(checkout string) (sources []string, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	err = filepath.WalkDir(checkout, func(path string, entry fs.DirEntry, err error) error {
+		isNew := !h.marked[strings.TrimPrefix(path, h.Dir+"/")]
+		if err == nil && isNew {
+			sources = union(sources, sourcesOf(path))
 		}
-		return nil
-	}
-	for _, name := range edited {
-		_ = add(name)
-	}
-	err := worktree.Records(ctx, git.Runner{Dir: checkout}, add, "ls-tree", "-r", "-z", "HEAD")
-	var digests []string
-	for _, hash := range hashes {
-		digests = append(digests, fmt.Sprintf("%x", hash.Sum(nil)))
-	}
-	return digests, err
-}
-
-// isStale reports whether code among the placed paths was built from other source than the checkout's commit has.
-func isStale(ctx context.Context, checkout string, placed []string, builtFrom string) (bool, error) {
-	extensions := map[string]bool{}
-	for _, top := range placed {
-		// Hidden folders are tools' own, such as Yarn's.
-		if strings.Contains("/"+top, "/.") {
-			continue
+		if err == nil && entry.IsDir() && (isNew || entry.Name() == ".git") {
+			return fs.SkipDir
 		}
-		_ = filepath.WalkDir(filepath.Join(checkout, top), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && holdsDependencies(file) {
-				return fs.SkipDir
-			}
-			extensions[filepath.Ext(file)] = true
-			return nil
-		})
-	}
-	var digests []string
-	for i, build := range builds {
-		if !slices.ContainsFunc(build.products, func(extension string) bool { return extensions[extension] }) {
-			continue
-		}
-		if digests == nil {
-			var err error
-			if digests, err = digestSources(ctx, checkout, nil); err != nil {
-				return false, err
-			}
-		}
-		if then := strings.Fields(builtFrom); len(then) != len(builds) || then[i] != digests[i] {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// postdate makes the checkout's files newer than a result that was made after them, perhaps from another commit.
-// Otherwise cargo, make and their like would take what it has built for up to date.
-func postdate(ctx context.Context, checkout string, made time.Time) error {
-	// This folder is as old as the checkout.
-	if info, err := os.Stat(filepath.Join(checkout, ".git/objects/info")); err == nil && info.ModTime().After(made) {
-		return nil
-	}
-	later := time.Now()
-	if !later.After(made) {
-		later = made.Add(time.Second) // Another node's clock was ahead.
-	}
-	touch := func(name string) error { return setTime(filepath.Join(checkout, name), later) }
-	repo := git.Runner{Dir: checkout}
-	if err := worktree.Records(ctx, repo, touch, "ls-files", "-z", "--recurse-submodules"); err != nil {
 		return err
-	}
-	return worktree.Records(ctx, repo, touch, "ls-files", "-z", "--others", "--exclude-standard")
+	})
+	return sources, err
 }
 
-// backdate makes inputs older than what was installed from them. Otherwise make and its like would install again.
-func backdate(checkout string, inputs []string) error {
-	past := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for _, name := range inputs {
-		if err := setTime(filepath.Join(checkout, name), past); err != nil {
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// sourcesOf returns the patterns for the code at or below a path that the set-up has made.
+// It leaves out dependencies, and hidden files, which are tools' own.
+func sourcesOf(top string) []string {
+	var script, native, python []string
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
-	}
-	return nil
+		isHidden := strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case entry.IsDir() && (isHidden || holdsDependencies(path)):
+			python = union(python, localDistributions(path))
+			return fs.SkipDir
+		case entry.IsDir() || isHidden:
+		case slices.Contains([]string{".js", ".mjs", ".cjs", ".tsbuildinfo"}, filepath.Ext(path)):
+			script = scriptSources
+		case slices.Contains([]string{".so", ".node", ".wasm"}, filepath.Ext(path)):
+			native = nativeSources
+		}
+		return nil
+	})
+	return slices.Concat(script, native, python)
 }
 
-// setTime passes over all but regular files.
-func setTime(file string, to time.Time) error {
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return nil
+// localDistributions is sourcesOf for what a Python environment has installed from folders.
+func localDistributions(folder string) (sources []string) {
+	environment := os.DirFS(folder)
+	origins, _ := fs.Glob(environment, "lib/python*/site-packages/*.dist-info/direct_url.json")
+	for _, name := range origins {
+		var origin struct {
+			Folder *struct{ Editable bool } `json:"dir_info"`
+		}
+		if content, _ := fs.ReadFile(environment, name); json.Unmarshal(content, &origin) != nil || origin.Folder == nil {
+			continue
+		}
+		if !origin.Folder.Editable {
+			sources = union(sources, pythonSources)
+		}
+		if files, _ := fs.ReadFile(environment, filepath.Dir(name)+"/RECORD"); bytes.Contains(files, []byte(".so,")) {
+			sources = union(sources, nativeSources)
+		}
 	}
-	return os.Chtimes(file, to, to)
+	return sources
 }

@@ -1,37 +1,51 @@
 package setup
 
 import (
+	"bytes"
+	"slices"
+	"strings"
 	"testing"
 
 	"forge/e2e/testenv"
+	"forge/pkg/api/guestapi"
 )
 
-func TestBuiltCodeIsStaleOnlyIfItsSourceDiffers(t *testing.T) {
+func TestTheSourcesOfWhatASetUpHasBuilt(t *testing.T) {
 	testenv.IsolateGit(t)
-	const (
-		bundle = "mkdir dist; touch dist/main.js"
-		native = "touch src/speed.so"
-		none   = "mkdir -p node_modules/a .yarn; touch node_modules/a/{a.js,a.node} .yarn/a.js .pnp.cjs src/_version.py"
-	)
-	for _, c := range []struct {
-		uncommitted, setup, change string
-		stale                      bool
-	}{
-		{"", bundle, "touch README.md src/speed.c", false},
-		{"", bundle, "echo more >> src/main.js", true},
-		{"", bundle, "touch src/New.TS", true},
-		{"", bundle, "rm src/main.js", true},
-		{"echo more >> src/main.js", bundle, "", true},
-		{"", native, "echo more >> src/main.js; touch src/a.py", false},
-		{"", native, "touch src/speed.c", true},
-		{"", none, "echo more >> src/main.js; touch src/speed.c", false},
+	installed := func(origin, file string) string {
+		return `d=.venv/lib/python3.13/site-packages/a-1.dist-info; mkdir -p $d; touch .venv/pyvenv.cfg
+			echo '` + origin + `' > $d/direct_url.json; echo ` + file + ",sha256=x,1 > $d/RECORD"
+	}
+	for script, want := range map[string][]string{
+		"mkdir -p node_modules/a .yarn vendor/bundle; touch {node_modules/a,.yarn,vendor/bundle}/a.{js,so} .pnp.cjs src/_version.py": nil,
+		"mkdir dist; touch dist/main.js":                       scriptSources,
+		"touch src/speed.so src/made.mjs":                      union(nativeSources, scriptSources),
+		installed(`{"vcs_info": {}}`, "a.so"):                  nil,
+		installed(`{"dir_info": {"editable": true}}`, "a.pth"): nil,
+		installed(`{"dir_info": {"editable": true}}`, "a.so"):  nativeSources,
+		installed(`{"dir_info": {}}`, "a.py"):                  pythonSources,
 	} {
-		maker, taker := newBox(t), newBox(t)
-		maker.sh(c.uncommitted)
-		result, _ := maker.result(c.setup)
-		taker.sh(c.change)
-		if got := taker.take(result, taker.digest()).Stale; got != c.stale {
-			t.Errorf("%+v gives %t", c, got)
+		b := newBox(t)
+		b.result(script)
+		if got, err := b.Built(b.app); err != nil || !slices.Equal(got, union(want, nil)) {
+			t.Errorf("%s gives %q, %v", script, got, err)
+		}
+	}
+}
+
+func TestASetUpStartsWithoutWhatTheLastOneBuilt(t *testing.T) {
+	testenv.IsolateGit(t)
+	result, _ := newBox(t).result("mkdir node_modules dist ../tool; touch {node_modules,dist,../tool}/a.js dist/a.map a.tsbuildinfo a.lock")
+	for unbuilt, want := range map[bool]string{
+		false: "../tool/a.js a.lock a.tsbuildinfo dist/a.js dist/a.map node_modules/a.js",
+		true:  "../tool/a.js a.lock node_modules/a.js",
+	} {
+		taker := newBox(t)
+		taker.must(taker.Stage("id", bytes.NewReader(result)))
+		taker.must(taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Unbuilt: unbuilt}))
+		got := strings.Fields(taker.sh("shopt -s nullglob; echo ../tool/* a.* */a.*"))
+		if !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("with Unbuilt %t the copy has %q", unbuilt, got)
 		}
 	}
 }
@@ -48,5 +62,6 @@ func TestSourceIsNewerThanWhatTheSetUpBuiltAndManifestsAreOlder(t *testing.T) {
 		if got := taker.sh("find package.json src -type f -newer built | sort | xargs"); got != "src/main.js src/new.js" {
 			t.Errorf("%q are newer", got)
 		}
+		taker.sh("git diff-index --quiet HEAD")
 	}
 }

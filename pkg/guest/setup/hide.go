@@ -61,7 +61,8 @@ func holdsDependencies(folder string) bool {
 		return err == nil
 	}
 	return slices.Contains([]string{"node_modules", "__pycache__", ".gradle"}, filepath.Base(folder)) ||
-		strings.HasSuffix(folder, ".egg-info") || slices.ContainsFunc([]string{"pyvenv.cfg", "CACHEDIR.TAG", ".git"}, has)
+		strings.HasSuffix(folder, ".egg-info") || strings.HasSuffix(folder, "/vendor/bundle") ||
+		slices.ContainsFunc([]string{"pyvenv.cfg", "CACHEDIR.TAG", ".git"}, has)
 }
 
 func stamp(path string) int64 {

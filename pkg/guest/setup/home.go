@@ -26,10 +26,9 @@ const ownFolder = ".forge"
 type Home struct {
 	Dir string
 
-	mu     sync.Mutex
-	staged string
-	// parents are the folders of what is staged that were there before its set-up.
-	parents []string
+	mu       sync.Mutex
+	staged   string
+	unpacked unpacked
 	// surveyed has the paths of the inputs, by their digest.
 	surveyed map[string][]string
 	// marked has the paths that were there before the set-up, and edited the tracked files that differed from the index.
@@ -96,21 +95,10 @@ func (h *Home) Collect(ctx context.Context, checkout string, w io.Writer) ([]str
 		}
 		return archive.add(name, entry)
 	})
-	if err == nil {
-		err = h.addSources(ctx, archive, checkout)
-	}
 	if err != nil {
 		return nil, err
 	}
 	return edited[:min(len(edited), 5)], archive.close()
-}
-
-func (h *Home) addSources(ctx context.Context, archive *packer, checkout string) error {
-	digests, err := digestSources(ctx, checkout, h.edited)
-	if err != nil {
-		return err
-	}
-	return archive.addText(sourcesFile, strings.Join(digests, "\n"))
 }
 
 func editedFiles(ctx context.Context, checkout string) (names []string, err error) {
@@ -149,10 +137,10 @@ func (h *Home) Stage(id string, archive io.Reader) error {
 	if err := os.RemoveAll(h.staging()); err != nil {
 		return err
 	}
-	parents, err := extract(h.staging(), archive)
+	unpacked, err := extract(h.staging(), archive)
 	if err != nil {
 		return err
 	}
-	h.staged, h.parents = id, parents
+	h.staged, h.unpacked = id, unpacked
 	return nil
 }

@@ -59,12 +59,10 @@ func (b box) result(script string) ([]byte, []string) {
 	return archive.Bytes(), edited
 }
 
-func (b box) take(result []byte, fits string) guestapi.Placed {
+func (b box) take(result []byte, fits string) {
 	b.t.Helper()
 	b.must(b.Stage("id", bytes.NewReader(result)))
-	placed, err := b.Place(b.t.Context(), guestapi.PlaceRequest{Dir: b.app, Fits: fits})
-	b.must(err)
-	return placed
+	b.must(b.Place(b.t.Context(), guestapi.PlaceRequest{Dir: b.app, Fits: fits}))
 }
 
 func (b box) digest(paths ...string) string {
@@ -167,8 +165,7 @@ func TestTheAgentGetsThePythonEnvironmentOfItsFolder(t *testing.T) {
 		taker := newBox(t)
 		taker.sh(folders)
 		taker.must(taker.Stage("id", bytes.NewReader(result)))
-		_, err := taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Subfolder: subfolder})
-		taker.must(err)
+		taker.must(taker.Place(t.Context(), guestapi.PlaceRequest{Dir: taker.app, Subfolder: subfolder}))
 		if got := taker.sh("cat ../.forge/venv/pyvenv.cfg"); got != want {
 			t.Errorf("an agent in %q has that of %s", subfolder, got)
 		}

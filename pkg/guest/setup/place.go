@@ -8,58 +8,48 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"forge/pkg/api/guestapi"
 )
 
 // Place implements guestapi.Place.
-func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) (placed guestapi.Placed, err error) {
+func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.staged = ""
-	builtFrom, made, err := h.takeSources()
-	if err == nil {
-		err = postdate(ctx, request.Dir, made)
-	}
-	if err != nil {
-		return placed, err
+	if err := postdate(ctx, request.Dir, h.unpacked.newest); err != nil {
+		return err
 	}
 	// What was installed in a folder of another commit's has no place here.
-	for _, name := range h.parents {
+	for _, name := range h.unpacked.parents {
 		folder := filepath.Join(h.Dir, name)
 		if _, err := os.Lstat(folder); err != nil && strings.HasPrefix(folder, request.Dir+"/") {
 			if err := os.RemoveAll(filepath.Join(h.staging(), name)); err != nil {
-				return placed, err
+				return err
 			}
 		}
 	}
 	moved, err := merge(h.staging(), h.Dir)
 	if err != nil {
-		return placed, err
+		return err
 	}
 	var inCheckout []string
 	for _, path := range moved {
-		if name, isInside := strings.CutPrefix(path, request.Dir+"/"); isInside {
+		name, isInside := strings.CutPrefix(path, request.Dir+"/")
+		switch {
+		case !isInside:
+		case request.Unbuilt && sourcesOf(path) != nil:
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+		default:
 			inCheckout = append(inCheckout, name)
 		}
 	}
-	placed.Stale, err = isStale(ctx, request.Dir, inCheckout, builtFrom)
-	return placed, errors.Join(
-		err, os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),
-		backdate(request.Dir, h.surveyed[request.Fits]),
+	return errors.Join(
+		os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),
+		backdate(ctx, request.Dir, h.surveyed[request.Fits]),
 	)
-}
-
-// takeSources removes sourcesFile from what is staged, and returns its content and time.
-func (h *Home) takeSources() (string, time.Time, error) {
-	file := filepath.Join(h.staging(), sourcesFile)
-	info, err := os.Stat(file)
-	if err != nil {
-		return "", time.Time{}, err
-	}
-	content, err := os.ReadFile(file) // #nosec G304 -- the sandbox's own
-	return string(content), info.ModTime(), errors.Join(err, os.Remove(file))
 }
 
 // merge moves into one folder what it lacks of another, and returns the new paths. It follows no link.

@@ -32,9 +32,9 @@ func (c *Checker) Check(
 		}
 		p.Turn.Fork = from.Fork
 		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
-		e := errand{box: box, caller: caller, plan: p, at: at, author: author, wanted: &wantedGrants{}}
+		e := errand{box: box, caller: caller, plan: p, at: at, author: author}
 		return c.scratch.checkOut(ctx, e, func(ctx context.Context, env []string) error {
-			err := c.setups.install(ctx, e, origin{users: from.Fork, agents: from.Commit}, env)
+			err := c.setups.install(ctx, e, origin{users: from.Fork, agents: from.Commit})
 			if failed, isPRs := errors.AsType[*setupFailure](err); isPRs && failed.ofAgent {
 				result = failed.asCheck(check.Command)
 				return nil

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -76,29 +75,10 @@ type errand struct {
 	at     workplace
 	// author is the session whose audit log gets what the box asks of the internet, if any.
 	author string
-	wanted *wantedGrants
+	// wanted, if set, is told the grant that would have allowed a refused request.
+	wanted func(grant.Grant)
 	// guestapi.Checkout explains this.
 	committed bool
-}
-
-// wantedGrants are those that would have allowed an errand's refused requests.
-type wantedGrants struct {
-	mu     sync.Mutex
-	grants []grant.Grant
-}
-
-func (w *wantedGrants) add(wanted grant.Grant) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.grants) < maxWanted {
-		w.grants = grant.Add(w.grants, wanted)
-	}
-}
-
-func (w *wantedGrants) list() []grant.Grant {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.grants)
 }
 
 // checkOut fills an errand's box, and runs use with the environment. The context ends if the box outgrows its disk.
@@ -136,7 +116,7 @@ func (s *scratch) openDoors(ctx context.Context, e errand, keys model.Secrets, e
 	}
 	internet := s.doors.toInternet(ctx, e.box, e.plan.Spec, e.plan.image, keys, note)
 	if e.wanted != nil {
-		internet.Wanted = e.wanted.add
+		internet.Wanted = e.wanted
 	}
 	doors := gateway.New(gateway.Session{
 		Name: e.box.Name, Egress: internet,

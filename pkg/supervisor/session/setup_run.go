@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -67,7 +68,7 @@ func (n *need) make(ctx context.Context, key setupcache.Key, commit string, reac
 		}
 		run := &setupRun{need: n, key: key}
 		run.in = errand{
-			box: box, caller: n.caller, plan: p, at: n.at, wanted: &wantedGrants{},
+			box: box, caller: n.caller, plan: p, at: n.at, wanted: run.noteWanted,
 			committed: !strings.HasPrefix(key.Source, uncommitted),
 		}
 		run.in.at.name, run.in.at.branch, run.in.at.from.Commit = box.Name, setupBranch, commit
@@ -93,20 +94,25 @@ type setupRun struct {
 	need *need
 	in   errand
 	key  setupcache.Key
+
+	mu     sync.Mutex
+	wanted []grant.Grant
 }
 
 func (r *setupRun) ofAgent() bool { return r.key.Source != "" && r.key.Source != uncommitted }
 
-// runSetup returns a setupFailure unless the command passes.
-func (e errand) runSetup(ctx context.Context, env []string, ofAgent bool) (model.Check, error) {
-	e.caller.Progress("installing")
-	ran, err := e.run(ctx, command{
-		text: e.plan.Setup.Command, seconds: e.plan.images.Setup.Seconds, setting: "FORGE_SETUP_TIMEOUT", show: e.caller.lastLines(),
-	}, env)
-	if err == nil && ran.State != model.CheckPassed {
-		err = &setupFailure{ran: ran, wanted: e.wanted.list(), ofAgent: ofAgent}
+func (r *setupRun) noteWanted(wanted grant.Grant) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.wanted) < maxWanted {
+		r.wanted = grant.Add(r.wanted, wanted)
 	}
-	return ran, err
+}
+
+func (r *setupRun) lacked() []grant.Grant {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.wanted)
 }
 
 func (r *setupRun) install(ctx context.Context, env []string) error {
@@ -117,15 +123,22 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 	what := "installing the dependencies (once)"
 	if previous, found := r.need.services.Results.Previous(r.key); found && !r.need.rebuild {
 		what = "updating the dependencies, because a manifest or a lockfile has changed"
-		seed := need{Setups: r.need.Setups, errand: r.in}
+		if r.need.sources != nil {
+			what = "running the set-up again, because it builds from source that has changed"
+		}
+		seed := need{Setups: r.need.Setups, errand: r.in, unbuilt: true}
 		if err := seed.place(ctx, previous, ""); err != nil {
 			return err
 		}
 	}
 	caller.Notice(what + ": " + r.key.Command)
-	ran, err := r.in.runSetup(ctx, env, r.ofAgent())
+	caller.Progress("installing")
+	ran, err := r.in.run(ctx, command{text: r.key.Command, seconds: limits.Seconds, setting: "FORGE_SETUP_TIMEOUT", show: caller.lastLines()}, env)
 	if err != nil {
 		return err
+	}
+	if ran.State != model.CheckPassed {
+		return &setupFailure{ran: ran, wanted: r.lacked(), ofAgent: r.ofAgent()}
 	}
 	size, err := r.store(ctx, limits)
 	if errors.Is(err, setupcache.ErrTooLarge) {
@@ -143,7 +156,7 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 			caller.Notice(fmt.Sprintf("the set-up went on%.200s. `forge setup --rebuild` tries again", strings.TrimRight(text, "\n")))
 		}
 	}
-	if lacked := r.in.wanted.list(); len(lacked) > 0 {
+	if lacked := r.lacked(); len(lacked) > 0 {
 		caller.Notice(fmt.Sprintf("the set-up was refused %s, and went on. If something is missing: `forge setup --rebuild --allow %[1]s`", grant.Join(lacked)))
 	}
 	return nil
@@ -156,8 +169,12 @@ func (r *setupRun) store(ctx context.Context, limits model.SetupLimits) (size in
 	defer cancel()
 	const step = "keeping the dependencies"
 	r.in.caller.Progress(step)
+	build, err := r.build(ctx)
+	if err != nil {
+		return 0, err
+	}
 	var edited []string
-	err = r.need.services.Results.Put(r.key, limits.Cache, func(w io.Writer) (err error) {
+	err = r.need.services.Results.Put(r.key, build, limits.Cache, func(w io.Writer) (err error) {
 		progress := &counter{caller: r.in.caller, step: step}
 		onFrame := func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
 			_, err := io.MultiWriter(progress, w).Write(frame.Payload)
@@ -171,6 +188,17 @@ func (r *setupRun) store(ctx context.Context, limits model.SetupLimits) (size in
 		r.in.caller.Notice(fmt.Sprintf("the set-up changed tracked files, which sandboxes get unchanged: %.300s", strings.Join(edited, ", ")))
 	}
 	return size, err
+}
+
+func (r *setupRun) build(ctx context.Context) (build setupcache.Build, err error) {
+	build.Sources, err = sandbox.Call(ctx, r.in.box, guestapi.Built, r.in.at.dir, wire.Exchange{})
+	if err != nil || len(build.Sources) == 0 || !r.in.committed {
+		return build, err
+	}
+	here := need{errand: r.in, key: r.key, sources: build.Sources}
+	key, err := here.survey(ctx, r.in.at.from.Commit)
+	build.Inputs = key.Inputs
+	return build, err
 }
 
 // setupFailure is a set-up that has run, and failed. ofAgent means that it ran on manifests which an agent has changed.

@@ -48,8 +48,9 @@ type need struct {
 	staged string
 	// rebuild makes the result anew, from nothing.
 	rebuild bool
-	// placed is the guest's answer, once the result is in place.
-	placed guestapi.Placed
+	// sources are the patterns of further inputs, and unbuilt is for guestapi.PlaceRequest.
+	sources []string
+	unbuilt bool
 }
 
 func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, error) {
@@ -62,8 +63,7 @@ func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, erro
 }
 
 // install puts a copy of the right result in a check's box, if it has a set-up. It makes the result if there is none.
-// If the result has code that was built from other source, the set-up runs once more, there and with the grants alone.
-func (s *Setups) install(ctx context.Context, e errand, from origin, env []string) error {
+func (s *Setups) install(ctx context.Context, e errand, from origin) error {
 	if e.plan.Setup.Command == "" {
 		return nil
 	}
@@ -73,14 +73,33 @@ func (s *Setups) install(ctx context.Context, e errand, from origin, env []strin
 	}
 	key, err := n.find(ctx)
 	if err == nil {
-		err = n.place(ctx, key, key.Inputs)
+		key, err = n.findBuild(ctx, key)
 	}
-	if err != nil || !n.placed.Stale {
+	if err != nil {
 		return err
 	}
-	e.caller.Notice("running the set-up again, because it builds from source that has changed: " + key.Command)
-	_, err = e.runSetup(ctx, env, true)
-	return err
+	return n.place(ctx, key, key.Inputs)
+}
+
+// findBuild returns key, unless that result has code which was built from other source than the agent's.
+// Then the source counts among the inputs, so that no check tests old code.
+func (n *need) findBuild(ctx context.Context, key setupcache.Key) (setupcache.Key, error) {
+	build, err := n.services.Results.Build(key)
+	if err != nil || len(build.Sources) == 0 {
+		return key, err
+	}
+	n.sources = build.Sources
+	agents, err := n.survey(ctx, n.agents)
+	if err != nil || agents.Inputs == build.Inputs {
+		return key, err
+	}
+	// A result for the user's commit is worth making only if it will do.
+	if n.users != "" {
+		if users, err := n.survey(ctx, n.users); err != nil || users.Inputs != agents.Inputs {
+			n.users = ""
+		}
+	}
+	return n.find(ctx)
 }
 
 // find returns the key of the result that fits the checkout. If only the agent's set-up fails, it returns the user's too.
@@ -167,7 +186,8 @@ func (n *need) makeAgents(ctx context.Context, key setupcache.Key, commit string
 
 // survey returns the key for a commit or a tree of the checkout.
 func (n *need) survey(ctx context.Context, tree string) (setupcache.Key, error) {
-	request := guestapi.SurveyRequest{Dir: n.at.dir, Tree: tree, Patterns: toolchain.Inputs(), Paths: pathsIn(n.key.Command)}
+	patterns := append(toolchain.Inputs(), n.sources...)
+	request := guestapi.SurveyRequest{Dir: n.at.dir, Tree: tree, Patterns: patterns, Paths: pathsIn(n.key.Command)}
 	inputs, err := sandbox.Call(ctx, n.box, guestapi.Survey, request, wire.Exchange{})
 	if err != nil {
 		return setupcache.Key{}, fmt.Errorf("cannot list the manifests: %w", err)
@@ -194,8 +214,8 @@ func (n *need) place(ctx context.Context, key setupcache.Key, fits string) (err 
 		err = n.stage(ctx, n.box, n.caller, key)
 	}
 	if err == nil {
-		request := guestapi.PlaceRequest{Dir: n.at.dir, Subfolder: n.plan.Subfolder, Fits: fits}
-		n.placed, err = sandbox.Call(ctx, n.box, guestapi.Place, request, wire.Exchange{})
+		request := guestapi.PlaceRequest{Dir: n.at.dir, Subfolder: n.plan.Subfolder, Fits: fits, Unbuilt: n.unbuilt}
+		_, err = sandbox.Call(ctx, n.box, guestapi.Place, request, wire.Exchange{})
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot copy the dependencies into the sandbox",
@@ -269,8 +289,12 @@ func originOf(record model.Session, turn api.Turn) origin {
 	return origin{users: record.Commit, agents: agents}
 }
 
-// goOnWithout returns nil if the user wants to, after the set-up of their own commit has failed.
+// goOnWithout returns nil if the user wants to after a set-up has failed, or if that ran on an agent's work.
 func (n *need) goOnWithout(ctx context.Context, failed *setupFailure) error {
+	if failed.ofAgent {
+		n.caller.Notice(failed.Error())
+		return nil
+	}
 	if !n.caller.canAsk {
 		return failed
 	}

@@ -29,9 +29,10 @@ func (g *guest) handleResults(mux wire.Mux) {
 		return guestapi.Inputs{Digest: request.Tree, Staged: stagedID}, nil
 	})
 	handle(g, mux, guestapi.Mark, func(string) (wire.None, error) { return wire.None{}, nil })
-	handle(g, mux, guestapi.Place, func(guestapi.PlaceRequest) (guestapi.Placed, error) {
+	handle(g, mux, guestapi.Built, func(string) ([]string, error) { return nil, nil })
+	handle(g, mux, guestapi.Place, func(guestapi.PlaceRequest) (wire.None, error) {
 		g.volume.dependencies = staged
-		return guestapi.Placed{}, nil
+		return wire.None{}, nil
 	})
 	guestapi.Stage.Handle(mux, func(ctx context.Context, conn *wire.Conn, id string) (wire.None, error) {
 		result, err := io.ReadAll(conn.ReceiveStream(ctx))

@@ -45,9 +45,17 @@ func (k Key) ID() string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%d %q", format, k)))
 }
 
+// Build describes the code that a set-up has built from the source. It is zero if there is none.
+type Build struct {
+	// Sources are the patterns of that source. Inputs is its digest with the manifests', or empty if it was not committed.
+	Sources []string `json:"sources"`
+	Inputs  string   `json:"inputs"`
+}
+
 type header struct {
 	Key
-	Made time.Time `json:"made"`
+	Build Build     `json:"build"`
+	Made  time.Time `json:"made"`
 }
 
 // Entry describes a result. Its file begins with its header, as a line of JSON, and the file's time is that of its last use.
@@ -107,6 +115,17 @@ func (c *Cache) read(name string, use func(line []byte, result io.Reader) error)
 	return use(line, content)
 }
 
+// Build returns what was put with a result.
+func (c *Cache) Build(key Key) (Build, error) {
+	found, err := c.header(key.ID())
+	return found.Build, err
+}
+
+func (c *Cache) header(file string) (found header, err error) {
+	err = c.read(file, func(line []byte, _ io.Reader) error { return json.Unmarshal(line, &found) })
+	return found, err
+}
+
 // Lock lets one caller at a time make a result. It calls waiting if another is at it.
 func (c *Cache) Lock(ctx context.Context, key Key, waiting func()) (unlock func(), err error) {
 	for {
@@ -134,8 +153,8 @@ func (c *Cache) Lock(ctx context.Context, key Key, waiting func()) (unlock func(
 }
 
 // Put stores all that write gives, or nothing. Then it evicts the least recently used until the cache is within limit.
-func (c *Cache) Put(key Key, limit int64, write func(io.Writer) error) error {
-	line, err := json.Marshal(header{key, time.Now()})
+func (c *Cache) Put(key Key, build Build, limit int64, write func(io.Writer) error) error {
+	line, err := json.Marshal(header{key, build, time.Now()})
 	if err != nil {
 		return err
 	}
@@ -183,7 +202,7 @@ func (c *Cache) List() (entries []Entry, err error) {
 			continue // It has just been removed.
 		}
 		entry := Entry{File: file.Name(), Size: info.Size(), Used: info.ModTime()}
-		_ = c.read(entry.File, func(line []byte, _ io.Reader) error { return json.Unmarshal(line, &entry.header) })
+		entry.header, _ = c.header(entry.File)
 		entries = append(entries, entry)
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return b.Used.Compare(a.Used) })

@@ -62,15 +62,15 @@ func TestTheCacheKeepsWholeResultsAndEvictsTheLeastRecentlyUsed(t *testing.T) {
 					use(key)
 				}
 			case 1:
-				if err := c.Put(key, limit, writing(content, io.ErrUnexpectedEOF)); !errors.Is(err, io.ErrUnexpectedEOF) {
+				if err := c.Put(key, Build{}, limit, writing(content, io.ErrUnexpectedEOF)); !errors.Is(err, io.ErrUnexpectedEOF) {
 					t.Fatalf("a part of a result gives %v", err)
 				}
 			case 2:
-				if err := c.Put(key, limit, writing(strings.Repeat(content, 4), nil)); !errors.Is(err, ErrTooLarge) {
+				if err := c.Put(key, Build{}, limit, writing(strings.Repeat(content, 4), nil)); !errors.Is(err, ErrTooLarge) {
 					t.Fatalf("too large a result gives %v", err)
 				}
 			default:
-				if err := c.Put(key, limit, writing(content, nil)); err != nil {
+				if err := c.Put(key, Build{}, limit, writing(content, nil)); err != nil {
 					t.Fatal(err)
 				}
 				use(key)
@@ -92,7 +92,7 @@ func TestASetUpStartsOnlyFromAResultForTheUsersOwnCommit(t *testing.T) {
 	put := func(change func(*Key)) Key {
 		key := Key{Slug: "app", Recipe: "node", Command: "npm ci", Inputs: "old"}
 		change(&key)
-		if err := c.Put(key, 1<<20, writing("", nil)); err != nil {
+		if err := c.Put(key, Build{}, 1<<20, writing("", nil)); err != nil {
 			t.Fatal(err)
 		}
 		return key
