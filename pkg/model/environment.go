@@ -6,7 +6,8 @@ import "strings"
 type Environment struct {
 	Toolchain Toolchain `json:"toolchain"`
 	Setup     Setup     `json:"setup,omitzero"`
-	// AgentsBranch names the user's branch if it is an agent's work, which their yes to the set-up does not cover.
+	// AgentsBranch names a checked-out branch of an agent's that the user's commit stands on, which their yes
+	// to the set-up does not cover.
 	AgentsBranch string `json:"agentsBranch,omitempty"`
 	// Variables are the user's own, as KEY=VALUE. None of them looks like a secret.
 	Variables []string `json:"variables,omitempty"`

@@ -127,5 +127,5 @@ func (r Run) createBranch(ctx context.Context, name, commit string, standIns map
 	if name, err = r.Scratch.CreateBranch(ctx, commit, name, exact); err != nil {
 		return "", err
 	}
-	return name, provenance.Branches{Repo: r.Repo, State: r.Link.Paths.State}.Record(name, r.approved)
+	return name, provenance.Branches{Repo: r.Repo, State: r.Link.Paths.State}.Record(ctx, name, commit, r.approved)
 }

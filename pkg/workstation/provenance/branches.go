@@ -1,25 +1,38 @@
 package provenance
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"forge/pkg/config/privatefile"
+	"forge/pkg/git"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/workspace"
 )
 
-// Branches knows which branches of the user's a checkout has made of work that they had not approved.
-// Such a branch stays an agent's, whatever is committed on it. Work that the user merges into another is their own.
+// Branches knows the work that a checkout has brought before the user approved it. That stays an agent's, on its branch
+// and in every commit on top of it, until the user merges it into a branch that they had before.
 type Branches struct {
 	Repo *workspace.Repository
-	// State is forge's state folder, which holds an empty file for each.
+	// State is forge's state folder, which holds a file for each branch.
 	State string
+}
+
+type agentsBranch struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+	// Earlier are the branches that the repository had when this one was made.
+	Earlier []string `json:"earlier"`
 }
 
 func (b Branches) folder() string {
@@ -27,16 +40,54 @@ func (b Branches) folder() string {
 }
 
 func (b Branches) file(name string) string {
-	return filepath.Join(b.folder(), fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+	return filepath.Join(b.folder(), fmt.Sprintf("%x.json", sha256.Sum256([]byte(name))))
 }
 
-// Record notes whether a branch that a checkout has just made, or found as it should be, is approved.
-func (b Branches) Record(name string, approved bool) error {
-	var err error
-	if approved {
-		err = os.RemoveAll(b.file(name))
-	} else {
-		err = cmp.Or(os.MkdirAll(b.folder(), 0o700), os.WriteFile(b.file(name), nil, 0o600))
+func (b Branches) list() (all []agentsBranch, err error) {
+	files, _ := fs.Glob(os.DirFS(b.folder()), "*.json")
+	for _, file := range files {
+		var branch agentsBranch
+		content, err := os.ReadFile(filepath.Join(b.folder(), file)) // #nosec G304 -- forge's own
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // Another command has just removed it.
+		}
+		if err := cmp.Or(err, json.Unmarshal(content, &branch)); err != nil {
+			return nil, problem.Wrap(err, "cannot read which branches are an agent's", "Delete "+filepath.Join(b.folder(), file)+".")
+		}
+		all = append(all, branch)
+	}
+	return all, nil
+}
+
+func (b Branches) names(ctx context.Context, filter ...string) ([]string, error) {
+	listed, err := b.Repo.Git.Output(ctx, slices.Concat([]string{"for-each-ref", "--format=%(refname:lstrip=2)"}, filter, []string{"refs/heads"})...)
+	return git.Lines(listed), err
+}
+
+// Record notes a branch that a checkout has made, or has found at that commit.
+func (b Branches) Record(ctx context.Context, name, commit string, approved bool) error {
+	known, err := b.list()
+	if err != nil {
+		return err
+	}
+	branch := agentsBranch{Name: name, Commit: commit}
+	if branch.Earlier, err = b.names(ctx); err != nil {
+		return err
+	}
+	for _, other := range append(known, branch) {
+		branch.Earlier = slices.DeleteFunc(branch.Earlier, func(name string) bool { return name == other.Name })
+	}
+	for _, other := range known {
+		switch {
+		case approved && (other.Commit == commit || other.Name == name):
+			err = errors.Join(err, os.RemoveAll(b.file(other.Name)))
+		case other.Commit == commit:
+			branch.Earlier = other.Earlier
+		}
+	}
+	if !approved {
+		content, _ := json.Marshal(branch)
+		err = privatefile.Write(b.file(name), bytes.NewReader(content))
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot note that "+name+" is an agent's work", "Check that "+b.State+" can be written, then try again.")
@@ -44,18 +95,40 @@ func (b Branches) Record(name string, approved bool) error {
 	return nil
 }
 
-// Current returns the worktree's branch if that is an agent's, and otherwise "".
+// Current returns the agent's branch that the worktree is on or stands on, and otherwise "".
 func (b Branches) Current(ctx context.Context) (string, error) {
-	// Most repositories have none, and their starts need not wait for git.
-	if _, err := os.Stat(b.folder()); errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+	known, err := b.list()
+	if err != nil || len(known) == 0 || b.Repo.Head == "" {
+		return "", err
 	}
-	name, err := b.Repo.Git.Output(ctx, "branch", "--show-current")
+	args := []string{"rev-list", "--ignore-missing", "^" + b.Repo.Head}
+	for _, branch := range known {
+		args = append(args, branch.Commit)
+	}
+	elsewhere, err := b.Repo.Git.Output(ctx, append(args, "--")...)
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(b.file(name)); errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+	current, err := b.Repo.Git.Output(ctx, "branch", "--show-current")
+	if err != nil {
+		return "", err
 	}
-	return name, nil
+	for _, branch := range known {
+		if branch.Name != current && strings.Contains(elsewhere, branch.Commit) {
+			continue
+		}
+		holders, err := b.names(ctx, "--contains", branch.Commit)
+		isGone := git.Exited(err, 129) // A rebase has replaced the commit, or its branch was deleted.
+		if err != nil && !isGone {
+			return "", err
+		}
+		isMerged := slices.ContainsFunc(holders, func(name string) bool { return slices.Contains(branch.Earlier, name) })
+		if !isMerged && (!isGone || branch.Name == current) {
+			return branch.Name, nil
+		}
+		if err := os.RemoveAll(b.file(branch.Name)); err != nil {
+			return "", err
+		}
+	}
+	return "", nil
 }
