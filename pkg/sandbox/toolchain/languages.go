@@ -18,9 +18,9 @@ var goDirective = pattern.Lazy(`(?m)^[ \t]*(?:go[ \t]+|toolchain[ \t]+go)(1\.\w+
 const goDownload = "git add -u '*go.*' && go mod download && git diff --exit-code '*go.mod' '*go.sum'"
 
 // compiling adds a command that fills a compiler's cache, which would otherwise be each session's first minutes.
-// What it has done by its failure or its time limit is still of use.
+// What it has done by its failure is still of use. All of them end ten minutes into the set-up; a limit of 0 would be none.
 func compiling(download, compile string) string {
-	return download + " && { timeout 10m " + compile + ` || echo "forge: going on, though compiling did not finish"; }`
+	return download + " && { timeout $((600-SECONDS)).1 " + compile + ` || echo "forge: going on, though compiling did not finish"; }`
 }
 
 func (s *scan) golang() {
