@@ -107,8 +107,10 @@ func (u User) maven() (source model.Registry, err error) {
 			added = append(added, address)
 			continue
 		}
-		// Few projects need any one repository, but a mirror stands in for others.
-		if unusable = fmt.Errorf("settings.xml: %s: %w", repository.ID, err); repository.MirrorOf != "" {
+		// Few projects need any one repository. But a mirror stands in for others,
+		// and the names in a private one must not be asked of the public one.
+		unusable = fmt.Errorf("settings.xml: %s: %w", repository.ID, err)
+		if repository.MirrorOf != "" || errors.Is(err, errMavenLogin) {
 			return source, unusable
 		}
 	}
@@ -119,6 +121,8 @@ func (u User) maven() (source model.Registry, err error) {
 	return source, unusable
 }
 
+var errMavenLogin = errors.New("its login cannot be used")
+
 // addMavenRepository adds a repository with its login, or says why it cannot be used.
 func (u User) addMavenRepository(source *model.Registry, settings mavenSettings, repository mavenRepository) error {
 	var name, password string
@@ -127,7 +131,7 @@ func (u User) addMavenRepository(source *model.Registry, settings mavenSettings,
 			continue
 		}
 		if mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
-			return errors.New("its password is encrypted. Write it as ${env.NAME}")
+			return fmt.Errorf("%w: the password is encrypted. Write it as ${env.NAME}", errMavenLogin)
 		}
 		name, password = u.expandMaven(server.Username), u.expandMaven(server.Password)
 	}
@@ -138,7 +142,7 @@ func (u User) addMavenRepository(source *model.Registry, settings mavenSettings,
 	}
 	// A mirror may well serve downloads to anyone.
 	if name != "" && !hasLogin && repository.MirrorOf == "" {
-		return errors.New("its login has a variable that is not set")
+		return fmt.Errorf("%w: it has a variable that is not set", errMavenLogin)
 	}
 	if err := addMirror(source, address, ""); err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"forge/pkg/model/grant"
 )
 
-func TestAMavenRepositoryThatCannotBeUsedIsSkippedButSuchAMirrorClosesTheDoor(t *testing.T) {
+func TestAMavenRepositoryThatCannotBeUsedIsSkippedButSuchAMirrorOrLoginClosesTheDoor(t *testing.T) {
 	const usable = "<repository><id>b</id><url>https://b.test/${env.SET}</url></repository>"
 	inProfile := func(repositories string) string {
 		return "<profiles><profile><activation><activeByDefault>true</activeByDefault></activation><repositories>" +
@@ -28,7 +28,7 @@ func TestAMavenRepositoryThatCannotBeUsedIsSkippedButSuchAMirrorClosesTheDoor(t 
 	}
 	for _, password := range []string{"{encrypted}", "${env.UNSET}"} {
 		check("<servers><server><id>a</id><username>ann</username><password>"+password+"</password></server></servers>"+
-			inProfile("<repository><id>a</id><url>https://a.test</url></repository>"+usable), "[{https://b.test/m2/ } { }]")
+			inProfile("<repository><id>a</id><url>https://a.test</url></repository>"+usable), "its login cannot be used")
 	}
 	// The public repository does not stand in for the user's own.
 	check(inProfile("<repository><id>central</id><url>s3://bucket</url></repository>"), "cannot be read")
