@@ -12,7 +12,7 @@ import (
 const largeManifest = `{"name": "large", "private": true, "scripts": {"test": "jest --no-cache --silent"}, "devDependencies": {
 	"jest": "29", "eslint": "9", "typescript": "5", "webpack": "5", "@babel/preset-env": "7", "core-js": "3", "date-fns": "3",
 	"rxjs": "7", "lodash": "4", "lodash-es": "4", "react": "18", "react-dom": "18", "@mui/material": "5", "express": "4",
-	"ramda": "0.30", "es-toolkit": "1"}}`
+	"@emotion/react": "11", "@emotion/styled": "11", "ramda": "0.30", "es-toolkit": "1"}}`
 
 // largeTest reads many of those files, as a real one does.
 const largeTest = `const React = require("react"), server = require("react-dom/server"), {Button} = require("@mui/material");
