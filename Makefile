@@ -17,17 +17,19 @@ build:
 install:
 	CGO_ENABLED=0 go install ./cmd/forge
 
-# These tests prove sizes, long waits and the rarer tools. They are left to test-real, which keeps .ci/run under 40 minutes.
-SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers
+# These tests prove sizes, long waits, the rarer tools and faults, and the ways to install.
+# They are left to test-real, which keeps .ci/run under 40 minutes.
+SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails
+INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:
-	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 30m -skip '^Test(SetUp|$(SLOW))' ./...
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 35m -skip '^Test(SetUp|$(SLOW))' ./...
 
 # Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
 test-scale:
 	rig=$$(e2e/up images) && eval "$$rig" && { e2e/up setups >/dev/null 2>&1 & } && \
-		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' ./e2e
+		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' -skip '$(INSTALLS)' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides.
 # With -short, the longest tables and the simulation run only some of their cases.
@@ -41,6 +43,7 @@ race:
 
 test-real:
 	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 60m -skip '^TestSetUp' ./e2e -forge.race
+	$(WITH_RIG) e2e/up setups >/dev/null && go test -vet=off -count 1 -timeout 25m -run '$(INSTALLS)' ./e2e
 
 # Go fuzzes one target at a time. An input that fails is kept in the package's testdata/fuzz.
 fuzz:

@@ -8,7 +8,7 @@ import (
 )
 
 // setUp is an install on some engine, server or forge, and what differs there. With install alone, nothing does.
-// Each has a test named TestSetUp… in a file of its own, which `make test-scale` runs.
+// Each has a test named TestSetUp… in a file of its own, which `make test-scale` runs. The ways to install are left to `make test-real`.
 type setUp struct {
 	install *install
 	// interfaces are those besides loopback that are up in a sandbox.
