@@ -159,6 +159,18 @@ func TestACheckTestsWhatIsBuiltFromThePRsOwnSource(t *testing.T) {
 	lacks(t, u.forge("check", "5", "--check", "grep mine dist/main.js").exits(0).stderr, "set-up")
 }
 
+func TestACheckRunsNPMsPrepareScriptAgainWithNoGrant(t *testing.T) {
+	t.Parallel()
+	const dependencies = `"dependencies": {"is-number": "7.0.0"}`
+	u := common.inRepository(t).with("FORGE_SETUP=auto").commits(map[string]string{
+		"package.json":      `{"scripts": {"prepare": "mkdir dist && cp main.ts dist/main.js"}, ` + dependencies + "}",
+		"package-lock.json": `{"lockfileVersion": 3, "packages": {"": {` + dependencies + `}, "node_modules/is-number": {"version": "7.0.0"}}}`,
+		"main.ts":           "process.exit(1)",
+	})
+	u.agent(`echo 'require("is-number")' > main.ts; git commit -qam Mend; git push -q; gh pr create --fill`).exits(0)
+	u.forge("check", "1", "--check", "node dist/main.js").exits(0)
+}
+
 func TestForgeAsksOnceForEachCommandThatItProposes(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t)

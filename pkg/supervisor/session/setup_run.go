@@ -133,6 +133,9 @@ func (r *setupRun) install(ctx context.Context, env []string) error {
 	}
 	caller.Notice(what + ": " + r.key.Command)
 	caller.Progress("installing")
+	if !r.in.plan.Egress.Opens(grant.NPM) {
+		env = append(env, "npm_config_prefer_offline=true") // npm would ask again about packages that the previous result has.
+	}
 	ran, err := r.in.run(ctx, command{text: r.key.Command, seconds: limits.Seconds, setting: "FORGE_SETUP_TIMEOUT", show: caller.lastLines()}, env)
 	if err != nil {
 		return err
