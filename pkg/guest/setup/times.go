@@ -40,8 +40,8 @@ func backdate(ctx context.Context, checkout string, inputs []string) error {
 
 // setTime passes over all but regular files.
 func setTime(file string, to time.Time) error {
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return nil
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+		return os.Chtimes(file, to, to)
 	}
-	return os.Chtimes(file, to, to)
+	return nil
 }
