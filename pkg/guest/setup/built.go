@@ -3,6 +3,7 @@ package setup
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -52,8 +53,10 @@ func sourcesOf(top string) []string {
 		case entry.IsDir() && (isHidden || holdsDependencies(path)):
 			python = union(python, localDistributions(path))
 			return fs.SkipDir
+		case entry.IsDir() && strings.HasSuffix(path, "/build/reports"):
+			return fs.SkipDir // Gradle's pages have scripts.
 		case entry.IsDir() || isHidden:
-		case slices.Contains([]string{".js", ".mjs", ".cjs", ".tsbuildinfo"}, filepath.Ext(path)):
+		case slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path)):
 			script = scriptSources
 		case slices.Contains([]string{".so", ".node", ".wasm"}, filepath.Ext(path)):
 			native = nativeSources
@@ -61,6 +64,30 @@ func sourcesOf(top string) []string {
 		return nil
 	})
 	return slices.Concat(script, native, python)
+}
+
+// unbuild removes what a set-up has built at the paths that it made, and returns those that are left.
+func unbuild(tops []string) (left []string, err error) {
+	for _, top := range tops {
+		if sourcesOf(top) != nil {
+			err = errors.Join(err, os.RemoveAll(top))
+		} else {
+			left = append(left, top)
+		}
+	}
+	if len(left) == len(tops) {
+		return left, err
+	}
+	// With such a record, tsc would not write again what is gone.
+	for _, top := range left {
+		err = errors.Join(err, filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && filepath.Ext(path) == ".tsbuildinfo" {
+				return os.Remove(path) // #nosec G122 -- the sandbox's own
+			}
+			return err
+		}))
+	}
+	return left, err
 }
 
 // localDistributions is sourcesOf for what a Python environment has installed from folders.

@@ -18,6 +18,7 @@ func TestTheSourcesOfWhatASetUpHasBuilt(t *testing.T) {
 	}
 	for script, want := range map[string][]string{
 		"mkdir -p node_modules/a .yarn vendor/bundle; touch {node_modules/a,.yarn,vendor/bundle}/a.{js,so} .pnp.cjs src/_version.py": nil,
+		"mkdir -p build/reports; touch build/reports/report.js":                                                                      nil,
 		"mkdir dist; touch dist/main.js":                       scriptSources,
 		"touch src/speed.so src/made.mjs":                      union(nativeSources, scriptSources),
 		installed(`{"vcs_info": {}}`, "a.so"):                  nil,
@@ -35,9 +36,9 @@ func TestTheSourcesOfWhatASetUpHasBuilt(t *testing.T) {
 
 func TestASetUpStartsWithoutWhatTheLastOneBuilt(t *testing.T) {
 	testenv.IsolateGit(t)
-	result, _ := newBox(t).result("mkdir node_modules dist ../tool; touch {node_modules,dist,../tool}/a.js dist/a.map a.tsbuildinfo a.lock")
+	result, _ := newBox(t).result("mkdir node_modules dist ../tool; touch {node_modules,dist,../tool}/a.js dist/a.map {.,node_modules}/a.tsbuildinfo a.lock")
 	for unbuilt, want := range map[bool]string{
-		false: "../tool/a.js a.lock a.tsbuildinfo dist/a.js dist/a.map node_modules/a.js",
+		false: "../tool/a.js a.lock a.tsbuildinfo dist/a.js dist/a.map node_modules/a.js node_modules/a.tsbuildinfo",
 		true:  "../tool/a.js a.lock node_modules/a.js",
 	} {
 		taker := newBox(t)

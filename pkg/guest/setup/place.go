@@ -33,18 +33,15 @@ func (h *Home) Place(ctx context.Context, request guestapi.PlaceRequest) error {
 	if err != nil {
 		return err
 	}
+	moved = slices.DeleteFunc(moved, func(path string) bool { return !strings.HasPrefix(path, request.Dir+"/") })
+	if request.Unbuilt {
+		if moved, err = unbuild(moved); err != nil {
+			return err
+		}
+	}
 	var inCheckout []string
 	for _, path := range moved {
-		name, isInside := strings.CutPrefix(path, request.Dir+"/")
-		switch {
-		case !isInside:
-		case request.Unbuilt && sourcesOf(path) != nil:
-			if err := os.RemoveAll(path); err != nil {
-				return err
-			}
-		default:
-			inCheckout = append(inCheckout, name)
-		}
+		inCheckout = append(inCheckout, strings.TrimPrefix(path, request.Dir+"/"))
 	}
 	return errors.Join(
 		os.RemoveAll(h.staging()), hide(ctx, request.Dir, inCheckout), h.linkVirtualEnv(request.Dir, request.Subfolder, inCheckout),

@@ -171,7 +171,7 @@ func (n *need) makeAgents(ctx context.Context, key setupcache.Key, commit string
 	if !hasFailed || len(failed.wanted) == 0 {
 		return err
 	}
-	yes, _, askErr := n.caller.Confirm(ctx, "The agent has changed the dependencies. Open the package doors for its code, to install them?")
+	yes, _, askErr := n.caller.Confirm(ctx, "The set-up must run on the agent's code, and download. Open the package doors for it?")
 	if !yes {
 		return cmp.Or(askErr, err)
 	}

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,13 +22,15 @@ import (
 // and in every commit on top of it, until the user merges it into a branch that they had before.
 type Branches struct {
 	Repo *workspace.Repository
-	// State is forge's state folder, which holds a file for each branch.
+	// State is forge's state folder, which holds a file for each commit that a branch was made at.
 	State string
 }
 
 type agentsBranch struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
+	// First is the oldest commit that it has brought.
+	First string `json:"first"`
 	// Earlier are the branches that the repository had when this one was made.
 	Earlier []string `json:"earlier"`
 }
@@ -39,9 +39,7 @@ func (b Branches) folder() string {
 	return filepath.Join(b.State, "checked-out", "branches", b.Repo.Slug)
 }
 
-func (b Branches) file(name string) string {
-	return filepath.Join(b.folder(), fmt.Sprintf("%x.json", sha256.Sum256([]byte(name))))
-}
+func (b Branches) file(commit string) string { return filepath.Join(b.folder(), commit+".json") }
 
 func (b Branches) list() (all []agentsBranch, err error) {
 	files, _ := fs.Glob(os.DirFS(b.folder()), "*.json")
@@ -70,29 +68,49 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 	if err != nil {
 		return err
 	}
-	branch := agentsBranch{Name: name, Commit: commit}
-	if branch.Earlier, err = b.names(ctx); err != nil {
+	branch, err := b.describe(ctx, name, commit)
+	if err != nil {
 		return err
 	}
-	for _, other := range append(known, branch) {
-		branch.Earlier = slices.DeleteFunc(branch.Earlier, func(name string) bool { return name == other.Name })
-	}
 	for _, other := range known {
+		branch.Earlier = slices.DeleteFunc(branch.Earlier, func(name string) bool { return name == other.Name })
 		switch {
-		case approved && (other.Commit == commit || other.Name == name):
-			err = errors.Join(err, os.RemoveAll(b.file(other.Name)))
+		case approved && b.Repo.Descends(ctx, commit, other.Commit):
+			err = errors.Join(err, os.RemoveAll(b.file(other.Commit)))
 		case other.Commit == commit:
-			branch.Earlier = other.Earlier
+			branch.First, branch.Earlier = other.First, other.Earlier
+		case other.Name == name:
+			other.Name = other.Commit // Its name is this branch's now, and other branches may still stand on it.
+			err = errors.Join(err, b.write(other))
 		}
 	}
 	if !approved {
-		content, _ := json.Marshal(branch)
-		err = privatefile.Write(b.file(name), bytes.NewReader(content))
+		err = errors.Join(err, b.write(branch))
 	}
 	if err != nil {
 		return problem.Wrap(err, "cannot note that "+name+" is an agent's work", "Check that "+b.State+" can be written, then try again.")
 	}
 	return nil
+}
+
+func (b Branches) describe(ctx context.Context, name, commit string) (agentsBranch, error) {
+	brought, err := b.Repo.Git.Output(ctx, "rev-list", "--ignore-missing", "--topo-order", "--reverse", commit,
+		"--not", "HEAD", "--remotes", "--exclude="+name, "--branches", "--")
+	if err != nil {
+		return agentsBranch{}, err
+	}
+	first, _, _ := strings.Cut(brought, "\n")
+	all, err := b.names(ctx)
+	earlier := slices.DeleteFunc(all, func(other string) bool { return other == name })
+	return agentsBranch{Name: name, Commit: commit, First: cmp.Or(first, commit), Earlier: earlier}, err
+}
+
+func (b Branches) write(branch agentsBranch) error {
+	content, err := json.Marshal(branch)
+	if err != nil {
+		return err
+	}
+	return privatefile.Write(b.file(branch.Commit), bytes.NewReader(content))
 }
 
 // Current returns the agent's branch that the worktree is on or stands on, and otherwise "".
@@ -103,7 +121,7 @@ func (b Branches) Current(ctx context.Context) (string, error) {
 	}
 	args := []string{"rev-list", "--ignore-missing", "^" + b.Repo.Head}
 	for _, branch := range known {
-		args = append(args, branch.Commit)
+		args = append(args, branch.First)
 	}
 	elsewhere, err := b.Repo.Git.Output(ctx, append(args, "--")...)
 	if err != nil {
@@ -114,19 +132,22 @@ func (b Branches) Current(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, branch := range known {
-		if branch.Name != current && strings.Contains(elsewhere, branch.Commit) {
+		if branch.Name != current && strings.Contains(elsewhere, branch.First) {
 			continue
 		}
 		holders, err := b.names(ctx, "--contains", branch.Commit)
-		isGone := git.Exited(err, 129) // A rebase has replaced the commit, or its branch was deleted.
-		if err != nil && !isGone {
+		// Git ends with 129 if the commit is gone, as after a rebase.
+		if err != nil && !git.Exited(err, 129) {
 			return "", err
 		}
 		isMerged := slices.ContainsFunc(holders, func(name string) bool { return slices.Contains(branch.Earlier, name) })
-		if !isMerged && (!isGone || branch.Name == current) {
+		if !isMerged && (branch.Name == current || b.Repo.Descends(ctx, b.Repo.Head, branch.First)) {
 			return branch.Name, nil
 		}
-		if err := os.RemoveAll(b.file(branch.Name)); err != nil {
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		if err := os.RemoveAll(b.file(branch.Commit)); err != nil {
 			return "", err
 		}
 	}

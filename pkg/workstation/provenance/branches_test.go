@@ -9,6 +9,23 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
+// inOneRepository returns a function that runs a script in one folder, and opens that afterwards.
+func inOneRepository(t *testing.T) func(script string) Branches {
+	dir, state := t.TempDir(), t.TempDir()
+	return func(script string) Branches {
+		bash := exec.CommandContext(t.Context(), "bash", "-euc", script)
+		bash.Dir = dir
+		if output, err := bash.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", script, err, output)
+		}
+		repo, err := workspace.Open(t.Context(), dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Branches{Repo: repo, State: state}
+	}
+}
+
 func TestWorkIsAnAgentsUntilItIsApprovedOrMerged(t *testing.T) {
 	testenv.IsolateGit(t)
 	const commit, forget = "git commit -q --allow-empty -m", "; git reflog expire --expire=now --all; git gc -q --prune=now"
@@ -24,36 +41,48 @@ func TestWorkIsAnAgentsUntilItIsApprovedOrMerged(t *testing.T) {
 		{script: "git switch -q --detach theirs", agents: true},
 		{script: "git switch -qc fix theirs; git branch -qD theirs; " + commit + " Mine", agents: true},
 		{script: "git switch -qc fix theirs", again: true, agents: true},
+		{script: "git switch -qc fix theirs~; git branch -qD theirs" + forget, agents: true},
+		{script: "git merge -q theirs~; git switch -q theirs", agents: true},
 		{script: "git merge -q theirs"},
 		{script: "git merge -q theirs; git switch -q theirs", again: true},
 		{script: "git branch -qD theirs" + forget},
 	} {
-		dir, state := t.TempDir(), t.TempDir()
-		after := func(script string) Branches {
-			bash := exec.CommandContext(t.Context(), "bash", "-euc", script)
-			bash.Dir = dir
-			if output, err := bash.CombinedOutput(); err != nil {
-				t.Fatalf("%s: %v\n%s", script, err, output)
-			}
-			repo, err := workspace.Open(t.Context(), dir)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return Branches{Repo: repo, State: state}
-		}
-		branches := after("git init -qb main; " + commit + " First; git switch -qc theirs; " + commit + " Theirs")
-		theirs := branches.Repo.Head
-		err := branches.Record(t.Context(), "theirs", theirs, false)
-		branches = after("git switch -q main\n" + c.script)
+		after := inOneRepository(t)
+		branches := after("git init -qb main; " + commit + " First; git switch -qc theirs; " + commit + " One; " + commit + " Two; git switch -q main")
+		theirs, err := branches.Repo.Git.Output(t.Context(), "rev-parse", "theirs")
+		err = errors.Join(err, branches.Record(t.Context(), "theirs", theirs, false))
+		branches = after(c.script)
 		if c.again {
 			err = errors.Join(err, branches.Record(t.Context(), "theirs", theirs, false))
 		}
 		if got, failed := branches.Current(t.Context()); errors.Join(err, failed) != nil || (got == "theirs") != c.agents {
 			t.Errorf("%+v gives %q, %v, %v", c, got, err, failed)
 		}
-		err = branches.Record(t.Context(), "theirs", theirs, true)
-		if got, failed := branches.Current(t.Context()); errors.Join(err, failed) != nil || got != "" {
-			t.Errorf("once it is approved, %+v gives %q, %v, %v", c, got, err, failed)
+	}
+}
+
+func TestApprovingARevisionCoversItsEarlierCommitsAndNoOtherBranchOfThatName(t *testing.T) {
+	testenv.IsolateGit(t)
+	after := inOneRepository(t)
+	record := func(name, parent string, approved bool) {
+		branches := after("git switch -qC " + name + " " + parent + "; git commit -q --allow-empty -m $RANDOM$RANDOM; git switch -q main")
+		commit, err := branches.Repo.Git.Output(t.Context(), "rev-parse", name)
+		if err := errors.Join(err, branches.Record(t.Context(), name, commit, approved)); err != nil {
+			t.Fatal(err)
 		}
 	}
+	isAgents := func(name string, want bool) {
+		t.Helper()
+		if got, err := after("git switch -q " + name).Current(t.Context()); err != nil || (got != "") != want {
+			t.Errorf("%s gives %q, %v", name, got, err)
+		}
+	}
+	after("git init -qb main; git commit -q --allow-empty -m First")
+	record("try", "main", false)
+	after("git branch fix try")
+	record("try", "main", true)
+	isAgents("try", false)
+	isAgents("fix", true)
+	record("revised", "fix", true)
+	isAgents("fix", false)
 }
