@@ -2,9 +2,9 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/usertext"
 )
@@ -13,16 +13,16 @@ import (
 const blank = `[ \t\x{a0}]`
 
 var (
-	emptyLine = regexp.MustCompile(`^` + blank + `*(?:#.*)?(?:\n|$)`)
+	emptyLine = pattern.Lazy(`^` + blank + `*(?:#.*)?(?:\n|$)`)
 	// The groups of assignment are the name, and the value in single quotes, in double quotes, or bare.
-	assignmentLine = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?([\w.]+)` + blank + `*[=:]` +
+	assignmentLine = pattern.Lazy(`^` + blank + `*(?:export` + blank + `+)?([\w.]+)` + blank + `*[=:]` +
 		`(?:` + blank + `*(?:(?:'([^']*)'|"((?:[^"\\]|\\[\s\S])*)")(?:#.*)?|([^'"\s\x{a0}].*?)))??` +
 		`(?:` + blank + `+#.*)?` + blank + `*(?:\n|$)`)
 	// inDoubleQuotes and inBareValue match an escape or a reference to a variable.
-	inDoubleQuotes = regexp.MustCompile(`\\[nr"\\$` + "`" + `]|` + referenceForm)
-	inBareValue    = regexp.MustCompile(`\\\$|` + referenceForm)
+	inDoubleQuotes = pattern.Lazy(`\\[nr"\\$` + "`" + `]|` + referenceForm)
+	inBareValue    = pattern.Lazy(`\\\$|` + referenceForm)
 	// withDefault matches ${NAME:-default}, and ${NAME-default}, which keeps an empty value.
-	withDefault = regexp.MustCompile(`^\$\{(\w+)(:?)-([^$}]*)\}$`)
+	withDefault = pattern.Lazy(`^\$\{(\w+)(:?)-([^$}]*)\}$`)
 )
 
 const referenceForm = `\$(?:\{[^}]*\}?|\(|[A-Za-z_]\w*)`
@@ -37,10 +37,10 @@ type assignment struct {
 // cutAssignment reads the statement that text begins with, and expands the known variables in it.
 // A blank line or a comment gives an assignment with no name.
 func cutAssignment(text string, known map[string]string) (found assignment, rest string, ok bool) {
-	if line := emptyLine.FindStringIndex(text); line != nil {
+	if line := emptyLine().FindStringIndex(text); line != nil {
 		return found, text[line[1]:], true
 	}
-	match := assignmentLine.FindStringSubmatch(text)
+	match := assignmentLine().FindStringSubmatch(text)
 	if match == nil {
 		return found, "", false
 	}
@@ -48,7 +48,7 @@ func cutAssignment(text string, known map[string]string) (found assignment, rest
 		if escaped, isEscape := strings.CutPrefix(token, `\`); isEscape {
 			return strings.NewReplacer("n", "\n", "r", "\r").Replace(escaped)
 		}
-		if parts := withDefault.FindStringSubmatch(token); parts != nil {
+		if parts := withDefault().FindStringSubmatch(token); parts != nil {
 			if value, isKnown := known[parts[1]]; value != "" || (isKnown && parts[2] == "") {
 				return value
 			}
@@ -58,7 +58,7 @@ func cutAssignment(text string, known map[string]string) (found assignment, rest
 		found.unexpanded = found.unexpanded || !isKnown
 		return value
 	}
-	value := match[2] + inDoubleQuotes.ReplaceAllStringFunc(match[3], replace) + inBareValue.ReplaceAllStringFunc(match[4], replace)
+	value := match[2] + inDoubleQuotes().ReplaceAllStringFunc(match[3], replace) + inBareValue().ReplaceAllStringFunc(match[4], replace)
 	found.name, found.value = match[1], value
 	return found, text[len(match[0]):], true
 }
