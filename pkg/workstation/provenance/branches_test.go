@@ -2,23 +2,20 @@ package provenance
 
 import (
 	"errors"
-	"os/exec"
+	"fmt"
 	"testing"
 
 	"forge/e2e/testenv"
 	"forge/pkg/workstation/workspace"
+	"forge/pkg/workstation/workspace/repotest"
 )
 
 // inOneRepository returns a function that runs a script in one folder, and opens that afterwards.
 func inOneRepository(t *testing.T) func(script string) Branches {
-	dir, state := t.TempDir(), t.TempDir()
+	dir, state := repotest.Dir{T: t, Path: t.TempDir()}, t.TempDir()
 	return func(script string) Branches {
-		bash := exec.CommandContext(t.Context(), "bash", "-euc", script)
-		bash.Dir = dir
-		if output, err := bash.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", script, err, output)
-		}
-		repo, err := workspace.Open(t.Context(), dir)
+		dir.Sh(script)
+		repo, err := workspace.Open(t.Context(), dir.Path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -65,7 +62,7 @@ func TestApprovingARevisionCoversItsEarlierCommitsAndNoOtherBranchOfThatName(t *
 	testenv.IsolateGit(t)
 	after := inOneRepository(t)
 	record := func(name, parent string, approved bool) {
-		branches := after("git switch -qC " + name + " " + parent + "; git commit -q --allow-empty -m $RANDOM$RANDOM; git switch -q main")
+		branches := after(fmt.Sprintf("git switch -qC %s %s; git commit -q --allow-empty -m %t; git switch -q main", name, parent, approved))
 		commit, err := branches.Repo.Git.Output(t.Context(), "rev-parse", name)
 		if err := errors.Join(err, branches.Record(t.Context(), name, commit, approved)); err != nil {
 			t.Fatal(err)
