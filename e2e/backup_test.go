@@ -37,7 +37,7 @@ func TestWorkOutlivesTheForgesVolume(t *testing.T) {
 
 	p.sh("echo mine > mine; git add mine; git commit -qm Mine")
 	p.running = p.agent("sleep 3600", "-d", "--name", name).exits(0).out()
-	id := p.installOf(name)
+	id := p.installID(name)
 	p.agentRuns(`gh issue create --title Noted --body 'Its text'; pr good; pr bad; gh pr comment 3 --body 'By the agent'
 		begin loose; ` + leaveWork)
 	p.approves("3")
@@ -151,7 +151,7 @@ func TestARepositoryThatTheBackupHadNotGotYetStartsAfresh(t *testing.T) {
 	u.sh(`cp "$FORGE_HOME"/backup/forges/*/database.tar.gz ../early; git hash-object -w mine`)
 
 	name := u.idle()
-	id := u.installOf(name)
+	id := u.installID(name)
 	u.inside(name, "gh issue create -t One -b B; gh issue create -t Two -b B").exits(0)
 	u.auto(1, "touch half; false", "2")
 	u.forge("down").exits(0)
@@ -180,25 +180,25 @@ func TestWorkOutlivesTheState(t *testing.T) {
 	theirs := neighbour.idle()
 
 	name := start(proposeChange + "\n" + leaveWork)
-	id := u.installOf(name)
+	id, box := u.installID(name), u.boxOf(name)
 	deletesState()
-	u.forge("status").exits(0, "state.db was gone", "forge-"+id+"-gitea", "forge-"+id+"-s-"+name, "running")
+	u.forge("status").exits(0, "state.db was gone", "forge-"+id+"-gitea", "forge-"+id+"-"+box, "running")
 	lacks(t, u.forge("list").exits(0, "Proposed").stderr, "was gone")
 	u.recoversWork(name)
 
 	// A damaged state that the user moves away does not come back.
 	u.killSupervisor()
 	u.sh(`flock "$FORGE_HOME/supervisor.lock" true; cd "$FORGE_HOME"; : > state.db-wal; echo damage > state.db; mv state.db away`)
-	u.forge("list").exits(0, "records of sessions and verdicts", "docker cp", "forge-"+id+"-s-"+name, "Proposed")
-	u.forge("down").exits(0, "stopped forge-"+id+"-s-"+name)
-	equal(t, "the loose file", u.sh("docker cp forge-"+id+"-s-"+name+":/home/agent/project/loose - | tar -xO"), "2")
+	u.forge("list").exits(0, "records of sessions and verdicts", "docker cp", "forge-"+id+"-"+box, "Proposed")
+	u.forge("down").exits(0, "stopped forge-"+id+"-"+box)
+	equal(t, "the loose file", u.sh("docker cp forge-"+id+"-"+box+":/home/agent/project/loose - | tar -xO"), "2")
 
-	last := start("true")
+	last := u.boxOf(start("true"))
 	deletesState()
 	purged := u.forge("down", "--purge", "--yes").exits(0, "all data is deleted")
 	_, removed, _ := strings.Cut(purged.stderr, "removed from the engine")
-	contains(t, purged.stderr, "forge-"+id+"-s-"+last)
-	contains(t, removed, "forge-"+id+"-gitea", "forge-"+id+"-s-"+name)
+	contains(t, purged.stderr, "forge-"+id+"-"+last)
+	contains(t, removed, "forge-"+id+"-gitea", "forge-"+id+"-"+box)
 	equal(t, "what is left on the engine", u.leftOnEngine(id), "")
 	for _, file := range []string{state, filepath.Join(filepath.Dir(state), "backup")} {
 		if _, err := os.Stat(file); err == nil {

@@ -37,7 +37,7 @@ func TestSettingsComeFromFlagsThenEnvironmentThenFiles(t *testing.T) {
 
 func TestEachBadStartGetsOneMessageAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	u := newInstall(t).inRepository(t)
+	u := newInstall(t).inRepository(t).with(noSpare)
 	u.agent("true", "--name", "good").exits(0)
 	eventually(t, "its sandbox is removed", func() bool { return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-good") == "" })
 	closed := closedPort(t)

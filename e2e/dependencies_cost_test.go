@@ -48,7 +48,7 @@ func BenchmarkDependencies(b *testing.B) {
 	table.add("a first session, with the cold install", fmt.Sprintf("%.1f s", median(cold)), "", true)
 
 	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.spare())
-	var floor, later, named, checks, resumes, atOnce, inside, outside []time.Duration
+	var floor, later, named, checks, resumes, inside, outside []time.Duration
 	const hasThem = "test -f node_modules/ramda/package.json"
 	for round := range rounds {
 		floor = append(floor, u.staged().timed("docker", "run", "--rm", "--network", "none", image, "true"))
@@ -56,10 +56,9 @@ func BenchmarkDependencies(b *testing.B) {
 		named = append(named, u.staged().timeToAgent("--name", fmt.Sprint("named-", round)))
 		resumes = append(resumes, u.staged().timeToOutput("resume", "maker", "--setup", "auto", "--", "sh", "-c", hasThem+" && echo started"))
 		checks = append(checks, u.staged().timed(program, "check", "1", "--check", hasThem))
-		// Each run of the tests is the first in its sandbox. The next spare is filled during a session's first seconds.
+		// Each run of the tests is the first instruction of its sandbox.
 		const timedTests = `TIMEFORMAT=%R; { time npm test >/dev/null 2>&1; } 2>&1`
-		atOnce = append(atOnce, seconds(u.staged().agent(timedTests).exits(0).out()))
-		inside = append(inside, seconds(u.staged().agent("sleep 5; "+timedTests).exits(0).out()))
+		inside = append(inside, seconds(u.staged().agent(timedTests).exits(0).out()))
 		outside = append(outside, seconds(u.staged().sh(timedTests)))
 	}
 	row := func(what string, times, of []time.Duration, unit string, most float64) {
@@ -71,12 +70,11 @@ func BenchmarkDependencies(b *testing.B) {
 	}
 	row("the floor", floor, floor, "the floor", 0)
 	row("a later session, to its first instruction", later, floor, "the floor", 2)
-	row("  with --name, which takes no spare", named, floor, "the floor", 0)
+	row("  with --name", named, floor, "the floor", 2)
 	row("a resume, to its first instruction", resumes, cold, "the cold install", 0.1)
 	row("a whole check", checks, cold, "the cold install", 0.1)
 	row("the tests, outside", outside, outside, "outside", 0)
 	row("the tests, inside", inside, outside, "outside", 1.1)
-	row("  as the session's first instruction", atOnce, outside, "outside", 0)
 }
 
 func seconds(text string) time.Duration { return time.Duration(number(text) * float64(time.Second)) }

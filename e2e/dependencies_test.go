@@ -196,10 +196,10 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).withSetUp(t, installScript)
 	for _, c := range []struct{ command, setting, cause string }{
-		{"seq 100; echo out of step; exit 3", "FORGE_SPARE=false", "100\n    out of step"},
-		{"curl -sf -x http://127.0.0.1:7437 https://files.example/x", "FORGE_SPARE=false", "lacked --allow"},
+		{"seq 100; echo out of step; exit 3", noSpare, "100\n    out of step"},
+		{"curl -sf -x http://127.0.0.1:7437 https://files.example/x", noSpare, "lacked --allow"},
 		{"sleep 600", "FORGE_SETUP_TIMEOUT=1s", "after 1s (FORGE_SETUP_TIMEOUT)"},
-		{"yes", "FORGE_SPARE=false", "printing more than 64MiB"},
+		{"yes", noSpare, "printing more than 64MiB"},
 		{"head -c 30M /dev/zero > big; sleep 600", "FORGE_MAX_WORKSPACE=20m", "FORGE_MAX_WORKSPACE"},
 		{"head -c 2M /dev/urandom > big", "FORGE_SETUP_CACHE=1m", "(FORGE_SETUP_CACHE)"},
 	} {
@@ -210,7 +210,7 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 	equal(t, "the results", len(u.results()), 0)
 
 	label := u.with("FORGE_SETUP=none").installLabel()
-	slow := u.with("FORGE_SPARE=false", "FORGE_SETUP=truncate -s 10G big")
+	slow := u.with(noSpare, "FORGE_SETUP=truncate -s 10G big")
 	killed := make(chan result)
 	go func() { killed <- slow.agent("true") }()
 	eventually(t, "a result is being written", func() bool { return len(u.results()) > 0 })
@@ -221,7 +221,7 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 	runs := make([]result, 2)
 	for i := range runs {
 		both.Go(func() {
-			runs[i] = u.with("FORGE_SPARE=false").agent("cat deps/run", "--setup", "sleep 2; bash install.sh")
+			runs[i] = u.with(noSpare).agent("cat deps/run", "--setup", "sleep 2; bash install.sh")
 		})
 	}
 	both.Wait()

@@ -6,6 +6,15 @@ func (u *user) installID(session string) string {
 	return u.docker("inspect", "--format", `{{index .Config.Labels "forge.install"}}`, u.session(session).Container)
 }
 
+// boxOf returns the name of a session's latest container and volume, without the install's part.
+func (u *user) boxOf(session string) string {
+	u.Helper()
+	return "s-" + u.stored("SELECT coalesce(document ->> 'box', name) FROM sessions WHERE name = '"+session+"'")
+}
+
+// noSpare gives each session a sandbox of its own name, which a test can find or prepare before the session is recorded.
+const noSpare = "FORGE_SPARE=false"
+
 // forgeContainer names the bundled forge's container, and its volume.
 func (u *user) forgeContainer(session string) string {
 	u.Helper()

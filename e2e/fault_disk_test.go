@@ -10,7 +10,7 @@ func knownInstall(t *testing.T) (s faultScene, image string) {
 	t.Helper()
 	s = faultScene{user: newInstall(t).inRepository(t), name: "known-" + rand.Text()[:10]}
 	s.agent("sleep 3600", "-d", "--name", s.name).exits(0)
-	s.id, image = s.installOf(s.name), s.imageOf(s.name)
+	s.id, image = s.installID(s.name), s.imageOf(s.name)
 	s.forge("stop", s.name).exits(0)
 	return s, image
 }
@@ -29,11 +29,11 @@ func (s faultScene) smallVolume(image, name, size string) (holder string) {
 func TestOnADiskThatFails(t *testing.T) {
 	t.Parallel()
 	known, image := knownInstall(t)
-	in := func(u *user) faultScene { return faultScene{user: u, id: known.id} }
+	in := func(u *user) faultScene { return faultScene{user: u.with(noSpare), id: known.id} }
 	t.Run("the forge mends what a kill leaves half done", func(t *testing.T) { testHalfDone(t, in(known.during(t))) })
 	t.Run("a first push that the forge never noted", func(t *testing.T) { testUnnotedFirstPush(t, in(known.install.inRepository(t))) })
 	t.Run("a measurement that a kill left does not keep the volume", func(t *testing.T) {
-		u := known.install.inRepository(t)
+		u := known.install.inRepository(t).with(noSpare)
 		volume := "forge-" + known.id + "-s-" + u.idle("--name", "measured")
 		u.docker("create", "--name", volume+".size", "--label", "forge.install="+known.id, "--network", "none", "-v", volume+":/volume", image, "true")
 		u.forge("stop", "measured").exits(0)

@@ -132,7 +132,7 @@ func TestAnEngineThatHangsOnARemovalHoldsUpOneSessionOnly(t *testing.T) {
 	made := newInstall(t)
 	made.env = append(made.env, "DOCKER_HOST=unix://"+filepath.Join(dir, "docker.sock"))
 	t.Cleanup(func() { relay.recovered.Store(true) })
-	u := made.inRepository(t)
+	u := made.inRepository(t).with(noSpare)
 
 	u.agent(leaveWork, "--name", "stuck").exits(0)
 	<-relay.stalled

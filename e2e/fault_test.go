@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"flag"
 	"fmt"
 	"hash/crc32"
 	random "math/rand/v2"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -61,8 +63,8 @@ type faultScene struct {
 	*user
 	cli    *screen
 	moment faultMoment
-	// name is the session's, and id the install's.
-	name, id string
+	// name and box are the session's, and id is the install's.
+	name, box, id string
 }
 
 func (s faultScene) label() string { return "label=forge.install=" + s.id }
@@ -90,7 +92,7 @@ func TestWorkSurvivesAKill(t *testing.T) {
 		{"the CLI", func(s faultScene) { _ = s.cli.cmd.Process.Kill() }, true},
 		{"the supervisor", faultScene.killSupervisor, true},
 		{"the forge", func(s faultScene) { s.killContainer("gitea") }, true},
-		{"the sandbox", func(s faultScene) { s.killContainer("s-" + s.name) }, false},
+		{"the sandbox", func(s faultScene) { s.killContainer(s.box) }, false},
 	} {
 		t.Run(victim.name, func(t *testing.T) {
 			t.Parallel()
@@ -169,6 +171,11 @@ func beginFaultScene(u *user, moment faultMoment) faultScene {
 	// Other installs share the engine, and the name must find this one's sandbox alone.
 	s := faultScene{user: u, moment: moment, name: "struck-" + rand.Text()[:10]}
 	args := []string{"--agent", "shell", "--name", s.name}
+	// An install that has had a scene is known, and has a spare.
+	known := strings.TrimPrefix(u.install.label, "label=forge.install=")
+	if moment.starting {
+		u, known = u.with(noSpare), ""
+	}
 	if moment.resuming {
 		u.agent(leaveWork, "--name", s.name).exits(0)
 		u.forge("stop", s.name).exits(0) // It returns once the first sandbox is gone.
@@ -180,20 +187,16 @@ func beginFaultScene(u *user, moment faultMoment) faultScene {
 			u.Logf("the terminal:\n%q", s.cli.raw())
 		}
 	})
+	s.box = "s-" + s.name
 	eventually(u, "the sandbox exists", func() bool {
-		s.id = u.installOf(s.name)
+		s.id = cmp.Or(known, u.docker("ps", "-a", "--filter", "label=forge.name="+s.box, "--format", `{{.Label "forge.install"}}`))
 		return s.id != ""
 	})
 	if !moment.starting {
 		s.cli.shows("ready")
+		s.box = u.boxOf(s.name)
 	}
 	return s
-}
-
-// installOf returns the id of the install that has a session's sandbox, or nothing.
-func (u *user) installOf(session string) string {
-	u.Helper()
-	return u.docker("ps", "-a", "--filter", "label=forge.name=s-"+session, "--format", `{{.Label "forge.install"}}`)
 }
 
 func (u *user) recoversWork(session string) {
@@ -203,7 +206,7 @@ func (u *user) recoversWork(session string) {
 	equal(u, "the work", u.sh(fmt.Sprintf("git show %[1]s:committed %[1]s:loose $(git branch --list '%[1]s-stash*'):README.md | xargs", brought.out())), "1 2 hello stashed")
 }
 
-// leavesOnlyTheSpare follows a session without a name. The spare is then there to be struck by the next fault.
+// leavesOnlyTheSpare follows a session. The next scene takes that spare.
 func (s faultScene) leavesOnlyTheSpare() {
 	s.Helper()
 	s.install.label = s.label()

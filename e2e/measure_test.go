@@ -60,8 +60,8 @@ func (u *user) spare() (name string) {
 			return false
 		}
 		name = containers[0]
-		used := slices.ContainsFunc(decode[session](u.forge("status", "--all", "--json").exits(0)), func(s session) bool { return strings.HasSuffix(name, "-s-"+s.Name) })
-		return !used && strings.Contains(u.run("docker", "top", name).stdout, "bridge")
+		unused := u.run("docker", "exec", name, "sh", "-c", "! ls -d ~/*/.git").code == 0
+		return unused && strings.Contains(u.run("docker", "top", name).stdout, "bridge")
 	})
 	return name
 }

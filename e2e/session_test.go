@@ -29,7 +29,8 @@ func TestWorkLeftBehindIsSavedAndTheRepositoryIsUntouched(t *testing.T) {
 	equal(t, "the repository is unchanged, which", u.fingerprint() == before, true)
 	ended := u.session("leaver")
 	equal(t, "the session", fmt.Sprint(ended.State, " ", *ended.ExitCode, " ", ended.Unpushed), "exited 7 true")
-	eventually(t, "the sandbox is removed", func() bool { return u.docker("volume", "ls", "-q", "--filter", "label=forge.name=s-leaver") == "" })
+	box := "label=forge.name=" + u.boxOf("leaver")
+	eventually(t, "the sandbox is removed", func() bool { return u.docker("volume", "ls", "-q", "--filter", box) == "" })
 
 	u.forge("resume", "leaver", "--", "bash", "-c", "git status --short; git stash list; git log --format=%s").exits(0, "?? untracked.txt", "stash@{0}", "Unpushed")
 	equal(t, "the branch", u.forge("checkout", "leav").exits(0, "forge/leaver-stash").out(), "forge/leaver")

@@ -18,7 +18,7 @@ func BenchmarkSetUpCapacity(b *testing.B) {
 	const sessions, idle = 20, time.Minute
 	for _, runtime := range []string{"runc", "runsc"} {
 		b.Run(runtime, func(b *testing.B) {
-			u := onOwnEngine(b, "gvisor").inRepository(b).with("FORGE_OCI_RUNTIME="+runtime, "FORGE_SPARE=false")
+			u := onOwnEngine(b, "gvisor").inRepository(b).with("FORGE_OCI_RUNTIME="+runtime, noSpare)
 			u.idle() // This builds the images, and starts the forge.
 			u.forge("down").exits(0)
 			u.idle()

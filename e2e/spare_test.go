@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"forge/e2e/internal/scripted"
 )
 
 func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
@@ -26,11 +28,14 @@ func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
 	firstID := idOf(first)
 	equal(t, "what status shows", u.forge("status", "--json").exits(0).out(), "[]")
 	equal(t, "what a spare has of the repository", u.docker("exec", first, "sh", "-c", "find ~ -name .git -o -name mark"), "")
-	if ranIn("true", "--name", "named") == firstID {
-		t.Error("a session with a name of its own took the spare")
-	}
 	// Being the last in the list also shows that the session's age is not its sandbox's.
 	equal(t, "the next session's container", ranIn("test -f README.md && test ! -e ~/mark && test ! -e /tmp/mark"), firstID)
+
+	second := idOf(u.spare())
+	equal(t, "a named session's container", ranIn("git branch --show-current | grep -x agent/named && touch work ~/mark", "--name", "named"), second)
+	third := idOf(u.spare())
+	u.forge("resume", "named", "--", "sh", "-c", "test -f work && test ! -e ~/mark").exits(0)
+	equal(t, "a resumed session's container", u.session("named").Container, third)
 
 	if other := idOf(u.spare()); other == firstID || ranIn("true", "--memory", "1g") == other {
 		t.Error("a sandbox was used twice, or with other limits than its own")
@@ -43,6 +48,13 @@ func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
 	// Nothing shows that a spare has its name, so the user may choose it.
 	_, name, _ := strings.Cut(u.spare(), "-s-")
 	u.agent("git branch --show-current", "--name", name).exits(0, "agent/"+name)
+	// The same holds once a session of another name has taken it.
+	_, name, _ = strings.Cut(u.spare(), "-s-")
+	u.agent("echo mine > ~/mark; sleep 3600", "-d", "--name", "borrower").exits(0)
+	u.agent("git branch --show-current; test ! -e ~/mark", "--name", name, "--memory", "1g").exits(0, "agent/"+name)
+	u.killSupervisor()
+	u.inside("borrower", "cat ~/mark").exits(0, "mine")
+	u.forge("stop", "borrower").exits(0)
 
 	u.agent("true").exits(0)
 	u.spare()
@@ -59,6 +71,30 @@ func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
 		t.Error("a new supervisor kept a sandbox that it had not started")
 	}
 
-	u.with("FORGE_SPARE=false").agent("true").exits(0)
+	u.with(noSpare).agent("true").exits(0)
 	eventually(t, "no sandbox is left", noneLeft)
+}
+
+func TestACheckAndAJobTakeTheSpareOfAnyBuiltInAgent(t *testing.T) {
+	t.Parallel()
+	u, _ := newInstall(t).withSetUp(t, installScript).withScript(scripted.Step{Text: "Done."})
+	u.installLabel()
+	u.agent(proposeChange).exits(0)
+	u.forge("--agent", "claude", "-p", "Hello").exits(0)
+	// marked returns the image of the spare, which it leaves a mark in.
+	marked := func() string {
+		spare := u.staged().spare()
+		u.docker("exec", spare, "sh", "-c", "test -e ~/.forge/staged/.cache/tool/seen && touch /tmp/spare")
+		return u.docker("inspect", "--format", "{{.Config.Image}}", spare)
+	}
+	image := marked()
+	contains(t, image, "claude")
+	u.forge("check", "1", "--memory", "1g", "--check", "test ! -e /tmp/spare").exits(0)
+	u.forge("check", "1", "--check", "test -e /tmp/spare && test -e deps/run && ! command -v claude").exits(0)
+	equal(t, "the image of the spare that follows a check", marked(), image)
+	u.with(noSpare).forge("check", "1", "--check", "test ! -e /tmp/spare").exits(0)
+
+	u.agent("true").exits(0)
+	marked()
+	u.forge("auto", "--agent", "shell", "--notify", "none", "-p", "cp /tmp/spare mark", "--check", "test -e mark && test ! -e /tmp/spare").exits(0)
 }

@@ -48,7 +48,7 @@ func (u *user) measureStarts(table *figures) {
 		{what: "  after a new commit", most: 2, take: after("date +%s%N >> part1/file1.txt; git commit -qam Edit")},
 		{what: "  with uncommitted edits", most: 2, take: after("echo edit >> part2/file2.txt; echo new > new.txt")},
 		{what: "  after a new commit, with uncommitted edits", most: 2, take: after("git commit -qam Edit; echo edit >> part3/file3.txt")},
-		{what: "  with --name, which takes no spare", take: func() time.Duration {
+		{what: "  with --name", most: 1, take: func() time.Duration {
 			u.sh("git reset -q --hard; git clean -qf")
 			return u.timeToAgent("--name", fmt.Sprint("named-", round))
 		}},

@@ -62,7 +62,9 @@ type Launch struct {
 	Args     []string           `json:"args"`
 	Terminal *guestapi.Terminal `json:"terminal"`
 	Detached bool               `json:"detached"`
-	Turn     Turn               `json:"-"`
+	// Spare lets the run take the sandbox that is kept ready, and has another made.
+	Spare bool `json:"spare"`
+	Turn  Turn `json:"-"`
 }
 
 // ForCheck keeps a launch's tools, limits and grants, and has shell in place of its agent, its model and their keys.
@@ -73,7 +75,7 @@ func (l Launch) ForCheck(shell model.Agent) Launch {
 		spec.Egress.Approval = grant.Deny // Nobody would see the question.
 	}
 	secrets := model.Secrets{Network: l.Network, Sources: l.Sources}
-	return Launch{Spec: spec, Given: l.Given, Program: shell, CanAsk: l.CanAsk, Secrets: secrets}
+	return Launch{Spec: spec, Given: l.Given, Program: shell, CanAsk: l.CanAsk, Spare: l.Spare, Secrets: secrets}
 }
 
 // StartRequest describes a new session.
@@ -89,8 +91,6 @@ type StartRequest struct {
 	Head      string `json:"head"`
 	Commit    string `json:"commit"`
 	NoHistory bool   `json:"noHistory"`
-	// Spare lets the session take the sandbox that is kept ready, and has another made. Without it, a command removes that.
-	Spare bool `json:"spare"`
 	// From is set by a job, whose commit is in the forge already.
 	From *model.BaseCommit `json:"-"`
 }

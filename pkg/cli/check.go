@@ -46,7 +46,7 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 		return problem.New("no check is set",
 			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
-	launch := api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive()}
+	launch := api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive(), Spare: e.config.Spare}
 	targets := []api.Target{{ID: o.id}}
 	if err := configureTargets(ctx, e, o.egress, &launch, targets); err != nil {
 		return err

@@ -83,7 +83,7 @@ func runRun(ctx context.Context, e *env, o runOptions) error {
 		return err
 	}
 	defer func() { _ = snapshot.Close() }()
-	start := api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory, Spare: e.config.Spare}
+	start := api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory}
 	e.startFrom(snapshot, &start)
 	return follow(ctx, newView(e, launch), api.Run, start)
 }

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -100,6 +101,8 @@ type Session struct {
 	Local  string `json:"local"`
 	Branch string `json:"branch"`
 
+	// Box names the session's container and volume, if they do not have the session's name.
+	Box       string   `json:"box,omitempty"`
 	Engine    string   `json:"engine"`
 	Image     string   `json:"image"`
 	Container string   `json:"container"`
@@ -129,6 +132,16 @@ type Session struct {
 	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
 	StatePaths   []string `json:"statePaths"`
 	Conversation string   `json:"conversation"`
+}
+
+// BoxName is the name of the session's latest box.
+func (s Session) BoxName() string { return cmp.Or(s.Box, s.Name) }
+
+// MoveTo makes the box with a name the session's.
+func (s *Session) MoveTo(box string) {
+	if s.Box = box; box == s.Name {
+		s.Box = ""
+	}
 }
 
 // HasWork reports whether the checkout was last seen to differ from how it began.

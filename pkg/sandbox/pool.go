@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -38,7 +39,7 @@ type Pool struct {
 	spare *spare
 }
 
-// spare has no checkout and no door. A volume cannot be renamed, so whoever takes it also takes its name.
+// spare has no checkout and no door. A volume cannot be renamed, so it keeps its name when it is taken.
 type spare struct {
 	box     *Box
 	options Options
@@ -71,11 +72,12 @@ func (p *Pool) Names(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// InUse reports whether a scratch box has a name.
-func (p *Pool) InUse(name string) bool {
+// Has reports whether a scratch box may have a name.
+func (p *Pool) Has(name string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Contains(p.inUse, name)
+	listed, _ := scratchSetting.Get(p.Settings)
+	return listed[name] != "" || slices.Contains(p.inUse, name)
 }
 
 // Scratch returns a box that is not started yet. The caller gives it to Drop or to Keep.
@@ -105,6 +107,14 @@ func (p *Pool) Keep(box *Box) { p.release(box, nil) }
 
 // Drop discards a scratch box.
 func (p *Pool) Drop(ctx context.Context, box *Box) { p.release(box, box.Discard(ctx)) }
+
+// Abandon lets go of a scratch box that the caller may or may not have recorded. Abandoned will tell which.
+func (p *Pool) Abandon(box *Box) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inUse = slices.DeleteFunc(p.inUse, func(name string) bool { return name == box.Name })
+	p.LeftBehind(errors.New("abandoned"))
+}
 
 // release takes a box off the list, unless failure has left it behind.
 func (p *Pool) release(box *Box, failure error) {
@@ -182,37 +192,35 @@ func (p *Pool) StartSpare(ctx context.Context, name string, options Options, fil
 	}()
 }
 
-// claimSpare takes the spare out of the others' reach, if it has name or name is empty.
-func (p *Pool) claimSpare(name string) *spare {
+// claimSpare takes the spare out of the others' reach, if there is one that is wanted.
+func (p *Pool) claimSpare(wanted func(*spare) bool) *spare {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.spare
-	if found == nil || (name != "" && name != found.box.Name) {
+	if found == nil || !wanted(found) {
 		return nil
 	}
 	p.spare = nil
 	return found
 }
 
-// TakeSpare returns the spare, as Scratch does, if it runs with these options. Otherwise it drops it, and returns nil.
-// With a name, it leaves alone a spare that has another.
-func (p *Pool) TakeSpare(ctx context.Context, name string, options Options) *Box {
-	found := p.claimSpare(name)
+// TakeSpare returns the spare, as Scratch does, with the options that it runs with. It returns nil unless those fit wanted.
+// With evict, it drops one that does not fit.
+func (p *Pool) TakeSpare(ctx context.Context, wanted Options, evict bool) (*Box, Options) {
+	found := p.claimSpare(func(s *spare) bool { return evict || s.options.fit(wanted) })
 	switch {
 	case found == nil:
-	case found.serves(ctx, options):
-		return found.box
-	case name != "":
-		p.drop(context.WithoutCancel(ctx), found) // The caller needs its name.
+	case found.options.fit(wanted) && found.answers(ctx):
+		return found.box, found.options
 	default:
 		go p.drop(context.WithoutCancel(ctx), found)
 	}
-	return nil
+	return nil, wanted
 }
 
 // DropSpare removes the spare, if there is one.
 func (p *Pool) DropSpare(ctx context.Context) {
-	if found := p.claimSpare(""); found != nil {
+	if found := p.claimSpare(func(*spare) bool { return true }); found != nil {
 		p.drop(ctx, found)
 	}
 }
@@ -223,13 +231,12 @@ func (p *Pool) drop(ctx context.Context, s *spare) {
 	p.Drop(ctx, s.box)
 }
 
-func (s *spare) serves(ctx context.Context, options Options) bool {
-	if s.options.Image != options.Image || s.options.Limits != options.Limits {
-		return false
-	}
-	if s.options.Holds != "" && s.options.Holds != options.Holds {
-		return false
-	}
+func (o Options) fit(wanted Options) bool {
+	hasTools := o.Image == wanted.Image || (wanted.AnyAgent && o.Tools != "" && o.Tools == wanted.Tools)
+	return hasTools && o.Limits == wanted.Limits && (o.Holds == "" || o.Holds == wanted.Holds)
+}
+
+func (s *spare) answers(ctx context.Context) bool {
 	select {
 	case <-s.made:
 	case <-ctx.Done():

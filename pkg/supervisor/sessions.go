@@ -16,9 +16,6 @@ import (
 )
 
 func (c command) run(ctx context.Context, start api.StartRequest) (api.Outcome, error) {
-	if !start.Spare {
-		go c.sessions.DropSpare()
-	}
 	outcome, err := c.sessions.Start(ctx, c.caller, c.from.Images, c.slug, start)
 	return c.reply(ctx, outcome), err
 }

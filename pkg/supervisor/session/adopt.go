@@ -64,7 +64,7 @@ func (m *Manager) adoptScratch(here []string) (cleared chan struct{}, err error)
 	defer m.mu.Unlock()
 	// A spare is still listed for a moment after a session has taken it.
 	boxes, err := m.pool.Abandoned(here, func(name string) (bool, error) {
-		record, err := m.services.Store.Session(name)
+		record, err := m.services.Store.SessionInBox(name)
 		return record.Name != "", err
 	})
 	cleared = make(chan struct{})
@@ -86,20 +86,29 @@ func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
 	names := slices.Clone(here)
 	for _, record := range records {
 		if record.Engine == m.services.Provider.Address() {
-			names = append(names, record.Name)
+			names = append(names, record.BoxName())
 		}
 	}
 	slices.Sort(names)
 	var unrecorded []string
-	for _, name := range slices.Compact(names) {
-		o, _, err := m.own(name, nil, func(record model.Session) (step, error) {
-			if record.Name != "" {
-				return recovered(record), nil
+	for _, box := range slices.Compact(names) {
+		// A box enters a record before it leaves the pool.
+		isScratch := m.pool.Has(box)
+		holder, err := m.services.Store.SessionInBox(box)
+		if err != nil {
+			return nil, err
+		}
+		if holder.Name == "" {
+			if !isScratch {
+				unrecorded = append(unrecorded, box)
 			}
-			if !m.pool.InUse(name) {
-				unrecorded = append(unrecorded, name)
+			continue
+		}
+		o, _, err := m.own(holder.Name, nil, func(record model.Session) (step, error) {
+			if record.BoxName() != box {
+				return step{phase: released}, nil
 			}
-			return step{phase: released}, nil
+			return recovered(record), nil
 		})
 		if err != nil {
 			return nil, err

@@ -17,6 +17,7 @@ type Checker struct {
 	planner *Planner
 	bases   *Bases
 	setups  *Setups
+	spares  *spares
 }
 
 // Check runs the user's check on a PR's commit, in a box that reaches neither a model nor the forge.
@@ -25,16 +26,22 @@ func (c *Checker) Check(
 	ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, from model.BaseCommit, author string,
 ) (result model.Check, err error) {
 	defer c.bases.Pin(from)()
-	err = c.scratch.inBox(ctx, "check", func(ctx context.Context, box *sandbox.Box) error {
-		p, err := c.planner.plan(ctx, caller, images, check.Launch)
-		if err != nil {
-			return err
+	var p plan
+	var spare claim
+	choose := func(ctx context.Context) (_ *sandbox.Box, err error) {
+		if p, err = c.planner.plan(ctx, caller, images, check.Launch); err == nil {
+			spare = c.spares.take(ctx, p, from.ForgeSlug, byCheck)
 		}
+		return spare.box, err
+	}
+	err = c.scratch.inChosenBox(ctx, "check", choose, func(ctx context.Context, box *sandbox.Box) error {
 		p.Turn.Fork = from.Fork
 		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
 		e := errand{box: box, caller: caller, plan: p, at: at, author: author}
 		return c.scratch.checkOut(ctx, e, func(ctx context.Context, env []string) error {
-			err := c.setups.install(ctx, e, origin{users: from.Fork, agents: from.Commit})
+			key, err := c.setups.install(ctx, e, origin{users: from.Fork, agents: from.Commit})
+			hurry := spare.renew(key)
+			defer hurry()
 			if failed, isPRs := errors.AsType[*setupFailure](err); isPRs && failed.ofAgent {
 				result = failed.asCheck(check.Command)
 				return nil

@@ -96,7 +96,7 @@ func (d *doors) toInternet(ctx context.Context, box *sandbox.Box, spec model.Spe
 			if err != nil && ctx.Err() == nil {
 				d.services.Log.Error("cannot ask an image for its registries", "image", image, "error", err)
 				note(model.Event{
-					Session: box.Name, Actor: model.ByForge, Kind: model.EventFailure, Verdict: model.Allow, Target: image,
+					Actor: model.ByForge, Kind: model.EventFailure, Verdict: model.Allow, Target: image,
 					Reason: "cannot tell where the image's packages come from, so the npm and go doors may not work in this run",
 				})
 			}

@@ -44,13 +44,17 @@ func (o *owner) reopenDoors() {
 // buildDoors makes the session's gateway. The model and the internet are there only while the agent may work.
 func (o *owner) buildDoors(keys model.Secrets) {
 	record, services := o.record(), o.services
+	note := func(event model.Event) {
+		event.Session = o.name
+		services.Audit.Add(event)
+	}
 	doors := gateway.Session{
 		Name: o.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
 		Repository: o.repository, PageURL: services.PageURL, Changed: services.Changed,
 		Opened: func(number int64) { go guarded(func() { o.postReceipts(number) })() },
 		Model:  o.doors.toModel(record, keys),
 		GitHub: o.doors.toGitHub(o.name, keys),
-		Egress: o.doors.toInternet(o.working, o.box, record.Spec, record.Image, keys, services.Audit.Add),
+		Egress: o.doors.toInternet(o.working, o.box, record.Spec, record.Image, keys, note),
 		Record: services.Audit.Add, Listener: o,
 	}
 	if doors.Egress != nil {

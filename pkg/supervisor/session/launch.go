@@ -100,22 +100,38 @@ func (o *owner) launch() error {
 	return nil
 }
 
-// follow waits until the agent has started or failed to, and tells launched which. Then it stays with the agent as Attach does.
-func (o *owner) follow(ctx context.Context, launched func(started bool)) (Outcome, error) {
+// follow waits until a run's agent has started or failed to, and then stays with it as Attach does. If the run has no owner, err says why.
+func (m *Manager) follow(ctx context.Context, run *start, o *owner, err error) (Outcome, error) {
+	spare := run.spare.box
+	if spare != nil && (o == nil || o.box != spare) {
+		m.pool.Drop(m.open, spare)
+		spare = nil
+	}
+	if o == nil {
+		return Outcome{}, run.attempt.explain(err)
+	}
 	// The owner uses the caller's connection until then, and its work ends with ctx.
 	lasting := context.WithoutCancel(ctx)
 	_ = o.reach(lasting, running)
-	record := o.start.ranAs.Load()
-	launched(record != nil)
+	record := run.ranAs.Load()
 	if record == nil {
 		_ = o.awaitRemoval(lasting)
+		if spare != nil {
+			m.pool.Abandon(spare) // The owner discards it. If that fails, the record of a resume may not lead to it.
+		}
 		return Outcome{}, o.err()
 	}
-	ended := <-o.start.viewed
-	if o.start.plan.Detached {
+	// These wait until now, so that they cost the start no time.
+	if spare != nil {
+		m.pool.Keep(spare)
+	}
+	hurry := run.spare.renew(run.result)
+	defer hurry()
+	ended := <-run.viewed
+	if run.plan.Detached {
 		return Outcome{Session: *record}, nil
 	}
-	return o.afterViewing(ctx, o.start.caller, ended, false)
+	return o.afterViewing(ctx, run.caller, ended, false)
 }
 
 func (o *owner) noteStart(p plan) {

@@ -18,6 +18,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/supervisor/ollama"
+	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/text/problem"
 )
 
@@ -32,6 +33,7 @@ type Manager struct {
 	pool     *sandbox.Pool
 	doors    *doors
 	scratch  *scratch
+	spares   *spares
 	starts   attempts
 	// open ends when the supervisor lets go of its sessions. They go on running.
 	open  context.Context
@@ -60,7 +62,11 @@ func NewManager(services Services) *Manager {
 	m.Bases = &Bases{services: m.services, owners: m.all}
 	m.scratch = &scratch{services: m.services, pool: m.pool, doors: m.doors, open: m.open}
 	m.Setups = &Setups{services: m.services, scratch: m.scratch, planner: m.Planner}
-	m.Checker = &Checker{scratch: m.scratch, planner: m.Planner, bases: m.Bases, setups: m.Setups}
+	m.spares = &spares{
+		services: m.services, pool: m.pool, setups: m.Setups, open: m.open, withFreeName: m.withFreeName,
+		latest: map[string]setupcache.Key{},
+	}
+	m.Checker = &Checker{scratch: m.scratch, planner: m.Planner, bases: m.Bases, setups: m.Setups, spares: m.spares}
 	return m
 }
 
@@ -75,18 +81,8 @@ func (m *Manager) Close() {
 	}
 }
 
-// DropSpare removes the spare box, if there is one. If the engine hangs, the removal goes on after it has returned.
-func (m *Manager) DropSpare() {
-	dropped := make(chan struct{})
-	go func() {
-		defer close(dropped)
-		m.pool.DropSpare(context.Background())
-	}()
-	select {
-	case <-dropped:
-	case <-time.After(removalTimeout):
-	}
-}
+// DropSpare removes the spare box, if there is one.
+func (m *Manager) DropSpare() { m.spares.drop() }
 
 // AwaitEnded gives the sessions whose agent has ended, and the boxes of checks that have, half a minute to be cleared away.
 func (m *Manager) AwaitEnded(ctx context.Context) {
@@ -149,11 +145,11 @@ func (m *Manager) own(name string, run *start, begin func(model.Session) (step, 
 func (m *Manager) newOwner(first step, run *start) *owner {
 	name := first.record.Name
 	o := &owner{
-		name: name, services: m.services, box: m.pool.Box(name), doors: m.doors, setups: m.Setups, start: run,
+		name: name, services: m.services, box: m.pool.Box(first.record.BoxName()), doors: m.doors, setups: m.Setups, start: run,
 		mail: newMailbox(m.services, name), open: m.open, requests: make(chan func()), done: make(chan struct{}),
 	}
-	if run != nil && run.spare != nil {
-		o.box = run.spare
+	if run != nil && run.spare.box != nil && run.spare.box.Name == o.box.Name {
+		o.box = run.spare.box
 	}
 	o.saver = &saver{
 		name: name, services: m.services, box: o.box, turn: semaphore.NewWeighted(1),

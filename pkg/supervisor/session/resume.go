@@ -35,10 +35,16 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageO
 		return Outcome{}, err
 	}
 	run := &start{attempt: attempt, caller: caller, plan: p, fill: refill, viewing: ctx, viewed: make(chan view, 1)}
+	if m.needsWorkspace(attempt.ctx, known.Name) {
+		run.spare = m.spares.take(attempt.ctx, p, known.ForgeSlug, p.use())
+	}
 	o, err := m.ownEnded(attempt.ctx, request.Session, run, func(before model.Session) (step, error) {
 		record, err := rewound(before, request.At)
 		if before.Workspace == model.WorkspaceRemoved {
-			record.BeforeCrash = nil
+			record.BeforeCrash, run.earlier = nil, m.pool.Box(before.BoxName())
+			if spare := run.spare.box; spare != nil {
+				record.MoveTo(spare.Name)
+			}
 		} else {
 			// What a crash left in a kept workspace has yet to be compared with the last checkpoint, so BeforeCrash stays.
 			run.plan.Extras = before.Extras
@@ -46,10 +52,16 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageO
 		run.plan.describe(&record, m.services.Provider)
 		return step{phase: preparing, record: record, resumed: &before}, err
 	})
-	if err != nil {
-		return Outcome{}, attempt.explain(err)
+	return m.follow(ctx, run, o, err)
+}
+
+// needsWorkspace reports whether a session has ended and has no workspace. It waits for an owner that is still clearing that away.
+func (m *Manager) needsWorkspace(ctx context.Context, name string) bool {
+	if o := m.lookup(name); o != nil && (o.phase() <= running || o.reach(ctx, released) != nil) {
+		return false
 	}
-	return o.follow(ctx, func(bool) {})
+	record, err := m.services.Store.Session(name)
+	return err == nil && record.Workspace == model.WorkspaceRemoved
 }
 
 // rewound returns record as if the checkpoint at were its newest. The one that was is listed as dropped, until the guest finds nothing of it missing.
@@ -107,7 +119,10 @@ func (o *owner) reopen(ctx context.Context, before model.Session) ([]string, err
 // restore makes a new workspace from what is in the forge.
 func (o *owner) restore(ctx context.Context) ([]string, error) {
 	// A volume that no record vouches for is what an interrupted resume left.
-	if err := o.box.Discard(ctx); err != nil {
+	if err := o.start.earlier.Discard(ctx); err != nil {
+		return nil, err
+	}
+	if err := o.recordBox(); err != nil {
 		return nil, err
 	}
 	env, err := o.filling(func(context.Context) error { return nil }).checkOut(ctx)
@@ -124,4 +139,18 @@ func (o *owner) restore(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return env, o.installDependencies(ctx)
+}
+
+// recordBox stores that a resume has another box, and nothing else of it. After a crash, the box leads the next supervisor to the keys.
+func (o *owner) recordBox() error {
+	return o.do(func() error {
+		now := *o.now.Load()
+		if now.resumed.Box == now.record.Box {
+			return nil
+		}
+		now.resumed = new(*now.resumed)
+		now.resumed.Box = now.record.Box
+		o.publish(now)
+		return o.store(*now.resumed)
+	})
 }

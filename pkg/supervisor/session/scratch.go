@@ -25,7 +25,9 @@ import (
 const (
 	maxOutput = 64 * units.MiB
 	// commandScript gives the command one pipe, which keeps its two streams in order.
-	commandScript = `git ls-files --stage | sed -n 's/^160000 [^\t]*\t//p' | while read -r path; do
+	// It takes the agent off the PATH, so that it makes no difference whose spare a check has taken.
+	commandScript = `PATH=${PATH#/opt/forge/agent/path:}
+git ls-files --stage | sed -n 's/^160000 [^\t]*\t//p' | while read -r path; do
 	[ -e "$path/.git" ] || echo "forge: the submodule $path is empty, because the user's checkout does not have it at the commit that is pinned here"
 done
 exec bash -c -- "$0" 2>&1`
@@ -45,14 +47,23 @@ type scratch struct {
 	open     context.Context
 }
 
-// inBox runs use with a box that is not started yet, and then discards the box. That can take seconds,
-// so only the attempt waits for it.
+// inBox runs use with a box that is not started yet, and then discards the box.
 func (s *scratch) inBox(ctx context.Context, purpose string, use func(context.Context, *sandbox.Box) error) error {
+	return s.inChosenBox(ctx, purpose, func(context.Context) (*sandbox.Box, error) { return nil, nil }, use)
+}
+
+// inChosenBox is inBox in a scratch box that choose returns, if it does. Discarding can take seconds, so only the attempt waits for it.
+func (s *scratch) inChosenBox(
+	ctx context.Context, purpose string, choose func(context.Context) (*sandbox.Box, error), use func(context.Context, *sandbox.Box) error,
+) error {
 	attempt := s.attempts.begin(ctx, "", purpose)
-	box, err := s.pool.Scratch(purpose + "-" + strings.ToLower(rand.Text()[:8]))
+	box, err := choose(attempt.ctx)
+	if err == nil && box == nil {
+		box, err = s.pool.Scratch(uniqueName(purpose))
+	}
 	if err != nil {
-		attempt.end()
-		return err
+		defer attempt.end()
+		return attempt.explain(err)
 	}
 	defer func() {
 		attempt.cancel(nil)
@@ -66,6 +77,8 @@ func (s *scratch) inBox(ctx context.Context, purpose string, use func(context.Co
 	}
 	return nil
 }
+
+func uniqueName(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:8]) }
 
 // errand is a checkout whose box reaches neither a model nor the forge.
 type errand struct {

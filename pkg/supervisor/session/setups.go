@@ -62,23 +62,22 @@ func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, erro
 	return &need{Setups: s, errand: e, origin: from, key: key}, err
 }
 
-// install puts a copy of the right result in a check's box, if it has a set-up. It makes the result if there is none.
-func (s *Setups) install(ctx context.Context, e errand, from origin) error {
+// install puts a copy of the right result in a check's box, if it has a set-up, and returns its key. It makes the result if there is none.
+func (s *Setups) install(ctx context.Context, e errand, from origin) (key setupcache.Key, err error) {
 	if e.plan.Setup.Command == "" {
-		return nil
+		return key, nil
 	}
 	n, err := s.needOf(ctx, e, from)
-	if err != nil {
-		return err
+	if err == nil {
+		key, err = n.find(ctx)
 	}
-	key, err := n.find(ctx)
 	if err == nil {
 		key, err = n.findBuild(ctx, key)
 	}
 	if err != nil {
-		return err
+		return setupcache.Key{}, err
 	}
-	return n.place(ctx, key, key.Inputs)
+	return key, n.place(ctx, key, key.Inputs)
 }
 
 // findBuild returns key, unless that result has code which was built from other source than the agent's.

@@ -29,7 +29,6 @@ type volume struct {
 // guest stands in for the program in a box, with its agent. The world's lock guards it.
 type guest struct {
 	world  *world
-	name   string
 	life   context.Context
 	volume *volume
 	// exited is nil until the agent is launched, and is closed when it exits with code.
@@ -39,6 +38,14 @@ type guest struct {
 	watched bool
 	// typed has the messages that have reached the agent.
 	typed []string
+}
+
+// name is that of the session whose checkout the guest has, or the branch of a check or a set-up.
+func (g *guest) name() string {
+	if checkout := g.volume.checkout; checkout != nil {
+		return strings.TrimPrefix(checkout.Branch, "agent/")
+	}
+	return "(empty)"
 }
 
 // idOf returns the commit that holds some edits, or a conversation.
@@ -55,8 +62,8 @@ func (w *world) push(ref, commit string) {
 	}
 }
 
-func (w *world) newGuest(life context.Context, container string, v *volume) wire.Mux {
-	g := &guest{world: w, name: strings.TrimPrefix(container, "s-"), life: life, volume: v}
+func (w *world) newGuest(life context.Context, _ string, v *volume) wire.Mux {
+	g := &guest{world: w, life: life, volume: v}
 	w.guests.Store(g, true)
 	mux := wire.Mux{}
 	handle(g, mux, guestapi.WriteFiles, func([]guestapi.File) (wire.None, error) { return wire.None{}, nil })
@@ -111,7 +118,7 @@ func (g *guest) prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.
 	time.Sleep(time.Second) // Another command can come meanwhile.
 	return wire.None{}, g.effect(ctx, "prepare", func() error {
 		if g.volume.checkout != nil {
-			g.world.fail("%s got a second checkout in one workspace", g.name)
+			g.world.fail("%s got a second checkout in one workspace", g.name())
 		}
 		g.volume.checkout = &checkout
 		return nil
@@ -144,15 +151,15 @@ func (g *guest) begin(process guestapi.Process) {
 	w := g.world
 	g.exited = make(chan struct{})
 	g.checkDependencies()
-	if strings.HasPrefix(g.name, "check-") || strings.HasPrefix(g.name, "setup-") {
+	if g.name() == "forge-check" || g.name() == "forge-setup" {
 		g.exit(0)
 		return
 	}
-	if other := w.agents[g.name]; other != nil && other.works() {
-		w.fail("%s has two agents at once", g.name)
+	if other := w.agents[g.name()]; other != nil && other.works() {
+		w.fail("%s has two agents at once", g.name())
 	}
-	w.agents[g.name] = g
-	w.lacks(g.name, "the workspace in which its agent starts", g.volume.edits, w.factsOf(g.name).acknowledged)
+	w.agents[g.name()] = g
+	w.lacks(g.name(), "the workspace in which its agent starts", g.volume.edits, w.factsOf(g.name()).acknowledged)
 	if !slices.Contains(process.Args, "attend") {
 		return
 	}
@@ -184,7 +191,7 @@ func (g *guest) edit() int {
 }
 
 func (g *guest) exit(code int) {
-	facts := g.world.factsOf(g.name)
+	facts := g.world.factsOf(g.name())
 	g.code, facts.exits = code, append(facts.exits, code)
 	close(g.exited)
 }
@@ -205,7 +212,7 @@ func (g *guest) await(ctx context.Context) (guestapi.Exit, error) {
 }
 
 func (g *guest) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.Ending, error) {
-	g.world.about(g.name, func(*facts) { g.watched = true })
+	g.world.about(g.name(), func(*facts) { g.watched = true })
 	exit, err := g.await(ctx)
 	if err == nil {
 		err = g.effect(ctx, "wait", func() error { return nil })
@@ -213,7 +220,7 @@ func (g *guest) wait(ctx context.Context, _ *wire.Conn, _ wire.None) (guestapi.E
 	if err != nil && ctx.Err() == nil {
 		g.world.mu.Lock()
 		defer g.world.mu.Unlock()
-		g.world.factsOf(g.name).mayBeLost = true
+		g.world.factsOf(g.name()).mayBeLost = true
 	}
 	return guestapi.Ending{Exit: exit, Unseen: []wire.Frame{{Kind: wire.Data, Payload: []byte("last words")}}}, err
 }

@@ -58,12 +58,12 @@ func (g *guest) handleResults(mux wire.Mux) {
 
 // checkDependencies is called as a program starts. One that starts from the user's files must have the user's result.
 func (g *guest) checkDependencies() {
-	has, isSetup := g.volume.dependencies, strings.HasPrefix(g.name, "setup-")
+	has, isSetup := g.volume.dependencies, g.name() == "forge-setup"
 	isUsers := isSetup || (g.volume.checkout.Commit == head && len(g.volume.edits) == 0)
 	switch {
 	case g.world.setup.Command == "" || (isSetup && has == ""):
 	case !strings.HasSuffix(has, wholeResult), isUsers && has != head+wholeResult:
-		g.world.fail("%s starts with the dependencies %q", g.name, has)
+		g.world.fail("%s starts with the dependencies %q", g.name(), has)
 	}
 }
 

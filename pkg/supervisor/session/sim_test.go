@@ -42,6 +42,28 @@ func stories() []story {
 			w.resume("a")
 			w.edit("a")
 		}},
+		{"resume with no spare", func(w *world) {
+			w.noSpare = true
+			working(w)
+			w.stop("a")
+		}, func(w *world) {
+			w.resume("a")
+			w.edit("a")
+		}},
+		{"a name that another session's box has", func(w *world) {
+			w.stop(w.start("b"))
+			working(w)
+			w.noSpare, w.borrowed = true, w.sessions()[1].Box
+			if w.borrowed == "" {
+				w.fail("a session with a name has not taken the spare")
+			}
+		}, func(w *world) {
+			name := w.borrowed
+			w.edit(w.start(name))
+			w.restart()
+			w.stop(name)
+			w.edit("a")
+		}},
 		{"resume in a workspace that was kept", func(w *world) {
 			working(w)
 			w.failSaves(true)
@@ -160,6 +182,7 @@ func randomStory(seed uint64) story {
 	}
 	return story{before: func(*world) {}, play: func(w *world) {
 		random := rand.New(rand.NewPCG(seed, 0))
+		w.noSpare = seed%5 == 0
 		w.start("a")
 		for range 6 {
 			name := []string{"a", "a", "a", "b"}[random.IntN(4)]

@@ -28,12 +28,12 @@ func (w *world) launch() api.Launch {
 			Agent: program.Name, Environment: model.Environment{Setup: w.setup},
 			Budget: budget.Amounts{budget.Time: 6 * 3600, budget.Workspace: 1 << 40},
 		},
-		Program: program, Detached: true, Terminal: &guestapi.Terminal{},
+		Program: program, Detached: true, Terminal: &guestapi.Terminal{}, Spare: !w.noSpare,
 	}
 }
 
 func (w *world) startRequest(name string) api.StartRequest {
-	return api.StartRequest{Launch: w.launch(), Name: name, Folder: slug, Branch: "main", Head: head, Commit: head, Spare: true}
+	return api.StartRequest{Launch: w.launch(), Name: name, Folder: slug, Branch: "main", Head: head, Commit: head}
 }
 
 func (w *world) sessions() (records []model.Session) {
@@ -265,7 +265,7 @@ func (w *world) queueJob() {
 		StartRequest: w.startRequest(""), Targets: []api.Target{{Label: "task", Task: "do it"}}, Parallel: 2,
 		Check: api.CheckCommand{Command: "make test", Seconds: 60}, Notify: api.Notify{Off: true},
 	}
-	order.Terminal, order.Spare = nil, false
+	order.Terminal = nil
 	var queued []model.Job
 	seen := w.command("auto", func(ctx context.Context, s *supervisor, caller session.Caller) (err error) {
 		queued, err = s.jobs.Submit(ctx, caller, imageOptions(), slug, order)

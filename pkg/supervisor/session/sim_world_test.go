@@ -53,6 +53,9 @@ type world struct {
 	// orders and results are folders.
 	orders, results string
 	setup           model.Setup
+	noSpare         bool
+	// borrowed is the name of a spare that a session with another name has taken.
+	borrowed string
 
 	supervisor atomic.Pointer[supervisor]
 	// booting is held to start a supervisor.
@@ -118,7 +121,7 @@ func (w *world) fail(format string, args ...any) {
 func (w *world) killContainers(wipe bool) {
 	for key := range w.guests.Range {
 		if g := key.(*guest); g.life.Err() == nil {
-			w.about(g.name, func(f *facts) { f.mayBeLost = true })
+			w.about("", func(*facts) { w.factsOf(g.name()).mayBeLost = true })
 		}
 	}
 	if wipe {

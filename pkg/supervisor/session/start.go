@@ -25,9 +25,10 @@ type start struct {
 	caller  Caller
 	plan    plan
 	// fill makes the box ready for the agent, and returns the agent's environment.
-	fill func(context.Context, *owner) ([]string, error)
-	// spare is the box that was kept ready, if the session has taken it.
-	spare *sandbox.Box
+	fill  func(context.Context, *owner) ([]string, error)
+	spare claim
+	// earlier is the box of the run before a resume.
+	earlier *sandbox.Box
 	// viewing lasts as long as the caller stays. viewed gets the end of their view of the agent.
 	viewing context.Context
 	viewed  chan view
@@ -62,38 +63,28 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 		}
 		return env, o.installDependencies(ctx)
 	}
-	options := boxOptions(p.Spec, p.image)
-	if p.Setup.Command != "" && !request.NoHistory {
-		options.Holds = slug
+	forgeSlug := slug
+	if request.NoHistory {
+		forgeSlug = ""
 	}
-	if request.Spare || request.Name != "" {
-		run.spare = m.pool.TakeSpare(attempt.ctx, request.Name, options)
-	}
+	run.spare = m.spares.take(attempt.ctx, p, forgeSlug, p.use())
 	o, err := m.reserve(record, run)
-	if err != nil {
-		if run.spare != nil {
-			m.pool.Drop(m.open, run.spare)
-		}
-		return Outcome{}, attempt.explain(err)
+	if err == nil {
+		attempt.rename(o.name)
 	}
-	attempt.rename(o.name)
-	return o.follow(ctx, func(started bool) {
-		// These wait until now, so that they cost the start no time.
-		if run.spare != nil {
-			m.pool.Keep(run.spare)
-		}
-		if started && request.Spare && request.Name == "" {
-			m.startSpare(options, run.result)
-		}
-	})
+	return m.follow(ctx, run, o, err)
+}
+
+func (p plan) use() use {
+	if p.Turn.ID != "" {
+		return byJob
+	}
+	return bySession
 }
 
 // reserve records a new session, and gives it an owner. One without a name gets its spare's, or one that is free.
 func (m *Manager) reserve(record model.Session, run *start) (*owner, error) {
-	if run.spare != nil {
-		record.Name = run.spare.Name
-	}
-	chosen := record.Name
+	spare, chosen := run.spare.box, record.Name
 	if chosen != "" {
 		if err := m.clearFailedStart(run.attempt.ctx, chosen); err != nil {
 			return nil, problem.Wrap(err, "cannot clear away an earlier start of "+chosen, "Try again, or choose another name.")
@@ -101,11 +92,19 @@ func (m *Manager) reserve(record model.Session, run *start) (*owner, error) {
 	}
 	for try := 0; ; try++ {
 		record.Name = cmp.Or(chosen, randomName(try))
+		if chosen == "" && spare != nil && try == 0 {
+			record.Name = spare.Name
+		}
 		o, _, err := m.own(record.Name, run, func(stored model.Session) (step, error) {
-			if stored.Name != "" || (run.spare == nil && m.boxHas(record.Name)) {
+			if stored.Name != "" || slices.Contains(m.unrecorded, record.Name) {
 				return step{phase: released}, nil
 			}
-			err := m.services.Store.AddSession(record)
+			box, err := m.boxFor(record.Name, spare)
+			if err != nil {
+				return step{}, err
+			}
+			record.MoveTo(box)
+			err = m.services.Store.AddSession(record)
 			m.adoptLater(err) // The record may have been written all the same.
 			return step{phase: preparing, record: record}, err
 		})
@@ -117,6 +116,17 @@ func (m *Manager) reserve(record model.Session, run *start) (*owner, error) {
 				"Choose another name, or go on with that one: `forge resume "+chosen+"`.")
 		}
 	}
+}
+
+// boxFor names a new session's box: the spare if it has one, and else as the session if it can. It needs the lock.
+func (m *Manager) boxFor(session string, spare *sandbox.Box) (string, error) {
+	if spare != nil {
+		return spare.Name, nil
+	}
+	if taken, err := m.hasBox(session); err != nil || !taken {
+		return session, err
+	}
+	return uniqueName(session), nil
 }
 
 // clearFailedStart frees a name that a start which failed still has.
@@ -140,27 +150,31 @@ func (m *Manager) clearFailedStart(ctx context.Context, name string) error {
 	}
 }
 
-// boxHas reports whether a box that is no session's has a name. It needs the lock.
-func (m *Manager) boxHas(name string) bool {
-	return m.pool.InUse(name) || slices.Contains(m.unrecorded, name)
+// hasBox reports whether a box may have a name. It needs the lock.
+func (m *Manager) hasBox(name string) (bool, error) {
+	if m.pool.Has(name) || slices.Contains(m.unrecorded, name) {
+		return true, nil
+	}
+	holder, err := m.services.Store.SessionInBox(name)
+	return holder.Name != "", err
 }
 
-// startSpare keeps a box ready under a name that is free. It gets a copy of result, if that is of a commit of the user's.
-func (m *Manager) startSpare(options sandbox.Options, result setupcache.Key) {
-	fill := func(ctx context.Context, box *sandbox.Box) error { return m.Setups.stage(ctx, box, Caller{}, result) }
-	if options.Holds != result.Slug || result.Slug == "" || result.Source != "" {
-		options.Holds, fill = "", nil
-	}
+// withFreeName calls use with a name that no session and no box has, unless the state cannot be read.
+func (m *Manager) withFreeName(use func(name string)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for try := 0; m.open.Err() == nil; try++ {
 		name := randomName(try)
 		stored, err := m.services.Store.Session(name)
+		taken := stored.Name != "" || m.owners[name] != nil
+		if err == nil && !taken {
+			taken, err = m.hasBox(name)
+		}
 		if err != nil {
 			return
 		}
-		if stored.Name == "" && m.owners[name] == nil && !m.boxHas(name) {
-			m.pool.StartSpare(m.open, name, options, fill)
+		if !taken {
+			use(name)
 			return
 		}
 	}

@@ -45,6 +45,14 @@ func (s *Store) Session(name string) (model.Session, error) {
 	return document[model.Session](s.db.QueryRow("SELECT document FROM sessions WHERE name = ?", name))
 }
 
+// SessionInBox returns the record whose latest box has a name. Its Name is empty if there is none.
+func (s *Store) SessionInBox(box string) (model.Session, error) {
+	if record, err := s.Session(box); err != nil || record.BoxName() == box {
+		return record, err
+	}
+	return document[model.Session](s.db.QueryRow("SELECT document FROM sessions WHERE document ->> 'box' = ?", box))
+}
+
 // Sessions returns every session, oldest first.
 func (s *Store) Sessions() ([]model.Session, error) {
 	return documents[model.Session](s.db.Query("SELECT document FROM sessions ORDER BY rowid"))

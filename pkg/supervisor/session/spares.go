@@ -1,0 +1,126 @@
+package session
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/setupcache"
+)
+
+// fillDelay is how long the filling of the next spare waits for a run. Filling takes seconds of CPU, which a short run would feel.
+const fillDelay = 15 * time.Second
+
+// spares hands out the pool's spare, and has the next one made.
+type spares struct {
+	services *Services
+	pool     *sandbox.Pool
+	setups   *Setups
+	open     context.Context
+	// withFreeName calls use with a name that no session or box can take meanwhile.
+	withFreeName func(use func(name string))
+
+	mu sync.Mutex
+	// latest has, for each repository, the last result of the user's that a run has started from.
+	latest map[string]setupcache.Key
+	// drops counts the calls of drop, each of which also cancels the spares that are still to be made.
+	drops int
+}
+
+// claim is one run's use of the spare.
+type claim struct {
+	spares *spares
+	// box is nil if the run must start one of its own.
+	box *sandbox.Box
+	// next describes the spare that is to follow. It has no image if none is.
+	next  sandbox.Options
+	drops int
+}
+
+// use says what a run does to a spare that does not fit it.
+type use int
+
+const (
+	// bySession replaces it, because the user is likely to start more of the same.
+	bySession use = iota
+	// byJob and byCheck leave it for the user. A check also fits the spare of any built-in agent.
+	byJob
+	byCheck
+)
+
+// take claims the spare for a run in one of the forge's repositories. forgeSlug is empty if that is not known yet.
+func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by use) claim {
+	if !p.Spare {
+		go s.drop()
+		return claim{}
+	}
+	wanted := boxOptions(p.Spec, p.image)
+	wanted.AnyAgent = by == byCheck
+	if p.Setup.Command != "" {
+		wanted.Holds = forgeSlug
+	}
+	if p.Program.Script == "" && len(p.Program.Needs) == 0 {
+		wanted.Tools, _ = s.services.Images.ToolsID(ctx, p.images, p.Toolchain)
+	}
+	s.mu.Lock()
+	c := claim{spares: s, drops: s.drops}
+	s.mu.Unlock()
+	c.box, c.next = s.pool.TakeSpare(ctx, wanted, by == bySession)
+	c.next.Holds = wanted.Holds
+	return c
+}
+
+// renew has the next spare made, with a copy of the user's latest result in this repository. The run has started from result.
+// A spare that gets such a copy waits for fillDelay, or until hurry is called.
+func (c claim) renew(result setupcache.Key) (hurry func()) {
+	s := c.spares
+	if s == nil {
+		return func() {}
+	}
+	s.mu.Lock()
+	if result.Slug != "" && result.Source == "" {
+		s.latest[result.Slug] = result
+	}
+	result, found := s.latest[c.next.Holds]
+	s.mu.Unlock()
+	fill := func(ctx context.Context, box *sandbox.Box) error { return s.setups.stage(ctx, box, Caller{}, result) }
+	if !found {
+		c.next.Holds, fill = "", nil
+	}
+	start := sync.OnceFunc(func() {
+		s.withFreeName(func(name string) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.drops == c.drops {
+				s.pool.StartSpare(s.open, name, c.next, fill)
+			}
+		})
+	})
+	if fill == nil {
+		start()
+		return start
+	}
+	timer := time.AfterFunc(fillDelay, start)
+	return func() {
+		timer.Stop()
+		start()
+	}
+}
+
+// drop removes the spare, if there is one. If the engine hangs, the removal goes on after it has returned.
+func (s *spares) drop() {
+	s.mu.Lock()
+	s.drops++
+	clear(s.latest)
+	s.mu.Unlock()
+	dropped := make(chan struct{})
+	go func() {
+		defer close(dropped)
+		s.pool.DropSpare(context.Background())
+	}()
+	select {
+	case <-dropped:
+	case <-time.After(removalTimeout):
+	}
+}
