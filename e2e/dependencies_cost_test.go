@@ -61,6 +61,11 @@ func BenchmarkDependencies(b *testing.B) {
 		inside = append(inside, seconds(u.staged().agent(timedTests).exits(0).out()))
 		outside = append(outside, seconds(u.staged().sh(timedTests)))
 	}
+	var unaided []time.Duration
+	for range 3 {
+		u.agent("true").exits(0)
+		unaided = append(unaided, u.staged().with(noSpare).timed(program, "check", "1", "--check", hasThem))
+	}
 	row := func(what string, times, of []time.Duration, unit string, most float64) {
 		ratio, aim := median(times)/median(of), ""
 		if most > 0 {
@@ -73,6 +78,7 @@ func BenchmarkDependencies(b *testing.B) {
 	row("  with --name", named, floor, "the floor", 2)
 	row("a resume, to its first instruction", resumes, cold, "the cold install", 0.1)
 	row("a whole check", checks, cold, "the cold install", 0.1)
+	row("  with no spare", unaided, cold, "the cold install", 0)
 	row("the tests, outside", outside, outside, "outside", 0)
 	row("the tests, inside", inside, outside, "outside", 1.1)
 }
