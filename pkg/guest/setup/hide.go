@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"forge/pkg/git"
 	"forge/pkg/guest/unpack"
 )
@@ -20,7 +22,9 @@ const (
 	excludeFile = ".git/info/exclude"
 	// stampLine comes before the rule for one file.
 	stampLine = "# installed: %q %d"
-	// maxFiles is the most that a folder can have, and not be taken for one of dependencies.
+	// folderLine comes before the rules for all the files of a folder, and has the time of the last change to any.
+	folderLine = "# installed by: %q %d"
+	// maxFiles is the most files of a folder that get a rule each. Git tries every rule on every file.
 	maxFiles = 1000
 )
 
@@ -36,23 +40,41 @@ func hide(ctx context.Context, checkout string, names []string) error {
 	return git.WriteFile(checkout, excludeFile, strings.Join(lines, "\n")+"\n")
 }
 
-func rulesFor(checkout, top string) (lines []string) {
+func rulesFor(checkout, top string) []string {
+	var files, folders []string
+	var last int64
+	walkWork(checkout, top, func(name string, isFolder bool) {
+		if isFolder {
+			folders = append(folders, unpack.IgnoreRule(name))
+			return
+		}
+		path := filepath.Join(checkout, name)
+		files, last = append(files, fmt.Sprintf(stampLine, name, stamp(path)), unpack.IgnoreRule(name)), max(last, changeTime(path))
+	})
+	if len(files) > 2*maxFiles {
+		files = append([]string{fmt.Sprintf(folderLine, top, last)}, folderRules(checkout, top, last)...)
+	}
+	return append(files, folders...)
+}
+
+// walkWork visits the files at or below top, and the folders of dependencies, which it does not enter.
+func walkWork(checkout, top string, visit func(name string, isFolder bool)) {
 	_ = filepath.WalkDir(filepath.Join(checkout, top), func(path string, entry fs.DirEntry, _ error) error {
-		name := strings.TrimPrefix(path, checkout+"/")
-		switch {
-		case len(lines) > 2*maxFiles:
-			lines = []string{unpack.IgnoreRule(top)}
-			return fs.SkipAll
-		case entry == nil:
-		case !entry.IsDir():
-			lines = append(lines, fmt.Sprintf(stampLine, name, stamp(path)), unpack.IgnoreRule(name))
-		case holdsDependencies(path):
-			lines = append(lines, unpack.IgnoreRule(name))
+		if entry == nil || (entry.IsDir() && !holdsDependencies(path)) {
+			return nil
+		}
+		if visit(strings.TrimPrefix(path, checkout+"/"), entry.IsDir()); entry.IsDir() {
 			return fs.SkipDir
 		}
 		return nil
 	})
-	return lines
+}
+
+// changeTime moves even when a file keeps its modification time, as with mv.
+func changeTime(path string) int64 {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat)
+	return stat.Ctim.Nano()
 }
 
 func holdsDependencies(folder string) bool {
@@ -73,26 +95,43 @@ func stamp(path string) int64 {
 	return info.ModTime().UnixNano()
 }
 
-// Reveal lets git see each file of the set-up's that has changed since, such as a lockfile. It comes before work is saved.
+// Reveal lets git see each file of the set-up's that has changed since, such as a lockfile, and each that is new among them.
+// It comes before work is saved.
 func Reveal(checkout string) error {
 	content, _ := os.ReadFile(filepath.Join(checkout, excludeFile)) // #nosec G304 -- the sandbox's own
-	var kept strings.Builder
-	hasChanged := false
-	for line := range strings.Lines(string(content)) {
-		if hasChanged {
-			hasChanged = false
-			continue
-		}
+	lines := strings.Split(string(content), "\n")
+	var rules []string
+	for i := 0; i < len(lines); i++ {
 		var name string
 		var made int64
-		_, err := fmt.Sscanf(line, stampLine, &name, &made)
-		hasChanged = err == nil && stamp(filepath.Join(checkout, name)) != made
-		if !hasChanged {
-			kept.WriteString(line)
+		if _, err := fmt.Sscanf(lines[i], stampLine, &name, &made); err == nil && stamp(filepath.Join(checkout, name)) != made {
+			i++
+			continue
+		}
+		rules = append(rules, lines[i])
+		if _, err := fmt.Sscanf(lines[i], folderLine, &name, &made); err == nil {
+			// These come right here, so that a later rule, such as one for a file of --copy, still holds.
+			rules = append(rules, folderRules(checkout, name, made)...)
+			for inside := unpack.IgnoreRule(name) + "/"; i+1 < len(lines) && (lines[i+1] == inside+"**" || strings.HasPrefix(lines[i+1], "!"+inside)); {
+				i++
+			}
 		}
 	}
-	if kept.Len() == len(content) {
+	if slices.Equal(rules, lines) {
 		return nil
 	}
-	return git.WriteFile(checkout, excludeFile, kept.String())
+	return git.WriteFile(checkout, excludeFile, strings.Join(rules, "\n"))
+}
+
+// folderRules hide the files below top that have not changed since made. Git looks for no exception in a folder that it ignores,
+// so they hide no folder.
+func folderRules(checkout, top string, made int64) []string {
+	all := unpack.IgnoreRule(top) + "/**"
+	rules := []string{all, "!" + all + "/"}
+	walkWork(checkout, top, func(name string, isFolder bool) {
+		if !isFolder && changeTime(filepath.Join(checkout, name)) > made {
+			rules = append(rules, "!"+unpack.IgnoreRule(name))
+		}
+	})
+	return rules
 }

@@ -140,16 +140,22 @@ func TestASetUpHidesNoWorkOfAnAgents(t *testing.T) {
 	testenv.IsolateGit(t)
 	maker, taker := newBox(t), newBox(t)
 	maker.sh("mkdir -p packages/api; touch packages/api/package.json")
-	result, _ := maker.result(`mkdir -p packages/api/node_modules generated/__pycache__ vendor
-		touch packages/api/node_modules/a generated/{a,b,__pycache__/a} Cargo.lock uv.lock vendor/{0..1001}`)
+	result, _ := maker.result(`mkdir -p packages/api/node_modules generated/__pycache__ vendor/{deep,node_modules}
+		touch packages/api/node_modules/a generated/{a,b,__pycache__/a} Cargo.lock uv.lock vendor/{0..1001} vendor/{deep,node_modules}/{a,b}`)
 	taker.take(result, "")
 	if got := taker.sh("test ! -e packages; git status --porcelain"); got != "" {
 		t.Errorf("git sees %q of the set-up's", got)
 	}
-	taker.sh(`mkdir -p packages/web; touch packages/web/index.js generated/{new,__pycache__/new} vendor/new
-		touch -d tomorrow generated/a Cargo.lock`)
+	taker.sh(`mkdir -p packages/web; touch packages/web/index.js generated/{new,__pycache__/new} vendor/{new,node_modules/new}
+		touch -d tomorrow generated/a Cargo.lock; sleep 0.02; touch -d yesterday vendor/deep/a
+		touch vendor/copied; echo /vendor/copied >> ` + excludeFile)
 	taker.must(Reveal(taker.app))
-	const want = "Cargo.lock generated/a generated/new packages/web/index.js"
+	once := taker.sh("cat " + excludeFile)
+	taker.must(Reveal(taker.app))
+	if twice := taker.sh("cat " + excludeFile); twice != once {
+		t.Errorf("the rules grow with no change:\n%s", twice)
+	}
+	const want = "Cargo.lock generated/a generated/new packages/web/index.js vendor/deep/a vendor/new"
 	if got := taker.sh("git ls-files --others --exclude-standard | xargs"); got != want {
 		t.Errorf("git sees %q, want %q", got, want)
 	}
