@@ -3,7 +3,7 @@ ARG PARENT
 FROM ${PARENT}
 COPY forge-guest /usr/local/bin/forge-guest
 # Only the home folder can be written to, so that is where tools install, whatever the image says.
-# The agent comes first, where a check can take it off. /opt/forge/bin has only gh and uv.
+# A built-in agent comes first, where a check can take it off. /opt/forge/bin has only gh, uv and an agent of the user's own.
 # The project's own programs come next, then what a session installs.
 ENV GOPATH=/home/agent/.go CARGO_HOME=/home/agent/.cargo PIP_BREAK_SYSTEM_PACKAGES=1 POETRY_VIRTUALENVS_IN_PROJECT=true \
     PATH=/opt/forge/agent/path:/opt/forge/bin:/home/agent/.forge/venv/bin:/home/agent/.local/bin:/home/agent/.go/bin:/home/agent/.cargo/bin:/home/agent/.gem/bin:${PATH}
@@ -16,8 +16,9 @@ RUN set -eu; \
     [ ! -e /opt/forge/tools/uv/path/uv ] || ln -sf /opt/forge/tools/uv/path/uv /opt/forge/bin/uv; \
     for files in /opt/forge/tools/*/home; do [ ! -d "$files" ] || cp -RP "$files/." /home/agent; done; \
     [ -n "${NVM_DIR:-}" ] || echo prefix=/home/agent/.local >> /home/agent/.npmrc; \
-    bash -c 'printf "export PATH=%q\n" "$PATH"' > /etc/profile.d/00-forge-path.sh; \
-    echo 'PATH=/opt/forge/agent/path:/opt/forge/bin:/home/agent/.forge/venv/bin:$PATH' >> /home/agent/.profile; \
+    agent='${FORGE_AGENT_PATH-/opt/forge/agent/path:}'; \
+    bash -c 'printf "export PATH=%s%q\n" "$0" "${PATH#*:}"' "$agent" > /etc/profile.d/00-forge-path.sh; \
+    echo "PATH=$agent"'/opt/forge/bin:/home/agent/.forge/venv/bin:$PATH' >> /home/agent/.profile; \
     chown -hR 1000:1000 /home/agent
 HEALTHCHECK NONE
 USER 1000:1000

@@ -9,7 +9,7 @@ func (u *user) installID(session string) string {
 // boxOf returns the name of a session's latest container and volume, without the install's part.
 func (u *user) boxOf(session string) string {
 	u.Helper()
-	return "s-" + u.stored("SELECT coalesce(document ->> 'box', name) FROM sessions WHERE name = '"+session+"'")
+	return "s-" + u.session(session).Sandbox
 }
 
 // noSpare gives each session a sandbox of its own name, which a test can find or prepare before the session is recorded.

@@ -89,8 +89,9 @@ func TestACheckAndAJobTakeTheSpareOfAnyBuiltInAgent(t *testing.T) {
 	}
 	image := marked()
 	contains(t, image, "claude")
+	u.docker("exec", u.spare(), "bash", "-lc", "command -v claude")
 	u.forge("check", "1", "--memory", "1g", "--check", "test ! -e /tmp/spare").exits(0)
-	u.forge("check", "1", "--check", "test -e /tmp/spare && test -e deps/run && ! command -v claude").exits(0)
+	u.forge("check", "1", "--check", "test -e /tmp/spare && test -e deps/run && ! command -v claude && ! bash -lc 'command -v claude'").exits(0)
 	equal(t, "the image of the spare that follows a check", marked(), image)
 	u.with(noSpare).forge("check", "1", "--check", "test ! -e /tmp/spare").exits(0)
 

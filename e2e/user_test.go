@@ -142,11 +142,11 @@ func (u *user) inside(session, script string) result {
 }
 
 type session struct {
-	Name, Repo, Agent, Model, State, Branch, Container, Base, SaveError, SaveNote string
-	StartedAt                                                                     time.Time
-	ExitCode                                                                      *int
-	Job                                                                           *jobResult
-	Unpushed                                                                      bool
+	Name, Repo, Agent, Model, State, Branch, Sandbox, Container, Base, SaveError, SaveNote string
+	StartedAt                                                                              time.Time
+	ExitCode                                                                               *int
+	Job                                                                                    *jobResult
+	Unpushed                                                                               bool
 }
 
 type item struct {

@@ -26,6 +26,7 @@ type sessionJSON struct {
 	Model     string         `json:"model"`
 	State     model.State    `json:"state"`
 	Branch    string         `json:"branch"`
+	Sandbox   string         `json:"sandbox"`
 	Container string         `json:"container"`
 	StartedAt time.Time      `json:"startedAt"`
 	ExitCode  *int           `json:"exitCode"`
@@ -105,7 +106,7 @@ func runStatus(ctx context.Context, e *env, o statusOptions) error {
 func describeSession(s api.SessionState, waiting []grant.Grant) sessionJSON {
 	object := sessionJSON{
 		Name: s.Name, Repo: s.Path, Agent: s.Agent, Model: s.Model, State: stateOf(s), Branch: s.Branch, Base: s.Base,
-		Container: s.Container, StartedAt: s.StartedAt, ExitCode: s.ExitCode, Items: append([]int64{}, s.Items...),
+		Sandbox: s.Box, Container: s.Container, StartedAt: s.StartedAt, ExitCode: s.ExitCode, Items: append([]int64{}, s.Items...),
 		Unpushed: s.Checkpoint.Unpushed(), SaveError: s.SaveError, SaveNote: s.Checkpoint.Note, Dropped: []string{},
 		Limit: s.Limit, Grants: append([]grant.Grant{}, s.Egress.Grants...), Approval: s.Egress.Approval,
 		Waiting: append([]grant.Grant{}, waiting...),

@@ -3,7 +3,6 @@
 package model
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -101,8 +100,8 @@ type Session struct {
 	Local  string `json:"local"`
 	Branch string `json:"branch"`
 
-	// Box names the session's container and volume, if they do not have the session's name.
-	Box       string   `json:"box,omitempty"`
+	// Box names the latest container and volume. It is the session's own name, unless they were a spare's.
+	Box       string   `json:"box"`
 	Engine    string   `json:"engine"`
 	Image     string   `json:"image"`
 	Container string   `json:"container"`
@@ -132,16 +131,6 @@ type Session struct {
 	// StatePaths are where its agents keep their conversations, and Conversation is the commit that holds them.
 	StatePaths   []string `json:"statePaths"`
 	Conversation string   `json:"conversation"`
-}
-
-// BoxName is the name of the session's latest box.
-func (s Session) BoxName() string { return cmp.Or(s.Box, s.Name) }
-
-// MoveTo makes the box with a name the session's.
-func (s *Session) MoveTo(box string) {
-	if s.Box = box; box == s.Name {
-		s.Box = ""
-	}
 }
 
 // HasWork reports whether the checkout was last seen to differ from how it began.

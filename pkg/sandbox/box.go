@@ -47,9 +47,8 @@ type Options struct {
 	Disk   int64
 	// Holds names the repository whose data the box has, or may have, before its checkout.
 	Holds string
-	// Tools, if set, stands for all of Image but the agent's own program. With AnyAgent, any image that has the same will do.
-	Tools    string
-	AnyAgent bool
+	// Tools, if set, stands for all of Image but the agent's own program.
+	Tools string
 }
 
 // ContainerName is the provider's name for the box.

@@ -48,6 +48,17 @@ type spare struct {
 	made chan struct{}
 }
 
+// Taker says which spares a run can take, and what it does to one that does not fit.
+type Taker int
+
+const (
+	// UsersSession drops that, because the user is likely to start more of the same.
+	UsersSession Taker = iota
+	// Job and Check leave it for the user. A check can take a spare whose image differs only in the agent.
+	Job
+	Check
+)
+
 // HasScratch reports whether a scratch box may exist.
 func HasScratch(settings model.Settings) bool {
 	listed, _ := scratchSetting.Get(settings)
@@ -205,12 +216,11 @@ func (p *Pool) claimSpare(wanted func(*spare) bool) *spare {
 }
 
 // TakeSpare returns the spare, as Scratch does, with the options that it runs with. It returns nil unless those fit wanted.
-// With evict, it drops one that does not fit.
-func (p *Pool) TakeSpare(ctx context.Context, wanted Options, evict bool) (*Box, Options) {
-	found := p.claimSpare(func(s *spare) bool { return evict || s.options.fit(wanted) })
+func (p *Pool) TakeSpare(ctx context.Context, wanted Options, by Taker) (*Box, Options) {
+	found := p.claimSpare(func(s *spare) bool { return by == UsersSession || s.options.fit(wanted, by) })
 	switch {
 	case found == nil:
-	case found.options.fit(wanted) && found.answers(ctx):
+	case found.options.fit(wanted, by) && found.answers(ctx):
 		return found.box, found.options
 	default:
 		go p.drop(context.WithoutCancel(ctx), found)
@@ -231,8 +241,8 @@ func (p *Pool) drop(ctx context.Context, s *spare) {
 	p.Drop(ctx, s.box)
 }
 
-func (o Options) fit(wanted Options) bool {
-	hasTools := o.Image == wanted.Image || (wanted.AnyAgent && o.Tools != "" && o.Tools == wanted.Tools)
+func (o Options) fit(wanted Options, by Taker) bool {
+	hasTools := o.Image == wanted.Image || (by == Check && o.Tools != "" && o.Tools == wanted.Tools)
 	return hasTools && o.Limits == wanted.Limits && (o.Holds == "" || o.Holds == wanted.Holds)
 }
 

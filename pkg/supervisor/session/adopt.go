@@ -86,7 +86,7 @@ func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
 	names := slices.Clone(here)
 	for _, record := range records {
 		if record.Engine == m.services.Provider.Address() {
-			names = append(names, record.BoxName())
+			names = append(names, record.Box)
 		}
 	}
 	slices.Sort(names)
@@ -105,7 +105,7 @@ func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
 			continue
 		}
 		o, _, err := m.own(holder.Name, nil, func(record model.Session) (step, error) {
-			if record.BoxName() != box {
+			if record.Box != box {
 				return step{phase: released}, nil
 			}
 			return recovered(record), nil

@@ -30,13 +30,13 @@ func (c *Checker) Check(
 	var spare claim
 	choose := func(ctx context.Context) (_ *sandbox.Box, err error) {
 		if p, err = c.planner.plan(ctx, caller, images, check.Launch); err == nil {
-			spare = c.spares.take(ctx, p, from.ForgeSlug, byCheck)
+			spare = c.spares.take(ctx, p, from.ForgeSlug, sandbox.Check)
 		}
 		return spare.box, err
 	}
 	err = c.scratch.inChosenBox(ctx, "check", choose, func(ctx context.Context, box *sandbox.Box) error {
 		p.Turn.Fork = from.Fork
-		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
+		at := workplace{name: uniqueName("check"), dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
 		e := errand{box: box, caller: caller, plan: p, at: at, author: author}
 		return c.scratch.checkOut(ctx, e, func(ctx context.Context, env []string) error {
 			key, err := c.setups.install(ctx, e, origin{users: from.Fork, agents: from.Commit})

@@ -104,7 +104,7 @@ func (o *owner) launch() error {
 func (m *Manager) follow(ctx context.Context, run *start, o *owner, err error) (Outcome, error) {
 	spare := run.spare.box
 	if spare != nil && (o == nil || o.box != spare) {
-		m.pool.Drop(m.open, spare)
+		go m.pool.Drop(m.open, spare)
 		spare = nil
 	}
 	if o == nil {

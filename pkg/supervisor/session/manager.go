@@ -145,7 +145,7 @@ func (m *Manager) own(name string, run *start, begin func(model.Session) (step, 
 func (m *Manager) newOwner(first step, run *start) *owner {
 	name := first.record.Name
 	o := &owner{
-		name: name, services: m.services, box: m.pool.Box(first.record.BoxName()), doors: m.doors, setups: m.Setups, start: run,
+		name: name, services: m.services, box: m.pool.Box(first.record.Box), doors: m.doors, setups: m.Setups, start: run,
 		mail: newMailbox(m.services, name), open: m.open, requests: make(chan func()), done: make(chan struct{}),
 	}
 	if run != nil && run.spare.box != nil && run.spare.box.Name == o.box.Name {

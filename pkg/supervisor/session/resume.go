@@ -36,14 +36,14 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageO
 	}
 	run := &start{attempt: attempt, caller: caller, plan: p, fill: refill, viewing: ctx, viewed: make(chan view, 1)}
 	if m.needsWorkspace(attempt.ctx, known.Name) {
-		run.spare = m.spares.take(attempt.ctx, p, known.ForgeSlug, p.use())
+		run.spare = m.spares.take(attempt.ctx, p, known.ForgeSlug, p.taker())
 	}
 	o, err := m.ownEnded(attempt.ctx, request.Session, run, func(before model.Session) (step, error) {
 		record, err := rewound(before, request.At)
 		if before.Workspace == model.WorkspaceRemoved {
-			record.BeforeCrash, run.earlier = nil, m.pool.Box(before.BoxName())
+			record.BeforeCrash, run.earlier = nil, m.pool.Box(before.Box)
 			if spare := run.spare.box; spare != nil {
-				record.MoveTo(spare.Name)
+				record.Box = spare.Name
 			}
 		} else {
 			// What a crash left in a kept workspace has yet to be compared with the last checkpoint, so BeforeCrash stays.

@@ -26,7 +26,7 @@ const (
 	maxOutput = 64 * units.MiB
 	// commandScript gives the command one pipe, which keeps its two streams in order.
 	// It takes the agent off the PATH, so that it makes no difference whose spare a check has taken.
-	commandScript = `PATH=${PATH#/opt/forge/agent/path:}
+	commandScript = `export PATH=${PATH#/opt/forge/agent/path:} FORGE_AGENT_PATH=
 git ls-files --stage | sed -n 's/^160000 [^\t]*\t//p' | while read -r path; do
 	[ -e "$path/.git" ] || echo "forge: the submodule $path is empty, because the user's checkout does not have it at the commit that is pinned here"
 done

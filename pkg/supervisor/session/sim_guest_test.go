@@ -22,13 +22,14 @@ type volume struct {
 	edits    []int
 	// talked is the last edit that the agent's conversation covers.
 	talked int
-	// dependencies is the result that has been placed.
-	dependencies string
+	// staged is the result that has been sent, and dependencies the one that has been placed.
+	staged, dependencies string
 }
 
 // guest stands in for the program in a box, with its agent. The world's lock guards it.
 type guest struct {
 	world  *world
+	box    string
 	life   context.Context
 	volume *volume
 	// exited is nil until the agent is launched, and is closed when it exits with code.
@@ -62,8 +63,8 @@ func (w *world) push(ref, commit string) {
 	}
 }
 
-func (w *world) newGuest(life context.Context, _ string, v *volume) wire.Mux {
-	g := &guest{world: w, life: life, volume: v}
+func (w *world) newGuest(life context.Context, container string, v *volume) wire.Mux {
+	g := &guest{world: w, box: strings.TrimPrefix(container, "s-"), life: life, volume: v}
 	w.guests.Store(g, true)
 	mux := wire.Mux{}
 	handle(g, mux, guestapi.WriteFiles, func([]guestapi.File) (wire.None, error) { return wire.None{}, nil })

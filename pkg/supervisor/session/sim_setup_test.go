@@ -24,14 +24,14 @@ func withSetup(w *world) { w.setup = model.Setup{Command: "install"} }
 
 // handleResults treats every commit as one with manifests of its own.
 func (g *guest) handleResults(mux wire.Mux) {
-	var stagedID, staged string
+	var stagedID string
 	handle(g, mux, guestapi.Survey, func(request guestapi.SurveyRequest) (guestapi.Inputs, error) {
 		return guestapi.Inputs{Digest: request.Tree, Staged: stagedID}, nil
 	})
 	handle(g, mux, guestapi.Mark, func(string) (wire.None, error) { return wire.None{}, nil })
 	handle(g, mux, guestapi.Built, func(string) ([]string, error) { return nil, nil })
 	handle(g, mux, guestapi.Place, func(guestapi.PlaceRequest) (wire.None, error) {
-		g.volume.dependencies = staged
+		g.volume.dependencies = g.volume.staged
 		return wire.None{}, nil
 	})
 	guestapi.Stage.Handle(mux, func(ctx context.Context, conn *wire.Conn, id string) (wire.None, error) {
@@ -40,7 +40,7 @@ func (g *guest) handleResults(mux wire.Mux) {
 			return wire.None{}, err
 		}
 		return wire.None{}, g.effect(ctx, "stage", func() error {
-			stagedID, staged = id, string(result)
+			stagedID, g.volume.staged = id, string(result)
 			return nil
 		})
 	})

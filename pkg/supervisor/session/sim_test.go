@@ -54,7 +54,7 @@ func stories() []story {
 			w.stop(w.start("b"))
 			working(w)
 			w.noSpare, w.borrowed = true, w.sessions()[1].Box
-			if w.borrowed == "" {
+			if w.borrowed == "a" {
 				w.fail("a session with a name has not taken the spare")
 			}
 		}, func(w *world) {

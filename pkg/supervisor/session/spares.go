@@ -26,37 +26,30 @@ type spares struct {
 	latest map[string]setupcache.Key
 	// drops counts the calls of drop, each of which also cancels the spares that are still to be made.
 	drops int
+	// promised counts the spares that are still to be made for the user's sessions. A job's or a check's must not get in their way.
+	promised int
 }
 
-// claim is one run's use of the spare.
+// claim is one run's use of the spare. It is zero for a run that has nothing to do with spares.
 type claim struct {
 	spares *spares
 	// box is nil if the run must start one of its own.
 	box *sandbox.Box
-	// next describes the spare that is to follow. It has no image if none is.
+	by  sandbox.Taker
+	// next describes the spare that is to follow.
 	next  sandbox.Options
 	drops int
 }
 
-// use says what a run does to a spare that does not fit it.
-type use int
-
-const (
-	// bySession replaces it, because the user is likely to start more of the same.
-	bySession use = iota
-	// byJob and byCheck leave it for the user. A check also fits the spare of any built-in agent.
-	byJob
-	byCheck
-)
-
 // take claims the spare for a run in one of the forge's repositories. forgeSlug is empty if that is not known yet.
-func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by use) claim {
+func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by sandbox.Taker) claim {
 	if !p.Spare {
-		go s.drop()
+		if by == sandbox.UsersSession {
+			go s.drop()
+		}
 		return claim{}
 	}
 	wanted := boxOptions(p.Spec, p.image)
-	wanted.AnyAgent = by == byCheck
 	if p.Setup.Command != "" {
 		wanted.Holds = forgeSlug
 	}
@@ -64,9 +57,9 @@ func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by use) cla
 		wanted.Tools, _ = s.services.Images.ToolsID(ctx, p.images, p.Toolchain)
 	}
 	s.mu.Lock()
-	c := claim{spares: s, drops: s.drops}
+	c := claim{spares: s, by: by, drops: s.drops}
 	s.mu.Unlock()
-	c.box, c.next = s.pool.TakeSpare(ctx, wanted, by == bySession)
+	c.box, c.next = s.pool.TakeSpare(ctx, wanted, by)
 	c.next.Holds = wanted.Holds
 	return c
 }
@@ -83,6 +76,9 @@ func (c claim) renew(result setupcache.Key) (hurry func()) {
 		s.latest[result.Slug] = result
 	}
 	result, found := s.latest[c.next.Holds]
+	if c.by == sandbox.UsersSession {
+		s.promised++
+	}
 	s.mu.Unlock()
 	fill := func(ctx context.Context, box *sandbox.Box) error { return s.setups.stage(ctx, box, Caller{}, result) }
 	if !found {
@@ -92,10 +88,15 @@ func (c claim) renew(result setupcache.Key) (hurry func()) {
 		s.withFreeName(func(name string) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if s.drops == c.drops {
+			if s.drops == c.drops && (c.by == sandbox.UsersSession || s.promised == 0) {
 				s.pool.StartSpare(s.open, name, c.next, fill)
 			}
 		})
+		if c.by == sandbox.UsersSession {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.promised--
+		}
 	})
 	if fill == nil {
 		start()

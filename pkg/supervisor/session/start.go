@@ -63,11 +63,10 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 		}
 		return env, o.installDependencies(ctx)
 	}
-	forgeSlug := slug
-	if request.NoHistory {
-		forgeSlug = ""
+	// A name that is taken must not cost the spare.
+	if taken, _ := m.services.Store.Session(request.Name); taken.Name == "" || taken.State == model.Starting {
+		run.spare = m.spares.take(attempt.ctx, p, forgeSlugOf(slug, request), p.taker())
 	}
-	run.spare = m.spares.take(attempt.ctx, p, forgeSlug, p.use())
 	o, err := m.reserve(record, run)
 	if err == nil {
 		attempt.rename(o.name)
@@ -75,11 +74,22 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	return m.follow(ctx, run, o, err)
 }
 
-func (p plan) use() use {
-	if p.Turn.ID != "" {
-		return byJob
+// forgeSlugOf is empty for a copy without history that has no name yet.
+func forgeSlugOf(slug string, request api.StartRequest) string {
+	switch {
+	case request.From != nil:
+		return request.From.ForgeSlug
+	case request.NoHistory:
+		return ""
 	}
-	return bySession
+	return slug
+}
+
+func (p plan) taker() sandbox.Taker {
+	if p.Turn.ID != "" {
+		return sandbox.Job
+	}
+	return sandbox.UsersSession
 }
 
 // reserve records a new session, and gives it an owner. One without a name gets its spare's, or one that is free.
@@ -99,11 +109,10 @@ func (m *Manager) reserve(record model.Session, run *start) (*owner, error) {
 			if stored.Name != "" || slices.Contains(m.unrecorded, record.Name) {
 				return step{phase: released}, nil
 			}
-			box, err := m.boxFor(record.Name, spare)
-			if err != nil {
+			var err error
+			if record.Box, err = m.boxFor(record.Name, spare); err != nil {
 				return step{}, err
 			}
-			record.MoveTo(box)
 			err = m.services.Store.AddSession(record)
 			m.adoptLater(err) // The record may have been written all the same.
 			return step{phase: preparing, record: record}, err

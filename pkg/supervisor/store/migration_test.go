@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +51,14 @@ func TestJobsOfFormatTwoAreFound(t *testing.T) {
 		INSERT INTO jobs VALUES (4, 0, '{"id": 4, "name": "issue-7", "order": "a", "slug": "app", "issue": 7}')`)
 	if jobs, err := s.JobsOnIssue("app", 7, ""); err != nil || len(jobs) != 1 || jobs[0].Name != "issue-7" {
 		t.Errorf("the issue's jobs are %+v, %v", jobs, err)
+	}
+}
+
+func TestSessionsOfFormatThreeKeepTheirBoxes(t *testing.T) {
+	s := openOld(t, strings.Join(migrations()[:3], "")+`PRAGMA user_version = 3;
+		INSERT INTO sessions VALUES ('ann', 'unsaved', '{"name": "ann", "state": "running", "repositoryId": 9007199254740993, "path": "/é \"x\""}')`)
+	if ann, err := s.SessionInBox("ann"); err != nil || ann.Name != "ann" || ann.RepositoryID != 9007199254740993 || ann.Path != `/é "x"` {
+		t.Errorf("the session is %+v, %v", ann, err)
 	}
 }
 

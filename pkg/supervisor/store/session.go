@@ -47,9 +47,6 @@ func (s *Store) Session(name string) (model.Session, error) {
 
 // SessionInBox returns the record whose latest box has a name. Its Name is empty if there is none.
 func (s *Store) SessionInBox(box string) (model.Session, error) {
-	if record, err := s.Session(box); err != nil || record.BoxName() == box {
-		return record, err
-	}
 	return document[model.Session](s.db.QueryRow("SELECT document FROM sessions WHERE document ->> 'box' = ?", box))
 }
 

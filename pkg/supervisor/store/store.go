@@ -55,6 +55,9 @@ CREATE INDEX jobs_by_order ON jobs (document ->> 'order');
 CREATE INDEX jobs_by_issue ON jobs (document ->> 'slug', document ->> 'issue');
 CREATE INDEX jobs_by_origin ON jobs (document ->> 'slug', document ->> 'origin');
 CREATE INDEX branches_by_session ON branches (session, repository, name);
+`, `
+UPDATE sessions SET document = json_set(document, '$.box', name);
+CREATE INDEX sessions_by_box ON sessions (document ->> 'box');
 `}
 }
 
