@@ -19,7 +19,7 @@ import (
 )
 
 // Branches knows the work that a checkout has brought before the user approved it. That stays an agent's, on its branch
-// and in every commit on top of it, until the user merges it into a branch that they had before.
+// and wherever its commits or their copies are, until the user merges it into a branch that they had before.
 type Branches struct {
 	Repo *workspace.Repository
 	// State is forge's state folder, which holds a file for each commit that a branch was made at.
@@ -29,10 +29,10 @@ type Branches struct {
 type agentsBranch struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
-	// First is the oldest commit that it has brought.
-	First string `json:"first"`
-	// Earlier are the branches that the repository had when this one was made.
-	Earlier []string `json:"earlier"`
+	// Brought has the marks of the commits that it has brought.
+	Brought []string `json:"brought"`
+	// Users are the revisions whose history is the user's: the branches that were there before, and what they have approved since.
+	Users []string `json:"users"`
 }
 
 func (b Branches) folder() string {
@@ -57,9 +57,28 @@ func (b Branches) list() (all []agentsBranch, err error) {
 	return all, nil
 }
 
-func (b Branches) names(ctx context.Context, filter ...string) ([]string, error) {
-	listed, err := b.Repo.Git.Output(ctx, slices.Concat([]string{"for-each-ref", "--format=%(refname:lstrip=2)"}, filter, []string{"refs/heads"})...)
-	return git.Lines(listed), err
+// marks has a line for each commit that revisions select. A rebase or a cherry-pick leaves that as it is.
+func (b Branches) marks(ctx context.Context, revisions ...string) ([]string, error) {
+	args := []string{"rev-list", "--ignore-missing", "--max-count=10000", "--format=%at %ae %<(200,trunc)%s"}
+	listed, err := b.Repo.Git.Output(ctx, slices.Concat(args, revisions, []string{"--"})...)
+	var marks []string
+	for _, line := range git.Lines(listed) {
+		if !strings.HasPrefix(line, "commit ") {
+			marks = append(marks, strings.ToValidUTF8(strings.TrimSpace(line), "?"))
+		}
+	}
+	return marks, err
+}
+
+// beyond returns the marks of what tips have, and others lack.
+func (b Branches) beyond(ctx context.Context, tips, others []string) ([]string, error) {
+	return b.marks(ctx, slices.Concat(tips, []string{"--not"}, others)...)
+}
+
+// isUsers reports whether all of a branch has been merged or approved. One whose commit is gone may have been rebased.
+func (b Branches) isUsers(ctx context.Context, branch agentsBranch) bool {
+	left, err := b.beyond(ctx, []string{branch.Commit}, branch.Users)
+	return err == nil && len(left) == 0 && b.Repo.Git.Run(ctx, "cat-file", "-e", branch.Commit) == nil
 }
 
 // Record notes a branch that a checkout has made, or has found at that commit.
@@ -73,16 +92,21 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 		return err
 	}
 	for _, other := range known {
-		branch.Earlier = slices.DeleteFunc(branch.Earlier, func(name string) bool { return name == other.Name })
-		switch {
-		case approved && b.Repo.Descends(ctx, commit, other.Commit):
+		if approved {
+			other.Users = append(other.Users, commit)
+		}
+		if b.isUsers(ctx, other) {
 			err = errors.Join(err, os.RemoveAll(b.file(other.Commit)))
+			continue
+		}
+		branch.Users = slices.DeleteFunc(branch.Users, func(ref string) bool { return ref == "refs/heads/"+other.Name })
+		switch {
 		case other.Commit == commit:
-			branch.First, branch.Earlier = other.First, other.Earlier
+			branch.Brought, branch.Users = other.Brought, other.Users
 		case other.Name == name:
 			other.Name = other.Commit // Its name is this branch's now, and other branches may still stand on it.
-			err = errors.Join(err, b.write(other))
 		}
+		err = errors.Join(err, b.write(other))
 	}
 	if !approved {
 		err = errors.Join(err, b.write(branch))
@@ -94,15 +118,16 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 }
 
 func (b Branches) describe(ctx context.Context, name, commit string) (agentsBranch, error) {
-	brought, err := b.Repo.Git.Output(ctx, "rev-list", "--ignore-missing", "--topo-order", "--reverse", commit,
-		"--not", "HEAD", "--remotes", "--exclude="+name, "--branches", "--")
+	brought, err := b.marks(ctx, commit, "--not", "HEAD", "--remotes", "--exclude="+name, "--branches")
+	if err == nil && len(brought) == 0 {
+		brought, err = b.marks(ctx, "--max-count=1", commit)
+	}
 	if err != nil {
 		return agentsBranch{}, err
 	}
-	first, _, _ := strings.Cut(brought, "\n")
-	all, err := b.names(ctx)
-	earlier := slices.DeleteFunc(all, func(other string) bool { return other == name })
-	return agentsBranch{Name: name, Commit: commit, First: cmp.Or(first, commit), Earlier: earlier}, err
+	all, err := b.Repo.Git.Output(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
+	earlier := slices.DeleteFunc(git.Lines(all), func(ref string) bool { return ref == "refs/heads/"+name })
+	return agentsBranch{Name: name, Commit: commit, Brought: brought, Users: earlier}, err
 }
 
 func (b Branches) write(branch agentsBranch) error {
@@ -113,43 +138,44 @@ func (b Branches) write(branch agentsBranch) error {
 	return privatefile.Write(b.file(branch.Commit), bytes.NewReader(content))
 }
 
-// Current returns the agent's branch that the worktree is on or stands on, and otherwise "".
+// Current returns the agent's branch that the worktree is on or has commits of, and otherwise "".
 func (b Branches) Current(ctx context.Context) (string, error) {
 	known, err := b.list()
 	if err != nil || len(known) == 0 || b.Repo.Head == "" {
-		return "", err
-	}
-	args := []string{"rev-list", "--ignore-missing", "^" + b.Repo.Head}
-	for _, branch := range known {
-		args = append(args, branch.First)
-	}
-	elsewhere, err := b.Repo.Git.Output(ctx, append(args, "--")...)
-	if err != nil {
 		return "", err
 	}
 	current, err := b.Repo.Git.Output(ctx, "branch", "--show-current")
 	if err != nil {
 		return "", err
 	}
+	tips := []string{b.Repo.Head}
+	if current == "" {
+		tips = append(tips, "REBASE_HEAD") // A rebase that has stopped has that commit's changes in the worktree.
+	}
+	// One listing rules out most branches, however many there are.
+	always := slices.Clone(known[0].Users)
 	for _, branch := range known {
-		if branch.Name != current && strings.Contains(elsewhere, branch.First) {
+		always = slices.DeleteFunc(always, func(ref string) bool { return !slices.Contains(branch.Users, ref) })
+	}
+	doubtful, err := b.beyond(ctx, tips, always)
+	if err != nil {
+		return "", err
+	}
+	for _, branch := range known {
+		if branch.Name != current && !branch.isAmong(doubtful) {
 			continue
 		}
-		holders, err := b.names(ctx, "--contains", branch.Commit)
-		// Git ends with 129 if the commit is gone, as after a rebase.
-		if err != nil && !git.Exited(err, 129) {
+		own, err := b.beyond(ctx, tips, branch.Users)
+		if err != nil {
 			return "", err
 		}
-		isMerged := slices.ContainsFunc(holders, func(name string) bool { return slices.Contains(branch.Earlier, name) })
-		if !isMerged && (branch.Name == current || b.Repo.Descends(ctx, b.Repo.Head, branch.First)) {
+		if branch.isAmong(own) || (branch.Name == current && len(own) > 0 && !b.isUsers(ctx, branch)) {
 			return branch.Name, nil
-		}
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		if err := os.RemoveAll(b.file(branch.Commit)); err != nil {
-			return "", err
 		}
 	}
 	return "", nil
+}
+
+func (a agentsBranch) isAmong(marks []string) bool {
+	return slices.ContainsFunc(a.Brought, func(mark string) bool { return slices.Contains(marks, mark) })
 }

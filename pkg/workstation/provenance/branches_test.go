@@ -40,6 +40,13 @@ func TestWorkIsAnAgentsUntilItIsApprovedOrMerged(t *testing.T) {
 		{script: "git switch -qc fix theirs", again: true, agents: true},
 		{script: "git switch -qc fix theirs~; git branch -qD theirs" + forget, agents: true},
 		{script: "git merge -q theirs~; git switch -q theirs", agents: true},
+		{script: commit + " Mine; git switch -q theirs; git rebase -q main; git branch -m better" + forget, agents: true},
+		{script: "git switch -qc fix; git cherry-pick --allow-empty theirs", agents: true},
+		{script: "git switch -q --detach; git update-ref REBASE_HEAD theirs", agents: true},
+		{script: "git update-ref REBASE_HEAD theirs"},
+		{script: "git cherry-pick --allow-empty theirs; git switch -qc other; " + commit + " Mine"},
+		{script: "git switch -q theirs; " + commit + " Mine --amend; git switch -q main; git merge -q theirs; git branch -qd theirs"},
+		{script: "git merge -q theirs; git switch -q theirs; " + commit + " Mine"},
 		{script: "git merge -q theirs"},
 		{script: "git merge -q theirs; git switch -q theirs", again: true},
 		{script: "git branch -qD theirs" + forget},
@@ -62,7 +69,7 @@ func TestApprovingARevisionCoversItsEarlierCommitsAndNoOtherBranchOfThatName(t *
 	testenv.IsolateGit(t)
 	after := inOneRepository(t)
 	record := func(name, parent string, approved bool) {
-		branches := after(fmt.Sprintf("git switch -qC %s %s; git commit -q --allow-empty -m %t; git switch -q main", name, parent, approved))
+		branches := after(fmt.Sprintf("git switch -qC %s %s; git commit -q --allow-empty -m %[1]s-%[3]t; git switch -q main", name, parent, approved))
 		commit, err := branches.Repo.Git.Output(t.Context(), "rev-parse", name)
 		if err := errors.Join(err, branches.Record(t.Context(), name, commit, approved)); err != nil {
 			t.Fatal(err)
@@ -82,4 +89,10 @@ func TestApprovingARevisionCoversItsEarlierCommitsAndNoOtherBranchOfThatName(t *
 	isAgents("fix", true)
 	record("revised", "fix", true)
 	isAgents("fix", false)
+
+	record("first", "main", false)
+	record("second", "first", false)
+	record("other-second", "first", true)
+	isAgents("other-second", false)
+	isAgents("second", true)
 }
