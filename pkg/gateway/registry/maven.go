@@ -68,18 +68,27 @@ type mavenRepository struct {
 	Blocked  bool   `xml:"blocked"`
 }
 
+type mavenServer struct {
+	ID       string   `xml:"id"`
+	Username string   `xml:"username"`
+	Password string   `xml:"password"`
+	Headers  []string `xml:"configuration>httpHeaders>property>name"`
+}
+
 type mavenSettings struct {
-	Mirrors []mavenRepository `xml:"mirrors>mirror"`
-	Servers []struct {
-		ID       string `xml:"id"`
-		Username string `xml:"username"`
-		Password string `xml:"password"`
-	} `xml:"servers>server"`
+	Mirrors  []mavenRepository `xml:"mirrors>mirror"`
+	Servers  []mavenServer     `xml:"servers>server"`
 	Profiles []struct {
 		ID           string            `xml:"id"`
 		ByDefault    bool              `xml:"activation>activeByDefault"`
 		Repositories []mavenRepository `xml:"repositories>repository"`
 		ForPlugins   []mavenRepository `xml:"pluginRepositories>pluginRepository"`
+		Properties   struct {
+			All []struct {
+				XMLName xml.Name
+				Value   string `xml:",chardata"`
+			} `xml:",any"`
+		} `xml:"properties"`
 	} `xml:"profiles>profile"`
 	Active []string `xml:"activeProfiles>activeProfile"`
 }
@@ -110,7 +119,7 @@ func (u User) maven() (source model.Registry, err error) {
 		// Few projects need any one repository. But a mirror stands in for others,
 		// and the names in a private one must not be asked of the public one.
 		unusable = fmt.Errorf("settings.xml: %s: %w", repository.ID, err)
-		if repository.MirrorOf != "" || errors.Is(err, errMavenLogin) {
+		if repository.MirrorOf != "" || settings.serverOf(repository).ID != "" {
 			return source, unusable
 		}
 	}
@@ -125,15 +134,13 @@ var errMavenLogin = errors.New("its login cannot be used")
 
 // addMavenRepository adds a repository with its login, or says why it cannot be used.
 func (u User) addMavenRepository(source *model.Registry, settings mavenSettings, repository mavenRepository) error {
-	var name, password string
-	for _, server := range settings.Servers {
-		if strings.TrimSpace(server.ID) != strings.TrimSpace(repository.ID) || server.Username == "" {
-			continue
-		}
-		if mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
-			return fmt.Errorf("%w: the password is encrypted. Write it as ${env.NAME}", errMavenLogin)
-		}
-		name, password = u.expandMaven(server.Username), u.expandMaven(server.Password)
+	server := settings.serverOf(repository)
+	name, password := u.expandMaven(server.Username), u.expandMaven(server.Password)
+	if name != "" && mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
+		return fmt.Errorf("%w: the password is encrypted. Write it as ${env.NAME}", errMavenLogin)
+	}
+	if name == "" && len(server.Headers) > 0 && repository.MirrorOf == "" {
+		return fmt.Errorf("%w: it is in httpHeaders. Add a username and a password", errMavenLogin)
 	}
 	address := u.expandMaven(repository.URL)
 	hasLogin := name != "" && !mavenVariable().MatchString(name+password)
@@ -181,13 +188,28 @@ func (s mavenSettings) repositories() []mavenRepository {
 	for _, profile := range s.Profiles {
 		isProfile := func(id string) bool { return strings.TrimSpace(id) == strings.TrimSpace(profile.ID) }
 		if profile.ByDefault || slices.ContainsFunc(s.Active, isProfile) {
-			all = slices.Concat(all, profile.Repositories, profile.ForPlugins)
+			for _, repository := range slices.Concat(profile.Repositories, profile.ForPlugins) {
+				for _, property := range profile.Properties.All {
+					repository.URL = strings.ReplaceAll(repository.URL, "${"+property.XMLName.Local+"}", strings.TrimSpace(property.Value))
+				}
+				all = append(all, repository)
+			}
 		}
 	}
 	if !slices.ContainsFunc(all, func(r mavenRepository) bool { return strings.TrimSpace(r.ID) == centralID }) {
 		all = append(all, mavenRepository{ID: centralID})
 	}
 	return all
+}
+
+// serverOf returns a repository's login. It is zero for a public one.
+func (s mavenSettings) serverOf(repository mavenRepository) mavenServer {
+	for _, server := range s.Servers {
+		if strings.TrimSpace(server.ID) == strings.TrimSpace(repository.ID) && (server.Username != "" || len(server.Headers) > 0) {
+			return server
+		}
+	}
+	return mavenServer{}
 }
 
 // mirrorOf follows Maven: a mirror for just that repository wins, and then the first whose list covers it.
