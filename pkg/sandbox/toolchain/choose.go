@@ -38,7 +38,7 @@ func (n need) isMetBy(release string) bool {
 
 // otherReleases are tried in this order when a range leaves out forge's default: supported ones first, the nearest first.
 var otherReleases = map[string]string{
-	model.Node: "22 26 20 18 16 14", model.PNPM: "11 9 8 7 6", model.Yarn: "4 3 2",
+	model.Node: "22 26 20 18 16 14", model.NPM: "11 10", model.PNPM: "11 9 8 7 6", model.Yarn: "4 3 2",
 	model.Python: "3.12 3.14 3.11 3.15 3.10 3.9 3.8 3.7", model.Poetry: "1.8",
 	model.Java: "17 25 11 8", model.Gradle: "8 7",
 	model.Ruby: "3.3 4.0 3.2 3.1 3.0 2.7", model.CMake: "4",
@@ -51,7 +51,8 @@ var runsOn = map[string][][2]string{
 	model.NPM:   {{">=12", ">=22.22"}, {"11", ">=20.17"}, {"10", ">=18.17"}},
 	model.Maven: {{">=4", ">=17"}},
 	model.Gradle: {
-		{">=9.1", ">=17"}, {"9.0", ">=17 <=24"}, {">=8.5", "<=21"}, {">=7.3", "<=17"}, {">=5", "<=11"}, {"*", "8"},
+		{">=9.1", ">=17"}, {"9.0", ">=17 <=24"}, {">=8.14", "<=24"}, {">=8.10", "<=23"}, {">=8.8", "<=22"},
+		{">=8.5", "<=21"}, {">=7.3", "<=17"}, {">=5", "<=11"}, {"*", "8"},
 	},
 }
 
@@ -224,6 +225,9 @@ func candidatesFor(tool, pin string, bounds []need) []string {
 			candidates = append(candidates, seriesOf(tool, c.bound).String(), c.bound.first(2).String(), c.bound.first(3).String())
 		}
 	}
+	if tool == model.NPM && pin == "" && len(bounds) > 0 {
+		candidates = candidates[1:] // The default is whichever comes with Node.
+	}
 	return slices.DeleteFunc(candidates, func(c string) bool { return pin != "" && !strings.HasPrefix(c+".", pin+".") })
 }
 
@@ -295,6 +299,10 @@ func (s *scan) pin(tool, folder, name, text string) {
 	n := need{tool: tool, folder: folder, file: path.Join(folder, name), text: text, pin: releaseIn(tool, text)}
 	if n.pin == anyRelease {
 		n.text, n.pin = "", ""
+	}
+	// Yarn 1 is also what starts a project's own Yarn.
+	if tool == model.Yarn && name != "package.json" && strings.HasPrefix(n.pin+".", "1.") {
+		n.text, n.preferred = "", true
 	}
 	s.needs = append(s.needs, n)
 }

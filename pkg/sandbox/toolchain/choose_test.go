@@ -111,6 +111,29 @@ var choices = []struct {
 	{"java 11 (app/build.gradle.kts), gradle 8 (for that java)", files{
 		"settings.gradle.kts": "", "app/build.gradle.kts": "// jvmToolchain(17)\nlanguageVersion = JavaLanguageVersion.of(11)\n",
 	}},
+	{"java 17 (buildSrc/src/main/kotlin/ours.gradle.kts), gradle*", files{"settings.gradle.kts": "", "buildSrc/src/main/kotlin/ours.gradle.kts": "JavaLanguageVersion.of(17)"}},
+	{"java 17 (build.gradle), gradle*", files{"build.gradle": "JavaLanguageVersion.of(javaVersion)", "gradle.properties": "java=11\njavaVersion=17\n"}},
+	{"java 25 (build.gradle.kts), gradle*", files{
+		"build.gradle.kts": "jvmToolchain(libs.versions.jvm.tools.get().toInt())", "gradle/libs.versions.toml": "[versions]\njvm-tools = \"25\" # ours\n",
+	}},
+	{"java*, gradle*\nbuild.gradle asks for java ours, but the sandbox gets java*. `--toolchain java@VERSION` chooses another", files{"build.gradle": "jvmToolchain(ours)"}},
+	{"java 25 (build.gradle), gradle*", files{"build.gradle": "options.release = 25"}},
+	{"java 24 (build.gradle), gradle 8.14.3 (" + gradleWrapper + ")", func() files {
+		project := withGradlew("8.14.3", files{})
+		project["build.gradle"] = "JavaLanguageVersion.of(24)"
+		return project
+	}()},
+	{"java*, gradle*\n" + gradleWrapper + " asks for gradle 4.10.2, but the sandbox gets gradle*. `--toolchain java,gradle@VERSION` chooses another",
+		files{"build.gradle": "", gradleWrapper: wrapperFor("4.10.2")}},
+	{"java 25 (pom.xml), maven*", files{"pom.xml": "<java.version>17</java.version><maven.compiler.testRelease>25</maven.compiler.testRelease>"}},
+	{"java*, maven*", files{"pom.xml": "<maven.compiler.source>1.7</maven.compiler.source><release>21</release>"}},
+	{"java 17 (pom.xml), maven*", files{"pom.xml": "<source>1.7</source><release>11</release>"}},
+	{"java*, maven*", files{"pom.xml": "<source>${project.build.sourceDirectory}</source>"}},
+	{"node*, yarn 4.5.0 (package.json)", files{".tool-versions": "yarn 1.22.22", "package.json": `{"packageManager": "yarn@4.5.0"}`}},
+	{"node*, yarn 1.22.19 (.tool-versions)", files{".tool-versions": "yarn 1.22.19", "package.json": "{}", "yarn.lock": ""}},
+	{"node*, npm 10 (package.json)", files{"package.json": `{"devEngines": {"packageManager": {"name": "npm", "version": "^10"}}}`}},
+	{"node*", files{"package.json": `{"engines": {"npm": "6"}, "devEngines": {"packageManager": {"name": "npm", "version": ">=9"}}}`}},
+	{"node 22 (.nvmrc)", files{".nvmrc": "22", "mise.toml": "[tools]\n'npm:@types/node' = '20'\n"}},
 	{"java 8 (gradle 4.10.3), gradle 8 (for that java)", withGradlew("4.10.3", files{})},
 	{"java*, gradle 8.14 (" + gradleWrapper + ")", withGradlew("8.14", files{})},
 	{"java 17 (gradle 7.6), gradle 8.5 (.sdkmanrc)", withGradlew("7.6", files{".sdkmanrc": "gradle=8.5"})},

@@ -40,7 +40,7 @@ var knownNames = sync.OnceValue(func() map[string]bool {
 	known := map[string]bool{}
 	for _, name := range slices.Concat(Inputs(), gradleFiles, makefiles, miseFiles, []string{
 		".tool-versions", ".sdkmanrc", "rust-toolchain", "rust-toolchain.toml", "CMakeLists.txt", "meson.build",
-		"modules.txt", "mvnw", "gradlew", "gradle-wrapper.jar",
+		"modules.txt", "mvnw", "gradlew", "gradle-wrapper.jar", "libs.versions.toml",
 	}) {
 		known[path.Base(name)] = true
 	}

@@ -3,6 +3,7 @@ package toolchain
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"forge/pkg/model"
@@ -13,12 +14,13 @@ var gradleFiles = []string{"settings.gradle", "settings.gradle.kts", "build.grad
 
 var (
 	xmlComment    = pattern.Lazy(`(?s)<!--.*?-->|<profiles>.*</profiles>`)
-	mavenTarget   = pattern.Lazy(`<(?:(?:maven\.compiler\.)?(?:release|source|target)|java\.version)>\s*((?:1\.)?\d\d?|\$\{[\w.-]*(?i:java|jdk|jvm|release|source|target)[\w.-]*\})\s*<`)
+	mavenTarget   = pattern.Lazy(`<(?:(?:maven\.compiler\.)?(?:release|testRelease|source|target)|java\.version)>\s*((?:1\.)?\d\d?|\$\{[\w.-]*(?i:java|jdk|jvm|release|source|target)[\w.-]*\})\s*<`)
 	javaRelease   = pattern.Lazy(`^(?:1\.)?(\d\d?)$`)
 	daemonJDK     = pattern.Lazy(`(?m)^\s*toolchainVersion\s*[=:]\s*(\d+)`)
 	gradleComment = pattern.Lazy(`(?m)^\s*//.*|(?s:^\s*/\*.*?\*/)`)
-	gradleJDK     = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d\d?)\b`)
-	gradleTarget  = pattern.Lazy(`(?:source|target)Compatibility[\s=(]+["']?(?:JavaVersion\.VERSION_)?(?:1[._])?(\d\d?)\b`)
+	gradleJDK     = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d\d?\b|[A-Za-z$][^\n)]{0,80})`)
+	gradleValue   = pattern.Lazy(`(?im)([\w.-]*(?:java|jdk|jvm)[\w.-]*)[ \t]*[=:][ \t]*["']?(\d\d?)["']?[ \t]*(?:$|#|//)`)
+	gradleTarget  = pattern.Lazy(`(?:(?:source|target)Compatibility|options\.release(?:\.set)?)[\s=(]+["']?(?:JavaVersion\.VERSION_)?(?:1[._])?(\d\d?)\b`)
 	wrapperURL    = pattern.Lazy(`(?m)^\s*distributionUrl\s*[=:].*(?:gradle|maven)-(\d[\d.]*)`)
 )
 
@@ -51,8 +53,12 @@ func (s *scan) mavenJava(folder string) {
 	}
 	const maxSteps = 10
 	var unknown string
+	var releases []int
 	for _, match := range mavenTarget().FindAllStringSubmatch(poms[0], maxSteps) {
 		value := match[1]
+		if strings.HasSuffix(strings.ToLower(value), "directory}") {
+			continue
+		}
 		for step := 0; step < maxSteps && strings.HasPrefix(value, "${"); step++ {
 			unknown = value
 			for _, pom := range slices.Backward(poms) {
@@ -62,10 +68,18 @@ func (s *scan) mavenJava(folder string) {
 			}
 			value = strings.TrimSpace(value)
 		}
-		if release := submatch(javaRelease(), value); release != "" {
-			s.bound(model.Java, folder, "pom.xml", jdksFor(release))
-			return
+		if release, err := strconv.Atoi(submatch(javaRelease(), value)); err == nil {
+			releases = append(releases, release)
 		}
+	}
+	if len(releases) > 0 {
+		highest, lowest := jdksFor(strconv.Itoa(slices.Max(releases))), jdksFor(strconv.Itoa(slices.Min(releases)))
+		s.bound(model.Java, folder, "pom.xml", highest)
+		// An old release rules out new JDKs, unless a newer setting has plainly replaced it.
+		if lowest != highest && parseRange(lowest, false).allows(version{slices.Max(releases)}) {
+			s.bound(model.Java, folder, "pom.xml", lowest)
+		}
+		return
 	}
 	if strings.HasPrefix(unknown, "${") && holds(folder, s.start) {
 		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: path.Join(folder, "pom.xml"), text: unknown})
@@ -92,15 +106,22 @@ func jdksFor(target string) string {
 func (s *scan) wrapped(tool, folder, properties string, runs bool) string {
 	file := path.Join(folder, properties)
 	release := submatch(wrapperURL(), s.text(file))
-	if !runs || release == "" {
+	installable := slices.ContainsFunc(strings.Fields(model.ToolNamed(tool).Default+" "+otherReleases[tool]),
+		func(other string) bool { return agree(tool, other, release) })
+	switch {
+	case release == "":
+		return ""
+	case !runs && installable:
 		s.pin(tool, folder, properties, release)
 		return release
+	case !runs:
+		s.needs = append(s.needs, need{tool: tool, folder: folder, file: file, text: release})
+		return ""
 	}
 	if text := languageFor(tool, release); text != "" {
 		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: tool + " " + release, text: text, within: parseRange(text, false)})
 	}
-	installable := strings.Fields(model.ToolNamed(tool).Default + " " + otherReleases[tool])
-	if slices.ContainsFunc(installable, func(other string) bool { return agree(tool, other, release) }) {
+	if installable {
 		s.needs = append(s.needs, need{tool: tool, folder: folder, file: file, pin: releaseIn(tool, release), preferred: true})
 	}
 	return release
@@ -137,10 +158,13 @@ func (s *scan) gradle(folder string) {
 	for _, name := range gradleFiles {
 		for _, inner := range s.few(s.folders(name)) {
 			if holds(folder, inner) {
-				script := gradleComment().ReplaceAllString(s.text(path.Join(inner, name)), "")
-				s.bound(model.Java, inner, name, submatch(gradleJDK(), script))
-				s.bound(model.Java, inner, name, jdksFor(submatch(gradleTarget(), script)))
+				s.gradleJava(folder, inner, name)
 			}
+		}
+	}
+	for _, file := range s.conventions[:min(len(s.conventions), maxFolders)] {
+		if holds(folder, file) {
+			s.gradleJava(folder, folder, strings.TrimPrefix(file, folder+"/"))
 		}
 	}
 	gradle := "gradle --no-daemon"
@@ -155,4 +179,32 @@ func (s *scan) gradle(folder string) {
 	// To write checksums, Gradle downloads all that it can resolve.
 	download := gradle + " --write-verification-metadata sha256 --dry-run help && rm gradle/verification-metadata.dryrun.xml"
 	s.install(model.Gradle, folder, buildOr(command, download))
+}
+
+// isConvention reports whether a file is a script that Gradle applies to a build's projects.
+func isConvention(file string) bool {
+	return (strings.HasSuffix(file, ".gradle") || strings.HasSuffix(file, ".gradle.kts")) && strings.Contains(file, "/src/main/") &&
+		(strings.Contains("/"+file, "/buildSrc/") || strings.Contains("/"+file, "/build-logic/"))
+}
+
+// gradleJava bounds Java by one script of the build in top. A toolchain's version may be a variable, a property or in the catalog.
+func (s *scan) gradleJava(top, folder, name string) {
+	script := gradleComment().ReplaceAllString(s.text(path.Join(folder, name)), "")
+	asked := submatch(gradleJDK(), script)
+	release, longest := submatch(javaRelease(), asked), 0
+	if asked != "" && release == "" {
+		// The catalog's java-version is java.version in a script.
+		plain := strings.NewReplacer("-", "", "_", "", ".", "").Replace
+		values := strings.Join([]string{script, s.text(path.Join(top, "gradle.properties")), s.text(path.Join(top, "gradle/libs.versions.toml"))}, "\n")
+		for _, match := range gradleValue().FindAllStringSubmatch(values, -1) {
+			if key := plain(strings.TrimPrefix(match[1], "ext.")); len(key) > longest && strings.Contains(plain(asked), key) {
+				release, longest = match[2], len(key)
+			}
+		}
+	}
+	s.bound(model.Java, folder, name, release)
+	s.bound(model.Java, folder, name, jdksFor(submatch(gradleTarget(), script)))
+	if asked != "" && release == "" && holds(top, s.start) {
+		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: path.Join(folder, name), text: asked})
+	}
 }

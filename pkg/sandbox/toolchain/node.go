@@ -129,16 +129,18 @@ func (s *scan) managerVersions(tool, folder string, manifest packageJSON) {
 	} else {
 		s.pin(tool, folder, "package.json", manifest.Volta.value[tool])
 	}
+	for _, manager := range manifest.DevEngines.PackageManager {
+		within := parseRange(manager.Version, false)
+		// npm enforces this range, and not that of engines. Today's Nodes come with 10 or 11.
+		if manager.Name == tool && (tool != model.NPM || !within.allows(version{10}) || !within.allows(version{11})) {
+			s.bound(tool, folder, "package.json", manager.Version)
+		}
+	}
 	if tool == model.NPM {
 		return // Unless a version is chosen, it is the one that comes with Node.
 	}
 	s.want(tool, folder, "package.json")
 	s.bound(tool, folder, "package.json", manifest.Engines.value[tool])
-	for _, manager := range manifest.DevEngines.PackageManager {
-		if manager.Name == tool {
-			s.bound(tool, folder, "package.json", manager.Version)
-		}
-	}
 	switch tool {
 	case model.PNPM:
 		format := submatch(pnpmFormat(), s.head(path.Join(folder, "pnpm-lock.yaml")))

@@ -109,6 +109,8 @@ type scan struct {
 	// files has the paths of those that detection knows, and named has their folders by the file's name.
 	files map[string]bool
 	named map[string][]string
+	// conventions are the files that isConvention.
+	conventions []string
 	// hasC has the folders with sources in C or C++ in or below them.
 	hasC  map[string]bool
 	texts map[string]string
@@ -132,6 +134,9 @@ func newScan(root *os.Root, start, paths string) *scan {
 				}
 			}
 		default:
+			if !s.files[file] && isConvention(file) && isPlain(file) {
+				s.files[file], s.conventions = true, append(s.conventions, file)
+			}
 			if !s.files[file] && isKnown(file, name) && isPlain(file) {
 				s.files[file] = true
 				s.named[name] = append(s.named[name], path.Dir(file))

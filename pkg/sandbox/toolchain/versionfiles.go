@@ -86,6 +86,9 @@ func wordsOf(text string) (lines [][]string) {
 
 // toolCalled returns forge's name for a tool of asdf, mise or SDKMAN, or nothing.
 func toolCalled(name string) string {
+	if strings.Contains(name, ":@") {
+		return "" // npm:@types/node is no Node.
+	}
 	name = strings.ToLower(name[strings.LastIndexAny(name, ":/")+1:])
 	name = cmp.Or(map[string]string{"nodejs": model.Node, "golang": model.Go}[name], name)
 	if name == model.C {
