@@ -120,6 +120,19 @@ func TestAProjectInEachLanguagePassesItsTestsWithNoGrant(t *testing.T) {
 	})
 }
 
+func TestTheOtherPackageManagersBuildAgainForACheck(t *testing.T) {
+	t.Parallel()
+	for manager, script := range map[string]string{"pnpm@11.3.0": "prepare", "yarn@4.9.2": "postinstall"} {
+		u := common.inRepository(t).with("FORGE_SETUP=auto").commits(map[string]string{
+			"package.json": `{"packageManager": "` + manager + `", "dependencies": {"is-number": "7.0.0"},
+				"scripts": {"` + script + `": "mkdir -p dist && cp main.ts dist/main.js"}}`,
+			".yarnrc.yml": "nodeLinker: node-modules", "main.ts": "process.exit(1)",
+		})
+		u.agent(`echo 'require("is-number")' > main.ts; git commit -qm Mend main.ts; git push -q; gh pr create --fill`).exits(0)
+		u.forge("check", "1", "--check", "node dist/main.js").exits(0)
+	}
+}
+
 func TestTheOtherPackageManagersPassTheirTestsWithNoGrant(t *testing.T) {
 	t.Parallel()
 	const extra = "[project.optional-dependencies]\ntest = ['pytest']\n"

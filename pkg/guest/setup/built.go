@@ -78,10 +78,14 @@ func unbuild(tops []string) (left []string, err error) {
 	if len(left) == len(tops) {
 		return left, err
 	}
-	// With such a record, tsc would not write again what is gone.
+	// With these records, tsc, pnpm and Yarn would not make again what is gone.
+	isRecord := func(name string) bool {
+		return filepath.Ext(name) == ".tsbuildinfo" || strings.HasPrefix(name, ".pnpm-workspace-state") ||
+			slices.Contains([]string{".yarn-state.yml", "install-state.gz", "build-state.yml"}, name)
+	}
 	for _, top := range left {
 		err = errors.Join(err, filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && filepath.Ext(path) == ".tsbuildinfo" {
+			if err == nil && !entry.IsDir() && isRecord(entry.Name()) {
 				return os.Remove(path) // #nosec G122 -- the sandbox's own
 			}
 			return err
