@@ -54,8 +54,9 @@ type Taker int
 const (
 	// UsersSession drops that, because the user is likely to start more of the same.
 	UsersSession Taker = iota
-	// Job and Check leave it for the user. A check can take a spare whose image differs only in the agent.
+	// Job leaves it for the user.
 	Job
+	// Check does too, and can take a spare whose image differs only in the agent.
 	Check
 )
 
