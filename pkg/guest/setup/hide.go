@@ -2,14 +2,13 @@ package setup
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"forge/pkg/git"
 	"forge/pkg/guest/unpack"
@@ -22,11 +21,16 @@ const (
 	excludeFile = ".git/info/exclude"
 	// stampLine comes before the rule for one file.
 	stampLine = "# installed: %q %d"
-	// folderLine comes before the rules for all the files of a folder, and has the time of the last change to any.
-	folderLine = "# installed by: %q %d"
+	// folderPrefix begins the line before the rules for a folder of many files. The rest of it is an installedFolder.
+	folderPrefix = "# installed folder: "
 	// maxFiles is the most files of a folder that get a rule each. Git tries every rule on every file.
 	maxFiles = 1000
 )
+
+type installedFolder struct {
+	Name   string           `json:"name"`
+	Stamps map[string]int64 `json:"stamps"`
+}
 
 // hide takes the paths that were new to the checkout.
 func hide(ctx context.Context, checkout string, names []string) error {
@@ -42,17 +46,18 @@ func hide(ctx context.Context, checkout string, names []string) error {
 
 func rulesFor(checkout, top string) []string {
 	var files, folders []string
-	var last int64
+	installed := installedFolder{Name: top, Stamps: map[string]int64{}}
 	walkWork(checkout, top, func(name string, isFolder bool) {
 		if isFolder {
 			folders = append(folders, unpack.IgnoreRule(name))
 			return
 		}
-		path := filepath.Join(checkout, name)
-		files, last = append(files, fmt.Sprintf(stampLine, name, stamp(path)), unpack.IgnoreRule(name)), max(last, changeTime(path))
+		installed.Stamps[name] = stamp(filepath.Join(checkout, name))
+		files = append(files, fmt.Sprintf(stampLine, name, installed.Stamps[name]), unpack.IgnoreRule(name))
 	})
-	if len(files) > 2*maxFiles {
-		files = append([]string{fmt.Sprintf(folderLine, top, last)}, folderRules(checkout, top, last)...)
+	if len(installed.Stamps) > maxFiles {
+		encoded, _ := json.Marshal(installed)
+		files = append([]string{folderPrefix + string(encoded)}, installed.rules(checkout)...)
 	}
 	return append(files, folders...)
 }
@@ -68,13 +73,6 @@ func walkWork(checkout, top string, visit func(name string, isFolder bool)) {
 		}
 		return nil
 	})
-}
-
-// changeTime moves even when a file keeps its modification time, as with mv.
-func changeTime(path string) int64 {
-	var stat unix.Stat_t
-	_ = unix.Lstat(path, &stat)
-	return stat.Ctim.Nano()
 }
 
 func holdsDependencies(folder string) bool {
@@ -109,10 +107,11 @@ func Reveal(checkout string) error {
 			continue
 		}
 		rules = append(rules, lines[i])
-		if _, err := fmt.Sscanf(lines[i], folderLine, &name, &made); err == nil {
+		var folder installedFolder
+		if encoded, found := strings.CutPrefix(lines[i], folderPrefix); found && json.Unmarshal([]byte(encoded), &folder) == nil {
 			// These come right here, so that a later rule, such as one for a file of --copy, still holds.
-			rules = append(rules, folderRules(checkout, name, made)...)
-			for inside := unpack.IgnoreRule(name) + "/"; i+1 < len(lines) && (lines[i+1] == inside+"**" || strings.HasPrefix(lines[i+1], "!"+inside)); {
+			rules = append(rules, folder.rules(checkout)...)
+			for inside := unpack.IgnoreRule(folder.Name) + "/"; i+1 < len(lines) && (lines[i+1] == inside+"**" || strings.HasPrefix(lines[i+1], "!"+inside)); {
 				i++
 			}
 		}
@@ -123,15 +122,18 @@ func Reveal(checkout string) error {
 	return git.WriteFile(checkout, excludeFile, strings.Join(rules, "\n"))
 }
 
-// folderRules hide the files below top that have not changed since made. Git looks for no exception in a folder that it ignores,
-// so they hide no folder.
-func folderRules(checkout, top string, made int64) []string {
-	all := unpack.IgnoreRule(top) + "/**"
-	rules := []string{all, "!" + all + "/"}
-	walkWork(checkout, top, func(name string, isFolder bool) {
-		if !isFolder && changeTime(filepath.Join(checkout, name)) > made {
-			rules = append(rules, "!"+unpack.IgnoreRule(name))
+// rules hide the files that are as the set-up left them. Git looks for no exception in a folder that it ignores,
+// so they hide no folder. One in which too much has changed is all work.
+func (f installedFolder) rules(checkout string) []string {
+	var exceptions []string
+	walkWork(checkout, f.Name, func(name string, isFolder bool) {
+		if made, found := f.Stamps[name]; !isFolder && (!found || stamp(filepath.Join(checkout, name)) != made) {
+			exceptions = append(exceptions, "!"+unpack.IgnoreRule(name))
 		}
 	})
-	return rules
+	if len(exceptions) > maxFiles {
+		return nil
+	}
+	all := unpack.IgnoreRule(f.Name) + "/**"
+	return append([]string{all, "!" + all + "/"}, exceptions...)
 }

@@ -147,7 +147,7 @@ func TestASetUpHidesNoWorkOfAnAgents(t *testing.T) {
 		t.Errorf("git sees %q of the set-up's", got)
 	}
 	taker.sh(`mkdir -p packages/web; touch packages/web/index.js generated/{new,__pycache__/new} vendor/{new,node_modules/new}
-		touch -d tomorrow generated/a Cargo.lock; sleep 0.02; touch -d yesterday vendor/deep/a
+		touch -d tomorrow generated/a Cargo.lock; chmod -R u+w vendor; touch -d yesterday vendor/deep/a
 		touch vendor/copied; echo /vendor/copied >> ` + excludeFile)
 	taker.must(Reveal(taker.app))
 	once := taker.sh("cat " + excludeFile)
@@ -158,6 +158,11 @@ func TestASetUpHidesNoWorkOfAnAgents(t *testing.T) {
 	const want = "Cargo.lock generated/a generated/new packages/web/index.js vendor/deep/a vendor/new"
 	if got := taker.sh("git ls-files --others --exclude-standard | xargs"); got != want {
 		t.Errorf("git sees %q, want %q", got, want)
+	}
+	taker.sh("touch -d tomorrow vendor/{0..1001}")
+	taker.must(Reveal(taker.app))
+	if got := taker.sh("git ls-files --others --exclude-standard vendor | wc -l; grep -c '^!' " + excludeFile + " || true"); !slices.Equal(strings.Fields(got), []string{"1005", "0"}) {
+		t.Errorf("the files and the exceptions of a folder that was made again: %s", got)
 	}
 }
 
