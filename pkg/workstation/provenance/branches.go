@@ -57,15 +57,13 @@ func (b Branches) list() (all []agentsBranch, err error) {
 	return all, nil
 }
 
-// marks has a line for each commit that revisions select. A rebase or a cherry-pick leaves that as it is.
+// marks has two lines for each commit that revisions select: its id, and what a rebase or a cherry-pick leaves as it is.
 func (b Branches) marks(ctx context.Context, revisions ...string) ([]string, error) {
 	args := []string{"rev-list", "--ignore-missing", "--max-count=10000", "--format=%at %ae %<(200,trunc)%s"}
 	listed, err := b.Repo.Git.Output(ctx, slices.Concat(args, revisions, []string{"--"})...)
-	var marks []string
-	for _, line := range git.Lines(listed) {
-		if !strings.HasPrefix(line, "commit ") {
-			marks = append(marks, strings.ToValidUTF8(strings.TrimSpace(line), "?"))
-		}
+	marks := git.Lines(strings.ToValidUTF8(listed, "?"))
+	for i, mark := range marks {
+		marks[i] = strings.TrimSpace(mark)
 	}
 	return marks, err
 }
@@ -91,22 +89,22 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 	if err != nil {
 		return err
 	}
+	var accepted []string
+	if approved && len(known) > 0 {
+		accepted, err = b.beyond(ctx, []string{commit}, usersOfAll(known))
+	}
 	for _, other := range known {
-		if approved {
-			other.Users = append(other.Users, commit)
-		}
-		if b.isUsers(ctx, other) {
-			err = errors.Join(err, os.RemoveAll(b.file(other.Commit)))
-			continue
-		}
 		branch.Users = slices.DeleteFunc(branch.Users, func(ref string) bool { return ref == "refs/heads/"+other.Name })
 		switch {
 		case other.Commit == commit:
 			branch.Brought, branch.Users = other.Brought, other.Users
 		case other.Name == name:
 			other.Name = other.Commit // Its name is this branch's now, and other branches may still stand on it.
+			err = errors.Join(err, b.write(other))
 		}
-		err = errors.Join(err, b.write(other))
+		if approved && other.isAmong(accepted) {
+			err = errors.Join(err, b.accept(ctx, other, commit, accepted))
+		}
 	}
 	if !approved {
 		err = errors.Join(err, b.write(branch))
@@ -115,6 +113,25 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 		return problem.Wrap(err, "cannot note that "+name+" is an agent's work", "Check that "+b.State+" can be written, then try again.")
 	}
 	return nil
+}
+
+// accept takes from a branch what it shares with an approved commit, which has these marks.
+func (b Branches) accept(ctx context.Context, branch agentsBranch, commit string, marks []string) error {
+	branch.Users = append(branch.Users, commit)
+	branch.Brought = slices.DeleteFunc(branch.Brought, func(mark string) bool { return slices.Contains(marks, mark) })
+	if b.isUsers(ctx, branch) {
+		return os.RemoveAll(b.file(branch.Commit))
+	}
+	return b.write(branch)
+}
+
+// usersOfAll returns the revisions that count as the user's for every branch.
+func usersOfAll(branches []agentsBranch) []string {
+	shared := slices.Clone(branches[0].Users)
+	for _, branch := range branches {
+		shared = slices.DeleteFunc(shared, func(ref string) bool { return !slices.Contains(branch.Users, ref) })
+	}
+	return shared
 }
 
 func (b Branches) describe(ctx context.Context, name, commit string) (agentsBranch, error) {
@@ -152,24 +169,37 @@ func (b Branches) Current(ctx context.Context) (string, error) {
 	if current == "" {
 		tips = append(tips, "REBASE_HEAD") // A rebase that has stopped has that commit's changes in the worktree.
 	}
-	// One listing rules out most branches, however many there are.
-	always := slices.Clone(known[0].Users)
-	for _, branch := range known {
-		always = slices.DeleteFunc(always, func(ref string) bool { return !slices.Contains(branch.Users, ref) })
-	}
+	// Two listings rule out most branches, however many there are.
+	always := usersOfAll(known)
 	doubtful, err := b.beyond(ctx, tips, always)
 	if err != nil {
 		return "", err
 	}
+	var commits []string
 	for _, branch := range known {
-		if branch.Name != current && !branch.isAmong(doubtful) {
+		commits = append(commits, branch.Commit)
+	}
+	unmerged, err := b.beyond(ctx, commits, always)
+	if err != nil {
+		return "", err
+	}
+	for _, branch := range known {
+		mayBeHere := branch.Name == current || branch.isAmong(doubtful)
+		// It is forgotten now, because the branch that it was merged into may be renamed.
+		if (mayBeHere || !slices.Contains(unmerged, "commit "+branch.Commit)) && b.isUsers(ctx, branch) {
+			if err := os.RemoveAll(b.file(branch.Commit)); err != nil {
+				return "", err
+			}
+			continue
+		}
+		if !mayBeHere {
 			continue
 		}
 		own, err := b.beyond(ctx, tips, branch.Users)
 		if err != nil {
 			return "", err
 		}
-		if branch.isAmong(own) || (branch.Name == current && len(own) > 0 && !b.isUsers(ctx, branch)) {
+		if branch.isAmong(own) || (branch.Name == current && len(own) > 0) {
 			return branch.Name, nil
 		}
 	}

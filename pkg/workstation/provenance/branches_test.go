@@ -96,3 +96,33 @@ func TestApprovingARevisionCoversItsEarlierCommitsAndNoOtherBranchOfThatName(t *
 	isAgents("other-second", false)
 	isAgents("second", true)
 }
+
+func TestWorkThatHasBecomeTheUsersStaysSo(t *testing.T) {
+	testenv.IsolateGit(t)
+	const commit = "git commit -q --allow-empty -m"
+	for _, c := range []struct {
+		makesTheirs, later string
+		approves           bool
+	}{
+		{makesTheirs: "git merge -q theirs", later: "git branch -m better"},
+		{
+			makesTheirs: "git switch -qc revised theirs; echo a > a; git add a; git commit -q --amend --no-edit", approves: true,
+			later: "git switch -q main; " + commit + " Mine; git switch -q revised; git rebase -q main",
+		},
+	} {
+		after := inOneRepository(t)
+		record := func(branches Branches, name string, approved bool) {
+			id, err := branches.Repo.Git.Output(t.Context(), "rev-parse", name)
+			repotest.Check(t, errors.Join(err, branches.Record(t.Context(), name, id, approved)))
+		}
+		record(after("git init -qb main; "+commit+" First; git switch -qc theirs; "+commit+" One; git switch -q main"), "theirs", false)
+		if branches := after(c.makesTheirs); c.approves {
+			record(branches, "revised", true)
+		}
+		for _, script := range []string{"", c.later} {
+			if got, err := after(script).Current(t.Context()); err != nil || got != "" {
+				t.Errorf("%+v gives %q, %v after %q", c, got, err, script)
+			}
+		}
+	}
+}
