@@ -185,15 +185,23 @@ func readMavenSettings(path string) (settings mavenSettings, err error) {
 
 func (s mavenSettings) repositories() []mavenRepository {
 	var all []mavenRepository
+	var properties []string
 	for _, profile := range s.Profiles {
 		isProfile := func(id string) bool { return strings.TrimSpace(id) == strings.TrimSpace(profile.ID) }
 		if profile.ByDefault || slices.ContainsFunc(s.Active, isProfile) {
-			for _, repository := range slices.Concat(profile.Repositories, profile.ForPlugins) {
-				for _, property := range profile.Properties.All {
-					repository.URL = strings.ReplaceAll(repository.URL, "${"+property.XMLName.Local+"}", strings.TrimSpace(property.Value))
-				}
-				all = append(all, repository)
+			all = slices.Concat(all, profile.Repositories, profile.ForPlugins)
+			for _, property := range profile.Properties.All {
+				// A later profile wins, and a replacer goes by the first pair that matches.
+				properties = slices.Insert(properties, 0, "${"+property.XMLName.Local+"}", strings.TrimSpace(property.Value))
 			}
+		}
+	}
+	// A property may name others, and even itself.
+	const maxDepth, maxURL = 5, 2048
+	expander := strings.NewReplacer(properties...)
+	for i := range all {
+		for depth := 0; depth < maxDepth && len(all[i].URL) < maxURL; depth++ {
+			all[i].URL = expander.Replace(all[i].URL)
 		}
 	}
 	if !slices.ContainsFunc(all, func(r mavenRepository) bool { return strings.TrimSpace(r.ID) == centralID }) {

@@ -35,7 +35,7 @@ func TestAMavenRepositoryThatCannotBeUsedIsSkippedButSuchAMirrorOrLoginClosesThe
 	check("<servers><server><id>b</id><configuration><httpHeaders><property><name>Private-Token</name></property></httpHeaders>"+
 		"</configuration></server></servers>"+inProfile(usable), "it is in httpHeaders")
 	check(strings.Replace(inProfile("<repository><id>a</id><url>${ours}/r</url></repository>"), "<repositories>",
-		"<properties><ours> https://a.test/${env.SET} </ours></properties><repositories>", 1), "[{https://a.test/m2/r/ } { }]")
+		"<properties><host>a.test</host><ours> https://${host}/${env.SET} </ours></properties><repositories>", 1), "[{https://a.test/m2/r/ } { }]")
 	// The public repository does not stand in for the user's own.
 	check(inProfile("<repository><id>central</id><url>s3://bucket</url></repository>"), "cannot be read")
 }

@@ -190,7 +190,7 @@ func (p *Project) pick(tool string, given []string, bounds []need, preferred fun
 	case picked.source != "":
 	case picked.version != candidates[0]:
 		picked.source = "for that " + model.ToolNamed(tool).Language
-	case picked.version == "" && len(needs) > 0:
+	case (picked.version == "" || tool == model.NPM) && len(needs) > 0:
 		picked.source = needs[0].file
 	default:
 		picked.source = "default"

@@ -117,6 +117,12 @@ var choices = []struct {
 		"build.gradle.kts": "jvmToolchain(libs.versions.jvm.tools.get().toInt())", "gradle/libs.versions.toml": "[versions]\njvm-tools = \"25\" # ours\n",
 	}},
 	{"java*, gradle*\nbuild.gradle asks for java ours, but the sandbox gets java*. `--toolchain java@VERSION` chooses another", files{"build.gradle": "jvmToolchain(ours)"}},
+	{"java 17 (build.gradle), gradle*", files{"build.gradle": "JavaLanguageVersion.of(testJdk)\njvmToolchain(JavaLanguageVersion.of(17).asInt())"}},
+	{"java*, gradle*", files{"settings.gradle": "", "app/build.gradle": "jvmToolchain(21)", "buildSrc/src/main/groovy/a.gradle": "jvmToolchain(8)"}},
+	{"java 17 (buildSrc/src/main/b.gradle), gradle*\nbuildSrc/src/main/a.gradle asks for java 8, but the sandbox gets java 17 (buildSrc/src/main/b.gradle). " +
+		"`--toolchain java@VERSION` chooses another",
+		files{"build.gradle": "", "buildSrc/src/main/a.gradle": "jvmToolchain(8)", "buildSrc/src/main/b.gradle": "jvmToolchain(17)"}},
+	{"node*, npm 11 (package.json)", files{"package.json": `{"devEngines": {"packageManager": {"name": "npm", "version": ">=10.9.0"}}}`}},
 	{"java 25 (build.gradle), gradle*", files{"build.gradle": "options.release = 25"}},
 	{"java 24 (build.gradle), gradle 8.14.3 (" + gradleWrapper + ")", func() files {
 		project := withGradlew("8.14.3", files{})

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -18,7 +19,8 @@ var (
 	javaRelease   = pattern.Lazy(`^(?:1\.)?(\d\d?)$`)
 	daemonJDK     = pattern.Lazy(`(?m)^\s*toolchainVersion\s*[=:]\s*(\d+)`)
 	gradleComment = pattern.Lazy(`(?m)^\s*//.*|(?s:^\s*/\*.*?\*/)`)
-	gradleJDK     = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d\d?\b|[A-Za-z$][^\n)]{0,80})`)
+	gradleJDK     = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d\d?)\b`)
+	gradleJDKName = pattern.Lazy(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?([A-Za-z$][^\n)]{0,80})`)
 	gradleValue   = pattern.Lazy(`(?im)([\w.-]*(?:java|jdk|jvm)[\w.-]*)[ \t]*[=:][ \t]*["']?(\d\d?)["']?[ \t]*(?:$|#|//)`)
 	gradleTarget  = pattern.Lazy(`(?:(?:source|target)Compatibility|options\.release(?:\.set)?)[\s=(]+["']?(?:JavaVersion\.VERSION_)?(?:1[._])?(\d\d?)\b`)
 	wrapperURL    = pattern.Lazy(`(?m)^\s*distributionUrl\s*[=:].*(?:gradle|maven)-(\d[\d.]*)`)
@@ -155,18 +157,22 @@ func (s *scan) gradle(folder string) {
 	release := s.wrapped(model.Gradle, folder, "gradle/wrapper/gradle-wrapper.properties", runs)
 	const daemon = "gradle/gradle-daemon-jvm.properties"
 	s.bound(model.Java, folder, daemon, submatch(daemonJDK(), s.text(path.Join(folder, daemon))))
+	named := false
 	for _, name := range gradleFiles {
 		for _, inner := range s.few(s.folders(name)) {
 			if holds(folder, inner) {
-				s.gradleJava(folder, inner, name)
+				named = s.gradleJava(folder, inner, name) || named
 			}
 		}
 	}
+	first := len(s.needs)
 	for _, file := range s.conventions[:min(len(s.conventions), maxFolders)] {
-		if holds(folder, file) {
+		if holds(folder, file) && !named {
 			s.gradleJava(folder, folder, strings.TrimPrefix(file, folder+"/"))
 		}
 	}
+	// One that names an older Java than another is likely for tests on that.
+	slices.SortStableFunc(s.needs[first:], func(a, b need) int { return slices.Compare(parseVersion(b.text), parseVersion(a.text)) })
 	gradle := "gradle --no-daemon"
 	if runs {
 		gradle = "bash ./gradlew --no-daemon"
@@ -188,9 +194,9 @@ func isConvention(file string) bool {
 }
 
 // gradleJava bounds Java by one script of the build in top. A toolchain's version may be a variable, a property or in the catalog.
-func (s *scan) gradleJava(top, folder, name string) {
+func (s *scan) gradleJava(top, folder, name string) (hasToolchain bool) {
 	script := gradleComment().ReplaceAllString(s.text(path.Join(folder, name)), "")
-	asked := submatch(gradleJDK(), script)
+	asked := cmp.Or(submatch(gradleJDK(), script), submatch(gradleJDKName(), script))
 	release, longest := submatch(javaRelease(), asked), 0
 	if asked != "" && release == "" {
 		// The catalog's java-version is java.version in a script.
@@ -207,4 +213,5 @@ func (s *scan) gradleJava(top, folder, name string) {
 	if asked != "" && release == "" && holds(top, s.start) {
 		s.needs = append(s.needs, need{tool: model.Java, folder: folder, file: path.Join(folder, name), text: asked})
 	}
+	return release != ""
 }

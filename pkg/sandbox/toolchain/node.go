@@ -132,7 +132,7 @@ func (s *scan) managerVersions(tool, folder string, manifest packageJSON) {
 	for _, manager := range manifest.DevEngines.PackageManager {
 		within := parseRange(manager.Version, false)
 		// npm enforces this range, and not that of engines. Today's Nodes come with 10 or 11.
-		if manager.Name == tool && (tool != model.NPM || !within.allows(version{10}) || !within.allows(version{11})) {
+		if manager.Name == tool && (tool != model.NPM || !within.allows(version{10, 0, 0}) || !within.allows(version{11, 0, 0})) {
 			s.bound(tool, folder, "package.json", manager.Version)
 		}
 	}
