@@ -130,17 +130,16 @@ func (u User) maven() (source model.Registry, err error) {
 	return source, unusable
 }
 
-var errMavenLogin = errors.New("its login cannot be used")
-
 // addMavenRepository adds a repository with its login, or says why it cannot be used.
 func (u User) addMavenRepository(source *model.Registry, settings mavenSettings, repository mavenRepository) error {
+	const badLogin = "its login cannot be used: "
 	server := settings.serverOf(repository)
 	name, password := u.expandMaven(server.Username), u.expandMaven(server.Password)
 	if name != "" && mavenEncrypted().MatchString(mavenVariable().ReplaceAllString(server.Password, "")) {
-		return fmt.Errorf("%w: the password is encrypted. Write it as ${env.NAME}", errMavenLogin)
+		return errors.New(badLogin + "the password is encrypted. Write it as ${env.NAME}")
 	}
 	if name == "" && len(server.Headers) > 0 && repository.MirrorOf == "" {
-		return fmt.Errorf("%w: it is in httpHeaders. Add a username and a password", errMavenLogin)
+		return errors.New(badLogin + "it is in httpHeaders. Add a username and a password")
 	}
 	address := u.expandMaven(repository.URL)
 	hasLogin := name != "" && !mavenVariable().MatchString(name+password)
@@ -149,7 +148,7 @@ func (u User) addMavenRepository(source *model.Registry, settings mavenSettings,
 	}
 	// A mirror may well serve downloads to anyone.
 	if name != "" && !hasLogin && repository.MirrorOf == "" {
-		return fmt.Errorf("%w: it has a variable that is not set", errMavenLogin)
+		return errors.New(badLogin + "it has a variable that is not set")
 	}
 	if err := addMirror(source, address, ""); err != nil {
 		return err
