@@ -57,7 +57,7 @@ func rulesFor(checkout, top string) []string {
 	})
 	if len(installed.Stamps) > maxFiles {
 		encoded, _ := json.Marshal(installed)
-		files = append([]string{folderPrefix + string(encoded)}, installed.rules(checkout)...)
+		files = append([]string{folderPrefix + string(encoded)}, installed.hideAll()...)
 	}
 	return append(files, folders...)
 }
@@ -122,8 +122,7 @@ func Reveal(checkout string) error {
 	return git.WriteFile(checkout, excludeFile, strings.Join(rules, "\n"))
 }
 
-// rules hide the files that are as the set-up left them. Git looks for no exception in a folder that it ignores,
-// so they hide no folder. One in which too much has changed is all work.
+// rules hide the files that are as the set-up left them. A folder in which too much has changed is all work.
 func (f installedFolder) rules(checkout string) []string {
 	var exceptions []string
 	walkWork(checkout, f.Name, func(name string, isFolder bool) {
@@ -134,6 +133,11 @@ func (f installedFolder) rules(checkout string) []string {
 	if len(exceptions) > maxFiles {
 		return nil
 	}
+	return append(f.hideAll(), exceptions...)
+}
+
+// hideAll hides every file and no folder, because git looks for no exception in a folder that it ignores.
+func (f installedFolder) hideAll() []string {
 	all := unpack.IgnoreRule(f.Name) + "/**"
-	return append([]string{all, "!" + all + "/"}, exceptions...)
+	return []string{all, "!" + all + "/"}
 }
