@@ -14,6 +14,7 @@ import (
 
 	"forge/pkg/config/privatefile"
 	"forge/pkg/git"
+	"forge/pkg/guest/unpack"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/workspace"
 )
@@ -118,7 +119,7 @@ func (b Branches) Record(ctx context.Context, name, commit string, approved bool
 // accept takes from a branch what it shares with an approved commit, which has these marks.
 func (b Branches) accept(ctx context.Context, branch agentsBranch, commit string, marks []string) error {
 	branch.Users = append(branch.Users, commit)
-	branch.Brought = slices.DeleteFunc(branch.Brought, func(mark string) bool { return slices.Contains(marks, mark) })
+	branch.Brought = unpack.Without(branch.Brought, marks)
 	if b.isUsers(ctx, branch) {
 		return os.RemoveAll(b.file(branch.Commit))
 	}
@@ -207,5 +208,5 @@ func (b Branches) Current(ctx context.Context) (string, error) {
 }
 
 func (a agentsBranch) isAmong(marks []string) bool {
-	return slices.ContainsFunc(a.Brought, func(mark string) bool { return slices.Contains(marks, mark) })
+	return len(unpack.Without(a.Brought, marks)) < len(a.Brought)
 }
