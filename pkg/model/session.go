@@ -100,7 +100,7 @@ type Session struct {
 	Local  string `json:"local"`
 	Branch string `json:"branch"`
 
-	// Box names the latest container and volume. It is the session's own name, unless they were a spare's.
+	// Box names the latest container and volume. It is the session's own name, unless they were a spare's or that name was taken.
 	Box       string   `json:"box"`
 	Engine    string   `json:"engine"`
 	Image     string   `json:"image"`

@@ -24,6 +24,16 @@ func working(w *world) {
 	w.edit("a")
 }
 
+func stopped(w *world) {
+	working(w)
+	w.stop("a")
+}
+
+func resumeAndEdit(w *world) {
+	w.resume("a")
+	w.edit("a")
+}
+
 func stories() []story {
 	return []story{
 		{"the first start, to the agent's exit", func(*world) {}, func(w *world) { w.runAttached("a") }},
@@ -35,21 +45,11 @@ func stories() []story {
 			w.checkout("a")
 		}},
 		{"stop", working, func(w *world) { w.stop("a") }},
-		{"resume", func(w *world) {
-			working(w)
-			w.stop("a")
-		}, func(w *world) {
-			w.resume("a")
-			w.edit("a")
-		}},
+		{"resume", stopped, resumeAndEdit},
 		{"resume with no spare", func(w *world) {
 			w.noSpare = true
-			working(w)
-			w.stop("a")
-		}, func(w *world) {
-			w.resume("a")
-			w.edit("a")
-		}},
+			stopped(w)
+		}, resumeAndEdit},
 		{"a name that another session's box has", func(w *world) {
 			w.stop(w.start("b"))
 			working(w)
@@ -69,10 +69,7 @@ func stories() []story {
 			w.failSaves(true)
 			w.stop("a")
 			w.failSaves(false)
-		}, func(w *world) {
-			w.resume("a")
-			w.edit("a")
-		}},
+		}, resumeAndEdit},
 		{"adoption of a running session, and of a spare", func(w *world) {
 			w.edit(w.start(""))
 			working(w)
@@ -106,18 +103,14 @@ func stories() []story {
 			w.shutDown()
 			w.killContainers(false)
 		}, func(w *world) { w.checkout("a") }},
-		{"prune", func(w *world) {
-			working(w)
-			w.stop("a")
-		}, func(w *world) { w.prune("a") }},
+		{"prune", stopped, func(w *world) { w.prune("a") }},
 		{"a set-up, and a spare that holds its result", withSetup, func(w *world) {
 			w.stop(w.start(""))
 			w.edit(w.start(""))
 		}},
 		{"the set-up of an agent's commit", func(w *world) {
 			withSetup(w)
-			working(w)
-			w.stop("a")
+			stopped(w)
 		}, func(w *world) {
 			w.resume("a")
 			w.start("b")
