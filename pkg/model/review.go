@@ -45,6 +45,8 @@ type Review struct {
 	// Origin is set for an issue that was copied from GitHub, and Fixes is the number of the issue that a job made a PR for.
 	Origin *Origin `json:"origin,omitempty"`
 	Fixes  int64   `json:"fixes,omitempty"`
+	// Onto is set for a PR whose commits go onto the branch of a PR on GitHub that forge did not make.
+	Onto *OutsidePull `json:"onto,omitempty"`
 	// Answered has the keys of the reviewer's comments that a revision has dealt with.
 	Answered []string `json:"answered,omitempty"`
 	// GivenUp says that it was forge that made the PR a draft.
@@ -61,6 +63,19 @@ type Origin struct {
 
 // URL is the issue's page.
 func (o Origin) URL() string { return fmt.Sprintf("https://%s/%s/issues/%d", o.Host, o.Repo, o.Number) }
+
+// OutsidePull is a PR on GitHub.
+type OutsidePull struct {
+	Origin
+	// HeadRepo, as OWNER/NAME, has its Branch.
+	HeadRepo string `json:"headRepo"`
+	Branch   string `json:"branch"`
+}
+
+// URL is the PR's page.
+func (o OutsidePull) URL() string {
+	return fmt.Sprintf("https://%s/%s/pull/%d", o.Host, o.Repo, o.Number)
+}
 
 // Verdict is the reviewer's latest.
 type Verdict struct {
@@ -99,6 +114,8 @@ type Promotion struct {
 	Basis   Basis   `json:"basis"`
 	// Pushes lists every commit that forge has tried to put on Branch. A branch at any other is someone else's.
 	Pushes []string `json:"pushes"`
+	// Twins maps a commit of the forge to the one on GitHub that has its files and message, but a signature or other parents.
+	Twins map[string]string `json:"twins,omitempty"`
 	// CreatingAt is set while it is not known whether GitHub has created the item.
 	CreatingAt time.Time `json:"creatingAt,omitzero"`
 	Number     int64     `json:"number"`
