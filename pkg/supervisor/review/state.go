@@ -1,0 +1,53 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"forge/pkg/gitea"
+	"forge/pkg/model"
+	"forge/pkg/text/problem"
+)
+
+// Reopen opens a closed item again, and returns it as it is then. One that is open stays so.
+// A PR whose branch has moved meanwhile has the new commits, which voids its approval.
+func (s *Service) Reopen(ctx context.Context, slug string, id int64) (Located, error) {
+	item, err := s.Locate(ctx, slug, id)
+	if err != nil {
+		return item, err
+	}
+	if item.State == model.Merged {
+		return item, problem.New(fmt.Sprintf("#%d was merged in the forge, so it cannot be reopened", item.ID),
+			"Start a new PR for further work: `forge auto \"TASK\"`.")
+	}
+	if item.LacksCommits() {
+		return item, item.errNoCommits()
+	}
+	err = item.Repo.AsOwner().Reopen(ctx, item.Item.Item)
+	failed := fmt.Sprintf("cannot reopen #%d", item.ID)
+	if errors.Is(err, gitea.ErrDuplicate) {
+		return item, problem.Wrap(err, failed, "Go on with that one, or close it first. `forge list` shows it.")
+	}
+	if _, missing := errors.AsType[gitea.MissingBranchError](err); missing {
+		return item, problem.Wrap(err, failed, fmt.Sprintf("`forge checkout %d` still brings you its commits.", item.ID))
+	}
+	if err != nil {
+		return item, err
+	}
+	return s.Locate(ctx, slug, item.ID)
+}
+
+// Close closes an item, and returns it as it is then. A job that watches it ends. One that is not open stays as it is.
+func (s *Service) Close(ctx context.Context, slug string, id int64) (Located, error) {
+	item, err := s.Locate(ctx, slug, id)
+	if err != nil || item.State != model.Open {
+		return item, err
+	}
+	if err := item.Repo.AsOwner().Close(ctx, item.Number); err != nil {
+		return item, err
+	}
+	s.Decided()
+	item.State = model.Closed
+	return item, nil
+}
