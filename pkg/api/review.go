@@ -61,10 +61,20 @@ type ItemDetails struct {
 	StandIns map[string]string `json:"standIns"`
 	// Promotions holds those of the repository's items that are on GitHub, by their number in the forge.
 	Promotions map[int64]model.Promotion `json:"promotions"`
+	// Branches are those that forge has made on GitHub for other PRs.
+	Branches []PromotedBranch `json:"branches,omitempty"`
 	// Origins holds the issues that came from GitHub, likewise.
 	Origins map[int64]model.Origin `json:"origins"`
 	// Objections are all that stand in the repository, since a push takes more than the PR's own commits.
 	Objections []Objection `json:"objections"`
+}
+
+// PromotedBranch is the branch on GitHub of the PR with an ID. Twins has only the commits that the examined PR shares with it.
+type PromotedBranch struct {
+	ID    int64             `json:"id"`
+	Repo  string            `json:"repo"`
+	Name  string            `json:"name"`
+	Twins map[string]string `json:"twins,omitempty"`
 }
 
 // Objection is a request for changes or a voided approval, with those of its commits that no later approval covers.

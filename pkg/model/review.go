@@ -112,9 +112,11 @@ type Promotion struct {
 
 	Content Content `json:"content"`
 	Basis   Basis   `json:"basis"`
-	// Pushes lists every commit that forge has tried to put on Branch. A branch at any other is someone else's.
+	// Pushes has the commit that forge last put on Branch, and then those that it has tried since.
+	// A branch at any other has been moved by someone else.
 	Pushes []string `json:"pushes"`
 	// Twins maps a commit of the forge to the one on GitHub that has its files and message, but a signature or other parents.
+	// An entry is made before the push, so its commit may never have arrived.
 	Twins map[string]string `json:"twins,omitempty"`
 	// CreatingAt is set while it is not known whether GitHub has created the item.
 	CreatingAt time.Time `json:"creatingAt,omitzero"`
@@ -126,6 +128,14 @@ type Promotion struct {
 	// PublishedAs and PublishedBase are the Basis and the Content.Base that GitHub last took. They outlast a failed update.
 	PublishedAs   Basis  `json:"publishedAs"`
 	PublishedBase string `json:"publishedBase"`
+	// PublishedText is Content's title and body, likewise. It is nil in an older journal.
+	PublishedText *Text `json:"publishedText,omitempty"`
+}
+
+// Text is an item's title and description.
+type Text struct {
+	Title string `json:"title"`
+	Body  string `json:"body"`
 }
 
 // Sentence says for the record how an item was let through. It never claims a review that did not take place.

@@ -50,7 +50,8 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if details.BaseID, commits, err = commitsOf(ctx, repo, item.Item.Item); err != nil {
 		return details, err
 	}
-	details.Standing = standingOf(item.ID, reviews, commits)
+	details.Standing = standingOf(item.ID, withTwins(reviews), commits)
+	details.Branches = otherBranches(item.ID, reviews, commits)
 	base, err := repo.Branch(item.Base)
 	if err != nil {
 		return details, err
@@ -100,7 +101,7 @@ func (s *Service) objections(ctx context.Context, slug string) ([]api.Objection,
 		if err != nil {
 			return nil, err
 		}
-		for _, objection := range objections(reviews) {
+		for _, objection := range objections(withTwins(reviews)) {
 			objection.From, objection.Slug, objection.StandIns = objection.From+repo.offset, repo.Slug, standIns
 			all = append(all, objection)
 		}

@@ -72,6 +72,20 @@ func Resolve(ctx context.Context, repo git.Runner, settings Settings) (Destinati
 	return Destination{Base: base, Head: *chosen.push}, nil
 }
 
+// Reach returns the way to the repository OWNER/NAME on d's host: the user's own remote, if d has it.
+func (d Destination) Reach(name string) (Remote, error) {
+	target, ok := parsePath(d.Base.Host, name)
+	switch {
+	case !ok:
+		return Remote{}, fmt.Errorf("%q is not the name of a GitHub repository", name)
+	case target.Is(d.Head.Repo):
+		return d.Head, nil
+	case target.Is(d.Base.Repo):
+		return d.Base, nil
+	}
+	return builtRemote(target), nil
+}
+
 func named(remotes []configured, name string) *configured {
 	if i := slices.IndexFunc(remotes, func(r configured) bool { return r.fetch.Via == name }); i >= 0 {
 		return &remotes[i]

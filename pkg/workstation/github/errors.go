@@ -18,6 +18,8 @@ var (
 	ErrUnknownOutcome = errors.New("outcome unknown")
 	// ErrPullExists is an open pull request for the same head and base.
 	ErrPullExists = errors.New("pull request exists")
+	// ErrBranchMoved is a push that changed nothing, because the branch was not where it was expected.
+	ErrBranchMoved = errors.New("branch moved")
 	// ErrNotFound is a repository or item that is missing, deleted, or hidden from this login.
 	ErrNotFound = errors.New("not found")
 )

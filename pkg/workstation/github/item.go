@@ -34,6 +34,17 @@ type Item struct {
 	Base struct {
 		Branch string `json:"ref"`
 	} `json:"base"`
+	Head struct {
+		Branch string `json:"ref"`
+		Commit string `json:"sha"`
+		// Repo has no name if the fork was deleted.
+		Repo struct {
+			FullName string `json:"full_name"`
+		} `json:"repo"`
+	} `json:"head"`
+	MergedAt time.Time `json:"merged_at"`
+	// MaintainerCanModify lets those who may push to the base repository push to a fork's Head.
+	MaintainerCanModify bool `json:"maintainer_can_modify"`
 	// Mergeable is nil while GitHub has not worked it out. Only Get waits for it.
 	Mergeable *bool `json:"mergeable"`
 }
@@ -41,11 +52,14 @@ type Item struct {
 // Open reports whether the item is neither closed nor merged.
 func (i Item) Open() bool { return i.State == "open" }
 
-// Content is what forge writes to an item.
+// Merged reports whether the item is a pull request that has been merged.
+func (i Item) Merged() bool { return !i.MergedAt.IsZero() }
+
+// Content is what forge writes to an item. An update leaves alone what is empty.
 type Content struct {
-	Title string `json:"title"`
-	Body  string `json:"body"`
-	// Base is a pull request's base branch. In an update, empty leaves it as it is.
+	Title string `json:"title,omitempty"`
+	Body  string `json:"body,omitempty"`
+	// Base is a pull request's base branch.
 	Base string `json:"base,omitempty"`
 }
 

@@ -68,9 +68,9 @@ func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expec
 		}
 	}
 	if err != nil && refusal == "[rejected] (stale info)" {
-		return problem.New(
-			fmt.Sprintf("branch %s of %s holds commits that forge did not put there, or was deleted", ui.Line(branch), r.Repo),
-			"Forge leaves it alone. Choose a new branch with --branch.")
+		return problem.Classed(ErrBranchMoved, problem.New(
+			fmt.Sprintf("branch %s of %s has just moved, so nothing was pushed", ui.Line(branch), r.Repo),
+			"Run the same command again, to see where it stands."))
 	}
 	return r.explain(err, "push to", refusal)
 }
@@ -118,6 +118,9 @@ func (r Remote) explain(err error, action, refusal string) error {
 	switch {
 	case says("`workflow` scope", "`workflows` permission"):
 		remedy = "Run `gh auth refresh --hostname " + r.Host + " -s workflow`, then try again."
+	case says("must have verified signatures", "must have valid signatures"):
+		remedy = "Turn signing on with `git config commit.gpgsign true` and `git config user.signingkey KEY`, and promote again.\n" +
+			"For an SSH key, add `git config gpg.format ssh`. GitHub must know the key as a signing key, and your user.email as yours."
 	case says("Permission to ", "Write access to repository not granted", "returned error: 403", "is read-only"):
 		remedy = forkRemedy(r.Repo)
 	case says("Authentication failed", "could not read Username", "could not read Password", "Permission denied (", "Repository not found"):

@@ -77,7 +77,7 @@ func TestPushHoldsItsLease(t *testing.T) {
 	w := newClone(t)
 	head := w.resolve().Head
 	first, second, third := w.commit("file", "a"), w.commit("file", "b"), w.commit("file", "c")
-	const moved = "holds commits that forge did not put there"
+	const moved = "has just moved"
 	for i, step := range []struct {
 		commit, branch, expected, refusal string
 	}{
