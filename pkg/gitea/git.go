@@ -82,6 +82,11 @@ func (a Actor) Advance(ctx context.Context, pull model.Item, commit string) erro
 	return a.pushRefs(ctx, emptyPack, gitwire.Update{Ref: gitwire.BranchPrefix + pull.Head, Old: pull.HeadID, New: commit})
 }
 
+// Move stores pack, and moves a PR's branch to commit if it is still at the PR's head.
+func (a Actor) Move(ctx context.Context, pull model.Item, commit string, pack io.Reader) error {
+	return a.push(ctx, []gitwire.Update{{Ref: gitwire.BranchPrefix + pull.Head, Old: pull.HeadID, New: commit}}, pack)
+}
+
 // pushRefs is a push of no objects, so it has a deadline. Only one that deletes refs goes without a pack.
 func (a Actor) pushRefs(ctx context.Context, pack string, updates ...gitwire.Update) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTimeout)

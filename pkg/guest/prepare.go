@@ -13,7 +13,9 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/git"
 	"forge/pkg/guest/advice"
+	"forge/pkg/guest/deliver"
 	"forge/pkg/guest/gh"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/model"
@@ -69,7 +71,7 @@ func globalConfig(author model.Author) string {
 // installHooks has git run pushHook, and the hooks that the user's core.hooksPath leads to.
 // That setting itself would turn off pushHook. forge's own git runs no hook, so a checkpoint never comes here.
 func installHooks(checkout guestapi.Checkout) error {
-	const advise = guestapi.Program + " push-hook >&2\nexit 0\n"
+	const advise = guestapi.Program + " push-hook >&2\n"
 	scripts := map[string]string{"pre-push": advise}
 	if checkout.Extras != nil && checkout.Extras.Hooks != "" {
 		// A hook may appear later, as Husky's do in the set-up.
@@ -99,9 +101,14 @@ func pushHook(stdin io.Reader, stdout io.Writer) error {
 	lines := bufio.NewScanner(stdin)
 	for lines.Scan() {
 		words := strings.Fields(lines.Text())
-		if len(words) == 4 {
-			_, _ = io.WriteString(stdout, gh.AdviceOnPush(context.Background(), words[1]))
+		if len(words) != 4 {
+			continue
 		}
+		branch := strings.TrimPrefix(words[2], "refs/heads/")
+		if err := deliver.CheckPush(context.Background(), git.Runner{}, branch, words[3], words[1]); err != nil {
+			return fmt.Errorf("forge: %w", err)
+		}
+		_, _ = io.WriteString(stdout, gh.AdviceOnPush(context.Background(), words[1]))
 	}
 	return lines.Err()
 }

@@ -77,6 +77,7 @@ func serve() error {
 func (s *server) handlers() wire.Mux {
 	mux := wire.Mux{}
 	guestapi.Prepare.Handle(mux, prepare)
+	guestapi.Take.Handle(mux, take)
 	handleResults(mux)
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, s.execProgram)

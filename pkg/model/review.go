@@ -47,6 +47,8 @@ type Review struct {
 	Fixes  int64   `json:"fixes,omitempty"`
 	// Onto is set for a PR whose commits go onto the branch of a PR on GitHub that forge did not make.
 	Onto *OutsidePull `json:"onto,omitempty"`
+	// Added lists the PR's commits that were made outside the forge.
+	Added []Added `json:"added,omitempty"`
 	// Answered has the keys of the reviewer's comments that a revision has dealt with.
 	Answered []string `json:"answered,omitempty"`
 	// GivenUp says that it was forge that made the PR a draft.

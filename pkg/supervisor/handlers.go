@@ -60,6 +60,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Pack, command.pack, forgeReady, restored)
 	onEngine(s, mux, api.Show, command.show, forgeReady, restored)
 	onEngine(s, mux, api.Judge, command.judge, forgeReady, restored)
+	onEngine(s, mux, api.HandOver, command.handOver, forgeReady, restored)
 	onEngine(s, mux, api.Journal, command.journal, forgeReady, restored)
 	onEngine(s, mux, api.Conclude, command.conclude, forgeReady, restored)
 	return mux

@@ -39,7 +39,7 @@ func Enter(ctx context.Context, repo git.Runner, d guestapi.Delivery) error {
 	if err == nil {
 		err = repo.Run(ctx, "switch", "--quiet", "--", d.Branch)
 	}
-	if err != nil || reaches(ctx, repo, "HEAD", remote(d.Branch)) {
+	if err != nil || reaches(ctx, repo, "HEAD", remote(d.Branch)) || isWaiting(ctx, repo, d.Branch) {
 		return err
 	}
 	// The user may have updated the branch in its page. A later push must not drop that.
@@ -134,6 +134,9 @@ func Finish(ctx context.Context, repo git.Runner, d guestapi.Delivery) error {
 	}
 	if reaches(ctx, repo, remote(target), "HEAD") {
 		return nil
+	}
+	if err := takeWaiting(ctx, repo, target); err != nil {
+		return err
 	}
 	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "origin", "HEAD:refs/heads/" + target}
 	if target == current {

@@ -209,6 +209,7 @@ func (o *owner) prepare() error {
 	defer context.AfterFunc(o.working, func() { run.attempt.cancel(context.Cause(o.working)) })()
 	env, err := run.fill(run.attempt.ctx, o)
 	if err == nil {
+		o.takeIncoming(run.attempt.ctx, run.caller)
 		err = give(run.attempt.ctx, o.box, run.caller, run.plan.Given, o.record().Dir)
 	}
 	if err == nil {
@@ -226,7 +227,8 @@ func (o *owner) forget() error {
 	state := o.services.Store
 	// The messages of a session that did not start are for the job that will start it again.
 	if o.record().State != model.Starting {
-		err := errors.Join(unseen(o.name).Delete(state), store.History(o.name).Delete(state), state.ForgetMessages(o.name))
+		err := errors.Join(unseen(o.name).Delete(state), store.History(o.name).Delete(state), store.Incoming(o.name).Delete(state),
+			state.ForgetMessages(o.name))
 		if err != nil {
 			return err
 		}

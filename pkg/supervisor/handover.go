@@ -1,0 +1,43 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+
+	"forge/pkg/api"
+	"forge/pkg/model"
+	"forge/pkg/text/problem"
+)
+
+// handOver moves a PR's branch for the user, and then has the session's checkout follow.
+func (c command) handOver(ctx context.Context, request api.HandOverRequest) (api.Item, error) {
+	pull, err := c.review.Locate(ctx, c.slug, request.ID)
+	if err != nil {
+		return api.Item{}, err
+	}
+	branch, err := pull.Repo.Branch(pull.Head)
+	if err != nil {
+		return api.Item{}, err
+	}
+	if branch.Session == "" {
+		return api.Item{}, problem.New(fmt.Sprintf("the branch of #%d is no session's", pull.ID), "Start a new session from your branch.")
+	}
+	if pull.State != model.Open && pull.Review.Promotion == nil {
+		return api.Item{}, problem.New(fmt.Sprintf("#%d is %s", pull.ID, pull.State),
+			fmt.Sprintf("Reopen it with `forge reopen %d`, or start a new session from your branch.", pull.ID))
+	}
+	pack := c.caller.Conn.ReceiveStream(ctx)
+	// A command that goes away ends the pack. Once that is whole, the forge and the records must get to agree.
+	ctx = context.WithoutCancel(ctx)
+	if pull, err = c.review.Reopen(ctx, c.slug, pull.ID); err != nil {
+		return api.Item{}, err
+	}
+	defer c.backup.Pushed(pull.Slug)
+	err = c.sessions.HandOver(ctx, c.caller, branch, request, func() error { return c.review.AddCommits(ctx, pull, request, pack) })
+	if err != nil {
+		return api.Item{}, err
+	}
+	c.review.Recheck(ctx, pull.Repo, branch.Session)
+	pull, err = c.review.Locate(ctx, c.slug, pull.ID)
+	return pull.Item, err
+}
