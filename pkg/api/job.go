@@ -35,6 +35,8 @@ type Order struct {
 	Review      bool         `json:"review"`
 	ReviewModel string       `json:"reviewModel"`
 	Notify      Notify       `json:"notify"`
+	// Message is the user's own word to the agent of each job.
+	Message string `json:"message,omitempty"`
 }
 
 // FollowRequest names jobs. With Watch, the call lasts until their watches have ended too.
@@ -43,7 +45,7 @@ type FollowRequest struct {
 	Watch bool    `json:"watch"`
 }
 
-// Target is one of an item's ID, an issue on GitHub, a task, or the reason why the CLI could not read one.
+// Target is one of an item's ID, an issue or a PR on GitHub, a task, or the reason why the CLI could not read one.
 type Target struct {
 	// Label is what the user typed.
 	Label   string         `json:"label"`
@@ -51,6 +53,8 @@ type Target struct {
 	Outside *OutsideIssue  `json:"outside,omitempty"`
 	Task    string         `json:"task,omitempty"`
 	Problem *problem.Error `json:"problem,omitempty"`
+	// GitHub is set for a PR that is on GitHub. ID is then its counterpart in the forge, if it has one.
+	GitHub *Feedback `json:"github,omitempty"`
 	// Sandbox is set for a target that goes on in an earlier session, and stands in place of the order's.
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 }

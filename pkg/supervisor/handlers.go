@@ -47,6 +47,9 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Auto, command.auto, token, restored, command.introduce)
 	onEngine(s, mux, api.RunSetup, command.setUp, forgeReady, restored, command.introduce)
 	onEngine(s, mux, api.Earlier, command.earlier, forgeReady, restored)
+	onEngine(s, mux, api.Linked, command.linked, forgeReady, restored)
+	onEngine(s, mux, api.ImportBase, command.importBase, forgeReady, restored, command.introduce)
+	onEngine(s, mux, api.AddTwins, command.addTwins, forgeReady, restored)
 	onEngine(s, mux, api.Send, command.send)
 	onEngine(s, mux, api.Doctor, command.diagnose)
 

@@ -24,6 +24,19 @@ func (c command) earlier(ctx context.Context, targets []api.Target) ([]api.Sessi
 	return c.jobs.Earlier(ctx, c.slug, targets)
 }
 
+func (c command) linked(ctx context.Context, targets []api.Target) ([]api.LinkedPull, error) {
+	return c.jobs.Linked(ctx, c.slug, targets)
+}
+
+func (c command) importBase(ctx context.Context, start api.StartRequest) (from model.BaseCommit, err error) {
+	err = c.sessions.Bases.Import(ctx, c.caller, c.slug, start, func(on model.BaseCommit) { from = on })
+	return from, err
+}
+
+func (c command) addTwins(ctx context.Context, request api.TwinsRequest) (wire.None, error) {
+	return wire.None{}, c.review.AddTwins(ctx, c.slug, request)
+}
+
 // follow needs no engine, so it outlasts one that restarts.
 func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Request[api.FollowRequest]) ([]api.Job, error) {
 	followed := func(j api.Job) bool { return j.State.AtWork() || (j.State.Active() && request.Args.Watch) }

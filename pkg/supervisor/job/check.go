@@ -28,10 +28,13 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 		return finished, err
 	}
 	// A model that cannot fix its change may undo it.
-	if empty, err := pull.Repo.AsOwner().SameFiles(ctx, cmp.Or(pull.MergeBase, r.job.From.Commit), pull.HeadID); err != nil {
+	if empty, err := r.unchanged(ctx, pull.Repo, cmp.Or(pull.MergeBase, r.job.From.Commit), pull.HeadID); err != nil {
 		return finished, err
 	} else if empty {
 		return finished, problem.New(fmt.Sprintf("PR #%d no longer changes any file", pull.ID), "Close it, and try a plainer task or another --model.")
+	}
+	if err := r.checkHistory(ctx, pull); err != nil {
+		return finished, err
 	}
 	r.job.Before = pull.HeadID
 	flaws, err := r.flaws(ctx, pull)
@@ -109,7 +112,11 @@ func (r *run) commentOnFailure(ctx context.Context) {
 		return
 	}
 	err = pull.Repo.AsOwner().Comment(ctx, pull.Number, "**forge gave up**, while "+string(r.job.Step)+":\n\n"+gitea.Verbatim(r.job.Reason))
-	if err == nil && (slices.Contains([]model.Step{model.Working, model.Checking, model.Fixing, model.Mending}, r.job.Step) || r.job.Check == model.CheckFailed) {
+	closed := false
+	if err == nil {
+		closed, err = r.closeUnchanged(ctx, pull)
+	}
+	if err == nil && !closed && (slices.Contains([]model.Step{model.Working, model.Checking, model.Fixing, model.Mending}, r.job.Step) || r.job.Check == model.CheckFailed) {
 		err = r.setDraft(ctx, pull, true)
 	}
 	if err != nil {
@@ -146,6 +153,11 @@ func (r *run) flaws(ctx context.Context, pull review.Located) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
+	if base, err := r.conflictLeft(ctx, pull); err != nil {
+		return nil, err
+	} else if base != nil {
+		markers = slices.Insert(markers, 0, "it still conflicts with its base on GitHub, because origin/"+base.Name+" is not merged")
+	}
 	phrases, err := r.closingPhrases(ctx, pull)
 	return slices.Concat(markers[:min(len(markers), maxFlaws)], phrases[:min(len(phrases), maxFlaws)]), err
 }
@@ -179,29 +191,32 @@ func (r *run) closingPhrases(ctx context.Context, pull review.Located) ([]string
 	if err != nil {
 		return nil, err
 	}
-	numbers := details.Numbers("")
+	numbers, tips := details.Numbers(""), details.UserTips
+	if head := r.feedback().Head; head != "" {
+		tips = append(tips, head)
+	}
 	var found []string
 	for _, commit := range commits {
 		phrases := numbers.Phrases(commit.Detail.Message)
 		if len(phrases) == 0 {
 			continue
 		}
-		users, err := isUsers(ctx, pull, details, commit.ID)
+		settled, err := isSettled(ctx, pull.Repo, tips, commit.ID)
 		if err != nil {
 			return nil, err
 		}
-		if !users {
+		if !settled {
 			found = append(found, fmt.Sprintf("the message of commit %.10s says %.100q, with a number of the forge's", commit.ID, phrases[0]))
 		}
 	}
 	return found, nil
 }
 
-// isUsers reports whether a commit is on a branch of the user's, which the agent has merged.
-func isUsers(ctx context.Context, pull review.Located, details api.ItemDetails, commit string) (bool, error) {
-	for _, tip := range details.UserTips {
-		if beyond, err := pull.Repo.AsOwner().Commits(ctx, commit, tip); err != nil || len(beyond) == 0 {
-			return err == nil, err
+// isSettled reports whether a commit is on one of tips: a branch of the user's, or GitHub's. The agent must not reword it.
+func isSettled(ctx context.Context, repo *gitea.Repository, tips []string, commit string) (bool, error) {
+	for _, tip := range tips {
+		if held, err := holds(ctx, repo, tip, commit); held || err != nil {
+			return held, err
 		}
 	}
 	return false, nil

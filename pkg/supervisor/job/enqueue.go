@@ -68,6 +68,9 @@ func sameTarget(a, b model.Job) bool {
 const taskStem = "task"
 
 func (s *submission) stemOf(job model.Job) string {
+	if pull := s.Targets[job.Position].GitHub; pull != nil {
+		return fmt.Sprintf("pr-%d", pull.Number)
+	}
 	if id := cmp.Or(job.Issue, s.Targets[job.Position].ID); id != 0 {
 		return fmt.Sprintf("issue-%d", id)
 	}

@@ -26,6 +26,9 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 			return err
 		}
 	}
+	if err := r.linkOutside(ctx); err != nil {
+		return err
+	}
 	pull, err := r.locate(ctx, r.job.Pull)
 	if err != nil {
 		return err
@@ -40,7 +43,7 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 	if r.job.Step == model.Working {
 		before = r.job.From.Commit
 	}
-	unchanged, err := pull.Repo.AsOwner().SameFiles(ctx, before, pull.HeadID)
+	unchanged, err := r.unchanged(ctx, pull.Repo, before, pull.HeadID)
 	switch {
 	case err != nil:
 		return err
@@ -54,12 +57,26 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 		return r.noChange(ended)
 	}
 	r.job.Tries++
-	if r.job.Step != model.Revising {
+	if len(r.job.Comments) == 0 || (r.job.Step != model.Revising && r.job.Step != model.Working) {
 		return nil
 	}
 	return pull.Repo.ChangeReview(pull.Number, func(review *model.Review) {
 		review.Answered = slices.Compact(slices.Sorted(slices.Values(slices.Concat(review.Answered, r.job.Comments))))
 	})
+}
+
+// unchanged reports whether a commit adds nothing to another. A merge that ends a conflict counts, even with the same files.
+func (r *run) unchanged(ctx context.Context, repo *gitea.Repository, before, after string) (bool, error) {
+	same, err := repo.AsOwner().SameFiles(ctx, before, after)
+	base := r.feedback().Conflict
+	if !same || err != nil || base == nil {
+		return same, err
+	}
+	if had, err := holds(ctx, repo, before, base.ID); had || err != nil {
+		return true, err
+	}
+	merged, err := holds(ctx, repo, after, base.ID)
+	return !merged, err
 }
 
 // catchUp returns the PR's head, once it has the commits that the agent made on top of it but pushed to another branch.
@@ -122,7 +139,7 @@ func (r *run) openPull(ctx context.Context, ended model.Session) error {
 		if !slices.Contains(ended.Pushed, branch) {
 			continue
 		}
-		if same, err := repo.AsOwner().SameFiles(ctx, ended.Commit, refs.ID(gitwire.BranchPrefix+branch)); err != nil {
+		if same, err := r.unchanged(ctx, repo, ended.Commit, refs.ID(gitwire.BranchPrefix+branch)); err != nil {
 			return err
 		} else if !same {
 			return r.createPull(context.WithoutCancel(ctx), repo, ended, branch)

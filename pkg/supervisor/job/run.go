@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"forge/pkg/api"
@@ -130,31 +131,56 @@ func (r *run) step(ctx context.Context) (model.Step, error) {
 // ask makes the next step a turn of an agent's.
 func (r *run) ask(step model.Step, prompt string) (model.Step, error) {
 	r.job.Turn, r.job.Prompt = r.job.Turn+1, prompt
+	if r.feedback().Shared && step != model.Reviewing && !strings.HasSuffix(prompt, keepHistory) {
+		r.job.Prompt += keepHistory
+	}
 	return step, nil
 }
 
 // read decides what there is to do, from the target as it is now.
 func (r *run) read(ctx context.Context) (model.Step, error) {
-	if r.job.Pull == 0 && r.job.Issue == 0 {
-		return r.ask(model.Working, taskPrompt(r.target().Task))
+	message := ""
+	if r.job.Turn == 0 {
+		message = r.order.Message
 	}
-	item, err := r.locate(ctx, cmp.Or(r.job.Pull, r.job.Issue))
+	switch feedback := r.feedback(); {
+	case r.job.Pull != 0:
+		return r.readPull(ctx, message)
+	case feedback.From != nil:
+		r.giveNotes(feedback)
+		return r.ask(model.Working, outsidePrompt(feedback)+usersWord(message))
+	case r.job.Issue == 0:
+		return r.ask(model.Working, taskPrompt(r.target().Task)+usersWord(message))
+	}
+	issue, err := r.locate(ctx, r.job.Issue)
 	if err != nil {
 		return finished, err
 	}
-	if r.job.Pull == 0 {
-		comments, err := item.Repo.AsOwner().Comments(ctx, item.Number)
-		if err != nil {
-			return finished, err
-		}
-		return r.ask(model.Working, issuePrompt(item.Item, comments, item.Slug == r.job.From.ForgeSlug))
-	}
-	open, err := item.OpenComments(ctx)
+	comments, err := issue.Repo.AsOwner().Comments(ctx, issue.Number)
 	if err != nil {
 		return finished, err
 	}
-	r.job.Before = item.HeadID
-	if len(open) == 0 {
+	return r.ask(model.Working, issuePrompt(issue.Item, comments, issue.Slug == r.job.From.ForgeSlug)+usersWord(message))
+}
+
+func (r *run) readPull(ctx context.Context, message string) (model.Step, error) {
+	if err := r.reopen(ctx); err != nil {
+		return finished, err
+	}
+	pull, err := r.locate(ctx, r.job.Pull)
+	if err != nil {
+		return finished, err
+	}
+	open, err := pull.OpenComments(ctx)
+	if err != nil {
+		return finished, err
+	}
+	feedback := r.feedback(pull.Review.Answered...)
+	if feedback.Conflict, err = r.conflictLeft(ctx, pull); err != nil {
+		return finished, err
+	}
+	r.job.Before = pull.HeadID
+	if len(open) == 0 && len(feedback.Notes) == 0 && feedback.Conflict == nil && message == "" {
 		r.job.Reason = "the PR had no open comments"
 		if r.hasMessages() {
 			return r.steer()
@@ -162,11 +188,23 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 		return model.Checking, nil
 	}
 	for _, remark := range open {
-		if key := review.Key(remark); !slices.Contains(r.job.Comments, key) {
-			r.job.Comments = append(r.job.Comments, key)
-		}
+		r.give(review.Key(remark))
 	}
-	return r.ask(model.Revising, revisionPrompt(item.Item, open))
+	r.giveNotes(feedback)
+	return r.ask(model.Revising, revisionPrompt(pull.Item, open, feedback)+usersWord(message))
+}
+
+// give notes that the agent gets a comment.
+func (r *run) give(key string) {
+	if !slices.Contains(r.job.Comments, key) {
+		r.job.Comments = append(r.job.Comments, key)
+	}
+}
+
+func (r *run) giveNotes(feedback api.Feedback) {
+	for _, note := range feedback.Notes {
+		r.give(note.Key)
+	}
 }
 
 func (r *run) target() api.Target { return r.order.Targets[r.job.Position] }

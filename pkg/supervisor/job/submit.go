@@ -60,6 +60,8 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 			fail(&jobs[i], target.Problem)
 		} else if target.ID != 0 {
 			s.resolveTarget(ctx, &jobs[i], target.ID)
+		} else if target.GitHub != nil && target.GitHub.From != nil {
+			s.resolveOutside(ctx, &jobs[i], *target.GitHub)
 		}
 	}
 	if err := s.importBase(ctx, jobs); err != nil {
@@ -147,7 +149,8 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 		return err
 	}
 	for i, target := range s.Targets {
-		if !isNew(jobs[i]) {
+		// A job on a PR from GitHub starts from that. It shares the user's set-up where the manifests are the same.
+		if !isNew(jobs[i]) || jobs[i].From.Commit != "" {
 			continue
 		}
 		jobs[i].From = from
@@ -179,6 +182,8 @@ func (s *submission) resolveTarget(ctx context.Context, job *model.Job, id int64
 	item, err := s.Items.Locate(ctx, s.slug, id)
 	if err == nil {
 		job.Title, _ = guestapi.CutDraft(item.Title)
+	}
+	if err == nil && (!reopens(item) || !s.hasFeedback(*job)) {
 		err = checkOpen(item)
 	}
 	if err == nil && item.Kind == model.PullRequest {
@@ -196,6 +201,10 @@ func (s *submission) resolveTarget(ctx context.Context, job *model.Job, id int64
 	if err != nil {
 		fail(job, err)
 	}
+}
+
+func (s *submission) hasFeedback(job model.Job) bool {
+	return job.Position < len(s.Targets) && s.Targets[job.Position].GitHub != nil
 }
 
 func checkOpen(item review.Located) error {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,7 +119,7 @@ func (r *run) work(ctx context.Context) (model.Step, error) {
 	if err = r.failureOf(ended, "the agent"); err == nil {
 		err = r.collect(ctx, ended)
 	} else if r.job.Pull == 0 {
-		err = errors.Join(err, r.findPull(ctx, ended))
+		err = errors.Join(err, r.findPull(ctx, ended), r.linkOutside(ctx))
 	}
 	if err == nil {
 		return model.Checking, nil
@@ -139,7 +140,7 @@ func (r *run) resuming(ctx context.Context, launch *api.Launch) error {
 	if before.Name == "" {
 		return problem.New("session "+r.job.Name+" has been removed", "Describe the change as a task, with -p.")
 	}
-	if err := r.findPull(ctx, before); err != nil {
+	if err := cmp.Or(r.findPull(ctx, before), r.linkOutside(ctx)); err != nil {
 		return err
 	}
 	delivery := launch.Turn.Delivery
@@ -162,6 +163,9 @@ func (r *run) subject() string {
 		return "Resolve the conflicts"
 	case model.Steering:
 		return "Follow the user's message"
+	}
+	if r.feedback().From != nil {
+		return "Answer the review"
 	}
 	// A title such as "Fix #3" has a number of the forge's.
 	return issueref.Defuse(r.job.Title)

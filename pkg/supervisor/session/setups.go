@@ -59,7 +59,23 @@ func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, erro
 	recipe := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", tools, e.at.dir, e.plan.Variables))
 	key := setupcache.Key{Slug: e.at.from.ForgeSlug, Recipe: fmt.Sprintf("%x", recipe), Command: e.plan.Setup.Command}
 	e.caller.canAsk = e.plan.CanAsk && e.caller.Conn != nil
+	if err == nil && e.plan.AgentsBranch == "" {
+		e.plan.AgentsBranch, err = s.outsideBase(e.at.from)
+	}
 	return &need{Setups: s, errand: e, origin: from, key: key}, err
+}
+
+// outsideBase returns the name of a base that holds a PR from GitHub, or nothing. Its commits count as an agent's.
+func (s *Setups) outsideBase(from model.BaseCommit) (string, error) {
+	repo, err := s.services.Store.RepositoryByID(from.RepositoryID)
+	if err != nil {
+		return "", err
+	}
+	base, err := repo.Branch(from.Base)
+	if !base.IsOutside() {
+		return "", err
+	}
+	return from.Base, nil
 }
 
 // install puts a copy of the right result in a check's box, if it has a set-up, and returns its key. It makes the result if there is none.
