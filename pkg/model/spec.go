@@ -61,6 +61,10 @@ type Extras struct {
 	Filters Filters `json:"filters,omitzero"`
 	// Hooks is the user's core.hooksPath, if that is a folder of the checkout.
 	Hooks string `json:"hooks,omitempty"`
+	// Templates names the repository's PR templates, for the agent's guide.
+	Templates string `json:"templates,omitempty"`
+	// LFS means that the repository uses git-lfs. The stream then begins with the content that the user has.
+	LFS bool `json:"lfs,omitempty"`
 }
 
 // Limits bound a container. CPUs may be 0 for the default.

@@ -17,7 +17,7 @@ func (c *call) draftFlags(draft *model.Draft) func() (source, error) {
 	c.flags.StringVarP(&draft.Title, "title", "t", "", "the `TITLE`")
 	readBody := c.bodyFlags()
 	c.refuse(usersChore, "assignee,a", "label,l", "milestone,m", "project,p")
-	c.refuse(noEditor, "editor,e", "template,T", "recover")
+	c.refuse(noEditor, "editor,e", "recover")
 	c.refuse(noBrowser, "web,w")
 	return func() (source, error) {
 		body, err := readBody()
@@ -33,6 +33,7 @@ func (c *call) draftFlags(draft *model.Draft) func() (source, error) {
 func createIssue(c *call) func() error {
 	var draft model.Draft
 	complete := c.draftFlags(&draft)
+	c.refuse(noEditor, "template,T")
 	return func() error {
 		if _, err := complete(); err != nil {
 			return err
@@ -54,11 +55,15 @@ func createPull(c *call) func() error {
 	fills := c.flags.BoolP("fill", "f", false, "make the title and body from the commits")
 	fillsFirst := c.flags.Bool("fill-first", false, "make them from the oldest commit alone")
 	fillsVerbose := c.flags.Bool("fill-verbose", false, "like --fill, with each commit's whole message")
+	template := c.flags.StringP("template", "T", "", "take the body from the repository's template `FILE`")
 	c.refuse(noReviewer, "reviewer,r")
 	c.refuse("The user can always edit a PR. Leave it out.", "no-maintainer-edit")
 	return func() error {
 		wantsFill := *fills || *fillsFirst || *fillsVerbose
 		if err := c.atMostOne("fill", "fill-first", "fill-verbose"); wantsFill && err != nil {
+			return err
+		}
+		if err := c.atMostOne("template", "body", "body-file"); *template != "" && err != nil {
 			return err
 		}
 		s, err := complete()
@@ -83,6 +88,11 @@ func createPull(c *call) func() error {
 				return err
 			}
 		}
+		if *template != "" {
+			if draft.Body, err = namedTemplate(*template); err != nil {
+				return err
+			}
+		}
 		switch {
 		case strings.TrimSpace(draft.Title) == "":
 			return errors.New("gh: give a --title and a --body, or --fill")
@@ -97,7 +107,11 @@ func createPull(c *call) func() error {
 				return err
 			}
 		}
-		return c.printURL(write(http.MethodPost, "", draft))
+		item, err := write(http.MethodPost, "", draft)
+		if err == nil {
+			c.err.raw(adviceOnTemplate(draft.Body))
+		}
+		return c.printURL(item, err)
 	}
 }
 

@@ -77,6 +77,8 @@ type Place struct {
 	Tools, Setup string
 	// Variables and Files name what the user has given.
 	Variables, Files string
+	// Templates names the repository's PR templates.
+	Templates string
 }
 
 // Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.

@@ -58,6 +58,10 @@ func Prepare(title, body string, opts Options) (Text, error) {
 	if size := utf8.RuneCountInString(title + body + opts.Footer); size > 2*maxBody {
 		return Text{}, tooLong(size)
 	}
+	if shown := withoutComments(body); strings.TrimSpace(shown) != strings.TrimSpace(body) {
+		w.note("dropped <!-- --> comments")
+		body = shown
+	}
 	w.linksIssue = issueLink().MatchString(title + "\n" + body)
 	title, rest := w.splitTitle(title)
 	if rest != "" {

@@ -41,7 +41,7 @@ func TestLiveTextIsRewritten(t *testing.T) {
 		{"<div>\n`@ann`\n</div> @<b>x", "<·div>\n`@ann`\n<·/div> @<·b>x"},
 		{"<details>\n`@ann`", "<details>\n`@·ann`\n\n</details>"},
 		{"<details>\n```\n@ann\n```\n</details>", "<details>\n\n```\n@ann\n```\n</details>"},
-		{"<!-- open", "<·!-- open"},
+		{"a <!-- open", "a <·!-- open"},
 		{"````\n@ann\n```", "````\n@ann\n```\n````"},
 		{"- a\n  ```\n@ann", "- a\n  ·```\n@·ann"},
 		{"```\n<!-- forge:promoted 1 -->\nfixes #2\n```", "```\n<·!-- forge·:promoted 1 -->\nf·ixes #2\n```"},

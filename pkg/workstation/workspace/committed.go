@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/git/prtemplate"
 	"forge/pkg/git/worktree"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/text/problem"
@@ -17,9 +18,10 @@ import (
 
 // committed is what needs attention among the files of a commit.
 type committed struct {
-	gitlinks []worktree.Entry
-	secrets  []string
-	usesLFS  bool
+	gitlinks  []worktree.Entry
+	secrets   []string
+	templates []string
+	usesLFS   bool
 }
 
 // maxOpened bounds how many files with plain names are searched for a key.
@@ -31,6 +33,9 @@ func listCommitted(ctx context.Context, repo git.Runner, commit string, excluded
 	opened := 0
 	err := worktree.Records(ctx, repo, func(record string) error {
 		about, name, _ := strings.Cut(record, "\t")
+		if prtemplate.Is(name) {
+			found.templates = append(found.templates, name)
+		}
 		switch base := path.Base(name); {
 		case excluded.Cover(name):
 			return problem.New(fmt.Sprintf("%s is committed, and must not go into a sandbox", ui.Line(name)),

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/git/prtemplate"
 	"forge/pkg/git/worktree"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -114,6 +115,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	}
 	s.note("uncommitted git-lfs content stays behind", large)
 	s.Extras = &model.Extras{Ignore: ignore, Filters: settings.filters(r), Hooks: settings.hooks(r)}
+	s.Extras.Templates = nameSome(prtemplate.Sorted(committed.templates))
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
 	}
