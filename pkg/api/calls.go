@@ -55,6 +55,8 @@ type Launch struct {
 	Own       []guestapi.File `json:"own"`
 	Given     model.Given     `json:"given,omitzero"`
 	OllamaURL string          `json:"ollamaUrl"`
+	// Uncommitted lists the user's changes among the extras.
+	Uncommitted model.Uncommitted `json:"uncommitted,omitempty"`
 	// CanAsk means that a person can answer a question. Piped means that the agent gets input besides its task.
 	CanAsk   bool               `json:"canAsk"`
 	Piped    bool               `json:"piped"`

@@ -54,6 +54,9 @@ type ItemDetails struct {
 	// BaseID is the commit that a PR is compared with, and LocalBase the user's name for its branch, if it has one.
 	BaseID    string `json:"baseId"`
 	LocalBase string `json:"localBase"`
+	// Session opened the item, and began with the user's Uncommitted work.
+	Session     string            `json:"session"`
+	Uncommitted model.Uncommitted `json:"uncommitted,omitempty"`
 	// UserTips are those of the user's branches in the forge, and LastNumber is the highest that an item has there.
 	UserTips   []string `json:"userTips"`
 	LastNumber int64    `json:"lastNumber"`

@@ -77,11 +77,15 @@ func runResume(ctx context.Context, e *env, o resumeOptions) error {
 	} else if request.At, err = findCheckpoint(ctx, e, session.Name, o.at); err != nil {
 		return err
 	}
+	nameUnsynced(ctx, e, session)
 	request.Extras = nil
 	if snapshot := rereadExtras(ctx, e, session, cmp.Or(request.At, session.Checkpoint.Commit)); snapshot != nil {
 		defer func() { _ = snapshot.Close() }()
 		request.Extras = snapshot.Extras
 		e.offerExtras(snapshot)
+		if request.Uncommitted, err = snapshot.Uncommitted(ctx); err != nil {
+			return err
+		}
 	} else if had := session.Extras; had != nil && (had.Ignore != "" || had.Filters.Drivers != "" || had.Hooks != "") {
 		request.Extras = &model.Extras{Ignore: had.Ignore, Filters: had.Filters, Hooks: had.Hooks}
 		api.AskExtras.Answer(e.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })

@@ -85,5 +85,8 @@ func runRun(ctx context.Context, e *env, o runOptions) error {
 	defer func() { _ = snapshot.Close() }()
 	start := api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory}
 	e.startFrom(snapshot, &start)
+	if start.Uncommitted, err = snapshot.Uncommitted(ctx); err != nil {
+		return err
+	}
 	return follow(ctx, newView(e, launch), api.Run, start)
 }

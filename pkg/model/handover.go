@@ -17,3 +17,6 @@ type Incoming struct {
 	Tip     string   `json:"tip"`
 	Earlier []string `json:"earlier"`
 }
+
+// Uncommitted has the id of each file that the user had changed and not committed, by its path. A deleted one has zeros.
+type Uncommitted map[string]string

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"forge/pkg/api"
-	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -21,10 +20,6 @@ func (c command) handOver(ctx context.Context, request api.HandOverRequest) (api
 	}
 	if branch.Session == "" {
 		return api.Item{}, problem.New(fmt.Sprintf("the branch of #%d is no session's", pull.ID), "Start a new session from your branch.")
-	}
-	if pull.State != model.Open && pull.Review.Promotion == nil {
-		return api.Item{}, problem.New(fmt.Sprintf("#%d is %s", pull.ID, pull.State),
-			fmt.Sprintf("Reopen it with `forge reopen %d`, or start a new session from your branch.", pull.ID))
 	}
 	pack := c.caller.Conn.ReceiveStream(ctx)
 	// A command that goes away ends the pack. Once that is whole, the forge and the records must get to agree.

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/store"
 )
 
 // Examine returns an item with all that its review or promotion needs.
@@ -44,6 +45,12 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	})
 	details.Review.Receipt, err = s.receipt(repo, item.Number, item.Review.Receipt)
 	if err != nil || item.Kind != model.PullRequest {
+		return details, err
+	}
+	if details.Session, err = repo.Opener(item.Number); err != nil {
+		return details, err
+	}
+	if details.Uncommitted, err = store.Uncommitted(details.Session).Get(s.Store); err != nil {
 		return details, err
 	}
 	var commits []string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"sync/atomic"
@@ -209,6 +210,9 @@ func (o *owner) prepare() error {
 	defer context.AfterFunc(o.working, func() { run.attempt.cancel(context.Cause(o.working)) })()
 	env, err := run.fill(run.attempt.ctx, o)
 	if err == nil {
+		err = o.noteUncommitted()
+	}
+	if err == nil {
 		o.takeIncoming(run.attempt.ctx, run.caller)
 		err = give(run.attempt.ctx, o.box, run.caller, run.plan.Given, o.record().Dir)
 	}
@@ -217,6 +221,21 @@ func (o *owner) prepare() error {
 		err = o.command()
 	}
 	return run.attempt.explain(err)
+}
+
+// noteUncommitted lets a review tell the user's uncommitted work from the agent's.
+func (o *owner) noteUncommitted() error {
+	if len(o.start.plan.Uncommitted) == 0 {
+		return nil
+	}
+	earlier, err := store.Uncommitted(o.name).Get(o.services.Store)
+	if err != nil {
+		return err
+	}
+	all := model.Uncommitted{}
+	maps.Copy(all, earlier)
+	maps.Copy(all, o.start.plan.Uncommitted)
+	return store.Uncommitted(o.name).Set(o.services.Store, all)
 }
 
 // forget is the work of forgetting.
@@ -233,6 +252,9 @@ func (o *owner) forget() error {
 			return err
 		}
 		defer o.services.Saved(o.open, o.name)
+	}
+	if err := store.Uncommitted(o.name).Delete(state); err != nil {
+		return err
 	}
 	_ = o.services.Audit.Flush()
 	return state.ForgetSession(o.name)

@@ -76,3 +76,8 @@ func History(session string) model.Setting[[]model.Checkpoint] {
 func (s *Store) SessionsIn(forgeSlug string) ([]model.Session, error) {
 	return documents[model.Session](s.db.Query("SELECT document FROM sessions WHERE document ->> 'forgeSlug' = ? ORDER BY rowid", forgeSlug))
 }
+
+// Uncommitted is the user's uncommitted work that went into any run of a session.
+func Uncommitted(session string) model.Setting[model.Uncommitted] {
+	return model.Setting[model.Uncommitted]("uncommitted in " + session)
+}

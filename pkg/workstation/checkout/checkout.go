@@ -5,14 +5,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"forge/pkg/api"
+	"forge/pkg/git/gitwire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/handover"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
@@ -29,6 +29,8 @@ type Run struct {
 
 	// approved says that the user has approved the work that is brought.
 	approved bool
+	// source says whose work that is.
+	source handover.Branch
 }
 
 type branch struct {
@@ -48,6 +50,7 @@ func (r Run) Pull(ctx context.Context, id int64) error {
 		return problem.New(fmt.Sprintf("#%d is an issue, and has no commits", id),
 			fmt.Sprintf("Read it with `forge review %d`.", id))
 	}
+	r.source = handover.Branch{Pull: pull.ID, Session: pull.Session}
 	r.approved = pull.Standing.State == api.Approved
 	if !r.approved {
 		r.Console.Notice(fmt.Sprintf("#%d: %s", pull.ID, proposal.Standing(pull.Item)))
@@ -61,6 +64,9 @@ func (r Run) createBranches(ctx context.Context, all []branch, standIns map[stri
 	r.Console.Say(proposal.DescribeWarnings(warnings))
 	main, err := r.createBranch(ctx, cmp.Or(r.Branch, all[0].name), all[0].commit, standIns, r.Branch != "")
 	if err != nil {
+		return err
+	}
+	if err := r.recordSource(ctx, main); err != nil {
 		return err
 	}
 	for _, other := range all[1:] {
@@ -79,7 +85,7 @@ func (r Run) createBranches(ctx context.Context, all []branch, standIns map[stri
 		}
 		r.warnOfOverwrites(ctx, made)
 	}
-	r.Console.Notice("the work is on a new branch. Nothing else has changed, and `git switch " + main + "` goes there")
+	r.adviseSwitch(ctx, main)
 	r.warnOfOverwrites(ctx, main)
 	return r.Console.Print(main + "\n")
 }
@@ -96,25 +102,6 @@ func (r Run) dropLostStandIns(ctx context.Context, standIns map[string]string) {
 	}
 }
 
-func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
-	const maxNamed = 20
-	paths, err := r.Repo.WouldOverwrite(ctx, branch)
-	if err != nil {
-		r.Console.Notice("cannot tell whether " + branch + " would overwrite an ignored file of yours: " + err.Error())
-	}
-	if len(paths) == 0 {
-		return
-	}
-	// Those nearest the top come first, so that a large folder cannot hide an .env.
-	slices.SortStableFunc(paths, func(x, y string) int { return strings.Count(x, "/") - strings.Count(y, "/") })
-	named := strings.Trim(fmt.Sprintf("%q", paths[:min(len(paths), maxNamed)]), "[]")
-	if len(paths) > maxNamed {
-		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
-	}
-	r.Console.Notice("warning: " + branch + " adds what you have here, untracked or ignored: " + named +
-		"\nMove yours away first: git overwrites an ignored file without asking.")
-}
-
 func (r Run) createBranch(ctx context.Context, name, commit string, standIns map[string]string, exact bool) (string, error) {
 	commit, err := r.Scratch.Replay(ctx, commit, standIns)
 	if err != nil {
@@ -128,4 +115,13 @@ func (r Run) createBranch(ctx context.Context, name, commit string, standIns map
 		return "", err
 	}
 	return name, provenance.Branches{Repo: r.Repo, State: r.Link.Paths.State}.Record(ctx, name, commit, r.approved)
+}
+
+// recordSource lets `forge sync` find the PR from the branch.
+func (r Run) recordSource(ctx context.Context, name string) (err error) {
+	r.source.Name = name
+	if r.source.Since, err = r.Repo.Git.Output(ctx, "rev-parse", "--verify", gitwire.BranchPrefix+name); err != nil {
+		return err
+	}
+	return handover.Branches{Repo: r.Repo, State: r.Link.Paths.State}.Record(r.source)
 }

@@ -40,6 +40,7 @@ func (r Run) Session(ctx context.Context, name, at string) error {
 		return problem.New(fmt.Sprintf("session %s belongs to %s", session.Name, owner),
 			"Run this there or in a repository that has the commit it began from, or name one with --repo.")
 	}
+	r.source.Session = session.Name
 	r.Console.Progress("reading the commits")
 	var branches []branch
 	if at == "" {

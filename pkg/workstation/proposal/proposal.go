@@ -31,8 +31,9 @@ type Proposal struct {
 	Findings provenance.Findings
 	Tracker  provenance.Tracker
 
-	scratch *workspace.Scratch
-	source  workspace.PackSource
+	authorship authorship
+	scratch    *workspace.Scratch
+	source     workspace.PackSource
 }
 
 // Examine loads the item with an ID, and scans all of it.
@@ -72,8 +73,10 @@ func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, de
 	if p.Commits, err = inspect.Commits(ctx, scratch.Git, p.HeadID, []string{p.BaseID}); err != nil {
 		return nil, err
 	}
-	p.Files, err = inspect.Stat(ctx, scratch.Git, p.From, p.HeadID)
-	return p, err
+	if p.Files, err = inspect.Stat(ctx, scratch.Git, p.From, p.HeadID); err != nil {
+		return nil, err
+	}
+	return p, p.readAuthorship(ctx)
 }
 
 // IsPull tells a PR from an issue.
@@ -128,6 +131,10 @@ func (p *Proposal) trace(ctx context.Context, commits []inspect.Commit) error {
 	proposed := map[string]bool{}
 	for _, commit := range agents {
 		proposed[commit.ID] = true
+	}
+	// The user's own repository says whose those are that they have added.
+	for _, added := range p.Review.Added {
+		delete(proposed, added.ID)
 	}
 	p.Findings, err = p.Tracker.Find(ctx, commits, proposed, p.BaseID)
 	return err

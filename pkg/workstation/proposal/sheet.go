@@ -97,6 +97,7 @@ func (p *Proposal) Introduce(s *Sheet) {
 		s.out.WriteString("\n")
 		s.Quote(p.Body)
 	}
+	p.describeAuthorship(s)
 }
 
 // Evidence adds the latest check, the supervisor's account of the session that made the item, and the warnings.
@@ -150,7 +151,7 @@ func (p *Proposal) Summary(ctx context.Context, style ui.Style) string {
 	if p.IsPull() {
 		s.Heading(ui.Count(len(p.Commits), "commit"))
 		for _, commit := range p.Commits {
-			s.Commit(commit, "")
+			s.Commit(commit, p.Mark(commit.ID))
 			s.Quote(strings.TrimPrefix(strings.TrimSpace(commit.Message), strings.TrimSpace(commit.Subject)))
 		}
 		s.Files("Changes", p.Files)

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,32 +75,4 @@ func (s *Scratch) CreateBranch(ctx context.Context, commit, name string, exact b
 		return "", problem.Wrap(err, "cannot make the branch "+free, "Choose another name with --branch.")
 	}
 	return free, nil
-}
-
-// WouldOverwrite lists the untracked and ignored paths of the worktree that are in the way of a branch's files.
-// Git overwrites an ignored one without a word.
-func (r *Repository) WouldOverwrite(ctx context.Context, branch string) ([]string, error) {
-	index, err := r.Git.Output(ctx, "ls-files", "-z")
-	if err != nil {
-		return nil, err
-	}
-	files, err := r.Git.Output(ctx, "ls-tree", "-r", "-z", "--name-only", gitwire.BranchPrefix+branch)
-	if err != nil {
-		return nil, err
-	}
-	skip := map[string]bool{"": true, ".": true}
-	for name := range strings.SplitSeq(index, "\x00") {
-		skip[name] = true
-	}
-	var found []string
-	for file := range strings.SplitSeq(files, "\x00") {
-		// A file also gives way to a folder of its name.
-		for name := file; !skip[name]; name = path.Dir(name) {
-			skip[name] = true
-			if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && (name == file || !info.IsDir()) {
-				found = append(found, name)
-			}
-		}
-	}
-	return found, nil
 }

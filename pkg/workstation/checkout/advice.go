@@ -1,0 +1,44 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// adviseSwitch names the command that goes to a new branch. Git would refuse a plain switch for an uncommitted change that is in the way.
+func (r Run) adviseSwitch(ctx context.Context, branch string) {
+	const made = "the work is on a new branch. Nothing else has changed, and "
+	command := "git switch " + branch
+	blocking, err := r.Repo.BlocksSwitch(ctx, branch)
+	if err != nil || len(blocking) == 0 {
+		r.Console.Notice(made + "`" + command + "` goes there")
+		return
+	}
+	r.Console.Notice(made + "`git stash --include-untracked && " + command + "` goes there\n" +
+		"The stash is for your uncommitted changes to " + nameSome(blocking) + ", which that branch changes too. " +
+		"Back on this branch, `git stash pop` returns them.")
+}
+
+func (r Run) warnOfOverwrites(ctx context.Context, branch string) {
+	paths, err := r.Repo.WouldOverwrite(ctx, branch)
+	if err != nil {
+		r.Console.Notice("cannot tell whether " + branch + " would overwrite an ignored file of yours: " + err.Error())
+	}
+	if len(paths) > 0 {
+		r.Console.Notice("warning: " + branch + " adds what you have here as ignored files: " + nameSome(paths) +
+			"\nMove yours away first: git overwrites an ignored file without asking.")
+	}
+}
+
+func nameSome(paths []string) string {
+	const maxNamed = 20
+	// Those nearest the top come first, so that a large folder cannot hide an .env.
+	slices.SortStableFunc(paths, func(x, y string) int { return strings.Count(x, "/") - strings.Count(y, "/") })
+	named := strings.Trim(fmt.Sprintf("%q", paths[:min(len(paths), maxNamed)]), "[]")
+	if len(paths) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(paths)-maxNamed)
+	}
+	return named
+}

@@ -1,0 +1,125 @@
+package handover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"forge/pkg/api"
+	"forge/pkg/git"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/model"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/proposal"
+	"forge/pkg/workstation/workspace"
+)
+
+// Sync gives a PR the commits of the branch that a checkout made, on which the worktree is.
+type Sync struct {
+	Branches
+	Branch  Branch
+	Console *ui.Console
+	Link    control.Link
+	Scratch *workspace.Scratch
+	plan    *Plan
+}
+
+// Prepare finds every reason for which the commits cannot be added, and changes nothing.
+func (s *Sync) Prepare(ctx context.Context) error {
+	pull, err := s.load(ctx)
+	if err != nil {
+		return err
+	}
+	others, err := s.of(s.Branch.Session)
+	if err != nil {
+		return err
+	}
+	commits := Commits{Tip: s.Repo.Head, Since: s.Branch.Since, Known: sinces(others), Name: s.Branch.Name}
+	bases, err := s.Repo.Git.Output(ctx, "rev-list", "--no-walk", "--ignore-missing",
+		gitwire.BranchPrefix+pull.LocalBase, "refs/remotes/origin/"+pull.LocalBase, "--")
+	if err != nil {
+		return err
+	}
+	commits.Bases = git.Lines(bases)
+	s.plan, err = Prepare(ctx, s.Scratch, pull, commits)
+	if conflict, is := errors.AsType[*Conflict](err); is {
+		return s.explain(conflict, pull.ID)
+	}
+	if err == nil && s.plan.Method != Nothing && pull.State != model.Open && pull.Review.Promotion == nil {
+		return problem.New(fmt.Sprintf("#%d is %s", pull.ID, pull.State),
+			fmt.Sprintf("Reopen it with `forge reopen %d`, or run `forge` to start a session from this branch.", pull.ID))
+	}
+	return err
+}
+
+func (s *Sync) load(ctx context.Context) (*proposal.Proposal, error) {
+	ids := []int64{s.Branch.Pull}
+	if s.Branch.Pull == 0 {
+		states, err := control.Call(ctx, s.Link, api.Status, api.StatusRequest{})
+		if err != nil {
+			return nil, err
+		}
+		ids = nil
+		if at := slices.IndexFunc(states, func(state api.SessionState) bool { return state.Name == s.Branch.Session }); at >= 0 {
+			ids = states[at].Items
+		}
+	}
+	for _, id := range ids {
+		details, err := control.Call(ctx, s.Link, api.Examine, id)
+		if err != nil {
+			return nil, err
+		}
+		pull, err := proposal.Load(ctx, s.Link, s.Scratch, details)
+		if err != nil || s.Branch.Pull != 0 {
+			return pull, err
+		}
+		// The checkout of a session may hold work that its agent has proposed nowhere.
+		if head, _ := s.Scratch.Replay(ctx, pull.HeadID, pull.StandIns); pull.IsPull() && s.Scratch.Descends(ctx, head, s.Branch.Since) &&
+			!s.Scratch.Descends(ctx, pull.BaseID, s.Branch.Since) {
+			s.Branch.Pull = pull.ID
+			return pull, nil
+		}
+	}
+	return nil, problem.New(fmt.Sprintf("%s has work of session %s that is in no PR, so there is none to add your commits to", s.Branch.Name, s.Branch.Session),
+		"Run `forge` to start a session from this branch. Or get a PR with `forge checkout N`, and commit there.")
+}
+
+func (s *Sync) explain(conflict *Conflict, id int64) error {
+	join := fmt.Sprintf(`git merge "$(forge checkout %d)"`, id)
+	if conflict.Rebased {
+		join = fmt.Sprintf(`git rebase --onto "$(forge checkout %d)" %.12s`, id, s.Branch.Since)
+	}
+	return problem.New(fmt.Sprintf("%s cannot be added to #%d, because %s. Nothing has changed", s.Branch.Name, id, conflict),
+		"Run `"+join+"`, resolve what git names, and then `forge sync` again.")
+}
+
+// Apply adds the commits, and says how.
+func (s *Sync) Apply(ctx context.Context) error {
+	p := s.plan
+	if p.Method == Nothing {
+		s.Console.Notice(fmt.Sprintf("#%d has all the commits of %s", p.ID, s.Branch.Name))
+		return nil
+	}
+	if err := p.Apply(ctx, s.Link); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("added %s of %s to #%d", ui.Count(len(p.Added), "commit"), s.Branch.Name, p.ID)
+	switch p.Method {
+	case Merge:
+		text += fmt.Sprintf(", with a merge, because it has moved too. `forge checkout %d` gets both", p.ID)
+	case Pick:
+		text += fmt.Sprintf(", on top of the agent's rewritten ones. `forge checkout %d` gets both", p.ID)
+	case Replace:
+		text += ", in place of " + ui.Count(len(p.Removed), "commit") + " that you have rewritten"
+	case Nothing, FastForward:
+	}
+	s.Console.Notice(text)
+	if p.pull.Standing.State == api.Approved {
+		s.Console.Notice(fmt.Sprintf("that voids its approval. `forge review %d` shows what has changed", p.ID))
+	}
+	s.Branch.Since = s.Repo.Head
+	return s.Record(s.Branch)
+}
