@@ -33,12 +33,15 @@ type Options struct {
 	Sleep func(context.Context, time.Duration) error
 }
 
-// Client calls one host's REST API with the user's gh login, one request at a time.
+// Client calls one host's API with the user's gh login, one request at a time.
 type Client struct {
 	host  string
 	login string
 	rest  *api.RESTClient
-	opts  Options
+	graph *api.GraphQLClient
+	// anonymous has gh's way to the network, but not its token.
+	anonymous *http.Client
+	opts      Options
 
 	mu           sync.Mutex
 	nextWrite    time.Time
@@ -60,11 +63,15 @@ func Connect(ctx context.Context, host string, opts Options) (*Client, error) {
 	if opts.Sleep == nil {
 		opts.Sleep = sleep
 	}
-	rest, err := api.NewRESTClient(api.ClientOptions{Host: host, AuthToken: token, Timeout: cmp.Or(opts.Timeout, time.Minute)})
-	if err != nil {
+	settings := api.ClientOptions{Host: host, AuthToken: token, Timeout: cmp.Or(opts.Timeout, time.Minute), CheckRedirect: stopAtLog}
+	rest, restErr := api.NewRESTClient(settings)
+	graph, graphErr := api.NewGraphQLClient(settings)
+	// go-gh would fill in an empty host or token.
+	anonymous, anonymousErr := api.NewHTTPClient(api.ClientOptions{Host: "none.invalid", AuthToken: "none", SkipDefaultHeaders: true})
+	if err := cmp.Or(restErr, graphErr, anonymousErr); err != nil {
 		return nil, problem.Wrap(err, "could not use gh's settings", "Correct them with `gh config set`.")
 	}
-	c := &Client{host: host, rest: rest, opts: opts}
+	c := &Client{host: host, rest: rest, graph: graph, anonymous: anonymous, opts: opts}
 	user, err := call[userJSON](ctx, c, request{method: http.MethodGet, path: "user", subject: "your account"})
 	if err != nil {
 		return nil, err
@@ -85,17 +92,24 @@ type request struct {
 	// subject names what is asked for, in errors.
 	subject string
 	body    *inputJSON
+	// download takes a redirect for the answer.
+	download bool
 }
 
 // attempts is how often a request that is safe to repeat is tried when the network or GitHub fails.
 const attempts = 3
 
-func call[T userJSON | Facts | Item | []commentJSON](ctx context.Context, c *Client, req request) (out T, err error) {
+func call[T userJSON | Facts | Item | []commentJSON | permissionJSON](ctx context.Context, c *Client, req request) (out T, err error) {
 	_, err = c.do(ctx, req, func(body io.Reader) error { return json.NewDecoder(body).Decode(&out) })
 	return out, err
 }
 
 func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) error) (http.Header, error) {
+	return c.retry(ctx, req, func() (http.Header, error) { return c.send(ctx, req, decode) })
+}
+
+// retry calls send when it is req's turn, and again after a rate limit or a failure that may pass.
+func (c *Client) retry(ctx context.Context, req request, send func() (http.Header, error)) (http.Header, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	budget, backoff, failures := maxWait, time.Minute, 0
@@ -103,11 +117,14 @@ func (c *Client) do(ctx context.Context, req request, decode func(io.Reader) err
 		if err := c.awaitTurn(ctx, req.method, &budget); err != nil {
 			return nil, err
 		}
-		header, err := c.send(ctx, req, decode)
+		header, err := send()
 		if err == nil {
 			// A reply can spend the last of the allowance.
 			c.limitFor(ratelimit.GitHub(header, c.opts.Now()))
 			return header, nil
+		}
+		if reply, ok := errors.AsType[*api.GraphQLError](err); ok {
+			return nil, c.refusedQuery(reply, req.subject)
 		}
 		if reply, ok := errors.AsType[*api.HTTPError](err); ok && reply.StatusCode < http.StatusInternalServerError {
 			if !rateLimited(reply) {
@@ -145,6 +162,9 @@ func (c *Client) send(ctx context.Context, req request, decode func(io.Reader) e
 		defer func() { c.nextWrite = c.opts.Now().Add(writeGap) }()
 	}
 	reply, err := c.rest.RequestWithContext(ctx, req.method, req.path, body)
+	if redirect, ok := errors.AsType[*api.HTTPError](err); ok && req.download && redirect.Headers.Get("Location") != "" {
+		return redirect.Headers, nil
+	}
 	if err != nil {
 		return nil, err
 	}

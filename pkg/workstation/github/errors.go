@@ -22,6 +22,8 @@ var (
 	ErrBranchMoved = errors.New("branch moved")
 	// ErrNotFound is a repository or item that is missing, deleted, or hidden from this login.
 	ErrNotFound = errors.New("not found")
+
+	errForbidden = errors.New("forbidden")
 )
 
 func loginRemedy(host string) string {
@@ -44,8 +46,8 @@ func (c *Client) refused(reply *api.HTTPError, subject string) error {
 		return problem.New(fmt.Sprintf("%s does not accept gh's login: %s", c.host, said),
 			loginRemedy(c.host)+" A token in the environment overrides gh's own.")
 	case http.StatusForbidden:
-		return problem.New(cause,
-			"Check with `gh auth status` that this login may write there, and is authorised for the organisation's single sign-on.")
+		return problem.Classed(errForbidden, problem.New(cause,
+			"Check with `gh auth status` that this login may write there, and is authorised for the organisation's single sign-on."))
 	case http.StatusNotFound:
 		return problem.Classed(ErrNotFound, problem.New(fmt.Sprintf("%s does not exist, or this login cannot see it", subject),
 			"Check the name, and the account that `gh auth status` shows."))

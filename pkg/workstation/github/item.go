@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +32,9 @@ type Item struct {
 	// The rest is for pull requests.
 	Base struct {
 		Branch string `json:"ref"`
+		Repo   struct {
+			FullName string `json:"full_name"`
+		} `json:"repo"`
 	} `json:"base"`
 	Head struct {
 		Branch string `json:"ref"`
@@ -179,13 +181,7 @@ func ParseIssueURL(text string) (Repo, int64, error) {
 		return Repo{}, 0, problem.New(fmt.Sprintf("%q is not the URL of an issue", redact(text)),
 			"Give one such as https://github.com/OWNER/REPO/issues/12. What is in the forge goes by its number.")
 	}
-	repo, ok := parsePath(githubHost(match[1]), match[2])
-	if !ok {
-		return Repo{}, 0, problem.New(fmt.Sprintf("%s/%s is no repository on a GitHub that gh knows", match[1], match[2]),
-			"What is in the forge goes by its number. For GitHub Enterprise, run `gh auth login --hostname HOST`.")
-	}
-	number, err := strconv.ParseInt(match[3], 10, 64)
-	return repo, number, err
+	return parseItem(match[1], match[2], match[3])
 }
 
 type commentJSON struct {

@@ -1,4 +1,4 @@
-// Package github is everything that touches GitHub: where a promotion goes, git transport, and the REST API.
+// Package github is everything that touches GitHub: where a promotion goes, git transport, and the API.
 package github
 
 import (

@@ -18,6 +18,8 @@ type Request struct {
 	Path  string
 	Query string
 	Body  string
+	// HasLogin is set if it came with an Authorization header.
+	HasLogin bool
 	// TooEarly is set if it came while a rate limit held, and so was refused.
 	TooEarly bool
 }
@@ -75,7 +77,7 @@ func (s *Server) record(r *http.Request, body []byte) (Request, Fault) {
 	now := s.now()
 	request := Request{
 		Time: now, Method: r.Method, Host: r.Host, Path: r.URL.Path, Query: r.URL.RawQuery,
-		Body: string(body), TooEarly: now.Before(s.limitedUntil),
+		Body: string(body), HasLogin: r.Header.Get("Authorization") != "", TooEarly: now.Before(s.limitedUntil),
 	}
 	s.requests = append(s.requests, request)
 	choose := s.inject

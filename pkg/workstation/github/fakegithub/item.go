@@ -3,6 +3,7 @@ package fakegithub
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -26,6 +27,10 @@ type Item struct {
 	HeadRepo, Head, Base string
 	Draft, Merged        bool
 	Checks               []Check
+	// MaintainersMayPush is the box "Allow edits by maintainers".
+	MaintainersMayPush bool
+	// Undecided is how many more reads will find that GitHub has not worked out whether it conflicts.
+	Undecided int
 }
 
 // Seed adds items unchecked and numbers them. Author defaults to Login, Created to now, and HeadRepo to name.
@@ -53,12 +58,20 @@ func (s *Server) Items(name string) []Item {
 
 // ChangeItem alters an item as a person on GitHub might. change must not call the Server.
 func (s *Server) ChangeItem(name string, number int, change func(*Item)) error {
+	return s.withItem(name, number, func(_ *repository, item *Item) error {
+		change(item)
+		return nil
+	})
+}
+
+func (s *Server) withItem(name string, number int, use func(*repository, *Item) error) error {
 	return s.withRepo(name, func(repo *repository) error {
 		if number < 1 || number > len(repo.items) {
 			return fmt.Errorf("no item %s#%d", name, number)
 		}
-		change(repo.items[number-1])
-		return nil
+		item := repo.items[number-1]
+		s.headCommit(repo, item)
+		return errors.Join(use(repo, item), s.follow(repo, item))
 	})
 }
 
@@ -72,6 +85,8 @@ func (s *Server) add(repo *repository, item Item) *Item {
 		item.HeadRepo = cmp.Or(item.HeadRepo, repo.Name)
 	}
 	repo.items = append(repo.items, &item)
+	// Without the hook, the head still follows at each request.
+	_ = s.follow(repo, &item)
 	return &item
 }
 
@@ -128,7 +143,12 @@ func (s *Server) getItem(w http.ResponseWriter, r *http.Request, repo *repositor
 	}
 	out := s.render(r, repo, item)
 	if asPull(r) {
-		out.Mergeable = s.mergeable(repo, item)
+		out.MaintainersMayPush = &item.MaintainersMayPush
+		if item.Undecided > 0 {
+			item.Undecided--
+		} else {
+			out.Mergeable = s.mergeable(repo, item)
+		}
 	}
 	reply(w, http.StatusOK, out)
 }
@@ -191,6 +211,8 @@ type itemJSON struct {
 	Draft       bool        `json:"draft,omitempty"`
 	MergedAt    *time.Time  `json:"merged_at,omitempty"`
 	Mergeable   *bool       `json:"mergeable,omitempty"`
+
+	MaintainersMayPush *bool `json:"maintainer_can_modify,omitempty"`
 }
 
 type branchJSON struct {
@@ -231,8 +253,8 @@ func (s *Server) render(r *http.Request, repo *repository, item *Item) itemJSON 
 	case asPull(r):
 		out.Head, out.Base, out.Draft = branchIn(item.HeadRepo, item.Head), branchIn(repo.Name, item.Base), item.Draft
 		// Items seeded in bulk have no branches, and so cost no git process.
-		if head := s.repos[strings.ToLower(item.HeadRepo)]; head != nil && item.Head != "" {
-			out.Head.SHA, out.Base.SHA = head.tip(item.Head), repo.tip(item.Base)
+		if item.Head != "" {
+			out.Head.SHA, out.Base.SHA = s.headCommit(repo, item), repo.tip(item.Base)
 		}
 		if item.Merged {
 			out.MergedAt = &out.Created

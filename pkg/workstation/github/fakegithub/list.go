@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // list serves both lists, newest first unless direction=asc. It knows the filters state and creator.
@@ -60,102 +59,6 @@ func positive(text string, fallback int) int {
 	return fallback
 }
 
-// Remark is a comment, a review if it has a Review state, or a comment on a line if it has a Path.
-// One on a line belongs to the review before it. Each is made a minute after the last.
-type Remark struct {
-	Author, Body string
-	Review       string
-	Path         string
-	Line         int
-}
-
-type remarkJSON struct {
-	ID          int       `json:"id"`
-	User        userJSON  `json:"user"`
-	Association string    `json:"author_association"`
-	Body        string    `json:"body"`
-	Created     time.Time `json:"created_at,omitzero"`
-	Updated     time.Time `json:"updated_at,omitzero"`
-	Submitted   time.Time `json:"submitted_at,omitzero"`
-	State       string    `json:"state,omitempty"`
-	Review      int       `json:"pull_request_review_id,omitempty"`
-	Path        string    `json:"path,omitempty"`
-	Line        int       `json:"line,omitempty"`
-}
-
-func listRemarks(belongs func(Remark) bool) func(http.ResponseWriter, *http.Request, *repository) {
-	return func(w http.ResponseWriter, r *http.Request, repo *repository) {
-		item := lookUp(w, r, repo)
-		if item == nil {
-			return
-		}
-		all, review := []remarkJSON{}, 0
-		for i, remark := range item.Remarks {
-			at := item.Created.Add(time.Duration(i+1) * time.Minute).UTC().Truncate(time.Second)
-			out := remarkJSON{ID: i + 1, User: userJSON{remark.Author}, Association: "NONE", Body: remark.Body}
-			out.State, out.Path, out.Line = remark.Review, remark.Path, remark.Line
-			if remark.Review != "" {
-				out.Submitted, review = at, out.ID
-			} else {
-				out.Created, out.Updated = at, at
-			}
-			if remark.Path != "" {
-				out.Review = review
-			}
-			if belongs(remark) {
-				all = append(all, out)
-			}
-		}
-		reply(w, http.StatusOK, onePage(w, r, all))
-	}
-}
-
-// Check is a commit status on a pull request's head, or with Run a check run. State is in GitHub's lower case.
-type Check struct {
-	Name, State string
-	Run         bool
-}
-
-type checkJSON struct {
-	Context    string `json:"context,omitempty"`
-	State      string `json:"state,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Status     string `json:"status,omitempty"`
-	Conclusion string `json:"conclusion,omitempty"`
-	Started    string `json:"started_at,omitempty"`
-	Completed  string `json:"completed_at,omitempty"`
-}
-
-type checksJSON struct {
-	Statuses []checkJSON `json:"statuses,omitempty"`
-	Runs     []checkJSON `json:"check_runs,omitempty"`
-}
-
-func (s *Server) listChecks(w http.ResponseWriter, r *http.Request, repo *repository) {
-	var all checksJSON
-	for _, item := range repo.items {
-		if len(item.Checks) == 0 || s.repos[strings.ToLower(item.HeadRepo)].tip(item.Head) != r.PathValue("id") {
-			continue
-		}
-		for _, check := range item.Checks {
-			run := checkJSON{Name: check.Name, Status: check.State, Started: "2026-01-01T10:00:00Z"}
-			if check.State != "queued" && check.State != "in_progress" {
-				run.Status, run.Conclusion, run.Completed = "completed", check.State, "2026-01-01T10:01:30Z"
-			}
-			if check.Run {
-				all.Runs = append(all.Runs, run)
-			} else {
-				all.Statuses = append(all.Statuses, checkJSON{Context: check.Name, State: check.State})
-			}
-		}
-	}
-	if strings.HasSuffix(r.Pattern, "/status") {
-		reply(w, http.StatusOK, checksJSON{Statuses: onePage(w, r, all.Statuses)})
-	} else {
-		reply(w, http.StatusOK, checksJSON{Runs: onePage(w, r, all.Runs)})
-	}
-}
-
 // textFormat returns diff or patch, if a request asks for one in place of JSON.
 func textFormat(r *http.Request) (format string, isText bool) {
 	format = strings.TrimPrefix(r.Header.Get("Accept"), "application/vnd.github.")
@@ -164,8 +67,7 @@ func textFormat(r *http.Request) (format string, isText bool) {
 
 // compare runs git on a pull request's base and head, with dots between them.
 func (s *Server) compare(repo *repository, item *Item, dots string, args ...string) (string, error) {
-	head := s.repos[strings.ToLower(item.HeadRepo)]
-	return repo.git(head, append(args, repo.tip(item.Base)+dots+head.tip(item.Head))...)
+	return repo.git(nil, append(args, repo.tip(item.Base)+dots+s.headCommit(repo, item))...)
 }
 
 func (s *Server) sendChanges(w http.ResponseWriter, repo *repository, item *Item, format string) {

@@ -33,6 +33,9 @@ type repository struct {
 	// source is the root of the fork network, which may be this repository.
 	source *repository
 	items  []*Item
+	roles  map[string]string
+	// followers has a line of shell for each open pull request from one of its branches.
+	followers map[string]string
 }
 
 // RepoDir returns the bare repository behind owner/name.
@@ -48,7 +51,7 @@ func (s *Server) AddRepo(spec Repo) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	spec.DefaultBranch = cmp.Or(spec.DefaultBranch, "main")
-	repo := &repository{Repo: spec, dir: s.RepoDir(spec.Name)}
+	repo := &repository{Repo: spec, dir: s.RepoDir(spec.Name), roles: map[string]string{}, followers: map[string]string{}}
 	repo.source = repo
 	if err := os.MkdirAll(filepath.Join(repo.dir, "hooks"), 0o700); err != nil {
 		return err
@@ -134,8 +137,14 @@ func (r *repository) git(other *repository, args ...string) (string, error) {
 }
 
 // tip returns the commit of a branch, or nothing if there is no such branch.
-func (r *repository) tip(branch string) string {
-	id, _ := r.git(nil, "show-ref", "--verify", "--hash", "refs/heads/"+branch)
+func (r *repository) tip(branch string) string { return r.resolve("refs/heads/" + branch) }
+
+// resolve reads a ref's file if it can, since a list would otherwise start hundreds of processes.
+func (r *repository) resolve(ref string) string {
+	if id, err := os.ReadFile(filepath.Join(r.dir, ref)); err == nil { // #nosec G304 G703 -- a test's own repository
+		return strings.TrimSpace(string(id))
+	}
+	id, _ := r.git(nil, "show-ref", "--verify", "--hash", ref)
 	return id
 }
 

@@ -1,4 +1,4 @@
-// Package fakegithub stands in for GitHub's REST API in tests and the demo.
+// Package fakegithub stands in for GitHub's API in tests and the demo.
 // It listens on a Unix socket, and its repositories are bare git repositories on disk.
 package fakegithub
 
@@ -48,6 +48,7 @@ type Server struct {
 	inject       func(Request) Fault
 	limit        Limit
 	limitedUntil time.Time
+	fineGrained  bool
 }
 
 // Start serves until Close.
@@ -77,6 +78,9 @@ func Start(opts Options) (*Server, error) {
 	s.route("GET", "/pulls/{number}/commits", s.listCommits)
 	s.route("GET", "/commits/{id}/status", s.listChecks)
 	s.route("GET", "/commits/{id}/check-runs", s.listChecks)
+	s.route("GET", "/actions/jobs/{job}/logs", redirectToLog)
+	s.route("GET", "/collaborators/{login}/permission", getPermission)
+	s.routes.HandleFunc("POST /graphql", s.query)
 	s.route("POST", "/issues", s.createIssue)
 	s.route("POST", "/pulls", s.createPull)
 	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
@@ -137,7 +141,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.URL.Path = strings.TrimPrefix(r.URL.Path, "/api/v3")
+	if r.URL.Path == "/api/graphql" {
+		r.URL.Path = "/graphql"
+	}
 	request, fault := s.record(r, body)
+	if r.Host == LogHost {
+		s.sendLog(w, r)
+		return
+	}
 	if fault.Before != nil {
 		fault.Before()
 	}
@@ -194,7 +205,7 @@ type detailJSON struct {
 	Message  string `json:"message,omitempty"`
 }
 
-func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON | []remarkJSON | []commitJSON | checksJSON](
+func reply[T userJSON | errorJSON | repoJSON | itemJSON | []itemJSON | []remarkJSON | []commitJSON | checksJSON | permissionJSON | answerJSON](
 	w http.ResponseWriter, status int, value T,
 ) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
