@@ -18,6 +18,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
 )
 
@@ -84,7 +85,7 @@ func (b *Backup) sessionsOf(slug string) ([]model.Session, error) {
 	return slices.DeleteFunc(records, func(record model.Session) bool { return record.State == model.Starting }), err
 }
 
-// refsOf returns a session's branches and the heads of its PRs.
+// refsOf returns a session's branches and the heads of its PRs, as they are and as they were last decided on.
 func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	repo, err := c.backup.store.RepositoryByID(record.RepositoryID)
 	if err != nil {
@@ -101,6 +102,7 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	}
 	for _, number := range numbers {
 		refs[pullRef(number)] = c.refs[pullRef(number)]
+		refs[gitea.DecidedRef(number)] = c.refs[gitea.DecidedRef(number)]
 	}
 	maps.DeleteFunc(refs, func(_, id string) bool { return id == "" })
 	return refs, err
@@ -124,8 +126,10 @@ func (c *copier) dropRemoved(recorded map[string]map[string]string) error {
 		if err != nil || recorded[old.Session] != nil || isWaiting(folder) {
 			continue
 		}
-		// A PR's head stays in the forge when its session is removed.
-		inForge := func(name string) bool { return c.refs[name] != "" && !strings.HasPrefix(name, "refs/pull/") }
+		// A PR's heads stay in the forge when its session is removed.
+		inForge := func(name string) bool {
+			return c.refs[name] != "" && !strings.HasPrefix(name, "refs/pull/") && !strings.HasPrefix(name, gitea.DecidedPrefix)
+		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(old.Refs)), inForge) {
 			failures = errors.Join(failures, os.RemoveAll(folder))
 		}

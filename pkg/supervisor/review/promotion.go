@@ -45,6 +45,9 @@ func (s *Service) Conclude(ctx context.Context, slug string, id int64) (api.Item
 		return item, err
 	}
 	s.Decided()
+	if item.Review.Verdict == nil {
+		s.keepDecided(ctx, repo, item.Number, promotion.Content)
+	}
 	if !promotion.Concluded {
 		s.note(repo, item.Number, model.ByUser, model.EventPromotion, model.Allow, link.Body)
 	}

@@ -70,6 +70,7 @@ func (s *Service) recordVerdict(ctx context.Context, repo *gitea.Repository, ite
 		return err
 	}
 	defer s.Decided()
+	s.keepDecided(ctx, repo, item.Number, item.Content())
 	reason := strings.TrimSpace(string(decision) + " " + item.HeadID)
 	s.note(repo, item.Number, model.ByUser, model.EventReview, verdictFor(decision == model.Approve), reason)
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
@@ -79,6 +80,13 @@ func (s *Service) recordVerdict(ctx context.Context, repo *gitea.Repository, ite
 		}
 		supersede(review, model.Verdict{Decision: decision, On: item.Content(), At: time.Now(), Commits: commits})
 	})
+}
+
+// keepDecided only logs a failure. The next review then shows everything, and says so.
+func (s *Service) keepDecided(ctx context.Context, repo *gitea.Repository, number int64, decided model.Content) {
+	if err := repo.AsOwner().KeepDecided(ctx, number, decided); err != nil {
+		s.Log.Warn("cannot keep the commit that was decided on", "item", number, "error", err)
+	}
 }
 
 // supersede makes verdict the latest. An objection that it replaces still follows its own commits, which the PR may have dropped.
