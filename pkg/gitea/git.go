@@ -109,9 +109,9 @@ func (a Actor) push(ctx context.Context, updates []gitwire.Update, pack io.Reade
 	return err
 }
 
-// Pack returns the objects that want reaches and haves do not.
-func (a Actor) Pack(ctx context.Context, want string, haves []string) (io.ReadCloser, error) {
-	r := a.command(gitwire.PackRequest(want, haves))
+// Pack returns the objects that want and more reach, and haves do not.
+func (a Actor) Pack(ctx context.Context, want string, haves []string, more ...string) (io.ReadCloser, error) {
+	r := a.command(gitwire.PackRequest(want, haves, more...))
 	r.stream = true
 	reply, err := a.send(ctx, r)
 	if err != nil {

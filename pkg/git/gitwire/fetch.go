@@ -81,8 +81,11 @@ func ReadList(reply io.Reader) (Advertisement, error) {
 }
 
 // PackRequest asks, in one round, for a whole pack of all that want reaches and haves do not.
-func PackRequest(want string, haves []string) []byte {
+func PackRequest(want string, haves []string, more ...string) []byte {
 	arguments := []string{"ofs-delta", "no-progress", "want " + want}
+	for _, id := range more {
+		arguments = append(arguments, "want "+id)
+	}
 	for _, id := range haves {
 		arguments = append(arguments, "have "+id)
 	}

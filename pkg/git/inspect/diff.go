@@ -31,6 +31,33 @@ func WriteDiff(ctx context.Context, repo git.Runner, from, to string, w io.Write
 	return diffTrees(ctx, repo, from, to, func(r *bufio.Reader) error { return render(r, w, colour) }, "--patch", "--full-index")
 }
 
+// WritePatch streams a diff byte for byte, with binary files, for `git apply`. It is not safe for a terminal.
+func WritePatch(ctx context.Context, repo git.Runner, from, to string, w io.Writer) error {
+	return diffTrees(ctx, repo, from, to, copyTo(w), "--patch", "--binary", "--full-index")
+}
+
+// WriteNames writes the changed paths, a line each, as git quotes them. With inert, that is safe for a terminal.
+func WriteNames(ctx context.Context, repo git.Runner, from, to string, w io.Writer, inert bool) error {
+	read := copyTo(w)
+	if inert {
+		read = func(r *bufio.Reader) error { return render(r, w, false) }
+	}
+	return diffTrees(ctx, repo, from, to, read, "--name-only")
+}
+
+// WriteStat writes git's diffstat, with whole paths, safe for a terminal.
+func WriteStat(ctx context.Context, repo git.Runner, from, to string, w io.Writer) error {
+	read := func(r *bufio.Reader) error { return render(r, w, false) }
+	return diffTrees(ctx, repo, from, to, read, "--stat=5000", "--stat-graph-width=30")
+}
+
+func copyTo(w io.Writer) func(*bufio.Reader) error {
+	return func(r *bufio.Reader) error {
+		_, err := r.WriteTo(w)
+		return err
+	}
+}
+
 func diffTrees(ctx context.Context, repo git.Runner, from, to string, read func(*bufio.Reader) error, format ...string) (err error) {
 	if from == "" {
 		if from, err = isolated(repo).Output(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {

@@ -29,9 +29,7 @@ func (s *Scratch) MergeTrees(ctx context.Context, base, ours, theirs string) (tr
 		}
 		commits = append(commits, commit)
 	}
-	// No attributes are read, so no path of an agent's chooses a merge driver of the user's.
-	repo := worktree.Configured(s.Git, "core.attributesFile="+os.DevNull, "attr.tree="+emptyTree, "merge.default=text", "merge.renormalize=false")
-	out, err := repo.Output(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", commits[1], commits[2])
+	out, err := s.merging().Output(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", commits[1], commits[2])
 	fields := strings.Split(strings.TrimRight(out, "\x00"), "\x00")
 	switch {
 	case git.Exited(err, 129):
@@ -42,4 +40,8 @@ func (s *Scratch) MergeTrees(ctx context.Context, base, ours, theirs string) (tr
 	return fields[0], fields[1:], nil
 }
 
-const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+// merging reads no attributes, so no path of an agent's chooses a merge driver of the user's.
+func (s *Scratch) merging() git.Runner {
+	return worktree.Configured(s.Git, "core.attributesFile="+os.DevNull, "attr.tree="+worktree.EmptyTree,
+		"merge.default=text", "merge.renormalize=false")
+}
