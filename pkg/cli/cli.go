@@ -121,7 +121,8 @@ func newRootCommand(l *loader) *cobra.Command {
 	root.Short = "Run a coding agent in a sealed sandbox, and get its work back as a PR"
 	root.Long = root.Short + ".\nWith no command, forge starts a session in this repository, as `forge run` does. " +
 		"`forge doctor` checks that it has what it needs."
-	root.Version, root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = version(), true, true, 2
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetFlagErrorFunc(blameCommand)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.PersistentFlags().StringVar(&l.repoDir, "repo", ".", "the repository's `folder`")
 	_ = root.MarkPersistentFlagDirname("repo")
@@ -135,8 +136,9 @@ func newRootCommand(l *loader) *cobra.Command {
 	group("Sessions:", newRunCommand(l, "run"), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
 		newSendCommand(l), newSetupCommand(l))
-	group("Unattended work:", newAutoCommand(l), newCheckCommand(l))
+	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))
 	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newCheckoutCommand(l),
+		newCloseCommand(l), newReopenCommand(l),
 		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),
 		newPromoteCommand(l, "promote-pr", "Promote PRs only", model.PullRequest),
 		newPromoteCommand(l, "promote-issue", "Promote issues only", model.Issue))

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +26,7 @@ func newRunCommand(l *loader, name string) *cobra.Command {
 		Long: "Start a session in this repository (the default command).\nThe agent gets a copy with your uncommitted " +
 			"work, on a branch of its own. ARGS go to the agent; for --agent shell they are the command.",
 		Example: "  forge\n  forge -p \"fix the failing test\"\n  forge --agent shell -- make test",
-		Args:    onlyAfterDash,
+		Args:    noCommand,
 		PreRunE: o.parse,
 		RunE:    orNotStarted(runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runRun)),
 	}
@@ -45,18 +43,6 @@ func (o *runOptions) parse(cmd *cobra.Command, args []string) error {
 		return misuse(err)
 	}
 	return o.launchOptions.parse(cmd, args)
-}
-
-// onlyAfterDash keeps a mistyped command from starting an agent.
-func onlyAfterDash(cmd *cobra.Command, args []string) error {
-	before, _ := splitAtDash(cmd, args)
-	if len(before) == 0 {
-		return nil
-	}
-	if similar := cmd.SuggestionsFor(before[0]); len(similar) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %s?", before[0], strings.Join(similar, " or "))
-	}
-	return fmt.Errorf("unknown command %q; a task follows -p, and the agent's arguments follow --", before[0])
 }
 
 // orNotStarted gives forge's own failures their code, so that a script can tell them from the agent's.

@@ -63,7 +63,7 @@ func namedItem(r *http.Request, repo *gitea.Repository) (model.Item, error) {
 func decode[T any](w http.ResponseWriter, r *http.Request) (T, error) {
 	var value T
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxItemRequest)).Decode(&value); err != nil {
-		return value, malformed("the request cannot be read: "+err.Error(), fmt.Sprintf("Use `gh`, with a body of at most %d characters.", maxBody))
+		return value, malformed("the request cannot be read: "+err.Error(), fmt.Sprintf("Use `gh`, with a body of at most %d characters.", model.MaxBody))
 	}
 	return value, nil
 }
@@ -95,16 +95,10 @@ func (g *Gateway) sendItem(w http.ResponseWriter, repo *gitea.Repository, item m
 	return json.NewEncoder(w).Encode(shown[0])
 }
 
-const (
-	// The forge cuts a longer title in silence. A body leaves room for a footer within GitHub's 65,536.
-	maxTitle = 255
-	maxBody  = 60000
-)
-
 func checkText(title, body string) error {
 	// The forge counts a title in bytes.
-	if len(title) > maxTitle || utf8.RuneCountInString(body) > maxBody {
-		return malformed(fmt.Sprintf("a title has at most %d bytes, with the mark of a draft, and a body %d characters", maxTitle, maxBody), "Shorten it.")
+	if len(title) > model.MaxTitle || utf8.RuneCountInString(body) > model.MaxBody {
+		return malformed(fmt.Sprintf("a title has at most %d bytes, with the mark of a draft, and a body %d characters", model.MaxTitle, model.MaxBody), "Shorten it.")
 	}
 	return nil
 }

@@ -106,7 +106,11 @@ func (a Actor) Items(ctx context.Context) ([]model.Item, error) {
 func (a Actor) pulls(ctx context.Context, state sdk.StateType) ([]model.Item, error) {
 	return everyPage(a.fromPull, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
 		options := sdk.ListPullRequestsOptions{ListOptions: page, State: state, Sort: "oldest"}
-		return a.api(ctx).ListRepoPullRequests(Owner, a.slug, options)
+		pulls, res, err := a.api(ctx).ListRepoPullRequests(Owner, a.slug, options)
+		if hasStatus(res, http.StatusNotFound) {
+			err = nil // A repository with no commit has only issues.
+		}
+		return pulls, res, err
 	})
 }
 

@@ -17,6 +17,12 @@ const (
 	Merged = "merged"
 )
 
+// The forge cuts a title of more bytes in silence. A body's characters leave room for a footer within GitHub's 65,536.
+const (
+	MaxTitle = 255
+	MaxBody  = 60000
+)
+
 // Item is a PR or an issue.
 type Item struct {
 	Number int64    `json:"number"`

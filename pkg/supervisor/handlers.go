@@ -65,6 +65,10 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Judge, command.judge, forgeReady, restored)
 	onEngine(s, mux, api.HandOver, command.handOver, forgeReady, restored)
 	onEngine(s, mux, api.Journal, command.journal, forgeReady, restored)
+	onEngine(s, mux, api.CreateIssue, command.createIssue, forgeReady, restored)
+	onEngine(s, mux, api.Close, command.closeItem, forgeReady, restored)
+	onEngine(s, mux, api.Reopen, command.reopenItem, forgeReady, restored)
+	onEngine(s, mux, api.ListBases, command.listBases, token)
 	onEngine(s, mux, api.Conclude, command.conclude, forgeReady, restored)
 	return mux
 }

@@ -4,11 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
+
+// CreateIssue opens an issue of the user's. A repository that is new to the forge is made for it, with no commit.
+func (s *Service) CreateIssue(ctx context.Context, slug string, issue api.IssueRequest) (Located, error) {
+	if err := issue.Check(); err != nil {
+		return Located{}, err
+	}
+	repo, err := s.Forge.EnsureRepository(ctx, slug)
+	if err != nil {
+		return Located{}, err
+	}
+	draft := model.Draft{Kind: model.Issue, Title: strings.TrimSpace(issue.Title), Body: issue.Body}
+	item, err := repo.AsReviewer().Create(ctx, draft)
+	if err != nil {
+		return Located{}, err
+	}
+	return s.Locate(ctx, slug, item.Number)
+}
 
 // Reopen opens a closed item again, and returns it as it is then. One that is open stays so.
 // A PR whose branch has moved meanwhile has the new commits, which voids its approval.
