@@ -70,7 +70,7 @@ func (r *Repository) BlocksSwitch(ctx context.Context, branch string) (blocking 
 	for _, change := range changes {
 		edited = append(edited, strings.TrimSuffix(change.Path, "/"))
 	}
-	diffs, err := worktree.Diffs(ctx, source.git, "", "diff-tree", "-r", cmp.Or(status.Head, emptyTree), gitwire.BranchPrefix+branch, "--")
+	diffs, err := worktree.Diffs(ctx, source.git, "", "diff-tree", "-r", cmp.Or(status.Head, worktree.EmptyTree), gitwire.BranchPrefix+branch, "--")
 	files, folders := map[string]bool{}, map[string]bool{}
 	for _, diff := range diffs {
 		files[diff.To.Path] = true
