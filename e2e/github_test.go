@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"forge/pkg/workstation/github/fakegithub"
@@ -115,7 +116,9 @@ func (p promoter) onHub(title string) fakegithub.Item {
 // hubState changes with any write to GitHub, or attempt at one through the API.
 func (p promoter) hubState() string {
 	p.Helper()
-	writes := slices.DeleteFunc(p.hub.Requests(), func(r fakegithub.Request) bool { return r.Method == http.MethodGet })
+	writes := slices.DeleteFunc(p.hub.Requests(), func(r fakegithub.Request) bool {
+		return r.Method == http.MethodGet || strings.HasPrefix(r.Body, `{"query":"query `)
+	})
 	return strconv.Itoa(len(writes)) + " writes\n" + p.hubGit("for-each-ref") + "\n" + p.hubGit("count-objects", "-v")
 }
 

@@ -2,10 +2,9 @@ package fakegithub
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -77,17 +76,15 @@ func (s *Server) follow(base *repository, item *Item) error {
 	}
 	key := base.Name + item.pullRef()
 	delete(head.followers, key)
+	delete(head.editable, key)
 	if item.state() == "open" {
 		branch := "refs/heads/" + item.Head
+		if item.MaintainersMayPush && !base.ReadOnly {
+			head.editable[key] = usertext.ShellQuote(branch)
+		}
 		head.followers[key] = fmt.Sprintf("[ \"$ref\" = %s ] && env -i PATH=\"$PATH\" git --git-dir=%s fetch --quiet --no-auto-gc \"$PWD\" %s\n",
 			usertext.ShellQuote(branch), usertext.ShellQuote(base.dir), usertext.ShellQuote("+"+branch+":"+item.pullRef()))
 	}
 	lines := strings.Join(slices.Collect(maps.Values(head.followers)), "")
-	script := "#!/bin/sh\nwhile read -r old new ref; do\n" + lines + ":\ndone 2>/dev/null\n"
-	// A program that is being written cannot be run.
-	path := filepath.Join(head.dir, "hooks", "post-receive")
-	if err := os.WriteFile(path+".new", []byte(script), 0o700); err != nil { // #nosec G306 -- a hook is a program
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return errors.Join(head.writeHook(), head.setHook("post-receive", "while read -r old new ref; do\n"+lines+":\ndone 2>/dev/null"))
 }

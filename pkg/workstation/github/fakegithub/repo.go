@@ -3,10 +3,12 @@ package fakegithub
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +38,8 @@ type repository struct {
 	roles  map[string]string
 	// followers has a line of shell for each open pull request from one of its branches.
 	followers map[string]string
+	// editable has the refs that such a pull request opens to its base's maintainers, by the same key.
+	editable map[string]string
 }
 
 // RepoDir returns the bare repository behind owner/name.
@@ -51,7 +55,8 @@ func (s *Server) AddRepo(spec Repo) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	spec.DefaultBranch = cmp.Or(spec.DefaultBranch, "main")
-	repo := &repository{Repo: spec, dir: s.RepoDir(spec.Name), roles: map[string]string{}, followers: map[string]string{}}
+	repo := &repository{Repo: spec, dir: s.RepoDir(spec.Name)}
+	repo.roles, repo.followers, repo.editable = map[string]string{}, map[string]string{}, map[string]string{}
 	repo.source = repo
 	if err := os.MkdirAll(filepath.Join(repo.dir, "hooks"), 0o700); err != nil {
 		return err
@@ -106,15 +111,25 @@ func (r *repository) writeHook() error {
 	case r.Archived:
 		script = "echo 'This repository was archived so it is read-only.' >&2; exit 1"
 	case r.ReadOnly:
-		script = fmt.Sprintf("echo 'Permission to %s.git denied to %s.' >&2; exit 1", r.Name, Login)
+		allowed := strings.Join(slices.AppendSeq([]string{"''"}, maps.Values(r.editable)), "|")
+		script = fmt.Sprintf("while read -r old new ref; do case $ref in %s) ;; *) echo 'Permission to %s.git denied to %s.' >&2; exit 1; esac; done",
+			allowed, r.Name, Login)
 	case r.NoWorkflowScope:
 		script = workflowCheck
 	}
-	path := filepath.Join(r.dir, "hooks", "pre-receive")
+	return r.setHook("pre-receive", script)
+}
+
+func (r *repository) setHook(name, script string) error {
+	path := filepath.Join(r.dir, "hooks", name)
 	if script == "" {
 		return os.RemoveAll(path)
 	}
-	return os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700) // #nosec G306 -- a hook is a program
+	// A push may be running the old one.
+	if err := os.WriteFile(path+".new", []byte("#!/bin/sh\n"+script+"\n"), 0o700); err != nil { // #nosec G306 -- a hook is a program
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 func (r *repository) owner() string {
