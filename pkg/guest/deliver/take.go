@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 	"forge/pkg/model"
 )
 
@@ -45,12 +46,14 @@ func follow(ctx context.Context, repo git.Runner, branch string, behind bool, jo
 	if command, err := unfinished(ctx, repo); command != "" || err != nil {
 		return false
 	}
-	current, _ := repo.Output(ctx, "branch", "--show-current")
-	switch {
-	case current != branch:
+	if current, _ := repo.Output(ctx, "branch", "--show-current"); current != branch {
 		return behind && repo.Run(ctx, "branch", "--force", "--no-track", "--", branch, remote(branch)) == nil
-	case behind:
-		return repo.Run(ctx, "checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, remote(branch), "--") == nil
+	}
+	if ignored, err := worktree.IgnoredInTheWay(ctx, repo, remote(branch)); len(ignored) > 0 || err != nil {
+		return false
+	}
+	if behind {
+		return repo.Run(ctx, "checkout", "--quiet", "--no-track", "-B", branch, remote(branch), "--") == nil
 	}
 	// Only with a clean checkout is an abort sure to put everything back.
 	if changed, err := repo.Output(ctx, "status", "--porcelain", "--untracked-files=no"); changed != "" || err != nil {
