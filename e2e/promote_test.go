@@ -116,7 +116,7 @@ func TestPromoteFindsBadInputBeforeItsFirstWrite(t *testing.T) {
 		must(t, p.hub.ChangeRepo(hubRepo, func(repo *fakegithub.Repo) { *repo = spec }))
 	}
 
-	p.refuses(pull, "has no branch topic", "Push that branch", "--base")
+	p.refuses(append(pull, "--base", "topic"), "has no branch topic", "Push that branch", "--base")
 	p.sh("git push -q origin topic")
 	p.refuses([]string{"promote", "9"}, "no PR or issue #9", "forge list")
 	p.forge("promote", "nine").exits(2, "not the number")

@@ -34,10 +34,11 @@ func newPromoteCommand(l *loader, name, short string, kind model.ItemKind) *cobr
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print the plan, and write nothing")
 	flags.BoolVar(&o.Draft, "draft", false, "open a PR as a draft")
 	flags.StringVar(&o.GitHub.Remote, "remote", "", "the git `remote` whose repository gets it")
-	flags.StringVar(&o.Branch, "branch", "", "the new `branch` on GitHub (default forge/N-title)")
+	flags.StringVar(&o.Branch, "branch", "", "the new `branch` on GitHub (default forge/N-title); for a PR that forge did not make, agrees to push to its branch")
 	flags.StringVar(&o.Base, "base", "", "the `branch` that a PR goes into (default: the one its session began on)")
 	flags.BoolVar(&o.AllowSecrets, "allow-secrets", false, "publish what looks like a secret")
 	flags.BoolVar(&o.AllowWorkflows, "allow-workflows", false, "push changes to CI workflows")
+	flags.BoolVar(&o.AllowNew, "allow-new", false, "open a new PR if the one on GitHub was closed, merged or force-pushed")
 	addJSONFlag(cmd, &o.json)
 	return cmd
 }

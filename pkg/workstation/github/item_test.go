@@ -43,7 +43,7 @@ func TestPullFromAFork(t *testing.T) {
 			}
 			_, err = client.Update(ctx, home, model.PullRequest, 1, Content{Title: "New", Base: "release"})
 			w.must(err)
-			if got, err := client.Get(ctx, home, model.PullRequest, 1); err != nil || got.Mergeable == nil || !*got.Mergeable || got.Title != "New" || got.Body != "" {
+			if got, err := client.Get(ctx, home, model.PullRequest, 1); err != nil || got.Mergeable == nil || !*got.Mergeable || got.Title != "New" || got.Body == "" {
 				t.Errorf("after the update, got %+v, %v", got, err)
 			}
 			w.must(w.hub.ChangeItem("o/r", 1, func(item *fakegithub.Item) { item.Merged = true }))

@@ -26,7 +26,7 @@ func (r *Run) checkMessages(p *plan) error {
 		}
 		remedy := fmt.Sprintf("`forge auto %d` has the agent reword it. "+
 			"In the PR's description the phrase is safe, because promote changes that number to GitHub's.", p.ID)
-		if !p.reviewed[commit.ID] {
+		if !p.isOwn(commit.ID) {
 			remedy = "It is an agent's commit in this PR's base. Reword it on your branch with `git rebase -i`, and have the work redone there."
 		}
 		return problem.New(fmt.Sprintf("#%d cannot go to GitHub: commit %.10s says %.100q with a number of the forge's, which means another item there",
@@ -51,7 +51,7 @@ func (r *Run) checkFilters(ctx context.Context, p *plan) error {
 	if more := len(filter.Paths(skipped)) - 1; more > 0 {
 		cause += ", and likewise " + ui.Count(more, "other file")
 	}
-	if slices.ContainsFunc(skipped, func(file filter.File) bool { return !p.reviewed[file.Commit] }) {
+	if slices.ContainsFunc(skipped, func(file filter.File) bool { return !p.isOwn(file.Commit) }) {
 		return problem.New(cause, "That is in this PR's base. Edit the commit on your branch with `git rebase -i`, "+
 			"add the file again with `git add --renormalize`, and have the work redone there.")
 	}

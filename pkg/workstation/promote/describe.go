@@ -18,8 +18,11 @@ func (p *plan) describe(style ui.Style) string {
 		s.Heading(ui.Count(len(p.outgoing), "commit") + " that GitHub does not have")
 		for _, commit := range p.outgoing {
 			note := ""
-			if !p.reviewed[commit.ID] {
+			switch inForge := p.reviewed[commit.ID]; {
+			case inForge == "":
 				note = "[from the base, not this PR] "
+			case inForge != commit.ID:
+				note = fmt.Sprintf("[%.10s in the forge] ", inForge)
 			}
 			s.Commit(commit, note)
 		}
@@ -33,21 +36,21 @@ func (p *plan) describe(style ui.Style) string {
 	return s.String()
 }
 
-// describeReplaced quotes what an update writes over, since someone may have edited it on GitHub.
+// describeReplaced shows what an update writes over, since someone may have written it on GitHub.
 func (p *plan) describeReplaced(s *proposal.Sheet) {
-	if p.journal.Number == 0 {
-		return
+	for _, commit := range p.dropped {
+		s.Commit(commit, "[leaves the branch] ")
 	}
-	if p.existing.Base.Branch != p.journal.Base {
-		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base.Branch, p.journal.Base))
+	if p.edit.Base != "" {
+		s.Line(fmt.Sprintf("this replaces the base on GitHub, %s, with %s", p.existing.Base.Branch, p.edit.Base))
 	}
-	for _, part := range []struct{ name, theirs, ours string }{
-		{"title", p.existing.Title, p.text.Title}, {"description", p.existing.Body, p.text.Body},
-	} {
-		if part.theirs != part.ours {
-			s.Line("this replaces the " + part.name + " on GitHub, which is now")
-			s.Quote(part.theirs)
-		}
+	if p.edit.Title != "" {
+		s.Line("this replaces the title on GitHub, which is now")
+		s.Quote(p.existing.Title)
+	}
+	if p.edit.Body != "" && !p.keepsBody {
+		s.Line("this replaces the description on GitHub, which is now")
+		s.Quote(p.existing.Body)
 	}
 }
 
@@ -55,6 +58,8 @@ func (p *plan) steps() []string {
 	j := p.journal
 	open, end := fmt.Sprintf("open an issue in %s: %s", j.Repo, p.text.Title), fmt.Sprintf("link and close #%d in the forge", p.ID)
 	switch {
+	case p.Review.Onto != nil:
+		open = fmt.Sprintf("that updates %s's PR %s, whose title and description stay", p.existing.User.Login, p.existing.URL)
 	case j.Number != 0:
 		open = "update " + j.URL
 	case j.Draft:
@@ -65,7 +70,25 @@ func (p *plan) steps() []string {
 	if !p.IsPull() {
 		return []string{open, end}
 	}
-	return []string{fmt.Sprintf("push %.10s to the branch %s of %s", p.commit, j.Branch, j.HeadRepo), open, end}
+	return append(p.pushSteps(), open, end)
+}
+
+func (p *plan) pushSteps() (steps []string) {
+	commit, branch := fmt.Sprintf("%.10s", p.commit), fmt.Sprintf("the branch %s of %s", p.journal.Branch, p.journal.HeadRepo)
+	if len(p.toSign) > 0 {
+		steps = append(steps, fmt.Sprintf("sign %s as %s, which gives new ids to the same trees, messages and authors",
+			ui.Count(len(p.toSign), "commit"), p.signer))
+		commit += ", once signed,"
+	}
+	switch {
+	case p.move == stay || p.commit == p.lease:
+		return append(steps, fmt.Sprintf("push nothing: %s has %s already", branch, commit))
+	case p.move == replace:
+		return append(steps, fmt.Sprintf("push %s to %s. This replaces %.10s, where forge left it", commit, branch, p.lease))
+	case p.lease != "":
+		return append(steps, fmt.Sprintf("push %s to %s, as a fast-forward from %.10s", commit, branch, p.lease))
+	}
+	return append(steps, fmt.Sprintf("push %s to %s", commit, branch))
 }
 
 // Status is what became of an item.
@@ -91,10 +114,15 @@ type Result struct {
 	URL    string         `json:"url,omitempty"`
 	Basis  model.Basis    `json:"basis,omitempty"`
 
-	Repo      string            `json:"repo,omitempty"`
-	Branch    string            `json:"branch,omitempty"`
-	Base      string            `json:"base,omitempty"`
-	HeadSHA   string            `json:"headSha,omitempty"`
+	Repo    string `json:"repo,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+	Base    string `json:"base,omitempty"`
+	HeadSHA string `json:"headSha,omitempty"`
+	// ReviewedSHA is the head in the forge. HeadSHA differs if commits were signed, or put on other parents.
+	ReviewedSHA string   `json:"reviewedSha,omitempty"`
+	Signed      []Signed `json:"signed,omitempty"`
+	// Replaces is the commit that the branch held, if the push is no fast-forward.
+	Replaces  string            `json:"replaces,omitempty"`
 	Commits   []string          `json:"commits,omitempty"`
 	Warnings  []inspect.Warning `json:"warnings,omitempty"`
 	Receipt   *model.Receipt    `json:"receipt,omitempty"`
@@ -102,11 +130,24 @@ type Result struct {
 	Conflicts bool              `json:"conflicts,omitempty"`
 }
 
+// Signed is a commit that promote has signed. In a dry run it has no SignedSHA.
+type Signed struct {
+	ReviewedSHA string `json:"reviewedSha"`
+	SignedSHA   string `json:"signedSha,omitempty"`
+}
+
 func (p *plan) fill(result *Result) {
 	result.Repo, result.Branch, result.Base, result.Basis = p.journal.Repo, p.journal.Branch, p.journal.Base, p.journal.Basis
 	result.HeadSHA, result.Warnings, result.Receipt = p.commit, p.Warnings, p.Review.Receipt
 	result.Check = p.Review.CheckOn(p.HeadID)
+	result.ReviewedSHA, result.Commits, result.Signed = p.HeadID, nil, p.signed
+	if p.move == replace {
+		result.Replaces = p.lease
+	}
 	for _, commit := range p.outgoing {
 		result.Commits = append(result.Commits, commit.ID)
+		if p.signed == nil && p.toSign[commit.ID] {
+			result.Signed = append(result.Signed, Signed{ReviewedSHA: p.reviewed[commit.ID]})
+		}
 	}
 }

@@ -45,22 +45,38 @@ func decide(item api.Item, options Options, canAsk bool) (decision, error) {
 	return decision{}, problem.New(fmt.Sprintf("#%d is not approved, and there is no terminal to ask at", item.ID), review+", or add --yes.")
 }
 
-// hazard is a kind of warning that needs a consent of its own. --yes gives neither.
+// hazard is a part of a plan that needs a consent of its own, which flag gives where there is no terminal.
 type hazard struct {
-	kind                 inspect.Kind
-	allowed              bool
-	flag, risk, question string
+	allowed                      bool
+	flag, risk, question, remedy string
 }
 
+// hazards returns those that no flag has allowed.
 func (r *Run) hazards(p *plan) []hazard {
-	return slices.DeleteFunc([]hazard{
-		{inspect.Secret, r.AllowSecrets, "--allow-secrets",
-			"it seems to hold a secret, which cannot be taken back once it is pushed", "Publish the secret?"},
-		{inspect.Workflow, r.AllowWorkflows, "--allow-workflows",
-			"it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"},
-	}, func(h hazard) bool {
-		return h.allowed || !slices.ContainsFunc(p.Warnings, func(warning inspect.Warning) bool { return warning.Kind == h.kind })
-	})
+	warning := func(kind inspect.Kind, allowed bool, flag, risk, question string) hazard {
+		found := slices.ContainsFunc(p.Warnings, func(warning inspect.Warning) bool { return warning.Kind == kind })
+		return hazard{allowed || !found, flag, risk, question, "Have the agent take it out of every commit, or add " + flag + "."}
+	}
+	all := []hazard{
+		warning(inspect.Secret, r.AllowSecrets, "--allow-secrets",
+			"it seems to hold a secret, which cannot be taken back once it is pushed", "Publish the secret?"),
+		warning(inspect.Workflow, r.AllowWorkflows, "--allow-workflows",
+			"it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"),
+	}
+	if p.lackedBase != "" {
+		flag := "--base " + shellWord(p.journal.Base)
+		all = append(all, hazard{
+			allowed:  r.Yes,
+			flag:     flag,
+			risk:     fmt.Sprintf("%s has no branch %s, so your commits on it become part of the PR", p.journal.Repo, p.lackedBase),
+			question: "Open the PR into " + p.journal.Base + "?",
+			remedy:   "Push that branch first, or add " + flag + ".",
+		})
+	}
+	if p.Review.Onto != nil {
+		all = append(all, r.ontoHazard(p))
+	}
+	return slices.DeleteFunc(all, func(h hazard) bool { return h.allowed })
 }
 
 func (r *Run) wouldNeed(p *plan) string {
@@ -85,8 +101,7 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 		}
 	}
 	for _, h := range r.hazards(p) {
-		refusal := problem.New(fmt.Sprintf("#%d needs a consent of its own: %s", p.ID, h.risk),
-			"Have the agent take it out of every commit, or add "+h.flag+".")
+		refusal := problem.New(fmt.Sprintf("#%d needs a consent of its own: %s", p.ID, h.risk), h.remedy)
 		if !r.Console.Interactive() {
 			return refusal
 		}
@@ -95,6 +110,10 @@ func (r *Run) consent(ctx context.Context, p *plan, ask bool) error {
 			return errors.Join(err, skip{refusal})
 		}
 	}
+	return r.checkUnchanged(ctx, p)
+}
+
+func (r *Run) checkUnchanged(ctx context.Context, p *plan) error {
 	now, err := control.Call(ctx, r.Link, api.Examine, p.ID)
 	if err != nil {
 		return err
@@ -132,12 +151,12 @@ func (r *Run) checkObjections(ctx context.Context, p *plan, objections []api.Obj
 	outgoing := map[string]bool{}
 	for _, commit := range p.outgoing {
 		// The approval of this PR answers any objection to its own commits.
-		outgoing[commit.ID] = !p.reviewed[commit.ID] || p.Standing.State != api.Approved
+		outgoing[commit.ID] = !p.isOwn(commit.ID) || p.Standing.State != api.Approved
 	}
-	carriesBase := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return !p.reviewed[commit.ID] })
+	carriesBase := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return !p.isOwn(commit.ID) })
 	for _, objection := range objections {
 		for _, id := range objection.Commits {
-			if outgoing[id] || (carriesBase && outgoing[r.replayed(ctx, objection, id)]) {
+			if outgoing[p.outside(id)] || (carriesBase && outgoing[r.replayed(ctx, objection, id)]) {
 				return skip{problem.New(
 					fmt.Sprintf("#%d is held back: %s on #%d, whose commit %.10s would go to GitHub with it", p.ID, objection.State, objection.From, id),
 					fmt.Sprintf("Approve that commit with `forge review %d`, or have the work redone on a base without it.", objection.From))}
@@ -161,7 +180,6 @@ func (r *Run) replayed(ctx context.Context, objection api.Objection, id string) 
 }
 
 // A server keeps the journal, and the user's login acts on it. So it may name only a branch or an item that forge made.
-const markerPrefix = "<!-- forge:"
 
 // ownBranch has a hyphen for the slash where GitHub has a branch called forge.
 var ownBranch = pattern.Lazy(`^forge[/-]\d+-`)
@@ -177,7 +195,7 @@ func (r *Run) checkServersBranch(branch string) error {
 
 // checkServersItem keeps a server from choosing someone else's PR or issue to be written over.
 func (r *Run) checkServersItem(existing github.Item, marker string) error {
-	if r.Link.Server == nil || (strings.HasPrefix(marker, markerPrefix) && strings.Contains(existing.Body, marker)) {
+	if r.Link.Server == nil || (model.Promotion{Marker: marker}).Marks(existing.Body) {
 		return nil
 	}
 	return problem.New(fmt.Sprintf("%s says that this updates %s, whose description lacks forge's mark", r.Link.Server.To, existing.URL),

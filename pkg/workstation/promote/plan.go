@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"forge/pkg/api/guestapi"
 	"forge/pkg/git/inspect"
-	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
@@ -24,14 +22,33 @@ type plan struct {
 	// journal is the entry to make before the first write.
 	journal model.Promotion
 	text    outtext.Text
-	// existing is the item that an update writes over, as GitHub has it now.
-	existing github.Item
-	// commit is the head, moved onto the user's own history if it grew on a stand-in. lease is what the branch holds now.
+	// existing is the item that is updated, as GitHub has it now, and edit is what changes in it.
+	existing  github.Item
+	edit      github.Content
+	keepsBody bool
+	notes     []string
+
+	// remote has the branch, which holds lease now and is to hold commit.
+	remote        github.Remote
 	commit, lease string
-	// outgoing are the commits that GitHub does not have, and reviewed marks those that belong to the PR.
+	move          move
+	// dropped are the commits of a replaced branch that have no counterpart among the new ones.
+	dropped []inspect.Commit
+	// lackedBase is the session's branch, if GitHub lacks it.
+	lackedBase string
+	// usersBranch marks a PR that forge did not make, but the user did.
+	usersBranch bool
+
+	// outgoing are the commits that GitHub does not have.
 	outgoing []inspect.Commit
-	reviewed map[string]bool
-	notes    []string
+	// twins are the commits outside that the PR is put on, and moved has every id that changes by that, or by a signature.
+	twins, moved map[string]string
+	// reviewed maps each of the PR's own commits, by the id that it goes up with, to its id in the forge.
+	reviewed map[string]string
+	// signer is the committer of the commits toSign, and signed lists them once that is done.
+	signer string
+	toSign map[string]bool
+	signed []Signed
 }
 
 func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Basis) (*plan, error) {
@@ -39,16 +56,23 @@ func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Bas
 		return nil, err
 	}
 	r.Console.Progress("comparing with " + r.dest.Base.String())
-	if err := r.client.Check(ctx, r.dest, work.Kind); err != nil {
-		return nil, err
+	p := &plan{Proposal: work, remote: r.dest.Head}
+	open := r.openJournal
+	if p.Review.Onto != nil {
+		open = r.openOnto
 	}
-	p := &plan{Proposal: work}
-	if err := r.openJournal(ctx, p); err != nil {
+	if err := open(ctx, p); err != nil {
 		return nil, err
 	}
 	p.journal.Content, p.journal.Basis, p.journal.Published, p.journal.Concluded = work.Content(), basis, false, false
 	if work.IsPull() {
-		if err := r.planPush(ctx, p); err != nil {
+		err := r.planPush(ctx, p)
+		if p.move == rewritten && p.journal.Number != 0 && p.Review.Onto == nil && r.AllowNew {
+			r.beginAnew(p, p.existing.URL+" was force-pushed")
+			p.journal.Content, p.journal.Basis = work.Content(), basis
+			err = r.planPush(ctx, p)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -62,13 +86,18 @@ func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Bas
 	if err := r.checkMessages(p); err != nil {
 		return nil, err
 	}
+	if p.Review.Onto != nil {
+		return p, nil
+	}
 	return p, r.planText(p)
 }
 
-// openJournal goes on with the item's earlier promotion, unless that made nothing here, or what it made has been closed.
+// openJournal goes on with the item's earlier promotion, unless that made nothing here, or what it made has ended.
 func (r *Run) openJournal(ctx context.Context, p *plan) error {
-	p.journal = model.Promotion{Marker: markerPrefix + rand.Text() + " -->", StartedAt: time.Now()}
-	p.journal.Repo, p.journal.HeadRepo = r.dest.Base.String(), r.dest.Head.String()
+	if err := r.client.Check(ctx, r.dest, p.Kind); err != nil {
+		return err
+	}
+	p.journal = r.newJournal()
 	earlier := p.Review.Promotion
 	if earlier == nil {
 		return nil
@@ -85,8 +114,11 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 		if err != nil && !errors.Is(err, github.ErrNotFound) {
 			return err
 		}
+		if !existing.Open() && p.IsPull() && !r.AllowNew {
+			return p.errEnded(earlier.URL, existing)
+		}
 		if !existing.Open() {
-			p.notes = append(p.notes, earlier.URL+" is no longer open, so this makes a new one")
+			r.beginAnew(p, earlier.URL+" is no longer open")
 			return nil
 		}
 		if err := r.checkServersItem(existing, earlier.Marker); err != nil {
@@ -95,7 +127,44 @@ func (r *Run) openJournal(ctx context.Context, p *plan) error {
 		p.existing = existing
 	}
 	p.journal = *earlier
+	if earlier.Published {
+		// An older journal does not say so.
+		p.journal.PublishedText = &model.Text{Title: earlier.Content.Title, Body: earlier.Content.Body}
+	}
 	return nil
+}
+
+func (r *Run) newJournal() model.Promotion {
+	return model.Promotion{
+		Marker: model.MarkerPrefix + rand.Text() + " -->", StartedAt: time.Now(), Repo: r.dest.Base.String(), HeadRepo: r.dest.Head.String(),
+	}
+}
+
+// beginAnew plans a new item in place of the earlier one. It keeps the twins, which may be in the base by now.
+func (r *Run) beginAnew(p *plan, why string) {
+	*p = plan{Proposal: p.Proposal, remote: p.remote, journal: r.newJournal(), notes: []string{why + ", so this makes a new one"}}
+	p.journal.Twins = p.Review.Promotion.Twins
+}
+
+// errEnded refuses to update a PR that is no longer open. pull is empty if it was deleted.
+func (p *plan) errEnded(url string, pull github.Item) error {
+	switch {
+	case pull.Merged():
+		return p.errCannotUpdate(url + " has been merged")
+	case pull.Number == 0:
+		return p.errCannotUpdate(url + " has been deleted")
+	}
+	return problem.New(url+" has been closed", "Reopen it there, and promote again. "+p.takeTheWork())
+}
+
+func (p *plan) errCannotUpdate(cause string) error { return problem.New(cause, p.takeTheWork()) }
+
+// takeTheWork is the next step for work whose PR on GitHub cannot take it.
+func (p *plan) takeTheWork() string {
+	if p.Review.Onto != nil {
+		return fmt.Sprintf("`forge checkout %d` gives you the work as a branch.", p.ID)
+	}
+	return fmt.Sprintf("`forge promote %d --allow-new` opens a new PR, and `forge checkout %[1]d` gives you the work as a branch.", p.ID)
 }
 
 func (r *Run) checkDestination(id int64, journal model.Promotion) error {
@@ -104,34 +173,4 @@ func (r *Run) checkDestination(id int64, journal model.Promotion) error {
 	}
 	return problem.New(fmt.Sprintf("#%d went to %s by way of %s, and now the destination is %s by way of %s",
 		id, journal.Repo, journal.HeadRepo, r.dest.Base, r.dest.Head), "Choose the same one with --remote or FORGE_GITHUB_REPO.")
-}
-
-func (r *Run) planText(p *plan) (err error) {
-	title, isDraft := p.Title, false
-	if p.IsPull() {
-		title, isDraft = guestapi.CutDraft(p.Title)
-		p.journal.Draft = isDraft || r.Draft
-	}
-	options := outtext.Options{
-		Promoted: map[int64]int64{}, Elsewhere: map[int64]string{}, LocalHosts: []string{r.Link.Host.Review.Host}, Slug: gitea.Owner + "/" + p.Slug,
-		Footer: "Written by an agent in a forge sandbox. " + p.journal.Basis.Sentence() + "\n" + p.journal.Marker,
-	}
-	for number, promotion := range p.Promotions {
-		if strings.EqualFold(promotion.Repo, p.journal.Repo) {
-			options.Promoted[number] = promotion.Number
-		}
-	}
-	for number, origin := range p.Origins {
-		if base := r.dest.Base; strings.EqualFold(origin.Host, base.Host) {
-			options.Promoted[number] = origin.Number
-			if !strings.EqualFold(origin.Repo, base.FullName()) {
-				options.Elsewhere[number] = origin.Repo
-			}
-		}
-	}
-	if p.text, err = outtext.Prepare(title, p.Body, options); err != nil {
-		return err
-	}
-	p.notes = append(p.notes, p.text.Changes...)
-	return nil
 }

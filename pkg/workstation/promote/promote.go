@@ -32,8 +32,10 @@ type Options struct {
 
 	Yes, DryRun, Draft           bool
 	AllowSecrets, AllowWorkflows bool
-	Branch, Base                 string
-	GitHub                       github.Settings
+	// AllowNew opens a new PR if the one on GitHub was closed, merged or force-pushed.
+	AllowNew     bool
+	Branch, Base string
+	GitHub       github.Settings
 }
 
 // Run is one promote command.
@@ -140,6 +142,12 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 	}
 	if err := r.consent(ctx, p, decided.ask); err != nil {
 		return err
+	}
+	if len(p.toSign) > 0 {
+		if err := r.sign(ctx, p); err != nil {
+			return err
+		}
+		p.fill(result)
 	}
 	return r.publish(ctx, p, result)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"forge/pkg/api"
@@ -20,28 +21,27 @@ func (r *Run) writeJournal(ctx context.Context, id int64, journal model.Promotio
 
 // publish carries out a plan. The journal is ahead of every write, so that a rerun knows what may have happened.
 func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
+	if p.IsPull() {
+		p.enterPush()
+	}
 	if err := r.writeJournal(ctx, p.ID, p.journal); err != nil {
 		return err
 	}
 	if p.IsPull() {
-		r.Console.Progress("pushing to " + p.journal.HeadRepo)
-		if err := r.dest.Head.Push(ctx, r.scratch.Transport, p.commit, p.journal.Branch, p.lease); err != nil {
+		if err := r.push(ctx, p); err != nil {
 			return err
 		}
 	}
 	r.Console.Progress("writing to " + p.journal.Repo)
-	var made github.Item
 	var err error
-	content := github.Content{Title: p.text.Title, Body: p.text.Body, Base: p.journal.Base}
-	if p.journal.Number == 0 {
+	made := p.existing
+	result.Status = Updated
+	switch {
+	case !p.existing.Open():
 		result.Status = Promoted
-		made, err = r.create(ctx, p, content)
-	} else {
-		result.Status = Updated
-		if content.Base == p.existing.Base.Branch {
-			content.Base = ""
-		}
-		made, err = r.client.Update(ctx, r.dest.Base.Repo, p.Kind, p.journal.Number, content)
+		made, err = r.create(ctx, p, github.Content{Title: p.text.Title, Body: p.text.Body, Base: p.journal.Base})
+	case p.edit != github.Content{}:
+		made, err = r.client.Update(ctx, r.dest.Base.Repo, p.Kind, p.journal.Number, p.edit)
 	}
 	if err != nil {
 		return err
@@ -52,6 +52,8 @@ func (r *Run) publish(ctx context.Context, p *plan, result *Result) error {
 func published(journal model.Promotion, made github.Item) model.Promotion {
 	journal.Number, journal.URL, journal.Published, journal.CreatingAt = made.Number, made.URL, true, time.Time{}
 	journal.PublishedAs, journal.PublishedBase = journal.Basis, journal.Content.Base
+	journal.PublishedText = &model.Text{Title: journal.Content.Title, Body: journal.Content.Body}
+	journal.Pushes = journal.Pushes[max(len(journal.Pushes)-1, 0):]
 	return journal
 }
 
@@ -82,6 +84,9 @@ func (r *Run) create(ctx context.Context, p *plan, content github.Content) (made
 // conclude records a published item, links and closes it in the forge, and says whether it merges.
 func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, result *Result) error {
 	result.URL, result.Basis, result.Repo, result.Branch, result.Base = journal.URL, journal.Basis, journal.Repo, journal.Branch, journal.Base
+	if len(journal.Pushes) > 0 {
+		result.HeadSHA, result.ReviewedSHA = journal.Pushes[len(journal.Pushes)-1], journal.Content.Head
+	}
 	var item api.Item
 	err := r.writeJournal(ctx, id, journal)
 	if err == nil {
@@ -92,12 +97,15 @@ func (r *Run) conclude(ctx context.Context, id int64, journal model.Promotion, r
 			"Run the same command again. It makes no second one.")
 	}
 	r.Console.Notice(fmt.Sprintf("#%d is on GitHub. %s", id, journal.Basis.Sentence()))
+	if result.HeadSHA != result.ReviewedSHA {
+		r.Console.Notice(fmt.Sprintf("its head, %.10s in the forge, is %.10s there", result.ReviewedSHA, result.HeadSHA))
+	}
 	if item.State == model.Open {
 		r.Console.Notice(fmt.Sprintf("#%d stays open, because it has changed since. GitHub has only what you accepted", id))
 	}
 	err = r.Console.Print(journal.URL + "\n")
 	// A rerun that had only the link left to make needs no GitHub, so it does not fail for want of one.
-	if journal.Branch != "" && r.connect(ctx) == nil && r.checkDestination(id, journal) == nil {
+	if journal.Branch != "" && r.connect(ctx) == nil && strings.EqualFold(journal.Repo, r.dest.Base.String()) {
 		r.reportConflicts(ctx, journal.Number, result)
 	}
 	return err
@@ -111,7 +119,7 @@ func (r *Run) reportConflicts(ctx context.Context, number int64, result *Result)
 	case !*pull.Mergeable:
 		result.Conflicts = true
 		r.Console.Notice(fmt.Sprintf("it conflicts with %s, which has moved on GitHub. "+
-			"The commits went up unchanged; resolve the conflict there", result.Base))
+			"The commits went up unchanged. `forge auto %d` has the agent resolve the conflict", result.Base, result.Number))
 	}
 }
 

@@ -7,57 +7,61 @@ import (
 	"maps"
 	"slices"
 
-	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
-	"forge/pkg/workstation/workspace"
 )
 
 // planPush chooses the commit, its base and its branch, and lists what GitHub lacks.
 func (r *Run) planPush(ctx context.Context, p *plan) error {
 	baseHeads, err := r.dest.Base.Heads(ctx, r.scratch.Transport)
 	pushHeads := baseHeads
-	if err == nil && !r.dest.Head.Is(r.dest.Base.Repo) {
-		pushHeads, err = r.dest.Head.Heads(ctx, r.scratch.Transport)
+	if err == nil && !p.remote.Is(r.dest.Base.Repo) {
+		pushHeads, err = p.remote.Heads(ctx, r.scratch.Transport)
 	}
 	if err != nil {
 		return err
 	}
-	if p.commit, err = r.scratch.Replay(ctx, p.HeadID, p.StandIns); err != nil {
+	if err := r.chooseBranch(ctx, p, pushHeads); err != nil {
 		return err
-	}
-	if p.commit != p.HeadID {
-		p.notes = append(p.notes, "the session had no history, so the commits go up on your own commit, with new ids and the same trees")
 	}
 	start, err := r.scratch.Replay(ctx, p.BaseID, p.StandIns)
 	if err != nil {
 		return err
 	}
-	if err := r.planBase(ctx, p, baseHeads, start); err != nil {
-		return err
-	}
-	if err := r.planBranch(ctx, p, pushHeads); err != nil {
+	if err := r.chooseBase(ctx, p, baseHeads, start); err != nil {
 		return err
 	}
 	published := slices.Concat(slices.Collect(maps.Values(baseHeads)), slices.Collect(maps.Values(pushHeads)))
-	if p.outgoing, err = inspect.Commits(ctx, r.scratch.Git, p.commit, published); err != nil {
+	if err := r.planCommits(ctx, p, pushHeads, published); err != nil {
 		return err
 	}
-	own, err := inspect.Commits(ctx, r.scratch.Git, p.commit, []string{start})
-	if err != nil {
+	if err := r.checkBase(ctx, p, baseHeads, start); err != nil {
 		return err
 	}
-	p.reviewed = map[string]bool{}
-	for _, commit := range own {
-		p.reviewed[commit.ID] = true
+	if err := r.planMove(ctx, p, baseHeads[p.journal.Base]); err != nil {
+		return err
+	}
+	if err := r.planSigning(ctx, p); err != nil {
+		return err
 	}
 	return r.checkObjections(ctx, p, p.Objections)
 }
 
-func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, start string) (err error) {
+// fetch brings the tip of a branch on GitHub, unless it is here.
+func (r *Run) fetch(ctx context.Context, remote github.Remote, tip string) error {
+	if tip == "" || r.scratch.Has(ctx, tip) {
+		return nil
+	}
+	return remote.Fetch(ctx, r.scratch.Transport, tip)
+}
+
+// chooseBase picks the branch that the PR goes into, and fetches it.
+func (r *Run) chooseBase(ctx context.Context, p *plan, heads map[string]string, start string) (err error) {
 	base := cmp.Or(r.Base, p.LocalBase)
 	switch {
+	case p.Review.Onto != nil:
+		base = p.existing.Base.Branch
 	case r.Base != "":
 	case p.journal.Number != 0 && p.journal.PublishedBase == p.Base:
 		base = p.existing.Base.Branch // Someone may have chosen another on GitHub.
@@ -69,11 +73,26 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 			return err
 		}
 	}
+	if heads[base] == "" && base == p.LocalBase && r.Base == "" {
+		facts, err := r.client.Facts(ctx, r.dest.Base.Repo)
+		if err != nil {
+			return err
+		}
+		base, p.lackedBase = facts.DefaultBranch, base
+		p.notes = append(p.notes, fmt.Sprintf("%s has no branch %s, so the PR goes into %s, with your commits that it lacks. "+
+			"To leave them out, push %[2]s first", r.dest.Base, p.lackedBase, base))
+	}
 	if heads[base] == "" {
 		return problem.New(fmt.Sprintf("%s has no branch %s for the PR to go into", r.dest.Base, base), "Push that branch first, or choose another with --base.")
 	}
 	p.journal.Base = base
-	shared, err := r.sharedWith(ctx, heads[base], p.commit)
+	return r.fetch(ctx, r.dest.Base, heads[base])
+}
+
+// checkBase refuses a PR that has nothing in common with its base, or nothing to add to it.
+func (r *Run) checkBase(ctx context.Context, p *plan, heads map[string]string, start string) error {
+	base := p.journal.Base
+	shared, err := r.scratch.MergeBase(ctx, heads[base], p.commit)
 	// In a shallow clone two branches may meet below the cut. It is then enough that GitHub has the one that was cloned.
 	if cloned := heads[p.LocalBase]; err == nil && shared == "" && cloned != "" && r.scratch.Shallow() {
 		shared, err = r.sharedWith(ctx, cloned, start)
@@ -96,10 +115,8 @@ func (r *Run) planBase(ctx context.Context, p *plan, heads map[string]string, st
 
 // sharedWith returns the newest commit that a tip on GitHub has in common with commit.
 func (r *Run) sharedWith(ctx context.Context, tip, commit string) (string, error) {
-	if !r.scratch.Has(ctx, tip) {
-		if err := r.dest.Base.Fetch(ctx, r.scratch.Transport, tip); err != nil {
-			return "", err
-		}
+	if err := r.fetch(ctx, r.dest.Base, tip); err != nil {
+		return "", err
 	}
 	return r.scratch.MergeBase(ctx, tip, commit)
 }
@@ -126,37 +143,4 @@ func (r *Run) findBase(ctx context.Context, heads map[string]string, start strin
 	r.Console.Notice(unknown)
 	answer, err := r.Console.Ask(ctx, "Base branch ["+facts.DefaultBranch+"]:")
 	return cmp.Or(answer, facts.DefaultBranch), err
-}
-
-// planBranch picks a branch that is new, or that holds only what this promotion put there.
-func (r *Run) planBranch(ctx context.Context, p *plan, heads map[string]string) error {
-	j := &p.journal
-	switch {
-	case r.Branch != "" && r.Branch != j.Branch && j.Number != 0:
-		return problem.New(fmt.Sprintf("%s is on the branch %s, and GitHub cannot move it to another", j.URL, j.Branch), "Leave --branch out.")
-	case r.Branch != "" && r.Branch != j.Branch:
-		j.Branch, j.Pushes = r.Branch, nil
-	case j.Branch == "":
-		j.Branch = workspace.FreeName(p.BranchName(), heads, "")
-	}
-	if err := cmp.Or(r.checkServersBranch(j.Branch), github.CheckBranch(ctx, r.Repo.Git, j.Branch)); err != nil {
-		return err
-	}
-	p.lease = heads[j.Branch]
-	switch other := workspace.InTheWay(j.Branch, heads); {
-	case other == "" || slices.Contains(j.Pushes, p.lease):
-	case other != j.Branch:
-		return problem.New(fmt.Sprintf("%s already has a branch %s, and git cannot hold %s beside it", r.dest.Head, other, j.Branch),
-			"Choose another name with --branch.")
-	case j.Number != 0:
-		return problem.New(fmt.Sprintf("someone else has pushed to %s, the branch of %s", j.Branch, j.URL),
-			fmt.Sprintf("Forge leaves it alone. Take the work with `forge checkout %d`, and merge the two yourself.", p.ID))
-	default:
-		return problem.New(fmt.Sprintf("%s already has a branch %s, which holds commits that forge did not put there", r.dest.Head, j.Branch),
-			"Choose a new one with --branch.")
-	}
-	if !slices.Contains(j.Pushes, p.commit) {
-		j.Pushes = append(slices.Clip(j.Pushes), p.commit)
-	}
-	return nil
 }

@@ -1,0 +1,82 @@
+package promote
+
+import (
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
+	"forge/pkg/model"
+	"forge/pkg/workstation/github"
+	"forge/pkg/workstation/outtext"
+)
+
+// credit starts the footer of every description.
+const credit = "Written by an agent in a forge sandbox. "
+
+// planText adapts the title and the description for GitHub, and picks what an update writes.
+func (r *Run) planText(p *plan) (err error) {
+	if p.IsPull() {
+		_, isDraft := guestapi.CutDraft(p.Title)
+		p.journal.Draft = isDraft || r.Draft
+	}
+	if p.text, err = r.adapt(p, model.Text{Title: p.Title, Body: p.Body}); err != nil {
+		return err
+	}
+	p.notes = append(p.notes, p.text.Changes...)
+	if p.journal.Number == 0 {
+		return nil
+	}
+	var sent outtext.Text
+	if was := p.journal.PublishedText; was != nil {
+		// A text that no longer fits counts as changed.
+		sent, _ = r.adapt(p, *was)
+	}
+	p.edit, p.keepsBody = edit(p.existing, sent, p.text, p.journal.Basis), sent.Body == p.text.Body
+	if p.journal.Base != p.existing.Base.Branch {
+		p.edit.Base = p.journal.Base
+	}
+	return nil
+}
+
+// edit returns the parts to write over an item. One that is as it was sent stays as people have left it on GitHub,
+// but for the footer's sentence, which must not claim a review that these commits lack.
+func edit(existing github.Item, sent, now outtext.Text, basis model.Basis) (changed github.Content) {
+	if now.Title != sent.Title && now.Title != existing.Title {
+		changed.Title = now.Title
+	}
+	body := now.Body
+	if body == sent.Body {
+		body = existing.Body
+		for _, old := range []model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag} {
+			body = strings.ReplaceAll(body, credit+old.Sentence(), credit+basis.Sentence())
+		}
+	}
+	if body != existing.Body {
+		changed.Body = body
+	}
+	return changed
+}
+
+func (r *Run) adapt(p *plan, text model.Text) (outtext.Text, error) {
+	if p.IsPull() {
+		text.Title, _ = guestapi.CutDraft(text.Title)
+	}
+	options := outtext.Options{
+		Promoted: map[int64]int64{}, Elsewhere: map[int64]string{}, LocalHosts: []string{r.Link.Host.Review.Host}, Slug: gitea.Owner + "/" + p.Slug,
+		Footer: credit + p.journal.Basis.Sentence() + "\n" + p.journal.Marker,
+	}
+	for number, promotion := range p.Promotions {
+		if strings.EqualFold(promotion.Repo, p.journal.Repo) {
+			options.Promoted[number] = promotion.Number
+		}
+	}
+	for number, origin := range p.Origins {
+		if base := r.dest.Base; strings.EqualFold(origin.Host, base.Host) {
+			options.Promoted[number] = origin.Number
+			if !strings.EqualFold(origin.Repo, base.FullName()) {
+				options.Elsewhere[number] = origin.Repo
+			}
+		}
+	}
+	return outtext.Prepare(text.Title, text.Body, options)
+}

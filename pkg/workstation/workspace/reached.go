@@ -1,0 +1,33 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"forge/pkg/git"
+)
+
+// Reached marks those of commits that the history of any of tips holds. Neither need be here.
+func (s *Scratch) Reached(ctx context.Context, commits, tips []string) (map[string]bool, error) {
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	if err := checkIDs(slices.Concat(commits, tips)...); err != nil {
+		return nil, err
+	}
+	input := strings.Join(commits, "\n")
+	here, err := s.Git.Feed(ctx, input+"\n", "rev-list", "--no-walk", "--ignore-missing", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	beyond, err := s.Git.Feed(ctx, strings.Join(append([]string{input}, tips...), "\n^")+"\n", "rev-list", "--ignore-missing", "--stdin")
+	reached := map[string]bool{}
+	for _, id := range git.Lines(here) {
+		reached[id] = true
+	}
+	for _, id := range git.Lines(beyond) {
+		delete(reached, id)
+	}
+	return reached, err
+}
