@@ -94,6 +94,8 @@ type PackRequest struct {
 	Slug  string   `json:"slug"`
 	Want  string   `json:"want"`
 	Haves []string `json:"haves"`
+	// More are further commits that are wanted.
+	More []string `json:"more,omitempty"`
 }
 
 // ShowRequest is an item's content as it was displayed.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/proposal"
 )
 
 // itemJSON is one object of `forge list --json`.
@@ -31,6 +33,9 @@ type itemJSON struct {
 	Check       model.CheckState `json:"check"`
 	Draft       bool             `json:"draft"`
 	CopiedFrom  string           `json:"copiedFrom"`
+	// Behind and Conflicts are null where they are not known.
+	Behind    *int  `json:"behind"`
+	Conflicts *bool `json:"conflicts"`
 }
 
 func newListCommand(l *loader) *cobra.Command {
@@ -45,8 +50,9 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 			return err
 		}
 	}
+	drifts := measureDrift(ctx, e, items...)
 	var objects []itemJSON
-	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "CHECK", "GITHUB", "TITLE"}}
+	rows := [][]string{{"NUMBER", "KIND", "STATE", "REVIEW", "CHECK", "GITHUB", "BASE", "TITLE"}}
 	for _, item := range items {
 		object := itemJSON{
 			Number: item.ID, Kind: item.Kind, Title: item.Title, State: item.State, URL: item.URL, HeadSHA: item.HeadID,
@@ -64,11 +70,45 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 		if item.Kind == model.PullRequest {
 			_, object.Draft = guestapi.CutDraft(item.Title)
 		}
+		drift, known := drifts[item.ID]
+		if known {
+			object.Behind = &drift.Behind
+		}
+		if drift.Merged {
+			object.Conflicts = new(len(drift.Conflicts) > 0)
+		}
 		objects = append(objects, object)
 		rows = append(rows, []string{
 			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), string(object.Check),
-			cmp.Or(object.PromotedURL, object.CopiedFrom), item.Title,
+			cmp.Or(object.PromotedURL, object.CopiedFrom), driftCell(drift), item.Title,
 		})
 	}
-	return printList(e.console, o.json, objects, rows, "this repository has no PR or issue in the forge")
+	err = printList(e.console, o.json, objects, rows, "this repository has no PR or issue in the forge")
+	if !o.json {
+		noticeEach(e.console, proposal.AdviseOnAll(drifts))
+	}
+	return err
+}
+
+// measureDrift never fails, because no command depends on the answer.
+func measureDrift(ctx context.Context, e *env, items ...api.Item) map[int64]proposal.Drift {
+	if !slices.ContainsFunc(items, proposal.CanDrift) {
+		return nil
+	}
+	scratch, err := e.repo.Scratch(ctx)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = scratch.Close() }()
+	return proposal.MeasureDrift(ctx, e.link, scratch, items...)
+}
+
+func driftCell(drift proposal.Drift) string {
+	switch {
+	case len(drift.Conflicts) > 0:
+		return fmt.Sprintf("%d behind, conflicts", drift.Behind)
+	case drift.Behind > 0:
+		return fmt.Sprintf("%d behind", drift.Behind)
+	}
+	return ""
 }

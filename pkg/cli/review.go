@@ -86,26 +86,24 @@ func showAndAsk(ctx context.Context, e *env, id int64) (verdict api.VerdictReque
 	if err != nil {
 		return verdict, err
 	}
-	style := e.console.Style()
-	summary := work.Summary(ctx, style)
-	if err := e.console.Page(func(w io.Writer) error {
-		if _, err := fmt.Fprintln(w, summary); err != nil {
-			return err
-		}
-		return work.WriteDiff(ctx, w, style)
-	}); err != nil {
+	drift := proposal.MeasureDrift(ctx, e.link, scratch, work.Item)[work.ID]
+	write := func(w io.Writer) error { return work.WriteReview(ctx, w, e.console.Style(), drift) }
+	if err := e.console.Page(write); err != nil {
 		return verdict, err
 	}
 	verdict = api.VerdictRequest{ID: work.ID, On: new(work.Content())}
 	if _, err := control.Call(ctx, e.link, api.Show, api.ShowRequest{ID: work.ID, Content: *verdict.On}); err != nil {
 		return verdict, err
 	}
+	// The warnings have scrolled away by now.
 	if !e.console.Interactive() {
+		if len(work.Warnings) > 0 {
+			e.console.Notice("mind the warnings above (" + proposal.CountWarnings(work.Warnings) + ")")
+		}
 		e.console.Notice(fmt.Sprintf("give a verdict on this with: forge review %d --approve, "+
 			"or --request-changes -m TEXT", work.ID))
 		return verdict, nil
 	}
-	// The warnings have scrolled away by now.
 	e.console.Say(proposal.DescribeWarnings(work.Warnings) + "\n")
 	return askVerdict(ctx, e.console, verdict)
 }

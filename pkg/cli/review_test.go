@@ -25,7 +25,7 @@ func TestList(t *testing.T) {
 	item := r.pull(api.Approved).Item
 	item.Review.Check = &model.Check{State: model.CheckPassed, Commit: item.HeadID}
 	answer(r, api.List, []api.Item{item})
-	r.forge(0, "list").prints("NUMBER KIND STATE REVIEW CHECK GITHUB TITLE", "#4 pr open approved passed - Fix it")
+	r.forge(0, "list").prints("NUMBER KIND STATE REVIEW CHECK GITHUB BASE TITLE", "#4 pr open approved passed - - Fix it")
 	r.forge(0, "list --json").hasJSON(`{"number": 4, "kind": "pr", "approved": true, "check": "passed", "draft": false}`)
 }
 

@@ -36,7 +36,7 @@ func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, 
 	if err != nil {
 		return wire.None{}, err
 	}
-	pack, err := repo.AsOwner().Pack(ctx, request.Want, request.Haves)
+	pack, err := repo.AsOwner().Pack(ctx, request.Want, request.Haves, request.More...)
 	if err != nil {
 		return wire.None{}, err
 	}

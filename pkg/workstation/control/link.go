@@ -78,9 +78,14 @@ func Converse[In, Out any](
 // PackFrom returns a function that writes git objects from one of the forge's repositories.
 func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
 	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
-		_, err := Converse(ctx, link, api.Pack, api.PackRequest{Slug: slug, Want: want, Haves: haves}, nil, copyTo(w))
-		return err
+		return link.Pack(ctx, api.PackRequest{Slug: slug, Want: want, Haves: haves}, w)
 	}
+}
+
+// Pack writes git objects from the forge.
+func (link Link) Pack(ctx context.Context, request api.PackRequest, w io.Writer) error {
+	_, err := Converse(ctx, link, api.Pack, request, nil, copyTo(w))
+	return err
 }
 
 func copyTo(w io.Writer) func(wire.Frame) error {

@@ -1,0 +1,108 @@
+package proposal
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"forge/pkg/api"
+	"forge/pkg/api/wire"
+	"forge/pkg/model"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/workspace"
+)
+
+// driftTimeout keeps a huge PR or a slow link from holding up a command that only mentions drift.
+const driftTimeout = 10 * time.Second
+
+// Drift is how an open PR stands to the user's branch as it is now, which the forge may not have seen.
+type Drift struct {
+	workspace.Drift
+	// Branch is the user's. It is empty if the drift is not known.
+	Branch string
+}
+
+// CanDrift reports whether an item is an open PR.
+func CanDrift(item api.Item) bool {
+	return item.Kind == model.PullRequest && item.State == model.Open && !item.LacksCommits()
+}
+
+// MeasureDrift returns the drift of the open PRs among items, by ID. It leaves out those for which it cannot tell.
+func MeasureDrift(ctx context.Context, link control.Link, scratch *workspace.Scratch, items ...api.Item) map[int64]Drift {
+	type base struct{ slug, name string }
+	groups := map[base][]api.Item{}
+	for _, item := range items {
+		if CanDrift(item) {
+			groups[base{item.Slug, item.Base}] = append(groups[base{item.Slug, item.Base}], item)
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	link.Reporter.Progress("comparing with your branch")
+	ctx, cancel := context.WithTimeout(ctx, driftTimeout)
+	defer cancel()
+	bases, _ := control.Call(ctx, link, api.ListBases, wire.None{})
+	drifts := map[int64]Drift{}
+	for on, pulls := range groups {
+		branch, forks := bases[on.slug].Local[on.name], map[string]string{}
+		for _, pull := range pulls {
+			forks[pull.HeadID] = pull.MergeBase
+		}
+		source := func(ctx context.Context, wants, haves []string, w io.Writer) error {
+			return link.Pack(ctx, api.PackRequest{Slug: on.slug, Want: wants[0], More: wants[1:], Haves: haves}, w)
+		}
+		found, _ := scratch.Drifts(ctx, source, branch, forks, bases[on.slug].StandIns)
+		for _, pull := range pulls {
+			if drift, known := found[pull.HeadID]; known {
+				drifts[pull.ID] = Drift{drift, branch}
+			}
+		}
+	}
+	return drifts
+}
+
+// Advice says in lines what has happened to a PR, and what to do. It has none for one that is up to date.
+func (d Drift) Advice(id int64) []string {
+	behind := fmt.Sprintf("%s behind your %s", ui.Count(d.Behind, "commit"), d.Branch)
+	switch {
+	case len(d.Conflicts) > 0:
+		const maxNamed = 5
+		paths := strings.Join(d.Conflicts[:min(len(d.Conflicts), maxNamed)], ", ")
+		if more := len(d.Conflicts) - maxNamed; more > 0 {
+			paths += fmt.Sprintf(" and %d more", more)
+		}
+		return []string{behind + ", and conflicts with it in " + paths, fmt.Sprintf("to have that resolved: forge auto %d", id)}
+	case d.Behind > 0:
+		return []string{behind, "to have it brought up to date: " + updateCommand(fmt.Sprint(id))}
+	}
+	return nil
+}
+
+func updateCommand(ids string) string {
+	return fmt.Sprintf(`forge auto %s -m "take in the newest base"`, ids)
+}
+
+// AdviseOnAll is Advice for a list of PRs.
+func AdviseOnAll(drifts map[int64]Drift) (lines []string) {
+	var conflicting, behind []string
+	for _, id := range slices.Sorted(maps.Keys(drifts)) {
+		if len(drifts[id].Conflicts) > 0 {
+			conflicting = append(conflicting, fmt.Sprint(id))
+		} else if drifts[id].Behind > 0 {
+			behind = append(behind, fmt.Sprint(id))
+		}
+	}
+	if len(conflicting) > 0 {
+		lines = append(lines, "to have the conflicts with your branch resolved: forge auto "+strings.Join(conflicting, " "))
+	}
+	if len(behind) > 0 {
+		lines = append(lines, "to have what is only behind brought up to date: "+updateCommand(strings.Join(behind, " ")))
+	}
+	return lines
+}
