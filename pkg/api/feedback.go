@@ -24,10 +24,11 @@ type TwinsRequest struct {
 
 // LinkedPull is a PR of the forge that has a counterpart on GitHub. Its ID is 0 if a target names no such PR.
 type LinkedPull struct {
-	ID    int64             `json:"id"`
-	Title string            `json:"title"`
-	Open  bool              `json:"open"`
-	On    model.OutsidePull `json:"on"`
+	ID      int64             `json:"id"`
+	Title   string            `json:"title"`
+	Session string            `json:"session"`
+	Open    bool              `json:"open"`
+	On      model.OutsidePull `json:"on"`
 	// Ended says why no job can go on with it.
 	Ended *problem.Error `json:"ended,omitempty"`
 	// Busy says that a job or the user is at work in its session.

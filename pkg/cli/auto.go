@@ -8,6 +8,8 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/feedback"
+	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -15,7 +17,7 @@ type autoOptions struct {
 	launchOptions
 	tasks                          []string
 	targets                        []api.Target
-	name, reviewModel              string
+	name, reviewModel, message     string
 	watch, review, noHistory, json bool
 }
 
@@ -25,8 +27,10 @@ func newAutoCommand(l *loader) *cobra.Command {
 		Use:   "auto [TARGET…] [flags] [-- ARGS]",
 		Short: "Turn issues into checked PRs, or revise PRs from your comments, unattended",
 		Long: "Turn issues into checked PRs, or revise PRs from your comments, unattended.\n" +
-			"A target is the number of an issue or a PR in the forge, the URL of an issue on GitHub, or a task given with -p.",
+			"A target is the number of an issue or a PR in the forge, the URL of one on GitHub, or a task given with -p.\n" +
+			"A PR that is on GitHub is also revised from its comments, failed checks and conflicts there.",
 		Example: "  forge auto 3 4 5 -j 2\n  forge auto https://github.com/OWNER/REPO/issues/12 --watch -d\n" +
+			"  forge auto https://github.com/OWNER/REPO/pull/34 -m \"add tests\"\n" +
 			"  forge auto -p \"add a --quiet flag\" --check \"make test\" --review",
 		PreRunE: o.parse,
 		RunE:    runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runAuto),
@@ -38,6 +42,7 @@ func newAutoCommand(l *loader) *cobra.Command {
 	flags.IntP("jobs", "j", 0, "start a job while fewer than this many `jobs` run (default 1)")
 	_ = flags.SetAnnotation("jobs", settingKey, []string{"FORGE_JOBS"})
 	flags.StringArrayVarP(&o.tasks, "prompt", "p", nil, "a `task`, which is a target of its own; - reads it from standard input")
+	flags.StringVarP(&o.message, "message", "m", "", "`text` of yours for the agent of each target, such as what to change in a PR")
 	flags.BoolVarP(&o.detached, "detach", "d", false, "queue the jobs, print their names, and return")
 	flags.BoolVar(&o.watch, "watch", false, "revise each PR whenever you request changes, until it is approved or closed")
 	flags.BoolVar(&o.review, "review", false, "have a second agent review each PR, and the first answer it")
@@ -59,21 +64,57 @@ func (o *autoOptions) parse(cmd *cobra.Command, args []string) (err error) {
 	if err := session.CheckName(o.name); o.name != "" && err != nil {
 		return misuse(err)
 	}
+	if cmd.Flags().Changed("message") {
+		if o.message, err = readMessage(cmd.InOrStdin(), o.message); err != nil {
+			return err
+		}
+	}
 	return o.launchOptions.parse(cmd, args)
 }
 
 func runAuto(ctx context.Context, e *env, o autoOptions) error {
-	launch, err := jobLaunch(ctx, e, o)
+	jobs, idle, err := queueJobs(ctx, e, o)
 	if err != nil {
 		return err
+	}
+	if o.detached || len(jobs) == 0 {
+		return reportQueued(e.console, append(jobs, idle...), o.json)
+	}
+	if jobs, err = followJobs(ctx, e, jobs, o.watch); err != nil {
+		return err
+	}
+	defer notifyDesktop(ctx, e, jobs)
+	defer nameDroppedWork(ctx, e, jobs)
+	return reportJobs(e.console, append(jobs, idle...), o.json)
+}
+
+// queueJobs also returns a result for each target that needs no job. That has no name.
+func queueJobs(ctx context.Context, e *env, o autoOptions) (jobs, idle []api.Job, err error) {
+	linked, err := linkTargets(ctx, e, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	launch, err := jobLaunch(ctx, e, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader := &feedback.Reader{
+		Console: e.console, Link: e.link, Repo: e.repo, Instructed: o.message != "", NoHistory: o.noHistory,
+		Settings: github.Settings{Repo: e.config.GitHubRepo, Owner: e.config.GitHubOwner},
+	}
+	defer func() { _ = reader.Close() }()
+	targets, idle := readGitHub(ctx, reader, o.targets, linked)
+	if len(targets) == 0 {
+		return nil, idle, nil
 	}
 	if e.config.Check == "" {
 		e.console.Notice("no check is set, so nothing tests the PRs. " +
 			"`forge config set --local FORGE_CHECK \"make test\"` sets one")
 	}
-	jobs, err := submit(ctx, e, api.Order{
+	jobs, err = submit(ctx, e, api.Order{
 		StartRequest: api.StartRequest{Launch: launch, Name: o.name, NoHistory: o.noHistory},
-		Targets:      readGitHubIssues(ctx, e.console, o.targets),
+		Targets:      targets,
+		Message:      o.message,
 		Parallel:     e.config.Jobs,
 		Watch:        o.watch,
 		Review:       o.review || o.reviewModel != "",
@@ -81,18 +122,7 @@ func runAuto(ctx context.Context, e *env, o autoOptions) error {
 		Check:        api.CheckCommand{Command: e.config.Check, Seconds: e.config.CheckSeconds},
 		Notify:       notifyFor(e),
 	})
-	if err != nil {
-		return err
-	}
-	if o.detached {
-		return reportQueued(e.console, jobs, o.json)
-	}
-	if jobs, err = followJobs(ctx, e, jobs, o.watch); err != nil {
-		return err
-	}
-	defer notifyDesktop(ctx, e, jobs)
-	defer nameDroppedWork(ctx, e, jobs)
-	return reportJobs(e.console, jobs, o.json)
+	return jobs, idle, err
 }
 
 // jobLaunch says how each job runs its agent, and gives the targets that go on in a session its sandbox.

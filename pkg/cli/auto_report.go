@@ -111,7 +111,7 @@ func reportQueued(console *ui.Console, jobs []api.Job, asJSON bool) (err error) 
 		err = printJSON(console, api.Results(jobs))
 	}
 	for _, j := range jobs {
-		if !asJSON && !j.Failed && err == nil {
+		if !asJSON && !j.Failed && j.Name != "" && err == nil {
 			err = console.Print(j.Name + "\n")
 		}
 	}
@@ -129,7 +129,7 @@ func reportJobs(console *ui.Console, jobs []api.Job, asJSON bool) (err error) {
 		err = console.Print(table(jobRows(jobs)))
 	}
 	explainFailures(console, jobs)
-	if i := slices.IndexFunc(results, func(result api.JobResult) bool { return result.OK }); i >= 0 {
+	if i := slices.IndexFunc(results, func(result api.JobResult) bool { return result.OK && result.Name != "" }); i >= 0 {
 		console.Notice(fmt.Sprintf("next: forge review %d, or in the browser: forge open %[1]d", results[i].PR))
 	}
 	if err == nil && slices.ContainsFunc(results, func(result api.JobResult) bool { return !result.OK }) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -9,8 +8,6 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
-	"forge/pkg/text/problem"
-	"forge/pkg/text/ui"
 	"forge/pkg/workstation/github"
 )
 
@@ -22,7 +19,7 @@ func parseTargets(stdin io.Reader, words, tasks []string) (targets []api.Target,
 	switch count := len(words) + len(tasks); {
 	case count == 0:
 		return nil, usageError("there is no target",
-			"Give an issue's or a PR's number, an issue's URL on GitHub, or a task with -p.")
+			"Give an issue's or a PR's number, its URL on GitHub, or a task with -p.")
 	case count > job.MaxTargets:
 		return nil, usageError(fmt.Sprintf("one command takes at most %d targets", job.MaxTargets),
 			"Queue them in parts.")
@@ -57,35 +54,20 @@ func parseTarget(word string) (api.Target, error) {
 		}
 		return api.Target{Label: fmt.Sprintf("#%d", id), ID: id}, nil
 	}
-	repo, number, err := github.ParseIssueURL(word)
+	parse, isPull := github.ParseIssueURL, github.IsPullURL(word)
+	if isPull {
+		parse = github.ParsePullURL
+	}
+	repo, number, err := parse(word)
 	if err != nil {
 		return api.Target{}, misuse(err)
 	}
 	origin := model.Origin{Host: repo.Host, Repo: strings.ToLower(repo.FullName()), Number: number}
-	return api.Target{Label: fmt.Sprintf("%s#%d", origin.Repo, number), Outside: &api.OutsideIssue{Origin: origin}}, nil
-}
-
-// readGitHubIssues runs here and not in the supervisor, because this is where the user's login is.
-func readGitHubIssues(ctx context.Context, console *ui.Console, targets []api.Target) []api.Target {
-	clients := map[string]*github.Client{}
-	for i, target := range targets {
-		issue := target.Outside
-		if issue == nil {
-			continue
-		}
-		console.Progress("reading " + issue.URL())
-		var err error
-		if clients[issue.Host] == nil {
-			clients[issue.Host], err = github.Connect(ctx, issue.Host, github.Options{})
-		}
-		if err == nil {
-			owner, name, _ := strings.Cut(issue.Repo, "/")
-			repo := github.Repo{Host: issue.Host, Owner: owner, Name: name}
-			issue.Title, issue.Text, err = clients[issue.Host].ReadIssue(ctx, repo, issue.Number)
-		}
-		if err != nil {
-			targets[i].Outside, targets[i].Problem = nil, problem.From(err)
-		}
+	target := api.Target{Label: fmt.Sprintf("%s#%d", origin.Repo, number)}
+	if isPull {
+		target.GitHub = &api.Feedback{OutsidePull: model.OutsidePull{Origin: origin}}
+	} else {
+		target.Outside = &api.OutsideIssue{Origin: origin}
 	}
-	return targets
+	return target, nil
 }

@@ -11,6 +11,7 @@ import (
 func TestAutoSendsItsFlagsAsOneOrder(t *testing.T) {
 	r := newRig(t)
 	answer(r, api.Earlier, nil)
+	answer(r, api.Linked, nil)
 	orders := answer(r, api.Auto, []api.Job{{Name: "issue-3"}, {Name: "task"}})
 	r.forge(0, "auto 3 -p fix -d -j 2 --check make --watch --review-model big --notify bell --no-history --agent codex -- -q").
 		prints("issue-3", "task")
@@ -32,6 +33,7 @@ func TestAutoSendsItsFlagsAsOneOrder(t *testing.T) {
 func TestAutoRefusesABadCommandLine(t *testing.T) {
 	r := newRig(t)
 	answer(r, api.Earlier, nil)
+	answer(r, api.Linked, nil)
 	orders := answer(r, api.Auto, nil)
 	for _, c := range []struct{ bad, good, cause string }{
 		{"", "3", "there is no target"},
@@ -52,6 +54,7 @@ func TestAutoRefusesABadCommandLine(t *testing.T) {
 func TestAutoFailsUnlessEveryJobLeavesAPR(t *testing.T) {
 	r := newRig(t)
 	answer(r, api.Earlier, nil)
+	answer(r, api.Linked, nil)
 	done := api.Job{ID: 9, Name: "issue-3", Target: "#3", State: model.JobDone, Pull: 4, Title: "Fix"}
 	failed := api.Job{Name: "issue-5", State: model.JobFailed, Failed: true, Reason: "it is closed", Remedy: "Reopen it."}
 	answer(r, api.Auto, []api.Job{{ID: 9}})

@@ -130,6 +130,7 @@ func TestAResumeARevisionAndACheckHaveTheSessionsEnvironment(t *testing.T) {
 	answer(r, api.Find, session)
 	answer(r, api.Earlier, []api.Session{session})
 	resumes, orders := play(r, api.Resume, exited(0)), answer(r, api.Auto, nil)
+	answer(r, api.Linked, nil)
 	checks := answer(r, api.RunCheck, model.Check{State: model.CheckPassed})
 	for key, value := range map[string]string{
 		"FORGE_TOOLCHAIN": "go", "FORGE_PACKAGES": "zip", "FORGE_SETUP": "other", "FORGE_ENV": "A=usual API_KEY=hunter2",
@@ -164,6 +165,7 @@ func TestEachTargetOfAnOrderHasItsOwnEnvironment(t *testing.T) {
 	}
 	answer(r, api.Earlier, []api.Session{made("python"), {}, made("rust"), made("python")})
 	orders := answer(r, api.Auto, nil)
+	answer(r, api.Linked, nil)
 	t.Setenv("FORGE_TOOLCHAIN", "go")
 	t.Setenv("FORGE_SETUP", "make deps")
 	r.forge(0, "auto 1 2 3 4 -d")

@@ -32,18 +32,24 @@ func newSendCommand(l *loader) *cobra.Command {
 
 func (o *sendOptions) parse(cmd *cobra.Command, args []string) (err error) {
 	o.Session, args = cutSession(args)
-	o.Text = strings.Join(args, " ")
-	if o.Text == "-" {
-		read, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), maxTask))
+	o.Text, err = readMessage(cmd.InOrStdin(), strings.Join(args, " "))
+	return err
+}
+
+// readMessage takes a text of - from standard input.
+func readMessage(stdin io.Reader, text string) (string, error) {
+	if text == "-" {
+		read, err := io.ReadAll(io.LimitReader(stdin, maxTask))
 		if err != nil {
-			return err
+			return "", err
 		}
-		o.Text = string(read)
+		text = string(read)
 	}
-	if o.Text, err = session.CleanMessage(o.Text); err != nil {
-		return misuse(err)
+	text, err := session.CleanMessage(text)
+	if err != nil {
+		return "", misuse(err)
 	}
-	return nil
+	return text, nil
 }
 
 func runSend(ctx context.Context, e *env, o sendOptions) error {

@@ -198,7 +198,7 @@ func (r *run) closingPhrases(ctx context.Context, pull review.Located) ([]string
 	var found []string
 	for _, commit := range commits {
 		phrases := numbers.Phrases(commit.Detail.Message)
-		if len(phrases) == 0 {
+		if len(phrases) == 0 || slices.ContainsFunc(pull.Review.Added, func(added model.Added) bool { return added.ID == commit.ID }) {
 			continue
 		}
 		settled, err := isSettled(ctx, pull.Repo, tips, commit.ID)

@@ -49,6 +49,7 @@ func (q *Queue) describeLinked(ctx context.Context, pull review.Located, on mode
 	if err != nil {
 		return linked, err
 	}
+	linked.Session = owner.Name
 	anew := "`forge auto " + on.URL() + "` starts a new session from the branch on GitHub."
 	switch {
 	case owner.Name == "" || owner.RepositoryID != pull.Repo.ID || pull.LacksCommits():
