@@ -22,6 +22,12 @@ provide_chromium() {
 	publish E2E_CHROMIUM "$path"
 }
 
+provide_git_lfs() {
+	! have git-lfs || return 0
+	can_install || fail "the tests need git-lfs" "Install git-lfs."
+	install_packages git-lfs
+}
+
 # The sandbox's gh is compared with this version's help. An older one lacks some of its flags, so one on PATH is the last choice.
 provide_gh() {
 	local path

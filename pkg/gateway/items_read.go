@@ -28,6 +28,7 @@ func (g *Gateway) about(w http.ResponseWriter, _ *http.Request, repo *gitea.Repo
 	return json.NewEncoder(w).Encode(guestapi.About{
 		Repository: gitea.Owner + "/" + repo.Slug, URL: g.session.PageURL(gitea.PagePath(repo.Slug)), Login: loginOf(g.session.Name),
 		Base: g.session.Base, Local: g.session.Local, Plan: g.session.Plan, GitHub: g.session.GitHub.fullName(),
+		Refs: CheckpointPrefix(g.session.Name),
 	})
 }
 

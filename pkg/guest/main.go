@@ -5,6 +5,7 @@
 package guest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"syscall"
 
 	"forge/pkg/guest/gh"
+	"forge/pkg/guest/lfsfilter"
 )
 
 // Main runs the guest with a process's arguments and streams, and returns its exit code.
@@ -43,6 +45,8 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 		return 0, messageHook(stdin, stdout)
 	case len(args) == 2 && args[1] == "push-hook":
 		return 0, pushHook(stdin, stdout)
+	case len(args) == 3 && args[1] == lfsfilter.Command:
+		return 0, lfsfilter.Serve(context.Background(), args[2], stdin, stdout)
 	case len(args) == 2 && args[1] == "serve":
 		return 0, serve()
 	case len(args) == 2 && args[1] == "bridge":
@@ -52,7 +56,7 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 	case len(args) > 2 && args[1] == "pod":
 		return 0, inPod(args[2], args[3:], stdout)
 	}
-	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | serve | bridge | forward ADDRESS | pod COMMAND")
+	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | bridge | forward ADDRESS | pod COMMAND")
 }
 
 // runInit is PID 1. It runs one child, reaps every orphan, and exits when the child does.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"forge/pkg/api/guestapi"
@@ -28,6 +29,11 @@ func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (
 	adviser := advice.Adviser{Start: checkout.Commit, Base: checkout.Base}
 	if checkout.Extras != nil {
 		adviser.Filters = checkout.Extras.Filters
+		if checkout.Extras.LFS {
+			// That filter does run here.
+			others := slices.DeleteFunc(git.Lines(adviser.Filters.Drivers), func(name string) bool { return name == "lfs" })
+			adviser.Filters.Drivers = strings.Join(others, "\n")
+		}
 	}
 	gitconfig := guestapi.File{Path: ".gitconfig", Content: globalConfig(checkout.Author)}
 	if _, err := writeHomeFiles(ctx, conn, append(checkout.Files, gitconfig, adviser.File())); err != nil {
@@ -110,5 +116,6 @@ func pushHook(stdin io.Reader, stdout io.Writer) error {
 		}
 		_, _ = io.WriteString(stdout, gh.AdviceOnPush(context.Background(), words[1]))
 	}
+	_, _ = io.WriteString(stdout, gh.UploadLFS(context.Background()))
 	return lines.Err()
 }

@@ -61,6 +61,8 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Pages, command.servePages)
 	onEngine(s, mux, api.Examine, command.examine, forgeReady, retried)
 	onEngine(s, mux, api.Pack, command.pack, forgeReady, restored)
+	onEngine(s, mux, api.Carriers, command.carriers, forgeReady, restored)
+	onEngine(s, mux, api.AddCarrier, command.addCarrier, forgeReady, restored)
 	onEngine(s, mux, api.Show, command.show, forgeReady, restored)
 	onEngine(s, mux, api.Judge, command.judge, forgeReady, restored)
 	onEngine(s, mux, api.HandOver, command.handOver, forgeReady, restored)

@@ -42,6 +42,8 @@ type About struct {
 	URL        string `json:"url"`
 	// Login is the Author of the items that this session opens.
 	Login string `json:"login"`
+	// Refs begins the session's own refs.
+	Refs string `json:"refs"`
 	// Base is the branch that the session started from, and Local the user's own name for it.
 	Base  string `json:"base"`
 	Local string `json:"local"`

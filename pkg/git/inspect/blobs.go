@@ -2,11 +2,15 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/docker/go-units"
+
+	"forge/pkg/git/lfs"
 	"forge/pkg/text/ui"
 )
 
@@ -24,7 +28,8 @@ type file struct {
 
 type blob struct {
 	findings
-	target string
+	// start is the beginning: a symlink's target, or a pointer.
+	start string
 }
 
 // lineSet holds hashes of lines.
@@ -71,7 +76,10 @@ func (s *scanner) contents(ctx context.Context, commit string, changes []change)
 		b.secrets = nil
 		s.blobs[f.version] = b
 		if c.after.Mode == modeSymlink {
-			s.add(Warning{Kind: Symlink, Commit: commit, Path: c.path, Detail: s.describeTarget(b.target)})
+			s.add(Warning{Kind: Symlink, Commit: commit, Path: c.path, Detail: s.describeTarget(b.start)})
+		} else if p, _ := lfs.Parse(b.start); p.Size > 0 {
+			detail := fmt.Sprintf("git-lfs file of %s %s", units.BytesSize(float64(p.Size)), c.verb())
+			s.add(Warning{Kind: LFS, Commit: commit, Path: c.path, Detail: detail})
 		} else if b.binary {
 			s.add(Warning{Kind: Binary, Commit: commit, Path: c.path, Detail: "binary file " + c.verb()})
 		}
@@ -116,8 +124,8 @@ func (s *scanner) searchBlob(ctx context.Context, f file, old lineSet) (b blob, 
 	err = s.store.read("blob", f.id, func(r io.Reader) error {
 		b.findings, err = s.rules.search(ctx, f.path, r, func(line []byte) bool {
 			// The same blob may turn up later as a symlink.
-			if room := longestTarget + 1 - len(b.target); room > 0 {
-				b.target += string(line[:min(room, len(line))])
+			if room := lfs.MaxPointer - len(b.start); room > 0 {
+				b.start += string(line[:min(room, len(line))])
 			}
 			_, known := old[lineKey(f.scope, line)]
 			return !known
@@ -153,4 +161,15 @@ func (s *scanner) describeTarget(target string) string {
 		target = target[:longestTarget] + "… (cut)"
 	}
 	return "symlink to " + ui.Line(target)
+}
+
+// ScanContent warns about secrets and invisible characters in what a commit's git-lfs pointer stands for.
+func ScanContent(ctx context.Context, commit, path string, content io.Reader) ([]Warning, error) {
+	s, err := newScanner()
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.rules.search(ctx, path, content, func([]byte) bool { return true })
+	s.record(Warning{Commit: commit, Path: path, Line: 1}, found)
+	return s.warnings, err
 }

@@ -37,6 +37,7 @@ var pathClasses = sync.OnceValue(func() []pathClass {
 			.github/chatmodes .github/skills .github/hooks *.instructions.md *.prompt.md
 			opencode.json opencode.jsonc .opencode .aider* .windsurf* .clinerules .roo .roorules* .roomodes .kilocode
 			.continue .kiro .junie .amazonq .goosehints .openhands CRUSH.md crush.json .crush.json`)},
+		{Hook, "git-lfs settings", pathPattern(`/.lfsconfig`)},
 		{Submodule, "submodule list", pathPattern(`.gitmodules`)},
 		{Lockfile, "lockfile", pathPattern(`
 			*.lock *.lockb *.lockfile *.lock.json *.lock.hcl package-lock.json npm-shrinkwrap.json pnpm-lock.yaml

@@ -17,6 +17,7 @@ const (
 	Conflict    Kind = "conflict"
 	Closing     Kind = "closing"
 	Filter      Kind = "filter"
+	LFS         Kind = "lfs"
 )
 
 // Warning is something to look at before accepting.

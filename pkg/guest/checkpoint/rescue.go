@@ -15,6 +15,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/lfsfilter"
 )
 
 // rescueDir holds the repository that stands in for a broken one. It lasts until that one works again.
@@ -82,6 +83,11 @@ func (s saver) rebuild(ctx context.Context, broken string, remains remains) erro
 	}
 	if s.Extras != nil {
 		if err := git.WriteFile(s.gitDir, "info/exclude", s.Extras.Ignore); err != nil {
+			return err
+		}
+	}
+	if s.Extras != nil && s.Extras.LFS {
+		if err := lfsfilter.Install(ctx, s.own, s.url); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/lfsfilter"
 	"forge/pkg/text/problem"
 )
 
@@ -22,6 +23,9 @@ var errPush = errors.New("the forge did not take it")
 // Save pushes a checkpoint to url, unless the forge has everything already.
 func Save(ctx context.Context, request guestapi.SaveRequest, url string) (guestapi.SaveReply, error) {
 	reply, err := save(ctx, request, url)
+	if err == nil {
+		err = saver{SaveRequest: request, url: url}.saveLFS(ctx, &reply)
+	}
 	if err != nil {
 		return guestapi.SaveReply{}, problem.Wrap(err, "cannot save the work",
 			"It is still in the sandbox. Check that the engine has disk space left, then try again.")
@@ -40,7 +44,9 @@ func save(ctx context.Context, request guestapi.SaveRequest, url string) (reply 
 	// The last attempt writes to temp, which may have room when the workspace's volume has none.
 	for _, spill := range []string{"", "", temp} {
 		if reply, err = s.open(filepath.Join(request.Dir, ".git"), spill).save(ctx); err == nil {
-			_ = os.RemoveAll(rescueDir(request.Dir))
+			if len(lfsfilter.Outgoing(lfsfilter.StoreIn(rescueDir(request.Dir)))) == 0 {
+				_ = os.RemoveAll(rescueDir(request.Dir))
+			}
 			return reply, nil
 		}
 		if ctx.Err() != nil || errors.Is(err, errPush) {

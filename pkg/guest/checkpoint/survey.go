@@ -11,6 +11,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/lfsfilter"
 	"forge/pkg/guest/unpack"
 )
 
@@ -143,7 +144,7 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	var status worktree.Status
 	var folders, hidden []string
 	err := worktree.Together(
-		func() (err error) { status, err = worktree.ReadStatus(ctx, repo); return err },
+		func() (err error) { status, err = worktree.ReadStatus(ctx, repo.With(lfsfilter.HashOnly)); return err },
 		func() (err error) { folders, hidden, err = listUnwatched(ctx, repo); return err })
 	found := scan{git: repo, head: status.Head, branch: status.Branch, files: hidden, closed: status.Closed}
 	if err != nil {

@@ -101,7 +101,7 @@ func createPull(c *call) func() error {
 				oneLine(draft.Title), draft.IsDraft, draft.Base, draft.Head, draft.Body)
 			return nil
 		case isCurrent && !s.Plan:
-			c.err.raw(AdviceOnPush(context.Background(), "HEAD"))
+			c.err.raw(AdviceOnPush(context.Background(), "HEAD") + UploadLFS(context.Background()))
 			// GitHub's CLI would offer to push at a prompt, which an agent cannot answer.
 			if _, err := runGit("push", "--quiet", "--set-upstream", "origin", "HEAD"); err != nil {
 				return err

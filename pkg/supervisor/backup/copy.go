@@ -18,6 +18,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/lfs"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 )
@@ -38,6 +39,8 @@ type copier struct {
 	// records are the repository's sessions, and refs what it holds.
 	records []model.Session
 	refs    map[string]string
+	// carriers are the names of the refs that hold git-lfs content.
+	carriers []string
 	// users are commits that are known to be the user's. It is nil until a session needs them.
 	users []string
 	// userTips are those of the user's branches.
@@ -55,6 +58,7 @@ func (b *Backup) copyRepository(ctx context.Context, slug string) (moved bool, e
 	if c.refs, head, err = c.repo.refs(ctx); err != nil {
 		return false, err
 	}
+	c.carriers = slices.DeleteFunc(slices.Collect(maps.Keys(c.refs)), func(name string) bool { return lfs.CarriedBy(name) == "" })
 	branches := maps.Clone(c.refs)
 	maps.DeleteFunc(branches, func(name, _ string) bool { return !strings.HasPrefix(name, gitwire.BranchPrefix) })
 	listed := fmt.Sprint(branches)
@@ -85,7 +89,7 @@ func (b *Backup) sessionsOf(slug string) ([]model.Session, error) {
 	return slices.DeleteFunc(records, func(record model.Session) bool { return record.State == model.Starting }), err
 }
 
-// refsOf returns a session's branches and the heads of its PRs, as they are and as they were last decided on.
+// refsOf returns a session's branches, the heads of its PRs and its git-lfs content, as they are and as they were last decided on.
 func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	repo, err := c.backup.store.RepositoryByID(record.RepositoryID)
 	if err != nil {
@@ -103,6 +107,11 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	for _, number := range numbers {
 		refs[pullRef(number)] = c.refs[pullRef(number)]
 		refs[gitea.DecidedRef(number)] = c.refs[gitea.DecidedRef(number)]
+	}
+	for _, name := range c.carriers {
+		if strings.HasPrefix(name, gateway.CheckpointPrefix(record.Name)) {
+			refs[name] = c.refs[name]
+		}
 	}
 	maps.DeleteFunc(refs, func(_, id string) bool { return id == "" })
 	return refs, err

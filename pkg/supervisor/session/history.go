@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/lfs"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
 )
@@ -112,7 +113,7 @@ func (s *saver) thin(ctx context.Context) error {
 		if strings.HasPrefix(ref.Name, refPrefix(s.name, workRef)) {
 			return lists(kept, ref.ID) || !lists(history, ref.ID)
 		}
-		return slices.Contains(pinned, ref.ID)
+		return slices.Contains(pinned, ref.ID) || lfs.CarriedBy(ref.Name) != ""
 	})
 	if len(old) == 0 {
 		return nil

@@ -1,4 +1,4 @@
-// Package checkout brings an agent's work into new branches of the user's repository, and changes nothing else there.
+// Package checkout brings an agent's work into new branches of the user's repository, with its git-lfs content, and changes nothing else there.
 package checkout
 
 import (
@@ -36,6 +36,8 @@ type Run struct {
 type branch struct {
 	name, commit string
 	stash        bool
+	// commits are those that a session's earlier branches lack.
+	commits []inspect.Commit
 	// beforeCrash marks the checkout as it was at the last checkpoint before a crash.
 	beforeCrash bool
 }
@@ -54,6 +56,9 @@ func (r Run) Pull(ctx context.Context, id int64) error {
 	r.approved = pull.Standing.State == api.Approved
 	if !r.approved {
 		r.Console.Notice(fmt.Sprintf("#%d: %s", pull.ID, proposal.Standing(pull.Item)))
+	}
+	if err := pull.LFS.Install(ctx, r.Repo); err != nil {
+		return err
 	}
 	return r.createBranches(ctx, []branch{{name: pull.BranchName(), commit: pull.HeadID}}, pull.StandIns, pull.Warnings)
 }

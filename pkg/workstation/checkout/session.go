@@ -17,7 +17,9 @@ import (
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/identity"
+	"forge/pkg/workstation/lfsobjects"
 	"forge/pkg/workstation/outtext"
+	"forge/pkg/workstation/provenance"
 )
 
 // maxBranches bounds how many branches one checkout makes.
@@ -56,6 +58,13 @@ func (r Run) Session(ctx context.Context, name, at string) error {
 	branches, warnings, err := r.scan(ctx, session, branches)
 	if err != nil {
 		return err
+	}
+	for _, branch := range branches {
+		found, err := r.bringLFS(ctx, session, branch.commits, warnings)
+		if err != nil {
+			return err
+		}
+		warnings = append(warnings, found...)
 	}
 	return r.createBranches(ctx, branches, found.StandIns, warnings)
 }
@@ -179,6 +188,7 @@ func (r Run) scan(ctx context.Context, session api.Session, branches []branch) (
 			return nil, nil, err
 		}
 		if i == 0 || len(commits) > 0 {
+			candidate.commits = commits
 			kept, seen, all = append(kept, candidate), append(seen, candidate.commit), append(all, commits...)
 		}
 	}
@@ -197,4 +207,14 @@ func (r Run) scan(ctx context.Context, session api.Session, branches []branch) (
 	}
 	warnings, err := inspect.Scan(ctx, r.Scratch.Git, all)
 	return kept, append(warnings, markers...), err
+}
+
+// bringLFS adds the content of the pointers in commits to the user's store, and returns the warnings about it.
+func (r Run) bringLFS(ctx context.Context, session api.Session, commits []inspect.Commit, scanned []inspect.Warning) ([]inspect.Warning, error) {
+	tracker := provenance.Tracker{Scratch: r.Scratch, State: r.Link.Paths.State}
+	objects, err := lfsobjects.Gather(ctx, tracker, lfsobjects.At(r.Link, session.ForgeSlug), commits, scanned)
+	if err != nil {
+		return nil, err
+	}
+	return objects.Warnings, objects.Install(ctx, r.Repo)
 }

@@ -17,6 +17,7 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/lfsobjects"
 	"forge/pkg/workstation/proposal"
 	"forge/pkg/workstation/workspace"
 )
@@ -61,6 +62,8 @@ type Plan struct {
 
 	scratch *workspace.Scratch
 	pull    *proposal.Proposal
+	// users are the user's own commits that the PR gains.
+	users []inspect.Commit
 }
 
 // Conflict is the error for commits that cannot be joined with the PR's. The caller knows the next step.
@@ -110,6 +113,9 @@ func Prepare(ctx context.Context, scratch *workspace.Scratch, pull *proposal.Pro
 func (p *Plan) Apply(ctx context.Context, link control.Link) error {
 	if p.Method == Nothing {
 		return nil
+	}
+	if err := lfsobjects.Send(ctx, link, p.scratch, p.pull.Slug, p.pull.Session, p.users); err != nil {
+		return err
 	}
 	feed := func(ctx context.Context, conn *wire.Conn) error {
 		pack, w := io.Pipe()
@@ -248,6 +254,9 @@ func (p *Plan) list(ctx context.Context, c Commits) error {
 	if len(added) > maxCommits {
 		return problem.New(fmt.Sprintf("%s has more than %d commits that #%d lacks", ui.Line(c.Name), maxCommits, p.ID),
 			"Start a new session from that branch.")
+	}
+	if !c.FromGitHub && p.pull.Session != "" {
+		p.users = added
 	}
 	for _, commit := range added {
 		patch, err := inspect.PatchID(ctx, p.scratch.Git, commit)

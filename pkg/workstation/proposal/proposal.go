@@ -14,6 +14,7 @@ import (
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/lfsobjects"
 	"forge/pkg/workstation/outtext"
 	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
@@ -30,10 +31,13 @@ type Proposal struct {
 	// Findings are those of Tracker in the commits that were scanned.
 	Findings provenance.Findings
 	Tracker  provenance.Tracker
+	// LFS is the content of their git-lfs pointers.
+	LFS lfsobjects.Objects
 
 	authorship authorship
 	scratch    *workspace.Scratch
 	source     workspace.PackSource
+	lfsSource  lfsobjects.Forge
 }
 
 // Examine loads the item with an ID, and scans all of it.
@@ -54,6 +58,7 @@ func Examine(ctx context.Context, link control.Link, scratch *workspace.Scratch,
 // Load fetches an item's commits into scratch, and lists what they change.
 func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, details api.ItemDetails) (*Proposal, error) {
 	p := &Proposal{ItemDetails: details, scratch: scratch, source: link.PackFrom(details.Slug)}
+	p.lfsSource = lfsobjects.At(link, details.Slug)
 	p.Tracker = provenance.Tracker{Scratch: scratch, State: link.Paths.State}
 	if !p.IsPull() {
 		return p, nil
@@ -109,7 +114,10 @@ func (p *Proposal) Scan(ctx context.Context, commits []inspect.Commit) error {
 	if err := p.trace(ctx, commits); err != nil {
 		return err
 	}
-	p.Warnings = slices.Concat(p.Warnings, markers, p.closingWarnings(commits), p.filterWarnings())
+	if p.LFS, err = lfsobjects.Gather(ctx, p.Tracker, p.lfsSource, commits, inCommits); err != nil {
+		return err
+	}
+	p.Warnings = slices.Concat(p.Warnings, p.LFS.Warnings, markers, p.closingWarnings(commits), p.filterWarnings())
 	return nil
 }
 

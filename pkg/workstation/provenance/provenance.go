@@ -25,7 +25,7 @@ import (
 // Tracker answers for one repository of the user's.
 type Tracker struct {
 	Scratch *workspace.Scratch
-	// State is forge's state folder. It holds an empty file for each closing message and each unfiltered blob
+	// State is forge's state folder. It holds an empty file for each closing message, unfiltered blob and git-lfs pointer
 	// that a checkout has brought. These are known by their content, which a rebase keeps.
 	State string
 }
@@ -147,7 +147,14 @@ func (t Tracker) newKeys(ctx context.Context, tip string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	pointers, err := t.Pointers(ctx, commits)
+	if err != nil {
+		return nil, err
+	}
 	var keys []string
+	for _, file := range pointers {
+		keys = append(keys, file.OID)
+	}
 	for _, commit := range found.Closing {
 		key, err := t.messageKey(ctx, commit)
 		if err != nil {

@@ -24,7 +24,7 @@ const (
 		git config filter.trap.clean 'touch ../ran; cat'
 		printf '%s filter=%s\n' 'secret/**' crypt '*.nb' strip '*.bin' lfs '*.x' absent '*.y' broken '*.age' salt > .gitattributes
 		put secret/old; commit; git branch published; `
-	lfs        = "git config filter.lfs.clean 'touch ../ran; git-lfs clean -- %f'"
+	withLFS    = "git config filter.lfs.clean 'touch ../ran; git-lfs clean -- %f'"
 	lfsPointer = `printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 5\n' 1 > a.bin; `
 )
 
@@ -94,7 +94,7 @@ func TestAFileThatSkippedItsFilterIsFound(t *testing.T) {
 		"an uncommitted rule":     {agent: "put x; commit", after: "echo 'x filter=crypt' >> .gitattributes", want: "x"},
 		"output in a notebook":    {agent: "put a.nb output; put b.nb code; commit", want: "a.nb"},
 		"a filter that fails":     {agent: "put a.y; commit", want: "a.y"},
-		"git-lfs content":         {before: lfs, agent: lfsPointer + "put b.bin; touch empty.bin; commit", want: "b.bin"},
+		"git-lfs content":         {before: withLFS, agent: lfsPointer + "put b.bin; touch empty.bin; commit", want: "b.bin"},
 		"the user's own slip":     {before: "put a.age; git -c filter.salt.clean=cat add .; git commit -qm Slip", agent: "put x; commit", want: "a.age"},
 
 		"the user's own commits":   {before: "put secret/x; put a.nb output; put a.age; commit", agent: "put x; commit"},

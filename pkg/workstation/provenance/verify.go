@@ -13,8 +13,8 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/filter"
+	"forge/pkg/git/lfs"
 	"forge/pkg/git/worktree"
-	"forge/pkg/text/pattern"
 )
 
 // Verify returns the files that are not as the user's git would have committed them, with the agent's first.
@@ -118,18 +118,12 @@ func (t Tracker) clean(ctx context.Context, file filter.File) (string, error) {
 	return strings.TrimSpace(id.String()), err
 }
 
-// maxPointer is the size from which git-lfs takes a file for content.
-const maxPointer = 1024
-
-// pointer matches what git-lfs commits. An empty file is its own pointer.
-var pointer = pattern.Lazy(`^(version https://git-lfs\.github\.com/spec/v1\n(ext-\S+ \S+\n)*oid sha256:[0-9a-f]{64}\nsize \d+\n?)?$`)
-
 func (t Tracker) isPointer(ctx context.Context, blob string) bool {
 	digits, _ := t.Scratch.Git.Output(ctx, "cat-file", "-s", blob)
 	size, err := strconv.Atoi(digits)
-	if err != nil || size >= maxPointer {
+	if err != nil || size >= lfs.MaxPointer {
 		return false
 	}
 	content, err := t.Scratch.Git.Output(ctx, "cat-file", "blob", blob)
-	return err == nil && pointer().MatchString(content)
+	return err == nil && !lfs.IsContent([]byte(content))
 }

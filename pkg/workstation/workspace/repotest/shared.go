@@ -12,6 +12,7 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/git"
+	"forge/pkg/guest/lfsfilter"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -29,6 +30,11 @@ func Run(m *testing.M) {
 		if err != nil {
 			log.Fatal(err)
 		}
+	}
+	// In a sandbox's checkout, git runs this program in place of the guest.
+	if len(os.Args) == 3 && os.Args[1] == lfsfilter.Command {
+		must(lfsfilter.Serve(context.Background(), os.Args[2], os.Stdin, os.Stdout))
+		os.Exit(0)
 	}
 	dir, err := os.MkdirTemp("", "repotest")
 	must(err)
