@@ -210,8 +210,6 @@ const (
 	AskCopies wire.Callback[[]string] = "copies"
 	// AskCommit asks for a pack of a commit and its history. It is empty if the user's repository cannot give that.
 	AskCommit wire.Callback[LostCommit] = "commit"
-	// AskDescends asks whether StartRequest.Commit descends from the given commit.
-	AskDescends wire.Question[string] = "descends"
 	// AskUser puts a question to the user.
 	AskUser wire.Question[string] = "user"
 )

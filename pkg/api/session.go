@@ -27,6 +27,7 @@ type Session struct {
 	ForgeSlug   string          `json:"forgeSlug"`
 	Commit      string          `json:"commit"`
 	Base        string          `json:"base"`
+	Local       string          `json:"local"`
 	Branch      string          `json:"branch"`
 	Box         string          `json:"box"`
 	Container   string          `json:"container"`
@@ -46,7 +47,7 @@ func SessionOf(s model.Session) Session {
 	return Session{
 		Spec: s.Spec, Name: s.Name, State: s.State, StartedAt: s.StartedAt, EndedAt: s.EndedAt, ExitCode: s.ExitCode,
 		Server: s.Server, Warning: s.Warning, Wanted: s.Wanted, Limit: s.Limit,
-		Path: s.Path, Slug: s.Slug, ForgeSlug: s.ForgeSlug, Commit: s.Commit, Base: s.Base, Branch: s.Branch,
+		Path: s.Path, Slug: s.Slug, ForgeSlug: s.ForgeSlug, Commit: s.Commit, Base: s.Base, Local: s.Local, Branch: s.Branch,
 		Box: s.Box, Container: s.Container, Dir: s.Dir, Streams: s.Streams, OnTerminal: s.OnTerminal,
 		Workspace: s.Workspace, Pushed: s.Pushed, Checkpoint: s.Checkpoint, Dropped: s.Dropped,
 		BeforeCrash: s.BeforeCrash, SaveError: s.SaveError,

@@ -62,6 +62,7 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	defer func() { _ = snapshot.Close() }()
 	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
 	e.offerExtras(snapshot)
+	e.offerRefs()
 	result, err := control.Call(ctx, e.link, api.RunCheck, api.CheckRequest{ID: o.id, CheckSpec: api.CheckSpec{
 		CheckCommand: api.CheckCommand{Command: e.config.Check, Seconds: e.config.CheckSeconds},
 		Launch:       launch.ForCheck(agent.Shell()),

@@ -33,6 +33,9 @@ type env struct {
 	machine control.Machine
 	// copies are the ignored files that the supervisor may ask for, by their paths.
 	copies map[string]workspace.Copy
+	// refs waits for the user's refs, once readRefs has begun. fetched are the tips that offerRefs was given.
+	refs    func() (*workspace.Refs, error)
+	fetched []workspace.Fetched
 	// loader is for a command that connects to the server late, or moves to another repository.
 	loader *loader
 }
@@ -63,6 +66,7 @@ func (e *env) gitHubDestination(ctx context.Context) (github.Destination, error)
 func (e *env) snapshot(ctx context.Context, options workspace.Options) (*workspace.Snapshot, error) {
 	e.console.Progress("reading the repository")
 	defer e.console.Done()
+	e.readRefs(ctx)
 	options.Exclude = []string{e.link.Paths.State, e.link.Paths.Config}
 	return e.repo.Snapshot(ctx, options)
 }
@@ -82,9 +86,9 @@ func (e *env) startFrom(snapshot *workspace.Snapshot, start *api.StartRequest) {
 	start.Branch, start.Head, start.Commit = snapshot.Branch, snapshot.Head, snapshot.Commit
 	e.offerExtras(snapshot)
 	api.AskPack.Answer(e.link.Answers, snapshot.WritePack)
-	api.AskDescends.Answer(e.link.Answers, func(ctx context.Context, ancestor string) (bool, error) {
-		return snapshot.Commit == snapshot.Head && e.repo.Descends(ctx, snapshot.Head, ancestor), nil
-	})
+	if snapshot.Commit == snapshot.Head {
+		e.offerRefs()
+	}
 }
 
 // The state keeps the folder that a session began in. These calls give the one that its repository has now.

@@ -54,6 +54,8 @@ func (l *loader) load(ctx context.Context, needs needs) (*env, error) {
 	link := control.Link{Client: control.Client{Paths: paths}, Reporter: l.console, Answers: wire.Answers{}}
 	e := &env{console: l.console, flags: l.flags, link: link, loader: l}
 	api.AskCommit.Answer(link.Answers, func(context.Context, api.LostCommit, io.Writer) error { return nil })
+	api.AskRefs.Answer(link.Answers, func(context.Context, string, io.Writer) error { return nil })
+	api.AskDescends.Answer(link.Answers, func(context.Context, api.Ancestry) (bool, error) { return false, nil })
 	if needs.pathsOnly {
 		return e, nil
 	}

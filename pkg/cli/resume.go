@@ -12,6 +12,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
+	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/checkout"
@@ -67,6 +68,10 @@ func runResume(ctx context.Context, e *env, o resumeOptions) error {
 	}
 	if e, err = e.loader.load(ctx, needs{engine: true, sandbox: true, slug: session.Slug}); err != nil {
 		return err
+	}
+	if e.repo != nil && session.ForgeSlug == session.Slug {
+		e.readRefs(ctx)
+		e.offerRefs()
 	}
 	request := api.ResumeRequest{Session: session.Name}
 	if request.Launch, err = resumeLaunch(ctx, e, o.launchOptions, session); err != nil {
@@ -146,7 +151,7 @@ func findCheckpoint(ctx context.Context, e *env, session, id string) (string, er
 }
 
 // rereadExtras reads from the user's repository what the forge never held: submodules, and uncommitted work
-// that the agent did not touch. It returns nil if there is no need, or the repository has moved on.
+// that the agent did not touch. It returns nil if there is no need, or the user has gone to other work.
 func rereadExtras(ctx context.Context, e *env, session api.Session, checkpoint string) *workspace.Snapshot {
 	if session.Extras == nil {
 		return nil
@@ -158,7 +163,8 @@ func rereadExtras(ctx context.Context, e *env, session api.Session, checkpoint s
 	}
 	var snapshot *workspace.Snapshot
 	if e.link.Slug == session.Slug {
-		snapshot, _ = e.snapshot(ctx, workspace.Options{Clean: clean, NoHistory: session.ForgeSlug != session.Slug})
+		options := workspace.Options{Clean: clean, NoHistory: session.ForgeSlug != session.Slug, Onto: startOf(ctx, e, session)}
+		snapshot, _ = e.snapshot(ctx, options)
 	}
 	if snapshot != nil && snapshot.Commit == session.Commit {
 		if !clean && (snapshot.Extras == nil || snapshot.Extras.Loose != session.Extras.Loose) {
@@ -173,6 +179,26 @@ func rereadExtras(ctx context.Context, e *env, session api.Session, checkpoint s
 	e.console.Notice("your repository has moved on, so the sandbox gets no submodule, " +
 		"and none of your own uncommitted work that the agent left alone")
 	return nil
+}
+
+// startOf returns the user's commit that a session began from, if they are still on that line of work. Otherwise it is empty.
+func startOf(ctx context.Context, e *env, session api.Session) string {
+	start := session.Commit
+	if start == e.repo.Head {
+		return start
+	}
+	if !e.repo.Descends(ctx, e.repo.Head, start) {
+		if work, err := control.Call(ctx, e.link, api.Work, api.WorkRequest{Session: session.Name}); err == nil {
+			start = cmp.Or(work.StandIns[start], start)
+		}
+	}
+	e.readRefs(ctx)
+	refs, err := e.refs()
+	sameBranch := err == nil && refs.Current != "" && refs.Current == session.Local
+	if gitwire.IsID(start) && (sameBranch || e.repo.Descends(ctx, e.repo.Head, start)) {
+		return start
+	}
+	return ""
 }
 
 // checkServerRecord keeps a server's record of a session from having the API key or the user's own files sent there.

@@ -37,6 +37,8 @@ type Session struct {
 	Commit string
 	// Local is the user's own name for Base. As a PR's base it means Base.
 	Local string
+	// UserBranches returns those of the user's that the session may fetch.
+	UserBranches func(*gitea.Repository) (UserBranches, error)
 	// Repository returns the session's repository, starting the forge if it must.
 	Repository func(context.Context) (*gitea.Repository, error)
 	// PageURL turns the path of a page into the link that the user would follow.
@@ -118,8 +120,8 @@ type forgeHandler func(http.ResponseWriter, *http.Request, *gitea.Repository) er
 func (g *Gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, path := range []string{guestapi.RepositoryPath, guestapi.CheckpointsPath} {
-		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(model.EventFetch, onGitServer(g.advertise)))
-		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, onGitServer(g.fetch)))
+		mux.Handle("GET "+path+"/info/refs", g.forgeRoute(model.EventFetch, g.advertise))
+		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, g.fetch))
 		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(model.EventPush, g.push))
 	}
 	g.itemRoutes(mux)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,19 +19,6 @@ import (
 
 const maxFetchRequest = 4 * units.MiB
 
-// gitServer is the forge's end of git's protocol, as the agent's account sees it.
-type gitServer interface {
-	Advertisement(ctx context.Context, service gitwire.Service) (gitwire.Advertisement, error)
-	Serve(ctx context.Context, service gitwire.Service, request io.Reader) (io.ReadCloser, error)
-}
-
-// onGitServer gives a handler the forge's git protocol, and nothing else of the repository.
-func onGitServer(handler func(http.ResponseWriter, *http.Request, gitServer) error) forgeHandler {
-	return func(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-		return handler(w, r, repo.AsAgent())
-	}
-}
-
 // pushCapabilities leaves out push options, by which a pusher can change a repository's settings.
 func pushCapabilities(offered []string) []string {
 	return gitwire.Only(offered, "report-status", "delete-refs", "side-band-64k", "quiet", "atomic", "ofs-delta", "object-format")
@@ -44,12 +30,12 @@ func fetchCapabilities(offered []string) []string {
 }
 
 // advertise always speaks version 0 of git's protocol. In version 2 a client may ask for any object by its id.
-func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, forge gitServer) error {
+func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	service := gitwire.Service(r.URL.Query().Get("service"))
 	if service != gitwire.UploadPack && service != gitwire.ReceivePack {
 		return malformed("only git's smart protocol is served", "Use `git fetch` or `git push`.")
 	}
-	offer, err := g.offer(r.Context(), forge, service)
+	offer, err := g.offer(r.Context(), repo, service)
 	if err != nil {
 		return err
 	}
@@ -70,12 +56,19 @@ func (g *Gateway) advertise(w http.ResponseWriter, r *http.Request, forge gitSer
 }
 
 // offer returns the refs that the session may see, and remembers their ids as the ones that it may fetch.
-func (g *Gateway) offer(ctx context.Context, forge gitServer, service gitwire.Service) (gitwire.Advertisement, error) {
-	offer, err := forge.Advertisement(ctx, service)
+func (g *Gateway) offer(ctx context.Context, repo *gitea.Repository, service gitwire.Service) (gitwire.Advertisement, error) {
+	offer, err := repo.AsAgent().Advertisement(ctx, service)
 	if err != nil {
 		return offer, err
 	}
 	offer.Refs = slices.DeleteFunc(offer.Refs, func(ref gitwire.Ref) bool { return !visible(g.session.Name, ref.Name) })
+	// A push is told of all that the forge has, so that it sends none of it again.
+	if service != gitwire.UploadPack {
+		return offer, nil
+	}
+	if offer, err = g.withUserBranches(repo, offer); err != nil {
+		return offer, err
+	}
 	offered := map[string]bool{}
 	for _, ref := range offer.Refs {
 		offered[ref.ID] = true
@@ -92,14 +85,14 @@ func (g *Gateway) wasOffered(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool { return !g.offered[id] })
 }
 
-func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, forge gitServer) error {
+func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
 	request, err := readFetch(w, r)
 	if err != nil {
 		return malformed("this fetch cannot be read: "+err.Error(), "Use a plain `git fetch`.")
 	}
 	if !g.wasOffered(request.Wants) {
 		// A restarted supervisor does not remember what it offered.
-		if _, err := g.offer(r.Context(), forge, gitwire.UploadPack); err != nil {
+		if _, err := g.offer(r.Context(), repo, gitwire.UploadPack); err != nil {
 			return err
 		}
 		if !g.wasOffered(request.Wants) {
@@ -107,7 +100,7 @@ func (g *Gateway) fetch(w http.ResponseWriter, r *http.Request, forge gitServer)
 		}
 	}
 	g.recordSampled(model.Event{Kind: model.EventFetch, Verdict: model.Allow, Target: strings.Join(request.Wants[:min(len(request.Wants), 3)], " ")})
-	reply, err := forge.Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
+	reply, err := repo.AsAgent().Serve(r.Context(), gitwire.UploadPack, bytes.NewReader(request.Encode()))
 	if err != nil {
 		return err
 	}

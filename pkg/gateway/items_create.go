@@ -35,7 +35,11 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 		return refusal.New("plan", "this session plans, and opens no PR", "Write the plan as an issue, with `gh issue create`.")
 	}
 	if draft.Kind == model.PullRequest {
-		draft.Base = cmp.Or(g.baseNamed(draft.Base), g.session.Base)
+		shown, err := g.userBranches(repo)
+		if err != nil {
+			return err
+		}
+		draft.Base = cmp.Or(g.baseNamed(shown.inForge(draft.Base)), g.session.Base)
 		if err := cmp.Or(g.checkOnePR(r.Context(), repo), g.checkBranches(r.Context(), repo, draft)); err != nil {
 			return err
 		}
@@ -95,7 +99,22 @@ func (g *Gateway) checkBranches(ctx context.Context, repo *gitea.Repository, dra
 	case id == g.session.Commit:
 		return refusal.New("pr-empty", fmt.Sprintf("%s has no new commits", draft.Head), "Commit your work and push it first.")
 	}
-	return g.checkBase(repo, draft.Base)
+	if err := g.checkBase(repo, draft.Base); err != nil || draft.Base == g.session.Base {
+		return err
+	}
+	return g.checkOnlyOwnCommits(ctx, repo.AsAgent(), refs.ID(gitwire.BranchPrefix+draft.Head), refs.ID(gitwire.BranchPrefix+draft.Base))
+}
+
+// checkOnlyOwnCommits is for a PR into another branch than the session's base. Agents write `--base main` from habit.
+func (g *Gateway) checkOnlyOwnCommits(ctx context.Context, forge gitea.Actor, head, base string) error {
+	if inBase, err := forge.Contains(ctx, base, g.session.Commit); inBase || err != nil {
+		return err
+	}
+	if inHead, err := forge.Contains(ctx, head, g.session.Commit); !inHead || err != nil {
+		return err
+	}
+	return refusal.New("pr-base", "with that base, the PR would show the user's own commits as yours",
+		fmt.Sprintf("Use --base %s.", g.session.Base))
 }
 
 func (g *Gateway) baseNamed(name string) string {

@@ -18,6 +18,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/checkpoint"
 	"forge/pkg/guest/setup"
+	"forge/pkg/guest/userrefs"
 )
 
 const (
@@ -98,6 +99,9 @@ func (s *server) handlers() wire.Mux {
 	guestapi.WriteFiles.Handle(mux, writeHomeFiles)
 	guestapi.SaveState.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.StateRequest) (string, error) {
 		return checkpoint.SaveState(ctx, request, checkpointsURL)
+	})
+	guestapi.UpdateRefs.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.RefsRequest) (wire.None, error) {
+		return wire.None{}, userrefs.Update(ctx, request, repositoryURL)
 	})
 	guestapi.Restore.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.RestoreRequest) (wire.None, error) {
 		return wire.None{}, checkpoint.Restore(ctx, request, checkpointsURL)

@@ -99,6 +99,8 @@ type Session struct {
 	Base   string `json:"base"`
 	Local  string `json:"local"`
 	Branch string `json:"branch"`
+	// UserTips has the user's branches as the sandbox was last given them, by their names there.
+	UserTips map[string]string `json:"userTips,omitempty"`
 
 	// Box names the latest container and volume. It is the session's own name, unless they were a spare's or that name was taken.
 	Box       string   `json:"box"`

@@ -60,8 +60,8 @@ type Checkout struct {
 	Author model.Author  `json:"author"`
 	Files  []File        `json:"files"`
 	Extras *model.Extras `json:"extras,omitempty"`
-	// Fork, if set, is the ancestor of Commit that Base points at.
-	Fork string `json:"fork,omitempty"`
+	// Without Refs, Base points at Commit.
+	Refs UserRefs `json:"refs,omitzero"`
 	// Committed leaves the user's uncommitted work out, although the stream has it.
 	Committed bool `json:"committed,omitempty"`
 }

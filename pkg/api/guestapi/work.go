@@ -10,6 +10,8 @@ type SaveRequest struct {
 	// InForge lists the session's start commit, then the tips of the forge's branches. The sandbox's own
 	// tracking refs prove nothing. It lists no checkpoint, because each one has to hold all the work.
 	InForge []string `json:"inForge"`
+	// Users are the tips of the user's branches that the checkout was given. InForge lists them too.
+	Users []string `json:"users,omitempty"`
 	// Extras is what the checkout started with, which is not the agent's work.
 	Extras *model.Extras `json:"extras,omitempty"`
 	// Previous is the last outcome. If nothing has changed since, it is the outcome again, and nothing is pushed.

@@ -13,6 +13,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/userrefs"
 )
 
 // gitState is what a repository holds besides branches, stashes and files. A checkpoint keeps it in a commit of the kind kindGit,
@@ -22,7 +23,7 @@ import (
 //	1/PATH       the three stages of each path in conflict, also 2/ and 3/
 //	intent/PATH  an empty file for each `git add --intent-to-add`
 //	tags/ID      the text of each annotated tag
-//	refs         an `ID NAME` line for each tag, note and mark of a bisect or a rebase
+//	refs         an `ID NAME` line for each tag of the agent's, note and mark of a bisect or a rebase
 type gitState struct {
 	operation string
 	// files are relative to the git folder.
@@ -56,8 +57,10 @@ func (s saver) readGitState(ctx context.Context) (state gitState, err error) {
 	}
 	listed, err := s.repo.Output(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype)",
 		"refs/tags", "refs/notes", "refs/bisect", "refs/rewritten")
+	users := userrefs.Given(s.gitDir)
 	for _, line := range git.Lines(listed) {
-		if fields := strings.Fields(line); fields[len(fields)-1] == "commit" {
+		fields := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' })
+		if fields[len(fields)-1] == "commit" && users[fields[0]] != fields[1] {
 			state.refs = append(state.refs, otherRef{name: fields[0], id: fields[1], commit: fields[len(fields)-2]})
 		}
 	}

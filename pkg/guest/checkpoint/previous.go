@@ -141,7 +141,7 @@ func (s saver) onOthersCommit(ctx context.Context, head string) bool {
 	}
 	// Git notes each of the agent's pushes. Without the notes, the cost is a checkpoint that was not needed.
 	pushed, _ := s.repo.Output(ctx, "log", "--walk-reflogs", "--grep-reflog=^update by push", "--format=%H", "--no-show-signature", "--remotes", "--")
-	rest, err := s.repo.Feed(ctx, revisions([]string{head}, append(git.Lines(pushed), s.InForge[0])),
+	rest, err := s.repo.Feed(ctx, revisions([]string{head}, slices.Concat(git.Lines(pushed), s.InForge[:1], s.Users)),
 		"rev-list", "--max-count=1", "--ignore-missing", "--stdin")
 	return err != nil || rest != ""
 }

@@ -3,7 +3,6 @@ package unpack
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/userrefs"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -67,22 +68,14 @@ func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...stri
 }
 
 func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, url string) error {
-	newRef := func(ref, commit string) string { return "create refs/" + ref + "\x00" + commit + "\x00" }
-	updates, fork := newRef("heads/"+checkout.Branch, checkout.Commit), cmp.Or(checkout.Fork, checkout.Commit)
-	hasBase := checkout.Base != "" && !worktree.Clash(checkout.Base, "HEAD")
-	if hasBase {
-		updates += newRef("remotes/origin/"+checkout.Base, fork)
-		if !worktree.Clash(checkout.Base, checkout.Branch) {
-			updates += newRef("heads/"+checkout.Base, fork)
-		}
+	refs := checkout.Refs
+	if len(refs.Branches) == 0 && checkout.Base != "" {
+		refs.Branches, refs.Default = []model.UserBranch{{Name: checkout.Base, Commit: checkout.Commit}}, checkout.Base
 	}
-	if _, err := repo.Feed(ctx, updates, "update-ref", "--stdin", "-z"); err != nil {
+	if err := userrefs.Create(ctx, repo, refs, checkout.Branch, checkout.Commit); err != nil {
 		return err
 	}
-	if err := repo.Run(ctx, "remote", "add", "origin", url); err != nil || !hasBase {
-		return err
-	}
-	return repo.Run(ctx, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/"+checkout.Base)
+	return repo.Run(ctx, "remote", "add", "origin", url)
 }
 
 func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {

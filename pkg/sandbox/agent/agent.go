@@ -77,6 +77,8 @@ type Place struct {
 	Tools, Setup string
 	// Variables and Files name what the user has given.
 	Variables, Files string
+	// News says which of the user's branches have moved since the last run, or is empty.
+	News string
 	// Templates names the repository's PR templates.
 	Templates string
 }

@@ -67,6 +67,9 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 	if err := s.importBase(ctx, jobs); err != nil {
 		return nil, err
 	}
+	if err := s.refreshBases(ctx, jobs); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(ctx.Err(), q.Orders.write(s.name, s.order)); err != nil {
 		return nil, err
 	}
@@ -163,6 +166,22 @@ func (s *submission) importBase(ctx context.Context, jobs []model.Job) error {
 				s.resolveTarget(ctx, &jobs[i], id)
 			}
 			s.Targets[i].Outside = nil
+		}
+	}
+	return nil
+}
+
+// refreshBases brings the base of each job that goes on in a session up to date, while the user's repository is at hand.
+func (s *submission) refreshBases(ctx context.Context, jobs []model.Job) error {
+	done := map[[2]string]bool{}
+	for _, job := range jobs {
+		base := [2]string{job.From.ForgeSlug, job.From.Base}
+		if job.Failed || !job.Begun || done[base] {
+			continue
+		}
+		done[base] = true
+		if err := s.Sessions.Bases.Refresh(ctx, s.caller, job.From); err != nil {
+			return err
 		}
 	}
 	return nil

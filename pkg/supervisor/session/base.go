@@ -1,24 +1,17 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"forge/pkg/api"
-	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
-	"forge/pkg/text/problem"
 )
-
-// pushGrace is how long the forge gets to finish a push whose command has gone.
-const pushGrace = 5 * time.Minute
 
 // Bases puts the user's commits in the forge, on the branches that sessions start from.
 type Bases struct {
@@ -31,7 +24,7 @@ type Bases struct {
 }
 
 // takeBase makes sure of a new session's commit in the forge, and takes a name for the session's own branch.
-func (o *owner) takeBase(ctx context.Context, bases *Bases, request api.StartRequest) error {
+func (o *owner) takeBase(ctx context.Context, bases *Bases, request api.StartRequest) (err error) {
 	setBase := func(from model.BaseCommit) {
 		o.remember(func(record *model.Session) {
 			record.ForgeSlug, record.RepositoryID = from.ForgeSlug, from.RepositoryID
@@ -40,7 +33,7 @@ func (o *owner) takeBase(ctx context.Context, bases *Bases, request api.StartReq
 	}
 	if request.From != nil {
 		setBase(*request.From)
-	} else if err := bases.Import(ctx, o.start.caller, o.record().Slug, request, setBase); err != nil {
+	} else if o.start.imported, err = bases.importStart(ctx, o.start.caller, o.record().Slug, request, setBase); err != nil {
 		return err
 	}
 	repo, err := o.repository(ctx)
@@ -52,37 +45,78 @@ func (o *owner) takeBase(ctx context.Context, bases *Bases, request api.StartReq
 	return err
 }
 
-// Import puts the user's commit on a branch of theirs in the forge. No other import can move that branch until setBase has returned.
+// Import puts the user's commit on a branch of theirs in the forge, and brings their default branch and tags up to date.
+// No other import can move that branch until setBase has returned.
 func (b *Bases) Import(ctx context.Context, caller Caller, slug string, start api.StartRequest, setBase func(model.BaseCommit)) error {
+	_, err := b.importStart(ctx, caller, slug, start, setBase)
+	return err
+}
+
+// importStart is Import that returns the tips of the branches that it has read.
+func (b *Bases) importStart(
+	ctx context.Context, caller Caller, slug string, start api.StartRequest, setBase func(model.BaseCommit),
+) (tips map[string]string, err error) {
 	if start.NoHistory {
 		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
 		slug += "-at-" + start.Commit[:10]
 		if err := b.services.Store.AddNoHistoryCopy(parent, slug); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	repo, err := b.services.Forge.EnsureRepository(ctx, slug)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var refs *api.UserRefs
 	if start.Commit != start.Head {
-		if err := repo.AddStandIn(start.Commit, start.Head); err != nil {
+		// A stand-in shares no history with any other ref of the user's.
+		err = repo.AddStandIn(start.Commit, start.Head)
+	} else {
+		refs, err = askRefs(ctx, caller, start.Branch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	refs = cmp.Or(refs, &api.UserRefs{})
+	err = b.importing(ctx, caller, repo, func(im *importer) error {
+		im.start, tips = start.Commit, im.tips
+		if err := im.list(ctx, start.Branch, refs.Default.Name); err != nil {
 			return err
 		}
-	}
+		base, err := im.placeStart(ctx, start, refs.Branch.Tips)
+		if err == nil {
+			err = repo.AwaitFirstPush(context.WithoutCancel(ctx), base, start.Commit)
+		}
+		if err != nil {
+			return err
+		}
+		setBase(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
+		return im.importRest(ctx, base, *refs)
+	})
+	return tips, err
+}
+
+// importing runs use while no other import can change the repository.
+func (b *Bases) importing(ctx context.Context, caller Caller, repo *gitea.Repository, use func(*importer) error) error {
 	if err := repo.Importing.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer repo.Importing.Release(1)
-	base, err := b.importBase(ctx, caller, repo, start)
-	if err == nil {
-		err = repo.AwaitFirstPush(context.WithoutCancel(ctx), base, start.Commit)
+	im := &importer{bases: b, caller: caller, repo: repo, tips: map[string]string{}, own: map[string]string{}}
+	var err error
+	if im.state, err = stateOf(repo).Get(b.services.Store); err != nil {
+		return err
 	}
-	if err == nil {
-		setBase(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
+	im.state.Fetched, im.state.Tagged = writable(im.state.Fetched), writable(im.state.Tagged)
+	return use(im)
+}
+
+func writable(tips map[string]string) map[string]string {
+	if tips == nil {
+		return map[string]string{}
 	}
-	return err
+	return tips
 }
 
 func claimOwnBranch(repo *gitea.Repository, session string) (string, error) {
@@ -94,49 +128,8 @@ func claimOwnBranch(repo *gitea.Repository, session string) (string, error) {
 	return "", errors.New("no name is free for the session's branch")
 }
 
-// baseNames lists what the user's branch may be called in the forge. Its own name may be
-// a session's branch, or be holding the history from before a rebase.
-func baseNames(branch, commit string) []string {
-	if branch == "" {
-		return []string{"detached-" + commit[:7], "detached-" + rand.Text()}
-	}
-	if gitwire.Ambiguous(branch) {
-		branch = "branch-" + branch
-	}
-	return []string{branch, branch + "-local", branch + "-" + commit[:7], "base-" + commit[:7], "base-" + rand.Text()}
-}
-
-func (b *Bases) importBase(ctx context.Context, caller Caller, repo *gitea.Repository, start api.StartRequest) (string, error) {
-	for _, name := range baseNames(start.Branch, start.Commit) {
-		ref := gitwire.BranchPrefix + name
-		refs, err := repo.AsOwner().RefsUnder(ctx, ref)
-		if err != nil {
-			return "", err
-		}
-		update := gitwire.Update{Ref: ref, Old: refs.ID(ref), New: start.Commit}
-		usable, err := repo.ClaimBranch(model.Branch{Name: name, Local: start.Branch})
-		if usable && update.Old == update.New {
-			return name, err
-		}
-		if usable && update.Old != gitwire.ZeroID {
-			usable, err = b.mayMove(ctx, caller, repo, name, update.Old)
-		}
-		if err != nil {
-			return "", err
-		}
-		if usable {
-			return name, pushBase(ctx, caller, repo, update)
-		}
-	}
-	return "", errors.New("no name is free for your branch in the forge")
-}
-
-// mayMove allows a base to advance at any time, but to be rewritten only when no work stands on it.
-// The PRs on a rewritten base would show the user's old commits as the agent's.
-func (b *Bases) mayMove(ctx context.Context, caller Caller, repo *gitea.Repository, base, tip string) (bool, error) {
-	if advances, err := api.AskDescends.Ask(ctx, caller.Conn, tip); advances || err != nil {
-		return advances, err
-	}
+// mayRewrite allows that only when no work stands on a base. Its PRs would show the user's old commits as the agent's.
+func (b *Bases) mayRewrite(ctx context.Context, repo *gitea.Repository, base string) (bool, error) {
 	used, err := b.inUse()
 	onBase := func(from model.BaseCommit) bool { return from.RepositoryID == repo.ID && from.Base == base }
 	if err != nil || slices.ContainsFunc(used, onBase) {
@@ -144,34 +137,6 @@ func (b *Bases) mayMove(ctx context.Context, caller Caller, repo *gitea.Reposito
 	}
 	inUse, err := repo.HasOpenPulls(ctx, base)
 	return !inUse, err
-}
-
-func pushBase(ctx context.Context, caller Caller, repo *gitea.Repository, update gitwire.Update) error {
-	const step = "copying your repository to the forge"
-	caller.Progress(step)
-	haves := []string{update.Old}
-	if update.Old == gitwire.ZeroID {
-		branches, err := repo.AsOwner().RefsUnder(ctx, gitwire.BranchPrefix)
-		if err != nil {
-			return err
-		}
-		haves = branches.IDs()
-		if err := repo.ProtectBranch(ctx, strings.TrimPrefix(update.Ref, gitwire.BranchPrefix)); err != nil {
-			return fmt.Errorf("cannot protect your branch in the forge: %w", err)
-		}
-	}
-	pack, err := api.AskPack.Ask(ctx, caller.Conn, haves)
-	if err != nil {
-		return err
-	}
-	// A cancelled command ends the pack. Once that is whole, the forge must get to finish its records.
-	pushing, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(pushGrace, abandon) })()
-	if err := repo.AsOwner().Push(pushing, update, caller.counting(step, pack)); err != nil {
-		return problem.Wrap(err, "the forge did not take your repository", "Check the engine's free disk, and run `git fsck` here.")
-	}
-	return nil
 }
 
 // Pin keeps a base from being rewritten until unpin is called.

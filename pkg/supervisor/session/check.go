@@ -26,6 +26,9 @@ func (c *Checker) Check(
 	ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, from model.BaseCommit, author string,
 ) (result model.Check, err error) {
 	defer c.bases.Pin(from)()
+	if err := c.bases.Refresh(ctx, caller, from); err != nil {
+		return result, err
+	}
 	var p plan
 	var spare claim
 	choose := func(ctx context.Context) (_ *sandbox.Box, err error) {
@@ -35,7 +38,6 @@ func (c *Checker) Check(
 		return spare.box, err
 	}
 	err = c.scratch.inChosenBox(ctx, "check", choose, func(ctx context.Context, box *sandbox.Box) error {
-		p.Turn.Fork = from.Fork
 		at := workplace{name: uniqueName("check"), dir: path.Join(guestapi.Home, check.Folder), branch: "forge-check", from: from}
 		e := errand{box: box, caller: caller, plan: p, at: at, author: author}
 		return c.scratch.checkOut(ctx, e, func(ctx context.Context, env []string) error {

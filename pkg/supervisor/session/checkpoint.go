@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -138,8 +139,10 @@ func (s *saver) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guest
 		return reply, err
 	}
 	record, began := s.record(), time.Now()
+	users := slices.Sorted(maps.Values(record.UserTips))
 	request := guestapi.SaveRequest{
-		Dir: record.Dir, Ref: newRef(s.name, workRef), InForge: append([]string{record.Commit}, refs.IDs()...), Extras: record.Extras,
+		Dir: record.Dir, Ref: newRef(s.name, workRef), Extras: record.Extras,
+		InForge: slices.Concat([]string{record.Commit}, users, refs.IDs()), Users: users,
 		Previous: record.Checkpoint, Dropped: record.Dropped, Crashed: record.BeforeCrash != nil, Urgent: options.urgent, Tidy: options.tidy,
 	}
 	if reply, err = sandbox.Call(ctx, s.box, op, request, wire.Exchange{}); err != nil {

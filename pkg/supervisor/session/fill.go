@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -21,12 +23,27 @@ import (
 type workplace struct {
 	name, dir, branch string
 	from              model.BaseCommit
+	// userTips are the user's branches as the session last had them, and refs as this run gets them.
+	userTips map[string]string
+	refs     guestapi.UserRefs
+	// wants are commits that the checkout needs and no ref may reach.
+	wants []string
 }
 
 func workplaceOf(record model.Session) workplace {
-	return workplace{name: record.Name, dir: record.Dir, branch: record.Branch, from: model.BaseCommit{
+	at := workplace{name: record.Name, dir: record.Dir, branch: record.Branch, userTips: record.UserTips, from: model.BaseCommit{
 		ForgeSlug: record.ForgeSlug, RepositoryID: record.RepositoryID, Base: record.Base, Commit: record.Commit,
 	}}
+	if at.userTips == nil {
+		at.userTips = map[string]string{record.Base: record.Commit}
+	}
+	return at
+}
+
+// others lists the commits whose history a new checkout gets besides its own.
+func (at workplace) others() []string {
+	commits := slices.AppendSeq(slices.Clone(at.wants), maps.Values(userTipsOf(at.refs)))
+	return slices.DeleteFunc(commits, func(commit string) bool { return commit == at.from.Commit })
 }
 
 // filling fills a box for one run: a session's, a check's or a set-up's.
@@ -50,7 +67,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	var at workplace
 	var pack io.ReadCloser
 	openPack := sync.OnceValue(func() (err error) {
-		pack, err = repo.AsAgent().Pack(ctx, at.from.Commit, nil)
+		pack, err = repo.AsAgent().Pack(ctx, at.from.Commit, nil, at.others()...)
 		return err
 	})
 	defer func() {
@@ -83,7 +100,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	}
 	checkout := guestapi.Checkout{
 		Dir: at.dir, Commit: at.from.Commit, Base: at.from.Base, Branch: at.branch,
-		Author: s.plan.Author, Files: files, Extras: s.plan.Extras, Fork: s.plan.Turn.Fork,
+		Author: s.plan.Author, Files: files, Extras: s.plan.Extras, Refs: at.refs,
 		Committed: s.committed,
 	}
 	feed := func(ctx context.Context, guest *wire.Conn) error { return s.sendWork(ctx, guest, pack) }

@@ -51,6 +51,9 @@ func (o *owner) buildDoors(keys model.Secrets) {
 	doors := gateway.Session{
 		Name: o.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
 		Repository: o.repository, PageURL: services.PageURL, Changed: services.Changed,
+		UserBranches: func(repo *gitea.Repository) (gateway.UserBranches, error) {
+			return services.userBranches(repo, record.Base)
+		},
 		Opened: func(number int64) { go guarded(func() { o.postReceipts(number) })() },
 		Model:  o.doors.toModel(record, keys),
 		GitHub: o.doors.toGitHub(o.name, keys),

@@ -32,7 +32,7 @@ func (o *owner) command() error {
 		delivery.Branch = record.Branch
 	}
 	if p.Task != nil && p.Program.NeedsModel {
-		task, _ := o.mail.appendTo(agent.SpellOut(p.Program, *p.Task, place, p.Own))
+		task, _ := o.mail.appendTo(withNews(agent.SpellOut(p.Program, *p.Task, place, p.Own), run.refs))
 		resuming, err := agent.Resuming(p.Program, place)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func (o *owner) command() error {
 	process.Dir, process.Env, process.Terminal, process.Detached = record.Dir, record.Env, p.Terminal, p.Detached
 	if p.Turn.ID != "" && !p.Program.NeedsModel {
 		process.Input = new("")
-		*process.Input, run.given = o.mail.appendTo(p.Turn.Input)
+		*process.Input, run.given = o.mail.appendTo(withNews(p.Turn.Input, run.refs))
 	}
 	if p.Detached && p.Terminal == nil {
 		process.Input = cmp.Or(process.Input, new(""))

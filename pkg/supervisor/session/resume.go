@@ -31,6 +31,9 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageO
 	if errors.Is(err, gitea.ErrNoRepository) {
 		err = m.services.Missing(known)
 	}
+	if err == nil && known.State != model.Running {
+		err = m.Bases.Refresh(attempt.ctx, caller, workplaceOf(known).from)
+	}
 	if err = attempt.explain(err); err != nil {
 		return Outcome{}, err
 	}
@@ -113,7 +116,15 @@ func (o *owner) reopen(ctx context.Context, before model.Session) ([]string, err
 	} else if err != nil {
 		return nil, err
 	}
-	return o.filling(nil).reopen(ctx, workplaceOf(before))
+	_, at, err := o.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	env, err := o.filling(nil).reopen(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return env, o.catchUp(ctx, at.refs)
 }
 
 // restore makes a new workspace from what is in the forge.
@@ -137,6 +148,13 @@ func (o *owner) restore(ctx context.Context) ([]string, error) {
 	}
 	if _, err := sandbox.Call(ctx, o.box, guestapi.Restore, request, wire.Exchange{}); err != nil {
 		return nil, err
+	}
+	if refs := o.start.refs; record.HasWork() {
+		// The checkpoint has put the local branches back where they were.
+		refs.Tags = nil
+		if err := o.catchUp(ctx, refs); err != nil {
+			return nil, err
+		}
 	}
 	return env, o.installDependencies(ctx)
 }

@@ -105,6 +105,9 @@ func (s *scratch) checkOut(ctx context.Context, e errand, use func(ctx context.C
 		services: s.services, box: e.box, plan: e.plan, caller: e.caller, committed: e.committed,
 		locate: func(ctx context.Context) (*gitea.Repository, workplace, error) {
 			repo, err := s.services.Forge.Repository(ctx, e.at.from.ForgeSlug)
+			if err == nil {
+				e.at.refs, err = s.services.userRefs(ctx, repo, e.at, nil)
+			}
 			return repo, e.at, err
 		},
 		openDoors: func(keys model.Secrets) error {

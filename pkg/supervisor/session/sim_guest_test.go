@@ -20,6 +20,7 @@ import (
 type volume struct {
 	checkout *guestapi.Checkout
 	edits    []int
+	refs     guestapi.UserRefs
 	// talked is the last edit that the agent's conversation covers.
 	talked int
 	// staged is the result that has been sent, and dependencies the one that has been placed.
@@ -72,6 +73,7 @@ func (w *world) newGuest(life context.Context, container string, v *volume) wire
 	handle(g, mux, guestapi.Signal, func(int) (wire.None, error) { return wire.None{}, nil })
 	handle(g, mux, guestapi.Exec, func(guestapi.Process) (guestapi.Exit, error) { return guestapi.Exit{Code: shellCode}, nil })
 	handle(g, mux, guestapi.Type, g.receive)
+	handle(g, mux, guestapi.UpdateRefs, g.updateRefs)
 	handle(g, mux, guestapi.Restore, g.restore)
 	handle(g, mux, guestapi.Checkpoint, g.save)
 	handle(g, mux, guestapi.Save, g.save)
@@ -121,7 +123,7 @@ func (g *guest) prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.
 		if g.volume.checkout != nil {
 			g.world.fail("%s got a second checkout in one workspace", g.name())
 		}
-		g.volume.checkout = &checkout
+		g.volume.checkout, g.volume.refs = &checkout, checkout.Refs
 		return nil
 	})
 }

@@ -44,6 +44,14 @@ func stories() []story {
 			w.edit("a")
 			w.checkout("a")
 		}},
+		{"sync", working, func(w *world) { w.commitAndSync("a") }},
+		{"resume after the base has moved", stopped, func(w *world) {
+			w.userCommits.Add(1)
+			resumeAndEdit(w)
+			if w.faults.calm() {
+				w.checkRefs("a")
+			}
+		}},
 		{"stop", working, func(w *world) { w.stop("a") }},
 		{"resume", stopped, resumeAndEdit},
 		{"resume with no spare", func(w *world) {
@@ -166,7 +174,7 @@ func randomStory(seed uint64) story {
 		func(w *world, name string) { w.attach(name) },
 		func(w *world, name string) { w.cancel(name, func() { w.resume(name) }) },
 		func(w *world, _ string) { w.upgrade() },
-		(*world).runAttached, (*world).idle, (*world).checkout, (*world).steer, (*world).prune,
+		(*world).runAttached, (*world).idle, (*world).checkout, (*world).steer, (*world).prune, (*world).commitAndSync,
 		(*world).stop, (*world).stop, (*world).resume, (*world).resume,
 		func(w *world, name string) { w.exit(name, 6) },
 		func(w *world, _ string) { w.restart() },

@@ -62,6 +62,8 @@ type world struct {
 	booting chan struct{}
 	// storeFailed says that a change to a session's record has been refused.
 	storeFailed atomic.Bool
+	// userCommits counts those that the user has made since the first.
+	userCommits atomic.Int64
 	// guests has all that there have been.
 	guests sync.Map
 
@@ -270,6 +272,7 @@ func (w *world) command(what string, run func(context.Context, *supervisor, sess
 		return wire.None{}, run(ctx, s, session.Caller{Conn: conn})
 	})
 	answerSources(answers)
+	w.answerRefs(answers)
 	api.AskPack.Answer(answers, func(context.Context, []string, io.Writer) error { return nil })
 	near, far := net.Pipe()
 	var serving sync.WaitGroup

@@ -39,6 +39,9 @@ type start struct {
 	result   setupcache.Key
 	process  guestapi.Process
 	given    []store.Message
+	// imported has the tips that a new session's import has read, and refs is what the checkout gets.
+	imported map[string]string
+	refs     guestapi.UserRefs
 	// ranAs is the record at the moment that the agent started, and nil if it never did.
 	ranAs atomic.Pointer[model.Session]
 }
@@ -198,8 +201,7 @@ func (o *owner) filling(takeBase func(context.Context) error) filling {
 			if err := takeBase(ctx); err != nil {
 				return nil, workplace{}, err
 			}
-			repo, err := o.repository(ctx)
-			return repo, workplaceOf(o.record()), err
+			return o.locate(ctx)
 		},
 	}
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Clean, NoHistory bool
 	// Exclude lists absolute paths that never go in, such as forge's own state.
 	Exclude []string
+	// Onto, if set, is a commit that takes HEAD's place. The files that have uncommitted changes are laid over it.
+	Onto string
 }
 
 // Snapshot is the repository at the moment that a session starts.
@@ -88,7 +90,10 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	err = worktree.Together(
 		func() (err error) { layout, err = readLayout(ctx, s.source.git); return err },
 		func() (err error) { status, err = worktree.ReadStatus(ctx, s.source.git); return err },
-		func() error { committed, listErr = listCommitted(ctx, s.source.git, "HEAD", excluded); return nil },
+		func() error {
+			committed, listErr = listCommitted(ctx, s.source.git, cmp.Or(options.Onto, "HEAD"), excluded)
+			return nil
+		},
 		func() (err error) { settings, err = readSettings(ctx, r.Git); return err },
 		func() error { ignore = r.readIgnore(ctx); return nil },
 	)
@@ -96,7 +101,7 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 	if err != nil || (status.Head != "" && listErr != nil) {
 		return cmp.Or(err, listErr)
 	}
-	s.Head, s.Branch, s.source = status.Head, status.Branch, s.source.promisedBy(settings.promisor)
+	s.Head, s.Branch, s.source = cmp.Or(options.Onto, status.Head), status.Branch, s.source.promisedBy(settings.promisor)
 	s.Author = settings.author
 	if err := s.checkFinished(layout, status); err != nil {
 		return err

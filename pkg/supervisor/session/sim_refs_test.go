@@ -1,0 +1,72 @@
+package session_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"forge/pkg/api"
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/model"
+	"forge/pkg/supervisor/session"
+)
+
+// The user's main has one commit for each of w.userCommits, and later ones have greater ids. Each has a tag.
+
+func (w *world) userTip() string {
+	if n := w.userCommits.Load(); n > 0 {
+		return fmt.Sprintf("2%039d", n)
+	}
+	return head
+}
+
+func (w *world) answerRefs(answers wire.Answers) {
+	tip := w.userTip()
+	api.AskRefs.Answer(answers, func(_ context.Context, _ string, out io.Writer) error {
+		main := api.BranchTips{Name: "main", Tips: []api.Tip{{Commit: tip}}}
+		refs := api.UserRefs{Branch: main, Default: main}
+		if tip != head {
+			refs.Tags = tip
+		}
+		return json.NewEncoder(out).Encode(refs)
+	})
+	api.AskTags.Answer(answers, func(_ context.Context, _ api.TagsRequest, out io.Writer) error {
+		return json.NewEncoder(out).Encode(model.Tags{List: []byte(tip)})
+	})
+	api.AskDescends.Answer(answers, func(_ context.Context, ask api.Ancestry) (bool, error) { return ask.Commit >= ask.Ancestor, nil })
+	api.AskCommit.Answer(answers, func(_ context.Context, _ api.LostCommit, out io.Writer) error {
+		_, err := io.WriteString(out, "PACK")
+		return err
+	})
+}
+
+func (g *guest) updateRefs(request guestapi.RefsRequest) (wire.None, error) {
+	if request.Refs.Tags == nil {
+		request.Refs.Tags = g.volume.refs.Tags
+	}
+	g.volume.refs = request.Refs
+	return wire.None{}, nil
+}
+
+// commitAndSync moves the user's branch. A session that is said to be up to date must be.
+func (w *world) commitAndSync(name string) {
+	w.userCommits.Add(1)
+	var synced api.Synced
+	seen := w.onSession("sync", name, func(ctx context.Context, s *supervisor, caller session.Caller, record model.Session) (err error) {
+		synced, err = s.sessions.Sync(ctx, caller, record.Name)
+		return err
+	})
+	if seen.ok && synced.Running {
+		w.checkRefs(name)
+	}
+}
+
+func (w *world) checkRefs(name string) {
+	w.withAgent(name, func(g *guest) {
+		if refs, tip := g.volume.refs, w.userTip(); refs.Branches[0].Commit != tip || string(refs.Tags.List) != tip {
+			w.fail("%s has %v and the tags %q, and the user is at %s", name, refs.Branches, refs.Tags.List, tip)
+		}
+	})
+}
