@@ -85,7 +85,7 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 	}
 	err = printList(e.console, o.json, objects, rows, "this repository has no PR or issue in the forge")
 	if !o.json {
-		noticeEach(e.console, proposal.AdviseOnAll(drifts))
+		noticeEach(e.console, proposal.NextSteps(drifts))
 	}
 	return err
 }

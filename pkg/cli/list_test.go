@@ -29,7 +29,7 @@ func TestListAndReviewCompareAPRWithTheUsersBranchAsItIsNow(t *testing.T) {
 	r.forge(0, "list").prints("NUMBER KIND STATE REVIEW CHECK GITHUB BASE TITLE",
 		"#1 pr open unreviewed - - 2 behind, conflicts Fix it", "#2 pr open unreviewed - - 2 behind Fix it",
 		"#3 pr closed unreviewed - - - Fix it", "#4 pr open unreviewed - - - Fix it",
-	).says("resolved: forge auto 1\n", "up to date: forge auto 2 -m")
+	).says("resolved: forge auto 1\n", "want to: forge auto 2 -m")
 	same(r, f.packs.one().Haves, []string{r.head})
 	answer(r, api.Examine, clash)
 	r.inOrder(r.forge(0, "review 1").out, "2 commits behind your main, and conflicts with it in a", "forge auto 1", "diff --git")
@@ -67,4 +67,14 @@ func TestAPROnAStandInIsComparedFromTheRealCommit(t *testing.T) {
 	same(r, f.packs.one().Haves, []string{standIn})
 	r.commit(r.repo, "a", lines("user", "user"))
 	r.forge(0, "list --json").hasJSON(`{"behind": 2, "conflicts": true}`)
+	r.lacks(r.forge(0, "list").says("forge checkout 1").err, "forge auto")
+}
+
+func TestAPROnARewrittenBaseIsLeftToTheUser(t *testing.T) {
+	r := newRig(t)
+	f := r.newForge("a", "first\n")
+	answer(r, api.List, []api.Item{pullAt(1, f.on(r.head, "a", "agent\n"), r.head).Item})
+	r.git(r.repo, "reset", "--quiet", "--hard", "HEAD~")
+	r.commit(r.repo, "a", "amended\n")
+	r.lacks(r.forge(0, "list").says("forge checkout 1").err, "forge auto")
 }

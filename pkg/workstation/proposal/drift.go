@@ -69,40 +69,42 @@ func MeasureDrift(ctx context.Context, link control.Link, scratch *workspace.Scr
 
 // Advice says in lines what has happened to a PR, and what to do. It has none for one that is up to date.
 func (d Drift) Advice(id int64) []string {
-	behind := fmt.Sprintf("%s behind your %s", ui.Count(d.Behind, "commit"), d.Branch)
-	switch {
-	case len(d.Conflicts) > 0:
-		const maxNamed = 5
-		paths := strings.Join(d.Conflicts[:min(len(d.Conflicts), maxNamed)], ", ")
-		if more := len(d.Conflicts) - maxNamed; more > 0 {
-			paths += fmt.Sprintf(" and %d more", more)
-		}
-		return []string{behind + ", and conflicts with it in " + paths, fmt.Sprintf("to have that resolved: forge auto %d", id)}
-	case d.Behind > 0:
-		return []string{behind, "to have it brought up to date: " + updateCommand(fmt.Sprint(id))}
+	const maxNamed = 5
+	if d.Behind == 0 {
+		return nil
 	}
-	return nil
+	fact := fmt.Sprintf("%s behind your %s", ui.Count(d.Behind, "commit"), d.Branch)
+	if len(d.Conflicts) > 0 {
+		fact += ", and conflicts with it in " + strings.Join(d.Conflicts[:min(len(d.Conflicts), maxNamed)], ", ")
+	}
+	if more := len(d.Conflicts) - maxNamed; more > 0 {
+		fact += fmt.Sprintf(" and %d more", more)
+	}
+	return append([]string{fact}, NextSteps(map[int64]Drift{id: d})...)
 }
 
-func updateCommand(ids string) string {
-	return fmt.Sprintf(`forge auto %s -m "take in the newest base"`, ids)
-}
-
-// AdviseOnAll is Advice for a list of PRs.
-func AdviseOnAll(drifts map[int64]Drift) (lines []string) {
-	var conflicting, behind []string
+// NextSteps gives the commands for PRs that have drifted, a line for each kind of drift.
+func NextSteps(drifts map[int64]Drift) (lines []string) {
+	var conflicting, behind, stuck []string
 	for _, id := range slices.Sorted(maps.Keys(drifts)) {
-		if len(drifts[id].Conflicts) > 0 {
+		switch drift := drifts[id]; {
+		case len(drift.Conflicts) > 0 && drift.Stuck:
+			stuck = append(stuck, fmt.Sprint(id))
+		case len(drift.Conflicts) > 0:
 			conflicting = append(conflicting, fmt.Sprint(id))
-		} else if drifts[id].Behind > 0 {
+		case drift.Behind > 0 && !drift.Stuck:
 			behind = append(behind, fmt.Sprint(id))
 		}
 	}
 	if len(conflicting) > 0 {
-		lines = append(lines, "to have the conflicts with your branch resolved: forge auto "+strings.Join(conflicting, " "))
+		lines = append(lines, "to have the conflicts resolved: forge auto "+strings.Join(conflicting, " "))
 	}
 	if len(behind) > 0 {
-		lines = append(lines, "to have what is only behind brought up to date: "+updateCommand(strings.Join(behind, " ")))
+		lines = append(lines, "to catch up, if you want to: forge auto "+strings.Join(behind, " ")+` -m "take in the newest base"`)
+	}
+	if len(stuck) > 0 {
+		lines = append(lines, "no agent can resolve the conflicts of #"+strings.Join(stuck, ", #")+
+			", whose base was rewritten or has no history. To rebase one yourself: forge checkout "+stuck[0])
 	}
 	return lines
 }

@@ -21,6 +21,9 @@ type Drift struct {
 	// Conflicts are the paths that do not merge. Merged is false if git could not try.
 	Conflicts []string
 	Merged    bool
+	// Tip is the branch's commit. Stuck says that the forge's base cannot move there: it is a stand-in, or was rewritten.
+	Tip   string
+	Stuck bool
 }
 
 // HeadsSource writes the objects that wants reach and haves do not.
@@ -68,13 +71,15 @@ func (s *Scratch) Drifts(
 		case at.behind == 0 || key == head:
 			drifts[head] = Drift{Merged: true}
 		default:
-			drifts[head] = Drift{Behind: at.behind}
+			_, isBeyond := parents[forks[head]]
+			drifts[head] = Drift{Behind: at.behind, Tip: tip, Stuck: isBeyond}
 			merges = append(merges, merge{at.tip, head})
 		}
 	}
 	for i, conflicts := range s.tryMerges(ctx, merges) {
-		head := merges[i].theirs
-		drifts[head] = Drift{Behind: drifts[head].Behind, Conflicts: conflicts, Merged: true}
+		drift := drifts[merges[i].theirs]
+		drift.Conflicts, drift.Merged = conflicts, true
+		drifts[merges[i].theirs] = drift
 	}
 	return drifts, nil
 }
