@@ -6,12 +6,13 @@ import (
 	"testing"
 )
 
-// FuzzURLs checks that the URL of a remote or an issue gives only names that are safe in a path of the API.
+// FuzzURLs checks that the URL of a remote, an issue or a PR gives only names that are safe in a path of the API.
 // It leaves out ssh, whose host names are resolved by another program.
 func FuzzURLs(f *testing.F) {
 	f.Add("user:pass%word@WWW.github.com:443/o/r.git/")
 	f.Add("github.com/o/r/issues/12#comment")
 	f.Add("github.com.example/o/../issues/1")
+	f.Add("github.com/o/r/pull/12/files?w=1#r3")
 	f.Fuzz(func(t *testing.T, rest string) {
 		check := func(repo Repo) {
 			name := "/" + repo.FullName()
@@ -27,10 +28,12 @@ func FuzzURLs(f *testing.F) {
 		if repo, ok := parseURL(address); ok {
 			check(repo)
 		}
-		if repo, number, err := ParseIssueURL(address); err == nil {
-			check(repo)
-			if number < 1 {
-				t.Fatalf("the number is %d", number)
+		for _, parse := range []func(string) (Repo, int64, error){ParseIssueURL, ParsePullURL} {
+			if repo, number, err := parse(address); err == nil {
+				check(repo)
+				if number < 1 {
+					t.Fatalf("the number is %d", number)
+				}
 			}
 		}
 		if parsed, err := url.Parse(redact(address)); err == nil && parsed.User != nil {
