@@ -240,7 +240,7 @@ func (s *Server) render(r *http.Request, repo *repository, item *Item) itemJSON 
 		Number: item.Number, Title: item.Title, Body: item.Body, State: item.state(),
 		User: userJSON{item.Author}, Created: item.Created.UTC().Truncate(time.Second),
 	}
-	out.Updated = out.Created
+	out.Updated, out.Labels = out.Created, []labelJSON{}
 	for _, name := range item.Labels {
 		out.Labels = append(out.Labels, labelJSON{name})
 	}

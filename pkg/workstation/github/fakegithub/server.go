@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,7 +41,7 @@ type Server struct {
 	dir    string
 	now    func() time.Time
 	http   *http.Server
-	routes *http.ServeMux
+	routes router
 
 	mu           sync.Mutex
 	repos        map[string]*repository
@@ -51,9 +52,23 @@ type Server struct {
 	fineGrained  bool
 }
 
+// router remembers its patterns, so that a test can tell that it has checked them all.
+type router struct {
+	mux      *http.ServeMux
+	patterns []string
+}
+
+func (r *router) HandleFunc(pattern string, handle http.HandlerFunc) {
+	r.mux.HandleFunc(pattern, handle)
+	r.patterns = append(r.patterns, pattern)
+}
+
+// Routes returns the API's routes, as patterns of net/http.
+func (s *Server) Routes() []string { return slices.Clone(s.routes.patterns) }
+
 // Start serves until Close.
 func Start(opts Options) (*Server, error) {
-	s := &Server{dir: opts.Dir, now: opts.Now, repos: map[string]*repository{}, routes: http.NewServeMux()}
+	s := &Server{dir: opts.Dir, now: opts.Now, repos: map[string]*repository{}, routes: router{mux: http.NewServeMux()}}
 	if s.now == nil {
 		s.now = time.Now
 	}
@@ -64,7 +79,7 @@ func Start(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fail(w, http.StatusNotFound, "Not Found") })
+	s.routes.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fail(w, http.StatusNotFound, "Not Found") })
 	s.routes.HandleFunc("GET /user", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, userJSON{Login}) })
 	s.route("GET", "", s.getRepo)
 	for _, kind := range []string{"/issues", "/pulls"} {
@@ -185,7 +200,7 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, request Request, fa
 		}
 		fail(w, fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
 	default:
-		s.routes.ServeHTTP(w, r)
+		s.routes.mux.ServeHTTP(w, r)
 	}
 }
 
