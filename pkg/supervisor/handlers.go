@@ -50,6 +50,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Linked, command.linked, forgeReady, restored)
 	onEngine(s, mux, api.ImportBase, command.importBase, forgeReady, restored, command.introduce)
 	onEngine(s, mux, api.AddTwins, command.addTwins, forgeReady, restored)
+	onEngine(s, mux, api.Sync, command.sync, forgeReady, retried)
 	onEngine(s, mux, api.Send, command.send)
 	onEngine(s, mux, api.Doctor, command.diagnose)
 
