@@ -68,7 +68,7 @@ func (b *Bases) importStart(
 	if err != nil {
 		return nil, err
 	}
-	var refs *api.UserRefs
+	refs := &api.UserRefs{}
 	if start.Commit != start.Head {
 		// A stand-in shares no history with any other ref of the user's.
 		err = repo.AddStandIn(start.Commit, start.Head)
@@ -78,13 +78,13 @@ func (b *Bases) importStart(
 	if err != nil {
 		return nil, err
 	}
-	refs = cmp.Or(refs, &api.UserRefs{})
+	known := cmp.Or(refs, &api.UserRefs{})
 	err = b.importing(ctx, caller, repo, func(im *importer) error {
 		im.start, tips = start.Commit, im.tips
-		if err := im.list(ctx, start.Branch, refs.Default.Name); err != nil {
+		if err := im.list(ctx, start.Branch, known.Default.Name); err != nil {
 			return err
 		}
-		base, err := im.placeStart(ctx, start, refs.Branch.Tips)
+		base, err := im.placeStart(ctx, start, known.Branch.Tips)
 		if err == nil {
 			err = repo.AwaitFirstPush(context.WithoutCancel(ctx), base, start.Commit)
 		}
@@ -92,6 +92,9 @@ func (b *Bases) importStart(
 			return err
 		}
 		setBase(model.BaseCommit{ForgeSlug: slug, RepositoryID: repo.ID, Base: base, Commit: start.Commit})
+		if refs == nil {
+			return nil
+		}
 		return im.importRest(ctx, base, *refs)
 	})
 	return tips, err

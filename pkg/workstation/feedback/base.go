@@ -73,8 +73,8 @@ func (r *reading) importCommit(ctx context.Context, snapshot *workspace.Snapshot
 	link := r.Link
 	link.Answers = maps.Clone(link.Answers)
 	api.AskPack.Answer(link.Answers, snapshot.WritePack)
-	api.AskDescends.Answer(link.Answers, func(ctx context.Context, ancestor string) (bool, error) {
-		return r.scratch.Descends(ctx, snapshot.Commit, ancestor), nil
+	api.AskDescends.Answer(link.Answers, func(ctx context.Context, ask api.Ancestry) (bool, error) {
+		return r.scratch.Descends(ctx, ask.Commit, ask.Ancestor), nil
 	})
 	start := api.StartRequest{Branch: branch, Head: snapshot.Head, Commit: snapshot.Commit, NoHistory: noHistory}
 	return control.Call(ctx, link, api.ImportBase, start)
