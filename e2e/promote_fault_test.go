@@ -150,6 +150,91 @@ func TestPromoteResumesAfterAFaultInThePush(t *testing.T) {
 	}
 }
 
+// killedAt promotes #1, and kills that once the program at path has run and got past guard.
+func (p promoter) killedAt(path, guard string) {
+	p.Helper()
+	signal := filepath.Join(p.TempDir(), "reached")
+	must(p, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\n%s\ntouch %q; while [ -e %[2]q ]; do sleep 0.05; done\n", guard, signal), 0o700))
+	killed := p.command(program, "promote", "1", "--yes")
+	must(p, killed.Start())
+	eventually(p, path+" has run", func() bool { _, err := os.Stat(signal); return err == nil })
+	must(p, killed.Process.Kill())
+	_ = killed.Wait()
+	must(p, os.Remove(signal))
+	must(p, os.Remove(path))
+}
+
+// Each run is killed a step later than the one before, and so is also the rerun of that.
+func TestPromoteResumesAfterAKillWhileSigningOrUpdating(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t).started()
+	keys := t.TempDir()
+	p.sh(fmt.Sprintf(`ssh-keygen -qt ed25519 -N '' -f %[1]s/key; echo "$(git config user.email) $(cat %[1]s/key.pub)" > %[1]s/signers
+		git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey %[1]s/key`, keys))
+	p.hubGit("config", "gpg.ssh.allowedSignersFile", keys+"/signers")
+	p.hubGit("config", "core.logAllRefUpdates", "true")
+	const branch = "forge/1-signed"
+	signedBefore := ""
+	for round, c := range []struct{ script, signatures string }{
+		{"pr signed; extend signed", "GG"},
+		{"extend signed; gh pr edit 1 --body Extended", "GGG"},
+		{"git commit -q --amend -m Reworded; git push -qf; gh pr edit 1 --body Reworded", "GGG"},
+	} {
+		if round > 0 {
+			p.forge("reopen", "1").exits(0)
+		}
+		p.agentRuns(c.script)
+		before := p.hubState()
+		p.sh("git config gpg.ssh.program " + keys + "/sign")
+		p.killedAt(keys+"/sign", "")
+		p.sh("git config --unset gpg.ssh.program")
+		killAt := func(fault *callFault) {
+			killed := p.behind(fault).victim(1)
+			fault.then = killed.kill
+			killed.fails(t)
+		}
+		killAt(&callFault{op: "journal", deliveries: 1})
+		equal(t, "GitHub before the push", p.hubState(), before)
+		p.killedAt(filepath.Join(p.hub.RepoDir(hubRepo), "hooks", "reference-transaction"), "[ $1 = committed ] || exit 0")
+		pushed := p.hubGit("rev-parse", branch)
+		writing := p.victim(1)
+		p.hub.Inject(func(r fakegithub.Request) fakegithub.Fault {
+			if r.Method == http.MethodGet {
+				return fakegithub.Fault{}
+			}
+			return fakegithub.Fault{After: writing.kill, Drop: true}
+		})
+		writing.fails(t)
+		p.hub.Inject(nil)
+		killAt(&callFault{op: "conclude"})
+
+		equal(t, "the head that the rerun reports", p.promotes("1", "--yes").HeadSha, pushed)
+		equal(t, "the PRs and the forge's state", fmt.Sprint(len(p.hub.Items(hubRepo)), " ", p.listed(1).State), "1 closed")
+		equal(t, "the branch's moves", len(strings.Fields(p.hubGit("reflog", "--format=%H", branch))), round+1)
+		equal(t, "the signatures", strings.ReplaceAll(p.hubGit("log", "--format=%G?", "main.."+branch), "\n", ""), c.signatures)
+		equal(t, "the commits", p.hubGit("log", "--format=%T %an %at %s", branch), p.agentRuns("git log --format='%T %an %at %s'"))
+		if round == 0 {
+			signedBefore = pushed
+			continue
+		}
+		equal(t, "the parent", p.hubGit("rev-parse", branch+"~"), signedBefore)
+	}
+	contains(t, p.onHub("signed").Body, "Reworded")
+	p.forge("review", "1").exits(0, "which is "+p.hubGit("rev-parse", branch)+" there")
+
+	// With a display, ssh-keygen asks at the terminal only if that is its input.
+	p.sh("ssh-keygen -qp -P '' -N 'open sesame' -f " + keys + "/key")
+	p.agentRuns("pr locked")
+	asks := func() *screen {
+		return p.with("DISPLAY=:none", "SSH_ASKPASS=false").atTerminal("promote", "2").shows("Promote #2?").types("y\n").shows("passphrase")
+	}
+	before := p.hubState()
+	asks().types("wrong\n").shows("could not sign").exits(1)
+	equal(t, "GitHub after a wrong passphrase", p.hubState(), before)
+	asks().types("open sesame\n").shows("is signed as").exits(0)
+	p.hubGit("verify-commit", "forge/2-locked")
+}
+
 func TestPromoteTwiceAtOnceMakesOneItem(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()

@@ -58,7 +58,6 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 		return details, err
 	}
 	details.Standing = standingOf(item.ID, withTwins(reviews), commits)
-	details.Branches = otherBranches(item.ID, reviews, commits)
 	base, err := repo.Branch(item.Base)
 	if err != nil {
 		return details, err
@@ -73,7 +72,7 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if details.LastNumber, err = repo.AsOwner().LastNumber(ctx); err != nil {
 		return details, err
 	}
-	details.Objections, err = s.objections(ctx, slug)
+	err = s.addOtherPulls(ctx, slug, &details, commits)
 	return details, err
 }
 
@@ -92,28 +91,33 @@ func userTips(ctx context.Context, repo *gitea.Repository) ([]string, error) {
 	return tips, err
 }
 
-// objections gathers those of every copy, because a checkout carries commits from one to another.
-func (s *Service) objections(ctx context.Context, slug string) ([]api.Objection, error) {
+// addOtherPulls adds the objections and the branches on GitHub of every copy, because a checkout carries commits from one to another.
+func (s *Service) addOtherPulls(ctx context.Context, slug string, details *api.ItemDetails, commits []string) error {
 	copies, err := s.copies(ctx, slug)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var all []api.Objection
 	for _, repo := range copies {
 		reviews, err := repo.Reviews()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		standIns, err := repo.StandIns()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, objection := range objections(withTwins(reviews)) {
 			objection.From, objection.Slug, objection.StandIns = objection.From+repo.offset, repo.Slug, standIns
-			all = append(all, objection)
+			details.Objections = append(details.Objections, objection)
+		}
+		for _, branch := range promotedBranches(reviews, commits) {
+			branch.ID += repo.offset
+			if branch.ID != details.ID {
+				details.Branches = append(details.Branches, branch)
+			}
 		}
 	}
-	return all, nil
+	return nil
 }
 
 // commitsOf returns the commit that a PR is compared with, and the PR's own commits.

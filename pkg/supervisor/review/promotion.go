@@ -60,5 +60,8 @@ func backLink(promotion model.Promotion) string {
 	if promotion.Content.Head != "" {
 		text += " at commit " + promotion.Content.Head
 	}
+	if twin := promotion.Twins[promotion.Content.Head]; twin != "" {
+		text += ", which is " + twin + " there"
+	}
 	return text + ". " + promotion.Basis.Sentence()
 }

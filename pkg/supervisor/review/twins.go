@@ -38,19 +38,17 @@ func withTwins(reviews map[int64]model.Review) map[int64]model.Review {
 	return widened
 }
 
-// otherBranches lists the branches that forge has made on GitHub for PRs but the one with an ID, which has commits.
-func otherBranches(id int64, reviews map[int64]model.Review, commits []string) []api.PromotedBranch {
+// promotedBranches lists the branches that forge has made on GitHub, by their PRs' numbers, with the twins of commits.
+func promotedBranches(reviews map[int64]model.Review, commits []string) []api.PromotedBranch {
 	var branches []api.PromotedBranch
 	for _, number := range slices.Sorted(maps.Keys(reviews)) {
 		promotion := reviews[number].Promotion
-		if promotion == nil || promotion.Branch == "" || reviews[number].Onto != nil || number == id%idsPerCopy {
+		if promotion == nil || promotion.Branch == "" || reviews[number].Onto != nil {
 			continue
 		}
 		shared := maps.Clone(promotion.Twins)
 		maps.DeleteFunc(shared, func(commit, _ string) bool { return !slices.Contains(commits, commit) })
-		branches = append(branches, api.PromotedBranch{
-			ID: id - id%idsPerCopy + number, Repo: promotion.HeadRepo, Name: promotion.Branch, Twins: shared,
-		})
+		branches = append(branches, api.PromotedBranch{ID: number, Repo: promotion.HeadRepo, Name: promotion.Branch, Twins: shared})
 	}
 	return branches
 }
