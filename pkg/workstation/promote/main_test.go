@@ -193,7 +193,7 @@ func (w *world) fails(options Options, phrases ...string) {
 func (w *world) state() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return fmt.Sprintf("%s\n%+v\n%+v", w.github.Sh("git for-each-ref"), hub.Items(w.name), w.details.Review.Promotion)
+	return fmt.Sprintf("%s\n%+v\n%+v", w.github.Sh("git for-each-ref refs/heads"), hub.Items(w.name), w.details.Review.Promotion)
 }
 
 func (w *world) contains(text string, phrases ...string) {

@@ -110,7 +110,7 @@ func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
 		return err
 	}
 	if details.State == model.Closed {
-		return problem.New(fmt.Sprintf("#%d is closed", id), fmt.Sprintf("To promote it, reopen it in its page: `forge open %d`.", id))
+		return problem.New(fmt.Sprintf("#%d is closed", id), fmt.Sprintf("To promote it, run `forge reopen %d` first.", id))
 	}
 	work, err := proposal.Load(ctx, r.Link, r.scratch, details)
 	if err != nil {

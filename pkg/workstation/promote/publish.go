@@ -142,6 +142,8 @@ func (r *Run) finishEarlier(ctx context.Context, details *api.ItemDetails, resul
 		result.Status = Promoted
 		return done, r.conclude(ctx, details.ID, *journal, result)
 	}
+	// An item that was reopened may be meant to take the place of one that GitHub has closed.
+	done = done && (!r.AllowNew || details.State != model.Open)
 	if done {
 		result.Status, result.URL, result.Basis = AlreadyPromoted, journal.URL, journal.Basis
 		r.Console.Notice(fmt.Sprintf("#%d is already on GitHub", details.ID))

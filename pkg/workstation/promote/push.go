@@ -32,6 +32,9 @@ func (r *Run) planPush(ctx context.Context, p *plan) error {
 	if err := r.chooseBase(ctx, p, baseHeads, start); err != nil {
 		return err
 	}
+	if err := r.prepareSigning(ctx, p, baseHeads, pushHeads); err != nil {
+		return err
+	}
 	published := slices.Concat(slices.Collect(maps.Values(baseHeads)), slices.Collect(maps.Values(pushHeads)))
 	if err := r.planCommits(ctx, p, pushHeads, published); err != nil {
 		return err
@@ -42,9 +45,7 @@ func (r *Run) planPush(ctx context.Context, p *plan) error {
 	if err := r.planMove(ctx, p, baseHeads[p.journal.Base]); err != nil {
 		return err
 	}
-	if err := r.planSigning(ctx, p); err != nil {
-		return err
-	}
+	r.chooseToSign(ctx, p)
 	return r.checkObjections(ctx, p, p.Objections)
 }
 
@@ -108,7 +109,7 @@ func (r *Run) checkBase(ctx context.Context, p *plan, heads map[string]string, s
 			"Nothing is left to do for it.")}
 	case shared == p.commit:
 		return problem.New(fmt.Sprintf("%s of %s already has every commit of #%d", base, r.dest.Base, p.ID),
-			fmt.Sprintf("Close it in its page: `forge open %d`.", p.ID))
+			fmt.Sprintf("Close it with `forge close %d`.", p.ID))
 	}
 	return nil
 }

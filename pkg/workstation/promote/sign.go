@@ -3,6 +3,7 @@ package promote
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,10 +11,31 @@ import (
 	"forge/pkg/text/ui"
 )
 
-// planSigning picks the commits to sign: those of the PR that GitHub lacks, but for the user's signed ones that can stay as they are.
-func (r *Run) planSigning(ctx context.Context, p *plan) (err error) {
+// prepareSigning finds out whether the user signs. If so, it fetches the branches that commits in the PR may have come from:
+// a commit that GitHub has would be signed as new if its branch has moved on to a tip that is not here.
+func (r *Run) prepareSigning(ctx context.Context, p *plan, baseHeads, pushHeads map[string]string) (err error) {
 	if p.signer, err = r.Repo.Signer(ctx); p.signer == "" {
 		return err
+	}
+	own := map[string]bool{}
+	var oldest []string
+	for _, commit := range p.Commits {
+		own[commit.ID] = true
+		if !slices.ContainsFunc(commit.Parents, func(parent string) bool { return own[parent] }) {
+			oldest = append(oldest, commit.ID)
+		}
+	}
+	branches, err := r.scratch.RemoteBranchesWith(ctx, oldest)
+	for _, branch := range branches {
+		err = errors.Join(err, r.fetch(ctx, r.dest.Base, baseHeads[branch]), r.fetch(ctx, p.remote, pushHeads[branch]))
+	}
+	return err
+}
+
+// chooseToSign picks the PR's commits that GitHub lacks, but for the user's signed ones that can stay as they are.
+func (r *Run) chooseToSign(ctx context.Context, p *plan) {
+	if p.signer == "" {
+		return
 	}
 	p.toSign = map[string]bool{}
 	for _, commit := range p.outgoing {
@@ -22,7 +44,6 @@ func (r *Run) planSigning(ctx context.Context, p *plan) (err error) {
 			p.toSign[commit.ID] = true
 		}
 	}
-	return nil
 }
 
 // sign turns the plan into one for the signed commits. They exist only in the scratch repository until they are pushed.

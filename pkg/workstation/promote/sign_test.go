@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"forge/pkg/api"
+	"forge/pkg/workstation/github/fakegithub"
 	"forge/pkg/workstation/workspace/repotest"
 )
 
@@ -132,6 +133,36 @@ func TestTheUsersSignedCommitKeepsItsIDWhereItsParentsDo(t *testing.T) {
 	w.promotes(Options{}, "sign 1 commit")
 	w.github.Expect("git rev-parse "+branch+"~", w.user.Sh("git rev-parse HEAD"))
 	w.verifies("main", branch, 5)
+}
+
+func TestACommitMergedFromAnotherBranchOnGitHubIsNotSigned(t *testing.T) {
+	w := newWorld(t)
+	w.signs(sshKey)
+	w.github.Sh("git branch lib/next main")
+	theirs := w.colleaguePushes("lib/next", "theirs")
+	w.user.Sh("git fetch -q origin lib/next:refs/remotes/origin/lib/next")
+	commits(w.agent, "one")
+	w.agent.Sh("git pull -q --no-rebase --no-edit origin lib/next")
+	w.colleaguePushes("lib/next", "later")
+	w.promotes(Options{}, "sign 2 commits")
+	w.github.Expect("git rev-parse "+branch+"^2", theirs)
+}
+
+func TestSigningOntoAnOutsidePR(t *testing.T) {
+	w, fork := outsideWorld(t, "alice", true)
+	w.signs(sshKey)
+	repotest.Check(t, hub.ChangeRepo(w.details.Review.Onto.HeadRepo, func(repo *fakegithub.Repo) { repo.ReadOnly = true }))
+	w.refuses(Options{Branch: "topic"}, "may not push", "Ask alice to allow edits by maintainers")
+	repotest.Check(t, hub.ClosePull(w.name, 1))
+	w.details.Review.Onto.Number = 2
+	_, err := hub.OpenPull(w.name, fakegithub.Item{
+		Author: "alice", Title: "Again", Head: "topic", HeadRepo: w.details.Review.Onto.HeadRepo, MaintainersMayPush: true,
+	})
+	repotest.Check(t, err)
+	first := w.promotes(Options{Branch: "topic"}, "sign 1 commit")
+	commits(w.agent, "two")
+	second := w.promotes(Options{Branch: "topic"}, "sign 1 commit")
+	fork.Expect("git rev-list -3 topic", second.HeadSHA, first.HeadSHA, w.details.BaseID)
 }
 
 func TestSigningWithoutHistory(t *testing.T) {

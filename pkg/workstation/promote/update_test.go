@@ -10,6 +10,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
+	"forge/pkg/workstation/workspace/repotest"
 )
 
 const branch = "forge/1-work"
@@ -99,7 +100,10 @@ func TestAPRThatEndedOnGitHubNeedsAFlagForANewOne(t *testing.T) {
 			w.refuses(Options{AllowNew: true, Branch: branch}, "which forge made for https://github.com/"+w.name+"/pull/1")
 			made := w.promotes(Options{AllowNew: true}, "so this makes a new one", w.name+"/pull/2")
 			w.github.Expect("git rev-parse "+branch+" "+branch+"-2", tip, made.ReviewedSHA)
-			w.promotes(Options{AllowNew: true}, "already on GitHub", w.name+"/pull/2")
+			w.equal("the rerun's PR", w.promotes(Options{AllowNew: true}).URL, made.URL)
+			repotest.Check(t, hub.ChangeItem(w.name, 2, func(item *fakegithub.Item) { item.Closed = true }))
+			w.promotes(Options{}, "already on GitHub", made.URL)
+			w.promotes(Options{AllowNew: true, DryRun: true}, "so this makes a new one")
 		})
 	}
 }

@@ -31,3 +31,16 @@ func (s *Scratch) Reached(ctx context.Context, commits, tips []string) (map[stri
 	}
 	return reached, err
 }
+
+// RemoteBranchesWith names, without their remotes, the user's remote-tracking branches that hold any of commits.
+func (s *Scratch) RemoteBranchesWith(ctx context.Context, commits []string) ([]string, error) {
+	if err := checkIDs(commits...); err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	args := []string{"for-each-ref", "--format=%(refname:lstrip=3)"}
+	for _, commit := range commits {
+		args = append(args, "--contains="+commit)
+	}
+	names, err := s.Transport.Output(ctx, append(args, "refs/remotes/")...)
+	return git.Lines(names), err
+}
