@@ -31,9 +31,9 @@ test-scale:
 	rig=$$(e2e/up images) && eval "$$rig" && { e2e/up setups >/dev/null 2>&1 & } && \
 		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' -skip '$(INSTALLS)' ./e2e
 
-# Two tests of the sandbox's gh compare it with the real one, which the rig provides.
+# Two tests of the sandbox's gh compare it with the real one, which the rig provides. It also provides the programs that sign commits.
 # With -short, the longest tables and the simulation run only some of their cases.
-UNIT = go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium'
+UNIT = go test -vet=off -short -skip 'TheRealProgramsOwn|EveryOtherRealCommand|InChromium|^TestSigning'
 unit:
 	$(UNIT) ./pkg/... ./e2e/layout ./e2e/manual
 

@@ -28,6 +28,12 @@ provide_git_lfs() {
 	install_packages git-lfs
 }
 
+provide_signers() {
+	! { have ssh-keygen && have gpg && have gpgsm && have gpg-agent; } || return 0
+	can_install || fail "the tests need ssh-keygen, gpg and gpgsm" "Install OpenSSH and GnuPG."
+	install_packages openssh-client gpg gpgsm gpg-agent
+}
+
 # The sandbox's gh is compared with this version's help. An older one lacks some of its flags, so one on PATH is the last choice.
 provide_gh() {
 	local path

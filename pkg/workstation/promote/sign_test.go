@@ -73,7 +73,7 @@ func TestSigningKeepsTreesMessagesAndAuthors(t *testing.T) {
 	}
 }
 
-func TestAnUpdateExtendsTheSignedCommits(t *testing.T) {
+func TestSigningAnUpdateExtendsTheSignedCommits(t *testing.T) {
 	w := newWorld(t)
 	commits(w.user, "mine")
 	w.signs(sshKey)
@@ -106,7 +106,7 @@ func TestAnUpdateExtendsTheSignedCommits(t *testing.T) {
 	w.github.Expect("git rev-parse stacked~", w.github.Sh("git rev-parse "+branch))
 }
 
-func TestTheUsersSignedCommitKeepsItsIDWhereItsParentsDo(t *testing.T) {
+func TestSigningKeepsTheUsersSignedCommitWhereItsParentsStay(t *testing.T) {
 	w := newWorld(t)
 	w.signs(sshKey)
 	commits(w.user, "early")
@@ -135,7 +135,7 @@ func TestTheUsersSignedCommitKeepsItsIDWhereItsParentsDo(t *testing.T) {
 	w.verifies("main", branch, 5)
 }
 
-func TestACommitMergedFromAnotherBranchOnGitHubIsNotSigned(t *testing.T) {
+func TestSigningLeavesACommitOfAnotherBranchOnGitHub(t *testing.T) {
 	w := newWorld(t)
 	w.signs(sshKey)
 	w.github.Sh("git branch lib/next main")
@@ -177,7 +177,7 @@ func TestSigningWithoutHistory(t *testing.T) {
 	w.verifies("main", branch, 2)
 }
 
-func TestNothingIsSignedBeforeEveryConsent(t *testing.T) {
+func TestSigningWaitsForEveryConsent(t *testing.T) {
 	w := newWorld(t)
 	w.signs(sshKey + `; printf '#!/bin/sh\ntouch ../asked; exec ssh-keygen "$@"\n' > ../sign; chmod +x ../sign; put gpg.ssh.program ../sign`)
 	w.agent.Sh("mkdir -p .github/workflows")
@@ -200,7 +200,7 @@ func TestNothingIsSignedBeforeEveryConsent(t *testing.T) {
 	w.refuses(Options{Yes: true}, "approval voided on #2")
 }
 
-func TestWhatCannotBeSignedChangesNothing(t *testing.T) {
+func TestSigningThatFailsChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.signs(sshKey)
 	commits(w.agent, "one")
@@ -220,7 +220,7 @@ func TestWhatCannotBeSignedChangesNothing(t *testing.T) {
 	w.promotes(Options{})
 }
 
-func TestARuleThatDemandsSignaturesSaysHowToSign(t *testing.T) {
+func TestSigningIsTheAdviceForARuleThatDemandsIt(t *testing.T) {
 	w := newWorld(t)
 	commits(w.agent, "one")
 	repotest.Check(t, os.WriteFile(filepath.Join(w.github.Path, "hooks", "update"), []byte(`#!/bin/sh
@@ -233,7 +233,7 @@ printf '%s\n' "error: GH013: Repository rule violations found for $1." "- Commit
 	w.verifies("main", branch, 1)
 }
 
-func TestTheLatePushOfAKilledRunKeepsItsTwins(t *testing.T) {
+func TestSigningKeepsTheTwinsOfAKilledRunsLatePush(t *testing.T) {
 	w := newWorld(t)
 	w.signs(sshKey)
 	commits(w.agent, "one")

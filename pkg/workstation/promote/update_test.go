@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"forge/e2e/testenv"
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
@@ -78,7 +79,7 @@ func TestARerunLeavesWhatWasPushedOnTopOfItsOwnPush(t *testing.T) {
 }
 
 func TestAPRThatEndedOnGitHubNeedsAFlagForANewOne(t *testing.T) {
-	for cause, end := range map[string]func(*world){
+	for cause, end := range testenv.NamedRows(map[string]func(*world){
 		"has been closed": func(w *world) { w.onGitHub(func(item *fakegithub.Item) { item.Closed = true }) },
 		"has been merged": func(w *world) {
 			w.github.Sh("git update-ref refs/heads/main " + branch)
@@ -86,7 +87,7 @@ func TestAPRThatEndedOnGitHubNeedsAFlagForANewOne(t *testing.T) {
 		},
 		// It is back at a commit that forge once pushed, and a fast-forward would undo that.
 		"force-pushed": func(w *world) { w.github.Sh("git update-ref refs/heads/" + branch + " " + branch + "~") },
-	} {
+	}) {
 		t.Run(cause, func(t *testing.T) {
 			w := newWorld(t)
 			for _, name := range []string{"one", "two"} {
