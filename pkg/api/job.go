@@ -55,6 +55,8 @@ type Target struct {
 	Problem *problem.Error `json:"problem,omitempty"`
 	// GitHub is set for a PR that is on GitHub. ID is then its counterpart in the forge, if it has one.
 	GitHub *Feedback `json:"github,omitempty"`
+	// ConflictsWith is the tip of the user's branch, if the PR conflicts with that.
+	ConflictsWith string `json:"conflictsWith,omitempty"`
 	// Sandbox is set for a target that goes on in an earlier session, and stands in place of the order's.
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 }

@@ -72,6 +72,9 @@ type SessionWork struct {
 	// Checkpoints has the oldest first.
 	Checkpoints []model.Checkpoint `json:"checkpoints"`
 	StandIns    map[string]string  `json:"standIns"`
+	// UserTips are commits of the user's that the session may have taken in, and Uncommitted the work that it began with.
+	UserTips    []string          `json:"userTips"`
+	Uncommitted model.Uncommitted `json:"uncommitted,omitempty"`
 }
 
 // Checkpoint returns the commit of the checkpoint whose id begins with typed.

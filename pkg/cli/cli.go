@@ -137,8 +137,8 @@ func newRootCommand(l *loader) *cobra.Command {
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
 		newSendCommand(l), newSyncCommand(l), newSetupCommand(l))
 	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))
-	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newCheckoutCommand(l),
-		newCloseCommand(l), newReopenCommand(l),
+	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newDiffCommand(l),
+		newCheckoutCommand(l), newCloseCommand(l), newReopenCommand(l),
 		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),
 		newPromoteCommand(l, "promote-pr", "Promote PRs only", model.PullRequest),
 		newPromoteCommand(l, "promote-issue", "Promote issues only", model.Issue))

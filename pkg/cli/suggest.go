@@ -14,7 +14,7 @@ var otherTools = []struct{ words, advice string }{
 	{"ps sessions jobs top", "`forge status` lists the sessions"},
 	{"ls", "`forge list` shows the PRs and issues, and `forge status` the sessions"},
 	{"prs issues", "`forge list` shows the PRs and issues"},
-	{"pr", "a PR is shown by `forge list`, `forge review N` and `forge open N`, and `forge promote N` sends it to GitHub"},
+	{"pr", "a PR is shown by `forge list`, `forge review N` and `forge diff N`, and `forge promote N` sends it to GitHub"},
 	{"show view", "`forge review N` shows a PR or an issue"},
 	{"merge", "`forge promote N` sends a PR to GitHub, and `forge checkout N` makes a branch for you to merge"},
 	{"push publish submit", "`forge promote N` sends a PR to GitHub"},

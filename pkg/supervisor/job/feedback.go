@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
+	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/review"
@@ -81,9 +82,15 @@ func holds(ctx context.Context, repo *gitea.Repository, tip, commit string) (boo
 	return err == nil && len(beyond) == 0, err
 }
 
-// conflictLeft returns the base on GitHub that the PR has yet to take in, or nil.
+// conflictLeft returns the base, on GitHub or the user's own, that the PR has yet to take in, or nil.
 func (r *run) conflictLeft(ctx context.Context, pull review.Located) (*api.Branch, error) {
 	base := r.feedback().Conflict
+	if tip := r.target().ConflictsWith; base == nil && tip != "" {
+		// A base that could not be brought up to date leaves the agent nothing to take in.
+		if arrived, _ := holds(ctx, pull.Repo, gitwire.BranchPrefix+pull.Base, tip); arrived {
+			base = &api.Branch{Name: pull.Base, ID: tip}
+		}
+	}
 	if base == nil {
 		return nil, nil
 	}

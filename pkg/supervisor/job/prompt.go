@@ -141,7 +141,7 @@ func conflictPrompt(feedback api.Feedback) string {
 	if feedback.Shared {
 		how = "Merge that"
 	}
-	return fmt.Sprintf("\n\nOn GitHub it conflicts with its base, which is origin/%s here after `git fetch`. %s, and resolve the conflicts.",
+	return fmt.Sprintf("\n\nIt conflicts with its base, which is origin/%s here after `git fetch`. %s, and resolve the conflicts.",
 		feedback.Conflict.Name, how)
 }
 

@@ -230,7 +230,11 @@ func checkOpen(item review.Located) error {
 	if item.State == model.Open {
 		return nil
 	}
-	return problem.New(fmt.Sprintf("#%d is %s", item.ID, item.State), fmt.Sprintf("Name an open one, or see it with `forge open %d`.", item.ID))
+	remedy := "Name an open one."
+	if item.State == model.Closed {
+		remedy = fmt.Sprintf("Name an open one, or reopen it with `forge reopen %d`.", item.ID)
+	}
+	return problem.New(fmt.Sprintf("#%d is %s", item.ID, item.State), remedy)
 }
 
 // resolvePull gives the job the session that owns the PR's branch, since no other may push there.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/store"
 )
 
 // Work returns the commits that hold a session's work. With save, it first makes the checkpoint current.
@@ -44,6 +46,14 @@ func (m *Manager) Work(ctx context.Context, caller Caller, name string, save boo
 		work.Pushed = append(work.Pushed, api.Branch{Name: branch, ID: refs.ID(gitwire.BranchPrefix + branch)})
 	}
 	if work.Checkpoints, err = m.Checkpoints(name, refs.Refs); err != nil {
+		return work, err
+	}
+	// A `git fetch` gets the base as it is now, which may be past what the session was given.
+	work.UserTips = slices.Sorted(maps.Values(record.UserTips))
+	if tip := refs.ID(gitwire.BranchPrefix + record.Base); tip != gitwire.ZeroID {
+		work.UserTips = append(work.UserTips, tip)
+	}
+	if work.Uncommitted, err = store.Uncommitted(name).Get(m.services.Store); err != nil {
 		return work, err
 	}
 	work.StandIns, err = repo.StandIns()
