@@ -12,6 +12,7 @@ import (
 
 	"forge/pkg/git"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
@@ -75,9 +76,15 @@ func (r Remote) Push(ctx context.Context, repo git.Runner, commit, branch, expec
 	return r.explain(err, "push to", refusal)
 }
 
+// plainBranch matches names that git is sure to take, such as forge's own.
+var plainBranch = pattern.Lazy(`^\w[\w-]*(/\w[\w-]*)*$`)
+
 // CheckBranch refuses a name that git would not take for a branch.
 func CheckBranch(ctx context.Context, repo git.Runner, branch string) error {
-	err := repo.Run(ctx, "check-ref-format", "refs/heads/"+branch)
+	var err error
+	if !plainBranch().MatchString(branch) {
+		err = repo.Run(ctx, "check-ref-format", "refs/heads/"+branch)
+	}
 	if git.Exited(err, 1) || branch == "HEAD" || strings.HasPrefix(branch, "-") || strings.HasPrefix(branch, "refs/") {
 		return problem.New(fmt.Sprintf("%q is not a valid branch name", branch), "Choose another with --branch.")
 	}

@@ -123,8 +123,9 @@ func (p *Proposal) Scan(ctx context.Context, commits []inspect.Commit) error {
 
 // trace sets Findings. An agent may have merged another branch of the user's, whose commits stay the user's.
 func (p *Proposal) trace(ctx context.Context, commits []inspect.Commit) error {
-	if len(commits) == 0 {
-		return nil
+	p.Findings = provenance.Findings{}
+	if matters, err := p.Tracker.MayFind(ctx, commits); !matters || err != nil {
+		return err
 	}
 	users := append([]string{p.BaseID}, p.UserTips...)
 	for _, original := range p.StandIns {

@@ -42,6 +42,16 @@ type Findings struct {
 	drivers filter.Drivers
 }
 
+// MayFind reports whether Find can find anything in commits. If not, it does not matter whose they are.
+func (t Tracker) MayFind(ctx context.Context, commits []inspect.Commit) (bool, error) {
+	if len(commits) == 0 {
+		return false, nil
+	}
+	drivers, err := t.Scratch.Filters(ctx)
+	closes := func(commit inspect.Commit) bool { return len(issueref.Phrases(commit.Message)) > 0 }
+	return len(drivers) > 0 || slices.ContainsFunc(commits, closes), err
+}
+
 // Find examines commits, which come parents first. proposed marks those that are known to be an agent's.
 // base, if it is not empty, is the commit that they are meant for.
 func (t Tracker) Find(ctx context.Context, commits []inspect.Commit, proposed map[string]bool, base string) (Findings, error) {

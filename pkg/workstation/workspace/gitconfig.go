@@ -39,8 +39,16 @@ func (r *Repository) readIgnore(ctx context.Context) string {
 
 // Filters returns the clean filters that the user's git has for this repository.
 func (s *Scratch) Filters(ctx context.Context) (filter.Drivers, error) {
-	found, err := readSettings(ctx, s.repo.Git)
-	return found.drivers, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.settings == nil {
+		found, err := readSettings(ctx, s.repo.Git)
+		if err != nil {
+			return nil, err
+		}
+		s.settings = &found
+	}
+	return s.settings.drivers, nil
 }
 
 // filters lets the sandbox tell which paths have a filter here. It starts no program, since every start waits for it.

@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"forge/pkg/git"
 	"forge/pkg/git/gitwire"
@@ -23,6 +26,12 @@ type Scratch struct {
 	Transport git.Runner
 
 	repo *Repository
+
+	// mu guards what git has answered already. A command that walks many PRs asks the same of each.
+	mu         sync.Mutex
+	present    map[string]bool
+	mergeBases map[[2]string]string
+	settings   *settings
 }
 
 // PackSource writes the objects that want reaches and haves do not.
@@ -36,9 +45,11 @@ func (r *Repository) Scratch(ctx context.Context) (*Scratch, error) {
 	}
 	alternates := "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + worktree.Alternate(filepath.Join(r.CommonDir, "objects"))
 	s := &Scratch{
-		repo:      r,
-		Git:       git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + dir, alternates}},
-		Transport: r.Git.With("GIT_OBJECT_DIRECTORY="+filepath.Join(dir, "objects"), alternates),
+		repo:       r,
+		present:    map[string]bool{},
+		mergeBases: map[[2]string]string{},
+		Git:        git.Runner{Dir: dir, Env: []string{"GIT_DIR=" + dir, alternates}},
+		Transport:  r.Git.With("GIT_OBJECT_DIRECTORY="+filepath.Join(dir, "objects"), alternates),
 	}
 	if err := errors.Join(s.Git.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1"), s.copyShallow()); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -76,13 +87,42 @@ func checkIDs(ids ...string) error {
 
 // Has reports whether the commit is here.
 func (s *Scratch) Has(ctx context.Context, commit string) bool {
-	return gitwire.IsID(commit) && s.Git.Run(ctx, "cat-file", "-e", commit+"^{commit}") == nil
+	return len(s.lacking(ctx, commit)) == 0
+}
+
+// lacking returns those of commits that are not here.
+func (s *Scratch) lacking(ctx context.Context, commits ...string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var asked strings.Builder
+	for _, id := range commits {
+		if gitwire.IsID(id) && !s.present[id] {
+			asked.WriteString(id + "^{commit} " + id + "\n")
+		}
+	}
+	if asked.Len() > 0 {
+		found, _ := s.Git.Feed(ctx, asked.String(), "cat-file", "--batch-check=%(rest)")
+		for _, line := range git.Lines(found) {
+			s.present[line] = gitwire.IsID(line)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return s.present[id] })
 }
 
 // Receive brings a commit and its history from the forge. known lists commits of the forge that may be here already.
 func (s *Scratch) Receive(ctx context.Context, source PackSource, commit string, known ...string) error {
-	if err := checkIDs(commit); err != nil || s.Has(ctx, commit) {
+	from := func(ctx context.Context, _, haves []string, w io.Writer) error { return source(ctx, commit, haves, w) }
+	return s.ReceiveAll(ctx, from, []string{commit}, known...)
+}
+
+// ReceiveAll is Receive for many commits, in one pack. If git refuses any of them, none arrives.
+func (s *Scratch) ReceiveAll(ctx context.Context, source HeadsSource, commits []string, known ...string) error {
+	if err := checkIDs(commits...); err != nil {
 		return err
+	}
+	wants := s.lacking(ctx, commits...)
+	if len(wants) == 0 {
+		return nil
 	}
 	var haves []string
 	head, _ := s.repo.Git.Output(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
@@ -92,12 +132,15 @@ func (s *Scratch) Receive(ctx context.Context, source PackSource, commit string,
 		}
 	}
 	// --strict refuses what a checkout could be attacked with, such as a file called .git. The rest is only untidy.
-	err := pipe(ctx, func(ctx context.Context, w io.Writer) error { return source(ctx, commit, haves, w) }, s.Git,
+	err := pipe(ctx, func(ctx context.Context, w io.Writer) error { return source(ctx, wants, haves, w) }, s.Git,
 		"index-pack", "--stdin", "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,"+
 			"missingEmail=ignore,badEmail=ignore,missingSpaceBeforeDate=ignore")
 	if _, refused := errors.AsType[*git.Error](err); refused {
-		return problem.Wrap(err, "git refuses the objects of commit "+commit,
+		return problem.Wrap(err, "git refuses the objects of commit "+strings.Join(wants, " or "),
 			"Look at them with `forge open`, and have the agent make the commits afresh.")
+	}
+	if err == nil && len(wants) > 1 {
+		s.lacking(ctx, wants...) // One process now spares one for each later.
 	}
 	return err
 }
@@ -125,9 +168,17 @@ func pipe(ctx context.Context, write func(context.Context, io.Writer) error, to 
 
 // MergeBase returns the newest commit that both reach, or "" if they share none.
 func (s *Scratch) MergeBase(ctx context.Context, a, b string) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if base, known := s.mergeBases[[2]string{a, b}]; known {
+		return base, nil
+	}
 	base, err := s.Git.Output(ctx, "merge-base", "--end-of-options", a, b)
 	if git.Exited(err, 1) {
 		return "", nil
+	}
+	if err == nil && checkIDs(a, b) == nil {
+		s.mergeBases[[2]string{a, b}] = base
 	}
 	return base, err
 }
