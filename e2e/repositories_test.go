@@ -50,7 +50,7 @@ func TestEveryKindOfRepositoryStartsASessionThatOpensAPR(t *testing.T) {
 			setUp: `git init -q; echo '*.bin filter=lfs diff=lfs merge=lfs -text' > .gitattributes
 				printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 8\n' 434728a410a78f56fc1b5899c3593436e61ab0c731e9072d95e96db290205e53 > data.bin
 				git add .; git commit -qm Pointer; echo content > data.bin`,
-			look: "git status --short; cut -c-7 data.bin | xargs", sees: "version oid sha size 8", says: []string{"only pointers"},
+			look: "git status --short; cut -c-7 data.bin | xargs", sees: "version oid sha size 8", says: []string{"stay pointers", "data.bin"},
 		},
 		{name: "no commit", setUp: "git init -q", look: "ls -A", sees: ".git"},
 		{name: "one empty commit", setUp: "git init -q; git commit -qm Empty --allow-empty", look: "ls; git log --format=%s", sees: "Empty"},

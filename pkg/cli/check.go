@@ -60,6 +60,9 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 		return err
 	}
 	defer func() { _ = snapshot.Close() }()
+	if err := sendLFSOfTargets(ctx, e, snapshot, targets, false); err != nil {
+		return err
+	}
 	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
 	e.offerExtras(snapshot)
 	e.offerRefs()

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
@@ -83,18 +81,19 @@ func runResume(ctx context.Context, e *env, o resumeOptions) error {
 		return err
 	}
 	nameUnsynced(ctx, e, session)
-	request.Extras = nil
-	if snapshot := rereadExtras(ctx, e, session, cmp.Or(request.At, session.Checkpoint.Commit)); snapshot != nil {
-		defer func() { _ = snapshot.Close() }()
-		request.Extras = snapshot.Extras
-		e.offerExtras(snapshot)
-		if request.Uncommitted, err = snapshot.Uncommitted(ctx); err != nil {
-			return err
-		}
-	} else if had := session.Extras; had != nil && (had.Ignore != "" || had.Filters.Drivers != "" || had.Hooks != "") {
-		request.Extras = &model.Extras{Ignore: had.Ignore, Filters: had.Filters, Hooks: had.Hooks}
-		api.AskExtras.Answer(e.link.Answers, func(context.Context, wire.None, io.Writer) error { return nil })
+	snapshot := rereadExtras(ctx, e, session, cmp.Or(request.At, session.Checkpoint.Commit))
+	if snapshot == nil {
+		snapshot = onlySettings(ctx, e, session)
 	}
+	defer func() { _ = snapshot.Close() }()
+	if request.Uncommitted, err = snapshot.Uncommitted(ctx); err != nil {
+		return err
+	}
+	if err := sendLFSOfSession(ctx, e, snapshot, session, request.At); err != nil {
+		return err
+	}
+	request.Extras = snapshot.Extras
+	e.offerExtras(snapshot)
 	return follow(ctx, newView(e, request.Launch), api.Resume, request)
 }
 
@@ -179,6 +178,15 @@ func rereadExtras(ctx context.Context, e *env, session api.Session, checkpoint s
 	e.console.Notice("your repository has moved on, so the sandbox gets no submodule, " +
 		"and none of your own uncommitted work that the agent left alone")
 	return nil
+}
+
+// onlySettings keeps what a session had of the user's settings. Content comes only from its own repository.
+func onlySettings(ctx context.Context, e *env, session api.Session) *workspace.Snapshot {
+	repo := e.repo
+	if e.link.Slug != session.Slug {
+		repo = nil
+	}
+	return repo.OnlySettings(ctx, *cmp.Or(session.Extras, &model.Extras{}))
 }
 
 // startOf returns the user's commit that a session began from, if they are still on that line of work. Otherwise it is empty.

@@ -41,6 +41,8 @@ type Session struct {
 	UserBranches func(*gitea.Repository) (UserBranches, error)
 	// Repository returns the session's repository, starting the forge if it must.
 	Repository func(context.Context) (*gitea.Repository, error)
+	// LFS returns the repository whose git-lfs content the sandbox may read. A check has this too.
+	LFS func(context.Context) (*gitea.Repository, error)
 	// PageURL turns the path of a page into the link that the user would follow.
 	PageURL func(path string) string
 	// Changed is called after the session pushes, or edits an item.
@@ -81,6 +83,8 @@ type Gateway struct {
 	closeModel context.CancelFunc
 	// These bound how many requests are held in memory. A slow model must not hold up git.
 	prompts, forgeTurns, listings turns.Limit
+
+	carriers carrierList
 
 	// offered has the ids that the session was last shown, which alone it may fetch. offering guards it.
 	offering sync.Mutex
@@ -124,6 +128,11 @@ func (g *Gateway) routes() http.Handler {
 		mux.Handle("POST "+path+"/git-upload-pack", g.forgeRoute(model.EventFetch, g.fetch))
 		mux.Handle("POST "+path+"/git-receive-pack", g.forgeRoute(model.EventPush, g.push))
 	}
+	mux.HandleFunc("GET "+guestapi.RepositoryPath+"/lfs/{oid}/{n}", func(w http.ResponseWriter, r *http.Request) {
+		if err := g.sendLFS(w, r); err != nil {
+			g.denyInText(w, r, model.EventFetch, err)
+		}
+	})
 	g.itemRoutes(mux)
 	if g.session.Listener != nil {
 		mux.HandleFunc("POST "+guestapi.MessagesPath, g.messages)

@@ -83,6 +83,7 @@ func (g *Gateway) forwardPush(w http.ResponseWriter, r *http.Request, repo *gite
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	// A push that is cut off after its refs have moved would leave the forge's own records behind them.
 	ctx := context.WithoutCancel(r.Context())
+	defer g.carriers.forget()
 	defer g.session.Changed(ctx, repo, g.session.Name)
 	reply, err := repo.AsAgent().Serve(ctx, gitwire.ReceivePack, io.MultiReader(bytes.NewReader(push.Encode()), pack))
 	if err != nil {

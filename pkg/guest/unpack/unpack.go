@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/lfsfilter"
 	"forge/pkg/guest/userrefs"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -35,6 +36,11 @@ func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, ex
 	repo, err := create(ctx, checkout.Dir, pack, "--initial-branch="+checkout.Branch)
 	if err != nil {
 		return err
+	}
+	if checkout.Extras != nil && checkout.Extras.LFS {
+		if err := lfsfilter.Install(ctx, repo, url); err != nil {
+			return err
+		}
 	}
 	return worktree.Together(
 		func() error { return setRefs(ctx, repo, checkout, url) },
@@ -81,6 +87,11 @@ func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, u
 func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {
 	if patterns := checkout.Extras.Ignore; patterns != "" {
 		if err := git.WriteFile(checkout.Dir, ".git/info/exclude", patterns); err != nil {
+			return err
+		}
+	}
+	if checkout.Extras.LFS {
+		if err := storeLFS(repo, stream); err != nil {
 			return err
 		}
 	}

@@ -81,6 +81,8 @@ type Place struct {
 	News string
 	// Templates names the repository's PR templates.
 	Templates string
+	// LFS means that the repository uses git-lfs.
+	LFS bool
 }
 
 // Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.

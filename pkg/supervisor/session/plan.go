@@ -140,13 +140,10 @@ func (p plan) place(at workplace) agent.Place {
 	if tools == (model.Toolchain{}).String() {
 		tools = ""
 	}
-	var templates string
-	if p.Extras != nil {
-		templates = p.Extras.Templates
-	}
+	extras := cmp.Or(p.Extras, &model.Extras{})
 	return agent.Place{
-		Templates: templates,
-		Tools:     tools, Setup: p.Setup.Command, News: newsOf(at.refs), Files: nameSome(p.Given.Files),
+		Templates: extras.Templates, LFS: extras.LFS,
+		Tools: tools, Setup: p.Setup.Command, News: newsOf(at.refs), Files: nameSome(p.Given.Files),
 		Variables: nameSome(model.VariableNames(slices.Concat(p.Variables, p.Given.Secrets))),
 		Session:   at.name, Dir: at.dir, Branch: at.branch, Base: at.from.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
 		Model: p.Model, Window: p.server.Window, Anthropic: p.server.Anthropic, Local: p.server.URL != "" && !p.server.Anthropic,

@@ -136,6 +136,9 @@ func (s *scratch) openDoors(ctx context.Context, e errand, keys model.Secrets, e
 	}
 	doors := gateway.New(gateway.Session{
 		Name: e.box.Name, Egress: internet,
+		LFS: func(ctx context.Context) (*gitea.Repository, error) {
+			return s.services.Forge.Repository(ctx, e.at.from.ForgeSlug)
+		},
 		Budget: gateway.NewMeter(e.plan.Budget, exceeded), Record: note, Ready: s.services.Audit.Ready,
 	})
 	context.AfterFunc(ctx, doors.CloseModel)

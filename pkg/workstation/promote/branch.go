@@ -156,6 +156,9 @@ func (r *Run) push(ctx context.Context, p *plan) error {
 	if p.move == stay {
 		return nil
 	}
+	if err := r.uploadLFS(ctx, p); err != nil {
+		return err
+	}
 	r.Console.Progress("pushing to " + p.journal.HeadRepo)
 	err := p.remote.Push(ctx, r.scratch.Transport, p.commit, p.journal.Branch, p.lease)
 	earlier := p.Review.Promotion

@@ -26,7 +26,9 @@ type plan struct {
 	existing  github.Item
 	edit      github.Content
 	keepsBody bool
-	notes     []string
+	// lfs uploads the content of the outgoing commits' pointers, if they have any.
+	lfs   github.LFS
+	notes []string
 
 	// remote has the branch, which holds lease now and is to hold commit.
 	remote        github.Remote
@@ -84,6 +86,9 @@ func (r *Run) plan(ctx context.Context, work *proposal.Proposal, basis model.Bas
 		return nil, err
 	}
 	if err := r.checkMessages(p); err != nil {
+		return nil, err
+	}
+	if err := r.planLFS(ctx, p); err != nil {
 		return nil, err
 	}
 	if p.Review.Onto != nil {

@@ -16,15 +16,23 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	var staged, deleted []worktree.Entry
+	var staged, loose []worktree.Entry
 	var edited []string
 	for _, change := range changes {
 		if change.Staged {
 			staged = append(staged, change.Entry)
 		}
-		if change.Loose && change.Deleted {
-			deleted = append(deleted, worktree.Removal(change.Path))
-		} else if change.Loose {
+		switch {
+		case !change.Loose:
+		case change.Deleted:
+			loose = append(loose, worktree.Removal(change.Path))
+		case s.lfs.edited[change.Path]:
+			pointer, err := s.cleanLFS(ctx, change)
+			if err != nil {
+				return nil, err
+			}
+			loose = append(loose, pointer)
+		default:
 			edited = append(edited, change.Path)
 		}
 	}
@@ -38,7 +46,7 @@ func (s *Snapshot) takeChanges(ctx context.Context, changes []worktree.Change) (
 	if s.Extras.Staged, err = index.Tree(ctx); err != nil {
 		return nil, err
 	}
-	if err := index.Set(ctx, deleted); err != nil {
+	if err := index.Set(ctx, loose); err != nil {
 		return nil, err
 	}
 	unreadable, err := index.Add(ctx, edited)

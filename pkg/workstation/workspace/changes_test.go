@@ -93,26 +93,33 @@ func TestExcludedPathsAndInnerRepositoriesStayBehind(t *testing.T) {
 	wantRefusal(t, user, options, "state/staged is committed", "git rm --cached")
 }
 
-func TestOnlyPointersOfLargeFilesGoIn(t *testing.T) {
+func TestLFSContentGoesIn(t *testing.T) {
 	host := newHost(t)
 	user := host.Repo("api")
 	// This filter stands in for git-lfs, which also leaves a trace in the repository whenever it runs.
 	host.Sh(`cat >clean <<'END'
 cat >.git/last; echo ran >>.git/trace
-printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n' $( (sha256sum || shasum -a 256) <.git/last | cut -c-64) $(wc -c <.git/last)
+oid=$( (sha256sum || shasum -a 256) <.git/last | cut -c-64); folder=.git/store/objects/$(echo $oid | cut -c1-2)/$(echo $oid | cut -c3-4)
+mkdir -p $folder; cp .git/last $folder/$oid
+printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n' $oid $(wc -c <.git/last)
 END`)
 	user.Sh(`git config filter.lfs.clean 'sh ../clean'; git config filter.lfs.smudge cat; git config filter.lfs.required true
-		echo '*.bin filter=lfs -text' >.gitattributes; for name in same edited gone; do echo $name >$name.bin; done; git add .; git commit -qm large
-		touch -t 203001010000 same.bin`)
-	sandbox := start(host, user, workspace.Options{})
-	sandbox.Expect(`git status --porcelain; head -c 7 same.bin`, "version")
-	wantNotices(t, sandbox, "not the files' content")
-	wantNotices(t, start(host, user, workspace.Options{Clean: true}), "not the files' content")
+		git config lfs.storage store; echo '*.bin filter=lfs -text' >.gitattributes; echo old >same.bin; git add .; git commit -qm old
+		for name in same edited gone absent damaged; do echo $name >$name.bin; done; seq 100000 >long.bin; touch empty.bin
+		touch -t 200001010000 *.bin; git add .; git commit -qm large; touch -t 203001010000 same.bin
+		rm $(grep -rl absent .git/store); echo DAMAGED >$(grep -rl damaged .git/store)`)
+	sandbox := start(host, user, workspace.Options{NoHistory: true})
+	sandbox.Expect(`touch *.bin; git status --porcelain; cat same.bin; seq 100000 | cmp long.bin; grep -l ^version *.bin; ! grep -r old .git/lfs`,
+		"same", "absent.bin", "damaged.bin")
+	wantNotices(t, sandbox, "gets them): absent.bin")
 
-	user.Sh(`echo more >>edited.bin; echo new >new.bin; rm gone.bin; echo staged >staged.bin; git add staged.bin`)
+	user.Sh(`echo more >>edited.bin; echo new >new.bin; chmod +x new.bin; rm gone.bin
+		echo staged >staged.bin; git add staged.bin; echo again >>staged.bin; echo hidden >.env.bin`)
 	sandbox = start(host, user, workspace.Options{})
-	sandbox.Expect(`git status --porcelain; grep -L ^version *.bin || true`, " D gone.bin", "A  staged.bin")
-	wantNotices(t, sandbox, "stays behind: edited.bin, new.bin", "not the files' content")
+	sandbox.Expect(`git status --porcelain; cat edited.bin; test -x new.bin; git checkout -q staged.bin; cat staged.bin; ! grep -r hidden .`,
+		" M edited.bin", " D gone.bin", "AM staged.bin", "?? new.bin", "edited", "more", "staged")
+	sandbox.Expect(`git reset -q --hard; git checkout -q HEAD~; head -c 7 same.bin`, "version")
+	start(host, user, workspace.Options{Clean: true}).Expect(`git status --porcelain; cat edited.bin; ! grep -r more .git/lfs`, "edited")
 }
 
 func TestSubmodules(t *testing.T) {

@@ -1,25 +1,36 @@
 package workspace
 
 import (
-	"bytes"
+	"archive/tar"
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"forge/pkg/git"
 	"forge/pkg/git/filter"
+	"forge/pkg/git/lfs"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/lfsfilter"
+	"forge/pkg/model"
 )
 
-const pointerStart = "version https://git-lfs.github.com/spec/v1\n"
+// lfsContent is the git-lfs content that goes into a sandbox.
+type lfsContent struct {
+	// users is the user's store, and edits holds what has not been added to that.
+	users, edits           lfs.Store
+	committed, uncommitted []lfs.Pointer
+	// edited marks the files whose content must become a pointer.
+	edited map[string]bool
+}
 
-// withoutLFSContent drops each unstaged change that would put real content where a pointer belongs, and names the
-// files that were really edited. With the filter off, git also reports those that were only touched.
-func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change) (kept []worktree.Change, edited []string, err error) {
+// findLFSEdits does the filter's part in `git status`. With the filter off, git also reports a file that was only touched.
+// It returns the real changes, and marks the files whose content must become a pointer.
+func (s source) findLFSEdits(ctx context.Context, changes []worktree.Change) ([]worktree.Change, map[string]bool, error) {
 	var files []string
 	for _, change := range changes {
 		if change.Loose && !change.Deleted {
@@ -27,25 +38,21 @@ func (s source) withoutLFSContent(ctx context.Context, changes []worktree.Change
 		}
 	}
 	inLFS, err := filter.Attributes{Git: s.git, Drivers: []string{"lfs"}}.At(ctx, filter.Worktree, files)
-	kept = changes[:0]
+	edited := map[string]bool{}
+	kept := changes[:0]
 	for _, change := range changes {
 		file := filepath.Join(s.git.Dir, change.Path)
-		if change.Loose && inLFS[change.Path] != "" && isContent(readStart(file)) {
-			if change.Mode == worktree.Absent || pointerID(file) != change.ID {
-				edited = append(edited, change.Path)
+		if change.Loose && inLFS[change.Path] != "" && lfs.IsContent(readStart(file)) {
+			change.Loose = change.Mode == worktree.Absent || pointerID(file) != change.ID
+			if change.Loose {
+				edited[change.Path] = true
 			}
-			change.Loose = false
 		}
 		if change.Staged || change.Loose {
 			kept = append(kept, change)
 		}
 	}
 	return kept, edited, err
-}
-
-// isContent tells real content from a pointer. An empty file is its own pointer.
-func isContent(opening []byte) bool {
-	return len(opening) > 0 && !bytes.HasPrefix(opening, []byte(pointerStart))
 }
 
 // pointerID returns the id of the blob that git-lfs would make of a file, or nothing if the file cannot be read.
@@ -55,11 +62,123 @@ func pointerID(path string) string {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
+	p, err := lfs.Hash(file)
 	if err != nil {
 		return ""
 	}
-	pointer := fmt.Appendf(nil, "%soid sha256:%x\nsize %d\n", pointerStart, hash.Sum(nil), size)
-	return plumbing.ComputeHash(plumbing.BlobObject, pointer).String()
+	return plumbing.ComputeHash(plumbing.BlobObject, []byte(p.String())).String()
 }
+
+// cleanLFS does the filter's part in `git add`, on a store of the snapshot's own.
+func (s *Snapshot) cleanLFS(ctx context.Context, change worktree.Change) (worktree.Entry, error) {
+	entry := worktree.Entry{Mode: "100644", Path: change.Path}
+	file, err := os.Open(filepath.Join(s.source.git.Dir, change.Path))
+	if err != nil {
+		return entry, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); change.Mode == "100755" || (change.Mode == worktree.Absent && err == nil && info.Mode()&0o100 != 0) {
+		entry.Mode = "100755"
+	}
+	s.lfs.edits = lfs.Store(filepath.Join(s.temp, "lfs"))
+	p, err := s.lfs.edits.Put(file, func(lfs.Pointer) error { return nil })
+	if err == nil {
+		entry.ID, err = s.source.git.Feed(ctx, p.String(), "hash-object", "-w", "--stdin")
+	}
+	return entry, err
+}
+
+// takeLFS lists the content of the commit and of the changes that go in, and names what the user has not downloaded.
+func (s *Snapshot) takeLFS(ctx context.Context, r *Repository) error {
+	s.Extras.LFS, s.lfs.users = true, r.LFSStore(ctx)
+	if err := s.source.complete(ctx, s.Commit); err != nil {
+		return err
+	}
+	var absent []string
+	listed := map[lfs.Pointer]bool{}
+	for _, tree := range slices.Compact([]string{s.Commit, s.Extras.Staged, s.Extras.Loose}) {
+		if tree == "" {
+			continue
+		}
+		files, err := lfs.In(ctx, s.source.git, tree)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			switch {
+			case !s.lfs.storeOf(file.Pointer).Has(file.Pointer):
+				absent = append(absent, file.Path)
+			case listed[file.Pointer]:
+			case tree == s.Commit:
+				s.lfs.committed = append(s.lfs.committed, file.Pointer)
+			default:
+				s.lfs.uncommitted = append(s.lfs.uncommitted, file.Pointer)
+			}
+			listed[file.Pointer] = true
+		}
+	}
+	s.note("git-lfs files that you have not downloaded stay pointers (`git lfs pull` gets them)", absent)
+	return nil
+}
+
+// SendLFSOf has the extras carry the git-lfs content of other commits in place of the snapshot's own, as far as the user has it.
+// repo is where those commits are. One that it lacks has no content.
+func (s *Snapshot) SendLFSOf(ctx context.Context, repo git.Runner, commits ...string) {
+	s.lfs.committed = nil
+	listed := map[lfs.Pointer]bool{}
+	for _, commit := range commits {
+		if checkIDs(commit) != nil {
+			continue
+		}
+		files, _ := lfs.In(ctx, offline(repo), commit)
+		for _, file := range files {
+			if !listed[file.Pointer] && s.lfs.users.Has(file.Pointer) {
+				listed[file.Pointer], s.lfs.committed = true, append(s.lfs.committed, file.Pointer)
+			}
+		}
+	}
+}
+
+func (c lfsContent) storeOf(p lfs.Pointer) lfs.Store {
+	if c.edits != "" && c.edits.Has(p) {
+		return c.edits
+	}
+	return c.users
+}
+
+// write makes the archive that lfsfilter.Unpack reads.
+func (c lfsContent) write(w io.Writer) error {
+	archive := tar.NewWriter(w)
+	for folder, pointers := range map[string][]lfs.Pointer{"": c.committed, lfsfilter.Uncommitted: c.uncommitted} {
+		for _, p := range pointers {
+			file, err := c.storeOf(p).Open(p)
+			if err != nil {
+				return err
+			}
+			if err = archive.WriteHeader(&tar.Header{Name: folder + p.OID, Size: p.Size}); err == nil {
+				_, err = io.Copy(archive, file)
+			}
+			if err := errors.Join(err, file.Close()); err != nil {
+				return err
+			}
+		}
+	}
+	return archive.Close()
+}
+
+// OnlySettings returns a snapshot that has none of the user's files, but the settings of earlier extras.
+// r may be nil. Otherwise SendLFSOf can add content.
+func (r *Repository) OnlySettings(ctx context.Context, had model.Extras) *Snapshot {
+	had.Commit, had.Staged, had.Loose, had.Submodules = "", "", "", 0
+	s := &Snapshot{}
+	if had != (model.Extras{}) {
+		s.Extras = &had
+	}
+	if had.LFS && r != nil {
+		s.lfs.users = r.LFSStore(ctx)
+	}
+	return s
+}
+
+// UsesLFS reports whether the extras carry git-lfs content.
+func (s *Snapshot) UsesLFS() bool { return s.lfs.users != "" }

@@ -46,6 +46,11 @@ func (s *Snapshot) WriteExtras(ctx context.Context, w io.Writer) error {
 	if s.Extras == nil {
 		return errors.New("this snapshot has no extras")
 	}
+	if s.Extras.LFS {
+		if err := unpack.WriteSection(w, unpack.Section{}, s.lfs.write); err != nil {
+			return err
+		}
+	}
 	if s.Extras.Loose != "" {
 		if err := unpack.WriteSection(w, unpack.Section{}, func(w io.Writer) error { return s.packChanges(ctx, w) }); err != nil {
 			return err

@@ -44,6 +44,7 @@ type Snapshot struct {
 	temp       string
 	source     source
 	submodules []submodule
+	lfs        lfsContent
 }
 
 // Snapshot reads the repository's state, and writes nothing there. The caller closes it.
@@ -110,19 +111,22 @@ func (s *Snapshot) read(ctx context.Context, r *Repository, options Options) (er
 		return err
 	}
 	changes := slices.DeleteFunc(status.Changes, func(c worktree.Change) bool { return excluded.Cover(c.Path) })
-	changes, large, err := s.source.withoutLFSContent(ctx, changes)
-	if err != nil {
+	if changes, s.lfs.edited, err = s.source.findLFSEdits(ctx, changes); err != nil {
 		return err
 	}
 	if options.Clean {
-		s.noteClean(changes, large)
-		changes, large = nil, nil
+		s.noteClean(changes)
+		changes, s.lfs.edited = nil, nil
 	}
-	s.note("uncommitted git-lfs content stays behind", large)
 	s.Extras = &model.Extras{Ignore: ignore, Filters: settings.filters(r), Hooks: settings.hooks(r)}
 	s.Extras.Templates = nameSome(prtemplate.Sorted(committed.templates))
 	if changes, err = s.takeChanges(ctx, changes); err != nil {
 		return err
+	}
+	if committed.usesLFS || len(s.lfs.edited) > 0 {
+		if err := s.takeLFS(ctx, r); err != nil {
+			return err
+		}
 	}
 	s.note("folders that cannot be read stay behind", status.Closed)
 	err = s.takeSubmodules(ctx, committed, changes)
@@ -169,16 +173,16 @@ func (s *Snapshot) note(text string, paths []string) {
 	}
 }
 
-// noteClean counts the changes and the other paths that --clean leaves out.
-func (s *Snapshot) noteClean(changes []worktree.Change, paths []string) {
+// noteClean counts the changes that --clean leaves out.
+func (s *Snapshot) noteClean(changes []worktree.Change) {
+	paths := map[string]bool{}
 	for _, change := range changes {
-		paths = append(paths, change.Path)
+		paths[change.Path] = true
 	}
-	slices.Sort(paths)
-	if count := len(slices.Compact(paths)); count == 1 {
+	if len(paths) == 1 {
 		s.Notices = append(s.Notices, "1 uncommitted change stays behind")
-	} else if count > 1 {
-		s.Notices = append(s.Notices, fmt.Sprintf("%d uncommitted changes stay behind", count))
+	} else if len(paths) > 1 {
+		s.Notices = append(s.Notices, fmt.Sprintf("%d uncommitted changes stay behind", len(paths)))
 	}
 }
 

@@ -22,7 +22,7 @@ type submodule struct {
 
 // takeSubmodules finds the submodules that go in, each before those inside it, and says what the commits hold.
 func (s *Snapshot) takeSubmodules(ctx context.Context, all committed, changes []worktree.Change) error {
-	var absent, changed []string
+	var absent, changed, withLFS []string
 	for pins := repin(all.gitlinks, changes); len(pins) > 0; {
 		level := make([]submodule, len(pins))
 		var steps []func() error
@@ -50,7 +50,9 @@ func (s *Snapshot) takeSubmodules(ctx context.Context, all committed, changes []
 			for _, secret := range module.committed.secrets {
 				all.secrets = append(all.secrets, path.Join(module.Path, secret))
 			}
-			all.usesLFS = all.usesLFS || module.committed.usesLFS
+			if module.committed.usesLFS {
+				withLFS = append(withLFS, module.Path)
+			}
 		}
 	}
 	s.Extras.Submodules = len(s.submodules)
@@ -58,9 +60,7 @@ func (s *Snapshot) takeSubmodules(ctx context.Context, all committed, changes []
 		"(`git submodule update --init --recursive` gets them)", absent)
 	s.note("submodules go in at their pinned commit, and your changes inside them stay behind", changed)
 	s.note("warning: these look like secrets, and the agent can read them because they are committed", all.secrets)
-	if all.usesLFS {
-		s.Notices = append(s.Notices, "this repository uses git-lfs: only pointers go in and come out, not the files' content")
-	}
+	s.note("the git-lfs files of submodules stay pointers", withLFS)
 	return nil
 }
 

@@ -31,10 +31,11 @@ func (r *Repository) BlocksSwitch(ctx context.Context, branch string) ([]string,
 	if err != nil || len(status.Changes) == 0 {
 		return nil, err
 	}
-	changes, edited, err := source.withoutLFSContent(ctx, status.Changes)
+	changes, _, err := source.findLFSEdits(ctx, status.Changes)
 	if err != nil {
 		return nil, err
 	}
+	var edited []string
 	for _, change := range changes {
 		edited = append(edited, strings.TrimSuffix(change.Path, "/"))
 	}

@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"forge/pkg/workstation/github/fakelfs"
+)
+
+// lfsUser has the real git-lfs, a login to the server that stands for GitHub's, and these files there:
+// kept.bin, edited.bin, and absent.bin, which they have not downloaded.
+func lfsUser(t *testing.T) (promoter, *fakelfs.Server) {
+	t.Helper()
+	hub := &fakelfs.Server{Password: "lfs-password"}
+	server := httptest.NewServer(hub)
+	t.Cleanup(server.Close)
+	p := newPromoter(t)
+	p.sh(`git config --global lfs.url ` + server.URL + `; git config --global lfs.locksverify false; git lfs install --skip-repo
+		git config credential.helper '!f() { echo username=me; echo password=lfs-password; }; f'
+		git lfs track '*.bin'; for name in kept edited absent; do echo $name > $name.bin; done
+		git add .; git commit -qm Assets; git lfs push origin main; git push -q
+		rm absent.bin $(grep -rl absent .git/lfs/objects); GIT_LFS_SKIP_SMUDGE=1 git checkout -q absent.bin`)
+	return p, hub
+}
+
+func TestLFSContentGoesInAndReachesGitHub(t *testing.T) {
+	t.Parallel()
+	p, hub := lfsUser(t)
+	p.sh(`mkdir .github; printf '## Why\n<!-- Say why. -->\n' > .github/PULL_REQUEST_TEMPLATE.md
+		echo unpublished > unpublished.bin; git add .; git commit -qm Unpublished; echo more >> edited.bin`)
+	const large = "seq 400000"
+
+	p.staysUntouched(func() {
+		p.agent(`git status --short; cat kept.bin edited.bin; head -c 7 absent.bin; grep -o '[.]github/PULL.*md' ~/FORGE.md
+			`+large+` > new.bin; git add .; git commit -qm Add; gh pr create --title Assets --template pull_request_template.md
+			echo stashed > kept.bin; git stash -q; echo loose > loose.bin`).
+			exits(0, " M edited.bin\nkept\nedited\nmore\nversion.github/PULL_REQUEST_TEMPLATE.md", "stay pointers (`git lfs pull` gets them): absent.bin")
+	})
+	name := p.sessions()[0].Name
+	p.resumeWith(name, `git status --short; `+large+` | cmp new.bin; git stash pop -q; cat loose.bin kept.bin edited.bin unpublished.bin`).
+		exits(0, "?? loose.bin\nloose\nstashed\nedited\nmore\nunpublished")
+
+	p.sh(`git checkout -q edited.bin`)
+	p.staysUntouched(func() {
+		p.forge("check", "1", "--check", large+` | cmp new.bin && grep kept kept.bin && test -z "$(git status --short)"`).exits(0)
+		p.forge("review", "1").exits(0, "git-lfs file of 2.564MiB added")
+		p.forge("promote", "1", "--dry-run").exits(0, "uploads the content of 3 files")
+		equal(t, "the objects after a dry run", len(hub.Contents()), 3)
+		p.promotes("1", "--yes")
+	})
+	lacks(t, p.onHub("Assets").Body, "Say why")
+	equal(t, "a fresh clone", p.sh(`cd "$(mktemp -d)"; git clone -qb forge/1-assets `+hubURL+`.git .
+		`+large+` | cmp new.bin; cat edited.bin unpublished.bin | xargs`), "edited more unpublished")
+	equal(t, "the objects on GitHub", len(hub.Contents()), 6)
+
+	equal(t, "the checkout", p.sh(`git switch -q `+p.forge("checkout", name).exits(0).out()+`
+		git status --short; cat loose.bin kept.bin | xargs`), "loose stashed")
+}
+
+func TestLFSPublishesNothingThatAnAgentOnlyNames(t *testing.T) {
+	t.Parallel()
+	p, hub := lfsUser(t)
+	elsewhere := &fakelfs.Server{Password: hub.Password}
+	server := httptest.NewServer(elsewhere)
+	t.Cleanup(server.Close)
+	private := p.sh(`echo private | git lfs clean`)
+	p.sh(`git rm -q absent.bin; git commit -qm Remove; git push -q`)
+	p = p.started()
+	p.agentRuns(`begin private; echo '` + private + `' > private.bin; commit Private; propose private
+		begin secret; echo "token = ghp_""R4nd0mT0k3nV4lu3xYz9AbC8dEf7GhI6jKl5" > secret.bin; commit Secret; propose secret
+		begin moved; git config -f .lfsconfig lfs.pushurl ` + server.URL + `; echo moved > moved.bin; commit Moved; propose moved
+		begin revived; git checkout -q HEAD~ absent.bin; commit Revived; propose revived`)
+
+	before := strings.Join(hub.Contents(), "")
+	p.refuses([]string{"promote", "1", "--yes"}, "private.bin", "whose content is not in the forge")
+	p.forge("checkout", "1").exits(0, "its content is not in the forge")
+	p.refuses([]string{"promote", "1", "--yes"}, "whose content is not in the forge")
+	p.refuses([]string{"promote", "2", "--yes"}, "secret.bin", "--allow-secrets")
+	p.promotes("4", "--yes")
+	equal(t, "the objects on GitHub", strings.Join(hub.Contents(), ""), before)
+
+	// The user has the agent's .lfsconfig checked out, and adds a file of their own to the PR.
+	p.sh(`git switch -q ` + p.forge("checkout", "3").exits(0, "git-lfs settings").out() + `; echo mine > mine.bin; git add .; git commit -qm Mine`)
+	p.forge("sync", "3").exits(0)
+	equal(t, "the session's files", p.agentRuns(`git switch -q moved; git pull -q; cat moved.bin mine.bin | xargs`), "moved mine")
+	url := p.sh(`git config lfs.url; git config --global --unset lfs.url`)
+	p.refuses([]string{"promote", "3", "--yes"}, "its .lfsconfig has", "git config lfs.url")
+	p.sh(`git config lfs.url ` + url)
+	p.promotes("3", "--yes")
+	equal(t, "the objects on GitHub", strings.Join(slices.Concat(hub.Contents(), elsewhere.Contents()), ""), "absent\nedited\nkept\nmine\nmoved\n")
+}
