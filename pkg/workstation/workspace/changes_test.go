@@ -98,7 +98,7 @@ func TestLFSContentGoesIn(t *testing.T) {
 	user := host.Repo("api")
 	// This filter stands in for git-lfs, which also leaves a trace in the repository whenever it runs.
 	host.Sh(`cat >clean <<'END'
-cat >.git/last; echo ran >>.git/trace
+cat >.git/last; echo ran >>.git/trace; [ -s .git/last ] || exit 0
 oid=$( (sha256sum || shasum -a 256) <.git/last | cut -c-64); folder=.git/store/objects/$(echo $oid | cut -c1-2)/$(echo $oid | cut -c3-4)
 mkdir -p $folder; cp .git/last $folder/$oid
 printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n' $oid $(wc -c <.git/last)
