@@ -29,7 +29,7 @@ func (p promoter) prompted(session string) string {
 // changesNothing runs a command on #1 that must leave the forge as it is.
 func (p promoter) changesNothing(code int, target string, phrases ...string) {
 	p.Helper()
-	state := func() string { return fmt.Sprint(p.items(), p.forge("review", "1", "--json").stdout) }
+	state := func() string { return fmt.Sprint(p.items(), p.forge("review", "1").exits(0).stdout) }
 	before := state()
 	p.revises("touch unasked", target).exits(code, phrases...)
 	equal(p, "the forge after auto "+target, state(), before)
@@ -138,4 +138,40 @@ func TestAutoWorksOnAStrangersPRFromAFork(t *testing.T) {
 	p.rewrites(fork, "idea")
 	p.changesNothing(1, firstPull, "force-pushed")
 	p.revises("echo anew > test.txt", firstPull, "-m", "Again.", "--name", "anew").exits(0, "done, with PR #2")
+}
+
+// Signing and a stand-in each give a commit another id on GitHub than in the forge.
+func TestAutoFollowsSignedCommitsWithNoHistory(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t)
+	p.sh(`ssh-keygen -qt ed25519 -N '' -f .git/key; git config gpg.format ssh; git config user.signingKey "$PWD/.git/key"
+		git push -q origin main:idea`)
+	p.colleaguePushes("idea", "idea.txt")
+	_, err := p.hub.OpenPull(hubRepo, fakegithub.Item{Title: "An idea", Head: "idea"})
+	must(t, err)
+	// The error comes at the end of 100 MB.
+	noise := strings.Repeat("2026-01-01T10:00:00.1234567Z "+strings.Repeat("ok ", 323)+"\n", 100)
+	must(t, p.hub.AddCheck(hubRepo, 1, fakegithub.Check{Name: "unit", State: "failure", Run: true, Log: func() io.Reader {
+		var parts []io.Reader
+		for range 1000 {
+			parts = append(parts, strings.NewReader(noise))
+		}
+		return io.MultiReader(append(parts, strings.NewReader("2026-01-01T10:00:00.1234567Z ##[error]no test for the idea\n"))...)
+	}}))
+	signing := p.as(p.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=commit.gpgSign", "GIT_CONFIG_VALUE_0=true"))
+	const alone = `test "$(git rev-list --all --max-parents=0 --format=%s | grep -c '^Start from')" = 1; `
+
+	p.revises(alone+"echo one > test.txt", firstPull, "--no-history").exits(0)
+	contains(t, p.prompted("pr-1"), "no test for the idea")
+	signing.promotes("1", "--yes", "--branch", "idea")
+	contains(t, p.hubGit("cat-file", "commit", "idea"), "gpgsig")
+
+	p.colleaguePushes("idea", "idea.txt")
+	theirs := p.hubGit("rev-parse", "idea")
+	p.revises(alone+"echo two > test.txt", firstPull, "-m", "Again.").exits(0, "1 commit that others pushed")
+	signing.promotes("1", "--yes", "--branch", "idea")
+	equal(t, "the parent of the revision", p.hubGit("rev-parse", "idea^"), theirs)
+
+	p.colleaguePushes("main", "test.txt")
+	p.changesNothing(1, firstPull, "conflicts with its base", "without the history")
 }
