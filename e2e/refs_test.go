@@ -43,10 +43,10 @@ func TestASandboxHasTheDefaultBranchAndTheTagsAsTheyAreNow(t *testing.T) {
 	equal(t, "the refs after a resume", resumed.out(), u.sh(refs+"; cat draft.txt"))
 
 	tip := u.sh("git rev-parse HEAD")
-	u.sh("git commit -q --amend -m Reworded --allow-empty")
+	u.sh("git commit -q --amend -m Reworded --allow-empty; git tag v4 main")
 	u.forge("sync", name).exits(1, "feature was rewritten", "forge checkout")
-	resumed = u.resumeWith(name, "git fetch -q; git rev-parse origin/feature; git tag -l mine; gh pr create -t T -b B --base main || gh pr create -t T -b B >&2")
-	equal(t, "the base and the agent's tag", resumed.exits(0, "feature was rewritten", "Use --base feature").out(), tip+"\nmine")
+	resumed = u.resumeWith(name, "git fetch -q; git rev-parse origin/feature; git tag -l mine v4; gh pr create -t T -b B --base main || gh pr create -t T -b B >&2")
+	equal(t, "the base and the tags", resumed.exits(0, "feature was rewritten", "Use --base feature").out(), tip+"\nmine\nv4")
 	equal(t, "the rewritten branch in a new session", u.agent("git fetch -q; git log -1 --format=%s origin/feature").exits(0).out(), "Reworded")
 
 	equal(t, "the refs without history", u.agent("git fetch -q --tags; git tag; git branch -r --list '*main'; git rev-list --all --count", "--no-history").exits(0).out(), "1")
@@ -57,6 +57,7 @@ func TestARevisionAndItsCheckHaveTheBaseThatHasMoved(t *testing.T) {
 	u := common.inRepository(t)
 	u.auto(0, "echo work > work.txt", "-p", "Work", "--name", "revised")
 	u.sh("echo new > new.txt; git add .; git commit -qm New; git tag -am Two v2")
+	u.forge("review", "1").exits(0)
 	u.forge("review", "1", "--request-changes", "-m", "Rebase on main").exits(0)
 	u.auto(0, `grep -q 'origin/main. with it'; git rebase -q main`, "1",
 		"--check", `test -e new.txt && git describe | grep ^v2-1- && [ "$(git diff --name-only origin/main...)" = work.txt ]`)

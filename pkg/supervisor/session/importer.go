@@ -2,6 +2,7 @@ package session
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -215,12 +216,13 @@ func (im *importer) placeStart(ctx context.Context, start api.StartRequest, know
 }
 
 // importRest follows the base with the default branch and the tags.
+// The base is empty if it could not follow the user's branch.
 func (im *importer) importRest(ctx context.Context, base string, refs api.UserRefs) (err error) {
 	name := ""
 	switch {
 	case len(refs.Default.Tips) == 0:
 	case refs.Default.Name == refs.Branch.Name:
-		name = base
+		name = cmp.Or(base, im.state.Default)
 	default:
 		if name, err = im.place(ctx, refs.Default); errors.Is(err, errIncomplete) {
 			im.caller.Notice("your branch " + refs.Default.Name + " stays behind, because " + err.Error())

@@ -12,7 +12,6 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/text/problem"
 )
 
 // syncTimeout bounds the guest's fetch of the user's newer commits.
@@ -36,7 +35,7 @@ func (m *Manager) Sync(ctx context.Context, caller Caller, name string) (synced 
 	if err != nil {
 		return synced, err
 	}
-	if err := m.Bases.update(ctx, caller, repo, workplaceOf(record).from); err != nil {
+	if err := m.Bases.update(ctx, caller, repo, workplaceOf(record).from, failIfStuck); err != nil {
 		return synced, err
 	}
 	if o != nil && o.working.Err() == nil {
@@ -117,78 +116,4 @@ func (o *owner) catchUp(ctx context.Context, refs guestapi.UserRefs) error {
 	o.start.refs = guestapi.UserRefs{}
 	o.remember(func(record *model.Session) { record.UserTips = o.now.Load().resumed.UserTips })
 	return nil
-}
-
-// stuckError says why a base cannot follow the user's branch.
-type stuckError struct{ error }
-
-func (e stuckError) Unwrap() error { return e.error }
-
-func errRewritten(branch, tip string) error {
-	return stuckError{problem.New(
-		fmt.Sprintf("your branch %s was rewritten, or has diverged: it lacks commit %.8s, which the session's base has. The base stays as it is", branch, tip),
-		"If that commit is on your remote, pull it. Otherwise get the work with `forge checkout`, rebase it, and start a new session there.")}
-}
-
-var errNoHistory = stuckError{problem.New("the session began without history (--no-history, or a shallow or partial clone), so its base cannot move",
-	"Get the work with `forge checkout`, rebase it, and start a new session there.")}
-
-// Refresh brings the base of a session up to date, with the default branch and the tags, if the caller has the user's repository.
-// A base that cannot move is no reason not to run, so the user is only told.
-func (b *Bases) Refresh(ctx context.Context, caller Caller, from model.BaseCommit) error {
-	if caller.Conn == nil {
-		return nil
-	}
-	repo, err := b.services.Forge.Repository(ctx, from.ForgeSlug)
-	if err != nil || repo.ID != from.RepositoryID {
-		return nil //nolint:nilerr // the run itself says what has become of its repository
-	}
-	err = b.update(ctx, caller, repo, from)
-	if _, stuck := errors.AsType[stuckError](err); !stuck {
-		return err
-	}
-	if !errors.Is(err, errNoHistory) {
-		caller.Notice(err.Error() + ". " + problem.From(err).Remedy)
-	}
-	return nil
-}
-
-// update changes nothing if it fails with a stuckError.
-func (b *Bases) update(ctx context.Context, caller Caller, repo *gitea.Repository, from model.BaseCommit) error {
-	standIns, err := repo.StandIns()
-	if err != nil {
-		return err
-	}
-	if _, isStandIn := standIns[from.Commit]; isStandIn {
-		return errNoHistory
-	}
-	base, err := repo.Branch(from.Base)
-	if err != nil {
-		return err
-	}
-	return b.importing(ctx, caller, repo, func(im *importer) error {
-		if err := im.list(ctx, from.Base, im.state.Default); err != nil {
-			return err
-		}
-		tip := im.tips[from.Base]
-		if _, isStandIn := standIns[tip]; isStandIn {
-			return errNoHistory
-		}
-		refs, err := askRefs(ctx, caller, base.Local)
-		if err != nil || refs == nil {
-			return err
-		}
-		if tips := refs.Branch.Tips; len(tips) > 0 && tip != "" {
-			advanced, err := im.advance(ctx, from.Base, tips)
-			switch {
-			case errors.Is(err, errIncomplete):
-				return stuckError{problem.Wrap(err, "cannot send your branch "+base.Local, "Fetch all of its history and files, then run `forge sync`.")}
-			case err != nil:
-				return err
-			case !advanced:
-				return errRewritten(base.Local, tip)
-			}
-		}
-		return im.importRest(ctx, from.Base, *refs)
-	})
 }
