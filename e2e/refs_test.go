@@ -49,6 +49,9 @@ func TestASandboxHasTheDefaultBranchAndTheTagsAsTheyAreNow(t *testing.T) {
 	equal(t, "the base and the tags", resumed.exits(0, "feature was rewritten", "Use --base feature").out(), tip+"\nmine\nv4")
 	equal(t, "the rewritten branch in a new session", u.agent("git fetch -q; git log -1 --format=%s origin/feature").exits(0).out(), "Reworded")
 
+	u.sh("git switch -q main; git commit -q --amend -m Amended --allow-empty; git switch -q -")
+	equal(t, "a rewritten default branch", u.resumeWith(name, "git rev-parse main").exits(0, "main was rewritten").out(), u.sh("git rev-parse main"))
+
 	equal(t, "the refs without history", u.agent("git fetch -q --tags; git tag; git branch -r --list '*main'; git rev-list --all --count", "--no-history").exits(0).out(), "1")
 }
 
@@ -127,4 +130,21 @@ func BenchmarkRefs(b *testing.B) {
 			table.add(step[0], measured, aim, aim == "" || ratio <= 1.2)
 		}
 	}
+}
+
+func TestAClonesOwnLimitsKeepNoSessionFromStarting(t *testing.T) {
+	t.Parallel()
+	upstream := common.inRepository(t)
+	upstream.sh(commitOn + `git config uploadpack.allowFilter true; git tag -am One v1; git switch -qc feature; on main only-on-main
+		git clone -q --filter=blob:none "file://$PWD" ../partial; git clone -q --depth 1 --no-single-branch "file://$PWD" ../shallow
+		for clone in partial shallow; do git -C ../$clone remote set-head origin main; done`)
+	const look = "git fetch -q; git tag; git branch --list '*main' --all"
+	equal(t, "the refs of a partial clone", upstream.in("../partial").agent(look).exits(0, "main stays behind").out(), "v1")
+
+	shallow := upstream.in("../shallow")
+	shallow.sh("echo draft > draft.txt")
+	equal(t, "the refs of a shallow clone", shallow.agent(look, "--name", "cut-short").exits(0).out(), "")
+	shallow.sh("git commit -qm Unrelated --allow-empty")
+	shallow.forge("sync", "cut-short").exits(1, "began without history")
+	shallow.resumeWith("cut-short", "cat draft.txt").exits(0, "draft")
 }

@@ -32,7 +32,7 @@ func (e *env) offerRefs(fetched ...workspace.Fetched) {
 		if err != nil {
 			return problem.Wrap(err, "cannot read your branches and tags", "Check that `git fsck` works here.")
 		}
-		if branch != "" && !e.maySend(refs, branch) {
+		if refs.Has(branch) && !e.maySend(refs, branch) {
 			e.console.Notice("with a server, your branch " + branch + " is sent only while it is checked out")
 			branch = ""
 		}

@@ -68,7 +68,7 @@ func syncSession(ctx context.Context, e *env, name string) error {
 		return err
 	}
 	for _, branch := range synced.Moved {
-		e.console.Notice(fmt.Sprintf("%s has moved from %.8s to %.8s", branch.Name, branch.Was, branch.Commit))
+		e.console.Notice(branch.Name + " " + branch.Change())
 	}
 	switch {
 	case synced.Told:

@@ -37,6 +37,9 @@ func tagsOf(repo *gitea.Repository) model.Setting[model.Tags] {
 }
 
 func askRefs(ctx context.Context, caller Caller, branch string) (*api.UserRefs, error) {
+	if (model.Branch{Local: branch}).IsOutside() {
+		branch = "" // A branch of the user's that has this name is another one.
+	}
 	return askFor[api.UserRefs](ctx, caller, api.AskRefs, branch)
 }
 
@@ -110,12 +113,21 @@ func (s *Services) userRefs(ctx context.Context, repo *gitea.Repository, at work
 	}
 	gone := maps.Clone(at.userTips)
 	for _, shown := range view.Shown {
-		if tip := tips[shown.InForge]; tip != "" {
-			refs.Branches = append(refs.Branches, model.UserBranch{Name: shown.Name, Commit: tip, Was: at.userTips[shown.Name]})
-			delete(gone, shown.Name)
-			if refs.Default == "" || shown.Name == view.Default {
-				refs.Default = shown.Name
+		branch := model.UserBranch{Name: shown.Name, Commit: tips[shown.InForge], Was: at.userTips[shown.Name]}
+		if branch.Commit == "" {
+			continue
+		}
+		if branch.Moved() {
+			advanced, err := repo.AsOwner().Contains(ctx, branch.Commit, branch.Was)
+			if err != nil {
+				return refs, err
 			}
+			branch.Rewritten = !advanced
+		}
+		refs.Branches = append(refs.Branches, branch)
+		delete(gone, shown.Name)
+		if refs.Default == "" || shown.Name == view.Default {
+			refs.Default = shown.Name
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
@@ -147,7 +159,10 @@ func moved(refs guestapi.UserRefs) []model.UserBranch {
 func newsOf(refs guestapi.UserRefs) string {
 	var news strings.Builder
 	for _, branch := range moved(refs) {
-		fmt.Fprintf(&news, "The user's branch `%s` has moved from %.10s to %.10s, and `origin/%[1]s` with it. ", branch.Name, branch.Was, branch.Commit)
+		fmt.Fprintf(&news, "The user's branch `%s` %s, and `origin/%[1]s` with it. ", branch.Name, branch.Change())
+		if branch.Rewritten {
+			fmt.Fprintf(&news, "Work that stands on the old one belongs on the new: `git rebase --onto origin/%s %.10s`. ", branch.Name, branch.Was)
+		}
 	}
 	if news.Len() == 0 {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"testing"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
@@ -25,7 +26,7 @@ func (w *world) userTip() string {
 func (w *world) answerRefs(answers wire.Answers) {
 	tip := w.userTip()
 	api.AskRefs.Answer(answers, func(_ context.Context, _ string, out io.Writer) error {
-		main := api.BranchTips{Name: "main", Tips: []api.Tip{{Commit: tip}}}
+		main := api.BranchTips{Name: "main", Tips: []api.Tip{{Commit: tip, Fetched: w.fetched.Load()}}}
 		refs := api.UserRefs{Branch: main, Default: main}
 		if tip != head {
 			refs.Tags = tip
@@ -69,4 +70,27 @@ func (w *world) checkRefs(name string) {
 			w.fail("%s has %v and the tags %q, and the user is at %s", name, refs.Branches, refs.Tags.List, tip)
 		}
 	})
+}
+
+func TestABaseThatForgeHasAdvancedIsNotTakenForRewritten(t *testing.T) {
+	for fetched, wantBase := range map[bool]string{true: "main", false: "main-local"} {
+		simulate(t, t.TempDir(), story{before: working, play: func(w *world) {
+			w.fetched.Store(fetched)
+			w.commitAndSync("a")
+			newer := w.userTip()
+			w.fetched.Store(false)
+			w.userCommits.Store(0)
+			w.start("b")
+			if base, tip := w.sessions()[1].Base, w.forge.Refs(slug)["refs/heads/main"]; base != wantBase || tip != newer {
+				w.fail("after a tip that was fetched (%t), the base is %s, and main is at %s", fetched, base, tip)
+			}
+			seen := w.onSession("sync", "a", func(ctx context.Context, s *supervisor, caller session.Caller, _ model.Session) error {
+				_, err := s.sessions.Sync(ctx, caller, "a")
+				return err
+			})
+			if seen.ok != fetched {
+				w.fail("after a tip that was fetched (%t), sync from the older branch gives %+v", fetched, seen)
+			}
+		}}, func(effect) fault { return none })
+	}
 }

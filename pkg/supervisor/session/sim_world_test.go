@@ -64,6 +64,8 @@ type world struct {
 	storeFailed atomic.Bool
 	// userCommits counts those that the user has made since the first.
 	userCommits atomic.Int64
+	// fetched says that the newest is one that a command has from GitHub.
+	fetched atomic.Bool
 	// guests has all that there have been.
 	guests sync.Map
 

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"forge/pkg/api"
@@ -101,7 +100,7 @@ func (o *owner) locate(ctx context.Context) (*gitea.Repository, workplace, error
 	o.start.refs = at.refs
 	o.remember(func(record *model.Session) { record.UserTips = userTipsOf(at.refs) })
 	for _, branch := range moved(at.refs) {
-		o.start.caller.Notice(fmt.Sprintf("%s has moved from %.8s to %.8s, and the sandbox has that as origin/%[1]s", branch.Name, branch.Was, branch.Commit))
+		o.start.caller.Notice(branch.Name + " " + branch.Change() + ", and the sandbox has that as origin/" + branch.Name)
 	}
 	return repo, at, nil
 }

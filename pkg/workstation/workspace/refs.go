@@ -80,17 +80,19 @@ func (r *Refs) findDefault(ctx context.Context) {
 			return
 		}
 	}
-	exists := func(name string) bool { return r.local(name) != "" || r.tracked(name) != "" }
 	for _, name := range []string{"main", "master"} {
-		if exists(name) {
+		if r.Has(name) {
 			r.Default = name
 			return
 		}
 	}
-	if name, _ := r.repo.Git.Output(ctx, "config", "--get", "init.defaultBranch"); exists(name) {
+	if name, _ := r.repo.Git.Output(ctx, "config", "--get", "init.defaultBranch"); r.Has(name) {
 		r.Default = name
 	}
 }
+
+// Has reports whether the user or their remote has a branch.
+func (r *Refs) Has(branch string) bool { return r.local(branch) != "" || r.tracked(branch) != "" }
 
 func (r *Refs) local(branch string) string { return r.branches[headsPrefix+branch].id }
 
