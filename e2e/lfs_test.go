@@ -9,25 +9,25 @@ import (
 	"forge/pkg/workstation/github/fakelfs"
 )
 
-// lfsUser has the real git-lfs, a login to the server that stands for GitHub's, and these files there:
+// usesLFS gives the user the real git-lfs, a login to the server that stands for GitHub's, and these files there:
 // kept.bin, edited.bin, and absent.bin, which they have not downloaded.
-func lfsUser(t *testing.T) (promoter, *fakelfs.Server) {
-	t.Helper()
+func (p promoter) usesLFS() *fakelfs.Server {
+	p.Helper()
 	hub := &fakelfs.Server{Password: "lfs-password"}
 	server := httptest.NewServer(hub)
-	t.Cleanup(server.Close)
-	p := newPromoter(t)
+	p.Cleanup(server.Close)
 	p.sh(`git config --global lfs.url ` + server.URL + `; git config --global lfs.locksverify false; git lfs install --skip-repo
 		git config credential.helper '!f() { echo username=me; echo password=lfs-password; }; f'
 		git lfs track '*.bin'; for name in kept edited absent; do echo $name > $name.bin; done
 		git add .; git commit -qm Assets; git lfs push origin main; git push -q
 		rm absent.bin $(grep -rl absent .git/lfs/objects); GIT_LFS_SKIP_SMUDGE=1 git checkout -q absent.bin`)
-	return p, hub
+	return hub
 }
 
 func TestLFSContentGoesInAndReachesGitHub(t *testing.T) {
 	t.Parallel()
-	p, hub := lfsUser(t)
+	p := newPromoter(t)
+	hub := p.usesLFS()
 	p.sh(`mkdir .github; printf '## Why\n<!-- Say why. -->\n' > .github/PULL_REQUEST_TEMPLATE.md
 		echo unpublished > unpublished.bin; git add .; git commit -qm Unpublished; echo more >> edited.bin`)
 	const large = "seq 400000"
@@ -45,7 +45,7 @@ func TestLFSContentGoesInAndReachesGitHub(t *testing.T) {
 	p.sh(`git checkout -q edited.bin`)
 	p.staysUntouched(func() {
 		p.forge("check", "1", "--check", large+` | cmp new.bin && grep kept kept.bin && test -z "$(git status --short)"`).exits(0)
-		p.forge("review", "1").exits(0, "git-lfs file of 2.564MiB added")
+		lacks(t, p.forge("review", "1").exits(0, "git-lfs file of 2.564MiB added").stdout, "without your filter")
 		p.forge("promote", "1", "--dry-run").exits(0, "uploads the content of 3 files")
 		equal(t, "the objects after a dry run", len(hub.Contents()), 3)
 		p.promotes("1", "--yes")
@@ -61,7 +61,8 @@ func TestLFSContentGoesInAndReachesGitHub(t *testing.T) {
 
 func TestLFSPublishesNothingThatAnAgentOnlyNames(t *testing.T) {
 	t.Parallel()
-	p, hub := lfsUser(t)
+	p := newPromoter(t)
+	hub := p.usesLFS()
 	elsewhere := &fakelfs.Server{Password: hub.Password}
 	server := httptest.NewServer(elsewhere)
 	t.Cleanup(server.Close)
@@ -87,7 +88,35 @@ func TestLFSPublishesNothingThatAnAgentOnlyNames(t *testing.T) {
 	equal(t, "the session's files", p.agentRuns(`git switch -q moved; git pull -q; cat moved.bin mine.bin | xargs`), "moved mine")
 	url := p.sh(`git config lfs.url; git config --global --unset lfs.url`)
 	p.refuses([]string{"promote", "3", "--yes"}, "its .lfsconfig has", "git config lfs.url")
+	// With no URL of its own, git-lfs goes where git would.
+	p.promotes("2", "--yes", "--allow-secrets")
+	contains(t, p.sh(`cat `+p.hub.RepoDir(hubRepo)+`/lfs/objects/*/*/*`), "token = ")
 	p.sh(`git config lfs.url ` + url)
 	p.promotes("3", "--yes")
 	equal(t, "the objects on GitHub", strings.Join(slices.Concat(hub.Contents(), elsewhere.Contents()), ""), "absent\nedited\nkept\nmine\nmoved\n")
+}
+
+func TestLFSContentOutlivesACrashAndTheForgesVolume(t *testing.T) {
+	t.Parallel()
+	p := newInstall(t).promoter(t)
+	p.usesLFS()
+	job := p.auto(0, `cat kept.bin > job.bin; echo job >> job.bin`, "-p", "Draw", "--check", "grep -x kept job.bin")[0]
+
+	// The revision needs a version that the user's HEAD no longer has.
+	p.sh(`git switch -qc other; echo other > kept.bin; git commit -qam Other`)
+	p.forge("review", "1").exits(0)
+	p.forge("review", "1", "--request-changes", "-m", "More").exits(0)
+	p.auto(0, `cat kept.bin >> job.bin`, "1", "--check", `test "$(xargs < job.bin)" = "kept job kept"`)
+
+	p = p.started()
+	id := p.installID(p.running)
+	p.agentRuns(`echo crashed > edited.bin`)
+	p.docker("kill", p.session(p.running).Container)
+	p.forge("stop", p.running).exits(0)
+	p.forge("down").exits(0)
+	p.removesVolumes(id)
+
+	p.forge("list").exits(0, "restored")
+	p.resumeWith(p.running, `cat edited.bin kept.bin`).exits(0, "crashed\nother")
+	p.resumeWith(job.Name, `xargs < job.bin; cat kept.bin`).exits(0, "kept job kept\nkept")
 }

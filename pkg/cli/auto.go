@@ -154,6 +154,9 @@ func submit(ctx context.Context, e *env, order api.Order) ([]api.Job, error) {
 		return nil, err
 	}
 	defer func() { _ = snapshot.Close() }()
+	if err := sendLFSOfTargets(ctx, e, snapshot, order.Targets, order.NoHistory); err != nil {
+		return nil, err
+	}
 	e.startFrom(snapshot, &order.StartRequest)
 	return control.Call(ctx, e.link, api.Auto, order)
 }

@@ -41,9 +41,13 @@ func Install(ctx context.Context, repo git.Runner, url string) error {
 // StoreIn returns the store of the repository in gitDir.
 func StoreIn(gitDir string) lfs.Store { return lfs.Store(filepath.Join(gitDir, "lfs")) }
 
-// CurrentStore returns the store of the repository in the current folder.
+// CurrentStore returns the store of the repository that git would find.
 func CurrentStore(ctx context.Context) (lfs.Store, error) {
-	gitDir, err := git.Runner{}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	var repo git.Runner
+	if dir := os.Getenv("GIT_DIR"); dir != "" {
+		repo = repo.With("GIT_DIR=" + dir)
+	}
+	gitDir, err := repo.Output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	return StoreIn(gitDir), err
 }
 

@@ -57,7 +57,7 @@ func (r Run) Pull(ctx context.Context, id int64) error {
 	if !r.approved {
 		r.Console.Notice(fmt.Sprintf("#%d: %s", pull.ID, proposal.Standing(pull.Item)))
 	}
-	if err := pull.LFS.Install(ctx, r.Repo); err != nil {
+	if err := pull.LFS.Install(ctx, pull.Tracker); err != nil {
 		return err
 	}
 	return r.createBranches(ctx, []branch{{name: pull.BranchName(), commit: pull.HeadID}}, pull.StandIns, pull.Warnings)

@@ -216,5 +216,5 @@ func (r Run) bringLFS(ctx context.Context, session api.Session, commits []inspec
 	if err != nil {
 		return nil, err
 	}
-	return objects.Warnings, objects.Install(ctx, r.Repo)
+	return objects.Warnings, objects.Install(ctx, tracker)
 }

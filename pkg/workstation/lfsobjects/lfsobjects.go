@@ -96,17 +96,20 @@ func (o *Objects) add(ctx context.Context, from sources, file lfs.File) error {
 }
 
 // Install adds what was found to the user's own store.
-func (o Objects) Install(ctx context.Context, repo *workspace.Repository) error {
+func (o Objects) Install(ctx context.Context, tracker provenance.Tracker) error {
 	if len(o.Found) == 0 {
 		return nil
 	}
-	users := repo.LFSStore(ctx)
+	users := tracker.Scratch.Repository().LFSStore(ctx)
 	for _, file := range o.Found {
 		if users.Has(file.Pointer) {
 			continue
 		}
 		if err := users.CopyFrom(o.Store, file.Pointer); err != nil {
 			return problem.Wrap(err, "cannot store the git-lfs content", "Check that "+string(users)+" can be written, then try again.")
+		}
+		if err := tracker.RecordContent(file.Pointer); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -121,11 +121,12 @@ func TestEachPointerGetsItsContentOnlyFromWhoeverWroteIt(t *testing.T) {
 
 	// A checkout puts the agent's commits on a branch of the user's, and they stay the agent's.
 	tip := w.agent.Sh(`git rev-parse HEAD`)
-	repotest.Check(t, objects.Install(t.Context(), w.tracker.Scratch.Repository()))
+	repotest.Check(t, objects.Install(t.Context(), w.tracker))
 	repotest.Check(t, w.tracker.Record(t.Context(), tip))
 	_, err := w.tracker.Scratch.CreateBranch(t.Context(), tip, "taken", true)
 	repotest.Check(t, err)
 	w.user.Expect(`cat `+lfs.Store(".git/lfs").Path(pointerTo("new")), "new")
+	clear(w.carriers) // The session is pruned.
 	_, said = w.gather()
-	w.wantSaid(said, "own.bin found", "private.bin lfs: its content is not in the forge")
+	w.wantSaid(said, "own.bin found", "new.bin found", "private.bin lfs: its content is not in the forge")
 }

@@ -42,8 +42,8 @@ func (t Tracker) Pointers(ctx context.Context, commits []inspect.Commit) ([]lfs.
 	return slices.DeleteFunc(files, func(file lfs.File) bool { return !isNew[file.Blob] }), err
 }
 
-// UsersPointers marks those among files that the user has committed, and that no checkout has brought. tip reaches all their commits.
-// Only those may be looked up in the user's store: an agent can write a pointer to anything whose hash it has seen.
+// UsersPointers marks those among files that may be looked up in the user's store. tip reaches all their commits.
+// An agent can write a pointer to anything whose hash it has seen. So these are the user's own, and those whose content a checkout put there.
 func (t Tracker) UsersPointers(ctx context.Context, files []lfs.File, tip string) (map[lfs.Pointer]bool, error) {
 	foreign, err := t.foreign(ctx, tip)
 	if err != nil {
@@ -51,7 +51,7 @@ func (t Tracker) UsersPointers(ctx context.Context, files []lfs.File, tip string
 	}
 	users := map[lfs.Pointer]bool{}
 	for _, file := range files {
-		if !foreign[file.Commit] && !t.Brought(file.Pointer) {
+		if (!foreign[file.Commit] && !t.Brought(file.Pointer)) || t.recorded(contentKey(file.Pointer)) {
 			users[file.Pointer] = true
 		}
 	}
@@ -60,3 +60,8 @@ func (t Tracker) UsersPointers(ctx context.Context, files []lfs.File, tip string
 
 // Brought reports whether a checkout has brought a pointer from a sandbox.
 func (t Tracker) Brought(p lfs.Pointer) bool { return t.recorded(p.OID) }
+
+// RecordContent notes that a checkout puts content in the user's store, which may outlast the session that made it.
+func (t Tracker) RecordContent(p lfs.Pointer) error { return t.record(contentKey(p)) }
+
+func contentKey(p lfs.Pointer) string { return "content-" + p.OID }

@@ -17,6 +17,7 @@ import (
 	"forge/pkg/git"
 	"forge/pkg/git/filter"
 	"forge/pkg/git/inspect"
+	"forge/pkg/git/lfs"
 	"forge/pkg/text/issueref"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/workspace"
@@ -102,7 +103,16 @@ func (t Tracker) findFiles(ctx context.Context, found *Findings, ids []string, f
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return !foreign[id] && !holdsOne[id] })
 	attributes := filter.Attributes{Git: t.Scratch.Transport, Drivers: found.drivers.Names()}
-	found.Unfiltered, err = attributes.Skipped(ctx, agents, ids, filter.Worktree, base)
+	if found.Unfiltered, err = attributes.Skipped(ctx, agents, ids, filter.Worktree, base); err != nil {
+		return err
+	}
+	// A sandbox does make git-lfs pointers.
+	pointers, err := lfs.Among(ctx, t.Scratch.Transport, found.Unfiltered)
+	filtered := map[filter.File]bool{}
+	for _, pointer := range pointers {
+		filtered[pointer.File] = found.drivers[pointer.Driver].IsLFS()
+	}
+	found.Unfiltered = slices.DeleteFunc(found.Unfiltered, func(file filter.File) bool { return filtered[file] })
 	return err
 }
 
@@ -135,6 +145,13 @@ func (t Tracker) recorded(key string) bool {
 // Record notes what tip's history would bring into the user's repository. It must be called before a ref there reaches tip.
 func (t Tracker) Record(ctx context.Context, tip string) error {
 	keys, err := t.newKeys(ctx, tip)
+	if err != nil {
+		return err
+	}
+	return t.record(keys...)
+}
+
+func (t Tracker) record(keys ...string) (err error) {
 	for _, key := range keys {
 		err = cmp.Or(err, os.MkdirAll(t.folder(), 0o700), os.WriteFile(filepath.Join(t.folder(), key), nil, 0o600))
 	}
