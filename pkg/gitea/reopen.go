@@ -17,7 +17,8 @@ func (e MissingBranchError) Error() string { return "the forge no longer has the
 
 // Reopen opens a closed item again. A PR then has what its branch holds now. It can be repeated.
 // The API would reopen a PR that has no branch, or whose branches have another open PR. This refuses both.
-func (a Actor) Reopen(ctx context.Context, item model.Item) error {
+func (r *Repository) Reopen(ctx context.Context, item model.Item) error {
+	a := r.AsOwner()
 	if item.Kind != model.PullRequest {
 		return a.setOpen(ctx, item)
 	}
@@ -47,8 +48,9 @@ func (a Actor) Reopen(ctx context.Context, item model.Item) error {
 	if item.HeadID == refs.ID(pullRef) {
 		return nil
 	}
-	// The page draws the diff from the PR's own ref, which only a push moves. A push that changes nothing will do.
-	return a.Advance(ctx, item, item.HeadID)
+	// The page draws the diff from the PR's own ref, which only a push moves. One that changes nothing will do,
+	// unless it is the owner's, which the bundled forge's hook does not pass on.
+	return r.AsAgent().Advance(ctx, item, item.HeadID)
 }
 
 func (a Actor) setOpen(ctx context.Context, item model.Item) error {

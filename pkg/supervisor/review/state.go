@@ -43,7 +43,7 @@ func (s *Service) Reopen(ctx context.Context, slug string, id int64) (Located, e
 	if item.LacksCommits() {
 		return item, item.errNoCommits()
 	}
-	err = item.Repo.AsOwner().Reopen(ctx, item.Item.Item)
+	err = item.Repo.Reopen(ctx, item.Item.Item)
 	failed := fmt.Sprintf("cannot reopen #%d", item.ID)
 	if errors.Is(err, gitea.ErrDuplicate) {
 		return item, problem.Wrap(err, failed, "Go on with that one, or close it first. `forge list` shows it.")
