@@ -168,10 +168,7 @@ func (p promoter) killedAt(path, guard string) {
 func TestPromoteResumesAfterAKillWhileSigningOrUpdating(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
-	keys := t.TempDir()
-	p.sh(fmt.Sprintf(`ssh-keygen -qt ed25519 -N '' -f %[1]s/key; echo "$(git config user.email) $(cat %[1]s/key.pub)" > %[1]s/signers
-		git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey %[1]s/key`, keys))
-	p.hubGit("config", "gpg.ssh.allowedSignersFile", keys+"/signers")
+	keys := p.signs()
 	p.hubGit("config", "core.logAllRefUpdates", "true")
 	const branch = "forge/1-signed"
 	signedBefore := ""

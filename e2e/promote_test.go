@@ -70,7 +70,7 @@ func TestPromoteMakesTheTextSafeAndMapsNumbers(t *testing.T) {
 	p.refuses([]string{"promote", "5", "--yes", "--branch", "main"}, "already has a branch main", "--branch")
 	p.refuses([]string{"promote", "5", "--yes", "--branch", "main/below"}, "already has a branch main", "--branch")
 	p.refuses([]string{"promote", "5", "--yes", "--branch", "forge"}, "already has a branch forge/", "--branch")
-	p.refuses([]string{"promote", "5", "--yes", "--branch", "forge/4-wip"}, "which forge made for #4")
+	p.refuses([]string{"promote", "5", "--yes", "--branch", "forge/3-mend"}, "which forge made for #3")
 	p.refuses([]string{"promote", "5", "--yes", "--branch", "a..b"}, "not a valid branch name")
 	sent := p.promotes("5", "--yes", "--draft", "--branch", "mine/x#1")
 	equal(t, "the result", fmt.Sprint(sent.Kind, " ", sent.Repo, " ", sent.Branch, " ", sent.Base, " ", sent.Commits),

@@ -39,8 +39,8 @@ func (w *world) signs(key string) {
 		git config -f ../signing commit.gpgsign yes; git config 'includeIf.gitdir:user/.git.path' ../../signing`)
 }
 
-// verifies has git check the signature of each commit that a branch on GitHub has beyond a base, and counts them.
-func (w *world) verifies(base, branch string, count int) {
+// verifies has git check the signature of each commit that the PR's branch has beyond a base, and counts them.
+func (w *world) verifies(base string, count int) {
 	w.Helper()
 	w.github.Expect(fmt.Sprintf(`for id in $(git rev-list %s..%s); do git -c include.path=%q verify-commit $id; git log -1 --format=%%ce $id; done`,
 		base, branch, filepath.Join(w.user.Path, "..", "signing")), strings.Fields(strings.Repeat("user@example.com ", count))...)
@@ -65,7 +65,7 @@ func TestSigningKeepsTreesMessagesAndAuthors(t *testing.T) {
 			untouched := w.user.Contents(true)
 			sent := w.promotes(Options{}, "sign 5 commits as user <user@example.com>", "is signed as")
 			repotest.Same(t, w.user.Contents(true), untouched)
-			w.verifies("main", branch, 5)
+			w.verifies("main", 5)
 			w.equal("what was signed", w.github.Sh(contents, branch), w.agent.Sh(contents, "HEAD"))
 			w.github.Expect("git rev-parse "+branch, sent.HeadSHA)
 			w.equal("the last ids", fmt.Sprint(sent.Signed[4], sent.Commits[4]), fmt.Sprint(Signed{w.details.HeadID, sent.HeadSHA}, sent.HeadSHA))
@@ -91,7 +91,7 @@ func TestSigningAnUpdateExtendsTheSignedCommits(t *testing.T) {
 	w.details.Review.Promotion.Twins[twin] = theirs
 	second := w.promotes(Options{}, "sign 2 commits", "as a fast-forward")
 	w.github.Expect("git rev-parse "+branch+"^2 "+branch+"~2", theirs, first.HeadSHA)
-	w.verifies(theirs, branch, 2)
+	w.verifies(theirs, 2)
 
 	w.user.Sh("git config commit.gpgsign false")
 	commits(w.agent, "three")
@@ -132,7 +132,7 @@ func TestSigningKeepsTheUsersSignedCommitWhereItsParentsStay(t *testing.T) {
 	commits(w.agent, "two")
 	w.promotes(Options{}, "sign 1 commit")
 	w.github.Expect("git rev-parse "+branch+"~", w.user.Sh("git rev-parse HEAD"))
-	w.verifies("main", branch, 5)
+	w.verifies("main", 5)
 }
 
 func TestSigningLeavesACommitOfAnotherBranchOnGitHub(t *testing.T) {
@@ -174,7 +174,7 @@ func TestSigningWithoutHistory(t *testing.T) {
 		commits(w.agent, name)
 		w.equal("the id in the forge", w.promotes(Options{}, "sign 1 commit").Signed[0].ReviewedSHA, w.details.HeadID)
 	}
-	w.verifies("main", branch, 2)
+	w.verifies("main", 2)
 }
 
 func TestSigningWaitsForEveryConsent(t *testing.T) {
@@ -230,7 +230,7 @@ printf '%s\n' "error: GH013: Repository rule violations found for $1." "- Commit
 	w.fails(Options{}, "verified signatures", "git config commit.gpgsign true")
 	w.signs(sshKey)
 	w.promotes(Options{})
-	w.verifies("main", branch, 1)
+	w.verifies("main", 1)
 }
 
 func TestSigningKeepsTheTwinsOfAKilledRunsLatePush(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"forge/pkg/workstation/outtext"
 )
 
-// credit starts the footer of every description.
-const credit = "Written by an agent in a forge sandbox. "
+// byline starts the footer of every description.
+const byline = "Written by an agent in a forge sandbox. "
 
 // planText adapts the title and the description for GitHub, and picks what an update writes.
 func (r *Run) planText(p *plan) (err error) {
@@ -48,7 +48,7 @@ func edit(existing github.Item, sent, now outtext.Text, basis model.Basis) (chan
 	if body == sent.Body {
 		body = existing.Body
 		for _, old := range []model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag} {
-			body = strings.ReplaceAll(body, credit+old.Sentence(), credit+basis.Sentence())
+			body = strings.ReplaceAll(body, byline+old.Sentence(), byline+basis.Sentence())
 		}
 	}
 	if body != existing.Body {
@@ -63,7 +63,7 @@ func (r *Run) adapt(p *plan, text model.Text) (outtext.Text, error) {
 	}
 	options := outtext.Options{
 		Promoted: map[int64]int64{}, Elsewhere: map[int64]string{}, LocalHosts: []string{r.Link.Host.Review.Host}, Slug: gitea.Owner + "/" + p.Slug,
-		Footer: credit + p.journal.Basis.Sentence() + "\n" + p.journal.Marker,
+		Footer: byline + p.journal.Basis.Sentence() + "\n" + p.journal.Marker,
 	}
 	for number, promotion := range p.Promotions {
 		if strings.EqualFold(promotion.Repo, p.journal.Repo) {
