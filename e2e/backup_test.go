@@ -43,6 +43,8 @@ func TestWorkOutlivesTheForgesVolume(t *testing.T) {
 	p.approves("3")
 	p.forge("review", "4").exits(0)
 	p.forge("review", "4", "--request-changes", "-m", "By the reviewer").exits(0)
+	p.agentRuns(`git worktree add -q /tmp/bad bad; cd /tmp/bad; echo better > bad.txt; git commit -qa --amend -m Better; git push -qf
+		cd -; git worktree remove /tmp/bad`)
 	p.forge("stop", name).exits(0)
 	p.agent(proposing+"pr hidden", "--no-history").exits(0)
 
@@ -59,6 +61,10 @@ func TestWorkOutlivesTheForgesVolume(t *testing.T) {
 	// And this one's repository never comes back.
 	gone := p.install.inRepository(t)
 	gone.agent("touch loose", "--name", "abandoned").exits(0)
+
+	// This one has an issue, and no commit in the forge.
+	unborn := p.install.inRepository(t)
+	unborn.forge("issue", "create", "-t", "First").exits(0)
 
 	before := p.items()
 	p.forge("down").exits(0)
@@ -83,8 +89,10 @@ func TestWorkOutlivesTheForgesVolume(t *testing.T) {
 	p.forge("review", "1").exits(1, "commits of #1", hubURL+"/pull/1")
 	p.forge("review", "2").exits(0, "Its text")
 	p.forge("review", "3").exits(0, "+good", "By the agent")
-	p.forge("review", "4").exits(0, "By the reviewer")
+	p.forge("review", "4").exits(0, "By the reviewer", "since the request for changes", "-bad\n+better")
 	p.forge("review", "100001").exits(0, "+hidden")
+	unborn.forge("review", "1").exits(0, "First")
+	unborn.agent(proposeChange).exits(0, "/pulls/2")
 	p.refuses([]string{"promote", "4", "--yes"}, "changes requested")
 	equal(t, "the basis", p.promotes("3").Basis, "approved")
 	p.recoversWork(name)
