@@ -140,6 +140,8 @@ type Turn struct {
 	Reviews int64
 	// Fork is where the base's refs point, if not at the start commit.
 	Fork string
+	// ToMerge is a branch of the forge that the agent is to merge, and so gets beside its base.
+	ToMerge string
 }
 
 // SendRequest is text for a session's agent.

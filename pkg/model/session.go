@@ -72,6 +72,8 @@ type Session struct {
 	Turn    string `json:"turn,omitempty"`
 	Reviews int64  `json:"reviews,omitempty"`
 	Intake  Intake `json:"intake,omitempty"`
+	// ToMerge is the branch with GitHub's base that the turn is to merge, if any.
+	ToMerge string `json:"toMerge,omitempty"`
 	// Outage says why the latest request did not reach the model.
 	Outage string `json:"outage,omitempty"`
 	// Warning tells of something that the run has to do without.

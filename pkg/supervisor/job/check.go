@@ -156,7 +156,7 @@ func (r *run) flaws(ctx context.Context, pull review.Located) ([]string, error) 
 	if base, err := r.conflictLeft(ctx, pull); err != nil {
 		return nil, err
 	} else if base != nil {
-		markers = slices.Insert(markers, 0, "it still conflicts with its base on GitHub, because origin/"+base.Name+" is not merged")
+		markers = slices.Insert(markers, 0, "it still conflicts with its base, because origin/"+base.Name+" is not merged")
 	}
 	phrases, err := r.closingPhrases(ctx, pull)
 	return slices.Concat(markers[:min(len(markers), maxFlaws)], phrases[:min(len(phrases), maxFlaws)]), err

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
@@ -68,15 +70,15 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 // unchanged reports whether a commit adds nothing to another. A merge that ends a conflict counts, even with the same files.
 func (r *run) unchanged(ctx context.Context, repo *gitea.Repository, before, after string) (bool, error) {
 	same, err := repo.AsOwner().SameFiles(ctx, before, after)
-	base := r.feedback().Conflict
-	if !same || err != nil || base == nil {
+	base := cmp.Or(r.feedback().Conflict, &api.Branch{ID: r.target().ConflictsWith})
+	if !same || err != nil || base.ID == "" {
 		return same, err
 	}
-	if had, err := holds(ctx, repo, before, base.ID); had || err != nil {
-		return true, err
+	// The forge lacks a tip of the user's that its base could not follow.
+	if merged, _ := holds(ctx, repo, after, base.ID); !merged {
+		return true, nil
 	}
-	merged, err := holds(ctx, repo, after, base.ID)
-	return !merged, err
+	return holds(ctx, repo, before, base.ID)
 }
 
 // catchUp returns the PR's head, once it has the commits that the agent made on top of it but pushed to another branch.

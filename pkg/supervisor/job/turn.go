@@ -103,6 +103,9 @@ func awaitModel(ctx context.Context, launch api.Launch) {
 func (r *run) work(ctx context.Context) (model.Step, error) {
 	launch, from := r.launch(), &r.job.From
 	launch.Turn.Delivery = &guestapi.Delivery{Start: from.Commit, Base: from.Base, Subject: r.subject()}
+	if base := r.feedback().Conflict; base != nil {
+		launch.Turn.ToMerge = base.Name
+	}
 	if r.job.Begun {
 		if err := r.resuming(ctx, &launch); err != nil {
 			return finished, err

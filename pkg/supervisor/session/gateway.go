@@ -52,7 +52,11 @@ func (o *owner) buildDoors(keys model.Secrets) {
 		Name: o.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
 		Repository: o.repository, LFS: o.repository, PageURL: services.PageURL, Changed: services.Changed,
 		UserBranches: func(repo *gitea.Repository) (gateway.UserBranches, error) {
-			return services.userBranches(repo, record.Base)
+			view, err := services.userBranches(repo, record.Base)
+			if record.ToMerge != "" {
+				view.Shown = append(view.Shown, gateway.ShownBranch{Name: record.ToMerge, InForge: record.ToMerge})
+			}
+			return view, err
 		},
 		Opened: func(number int64) { go guarded(func() { o.postReceipts(number) })() },
 		Model:  o.doors.toModel(record, keys),

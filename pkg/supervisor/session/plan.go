@@ -103,6 +103,7 @@ func (p plan) describe(record *model.Session, provider sandbox.Provider) {
 	record.Spec, record.Server, record.Image, record.Layers = p.Spec, p.server, p.image, p.layers
 	record.OnPull = record.OnPull || record.Reviews != 0 || p.Turn.Reviews != 0
 	record.Turn, record.Reviews, record.Intake, record.OnTerminal = p.Turn.ID, p.Turn.Reviews, p.intake(), p.Terminal != nil
+	record.ToMerge = p.Turn.ToMerge
 	record.Limit, record.Outage, record.Warning, record.Wanted, record.Streams = "", "", "", nil, model.Streams{}
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
 	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/toolchain"
@@ -60,19 +61,23 @@ func (s *Setups) needOf(ctx context.Context, e errand, from origin) (*need, erro
 	key := setupcache.Key{Slug: e.at.from.ForgeSlug, Recipe: fmt.Sprintf("%x", recipe), Command: e.plan.Setup.Command}
 	e.caller.canAsk = e.plan.CanAsk && e.caller.Conn != nil
 	if err == nil && e.plan.AgentsBranch == "" {
-		e.plan.AgentsBranch, err = s.outsideBase(e.at.from)
+		e.plan.AgentsBranch, err = s.outsideBase(e.at.from, from.users)
 	}
 	return &need{Setups: s, errand: e, origin: from, key: key}, err
 }
 
-// outsideBase returns the name of a base that holds a PR from GitHub, or nothing. Its commits count as an agent's.
-func (s *Setups) outsideBase(from model.BaseCommit) (string, error) {
-	repo, err := s.services.Store.RepositoryByID(from.RepositoryID)
+// outsideBase returns the name of a base if forge, and not the user, has fetched its commit from GitHub. That counts as an agent's.
+func (s *Setups) outsideBase(from model.BaseCommit, commit string) (string, error) {
+	record, err := s.services.Store.RepositoryByID(from.RepositoryID)
 	if err != nil {
 		return "", err
 	}
-	base, err := repo.Branch(from.Base)
-	if !base.IsOutside() {
+	base, err := record.Branch(from.Base)
+	if err != nil || base.IsOutside() {
+		return from.Base, err
+	}
+	state, err := stateOf(&gitea.Repository{Record: record}).Get(s.services.Store)
+	if commit == "" || commit != state.Fetched[from.Base] {
 		return "", err
 	}
 	return from.Base, nil

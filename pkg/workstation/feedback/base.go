@@ -58,13 +58,15 @@ func (r *reading) findConflict(ctx context.Context, head string, noHistory bool)
 	return err
 }
 
-// importConflict puts the base that the PR conflicts with in the forge.
+// importConflict gives the base that the PR conflicts with a branch of its own. The user's may have diverged from it.
 func (r *reading) importConflict(ctx context.Context) error {
 	if r.conflict == nil {
 		return nil
 	}
 	base, err := r.importCommit(ctx, r.conflict, r.result.BaseName()+"-base", false)
 	r.result.Conflict = &api.Branch{Name: base.Base, ID: base.Commit}
+	// The PR's own base follows if it can, so that the review does not show what the agent has merged.
+	r.Fetched = append(r.Fetched, workspace.Fetched{Branch: r.pull.BaseBranch, Commit: r.conflict.Commit, Scratch: r.scratch})
 	return err
 }
 

@@ -30,6 +30,8 @@ type Reader struct {
 	// Instructed says that the user has given the agent a message, which is work enough.
 	Instructed bool
 	NoHistory  bool
+	// Fetched gains each base that a PR conflicts with. Its commits last until Close.
+	Fetched []workspace.Fetched
 
 	clients map[string]*github.Client
 	scratch *workspace.Scratch
