@@ -29,6 +29,11 @@ type promoter struct {
 // newPromoter returns one whose main branch, of one commit, has been pushed.
 func newPromoter(t testing.TB) promoter {
 	t.Helper()
+	return newPromoterOn(t, common)
+}
+
+func newPromoterOn(t testing.TB, on *install) promoter {
+	t.Helper()
 	dir, err := os.MkdirTemp(scratch, "g")
 	must(t, err)
 	hub, err := fakegithub.Start(fakegithub.Options{Dir: dir})
@@ -39,7 +44,7 @@ func newPromoter(t testing.TB) promoter {
 	config := filepath.Join(dir, "gitconfig")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, "[include]\n\tpath = ~/.gitconfig\n%s", hub.GitConfig()), 0o600))
 	// A killed command leaves its temporary files, so they go where the tests clean up.
-	u := common.inRepository(t).with("GH_CONFIG_DIR="+filepath.Join(dir, "gh"), "GIT_CONFIG_GLOBAL="+config, "TMPDIR="+dir)
+	u := on.inRepository(t).with("GH_CONFIG_DIR="+filepath.Join(dir, "gh"), "GIT_CONFIG_GLOBAL="+config, "TMPDIR="+dir)
 	u.sh("git remote add origin " + hubURL + ".git && git push -qu origin main")
 	return promoter{user: u, hub: hub}
 }

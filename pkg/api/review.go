@@ -16,6 +16,8 @@ const (
 	Open wire.Op[Request[int64], string] = "open"
 	// Examine returns all that a review or a promotion needs to know, but the commits.
 	Examine wire.Op[Request[int64], ItemDetails] = "examine"
+	// Survey is List that first streams the ItemDetails, without comments, of the items that wait for promotion.
+	Survey wire.Op[Request[wire.None], []Item] = "survey"
 	// Pack sends git objects from the forge, as a stream.
 	Pack wire.Op[Request[PackRequest], wire.None] = "pack"
 	// Show records what the reviewer has been shown.
@@ -146,3 +148,15 @@ const (
 	// Pages carries one HTTP connection to the forge's pages, as a stream in each direction.
 	Pages wire.Op[Request[wire.None], wire.None] = "pages"
 )
+
+// Waiting reports whether an item has something left to go to GitHub. A PR that was merged in the forge still has.
+func (i Item) Waiting() bool {
+	promotion := i.Review.Promotion
+	if i.Review.Origin != nil {
+		return false
+	}
+	if i.State == model.Closed {
+		return promotion != nil && promotion.Published && !promotion.Concluded
+	}
+	return promotion == nil || !promotion.Concluded || promotion.Content != i.Content()
+}

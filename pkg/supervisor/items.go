@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net"
 	"net/http"
@@ -29,6 +30,16 @@ func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 
 func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error) {
 	return c.review.Examine(ctx, c.slug, id)
+}
+
+func (c command) survey(ctx context.Context, _ wire.None) ([]api.Item, error) {
+	return c.review.Survey(ctx, c.slug, func(details api.ItemDetails) error {
+		encoded, err := json.Marshal(details)
+		if err != nil {
+			return err
+		}
+		return c.caller.Conn.Send(wire.Data, encoded)
+	})
 }
 
 func (c command) pack(ctx context.Context, request api.PackRequest) (wire.None, error) {

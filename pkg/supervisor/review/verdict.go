@@ -65,7 +65,7 @@ func checkShown(id int64, shown *model.Content, now model.Content) error {
 
 // recordVerdict ties a verdict to item as it is given. If the item has moved on since, the next look voids an approval.
 func (s *Service) recordVerdict(ctx context.Context, repo *gitea.Repository, item model.Item, decision model.Decision) error {
-	_, commits, err := commitsOf(ctx, repo, item)
+	commits, err := commitsOf(ctx, repo, item)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	OnWait func(time.Duration)
 	// Timeout bounds each attempt at a request. Zero means one minute.
 	Timeout time.Duration
+	// KeepFacts has each repository read only once.
+	KeepFacts bool
 	// Now and Sleep replace the real clock.
 	Now   func() time.Time
 	Sleep func(context.Context, time.Duration) error
@@ -44,6 +46,7 @@ type Client struct {
 	opts      Options
 
 	mu           sync.Mutex
+	facts        map[Repo]Facts
 	nextWrite    time.Time
 	limitedUntil time.Time
 }
@@ -71,7 +74,7 @@ func Connect(ctx context.Context, host string, opts Options) (*Client, error) {
 	if err := cmp.Or(restErr, graphErr, anonymousErr); err != nil {
 		return nil, problem.Wrap(err, "could not use gh's settings", "Correct them with `gh config set`.")
 	}
-	c := &Client{host: host, rest: rest, graph: graph, anonymous: anonymous, opts: opts}
+	c := &Client{host: host, rest: rest, graph: graph, anonymous: anonymous, facts: map[Repo]Facts{}, opts: opts}
 	user, err := call[userJSON](ctx, c, request{method: http.MethodGet, path: "user", subject: "your account"})
 	if err != nil {
 		return nil, err

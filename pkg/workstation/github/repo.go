@@ -128,7 +128,19 @@ type Facts struct {
 
 // Facts reads a repository.
 func (c *Client) Facts(ctx context.Context, repo Repo) (Facts, error) {
-	return call[Facts](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
+	c.mu.Lock()
+	facts, known := c.facts[repo]
+	c.mu.Unlock()
+	if known {
+		return facts, nil
+	}
+	facts, err := call[Facts](ctx, c, request{method: http.MethodGet, path: "repos/" + repo.FullName(), subject: repo.String()})
+	if err == nil && c.opts.KeepFacts {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.facts[repo] = facts
+	}
+	return facts, err
 }
 
 // Check finds, without writing, what would stop an item of this kind from being created at dest.

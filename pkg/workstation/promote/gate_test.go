@@ -102,7 +102,7 @@ func TestAWalkOffersWhatHasSomethingLeftToDo(t *testing.T) {
 	} {
 		item := itemIn(api.Unreviewed)
 		item.State, item.Review.Promotion = c.state, c.promotion
-		if got := waiting(item); got != c.want {
+		if got := item.Waiting(); got != c.want {
 			t.Errorf("%s, %+v: got %t", c.state, c.promotion, got)
 		}
 	}

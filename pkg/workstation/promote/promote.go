@@ -14,7 +14,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
@@ -49,6 +48,7 @@ type Run struct {
 	scratch *workspace.Scratch
 	dest    github.Destination
 	client  *github.Client
+	memory  memory
 }
 
 // skip is a reason to pass over an item. In a walk it is no failure.
@@ -67,6 +67,7 @@ func (r *Run) Do(ctx context.Context) (results []Result, err error) {
 		defer func() { _ = lock.Close() }()
 	}
 	r.Console.Progress("reading the forge")
+	r.memory = memory{heads: map[github.Repo]map[string]string{}}
 	if r.scratch, err = r.Repo.Scratch(ctx); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (r *Run) promoteOne(ctx context.Context, id int64) (Result, error) {
 }
 
 func (r *Run) promote(ctx context.Context, id int64, result *Result) error {
-	details, err := control.Call(ctx, r.Link, api.Examine, id)
+	details, err := r.examine(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -160,7 +161,7 @@ func (r *Run) connect(ctx context.Context) (err error) {
 		return err
 	}
 	r.Console.Progress("asking " + r.dest.Base.Host)
-	r.client, err = github.Connect(ctx, r.dest.Base.Host, github.Options{OnWait: func(wait time.Duration) {
+	r.client, err = github.Connect(ctx, r.dest.Base.Host, github.Options{KeepFacts: r.DryRun, OnWait: func(wait time.Duration) {
 		r.Console.Notice(fmt.Sprintf("waiting %s for GitHub's rate limit", wait.Round(time.Second)))
 	}})
 	return err
@@ -169,8 +170,8 @@ func (r *Run) connect(ctx context.Context) (err error) {
 var errQuit = errors.New("you quit")
 
 func (r *Run) walk(ctx context.Context) (results []Result, err error) {
-	items, err := control.Call(ctx, r.Link, api.List, wire.None{})
-	items = slices.DeleteFunc(items, func(item api.Item) bool { return !waiting(item) || (r.Kind != "" && item.Kind != r.Kind) })
+	items, err := r.list(ctx)
+	items = slices.DeleteFunc(items, func(item api.Item) bool { return !item.Waiting() || (r.Kind != "" && item.Kind != r.Kind) })
 	switch {
 	case err != nil:
 		return nil, err
@@ -203,16 +204,4 @@ func (r *Run) walk(ctx context.Context) (results []Result, err error) {
 		return results, errors.New(ui.Count(failures, "item") + " could not be promoted")
 	}
 	return results, ctx.Err()
-}
-
-// waiting reports whether an item has something left to go to GitHub. A PR that was merged in the forge still has.
-func waiting(item api.Item) bool {
-	promotion := item.Review.Promotion
-	if item.Review.Origin != nil {
-		return false
-	}
-	if item.State == model.Closed {
-		return promotion != nil && promotion.Published && !promotion.Concluded
-	}
-	return promotion == nil || !promotion.Concluded || promotion.Content != item.Content()
 }

@@ -14,10 +14,10 @@ import (
 
 // planPush chooses the commit, its base and its branch, and lists what GitHub lacks.
 func (r *Run) planPush(ctx context.Context, p *plan) error {
-	baseHeads, err := r.dest.Base.Heads(ctx, r.scratch.Transport)
+	baseHeads, err := r.heads(ctx, r.dest.Base)
 	pushHeads := baseHeads
 	if err == nil && !p.remote.Is(r.dest.Base.Repo) {
-		pushHeads, err = p.remote.Heads(ctx, r.scratch.Transport)
+		pushHeads, err = r.heads(ctx, p.remote)
 	}
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 // prepareSigning finds out whether the user signs. If so, it fetches the branches that commits in the PR may have come from:
 // a commit that GitHub has would be signed as new if its branch has moved on to a tip that is not here.
 func (r *Run) prepareSigning(ctx context.Context, p *plan, baseHeads, pushHeads map[string]string) (err error) {
-	if p.signer, err = r.Repo.Signer(ctx); p.signer == "" {
+	if p.signer, err = r.signer(ctx); p.signer == "" {
 		return err
 	}
 	own := map[string]bool{}
