@@ -64,7 +64,7 @@ func TestARevisionAndItsCheckHaveTheBaseThatHasMoved(t *testing.T) {
 	u.forge("review", "1", "--request-changes", "-m", "Rebase on main").exits(0)
 	u.auto(0, `grep -q 'origin/main. with it'; git rebase -q main`, "1",
 		"--check", `test -e new.txt && git describe | grep ^v2-1- && [ "$(git diff --name-only origin/main...)" = work.txt ]`)
-	lacks(t, u.forge("review", "1").exits(0, "work.txt").stdout, "new.txt")
+	u.forge("review", "1").exits(0, "Changes: 1 file", "1 commit\n")
 }
 
 func TestSyncTellsARunningAgent(t *testing.T) {
