@@ -5,8 +5,15 @@ import (
 	"forge/pkg/model"
 )
 
-// Sync gives a session the user's branches and tags as they are now. It takes the session's name.
-const Sync wire.Op[Request[string], Synced] = "sync"
+// Sync gives a session the user's branches and tags as they are now.
+const Sync wire.Op[Request[SyncRequest], Synced] = "sync"
+
+// SyncRequest names a session as the user did.
+type SyncRequest struct {
+	Session string `json:"session"`
+	// ForPull says that the user has commits for the session's PR, so that a base which cannot move is no failure.
+	ForPull bool `json:"forPull"`
+}
 
 // Synced is what Sync has done.
 type Synced struct {

@@ -10,6 +10,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/handover"
 )
 
 type syncOptions struct {
@@ -22,10 +23,11 @@ func newSyncCommand(l *loader) *cobra.Command {
 	var o syncOptions
 	cmd := &cobra.Command{
 		Use:   "sync [SESSION | N]",
-		Short: "Give a session your newer commits and tags",
-		Long: "Give a session your newer commits and tags. A running agent is told, and its own branch stays as it is.\n" +
+		Short: "Give a session your newer commits and tags, or add your commits to its PR",
+		Long: "Give a session your newer commits and tags. A running agent is told.\n" +
+			"On a branch that `forge checkout` made, it also adds your commits there to that PR, which is then the default.\n" +
 			"N is a PR's number in `forge list`, and means its session." + aboutSession,
-		Example: "  forge sync\n  forge sync calm-otter",
+		Example: "  forge sync\n  forge sync calm-otter\n  git switch \"$(forge checkout 1)\" && git commit -am Mend && forge sync",
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: o.parse,
 		RunE:    runE(l, needs{repository: true, engine: true}, &o, runSync),
@@ -40,36 +42,58 @@ func (o *syncOptions) parse(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func runSync(ctx context.Context, e *env, o syncOptions) (err error) {
-	if o.pull != 0 {
-		if o.session, err = sessionOfPull(ctx, e, o.pull); err != nil {
-			return err
-		}
-	}
-	return syncSession(ctx, e, o.session)
-}
-
-func sessionOfPull(ctx context.Context, e *env, id int64) (string, error) {
-	details, err := control.Call(ctx, e.link, api.Examine, id)
-	if err != nil {
-		return "", err
-	}
-	if details.Kind != model.PullRequest || details.Session == "" {
-		return "", problem.New(fmt.Sprintf("#%d is not the PR of a session", id), "Name a session. `forge status --all` lists them.")
-	}
-	return details.Session, nil
-}
-
-// syncSession brings the base, the default branch and the tags of a session up to date.
-func syncSession(ctx context.Context, e *env, name string) error {
-	e.offerRefs()
-	synced, err := control.Call(ctx, e.link, api.Sync, name)
+func runSync(ctx context.Context, e *env, o syncOptions) error {
+	branches := handover.Branches{Repo: e.repo, State: e.link.Paths.State}
+	current, err := branches.Current(ctx)
 	if err != nil {
 		return err
 	}
+	if current.Name != "" && (o.session == "" || (o.pull != 0 && o.pull == current.Pull)) {
+		return syncPull(ctx, e, branches, current)
+	}
+	if o.pull != 0 {
+		if o.pull, o.session, err = sessionOfPull(ctx, e, o.pull); err != nil {
+			return err
+		}
+	}
+	session, err := findSession(ctx, e, o.session)
+	if err != nil {
+		return err
+	}
+	if current.Session == session.Name && (o.pull == 0 || current.Pull == 0 || o.pull == current.Pull) {
+		return syncPull(ctx, e, branches, current)
+	}
+	synced, err := syncRefs(ctx, e, api.SyncRequest{Session: session.Name})
+	if err != nil {
+		return err
+	}
+	reportSynced(e, synced)
+	nameUnsynced(ctx, e, session)
+	return nil
+}
+
+func sessionOfPull(ctx context.Context, e *env, typed int64) (id int64, session string, err error) {
+	details, err := control.Call(ctx, e.link, api.Examine, typed)
+	if err != nil {
+		return 0, "", err
+	}
+	if details.Kind != model.PullRequest || details.Session == "" {
+		return 0, "", problem.New(fmt.Sprintf("#%d is not the PR of a session", typed), "Name a session. `forge status --all` lists them.")
+	}
+	return details.ID, details.Session, nil
+}
+
+// syncRefs brings the base, the default branch and the tags of a session up to date.
+func syncRefs(ctx context.Context, e *env, request api.SyncRequest) (api.Synced, error) {
+	e.offerRefs()
+	synced, err := control.Call(ctx, e.link, api.Sync, request)
 	for _, branch := range synced.Moved {
 		e.console.Notice(branch.Name + " " + branch.Change())
 	}
+	return synced, err
+}
+
+func reportSynced(e *env, synced api.Synced) {
 	switch {
 	case synced.Told:
 		e.console.Notice(synced.Session + " is up to date, and its agent is told")
@@ -78,5 +102,4 @@ func syncSession(ctx context.Context, e *env, name string) error {
 	default:
 		e.console.Notice(synced.Session + " will be up to date at its next run")
 	}
-	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"forge/pkg/text/problem"
 )
 
-func (c command) sync(ctx context.Context, name string) (api.Synced, error) {
-	record, err := c.find(name)
+func (c command) sync(ctx context.Context, request api.SyncRequest) (api.Synced, error) {
+	record, err := c.find(request.Session)
 	if err != nil {
 		return api.Synced{}, err
 	}
@@ -16,5 +16,6 @@ func (c command) sync(ctx context.Context, name string) (api.Synced, error) {
 		return api.Synced{}, problem.New("session "+record.Name+" belongs to "+record.Path,
 			"Run this there, or name that folder with --repo.")
 	}
-	return c.sessions.Sync(ctx, c.caller, record.Name)
+	request.Session = record.Name
+	return c.sessions.Sync(ctx, c.caller, request)
 }

@@ -38,8 +38,10 @@ func (m *Manager) HandOver(ctx context.Context, caller Caller, branch model.Bran
 	if err := push(); err != nil {
 		return errors.Join(err, m.services.Store.ChangeIncoming(branch.Session, func([]model.Incoming) []model.Incoming { return before }))
 	}
-	if o := m.lookup(branch.Session); o != nil && o.reach(ctx, running) == nil && o.working.Err() == nil {
-		o.takeIncoming(ctx, caller)
+	// A checkpoint must not see half of the change.
+	if o := m.lookup(branch.Session); o != nil && o.reach(ctx, running) == nil && o.saver.turn.Acquire(o.working, 1) == nil {
+		defer o.saver.turn.Release(1)
+		o.takeIncoming(o.working, caller)
 	}
 	return nil
 }

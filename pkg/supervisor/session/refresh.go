@@ -24,12 +24,14 @@ func (b *Bases) Refresh(ctx context.Context, caller Caller, from model.BaseCommi
 	if err != nil || repo.ID != from.RepositoryID {
 		return nil //nolint:nilerr // the run itself says what has become of its repository
 	}
-	return b.update(ctx, caller, repo, from, func(reason error) error {
-		if !errors.Is(reason, errNoHistory) {
-			caller.Notice(reason.Error() + "\n" + problem.From(reason).Remedy)
-		}
-		return nil
-	})
+	return b.update(ctx, caller, repo, from, caller.tellIfStuck)
+}
+
+func (c Caller) tellIfStuck(reason error) error {
+	if !errors.Is(reason, errNoHistory) {
+		c.Notice(reason.Error() + "\n" + problem.From(reason).Remedy)
+	}
+	return nil
 }
 
 func failIfStuck(reason error) error { return reason }

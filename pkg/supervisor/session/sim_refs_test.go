@@ -56,7 +56,7 @@ func (w *world) commitAndSync(name string) {
 	w.userCommits.Add(1)
 	var synced api.Synced
 	seen := w.onSession("sync", name, func(ctx context.Context, s *supervisor, caller session.Caller, record model.Session) (err error) {
-		synced, err = s.sessions.Sync(ctx, caller, record.Name)
+		synced, err = s.sessions.Sync(ctx, caller, api.SyncRequest{Session: record.Name})
 		return err
 	})
 	if seen.ok && synced.Running {
@@ -85,7 +85,7 @@ func TestABaseThatForgeHasAdvancedIsNotTakenForRewritten(t *testing.T) {
 				w.fail("after a tip that was fetched (%t), the base is %s, and main is at %s", fetched, base, tip)
 			}
 			seen := w.onSession("sync", "a", func(ctx context.Context, s *supervisor, caller session.Caller, _ model.Session) error {
-				_, err := s.sessions.Sync(ctx, caller, "a")
+				_, err := s.sessions.Sync(ctx, caller, api.SyncRequest{Session: "a"})
 				return err
 			})
 			if seen.ok != fetched {

@@ -17,7 +17,11 @@ import (
 const syncTimeout = 10 * time.Minute
 
 // Sync brings a session's base, default branch and tags up to date. One that does not run gets them when it next does.
-func (m *Manager) Sync(ctx context.Context, caller Caller, name string) (synced api.Synced, err error) {
+func (m *Manager) Sync(ctx context.Context, caller Caller, request api.SyncRequest) (synced api.Synced, err error) {
+	name, stuck := request.Session, failIfStuck
+	if request.ForPull {
+		stuck = caller.tellIfStuck
+	}
 	synced.Session = name
 	// A start or a resume may have read the refs already.
 	o := m.lookup(name)
@@ -34,7 +38,7 @@ func (m *Manager) Sync(ctx context.Context, caller Caller, name string) (synced 
 	if err != nil {
 		return synced, err
 	}
-	if err := m.Bases.update(ctx, caller, repo, workplaceOf(record).from, failIfStuck); err != nil {
+	if err := m.Bases.update(ctx, caller, repo, workplaceOf(record).from, stuck); err != nil {
 		return synced, err
 	}
 	if o != nil && o.working.Err() == nil {

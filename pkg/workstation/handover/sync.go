@@ -48,11 +48,32 @@ func (s *Sync) Prepare(ctx context.Context) error {
 	if conflict, is := errors.AsType[*Conflict](err); is {
 		return s.explain(conflict, pull.ID)
 	}
-	if err == nil && s.plan.Method != Nothing && pull.State != model.Open && pull.Review.Promotion == nil {
+	if err != nil || s.plan.Method == Nothing {
+		return err
+	}
+	if pull.State != model.Open && pull.Review.Promotion == nil {
 		return problem.New(fmt.Sprintf("#%d is %s", pull.ID, pull.State),
 			fmt.Sprintf("Reopen it with `forge reopen %d`, or run `forge` to start a session from this branch.", pull.ID))
 	}
-	return err
+	return s.checkBase(ctx, pull, commits.Bases)
+}
+
+// checkBase refuses commits from a base that the user has rewritten. The forge keeps the old one, so they would count as the PR's.
+func (s *Sync) checkBase(ctx context.Context, pull *proposal.Proposal, tips []string) error {
+	if len(pull.StandIns) > 0 {
+		return nil
+	}
+	for _, tip := range tips {
+		taken, err := s.Scratch.MergeBase(ctx, tip, s.plan.New)
+		if err != nil {
+			return err
+		}
+		if taken != "" && !s.Scratch.Descends(ctx, pull.BaseID, taken) && !s.Scratch.Descends(ctx, tip, pull.BaseID) {
+			return problem.New(fmt.Sprintf("%s has commits of %s, which was rewritten and is no longer the base of #%d. Nothing has changed",
+				s.Branch.Name, pull.LocalBase, pull.ID), "Run `forge` to start a session from this branch.")
+		}
+	}
+	return nil
 }
 
 func (s *Sync) load(ctx context.Context) (*proposal.Proposal, error) {
