@@ -49,6 +49,18 @@ provide_gh() {
 	publish E2E_GH "$path"
 }
 
+# GitHub publishes the descriptions of its API on npm.
+provide_npm() {
+	local path
+	if ! path=$(first_program "${E2E_NPM:-}" npm); then
+		path=$state/node/bin/npm
+		[[ -e $state/node/.complete ]] || have micromamba ||
+			fail "the tests need npm" "Install Node.js or micromamba, or set E2E_NPM to the path of npm."
+		install_conda "$state/node" 'nodejs=22'
+	fi
+	publish E2E_NPM "$path"
+}
+
 find_chromium() {
 	first_program "${E2E_CHROMIUM:-}" chromium chromium-browser google-chrome google-chrome-stable \
 		'/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' \
