@@ -107,6 +107,7 @@ func queueJobs(ctx context.Context, e *env, o autoOptions) (jobs, idle []api.Job
 	if len(targets) == 0 {
 		return nil, idle, nil
 	}
+	e.offerRefs(reader.Fetched...)
 	markConflicts(ctx, e, targets)
 	if e.config.Check == "" {
 		e.console.Notice("no check is set, so nothing tests the PRs. " +

@@ -190,6 +190,9 @@ func (r *reading) tell(found github.Feedback, waiting, masked int) {
 	if found.Running > 0 {
 		say(ui.Count(found.Running, "check") + " still running")
 	}
+	if r.pull.Mergeable == nil {
+		say("GitHub has not yet worked out whether it conflicts")
+	}
 	if waiting > 0 {
 		say(fmt.Sprintf("there is too much for one round, so %d of its comments and checks wait for the next", waiting))
 	}
