@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"testing"
 )
 
@@ -42,6 +44,12 @@ func TestASessionsDiffAndAReopenedPRFollowItsWork(t *testing.T) {
 	p.typing(p.forge("diff").exits(0).stdout).run("git", "apply").exits(0)
 	equal(t, "the patched files", p.sh("cat mine.txt work.txt"), "mine\nagent\none")
 	p.forge("diff", "1").exits(0, "+one")
+	temp := t.TempDir()
+	closed := p.with("TMPDIR="+temp).command(program, "diff", "1")
+	reader, err := closed.StdoutPipe()
+	must(t, errors.Join(err, reader.Close()))
+	_ = closed.Run()
+	equal(t, "what a closed pipe leaves", fmt.Sprint(closed.ProcessState.ExitCode(), p.in(temp).sh("ls")), "141")
 	p.forge("review", "1", "--approve").exits(1, "has not been shown")
 
 	p.approves("1")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +31,7 @@ func TestListAndReviewCompareAPRWithTheUsersBranchAsItIsNow(t *testing.T) {
 		"#1 pr open unreviewed - - 2 behind, conflicts Fix it", "#2 pr open unreviewed - - 2 behind Fix it",
 		"#3 pr closed unreviewed - - - Fix it", "#4 pr open unreviewed - - - Fix it",
 	).says("resolved: forge auto 1\n", "want to: forge auto 2 -m")
-	same(r, f.packs.one().Haves, []string{r.head})
+	same(r, slices.Contains(f.packs.one().Haves, r.head), true)
 	answer(r, api.Examine, clash)
 	r.inOrder(r.forge(0, "review 1").out, "2 commits behind your main, and conflicts with it in a", "forge auto 1", "diff --git")
 
@@ -64,7 +65,7 @@ func TestAPROnAStandInIsComparedFromTheRealCommit(t *testing.T) {
 	r.forge(0, "list --json").hasJSON(`{"behind": 0, "conflicts": false}`)
 	r.commit(r.repo, "a", lines("1", "user"))
 	r.forge(0, "list --json").hasJSON(`{"behind": 1, "conflicts": false}`)
-	same(r, f.packs.one().Haves, []string{standIn})
+	same(r, slices.Contains(f.packs.one().Haves, standIn), true)
 	r.commit(r.repo, "a", lines("user", "user"))
 	r.forge(0, "list --json").hasJSON(`{"behind": 2, "conflicts": true}`)
 	r.lacks(r.forge(0, "list").says("forge checkout 1").err, "forge auto")

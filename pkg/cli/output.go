@@ -3,8 +3,13 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
@@ -22,6 +27,19 @@ func noticeEach(console *ui.Console, notices []string) {
 func reportError(console *ui.Console, err error) {
 	failure := problem.From(err)
 	console.Notice(strings.TrimSpace(failure.Cause + "\n" + failure.Remedy))
+}
+
+// page is Console.Page for a command that has files to remove, also when its reader is `head` and quits.
+func page(console *ui.Console, write func(io.Writer) error) error {
+	// Catching SIGPIPE makes a write to a closed pipe fail, where it would end this program.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGPIPE)
+	defer signal.Stop(caught)
+	err := console.Page(write)
+	if errors.Is(err, syscall.EPIPE) {
+		return exitWith(exitBrokenPipe)
+	}
+	return err
 }
 
 // printList prints objects as JSON, or else their table, or else a notice that there are none.

@@ -50,7 +50,7 @@ func (s *Scratch) Drifts(
 	if len(heads) == 0 {
 		return drifts, nil
 	}
-	if err := s.receiveHeads(ctx, source, heads, known, standIns); err != nil {
+	if err := s.receiveHeads(ctx, source, heads, append(known, tip), standIns); err != nil {
 		return drifts, err
 	}
 	parents, err := s.parentsBeyond(ctx, heads, tip)
