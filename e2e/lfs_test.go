@@ -94,6 +94,10 @@ func TestLFSPublishesNothingThatAnAgentOnlyNames(t *testing.T) {
 	p.sh(`git config lfs.url ` + url)
 	p.promotes("3", "--yes")
 	equal(t, "the objects on GitHub", strings.Join(slices.Concat(hub.Contents(), elsewhere.Contents()), ""), "absent\nedited\nkept\nmine\nmoved\n")
+
+	p.sh(`git switch -q main; echo newer > kept.bin; git commit -qam Newer`)
+	p.forge("sync", p.running).exits(0)
+	equal(t, "the moved base's file", p.agentRuns(`git switch -q secret; git rebase -q origin/main; cat kept.bin`), "newer")
 }
 
 func TestLFSContentOutlivesACrashAndTheForgesVolume(t *testing.T) {

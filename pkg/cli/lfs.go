@@ -6,8 +6,11 @@ import (
 	"fmt"
 
 	"forge/pkg/api"
+	"forge/pkg/git/gitwire"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/lfsobjects"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -72,4 +75,25 @@ func sendLFSOfTargets(ctx context.Context, e *env, snapshot *workspace.Snapshot,
 			"Queue each PR with a command of its own.")
 	}
 	return sendLFSOf(ctx, e, snapshot, !noHistory, commits...)
+}
+
+// sendLFSOfBase gives a running session the content that its base has gained. A later run gets that with its extras.
+func sendLFSOfBase(ctx context.Context, e *env, session api.Session) error {
+	if session.State != model.Running || session.Extras == nil || !session.Extras.LFS || session.ForgeSlug != e.link.Slug {
+		return nil
+	}
+	scratch, err := e.repo.Scratch(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Close() }()
+	tip, _ := e.repo.Git.Output(ctx, "show-ref", "--verify", "--hash", gitwire.BranchPrefix+session.Local)
+	if tip == "" || tip == session.Commit {
+		return nil
+	}
+	if err := scratch.Receive(ctx, e.link.PackFrom(session.ForgeSlug), session.Commit); err != nil {
+		return err
+	}
+	content := lfsobjects.Sender{Link: e.link, Scratch: scratch, Slug: session.ForgeSlug, Session: session.Name}
+	return content.Send(ctx, session.Commit, tip, nil)
 }

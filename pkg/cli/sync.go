@@ -63,6 +63,9 @@ func runSync(ctx context.Context, e *env, o syncOptions) error {
 	if current.Session == session.Name && (o.pull == 0 || current.Pull == 0 || o.pull == current.Pull) {
 		return syncPull(ctx, e, branches, current)
 	}
+	if err := sendLFSOfBase(ctx, e, session); err != nil {
+		return err
+	}
 	synced, err := syncRefs(ctx, e, api.SyncRequest{Session: session.Name})
 	if err != nil {
 		return err

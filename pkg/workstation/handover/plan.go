@@ -114,8 +114,11 @@ func (p *Plan) Apply(ctx context.Context, link control.Link) error {
 	if p.Method == Nothing {
 		return nil
 	}
-	if err := lfsobjects.Send(ctx, link, p.scratch, p.pull.Slug, p.pull.Session, p.users); err != nil {
-		return err
+	if len(p.users) > 0 {
+		content := lfsobjects.Sender{Link: link, Scratch: p.scratch, Slug: p.pull.Slug, Session: p.pull.Session}
+		if err := content.Send(ctx, p.Old, p.New, p.users); err != nil {
+			return err
+		}
 	}
 	feed := func(ctx context.Context, conn *wire.Conn) error {
 		pack, w := io.Pipe()

@@ -1,8 +1,12 @@
 package lfsobjects
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 
 	"forge/pkg/api"
@@ -14,28 +18,52 @@ import (
 	"forge/pkg/workstation/workspace"
 )
 
-// Send gives a session the content of the pointers that the user's commits bring, as far as the user has it.
-func Send(ctx context.Context, link control.Link, scratch *workspace.Scratch, slug, session string, commits []inspect.Commit) error {
-	tracker := provenance.Tracker{Scratch: scratch, State: link.Paths.State}
-	files, err := tracker.Pointers(ctx, commits)
-	if err != nil || len(files) == 0 {
+// Sender gives a session content of the user's, as far as they have it, by way of the forge.
+type Sender struct {
+	Link          control.Link
+	Scratch       *workspace.Scratch
+	Slug, Session string
+}
+
+// Send gives the content that tip has and since lacks, and that of every pointer which the user's commits bring.
+func (s Sender) Send(ctx context.Context, since, tip string, commits []inspect.Commit) error {
+	users := s.Scratch.Repository().LFSStore(ctx)
+	if _, err := os.Stat(string(users)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	tracker := provenance.Tracker{Scratch: s.Scratch, State: s.Link.Paths.State}
+	before, beforeErr := lfs.In(ctx, s.Scratch.Transport, since)
+	after, afterErr := lfs.In(ctx, s.Scratch.Transport, tip)
+	brought, err := tracker.Pointers(ctx, commits)
+	if err := cmp.Or(beforeErr, afterErr, err); err != nil {
 		return err
 	}
-	carriers, err := control.Call(ctx, link, api.Carriers, slug)
+	had := map[lfs.Pointer]bool{}
+	for _, file := range before {
+		had[file.Pointer] = true
+	}
+	var pointers []lfs.Pointer
+	for _, file := range slices.Concat(after, brought) {
+		if p := file.Pointer; !had[p] && !tracker.Brought(p) && users.Has(p) && p.Size <= lfs.MaxSize {
+			had[p], pointers = true, append(pointers, p)
+		}
+	}
+	return s.send(ctx, users, pointers)
+}
+
+func (s Sender) send(ctx context.Context, store lfs.Store, pointers []lfs.Pointer) error {
+	if len(pointers) == 0 {
+		return nil
+	}
+	s.Link.Reporter.Progress("sending git-lfs content")
+	carriers, err := control.Call(ctx, s.Link, api.Carriers, s.Slug)
 	if err != nil {
 		return err
 	}
-	sent := map[lfs.Pointer]bool{}
-	users := scratch.Repository().LFSStore(ctx)
-	for _, file := range files {
-		if sent[file.Pointer] || tracker.Brought(file.Pointer) || !users.Has(file.Pointer) || file.Size > lfs.MaxSize {
-			continue
-		}
-		sent[file.Pointer] = true
-		link.Reporter.Progress("sending git-lfs content")
-		commit, err := writeCarrier(ctx, scratch, users, file.Pointer)
-		if err == nil && !slices.Contains(carriers[file.OID], commit) {
-			err = sendCarrier(ctx, link, scratch, api.Carrier{Slug: slug, Session: session, OID: file.OID, Commit: commit})
+	for _, p := range pointers {
+		commit, err := writeCarrier(ctx, s.Scratch, store, p)
+		if err == nil && !slices.Contains(carriers[p.OID], commit) {
+			err = sendCarrier(ctx, s.Link, s.Scratch, api.Carrier{Slug: s.Slug, Session: s.Session, OID: p.OID, Commit: commit})
 		}
 		if err != nil {
 			return err
