@@ -3,6 +3,7 @@ package proposal
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"forge/pkg/git/inspect"
@@ -89,4 +90,36 @@ func (p *Proposal) describeAuthorship(s *Sheet) {
 	for _, added := range p.authorship.missing {
 		s.alarm(fmt.Sprintf("%.10s %s", added.ID, added.Subject))
 	}
+}
+
+// addedAmong returns those of commits that were made outside the forge. On the way to GitHub their parents and ids can change,
+// so they are known by their files and messages.
+func (p *Proposal) addedAmong(ctx context.Context, commits []inspect.Commit) (ids []string, err error) {
+	content := func(commit inspect.Commit) (string, error) {
+		tree, err := p.scratch.Git.Output(ctx, "rev-parse", commit.ID+"^{tree}")
+		return tree + commit.Message, err
+	}
+	messages, added := map[string]bool{}, map[string]bool{}
+	for _, commit := range p.Commits {
+		if slices.ContainsFunc(p.Review.Added, func(other model.Added) bool { return other.ID == commit.ID }) {
+			key, err := content(commit)
+			if err != nil {
+				return nil, err
+			}
+			messages[commit.Message], added[key] = true, true
+		}
+	}
+	for _, commit := range commits {
+		if !messages[commit.Message] {
+			continue
+		}
+		key, err := content(commit)
+		if err != nil {
+			return nil, err
+		}
+		if added[key] {
+			ids = append(ids, commit.ID)
+		}
+	}
+	return ids, nil
 }

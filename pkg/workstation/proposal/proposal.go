@@ -141,9 +141,12 @@ func (p *Proposal) trace(ctx context.Context, commits []inspect.Commit) error {
 	for _, commit := range agents {
 		proposed[commit.ID] = true
 	}
-	// The user's own repository says whose those are that they have added.
-	for _, added := range p.Review.Added {
-		delete(proposed, added.ID)
+	added, err := p.addedAmong(ctx, commits)
+	if err != nil {
+		return err
+	}
+	for _, id := range added {
+		proposed[id] = false
 	}
 	p.Findings, err = p.Tracker.Find(ctx, commits, proposed, p.BaseID)
 	return err

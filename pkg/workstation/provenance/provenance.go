@@ -53,7 +53,7 @@ func (t Tracker) MayFind(ctx context.Context, commits []inspect.Commit) (bool, e
 	return len(drivers) > 0 || slices.ContainsFunc(commits, closes), err
 }
 
-// Find examines commits, which come parents first. proposed marks those that are known to be an agent's.
+// Find examines commits, which come parents first. proposed says, of those whose origin is known, whether they are an agent's.
 // base, if it is not empty, is the commit that they are meant for.
 func (t Tracker) Find(ctx context.Context, commits []inspect.Commit, proposed map[string]bool, base string) (Findings, error) {
 	var found Findings
@@ -67,7 +67,9 @@ func (t Tracker) Find(ctx context.Context, commits []inspect.Commit, proposed ma
 	var ids []string
 	for _, commit := range commits {
 		ids = append(ids, commit.ID)
-		foreign[commit.ID] = foreign[commit.ID] || proposed[commit.ID]
+		if agents, known := proposed[commit.ID]; known {
+			foreign[commit.ID] = agents
+		}
 		if len(issueref.Phrases(commit.Message)) == 0 {
 			continue
 		}
