@@ -46,7 +46,7 @@ func (r Remote) LFS(ctx context.Context, users git.Runner, store lfs.Store) (LFS
 		case strings.HasPrefix(key, "lfs.extension."):
 			client.HasExtensions = true
 			return nil
-		case !slices.ContainsFunc(lfsSettings, func(start string) bool { return strings.HasPrefix(key, start) }):
+		case key == "lfs.storage", !slices.ContainsFunc(lfsSettings, func(start string) bool { return strings.HasPrefix(key, start) }):
 			return nil
 		}
 		settings = append(settings, configEntry{key, value})
@@ -56,14 +56,19 @@ func (r Remote) LFS(ctx context.Context, users git.Runner, store lfs.Store) (LFS
 		return client, err
 	}
 	client.remote.config = slices.Concat(settings, r.config, []configEntry{
-		{"lfs.storage", string(store)}, {"remote.lfsdefault", transientRemote}, {"lfs.fetchinclude", ""}, {"lfs.fetchexclude", ""},
+		{"remote.lfsdefault", transientRemote}, {"lfs.fetchinclude", ""}, {"lfs.fetchexclude", ""},
 	})
 	dir := filepath.Join(string(store), "client")
 	empty := git.Runner{Dir: dir, Env: []string{
-		"GIT_DIR=" + dir, "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_PARAMETERS=", "GIT_CONFIG_COUNT=0",
+		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_PARAMETERS=", "GIT_CONFIG_COUNT=0",
 		"GIT_LFS_SKIP_SMUDGE=0",
 	}}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), empty.Run(ctx, "init", "--quiet", "--bare", "--template=")); err != nil {
+	// The environment must name neither the repository nor its store. git-lfs would take them for those of a remote on disk too.
+	err = errors.Join(
+		os.MkdirAll(dir, 0o700),
+		empty.Run(ctx, "init", "--quiet", "--template="),
+		empty.Run(ctx, "config", "lfs.storage", string(store)))
+	if err != nil {
 		return client, err
 	}
 	if err := empty.Run(ctx, "lfs", "version"); err != nil {
