@@ -20,22 +20,22 @@ const (
 )
 
 // updates is the input of `git update-ref --stdin -z`.
-type updates struct{ strings.Builder }
+type updates struct{ input strings.Builder }
 
 // set deletes the ref if id is empty. It fails if the ref has left old, unless that is empty.
 func (u *updates) set(ref, id, old string) {
 	if id == "" {
-		u.WriteString("delete " + ref + "\x00" + old + "\x00")
+		u.input.WriteString("delete " + ref + "\x00" + old + "\x00")
 		return
 	}
-	u.WriteString("update " + ref + "\x00" + id + "\x00" + old + "\x00")
+	u.input.WriteString("update " + ref + "\x00" + id + "\x00" + old + "\x00")
 }
 
 func (u *updates) apply(ctx context.Context, repo git.Runner) error {
-	if u.Len() == 0 {
+	if u.input.Len() == 0 {
 		return nil
 	}
-	_, err := repo.Feed(ctx, u.String(), "update-ref", "--stdin", "-z")
+	_, err := repo.Feed(ctx, u.input.String(), "update-ref", "--stdin", "-z")
 	return err
 }
 
