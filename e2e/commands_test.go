@@ -49,7 +49,7 @@ func TestASessionsDiffAndAReopenedPRFollowItsWork(t *testing.T) {
 	reader, err := closed.StdoutPipe()
 	must(t, errors.Join(err, reader.Close()))
 	_ = closed.Run()
-	equal(t, "what a closed pipe leaves", fmt.Sprint(closed.ProcessState.ExitCode(), p.in(temp).sh("ls")), "141")
+	equal(t, "what a closed pipe leaves", fmt.Sprint(closed.ProcessState.ExitCode(), " ", p.sh("ls "+temp)), "141 ")
 	p.forge("review", "1", "--approve").exits(1, "has not been shown")
 
 	p.approves("1")
