@@ -12,7 +12,10 @@ import (
 	"forge/pkg/workstation/github/fakegithub"
 )
 
-const firstPull = hubURL + "/pull/1"
+const (
+	firstPull = hubURL + "/pull/1"
+	mergeBase = "git fetch -q; git merge -q -X ours -m Merge origin/github-pr-1-base"
+)
 
 // revises runs `forge auto` with an agent that prints its prompt and then runs script.
 func (p promoter) revises(script string, args ...string) result {
@@ -39,6 +42,19 @@ func (p promoter) changesNothing(code int, target string, phrases ...string) {
 func (p promoter) rewrites(repo, branch string) {
 	p.Helper()
 	p.sh(fmt.Sprintf(`cd "$(mktemp -d)"; git clone -qb %q https://github.com/%s.git .; git commit -q --amend -m Reworded; git push -qf`, branch, repo))
+}
+
+// withDownloads returns the same promoter with a set-up that asks a mirror for one package, and the count of those that get there.
+func (p promoter) withDownloads() (promoter, *atomic.Int64) {
+	var downloads atomic.Int64
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		downloads.Add(1)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"name": "left-pad"}`)
+	}))
+	p.Cleanup(mirror.Close)
+	setup := "curl -s -o /dev/null --noproxy '' -x http://127.0.0.1:7437 " + mirror.URL + "/left-pad"
+	return p.as(p.with("FORGE_TOOLCHAIN=none", "FORGE_SETUP="+setup, "npm_config_registry="+mirror.URL)), &downloads
 }
 
 func TestAutoFollowsAPromotedPR(t *testing.T) {
@@ -76,11 +92,13 @@ func TestAutoFollowsAPromotedPR(t *testing.T) {
 	p.changesNothing(0, firstPull, "nothing to do")
 
 	p.colleaguePushes("main", "work.txt")
-	p.staysUntouched(func() {
-		p.revises(`git fetch -q; git merge -q -s ours -m Merge origin/github-pr-1-base`, "1").exits(0)
-	})
+	p.colleaguePushes("main", "requirements.txt")
+	installing, downloads := p.withDownloads()
+	p.staysUntouched(func() { installing.revises(mergeBase, "1", "--check", "true").exits(0) })
+	equal(t, "the downloads, which only the user's own commit may make", downloads.Load(), 1)
 	contains(t, p.prompted("follows"), "conflicts with its base, which is origin/github-pr-1-base", "Merge that, and")
 	lacks(t, p.prompted("follows"), "Shout it")
+	lacks(t, p.forge("diff", "1").exits(0, "+WORK").stdout, "requirements.txt")
 	equal(t, "the conflicts after the merge", p.promotes("1", "--yes").Conflicts, false)
 
 	must(t, p.hub.AddComment(hubRepo, 1, "maintainer", "One more thing."))
@@ -95,17 +113,7 @@ func TestAutoFollowsAPromotedPR(t *testing.T) {
 func TestAutoWorksOnAStrangersPRFromAFork(t *testing.T) {
 	t.Parallel()
 	const fork = "stranger/project"
-	var downloads atomic.Int64
-	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		downloads.Add(1)
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"name": "left-pad"}`)
-	}))
-	t.Cleanup(mirror.Close)
-	p := newPromoter(t)
-	writeFiles(t, p.dir, map[string]string{"install.sh": "curl -s -o /dev/null --noproxy '' -x http://127.0.0.1:7437 " + mirror.URL + "/left-pad\n"})
-	p.sh("git add .; git commit -qm 'Add a set-up'; git push -q")
-	p = p.as(p.with("FORGE_TOOLCHAIN=none", "FORGE_SETUP=bash install.sh", "npm_config_registry="+mirror.URL))
+	p, downloads := newPromoter(t).withDownloads()
 	must(t, p.hub.AddRepo(fakegithub.Repo{Name: fork, ForkOf: hubRepo}))
 	strangerPushes := func(file string) {
 		p.sh(fmt.Sprintf(`cd "$(mktemp -d)"; git clone -q https://github.com/%s.git .; git switch -q idea || git switch -qc idea
@@ -137,7 +145,8 @@ func TestAutoWorksOnAStrangersPRFromAFork(t *testing.T) {
 
 	p.rewrites(fork, "idea")
 	p.changesNothing(1, firstPull, "force-pushed")
-	p.revises("echo anew > test.txt", firstPull, "-m", "Again.", "--name", "anew").exits(0, "done, with PR #2")
+	p.colleaguePushes("main", "test.txt")
+	p.revises(mergeBase, firstPull, "--name", "anew").exits(0, "done, with PR #2")
 }
 
 // Signing and a stand-in each give a commit another id on GitHub than in the forge.
