@@ -56,11 +56,12 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 			State: model.JobQueued, Step: model.Reading, QueuedAt: time.Now(), Order: s.name, Position: i, Parallel: s.Parallel, Watch: s.Watch,
 			Engine: q.Engine, Path: s.Path, Slug: slug, Agent: s.Agent, Target: target.Label,
 		}
-		if target.Problem != nil {
+		switch {
+		case target.Problem != nil:
 			fail(&jobs[i], target.Problem)
-		} else if target.ID != 0 {
+		case target.ID != 0:
 			s.resolveTarget(ctx, &jobs[i], target.ID)
-		} else if target.GitHub != nil && target.GitHub.From != nil {
+		case target.GitHub != nil && target.GitHub.From != nil:
 			s.resolveOutside(ctx, &jobs[i], *target.GitHub)
 		}
 	}
