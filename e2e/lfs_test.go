@@ -29,12 +29,13 @@ func TestLFSContentGoesInAndReachesGitHub(t *testing.T) {
 	p := newPromoter(t)
 	hub := p.usesLFS()
 	p.sh(`mkdir .github; printf '## Why\n<!-- Say why. -->\n' > .github/PULL_REQUEST_TEMPLATE.md
+		git config core.hooksPath .githooks; git lfs update
 		echo unpublished > unpublished.bin; git add .; git commit -qm Unpublished; echo more >> edited.bin`)
 	const large = "seq 400000"
 
 	p.staysUntouched(func() {
 		p.agent(`git status --short; cat kept.bin edited.bin; head -c 7 absent.bin; grep -o '[.]github/PULL.*md' ~/FORGE.md
-			`+large+` > new.bin; git add .; git commit -qm Add; gh pr create --title Assets --template pull_request_template.md
+			`+large+` > new.bin; git add .; git commit -qm Add; git push -q; gh pr create --title Assets --template pull_request_template.md
 			echo stashed > kept.bin; git stash -q; echo loose > loose.bin`).
 			exits(0, " M edited.bin\nkept\nedited\nmore\nversion.github/PULL_REQUEST_TEMPLATE.md", "stay pointers (`git lfs pull` gets them): absent.bin")
 	})
@@ -92,6 +93,10 @@ func TestLFSPublishesNothingThatAnAgentOnlyNames(t *testing.T) {
 	p.promotes("2", "--yes", "--allow-secrets")
 	contains(t, p.sh(`cat `+p.hub.RepoDir(hubRepo)+`/lfs/objects/*/*/*`), "token = ")
 	p.sh(`git config lfs.url ` + url)
+	extended := p.as(p.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=lfs.extension.seal.clean", "GIT_CONFIG_VALUE_0=cat"))
+	extended.refuses([]string{"promote", "3", "--yes"}, "has not been through your git-lfs extensions")
+	signedOut := p.as(p.with("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0="))
+	signedOut.refuses([]string{"promote", "3", "--yes"}, "could not upload git-lfs content")
 	p.promotes("3", "--yes")
 	equal(t, "the objects on GitHub", strings.Join(slices.Concat(hub.Contents(), elsewhere.Contents()), ""), "absent\nedited\nkept\nmine\nmoved\n")
 

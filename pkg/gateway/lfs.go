@@ -46,7 +46,7 @@ func (g *Gateway) sendLFS(w http.ResponseWriter, r *http.Request) error {
 	n, err := strconv.ParseUint(r.PathValue("n"), 10, 16)
 	if err != nil || g.session.LFS == nil {
 		http.NotFound(w, r)
-		return nil //nolint:nilerr // there is no such carrier
+		return nil
 	}
 	release, err := g.forgeTurns.Take(r.Context())
 	if err != nil {

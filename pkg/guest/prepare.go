@@ -82,6 +82,11 @@ func installHooks(checkout guestapi.Checkout) error {
 	if checkout.Extras != nil && checkout.Extras.Hooks != "" {
 		// A hook may appear later, as Husky's do in the set-up.
 		find := "hook=" + usertext.ShellQuote("./"+checkout.Extras.Hooks) + `/"${0##*/}"` + "\n"
+		if checkout.Extras.LFS {
+			// git-lfs puts hooks of its own there, which fail without it. The guest does their work.
+			scripts["bin/git-lfs"] = "exit 0\n"
+			find += "PATH=" + usertext.ShellQuote(filepath.Join(checkout.Dir, ".git/hooks/bin")) + ":$PATH\n"
+		}
 		for _, name := range []string{
 			"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
 			"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "post-rewrite", "pre-auto-gc",

@@ -83,5 +83,5 @@ func readObjectHeader(r *bufio.Reader) (kind byte, size int64, err error) {
 	if rest > 1<<40 {
 		err = errors.Join(err, ErrMismatch)
 	}
-	return first >> 4 & 7, int64(rest<<4) | int64(first&0x0f), err //nolint:gosec // rest is bounded
+	return first >> 4 & 7, int64(rest<<4) | int64(first&0x0f), err
 }

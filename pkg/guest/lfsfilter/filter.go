@@ -22,7 +22,7 @@ import (
 const (
 	// Command is the guest's argument that runs Serve. The repository's URL follows it.
 	Command = "lfs-filter"
-	// HashOnly, in git's environment, has the filter store nothing.
+	// HashOnly is the variable that has the filter store nothing.
 	HashOnly = "FORGE_LFS_HASH_ONLY=1"
 )
 

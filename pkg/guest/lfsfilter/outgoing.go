@@ -69,7 +69,7 @@ func (u Upload) Run(ctx context.Context) error {
 	if u.Quick != 0 {
 		how |= syscall.LOCK_NB
 	}
-	if err := syscall.Flock(int(lock.Fd()), how); errors.Is(err, syscall.EWOULDBLOCK) { //nolint:gosec // a descriptor fits
+	if err := syscall.Flock(int(lock.Fd()), how); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil
 	} else if err != nil {
 		return err

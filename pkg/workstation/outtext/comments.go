@@ -86,7 +86,7 @@ func uncommentedLine(text string) (line string, length int) {
 			}
 			at += size
 			// Two halves of a secret, which the scan has not seen as one, stay apart.
-			if len(out) > 0 && !endsIn(string(out[len(out)-1:]), " \t") && at < len(text) && !strings.Contains(" \t\n", text[at:at+1]) {
+			if len(out) > 0 && !endsIn(string(out[len(out)-1:]), " \t") && at < len(text) && !endsIn(text[:at+1], " \t\n") {
 				out = append(out, ' ')
 			}
 			continue
