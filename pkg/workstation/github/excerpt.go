@@ -51,10 +51,11 @@ func excerpt(log io.Reader) (string, error) {
 	lines := bufio.NewReaderSize(log, 64<<10)
 	for cleaning := false; ; {
 		line, err := readLine(lines)
-		if err != nil && !errors.Is(err, io.EOF) {
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return "", err
 		}
-		cleans := err != nil || string(line) == postMark || string(line) == endMark
+		cleans := ended || string(line) == postMark || string(line) == endMark
 		if !cleans && !bytes.HasPrefix(line, []byte(stepMark)) {
 			current.add(line)
 			continue
@@ -66,7 +67,7 @@ func excerpt(log io.Reader) (string, error) {
 		switch {
 		case cleans && first != "":
 			return strings.TrimSpace(first + "\n\n" + last), nil
-		case err != nil:
+		case ended:
 			return unmarked, nil
 		}
 		current.reset(line)
