@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/text/problem"
 )
 
 // Examine returns an item with all that its review or promotion needs.
@@ -48,17 +52,27 @@ func (s *Service) Survey(ctx context.Context, slug string, send func(api.ItemDet
 	if err != nil {
 		return nil, err
 	}
+	// The forge runs git for each list of commits, so a few are asked for at once.
+	var group errgroup.Group
+	group.SetLimit(4)
+	var sending sync.Mutex
 	for _, item := range items {
 		if !item.Waiting() || item.LacksCommits() {
 			continue
 		}
-		if details, err := found.detail(ctx, item); err == nil {
-			if err := send(details); err != nil {
-				return nil, err
-			}
-		}
+		group.Go(func() error {
+			return problem.Guard(func() error {
+				details, failure := found.detail(ctx, item)
+				if failure != nil {
+					return ctx.Err()
+				}
+				sending.Lock()
+				defer sending.Unlock()
+				return send(details)
+			})
+		})
 	}
-	return items, ctx.Err()
+	return items, group.Wait()
 }
 
 // commitsOf returns a PR's own commits.

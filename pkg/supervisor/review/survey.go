@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"sync"
 
 	"forge/pkg/api"
 	"forge/pkg/git/gitwire"
@@ -18,7 +19,9 @@ type survey struct {
 	objections []api.Objection
 	// followsCommits is set if an objection or a twin could apply to a PR by way of its commits.
 	followsCommits bool
-	// receipts are by session.
+
+	// mu guards receipts, which are by session.
+	mu       sync.Mutex
 	receipts map[string]*model.Receipt
 }
 
@@ -30,7 +33,8 @@ type surveyedCopy struct {
 	promotions map[int64]model.Promotion
 	origins    map[int64]model.Origin
 
-	// The rest is read for its first PR.
+	// The rest is read for its first PR, under mu, and then stays as it is.
+	mu         sync.Mutex
 	read       bool
 	refs       gitwire.Advertisement
 	userTips   []string
@@ -104,6 +108,8 @@ func (v *survey) detail(ctx context.Context, item api.Item) (details api.ItemDet
 }
 
 func (v *survey) receipt(repo *gitea.Repository, number int64, session string) (*model.Receipt, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	if v.receipts[session] == nil {
 		receipt, err := v.service.receipt(repo, number, nil)
 		if err != nil {
@@ -145,6 +151,8 @@ func (v *survey) addPull(ctx context.Context, c *surveyedCopy, details *api.Item
 }
 
 func (c *surveyedCopy) readForge(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.read {
 		return nil
 	}
