@@ -39,14 +39,15 @@ func newPromoteCommand(l *loader, name, short string, kind model.ItemKind) *cobr
 	flags.BoolVar(&o.AllowSecrets, "allow-secrets", false, "publish what looks like a secret")
 	flags.BoolVar(&o.AllowWorkflows, "allow-workflows", false, "push changes to CI workflows")
 	flags.BoolVar(&o.AllowNew, "allow-new", false, "open a new PR if the one on GitHub was closed, merged or force-pushed")
+	flags.BoolVar(&o.AllowDrop, "allow-drop", false, "replace a branch although that changes or drops commits that the agent did not make")
 	addJSONFlag(cmd, &o.json)
 	return cmd
 }
 
 func (o *promoteOptions) parse(_ *cobra.Command, args []string) (err error) {
 	o.ID, err = parseNumber(args)
-	if len(args) == 0 && (o.Branch != "" || o.AllowSecrets || o.AllowWorkflows) {
-		return usageError("--branch, --allow-secrets and --allow-workflows are for one item", "Name it by its number.")
+	if len(args) == 0 && (o.Branch != "" || o.AllowSecrets || o.AllowWorkflows || o.AllowDrop) {
+		return usageError("--branch, --allow-drop, --allow-secrets and --allow-workflows are for one item", "Name it by its number.")
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"forge/pkg/git/inspect"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/workspace"
@@ -125,14 +126,33 @@ func (r *Run) planMove(ctx context.Context, p *plan, base string) error {
 		j.Pushes = j.Pushes[slices.Index(j.Pushes, p.lease):]
 	}
 	p.move = state.move()
+	if p.move == fastForward || p.move == diverged {
+		p.findWithdrawn()
+	}
 	if p.move != replace {
 		return r.checkMove(p)
 	}
 	gone, err := inspect.Commits(ctx, r.scratch.Git, p.lease, []string{p.commit, base})
+	p.lost = slices.DeleteFunc(slices.Clone(p.Missing()), func(added model.Added) bool {
+		// An earlier rebase may have given it another id.
+		return !slices.ContainsFunc(gone, func(old inspect.Commit) bool { return strings.HasPrefix(old.Subject, added.Subject) })
+	})
 	p.dropped = slices.DeleteFunc(gone, func(old inspect.Commit) bool {
 		return slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return commit.Author == old.Author && commit.Subject == old.Subject })
 	})
 	return err
+}
+
+// findWithdrawn notices a force-push that has left forge's own commits in place. It passes over merges, which forge may have made.
+func (p *plan) findWithdrawn() {
+	for _, added := range p.Review.Added {
+		id := p.outside(added.ID)
+		lacked := slices.ContainsFunc(p.outgoing, func(commit inspect.Commit) bool { return commit.ID == id })
+		if added.FromGitHub && added.Patch != "" && lacked && p.isOwn(id) {
+			p.move, p.withdrawn = rewritten, &added
+			return
+		}
+	}
 }
 
 func (r *Run) checkMove(p *plan) error {
@@ -143,6 +163,13 @@ func (r *Run) checkMove(p *plan) error {
 		return nil
 	case !p.existing.Open():
 		return p.errTaken()
+	case p.withdrawn != nil:
+		remedy := p.takeTheWork()
+		if p.Review.Onto == nil {
+			remedy = fmt.Sprintf("`forge auto %d -m \"take out commit %.10s\"` has the agent do the same. To keep it, %s", p.ID, p.withdrawn.ID, remedy)
+		}
+		return problem.New(fmt.Sprintf("someone has force-pushed %s, and took out %.100q, which #%d would bring back",
+			branch, p.withdrawn.Subject, p.ID), remedy)
 	case p.move == rewritten:
 		return p.errCannotUpdate(fmt.Sprintf("someone has force-pushed %s", branch))
 	case p.Review.Onto != nil:

@@ -13,6 +13,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/proposal"
@@ -71,6 +72,16 @@ func (r *Run) hazards(p *plan) []hazard {
 			risk:     fmt.Sprintf("%s has no branch %s, so your commits on it become part of the PR", p.journal.Repo, p.lackedBase),
 			question: "Open the PR into " + p.journal.Base + "?",
 			remedy:   "Push that branch first, or add " + flag + ".",
+		})
+	}
+	if len(p.lost) > 0 {
+		all = append(all, hazard{
+			allowed: r.AllowDrop,
+			flag:    "--allow-drop",
+			risk: fmt.Sprintf("it changes or drops %s on GitHub that the agent did not make, such as %.100q",
+				ui.Count(len(p.lost), "commit"), p.lost[0].Subject),
+			question: "Replace the branch all the same?",
+			remedy:   "Have the agent put that work back as it was, or add --allow-drop.",
 		})
 	}
 	if p.Review.Onto != nil {

@@ -36,6 +36,10 @@ type plan struct {
 	move          move
 	// dropped are the commits of a replaced branch that have no counterpart among the new ones.
 	dropped []inspect.Commit
+	// lost are those of its commits that were made outside the forge, and whose changes the PR no longer has as they were.
+	lost []model.Added
+	// withdrawn is a commit that the PR took from GitHub, and that someone has since taken out there.
+	withdrawn *model.Added
 	// lackedBase is the session's branch, if GitHub lacks it.
 	lackedBase string
 	// usersBranch marks a PR that forge did not make, but the user did.

@@ -32,7 +32,9 @@ type Options struct {
 	Yes, DryRun, Draft           bool
 	AllowSecrets, AllowWorkflows bool
 	// AllowNew opens a new PR if the one on GitHub was closed, merged or force-pushed.
-	AllowNew     bool
+	AllowNew bool
+	// AllowDrop lets a replaced branch lose commits that the agent did not make.
+	AllowDrop    bool
 	Branch, Base string
 	GitHub       github.Settings
 }

@@ -9,6 +9,8 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/api"
+	"forge/pkg/git"
+	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/workstation/github/fakegithub"
 	"forge/pkg/workstation/workspace/repotest"
@@ -157,4 +159,52 @@ func TestABranchThatIsTakenIsSaidToBeWhoseItIs(t *testing.T) {
 	w.refuses(Options{Branch: "other"}, "which forge made for #7", "forge auto 7")
 	w.refuses(Options{Branch: "theirs"}, "commits that forge did not put there")
 	w.promotes(Options{Branch: "free"})
+}
+
+// take brings a commit from GitHub into the PR, as `forge auto` does.
+func (w *world) take(branch, subject string) {
+	w.Helper()
+	commit := inspect.Commit{ID: w.colleaguePushes(branch, subject)}
+	commit.Parents = []string{w.agent.Sh(`git pull -q origin "$1"; git rev-parse HEAD~`, branch)}
+	patch, err := inspect.PatchID(w.Context(), git.Runner{Dir: w.agent.Path}, commit)
+	repotest.Check(w, err)
+	w.details.Review.Added = append(w.details.Review.Added, model.Added{ID: commit.ID, Subject: subject, Patch: patch, FromGitHub: true})
+}
+
+func TestACommitThatWasTakenOffGitHubDoesNotComeBack(t *testing.T) {
+	w := newWorld(t)
+	commits(w.agent, "one")
+	first := w.promotes(Options{})
+	w.take(branch, "mistake")
+	commits(w.agent, "two")
+	w.promotes(Options{DryRun: true}, "as a fast-forward")
+	w.github.Sh("git branch -f " + branch + " " + first.HeadSHA)
+	w.refuses(Options{Yes: true}, "force-pushed", `took out "mistake"`, "forge auto 1 -m")
+	w.agent.Sh("git rebase -q --onto HEAD~2 HEAD~")
+	w.promotes(Options{})
+	w.github.Expect("git log --format=%s "+branch, "two", "one", "First")
+}
+
+func TestDroppingSomeoneElsesCommitNeedsItsOwnConsent(t *testing.T) {
+	w := newWorld(t)
+	commits(w.agent, "one")
+	w.promotes(Options{})
+	w.take(branch, "theirs")
+	commits(w.agent, "two")
+	w.promotes(Options{})
+
+	w.colleaguePushes("main", "newer")
+	w.agent.Sh("git fetch -q origin main:base; git rebase -q base")
+	w.promotes(Options{}, "This replaces")
+
+	// The author and the subject are still there, and the change is not.
+	w.agent.Sh("git reset -q --hard HEAD~; git rm -q theirs; git commit -q --amend --allow-empty --no-edit")
+	w.promotes(Options{DryRun: true}, "need --allow-drop")
+	w.refuses(Options{Yes: true}, `"theirs"`, "--allow-drop")
+	w.promotes(Options{AllowDrop: true}, "This replaces")
+
+	w.agent.Sh("git reset -q --hard HEAD~")
+	w.promotes(Options{AllowDrop: true}, "[leaves the branch] theirs")
+	w.agent.Sh("git commit -q --amend -m Reworded")
+	w.promotes(Options{}, "This replaces")
 }

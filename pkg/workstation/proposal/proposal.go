@@ -87,6 +87,9 @@ func Load(ctx context.Context, link control.Link, scratch *workspace.Scratch, de
 // IsPull tells a PR from an issue.
 func (p *Proposal) IsPull() bool { return p.Kind == model.PullRequest }
 
+// Missing returns the commits that were made outside the forge, and that the agent has since changed or dropped.
+func (p *Proposal) Missing() []model.Added { return p.authorship.missing }
+
 // BranchName is what a PR's branch is called outside the forge, unless that name is taken.
 func (p *Proposal) BranchName() string {
 	return fmt.Sprintf("forge/%d-%s", p.ID, outtext.Slug(p.Title))
