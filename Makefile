@@ -19,7 +19,8 @@ install:
 
 # These tests prove sizes, long waits, the rarer tools and faults, and the ways to install.
 # They are left to test-real, which keeps .ci/run under 40 minutes.
-SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails|AKillWhileSigning|SignsRevisionsOver
+SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails
+SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|AutoFollowsSignedCommits
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
