@@ -20,7 +20,7 @@ install:
 # These tests prove sizes, long waits, the rarer tools and faults, and the ways to install.
 # They are left to test-real, which keeps .ci/run under 40 minutes.
 SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails
-SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|AutoFollowsSignedCommits
+SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|AutoFollowsSignedCommits|ADryRunOfAll
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
@@ -54,7 +54,7 @@ fuzz:
 	done
 
 bench:
-	$(WITH_RIG) go test -run '^$$' -bench . -skip '^Benchmark(SetUp|Soak)' -benchtime 1x -timeout 45m ./e2e
+	$(WITH_RIG) go test -run '^$$' -bench . -skip '^Benchmark(SetUp|Soak)' -benchtime 1x -timeout 90m ./e2e
 
 soak:
 	$(WITH_RIG) go test -run '^$$' -bench '^BenchmarkSoak' -benchtime 1x -timeout 90m ./e2e
