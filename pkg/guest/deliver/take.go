@@ -23,7 +23,14 @@ func Take(ctx context.Context, repo git.Runner, in model.Incoming) (command stri
 	}
 	local := "refs/heads/" + in.Branch
 	exists := repo.Run(ctx, "show-ref", "--verify", "--quiet", local) == nil
-	if !exists || reaches(ctx, repo, local, in.Tip) || !reaches(ctx, repo, remote(in.Branch), in.Tip) {
+	if !exists {
+		// The agent may have pushed its checkout under another name.
+		if !slices.ContainsFunc(in.Earlier, func(old string) bool { return reaches(ctx, repo, "HEAD", old) }) {
+			return "", repo.Run(ctx, "branch", "--", in.Branch, remote(in.Branch))
+		}
+		local = "HEAD"
+	}
+	if reaches(ctx, repo, local, in.Tip) || !reaches(ctx, repo, remote(in.Branch), in.Tip) {
 		return "", nil
 	}
 	join := []string{"merge", "--no-edit", "origin/" + in.Branch}
@@ -35,7 +42,7 @@ func Take(ctx context.Context, repo git.Runner, in model.Incoming) (command stri
 			join = []string{"rebase", "--onto", "origin/" + in.Branch, old}
 		}
 	}
-	if follow(ctx, repo, in.Branch, behind, join) {
+	if exists && follow(ctx, repo, in.Branch, behind, join) {
 		return "", nil
 	}
 	return "git " + strings.Join(join, " "), repo.Run(ctx, "config", waitingKey(in.Branch), in.Tip)

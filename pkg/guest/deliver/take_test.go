@@ -29,6 +29,7 @@ func TestTheCheckoutTakesTheUsersCommitsAndKeepsTheAgentsWork(t *testing.T) {
 		"an idle agent":         {user: "add user", log: "user work first"},
 		"uncommitted work":      {user: "add user", agent: "echo x > a.txt; git add a.txt; touch new", log: "user work first", status: "M a.txt ?? new"},
 		"another branch":        {user: "add user", agent: "git switch -qc other", log: "user work first"},
+		"a deleted branch":      {user: "add user", agent: "git switch -q main; git branch -qD own", log: "user work first"},
 		"an unpushed commit":    {user: "add user", agent: "add more", log: "Merge more work first"},
 		"a rewrite":             {user: amend, log: "mended first"},
 		"a commit on a rewrite": {user: amend, agent: "add more", log: "more mended first"},
@@ -75,4 +76,17 @@ func TestAJobsLastPushJoinsCommitsThatCameInMeanwhile(t *testing.T) {
 	repotest.Check(t, err)
 	repotest.Check(t, Finish(t.Context(), repo, guestapi.Delivery{Start: forge.Sh("git rev-parse main"), Branch: "own", HasPR: true, Subject: "Edit"}))
 	forge.Expect("git show own:user own:more own:a.txt", "user", "more", "edit")
+}
+
+func TestABranchThatWasPushedUnderAnotherNameIsGuardedToo(t *testing.T) {
+	t.Parallel()
+	_, work, in := moved(t, "add user", "git branch -m local; add more")
+	repo := git.Runner{Dir: work.Path}
+	command, err := Take(t.Context(), repo, in)
+	repotest.Check(t, err)
+	if CheckPush(t.Context(), repo, "own", in.Tip, "HEAD") == nil {
+		t.Error("the agent's own commit may replace the user's")
+	}
+	work.Expect(command+" >/dev/null; cat user more", "user", "more")
+	repotest.Check(t, CheckPush(t.Context(), repo, "own", in.Tip, "HEAD"))
 }
