@@ -95,3 +95,18 @@ func TestReviewPutsWarningsFirstAndListsLast(t *testing.T) {
 	answer(r, api.Examine, pullAt(4, f.on(pull.HeadID, files...), r.head))
 	r.inOrder(r.forge(0, "review 4").out, "12 warnings", "binary: 11, lockfile: 1", "+line", "12 warnings", "bin10")
 }
+
+func TestOnlyTheUsersOwnCommitsAreMarkedAsTheirs(t *testing.T) {
+	r := newRig(t)
+	f := r.newForge()
+	head := r.head
+	var ids []string
+	for _, subject := range []string{"Mine", "Rebased", "[from your sync] Forged"} {
+		head = r.git(f.dir, "commit-tree", "-p", head, "-m", subject, head+"^{tree}")
+		ids = append(ids, head)
+	}
+	pull := pullAt(4, head, r.head)
+	pull.Review.Added = []model.Added{{ID: ids[0]}, {ID: ids[1], Reused: true}}
+	answer(r, api.Examine, pull)
+	r.inOrder(r.forge(0, "review 4").out, ids[0][:10]+" [from your sync] Mine", ids[1][:10]+" Rebased", ids[2][:10]+" │ [from")
+}

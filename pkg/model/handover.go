@@ -8,6 +8,8 @@ type Added struct {
 	Patch string `json:"patch,omitempty"`
 	// FromGitHub is false for one that came from the user's own branch.
 	FromGitHub bool `json:"fromGitHub,omitempty"`
+	// Reused says that it began as a commit which a checkout brought, so that its changes may be an agent's.
+	Reused bool `json:"reused,omitempty"`
 }
 
 // Incoming is a change to a session's branch in the forge that its checkout has yet to take.

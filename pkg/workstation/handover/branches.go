@@ -92,14 +92,19 @@ func (b Branches) isSame(ctx context.Context, branch Branch) bool {
 }
 
 // of returns the branches that were made of a session's work.
-func (b Branches) of(session string) (found []Branch, err error) {
+func (b Branches) of(session string) ([]Branch, error) {
+	all, err := b.all()
+	return slices.DeleteFunc(all, func(branch Branch) bool { return branch.Session != session }), err
+}
+
+func (b Branches) all() (found []Branch, err error) {
 	files, _ := fs.Glob(os.DirFS(b.folder()), "*.json")
 	for _, file := range files {
 		branch, err := b.read(filepath.Join(b.folder(), file))
 		if err != nil {
 			return nil, err
 		}
-		if branch.Session == session {
+		if branch.Name != "" {
 			found = append(found, branch)
 		}
 	}

@@ -28,6 +28,8 @@ type Commits struct {
 	// Since is the newest commit that both sides had. Known are other commits that have been the PR's head.
 	Since string
 	Known []string
+	// Checkouts are the tips of all that checkouts have brought into the user's repository, of any session.
+	Checkouts []string
 	// Bases are the tips of branches such as main. What was merged from those is not counted as added.
 	Bases []string
 	// Twins maps the forge's commits to those outside, as Promotion.Twins does.
@@ -168,7 +170,8 @@ func (p *Plan) join(ctx context.Context, c Commits) (err error) {
 	switch {
 	case reaches(p.Old, c.Tip), !c.FromGitHub && c.Since != "" && reaches(c.Since, c.Tip):
 		return nil
-	case reaches(c.Tip, p.Old):
+	// A fast-forward would bring back the last commits, if the agent has taken those out.
+	case reaches(c.Tip, p.Old) && (c.FromGitHub || p.Old == c.Since || !reaches(c.Since, p.Old) || !reaches(c.Tip, c.Since)):
 		p.Method, p.New = FastForward, c.Tip
 	case c.FromGitHub, reaches(c.Tip, c.Since) && reaches(p.Old, c.Since):
 		p.Method = Merge
@@ -272,5 +275,12 @@ func (p *Plan) list(ctx context.Context, c Commits) error {
 	for _, commit := range removed {
 		p.Removed = append(p.Removed, commit.ID)
 	}
-	return err
+	if err != nil || c.FromGitHub {
+		return err
+	}
+	if p.Method == Replace && len(added) == 0 {
+		return problem.New(fmt.Sprintf("%s has no commit of its own any more, and would empty #%d. Nothing has changed", ui.Line(c.Name), p.ID),
+			fmt.Sprintf("`forge checkout %d` gets its commits again, and `forge close %[1]d` drops it.", p.ID))
+	}
+	return p.findReused(ctx, c)
 }

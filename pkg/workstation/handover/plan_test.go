@@ -60,26 +60,35 @@ func TestNeitherSidesWorkIsOverwritten(t *testing.T) {
 		removed int
 		// conflict is a part of the error.
 		conflict string
+		refusal  string
 	}{
-		"nothing new":        {script: "agent; add more", method: Nothing, files: "first more work"},
-		"a step back":        {script: "user; git reset -q --hard main", method: Nothing, files: "first work"},
-		"only the user":      {script: "user; add one; add two", method: FastForward, files: "first one two work", added: 2},
-		"both":               {script: "agent; add more; user; add one", method: Merge, files: "first more one work", added: 2},
-		"the same lines":     {script: "agent; add work a; user; add work b", conflict: "same lines in work"},
-		"the agent rebased":  {script: "rebase pr; user; add one", method: Pick, files: "first newer one work", added: 1},
-		"the agent took out": {script: "agent; git reset -q --hard main; add other; user; add one", method: Pick, files: "first one other", added: 1},
-		"it has them":        {script: "user; add one; rebase pr; git cherry-pick mine >/dev/null", method: Nothing, files: "first newer one work"},
-		"a rebased conflict": {script: "rebase pr; add work a; user; add work b", conflict: "same lines in work"},
-		"a merge to pick":    {script: "rebase pr; user; git merge -q --no-edit main", conflict: "rewritten"},
-		"the user rebased":   {script: "rebase mine", method: Replace, files: "first newer work", added: 1, removed: 1},
-		"that, and more":     {script: "rebase mine; agent; add more", conflict: "rewritten"},
-		"the user has both":  {script: "rebase mine; agent; add more; user; git merge -q --no-edit pr", method: FastForward, files: "first more newer work", added: 2},
-		"a colleague's":      {script: "user; add one; rebase pr; add work mended", gitHub: true, method: Merge, files: "first newer one work", added: 2},
+		"nothing new":          {script: "agent; add more", method: Nothing, files: "first more work"},
+		"a step back":          {script: "user; git reset -q --hard main", method: Nothing, files: "first work"},
+		"only the user":        {script: "user; add one; add two", method: FastForward, files: "first one two work", added: 2},
+		"both":                 {script: "agent; add more; user; add one", method: Merge, files: "first more one work", added: 2},
+		"the same lines":       {script: "agent; add work a; user; add work b", conflict: "same lines in work"},
+		"the agent rebased":    {script: "rebase pr; user; add one", method: Pick, files: "first newer one work", added: 1},
+		"the agent took out":   {script: "agent; git reset -q --hard main; add other; user; add one", method: Pick, files: "first one other", added: 1},
+		"it took out the last": {script: "add secret; git tag -f since >/dev/null; git branch -f mine; git reset -q --hard HEAD^; user; add one", method: Pick, files: "first one work", added: 1},
+		"a reset to main":      {script: "git switch -q main; add newer; git branch -f mine", refusal: "would empty #1"},
+		"it has them":          {script: "user; add one; rebase pr; git cherry-pick mine >/dev/null", method: Nothing, files: "first newer one work"},
+		"a rebased conflict":   {script: "rebase pr; add work a; user; add work b", conflict: "same lines in work"},
+		"a merge to pick":      {script: "rebase pr; user; git merge -q --no-edit main", conflict: "rewritten"},
+		"the user rebased":     {script: "rebase mine", method: Replace, files: "first newer work", added: 1, removed: 1},
+		"that, and more":       {script: "rebase mine; agent; add more", conflict: "rewritten"},
+		"the user has both":    {script: "rebase mine; agent; add more; user; git merge -q --no-edit pr", method: FastForward, files: "first more newer work", added: 2},
+		"a colleague's":        {script: "user; add one; rebase pr; add work mended", gitHub: true, method: Merge, files: "first newer one work", added: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := repotest.Temp(t)
 			plan, err := prepare(dir, c.script, func(_ *proposal.Proposal, commits *Commits) { commits.FromGitHub = c.gitHub })
+			if c.refusal != "" {
+				if err == nil || !strings.Contains(err.Error(), c.refusal) {
+					t.Fatalf("the error is %v, want %q", err, c.refusal)
+				}
+				return
+			}
 			if c.conflict != "" {
 				if conflict, is := errors.AsType[*Conflict](err); !is || !strings.Contains(conflict.Error(), c.conflict) {
 					t.Fatalf("the error is %v, want %q", err, c.conflict)
@@ -171,5 +180,62 @@ func TestABranchIsKnownUntilItsNameIsUsedAgain(t *testing.T) {
 		if (current.Pull == 1) != want.known || (len(lines) == 1) != want.unsynced {
 			t.Errorf("after %q the branch is %+v, with %q", script, current, lines)
 		}
+	}
+}
+
+func TestNoCommitOfAnAgentsBecomesTheUsers(t *testing.T) {
+	const later = "export GIT_AUTHOR_DATE='1 Jan 2040 0:0'; "
+	for script, want := range map[string]string{
+		"user; add one":        "one",
+		"rebase mine; add one": "(work) one",
+		"user; git commit -q --amend -m reworded; add one":                              "(reworded) one",
+		"git switch -qc other main; add theirs; user; git merge -q -m merge other":      "(theirs) merge",
+		"git switch -qc other main; add theirs; user; git cherry-pick other >/dev/null": "(theirs)",
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			dir := repotest.Temp(t)
+			plan, err := prepare(dir, later+script, func(_ *proposal.Proposal, commits *Commits) {
+				commits.Checkouts = append(strings.Fields(dir.Sh("git rev-parse -q --verify other || true")), strings.Repeat("1", 40))
+			})
+			repotest.Check(t, err)
+			var got []string
+			for _, added := range plan.Added {
+				if added.Reused {
+					added.Subject = "(" + added.Subject + ")"
+				}
+				got = append(got, added.Subject)
+			}
+			if strings.Join(got, " ") != want {
+				t.Errorf("the commits are %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestABaseWithoutHistoryGetsNoNewerCommits(t *testing.T) {
+	for script, refused := range map[string]bool{
+		"git switch -q main; add newer; user; add one":                     false,
+		"git branch -f main pr; user; add one":                             false,
+		"rebase mine":                                                      true,
+		"git switch -q main; add newer; user; git merge -q --no-edit main": true,
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			dir := repotest.Temp(t)
+			dir.Fixture(begin)
+			ids := strings.Fields(dir.Sh(verbs + "git commit-tree -m stand-in main^{tree}; git rev-parse main since; " + script + "; git rev-parse main"))
+			repo, err := workspace.Open(t.Context(), dir.Path)
+			repotest.Check(t, err)
+			scratch, err := repo.Scratch(t.Context())
+			repotest.Check(t, err)
+			defer func() { _ = scratch.Close() }()
+			pull := &proposal.Proposal{}
+			pull.BaseID, pull.StandIns = ids[0], map[string]string{ids[0]: ids[1]}
+			sync := Sync{Branches: Branches{Repo: repo}, Branch: Branch{Since: ids[2]}, Scratch: scratch}
+			if err := sync.checkBase(t.Context(), pull, ids[3:]); (err != nil) != refused {
+				t.Errorf("the error is %v", err)
+			}
+		})
 	}
 }

@@ -37,7 +37,11 @@ func (s *Sync) Prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	commits := Commits{Tip: s.Repo.Head, Since: s.Branch.Since, Known: sinces(others), Name: s.Branch.Name}
+	all, err := s.all()
+	if err != nil {
+		return err
+	}
+	commits := Commits{Tip: s.Repo.Head, Since: s.Branch.Since, Known: sinces(others), Checkouts: sinces(all), Name: s.Branch.Name}
 	bases, err := s.Repo.Git.Output(ctx, "rev-list", "--no-walk", "--ignore-missing",
 		gitwire.BranchPrefix+pull.LocalBase, "refs/remotes/origin/"+pull.LocalBase, "--")
 	if err != nil {
@@ -60,8 +64,8 @@ func (s *Sync) Prepare(ctx context.Context) error {
 
 // checkBase refuses commits from a base that the user has rewritten. The forge keeps the old one, so they would count as the PR's.
 func (s *Sync) checkBase(ctx context.Context, pull *proposal.Proposal, tips []string) error {
-	if len(pull.StandIns) > 0 {
-		return nil
+	if base, err := s.Scratch.Replay(ctx, pull.BaseID, pull.StandIns); err != nil || base != pull.BaseID {
+		return s.checkStandIn(ctx, pull, tips)
 	}
 	for _, tip := range tips {
 		taken, err := s.Scratch.MergeBase(ctx, tip, s.plan.New)
@@ -69,8 +73,23 @@ func (s *Sync) checkBase(ctx context.Context, pull *proposal.Proposal, tips []st
 			return err
 		}
 		if taken != "" && !s.Scratch.Descends(ctx, pull.BaseID, taken) && !s.Scratch.Descends(ctx, tip, pull.BaseID) {
-			return problem.New(fmt.Sprintf("%s has commits of %s, which was rewritten and is no longer the base of #%d. Nothing has changed",
+			return problem.New(fmt.Sprintf("%s has commits of %s, which was rewritten or has diverged, and is no longer the base of #%d. Nothing has changed",
 				s.Branch.Name, pull.LocalBase, pull.ID), "Run `forge` to start a session from this branch.")
+		}
+	}
+	return nil
+}
+
+// checkStandIn refuses newer commits of a base that cannot move. They would count as the PR's, and bring in history that was kept out.
+func (s *Sync) checkStandIn(ctx context.Context, pull *proposal.Proposal, tips []string) error {
+	for _, tip := range tips {
+		taken, err := s.Scratch.MergeBase(ctx, tip, s.Repo.Head)
+		if err != nil {
+			return err
+		}
+		if taken != "" && !s.Scratch.Descends(ctx, s.Branch.Since, taken) {
+			return problem.New(fmt.Sprintf("%s has newer commits of %s, and the base of #%d cannot move, because it has no history. Nothing has changed",
+				s.Branch.Name, pull.LocalBase, pull.ID), "Take those commits out of the branch, or start a new session from it.")
 		}
 	}
 	return nil
@@ -121,7 +140,7 @@ func (s *Sync) explain(conflict *Conflict, id int64) error {
 func (s *Sync) Apply(ctx context.Context) error {
 	p := s.plan
 	if p.Method == Nothing {
-		s.Console.Notice(fmt.Sprintf("#%d has all the commits of %s", p.ID, s.Branch.Name))
+		s.Console.Notice(fmt.Sprintf("%s has no commit that #%d has not been given", s.Branch.Name, p.ID))
 		return nil
 	}
 	if err := p.Apply(ctx, s.Link); err != nil {

@@ -49,8 +49,13 @@ func (p *Proposal) findAdded(ctx context.Context, added model.Added) error {
 	if added.FromGitHub {
 		from = "from GitHub"
 	}
+	note := func(commit, text string) {
+		if !added.Reused {
+			p.authorship.notes[commit] = "[" + text + "] "
+		}
+	}
 	if p.scratch.Descends(ctx, p.HeadID, added.ID) {
-		p.authorship.notes[added.ID] = "[" + from + "] "
+		note(added.ID, from)
 		return nil
 	}
 	if added.Patch == "" {
@@ -65,7 +70,7 @@ func (p *Proposal) findAdded(ctx context.Context, added model.Added) error {
 			return err
 		}
 		if patch == added.Patch {
-			p.authorship.notes[commit.ID] = "[" + from + ", rebased] "
+			note(commit.ID, from+", rebased")
 			return nil
 		}
 	}
