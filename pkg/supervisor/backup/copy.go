@@ -32,6 +32,11 @@ const (
 
 func pullRef(number int64) string { return fmt.Sprintf("refs/pull/%d/head", number) }
 
+// isOutside reports whether a ref is a base that forge has fetched from a PR on GitHub.
+func isOutside(ref string) bool {
+	return model.Branch{Local: strings.TrimPrefix(ref, gitwire.BranchPrefix)}.IsOutside()
+}
+
 // copier brings the backup of one repository up to date.
 type copier struct {
 	backup *Backup
@@ -73,7 +78,11 @@ func (b *Backup) copyRepository(ctx context.Context, slug string) (moved bool, e
 			delete(branches, name)
 		}
 	}
-	c.userTips = slices.Collect(maps.Values(branches))
+	for name, tip := range branches {
+		if !isOutside(name) {
+			c.userTips = append(c.userTips, tip)
+		}
+	}
 	failures := c.copyBranches(branches, head)
 	for _, record := range c.records {
 		if err := c.copySession(ctx, record, work[record.Name]); err != nil {
@@ -103,6 +112,10 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	refs := map[string]string{}
 	for _, branch := range branches {
 		refs[gitwire.BranchPrefix+branch.Name] = c.refs[gitwire.BranchPrefix+branch.Name]
+	}
+	// The user's repository lacks the head of a PR that forge did not make, and GitHub's may be force-pushed.
+	if base := gitwire.BranchPrefix + record.Base; isOutside(base) {
+		refs[base] = c.refs[base]
 	}
 	for _, number := range numbers {
 		refs[pullRef(number)] = c.refs[pullRef(number)]
@@ -135,9 +148,9 @@ func (c *copier) dropRemoved(recorded map[string]map[string]string) error {
 		if err != nil || recorded[old.Session] != nil || isWaiting(folder) {
 			continue
 		}
-		// A PR's heads stay in the forge when its session is removed.
+		// A PR's heads and its base stay in the forge when its session is removed.
 		inForge := func(name string) bool {
-			return c.refs[name] != "" && !strings.HasPrefix(name, "refs/pull/") && !strings.HasPrefix(name, gitea.DecidedPrefix)
+			return c.refs[name] != "" && !isOutside(name) && !strings.HasPrefix(name, "refs/pull/") && !strings.HasPrefix(name, gitea.DecidedPrefix)
 		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(old.Refs)), inForge) {
 			failures = errors.Join(failures, os.RemoveAll(folder))
@@ -260,6 +273,10 @@ func (c *copier) bases(ctx context.Context, record model.Session, tips []string)
 	if record.Reviews != 0 {
 		// A reviewer begins from the agent's commit, which a later push can leave in no backup.
 		began = c.userTips
+	} else if isOutside(record.Base) {
+		if began, err = c.forkOf(ctx, record.Commit); err != nil {
+			return nil, err
+		}
 	}
 	revisions := slices.Concat(tips, not(users), not(began))
 	lines, err := c.repo.lines(ctx, revisions, "git rev-list --ignore-missing --boundary --stdin")
@@ -278,6 +295,20 @@ func (c *copier) bases(ctx context.Context, record model.Session, tips []string)
 	// A branch may point at a commit of the user's.
 	bases = append(bases, slices.DeleteFunc(slices.Clone(tips), func(tip string) bool { return own[tip] })...)
 	return slices.Compact(slices.Sorted(slices.Values(bases))), nil
+}
+
+// forkOf returns the commits where the history of another leaves the user's branches.
+func (c *copier) forkOf(ctx context.Context, commit string) (fork []string, err error) {
+	lines, err := c.repo.lines(ctx, append(not(c.userTips), commit), "git rev-list --ignore-missing --boundary --stdin")
+	if len(lines) == 0 {
+		return []string{commit}, err
+	}
+	for _, line := range lines {
+		if id, isBoundary := strings.CutPrefix(line, "-"); isBoundary {
+			fork = append(fork, id)
+		}
+	}
+	return fork, err
 }
 
 // usersCommits returns the commits that sessions began from, and that are on the user's branches. The branches' tips

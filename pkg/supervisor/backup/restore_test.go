@@ -170,3 +170,34 @@ func TestAReviewersWorkOutlivesTheCommitThatItReviewed(t *testing.T) {
 	equal(s, "what is restored", fmt.Sprint(report.Restored, report.Waiting), "[reviewer worker] []")
 	equal(s, "the reviewer's file", s.sh(`git -C "$forge" show `+notes+":notes"), "notes")
 }
+
+func TestWorkOnAStrangersPRNeedsOnlyTheUsersRepository(t *testing.T) {
+	for name, test := range map[string]struct {
+		start string
+		most  int64
+	}{
+		"with its history": {"git switch -q --detach origin/main~", 20_000},
+		"on a stand-in":    {"git checkout -q --orphan alone", 520_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			commit := s.sh("cd agent; " + test.start + `; echo idea > idea; git add .; git commit -qm Idea
+				git push -q origin HEAD:refs/heads/github-pr-34; git rev-parse HEAD`)
+			s.must(s.store.AddSession(model.Session{
+				Name: "one", State: model.Running, ForgeSlug: slug, RepositoryID: s.repo.ID, Base: "github-pr-34", Commit: commit,
+			}))
+			s.proposes("one", 1)
+			s.checkpoints("one", "echo loose > loose")
+			s.flush()
+			before := s.refs()
+			equal(s, "whether the backup is small", s.sh(fmt.Sprintf("find backup -name '*.pack' -size +%dc", test.most)), "")
+			for range 2 {
+				s.losesVolume()
+				report := s.restore()
+				equal(s, "what is restored", fmt.Sprint(report.Restored, report.Waiting, report.Behind), "[one] [] []")
+				equal(s, "the refs", s.refs(), before)
+				s.flush()
+			}
+		})
+	}
+}
