@@ -86,6 +86,7 @@ func TestAutoFollowsAPromotedPR(t *testing.T) {
 
 	// The check still fails on GitHub, and the thread is not resolved.
 	p.revises("false", "1").exits(0, "no open comments")
+	p.as(p.with("GH_CONFIG_DIR="+t.TempDir())).revises("false", "1").exits(0, "goes on without GitHub", "no open comments")
 	theirs := p.hubGit("rev-parse", branch)
 	p.promotes("1", "--yes")
 	equal(t, "the parent of the revision", p.hubGit("rev-parse", branch+"^"), theirs)

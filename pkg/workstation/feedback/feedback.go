@@ -90,7 +90,11 @@ func (r *Reader) Read(ctx context.Context, origin model.Origin, linked api.Linke
 	} else {
 		err = one.goOn(ctx, named)
 	}
-	return &one.result, err
+	if err != nil {
+		// A server learns nothing of a PR that was refused.
+		return &api.Feedback{OutsidePull: model.OutsidePull{Origin: origin}}, err
+	}
+	return &one.result, nil
 }
 
 // readPull reads only a PR of this repository, whatever a server names.

@@ -24,9 +24,11 @@ func (r *reading) goOn(ctx context.Context, named bool) error {
 	}
 	plan, err := r.planRound(ctx, details, named)
 	// A PR that is open in the forge can be revised without GitHub, and promoted as a new one.
-	if err != nil && ctx.Err() == nil && r.linked.Open && details.Review.Onto == nil && (r.linked.Requested || r.Instructed) {
+	// With nothing asked of the agent, that holds only if GitHub has said nothing, and the job is then the check.
+	unread := r.pull.Number == 0 && !named
+	if err != nil && ctx.Err() == nil && r.linked.Open && details.Review.Onto == nil && (r.linked.Requested || r.Instructed || unread) {
 		r.Console.Notice(fmt.Sprintf("#%d goes on without GitHub: %s", r.linked.ID, ui.Line(problem.From(err).Cause)))
-		r.result = api.Feedback{OutsidePull: r.result.OutsidePull}
+		r.result = api.Feedback{OutsidePull: model.OutsidePull{Origin: r.result.Origin}}
 		return nil
 	}
 	if err != nil {
