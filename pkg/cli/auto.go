@@ -107,6 +107,7 @@ func queueJobs(ctx context.Context, e *env, o autoOptions) (jobs, idle []api.Job
 	if len(targets) == 0 {
 		return nil, idle, nil
 	}
+	withholdSecrets(e, launch, targets)
 	e.offerRefs(reader.Fetched...)
 	markConflicts(ctx, e, targets)
 	if e.config.Check == "" {

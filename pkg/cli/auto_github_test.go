@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -58,4 +60,34 @@ func TestAutoTakesAMessageForEachTarget(t *testing.T) {
 	order := orders.one()
 	same(r, order.Message, "Add tests.\nQuickly.")
 	same(r, len(order.Targets), 2)
+}
+
+func TestAStrangersPRGetsOnlyTheSecretsThatAFlagNames(t *testing.T) {
+	r := newRig(t)
+	answer(r, api.Earlier, nil)
+	answer(r, api.Linked, nil)
+	orders := answer(r, api.Auto, nil)
+	r.must(os.Mkdir("local", 0o700))
+	for name, text := range map[string]string{".gitignore": "local\nnotes\n", "local/id_rsa": "key", "notes": "plain"} {
+		r.must(os.WriteFile(name, []byte(text), 0o600))
+	}
+	t.Setenv("FORGE_ENV", "PLAIN=1,PAY_KEY=x7Kq2mZp9LwR")
+	t.Setenv("FORGE_COPY", "local,notes")
+	t.Setenv("FORGE_ALLOW_SECRET", "PAY_KEY,local/id_rsa")
+	const all = "[PLAIN=1] [PAY_KEY] [PAY_KEY local/id_rsa] [local notes] [local notes]"
+	for _, c := range []struct{ flags, gets, advice string }{
+		{"", "[PLAIN=1] [] [] [notes] [notes]", "`--allow-secret PAY_KEY --allow-secret local/id_rsa`"},
+		{" --allow-secret PAY_KEY", "[PLAIN=1] [PAY_KEY] [PAY_KEY] [notes] [notes]", "`--allow-secret local/id_rsa`"},
+		{" --allow-secret local", "[PLAIN=1] [] [local/id_rsa] [local notes] [local notes]", "`--allow-secret PAY_KEY`"},
+		{" --allow-secret PAY_KEY --allow-secret local/id_rsa", all, ""},
+	} {
+		r.forge(0, "auto -d https://github.com/ann/app/pull/12 -p mine"+c.flags).says(c.advice)
+		order := orders.one()
+		gets := func(target int) string {
+			l := order.LaunchFor(order.Targets[target])
+			return fmt.Sprint(l.Variables, l.SecretNames, l.Given.SecretNames(), l.Copies, l.Given.Files)
+		}
+		same(r, gets(0), c.gets)
+		same(r, gets(1), all)
+	}
 }
