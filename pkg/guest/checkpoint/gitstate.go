@@ -210,6 +210,7 @@ func restoreGitFile(ctx context.Context, repo git.Runner, gitDir string, entry w
 			id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 			fmt.Fprintf(refs, "update %s\x00%s\x00\x00", name, id)
 		}
+		err = userrefs.MakeRoom(ctx, repo, gitDir, content)
 	case folder == "files" && filepath.IsLocal(path) && operationPath.MatchString(path):
 		err = git.WriteFile(gitDir, path, content)
 	}

@@ -121,6 +121,18 @@ func updateTags(ctx context.Context, repo git.Runner, sent *model.Tags) error {
 	return git.WriteFile(gitDir, tagsFile, tags.list())
 }
 
+// MakeRoom deletes the user's tags that git cannot hold beside the agent's, as v1 beside v1/rc. list has an `ID NAME` line for each of those.
+func MakeRoom(ctx context.Context, repo git.Runner, gitDir, list string) error {
+	agents := parseTags(list).names()
+	var deletions updates
+	for name := range Given(gitDir) {
+		if clashes(agents, name) {
+			deletions.set(name, "", "")
+		}
+	}
+	return deletions.apply(ctx, repo)
+}
+
 // clashes reports whether one of the sorted names is a folder of name, or lies below it.
 func clashes(sorted []string, name string) bool {
 	if i, _ := slices.BinarySearch(sorted, name+"/"); i < len(sorted) && strings.HasPrefix(sorted[i], name+"/") {
