@@ -148,3 +148,19 @@ func TestAClonesOwnLimitsKeepNoSessionFromStarting(t *testing.T) {
 	shallow.forge("sync", "cut-short").exits(1, "began without history")
 	shallow.resumeWith("cut-short", "cat draft.txt").exits(0, "draft")
 }
+
+func TestASessionOutlastsRewrittenBranches(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t)
+	u.sh(commitOn + "git switch -qc feature; on main second")
+	old := u.sh("git rev-parse main")
+	u.agent("git merge -q main", "--name", "merged").exits(0)
+	u.sh("git switch -q main; git commit -q --amend -m Amended; git switch -q -")
+	equal(t, "the agent's commit", u.resumeWith("merged", "git rev-parse HEAD").exits(0).out(), old)
+
+	// The remote's branch still continues the base.
+	u.sh("git update-ref refs/remotes/origin/feature HEAD; git commit -q --amend -m Reworded")
+	u.forge("sync", "merged").exits(0, "feature has diverged from its remote")
+	u.sh("git reset -q origin/feature; git commit -qm More --allow-empty")
+	lacks(t, u.forge("sync", "merged").exits(0, "feature has moved").stderr, "diverged")
+}

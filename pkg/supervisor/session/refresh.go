@@ -42,7 +42,12 @@ func (b *Bases) update(ctx context.Context, caller Caller, repo *gitea.Repositor
 	if err != nil {
 		return err
 	}
-	if _, isStandIn := standIns[from.Commit]; isStandIn {
+	// Neither commit need be a stand-in there: a check begins from the agent's, and a PR can be merged in the forge's page.
+	noHistory, err := b.services.Store.IsNoHistoryCopy(from.ForgeSlug)
+	if err != nil {
+		return err
+	}
+	if _, isStandIn := standIns[from.Commit]; isStandIn || noHistory {
 		return stuck(errNoHistory)
 	}
 	base, err := repo.Branch(from.Base)
@@ -88,8 +93,14 @@ func (im *importer) follow(ctx context.Context, base string, branch api.BranchTi
 	switch advanced, err := im.advance(ctx, base, branch.Tips); {
 	case errors.Is(err, errIncomplete):
 		return problem.Wrap(err, "cannot send your branch "+branch.Name, "Fetch all of its history and files, then run `forge sync`."), nil
-	case err != nil || advanced:
+	case err != nil:
 		return nil, err
+	case advanced:
+		if own := branch.Tips[0]; !own.Fetched && own.Commit != im.own[base] {
+			im.caller.Notice("your branch " + branch.Name + " has diverged from its remote's, which the base follows.\n" +
+				"To send your own commits, pull, then run `forge sync`. After an amend or a rebase, start a new session.")
+		}
+		return nil, nil
 	}
 	return problem.New(
 		fmt.Sprintf("your branch %s was rewritten, or has diverged: it lacks commit %.8s of the base, which stays as it is", branch.Name, tip),

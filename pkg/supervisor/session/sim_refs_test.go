@@ -94,3 +94,30 @@ func TestABaseThatForgeHasAdvancedIsNotTakenForRewritten(t *testing.T) {
 		}}, func(effect) fault { return none })
 	}
 }
+
+// A check begins from the agent's commit, and a merge in the forge's page leaves the base at no stand-in either.
+func TestACopyWithoutHistoryNeverGetsTheUsersRefs(t *testing.T) {
+	const standIn, merged = "0123456789012345678901234567890123456789", "1999999999999999999999999999999999999999"
+	for _, noHistory := range []bool{false, true} {
+		simulate(t, t.TempDir(), story{before: func(*world) {}, play: func(w *world) {
+			request := w.startRequest("")
+			if request.NoHistory = noHistory; noHistory {
+				request.Commit = standIn
+			}
+			var from model.BaseCommit
+			imported := w.command("import", func(ctx context.Context, s *supervisor, caller session.Caller) error {
+				return s.sessions.Bases.Import(ctx, caller, slug, request, func(base model.BaseCommit) { from = base })
+			})
+			from.Commit = merged
+			w.forge.SetRef(from.ForgeSlug, "refs/heads/main", merged)
+			w.userCommits.Add(1)
+			refreshed := w.command("refresh", func(ctx context.Context, s *supervisor, caller session.Caller) error {
+				return s.sessions.Bases.Refresh(ctx, caller, from)
+			})
+			tip := w.forge.Refs(from.ForgeSlug)["refs/heads/main"]
+			if !imported.ok || !refreshed.ok || (tip == w.userTip()) == noHistory {
+				w.fail("without history (%t), main is at %s after %+v and %+v", noHistory, tip, imported, refreshed)
+			}
+		}}, func(effect) fault { return none })
+	}
+}
