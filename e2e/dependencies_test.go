@@ -232,3 +232,16 @@ func TestASetUpThatGoesWrongLeavesNothing(t *testing.T) {
 		return len(containers)+len(volumes) == 0
 	})
 }
+
+func TestAfterARebaseTheUsersNewerManifestsNeedNoGrant(t *testing.T) {
+	t.Parallel()
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `{"name": "left-pad"}`) }))
+	t.Cleanup(mirror.Close)
+	u := common.withSetUp(t, "curl -fsS --noproxy '' -x http://127.0.0.1:7437 "+mirror.URL+"/left-pad && cp requirements.txt installed").
+		with("npm_config_registry=" + mirror.URL)
+	u.agent("echo work > work; git add work; git commit -qm Work", "--name", "rebasing").exits(0)
+	u.sh("echo newer > requirements.txt; git commit -qam 'Change a manifest'")
+	u.resumeWith("rebasing", "git rebase -q origin/main").exits(0)
+	equal(t, "what is installed", u.resumeWith("rebasing", "cat installed; echo own > requirements.txt").exits(0).out(), "newer")
+	lacks(t, u.resumeWith("rebasing", "cat installed").exits(0, "lacked --allow").stdout, "own")
+}

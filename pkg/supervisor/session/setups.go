@@ -45,6 +45,8 @@ type need struct {
 	origin
 	// key has no inputs and no source.
 	key setupcache.Key
+	// newer is the tip of a base that has moved since the session began, and whose manifests a rebase may have brought.
+	newer string
 	// staged is the id of the result that the box has already.
 	staged string
 	// rebuild makes the result anew, from nothing.
@@ -138,6 +140,11 @@ func (n *need) find(ctx context.Context) (users setupcache.Key, err error) {
 	for _, agents.Source = range []string{"", uncommitted, own} {
 		if n.services.Results.Use(agents) {
 			return agents, nil
+		}
+	}
+	if n.newer != "" {
+		if newer, err := n.survey(ctx, n.newer); err == nil && newer.Inputs == agents.Inputs {
+			n.users = n.newer
 		}
 	}
 	if n.users != "" {
@@ -267,6 +274,11 @@ func (o *owner) installDependencies(ctx context.Context) error {
 	n, err := o.setups.needOf(ctx, e, originOf(record, run.plan.Turn))
 	if err != nil {
 		return err
+	}
+	if tip := record.UserTips[record.Base]; !record.OnPull && tip != record.Commit {
+		if outside, err := o.setups.outsideBase(e.at.from, tip); err == nil && outside == "" {
+			n.newer = tip
+		}
 	}
 	key, err := n.find(ctx)
 	failed, hasFailed := errors.AsType[*setupFailure](err)
