@@ -12,7 +12,8 @@ var (
 	// containers matches the marks of the quotes and lists that a line is in.
 	containers = pattern.Lazy(`^(?:[ \t>]|[-+*][ \t]|\d+[.)][ \t])*`)
 	listItem   = pattern.Lazy(`^[ \t>]*(?:[-+*]|\d+[.)])[ \t]`)
-	blankLine  = pattern.Lazy(`\n[ \t]*\n`)
+	// paragraphEnd matches a blank line, and the start of a list item, a heading or a fence.
+	paragraphEnd = pattern.Lazy(`\n(?:[ \t]*\n| {0,3}(?:(?:[-+*]|\d+[.)]|#{1,6})[ \t]|~~~|` + "```))")
 )
 
 // withoutComments drops the HTML comments that are not in code, such as a template's hints. A page does not show them.
@@ -20,6 +21,7 @@ var (
 func withoutComments(body string) string {
 	var out strings.Builder
 	var blocks codeBlocks
+	endsBlank := true
 	for rest := body; rest != ""; {
 		line, after, _ := strings.Cut(rest, "\n")
 		if !blocks.holds(line) {
@@ -27,12 +29,16 @@ func withoutComments(body string) string {
 			dropped := kept != line
 			line, after = kept, strings.TrimPrefix(rest[length:], "\n")
 			if dropped && blank(line) {
-				rest = after
-				continue
+				// The comment has ended a paragraph. Without it, the next line would join that, or make a heading of it.
+				next, _, _ := strings.Cut(after, "\n")
+				if rest = after; endsBlank || blank(next) || listItem().MatchString(next) {
+					continue
+				}
+				line = ""
 			}
 		}
 		out.WriteString(line + "\n")
-		rest = after
+		rest, endsBlank = after, blank(line)
 	}
 	return out.String()
 }
@@ -97,15 +103,19 @@ func uncommentedLine(text string) (line string, length int) {
 }
 
 // commentLength measures the comment that text begins with, or is 0 if that is only text.
-// One that starts a line hides all up to its end. Any other must end within its paragraph.
+// One that starts a line hides all up to its end. Any other must end within its paragraph, and before another begins.
 func commentLength(text string, startsLine bool) int {
 	// The hyphens may be shared, as in <!-->.
 	const opener = len("<!")
-	end := strings.Index(text[opener:], commentEnd)
+	inside := text[opener:]
+	if !startsLine {
+		inside, _, _ = strings.Cut(inside, commentStart)
+	}
+	end := strings.Index(inside, commentEnd)
 	switch {
 	case end < 0 && startsLine:
 		return len(text)
-	case end < 0, !startsLine && blankLine().MatchString(text[:opener+end]):
+	case end < 0, !startsLine && paragraphEnd().MatchString(inside[:end]):
 		return 0
 	}
 	return opener + end + len(commentEnd)

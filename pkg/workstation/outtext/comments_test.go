@@ -9,7 +9,10 @@ import (
 
 func TestCommentsAreDroppedOutsideCode(t *testing.T) {
 	for _, c := range [][2]string{
-		{"## Why\r\n<!-- Say why,\r\n\r\n```\r\nin short. -->\r\nSpeed.", "## Why\nSpeed."},
+		{"## Why\r\n<!-- Say why,\r\n\r\n```\r\nin short. -->\r\nSpeed.", "## Why\n\nSpeed."},
+		{"No heading\n<!-- a -->\n<!-- b -->\n---\n- item\n<!-- c -->\n- item\n<!-- d -->\nNo item", "No heading\n\n---\n- item\n- item\n\nNo item"},
+		{"- a <!-- b\n- c --> d", "- a <·!-- b\n- c --> d"},
+		{"a <!-- b <!-- c\nd --> e", "a <·!-- b  e"},
 		{"- [x] Tests <!-- run `make` -->\n\n    <!-- or say why not -->\n- [ ] Docs", "- [x] Tests \n\n- [ ] Docs"},
 		{"a<!-->b<!--->c <!-- 1 --><!-- 2 -->d", "a b c d"},
 		{"Shown.\n\n<!-- never closed\n\nand so hidden", "Shown."},
@@ -17,7 +20,7 @@ func TestCommentsAreDroppedOutsideCode(t *testing.T) {
 		{"gh<!-- -->p_x @<!-- -->ann <<!-- -->!-- forge:x -->", "gh p_x @ ann < !-- forge:x -->"},
 		{"Done. <!-- forge:FAKE -->", "Done."},
 		{"Use `<!-- x -->` here <!-- y -->", "Use `<!-- x -->` here"},
-		{"```html\n<!-- x -->\n```\n<!-- y -->\n~~~\n<!-- z -->\n~~~", "```html\n<!-- x -->\n```\n~~~\n<!-- z -->\n~~~"},
+		{"```html\n<!-- x -->\n```\n<!-- y -->\n~~~\n<!-- z -->\n~~~", "```html\n<!-- x -->\n```\n\n~~~\n<!-- z -->\n~~~"},
 		{"Code:\n\n    <!-- x -->", "Code:\n\n    <·!-- x -->"},
 		{`\<!-- x -->`, `\<·!-- x -->`},
 		{"a <!-- b\n\nc --> d", "a <·!-- b\n\nc --> d"},
