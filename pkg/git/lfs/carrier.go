@@ -47,10 +47,14 @@ func (s Store) WriteCarriers(ctx context.Context, repo git.Runner, prefix string
 
 // ReceiveCarrier is Receive from the pack of a carrier. A pack of anything else is ErrMismatch.
 func (s Store) ReceiveCarrier(want Pointer, pack io.Reader) error {
-	const packHeader, objects, blobKind, maxOther = 12, 3, 3, 4 << 10
+	const objects, blobKind, maxOther = 3, 3, 4 << 10
 	r := bufio.NewReader(pack)
-	if _, err := r.Discard(packHeader); err != nil {
+	var header struct{ Signature, Version, Objects uint32 }
+	if err := binary.Read(r, binary.BigEndian, &header); err != nil {
 		return err
+	}
+	if header.Objects != objects {
+		return ErrMismatch
 	}
 	for range objects {
 		kind, size, err := readObjectHeader(r)

@@ -32,6 +32,9 @@ type Objects struct {
 	Missing []Missing
 	// Warnings are about secrets in Found, and about Missing.
 	Warnings []inspect.Warning
+
+	// usersOwn marks the pointers whose content need not have come from the forge.
+	usersOwn map[lfs.Pointer]bool
 }
 
 // Missing is a pointer whose content cannot be had.
@@ -62,6 +65,7 @@ func Gather(ctx context.Context, tracker provenance.Tracker, forge Forge, commit
 		return objects, err
 	}
 	from := sources{forge, carriers, users, tracker.Scratch.Repository().LFSStore(ctx)}
+	objects.usersOwn = users
 	seen := map[lfs.Pointer]bool{}
 	for _, file := range files {
 		if seen[file.Pointer] {
@@ -102,11 +106,13 @@ func (o Objects) Install(ctx context.Context, tracker provenance.Tracker) error 
 	}
 	users := tracker.Scratch.Repository().LFSStore(ctx)
 	for _, file := range o.Found {
-		if users.Has(file.Pointer) {
-			continue
+		if !users.Has(file.Pointer) {
+			if err := users.CopyFrom(o.Store, file.Pointer); err != nil {
+				return problem.Wrap(err, "cannot store the git-lfs content", "Check that "+string(users)+" can be written, then try again.")
+			}
 		}
-		if err := users.CopyFrom(o.Store, file.Pointer); err != nil {
-			return problem.Wrap(err, "cannot store the git-lfs content", "Check that "+string(users)+" can be written, then try again.")
+		if o.usersOwn[file.Pointer] {
+			continue
 		}
 		if err := tracker.RecordContent(file.Pointer); err != nil {
 			return err

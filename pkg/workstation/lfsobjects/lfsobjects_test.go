@@ -88,11 +88,7 @@ func (w *world) wantSaid(said []string, lines ...string) {
 }
 
 func TestEachPointerGetsItsContentOnlyFromWhoeverWroteIt(t *testing.T) {
-	top := repotest.Temp(t)
-	w := &world{T: t, user: top.Repo("user"), agent: top.Sub("agent"), carriers: map[string][]string{}}
-	w.tracker.State = top.Sub("state").Path
-	commitPointer(w.user, "published.bin", "published")
-	w.start = w.user.Sh(`git rev-parse HEAD`)
+	w := newWorld(t)
 	for _, name := range []string{"own", "pruned", "damaged"} {
 		commitPointer(w.user, name+".bin", name)
 	}
@@ -129,4 +125,41 @@ func TestEachPointerGetsItsContentOnlyFromWhoeverWroteIt(t *testing.T) {
 	clear(w.carriers) // The session is pruned.
 	_, said = w.gather()
 	w.wantSaid(said, "own.bin found", "new.bin found", "private.bin lfs: its content is not in the forge")
+	if w.tracker.OnlyNamed(pointerTo("new")) || !w.tracker.OnlyNamed(pointerTo("private")) {
+		t.Error("sync must send the content that was checked out, and not what the agent only named")
+	}
+}
+
+func newWorld(t *testing.T) *world {
+	top := repotest.Temp(t)
+	w := &world{T: t, user: top.Repo("user"), agent: top.Sub("agent"), carriers: map[string][]string{}}
+	w.tracker.State = top.Sub("state").Path
+	commitPointer(w.user, "published.bin", "published")
+	w.start = w.user.Sh(`git rev-parse HEAD`)
+	return w
+}
+
+func TestAnotherSessionsEmptyCarriersKeepNoContentOut(t *testing.T) {
+	w := newWorld(t)
+	w.agent.Sh(`git clone -q ../user .`)
+	commitPointer(w.agent, "new.bin", "new")
+	// What follows the last object of such a pack is its checksum, which may look like any object.
+	w.carriers[pointerTo("new").OID] = git.Lines(w.agent.Sh(`for n in $(seq 60); do git commit-tree -m $n $(git mktree </dev/null); done`))
+	w.carry("new", "new")
+	_, said := w.gather()
+	w.wantSaid(said, "new.bin found")
+}
+
+func TestContentThatWasCheckedOutOutlastsItsSessionEvenIfTheUserHadIt(t *testing.T) {
+	w := newWorld(t)
+	w.store("staged")
+	w.agent.Sh(`git clone -q ../user .`)
+	commitPointer(w.agent, "staged.bin", "staged")
+	w.carry("staged", "staged")
+	objects, _ := w.gather()
+	repotest.Check(t, objects.Install(t.Context(), w.tracker))
+	repotest.Check(t, w.tracker.Record(t.Context(), w.agent.Sh(`git rev-parse HEAD`)))
+	clear(w.carriers)
+	_, said := w.gather()
+	w.wantSaid(said, "staged.bin found")
 }

@@ -44,7 +44,7 @@ func (s Sender) Send(ctx context.Context, since, tip string, commits []inspect.C
 	}
 	var pointers []lfs.Pointer
 	for _, file := range slices.Concat(after, brought) {
-		if p := file.Pointer; !had[p] && !tracker.Brought(p) && users.Has(p) && p.Size <= lfs.MaxSize {
+		if p := file.Pointer; !had[p] && !tracker.OnlyNamed(p) && users.Has(p) && p.Size <= lfs.MaxSize {
 			had[p], pointers = true, append(pointers, p)
 		}
 	}

@@ -51,15 +51,17 @@ func (t Tracker) UsersPointers(ctx context.Context, files []lfs.File, tip string
 	}
 	users := map[lfs.Pointer]bool{}
 	for _, file := range files {
-		if (!foreign[file.Commit] && !t.Brought(file.Pointer)) || t.recorded(contentKey(file.Pointer)) {
+		if (!foreign[file.Commit] && !t.recorded(file.OID)) || t.recorded(contentKey(file.Pointer)) {
 			users[file.Pointer] = true
 		}
 	}
 	return users, nil
 }
 
-// Brought reports whether a checkout has brought a pointer from a sandbox.
-func (t Tracker) Brought(p lfs.Pointer) bool { return t.recorded(p.OID) }
+// OnlyNamed reports whether a checkout has brought a pointer from a sandbox that did not supply its content.
+func (t Tracker) OnlyNamed(p lfs.Pointer) bool {
+	return t.recorded(p.OID) && !t.recorded(contentKey(p))
+}
 
 // RecordContent notes that a checkout puts content in the user's store, which may outlast the session that made it.
 func (t Tracker) RecordContent(p lfs.Pointer) error { return t.record(contentKey(p)) }
