@@ -129,3 +129,20 @@ func TestLFSContentOutlivesACrashAndTheForgesVolume(t *testing.T) {
 	p.resumeWith(p.running, `cat edited.bin kept.bin`).exits(0, "crashed\nother")
 	p.resumeWith(job.Name, `xargs < job.bin; cat kept.bin`).exits(0, "kept job kept\nkept")
 }
+
+func TestALaterRunGetsOnlyTheLFSContentOfItsOwnBranch(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t)
+	p.usesLFS()
+	older := p.sh(`git show HEAD:kept.bin`)
+	p.sh(`echo current > kept.bin; git commit -qam Current`)
+	p.agent(`echo '`+older+`' > named.bin; git add .; git commit -qm Named`+proposeChange, "--no-history").exits(0)
+	hidden := p.sessions()[0].Name
+	p.resumeWith(hidden, `cat kept.bin; head -c 7 named.bin`).exits(0, "current\nversion")
+	p.forge("check", "1", "--check", "grep -x current kept.bin && grep ^version named.bin").exits(0)
+
+	name := p.idle()
+	p.forge("stop", name).exits(0)
+	p.sh(`echo newer > kept.bin; git commit -qam Newer; git switch -qc private; echo private > kept.bin; git commit -qam Private`)
+	p.resumeWith(name, `git merge -q origin/main; cat kept.bin; grep -r private .git/lfs || echo alone`).exits(0, "newer\nalone")
+}
