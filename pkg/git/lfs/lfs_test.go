@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,10 @@ func TestParse(t *testing.T) {
 	for candidate, want := range map[string]bool{
 		text: true, strings.TrimSpace(text): true, strings.ReplaceAll(text, "\n", "\r\n"): true,
 		strings.Replace(text, "oid", "ext-0-a sha256:b\noid", 1): true,
-		"": false, text + "content": false, "x" + text: false, strings.Replace(text, "size 5", "size -5", 1): false,
+		strings.Replace(text, "git-lfs", "hawser", 1):            true, "\n " + strings.ReplaceAll(text, "\n", "\n\n"): true,
+		"ext-0-a sha256:b\nversion http://git-media.io/v/2\noid sha256:" + hello.OID + "\nsize +05": true,
+		text + "ext-0-a sha256:b": false,
+		"":                        false, text + "content": false, "x" + text: false, strings.Replace(text, "size 5", "size -5", 1): false,
 		strings.Replace(text, "size 5", "size "+strings.Repeat("9", 30), 1):       false,
 		strings.Replace(text, hello.OID[:6], "../../", 1):                         false,
 		strings.Replace(text, "oid", strings.Repeat("ext-0-a b\n", 100)+"oid", 1): false,
@@ -51,8 +55,11 @@ func FuzzPointer(f *testing.F) {
 		if again, _ := lfs.Parse(p.String()); again != p || !lfs.IsOID(p.OID) || p.Size < 0 {
 			t.Fatalf("read as %v", p)
 		}
-		if lines := strings.Count(strings.TrimSpace(text), "\n") + 1; lines != 3+strings.Count(text, "\next-") {
-			t.Fatalf("a pointer of %d lines", lines)
+		for line := range strings.Lines(text) {
+			key, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if !slices.Contains([]string{"", "version", "oid", "size"}, key) && !strings.HasPrefix(key, "ext-") {
+				t.Fatalf("a pointer with the line %q", line)
+			}
 		}
 	})
 }

@@ -7,7 +7,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"forge/pkg/text/pattern"
 )
@@ -29,17 +31,21 @@ type Pointer struct {
 }
 
 var (
-	pointerText = pattern.Lazy(`^version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-\S+ \S+\r?\n)*` +
-		`oid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})(?:\r?\n)?$`)
+	pointerText = pattern.Lazy(`^version (?:https://(?:git-lfs|hawser)\.github\.com/spec/v1|http://git-media\.io/v/2)\n` +
+		`oid sha256:([0-9a-f]{64})\nsize (\+?\d+)$`)
 	oidText = pattern.Lazy(`^[0-9a-f]{64}$`)
 )
 
-// Parse reads a pointer. One with extensions or other line ends gives a Pointer whose String differs from text.
+// Parse reads all that git-lfs takes for a pointer, so that none passes a review as plain text.
+// One with extensions, blank lines or an old version gives a Pointer whose String differs from text.
 func Parse(text string) (Pointer, bool) {
-	if len(text) >= MaxPointer || len(text) < len(version) || text[:len(version)-1] != version[:len(version)-1] {
+	if len(text) >= MaxPointer || !strings.Contains(text, "oid sha256:") {
 		return Pointer{}, false
 	}
-	match := pointerText().FindStringSubmatch(text)
+	lines := strings.FieldsFunc(strings.TrimSpace(text), func(r rune) bool { return r == '\r' || r == '\n' })
+	last := lines[len(lines)-1]
+	lines = slices.DeleteFunc(lines[:len(lines)-1], func(line string) bool { return strings.HasPrefix(line, "ext-") })
+	match := pointerText().FindStringSubmatch(strings.Join(append(lines, last), "\n"))
 	if match == nil {
 		return Pointer{}, false
 	}
