@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // withholdSecrets gives each new session on a PR that forge did not make only the secrets that the command itself lets in.
@@ -20,10 +23,28 @@ func withholdSecrets(e *env, launch api.Launch, targets []api.Target) {
 	for i, target := range targets {
 		if target.GitHub != nil && target.ID == 0 {
 			targets[i].Sandbox = &sandbox
-			e.console.Notice(target.Label + " may be a stranger's code, so it gets no secret of your settings. " +
-				"If you have read it, `--allow-secret " + strings.Join(withheld, " --allow-secret ") + "` insists")
+			nameWithheld(e, target.Label, withheld)
 		}
 	}
+}
+
+// withholdFromCheck does the same for the check of a PR that has no session left to take its sandbox from.
+func withholdFromCheck(ctx context.Context, e *env, launch api.Launch, id int64) (api.Launch, error) {
+	sandbox, withheld := withoutUsualSecrets(e, launch)
+	if len(withheld) == 0 {
+		return launch, nil
+	}
+	details, err := control.Call(ctx, e.link, api.Examine, id)
+	if err != nil || details.Review.Onto == nil {
+		return launch, err
+	}
+	nameWithheld(e, fmt.Sprintf("#%d", id), withheld)
+	return launch.In(sandbox), nil
+}
+
+func nameWithheld(e *env, target string, withheld []string) {
+	e.console.Notice(target + " may be a stranger's code, so it gets no secret of your settings. " +
+		"If you have read it, `--allow-secret " + strings.Join(withheld, " --allow-secret ") + "` insists")
 }
 
 // withoutUsualSecrets returns a launch's sandbox less the secrets that no flag names, and those as a flag would.

@@ -41,7 +41,7 @@ func newCheckCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
-func runCheck(ctx context.Context, e *env, o checkOptions) error {
+func runCheck(ctx context.Context, e *env, o checkOptions) (err error) {
 	if e.config.Check == "" {
 		return problem.New("no check is set",
 			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
@@ -53,6 +53,8 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	}
 	if earlier := targets[0].Sandbox; earlier != nil {
 		launch = launch.In(*earlier)
+	} else if launch, err = withholdFromCheck(ctx, e, launch, o.id); err != nil {
+		return err
 	}
 	// The forge does not have the submodules.
 	snapshot, err := e.snapshot(ctx, workspace.Options{Clean: true})
