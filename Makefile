@@ -21,7 +21,7 @@ install:
 # They are left to test-real, which keeps .ci/run under 40 minutes.
 SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails
 SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|AutoFollowsSignedCommits|ADryRunOfAll
-SLOW := $(SLOW)|LFSContentOutlives|ARevisionAndItsCheck
+SLOW := $(SLOW)|LFSContentOutlives|ARevisionAndItsCheck|ALaterRunGetsOnlyTheLFS
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.

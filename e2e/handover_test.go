@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-var advised = regexp.MustCompile("`(git [^`]+)`")
+var advised = regexp.MustCompile("`((?:\\w+=1 )?git [^`]+)`")
 
 // follows runs the first git command that a message advises, as a user would paste it.
 func (u *user) follows(message result) result {

@@ -12,6 +12,7 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/lfsobjects"
+	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -41,8 +42,8 @@ func sendLFSOf(ctx context.Context, e *env, snapshot *workspace.Snapshot, users 
 			ids = append(ids, commit.id)
 		}
 	}
-	snapshot.SendLFSOf(ctx, scratch.Transport, ids...)
-	return ctx.Err()
+	tracker := provenance.Tracker{Scratch: scratch, State: e.link.Paths.State}
+	return snapshot.SendLFSOf(ctx, scratch, tracker.OnlyNamed, ids...)
 }
 
 func sendLFSOfSession(ctx context.Context, e *env, snapshot *workspace.Snapshot, session api.Session, at string) error {

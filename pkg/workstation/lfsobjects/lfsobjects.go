@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/docker/go-units"
+
 	"forge/pkg/git/inspect"
 	"forge/pkg/git/lfs"
 	"forge/pkg/text/problem"
@@ -67,17 +69,38 @@ func Gather(ctx context.Context, tracker provenance.Tracker, forge Forge, commit
 	from := sources{forge, carriers, users, tracker.Scratch.Repository().LFSStore(ctx)}
 	objects.usersOwn = users
 	seen := map[lfs.Pointer]bool{}
-	for _, file := range files {
-		if seen[file.Pointer] {
-			continue
-		}
+	files = slices.DeleteFunc(files, func(file lfs.File) bool {
+		again := seen[file.Pointer]
 		seen[file.Pointer] = true
+		return again
+	})
+	if err := checkSize(files, carriers); err != nil {
+		return objects, err
+	}
+	for _, file := range files {
 		if err := objects.add(ctx, from, file); err != nil {
 			return objects, problem.Wrap(err, fmt.Sprintf("cannot read the git-lfs content of %q", file.Path),
 				"Check that TMPDIR has space, then try again.")
 		}
 	}
 	return objects, nil
+}
+
+// maxContent bounds what is unpacked from the forge, where gigabytes of zeros take almost no room.
+const maxContent = 20 * units.GiB
+
+func checkSize(files []lfs.File, carriers map[string][]string) error {
+	var size int64
+	for _, file := range files {
+		if len(carriers[file.OID]) > 0 {
+			size += min(file.Size, lfs.MaxSize)
+		}
+	}
+	if size <= maxContent {
+		return nil
+	}
+	return problem.New(fmt.Sprintf("these commits bring %s of git-lfs content, and forge takes %s at once",
+		units.BytesSize(float64(size)), units.BytesSize(maxContent)), "Have the agent take files out of every commit, or split the work.")
 }
 
 func (o *Objects) add(ctx context.Context, from sources, file lfs.File) error {

@@ -24,7 +24,7 @@ func (p *plan) describe(style ui.Style) string {
 			case inForge != commit.ID:
 				note = fmt.Sprintf("[%.10s in the forge] ", inForge)
 			}
-			s.Commit(commit, note)
+			s.Commit(commit, note+p.Mark(p.reviewed[commit.ID]))
 		}
 	}
 	p.Evidence(s)

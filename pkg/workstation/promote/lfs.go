@@ -27,7 +27,7 @@ func (r *Run) planLFS(ctx context.Context, p *plan) (err error) {
 	for _, missing := range p.LFS.Missing {
 		// An older version may have come back.
 		if err := p.lfs.Download(ctx, missing.Pointer); err != nil {
-			return missingContent(p.ID, missing, p.remote)
+			return missingContent(p.ID, missing, p.remote, err)
 		}
 	}
 	var size float64
@@ -40,13 +40,13 @@ func (r *Run) planLFS(ctx context.Context, p *plan) (err error) {
 	return nil
 }
 
-func missingContent(id int64, missing lfsobjects.Missing, remote github.Remote) error {
+func missingContent(id int64, missing lfsobjects.Missing, remote github.Remote, cause error) error {
 	remedy := fmt.Sprintf("Have the agent add the file itself, or take it out of every commit. If the content is yours to publish, "+
 		"`git lfs push --object-id REMOTE %s` does that.", missing.OID)
 	if missing.Users {
 		remedy = "That commit is yours. Get its content with `git lfs fetch --all`, or add the file again, then try again."
 	}
-	return problem.New(fmt.Sprintf("#%d cannot go to GitHub: %s in commit %.10s is a git-lfs pointer whose content %s, and git-lfs cannot get it from %s",
+	return problem.Wrap(cause, fmt.Sprintf("#%d cannot go to GitHub: %s in commit %.10s is a git-lfs pointer whose content %s, and git-lfs cannot get it from %s",
 		id, ui.Line(missing.Path), missing.Commit, missing.Why, remote.Repo), remedy)
 }
 

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -122,21 +124,32 @@ func (s *Snapshot) takeLFS(ctx context.Context, r *Repository) error {
 }
 
 // SendLFSOf has the extras carry the git-lfs content of other commits in place of the snapshot's own, as far as the user has it.
-// repo is where those commits are. One that it lacks has no content.
-func (s *Snapshot) SendLFSOf(ctx context.Context, repo git.Runner, commits ...string) {
-	s.lfs.committed = nil
-	listed := map[lfs.Pointer]bool{}
+// A commit that scratch lacks has none. An agent can point at anything whose hash it knows, so a pointer counts only if
+// the user's repository has it too, and it is not one of those that a checkout brought from an agent.
+func (s *Snapshot) SendLFSOf(ctx context.Context, scratch *Scratch, isAgents func(lfs.Pointer) bool, commits ...string) error {
+	wanted := map[string]lfs.Pointer{}
 	for _, commit := range commits {
 		if checkIDs(commit) != nil {
 			continue
 		}
-		files, _ := lfs.In(ctx, offline(repo), commit)
+		files, _ := lfs.In(ctx, offline(scratch.Transport), commit)
 		for _, file := range files {
-			if !listed[file.Pointer] && s.lfs.users.Has(file.Pointer) {
-				listed[file.Pointer], s.lfs.committed = true, append(s.lfs.committed, file.Pointer)
+			if s.lfs.users.Has(file.Pointer) && !isAgents(file.Pointer) {
+				wanted[file.Blob] = file.Pointer
 			}
 		}
 	}
+	blobs := strings.Join(append(slices.Sorted(maps.Keys(wanted)), ""), "\n")
+	users, err := offline(scratch.repo.Git).Feed(ctx, blobs,
+		"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+	s.lfs.committed = nil
+	listed := map[lfs.Pointer]bool{}
+	for _, blob := range git.Lines(users) {
+		if p := wanted[blob]; !listed[p] {
+			listed[p], s.lfs.committed = true, append(s.lfs.committed, p)
+		}
+	}
+	return err
 }
 
 func (c lfsContent) storeOf(p lfs.Pointer) lfs.Store {
