@@ -20,8 +20,10 @@ install:
 # These tests prove sizes, long waits, the rarer tools and faults, and the ways to install.
 # They are left to test-real, which keeps .ci/run under 40 minutes.
 SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|TheOtherPackageManagers|OnAnEngineOfItsOwn|OnADiskThatFails
-SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|AutoFollowsSignedCommits|ADryRunOfAll
-SLOW := $(SLOW)|LFSContentOutlives|ARevisionAndItsCheck|ALaterRunGetsOnlyTheLFS
+SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|PromoteFollowsAPRThatIsClosed|ADryRunOfAll
+SLOW := $(SLOW)|AutoFollows|AJobFailsWhenOllamaGoesAway|AnEngineThatHangsOnARemoval
+SLOW := $(SLOW)|LFSContentOutlives|LFSPublishesNothing|ALaterRunGetsOnlyTheLFS
+SLOW := $(SLOW)|ARevisionAndItsCheck|ASessionOutlastsRewritten|AClonesOwnLimits|AfterARebaseTheUsersNewer|ASessionsDiff
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.

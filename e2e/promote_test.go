@@ -32,7 +32,7 @@ func TestPromoteSendsTheApprovedCommitAndTouchesNothingElse(t *testing.T) {
 	})
 
 	equal(t, "GitHub's refs", p.hubGit("for-each-ref", "--format=%(refname:short) %(objectname)"),
-		fmt.Sprintf("forge/1-shared %s\nforge/1-shared-2 %s\nmain %[1]s\nshared %[1]s", old, head))
+		fmt.Sprintf("forge/1-shared %s\nforge/1-shared-2 %s\nmain %[1]s\nshared %[1]s\npull/1/head %[2]s", old, head))
 	pull := p.onHub("shared")
 	equal(t, "its branches", pull.Head+" into "+pull.Base, "forge/1-shared-2 into main")
 	contains(t, pull.Body, "About shared", "Approved in review.")

@@ -66,7 +66,7 @@ func TestCheckoutWarnsOfOverwritesAndExplainsAStash(t *testing.T) {
 	u := common.inRepository(t)
 	u.sh(`printf '.env\nout\n' >> .git/info/exclude; echo REAL=1 > .env; touch out`)
 	u.agent("echo stashed > README.md; git stash -q; echo FAKE=1 > .env; mkdir out; touch out/a harmless; git add -f .", "--name", "overwriter").exits(0)
-	u.forge("checkout", "overwriter").exits(0, `ignored: ".env" "out"`+"\n", "`git stash apply forge/overwriter-stash")
+	u.forge("checkout", "overwriter").exits(0, `ignored files: ".env" "out"`+"\n", "`git stash apply forge/overwriter-stash")
 	equal(t, "the stash", u.sh("git stash apply -q $(git branch --list 'forge/overwriter-stash*'); cat README.md"), "stashed")
 }
 

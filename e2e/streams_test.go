@@ -16,7 +16,7 @@ func TestAScriptGetsTheAgentsCodeWhoeverWatches(t *testing.T) {
 	u := common.inRepository(t)
 	task := u.atTerminal("--agent", "shell", "--name", "watched", "-p", "until [ -e /tmp/go ]; do echo tick; sleep 0.1; done; exit 9").shows("tick")
 	u.atTerminal("attach").shows("Ctrl-C leaves").shows("tick").types("\x03").shows("detached").exits(130)
-	u.inside("watched", "touch /tmp/go").exits(0)
+	u.inside("watched", "touch /tmp/go") // The session may end before this has.
 	task.shows("exited with 9").exits(9)
 }
 
