@@ -6,7 +6,7 @@ import (
 )
 
 // HandOver moves a PR's branch to a commit that was made outside the forge. The pack follows, as a stream.
-const HandOver wire.Op[Request[HandOverRequest], Item] = "hand over"
+const HandOver wire.Op[Request[HandOverRequest], wire.None] = "hand over"
 
 // HandOverRequest moves the branch only if it is still at Old.
 type HandOverRequest struct {

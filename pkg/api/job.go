@@ -138,7 +138,7 @@ type Turn struct {
 	Delivery *guestapi.Delivery
 	// Reviews is the number of the one PR that a reviewing agent may comment on.
 	Reviews int64
-	// Fork is where the base's refs point, if not at the start commit.
+	// Fork is where the reviewed PR left its base. Only what is in that commit counts as the user's.
 	Fork string
 	// ToMerge is a branch of the forge that the agent is to merge, and so gets beside its base.
 	ToMerge string

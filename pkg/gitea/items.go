@@ -123,7 +123,7 @@ func (a Actor) pinClosedHeads(ctx context.Context, items []model.Item) error {
 	refs, err := a.Refs(ctx)
 	for i, item := range items {
 		if ended(item) {
-			items[i].HeadID = refs.ID(fmt.Sprintf("refs/pull/%d/head", item.Number))
+			items[i].HeadID = refs.ID(PullRef(item.Number))
 		}
 	}
 	return err
@@ -201,3 +201,6 @@ func (a Actor) LastNumber(ctx context.Context) (int64, error) {
 	}
 	return last, err
 }
+
+// PullRef names the ref at which the forge keeps a PR's head.
+func PullRef(number int64) string { return fmt.Sprintf("refs/pull/%d/head", number) }

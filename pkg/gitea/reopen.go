@@ -2,7 +2,6 @@ package gitea
 
 import (
 	"context"
-	"fmt"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -22,7 +21,7 @@ func (r *Repository) Reopen(ctx context.Context, item model.Item) error {
 	if item.Kind != model.PullRequest {
 		return a.setOpen(ctx, item)
 	}
-	pullRef := fmt.Sprintf("refs/pull/%d/head", item.Number)
+	pullRef := PullRef(item.Number)
 	refs, err := a.RefsUnder(ctx, gitwire.BranchPrefix+item.Head, gitwire.BranchPrefix+item.Base, pullRef)
 	if err != nil {
 		return err

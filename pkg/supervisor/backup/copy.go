@@ -30,8 +30,6 @@ const (
 	maxPacks = 16
 )
 
-func pullRef(number int64) string { return fmt.Sprintf("refs/pull/%d/head", number) }
-
 // isOutside reports whether a ref is a base that forge has fetched from a PR on GitHub.
 func isOutside(ref string) bool {
 	return model.Branch{Local: strings.TrimPrefix(ref, gitwire.BranchPrefix)}.IsOutside()
@@ -118,7 +116,7 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 		refs[base] = c.refs[base]
 	}
 	for _, number := range numbers {
-		refs[pullRef(number)] = c.refs[pullRef(number)]
+		refs[gitea.PullRef(number)] = c.refs[gitea.PullRef(number)]
 		refs[gitea.DecidedRef(number)] = c.refs[gitea.DecidedRef(number)]
 	}
 	for _, name := range c.carriers {

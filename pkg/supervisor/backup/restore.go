@@ -333,7 +333,7 @@ func (r *restorer) alignPulls(ctx context.Context, items []model.Item, refs map[
 	for _, item := range items {
 		tip := refs[gitwire.BranchPrefix+item.Head]
 		if item.Kind == model.PullRequest && item.State == model.Open && tip != "" {
-			updates = append(updates, "update "+pullRef(item.Number)+" "+tip)
+			updates = append(updates, "update "+gitea.PullRef(item.Number)+" "+tip)
 		}
 	}
 	return r.repo.stream(ctx, updates, io.Discard, "git update-ref --stdin")

@@ -75,17 +75,30 @@ func Converse[In, Out any](
 	return out, err
 }
 
-// PackFrom returns a function that writes git objects from one of the forge's repositories.
-func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
-	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
-		return link.Pack(ctx, api.PackRequest{Slug: slug, Want: want, Haves: haves}, w)
+// Stream returns a feed for Converse that sends what write writes.
+func Stream(write func(context.Context, io.Writer) error) func(context.Context, *wire.Conn) error {
+	return func(ctx context.Context, conn *wire.Conn) error {
+		r, w := io.Pipe()
+		defer func() { _ = r.Close() }()
+		go func() { _ = w.CloseWithError(write(ctx, w)) }()
+		return conn.SendStream(r)
 	}
 }
 
-// Pack writes git objects from the forge.
-func (link Link) Pack(ctx context.Context, request api.PackRequest, w io.Writer) error {
-	_, err := Converse(ctx, link, api.Pack, request, nil, copyTo(w))
-	return err
+// PackFrom returns a function that writes git objects from one of the forge's repositories.
+func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
+	return func(ctx context.Context, want string, haves []string, w io.Writer) error {
+		return link.HeadsFrom(slug)(ctx, []string{want}, haves, w)
+	}
+}
+
+// HeadsFrom is PackFrom for several commits in one pack.
+func (link Link) HeadsFrom(slug string) func(ctx context.Context, wants, haves []string, w io.Writer) error {
+	return func(ctx context.Context, wants, haves []string, w io.Writer) error {
+		request := api.PackRequest{Slug: slug, Want: wants[0], More: wants[1:], Haves: haves}
+		_, err := Converse(ctx, link, api.Pack, request, nil, copyTo(w))
+		return err
+	}
 }
 
 func copyTo(w io.Writer) func(wire.Frame) error {

@@ -91,10 +91,9 @@ func (b Branches) isSame(ctx context.Context, branch Branch) bool {
 	return slices.Contains(git.Lines(earlier), branch.Since)
 }
 
-// of returns the branches that were made of a session's work.
-func (b Branches) of(session string) ([]Branch, error) {
-	all, err := b.all()
-	return slices.DeleteFunc(all, func(branch Branch) bool { return branch.Session != session }), err
+// ofSession returns the branches that were made of a session's work.
+func ofSession(all []Branch, session string) []Branch {
+	return slices.DeleteFunc(slices.Clone(all), func(branch Branch) bool { return branch.Session != session })
 }
 
 func (b Branches) all() (found []Branch, err error) {
@@ -120,7 +119,8 @@ func sinces(branches []Branch) (commits []string) {
 
 // Unsynced has a line for each branch with commits of the user's that a session has not been given.
 func (b Branches) Unsynced(ctx context.Context, session string) (lines []string, err error) {
-	branches, err := b.of(session)
+	all, err := b.all()
+	branches := ofSession(all, session)
 	for _, branch := range branches {
 		args := []string{"rev-list", "--ignore-missing", "--max-count=1", "--format=%h %s", gitwire.BranchPrefix + branch.Name, "--not"}
 		newest, _ := b.Repo.Git.Output(ctx, slices.Concat(args, sinces(branches), []string{"--"})...)

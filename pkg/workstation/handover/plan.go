@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -81,20 +79,7 @@ func (c *Conflict) Error() string {
 		return "both sides have moved, and one has rewritten its commits"
 	}
 	const maxNamed = 8
-	named := ui.Line(strings.Join(c.Paths[:min(len(c.Paths), maxNamed)], ", "))
-	if len(c.Paths) > maxNamed {
-		named += fmt.Sprintf(" and %d more", len(c.Paths)-maxNamed)
-	}
-	return "both sides have changed the same lines in " + named
-}
-
-// Add is Prepare and then Apply.
-func Add(ctx context.Context, link control.Link, scratch *workspace.Scratch, pull *proposal.Proposal, commits Commits) (*Plan, error) {
-	plan, err := Prepare(ctx, scratch, pull, commits)
-	if err != nil {
-		return nil, err
-	}
-	return plan, plan.Apply(ctx, link)
+	return "both sides have changed the same lines in " + ui.Line(ui.Some(c.Paths, maxNamed))
 }
 
 // Prepare works out the new head of a PR that has been loaded into scratch.
@@ -122,12 +107,9 @@ func (p *Plan) Apply(ctx context.Context, link control.Link) error {
 			return err
 		}
 	}
-	feed := func(ctx context.Context, conn *wire.Conn) error {
-		pack, w := io.Pipe()
-		defer func() { _ = pack.Close() }()
-		go func() { _ = w.CloseWithError(p.scratch.WritePack(ctx, p.New, []string{p.Old, p.pull.BaseID}, w)) }()
-		return conn.SendStream(pack)
-	}
+	feed := control.Stream(func(ctx context.Context, w io.Writer) error {
+		return p.scratch.WritePack(ctx, p.New, []string{p.Old, p.pull.BaseID}, w)
+	})
 	_, err := control.Converse(ctx, link, api.HandOver, p.HandOverRequest, feed, nil)
 	return err
 }

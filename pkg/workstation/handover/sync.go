@@ -33,15 +33,11 @@ func (s *Sync) Prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	others, err := s.of(s.Branch.Session)
-	if err != nil {
-		return err
-	}
 	all, err := s.all()
 	if err != nil {
 		return err
 	}
-	commits := Commits{Tip: s.Repo.Head, Since: s.Branch.Since, Known: sinces(others), Checkouts: sinces(all), Name: s.Branch.Name}
+	commits := Commits{Tip: s.Repo.Head, Since: s.Branch.Since, Known: sinces(ofSession(all, s.Branch.Session)), Checkouts: sinces(all), Name: s.Branch.Name}
 	bases, err := s.Repo.Git.Output(ctx, "rev-list", "--no-walk", "--ignore-missing",
 		gitwire.BranchPrefix+pull.LocalBase, "refs/remotes/origin/"+pull.LocalBase, "--")
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/git/lfs"
 	"forge/pkg/workstation/control"
@@ -81,12 +80,7 @@ func writeCarrier(ctx context.Context, scratch *workspace.Scratch, store lfs.Sto
 }
 
 func sendCarrier(ctx context.Context, link control.Link, scratch *workspace.Scratch, carrier api.Carrier) error {
-	feed := func(ctx context.Context, conn *wire.Conn) error {
-		pack, w := io.Pipe()
-		defer func() { _ = pack.Close() }()
-		go func() { w.CloseWithError(scratch.WritePack(ctx, carrier.Commit, nil, w)) }()
-		return conn.SendStream(pack)
-	}
+	feed := control.Stream(func(ctx context.Context, w io.Writer) error { return scratch.WritePack(ctx, carrier.Commit, nil, w) })
 	_, err := control.Converse(ctx, link, api.AddCarrier, carrier, feed, nil)
 	return err
 }

@@ -3,7 +3,6 @@ package promote
 import (
 	"context"
 	"encoding/json"
-	"io"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
@@ -55,10 +54,7 @@ func (r *Run) receiveAll(ctx context.Context) {
 		}
 	}
 	for on, commits := range heads {
-		source := func(ctx context.Context, wants, haves []string, w io.Writer) error {
-			return r.Link.Pack(ctx, api.PackRequest{Slug: on.slug, Want: wants[0], More: wants[1:], Haves: haves}, w)
-		}
-		_ = r.scratch.ReceiveAll(ctx, source, commits, on.commit)
+		_ = r.scratch.ReceiveAll(ctx, r.Link.HeadsFrom(on.slug), commits, on.commit)
 	}
 }
 

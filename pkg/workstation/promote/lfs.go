@@ -53,7 +53,7 @@ func missingContent(id int64, missing lfsobjects.Missing, remote github.Remote, 
 // checkLFSSettings refuses an upload that the user's own git-lfs would have made differently.
 func (r *Run) checkLFSSettings(ctx context.Context, p *plan) error {
 	for _, file := range p.LFS.Found {
-		if p.lfs.HasExtensions && p.reviewed[file.Commit] != "" {
+		if p.lfs.HasExtensions && p.isOwn(file.Commit) {
 			return problem.New(fmt.Sprintf("#%d cannot go to GitHub: %s has not been through your git-lfs extensions", p.ID, ui.Line(file.Path)),
 				fmt.Sprintf("Take the work with `forge checkout %d`, and commit the file with your own git.", p.ID))
 		}

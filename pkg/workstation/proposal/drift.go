@@ -3,7 +3,6 @@ package proposal
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -54,10 +53,7 @@ func MeasureDrift(ctx context.Context, link control.Link, scratch *workspace.Scr
 		for _, pull := range pulls {
 			forks[pull.HeadID] = pull.MergeBase
 		}
-		source := func(ctx context.Context, wants, haves []string, w io.Writer) error {
-			return link.Pack(ctx, api.PackRequest{Slug: on.slug, Want: wants[0], More: wants[1:], Haves: haves}, w)
-		}
-		found, _ := scratch.Drifts(ctx, source, branch, forks, bases[on.slug].StandIns)
+		found, _ := scratch.Drifts(ctx, link.HeadsFrom(on.slug), branch, forks, bases[on.slug].StandIns)
 		for _, pull := range pulls {
 			if drift, known := found[pull.HeadID]; known {
 				drifts[pull.ID] = Drift{drift, branch}
@@ -75,10 +71,7 @@ func (d Drift) Advice(id int64) []string {
 	}
 	fact := fmt.Sprintf("%s behind your %s", ui.Count(d.Behind, "commit"), d.Branch)
 	if len(d.Conflicts) > 0 {
-		fact += ", and conflicts with it in " + strings.Join(d.Conflicts[:min(len(d.Conflicts), maxNamed)], ", ")
-	}
-	if more := len(d.Conflicts) - maxNamed; more > 0 {
-		fact += fmt.Sprintf(" and %d more", more)
+		fact += ", and conflicts with it in " + ui.Some(d.Conflicts, maxNamed)
 	}
 	return append([]string{fact}, NextSteps(map[int64]Drift{id: d})...)
 }

@@ -13,10 +13,10 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/git"
+	"forge/pkg/git/gitwire"
 )
 
 const (
-	headsPrefix   = "refs/heads/"
 	remotesPrefix = "refs/remotes/"
 	tagsPrefix    = "refs/tags/"
 )
@@ -45,7 +45,7 @@ type Fetched struct {
 // ReadRefs reads no object, because every start waits for it.
 func (r *Repository) ReadRefs(ctx context.Context) (*Refs, error) {
 	listed, err := r.Git.Output(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref) %(upstream) %(HEAD)",
-		headsPrefix, remotesPrefix, tagsPrefix)
+		gitwire.BranchPrefix, remotesPrefix, tagsPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (r *Repository) ReadRefs(ctx context.Context) (*Refs, error) {
 		}
 		refs.branches[fields[0]] = branchRef{id: fields[1], target: fields[2], upstream: fields[3]}
 		if fields[4] == "*" {
-			refs.Current = strings.TrimPrefix(fields[0], headsPrefix)
+			refs.Current = strings.TrimPrefix(fields[0], gitwire.BranchPrefix)
 		}
 	}
 	refs.findDefault(ctx)
@@ -94,11 +94,11 @@ func (r *Refs) findDefault(ctx context.Context) {
 // Has reports whether the user or their remote has a branch.
 func (r *Refs) Has(branch string) bool { return r.local(branch) != "" || r.tracked(branch) != "" }
 
-func (r *Refs) local(branch string) string { return r.branches[headsPrefix+branch].id }
+func (r *Refs) local(branch string) string { return r.branches[gitwire.BranchPrefix+branch].id }
 
 // tracked returns the commit of a branch's remote-tracking ref. An upstream of another name is only where the branch began.
 func (r *Refs) tracked(branch string) string {
-	upstream := r.branches[headsPrefix+branch].upstream
+	upstream := r.branches[gitwire.BranchPrefix+branch].upstream
 	onRemote, isRemote := strings.CutPrefix(upstream, remotesPrefix)
 	if _, name, _ := strings.Cut(onRemote, "/"); !isRemote || name != branch {
 		upstream = ""
