@@ -146,6 +146,10 @@ func TestALaterRunGetsOnlyTheLFSContentOfItsOwnBranch(t *testing.T) {
 	p.sh(`echo newer > kept.bin; git commit -qam Newer; git switch -qc private; echo private > kept.bin; git commit -qam Private`)
 	p.resumeWith(name, `git merge -q origin/main; cat kept.bin; grep -r private .git/lfs || echo alone`).exits(0, "newer\nalone")
 
+	private := p.sh(`git show private:kept.bin`)
+	p.resumeWith(name, `echo '`+private+`' > kept.bin; git commit -qam Guessed`).exits(0)
+	equal(t, "the content of another branch", p.resumeWith(name, "head -c 7 kept.bin").exits(0).out(), "version")
+
 	// The store may be shared with other repositories, and this one has no pointer to that content.
 	elsewhere := p.sh(`echo elsewhere | git lfs clean`)
 	p.resumeWith(name, `echo '`+elsewhere+`' > named.bin; echo '`+older+`' > older.bin; git config -f .lfsconfig lfs.url /nowhere
@@ -154,4 +158,5 @@ func TestALaterRunGetsOnlyTheLFSContentOfItsOwnBranch(t *testing.T) {
 	equal(t, "the content that the agent has only named", p.resumeWith(name, look).exits(0).out(), "version")
 	p.follows(p.forge("checkout", name).exits(0, "GIT_LFS_SKIP_SMUDGE=1", "can name any server")).exits(0)
 	equal(t, "the same after a checkout", p.resumeWith(name, "head -c 7 named.bin").exits(0).out(), "version")
+	equal(t, "another branch's after a checkout", p.resumeWith(name, "head -c 7 kept.bin").exits(0).out(), "version")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -35,11 +36,20 @@ func sendLFSOf(ctx context.Context, e *env, snapshot *workspace.Snapshot, users 
 		return err
 	}
 	defer func() { _ = scratch.Close() }()
+	bases, err := control.Call(ctx, e.link, api.ListBases, wire.None{})
+	if err != nil {
+		return err
+	}
 	ids := slices.DeleteFunc(users, func(id string) bool { return id == "" })
 	for _, commit := range commits {
 		// A commit that cannot be read costs its content, and is no reason to keep the user from their session.
-		if scratch.Receive(ctx, e.link.PackFrom(commit.slug), commit.id, ids...) == nil {
-			ids = append(ids, commit.id)
+		if scratch.Receive(ctx, e.link.PackFrom(commit.slug), commit.id, ids...) != nil {
+			continue
+		}
+		ids = append(ids, commit.id)
+		// A stand-in has none of the user's history, but its original has.
+		if moved, _ := scratch.Replay(ctx, commit.id, bases[commit.slug].StandIns); moved != commit.id {
+			ids = append(ids, moved)
 		}
 	}
 	tracker := provenance.Tracker{Scratch: scratch, State: e.link.Paths.State}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"forge/pkg/git"
 	"forge/pkg/git/filter"
 	"forge/pkg/git/lfs"
 	"forge/pkg/git/worktree"
@@ -125,13 +123,11 @@ func (s *Snapshot) takeLFS(ctx context.Context, r *Repository) error {
 
 // SendLFSOf has the extras carry the git-lfs content of other commits in place of the snapshot's own, as far as the user has it.
 // A commit that scratch lacks has none. An agent can point at anything whose hash it knows, so a pointer counts only if
-// the user's repository has it too, and it is not one of those that a checkout brought from an agent.
+// it is in the user's part of those commits' history, and is not one of those that a checkout brought from an agent.
 func (s *Snapshot) SendLFSOf(ctx context.Context, scratch *Scratch, isAgents func(lfs.Pointer) bool, commits ...string) error {
 	wanted := map[string]lfs.Pointer{}
+	commits = slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return checkIDs(id) != nil || !scratch.Has(ctx, id) })
 	for _, commit := range commits {
-		if checkIDs(commit) != nil {
-			continue
-		}
 		files, _ := lfs.In(ctx, offline(scratch.Transport), commit)
 		for _, file := range files {
 			if s.lfs.users.Has(file.Pointer) && !isAgents(file.Pointer) {
@@ -139,17 +135,32 @@ func (s *Snapshot) SendLFSOf(ctx context.Context, scratch *Scratch, isAgents fun
 			}
 		}
 	}
-	blobs := strings.Join(append(slices.Sorted(maps.Keys(wanted)), ""), "\n")
-	users, err := offline(scratch.repo.Git).Feed(ctx, blobs,
-		"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
 	s.lfs.committed = nil
+	if len(wanted) == 0 {
+		return nil
+	}
+	// The user's repository ignores those of these that it lacks, which leaves the commits that the agent's stand on.
+	beyond, err := offline(scratch.Transport).Output(ctx, slices.Concat([]string{"rev-list", "--boundary"}, commits, []string{"--not", "--all", "--"})...)
+	if err != nil {
+		return err
+	}
+	users := strings.Join(commits, "\n") + "\n" + strings.ReplaceAll(beyond, "-", "")
 	listed := map[lfs.Pointer]bool{}
-	for _, blob := range git.Lines(users) {
-		if p := wanted[blob]; !listed[p] {
-			listed[p], s.lfs.committed = true, append(s.lfs.committed, p)
+	// Their own trees mostly have every pointer, which saves the walk.
+	for _, walk := range []string{"--no-walk", "--do-walk"} {
+		objects, err := offline(scratch.repo.Git).Feed(ctx, users,
+			"rev-list", walk, "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+		for id := range strings.FieldsSeq(objects) {
+			if p, is := wanted[id]; is && !listed[p] {
+				listed[p], s.lfs.committed = true, append(s.lfs.committed, p)
+			}
+			delete(wanted, id)
+		}
+		if err != nil || len(wanted) == 0 {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c lfsContent) storeOf(p lfs.Pointer) lfs.Store {
