@@ -39,7 +39,7 @@ func newPromoteCommand(l *loader, name, short string, kind model.ItemKind) *cobr
 	flags.BoolVar(&o.AllowSecrets, "allow-secrets", false, "publish what looks like a secret")
 	flags.BoolVar(&o.AllowWorkflows, "allow-workflows", false, "push changes to CI workflows")
 	flags.BoolVar(&o.AllowNew, "allow-new", false, "open a new PR if the one on GitHub was closed, merged or force-pushed")
-	flags.BoolVar(&o.AllowDrop, "allow-drop", false, "replace a branch although that changes or drops commits that the agent did not make")
+	flags.BoolVar(&o.AllowDrop, "allow-drop", false, "update GitHub although that changes or drops commits or text that the agent did not write")
 	addJSONFlag(cmd, &o.json)
 	return cmd
 }

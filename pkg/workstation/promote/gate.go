@@ -84,6 +84,15 @@ func (r *Run) hazards(p *plan) []hazard {
 			remedy:   "Have the agent put that work back as it was, or add --allow-drop.",
 		})
 	}
+	if p.overwrites {
+		all = append(all, hazard{
+			allowed:  r.AllowDrop,
+			flag:     "--allow-drop",
+			risk:     "it replaces a title or description that seems to have been edited on GitHub",
+			question: "Replace that text all the same?",
+			remedy:   "Keep what you need of it, then add --allow-drop.",
+		})
+	}
 	if p.Review.Onto != nil {
 		all = append(all, r.ontoHazard(p))
 	}
@@ -98,6 +107,7 @@ func (r *Run) wouldNeed(p *plan) string {
 	for _, h := range r.hazards(p) {
 		needs = append(needs, h.flag)
 	}
+	needs = slices.Compact(needs)
 	if len(needs) == 0 {
 		return ""
 	}

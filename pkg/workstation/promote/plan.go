@@ -26,6 +26,8 @@ type plan struct {
 	existing  github.Item
 	edit      github.Content
 	keepsBody bool
+	// overwrites is true if edit replaces text that is not as forge sent it.
+	overwrites bool
 	// lfs uploads the content of the outgoing commits' pointers, if they have any.
 	lfs   github.LFS
 	notes []string

@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"slices"
 	"strings"
 
 	"forge/pkg/api/guestapi"
@@ -32,6 +33,8 @@ func (r *Run) planText(p *plan) (err error) {
 		sent, _ = r.adapt(p, *was)
 	}
 	p.edit, p.keepsBody = edit(p.existing, sent, p.text, p.journal.Basis), sent.Body == p.text.Body
+	p.overwrites = (p.edit.Title != "" && !sameWords(p.existing.Title, sent.Title)) ||
+		(p.edit.Body != "" && !p.keepsBody && !sameWords(withBasis(p.existing.Body, p.journal.Basis), sent.Body))
 	if p.journal.Base != p.existing.Base.Branch {
 		p.edit.Base = p.journal.Base
 	}
@@ -46,16 +49,24 @@ func edit(existing github.Item, sent, now outtext.Text, basis model.Basis) (chan
 	}
 	body := now.Body
 	if body == sent.Body {
-		body = existing.Body
-		for _, old := range []model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag} {
-			body = strings.ReplaceAll(body, byline+old.Sentence(), byline+basis.Sentence())
-		}
+		body = withBasis(existing.Body, basis)
 	}
 	if body != existing.Body {
 		changed.Body = body
 	}
 	return changed
 }
+
+// withBasis returns a description whose footer names a basis in place of the one it had.
+func withBasis(body string, basis model.Basis) string {
+	for _, old := range []model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag} {
+		body = strings.ReplaceAll(body, byline+old.Sentence(), byline+basis.Sentence())
+	}
+	return body
+}
+
+// sameWords reports whether two texts have the same words. GitHub's editor changes line ends, and its API trims.
+func sameWords(a, b string) bool { return slices.Equal(strings.Fields(a), strings.Fields(b)) }
 
 func (r *Run) adapt(p *plan, text model.Text) (outtext.Text, error) {
 	if p.IsPull() {

@@ -128,12 +128,21 @@ func TestAnUpdateWritesOnlyTheTextThatChangedInTheForge(t *testing.T) {
 	w.equal("the text", text(), "Their title\n"+edited)
 
 	w.details.Title, w.details.Standing.State = "Better", api.Unreviewed
-	w.promotes(Options{Yes: true}, "replaces the title", "Their title")
+	w.refuses(Options{Yes: true}, "edited on GitHub", "--allow-drop")
+	w.equal("the text", text(), "Their title\n"+edited)
+	w.promotes(Options{Yes: true, AllowDrop: true}, "replaces the title", "Their title")
 	w.equal("the text", text(), "Better\n"+strings.Replace(edited, model.ByApproval.Sentence(), model.ByFlag.Sentence(), 1))
 
 	w.details.Body = "Other words"
-	w.promotes(Options{Yes: true}, "replaces the description", "Tested")
+	w.refuses(Options{Yes: true}, "edited on GitHub", "--allow-drop")
+	w.promotes(Options{Yes: true, AllowDrop: true}, "replaces the description", "Tested")
 	w.contains(text(), "Better\nOther words")
+
+	// Text that nobody has edited needs no consent, whatever its line ends and its basis were.
+	w.onGitHub(func(item *fakegithub.Item) { item.Body = strings.ReplaceAll(item.Body, "\n", "\r\n") })
+	w.details.Title, w.details.Body, w.details.Standing.State = "Best", "Last words", api.Approved
+	w.promotes(Options{})
+	w.contains(text(), "Best\nLast words")
 }
 
 func TestABranchThatGitHubLacksGoesIntoTheDefaultBranch(t *testing.T) {
