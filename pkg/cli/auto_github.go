@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"forge/pkg/api"
+	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
@@ -71,8 +72,8 @@ func readIssue(ctx context.Context, reader *feedback.Reader, issue *api.OutsideI
 	owner, name, _ := strings.Cut(issue.Repo, "/")
 	title, text, err := client.ReadIssue(ctx, github.Repo{Host: issue.Host, Owner: owner, Name: name}, issue.Number)
 	var inTitle, inText int
-	issue.Title, inTitle = feedback.Mask(title)
-	issue.Text, inText = feedback.Mask(text)
+	issue.Title, inTitle = inspect.MaskOutside(title)
+	issue.Text, inText = inspect.MaskOutside(text)
 	feedback.NoticeMasked(reader.Console, fmt.Sprintf("%s#%d", issue.Repo, issue.Number), inTitle+inText)
 	return err
 }

@@ -205,3 +205,12 @@ func Mask(text string) string {
 	}
 	return credential().ReplaceAllString(out.String()+text[done:], "$1[masked]")
 }
+
+// MaskOutside replaces each secret in outside text, and counts them. Text that has none stays as it is.
+func MaskOutside(text string) (string, int) {
+	masked := Mask(text)
+	if count := strings.Count(masked, "[masked") - strings.Count(text, "[masked"); count > 0 {
+		return masked, count
+	}
+	return text, 0
+}

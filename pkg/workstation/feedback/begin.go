@@ -3,6 +3,7 @@ package feedback
 import (
 	"context"
 
+	"forge/pkg/git/inspect"
 	"forge/pkg/text/checklog"
 )
 
@@ -20,8 +21,8 @@ func (r *reading) begin(ctx context.Context) error {
 	if err := r.readNotes(ctx, nil, false); err != nil {
 		return err
 	}
-	title, inTitle := Mask(r.pull.Title)
-	description, inDescription := Mask(r.pull.Body)
+	title, inTitle := inspect.MaskOutside(r.pull.Title)
+	description, inDescription := inspect.MaskOutside(r.pull.Body)
 	NoticeMasked(r.Console, r.pull.String(), inTitle+inDescription)
 	r.result.Title, r.result.Description = title, checklog.Shorten(description, maxNote)
 	if err := r.noticeClosedFork(ctx); err != nil {

@@ -76,7 +76,7 @@ func fit(notes []api.Note) (fitting []api.Note, masked int) {
 	room := maxRound
 	for _, note := range notes[:min(len(notes), maxNotes)] {
 		// A cut through a secret would hide it from the scan.
-		text, count := Mask(note.Text)
+		text, count := inspect.MaskOutside(note.Text)
 		note.Text = checklog.Shorten(text, maxNote)
 		if room -= len(note.Text); room < 0 {
 			break
@@ -84,15 +84,6 @@ func fit(notes []api.Note) (fitting []api.Note, masked int) {
 		fitting, masked = append(fitting, note), masked+count
 	}
 	return fitting, masked
-}
-
-// Mask replaces each secret in outside text, and counts them. Text that has none stays as it is.
-func Mask(text string) (string, int) {
-	masked := inspect.Mask(text)
-	if count := strings.Count(masked, "[masked") - strings.Count(text, "[masked"); count > 0 {
-		return masked, count
-	}
-	return text, 0
 }
 
 // NoticeMasked tells the user of the secrets in an item on GitHub, if it has any.

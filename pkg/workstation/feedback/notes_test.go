@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"forge/pkg/api"
+	"forge/pkg/git/inspect"
 	"forge/pkg/workstation/github"
 )
 
@@ -87,10 +88,10 @@ func TestEveryNoteGetsOneBoundedRoundWithNoSecret(t *testing.T) {
 
 func TestMaskLeavesCodeAsItIs(t *testing.T) {
 	const code = `Use "a\n\"b\"" here, as in [masked].`
-	if got, count := Mask(code); got != code || count != 0 {
+	if got, count := inspect.MaskOutside(code); got != code || count != 0 {
 		t.Errorf("got %q, with %d masked", got, count)
 	}
-	if got, count := Mask("on https://ann:hunter2@example.com with " + token); strings.Contains(got, "hunter2") || count != 2 {
+	if got, count := inspect.MaskOutside("on https://ann:hunter2@example.com with " + token); strings.Contains(got, "hunter2") || count != 2 {
 		t.Errorf("got %q, with %d masked", got, count)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/git/inspect"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/ui"
 )
@@ -174,6 +175,10 @@ func cleanLine(line string) string {
 
 // shorten cuts text to about limit bytes, between characters.
 func shorten(text string, limit int) string {
+	if len(text) > limit {
+		// A cut through a secret would hide it from a later scan.
+		text, _ = inspect.MaskOutside(text)
+	}
 	if len(text) <= limit {
 		return text
 	}

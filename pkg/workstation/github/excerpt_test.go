@@ -86,3 +86,14 @@ func FuzzExcerpt(f *testing.F) {
 		}
 	})
 }
+
+func TestACutShowsNoPartOfASecret(t *testing.T) {
+	const start = "Zq7Lw2"
+	token := "ghp" + "_" + start + "Xc9Vb4Nm1Kj8Hg5Fd3Sa6Pt0Ry2Ue7"
+	for before := maxLine - len(token); before < maxLine; before++ {
+		words := strings.Repeat(".", before-1) + " "
+		if got := shorten(words+token+" and more", maxLine); strings.Contains(got, start) || !strings.HasPrefix(got, words) {
+			t.Errorf("after %d bytes, the line ends in %q", before, got[before-1:])
+		}
+	}
+}
