@@ -17,6 +17,8 @@ type Environment struct {
 	Copies []string `json:"copies,omitempty"`
 	// SecretFiles are the paths, among or below Copies, that the user has let in although they look like secrets.
 	SecretFiles []string `json:"secretFiles,omitempty"`
+	// Services run beside the sandbox. Each comes after those that it waits for.
+	Services []Service `json:"services,omitempty"`
 	// Subfolder is where the agent starts, below the top of the checkout.
 	Subfolder string `json:"subfolder,omitempty"`
 }
