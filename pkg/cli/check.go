@@ -41,36 +41,19 @@ func newCheckCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
-func runCheck(ctx context.Context, e *env, o checkOptions) (err error) {
+func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	if e.config.Check == "" {
 		return problem.New("no check is set",
 			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
 	}
-	launch := api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive(), Spare: e.config.Spare}
-	targets := []api.Target{{ID: o.id}}
-	if err := configureTargets(ctx, e, o.egress, &launch, targets); err != nil {
-		return err
-	}
-	if earlier := targets[0].Sandbox; earlier != nil {
-		launch = launch.In(*earlier)
-	} else if launch, err = withholdFromCheck(ctx, e, launch, o.id); err != nil {
-		return err
-	}
-	// The forge does not have the submodules.
-	snapshot, err := e.snapshot(ctx, workspace.Options{Clean: true})
+	launch, release, err := launchOnPull(ctx, e, o.egress, o.id)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = snapshot.Close() }()
-	if err := sendLFSOfTargets(ctx, e, snapshot, targets, false); err != nil {
-		return err
-	}
-	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
-	e.offerExtras(snapshot)
-	e.offerRefs()
+	defer release()
 	result, err := control.Call(ctx, e.link, api.RunCheck, api.CheckRequest{ID: o.id, CheckSpec: api.CheckSpec{
 		CheckCommand: api.CheckCommand{Command: e.config.Check, Seconds: e.config.CheckSeconds},
-		Launch:       launch.ForCheck(agent.Shell()),
+		Launch:       launch,
 		Folder:       e.repo.Name,
 	}})
 	switch {
@@ -87,4 +70,32 @@ func runCheck(ctx context.Context, e *env, o checkOptions) (err error) {
 		return exitWith(exitFailure)
 	}
 	return err
+}
+
+// launchOnPull describes a fresh sandbox for a PR, and lets the supervisor have what goes in it until release is called.
+func launchOnPull(ctx context.Context, e *env, egress egressOptions, id int64) (launch api.Launch, release func(), err error) {
+	launch = api.Launch{Spec: newSpec(e.config.Settings), CanAsk: e.console.Interactive(), Spare: e.config.Spare}
+	targets := []api.Target{{ID: id}}
+	if err := configureTargets(ctx, e, egress, &launch, targets); err != nil {
+		return launch, nil, err
+	}
+	if earlier := targets[0].Sandbox; earlier != nil {
+		launch = launch.In(*earlier)
+	} else if launch, err = withholdFromCheck(ctx, e, launch, id); err != nil {
+		return launch, nil, err
+	}
+	// The forge does not have the submodules.
+	snapshot, err := e.snapshot(ctx, workspace.Options{Clean: true})
+	if err != nil {
+		return launch, nil, err
+	}
+	release = func() { _ = snapshot.Close() }
+	if err := sendLFSOfTargets(ctx, e, snapshot, targets, false); err != nil {
+		release()
+		return launch, nil, err
+	}
+	launch.Author, launch.Extras = snapshot.Author, snapshot.Extras
+	e.offerExtras(snapshot)
+	e.offerRefs()
+	return launch.ForCheck(agent.Shell()), release, nil
 }
