@@ -50,3 +50,11 @@ type ServiceFile struct {
 	Target string `json:"target"`
 	IsDir  bool   `json:"isDir,omitempty"`
 }
+
+// ServiceHosts lists the names that services answer at.
+func ServiceHosts(services []Service) (hosts []string) {
+	for _, service := range services {
+		hosts = append(append(hosts, service.Name), service.Aliases...)
+	}
+	return hosts
+}

@@ -1,0 +1,1 @@
+exec redis-server --bind 127.0.0.1 --dir /data --save ''

@@ -1,0 +1,59 @@
+package guestapi
+
+import (
+	"strings"
+
+	"forge/pkg/api/wire"
+	"forge/pkg/model"
+)
+
+// Fixed places in the container of every service.
+const (
+	// SidecarPrefix begins the names that are forge's own there.
+	SidecarPrefix = "/.forge-"
+	// SidecarProgram is the guest.
+	SidecarProgram = SidecarPrefix + "guest"
+	// SidecarSeeds has what the image holds in each writable folder, under the folder's own path.
+	SidecarSeeds = SidecarPrefix + "seeds"
+	// SidecarFiles is writable. Each file of the repository's that is in no other writable folder is a link into it.
+	SidecarFiles = SidecarPrefix + "files"
+)
+
+const (
+	// StartServices starts each service with no data, and returns once all are ready.
+	StartServices wire.Op[Services, wire.None] = "start-services"
+	// EndedServices describes each service that should run and does not.
+	EndedServices wire.Op[wire.None, []string] = "ended-services"
+)
+
+// Services are those of a sandbox whose checkout is Dir, each after those that it waits for.
+type Services struct {
+	Dir  string    `json:"dir"`
+	List []Service `json:"list"`
+}
+
+// Service is a model.Service with its image's defaults filled in.
+type Service struct {
+	Name string   `json:"name"`
+	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
+	Env  []string `json:"env"`
+	// It is ready once it listens on one of Listens, if there are any, and Health, if there is one, exits with 0.
+	Listens []uint16 `json:"listens"`
+	Health  []string `json:"health"`
+	Seconds int64    `json:"seconds"`
+
+	Ports     []model.ServicePort `json:"ports"`
+	After     []string            `json:"after"`
+	Completes bool                `json:"completes"`
+	Files     []model.ServiceFile `json:"files"`
+	// Writable are emptied at each start, and then filled from SidecarSeeds.
+	Writable []string `json:"writable"`
+}
+
+// OwnPorts lists the ports that forge itself uses in a sandbox.
+func OwnPorts() []string {
+	_, door, _ := strings.Cut(DoorAddress, ":")
+	_, proxy, _ := strings.Cut(ProxyAddress, ":")
+	return []string{door, CanaryPort, proxy}
+}
