@@ -38,6 +38,7 @@ type Session struct {
 	Pushed      []string        `json:"pushed"`
 	Checkpoint  model.Saved     `json:"checkpoint"`
 	Dropped     []model.Dropped `json:"dropped,omitempty"`
+	Ignored     []string        `json:"ignored,omitempty"`
 	BeforeCrash *model.Saved    `json:"beforeCrash,omitempty"`
 	SaveError   string          `json:"saveError"`
 }
@@ -50,7 +51,7 @@ func SessionOf(s model.Session) Session {
 		Path: s.Path, Slug: s.Slug, ForgeSlug: s.ForgeSlug, Commit: s.Commit, Base: s.Base, Local: s.Local, Branch: s.Branch,
 		Box: s.Box, Container: s.Container, Dir: s.Dir, Streams: s.Streams, OnTerminal: s.OnTerminal,
 		Workspace: s.Workspace, Pushed: s.Pushed, Checkpoint: s.Checkpoint, Dropped: s.Dropped,
-		BeforeCrash: s.BeforeCrash, SaveError: s.SaveError,
+		Ignored: s.Ignored, BeforeCrash: s.BeforeCrash, SaveError: s.SaveError,
 	}
 }
 

@@ -135,7 +135,7 @@ func newRootCommand(l *loader) *cobra.Command {
 	}
 	group("Sessions:", newRunCommand(l, "run"), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
-		newSendCommand(l), newSyncCommand(l), newSetupCommand(l))
+		newSendCommand(l), newCpCommand(l), newSyncCommand(l), newSetupCommand(l))
 	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))
 	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newDiffCommand(l),
 		newCheckoutCommand(l), newCloseCommand(l), newReopenCommand(l),

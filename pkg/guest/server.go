@@ -17,6 +17,7 @@ import (
 	"forge/pkg/api/tunnel"
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/checkpoint"
+	"forge/pkg/guest/ignored"
 	"forge/pkg/guest/setup"
 	"forge/pkg/guest/userrefs"
 )
@@ -80,6 +81,7 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Take.Handle(mux, take)
 	handleResults(mux)
+	handleCopies(mux)
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, s.execProgram)
 	guestapi.Give.Handle(mux, s.give)
@@ -92,7 +94,11 @@ func (s *server) handlers() wire.Mux {
 	})
 	guestapi.Save.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
 		s.endOthers()
-		return save(ctx, nil, request)
+		output := make(chan []string, 1)
+		go func() { output <- ignored.Output(ctx, request.Dir) }()
+		reply, err := save(ctx, nil, request)
+		reply.Ignored = <-output
+		return reply, err
 	})
 	guestapi.Checkpoint.Handle(mux, save)
 	guestapi.Reach.Handle(mux, s.applyEgress)
@@ -136,6 +142,7 @@ func withAgent[In, Out any](s *server, mux wire.Mux, op wire.Op[In, Out], handle
 }
 
 func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+	ignored.Mark(spec.Dir)
 	agent, err := s.start(spec)
 	if err != nil {
 		return guestapi.Exit{}, err

@@ -57,6 +57,9 @@ type Ending struct {
 	ExitCode *int  `json:"exitCode"`
 }
 
+// MaxIgnored bounds a session's list of Ignored.
+const MaxIgnored = 50
+
 // Session is the stored record of one session.
 type Session struct {
 	// Spec is that of the latest run.
@@ -124,6 +127,8 @@ type Session struct {
 	Checkpoint Saved    `json:"checkpoint"`
 	// Dropped lists the earlier checkpoints with work that Checkpoint lacks.
 	Dropped []Dropped `json:"dropped,omitempty"`
+	// Ignored names what the agent built that git ignores, as of the save at the end. No checkpoint has it.
+	Ignored []string `json:"ignored,omitempty"`
 	// BeforeCrash is set once the sandbox is found dead, until the session gets a new workspace. It is what Checkpoint was then.
 	BeforeCrash *Saved `json:"beforeCrash,omitempty"`
 	// SaveError says why the workspace of an ended session is unsaved.

@@ -38,6 +38,8 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Find, command.describe)
 	onEngine(s, mux, api.Attach, command.attach)
 	onEngine(s, mux, api.Shell, command.shell)
+	onEngine(s, mux, api.CopyIn, command.copyIn)
+	onEngine(s, mux, api.CopyOut, command.copyOut)
 	onEngine(s, mux, api.Signal, command.signal)
 	onEngine(s, mux, api.Stop, command.stop)
 	onEngine(s, mux, api.Work, command.work, retried)

@@ -37,6 +37,8 @@ type SaveReply struct {
 	Dropped []model.Dropped `json:"dropped,omitempty"`
 	// Waiting counts the large files that are due, and whose newest content the checkpoint lacks.
 	Waiting int `json:"waiting,omitempty"`
+	// Ignored, in the reply to Save, names the build output that git ignores.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // RestoreRequest asks for a session's work to be put back in a new checkout of its start commit.

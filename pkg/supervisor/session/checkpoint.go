@@ -167,10 +167,11 @@ func (s *saver) save(ctx context.Context, op wire.Op[guestapi.SaveRequest, guest
 		return reply, err
 	}
 	changed := reply.Commit != record.Checkpoint.Commit || !slices.Equal(reply.Dropped, record.Dropped)
-	if changed || reply.Saved != record.Checkpoint || !slices.Equal(pushed, record.Pushed) || record.SaveError != reply.Warning {
+	sameLists := slices.Equal(pushed, record.Pushed) && slices.Equal(reply.Ignored, record.Ignored)
+	if changed || reply.Saved != record.Checkpoint || !sameLists || record.SaveError != reply.Warning {
 		err = s.update(func(record *model.Session) {
 			record.Checkpoint, record.Dropped, record.Pushed = reply.Saved, reply.Dropped, pushed
-			record.SaveError, record.Overdue = reply.Warning, false
+			record.SaveError, record.Overdue, record.Ignored = reply.Warning, false, reply.Ignored
 		})
 	}
 	if changed {
@@ -190,6 +191,10 @@ func sanitized(reply guestapi.SaveReply) (guestapi.SaveReply, error) {
 	texts := []*string{&reply.Digest, &reply.Warning, &reply.Note, &reply.About, &reply.Operation}
 	for i := range reply.Dropped {
 		texts = append(texts, &reply.Dropped[i].What)
+	}
+	reply.Ignored = reply.Ignored[:min(len(reply.Ignored), model.MaxIgnored)]
+	for i := range reply.Ignored {
+		texts = append(texts, &reply.Ignored[i])
 	}
 	for _, text := range texts {
 		*text = fmt.Sprintf("%.500s", *text)
