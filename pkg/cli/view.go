@@ -38,6 +38,7 @@ type view struct {
 	session api.Session
 	bridge  *terminal.Bridge
 	heard   atomic.Bool
+	images  pastedImages
 }
 
 func newView(e *env, launch api.Launch) *view {
@@ -63,6 +64,7 @@ func follow[In any](interrupted context.Context, v *view, op wire.Op[api.Request
 	stopWatching()
 	watch.Wait()
 	v.closeBridge()
+	v.images.report(v.console)
 	return v.finish(ctx, outcome, err)
 }
 
@@ -164,7 +166,7 @@ func (v *view) join(session api.Session) (err error) {
 	}
 	v.session = session
 	if !v.launch.Detached {
-		options := terminal.Options{Raw: session.OnTerminal, Detachable: true, Passthrough: v.passthrough}
+		options := terminal.Options{Raw: session.OnTerminal, Detachable: true, Passthrough: v.passthrough, OnPaste: v.rewritePaste}
 		if v.bridge, err = terminal.Open(v.console, options); err != nil {
 			return err
 		}

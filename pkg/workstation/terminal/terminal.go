@@ -37,6 +37,9 @@ type Options struct {
 	Detachable bool
 	// Passthrough lets every escape sequence reach the terminal.
 	Passthrough bool
+	// OnPaste, if set, gets each paste that may be a list of paths and that only the user can have made.
+	// The program gets what it returns.
+	OnPaste func(ctx context.Context, text string) string
 }
 
 // Bridge carries one program's streams, over as many calls as it takes.
@@ -50,6 +53,10 @@ type Bridge struct {
 	input   chan []byte
 	// fed is false while input is read for questions alone.
 	fed atomic.Bool
+	// typeahead is true until the input that came before the bridge had the terminal is read.
+	// An earlier command's unfiltered output may have caused it.
+	typeahead   atomic.Bool
+	cancelPaste atomic.Pointer[context.CancelFunc]
 	// taken holds one token for each frame that the program has been given.
 	taken       chan struct{}
 	sent, shown atomic.Int64
@@ -88,6 +95,7 @@ func (b *Bridge) Reopen() error {
 	if err == nil {
 		b.restore = func() { _ = term.Restore(int(in.Fd()), cooked) }
 	}
+	b.typeahead.Store(b.inputWaits())
 	return err
 }
 
@@ -167,16 +175,28 @@ func (b *Bridge) Feed(ctx context.Context, conn *wire.Conn) error {
 }
 
 func (b *Bridge) read() {
-	defer close(b.input)
+	deliver, finish := func(typed keys) { b.input <- typed.bytes }, func() { close(b.input) }
+	if b.trustsPastes() {
+		// The buffer lets a key be read while a paste is being rewritten.
+		relayed := make(chan keys, 64)
+		go b.relayPastes(relayed)
+		deliver, finish = func(typed keys) { relayed <- typed }, func() { close(relayed) }
+	}
+	defer finish()
 	for chunk := make([]byte, 64<<10); ; {
 		n, err := b.console.In.Read(chunk)
+		isEarly := b.typeahead.Load()
+		if isEarly {
+			b.typeahead.Store(b.inputWaits())
+		}
 		if question := b.diverted.Load(); question != nil {
 			select {
 			case *question <- bytes.Clone(chunk[:n]):
 			default:
 			}
 		} else if n > 0 && b.fed.Load() {
-			b.input <- bytes.Clone(chunk[:n])
+			b.interruptPaste(chunk[:n])
+			deliver(keys{bytes: bytes.Clone(chunk[:n]), trusted: !isEarly})
 		}
 		if err != nil {
 			return

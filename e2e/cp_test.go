@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/base64"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFilesGoInAndOutAndTheSummaryNamesWhatIsLost(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t).commits(map[string]string{".gitignore": "dist/\nnode_modules/\nlocal.db\n"})
+	outside := t.TempDir()
+	writeFiles(t, u.dir, map[string]string{"local.db": "rows"})
+	writeFiles(t, outside, map[string]string{"notes/a.txt": "mine", "id_rsa": "key"})
+	name := u.idle("--copy", "local.db")
+	u.inside(name, `mkdir -p dist/.git node_modules/x; echo built >dist/app; chmod 4755 dist/app; touch node_modules/x/y local.db
+		ln -s app dist/latest; ln -s /etc/passwd dist/leak`).exits(0)
+
+	u.forge("cp", name+":dist", outside).exits(0, "left out: .git (git's own), leak (a link", "copied to "+outside+"/dist")
+	equal(t, "what came out", u.sh("cd "+outside+"/dist; ls -A; cat latest; find . -perm -4000; test -x app"), "app\nlatest\nbuilt")
+	u.sh("echo edited >" + outside + "/dist/app")
+	u.forge("cp", name+":dist", outside).exits(1, "overwrite your", "--force")
+	u.atTerminal("cp", name+":dist", outside).shows("[y/N]").types("n\n").exits(1)
+	equal(t, "the user's file", u.sh("cat "+outside+"/dist/app"), "edited")
+	u.atTerminal("cp", name+":dist", outside).shows("[y/N]").types("y\n").exits(0)
+	equal(t, "the user's file", u.sh("cat "+outside+"/dist/app"), "built")
+	u.forge("cp", name+":absent", outside).exits(1, "no such file")
+
+	u.forge("cp", outside+"/notes", ":").exits(0, "/notes")
+	u.inside(name, "cat notes/a.txt; echo theirs >notes/a.txt").exits(0, "mine")
+	u.forge("cp", outside+"/notes", name+":").exits(1, "overwrite the agent's", "notes/a.txt")
+	u.inside(name, "cat notes/a.txt").exits(0, "theirs")
+	u.forge("cp", "-f", outside+"/notes/a.txt", name+":notes/").exits(0)
+	u.forge("cp", outside+"/id_rsa", name+":").exits(1, "looks like a secret")
+	u.forge("cp", outside+"/id_rsa", name+":", "--allow-secret", outside+"/id_rsa").exits(0)
+	equal(t, "what went in", u.inside(name, "cat notes/a.txt id_rsa; git status --short").exits(0).out(), "minekey?? notes/")
+
+	u.forge("stop", name).exits(0, "ignored   dist/: not saved", "forge cp "+name+":dist/ .")
+	u.forge("logs", name).exits(0, "in, from "+outside+"/notes", "id_rsa  --allow-secret", "/dist  out")
+	u.forge("cp", name+":dist", outside).exits(1, "is not running", "forge checkout "+name)
+}
+
+func TestAPastedImageReachesTheModel(t *testing.T) {
+	t.Parallel()
+	u, server := common.inRepository(t).withScript()
+	var picture bytes.Buffer
+	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 37, 21))))
+	file := filepath.Join(t.TempDir(), "Screenshot at 9.41.07\u202fAM.png")
+	must(t, os.WriteFile(file, picture.Bytes(), 0o600))
+
+	s := u.atTerminal("--name", "looker").shows("bypass permissions on")
+	s.types("\x1b[200~" + strings.ReplaceAll(file, " ", `\ `) + " \x1b[201~").shows("[Image #1]").enters("What is this?").shows("Done.")
+	// The signature and the size are the first 24 bytes, which stay the same if the agent encodes it afresh.
+	contains(t, lastTurn(server, "/v1/messages"), `"type":"image"`, base64.StdEncoding.EncodeToString(picture.Bytes()[:24]))
+	s.enters("/exit").shows("the agent got what you pasted").shows("nothing changed").exits(0)
+	u.forge("logs", "looker").exits(0, "AM.png, which was pasted")
+}
