@@ -29,8 +29,8 @@ func chooseToolchain(ctx context.Context, e *env, mayAsk bool) (model.Toolchain,
 	if wanted.Image == config.None {
 		wanted.Image = ""
 	}
-	if wanted.Image != "" && wanted.Toolchains == nil {
-		wanted.Toolchains = []string{} // The image is taken to have the tools.
+	if wanted.Image != "" && toolchain.LanguagesIn(wanted.Toolchains) == nil {
+		project = &toolchain.Project{} // The image is taken to have the languages.
 	}
 	choice, err := project.Choose(wanted.Toolchains)
 	if err != nil {

@@ -36,6 +36,9 @@ const (
 	Meson  = "meson"
 )
 
+// Browser is Chromium. It stands beside the languages, and needs none.
+const Browser = "browser"
+
 // GoVersion is the Go of a repository that asks for no later one.
 const GoVersion = "1.26.8"
 
@@ -45,13 +48,14 @@ type Tool struct {
 	// Language is what the tool implies. A language has none.
 	Language string
 	// Default is the version, or the beginning of one, for a project that names none.
-	// It is empty for C, whose compilers are the image's, and for npm, which comes with Node.
+	// It is empty for C and the browser, which are Debian's, and for npm, which comes with Node.
 	Default string
 }
 
 // Tools lists the languages, each before its tools, in the order of their layers.
 func Tools() []Tool {
 	return []Tool{
+		{Browser, "", ""},
 		{C, "", ""}, {CMake, C, "3.31"}, {Meson, C, "1"},
 		{Node, "", "24"}, {NPM, Node, ""}, {PNPM, Node, "10"}, {Yarn, Node, "1.22"}, {Bun, Node, "1"},
 		{Python, "", "3.13"}, {UV, Python, "0.12"}, {Poetry, Python, "2"},
@@ -119,7 +123,7 @@ func (c Toolchain) Version(name string) string {
 	if name == Go {
 		version = cmp.Or(version, c.Go)
 	}
-	if name == C || !IsVersion(name, version) {
+	if name == C || name == Browser || !IsVersion(name, version) {
 		return ToolNamed(name).Default
 	}
 	return version
@@ -164,6 +168,8 @@ func ParseToolchains(text string) ([]string, error) {
 	switch strings.Join(tools, ",") {
 	case "auto":
 		return nil, nil
+	case "auto," + Browser, Browser + ",auto":
+		return []string{Browser}, nil
 	case "none":
 		return []string{}, nil
 	}
@@ -172,6 +178,9 @@ func ParseToolchains(text string) ([]string, error) {
 		name, version, pinned := strings.Cut(tool, "@")
 		if name == C && pinned {
 			return nil, errors.New("c with no version, because its compilers are the image's")
+		}
+		if name == Browser && pinned {
+			return nil, errors.New("browser with no version, because Debian has only one")
 		}
 		valid = valid && ToolNamed(name).Name != "" && (!pinned || IsVersion(name, version))
 	}

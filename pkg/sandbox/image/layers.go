@@ -53,7 +53,7 @@ func (l layers) access() access {
 func (l layers) project() *recipe {
 	names := model.InLayerOrder(l.choice.Names)
 	top := l.basics()
-	if len(names) > 0 {
+	if slices.ContainsFunc(names, func(name string) bool { return name != model.Browser }) {
 		top = l.compilers(top)
 	}
 	for _, name := range names {
@@ -144,6 +144,9 @@ func (l layers) withNPM(script string) (*recipe, string) {
 
 // tool adds a language or a tool. One that the project has not asked for hides nothing that the image has.
 func (l layers) tool(top *recipe, name string, isProjects bool) *recipe {
+	if name == model.Browser {
+		return l.browser(top)
+	}
 	version := model.Toolchain{}.Version(name)
 	if isProjects {
 		version = l.choice.Version(name)
@@ -162,6 +165,24 @@ func (l layers) tool(top *recipe, name string, isProjects bool) *recipe {
 			`"Use an image that has it, or start with --toolchain none."`, name)
 	}
 	return layer.on(top)
+}
+
+// browser comes from Debian, so it has no download of its own to copy.
+func (l layers) browser(top *recipe) *recipe {
+	const programs = "/opt/forge/tools/browser/path"
+	env := []string{
+		"PATH=" + programs + ":${PATH}",
+		"PLAYWRIGHT_BROWSERS_PATH=/home/agent/.cache/ms-playwright",
+		// Playwright would delete the links for its other releases, and ask for the libraries of its own builds.
+		"PLAYWRIGHT_SKIP_BROWSER_GC=1", "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS=1",
+		"PUPPETEER_EXECUTABLE_PATH=" + programs + "/chromium", "PUPPETEER_SKIP_DOWNLOAD=true",
+		// Karma and Lighthouse read these.
+		"CHROME_BIN=" + programs + "/chromium", "CHROME_PATH=" + programs + "/chromium",
+	}
+	return recipe{
+		name: model.Browser, title: "the browser", dockerfile: "layer", files: []string{"chromium.sh"},
+		script: embedded("tools/browser.sh"), access: l.access(), env: strings.Join(env, " "),
+	}.on(top)
 }
 
 func toolEnv(name, version, prefix string) string {

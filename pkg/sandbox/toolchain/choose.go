@@ -85,6 +85,14 @@ type Choice struct {
 // Choose returns the tools for a sandbox. given is the user's list, as NAME or NAME@VERSION, or nil for all that the project needs.
 // A language in it brings those of its tools that the project uses.
 func (p *Project) Choose(given []string) (Choice, error) {
+	choice, err := p.chooseLanguages(LanguagesIn(given))
+	if err == nil {
+		p.addBrowser(&choice, given)
+	}
+	return choice, err
+}
+
+func (p *Project) chooseLanguages(given []string) (Choice, error) {
 	choice := Choice{Toolchain: model.Toolchain{}.With(given...)}
 	for _, n := range p.needs {
 		if !n.overruled && (given == nil || slices.Contains(choice.Names, model.ToolNamed(n.tool).Language)) {

@@ -70,7 +70,7 @@ func (p *Project) isOptional(language, folder string) bool {
 // InstallCommand returns the command for bash, at the top of the repository, that installs the committed projects' dependencies.
 // It is empty if there are none. given is as for Choose, and leaves out the languages that it lacks.
 func (p *Project) InstallCommand(given []string) string {
-	mandatory, optional, _ := p.plan(given)
+	mandatory, optional, _ := p.plan(LanguagesIn(given))
 	return strings.Join(append(commandsFor(mandatory, false), commandsFor(optional, true)...), " && ")
 }
 

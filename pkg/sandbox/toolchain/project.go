@@ -54,6 +54,8 @@ type Project struct {
 	steps []step
 	// unread says which files could not be read, and why.
 	unread []string
+	// browserUser is a manifest that depends on Playwright or Puppeteer, or empty.
+	browserUser string
 }
 
 // Read looks at the worktree that repo runs at the top of. The user is in start, which is relative to that.
@@ -155,6 +157,7 @@ func (s *scan) run() {
 		s.run()
 		return
 	}
+	s.findBrowserUser()
 	// An optional project chooses versions only of the tools that no other uses. npm is used wherever Node is.
 	used := map[string]bool{model.NPM: true}
 	for i, n := range s.needs {
