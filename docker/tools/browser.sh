@@ -36,7 +36,10 @@ END
 chmod 755 $own/ffmpeg/ffmpeg-linux $own/other/pw_run.sh
 mkdir $own/other/firefox
 ln -s ../pw_run.sh $own/other/firefox/firefox
-touch $own/chromium/INSTALLATION_COMPLETE $own/ffmpeg/INSTALLATION_COMPLETE $own/other/INSTALLATION_COMPLETE
+# Playwright would look for the libraries of its own builds once the second mark is a month old.
+for folder in chromium ffmpeg other; do
+	touch -d 2100-01-01 $own/$folder/INSTALLATION_COMPLETE $own/$folder/DEPENDENCIES_VALIDATED
+done
 
 # `playwright install` takes a lock among those folders, so they must be in the home folder.
 # The revisions run from Playwright 1.30 to some years past 1.66.

@@ -82,7 +82,7 @@ type Gateway struct {
 	modelOpen  context.Context
 	closeModel context.CancelFunc
 	// These bound how many requests are held in memory. A slow model must not hold up git.
-	prompts, forgeTurns, listings turns.Limit
+	prompts, forgeTurns, listings, attaching turns.Limit
 
 	carriers carrierList
 
@@ -95,7 +95,7 @@ type Gateway struct {
 func New(session Session) *Gateway {
 	g := &Gateway{
 		session: session, tallies: map[tallyKey]*tally{},
-		prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1),
+		prompts: turns.New(maxHeldBodies), forgeTurns: turns.New(maxForgeRequests), listings: turns.New(1), attaching: turns.New(1),
 	}
 	g.modelOpen, g.closeModel = context.WithCancel(context.Background())
 	if session.Egress != nil {

@@ -34,6 +34,7 @@ func (g *Gateway) itemRoutes(mux *http.ServeMux) {
 	mux.Handle("PATCH "+item, g.forgeRoute(model.EventEdit, g.editItem))
 	mux.Handle("POST "+item+"/close", g.forgeRoute(model.EventEdit, g.closeItem))
 	mux.Handle("POST "+item+"/comments", g.forgeRoute(model.EventComment, g.comment))
+	mux.Handle("POST "+guestapi.PicturesPath, g.forgeRoute(model.EventPicture, g.attach))
 	g.gitHubRoutes(mux)
 }
 

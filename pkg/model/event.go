@@ -51,6 +51,7 @@ const (
 	EventIssue      = "issue"
 	EventComment    = "comment"
 	EventEdit       = "edit"
+	EventPicture    = "picture"
 	EventRoute      = "route"
 	EventStall      = "stall"
 	EventTunnel     = "tunnel"

@@ -22,6 +22,8 @@ const (
 	// GitHubPath has the GET routes of ItemsPath, for the repository on GitHub. Each takes repo=[HOST/]OWNER/NAME.
 	// Its list takes kind, state (open, closed or all) and page. A page of issues holds PRs too.
 	GitHubPath = "/forge/github"
+	// PicturesPath answers a POST of a picture's file with the link by which a text can show it.
+	PicturesPath = "/forge/pictures"
 	// AboutPath answers GET with an About.
 	AboutPath = "/forge/about"
 )

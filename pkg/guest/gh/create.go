@@ -41,7 +41,7 @@ func createIssue(c *call) func() error {
 		if strings.TrimSpace(draft.Title) == "" {
 			return errors.New("gh: give a --title and a --body")
 		}
-		return c.printURL(write(http.MethodPost, "", draft))
+		return c.printURL(c.create(draft))
 	}
 }
 
@@ -107,12 +107,19 @@ func createPull(c *call) func() error {
 				return err
 			}
 		}
-		item, err := write(http.MethodPost, "", draft)
+		item, err := c.create(draft)
 		if err == nil {
 			c.err.raw(adviceOnTemplate(draft.Body))
 		}
 		return c.printURL(item, err)
 	}
+}
+
+func (c *call) create(draft model.Draft) (item guestapi.Item, err error) {
+	if draft.Body, err = c.attach(draft.Body); err != nil {
+		return item, err
+	}
+	return write(http.MethodPost, "", draft)
 }
 
 func (c *call) printURL(item guestapi.Item, err error) error {

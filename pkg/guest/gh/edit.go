@@ -1,6 +1,7 @@
 package gh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,8 +29,8 @@ func edit(c *call) func() error {
 				return fmt.Errorf("gh: --%s cannot be empty. Leave it out to keep the old one", name)
 			}
 		}
-		if change == (guestapi.Edit{}) {
-			return errors.New("gh: say what to change, with --title, --body or --body-file")
+		if change == (guestapi.Edit{}) && len(c.attachments) == 0 {
+			return errors.New("gh: say what to change, with --title, --body, --body-file or --attach")
 		}
 		for i := range max(c.flags.NArg(), 1) {
 			_, item, err := c.findToChange(c.flags.Arg(i))
@@ -45,6 +46,13 @@ func edit(c *call) func() error {
 }
 
 func (c *call) apply(before guestapi.Item, change guestapi.Edit) (guestapi.Item, error) {
+	if change.Body != nil || len(c.attachments) > 0 {
+		body, err := c.attach(*cmp.Or(change.Body, &before.Body))
+		if err != nil {
+			return before, err
+		}
+		change.Body = &body
+	}
 	after, err := write(http.MethodPatch, fmt.Sprintf("/%d", before.Number), change)
 	if err == nil && before.Decision == guestapi.Approved && after.Decision != guestapi.Approved {
 		c.err.linef("! #%d was approved as it stood, so the user has to approve it again", before.Number)
@@ -107,6 +115,9 @@ func closeItem(c *call) func() error {
 			c.err.linef("! The %s is already closed", name)
 			return nil
 		}
+		if *words, err = c.attach(*words); err != nil {
+			return err
+		}
 		if _, err = write(http.MethodPost, fmt.Sprintf("/%d/close", item.Number), guestapi.Comment{Body: *words}); err == nil {
 			c.err.linef("✓ Closed %s", name)
 		}
@@ -124,7 +135,7 @@ func comment(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		if body == nil {
+		if body == nil && len(c.attachments) == 0 {
 			return errors.New("gh: give the comment with --body or --body-file")
 		}
 		s, item, err := c.find(c.flags.Arg(0))
@@ -134,6 +145,10 @@ func comment(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		return c.printURL(write(http.MethodPost, fmt.Sprintf("/%d/comments", item.Number), guestapi.Comment{Body: *body}))
+		text, err := c.attach(*cmp.Or(body, new("")))
+		if err != nil {
+			return err
+		}
+		return c.printURL(write(http.MethodPost, fmt.Sprintf("/%d/comments", item.Number), guestapi.Comment{Body: text}))
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // Why a flag is refused.
 const (
-	noBrowser  = "The sandbox has no browser. Leave it out."
+	noBrowser  = "gh has no browser to open here. Leave it out."
 	noEditor   = "Give the text with --body or --body-file."
 	usersChore = "Labels, assignees, milestones and projects are the user's to set. Leave it out, or say it in the body."
 	noReviewer = "The user reviews every PR. Leave it out."
@@ -85,10 +85,11 @@ func (c *call) refuse(advice string, flags ...string) {
 	}
 }
 
-// bodyFlags declares --body and --body-file. What it returns gives their text, or nil for neither.
+// bodyFlags declares --body, --body-file and --attach. What it returns gives the text, or nil if there is none.
 func (c *call) bodyFlags() func() (*string, error) {
 	body := c.flags.StringP("body", "b", "", "the `TEXT`, in Markdown")
 	file := c.flags.StringP("body-file", "F", "", "take the text from `FILE`, where - is standard input")
+	c.flags.StringArrayVar(&c.attachments, "attach", nil, "show the picture in `FILE`, a PNG, JPEG or GIF. FILE#TEXT gives it a description")
 	return func() (*string, error) {
 		switch err := c.atMostOne("body", "body-file"); {
 		case err != nil:

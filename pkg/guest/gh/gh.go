@@ -30,6 +30,8 @@ type call struct {
 	kind  model.ItemKind
 	flags *pflag.FlagSet
 	repo  string
+	// attachments are the values of --attach.
+	attachments []string
 	// export is nil for a command that has no --json.
 	export   *exporter
 	stdin    io.Reader

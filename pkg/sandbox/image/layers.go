@@ -173,8 +173,8 @@ func (l layers) browser(top *recipe) *recipe {
 	env := []string{
 		"PATH=" + programs + ":${PATH}",
 		"PLAYWRIGHT_BROWSERS_PATH=/home/agent/.cache/ms-playwright",
-		// Playwright would delete the links for its other releases, and ask for the libraries of its own builds.
-		"PLAYWRIGHT_SKIP_BROWSER_GC=1", "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS=1",
+		// Playwright would delete the links for its other releases.
+		"PLAYWRIGHT_SKIP_BROWSER_GC=1",
 		"PUPPETEER_EXECUTABLE_PATH=" + programs + "/chromium", "PUPPETEER_SKIP_DOWNLOAD=true",
 		// Karma and Lighthouse read these.
 		"CHROME_BIN=" + programs + "/chromium", "CHROME_PATH=" + programs + "/chromium",

@@ -36,7 +36,7 @@ func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 			used[budget.Pushed] += t.Bytes
 		case t.Kind == model.EventCheckpoint && allowed:
 			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
-		case allowed && slices.Contains([]string{model.EventPR, model.EventIssue, model.EventComment, model.EventEdit}, t.Kind):
+		case allowed && slices.Contains([]string{model.EventPR, model.EventIssue, model.EventComment, model.EventEdit, model.EventPicture}, t.Kind):
 			used[budget.Posts] += t.Count
 		}
 	}

@@ -42,7 +42,7 @@ type copier struct {
 	// records are the repository's sessions, and refs what it holds.
 	records []model.Session
 	refs    map[string]string
-	// carriers are the names of the refs that hold git-lfs content.
+	// carriers are the names of the refs that hold git-lfs content or a picture.
 	carriers []string
 	// users are commits that are known to be the user's. It is nil until a session needs them.
 	users []string
@@ -61,7 +61,9 @@ func (b *Backup) copyRepository(ctx context.Context, slug string) (moved bool, e
 	if c.refs, head, err = c.repo.refs(ctx); err != nil {
 		return false, err
 	}
-	c.carriers = slices.DeleteFunc(slices.Collect(maps.Keys(c.refs)), func(name string) bool { return lfs.CarriedBy(name) == "" })
+	c.carriers = slices.DeleteFunc(slices.Collect(maps.Keys(c.refs)), func(name string) bool {
+		return lfs.CarriedBy(name) == "" && !strings.HasPrefix(name, gitea.PicturesPrefix)
+	})
 	branches := maps.Clone(c.refs)
 	maps.DeleteFunc(branches, func(name, _ string) bool { return !strings.HasPrefix(name, gitwire.BranchPrefix) })
 	listed := fmt.Sprint(branches)
@@ -96,7 +98,7 @@ func (b *Backup) sessionsOf(slug string) ([]model.Session, error) {
 	return slices.DeleteFunc(records, func(record model.Session) bool { return record.State == model.Starting }), err
 }
 
-// refsOf returns a session's branches, the heads of its PRs and its git-lfs content, as they are and as they were last decided on.
+// refsOf returns a session's branches, git-lfs content and pictures, and its PRs' heads as they are and as they were last decided on.
 func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 	repo, err := c.backup.store.RepositoryByID(record.RepositoryID)
 	if err != nil {
@@ -120,7 +122,7 @@ func (c *copier) refsOf(record model.Session) (map[string]string, error) {
 		refs[gitea.DecidedRef(number)] = c.refs[gitea.DecidedRef(number)]
 	}
 	for _, name := range c.carriers {
-		if strings.HasPrefix(name, gateway.CheckpointPrefix(record.Name)) {
+		if strings.HasPrefix(name, gateway.CheckpointPrefix(record.Name)) || strings.HasPrefix(name, gitea.PicturesOf(record.Name)) {
 			refs[name] = c.refs[name]
 		}
 	}
@@ -146,9 +148,10 @@ func (c *copier) dropRemoved(recorded map[string]map[string]string) error {
 		if err != nil || recorded[old.Session] != nil || isWaiting(folder) {
 			continue
 		}
-		// A PR's heads and its base stay in the forge when its session is removed.
+		// A PR's heads, base and pictures stay in the forge when its session is removed.
 		inForge := func(name string) bool {
-			return c.refs[name] != "" && !isOutside(name) && !strings.HasPrefix(name, "refs/pull/") && !strings.HasPrefix(name, gitea.DecidedPrefix)
+			return c.refs[name] != "" && !isOutside(name) && !strings.HasPrefix(name, "refs/pull/") &&
+				!strings.HasPrefix(name, gitea.DecidedPrefix) && !strings.HasPrefix(name, gitea.PicturesPrefix)
 		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(old.Refs)), inForge) {
 			failures = errors.Join(failures, os.RemoveAll(folder))

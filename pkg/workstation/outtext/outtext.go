@@ -62,6 +62,7 @@ func Prepare(title, body string, opts Options) (Text, error) {
 		w.note("dropped <!-- --> comments")
 		body = shown
 	}
+	body = w.removePictures(body)
 	w.linksIssue = issueLink().MatchString(title + "\n" + body)
 	title, rest := w.splitTitle(title)
 	if rest != "" {
@@ -149,5 +150,5 @@ func (w *rewriter) everywhere(text string) string {
 		w.note("disabled a forge marker")
 		text = marker().ReplaceAllString(text, "<"+gap+"${1}"+gap+":")
 	}
-	return w.removeLocalURLs(text)
+	return w.removePictureLinks(w.removeLocalURLs(text))
 }

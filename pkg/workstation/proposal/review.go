@@ -32,7 +32,7 @@ func (p *Proposal) WriteReview(ctx context.Context, w io.Writer, style ui.Style,
 	}
 	if strings.TrimSpace(p.Body) != "" {
 		s.Heading("Description")
-		s.Quote(p.Body)
+		p.quoteWithPictures(s, p.Body)
 	}
 	if p.IsPull() {
 		s.Heading("The whole diff: " + totals(p.Files))
@@ -44,7 +44,7 @@ func (p *Proposal) WriteReview(ctx context.Context, w io.Writer, style ui.Style,
 	}
 	for _, comment := range p.Comments {
 		s.Heading("Comment by " + comment.Author)
-		s.Quote(comment.Body)
+		p.quoteWithPictures(s, comment.Body)
 	}
 	p.describeCheck(s)
 	p.describeReceipt(s)

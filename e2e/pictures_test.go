@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/base64"
+	"image"
+	"image/png"
+	"testing"
+)
+
+// drawing returns a command that writes a PNG with text after its end.
+func drawing(file string, width int) string {
+	var picture bytes.Buffer
+	_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, width, 20)))
+	return "echo " + base64.StdEncoding.EncodeToString(append(picture.Bytes(), "stowaway"...)) + " | base64 -d > " + file + "\n"
+}
+
+// picturesShown loads the pictures of a page's texts, and returns their widths.
+func (b tab) picturesShown() string {
+	b.Helper()
+	return b.eval(`Promise.all([...document.querySelectorAll(".comment .markup img")].map(async img => {
+		img.loading = "eager"
+		await img.decode().catch(() => {})
+		return img.naturalWidth || img.src
+	})).then(widths => widths.join(" "))`)
+}
+
+func TestAnAttachedPictureIsShownKeptAndNotPublished(t *testing.T) {
+	t.Parallel()
+	p := newInstall(t).promoter(t)
+	p.running = p.idle()
+	id := p.installID(p.running)
+	p.agentRuns(drawing("/tmp/a.png", 31) + drawing("/tmp/b.png", 32) + `echo new > new.txt; git add .; git commit -qm Add
+		gh pr create --title Pictured --body 'Before: ![The form](/tmp/a.png)'
+		gh pr comment --attach /tmp/b.png; gh issue create --title Noted --attach /tmp/b.png`)
+	p.inside(p.running, `echo '<svg/>' > /tmp/c.svg; gh pr comment --attach /tmp/c.svg`).exits(1, "cannot attach /tmp/c.svg", "only a PNG")
+	p.inside(p.running, "git push origin HEAD:refs/forge/_pictures/"+p.running+"/mine").exits(1, "no tags or other refs")
+	p.forge("logs", p.running).exits(0, "picture", "31 by 20")
+	p.forge("review", "1").exits(0, "![The form]", "This has 1 picture, which `forge open 1` shows")
+	p.approves("1")
+
+	// The file's name is the same, and the approval must not cover its new content.
+	p.agentRuns(drawing("/tmp/a.png", 33) + `gh pr edit --body 'Before: ![The form](/tmp/a.png)'; gh pr edit --attach '/tmp/b.png#After'`)
+	p.refuses([]string{"promote", "1", "--yes"}, "description")
+
+	p.forge("stop", p.running).exits(0)
+	p.forge("down").exits(0)
+	p.removesVolumes(id)
+	p.forge("list").exits(0, "restored")
+	browser := p.browser()
+	browser.open(p.forge("open", "1", "--print").exits(0).out())
+	equal(t, "the pictures", browser.picturesShown(), "33 32 32")
+	lacks(t, p.sh(`docker exec forge-`+id+`-gitea sh -c 'cd /var/lib/gitea/git/repositories/*/*.git && git cat-file --batch-all-objects --batch' | tr -cd a-z`), "stowaway")
+
+	p.approves("1")
+	p.promotes("1")
+	published := p.onHub("Pictured").Body
+	contains(t, published, "Before: (picture not published: The form)", "(picture not published: After)")
+	lacks(t, published, "/raw/", "localhost")
+}

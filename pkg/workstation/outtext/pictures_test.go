@@ -1,0 +1,25 @@
+package outtext
+
+import (
+	"strings"
+	"testing"
+
+	"forge/pkg/model"
+)
+
+func TestNoLocalPictureReachesGitHub(t *testing.T) {
+	link := model.PictureLink(strings.Repeat("a", 40), model.PictureName+".png")
+	const kept = "![a](https://example.com/a.png) `![a](a.png)`"
+	for body, want := range map[string]string{
+		"![The form, @ann](" + link + ")":               "(picture not published: The form, @·ann)",
+		`<img src="` + link + `" width=9>`:              "(picture not published)",
+		"![a](/tmp/a.png)":                              "(picture not published: a)",
+		"[full size](" + link + ")":                     "[full size]([local URL])",
+		"![a](http://localhost:3000/f/a" + link + ") b": "![a]([local URL]) b",
+		kept: kept,
+	} {
+		if got := prepare(t, "Title", body); !strings.HasPrefix(visible(got.Body), want) || (len(got.Changes) == 0) != (body == kept) {
+			t.Errorf("%q became %q, with %q", body, got.Body, got.Changes)
+		}
+	}
+}
