@@ -50,11 +50,25 @@ func TestAnAttachedPictureIsShownKeptAndNotPublished(t *testing.T) {
 	browser := p.browser()
 	browser.open(p.forge("open", "1", "--print").exits(0).out())
 	equal(t, "the pictures", browser.picturesShown(), "33 32 32")
-	lacks(t, p.sh(`docker exec forge-`+id+`-gitea sh -c 'cd /var/lib/gitea/git/repositories/*/*.git && git cat-file --batch-all-objects --batch' | tr -cd a-z`), "stowaway")
+	stored := p.sh(`docker exec forge-`+id+`-gitea sh -c 'cd /var/lib/gitea/git/repositories/*/*.git && git cat-file --batch-all-objects --batch' | tr -cd a-z`)
+	contains(t, stored, "forgepicturepng")
+	lacks(t, stored, "stowaway")
 
 	p.approves("1")
 	p.promotes("1")
 	published := p.onHub("Pictured").Body
 	contains(t, published, "Before: (picture not published: The form)", "(picture not published: After)")
 	lacks(t, published, "/raw/", "localhost")
+}
+
+// pictureInOwnPage comments on #2 of a forge that is served below a path.
+func pictureInOwnPage(p promoter, g *ownGitea) {
+	p.agentRuns(drawing("/tmp/a.png", 31) + "gh pr comment 2 --attach /tmp/a.png")
+	b := reviewerTab{p.browser(), p}
+	b.open(g.url + "/user/login")
+	b.eval(`fetch(location.href, {method: "POST", redirect: "manual", body: new URLSearchParams({
+		user_name: "alice", password: "` + g.password + `", _csrf: window.config.csrfToken,
+	})}).then(reply => reply.type)`)
+	b.open(p.listed(2).URL)
+	equal(p, "the picture", b.picturesShown(), "31")
 }

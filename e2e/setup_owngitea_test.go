@@ -123,6 +123,7 @@ func TestSetUpOwnGitea(t *testing.T) {
 	setUpSuite(t, setUp{install: install, secrets: secrets, running: func(p promoter) {
 		suite = p
 		verdictsInOwnPage(p, g)
+		pictureInOwnPage(p, g)
 		ownForgeGoesAway(p, g)
 	}})
 	if t.Failed() {

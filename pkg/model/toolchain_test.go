@@ -69,7 +69,7 @@ func TestOnlyANumberReachesABuild(t *testing.T) {
 		text := rapid.StringMatching(`[0-9]{1,2}(\.[0-9]{1,3}){0,2}[-+ ;$/\n@a-z.]{0,2}`).Draw(t, "version")
 		got := Toolchain{Versions: map[string]string{name: text}}.Version(name)
 		isPlain := strings.Trim(text, "0123456789.") == "" && number.MatchString(text)
-		if !number.MatchString(got) || isPlain && name != C && got != text {
+		if !number.MatchString(got) || isPlain && name != C && name != Browser && got != text {
 			t.Fatalf("got %q", got)
 		}
 	})

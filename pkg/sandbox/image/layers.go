@@ -145,7 +145,7 @@ func (l layers) withNPM(script string) (*recipe, string) {
 // tool adds a language or a tool. One that the project has not asked for hides nothing that the image has.
 func (l layers) tool(top *recipe, name string, isProjects bool) *recipe {
 	if name == model.Browser {
-		return l.browser(top)
+		return l.browser(top, isProjects)
 	}
 	version := model.Toolchain{}.Version(name)
 	if isProjects {
@@ -168,7 +168,7 @@ func (l layers) tool(top *recipe, name string, isProjects bool) *recipe {
 }
 
 // browser comes from Debian, so it has no download of its own to copy.
-func (l layers) browser(top *recipe) *recipe {
+func (l layers) browser(top *recipe, isProjects bool) *recipe {
 	const programs = "/opt/forge/tools/browser/path"
 	env := []string{
 		"PATH=" + programs + ":${PATH}",
@@ -178,6 +178,9 @@ func (l layers) browser(top *recipe) *recipe {
 		"PUPPETEER_EXECUTABLE_PATH=" + programs + "/chromium", "PUPPETEER_SKIP_DOWNLOAD=true",
 		// Karma and Lighthouse read these.
 		"CHROME_BIN=" + programs + "/chromium", "CHROME_PATH=" + programs + "/chromium",
+	}
+	if !isProjects {
+		env = []string{"PATH=${PATH}:" + programs}
 	}
 	return recipe{
 		name: model.Browser, title: "the browser", dockerfile: "layer", files: []string{"chromium.sh"},
