@@ -1,0 +1,195 @@
+// Package compose reads a repository's Compose file as hostile data, and makes services of what a sandbox can have.
+//
+// It uses compose-go's rules for variables, short forms and merging, but not its loader. That opens any file that
+// the Compose file names, and compiles schemas at the start of every command.
+package compose
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"forge/pkg/git"
+	"forge/pkg/model"
+	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
+)
+
+const (
+	maxFileSize    = 512 << 10
+	maxFiles       = 32
+	maxExtends     = 16
+	maxDefined     = 200
+	maxPorts       = 64
+	maxServiceSize = 256 << 10
+	maxHealthWait  = 10 * time.Minute
+)
+
+// Project is what a Compose file defines.
+type Project struct {
+	// File is the main file's path in the repository. Opened are those of all that were read.
+	File   string
+	Opened []string
+	// LeftOut names what is ignored beyond any one service.
+	LeftOut []string
+
+	entries map[string]*entry
+}
+
+// entry is one service of the file.
+type entry struct {
+	definition definition
+	service    model.Service
+	// volumes are the named ones.
+	volumes []string
+	leftOut []string
+	// err says why it cannot run, which matters only if it is chosen.
+	err error
+}
+
+// reader is the state of one reading.
+type reader struct {
+	files     *tracked
+	variables map[string]string
+	budget    budget
+	parsed    map[string][]mapping
+	// added are the files that documents come from.
+	added     []string
+	documents []document
+	// leftOut and unset gather notes until takeNotes.
+	leftOut, unset []string
+}
+
+// Find returns the path of the Compose file that is nearest to start, a folder below top, or "". It only looks at names.
+func Find(top, start string) string {
+	for dir := path.Clean(start); ; dir = path.Dir(dir) {
+		if file := firstIn(top, dir, "compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"); file != "" {
+			return file
+		}
+		if dir == path.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+func firstIn(top, dir string, names ...string) string {
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(top, dir, name)); err == nil {
+			return path.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+// Read reads a file that Find has given, and its override, in the worktree that repo runs at the top of.
+// variables, as KEY=VALUE, are all that the file can use.
+func Read(ctx context.Context, repo git.Runner, file string, variables []string) (*Project, error) {
+	files, err := listTracked(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	return read(files, file, variables)
+}
+
+func read(files *tracked, file string, variables []string) (*Project, error) {
+	logrus.SetOutput(io.Discard) // compose-go would warn there of each variable that is not set.
+	r := &reader{files: files, variables: map[string]string{}, budget: wholeBudget, parsed: map[string][]mapping{}}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		r.variables[name] = value
+	}
+	names, err := r.load(file)
+	if err != nil {
+		return nil, cannotRead(err)
+	}
+	p := &Project{File: file, LeftOut: r.takeNotes(), entries: map[string]*entry{}}
+	for _, name := range names {
+		e := &entry{service: model.Service{Name: name}}
+		isThere, err := r.readEntry(e)
+		if r.budget < 0 {
+			return nil, cannotRead(fmt.Errorf("%s: %w", file, errTooLarge))
+		}
+		if e.err, e.leftOut = err, r.takeNotes(); isThere || err != nil {
+			p.entries[name] = e
+		}
+	}
+	p.connect()
+	p.Opened = sortedOnce(files.opened)
+	return p, nil
+}
+
+func cannotRead(err error) error {
+	return problem.New("cannot read "+ui.Line(err.Error()), "Mend the file, or go without it by `--service none`.")
+}
+
+// load reads the documents, and returns the names of their services.
+func (r *reader) load(file string) (names []string, err error) {
+	dir := path.Dir(file)
+	if err := r.add(file, dir); err != nil || len(r.documents) == 0 {
+		return nil, err
+	}
+	override := firstIn(r.files.top, dir, "compose.override.yml", "compose.override.yaml",
+		"docker-compose.override.yml", "docker-compose.override.yaml")
+	if override != "" {
+		if err := r.add(override, dir); err != nil {
+			return nil, err
+		}
+	}
+	if dotEnv := path.Join(dir, ".env"); r.files.exists(dotEnv) {
+		r.leaveOut("the variables of %s", dotEnv)
+	}
+	for _, d := range r.documents {
+		names = slices.AppendSeq(names, maps.Keys(d.section("services")))
+		for _, key := range slices.Sorted(maps.Keys(d.top)) {
+			if !slices.Contains(topKeys, key) && !isExtension(key) {
+				r.leaveOut("%.80s", key)
+			}
+		}
+	}
+	if names = sortedOnce(names); len(names) > maxDefined {
+		return nil, fmt.Errorf("%s: it has over %d services", file, maxDefined)
+	}
+	return names, nil
+}
+
+// readEntry reports false for a service that an override has removed.
+func (r *reader) readEntry(e *entry) (isThere bool, err error) {
+	defer refusePanic(&err)
+	merged, err := r.merged(r.documents, e.service.Name, 0)
+	if err != nil || merged == nil {
+		return false, err
+	}
+	if err := decode(merged, &e.definition); err != nil {
+		return true, err
+	}
+	return true, r.fill(e)
+}
+
+func (r *reader) leaveOut(format string, args ...any) {
+	r.leftOut = append(r.leftOut, ui.Line(fmt.Sprintf(format, args...)))
+}
+
+// takeNotes returns what has been left out since it was last called.
+func (r *reader) takeNotes() []string {
+	const shown = 20
+	for _, name := range sortedOnce(r.unset) {
+		r.leaveOut("your $%.80s", name)
+	}
+	notes := r.leftOut
+	r.leftOut, r.unset = nil, nil
+	if more := len(notes) - shown; more > 0 {
+		notes = append(notes[:shown], fmt.Sprintf("and %d more", more))
+	}
+	return notes
+}
+
+func sortedOnce(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
