@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
@@ -76,13 +78,18 @@ func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
 	return ignoreNotFound(err)
 }
 
-// Pull fetches an image, and reports each step.
-func (e *Engine) Pull(ctx context.Context, reference string, report func(line string)) error {
-	messages, err := e.client.ImagePull(ctx, reference, image.PullOptions{})
+// Pull fetches an image with the user's login for its registry, and reports each step. A failure's remedy is about that login.
+func (e *Engine) Pull(ctx context.Context, name string, report func(line string)) error {
+	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
 		return err
 	}
-	return follow(messages, report)
+	login := findLogin(ctx, loginFiles(os.Getenv), named)
+	messages, err := e.client.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login.header})
+	if err != nil {
+		return login.explain(err)
+	}
+	return login.explain(follow(messages, report))
 }
 
 var (

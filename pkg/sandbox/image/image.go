@@ -183,7 +183,8 @@ func (b *Builder) pull(ctx context.Context, reference, setting string, report Re
 		})
 		if err != nil {
 			return nil, problem.Wrap(err, "cannot pull "+reference,
-				fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s.", setting))
+				strings.TrimSpace(fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s. %s",
+					setting, problem.From(err).Remedy)))
 		}
 		id, err = b.engine.ImageID(ctx, reference)
 	}

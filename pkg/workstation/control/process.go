@@ -21,6 +21,9 @@ func supervisorEnv(paths config.Paths) []string {
 			"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR",
 			"GOROOT", "GOPATH", "GOENV", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOTOOLCHAIN",
 			"GORACE",
+			// These say where registry logins are, and where their helpers find a keyring. None holds a login itself.
+			"DOCKER_CONFIG", "REGISTRY_AUTH_FILE", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "GNUPGHOME", "PASSWORD_STORE_DIR",
+			"AWS_PROFILE", "CLOUDSDK_CONFIG",
 		}, name)
 	})
 	env = append(env, "SSH_AUTH_SOCK="+sshAgentLink(paths))
