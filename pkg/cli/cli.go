@@ -138,7 +138,7 @@ func newRootCommand(l *loader) *cobra.Command {
 		newSendCommand(l), newCpCommand(l), newSyncCommand(l), newSetupCommand(l))
 	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))
 	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newDiffCommand(l),
-		newCheckoutCommand(l), newCloseCommand(l), newReopenCommand(l),
+		newPreviewCommand(l), newCheckoutCommand(l), newCloseCommand(l), newReopenCommand(l),
 		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),
 		newPromoteCommand(l, "promote-pr", "Promote PRs only", model.PullRequest),
 		newPromoteCommand(l, "promote-issue", "Promote issues only", model.Issue))

@@ -53,6 +53,10 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName),
 			"The review page's host name. For a browser that does not resolve it, use 127.0.0.1; " +
 				"other servers that you open at that address then receive its cookie", "", ""},
+		{[]string{"FORGE_PREVIEW"}, "", into(&s.Preview, orNone("", anyText)),
+			"The command that starts the app in the preview of a PR", "The dev script of package.json", "preview.md#a-pr"},
+		{[]string{"FORGE_PREVIEW_BROWSER"}, "", into(&s.PreviewBrowser, anyText),
+			"The program of the browser that previews open in", "Chrome, Chromium, Edge or Brave", "preview.md#the-browser"},
 	}, s.imageKeys(), []Key{
 		{[]string{"FORGE_GITHUB_REPO"}, "", into(&s.GitHubRepo, word),
 			"The repository that promote sends to, where no remote gives it", "", "review.md#the-destination"},

@@ -36,6 +36,10 @@ type Settings struct {
 	Port       int
 	ReviewHost string
 
+	// Preview is a shell command, or empty for the project's usual one.
+	Preview        string
+	PreviewBrowser string
+
 	Images
 
 	GitHubRepo  string

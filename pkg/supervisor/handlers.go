@@ -40,6 +40,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Shell, command.shell)
 	onEngine(s, mux, api.CopyIn, command.copyIn)
 	onEngine(s, mux, api.CopyOut, command.copyOut)
+	onEngine(s, mux, api.Preview, command.preview)
 	onEngine(s, mux, api.Signal, command.signal)
 	onEngine(s, mux, api.Stop, command.stop)
 	onEngine(s, mux, api.Work, command.work, retried)

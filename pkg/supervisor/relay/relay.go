@@ -94,9 +94,9 @@ func authorityOf(a model.PageAddress) string {
 func urlAt(a model.PageAddress, path string) string { return "http://" + authorityOf(a) + path }
 
 func listen(port int) ([]net.Listener, error) {
-	listeners, err := listenOnLoopback(cmp.Or(port, defaultPort))
+	listeners, err := ListenOnLoopback(cmp.Or(port, defaultPort))
 	for attempt := 0; err != nil && port == 0 && attempt < 10; attempt++ {
-		listeners, err = listenOnLoopback(0)
+		listeners, err = ListenOnLoopback(0)
 	}
 	if err != nil {
 		return nil, problem.Wrap(err, fmt.Sprintf("cannot serve the review page on port %d", cmp.Or(port, defaultPort)),
@@ -105,9 +105,9 @@ func listen(port int) ([]net.Listener, error) {
 	return listeners, nil
 }
 
-// listenOnLoopback takes the port on both loopback addresses. Browsers try IPv6 first,
+// ListenOnLoopback takes the port on both loopback addresses. Browsers try IPv6 first,
 // and would hand the sign-in link to any other program that listened there.
-func listenOnLoopback(port int) ([]net.Listener, error) {
+func ListenOnLoopback(port int) ([]net.Listener, error) {
 	v4, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,127 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"forge/pkg/text/checklog"
+	"forge/pkg/text/problem"
+)
+
+// preferences are those of the profile, with the proxy's name and port to fill in. That name is a secret, so it cannot be a flag.
+// The lists of URLs leave out files, and the schemes that start another program, such as mailto. 3 refuses every download.
+const preferences = `{
+	"proxy": {"mode": "fixed_servers", "server": "https://%s:%s", "bypass_list": "<-loopback>"},
+	"webrtc": {"ip_handling_policy": "disable_non_proxied_udp"},
+	"net": {"network_prediction_options": 2},
+	"download_restrictions": 3,
+	"policy": {
+		"url_blocklist": ["*"],
+		"url_allowlist": ["http://*", "https://*", "ws://*", "wss://*", "blob:*", "data:*", "about:*", "chrome://*", "devtools://*"]
+	},
+	"credentials_enable_service": false,
+	"translate": {"enabled": false}
+}`
+
+// keeperScript runs the browser until it exits or the script's input ends, and then deletes the profile.
+// The input ends with forge, so that happens even if forge is killed.
+const keeperScript = `exec 3<&0
+"$@" 3<&- &
+browser=$!
+trap '' TERM
+(trap - TERM; read -r _ <&3; kill 0) &
+wait $browser
+code=$?
+kill 0
+rm -rf "$0" || { sleep 1; rm -rf "$0"; }
+exit $code`
+
+// Show opens a link in a throwaway profile that reaches only the sandbox. It returns when the browser has gone, and ends it with ctx.
+func (b Browser) Show(ctx context.Context, sandbox *Sandbox, link string) error {
+	p, err := startProxy(sandbox)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = p.server.Close() }()
+	profile, err := b.newProfile(p)
+	if err != nil {
+		return problem.Wrap(err, "cannot make a profile for the browser", "Set TMPDIR to a folder that you can write to.")
+	}
+	defer func() { _ = os.RemoveAll(profile) }()
+	args := slices.Concat([]string{"-c", keeperScript, profile, string(b)}, flags(p, profile), []string{link})
+	cmd := exec.CommandContext(ctx, "/bin/sh", args...) //nolint:gosec // the user's own browser
+	alive, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	var said checklog.Buffer
+	cmd.Stderr, cmd.Cancel, cmd.WaitDelay = logTo{&said}, alive.Close, 5*time.Second
+	// The keeper signals its own group, and must outlast the terminal's signals.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = cmd.Run()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	lines := strings.Split(strings.TrimSpace(said.String()), "\n")
+	return problem.New(fmt.Sprintf("%s failed (%v):\n%s", b, err, strings.Join(lines[max(0, len(lines)-5):], "\n")),
+		"It needs a display. FORGE_PREVIEW_BROWSER names another browser, and "+orPlain)
+}
+
+type logTo struct{ log *checklog.Buffer }
+
+func (w logTo) Write(data []byte) (int, error) {
+	w.log.Add(data)
+	return len(data), nil
+}
+
+func (b Browser) newProfile(p *proxy) (string, error) {
+	parent, err := b.profiles()
+	if err != nil {
+		return "", err
+	}
+	profile, err := os.MkdirTemp(parent, "forge-preview-")
+	if err != nil {
+		return "", err
+	}
+	_, port, _ := net.SplitHostPort(p.address)
+	if err = os.Mkdir(filepath.Join(profile, "Default"), 0o700); err == nil {
+		err = os.WriteFile(filepath.Join(profile, "Default", "Preferences"), fmt.Appendf(nil, preferences, p.name, port), 0o600)
+	}
+	if err != nil {
+		return "", errors.Join(err, os.RemoveAll(profile))
+	}
+	return profile, nil
+}
+
+// flags seal the browser by themselves. If it ignores the profile, or a policy names another proxy, it reaches nothing at all.
+func flags(p *proxy, profile string) []string {
+	flags := []string{
+		"--user-data-dir=" + profile,
+		// The second rule covers addresses as well as names.
+		"--host-resolver-rules=MAP *" + proxyDomain + " " + p.address + ", MAP * ^NOTFOUND",
+		"--ignore-certificate-errors-spki-list=" + p.pin,
+		"--webrtc-ip-handling-policy=disable_non_proxied_udp",
+		"--disable-quic",
+		// A page could cast to a screen on the user's network.
+		"--disable-features=MediaRouter",
+		// An extension that the machine installs everywhere could change the proxy.
+		"--disable-extensions",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--no-first-run", "--no-default-browser-check",
+		// The profile has nothing to keep, so the user's keyring stays shut.
+		"--password-store=basic", "--use-mock-keychain",
+	}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--no-sandbox") // Chromium does not start as root otherwise.
+	}
+	return flags
+}
