@@ -25,7 +25,7 @@ const (
 var (
 	hostName = pattern.Lazy(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 	// plainPath has nothing that a Dockerfile or a mount's options would read as syntax.
-	plainPath = pattern.Lazy(`^(?:/[\pL\pN._@+~ -]{1,255}){1,32}$`)
+	plainPath = pattern.Lazy(`^/[\pL\pN._@+~ /-]{1,1000}$`)
 )
 
 // Check refuses services that cannot run together. It trusts nothing, because their names and paths go into builds and mounts.
