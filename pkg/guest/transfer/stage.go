@@ -46,15 +46,14 @@ func Stage(stream io.Reader, to, name string) (_ *Staged, err error) {
 	stream = io.LimitReader(stream, 2*maxBytes)
 	archive := tar.NewReader(stream)
 	top, err := archive.Next()
-	if err != nil {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	isFolder := top.Typeflag == tar.TypeDir
-	if path.Clean(top.Name) != "." || (!isFolder && top.Typeflag != tar.TypeReg) {
+	if top == nil || path.Clean(top.Name) != "." || (top.Typeflag != tar.TypeDir && top.Typeflag != tar.TypeReg) {
 		return nil, errors.New("the copy does not begin with the file or folder that was asked for")
 	}
 	s := &Staged{hidden: ".forge-cp-" + rand.Text()}
-	if s.Target, err = targetOf(to, name, isFolder); err != nil {
+	if s.Target, err = targetOf(to, name, top.Typeflag == tar.TypeDir); err != nil {
 		return nil, err
 	}
 	dir, base := filepath.Dir(s.Target), filepath.Base(s.Target)

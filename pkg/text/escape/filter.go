@@ -96,8 +96,9 @@ func (f *Filter) afterEscape(out []byte, b byte) []byte {
 }
 
 var (
-	plainEscape    = regexp.MustCompile(`^\x1b(?:[()*+#]?[0-9A-Za-z=>])$`)
-	actingControl  = regexp.MustCompile(`[it]$`)
+	plainEscape = regexp.MustCompile(`^\x1b(?:[()*+#]?[0-9A-Za-z=>])$`)
+	// Printing, window control, and the marks around a paste, in case a terminal echoes what it is shown.
+	actingControl  = regexp.MustCompile(`[it]$|\[[\d;]*~$`)
 	harmlessWindow = regexp.MustCompile(`^\x1b\[(?:14|16|18|2[23](?:;\d)*)t$`)
 	// Titles, links, prompt marks, progress and notifications. Text in them holds no control.
 	// Colours may be asked for but not set, which could hide forge's own questions.
