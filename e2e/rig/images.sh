@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Provides the three upstream images, or stand-ins of the same layout where no registry can be reached.
+# Provides the upstream images, or stand-ins of the same layout where no registry can be reached.
 
 gitea_version=1.25.5
 debian_release=trixie
@@ -11,6 +11,8 @@ provide_images() {
 	provide_image FORGE_FORGEJO_IMAGE "docker.gitea.com/gitea:$gitea_version-rootless" \
 		"forge-rig/gitea:$gitea_version-$(cat "$rig"/gitea/* | cksum | cut -d' ' -f1)" build_gitea
 	provide_image FORGE_MICROMAMBA_IMAGE docker.io/mambaorg/micromamba:2 forge-rig/micromamba:2 build_micromamba
+	provide_image E2E_POSTGRES_IMAGE docker.io/library/postgres:17 \
+		"forge-rig/postgres:17-$(cat "$rig"/postgres/* | cksum | cut -d' ' -f1)" build_postgres
 }
 
 # provide_image VARIABLE UPSTREAM STAND-IN BUILDER
@@ -100,6 +102,13 @@ build_gitea() {
 	docker build --quiet --force-rm --network "${FORGE_BUILD_NETWORK:-default}" \
 		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$1" "$work" ||
 		fail "could not build the Gitea image" "See the build's output above."
+}
+
+build_postgres() {
+	install -m 755 "$rig"/postgres/* "$work"
+	docker build --quiet --force-rm --network "${FORGE_BUILD_NETWORK:-default}" \
+		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$1" "$work" ||
+		fail "could not build the Postgres image" "See the build's output above."
 }
 
 # forge takes one file from this image.

@@ -90,7 +90,7 @@ func runStatus(ctx context.Context, e *env, o statusOptions) error {
 		err = printStatus(e.console, rows, jobs)
 	}
 	for _, session := range sessions {
-		for _, note := range []string{session.Warning, cmp.Or(session.SaveError, session.Checkpoint.Note)} {
+		for _, note := range []string{session.Warning, servicesNote(session), cmp.Or(session.SaveError, session.Checkpoint.Note)} {
 			if session.State == model.Running && note != "" {
 				e.console.Notice("session " + session.Name + ": " + ui.Line(note))
 			}
@@ -191,4 +191,11 @@ func age(d time.Duration) string {
 		return fmt.Sprintf("%dh", int(d.Hours()))
 	}
 	return fmt.Sprintf("%dd", int(d.Hours()/24))
+}
+
+func servicesNote(session api.SessionState) string {
+	if session.ServicesDown == "" {
+		return ""
+	}
+	return session.ServicesDown + ". In `forge shell " + session.Name + "`, `forge-guest services` has `logs NAME` and `reset`"
 }

@@ -54,6 +54,9 @@ func summary(outcome api.Outcome) string {
 	if session.Checkpoint.Note != "" {
 		row("note", session.Checkpoint.Note)
 	}
+	if session.ServicesDown != "" {
+		row("warning", session.ServicesDown)
+	}
 	for _, line := range checkout.EarlierWork(session) {
 		row("earlier", line)
 	}

@@ -16,14 +16,19 @@ import (
 // controlSocket is abstract, so that cleaning /tmp cannot remove it.
 const controlSocket = "@forge-guest"
 
-// bridge hands the stdin and stdout of an exec to the server, as a tunnel. The server outlives any one tunnel.
-func bridge() error {
+// dialServer waits, because an exec or a sidecar can begin before the sandbox's own process listens.
+func dialServer() (net.Conn, error) {
 	server, err := net.Dial("unix", controlSocket)
-	// An exec can begin before the container's own process listens.
 	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); {
 		time.Sleep(2 * time.Millisecond)
 		server, err = net.Dial("unix", controlSocket)
 	}
+	return server, err
+}
+
+// bridge hands the stdin and stdout of an exec to the server, as a tunnel. The server outlives any one tunnel.
+func bridge() error {
+	server, err := dialServer()
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ func Main(args []string, stdin io.ReadCloser, stdout, stderr io.Writer) int {
 	if filepath.Base(args[0]) == "gh" {
 		return gh.Run(args[1:], stdin, stdout, stderr)
 	}
+	if len(args) > 1 && args[1] == "services" {
+		return services.Command(context.Background(), args[2:], stdin, stdout, stderr)
+	}
 	// It only passes bytes on. On one thread, handing them between goroutines wakes no other core.
 	runtime.GOMAXPROCS(1)
 	code, err := run(args, stdin, stdout)
@@ -49,6 +52,8 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 		return 0, lfsfilter.Serve(context.Background(), args[2], stdin, stdout)
 	case len(args) == 2 && args[1] == "serve":
 		return 0, serve()
+	case len(args) == 3 && args[1] == "sidecar":
+		return 0, serveSidecar(args[2])
 	case len(args) == 2 && args[1] == "bridge":
 		return 0, bridge()
 	case len(args) == 3 && args[1] == "forward":
@@ -56,7 +61,7 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 	case len(args) > 2 && args[1] == "pod":
 		return 0, inPod(args[2], args[3:], stdout)
 	}
-	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | bridge | forward ADDRESS | pod COMMAND")
+	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | services | sidecar NAME | bridge | forward ADDRESS | pod COMMAND")
 }
 
 // runInit is PID 1. It runs one child, reaps every orphan, and exits when the child does.

@@ -21,8 +21,8 @@ func inPod(command string, args []string, stdout io.Writer) error {
 	switch {
 	case command == "ping":
 		return nil
-	case command == "seed" && len(args) == 1:
-		return seed(args[0])
+	case command == "seed" && len(args) > 0:
+		return seed(args[0], args[1:])
 	case command == "listen":
 		return listenAsCanary()
 	case command == "dial":
@@ -43,11 +43,17 @@ func inPod(command string, args []string, stdout io.Writer) error {
 		time.Sleep(grace + time.Second)
 		return syscall.Kill(-1, syscall.SIGKILL)
 	}
-	return errors.New("usage: forge-guest pod ping | seed DIR | listen | dial IP... | size | tidy | halt")
+	return errors.New("usage: forge-guest pod ping | seed DIR... | listen | dial IP... | size | tidy | halt")
 }
 
-// seed gives a new volume the files of the home folder that it will hide. It runs again when a node restarts.
-func seed(volume string) error {
+// seed gives a new volume the files of the home folder that it will hide, and makes the sidecars' folders.
+// It runs again when a node restarts.
+func seed(volume string, folders []string) error {
+	for _, folder := range folders {
+		if err := os.MkdirAll(folder, 0o750); err != nil {
+			return err
+		}
+	}
 	if entries, err := os.ReadDir(volume); len(entries) > 0 || err != nil {
 		return err
 	}

@@ -16,11 +16,11 @@ import (
 const toolSettings = guestapi.Home + "/.forge/proxy"
 
 // ownVariables lead one tool each to the door, so that a refusal can name its grant while no other program sees a proxy.
-func ownVariables() []string {
+func ownVariables(noProxy string) []string {
 	return slices.Concat(
 		guestapi.SetAll(guestapi.ProxyURL, "npm_config_https_proxy", "pnpm_config_https_proxy", "PIP_PROXY", "CARGO_HTTP_PROXY"),
 		[]string{"GOPROXY=" + guestapi.ProxyURL + ",direct"},
-		guestapi.SetAll(guestapi.NoProxy, "npm_config_noproxy", "pnpm_config_no_proxy"),
+		guestapi.SetAll(noProxy, "npm_config_noproxy", "pnpm_config_no_proxy"),
 		[]string{"CURL_HOME=" + toolSettings, "WGETRC=" + toolSettings + "/wgetrc", "GEMRC=" + toolSettings + "/gemrc"},
 	)
 }
@@ -36,8 +36,9 @@ unset _tool
 // leadToProxy sets the variables of the programs that start from now on, and of each new shell of those that run.
 func leadToProxy(egress guestapi.Egress) error {
 	// Node heeds the usual variables only when it is told to.
-	usual := append(guestapi.ProxyVariables(), "NODE_USE_ENV_PROXY=1")
-	set, drop := usual, ownVariables()
+	usual := append(guestapi.ProxyVariables(egress.Services), "NODE_USE_ENV_PROXY=1")
+	noProxy := guestapi.NoProxy(egress.Services...)
+	set, drop := usual, ownVariables(noProxy)
 	// Only an agent's own shell is changed. A script below that keeps the variables that it is given.
 	script := "unset BASH_ENV\n"
 	if egress.Closed {
@@ -63,11 +64,11 @@ func leadToProxy(egress guestapi.Egress) error {
 		script += fmt.Sprintf("export %s=\"${%[1]s-%s}\"\n", name, value)
 		failures = append(failures, os.Setenv(name, value))
 	}
-	return errors.Join(append(failures, replaceFile(guestapi.ProxyScript, script), writeToolSettings())...)
+	return errors.Join(append(failures, replaceFile(guestapi.ProxyScript, script), writeToolSettings(noProxy))...)
 }
 
 // writeToolSettings leaves a file alone that is there already.
-func writeToolSettings() error {
+func writeToolSettings(noProxy string) error {
 	proxy := guestapi.ProxyURL
 	var git string
 	// Git has no list of hosts to leave out, so this names each host of up to five labels, at the usual port.
@@ -77,8 +78,8 @@ func writeToolSettings() error {
 	// Maven's own client reads Java's options only when it is told to, under a name that changed with version 4.
 	maven := guestapi.JavaOptions() + " -Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true"
 	for path, content := range map[string]string{
-		toolSettings + "/.curlrc":             "proxy = " + proxy + "\nnoproxy = " + guestapi.NoProxy + "\n",
-		toolSettings + "/wgetrc":              "http_proxy = " + proxy + "\nhttps_proxy = " + proxy + "\nno_proxy = " + guestapi.NoProxy + "\n",
+		toolSettings + "/.curlrc":             "proxy = " + proxy + "\nnoproxy = " + noProxy + "\n",
+		toolSettings + "/wgetrc":              "http_proxy = " + proxy + "\nhttps_proxy = " + proxy + "\nno_proxy = " + noProxy + "\n",
 		toolSettings + "/gemrc":               "http_proxy: " + proxy + "\n",
 		guestapi.Home + "/.config/git/config": git,
 		guestapi.Home + "/.mavenrc":           "MAVEN_OPTS=\"" + maven + " ${MAVEN_OPTS-}\"\n",

@@ -81,6 +81,7 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Take.Handle(mux, take)
 	handleResults(mux)
+	handleServices(mux)
 	handleCopies(mux)
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, s.execProgram)

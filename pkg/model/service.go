@@ -58,3 +58,11 @@ func ServiceHosts(services []Service) (hosts []string) {
 	}
 	return hosts
 }
+
+// ServiceNames lists the name of each.
+func ServiceNames(services []Service) (names []string) {
+	for _, service := range services {
+		names = append(names, service.Name)
+	}
+	return names
+}

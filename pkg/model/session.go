@@ -81,6 +81,8 @@ type Session struct {
 	Outage string `json:"outage,omitempty"`
 	// Warning tells of something that the run has to do without.
 	Warning string `json:"warning,omitempty"`
+	// ServicesDown describes the services that should run and do not, in the sandbox's own words.
+	ServicesDown string `json:"servicesDown,omitempty"`
 	// Runs, Grants and Secrets are for receipts, and cover every time that the session has run. Secrets has only names.
 	Runs    []Run    `json:"runs"`
 	Grants  []string `json:"grants"`

@@ -48,7 +48,8 @@ type Options struct {
 	// Holds names the repository whose data the box has, or may have, before its checkout.
 	Holds string
 	// Tools, if set, stands for all of Image but the agent's own program.
-	Tools string
+	Tools    string
+	Sidecars []Sidecar
 }
 
 // ContainerName is the provider's name for the box.
@@ -60,7 +61,7 @@ func (b *Box) ID() string { return b.id }
 func (b *Box) spec(ctx context.Context, options Options) (Spec, error) {
 	masked, err := b.volumes(ctx, options.Image)
 	return Spec{
-		Name: b.ContainerName(), Image: options.Image, Limits: options.Limits, Disk: options.Disk, Masked: masked,
+		Name: b.ContainerName(), Image: options.Image, Limits: options.Limits, Disk: options.Disk, Masked: masked, Sidecars: options.Sidecars,
 		VolumePath: guestapi.Home, Command: []string{guestapi.Program, "init", guestapi.Program, "serve"},
 	}, err
 }

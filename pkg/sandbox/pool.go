@@ -244,7 +244,7 @@ func (p *Pool) drop(ctx context.Context, s *spare) {
 
 func (o Options) fit(wanted Options, by Taker) bool {
 	hasTools := o.Image == wanted.Image || (by == Check && o.Tools != "" && o.Tools == wanted.Tools)
-	return hasTools && o.Limits == wanted.Limits && (o.Holds == "" || o.Holds == wanted.Holds)
+	return hasTools && slices.EqualFunc(o.Sidecars, wanted.Sidecars, Sidecar.equal) && o.Limits == wanted.Limits && (o.Holds == "" || o.Holds == wanted.Holds)
 }
 
 func (s *spare) answers(ctx context.Context) bool {

@@ -6,13 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
+	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 )
 
 // ClusterScheme begins the address of a cluster.
 const ClusterScheme = "kubernetes:"
+
+// ImagePrefix begins the name of each image that forge builds. It is a local one, so that no engine looks for a missing image elsewhere.
+const ImagePrefix = "localhost/forge/"
 
 var (
 	// ErrVolumeGone is, or is wrapped by, the error of a provider that no longer has a volume.
@@ -22,7 +27,7 @@ var (
 )
 
 // Provider runs one install's sealed containers: on an engine, or on a cluster.
-// A name stands for a container and its volume. Removing what does not exist succeeds.
+// A name stands for a container, its sidecars and its volume. Removing what does not exist succeeds.
 type Provider interface {
 	// Address says where the containers run. A session's record has it as its Engine.
 	Address() string
@@ -32,6 +37,8 @@ type Provider interface {
 	Ping(ctx context.Context) error
 	// CheckAccess fails if forge could make a container that it could not use or remove.
 	CheckAccess(ctx context.Context) error
+	// CheckSidecars fails if a container with this OCI runtime cannot have sidecars of these names.
+	CheckSidecars(runtime string, names []string) error
 	// Names lists those that have a container or a volume.
 	Names(ctx context.Context) (map[string]bool, error)
 
@@ -98,8 +105,30 @@ type Spec struct {
 	// Disk is the limit of the volume, or 0. A provider that can enforce one does so with room to spare.
 	Disk int64
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
-	Logged bool
+	Logged   bool
+	Sidecars []Sidecar
 }
+
+// Sidecar is the container of a service. It is sealed as a sandbox is, has the same Limits to itself, and shares only its loopback.
+type Sidecar struct {
+	Name, Image string
+	// Hosts are names for the loopback.
+	Hosts []string
+	// Writable are folders in memory, which the container's user owns.
+	Writable []string
+}
+
+// Command runs the guest, which starts the service when the sandbox tells it to.
+func (s Sidecar) Command() []string {
+	return []string{guestapi.SidecarProgram, "init", guestapi.SidecarProgram, "sidecar", s.Name}
+}
+
+func (s Sidecar) equal(other Sidecar) bool {
+	return s.Name == other.Name && s.Image == other.Image && slices.Equal(s.Hosts, other.Hosts) && slices.Equal(s.Writable, other.Writable)
+}
+
+// LowPortsSysctl, set to 0, lets a service that is not root listen on a port such as 80.
+const LowPortsSysctl = "net.ipv4.ip_unprivileged_port_start"
 
 // Container is one of the install's containers.
 type Container struct {

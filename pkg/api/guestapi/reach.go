@@ -37,6 +37,8 @@ type Egress struct {
 	Authorities []string `json:"authorities"`
 	// Loopback lists addresses on the user's machine. Programs use no proxy for those, so the guest listens there.
 	Loopback []string `json:"loopback"`
+	// Services are the host names of the sandbox's services.
+	Services []string `json:"services"`
 	// NoSumDB holds the patterns of the Go modules that the checksum database is not asked about.
 	NoSumDB string `json:"noSumDb"`
 	// Closed means that every request would be refused. Programs then get no ProxyVariables, which tests may trip over.
@@ -45,14 +47,16 @@ type Egress struct {
 	NoPyPI bool `json:"noPyPi"`
 }
 
-// NoProxy lists the hosts that programs reach without the door.
-const NoProxy = "localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0"
+// NoProxy lists the hosts that programs reach without the door: loopback, and others such as the services.
+func NoProxy(others ...string) string {
+	return strings.Join(append([]string{"localhost,.localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0"}, others...), ",")
+}
 
 // ProxyVariables lead any program that heeds them to the door.
-func ProxyVariables() []string {
+func ProxyVariables(services []string) []string {
 	return slices.Concat(
 		SetAll(ProxyURL, "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"),
-		SetAll(NoProxy, "NO_PROXY", "no_proxy"),
+		SetAll(NoProxy(services...), "NO_PROXY", "no_proxy"),
 	)
 }
 
@@ -66,7 +70,7 @@ func JavaOptions() string {
 
 // ProxyEnv has programs trust the door. The guest adds the variables that lead there, which depend on the grants.
 // An agent always has ProxyVariables, for its own requests, and ProxyScript takes them from the commands that it runs.
-func ProxyEnv(isAgent bool) []string {
+func ProxyEnv(isAgent bool, services []string) []string {
 	env := slices.Concat(
 		[]string{
 			"BASH_ENV=" + ProxyScript, "PROMPT_COMMAND=. " + ProxyScript,
@@ -80,7 +84,7 @@ func ProxyEnv(isAgent bool) []string {
 	)
 	if isAgent {
 		// An outermost bash whose input is a socket takes itself for a remote shell, and skips BASH_ENV.
-		return slices.Concat(env, ProxyVariables(), []string{"SHLVL=1"})
+		return slices.Concat(env, ProxyVariables(services), []string{"SHLVL=1"})
 	}
 	return env
 }

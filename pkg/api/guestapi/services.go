@@ -22,8 +22,8 @@ const (
 const (
 	// StartServices starts each service with no data, and returns once all are ready.
 	StartServices wire.Op[Services, wire.None] = "start-services"
-	// EndedServices describes each service that should run and does not.
-	EndedServices wire.Op[wire.None, []string] = "ended-services"
+	// DownServices describes each of the named services that should run and does not.
+	DownServices wire.Op[[]string, []string] = "down-services"
 )
 
 // Services are those of a sandbox whose checkout is Dir, each after those that it waits for.
@@ -47,8 +47,9 @@ type Service struct {
 	After     []string            `json:"after"`
 	Completes bool                `json:"completes"`
 	Files     []model.ServiceFile `json:"files"`
-	// Writable are emptied at each start, and then filled from SidecarSeeds.
+	// Writable are emptied at each start, and then filled from SidecarSeeds. Folders lie in them, and are made.
 	Writable []string `json:"writable"`
+	Folders  []string `json:"folders"`
 }
 
 // OwnPorts lists the ports that forge itself uses in a sandbox.

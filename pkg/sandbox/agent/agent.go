@@ -82,7 +82,8 @@ type Place struct {
 	// Templates names the repository's PR templates.
 	Templates string
 	// LFS means that the repository uses git-lfs.
-	LFS bool
+	LFS      bool
+	Services []model.Service
 }
 
 // Pinned is the one model that the door takes, or empty where it takes any of Anthropic's.
@@ -100,7 +101,7 @@ func (Place) Door() string { return guestapi.DoorURL }
 func (Place) Key() string { return "no-key-needed" }
 
 // NoProxy lists the hosts that a sandbox's programs do not ask the door for.
-func (Place) NoProxy() string { return guestapi.NoProxy }
+func (p Place) NoProxy() string { return guestapi.NoProxy(model.ServiceHosts(p.Services)...) }
 
 // PatienceMillis covers a local model's prefill, which can be silent for half an hour.
 func (Place) PatienceMillis() int { return 3_600_000 }

@@ -68,7 +68,7 @@ func codex() model.Agent {
 	return model.Agent{
 		AgentInstall: model.AgentInstall{Package: "@openai/codex@0.177.3", Program: "lib/node_modules/@openai/codex/node_modules/@openai/*/vendor/*/bin/codex"},
 		// No setting stops it from fetching announcements. Past the proxy that fails unseen, and its own commands get the usual list.
-		Command:      []string{"env", "NO_PROXY=" + guestapi.NoProxy + ",raw.githubusercontent.com", "codex"},
+		Command:      []string{"env", "NO_PROXY=" + guestapi.NoProxy("raw.githubusercontent.com"), "codex"},
 		TaskArgs:     []string{"exec"},
 		TaskOnStdin:  true,
 		Models:       []string{Ollama},

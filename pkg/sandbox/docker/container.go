@@ -17,6 +17,7 @@ import (
 	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
 )
@@ -26,8 +27,9 @@ const (
 	nameLabel    = "forge.name"
 	user         = "1000:1000"
 	// noGPU undoes an image's request for the host's devices, which an engine with NVIDIA's runtime would grant.
-	noGPU    = "NVIDIA_VISIBLE_DEVICES=void"
-	inMemory = "rw,exec,nosuid,nodev,mode=1777"
+	noGPU        = "NVIDIA_VISIBLE_DEVICES=void"
+	inMemory     = "rw,exec,nosuid,nodev,mode=1777"
+	noIPv6Sysctl = "net.ipv6.conf.all.disable_ipv6"
 )
 
 // FullName is the engine's name for the container and the volume called name.
@@ -53,22 +55,21 @@ func (e *Engine) sealed(name, image string, command ...string) (*container.Confi
 func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	config, host := e.sealed(spec.Name, spec.Image, spec.Command...)
 	config.Hostname, config.StopSignal = "sandbox", "SIGTERM"
-	host.IpcMode, host.Runtime = container.IPCModePrivate, spec.Limits.Runtime
+	e.limit(host, spec.Limits)
 	host.Mounts = []mount.Mount{{
 		Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
 		VolumeOptions: &mount.VolumeOptions{Labels: config.Labels},
 	}}
-	host.Resources = container.Resources{
-		// The same figure for memory plus swap means no swap.
-		Memory: spec.Limits.Memory, MemorySwap: spec.Limits.Memory,
-		NanoCPUs: e.nanoCPUs(spec.Limits.CPUs), PidsLimit: &spec.Limits.PIDs,
-		// The host's core handler would otherwise receive the agent's data, as root.
-		Ulimits: []*container.Ulimit{{Name: "core"}},
-	}
-	host.Tmpfs, host.ShmSize = map[string]string{"/tmp": inMemory, "/var/tmp": inMemory}, spec.Limits.Memory
+	host.Tmpfs = map[string]string{"/tmp": inMemory, "/var/tmp": inMemory}
 	// With no network, Docker gives the host's name no address, and before 26 it takes ::1 off the loopback.
 	host.ExtraHosts = []string{config.Hostname + ":127.0.0.1"}
-	host.Sysctls = map[string]string{"net.ipv6.conf.all.disable_ipv6": "0"}
+	host.Sysctls = map[string]string{noIPv6Sysctl: "0"}
+	for _, sidecar := range spec.Sidecars {
+		host.Sysctls[sandbox.LowPortsSysctl] = "0"
+		for _, name := range sidecar.Hosts {
+			host.ExtraHosts = append(host.ExtraHosts, name+":127.0.0.1")
+		}
+	}
 	for _, path := range spec.Masked {
 		host.Tmpfs[path] = inMemory
 	}
@@ -77,7 +78,22 @@ func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	}
 	ctx, cancel := uncancelled(ctx)
 	defer cancel()
-	return e.start(ctx, spec.Name, config, host)
+	id, err := e.start(ctx, spec.Name, config, host)
+	if err != nil {
+		return id, err
+	}
+	return id, e.runSidecars(ctx, spec, id)
+}
+
+func (e *Engine) limit(host *container.HostConfig, limits model.Limits) {
+	host.IpcMode, host.ShmSize, host.Runtime = container.IPCModePrivate, limits.Memory, limits.Runtime
+	host.Resources = container.Resources{
+		// The same figure for memory plus swap means no swap.
+		Memory: limits.Memory, MemorySwap: limits.Memory,
+		NanoCPUs: e.nanoCPUs(limits.CPUs), PidsLimit: &limits.PIDs,
+		// The host's core handler would otherwise receive the agent's data, as root.
+		Ulimits: []*container.Ulimit{{Name: "core"}},
+	}
 }
 
 // Inspect returns the container called name, or the zero value if there is none.
@@ -115,8 +131,15 @@ func (e *Engine) Stop(ctx context.Context, name string, grace time.Duration) err
 	return ignoreNotFound(e.client.ContainerStop(ctx, e.FullName(name), container.StopOptions{Timeout: new(int(grace.Seconds()))}))
 }
 
-// Remove kills and removes the container. Its named volume stays.
+// Remove kills and removes the container and its sidecars. Its named volume stays.
 func (e *Engine) Remove(ctx context.Context, name string) error {
+	if err := e.removeSidecars(ctx, name); err != nil {
+		return err
+	}
+	return e.removeContainer(ctx, name)
+}
+
+func (e *Engine) removeContainer(ctx context.Context, name string) error {
 	for attempt := 0; ; attempt++ {
 		err := e.client.ContainerRemove(ctx, e.FullName(name), container.RemoveOptions{Force: true, RemoveVolumes: true})
 		// A conflict is someone else's removal, which is under way.
@@ -137,7 +160,7 @@ func (e *Engine) Discard(ctx context.Context, name string) error {
 		return err
 	}
 	// A supervisor that died while it measured the volume has left a container on it.
-	if err := e.Remove(ctx, name+measurerSuffix); err != nil {
+	if err := e.removeContainer(ctx, name+measurerSuffix); err != nil {
 		return err
 	}
 	return removal(e.client.VolumeRemove(ctx, e.FullName(name), true))
@@ -224,13 +247,13 @@ func (e *Engine) start(ctx context.Context, name string, config *container.Confi
 		return "", err
 	}
 	err = e.client.ContainerStart(ctx, id, container.StartOptions{})
-	if err != nil && host.NanoCPUs > 0 && e.Rootless() && lacksCPUController(err) && e.Remove(ctx, name) == nil {
+	if err != nil && host.NanoCPUs > 0 && e.Rootless() && lacksCPUController(err) && e.removeContainer(ctx, name) == nil {
 		host.NanoCPUs = 0
 		return e.start(ctx, name, config, host)
 	}
 	// A kernel that was started without IPv6 has no such setting.
-	if err != nil && host.Sysctls != nil && strings.Contains(err.Error(), "disable_ipv6") && e.Remove(ctx, name) == nil {
-		host.Sysctls = nil
+	if err != nil && host.Sysctls[noIPv6Sysctl] != "" && strings.Contains(err.Error(), "disable_ipv6") && e.removeContainer(ctx, name) == nil {
+		delete(host.Sysctls, noIPv6Sysctl)
 		return e.start(ctx, name, config, host)
 	}
 	return id, err

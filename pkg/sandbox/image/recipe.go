@@ -13,6 +13,7 @@ import (
 
 	"forge"
 	"forge/pkg/model"
+	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/text/usertext"
 )
@@ -46,6 +47,8 @@ type recipe struct {
 	prefix string
 	unless string
 	guest  bool
+	// seeded and links are those of a service's service.Layout.
+	seeded, links []string
 
 	// parent is nil for an image that forge does not build. Then setting names it, and tag is its reference.
 	parent  *recipe
@@ -75,12 +78,14 @@ func (r recipe) on(parent *recipe) *recipe {
 	if r.source != nil {
 		hash.Write([]byte(r.source.id))
 	}
+	if r.dockerfile == serviceName {
+		_, _ = fmt.Fprintf(hash, "%q %q", r.seeded, r.links)
+	}
 	if r.guest {
 		hash.Write([]byte(guestDigest()))
 	}
 	r.id = fmt.Sprintf("%x", hash.Sum(nil)[:8])
-	// The registry's name is a local one, so that no engine looks for a missing image elsewhere.
-	r.tag = "localhost/forge/" + r.name + ":" + r.id
+	r.tag = sandbox.ImagePrefix + r.name + ":" + r.id
 	return &r
 }
 
@@ -156,11 +161,19 @@ func (r recipe) context(extra map[string]string) (*bytes.Buffer, error) {
 	fields := struct {
 		Source, Prefix, Env string
 		Runs                bool
-	}{Prefix: r.prefix, Env: r.env, Runs: r.script != ""}
+		Seeded              []string
+	}{Prefix: r.prefix, Env: r.env, Runs: r.script != "", Seeded: r.seeded}
+	if r.dockerfile == serviceName {
+		root, err := serviceRoot(files["forge-guest"], r.links)
+		if err != nil {
+			return nil, err
+		}
+		files = map[string]string{"Dockerfile": files["Dockerfile"], "root.tar": root}
+	}
 	if r.source != nil {
 		fields.Source = r.source.tag
 	}
-	if r.dockerfile == "layer" || r.dockerfile == "tools" {
+	if r.dockerfile == "layer" || r.dockerfile == "tools" || r.dockerfile == serviceName {
 		var dockerfile strings.Builder
 		if err := template.Must(template.New("").Parse(files["Dockerfile"])).Execute(&dockerfile, fields); err != nil {
 			return nil, err

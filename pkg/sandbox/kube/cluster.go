@@ -95,12 +95,17 @@ func alive(pod *core.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && pod.Status.Phase != core.PodFailed && pod.Status.Phase != core.PodSucceeded
 }
 
-// runningID is empty unless the pod's container runs.
+// runningID is empty unless the pod's own container runs, which is no sidecar.
 func runningID(pod *core.Pod) string {
-	if !alive(pod) || len(pod.Status.ContainerStatuses) != 1 || pod.Status.ContainerStatuses[0].State.Running == nil {
+	if !alive(pod) {
 		return ""
 	}
-	return pod.Status.ContainerStatuses[0].ContainerID
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == containerName && status.State.Running != nil {
+			return status.ContainerID
+		}
+	}
+	return ""
 }
 
 // inUseID is empty unless the container that was handed out still runs. One that an earlier supervisor left counts as that.

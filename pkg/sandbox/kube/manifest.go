@@ -123,6 +123,7 @@ func (c *Cluster) sandboxPod(target model.Cluster, spec sandbox.Spec) *core.Pod 
 		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: name, VolumeSource: core.VolumeSource{EmptyDir: inMemory}})
 		main.VolumeMounts = append(main.VolumeMounts, core.VolumeMount{Name: name, MountPath: path})
 	}
+	addSidecars(pod, target, spec)
 	return pod
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -46,11 +47,11 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	if err := c.Reopen(ctx, spec); err != nil {
 		return "", err
 	}
-	if canary, err = conn.awaitRunning(ctx, canary.Name, spec.Image, ""); err != nil {
+	if canary, err = conn.awaitRunning(ctx, canary.Name, allRun); err != nil {
 		return "", err
 	}
 	// The wait may have been long, and admission may have added a label that another policy selects.
-	if pod, err = conn.awaitRunning(ctx, pod.Name, spec.Image, ""); err != nil {
+	if pod, err = conn.awaitRunning(ctx, pod.Name, allRun); err != nil {
 		return "", err
 	}
 	delete(pod.Labels, probeLabel)
@@ -64,7 +65,7 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 func (c *Cluster) Reopen(ctx context.Context, spec sandbox.Spec) error {
 	used, _ := c.inUse.Load(spec.Name)
 	ended, _ := used.(string)
-	pod, err := c.current.Load().awaitRunning(ctx, c.podName(spec.Name), spec.Image, ended)
+	pod, err := c.current.Load().awaitRunning(ctx, c.podName(spec.Name), func(pod *core.Pod) bool { return runningID(pod) != ended })
 	if err != nil {
 		return err
 	}
@@ -126,14 +127,14 @@ func (c *Connection) await(ctx context.Context, name string, limit time.Duration
 	return nil, errTimeout
 }
 
-// awaitRunning waits for a container other than ended. image is the engine's name for the pod's.
-func (c *Connection) awaitRunning(ctx context.Context, name, image, ended string) (*core.Pod, error) {
+// awaitRunning waits until the pod's own container runs, and the pod is as wanted.
+func (c *Connection) awaitRunning(ctx context.Context, name string, wanted func(*core.Pod) bool) (*core.Pod, error) {
 	began := time.Now()
 	pod, err := c.await(ctx, name, startTimeout+c.Target.ScheduleTimeout, func(pod *core.Pod) (bool, error) {
-		if id := runningID(pod); id != "" && id != ended && len(pod.Status.PodIPs) > 0 {
+		if runningID(pod) != "" && wanted(pod) && len(pod.Status.PodIPs) > 0 {
 			return true, nil
 		}
-		return false, c.obstacle(name, pod, image, time.Since(began) > c.Target.ScheduleTimeout)
+		return false, c.obstacle(name, pod, time.Since(began) > c.Target.ScheduleTimeout)
 	})
 	if errors.Is(err, errTimeout) {
 		err = problem.New("the pod "+name+" did not start in time", "See why with `"+c.kubectl("events --for pod/"+name)+"`.")
@@ -142,7 +143,7 @@ func (c *Connection) awaitRunning(ctx context.Context, name, image, ended string
 }
 
 // obstacle explains why a pod will not start. It is nil while the pod still may.
-func (c *Connection) obstacle(name string, pod *core.Pod, image string, overdue bool) error {
+func (c *Connection) obstacle(name string, pod *core.Pod, overdue bool) error {
 	events := "See why with `" + c.kubectl("events --for pod/"+name) + "`, and try again."
 	if pod == nil {
 		return problem.New("the pod "+name+" was deleted before it started", events)
@@ -164,13 +165,24 @@ func (c *Connection) obstacle(name string, pod *core.Pod, image string, overdue 
 		if waiting := status.State.Waiting; waiting != nil {
 			switch waiting.Reason {
 			case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-				return imageProblem(c.Target, image, waiting.Message)
+				return imageProblem(c.Target, engineImage(pod, status.Name), waiting.Message)
 			case "CreateContainerConfigError":
 				return problem.New("the node cannot make the container: "+waiting.Message, events)
 			}
 		}
 	}
 	return nil
+}
+
+// engineImage undoes imageFor, for one of a pod's containers.
+func engineImage(pod *core.Pod, name string) string {
+	image := pod.Spec.Containers[0].Image
+	for _, container := range pod.Spec.Containers {
+		if container.Name == name {
+			image = container.Image
+		}
+	}
+	return sandbox.ImagePrefix + path.Base(image)
 }
 
 func imageProblem(t model.Cluster, image, message string) error {

@@ -29,8 +29,16 @@ func (c *Checker) Check(
 	err = c.inTrial(ctx, caller, t, func(ctx context.Context, e errand, env []string) (err error) {
 		caller.Progress("running the check")
 		result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
+		if result.State == model.CheckFailed {
+			if down, _ := downServices(ctx, e.box, e.plan.Services); down != "" {
+				result.Detail += ", and " + down
+			}
+		}
 		return err
 	})
+	if failed, isService := errors.AsType[*serviceFailure](err); isService {
+		return failed.asCheck(check.Command, from.Commit), nil
+	}
 	if failed, isPRs := errors.AsType[*setupFailure](err); isPRs && failed.ofAgent {
 		return failed.asCheck(check.Command), nil
 	}
@@ -47,7 +55,7 @@ type trial struct {
 	author  string
 }
 
-// inTrial runs use once the box has the checkout, the set-up's result and what the user gives. Then it discards the box.
+// inTrial runs use once the box has the checkout, the set-up's result, what the user gives and its services. Then it discards the box.
 func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(context.Context, errand, []string) error) error {
 	defer c.bases.Pin(t.from)()
 	if err := c.bases.Refresh(ctx, caller, t.from); err != nil {
@@ -72,6 +80,9 @@ func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(
 				return err
 			}
 			if err := give(ctx, box, caller, p.Given, at.dir); err != nil {
+				return err
+			}
+			if err := p.startServices(ctx, box, caller, at.dir); err != nil {
 				return err
 			}
 			return use(ctx, e, env)

@@ -122,12 +122,13 @@ func (d *doors) registriesOf(ctx context.Context, box *sandbox.Box, image string
 	return defaults, remembered.Set(d.services.Store, defaults)
 }
 
-// tellGuest has the guest set the box up for what a policy allows.
-func tellGuest(ctx context.Context, box *sandbox.Box, caller Caller, policy grant.Policy, keys model.Secrets) error {
-	inside, err := egress.Inside(policy, keys)
+// tellGuest has the guest set the box up for what a spec's grants allow.
+func tellGuest(ctx context.Context, box *sandbox.Box, caller Caller, spec model.Spec, keys model.Secrets) error {
+	inside, err := egress.Inside(spec.Egress, keys)
 	if err != nil {
 		return err
 	}
+	inside.Services = model.ServiceHosts(spec.Services)
 	taken, err := sandbox.Call(ctx, box, guestapi.Reach, inside, wire.Exchange{})
 	for _, address := range inside.Loopback {
 		if slices.Contains(taken, address) {

@@ -112,7 +112,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 
 // reopen starts the box on a volume that was kept, and leaves the checkout as it is. It returns the agent's environment.
 func (s filling) reopen(ctx context.Context, at workplace) ([]string, error) {
-	if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
+	if err := s.box.Start(ctx, s.plan.boxOptions()); err != nil {
 		return nil, err
 	}
 	if err := s.connectDoors(ctx); err != nil {
@@ -128,7 +128,7 @@ func (s filling) reopen(ctx context.Context, at workplace) ([]string, error) {
 func (s filling) startBox(ctx context.Context) error {
 	// A spare is running already.
 	if !s.box.Connected() {
-		if err := s.box.Start(ctx, boxOptions(s.plan.Spec, s.plan.image)); err != nil {
+		if err := s.box.Start(ctx, s.plan.boxOptions()); err != nil {
 			return problem.Wrap(err, "the sandbox did not start", cmp.Or(problem.From(err).Remedy,
 				"Check that the engine has free disk and memory, and accepts the limits in `forge config`."))
 		}
@@ -145,12 +145,12 @@ func (s filling) connectDoors(ctx context.Context) (err error) {
 	if err := s.openDoors(keys); err != nil {
 		return err
 	}
-	return tellGuest(ctx, s.box, s.caller, s.plan.Egress, keys)
+	return tellGuest(ctx, s.box, s.caller, s.plan.Spec, keys)
 }
 
 // home returns the agent's environment, and the files of its home folder.
 func (s filling) home(at workplace) ([]string, []guestapi.File, error) {
-	return s.plan.home(at, guestapi.ProxyEnv(s.plan.Program.Name != "shell"))
+	return s.plan.home(at, guestapi.ProxyEnv(s.plan.Program.Name != "shell", model.ServiceHosts(s.plan.Services)))
 }
 
 func (s filling) sendWork(ctx context.Context, guest *wire.Conn, pack io.Reader) error {

@@ -66,7 +66,7 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, name string, change 
 	if !change.Deny {
 		ctx, cancel := context.WithTimeout(ctx, guestTimeout)
 		defer cancel()
-		if err := tellGuest(ctx, o.box, caller, o.record().Egress, keys); err != nil {
+		if err := tellGuest(ctx, o.box, caller, o.record().Spec, keys); err != nil {
 			caller.Notice("the grant holds, but the sandbox may not be set up for it: " + bounded(err))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/sandbox"
@@ -32,6 +33,9 @@ type plan struct {
 	image  string
 	layers []string
 	server model.Upstream
+	// sidecars are the containers of the services, and served what runs in them.
+	sidecars []sandbox.Sidecar
+	served   []guestapi.Service
 }
 
 // Provide plans a launch while there is a user to see it, and returns the model's name.
@@ -48,6 +52,9 @@ func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOp
 	if err := pl.services.Provider.CheckAccess(ctx); err != nil {
 		return p, err
 	}
+	if err := pl.checkServices(p.Spec); err != nil {
+		return p, err
+	}
 	if err := pl.chooseModel(ctx, caller, &p); err != nil {
 		return p, err
 	}
@@ -61,7 +68,8 @@ func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOp
 		return p, err
 	}
 	p.image = p.layers[len(p.layers)-1]
-	return p, nil
+	err = pl.planServices(ctx, caller, &p)
+	return p, err
 }
 
 // PrepareForge makes sure of the forge's image, if it needs one. The forge itself starts when it is first used.
@@ -103,7 +111,7 @@ func (p plan) describe(record *model.Session, provider sandbox.Provider) {
 	record.Spec, record.Server, record.Image, record.Layers = p.Spec, p.server, p.image, p.layers
 	record.OnPull = record.OnPull || record.Reviews != 0 || p.Turn.Reviews != 0
 	record.Turn, record.Reviews, record.Intake, record.OnTerminal = p.Turn.ID, p.Turn.Reviews, p.intake(), p.Terminal != nil
-	record.ToMerge = p.Turn.ToMerge
+	record.ToMerge, record.ServicesDown = p.Turn.ToMerge, ""
 	record.Limit, record.Outage, record.Warning, record.Wanted, record.Streams = "", "", "", nil, model.Streams{}
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
 	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
@@ -143,7 +151,7 @@ func (p plan) place(at workplace) agent.Place {
 	}
 	extras := cmp.Or(p.Extras, &model.Extras{})
 	return agent.Place{
-		Templates: extras.Templates, LFS: extras.LFS,
+		Templates: extras.Templates, LFS: extras.LFS, Services: p.Services,
 		Tools: tools, Setup: p.Setup.Command, News: newsOf(at.refs), Files: nameSome(p.Given.Files),
 		Variables: nameSome(model.VariableNames(slices.Concat(p.Variables, p.Given.Secrets))),
 		Session:   at.name, Dir: at.dir, Branch: at.branch, Base: at.from.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,

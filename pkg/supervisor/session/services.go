@@ -40,6 +40,7 @@ type Services struct {
 // Images builds images, and says what is in them. image.Builder explains the methods.
 type Images interface {
 	Sandbox(context.Context, model.ImageOptions, model.AgentInstall, model.Toolchain, image.Reporter) ([]string, error)
+	Service(context.Context, model.ImageOptions, model.Service, image.Reporter) (image.Service, error)
 	ToolsID(context.Context, model.ImageOptions, model.Toolchain) (string, error)
 	Forge(context.Context, model.ImageOptions, image.Reporter) (string, error)
 	Volumes(ctx context.Context, image string) ([]string, error)

@@ -39,9 +39,10 @@ const (
 )
 
 // forSetup keeps of a launch its tools, limits and grants. What a set-up leaves is kept, so it gets no secret, and no file of --copy.
+// It gets no service, because later sandboxes would lack what it wrote there.
 func forSetup(launch api.Launch) api.Launch {
 	launch = launch.ForCheck(agent.Shell())
-	launch.Given = model.Given{}
+	launch.Given, launch.Services = model.Given{}, nil
 	return launch
 }
 

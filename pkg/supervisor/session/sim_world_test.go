@@ -186,6 +186,10 @@ type images struct{}
 func (images) Sandbox(context.Context, model.ImageOptions, model.AgentInstall, model.Toolchain, image.Reporter) ([]string, error) {
 	return []string{"sandbox"}, nil
 }
+func (images) Service(context.Context, model.ImageOptions, model.Service, image.Reporter) (image.Service, error) {
+	return image.Service{}, errors.ErrUnsupported
+}
+
 func (images) ToolsID(context.Context, model.ImageOptions, model.Toolchain) (string, error) {
 	return "tools", nil
 }

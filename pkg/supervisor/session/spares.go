@@ -49,7 +49,7 @@ func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by sandbox.
 		}
 		return claim{}
 	}
-	wanted := boxOptions(p.Spec, p.image)
+	wanted := p.boxOptions()
 	if p.Setup.Command != "" {
 		wanted.Holds = forgeSlug
 	}

@@ -219,6 +219,9 @@ func (o *owner) prepare() error {
 		err = give(run.attempt.ctx, o.box, run.caller, run.plan.Given, o.record().Dir)
 	}
 	if err == nil {
+		err = o.startServices(run.attempt.ctx)
+	}
+	if err == nil {
 		o.remember(func(record *model.Session) { record.Env, record.Container = env, o.box.ID() })
 		err = o.command()
 	}

@@ -16,6 +16,12 @@ func (p plan) home(at workplace, proxy []string) ([]string, []guestapi.File, err
 	if p.Given.TimeZone != "" {
 		defaults = append(defaults, "TZ="+p.Given.TimeZone)
 	}
+	// Of two databases, DATABASE_URL names the first. A secret of the user's comes before all of these, and must win too.
+	for _, service := range slices.Backward(p.Services) {
+		defaults = append(defaults, slices.DeleteFunc(slices.Clone(service.Variables), func(variable string) bool {
+			return slices.Contains(p.Given.SecretNames(), model.VariableName(variable))
+		})...)
+	}
 	return slices.Concat(defaults, p.Variables, proxy, own), append(files, editor()), err
 }
 

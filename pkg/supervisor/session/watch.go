@@ -30,6 +30,9 @@ func (o *owner) watch() error {
 	o.spawn(func() { o.saver.saveRegularly(o.working) })
 	o.spawn(func() { watchTime(o.working, record, o.reachLimit) })
 	o.spawn(func() { o.services.watchSize(o.working, o.box, record.Budget, measuring, o.reachLimit) })
+	if len(record.Services) > 0 {
+		o.spawn(o.watchServices)
+	}
 	if record.OnTerminal {
 		o.spawn(func() { o.mail.typeInto(o.working, o.box, record.Intake) })
 	}
@@ -39,6 +42,9 @@ func (o *owner) watch() error {
 		return err
 	}
 	o.keepUnseen(exit.Unseen)
+	if exited {
+		o.noteServices()
+	}
 	o.remember(func(record *model.Session) {
 		if exited {
 			record.Ending, record.Streams = &model.Ending{State: model.Exited, ExitCode: new(exit.Code & 0xff)}, exit.Streams

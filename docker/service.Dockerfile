@@ -1,0 +1,14 @@
+# Makes a service of PARENT, and runs none of its code. This is a Go template.
+ARG PARENT
+# WORKDIR makes a folder only where there is none, and COPY needs one.
+FROM ${PARENT} AS image
+{{range .Seeded}}WORKDIR {{.}}
+{{end}}
+FROM ${PARENT}
+# A mount hides what the image has in a folder, so the guest fills each from this copy.
+{{range .Seeded}}COPY --from=image --chown=1000:1000 ["{{.}}", "/.forge-seeds{{.}}"]
+{{end}}
+# The guest, and links for the repository's files. Unlike COPY, an archive replaces a link that the image has in their place.
+ADD root.tar /
+HEALTHCHECK NONE
+WORKDIR /

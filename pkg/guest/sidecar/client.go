@@ -1,0 +1,109 @@
+//go:build linux
+
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
+	"forge/pkg/text/problem"
+)
+
+// dialTimeout is for a container that has only just been started.
+const dialTimeout = 10 * time.Second
+
+const gone = "has lost its container, perhaps for want of memory"
+
+var errGone = errors.New(gone)
+
+func call[In, Out any](ctx context.Context, name string, op wire.Op[In, Out], in In, exchange wire.Exchange) (out Out, err error) {
+	conn, err := net.Dial("unix", socketOf(name))
+	if err == nil {
+		if out, err = op.Call(ctx, conn, in, exchange); !wire.IsBroken(err) {
+			return out, err
+		}
+	}
+	return out, problem.Classed(errGone, problem.New("the service "+name+" "+gone,
+		"Its data counts as memory, so try a larger --memory."))
+}
+
+// Start starts services afresh, each once those that it waits for are ready. It returns when all are, or one has failed.
+func Start(ctx context.Context, services guestapi.Services) error {
+	all, ctx := errgroup.WithContext(ctx)
+	ready := map[string]chan struct{}{}
+	for _, service := range services.List {
+		ready[service.Name] = make(chan struct{})
+	}
+	for _, service := range services.List {
+		all.Go(func() error {
+			for _, name := range service.After {
+				if ready[name] == nil {
+					continue // It is not started again.
+				}
+				select {
+				case <-ready[name]:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+			err := start(ctx, services.Dir, service)
+			if err == nil {
+				close(ready[service.Name])
+			}
+			return err
+		})
+	}
+	return all.Wait()
+}
+
+func start(ctx context.Context, dir string, service guestapi.Service) error {
+	for deadline := time.Now().Add(dialTimeout); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if _, err := call(ctx, service.Name, statusOp, wire.None{}, wire.Exchange{}); !errors.Is(err, errGone) {
+			break
+		}
+	}
+	_, err := call(ctx, service.Name, startOp, service, wire.Exchange{Feed: func(_ context.Context, conn *wire.Conn) error {
+		packed, w := io.Pipe()
+		defer func() { _ = packed.Close() }()
+		go func() { w.CloseWithError(pack(w, dir, service.Files)) }()
+		return conn.SendStream(packed)
+	}})
+	return err
+}
+
+func statusOf(ctx context.Context, name string) status {
+	found, err := call(ctx, name, statusOp, wire.None{}, wire.Exchange{})
+	if err != nil {
+		return status{Text: gone, Down: true}
+	}
+	return found
+}
+
+// Down describes each service that should run and does not.
+func Down(ctx context.Context, names []string) (down []string) {
+	for _, name := range names {
+		if found := statusOf(ctx, name); found.Down {
+			down = append(down, "the service "+name+" "+found.Text)
+		}
+	}
+	return down
+}
+
+// withDependents returns the services that have these names, and those that wait for them, as a migration does.
+func withDependents(all []guestapi.Service, names []string) (chosen []guestapi.Service) {
+	names = slices.Clone(names)
+	for _, service := range all {
+		if slices.ContainsFunc(names, func(name string) bool { return name == service.Name || slices.Contains(service.After, name) }) {
+			chosen, names = append(chosen, service), append(names, service.Name)
+		}
+	}
+	return chosen
+}

@@ -1,0 +1,87 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"forge/pkg/api/guestapi"
+	"forge/pkg/model"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/service"
+	"forge/pkg/text/problem"
+)
+
+const serviceName = "service"
+
+// Service is a service whose image is there.
+type Service struct {
+	Container sandbox.Sidecar
+	Run       guestapi.Service
+	// Layers are the images of forge's that it is made from.
+	Layers []string
+}
+
+// Service pulls or installs a service that has passed service.Check, and puts the guest on top.
+func (b *Builder) Service(ctx context.Context, options model.ImageOptions, s model.Service, report Reporter) (Service, error) {
+	parent, err := b.serviceParent(ctx, options, s, report)
+	if err != nil {
+		return Service{}, err
+	}
+	defaults, err := b.engine.ImageDefaults(ctx, parent.tag)
+	if err != nil {
+		return Service{}, err
+	}
+	run, layout, err := service.Resolve(s, defaults)
+	if err != nil {
+		return Service{}, err
+	}
+	top := recipe{
+		name: serviceName, title: "the service " + s.Name, dockerfile: serviceName, guest: true,
+		seeded: layout.Seeded, links: layout.Links,
+	}.on(parent)
+	container := sandbox.Sidecar{Name: s.Name, Image: top.tag, Hosts: model.ServiceHosts([]model.Service{s}), Writable: layout.Mounts}
+	return Service{Container: container, Run: run, Layers: top.tags()}, b.ensure(ctx, options, top, report)
+}
+
+func (b *Builder) serviceParent(ctx context.Context, options model.ImageOptions, s model.Service, report Reporter) (*recipe, error) {
+	if s.Image != "" {
+		return b.pull(ctx, s.Image, "the Compose file", report)
+	}
+	if isOdd(s.Package) {
+		return nil, problem.New("the service "+s.Name+" has no image", "Give it an `image` in the Compose file.")
+	}
+	options.MicromambaImage = cmp.Or(options.MicromambaImage, model.DefaultMicromambaImage)
+	base, err := b.pull(ctx, options.BaseImage, "FORGE_BASE_IMAGE", report)
+	if err != nil {
+		return nil, err
+	}
+	all := newLayers(base, base, model.Toolchain{})
+	installed := all.addPackage(all.basics(), s.Package)
+	if err := b.ensure(ctx, options, installed, report); err != nil {
+		// The download is shared with --package, whose remedy names that flag.
+		failure := problem.From(err)
+		name, _, _ := strings.Cut(s.Package, "@")
+		return nil, problem.New(failure.Cause, strings.Replace(failure.Remedy, "--package "+name, "--service "+s.Name, 1))
+	}
+	b.repeatNotices(installed, report)
+	return installed, nil
+}
+
+// serviceRoot returns the archive of what a service's image gains: the guest, and a link for each file.
+func serviceRoot(guest string, links []string) (string, error) {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	err := archive.WriteHeader(&tar.Header{Name: guestapi.SidecarProgram[1:], Mode: 0o755, Size: int64(len(guest))})
+	_, writeErr := archive.Write([]byte(guest))
+	for i, link := range links {
+		to := fmt.Sprintf("%s/%d", guestapi.SidecarFiles, i)
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link[1:], Linkname: to, Mode: 0o777}))
+	}
+	err = errors.Join(err, writeErr, archive.Close())
+	return packed.String(), err
+}
