@@ -86,6 +86,7 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Launch.Handle(mux, s.launch)
 	guestapi.Exec.Handle(mux, s.execProgram)
 	guestapi.Give.Handle(mux, s.give)
+	guestapi.Preview.Handle(mux, s.preview)
 	withAgent(s, mux, guestapi.Attach, (*process).reattach)
 	withAgent(s, mux, guestapi.Type, (*process).typeMessage)
 	withAgent(s, mux, guestapi.Wait, (*process).wait)
