@@ -13,6 +13,7 @@ import (
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/github"
 	"forge/pkg/workstation/identity"
+	"forge/pkg/workstation/provenance"
 	"forge/pkg/workstation/workspace"
 )
 
@@ -55,6 +56,24 @@ func (e *env) remember(key, answer string) error {
 	}
 	e.console.Notice("remembered for this repository; `forge config unset --local " + key + "` forgets it")
 	return nil
+}
+
+// accept asks about something that the repository proposes. A yes is remembered as key_ACCEPTED=proposal, so that it
+// covers no other proposal, and a no as key=none.
+func (e *env) accept(ctx context.Context, question, key, proposal string) (bool, error) {
+	accepted, err := e.console.Confirm(ctx, question)
+	switch {
+	case err != nil:
+		return false, err
+	case accepted:
+		return true, e.remember(key+"_ACCEPTED", proposal)
+	}
+	return false, e.remember(key, config.None)
+}
+
+// branches knows which of the repository's are an agent's.
+func (e *env) branches() provenance.Branches {
+	return provenance.Branches{Repo: e.repo, State: e.link.Paths.State}
 }
 
 // gitHubDestination is where a promotion with no flags would go. It needs a repository.

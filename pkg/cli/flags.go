@@ -44,6 +44,9 @@ func (l *loader) readSettingFlags(cmd *cobra.Command) error {
 	if _, err := config.Load(l.flags.entries(), nil); err != nil {
 		return misuse(err)
 	}
+	if _, _, err := l.lists.addServices(nil); err != nil {
+		return err
+	}
 	_, err := l.lists.addPackages(nil)
 	return err
 }

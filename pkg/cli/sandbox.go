@@ -13,7 +13,6 @@ import (
 	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/workstation/control"
-	"forge/pkg/workstation/provenance"
 )
 
 // newSandbox is what the settings and the flags ask of a new session's sandbox.
@@ -37,8 +36,10 @@ func newSandbox(ctx context.Context, e *env) (sandbox api.Sandbox, err error) {
 	if sandbox.Environment.Toolchain, err = chooseToolchain(ctx, e, true); err != nil {
 		return sandbox, err
 	}
-	branches := provenance.Branches{Repo: e.repo, State: e.link.Paths.State}
-	if sandbox.Environment.AgentsBranch, err = branches.Current(ctx); err != nil {
+	if sandbox.Environment.AgentsBranch, err = e.branches().Current(ctx); err != nil {
+		return sandbox, err
+	}
+	if sandbox.Environment.Services, err = chooseServices(ctx, e, sandbox.Environment); err != nil {
 		return sandbox, err
 	}
 	sandbox.Environment.Setup, err = chooseSetup(ctx, e)
@@ -61,6 +62,9 @@ func inheritSandbox(ctx context.Context, e *env, stored model.Spec) (sandbox api
 		return sandbox, err
 	}
 	if sandbox.Environment.Toolchain, err = inheritToolchain(ctx, e, stored.Toolchain); err != nil {
+		return sandbox, err
+	}
+	if sandbox.Environment.Services, err = inheritServices(ctx, e, sandbox.Environment); err != nil {
 		return sandbox, err
 	}
 	wantsSetup := cmp.Or(e.config.Setup, e.config.SetupAccepted, config.None) != config.None

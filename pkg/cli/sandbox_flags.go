@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/config"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/service"
 )
 
 // addSandboxFlags adds the flags that describe a sandbox. newSandbox and inheritSandbox act on them.
@@ -22,10 +23,12 @@ func addSandboxFlags(cmd *cobra.Command) {
 		addSettingFlag(cmd, flag.name, flag.key, flag.usage)
 	}
 	addListFlag(cmd, "package", "add a program or a library, by its `name`")
+	addListFlag(cmd, "service", "run a service, by its `name`: one of the Compose file's, all, none, or one such as postgres@17")
 	addListFlag(cmd, "env", "set a `variable`: KEY=VALUE, or KEY for its value here")
 	addListFlag(cmd, "env-file", "set the variables of a `file`")
 	addListFlag(cmd, "copy", "copy in a file or a folder that git ignores, by its `path`")
 	addListFlag(cmd, "allow-secret", "let in the variable or the copied file with this `name`, though it looks like a secret")
+	_ = cmd.RegisterFlagCompletionFunc("service", oneOf(append(service.KnownNames(), allServices, config.None)...))
 	_ = cmd.RegisterFlagCompletionFunc("toolchain", oneOf(append(model.Toolchains(), config.Auto, config.None)...))
 }
 

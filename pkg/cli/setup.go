@@ -36,6 +36,7 @@ func newSetupCommand(l *loader) *cobra.Command {
 		RunE:    runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runSetup),
 	}
 	addSandboxFlags(cmd)
+	_ = cmd.Flags().MarkHidden("service")
 	o.egress.addFlags(cmd)
 	cmd.Flags().BoolVar(&o.rebuild, "rebuild", false, "install again, from nothing")
 	return cmd
@@ -44,6 +45,7 @@ func newSetupCommand(l *loader) *cobra.Command {
 func runSetup(ctx context.Context, e *env, o setupOptions) error {
 	request := api.SetupRequest{Rebuild: o.rebuild}
 	request.Spec = newSpec(e.config.Settings)
+	e.config.Services = []string{config.None} // A set-up has none.
 	if err := configureSandbox(ctx, e, o.egress, &request.Launch); err != nil {
 		return err
 	}
@@ -97,19 +99,14 @@ func offerSetup(ctx context.Context, e *env, command string) (bool, error) {
 	}
 	e.console.Notice("the dependencies can be installed once, for every session and check, with:\n  " + command +
 		"\nThat runs your commit's code in a sandbox which can download packages. The agent still cannot.")
-	accepted, err := e.console.Confirm(ctx, "Install them?")
+	accepted, err := e.accept(ctx, "Install them?", setupKey, command)
 	if err != nil {
 		return false, err
 	}
-	key, value := setupKey, config.None
 	if accepted {
-		key, value = "FORGE_SETUP_ACCEPTED", command
 		e.config.SetupAccepted = command
 	} else {
 		e.config.Setup = config.None
-	}
-	if err := e.remember(key, value); err != nil {
-		return false, err
 	}
 	return accepted, nil
 }

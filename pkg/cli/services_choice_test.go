@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"forge/e2e/testenv"
+	"forge/pkg/api"
+	"forge/pkg/model"
+	"forge/pkg/workstation/provenance"
+	"forge/pkg/workstation/workspace"
+)
+
+const composeFile = `services:
+  app: {build: ., depends_on: [db]}
+  db: {image: "postgres:${PG:-17}", command: [postgres, -F], privileged: true, ports: [5432], environment: [API_KEY]}
+  redis: {image: valkey, depends_on: [db]}
+  Admin: {image: adminer, profiles: [debug]}
+`
+
+func (r *rig) commitCompose(text string) {
+	testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": text})
+	r.git(r.repo, "add", ".")
+	r.git(r.repo, "commit", "--quiet", "--message=Change the services")
+}
+
+// imagesOf names each service by its image or its package.
+func imagesOf(services []model.Service) string {
+	var images []string
+	for _, s := range services {
+		images = append(images, s.Image+s.Package)
+	}
+	return strings.Join(images, " ")
+}
+
+// answering runs a command line at a terminal, gives each question one answer, and returns what was shown.
+func (r *rig) answering(answer string, code int, line string) string {
+	r.Helper()
+	keyboard, terminal, err := pty.Open()
+	r.must(err)
+	defer func() { _ = keyboard.Close() }()
+	shown := make(chan string)
+	go func() {
+		var all strings.Builder
+		for screen := bufio.NewReader(io.TeeReader(keyboard, &all)); ; {
+			if text, err := screen.ReadString(']'); err != nil {
+				break
+			} else if strings.HasSuffix(text, "[y/N]") {
+				_, _ = keyboard.WriteString(answer + "\n")
+			}
+		}
+		shown <- all.String()
+	}()
+	got := Main(strings.Fields(line), terminal, io.Discard, terminal)
+	r.must(terminal.Close())
+	text := <-shown
+	if got != code {
+		r.Fatalf("forge %s exited with %d, and not %d:\n%s", line, got, code, text)
+	}
+	return text
+}
+
+func TestServicesAreNamedByFlagsAndSettings(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	r.forge(0, "run -p task --service redis --service Postgres@16")
+	same(r, imagesOf(starts.one().Services), "redis-server@8 postgresql@16")
+	r.forge(exitNotStarted, "run -p task --service db").says("no service is called db", "no Compose file", "postgres, redis")
+	r.forge(exitUsage, "run -p task --service a/b").says("a list of services")
+
+	r.commitCompose(composeFile)
+	for flags, want := range map[string]string{
+		"redis": "postgres:17 valkey", "all": "postgres:17 valkey", "admin,db --env PG=16": "adminer postgres:16",
+		"redis@7": "redis-server@7", "none": "",
+	} {
+		r.forge(0, "run -p task --service "+flags)
+		same(r, imagesOf(starts.one().Services), want)
+	}
+	r.forge(0, "run -p task --service db --env API_KEY=hunter2 --allow-secret API_KEY").says("left out: privileged, your $API_KEY")
+	same(r, starts.one().Services[0].Env, nil)
+	r.forge(exitNotStarted, "run -p task --service app").says("built from a Dockerfile")
+	r.forge(exitNotStarted, "run -p task --service dv").says("compose.yaml has db, redis, Admin (in the profile debug)")
+	r.forge(exitNotStarted, "run -p task --service db,postgres").says("both use port 5432")
+	starts.none()
+
+	r.forge(0, "config set --local FORGE_SERVICES", "db, mysql@8.4")
+	for flags, want := range map[string]string{"": "mysql@8.4 postgres:17", "--service mysql@9": "mysql@9 postgres:17", "--service none,admin": "adminer"} {
+		r.forge(0, "run -p task "+flags)
+		same(r, imagesOf(starts.one().Services), want)
+	}
+}
+
+func TestAComposeFileStartsNothingUntilItIsAccepted(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	r.commitCompose(composeFile)
+	r.forge(0, "run -p task").says("(db, redis) are not started unasked", "--service all")
+	same(r, starts.one().Services, nil)
+
+	r.inOrder(r.answering("y", 0, "run -p task"), "db: postgres:17", `command: ["postgres" "-F"]`, "left out: privileged", "app (built", "Start them")
+	same(r, imagesOf(starts.one().Services), "postgres:17 valkey")
+	r.commitCompose(strings.Replace(composeFile, "[5432]", "[5433]", 1))
+	r.forge(0, "run -p task").says("left out: privileged")
+	same(r, imagesOf(starts.one().Services), "postgres:17 valkey")
+
+	for _, change := range [][2]string{{"valkey", "other"}, {"-F", "-G"}} {
+		r.commitCompose(strings.Replace(composeFile, change[0], change[1], 1))
+		r.forge(0, "run -p task").says("have changed since you accepted them")
+		same(r, starts.one().Services, nil)
+	}
+	r.inOrder(r.answering("n", 0, "run -p task"), "Start them")
+	same(r, starts.one().Services, nil)
+	r.commitCompose("not: [even YAML")
+	r.lacks(r.answering("y", 0, "run -p task"), "compose.yaml")
+	same(r, starts.one().Services, nil)
+}
+
+func TestAFaultInAComposeFileStopsOnlyThoseWhoAskForItsServices(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	for text, cause := range map[string]string{
+		"not: [even YAML":                      "cannot read compose.yaml",
+		"services: {a: {image: '${IMAGE:?}'}}": "requires the variable IMAGE",
+		"services: {a: {image: a, ports: [1]}, b: {image: a, ports: [1]}}": "both use port 1",
+	} {
+		r.commitCompose(text)
+		r.forge(0, "run -p task").says("no service is started", cause)
+		same(r, starts.one().Services, nil)
+		r.forge(exitNotStarted, "run -p task --service all").says(cause)
+	}
+}
+
+func TestANameDoesNotCoverAnImageThatAnAgentHasPutBehindIt(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	r.commitCompose(composeFile)
+	t.Setenv("FORGE_SERVICES", "redis")
+	r.forge(0, "run -p task")
+	repo, err := workspace.Open(t.Context(), r.repo)
+	r.must(err)
+	repo.Slug = starts.take()[0].Slug
+	checkOut := func(branch string, change func()) {
+		r.git(r.repo, "switch", "--quiet", "--create", branch, "main")
+		change()
+		r.git(r.repo, "switch", "--quiet", "main")
+		r.must(provenance.Branches{Repo: repo, State: r.paths.State}.Record(t.Context(), branch, r.git(r.repo, "rev-parse", branch), false))
+		r.git(r.repo, "switch", "--quiet", branch)
+	}
+
+	checkOut("harmless", func() { r.git(r.repo, "commit", "--quiet", "--allow-empty", "--message=Nothing") })
+	r.forge(0, "run -p task")
+	start := starts.one()
+	same(r, start.AgentsBranch+": "+imagesOf(start.Services), "harmless: postgres:17 valkey")
+
+	checkOut("changed", func() { r.commitCompose(strings.Replace(composeFile, "valkey", "private/image", 1)) })
+	refused := r.forge(exitNotStarted, "run -p task").says("redis: private/image", "an agent may have changed", "branch changed")
+	r.answering("n", exitNotStarted, "run -p task")
+	starts.none()
+	r.answering("y", 0, "run -p task")
+	same(r, imagesOf(starts.one().Services), "postgres:17 private/image")
+	r.forge(exitNotStarted, "run -p task")
+
+	t.Setenv("FORGE_SERVICES_ACCEPTED", regexp.MustCompile(`ACCEPTED=(\w+)`).FindStringSubmatch(refused.err)[1])
+	r.forge(0, "run -p task")
+	same(r, imagesOf(starts.one().Services), "postgres:17 private/image")
+}
+
+func TestAResumeAndACheckHaveTheSessionsServices(t *testing.T) {
+	r := newRig(t)
+	r.commitCompose(composeFile)
+	t.Setenv("FORGE_SERVICES", "admin")
+	session := r.stored(r.repo)
+	session.Services = []model.Service{{Name: "db", Image: "old"}, {Name: "queue", Image: "mq", After: []string{"db"}}}
+	answer(r, api.Find, session)
+	answer(r, api.Earlier, []api.Session{session})
+	resumes, checks := play(r, api.Resume, exited(0)), answer(r, api.RunCheck, model.Check{State: model.CheckPassed})
+	for flags, want := range map[string]string{"": "old mq", "--service redis": "postgres:17 valkey mq", "--service none": ""} {
+		r.forge(0, "resume -p task "+flags)
+		same(r, imagesOf(resumes.one().Services), want)
+		r.forge(0, "check 1 --check true "+flags)
+		same(r, imagesOf(checks.one().Launch.Services), want)
+	}
+}

@@ -1,0 +1,19 @@
+package provenance
+
+import (
+	"context"
+	"slices"
+)
+
+// MayHaveChanged reports whether any commit that is not known to be the user's has touched one of the files.
+// It is for a worktree that Current has named a branch for.
+func (b Branches) MayHaveChanged(ctx context.Context, files []string) (bool, error) {
+	known, err := b.list()
+	if err != nil || len(known) == 0 {
+		return false, err
+	}
+	commit, err := b.Repo.Git.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, slices.Concat(
+		[]string{"rev-list", "--max-count=1", "--ignore-missing", b.Repo.Head, "REBASE_HEAD", "--not"}, usersOfAll(known),
+		[]string{"--"}, files)...)
+	return commit != "", err
+}
