@@ -9,6 +9,7 @@ import (
 func TestWhichRunsASpareFits(t *testing.T) {
 	empty := Options{Image: "claude", Tools: "node"}
 	holding := Options{Image: "claude", Tools: "node", Holds: "app"}
+	serving := Options{Image: "claude", Sidecars: []Sidecar{{Name: "db", Image: "17"}}}
 	for what, c := range map[string]struct {
 		spare, wanted Options
 		by            Taker
@@ -19,6 +20,9 @@ func TestWhichRunsASpareFits(t *testing.T) {
 		"another repository":               {holding, Options{Image: "claude", Holds: "other"}, Job, false},
 		"a run that names no repository":   {holding, empty, Job, false},
 		"other limits":                     {empty, Options{Image: "claude", Limits: model.Limits{Memory: 1}}, Job, false},
+		"the same services":                {serving, serving, Job, true},
+		"no services":                      {serving, empty, Job, false},
+		"another service":                  {serving, Options{Image: "claude", Sidecars: []Sidecar{{Name: "db", Image: "16"}}}, Job, false},
 		"another agent":                    {empty, Options{Image: "shell", Tools: "node"}, Job, false},
 		"a check":                          {holding, Options{Image: "shell", Tools: "node", Holds: "app"}, Check, true},
 		"a check of another repository":    {holding, Options{Image: "shell", Tools: "node", Holds: "other"}, Check, false},

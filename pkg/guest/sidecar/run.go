@@ -37,6 +37,9 @@ type run struct {
 	container Container
 	log       tail
 	cancel    context.CancelFunc
+	// published are the listeners of its published ports, and unpublished is closed once they are free again.
+	published   []net.Listener
+	unpublished chan struct{}
 	// decided is closed once the service is ready, or failure says why it is not.
 	decided chan struct{}
 	failure error
@@ -48,7 +51,10 @@ type run struct {
 
 func launch(service guestapi.Service, container Container) *run {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &run{Service: service, container: container, cancel: cancel, decided: make(chan struct{}), ended: make(chan struct{})}
+	r := &run{
+		Service: service, container: container, cancel: cancel,
+		decided: make(chan struct{}), ended: make(chan struct{}), unpublished: make(chan struct{}),
+	}
 	go func() {
 		defer close(r.ended)
 		defer cancel()
@@ -66,9 +72,14 @@ func launch(service guestapi.Service, container Container) *run {
 		}
 	}()
 	go func() {
-		defer close(r.decided)
+		defer close(r.unpublished)
 		if what := r.await(ctx); what != "" {
 			r.failure = explain(r.Name, what, string(r.log.bytes()))
+		}
+		close(r.decided)
+		<-ctx.Done()
+		for _, listener := range r.published {
+			_ = listener.Close()
 		}
 	}()
 	return r
@@ -107,7 +118,7 @@ func (r *run) await(ctx context.Context) string {
 	for !r.Completes && waiting.Err() == nil {
 		now, pause := r.lacks(waiting)
 		if now == "" {
-			return r.publish(ctx)
+			return r.publish()
 		}
 		// A health check that the deadline has cut short says nothing.
 		if waiting.Err() == nil {
@@ -148,18 +159,18 @@ func (r *run) lacks(ctx context.Context) (string, time.Duration) {
 	return "", 0
 }
 
-// publish has the service answer at its published ports, on both loopback addresses, until ctx ends.
-func (r *run) publish(ctx context.Context) string {
+// publish has the service answer at its published ports, on both loopback addresses.
+func (r *run) publish() string {
 	for _, port := range r.Ports {
 		if port.Published == 0 {
 			continue
 		}
 		// Many servers listen on IPv4 alone, while localhost is ::1 first.
-		_ = forward(ctx, net.IPv6loopback, port.Published, port.Target)
+		_ = r.forward(net.IPv6loopback, port.Published, port.Target)
 		if port.Published == port.Target {
 			continue
 		}
-		if err := forward(ctx, ipv4Loopback(), port.Published, port.Target); err != nil {
+		if err := r.forward(ipv4Loopback(), port.Published, port.Target); err != nil {
 			return fmt.Sprintf("cannot have port %d: %v", port.Published, err)
 		}
 	}
@@ -168,12 +179,12 @@ func (r *run) publish(ctx context.Context) string {
 
 func ipv4Loopback() net.IP { return net.IPv4(127, 0, 0, 1) }
 
-func forward(ctx context.Context, host net.IP, from, to uint16) error {
+func (r *run) forward(host net.IP, from, to uint16) error {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: host, Port: int(from)})
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	r.published = append(r.published, listener)
 	go func() {
 		for {
 			client, err := listener.AcceptTCP()
@@ -200,7 +211,7 @@ func (c halfClosing) Close() error { return c.CloseWrite() }
 func (r *run) stop() {
 	r.cancel()
 	<-r.ended
-	<-r.decided
+	<-r.unpublished
 	// Commands may have been run in a service that had ended.
 	r.container.KillAll()
 }

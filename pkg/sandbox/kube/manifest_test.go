@@ -63,3 +63,16 @@ func TestThePodsFoldersInMemoryLeaveSomeForSaving(t *testing.T) {
 		t.Errorf("got %v", sizes)
 	}
 }
+
+func TestAPodGetsOnlyHostNamesThatItCanHave(t *testing.T) {
+	c := new(Cluster)
+	pod := c.sandboxPod(model.Cluster{}, sandbox.Spec{Name: "s-a", Sidecars: []sandbox.Sidecar{
+		{Name: "DB", Image: "localhost/forge/service:12", Hosts: []string{"DB", "my_db", "db.local"}},
+	}})
+	if hosts := strings.Join(pod.Spec.HostAliases[0].Hostnames, " "); hosts != "db db.local" {
+		t.Errorf("the hosts are %s", hosts)
+	}
+	if allowed, refused := c.CheckSidecars("", []string{"DB"}), c.CheckSidecars("", []string{"my_db"}); allowed != nil || refused == nil {
+		t.Errorf("got %v and %v", allowed, refused)
+	}
+}

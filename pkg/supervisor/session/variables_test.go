@@ -35,3 +35,18 @@ func TestTheUsersVariablesBeatDefaultsAndNotForgesOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestAServicesVariablesGiveWayToTheUsers(t *testing.T) {
+	var p plan
+	p.Services = []model.Service{{Variables: []string{"URL=first", "HOST=first", "PASSWORD=first"}}, {Variables: []string{"URL=second"}}}
+	p.Variables, p.Given.Secrets = []string{"HOST=mine"}, []string{"PASSWORD=mine"}
+	env, _, err := p.home(workplace{}, nil)
+	last := map[string]string{}
+	for _, variable := range slices.Concat(p.Given.Secrets, env) {
+		name, value, _ := strings.Cut(variable, "=")
+		last[name] = value
+	}
+	if got := []string{last["URL"], last["HOST"], last["PASSWORD"]}; err != nil || !slices.Equal(got, []string{"first", "mine", "mine"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
