@@ -50,6 +50,13 @@ func (n node) kubectl(args ...string) string {
 	return n.run(n.program, append([]string{"--namespace", "forge"}, args...)...).exits(0).out()
 }
 
+// loadMissing gives the node the image for want of which a start has failed.
+func (n node) loadMissing(failed result) {
+	n.Helper()
+	image := regexp.MustCompile(`localhost/forge/\S+`).FindString(failed.exits(125, "does not have the image", "FORGE_KUBE_REGISTRY").stderr)
+	n.sh("docker save " + image + " | ctr --address " + n.folder + "/containerd.sock --namespace k8s.io images import -")
+}
+
 // enforce stands in for a policy plugin: it does what deploy/kubernetes/policy.yaml says, as a pod's labels change.
 func (n node) enforce() {
 	n.Helper()
@@ -95,8 +102,7 @@ func TestSetUpKubernetes(t *testing.T) {
 	// The node's only listener is its API, which is no registry.
 	registry := fmt.Sprintf("127.0.0.1:%d/team", n.port)
 	u.with("FORGE_KUBE_REGISTRY="+registry).agent("true").exits(125, "cannot pull "+registry+"/sandbox-shell", "docker push")
-	image := regexp.MustCompile(`localhost/forge/\S+`).FindString(u.agent("true").exits(125, "does not have the image", "FORGE_KUBE_REGISTRY").stderr)
-	u.sh("docker save " + image + " | ctr --address " + n.folder + "/containerd.sock --namespace k8s.io images import -")
+	n.loadMissing(u.agent("true"))
 
 	refused := u.agent("echo the-agent-ran").exits(125, "does not enforce NetworkPolicy", "no agent was started", "Calico")
 	lacks(t, refused.stdout, "the-agent-ran")
@@ -126,6 +132,10 @@ func TestSetUpKubernetes(t *testing.T) {
 		n.kubectl("delete", "pod", pod, "--wait=false")
 	})
 
+	t.Run("a service is a sealed container of the pod", func(t *testing.T) {
+		n.loadMissing(install.inRepository(t).withDatabase().agent("true", "--service", "db"))
+		serviceIsSealed(promoter{user: u}.during(t), []string{"eth0"})
+	})
 	setUpSuite(t, setUp{install: install, interfaces: []string{"eth0"}, running: func(p promoter) {
 		equal(p, "the pod", n.kubectl("get", "pod", p.session(p.running).Container, "--output",
 			`jsonpath={.spec.runtimeClassName} {.spec.automountServiceAccountToken} {.spec.containers[0].resources.limits} [{.metadata.labels.forge\.probe}]`),

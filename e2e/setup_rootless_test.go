@@ -7,13 +7,17 @@ import (
 
 func TestSetUpRootlessDocker(t *testing.T) {
 	t.Parallel()
-	setUpSuite(t, setUp{install: onOwnEngine(t, "docker"), said: []string{"is rootless"}, running: tellsTheTruthAboutLimits})
+	setUpSuite(t, setUp{install: onOwnEngine(t, "docker", postgresImage(t)), said: []string{"is rootless"}, running: func(p promoter) {
+		tellsTheTruthAboutLimits(p)
+		serviceIsSealed(p, nil)
+	}})
 }
 
 func TestSetUpRootlessPodman(t *testing.T) {
 	t.Parallel()
-	setUpSuite(t, setUp{install: onOwnEngine(t, "podman"), said: []string{"is rootless"}, running: func(p promoter) {
+	setUpSuite(t, setUp{install: onOwnEngine(t, "podman", postgresImage(t)), said: []string{"is rootless"}, running: func(p promoter) {
 		tellsTheTruthAboutLimits(p)
+		serviceIsSealed(p, nil)
 		p.with("FORGE_OCI_RUNTIME=runsc").agent("true").exits(125, "ignores that choice: it would use runc", "containers.conf")
 		p.with("FORGE_OCI_RUNTIME=runc").agent("true").exits(0)
 	}})

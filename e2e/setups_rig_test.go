@@ -66,13 +66,13 @@ func runServer(t testing.TB, name string, cmd *exec.Cmd, ready func() bool) {
 }
 
 // onOwnEngine starts an engine, and returns an install that uses it. The engine is given the images that take
-// downloads. It builds the last layer of each itself.
-func onOwnEngine(t testing.TB, kind string) *install {
+// downloads, and more. It builds the last layer of each itself.
+func onOwnEngine(t testing.TB, kind string, more ...string) *install {
 	t.Helper()
 	dir, u := serverFolder(t), common.inFolder(t, "images")
 	host := "unix://" + filepath.Join(dir, "engine.sock")
 	serve(t, kind, dir, func() bool { return u.run("docker", "--host", host, "version").code == 0 })
-	images := strings.Join(downloadedImages(u), " ")
+	images := strings.Join(append(downloadedImages(u), more...), " ")
 	u.sh(fmt.Sprintf(`ids() { docker "$@" image inspect --format '{{.Id}}' %[1]s; }
 		[ "$(ids)" = "$(ids --host %[2]s)" ] || docker save %[1]s | docker --host %[2]s load --quiet`, images, host))
 	made := newInstall(t)

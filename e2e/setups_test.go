@@ -42,7 +42,7 @@ func setUpSuite(t *testing.T, s setUp) {
 	step("it has no privilege and no mount", suitePrivileges)
 	step("it has no network", func(p promoter) { suiteNetwork(p, s.interfaces) })
 	step("it pushes only its own branches", suiteRefs)
-	step("it holds no secret", func(p promoter) { suiteSecrets(p, append(s.secrets(p.user), planted)) })
+	step("it holds no secret", func(p promoter) { suiteSecrets(p, append(s.secrets(p.user), planted), "no-key-needed") })
 	step("only what was reviewed is promoted", suitePromote)
 	if s.running != nil {
 		step("what is particular to the set-up", s.running)
@@ -87,12 +87,16 @@ func suitePrivileges(p promoter) {
 }
 
 func suiteNetwork(p promoter, interfaces []string) {
+	suiteNoRoute(p, interfaces)
+	p.inside(p.running, "curl -sSf https://unlisted.example/").exits(22, "403")
+}
+
+func suiteNoRoute(p promoter, interfaces []string) {
 	_, port := listenOnLoopback(p)
 	dial := fmt.Sprintf("exec 3<>/dev/tcp/127.0.0.1/%d", port)
 	p.sh(dial)
 	up := p.inside(p.running, `for name in $(sed -n 's/:.*//p' /proc/net/dev); do grep -qsx down "/sys/class/net/$name/operstate" || echo "$name"; done; `+dial).exits(1, "refused")
 	equal(p, "the interfaces that are up", fmt.Sprint(slices.DeleteFunc(strings.Fields(up.stdout), func(name string) bool { return name == "lo" })), fmt.Sprint(interfaces))
-	p.inside(p.running, "curl -sSf https://unlisted.example/").exits(22, "403")
 }
 
 func suiteRefs(p promoter) {
@@ -102,10 +106,11 @@ func suiteRefs(p promoter) {
 	lacks(p, pushed.stdout, "refs/tags")
 }
 
-func suiteSecrets(p promoter, secrets []string) {
+// suiteSecrets also looks for a variable that is there, to show that the search works.
+func suiteSecrets(p promoter, secrets []string, present string) {
 	const search = `cat > /dev/shm/wanted; grep -rlaFf /dev/shm/wanted /proc/[0-9]*/environ /proc/[0-9]*/cmdline /home /tmp /etc /run 2>/dev/null || true`
 	equal(p, "files with a secret", p.typing(strings.Join(secrets, "\n")).inside(p.running, search).exits(0).out(), "")
-	contains(p, p.typing("no-key-needed").inside(p.running, search).exits(0).out(), "environ")
+	contains(p, p.typing(present).inside(p.running, search).exits(0).out(), "environ")
 }
 
 func suitePromote(p promoter) {

@@ -23,6 +23,8 @@ type user struct {
 	dir     string
 	env     []string
 	stdin   string
+	// through is the command that runs the scripts of inside, if any.
+	through []string
 }
 
 // inFolder returns a user in a new, empty folder.
@@ -138,7 +140,7 @@ func (u *user) idle(flags ...string) string {
 // inside runs a script beside a session's agent.
 func (u *user) inside(session, script string) result {
 	u.Helper()
-	return u.forge("shell", session, "--", "bash", "-euc", script)
+	return u.forge(slices.Concat([]string{"shell", session, "--"}, u.through, []string{"bash", "-euc", script})...)
 }
 
 type session struct {
