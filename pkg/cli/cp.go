@@ -17,8 +17,11 @@ import (
 	"forge/pkg/workstation/control"
 )
 
-// maxNamed is how many files a message about a copy names.
-const maxNamed = 5
+// maxNamed is how many files a message names, and maxAsked how many a question does.
+const (
+	maxNamed = 5
+	maxAsked = 50
+)
 
 // place is one side of a copy.
 type place struct {
@@ -138,7 +141,7 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 }
 
 func confirmOverwrite(ctx context.Context, e *env, whose string, files []string) error {
-	overwrite := fmt.Sprintf("overwrite %s %s", whose, ui.Line(ui.Some(files, maxNamed)))
+	overwrite := fmt.Sprintf("overwrite %s %s", whose, ui.Line(ui.Some(files, maxAsked)))
 	if e.console.Interactive() {
 		if yes, err := e.console.Confirm(ctx, "forge: "+overwrite+"?"); yes || err != nil {
 			return err

@@ -8,9 +8,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
-	"forge/pkg/text/pattern"
 	"forge/pkg/text/ui"
-	"forge/pkg/text/usertext"
 	"forge/pkg/workstation/checkout"
 )
 
@@ -61,8 +59,9 @@ func summary(outcome api.Outcome) string {
 		row("earlier", line)
 	}
 	if len(session.Ignored) > 0 && session.Workspace != model.WorkspaceUnsaved {
+		first := ui.ShellWord(session.Name + ":" + session.Ignored[0])
 		row("ignored", ui.Some(session.Ignored, maxNamed)+": not saved, because git ignores it")
-		row("", "next time, forge cp "+shellWord(session.Name+":"+session.Ignored[0])+" . while it runs, or have the agent git add -f it")
+		row("", "to keep it next time: forge cp "+first+" . before the session ends, or have the agent git add -f it")
 	}
 	if outcome.Unread > 0 {
 		row("unread", ui.Count(outcome.Unread, "message")+" of yours, which the agent gets with forge resume "+session.Name)
@@ -94,16 +93,6 @@ func summary(outcome api.Outcome) string {
 		row("next", command)
 	}
 	return out.String()
-}
-
-var plainWord = pattern.Lazy(`^[\w:./@+-]+$`)
-
-// shellWord quotes a word only if it has to.
-func shellWord(word string) string {
-	if plainWord().MatchString(word) {
-		return word
-	}
-	return usertext.ShellQuote(word)
 }
 
 func ending(session api.Session) string {

@@ -96,11 +96,7 @@ func (s *server) handlers() wire.Mux {
 	})
 	guestapi.Save.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
 		s.endOthers()
-		output := make(chan []string, 1)
-		go func() { output <- ignored.Output(ctx, request.Dir) }()
-		reply, err := save(ctx, nil, request)
-		reply.Ignored = <-output
-		return reply, err
+		return saveLast(ctx, request)
 	})
 	guestapi.Checkpoint.Handle(mux, save)
 	guestapi.Reach.Handle(mux, s.applyEgress)
@@ -120,6 +116,16 @@ func (s *server) handlers() wire.Mux {
 func save(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
 	_ = setup.Reveal(request.Dir) // A damaged repository must still be saved.
 	return checkpoint.Save(ctx, request, checkpointsURL)
+}
+
+// saveLast looks for ignored output beside the save. Until Reveal, git ignores even the set-up's files that are work.
+func saveLast(ctx context.Context, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
+	_ = setup.Reveal(request.Dir)
+	output := make(chan []string, 1)
+	go func() { output <- ignored.Output(ctx, request.Dir) }()
+	reply, err := checkpoint.Save(ctx, request, checkpointsURL)
+	reply.Ignored = <-output
+	return reply, err
 }
 
 // endOnSignal gives the agent a moment to write its files when the container is stopped.

@@ -63,6 +63,7 @@ const (
 	EventJob        = "job"
 	EventCheck      = "check"
 	EventMessage    = "message"
+	EventCopy       = "copy"
 
 	// EventHost is a tunnel or a site's first page, and Lookup a path asked of a registry. Egress is any refusal of these.
 	EventHost     = "host"

@@ -66,7 +66,7 @@ func (m *Manager) copying(ctx context.Context, name string) (*owner, error) {
 	o, err := m.running(ctx, name)
 	if err != nil {
 		return nil, problem.New(err.Error()+", so it has no sandbox", "`forge checkout "+name+"` brings its saved work. "+
-			"`forge resume "+name+" -d --agent shell` gives it a sandbox again.")
+			"`forge resume "+name+" -d` gives it a sandbox again.")
 	}
 	return o, nil
 }

@@ -10,7 +10,6 @@ import (
 	"forge/pkg/git/filter"
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/issueref"
-	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 )
@@ -82,7 +81,7 @@ func (r *Run) refilter(ctx context.Context, p *plan, skipped []filter.File) (str
 		}
 		drivers = append(drivers, file.Driver)
 		for _, setting := range []string{"process=", "required=false", "smudge="} {
-			off.WriteString("-c " + shellWord("filter."+file.Driver+"."+setting) + " ")
+			off.WriteString("-c " + ui.ShellWord("filter."+file.Driver+"."+setting) + " ")
 		}
 	}
 	steps := []string{
@@ -92,7 +91,7 @@ func (r *Run) refilter(ctx context.Context, p *plan, skipped []filter.File) (str
 	if len(skipped) > 0 {
 		steps = append(steps, onPaths("add --renormalize", filter.Paths(skipped)))
 	}
-	steps = append(steps, "git commit -m "+shellWord(issueref.Defuse(p.Title)))
+	steps = append(steps, "git commit -m "+ui.ShellWord(issueref.Defuse(p.Title)))
 
 	// The merge leaves other files of those filters as they are stored, and the next `git add` would filter them twice.
 	others, err := r.changedBehind(ctx, drivers, start, p.commit, final)
@@ -123,18 +122,7 @@ func (r *Run) changedBehind(ctx context.Context, drivers []string, start, tip st
 func onPaths(command string, paths []string) string {
 	words := []string{"git --literal-pathspecs", command, "--"}
 	for _, path := range paths {
-		words = append(words, shellWord(path))
+		words = append(words, ui.ShellWord(path))
 	}
 	return strings.Join(words, " ")
-}
-
-var plainWord = pattern.Lazy(`^[\w./=-]+$`)
-
-// shellWord quotes an agent's text for a command that the user will paste.
-func shellWord(text string) string {
-	if plainWord().MatchString(text) {
-		return text
-	}
-	// Outside the quotes, a backslash means the same to fish as to sh.
-	return "'" + strings.NewReplacer("'", `'\''`, `\`, `'\\'`).Replace(ui.Line(text)) + "'"
 }

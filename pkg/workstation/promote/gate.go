@@ -65,7 +65,7 @@ func (r *Run) hazards(p *plan) []hazard {
 			"it changes a CI workflow, which runs with the repository's secrets once it is pushed", "Push the workflow?"),
 	}
 	if p.lackedBase != "" {
-		flag := "--base " + shellWord(p.journal.Base)
+		flag := "--base " + ui.ShellWord(p.journal.Base)
 		all = append(all, hazard{
 			allowed:  r.Yes,
 			flag:     flag,

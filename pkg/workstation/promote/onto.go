@@ -7,6 +7,7 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 )
 
 // openOnto aims the plan at the branch of a PR that forge did not make.
@@ -66,7 +67,7 @@ func (r *Run) checkRights(ctx context.Context, p *plan) error {
 // ontoHazard is the question before a push to a branch that forge did not make. --yes answers it only for the user's own.
 func (r *Run) ontoHazard(p *plan) hazard {
 	j := p.journal
-	flag := "--branch " + shellWord(j.Branch)
+	flag := "--branch " + ui.ShellWord(j.Branch)
 	return hazard{
 		allowed:  r.Branch == j.Branch || (r.Yes && p.usersBranch),
 		flag:     flag,
