@@ -35,9 +35,6 @@ func (p *Project) connect() {
 	}
 	for _, e := range p.entries {
 		e.keepHostNames()
-		if e.isBuilt() && e.definition.Image == "" {
-			e.err, e.leftOut = errBuilt, nil
-		}
 		e.err = cmp.Or(e.err, service.Check([]model.Service{e.service}))
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 const wholeApp = `services:
   app: {build: ., links: ["db:database"], depends_on: {migrate: {condition: service_completed_successfully}}}
+  faulty: {build: ., environment: ["A=${UNSET:?}"]}
   tagged: {build: ., image: mine}
   proxy: {image: nginx, depends_on: [app]}
   migrate: {image: flyway, volumes: ["shared:/s"], depends_on: {db: {condition: service_healthy}, admin: {required: false}}}
@@ -27,7 +28,10 @@ func TestAllMeansWhatIsNeitherBuiltNorInAProfile(t *testing.T) {
 	project := mustRead(t, files{"compose.yaml": wholeApp})
 	names, skipped := project.Usual()
 	same(t, names, []string{"db", "migrate"})
-	same(t, skipped, []string{"admin (in the profile debug)", "app (built from a Dockerfile)", "proxy (needs app)", "tagged (built from a Dockerfile)"})
+	same(t, skipped, []string{
+		"admin (in the profile debug)", "app (built from a Dockerfile)", "faulty (built from a Dockerfile)",
+		"proxy (needs app)", "tagged (built from a Dockerfile)",
+	})
 
 	services, err := project.Choose("migrate", "admin", "tagged")
 	must(t, err)

@@ -9,6 +9,9 @@ import (
 var takenKeys = strings.Fields(`image entrypoint command working_dir environment env_file healthcheck depends_on links
 	ports expose networks container_name hostname volumes tmpfs configs secrets profiles`)
 
+// outlineKeys decide whether a service is among the usual ones.
+var outlineKeys = strings.Fields("depends_on links profiles")
+
 // quietKeys change nothing that a user would miss: a service is already sealed, limited and supervised.
 var quietKeys = strings.Fields(`restart labels label_file annotations logging log_driver log_opt init tty stdin_open attach
 	stop_signal stop_grace_period pull_policy pull_refresh_after read_only cap_drop develop deploy scale domainname shm_size
@@ -23,15 +26,15 @@ const othersKey = "x-others"
 
 func isExtension(key string) bool { return strings.HasPrefix(key, "x-") }
 
-// allowed returns the part of a service that forge reads. Of any other key, known or not, only the name is kept.
-func allowed(service mapping) mapping {
+// allowed returns the wanted ones of a service's takenKeys. Of any other key, known or not, only the name is kept.
+func allowed(service mapping, wanted []string) mapping {
 	others := mapping{}
 	kept := mapping{othersKey: others}
 	for key, value := range service {
 		plain, _ := unwrap(value)
 		switch {
 		case slices.Contains(takenKeys, key):
-			if value != nil || key == "command" || key == "entrypoint" {
+			if slices.Contains(wanted, key) && (value != nil || key == "command" || key == "entrypoint") {
 				kept[key] = value
 			}
 		case slices.Contains(quietKeys, key) || isExtension(key):

@@ -101,7 +101,7 @@ func (r *reader) include(from document, entry any) error {
 }
 
 // merged returns a service as all the documents describe it, in compose-go's long forms. It is nil if they have none by that name.
-func (r *reader) merged(documents []document, name string, depth int) (service mapping, err error) {
+func (r *reader) merged(documents []document, name string, keys []string, depth int) (service mapping, err error) {
 	if depth > maxExtends {
 		return nil, fmt.Errorf("its extends form a cycle, or a chain of over %d", maxExtends)
 	}
@@ -121,11 +121,11 @@ func (r *reader) merged(documents []document, name string, depth int) (service m
 		if !isMapping {
 			return nil, errors.New("it is not a mapping")
 		}
-		base, err := r.extended(d, raw["extends"], depth)
+		base, err := r.extended(d, raw["extends"], keys, depth)
 		if err := cmp.Or(err, r.budget.spend(len(raw)*valueCost)); err != nil {
 			return nil, err
 		}
-		raw = allowed(raw)
+		raw = allowed(raw, keys)
 		dropReplaced(service, raw)
 		dropReplaced(base, raw)
 		own, err := r.longForm(raw, d.dir)
@@ -140,7 +140,7 @@ func (r *reader) merged(documents []document, name string, depth int) (service m
 }
 
 // extended returns the service that another extends, if any.
-func (r *reader) extended(from document, extends any, depth int) (base mapping, err error) {
+func (r *reader) extended(from document, extends any, keys []string, depth int) (base mapping, err error) {
 	long, isLong := extends.(mapping)
 	if extends == nil {
 		return base, nil
@@ -164,7 +164,7 @@ func (r *reader) extended(from document, extends any, depth int) (base mapping, 
 	} else if err != nil {
 		return nil, fmt.Errorf("%.200s: %w", file, err)
 	}
-	if base, err = r.merged(documents, named.Service, depth+1); err == nil && base == nil {
+	if base, err = r.merged(documents, named.Service, keys, depth+1); err == nil && base == nil {
 		err = fmt.Errorf("it extends %.80q, which is not in %.200s", named.Service, file)
 	}
 	return base, err

@@ -118,7 +118,7 @@ func read(files *tracked, file string, variables []string) (*Project, error) {
 		if r.budget < 0 {
 			return nil, cannotRead(fmt.Errorf("%s: %w", file, errTooLarge))
 		}
-		if e.err, e.leftOut = err, r.takeNotes(); isThere || err != nil {
+		if e.err, e.leftOut = err, r.takeNotes(); isThere {
 			p.entries[name] = e
 		}
 	}
@@ -145,7 +145,7 @@ func (r *reader) load(file string) (names []string, err error) {
 		}
 	}
 	if dotEnv := path.Join(dir, ".env"); r.files.exists(dotEnv) {
-		r.leaveOut("the variables of %s", dotEnv)
+		r.leaveOut("the variables of %s (--env-file gives them)", dotEnv)
 	}
 	for _, d := range r.documents {
 		names = slices.AppendSeq(names, maps.Keys(d.section("services")))
@@ -163,15 +163,26 @@ func (r *reader) load(file string) (names []string, err error) {
 
 // readEntry reports false for a service that an override has removed.
 func (r *reader) readEntry(e *entry) (isThere bool, err error) {
+	if isThere, err = r.define(e, takenKeys); err != nil {
+		// A fault must not hide that a service is built or in a profile, for then `all` would choose it.
+		notes := r.leftOut
+		_, _ = r.define(e, outlineKeys)
+		r.leftOut = notes
+		return true, err
+	}
+	if !isThere {
+		return false, nil
+	}
+	return true, r.fill(e)
+}
+
+func (r *reader) define(e *entry, keys []string) (isThere bool, err error) {
 	defer refusePanic(&err)
-	merged, err := r.merged(r.documents, e.service.Name, 0)
+	merged, err := r.merged(r.documents, e.service.Name, keys, 0)
 	if err != nil || merged == nil {
 		return false, err
 	}
-	if err := decode(merged, &e.definition); err != nil {
-		return true, err
-	}
-	return true, r.fill(e)
+	return true, decode(merged, &e.definition)
 }
 
 func (r *reader) leaveOut(format string, args ...any) {

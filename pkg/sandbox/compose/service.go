@@ -23,6 +23,9 @@ var errTooManyPorts = fmt.Errorf("it has over %d ports", maxPorts)
 // fill makes a service of its definition, but for what depends on the other services.
 func (r *reader) fill(e *entry) (err error) {
 	s, d := &e.service, e.definition
+	if d.Image == "" && e.isBuilt() {
+		return errBuilt
+	}
 	for _, key := range slices.Sorted(maps.Keys(d.Others)) {
 		r.leaveOut("%.80s", key)
 	}
@@ -54,8 +57,6 @@ func (r *reader) fill(e *entry) (err error) {
 	}
 	return nil
 }
-
-
 
 // healthCheck is nil for the image's own.
 func healthCheck(config *types.HealthCheckConfig) (check *model.HealthCheck, err error) {
@@ -116,7 +117,9 @@ func (r *reader) ports(d definition) (ports []model.ServicePort, err error) {
 			return nil, fmt.Errorf("%.20s:%d is not a pair of ports from 1 to 65535", first, config.Target)
 		}
 		port := model.ServicePort{Target: uint16(config.Target), Published: uint16(published)}
-		covers := func(other model.ServicePort) bool { return other == port || other.Target == port.Target && port.Published == 0 }
+		covers := func(other model.ServicePort) bool {
+			return other == port || other.Target == port.Target && port.Published == 0
+		}
 		if !slices.ContainsFunc(ports, covers) {
 			ports = append(ports, port)
 		}

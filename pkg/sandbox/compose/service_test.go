@@ -147,7 +147,7 @@ func TestVariablesAreOnlyThoseGiven(t *testing.T) {
 	got, leftOut := chosen(t, project, "db")
 	same(t, got.Env, []string{"A=", "B=usual", "C=g", "D=x\n1", "E=g", `F="$A"`, "GIVEN=g", "OVER=2"})
 	same(t, leftOut, "your $MINE")
-	same(t, project.LeftOut, []string{"the variables of .env"})
+	same(t, project.LeftOut, []string{"the variables of .env (--env-file gives them)"})
 }
 
 func TestABadServiceMattersOnlyIfItIsChosen(t *testing.T) {

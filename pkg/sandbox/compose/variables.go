@@ -69,7 +69,7 @@ func missingVariable(err error) error {
 		return nil
 	}
 	return problem.New(fmt.Sprintf("it requires the variable %.80s", missing.Variable),
-		fmt.Sprintf("Give it with `--env %.80s=VALUE`. A service gets no secret.", missing.Variable))
+		fmt.Sprintf("Give it with `--env %.80s=VALUE`. A service gets no secret, so make a value up.", missing.Variable))
 }
 
 // interpolate returns a copy of a value with its variables filled in, and without tags.
