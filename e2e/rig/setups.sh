@@ -24,6 +24,19 @@ provide_setups() {
 	fi
 	# The user outlives a state folder that has been cleared.
 	install -d -o forge-rig -g forge-rig "$state/rootless"
+	provide_registry
 	wait "$podman"
 	publish E2E_RIG "$state"
+}
+
+# The package is only unpacked, because installing it starts a registry on every interface.
+provide_registry() {
+	[[ ! -e $state/registry/.complete ]] || return 0
+	say "unpacking docker-registry"
+	update_package_lists
+	rm -rf "$state/registry"
+	mkdir "$state/registry"
+	(cd "$state/registry" && apt-get -qq download docker-registry && dpkg-deb --extract docker-registry_*.deb .) ||
+		fail "could not download docker-registry" "See apt's message above."
+	touch "$state/registry/.complete"
 }
