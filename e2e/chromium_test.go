@@ -45,6 +45,7 @@ func TestPlaywrightAndPuppeteerFindTheSandboxsBrowser(t *testing.T) {
 		python shoot.py
 		file /tmp/playwright.png /tmp/puppeteer.png
 		npx playwright install chromium
+		npx playwright screenshot --channel chrome about:blank /tmp/channel.png
 		node -e 'require("playwright").firefox.launch()' || true
 		fc-list :lang=zh family; fc-match emoji
 		`+proposeChange, "--toolchain", "browser", "--setup", setUp).

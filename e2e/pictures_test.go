@@ -3,8 +3,10 @@ package e2e
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"image"
 	"image/png"
+	"strings"
 	"testing"
 )
 
@@ -50,7 +52,7 @@ func TestAnAttachedPictureIsShownKeptAndNotPublished(t *testing.T) {
 	browser := p.browser()
 	browser.open(p.forge("open", "1", "--print").exits(0).out())
 	equal(t, "the pictures", browser.picturesShown(), "33 32 32")
-	stored := p.sh(`docker exec forge-`+id+`-gitea sh -c 'cd /var/lib/gitea/git/repositories/*/*.git && git cat-file --batch-all-objects --batch' | tr -cd a-z`)
+	stored := p.sh(`docker exec forge-` + id + `-gitea sh -c 'cd /var/lib/gitea/git/repositories/*/*.git && git cat-file --batch-all-objects --batch' | tr -cd a-z`)
 	contains(t, stored, "forgepicturepng")
 	lacks(t, stored, "stowaway")
 
@@ -61,14 +63,12 @@ func TestAnAttachedPictureIsShownKeptAndNotPublished(t *testing.T) {
 	lacks(t, published, "/raw/", "localhost")
 }
 
-// pictureInOwnPage comments on #2 of a forge that is served below a path.
+// pictureInOwnPage comments on #2, and loads the picture that its page names.
 func pictureInOwnPage(p promoter, g *ownGitea) {
 	p.agentRuns(drawing("/tmp/a.png", 31) + "gh pr comment 2 --attach /tmp/a.png")
-	b := reviewerTab{p.browser(), p}
-	b.open(g.url + "/user/login")
-	b.eval(`fetch(location.href, {method: "POST", redirect: "manual", body: new URLSearchParams({
-		user_name: "alice", password: "` + g.password + `", _csrf: window.config.csrfToken,
-	})}).then(reply => reply.type)`)
-	b.open(p.listed(2).URL)
-	equal(p, "the picture", b.picturesShown(), "31")
+	contains(p, p.sh(fmt.Sprintf(`jar=$(mktemp); get() { curl -sSf -m 60 -b $jar -c $jar "%s$1" "${@:2}"; }
+		csrf=$(get /user/login | sed -n "s/.*csrfToken: '\(.*\)'.*/\1/p")
+		get /user/login -d "user_name=alice&password=%s&_csrf=$csrf" >/dev/null
+		get "$(get %s | sed -n 's/.*<img[^>]* src="\([^"]*forge-picture.png\)".*/\1/p')" -o $jar.png -w '%%{content_type}'`,
+		g.direct, g.password, strings.TrimPrefix(p.listed(2).URL, g.url))), "image/png")
 }

@@ -15,7 +15,7 @@ import (
 func addSandboxFlags(cmd *cobra.Command) {
 	for _, flag := range []struct{ name, key, usage string }{
 		{"image", "FORGE_AGENT_IMAGE", "put the agent on this `image`, in place of a detected toolchain"},
-		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`, such as node@22,python@3.13,java; auto (default) or none"},
+		{"toolchain", "FORGE_TOOLCHAIN", "the sandbox's `languages`, such as node@22,python@3.13,java; auto (default) or none. browser adds Chromium"},
 		{"setup", "FORGE_SETUP", "what installs the dependencies, once: auto, none or a `command` (default: forge asks)"},
 		{"memory", "FORGE_AGENT_MEM_LIMIT", "the sandbox's memory limit, as a `size` (default 4g)"},
 		{"cpus", "FORGE_AGENT_CPUS", "the sandbox's CPU limit, in `cores` (default: all but one, and at least two)"},

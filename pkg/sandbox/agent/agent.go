@@ -81,6 +81,8 @@ type Place struct {
 	News string
 	// Templates names the repository's PR templates.
 	Templates string
+	// Browser means that the sandbox has Chromium.
+	Browser bool
 	// LFS means that the repository uses git-lfs.
 	LFS      bool
 	Services []model.Service

@@ -151,7 +151,7 @@ func (p plan) place(at workplace) agent.Place {
 	}
 	extras := cmp.Or(p.Extras, &model.Extras{})
 	return agent.Place{
-		Templates: extras.Templates, LFS: extras.LFS, Services: p.Services,
+		Templates: extras.Templates, LFS: extras.LFS, Browser: slices.Contains(p.Toolchain.Names, model.Browser), Services: p.Services,
 		Tools: tools, Setup: p.Setup.Command, News: newsOf(at.refs), Files: nameSome(p.Given.Files),
 		Variables: nameSome(model.VariableNames(slices.Concat(p.Variables, p.Given.Secrets))),
 		Session:   at.name, Dir: at.dir, Branch: at.branch, Base: at.from.Base, Plan: p.Plan, Reviews: p.Turn.Reviews,
