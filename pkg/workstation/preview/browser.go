@@ -2,6 +2,7 @@ package preview
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -17,13 +18,15 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// preferences are those of the profile, with the proxy's name and port to fill in. That name is a secret, so it cannot be a flag.
+// preferences are those of the profile, with the proxy's name and port and its own folder to fill in. That name is a secret, so it is no flag.
 // The lists of URLs leave out files, and the schemes that start another program, such as mailto. 3 refuses every download.
 const preferences = `{
 	"proxy": {"mode": "fixed_servers", "server": "https://%s:%s", "bypass_list": "<-loopback>"},
 	"webrtc": {"ip_handling_policy": "disable_non_proxied_udp"},
 	"net": {"network_prediction_options": 2},
+	"alternate_error_pages": {"enabled": false},
 	"download_restrictions": 3,
+	"download": {"default_directory": %s},
 	"policy": {
 		"url_blocklist": ["*"],
 		"url_allowlist": ["http://*", "https://*", "ws://*", "wss://*", "blob:*", "data:*", "about:*", "chrome://*", "devtools://*"]
@@ -33,7 +36,7 @@ const preferences = `{
 }`
 
 // keeperScript runs the browser until it exits or the script's input ends, and then deletes the profile.
-// The input ends with forge, so that happens even if forge is killed.
+// The input ends with forge, so that happens even if forge is killed. A browser that is ended so leaves its socket's folder.
 const keeperScript = `exec 3<&0
 "$@" 3<&- &
 browser=$!
@@ -42,6 +45,7 @@ trap '' TERM
 wait $browser
 code=$?
 kill 0
+socket=$(readlink "$0/SingletonSocket") && rm -f "$socket" "${socket%/*}/SingletonCookie" && rmdir "${socket%/*}"
 rm -rf "$0" || { sleep 1; rm -rf "$0"; }
 exit $code`
 
@@ -93,8 +97,10 @@ func (b Browser) newProfile(p *proxy) (string, error) {
 		return "", err
 	}
 	_, port, _ := net.SplitHostPort(p.address)
-	if err = os.Mkdir(filepath.Join(profile, "Default"), 0o700); err == nil {
-		err = os.WriteFile(filepath.Join(profile, "Default", "Preferences"), fmt.Appendf(nil, preferences, p.name, port), 0o600)
+	folder, err := json.Marshal(profile)
+	if err = errors.Join(err, os.Mkdir(filepath.Join(profile, "Default"), 0o700)); err == nil {
+		text := fmt.Appendf(nil, preferences, p.name, port, folder)
+		err = os.WriteFile(filepath.Join(profile, "Default", "Preferences"), text, 0o600)
 	}
 	if err != nil {
 		return "", errors.Join(err, os.RemoveAll(profile))
