@@ -38,8 +38,8 @@ func imagesOf(services []model.Service) string {
 	return strings.Join(images, " ")
 }
 
-// answering runs a command line at a terminal, gives each question one answer, and returns what was shown.
-func (r *rig) answering(answer string, code int, line string) string {
+// answering starts a session at a terminal, gives each question one answer, and returns what was shown.
+func (r *rig) answering(answer string, code int) string {
 	r.Helper()
 	keyboard, terminal, err := pty.Open()
 	r.must(err)
@@ -56,11 +56,11 @@ func (r *rig) answering(answer string, code int, line string) string {
 		}
 		shown <- all.String()
 	}()
-	got := Main(strings.Fields(line), terminal, io.Discard, terminal)
+	got := Main([]string{"run", "-p", "task"}, terminal, io.Discard, terminal)
 	r.must(terminal.Close())
 	text := <-shown
 	if got != code {
-		r.Fatalf("forge %s exited with %d, and not %d:\n%s", line, got, code, text)
+		r.Fatalf("forge exited with %d, and not %d:\n%s", got, code, text)
 	}
 	return text
 }
@@ -102,7 +102,7 @@ func TestAComposeFileStartsNothingUntilItIsAccepted(t *testing.T) {
 	r.forge(0, "run -p task").says("(db, redis) are not started unasked", "--service all")
 	same(r, starts.one().Services, nil)
 
-	r.inOrder(r.answering("y", 0, "run -p task"), "db: postgres:17", `command: ["postgres" "-F"]`, "left out: privileged", "app (built", "Start them")
+	r.inOrder(r.answering("y", 0), "db: postgres:17", `command: ["postgres" "-F"]`, "left out: privileged", "app (built", "Start them")
 	same(r, imagesOf(starts.one().Services), "postgres:17 valkey")
 	r.commitCompose(strings.Replace(composeFile, "[5432]", "[5433]", 1))
 	r.forge(0, "run -p task").says("left out: privileged")
@@ -113,10 +113,10 @@ func TestAComposeFileStartsNothingUntilItIsAccepted(t *testing.T) {
 		r.forge(0, "run -p task").says("have changed since you accepted them")
 		same(r, starts.one().Services, nil)
 	}
-	r.inOrder(r.answering("n", 0, "run -p task"), "Start them")
+	r.inOrder(r.answering("n", 0), "Start them")
 	same(r, starts.one().Services, nil)
 	r.commitCompose("not: [even YAML")
-	r.lacks(r.answering("y", 0, "run -p task"), "compose.yaml")
+	r.lacks(r.answering("y", 0), "compose.yaml")
 	same(r, starts.one().Services, nil)
 }
 
@@ -159,9 +159,9 @@ func TestANameDoesNotCoverAnImageThatAnAgentHasPutBehindIt(t *testing.T) {
 
 	checkOut("changed", func() { r.commitCompose(strings.Replace(composeFile, "valkey", "private/image", 1)) })
 	refused := r.forge(exitNotStarted, "run -p task").says("redis: private/image", "an agent may have changed", "branch changed")
-	r.answering("n", exitNotStarted, "run -p task")
+	r.answering("n", exitNotStarted)
 	starts.none()
-	r.answering("y", 0, "run -p task")
+	r.answering("y", 0)
 	same(r, imagesOf(starts.one().Services), "postgres:17 private/image")
 	r.forge(exitNotStarted, "run -p task")
 

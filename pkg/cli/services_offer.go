@@ -74,7 +74,7 @@ func findUsualServices(ctx context.Context, e *env, environment model.Environmen
 	if len(found.project.Opened) == 0 && found.project.File != "" {
 		return found, errors.New(whatIsThere(found.project))
 	}
-	found.skipped = append(skipped, unfit...)
+	found.skipped = slices.Concat(skipped, unfit)
 	if found.chosen, err = found.project.Choose(fit...); err != nil {
 		return found, err
 	}

@@ -46,7 +46,7 @@ func (r *reader) envFile(file, format string, values map[string]string) error {
 		return err
 	}
 	var statement string
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
 		statement += line
 		if err := r.budget.spend(substitutionCost(statement)); err != nil {
 			return err

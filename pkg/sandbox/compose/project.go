@@ -163,6 +163,7 @@ func (r *reader) load(file string) (names []string, err error) {
 
 // readEntry reports false for a service that an override has removed.
 func (r *reader) readEntry(e *entry) (isThere bool, err error) {
+	defer refusePanic(&err)
 	if isThere, err = r.define(e, takenKeys); err != nil {
 		// A fault must not hide that a service is built or in a profile, for then `all` would choose it.
 		notes := r.leftOut

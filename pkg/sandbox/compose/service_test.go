@@ -141,7 +141,7 @@ func TestAnUntrackedFolderStartsEmpty(t *testing.T) {
 func TestVariablesAreOnlyThoseGiven(t *testing.T) {
 	t.Setenv("MINE", "leak")
 	content := db(`env_file: [a.env, {path: raw.env, format: raw}], environment: ["A=${MINE}", MINE, "B=${MINE:-usual}", "C=$GIVEN", GIVEN, OVER=2]`)
-	content["a.env"] = "# note\r\nOVER=1\r\nexport D=\"x\r\n${OVER}\"\r\n\r\nE=$MINE${GIVEN}\r\nMINE"
+	content["a.env"] = "# note\rOVER=1\r\nexport D=\"x\r\n${OVER}\"\r\n\r\nE=$MINE${GIVEN}\r\nMINE"
 	content["raw.env"], content[".env"] = `F="$A"`, "MINE=leak"
 	project := mustRead(t, content, "GIVEN=g")
 	got, leftOut := chosen(t, project, "db")
