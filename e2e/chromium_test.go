@@ -32,7 +32,9 @@ test("a click", async ({page}) => {
 
 func TestPlaywrightAndPuppeteerFindTheSandboxsBrowser(t *testing.T) {
 	t.Parallel()
-	const setUp = "npm install && npx playwright install && pip install -r requirements.txt && python -m playwright install chromium"
+	// Chromium runs in the set-up too, so each session starts with the certificates of another door.
+	const setUp = "npm install && npx playwright install && pip install -r requirements.txt && python -m playwright install chromium" +
+		" && node shoot.js playwright"
 	u := common.inRepository(t).commits(map[string]string{
 		"package.json": `{"dependencies": {"@playwright/test": "1.66.1", "puppeteer": "26.3.0", "puppeteer-19": "npm:puppeteer@19.11.1",
 			"playwright-40": "npm:playwright-core@1.40.1", "playwright-47": "npm:playwright-core@1.47.2",

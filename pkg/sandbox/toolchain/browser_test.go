@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"forge/pkg/model"
+	"forge/pkg/text/problem"
 )
 
 func TestTheBrowserJoinsTheLanguages(t *testing.T) {
@@ -50,5 +51,12 @@ func TestAProjectThatDrivesABrowserIsToldOfOne(t *testing.T) {
 		if choice, _ := project.Choose([]string{model.Browser}); len(choice.Notices) > 0 || !slices.Contains(choice.Names, model.Browser) {
 			t.Errorf("with the browser, %s gave %+v", c.text, choice)
 		}
+	}
+}
+
+func TestAFlagThatForgeSuggestsKeepsTheBrowser(t *testing.T) {
+	_, err := committed(t, ".", files{".nvmrc": "22", ".node-version": "20"}).Choose([]string{model.Browser})
+	if err == nil || !strings.Contains(problem.From(err).Remedy, "`--toolchain browser,node@") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -85,30 +85,24 @@ type Choice struct {
 // Choose returns the tools for a sandbox. given is the user's list, as NAME or NAME@VERSION, or nil for all that the project needs.
 // A language in it brings those of its tools that the project uses.
 func (p *Project) Choose(given []string) (Choice, error) {
-	choice, err := p.chooseLanguages(LanguagesIn(given))
-	if err == nil {
-		p.addBrowser(&choice, given)
-	}
-	return choice, err
-}
-
-func (p *Project) chooseLanguages(given []string) (Choice, error) {
-	choice := Choice{Toolchain: model.Toolchain{}.With(given...)}
+	named := LanguagesIn(given)
+	choice := Choice{Toolchain: model.Toolchain{}.With(named...)}
 	for _, n := range p.needs {
-		if !n.overruled && (given == nil || slices.Contains(choice.Names, model.ToolNamed(n.tool).Language)) {
+		if !n.overruled && (named == nil || slices.Contains(choice.Names, model.ToolNamed(n.tool).Language)) {
 			choice.Toolchain = choice.With(n.tool)
 		}
 	}
-	if given == nil || len(given) > 0 {
-		choice.Notices = append(slices.Compact(slices.Sorted(slices.Values(p.unread))), p.leftOut(given)...)
+	if named == nil || len(named) > 0 {
+		choice.Notices = append(slices.Compact(slices.Sorted(slices.Values(p.unread))), p.leftOut(named)...)
 	}
 	languages := slices.DeleteFunc(slices.Clone(choice.Names), func(name string) bool { return languageOf(name) != name })
-	if given == nil {
-		given = languages
+	whole := given
+	if named == nil {
+		whole = slices.Concat(given, languages)
 	}
 	var summary []string
 	for _, name := range languages {
-		picks, err := p.pickLanguage(name, choice.Names, given)
+		picks, err := p.pickLanguage(name, choice.Names, whole)
 		if err != nil {
 			return Choice{}, err
 		}
@@ -123,6 +117,7 @@ func (p *Project) chooseLanguages(given []string) (Choice, error) {
 		}
 	}
 	choice.Summary = strings.Join(summary, ", ")
+	p.addBrowser(&choice, given)
 	return choice, nil
 }
 
