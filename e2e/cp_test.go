@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"forge/e2e/internal/scripted"
 )
 
 func TestFilesGoInAndOutAndTheSummaryNamesWhatIsLost(t *testing.T) {
@@ -45,18 +47,36 @@ func TestFilesGoInAndOutAndTheSummaryNamesWhatIsLost(t *testing.T) {
 	u.forge("cp", name+":dist", outside).exits(1, "is not running", "forge checkout "+name)
 }
 
-func TestAPastedImageReachesTheModel(t *testing.T) {
-	t.Parallel()
-	u, server := common.inRepository(t).withScript()
+// droppedImage returns what a terminal sends for a screenshot, and how the image begins in a request.
+// That is its signature and size, which stay the same if an agent encodes it afresh.
+func droppedImage(t *testing.T) (keys, encoded string) {
 	var picture bytes.Buffer
 	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 37, 21))))
 	file := filepath.Join(t.TempDir(), "Screenshot at 9.41.07\u202fAM.png")
 	must(t, os.WriteFile(file, picture.Bytes(), 0o600))
+	return "\x1b[200~" + strings.ReplaceAll(file, " ", `\ `) + " \x1b[201~", base64.StdEncoding.EncodeToString(picture.Bytes()[:24])
+}
 
+func TestAPastedImageReachesTheModel(t *testing.T) {
+	t.Parallel()
+	u, server := common.inRepository(t).withScript()
+	keys, encoded := droppedImage(t)
 	s := u.atTerminal("--name", "looker").shows("bypass permissions on")
-	s.types("\x1b[200~" + strings.ReplaceAll(file, " ", `\ `) + " \x1b[201~").shows("[Image #1]").enters("What is this?").shows("Done.")
-	// The signature and the size are the first 24 bytes, which stay the same if the agent encodes it afresh.
-	contains(t, lastTurn(server, "/v1/messages"), `"type":"image"`, base64.StdEncoding.EncodeToString(picture.Bytes()[:24]))
+	s.types(keys).shows("[Image #1]").enters("What is this?").shows("Done.")
+	contains(t, lastTurn(server, "/v1/messages"), `"type":"image"`, encoded)
 	s.enters("/exit").shows("the agent got what you pasted").shows("nothing changed").exits(0)
 	u.forge("logs", "looker").exits(0, "AM.png, which was pasted")
+}
+
+func TestOtherAgentsGiveAPastedImageToAModelThatSees(t *testing.T) {
+	t.Parallel()
+	for _, a := range otherAgents() {
+		server := startModels(t, []scripted.Model{{Name: toolModel, Tools: true, Vision: true}})
+		u := common.inRepository(t).with("OLLAMA_HOST=" + server.URL())
+		keys, encoded := droppedImage(t)
+		u.forge("--agent", a.name, "--", "--version").exits(0) // A terminal would not wait for the build.
+		s := u.atTerminal("--agent", a.name).shows(a.ready).types(keys).shows("[Image").enters("What is this?").shows("Done.")
+		contains(t, lastTurn(server, a.route), encoded)
+		s.enters("/exit").exits(0)
+	}
 }

@@ -49,6 +49,8 @@ type Upstream struct {
 	// Runs is the model that Ollama runs for the session's, and Window its context, or 0 if that is not known.
 	Runs   string `json:"runs"`
 	Window int    `json:"window"`
+	// Vision says that Runs takes images.
+	Vision bool `json:"vision,omitempty"`
 }
 
 // Ending is how a run came to its end.

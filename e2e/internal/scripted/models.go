@@ -21,6 +21,7 @@ const architecture = "llama"
 type Model struct {
 	Name       string // with or without a tag
 	Tools      bool   // whether it has the tools capability
+	Vision     bool   // whether it has that of taking images
 	RemoteHost string // set to pose as a stub for a model that runs elsewhere
 }
 
@@ -29,10 +30,14 @@ func (m Model) taggedName() string { return model.ParseName(m.Name).DisplayShort
 func (m Model) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(m.taggedName()))) }
 
 func (m Model) capabilities() []model.Capability {
+	all := []model.Capability{model.CapabilityCompletion}
 	if m.Tools {
-		return []model.Capability{model.CapabilityCompletion, model.CapabilityTools}
+		all = append(all, model.CapabilityTools)
 	}
-	return []model.Capability{model.CapabilityCompletion}
+	if m.Vision {
+		all = append(all, model.CapabilityVision)
+	}
+	return all
 }
 
 func (m Model) remoteModel() string {

@@ -68,6 +68,8 @@ type Place struct {
 	Session, Dir, Branch, Base, Model string
 	// Window is the model's context, or 0 if that is not known.
 	Window int
+	// Vision says that the model takes images.
+	Vision bool
 	// Local and Anthropic say what stands behind the model's door. With Anthropic, Model may be empty or an alias.
 	Local, Anthropic bool
 	Plan             bool

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/types/model"
 
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
@@ -48,6 +50,8 @@ type Fit struct {
 	Window int
 	// Digest is set if Window rests on the server's default, which may have changed since it was seen.
 	Digest string
+	// Vision says that it takes images.
+	Vision bool
 }
 
 var fixedWindow = pattern.Lazy(`(?m)^num_ctx\s+(\d+)\s*$`)
@@ -88,7 +92,9 @@ func Widen(ctx context.Context, address, name string, wanted int, memory *Memory
 	trained, fixed := windows(details)
 	enough := cmp.Or(wanted, DefaultWindow)
 	enough = min(enough, cmp.Or(trained, enough))
-	plain, derived := Fit{Runs: name, Window: fixed}, Fit{Runs: derivedName(parent, enough), Window: enough}
+	vision := slices.Contains(details.Capabilities, model.CapabilityVision)
+	plain := Fit{Runs: name, Window: fixed, Vision: vision}
+	derived := Fit{Runs: derivedName(parent, enough), Window: enough, Vision: vision}
 	if fixed == 0 {
 		plain.Window, plain.Digest = memory.Served[parent.Digest], parent.Digest
 	}

@@ -48,7 +48,7 @@ func (pl *Planner) chooseModel(ctx context.Context, caller Caller, p *plan) (err
 	if p.Program.NeedsModel && fit.Window > 0 && fit.Window < ollama.SmallWindow {
 		caller.Notice(fmt.Sprintf("%d tokens of context is little for an agent, so it may lose track of its task", fit.Window))
 	}
-	p.server = model.Upstream{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window}
+	p.server = model.Upstream{URL: p.OllamaURL, Runs: fit.Runs, Window: fit.Window, Vision: fit.Vision}
 	go pl.load(p.OllamaURL, fit)
 	return nil
 }

@@ -49,7 +49,7 @@ func (s *Scanner) Pass(input []byte) (out []byte) {
 			out, input = s.seek(out, input)
 			continue
 		}
-		s.held, input = append(s.held, input...), nil
+		s.held = append(s.held, input...)
 		text, _, _ := bytes.Cut(s.held[s.from:], []byte{esc})
 		rest := s.held[s.from+len(text):]
 		switch {
