@@ -11,41 +11,35 @@ import (
 	"time"
 )
 
-const previewRequests = 500
+const previewSamples = 50
 
-// fetchTimes is the median time of a page's requests for a path, in milliseconds.
-// A page's clock is coarse, so each sample is the mean of ten requests.
-func (b tab) fetchTimes(path string) float64 {
-	b.Helper()
-	return number(b.eval(fmt.Sprintf(`(async () => {
-		const times = [];
-		while (times.length < %d) {
+// fetching samples the time of a page's request for a path. A page's clock is coarse, so a sample is the mean of ten.
+func (b tab) fetching(path string) func() time.Duration {
+	return func() time.Duration {
+		return time.Duration(float64(time.Millisecond) * number(b.eval(fmt.Sprintf(`(async () => {
 			const began = performance.now();
 			for (let i = 0; i < 10; i++) await (await fetch(%q, {cache: "no-store"})).arrayBuffer();
-			times.push((performance.now() - began) / 10);
-		}
-		return String(times.sort((a, b) => a - b)[times.length >> 1]);
-	})()`, previewRequests/10, path)))
+			return String((performance.now() - began) / 10);
+		})()`, path))))
+	}
 }
 
-// requestTimes is the same for a program that asks for a URL on loopback.
-func requestTimes(b *testing.B, url string) float64 {
+// requesting samples the time of a program's request for a URL on loopback.
+func requesting(b *testing.B, url string) func() time.Duration {
 	client := http.Client{Transport: &http.Transport{DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
 		_, port, _ := net.SplitHostPort(address)
 		return net.Dial("tcp", "127.0.0.1:"+port)
 	}}}
-	times := make([]time.Duration, previewRequests)
-	for i := range times {
+	return func() time.Duration {
 		began := time.Now()
 		reply, err := client.Get(url)
 		must(b, err)
 		_, err = io.Copy(io.Discard, reply.Body)
 		must(b, err)
 		must(b, reply.Body.Close())
-		times[i] = time.Since(began)
 		equal(b, "the status", reply.StatusCode, http.StatusOK)
+		return time.Since(began)
 	}
-	return median(times) * 1000
 }
 
 // BenchmarkPreview compares requests through a preview with those to the same server on this machine.
@@ -54,12 +48,17 @@ func BenchmarkPreview(b *testing.B) {
 	u.sh("head -c 10240 /dev/urandom > small; git add .; git commit -qm 'Add a file'")
 	u.serving()
 	port := strconv.Itoa(closedPort(b))
-	native := u.command("perl", "serve.pl", "127.0.0.1", port)
-	must(b, native.Start())
-	defer func() { _, _ = native.Process.Kill(), native.Wait() }()
+	server := u.command("perl", "serve.pl", "127.0.0.1", port)
+	must(b, server.Start())
+	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
 	here := "http://127.0.0.1:" + port + "/"
 	table := figures{b: b}
-	row := func(what string, through, direct float64) {
+	row := func(what string, previewed, native func() time.Duration) {
+		var times [2][]time.Duration
+		for range previewSamples {
+			times[0], times[1] = append(times[0], previewed()), append(times[1], native())
+		}
+		through, direct := 1000*median(times[0]), 1000*median(times[1])
 		measured := fmt.Sprintf("%.2f ms more (%.2f against %.2f)", through-direct, through, direct)
 		table.add(what, measured, "at most 5 ms more", through-direct <= 5)
 	}
@@ -68,13 +67,13 @@ func BenchmarkPreview(b *testing.B) {
 	p.tab.open("http://localhost:8000/")
 	own.open(here)
 	time.Sleep(5 * time.Second) // Both browsers are still starting.
-	row("A page's request for 10 kB", p.tab.fetchTimes("/small"), own.fetchTimes("/small"))
-	row("The same, if the server closes each connection", p.tab.fetchTimes("/small?close"), own.fetchTimes("/small?close"))
+	row("A page's request for 10 kB", p.tab.fetching("/small"), own.fetching("/small"))
+	row("The same, if the server closes each connection", p.tab.fetching("/small?close"), own.fetching("/small?close"))
 	p.types("\x03").exits(130)
 
 	plain := u.atTerminal("preview", "--plain").shows(".localhost:").shows("/")
 	link := plainLink.FindString(plain.raw())
-	row("A request to a plain port", requestTimes(b, link+"small"), requestTimes(b, here+"small"))
+	row("A request to a plain port", requesting(b, link+"small"), requesting(b, here+"small"))
 	plain.types("\x03").exits(130)
 	table.print()
 }

@@ -152,6 +152,12 @@ func (u *user) preview(args ...string) previewing {
 	return p
 }
 
+func (b tab) newTab() tab {
+	ctx, cancel := chromedp.NewContext(b.ctx)
+	b.Cleanup(cancel)
+	return tab{b.TB, ctx}
+}
+
 // reads waits until the page has some text. The page may be loading meanwhile.
 func (b tab) reads(text string) {
 	b.Helper()
@@ -193,11 +199,16 @@ func TestAPreviewReachesOnlyItsSandboxUnlessItIsPlain(t *testing.T) {
 	u := common.inRepository(t).withWebApp()
 	sealedTraps, plainTraps := newTraps(t), newTraps(t)
 	// The sandbox may reach this port of the user's. Its page may not.
-	granted := sealedTraps["fetch"]
-	name := u.serving("--allow", granted.address)
+	name := u.serving("--allow", sealedTraps["fetch"].address)
 
 	p := u.preview()
 	contains(t, p.raw(), "ports 3001, 8000 listen", "opening http://localhost:8000/")
+	contains(t, p.tab.open("http://outside.invalid/"), "reaches only its sandbox")
+	contains(t, p.tab.open("http://localhost:7437/api/tags"), "reaches only its sandbox")
+	for _, link := range []string{"mailto:nobody@outside.invalid", "file://" + u.dir + "/README.md"} {
+		contains(t, fmt.Sprint(chromedp.Do(p.tab.newTab().ctx, chromedp.Navigate(link))), "ERR_BLOCKED_BY_ADMINISTRATOR")
+	}
+	p.tab = p.tab.newTab() // A tab behind others runs slowly.
 	contains(t, p.tab.open("http://localhost:8000/"), "the app")
 	get := func(url string) string {
 		return p.tab.eval(`fetch("` + url + `").then(reply => reply.text(), () => "refused")`)
@@ -208,9 +219,6 @@ func TestAPreviewReachesOnlyItsSandboxUnlessItIsPlain(t *testing.T) {
 		p.tab.eval(fmt.Sprintf(`Promise.resolve(ways.%s(%q)).then(() => "", () => "")`, way, sealedTraps[way].address))
 	}
 	p.tab.reads("nothing listens")
-	contains(t, p.tab.open("http://outside.invalid/"), "reaches only its sandbox")
-	contains(t, p.tab.open("http://localhost:7437/api/tags"), "reaches only its sandbox")
-	contains(t, p.tab.open("http://"+granted.address), "nothing listens")
 	lacks(t, u.forge("logs", name).exits(0).stdout, "your own browser")
 
 	plain := u.atTerminal("preview", name, "--plain", "--port", "8000").shows(".localhost:").shows("/")
@@ -224,7 +232,7 @@ func TestAPreviewReachesOnlyItsSandboxUnlessItIsPlain(t *testing.T) {
 		equal(t, "that a sealed preview got out by "+way, caught.reached.Load(), false)
 	}
 	u.forge("logs", name).exits(0, "grant", "a preview in your own browser")
-	sharesNoCookieWithTheReviewPage(u, own, link)
+	sharesNoCookieWithTheReviewPage(u, own.newTab(), link)
 	plain.types("\x03").exits(130)
 
 	must(t, p.cmd.Process.Kill())

@@ -108,7 +108,7 @@ func (b Browser) newProfile(p *proxy) (string, error) {
 	return profile, nil
 }
 
-// flags seal the browser by themselves. If it ignores the profile, or a policy names another proxy, it reaches nothing at all.
+// flags seal the browser by themselves. If it ignores the profile, or a policy names another proxy, no page loads.
 func flags(p *proxy, profile string) []string {
 	flags := []string{
 		"--user-data-dir=" + profile,
