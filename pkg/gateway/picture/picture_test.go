@@ -37,7 +37,8 @@ func asJPEG(pixels image.Image) []byte {
 
 func chunk(kind string, content []byte) []byte {
 	body := append([]byte(kind), content...)
-	return binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), body...), crc32.ChecksumIEEE(body))
+	length := binary.BigEndian.AppendUint32(nil, uint32(len(content))) // #nosec G115 -- a few bytes
+	return binary.BigEndian.AppendUint32(append(length, body...), crc32.ChecksumIEEE(body))
 }
 
 // claiming is the start of a PNG of any size.

@@ -19,7 +19,7 @@ func TestTheBrowserJoinsTheLanguages(t *testing.T) {
 		languages, _ := model.ParseToolchains(without)
 		got, _ := project.Choose(given)
 		want, _ := project.Choose(languages)
-		if got.Toolchain.String() != "browser, "+want.Toolchain.String() || got.Summary != want.Summary+", browser (your choice)" {
+		if got.String() != "browser, "+want.String() || got.Summary != want.Summary+", browser (your choice)" {
 			t.Errorf("%s gave %s (%s)", list, got.Toolchain, got.Summary)
 		}
 		if command := project.InstallCommand(given); command == "" || command != project.InstallCommand(languages) {
