@@ -1,9 +1,8 @@
 # Makes a service of PARENT, and runs none of its code. This is a Go template.
 ARG PARENT
-# WORKDIR makes a folder only where there is none, and COPY needs one.
 FROM ${PARENT} AS image
-{{range .Seeded}}WORKDIR {{.}}
-{{end}}
+# COPY fails on a folder that is not there.
+ADD folders.tar /
 FROM ${PARENT}
 # A mount hides what the image has in a folder, so the guest fills each from this copy.
 {{range .Seeded}}COPY --from=image --chown=1000:1000 ["{{.}}", "/.forge-seeds{{.}}"]

@@ -123,7 +123,7 @@ func TestAPostgresAppGoesFromAnIssueToACheckedPR(t *testing.T) {
 		"The service `db` runs at that host name, on port 5432 and localhost:543", "the tests pass", "db exited with")
 	contains(t, lastPrompt(model), "could not start: the service db exited with", "syntax error")
 	u.forge("review", "2").exits(0, "done boolean", "passed on")
-	u.forge("check", "2", "--service", "db").exits(1)
+	u.forge("check", "2", "--service", "none").exits(1, "failed on")
 }
 
 func TestServicesGoWithTheirSandbox(t *testing.T) {

@@ -5,7 +5,7 @@ type Service struct {
 	Name string `json:"name"`
 	// Aliases are further host names that it answers at.
 	Aliases []string `json:"aliases,omitempty"`
-	// It runs in Image, or else in forge's own image with Package installed.
+	// It runs in Image, or else in forge's own image with Package installed, which is a list as --package takes it.
 	Image   string `json:"image,omitempty"`
 	Package string `json:"package,omitempty"`
 	// Entrypoint and Command are the image's if nil. As in Compose, an Entrypoint also drops the image's Command.

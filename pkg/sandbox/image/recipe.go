@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -164,11 +165,12 @@ func (r recipe) context(extra map[string]string) (*bytes.Buffer, error) {
 		Seeded              []string
 	}{Prefix: r.prefix, Env: r.env, Runs: r.script != "", Seeded: r.seeded}
 	if r.dockerfile == serviceName {
-		root, err := serviceRoot(files["forge-guest"], r.links)
-		if err != nil {
+		root, rootErr := serviceRoot(files["forge-guest"], r.links)
+		folders, err := serviceFolders(r.seeded)
+		if err = errors.Join(err, rootErr); err != nil {
 			return nil, err
 		}
-		files = map[string]string{"Dockerfile": files["Dockerfile"], "root.tar": root}
+		files = map[string]string{"Dockerfile": files["Dockerfile"], "root.tar": root, "folders.tar": folders}
 	}
 	if r.source != nil {
 		fields.Source = r.source.tag

@@ -7,16 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/service"
+	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 )
 
 const serviceName = "service"
+
+var packageFlag = pattern.Lazy(`--package \S+@`)
 
 // Service is a service whose image is there.
 type Service struct {
@@ -52,7 +54,8 @@ func (b *Builder) serviceParent(ctx context.Context, options model.ImageOptions,
 	if s.Image != "" {
 		return b.pull(ctx, s.Image, "the Compose file", report)
 	}
-	if isOdd(s.Package) {
+	packages, err := model.ParsePackages(s.Package)
+	if err != nil || len(packages) == 0 {
 		return nil, problem.New("the service "+s.Name+" has no image", "Give it an `image` in the Compose file.")
 	}
 	options.MicromambaImage = cmp.Or(options.MicromambaImage, model.DefaultMicromambaImage)
@@ -60,13 +63,11 @@ func (b *Builder) serviceParent(ctx context.Context, options model.ImageOptions,
 	if err != nil {
 		return nil, err
 	}
-	all := newLayers(base, base, model.Toolchain{})
-	installed := all.addPackage(all.basics(), s.Package)
+	installed := newLayers(base, base, model.Toolchain{Packages: packages}).project()
 	if err := b.ensure(ctx, options, installed, report); err != nil {
 		// The download is shared with --package, whose remedy names that flag.
 		failure := problem.From(err)
-		name, _, _ := strings.Cut(s.Package, "@")
-		return nil, problem.New(failure.Cause, strings.Replace(failure.Remedy, "--package "+name, "--service "+s.Name, 1))
+		return nil, problem.New(failure.Cause, packageFlag().ReplaceAllLiteralString(failure.Remedy, "--service "+s.Name+"@"))
 	}
 	b.repeatNotices(installed, report)
 	return installed, nil
@@ -83,5 +84,17 @@ func serviceRoot(guest string, links []string) (string, error) {
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link[1:], Linkname: to, Mode: 0o777}))
 	}
 	err = errors.Join(err, writeErr, archive.Close())
+	return packed.String(), err
+}
+
+func serviceFolders(folders []string) (string, error) {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	for _, folder := range folders {
+		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: folder[1:] + "/", Mode: 0o755}); err != nil {
+			return "", err
+		}
+	}
+	err := archive.Close()
 	return packed.String(), err
 }

@@ -15,23 +15,24 @@ import (
 
 // known is a service that needs no Compose file. It comes from conda-forge, as the tools do, and docker/services starts it.
 type known struct {
-	name, pkg, version string
-	aliases            []string
-	port               uint16
-	variables          []string
+	// packages have a %[1]s for the version.
+	name, packages, version string
+	aliases                 []string
+	port                    uint16
+	variables               []string
 }
 
 func allKnown() []known {
 	return []known{
-		{"mysql", "mysql", "8.4", nil, 3306, []string{
+		{"mysql", "mysql-server@%[1]s,mysql-client@%[1]s", "8.4", nil, 3306, []string{
 			"DATABASE_URL=mysql://root@127.0.0.1:3306/app", "MYSQL_URL=mysql://root@127.0.0.1:3306/app",
 			"MYSQL_HOST=127.0.0.1", "MYSQL_PORT=3306", "MYSQL_USER=root", "MYSQL_DATABASE=app",
 		}},
-		{"postgres", "postgresql", "17", []string{"postgresql"}, 5432, []string{
+		{"postgres", "postgresql@%[1]s", "17", []string{"postgresql"}, 5432, []string{
 			"DATABASE_URL=postgresql://postgres:postgres@localhost:5432/app",
 			"PGHOST=localhost", "PGPORT=5432", "PGUSER=postgres", "PGPASSWORD=postgres", "PGDATABASE=app",
 		}},
-		{"redis", "redis-server", "8", nil, 6379, []string{"REDIS_URL=redis://localhost:6379", "REDIS_HOST=localhost", "REDIS_PORT=6379"}},
+		{"redis", "redis-server@%[1]s", "8", nil, 6379, []string{"REDIS_URL=redis://localhost:6379", "REDIS_HOST=localhost", "REDIS_PORT=6379"}},
 	}
 }
 
@@ -56,7 +57,7 @@ func Known(entry string) (model.Service, bool, error) {
 		}
 		script, err := fs.ReadFile(forge.Files(), "docker/services/"+k.name+".sh")
 		return model.Service{
-			Name: k.name, Aliases: k.aliases, Package: k.pkg + "@" + cmp.Or(version, k.version),
+			Name: k.name, Aliases: k.aliases, Package: fmt.Sprintf(k.packages, cmp.Or(version, k.version)),
 			Entrypoint: []string{"sh", "-ec", string(script)}, Writable: []string{"/data"},
 			// Its own client, run by `services exec`, then needs no options.
 			Env: k.variables, Variables: k.variables, Ports: []model.ServicePort{{Target: k.port, Published: k.port}},

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 
 func TestTheKnownServicesRunTogether(t *testing.T) {
 	var all []model.Service
-	for entry, want := range map[string]string{"postgres@16": "postgresql@16", "Redis": "redis-server@8", "mysql@8.0": "mysql@8.0"} {
+	for entry, want := range map[string]string{"postgres@16": "postgresql@16", "Redis": "redis-server@8", "mysql@8.0": "mysql-server@8.0,mysql-client@8.0"} {
 		found, isKnown, err := Known(entry)
 		if !isKnown || err != nil || found.Package != want {
 			t.Errorf("%s: %s, %v, %v", entry, found.Package, isKnown, err)
