@@ -59,7 +59,7 @@ func listen(t *testing.T, handler http.HandlerFunc) uint16 {
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	w.Header()["Content-Type"] = nil
-	_, _ = fmt.Fprintf(w, "<html>%s %s%s", r.Host, r.RequestURI, r.Header.Get("X-Forwarded-For"))
+	_, _ = fmt.Fprintf(w, "<html>%s %s%s", r.Host, r.RequestURI, r.Header.Get("X-Forwarded-For")) // #nosec G705 -- no browser reads it
 }
 
 func newProxy(t *testing.T, s *Sandbox) *proxy {
@@ -71,12 +71,13 @@ func newProxy(t *testing.T, s *Sandbox) *proxy {
 
 // dialProxy checks the key as the browser does.
 func dialProxy(p *proxy, name string) (*tls.Conn, error) {
-	return tls.Dial("tcp", p.address, &tls.Config{ServerName: name, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+	pinned := func(state tls.ConnectionState) error {
 		if sum := sha256.Sum256(state.PeerCertificates[0].RawSubjectPublicKeyInfo); base64.StdEncoding.EncodeToString(sum[:]) != p.pin {
 			return errors.New("another key")
 		}
 		return nil
-	}})
+	}
+	return tls.Dial("tcp", p.address, &tls.Config{ServerName: name, InsecureSkipVerify: true, VerifyConnection: pinned}) // #nosec G402 -- pinned
 }
 
 // exchange sends a request's first line and Host, and returns the reply's status, type and body.
