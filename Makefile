@@ -24,6 +24,7 @@ SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|Promo
 SLOW := $(SLOW)|AutoFollows|AJobFailsWhenOllamaGoesAway|AnEngineThatHangsOnARemoval
 SLOW := $(SLOW)|LFSContentOutlives|LFSPublishesNothing|ALaterRunGetsOnlyTheLFS
 SLOW := $(SLOW)|ARevisionAndItsCheck|ASessionOutlastsRewritten|AClonesOwnLimits|AfterARebaseTheUsersNewer|ASessionsDiff
+SLOW := $(SLOW)|MySQLRuns|PlaywrightAndPuppeteer|OtherAgentsGiveAPastedImage
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
