@@ -28,12 +28,15 @@ func (g *Gateway) attach(w http.ResponseWriter, r *http.Request, repo *gitea.Rep
 	if len(file) > model.MaxPicture {
 		return picture.ErrTooLarge
 	}
+	// One that is refused or sent again costs as much to decode, so each counts as a post.
+	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+		return err
+	}
 	clean, err := picture.Reencode(r.Context(), file)
 	if err != nil {
 		return err
 	}
-	// The same picture can be sent without end, so each time counts as a post.
-	if err := g.session.Budget.Spend(budget.Posts, 1); err != nil {
+	if err := g.session.Budget.Spend(budget.Pushed, int64(len(clean.Data))); err != nil {
 		return err
 	}
 	// A picture must not exist without its entry in the record.

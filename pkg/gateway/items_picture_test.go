@@ -15,6 +15,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/gitea/giteatest"
 	"forge/pkg/model"
+	"forge/pkg/model/budget"
 	"forge/pkg/supervisor/store"
 )
 
@@ -61,6 +62,14 @@ func TestPicturesAreBoundedAndRecorded(t *testing.T) {
 	if refs := server.Refs("app"); len(refs) != gitea.MaxPictures {
 		t.Errorf("the forge has %d refs", len(refs))
 	}
+
+	thrifty := ann
+	thrifty.Budget = NewMeter(budget.Amounts{budget.Posts: 1}, func(*Exceeded) {})
+	sends(thrifty, pictureOfWidth(1)[:45], model.Deny, "cannot be read")
+	sends(thrifty, pictureOfWidth(1)[:45], model.Deny, "has reached")
+	thrifty.Budget = NewMeter(budget.Amounts{budget.Pushed: 100}, func(*Exceeded) {})
+	sends(thrifty, pictureOfWidth(1), model.Allow, first)
+	sends(thrifty, pictureOfWidth(1), model.Deny, "has reached")
 
 	other, check := ann, ann
 	other.Name, check.Repository = "an", nil

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"image/draw"
 	_ "image/gif" // registers the decoder, which reads only the first frame
 	"image/jpeg"
 	"image/png"
+	"runtime/debug"
+	"slices"
 
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/turns"
@@ -18,12 +21,20 @@ import (
 )
 
 const (
-	// maxPixels bounds memory. The costliest format, a progressive JPEG in CMYK, takes 28 bytes for each.
-	maxPixels = 16_000_000
-	maxSide   = 16_384
+	// These bound memory. A plain picture takes at most 8 bytes for each pixel, and a costly one 28.
+	maxPixels       = 16_000_000
+	maxCostlyPixels = 4_000_000
+	maxSide         = 16_384
+	// largePixels is the size past which a picture's memory goes back to the system at once.
+	largePixels = 1_000_000
 	// maxScans bounds time. Each scan of a JPEG visits the whole picture, and can be a few bytes long.
-	maxScans    = 64
-	startOfScan = "\xff\xda"
+	maxScans      = 64
+	maxPlainScans = 8
+	startOfScan   = "\xff\xda"
+	// progressiveFrame is that frame's marker, and the first byte of its length.
+	progressiveFrame = "\xff\xc2\x00"
+	// A PNG's header names itself at headerAt, and says at interlaceAt whether it is interlaced.
+	headerAt, interlaceAt = 12, 28
 )
 
 // decoding is shared by all sessions, so that the supervisor holds the pixels of one picture at a time.
@@ -45,7 +56,14 @@ type Picture struct {
 
 // Reencode returns a JPEG for a JPEG, and a PNG for a PNG or a GIF.
 func Reencode(ctx context.Context, file []byte) (Picture, error) {
-	if err := checkCost(file); err != nil {
+	header, format, err := image.DecodeConfig(bytes.NewReader(file))
+	if errors.Is(err, image.ErrFormat) {
+		return Picture{}, refuse("only a PNG, a JPEG or a GIF can be attached", "Take a screenshot of it as a PNG.")
+	}
+	if err != nil {
+		return Picture{}, damaged(err)
+	}
+	if err := checkCost(file, format, header); err != nil {
 		return Picture{}, err
 	}
 	release, err := decoding.Take(ctx)
@@ -53,6 +71,14 @@ func Reencode(ctx context.Context, file []byte) (Picture, error) {
 		return Picture{}, err
 	}
 	defer release()
+	if header.Width*header.Height > largePixels {
+		// Otherwise the next picture's pixels would come on top of these.
+		defer debug.FreeOSMemory()
+	}
+	return reencode(file)
+}
+
+func reencode(file []byte) (Picture, error) {
 	decoded, format, err := image.Decode(bytes.NewReader(file))
 	if err != nil {
 		return Picture{}, damaged(err)
@@ -60,10 +86,14 @@ func Reencode(ctx context.Context, file []byte) (Picture, error) {
 	if decoded.Bounds().Empty() {
 		return Picture{}, damaged(errors.New("it has no pixels"))
 	}
-	// The copy leaves behind what cannot be seen: a palette's unused entries, and the colours of transparent pixels.
 	size := decoded.Bounds().Size()
-	pixels := image.NewRGBA(image.Rectangle{Max: size})
-	draw.Draw(pixels, pixels.Rect, decoded, decoded.Bounds().Min, draw.Src)
+	// The decoders give this type only to an opaque picture.
+	pixels, isOpaque := decoded.(*image.RGBA)
+	if !isOpaque {
+		// The copy leaves behind what cannot be seen: a palette's unused entries, and the colours of transparent pixels.
+		pixels = image.NewRGBA(image.Rectangle{Max: size})
+		draw.Draw(pixels, pixels.Rect, decoded, decoded.Bounds().Min, draw.Src)
+	}
 	var out cappedBuffer
 	if format == "jpeg" {
 		err = jpeg.Encode(&out, pixels, &jpeg.Options{Quality: 90})
@@ -73,21 +103,32 @@ func Reencode(ctx context.Context, file []byte) (Picture, error) {
 	return Picture{Format: format, Size: size, Data: out}, err
 }
 
-// checkCost decodes only the header.
-func checkCost(file []byte) error {
-	header, format, err := image.DecodeConfig(bytes.NewReader(file))
-	switch {
-	case errors.Is(err, image.ErrFormat):
-		return refuse("only a PNG, a JPEG or a GIF can be attached", "Take a screenshot of it as a PNG.")
-	case err != nil:
-		return damaged(err)
-	case max(header.Width, header.Height) > maxSide || header.Width*header.Height > maxPixels:
+func checkCost(file []byte, format string, header image.Config) error {
+	switch pixels := header.Width * header.Height; {
+	case max(header.Width, header.Height) > maxSide || pixels > maxPixels:
 		return refuse(fmt.Sprintf("the picture is %d by %d, and the limits are %d million pixels and %d on a side",
 			header.Width, header.Height, maxPixels/1_000_000, maxSide), "Show a part of the page, or scale it down.")
+	case pixels > maxCostlyPixels && isCostly(file, format, header.ColorModel):
+		return refuse(fmt.Sprintf("a progressive, interlaced, 16-bit or CMYK picture has at most %d million pixels", maxCostlyPixels/1_000_000),
+			"Save it as a plain 8-bit PNG, or scale it down.")
 	case format == "jpeg" && bytes.Count(file, []byte(startOfScan)) > maxScans:
 		return refuse(fmt.Sprintf("a JPEG has at most %d scans", maxScans), "Save it as a PNG.")
 	}
 	return nil
+}
+
+// isCostly reports whether decoding takes several times the memory or the time that a screenshot of that size does.
+func isCostly(file []byte, format string, colors color.Model) bool {
+	switch format {
+	case "jpeg":
+		return colors == color.CMYKModel || bytes.Contains(file, []byte(progressiveFrame)) ||
+			bytes.Count(file, []byte(startOfScan)) > maxPlainScans
+	case "png":
+		// The decoder also takes a header that comes later.
+		mayBeInterlaced := !bytes.HasPrefix(file[headerAt:], []byte("IHDR")) || file[interlaceAt] != 0
+		return mayBeInterlaced || slices.Contains([]color.Model{color.Gray16Model, color.RGBA64Model, color.NRGBA64Model}, colors)
+	}
+	return false
 }
 
 func damaged(err error) error {

@@ -42,9 +42,21 @@ func chunk(kind string, content []byte) []byte {
 }
 
 // claiming is the start of a PNG of any size.
-func claiming(width, height uint32) []byte {
+func claiming(width, height uint32) []byte { return claimingKind(width, height, 8, 0) }
+
+func claimingKind(width, height uint32, depth, interlace byte) []byte {
 	size := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, width), height)
-	return append([]byte("\x89PNG\r\n\x1a\n"), chunk("IHDR", append(size, 8, 6, 0, 0, 0))...)
+	return append([]byte("\x89PNG\r\n\x1a\n"), chunk("IHDR", append(size, depth, 6, 0, 0, interlace))...)
+}
+
+// claimingJPEG is the start of a JPEG that is 2000 pixels wide.
+func claimingJPEG(frame, components byte, height uint16, scans int) []byte {
+	file := binary.BigEndian.AppendUint16([]byte{0xff, 0xd8, 0xff, frame, 0, 8 + 3*components, 8}, height)
+	file = append(binary.BigEndian.AppendUint16(file, 2000), components)
+	for id := range components {
+		file = append(file, id, 0x11, 0)
+	}
+	return append(file, strings.Repeat(startOfScan+"\x00\x02", scans)...)
 }
 
 func TestOnlyWhatCanBeSeenSurvives(t *testing.T) {
@@ -102,7 +114,9 @@ func TestAPNGKeepsItsPixels(t *testing.T) {
 }
 
 func TestWhatIsRefused(t *testing.T) {
+	const baseline, progressive = 0xc0, 0xc2
 	dot := image.NewGray(image.Rect(0, 0, 1, 1))
+	interlaced := claimingKind(2000, 2001, 8, 1)
 	for _, c := range []struct {
 		file []byte
 		want string
@@ -113,6 +127,15 @@ func TestWhatIsRefused(t *testing.T) {
 		{claiming(4000, 4000), "cannot be read"},
 		{claiming(4000, 4001), "is 4000 by 4001"},
 		{claiming(maxSide+1, 1), "on a side"},
+		{claimingKind(2000, 2000, 16, 1), "cannot be read"},
+		{claimingKind(2000, 2001, 16, 0), "at most 4 million"},
+		{interlaced, "at most 4 million"},
+		{slices.Concat(interlaced[:8], chunk("tEXt", make([]byte, 20)), interlaced[8:]), "at most 4 million"},
+		{claimingJPEG(baseline, 3, 8000, maxPlainScans), "cannot be read"},
+		{claimingJPEG(progressive, 4, 2000, maxScans), "cannot be read"},
+		{claimingJPEG(progressive, 3, 2001, 1), "at most 4 million"},
+		{claimingJPEG(baseline, 4, 2001, 1), "at most 4 million"},
+		{claimingJPEG(baseline, 3, 2001, maxPlainScans+1), "at most 4 million"},
 		{append(asJPEG(dot), strings.Repeat(startOfScan, maxScans)...), "scans"},
 	} {
 		if _, err := Reencode(t.Context(), c.file); err == nil || !strings.Contains(err.Error(), c.want) {

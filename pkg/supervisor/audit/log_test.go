@@ -62,11 +62,12 @@ func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
 		call, {Session: "other", Kind: model.EventModel, Verdict: model.Allow, InputTokens: 9},
 		{Session: "s", Kind: model.EventPush, Verdict: model.Allow, Bytes: 70}, {Session: "s", Kind: model.EventPush, Verdict: model.Deny, Count: 3},
 		{Session: "s", Kind: model.EventPR, Verdict: model.Allow}, {Session: "s", Kind: model.EventComment, Verdict: model.Allow}, {Session: "s", Kind: model.EventReview, Verdict: model.Deny},
+		{Session: "s", Kind: model.EventPicture, Verdict: model.Allow, Bytes: 9},
 	} {
 		log.Add(event)
 	}
 	used, err := log.Used("s", resumed)
-	if want := (budget.Amounts{budget.Requests: 1, budget.Tokens: 105, budget.Pushed: 70, budget.Posts: 2}); err != nil || fmt.Sprint(used) != fmt.Sprint(want) {
+	if want := (budget.Amounts{budget.Requests: 1, budget.Tokens: 105, budget.Pushed: 79, budget.Posts: 3}); err != nil || fmt.Sprint(used) != fmt.Sprint(want) {
 		t.Errorf("used %v, %v", used, err)
 	}
 	receipt, err := log.Receipt(model.Session{Name: "s", StartedAt: began})

@@ -36,7 +36,10 @@ func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 			used[budget.Pushed] += t.Bytes
 		case t.Kind == model.EventCheckpoint && allowed:
 			used[budget.CheckpointRefs], used[budget.CheckpointBytes] = t.Count, t.Bytes
-		case allowed && slices.Contains([]string{model.EventPR, model.EventIssue, model.EventComment, model.EventEdit, model.EventPicture}, t.Kind):
+		case t.Kind == model.EventPicture:
+			used[budget.Posts] += t.Count
+			used[budget.Pushed] += t.Bytes
+		case allowed && slices.Contains([]string{model.EventPR, model.EventIssue, model.EventComment, model.EventEdit}, t.Kind):
 			used[budget.Posts] += t.Count
 		}
 	}
