@@ -31,10 +31,19 @@ type Image struct {
 }
 
 // imageOrCode also matches code and comments, so that an image within them is passed over.
-var imageOrCode = pattern.Lazy("(?ms:^[ \t]*```[^`\n]*$.*?(?:^[ \t]*```|\\z)|^[ \t]*~~~.*?(?:^[ \t]*~~~|\\z)|<!--.*?-->)" +
+// No branch can fail after it has passed the start of another of its kind, which would make the time quadratic.
+var imageOrCode = pattern.Lazy("(?ms:" + fenced("````") + "|" + fenced("```") + "|" + fenced("~~~") + `|<!--.*?(?:-->|\z))` +
 	"|``[^\n]+?``|`[^`\n]+`|\\\\[!`<]" +
-	`|!\[((?:\\.|[^\]\\\n])*)\]\([ \t]*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))(?:[ \t]+(?:"[^"\n]*"|'[^'\n]*'))?[ \t]*\)` +
+	`|!\[((?:\\.|[^\[\]\\\n])*)\]\([ \t]*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))(?:[ \t]+(?:"[^"\n]*"|'[^'\n]*'))?[ \t]*\)` +
 	`|(?i:<img\s(?:[^<>]*\s)?src=)(?:"([^"<>\n]+)"|'([^'<>\n]+)'|([^\s"'<>]+))[^<>]*>`)
+
+// fenced is the pattern of a block of code, which may be quoted.
+func fenced(fence string) string {
+	return `^[ \t>]*` + fence + "+[^`\n]*$" + `.*?(?:^[ \t>]*` + fence + `+|\z)`
+}
+
+// onGitHub is how a text there names a file of a branch, without the host.
+var onGitHub = pattern.Lazy(`^(?:\.\.|/[^/]+/[^/]+)/(?:raw|blob)/`)
 
 // ReplaceImages returns Markdown with what replace gives in place of each inline image and <img>.
 func ReplaceImages(markdown string, replace func(Image) string) string {
@@ -68,7 +77,7 @@ func (i Image) IsAttached() bool { return PictureLinkPattern().FindString(i.Targ
 func (i Image) File() string {
 	file := strings.TrimPrefix(i.Target, "file://")
 	extensions := []string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"}
-	isURL := strings.HasPrefix(file, "//") || strings.Contains(file, "://") || strings.Contains(file, "?")
+	isURL := strings.HasPrefix(file, "//") || strings.Contains(file, "://") || strings.Contains(file, "?") || onGitHub().MatchString(file)
 	if isURL || i.IsAttached() || !slices.Contains(extensions, strings.ToLower(path.Ext(file))) {
 		return ""
 	}

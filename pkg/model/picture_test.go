@@ -16,6 +16,10 @@ func TestTheFilesThatMarkdownShows(t *testing.T) {
 		"```a``` ![b](b.png)\n~~~\n![a](a.png)":                                                                        "b.png|",
 		"`![a](a.png)` <!-- ![a](a.png)\n--> \\![a](a.png)":                                                            "",
 		"![a](https://a.example/a.png) ![a](//a.example/a.png) ![a](../blob/main/a.png?raw=true) ![a](url) [a](a.png)": "",
+		"![a](../raw/main/a.png) ![a](/ann/app/raw/main/a.png) ![b](../b.png)":                                         "../b.png|",
+		"````md\n```\n![a](a.png)\n```\n![a](a.png)\n````\n![b](b.png)":                                                "b.png|",
+		"> ```\n> ![a](a.png)\n> ```\n> ![b](b.png)":                                                                   "b.png|",
+		"![![b](b.png) <!-- ![a](a.png)":                                                                               "b.png|",
 		"![a](" + attached + ")":                                                                                       "",
 	} {
 		got := ""
@@ -28,6 +32,12 @@ func TestTheFilesThatMarkdownShows(t *testing.T) {
 		if got != want {
 			t.Errorf("%q shows %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestAnImageBeginsAtItsLastOpening(t *testing.T) {
+	if got := ReplaceImages("![a ![b](b.png)", func(image Image) string { return image.Alt }); got != "![a b" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 func TestNoLocalPictureReachesGitHub(t *testing.T) {
 	link := model.PictureLink(strings.Repeat("a", 40), model.PictureName+".png")
-	const kept = "![a](https://example.com/a.png) `![a](a.png)`"
+	const kept = "![a](https://example.com/a.png) `![a](a.png)` ![a](../raw/main/a.png)"
 	for body, want := range map[string]string{
 		"![The form, @ann](" + link + ")":               "(picture not published: The form, @·ann)",
 		`<img src="` + link + `" width=9>`:              "(picture not published)",
