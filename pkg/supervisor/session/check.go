@@ -30,9 +30,8 @@ func (c *Checker) Check(
 		caller.Progress("running the check")
 		result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
 		if result.State == model.CheckFailed {
-			if down, _ := downServices(ctx, e.box, e.plan.Services); down != "" {
-				result.Detail += ", and " + down
-			}
+			down, _ := downServices(ctx, e.box, e.plan.Services)
+			result = withDown(result, down, e.plan.Services)
 		}
 		return err
 	})

@@ -56,7 +56,8 @@ func (p plan) boxOptions() sandbox.Options {
 
 // serviceFailure is a service that did not become ready, in the guest's words.
 type serviceFailure struct {
-	said *problem.Error
+	said     *problem.Error
+	services []model.Service
 	// usesCheckout means that a service has files from there, which an agent may have broken and can mend.
 	usesCheckout bool
 }
@@ -66,16 +67,36 @@ func (f *serviceFailure) Unwrap() error { return f.said }
 
 func (f *serviceFailure) summary() string {
 	line, _, _ := strings.Cut(f.said.Cause, "\n")
-	return strings.TrimSuffix(line, ". It printed:")
+	return fmt.Sprintf("%.300s", ui.Line(strings.TrimSuffix(line, ". It printed:")))
 }
 
 func (f *serviceFailure) asCheck(command, commit string) model.Check {
 	result := model.Check{
 		State: model.CheckBroken, Commit: commit, Command: command,
-		Detail: "could not start: " + f.summary(), Log: ui.Text(f.said.Cause + "\n" + f.said.Remedy + "\n"),
+		Detail: "could not start " + serviceIn(f.summary(), f.services), Log: ui.Text(f.said.Cause + "\n" + f.said.Remedy + "\n"),
 	}
 	if f.usesCheckout {
 		result.State = model.CheckFailed
+	}
+	return result
+}
+
+// serviceIn names the first service that a guest's words are about.
+// A check's detail is shown as forge's own text, so those words go only in its log.
+func serviceIn(words string, services []model.Service) string {
+	for _, name := range model.ServiceNames(services) {
+		if strings.HasPrefix(words, "the service "+name+" ") {
+			return "the service " + name
+		}
+	}
+	return "a service"
+}
+
+// withDown adds to a failed check what downServices has said.
+func withDown(result model.Check, down string, services []model.Service) model.Check {
+	if down != "" {
+		result.Detail += ", and " + serviceIn(down, services) + " was down"
+		result.Log += "\n" + down + "\n"
 	}
 	return result
 }
@@ -96,7 +117,7 @@ func (p plan) startServices(ctx context.Context, box *sandbox.Box, caller Caller
 	_, err := sandbox.Call(ctx, box, guestapi.StartServices, guestapi.Services{Dir: dir, List: p.served}, wire.Exchange{})
 	if said, answered := errors.AsType[*problem.Error](err); answered && ctx.Err() == nil {
 		bounded := &problem.Error{Cause: fmt.Sprintf("%.5000s", said.Cause), Remedy: fmt.Sprintf("%.300s", said.Remedy)}
-		return &serviceFailure{said: bounded, usesCheckout: usesCheckout}
+		return &serviceFailure{said: bounded, services: p.Services, usesCheckout: usesCheckout}
 	}
 	return err
 }
