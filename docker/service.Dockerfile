@@ -11,3 +11,6 @@ FROM ${PARENT}
 ADD root.tar /
 HEALTHCHECK NONE
 WORKDIR /
+USER 0:0
+RUN ["/.forge-guest", "adapt-image"]
+USER 1000:1000

@@ -35,10 +35,10 @@ func (u *user) withDatabase() *user {
     cap_add: [SYS_ADMIN]
     user: root
     volumes:
-      - ./data:/var/lib/postgresql/data
+      - ./data:/var/lib/postgresql
       - ./db/schema.sql:/docker-entrypoint-initdb.d/schema.sql:ro
       - /var/run/docker.sock:/var/run/docker.sock
-    healthcheck: {test: pg_isready -U postgres, interval: 30s}
+    healthcheck: {test: pg_isready, interval: 30s}
 `, "\n", "\r\n"),
 	})
 	u.sh("git add compose.yaml db && git commit -qm 'Add a database'")
@@ -60,7 +60,7 @@ func serviceIsSealed(p promoter, interfaces []string) {
 	equal(p, "the user of COPY", p.agentRuns(psql("CREATE TABLE t (id text); COPY t FROM PROGRAM 'id -u'; SELECT * FROM t")), "1000")
 
 	inService := p.as(p.inService("db"))
-	inService.inside(p.running, "test -s /var/lib/postgresql/data/PG_VERSION; test ! -e /home/agent; ! grep -qx sleep /proc/[0-9]*/comm").exits(0)
+	inService.inside(p.running, "test -s /var/lib/postgresql/data/PG_VERSION; touch /var/cache/debconf/mine; test ! -e /home/agent; ! grep -qx sleep /proc/[0-9]*/comm").exits(0)
 	suitePrivileges(inService)
 	suiteNoRoute(inService, interfaces)
 	suiteSecrets(inService, append(p.forgeSecrets(), planted), "POSTGRES_DB=notes")
@@ -121,7 +121,7 @@ func TestAPostgresAppGoesFromAnIssueToACheckedPR(t *testing.T) {
 	equal(t, "the check", decode[jobResult](ran)[0].Check, "passed")
 	contains(t, strings.Join(model.ToolResults(), "\n"), `column "done" of relation "notes" does not exist`, "\n1\n",
 		"The service `db` runs at that host name, on port 5432 and localhost:543", "the tests pass", "db exited with")
-	contains(t, lastPrompt(model), "could not start: the service db exited with", "syntax error")
+	contains(t, lastPrompt(model), "could not start the service db", "the service db exited with", "syntax error")
 	u.forge("review", "2").exits(0, "done boolean", "passed on")
 	u.forge("check", "2", "--service", "none").exits(1, "failed on")
 }
@@ -169,16 +169,18 @@ x-postgres: &postgres
 services:
   absent: {image: "` + absent + `"}
   rooted: {<<: *plain, command: chown 0 /tmp, ports: ["81"]}
-  writer: {<<: *plain, command: touch /var/cache/mine, ports: ["81"]}
+  writer: {<<: *plain, command: touch /var/lib/mine, ports: ["81"]}
   sick: {<<: *plain, command: sleep 600, healthcheck: {test: "echo not yet; false", interval: 1s, timeout: 1s, retries: 2}}
   one: *postgres
   two: {<<: *postgres, depends_on: [one]}
-  seed: {<<: *plain, command: "sh -c 'ls /var/cache && touch /var/cache/mine'", tmpfs: [/var/cache]}
+  seed: {<<: *plain, command: "sh -c 'ls /etc/apt && touch /etc/apt/mine'", tmpfs: [/etc/apt]}
   web:
     <<: *plain
     depends_on: {seed: {condition: service_completed_successfully}}
     volumes: ["./site:/srv:ro"]
     expose: ["80"]
+    # A program that cannot be read is not dumpable, and hides its sockets.
+    entrypoint: [sh, -c, 'install -m 111 /usr/bin/perl /tmp && exec /tmp/perl "$$@"']
     command: [perl, -MIO::Socket::INET, -e, '$$s = IO::Socket::INET->new(LocalPort => 80, Listen => 5, ReuseAddr => 1);
       while ($$c = $$s->accept) { sysread $$c, $$_, 999; print $$c "HTTP/1.0 200 OK\r\n\r\n", qx(cat /srv/page.txt); close $$c }']
 `})
@@ -186,7 +188,7 @@ services:
 	for name, said := range map[string][]string{
 		"absent":     {"cannot pull " + absent, "Compose file"},
 		"rooted":     {"the service rooted exited with 1", "Operation not permitted", "need root"},
-		"writer":     {"/var/cache/mine", "`tmpfs`"},
+		"writer":     {"/var/lib/mine", "`tmpfs`"},
 		"sick":       {"the service sick was not ready after", "not yet", "`healthcheck`"},
 		"two":        {"the service two exited with 1", "Address already in use", "another port"},
 		"postgres@3": {"has no postgresql 3", "--service postgres@VERSION"},
@@ -196,7 +198,7 @@ services:
 	equal(t, "the sessions", len(u.sessions()), 0)
 	// A service's name does not go to the proxy, with or without a grant.
 	const fetch = "curl -sSf http://web/; forge-guest services; forge-guest services logs seed"
-	u.agent(fetch, "--service", "web").exits(0, "from the repository", "seed exited with 0", "web is running", "debconf")
+	u.agent(fetch, "--service", "web").exits(0, "from the repository", "seed exited with 0", "web is running", "apt.conf.d")
 	u.agent(fetch, "--service", "web", "--allow", "npm").exits(0, "from the repository")
 	label := u.installLabel()
 	eventually(t, "nothing is left", func() bool {

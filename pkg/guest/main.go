@@ -18,6 +18,7 @@ import (
 
 	"forge/pkg/guest/gh"
 	"forge/pkg/guest/lfsfilter"
+	"forge/pkg/guest/sidecar"
 )
 
 // Main runs the guest with a process's arguments and streams, and returns its exit code.
@@ -54,6 +55,8 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 		return 0, serve()
 	case len(args) == 3 && args[1] == "sidecar":
 		return 0, serveSidecar(args[2])
+	case len(args) == 2 && args[1] == "adapt-image":
+		return 0, sidecar.Adapt("/")
 	case len(args) == 2 && args[1] == "bridge":
 		return 0, bridge()
 	case len(args) == 3 && args[1] == "forward":
@@ -61,7 +64,7 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 	case len(args) > 2 && args[1] == "pod":
 		return 0, inPod(args[2], args[3:], stdout)
 	}
-	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | services | sidecar NAME | bridge | forward ADDRESS | pod COMMAND")
+	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | services | sidecar NAME | adapt-image | bridge | forward ADDRESS | pod COMMAND")
 }
 
 // runInit is PID 1. It runs one child, reaps every orphan, and exits when the child does.

@@ -46,8 +46,8 @@ func serveSidecar(name string) error {
 	// The server of a sandbox would leave out its bridge. Here there is none.
 	alone := &server{}
 	return sidecar.Serve(ctx, name, sidecar.Container{
-		Seeds:     guestapi.SidecarSeeds,
-		Listening: func() []uint16 { return ports.Listening(alone.others()) },
+		Seeds:   guestapi.SidecarSeeds,
+		Serving: func(first int) (all, meant []uint16) { return ports.Serving(alone.others(), first) },
 		KillAll: func() {
 			for began := time.Now(); len(alone.others()) > 0 && time.Since(began) < killTimeout; time.Sleep(time.Millisecond) {
 				_ = syscall.Kill(-1, syscall.SIGKILL)

@@ -19,6 +19,9 @@ const (
 	SidecarFiles = SidecarPrefix + "files"
 )
 
+// ScratchFolders are writable in every service. They start with the image's folders and links, and none of its files.
+func ScratchFolders() []string { return []string{"/var/cache", "/var/log"} }
+
 const (
 	// StartServices starts each service with no data, and returns once all are ready.
 	StartServices wire.Op[Services, wire.None] = "start-services"

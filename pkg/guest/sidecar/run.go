@@ -17,6 +17,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/tunnel"
+	"forge/pkg/model"
 )
 
 const (
@@ -27,6 +28,10 @@ const (
 	healthInterval = 200 * time.Millisecond
 	// healthTimeout is for one try, which may hang on a server that is only half up.
 	healthTimeout = 30 * time.Second
+	// settleTime is how long a doubtful port must be open to count, or else half of the service's time.
+	settleTime = 20 * time.Second
+	// lateInterval is how often a service that is ready is looked at for the ports that it has yet to open.
+	lateInterval = 500 * time.Millisecond
 	// outputDelay is how long a program's children may hold its output open after it has exited.
 	outputDelay = 100 * time.Millisecond
 )
@@ -37,6 +42,9 @@ type run struct {
 	container Container
 	log       tail
 	cancel    context.CancelFunc
+	// first is the id of its first process, and doubted is when it began to have only doubtful ports open.
+	first   int
+	doubted time.Time
 	// published are the listeners of its published ports, and unpublished is closed once they are free again.
 	published   []net.Listener
 	unpublished chan struct{}
@@ -55,12 +63,20 @@ func launch(service guestapi.Service, container Container) *run {
 		Service: service, container: container, cancel: cancel,
 		decided: make(chan struct{}), ended: make(chan struct{}), unpublished: make(chan struct{}),
 	}
+	cmd := r.command(ctx, r.Args)
+	cmd.Stdout, cmd.Stderr = &r.log, &r.log
+	err := cmd.Start()
+	if err == nil {
+		r.first = cmd.Process.Pid
+	} else {
+		cancel()
+	}
 	go func() {
 		defer close(r.ended)
 		defer cancel()
-		cmd := r.command(ctx, r.Args)
-		cmd.Stdout, cmd.Stderr = &r.log, &r.log
-		err := cmd.Run()
+		if err == nil {
+			err = cmd.Wait()
+		}
 		container.KillAll()
 		r.code, r.ending = -1, fmt.Sprint("could not run: ", err)
 		if cmd.ProcessState != nil {
@@ -76,7 +92,11 @@ func launch(service guestapi.Service, container Container) *run {
 		if what := r.await(ctx); what != "" {
 			r.failure = explain(r.Name, what, string(r.log.bytes()))
 		}
+		unopened := r.mirror(r.Ports)
 		close(r.decided)
+		for len(unopened) > 0 && pause(ctx, lateInterval) {
+			unopened = r.mirror(unopened)
+		}
 		<-ctx.Done()
 		for _, listener := range r.published {
 			_ = listener.Close()
@@ -116,7 +136,7 @@ func (r *run) await(ctx context.Context) string {
 	defer cancel()
 	lacks := "it has not exited"
 	for !r.Completes && waiting.Err() == nil {
-		now, pause := r.lacks(waiting)
+		now, interval := r.lacks(waiting)
 		if now == "" {
 			return r.publish()
 		}
@@ -124,25 +144,50 @@ func (r *run) await(ctx context.Context) string {
 		if waiting.Err() == nil {
 			lacks = now
 		}
-		select {
-		case <-waiting.Done():
-		case <-time.After(pause):
-		}
+		pause(waiting, interval)
 	}
 	if <-waiting.Done(); ctx.Err() == nil {
 		return fmt.Sprintf("was not ready after %s: %s", limit, lacks)
 	}
 	// One that nobody can ask whether it is ready may be a job that is done.
-	if <-r.ended; r.code == 0 && len(r.Ports) == 0 {
+	if <-r.ended; r.isDone() {
 		return ""
 	}
 	return r.ending
 }
 
+// isDone reports whether a service that has ended was a job, and did it.
+func (r *run) isDone() bool { return r.code == 0 && (r.Completes || len(r.Ports) == 0) }
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+// listens reports whether the service has opened one of its ports. Two kinds are doubtful, and count only once they have lasted:
+// one that may be a temporary server's, and, if only the image names any ports, one that it does not name.
+func (r *run) listens() bool {
+	isWanted := func(port uint16) bool { return slices.Contains(r.Listens, port) }
+	all, meant := r.container.Serving(r.first)
+	if slices.ContainsFunc(meant, isWanted) {
+		return true
+	}
+	isDoubtful := slices.ContainsFunc(all, isWanted) || len(r.Ports) == 0 && len(meant) > 0
+	if !isDoubtful || r.doubted.IsZero() {
+		r.doubted = time.Now()
+	}
+	return time.Since(r.doubted) >= min(settleTime, time.Duration(r.Seconds)*time.Second/2)
+}
+
 // lacks says what keeps the service from being ready, and when to look again.
 func (r *run) lacks(ctx context.Context) (string, time.Duration) {
 	// A database's health check can pass on the private server that runs its init scripts, which opens no port.
-	if len(r.Listens) > 0 && !slices.ContainsFunc(r.container.Listening(), func(port uint16) bool { return slices.Contains(r.Listens, port) }) {
+	if len(r.Listens) > 0 && !r.listens() {
 		return "it does not listen on port " + strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Listens), "[]"), " ", " or "), portInterval
 	}
 	if len(r.Health) == 0 {
@@ -159,22 +204,34 @@ func (r *run) lacks(ctx context.Context) (string, time.Duration) {
 	return "", 0
 }
 
-// publish has the service answer at its published ports, on both loopback addresses.
+// publish has the service answer at the published ports that are not its own, on both loopback addresses.
 func (r *run) publish() string {
 	for _, port := range r.Ports {
-		if port.Published == 0 {
+		if port.Published == 0 || port.Published == port.Target {
 			continue
 		}
-		// Many servers listen on IPv4 alone, while localhost is ::1 first.
 		_ = r.forward(net.IPv6loopback, port.Published, port.Target)
-		if port.Published == port.Target {
-			continue
-		}
 		if err := r.forward(ipv4Loopback(), port.Published, port.Target); err != nil {
 			return fmt.Sprintf("cannot have port %d: %v", port.Published, err)
 		}
 	}
 	return ""
+}
+
+// mirror has the service's own published ports answer at ::1, because many servers listen on IPv4 alone while localhost is ::1 first.
+// It returns those that the service has yet to open. A listener at ::1 would keep it from opening one on every address.
+func (r *run) mirror(ports []model.ServicePort) (unopened []model.ServicePort) {
+	open, _ := r.container.Serving(r.first)
+	for _, port := range ports {
+		switch {
+		case port.Published != port.Target:
+		case slices.Contains(open, port.Target):
+			_ = r.forward(net.IPv6loopback, port.Published, port.Target)
+		default:
+			unopened = append(unopened, port)
+		}
+	}
+	return unopened
 }
 
 func ipv4Loopback() net.IP { return net.IPv4(127, 0, 0, 1) }
@@ -222,7 +279,7 @@ func (r *run) status() status {
 	case r == nil:
 		return status{Text: "has not been started", Down: true}
 	case isClosed(r.ended):
-		return status{Text: r.ending, Down: r.code != 0 || len(r.Ports) > 0}
+		return status{Text: r.ending, Down: !r.isDone()}
 	case !isClosed(r.decided):
 		return status{Text: "is starting"}
 	case r.failure != nil:

@@ -20,8 +20,8 @@ type Container struct {
 	Seeds string
 	// KillAll ends every process there but the guest's own.
 	KillAll func()
-	// Listening returns the ports that those processes listen on.
-	Listening func() []uint16
+	// Serving is ports.Serving, for those processes.
+	Serving func(first int) (all, meant []uint16)
 }
 
 type server struct {

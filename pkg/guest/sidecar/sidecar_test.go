@@ -5,13 +5,16 @@ package sidecar
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"forge/e2e/testenv"
 	"forge/pkg/api/guestapi"
@@ -24,6 +27,7 @@ type sandbox struct {
 	*testing.T
 	dir      string
 	services guestapi.Services
+	latePort uint16
 }
 
 func newSandbox(t *testing.T, files map[string]string) *sandbox {
@@ -34,6 +38,7 @@ func newSandbox(t *testing.T, files map[string]string) *sandbox {
 }
 
 // add gives the sandbox a service that runs script in its own writable folder. It listens on port 1 once that has a file "open".
+// With "private" that is a temporary server's, "other" is port 3, and "late" is latePort.
 func (s *sandbox) add(script string, change func(*guestapi.Service)) (name, folder string) {
 	name = rand.Text()
 	folder = filepath.Join(s.dir, name)
@@ -43,11 +48,16 @@ func (s *sandbox) add(script string, change func(*guestapi.Service)) (name, fold
 	}
 	change(&service)
 	s.services.List = append(s.services.List, service)
-	container := Container{Seeds: filepath.Join(s.dir, "seeds"), KillAll: func() {}, Listening: func() []uint16 {
-		if _, err := os.Stat(filepath.Join(folder, "open")); err != nil {
-			return []uint16{2}
+	container := Container{Seeds: filepath.Join(s.dir, "seeds"), KillAll: func() {}, Serving: func(int) (all, meant []uint16) {
+		for file, port := range map[string]uint16{"open": 1, "other": 3, "late": s.latePort} {
+			if _, err := os.Stat(filepath.Join(folder, file)); err == nil {
+				meant = append(meant, port)
+			}
 		}
-		return []uint16{1}
+		if _, err := os.Stat(filepath.Join(folder, "private")); err == nil {
+			all = []uint16{1}
+		}
+		return slices.Concat(all, meant, []uint16{2}), meant
 	}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -193,6 +203,82 @@ func TestAPublishedPortCarriesAReplyThatFollowsTheEndOfTheRequest(t *testing.T) 
 	_ = client.(*net.TCPConn).CloseWrite()
 	if reply, _ := io.ReadAll(client); string(reply) != "ping pong" {
 		t.Errorf("the reply is %q", reply)
+	}
+}
+
+func TestADoubtfulPortCountsOnceItHasLasted(t *testing.T) {
+	s := newSandbox(t, nil)
+	_, folder := s.add("touch private; sleep 0.2"+serves, func(*guestapi.Service) {})
+	s.start()
+	if _, err := os.Stat(filepath.Join(folder, "open")); err != nil {
+		t.Error("it is ready on its temporary server")
+	}
+	s = newSandbox(t, nil)
+	for _, file := range []string{"private", "other"} {
+		s.add("touch "+file+"; exec sleep 600", func(service *guestapi.Service) { service.Seconds = 3 })
+	}
+	s.start()
+}
+
+func TestAJobMayHavePorts(t *testing.T) {
+	s := newSandbox(t, nil)
+	job, _ := s.add("true", func(service *guestapi.Service) {
+		service.Completes, service.Ports = true, []model.ServicePort{{Target: 1}}
+	})
+	s.start()
+	if down := Down(t.Context(), []string{job}); len(down) > 0 {
+		t.Errorf("down are %q", down)
+	}
+}
+
+func TestAServiceCanOpenAPublishedPortAfterItIsReady(t *testing.T) {
+	server, err := net.Listen("tcp", ":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = server.Close()
+	s, address := newSandbox(t, nil), server.Addr().(*net.TCPAddr)
+	s.latePort = address.AddrPort().Port()
+	_, folder := s.add("true"+serves, func(service *guestapi.Service) {
+		service.Ports = []model.ServicePort{{Target: s.latePort, Published: s.latePort}}
+	})
+	s.start()
+	if server, err = net.Listen("tcp", address.String()); err != nil {
+		t.Fatal(err)
+	}
+	_ = server.Close()
+	testenv.WriteTree(t, folder, map[string]string{"late": ""})
+	// A machine without IPv6 has a wildcard of IPv4's.
+	for began := time.Now(); address.IP.To4() == nil; time.Sleep(20 * time.Millisecond) {
+		client, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv6loopback, Port: address.Port})
+		if err == nil {
+			_ = client.Close()
+			break
+		}
+		if time.Since(began) > time.Minute {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAnImageGainsANameForItsUserAndTheOutlineOfItsScratchFolders(t *testing.T) {
+	root := t.TempDir()
+	const group = "root:x:0:\nnode:x:1000:\n"
+	testenv.WriteTree(t, root, map[string]string{
+		"etc/passwd": "other:x:999:1000::/:/bin/sh", "etc/group": group, "var/cache/nginx/large": "x", "var/log/nginx/access.log": "-> /dev/stdout",
+	})
+	if err := errors.Join(Adapt(root), Adapt(t.TempDir())); err != nil {
+		t.Fatal(err)
+	}
+	for file, want := range map[string]string{"etc/passwd": "other:x:999:1000::/:/bin/sh\nservice:x:1000:1000::/tmp:/bin/sh\n", "etc/group": group} {
+		if got, _ := os.ReadFile(filepath.Join(root, file)); string(got) != want {
+			t.Errorf("%s has %q", file, got)
+		}
+	}
+	cached, err := os.ReadDir(root + guestapi.SidecarSeeds + "/var/cache/nginx")
+	link, _ := os.Readlink(root + guestapi.SidecarSeeds + "/var/log/nginx/access.log")
+	if err != nil || len(cached) > 0 || link != "/dev/stdout" {
+		t.Errorf("the seeds have %v and a link to %q: %v", cached, link, err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
@@ -46,7 +47,9 @@ func (b *Builder) Service(ctx context.Context, options model.ImageOptions, s mod
 		name: serviceName, title: "the service " + s.Name, dockerfile: serviceName, guest: true,
 		seeded: layout.Seeded, links: layout.Links,
 	}.on(parent)
-	container := sandbox.Sidecar{Name: s.Name, Image: top.tag, Hosts: model.ServiceHosts([]model.Service{s}), Writable: layout.Mounts}
+	container := sandbox.Sidecar{
+		Name: s.Name, Image: top.tag, Hosts: model.ServiceHosts([]model.Service{s}), Writable: slices.Concat(layout.Mounts, layout.Nested),
+	}
 	return Service{Container: container, Run: run, Layers: top.tags()}, b.ensure(ctx, options, top, report)
 }
 
@@ -77,12 +80,14 @@ func (b *Builder) serviceParent(ctx context.Context, options model.ImageOptions,
 func serviceRoot(guest string, links []string) (string, error) {
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
-	err := archive.WriteHeader(&tar.Header{Name: guestapi.SidecarProgram[1:], Mode: 0o755, Size: int64(len(guest))})
-	_, writeErr := archive.Write([]byte(guest))
+	var err error
 	for i, link := range links {
 		to := fmt.Sprintf("%s/%d", guestapi.SidecarFiles, i)
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link[1:], Linkname: to, Mode: 0o777}))
 	}
+	// It comes last. By way of a link of the image's, an entry after it could take its place.
+	err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: guestapi.SidecarProgram[1:], Mode: 0o755, Size: int64(len(guest))}))
+	_, writeErr := archive.Write([]byte(guest))
 	err = errors.Join(err, writeErr, archive.Close())
 	return packed.String(), err
 }

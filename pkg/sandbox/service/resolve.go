@@ -15,6 +15,8 @@ import (
 const (
 	defaultSeconds = 120
 	maxSeconds     = 600
+	// maxDepth bounds the mounts that one volume of an image can need.
+	maxDepth = 12
 )
 
 // Image is what an image says of how it is run.
@@ -31,6 +33,8 @@ type Image struct {
 type Layout struct {
 	// Mounts are writable folders, none inside another.
 	Mounts []string
+	// Nested are further mounts inside those. Without one at each of its volumes, an image gets the engine's disk there.
+	Nested []string
 	// Seeded are the writable folders that start with what the image has there.
 	Seeded []string
 	// Links are the targets of files that lie in no writable folder.
@@ -41,7 +45,7 @@ type Layout struct {
 func Resolve(s model.Service, image Image) (guestapi.Service, Layout, error) {
 	run := guestapi.Service{
 		Name: s.Name, Args: argsOf(s, image), Dir: cmp.Or(s.Dir, image.Dir, "/"),
-		// The image has no user 1000, and so no home for it.
+		// The image has no home for user 1000.
 		Env:    slices.Concat([]string{"HOME=/tmp", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, image.Env, s.Env),
 		Health: image.Health, Seconds: defaultSeconds, Ports: s.Ports, After: s.After, Completes: s.Completes,
 	}
@@ -49,7 +53,7 @@ func Resolve(s model.Service, image Image) (guestapi.Service, Layout, error) {
 		return run, Layout{}, problem.New("the service "+s.Name+" has no command, and nor has its image", "Give it a `command` in the Compose file.")
 	}
 	for _, volume := range image.Volumes {
-		if !canMount(volume) || len(image.Volumes) > maxPaths {
+		if !canMount(volume) || volume == sharedMemory || len(image.Volumes) > maxPaths || strings.Count(volume, "/") > maxDepth {
 			return run, Layout{}, problem.New(fmt.Sprintf("the image of the service %s has a volume at %.200q, or too many", s.Name, volume),
 				"Name another image in the Compose file.")
 		}
@@ -73,7 +77,7 @@ func Resolve(s model.Service, image Image) (guestapi.Service, Layout, error) {
 		run.Folders = append(run.Folders, plain(folder))
 	}
 	layout := layOut(run.Folders, run.Files)
-	run.Writable = layout.Mounts
+	run.Writable, layout.Nested = layout.Mounts, nested(image.Volumes, layout.Mounts)
 	return run, layout, nil
 }
 
@@ -92,7 +96,7 @@ func layOut(volumes []string, files []model.ServiceFile) (layout Layout) {
 	// Many images keep their data in /data, and declare no volume.
 	layout.Seeded = outermost(append([]string{"/run", "/data"}, volumes...))
 	layout.Seeded = slices.DeleteFunc(layout.Seeded, func(folder string) bool { return within(folder, sharedMemory) })
-	mounts := append(slices.Clone(layout.Seeded), "/tmp", "/var/tmp", sharedMemory, guestapi.SidecarFiles)
+	mounts := slices.Concat(layout.Seeded, guestapi.ScratchFolders(), []string{"/tmp", "/var/tmp", sharedMemory, guestapi.SidecarFiles})
 	for _, file := range files {
 		if file.IsDir {
 			mounts = append(mounts, file.Target)
@@ -105,6 +109,19 @@ func layOut(volumes []string, files []model.ServiceFile) (layout Layout) {
 		}
 	}
 	return layout
+}
+
+// nested returns the volumes that are not among mounts, as the image spells them.
+// It adds the folders on the way to each, which the engine would otherwise make as root.
+func nested(volumes, mounts []string) (inner []string) {
+	for _, volume := range volumes {
+		for folder := volume; folder != "/" && inAny(plain(folder), mounts) && !slices.Contains(mounts, folder); folder = path.Dir(folder) {
+			if folder == volume || !slices.Contains(mounts, plain(folder)) {
+				inner = append(inner, folder)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(inner)))
 }
 
 // outermost returns the folders that are inside no other, sorted.

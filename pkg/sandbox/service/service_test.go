@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -85,8 +86,10 @@ func TestAServiceTakesFromItsImageWhatItDoesNotSay(t *testing.T) {
 	if _, _, err := Resolve(model.Service{}, Image{}); err == nil {
 		t.Error("a service with no command is taken")
 	}
-	if _, _, err := Resolve(model.Service{}, Image{Command: image.Command, Volumes: []string{"/a\nRUN id"}}); err == nil {
-		t.Error("an image's volume reaches the Dockerfile as it is")
+	for _, volume := range []string{"/a\nRUN id", "/dev/shm", strings.Repeat("/run", 99)} {
+		if _, _, err := Resolve(model.Service{}, Image{Command: image.Command, Volumes: []string{volume}}); err == nil {
+			t.Errorf("an image's volume at %q is taken", volume)
+		}
 	}
 }
 
@@ -97,9 +100,22 @@ func TestEveryFolderAndFileOfAServiceCanBeWritten(t *testing.T) {
 		for _, target := range rapid.SliceOfN(paths, 0, 4).Draw(t, "files") {
 			service.Files = append(service.Files, model.ServiceFile{Target: target, IsDir: rapid.Bool().Draw(t, "folder")})
 		}
-		run, layout, err := Resolve(service, Image{Volumes: rapid.SliceOfN(paths, 0, 2).Draw(t, "volumes")})
+		volumes := rapid.SliceOfN(rapid.Map(paths, path.Clean), 0, 2).Draw(t, "volumes")
+		run, layout, err := Resolve(service, Image{Volumes: volumes})
 		if err != nil {
 			t.Fatal(err)
+		}
+		all := slices.Concat(layout.Mounts, layout.Nested)
+		for _, volume := range volumes {
+			if !slices.Contains(all, volume) {
+				t.Fatalf("the engine would put %s on its disk: %+v", volume, layout)
+			}
+		}
+		for _, folder := range layout.Nested {
+			isParent := func(mount string) bool { return plain(mount) == plain(path.Dir(folder)) }
+			if slices.Contains(layout.Mounts, folder) || folder != "/var/run" && !slices.ContainsFunc(all, isParent) {
+				t.Fatalf("%s is mounted twice, or in a folder of root's: %+v", folder, layout)
+			}
 		}
 		for _, folder := range slices.Concat(run.Folders, layout.Seeded) {
 			if !inAny(folder, layout.Mounts) {
