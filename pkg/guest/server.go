@@ -122,7 +122,7 @@ func save(ctx context.Context, _ *wire.Conn, request guestapi.SaveRequest) (gues
 func saveLast(ctx context.Context, request guestapi.SaveRequest) (guestapi.SaveReply, error) {
 	_ = setup.Reveal(request.Dir)
 	output := make(chan []string, 1)
-	go func() { output <- ignored.Output(ctx, request.Dir) }()
+	go func() { output <- ignored.Output(ctx, request.Dir, checkpoint.Kept(ctx, request)) }()
 	reply, err := checkpoint.Save(ctx, request, checkpointsURL)
 	reply.Ignored = <-output
 	return reply, err

@@ -2,10 +2,12 @@ package checkpoint_test
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
+	"forge/pkg/guest/checkpoint"
 	"forge/pkg/guest/deliver"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/workstation/workspace/repotest"
@@ -36,4 +38,27 @@ func TestACopyIsNeitherSavedNorCommittedWhenGitStopsIgnoringIt(t *testing.T) {
 			s.Expect(`git ls-tree -r --name-only HEAD`+listed, "work")
 		})
 	}
+}
+
+func TestASecretThatTakesASavedFilesPlaceIsNotSaved(t *testing.T) {
+	s := begin(t)
+	s.Sh(`echo placeholder > .env; mkdir dist; echo built > dist/app`)
+	s.save()
+	s.Sh(`printf '.env\ndist\n' > .gitignore`)
+	repotest.Check(t, unpack.KeepOut(t.Context(), s.Path, []string{".env"}))
+	s.Sh(`echo secret > .env; echo later > dist/more`)
+	if kept := checkpoint.Kept(t.Context(), s.request()); !slices.Equal(kept, []string{"dist/app"}) {
+		t.Errorf("it would keep %q", kept)
+	}
+	s.save()
+	s.Forge.Expect(`git ls-tree -r --name-only saved | grep -E 'env|dist'`, "dist/app")
+}
+
+func TestASecretInAnInnerRepositoryIsNotSaved(t *testing.T) {
+	s := begin(t)
+	s.Sh(`git init -q app; echo code > app/main.js`)
+	repotest.Check(t, unpack.KeepOut(t.Context(), s.Path, []string{"app/id_rsa"}))
+	s.Sh(`echo secret > app/id_rsa`)
+	s.save()
+	s.Forge.Expect(`git ls-tree -r --name-only saved | grep app/`, "app/main.js")
 }

@@ -38,10 +38,14 @@ func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) er
 	if err := worktree.Together(steps...); err != nil {
 		return err
 	}
+	copied := unpack.Copied(outer.git.Dir)
 	for i, folder := range folders {
 		// Adding a file below a gitlink replaces the gitlink.
 		for _, file := range found[i].files {
-			outer.files = append(outer.files, path.Join(folder, file))
+			// The rules that hide a copy of the user's are the outer repository's alone.
+			if name := path.Join(folder, file); !copied.Cover(name) {
+				outer.files = append(outer.files, name)
+			}
 		}
 		for _, closed := range found[i].closed {
 			outer.closed = append(outer.closed, path.Join(folder, closed))

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"forge/pkg/api/guestapi"
 	"forge/pkg/git"
 	"forge/pkg/git/worktree"
+	"forge/pkg/guest/unpack"
 )
 
 var errNotOffered = errors.New("the forge no longer has the checkpoint")
@@ -71,15 +73,38 @@ func (s saver) keepFiles(ctx context.Context, checkout *scan) error {
 	for _, entry := range checkout.staged {
 		listed[entry.Path] = true
 	}
-	return worktree.Records(ctx, s.repo, func(path string) error {
+	added, err := s.addedFiles(ctx, cmp.Or(checkout.head, worktree.EmptyTree))
+	for _, path := range added {
 		if listed[path] || slices.ContainsFunc(checkout.untouched, func(folder string) bool { return strings.HasPrefix(path, folder+"/") }) {
-			return nil
+			continue
 		}
 		if info, err := os.Lstat(filepath.Join(s.Dir, path)); err == nil && !info.IsDir() && !behindLink(s.Dir, path) {
 			checkout.files = append(checkout.files, path)
 		}
+	}
+	return err
+}
+
+// addedFiles returns those that the last checkpoint has and head lacks.
+// It passes over one whose place a copy of the user's has taken, because that may be a secret.
+func (s saver) addedFiles(ctx context.Context, head string) (added []string, err error) {
+	copied := unpack.Copied(s.Dir)
+	err = worktree.Records(ctx, s.repo, func(path string) error {
+		if !copied.Cover(path) {
+			added = append(added, path)
+		}
 		return nil
-	}, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", cmp.Or(checkout.head, worktree.EmptyTree), s.Previous.Commit, "--")
+	}, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", head, s.Previous.Commit, "--")
+	return added, err
+}
+
+// Kept returns the files that Save would go on saving even if git ignores them, or nothing if it cannot tell.
+func Kept(ctx context.Context, request guestapi.SaveRequest) []string {
+	if request.Previous.Commit == "" {
+		return nil
+	}
+	kept, _ := saver{SaveRequest: request}.open(filepath.Join(request.Dir, ".git"), "").addedFiles(ctx, "HEAD")
+	return kept
 }
 
 // earlier starts the label of a part of the kind Other that is carried from checkpoint to checkpoint.

@@ -37,16 +37,16 @@ func Mark(checkout string) {
 	}
 }
 
-// Output returns the outermost ignored paths with a file that was written since Mark. A folder's ends in a slash.
-// It is only a hint, so it gives what it has when anything fails or takes long.
-func Output(ctx context.Context, checkout string) (found []string) {
+// Output returns the outermost ignored paths with a file that was written since Mark, and is not among saved.
+// A folder's ends in a slash. It is only a hint, so it gives what it has when anything fails or takes long.
+func Output(ctx context.Context, checkout string, saved []string) (found []string) {
 	mark, err := os.Stat(filepath.Join(checkout, markFile))
 	if err != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	s := search{checkout: checkout, since: mark.ModTime(), copied: unpack.Copied(checkout)}
+	s := search{checkout: checkout, since: mark.ModTime(), copied: unpack.Copied(checkout), saved: slices.Sorted(slices.Values(saved))}
 	var listed []string
 	_ = worktree.Records(ctx, git.Runner{Dir: checkout}, func(name string) error {
 		if !slices.ContainsFunc(strings.Split(name, "/"), noise().MatchString) {
@@ -74,6 +74,8 @@ type search struct {
 	checkout string
 	since    time.Time
 	copied   unpack.Paths
+	// saved is sorted.
+	saved []string
 }
 
 func (s search) hasNewFile(top string) bool {
@@ -81,8 +83,9 @@ func (s search) hasNewFile(top string) bool {
 	for i := 0; i < len(queue); i++ {
 		file := filepath.Join(s.checkout, queue[i])
 		info, err := os.Lstat(file)
+		_, isSaved := slices.BinarySearch(s.saved, queue[i])
 		switch {
-		case err != nil, noise().MatchString(info.Name()), s.copied.Cover(queue[i]):
+		case err != nil, isSaved, noise().MatchString(info.Name()), s.copied.Cover(queue[i]):
 		case info.Mode().IsRegular() && !info.ModTime().Before(s.since):
 			return true
 		case info.IsDir() && len(queue) < maxLooks:

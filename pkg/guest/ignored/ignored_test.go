@@ -40,7 +40,7 @@ func TestOnlyWhatTheAgentBuiltIsNamed(t *testing.T) {
 		".gitignore": "dist\ntarget\ngenerated\nnode_modules\nenv\n*.o\n*.log\n*.db\n.*_cache\n__pycache__\n",
 		"src/a.c":    "", "target/debug/app": "", "generated/api.js": "", "local.db": "",
 	})
-	if found := Output(t.Context(), dir); found != nil {
+	if found := Output(t.Context(), dir, nil); found != nil {
 		t.Errorf("before any work, it names %q", found)
 	}
 	must(t, unpack.KeepOut(t.Context(), dir, []string{"local.db"}))
@@ -50,8 +50,12 @@ func TestOnlyWhatTheAgentBuiltIsNamed(t *testing.T) {
 		"env/pyvenv.cfg": "", "env/bin/python": "", ".ruff_cache/x": "", "debug.log": "",
 	})
 	Mark(dir) // A resume on the same volume.
-	if found, want := Output(t.Context(), dir), []string{"dist/", "objects/", "src/a.o", "target/"}; !slices.Equal(found, want) {
+	if found, want := Output(t.Context(), dir, nil), []string{"dist/", "objects/", "src/a.o", "target/"}; !slices.Equal(found, want) {
 		t.Errorf("it names %q, and not %q", found, want)
+	}
+	saved := []string{"src/a.o", "objects/a.o", "dist/js/app.js"}
+	if found, want := Output(t.Context(), dir, saved), []string{"objects/", "target/"}; !slices.Equal(found, want) {
+		t.Errorf("where a checkpoint has some, it names %q, and not %q", found, want)
 	}
 }
 
@@ -69,7 +73,7 @@ func BenchmarkOutputBesideLargeFolders(b *testing.B) {
 	dir := launched(b, files)
 	testenv.WriteTree(b, dir, map[string]string{"dist/app.js": ""})
 	for b.Loop() {
-		if found := Output(b.Context(), dir); !slices.Equal(found, []string{"dist/"}) {
+		if found := Output(b.Context(), dir, nil); !slices.Equal(found, []string{"dist/"}) {
 			b.Fatalf("it names %q", found)
 		}
 	}
