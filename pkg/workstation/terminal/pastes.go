@@ -19,6 +19,8 @@ type keys struct {
 	bytes []byte
 	// trusted says that only the user can have put a paste in it.
 	trusted bool
+	// ctx ends when a later read interrupts.
+	ctx context.Context
 }
 
 // trustsPastes reports whether a paste can only be the user's. Output that reaches the terminal unfiltered, also by
@@ -41,13 +43,14 @@ func (b *Bridge) inputWaits() bool {
 // relayPastes passes keys on in their order, and pastes as OnPaste rewrites them.
 func (b *Bridge) relayPastes(from <-chan keys) {
 	defer close(b.input)
-	scanner := paste.Scanner{Rewrite: b.rewrite}
+	var typed keys
+	scanner := paste.Scanner{Rewrite: func(text string) string { return b.options.OnPaste(typed.ctx, text) }}
 	for open := true; open; {
 		var timeout <-chan time.Time
 		if scanner.Holding() {
 			timeout = time.After(pasteTimeout)
 		}
-		var typed keys
+		typed = keys{}
 		select {
 		case typed, open = <-from:
 		case <-timeout:
@@ -64,18 +67,9 @@ func (b *Bridge) relayPastes(from <-chan keys) {
 	}
 }
 
-func (b *Bridge) rewrite(text string) string {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	b.cancelPaste.Store(&cancel)
-	return b.options.OnPaste(ctx, text)
-}
-
-// interruptPaste keeps a slow copy from holding up Ctrl-C or DetachKey.
-func (b *Bridge) interruptPaste(typed []byte) {
-	if cancel := b.cancelPaste.Load(); cancel != nil && (interruptKey().Match(typed) || detachSequence().Match(typed)) {
-		(*cancel)()
-	}
+// interrupts reports whether typed has Ctrl-C or DetachKey, which no slow paste may hold up.
+func interrupts(typed []byte) bool {
+	return interruptKey().Match(typed) || detachSequence().Match(typed)
 }
 
 // interruptKey is Ctrl-C in the forms that detachSequence has.

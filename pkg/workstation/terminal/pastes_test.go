@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -91,17 +92,30 @@ func TestKeysPassAtOnceAndInOrderAroundAPaste(t *testing.T) {
 	d.types("\x1b[200~/never/ended").gets("\x1b[200~/never/ended").types(pasted).gets(rewritten)
 }
 
-func TestCtrlCEndsASlowPaste(t *testing.T) {
-	began := make(chan bool)
+func TestCtrlCEndsEverySlowPasteBeforeIt(t *testing.T) {
+	began := make(chan bool, 3)
 	d := newDesk(t, func(_ *desk, _ *ui.Console, options *Options) {
 		options.OnPaste = func(ctx context.Context, text string) string {
-			began <- true
-			<-ctx.Done()
-			return text
+			if began <- true; text == "/private.png" {
+				<-ctx.Done()
+			}
+			return text + fmt.Sprint(" ", ctx.Err())
 		}
-	}).types(pasted)
+	}).types(pasted + pasted)
 	<-began
-	d.types("x").types("\x03").gets(pasted + "x\x03")
+	const ended = "\x1b[200~/private.png context canceled\x1b[201~"
+	d.types("x").types("\x03").gets(ended + ended + "x\x03")
+	d.types("\x1b[200~/next\x1b[201~").gets("\x1b[200~/next <nil>\x1b[201~")
+}
+
+func TestALargePasteArrivesWholeAndInOrder(t *testing.T) {
+	var text strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&text, "/é%d\r", i)
+	}
+	d, large := newDesk(t, nil), "\x1b[200~"+text.String()+"\x1b[201~"
+	go d.types(large + pasted)
+	d.gets(large + rewritten)
 }
 
 func TestAPasteCountsOnlyWhereNoOutputCanHaveMadeIt(t *testing.T) {

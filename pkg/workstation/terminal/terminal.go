@@ -55,8 +55,7 @@ type Bridge struct {
 	fed atomic.Bool
 	// typeahead is true until the input that came before the bridge had the terminal is read.
 	// An earlier command's unfiltered output may have caused it.
-	typeahead   atomic.Bool
-	cancelPaste atomic.Pointer[context.CancelFunc]
+	typeahead atomic.Bool
 	// taken holds one token for each frame that the program has been given.
 	taken       chan struct{}
 	sent, shown atomic.Int64
@@ -178,11 +177,12 @@ func (b *Bridge) read() {
 	deliver, finish := func(typed keys) { b.input <- typed.bytes }, func() { close(b.input) }
 	if b.trustsPastes() {
 		// The buffer lets a key be read while a paste is being rewritten.
-		relayed := make(chan keys, 64)
+		relayed := make(chan keys, 4096)
 		go b.relayPastes(relayed)
 		deliver, finish = func(typed keys) { relayed <- typed }, func() { close(relayed) }
 	}
 	defer finish()
+	ctx, interrupt := context.WithCancel(context.Background())
 	for chunk := make([]byte, 64<<10); ; {
 		n, err := b.console.In.Read(chunk)
 		isEarly := b.typeahead.Load()
@@ -195,10 +195,14 @@ func (b *Bridge) read() {
 			default:
 			}
 		} else if n > 0 && b.fed.Load() {
-			b.interruptPaste(chunk[:n])
-			deliver(keys{bytes: bytes.Clone(chunk[:n]), trusted: !isEarly})
+			if b.options.Raw && interrupts(chunk[:n]) {
+				interrupt()
+				ctx, interrupt = context.WithCancel(context.Background())
+			}
+			deliver(keys{bytes: bytes.Clone(chunk[:n]), trusted: !isEarly, ctx: ctx})
 		}
 		if err != nil {
+			interrupt()
 			return
 		}
 	}
