@@ -42,14 +42,14 @@ func TestFilesGoInAndOutAndTheSummaryNamesWhatIsLost(t *testing.T) {
 	u.forge("cp", outside+"/id_rsa", name+":", "--allow-secret", outside+"/id_rsa").exits(0)
 	equal(t, "what went in", u.inside(name, "cat notes/a.txt id_rsa; git status --short").exits(0).out(), "minekey?? notes/")
 
-	u.forge("stop", name).exits(0, "ignored   dist/: not saved", "forge cp "+name+":dist/ .")
+	u.forge("stop", name).exits(0, "ignored   dist/: not saved", "forge cp :dist/ .")
 	u.forge("logs", name).exits(0, "in, from "+outside+"/notes", "id_rsa  --allow-secret", "/dist  out")
 	u.forge("cp", name+":dist", outside).exits(1, "is not running", "forge checkout "+name)
 }
 
 // droppedImage returns what a terminal sends for a screenshot, and how the image begins in a request.
 // That is its signature and size, which stay the same if an agent encodes it afresh.
-func droppedImage(t *testing.T) (keys, encoded string) {
+func droppedImage(t testing.TB) (keys, encoded string) {
 	var picture bytes.Buffer
 	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 37, 21))))
 	file := filepath.Join(t.TempDir(), "Screenshot at 9.41.07\u202fAM.png")
@@ -79,4 +79,17 @@ func TestOtherAgentsGiveAPastedImageToAModelThatSees(t *testing.T) {
 		contains(t, lastTurn(server, a.route), encoded)
 		s.enters("/exit").exits(0)
 	}
+}
+
+// filesTravel runs at a workstation whose sandboxes are on a server.
+func filesTravel(u *user) {
+	keys, _ := droppedImage(u.TB)
+	s := u.atTerminal("--agent", "shell", "--name", "far").shows("$ ").types("ls " + keys + "\r").shows(".png")
+	u.inside("far", "cp ~/.forge/pasted/*.png shot; mkdir dist; head -c 20000000 /dev/urandom >dist/big").exits(0)
+	u.forge("cp", "far:dist", "..").exits(0, "copied")
+	u.forge("cp", "../dist", "far:").exits(1, "overwrite the agent's")
+	u.forge("cp", "../dist/big", "far:again").exits(0)
+	u.inside("far", "cmp again dist/big && rm -r again dist").exits(0)
+	u.forge("cp", "far:absent", "..").exits(1, "no such file")
+	s.types("exit\r").shows("the agent got what you pasted").exits(0)
 }

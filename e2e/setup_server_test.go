@@ -71,6 +71,7 @@ func TestSetUpServer(t *testing.T) {
 	u := m.workstation.inRepository(t)
 	t.Run("a session goes on while the workstation sleeps", func(t *testing.T) { m.sleeps(u.during(t)) })
 	t.Run("a preview opens in a browser here", func(t *testing.T) { previewsHere(m.workstation.inRepository(t)) })
+	t.Run("files and a pasted image travel", func(t *testing.T) { filesTravel(m.workstation.inRepository(t)) })
 	t.Run("auto outlasts a dropped link", func(t *testing.T) { m.worksUnattended(u.during(t)) })
 	t.Run("Ctrl-C reaches the agent through a connection that the user already has", func(t *testing.T) {
 		u := u.during(t).with(m.sshd.client(t, m.cable.port, "ControlPath "+m.sshd.dir+"/master"))

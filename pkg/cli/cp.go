@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
+	"forge/pkg/git/inspect"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
@@ -111,6 +113,9 @@ func runCp(ctx context.Context, e *env, o cpOptions) error {
 }
 
 func copyOut(ctx context.Context, e *env, o cpOptions) error {
+	if err := refuseLinkOut(ctx, e.repo, o.to.path); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, w := io.Pipe()
@@ -137,7 +142,20 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 		return err
 	}
 	reportCopy(e, staged.Target, staged.Left)
+	if obeyed := obeyedFiles(staged); len(obeyed) > 0 {
+		e.console.Notice("your git, shell, editor or agent may obey these unasked, so read them first: " + ui.Line(ui.Some(obeyed, maxAsked)))
+	}
 	return nil
+}
+
+// obeyedFiles returns the hooks, automatic tasks and agents' settings in a copy.
+func obeyedFiles(staged *transfer.Staged) (obeyed []string) {
+	for _, name := range staged.Files {
+		if inspect.IsObeyed(filepath.Join(filepath.Base(staged.Target), name)) {
+			obeyed = append(obeyed, filepath.Join(staged.Target, name))
+		}
+	}
+	return obeyed
 }
 
 func confirmOverwrite(ctx context.Context, e *env, whose string, files []string) error {

@@ -58,9 +58,8 @@ func findSource(ctx context.Context, e *env, typed string) (string, error) {
 	if transfer.InGit(source) {
 		return "", problem.New(cannot+": it is git's own", "`forge sync` gives a session your commits.")
 	}
-	if absolute, _ := filepath.Abs(typed); e.repo != nil && e.repo.LinksOut(ctx, e.repo.PathOf(absolute)) {
-		return "", problem.New(fmt.Sprintf("%s: a link of the repository's leads outside it, to %q", cannot, source),
-			"Name that path if you mean it.")
+	if err := refuseLinkOut(ctx, e.repo, typed); err != nil {
+		return "", err
 	}
 	for _, own := range []string{resolved(e.link.Paths.State), resolved(e.link.Paths.Config)} {
 		if isWithin(own, source) || isWithin(source, own) {
@@ -68,6 +67,27 @@ func findSource(ctx context.Context, e *env, typed string) (string, error) {
 		}
 	}
 	return source, nil
+}
+
+// refuseLinkOut fails if any part of a path is a link that may have come with the repository, and that leaves it.
+func refuseLinkOut(ctx context.Context, repo *workspace.Repository, typed string) error {
+	if repo == nil {
+		return nil
+	}
+	dir := "."
+	if filepath.IsAbs(typed) {
+		dir = "/"
+	}
+	dir = resolved(dir)
+	for part := range strings.SplitSeq(typed, "/") {
+		next := filepath.Join(dir, part)
+		if repo.LinksOut(ctx, repo.PathOf(next)) {
+			return problem.New(fmt.Sprintf("a link of the repository's leads outside it, from %q to %q", typed, resolved(typed)),
+				"Name that path if you mean it.")
+		}
+		dir = resolved(next)
+	}
+	return nil
 }
 
 // secretsToCopy returns the paths within source that look like secrets, and the names that let them in. It refuses any other secret.

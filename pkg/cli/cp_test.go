@@ -16,6 +16,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/model"
+	"forge/pkg/workstation/workspace"
 )
 
 // serveFiles has the stand-in send a folder for each copy out, and then end the call as after does.
@@ -113,8 +114,8 @@ func TestCpTakesOneSideInASessionAndCompletesIt(t *testing.T) {
 }
 
 func TestTheSummaryNamesIgnoredOutputUnlessItIsKept(t *testing.T) {
-	session := api.Session{Name: "calm", Ignored: []string{"my $(out)/", "a\n.o"}, Workspace: model.WorkspaceRemoved}
-	for _, part := range []string{`my $(out)/, a\x0a.o: not saved`, `forge cp 'calm:my $(out)/' .`} {
+	session := api.Session{Name: "calm", Ignored: []string{".envrc", "web/.vscode/", "/x", "my $(out)/", "a\n.o"}, Workspace: model.WorkspaceRemoved}
+	for _, part := range []string{`my $(out)/, a\x0a.o: not saved`, `forge cp ':my $(out)/' .`} {
 		if told := summary(api.Outcome{Session: session}); !strings.Contains(told, part) {
 			t.Errorf("it lacks %q:\n%s", part, told)
 		}
@@ -123,4 +124,41 @@ func TestTheSummaryNamesIgnoredOutputUnlessItIsKept(t *testing.T) {
 	if told := summary(api.Outcome{Session: session}); strings.Contains(told, "ignores") {
 		t.Errorf("of a workspace that is kept, it says:\n%s", told)
 	}
+}
+
+func TestNoCopyOrPasteGoesThroughALinkThatLeavesTheRepository(t *testing.T) {
+	r := newRig(t)
+	outside := t.TempDir()
+	const picture = "RIFF\x00\x00\x00\x00WEBPVP8 "
+	testenv.WriteTree(t, outside, map[string]string{"private/passport.webp": picture, "beside": ""})
+	testenv.WriteTree(t, r.repo, map[string]string{
+		"web/assets": "-> " + outside + "/private", "shortcut": "-> web", "mine": "-> " + outside, ".gitignore": "mine\n",
+	})
+	answer(r, api.Find, api.Session{Name: "calm"})
+	answer(r, api.CopyIn, guestapi.CopyReply{})
+	r.serveFiles(map[string]string{"a": ""}, func(context.Context) error { return nil })
+	for _, args := range []string{
+		"web/assets/passport.webp :", "shortcut/assets/passport.webp :", "web/assets/../beside :", r.repo + "/web/assets/. :",
+		":dist web/assets", ":dist web/assets/new", ":dist/. shortcut/assets/",
+	} {
+		r.forge(exitFailure, "cp "+args).says("leads outside")
+	}
+	for _, args := range []string{"mine/beside :", outside + "/beside :", ":dist mine", ":dist shortcut"} {
+		r.forge(0, "cp "+args)
+	}
+
+	repo, err := workspace.Open(t.Context(), r.repo)
+	r.must(err)
+	v, pasted := view{repo: repo}, r.repo+"/web/assets/passport.webp"
+	same(r, v.rewritePaste(t.Context(), pasted), pasted)
+	if told := strings.Join(v.images.failed, ""); !strings.Contains(told, "leads outside") {
+		t.Errorf("of the paste, it says %q", told)
+	}
+}
+
+func TestCpOutNamesTheFilesThatToolsObey(t *testing.T) {
+	r := newRig(t)
+	r.serveFiles(map[string]string{"app.js": "", ".husky/pre-push": "", "web/.ENVRC": "", "yarn.lock": ""},
+		func(context.Context) error { return nil })
+	r.forge(0, "cp :dist/. .").says("read them first: .husky/pre-push, web/.ENVRC\n")
 }

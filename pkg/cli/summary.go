@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -59,9 +60,8 @@ func summary(outcome api.Outcome) string {
 		row("earlier", line)
 	}
 	if len(session.Ignored) > 0 && session.Workspace != model.WorkspaceUnsaved {
-		first := ui.ShellWord(session.Name + ":" + session.Ignored[0])
 		row("ignored", ui.Some(session.Ignored, maxNamed)+": not saved, because git ignores it")
-		row("", "to keep it next time: forge cp "+first+" . before the session ends, or have the agent git add -f it")
+		row("", "to keep it next time, while the session runs: forge cp "+exampleOf(session.Ignored)+" .")
 	}
 	if outcome.Unread > 0 {
 		row("unread", ui.Count(outcome.Unread, "message")+" of yours, which the agent gets with forge resume "+session.Name)
@@ -93,6 +93,17 @@ func summary(outcome api.Outcome) string {
 		row("next", command)
 	}
 	return out.String()
+}
+
+// exampleOf names no session, because the next one has another name. The agent chose the paths, so it takes
+// none that is hidden, as those that a shell or an editor obeys are, nor one outside the checkout.
+func exampleOf(ignored []string) string {
+	for _, path := range ignored {
+		if !strings.Contains("/"+path, "/.") && filepath.IsLocal(path) && path[0] != '~' {
+			return ui.ShellWord(":" + path)
+		}
+	}
+	return ":PATH"
 }
 
 func ending(session api.Session) string {

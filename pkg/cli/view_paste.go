@@ -35,6 +35,9 @@ func (v *view) rewritePaste(ctx context.Context, text string) string {
 			return ""
 		}
 		if err == nil {
+			err = refuseLinkOut(ctx, v.repo, path)
+		}
+		if err == nil {
 			err = v.sendImage(ctx, path, image)
 		}
 		v.images.mu.Lock()

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -83,4 +84,9 @@ func classify(path string) []pathClass {
 		}
 	}
 	return classes
+}
+
+// IsObeyed reports whether path is a hook, an automatic task, or instructions or config for an agent.
+func IsObeyed(path string) bool {
+	return slices.ContainsFunc(classify(path), func(class pathClass) bool { return class.kind == Hook || class.kind == AgentConfig })
 }

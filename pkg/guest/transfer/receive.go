@@ -31,10 +31,10 @@ type receiver struct {
 	root    *os.Root
 	folders map[string]bool
 	// links wait until the end, so that nothing is written through one.
-	links   []link
-	bytes   int64
-	entries int
-	left    []string
+	links       []link
+	bytes       int64
+	entries     int
+	files, left []string
 }
 
 type link struct{ name, target string }
@@ -71,6 +71,7 @@ func (r *receiver) add(header *tar.Header, content io.Reader) error {
 		r.folders[name] = true
 		return explainClash(name, r.root.Mkdir(name, 0o755))
 	case header.Typeflag == tar.TypeReg:
+		r.files = append(r.files, name)
 		return explainClash(name, writeFile(r.root, name, header, content))
 	case header.Typeflag != tar.TypeSymlink:
 		r.leave(name, "no plain file")
@@ -93,6 +94,7 @@ func (r *receiver) makeLinks() error {
 	}
 	for _, l := range r.links {
 		if _, err := r.root.Stat(l.name); err == nil {
+			r.files = append(r.files, l.name)
 			continue
 		}
 		r.leave(l.name, strayLink)

@@ -23,6 +23,8 @@ type Staged struct {
 	// Target is where it goes. Replaces are the files there that Commit would replace.
 	Target   string
 	Replaces []string
+	// Files are its files and links, as paths from Target.
+	Files []string
 	// Left names what was left out, each with the reason.
 	Left []string
 
@@ -123,6 +125,7 @@ func (s *Staged) receive(top *tar.Header, archive *tar.Reader) error {
 		return err
 	}
 	if top.Typeflag == tar.TypeReg {
+		s.Files = []string{"."}
 		return writeFile(s.root, s.hidden+"/new", top, archive)
 	}
 	if err := s.root.Mkdir(s.hidden+"/new", 0o755); err != nil {
@@ -143,7 +146,7 @@ func (s *Staged) receive(top *tar.Header, archive *tar.Reader) error {
 			return errRepository(there)
 		}
 	}
-	s.Left = r.left
+	s.Files, s.Left = r.files, r.left
 	return nil
 }
 
@@ -167,7 +170,12 @@ func (s *Staged) plan(from, to string) error {
 		return problem.New(fmt.Sprintf("%q is a device, a pipe or a socket", shown), "Name a file or a folder.")
 	case !there.IsDir():
 		s.moves, s.Replaces = append(s.moves, move{from, to, true}), append(s.Replaces, shown)
-		return nil
+		if !there.Mode().IsRegular() || !coming.Mode().IsRegular() {
+			return nil
+		}
+		// A private file stays private.
+		closed := 0o044 &^ there.Mode()
+		return s.root.Chmod(from, coming.Mode()&^(closed|closed>>2))
 	}
 	entries, err := os.ReadDir(filepath.Join(s.root.Name(), from))
 	for _, entry := range entries {

@@ -140,8 +140,8 @@ func TestWhatCouldHarmIsLeftOutAndTheRestArrives(t *testing.T) {
 		staged, err := put(stream(append(allowed, entry)...), dir, "out")
 		must(t, err)
 		holds(t, dir+"/out", want)
-		if len(staged.Left) != 1 {
-			t.Errorf("for %q, it names %q", entry, staged.Left)
+		if len(staged.Left) != 1 || strings.Join(staged.Files, " ") != "a .gitignore HEAD sub/up self via" {
+			t.Errorf("for %q, it leaves %q and brings %q", entry, staged.Left, staged.Files)
 		}
 		for _, name := range []string{"a", "sub"} {
 			info, err := os.Stat(dir + "/out/" + name)
@@ -283,4 +283,20 @@ func FuzzStage(f *testing.F) {
 	f.Add(stream("./", "a/", "a/b", "l -> a/b", "m -> ../a", ".git/").Bytes())
 	f.Add(stream(".").Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) { checkContained(t, t.TempDir(), bytes.NewReader(data)) })
+}
+
+func TestAPrivateFileStaysPrivateWhenItIsReplaced(t *testing.T) {
+	dir := t.TempDir()
+	_, err := put(stream("./", "fresh", "open", "private"), dir, ".")
+	must(t, errors.Join(err, os.Chmod(dir+"/open", 0o644), os.Chmod(dir+"/private", 0o600)))
+	fresh, err := os.Stat(dir + "/fresh")
+	must(t, err)
+	_, err = put(stream("./", "open", "private"), dir, ".")
+	must(t, err)
+	for name, want := range map[string]fs.FileMode{"open": fresh.Mode(), "private": 0o700} {
+		info, err := os.Stat(dir + "/" + name)
+		if must(t, err); info.Mode() != want {
+			t.Errorf("%s has the mode %v, and not %v", name, info.Mode(), want)
+		}
+	}
 }
