@@ -78,18 +78,29 @@ func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
 	return ignoreNotFound(err)
 }
 
-// Pull fetches an image with the user's login for its registry, and reports each step. A failure's remedy is about that login.
+// Pull fetches an image, and reports each step. A failure's remedy is about the user's login for its registry.
+//
+// That login is only the second try. A registry refuses a stale one even for a public image, and a keychain may wait for a person.
 func (e *Engine) Pull(ctx context.Context, name string, report func(line string)) error {
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
 		return err
 	}
-	login := findLogin(ctx, loginFiles(os.Getenv), named)
-	messages, err := e.client.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login.header})
-	if err != nil {
-		return login.explain(err)
+	pull := func(auth string) error {
+		messages, err := e.client.ImagePull(ctx, name, image.PullOptions{RegistryAuth: auth})
+		if err != nil {
+			return err
+		}
+		return follow(messages, report)
 	}
-	return login.explain(follow(messages, report))
+	if err = pull(""); err == nil || ctx.Err() != nil {
+		return err
+	}
+	login := findLogin(ctx, loginFiles(os.Getenv), named)
+	if login.header != "" {
+		err = pull(login.header)
+	}
+	return login.explain(err)
 }
 
 var (

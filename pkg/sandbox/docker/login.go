@@ -34,7 +34,7 @@ type login struct {
 	host string
 	// header is empty if the user has none. file is where it was found.
 	header, file string
-	// fault says why there may be one that was not found. That must not stop the pull of a public image.
+	// fault says why there may be one that was not found.
 	fault error
 }
 

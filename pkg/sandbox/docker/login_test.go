@@ -4,7 +4,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/registry"
 
 	"forge/e2e/testenv"
+	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
 
@@ -76,5 +81,42 @@ func TestNoLoginIsReadFromTheCurrentFolder(t *testing.T) {
 	got := loginFiles(variables("REGISTRY_AUTH_FILE=/a.json", "DOCKER_CONFIG=.docker", "XDG_RUNTIME_DIR=run"))
 	if want := []string{"/a.json", "/.config/containers/auth.json"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestALoginIsSentOnlyForAnImageThatNeedsIt(t *testing.T) {
+	home := t.TempDir()
+	testenv.WriteTree(t, home, map[string]string{"config.json": "{" + auths("good.test", "stale.test") + "}"})
+	for _, name := range []string{"DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"} {
+		t.Setenv(name, home)
+	}
+	t.Setenv("REGISTRY_AUTH_FILE", "")
+	t.Setenv("DOCKER_AUTH_CONFIG", "")
+	var sent []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) != "create" {
+			_, _ = io.WriteString(w, `{"OSType": "linux"}`)
+			return
+		}
+		auth, _ := registry.DecodeAuthConfig(r.Header.Get(registry.AuthHeader))
+		sent = append(sent, auth.Password)
+		if auth.Password == "stale.test" || auth.Password == "" && path.Base(r.FormValue("fromImage")) == "private" {
+			_, _ = io.WriteString(w, `{"errorDetail": {"message": "denied"}, "error": "denied"}`)
+		}
+	}))
+	defer server.Close()
+	engine, err := Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"stale.test/public": `[""] true`, "good.test/private": `["" "good.test"] true`,
+		"stale.test/private": `["" "stale.test"] false`, "other.test/private": `[""] false`,
+	} {
+		sent = nil
+		err := engine.Pull(t.Context(), name, func(string) {})
+		if got := fmt.Sprintf("%q %t", sent, err == nil); got != want {
+			t.Errorf("for %s, the logins sent and the success are %s, want %s: %v", name, got, want, err)
+		}
 	}
 }
