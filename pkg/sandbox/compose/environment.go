@@ -26,6 +26,7 @@ func (r *reader) environment(d definition) (variables []string, err error) {
 		} else if given, isSet := r.lookUp(name); isSet {
 			values[name] = given
 		} else {
+			delete(values, name)
 			r.unset = append(r.unset, name)
 		}
 	}
@@ -38,12 +39,15 @@ func (r *reader) environment(d definition) (variables []string, err error) {
 	return variables, nil
 }
 
-// envFile adds a tracked file's variables to values. compose-go gets one statement at a time, so that each use of an
+// envFile adds a committed file's variables to values. compose-go gets one statement at a time, so that each use of an
 // earlier value is paid for: every line could double it.
 func (r *reader) envFile(file, format string, values map[string]string) error {
-	text, err := r.files.text(file)
+	text, isEdited, err := r.files.committed(file)
 	if err != nil {
 		return err
+	}
+	if isEdited {
+		r.leaveOut("your uncommitted changes to %.200s", file)
 	}
 	var statement string
 	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {

@@ -30,7 +30,13 @@ func worktree(t testing.TB, content files) *tracked {
 	top := filepath.Join(parent, "repo")
 	testenv.WriteTree(t, top, content)
 	isUntracked := func(file string) bool { return strings.Contains(content[file], "untracked") }
-	return &tracked{top: top, paths: slices.DeleteFunc(slices.Sorted(maps.Keys(content)), isUntracked)}
+	answer := func(args ...string) (string, error) {
+		if file, isBlob := strings.CutPrefix(args[len(args)-1], "HEAD:"); isBlob {
+			return content[file], nil
+		}
+		return "file\x00filter\x00unspecified\x00", nil
+	}
+	return &tracked{top: top, paths: slices.DeleteFunc(slices.Sorted(maps.Keys(content)), isUntracked), git: answer}
 }
 
 func mustRead(t testing.TB, content files, variables ...string) *Project {

@@ -52,10 +52,10 @@ func (r *reader) open(file, dir string) (documents []document, err error) {
 
 // add appends a file to the project's documents, after those that it includes.
 func (r *reader) add(file, dir string) error {
-	if slices.Contains(r.added, file) {
+	if r.added[file] {
 		return nil
 	}
-	r.added = append(r.added, file)
+	r.added[file] = true
 	documents, err := r.open(file, dir)
 	if isLeftOut(err) {
 		r.leaveOut("the file %.200s (%v)", file, err)
@@ -129,7 +129,8 @@ func (r *reader) merged(documents []document, name string, keys []string, depth 
 		dropReplaced(service, raw)
 		dropReplaced(base, raw)
 		own, err := r.longForm(raw, d.dir)
-		if err != nil {
+		// Each merge goes through all that is there again.
+		if err := cmp.Or(err, r.budget.spend(mergeCost*len(fmt.Sprint(service, base)))); err != nil {
 			return nil, err
 		}
 		if service, err = mergeAll(service, base, own); err != nil {

@@ -40,14 +40,18 @@ func TestPathsOfIncludedAndExtendedFilesStartAtTheirOwnFolder(t *testing.T) {
 		"base/a.env":     "A=1",
 		"sub/more.yaml":  "include: [../compose.yaml]\nservices:\n  cache: {image: redis, configs: [conf]}\nconfigs:\n  conf: {file: conf}",
 		"sub/conf":       "",
+		"sub/.env":       "",
 	})
 	got, leftOut := chosen(t, project, "db")
 	same(t, got, model.Service{Name: "db", Image: "pg", Env: []string{"A=1", "B=2"}, Files: []model.ServiceFile{{Source: "base/a.env", Target: "/a"}}})
 	same(t, leftOut, "pid")
 	got, _ = chosen(t, project, "cache")
 	same(t, got.Files, []model.ServiceFile{{Source: "sub/conf", Target: "/conf"}})
+	same(t, project.LeftOut, []string{"the variables of sub/.env (--env-file gives them)"})
 	same(t, project.Opened, []string{"base/a.env", "base/base.yaml", "compose.yaml", "sub/more.yaml"})
 }
+
+const commit = "-c user.name=a -c user.email=a@example.invalid commit --quiet --message=a"
 
 // Each way to name a file is tried with each file. What is read shows as a variable of db's, or as a copy.
 func TestOnlyTrackedFilesAreRead(t *testing.T) {
@@ -66,7 +70,7 @@ func TestOnlyTrackedFilesAreRead(t *testing.T) {
 	}
 	testenv.WriteTree(t, top, files{".gitignore": "ignored.*\n.env", ".env": asEnv, "compose.yaml": ""})
 	must(t, os.Symlink("..", filepath.Join(top, "up")))
-	for _, command := range []string{"init --quiet --template=", "add .", "update-index --assume-unchanged overlooked.yaml overlooked.env"} {
+	for _, command := range []string{"init --quiet --template=", "add .", commit, "update-index --assume-unchanged overlooked.yaml overlooked.env"} {
 		must(t, repo.Run(t.Context(), strings.Fields(command)...))
 	}
 	t.Setenv("HOME", outside)
@@ -96,6 +100,27 @@ func TestOnlyTrackedFilesAreRead(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWhatTheWorktreeHasAndTheCommitLacksReachesNoVariable(t *testing.T) {
+	testenv.IsolateGit(t)
+	repo := git.Runner{Dir: worktree(t, files{
+		"compose.yaml":         "services: {db: {image: a, env_file: [.env, crypt.env, new.env, plain.env]}}",
+		"compose.override.yml": "services: {db: {environment: [OVERRIDE=secret]}}",
+		".gitattributes":       "*.env filter=crypt\n*.override.yml filter=crypt\n.env !filter\nnew.env !filter\nplain.env -filter",
+		".env":                 "KEY=example\n", "crypt.env": "CRYPT=secret", "plain.env": "PLAIN=1\r\n",
+	}).top}
+	for _, command := range []string{"init --quiet --template=", "add .", commit} {
+		must(t, repo.Run(t.Context(), strings.Fields(command)...))
+	}
+	testenv.WriteTree(t, repo.Dir, files{".env": "KEY=secret\n", "new.env": "NEW=secret"})
+	must(t, repo.Run(t.Context(), "add", "."))
+	project, err := Read(t.Context(), repo, "compose.yaml", nil)
+	must(t, err)
+	got, leftOut := chosen(t, project, "db")
+	same(t, got.Env, []string{"KEY=example", "PLAIN=1"})
+	same(t, leftOut, "your uncommitted changes to .env; env_file crypt.env ("+errFiltered.Error()+"); env_file new.env (it is not committed)")
+	same(t, project.LeftOut, []string{"the file compose.override.yml (" + errFiltered.Error() + ")", "the variables of .env (--env-file gives them)"})
 }
 
 func must(t *testing.T, err error) {

@@ -27,6 +27,8 @@ import (
 const (
 	maxFileSize    = 512 << 10
 	maxFiles       = 32
+	maxQuestions   = 256
+	mergeCost      = 8
 	maxExtends     = 16
 	maxDefined     = 200
 	maxPorts       = 64
@@ -63,7 +65,7 @@ type reader struct {
 	budget    budget
 	parsed    map[string][]mapping
 	// added are the files that documents come from.
-	added     []string
+	added     map[string]bool
 	documents []document
 	// leftOut and unset gather notes until takeNotes.
 	leftOut, unset []string
@@ -102,7 +104,7 @@ func Read(ctx context.Context, repo git.Runner, file string, variables []string)
 
 func read(files *tracked, file string, variables []string) (*Project, error) {
 	logrus.SetOutput(io.Discard) // compose-go would warn there of each variable that is not set.
-	r := &reader{files: files, variables: map[string]string{}, budget: wholeBudget, parsed: map[string][]mapping{}}
+	r := &reader{files: files, variables: map[string]string{}, budget: wholeBudget, parsed: map[string][]mapping{}, added: map[string]bool{}}
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		r.variables[name] = value
@@ -144,15 +146,19 @@ func (r *reader) load(file string) (names []string, err error) {
 			return nil, err
 		}
 	}
-	if dotEnv := path.Join(dir, ".env"); r.files.exists(dotEnv) {
-		r.leaveOut("the variables of %s (--env-file gives them)", dotEnv)
-	}
+	var dotEnvs []string
 	for _, d := range r.documents {
+		dotEnvs = append(dotEnvs, path.Join(d.dir, ".env"))
 		names = slices.AppendSeq(names, maps.Keys(d.section("services")))
 		for _, key := range slices.Sorted(maps.Keys(d.top)) {
 			if !slices.Contains(topKeys, key) && !isExtension(key) {
 				r.leaveOut("%.80s", key)
 			}
+		}
+	}
+	for _, dotEnv := range sortedOnce(dotEnvs) {
+		if r.files.exists(dotEnv) {
+			r.leaveOut("the variables of %.200s (--env-file gives them)", dotEnv)
 		}
 	}
 	if names = sortedOnce(names); len(names) > maxDefined {
@@ -182,6 +188,13 @@ func (r *reader) define(e *entry, keys []string) (isThere bool, err error) {
 	merged, err := r.merged(r.documents, e.service.Name, keys, 0)
 	if err != nil || merged == nil {
 		return false, err
+	}
+	for _, key := range []string{"command", "entrypoint"} {
+		// compose-go's splitter copies a word again for each of its letters.
+		text, _ := merged[key].(string)
+		if err := r.budget.spend(len(text) * (len(text) >> 10)); err != nil {
+			return true, err
+		}
 	}
 	return true, decode(merged, &e.definition)
 }

@@ -140,13 +140,13 @@ func TestAnUntrackedFolderStartsEmpty(t *testing.T) {
 
 func TestVariablesAreOnlyThoseGiven(t *testing.T) {
 	t.Setenv("MINE", "leak")
-	content := db(`env_file: [a.env, {path: raw.env, format: raw}], environment: ["A=${MINE}", MINE, "B=${MINE:-usual}", "C=$GIVEN", GIVEN, OVER=2]`)
-	content["a.env"] = "# note\rOVER=1\r\nexport D=\"x\r\n${OVER}\"\r\n\r\nE=$MINE${GIVEN}\r\nMINE"
+	content := db(`env_file: [a.env, {path: raw.env, format: raw}], environment: ["A=${MINE}", MINE, "B=${MINE:-usual}", "C=$GIVEN", GIVEN, OVER=2, UNSET]`)
+	content["a.env"] = "# note\rUNSET=1\nOVER=1\r\nexport D=\"x\r\n${OVER}\"\r\n\r\nE=$MINE${GIVEN}\r\nMINE"
 	content["raw.env"], content[".env"] = `F="$A"`, "MINE=leak"
 	project := mustRead(t, content, "GIVEN=g")
 	got, leftOut := chosen(t, project, "db")
 	same(t, got.Env, []string{"A=", "B=usual", "C=g", "D=x\n1", "E=g", `F="$A"`, "GIVEN=g", "OVER=2"})
-	same(t, leftOut, "your $MINE")
+	same(t, leftOut, "your $MINE; your $UNSET")
 	same(t, project.LeftOut, []string{"the variables of .env (--env-file gives them)"})
 }
 
@@ -202,6 +202,8 @@ func TestAFileThatCannotBeRead(t *testing.T) {
 		{many, "over 200 services"},
 		{strings.Repeat("#", maxFileSize+1), "larger than 512 KiB"},
 		{db("command: '" + strings.Repeat("${A:-a}", 9999) + "'")["compose.yaml"], "expands to too much"},
+		{db("command: " + strings.Repeat("a", 200<<10))["compose.yaml"], "expands to too much"},
+		{db("entrypoint: [" + strings.Repeat("a,", 9999) + "]")["compose.yaml"] + strings.Repeat("---\nservices: {db: {}}\n", 999), "expands to too much"},
 		{db("env_file: doubling.env")["compose.yaml"], "expands to too much"},
 	} {
 		_, err := read(worktree(t, files{"compose.yaml": row.text, "doubling.env": doubling}), "compose.yaml", nil)

@@ -10,14 +10,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"forge/pkg/git"
 	"forge/pkg/text/usertext"
 )
 
 var (
-	errOutside   = errors.New("it is outside the repository")
-	errUntracked = errors.New("git does not track it")
+	errOutside      = errors.New("it is outside the repository")
+	errUntracked    = errors.New("git does not track it")
+	errFiltered     = errors.New("git stores it through a filter, which may encrypt it")
+	errUncommitted  = errors.New("it is not committed")
+	errTooManyFiles = errors.New("the services take too many files")
 )
 
 // tracked is the package's only way to the host's files. An ignored one may hold a secret, so it has only those in git's index.
@@ -30,6 +34,7 @@ type tracked struct {
 	private map[string]bool
 	// opened are the paths that text has read, and the links that led there.
 	opened []string
+	git    func(args ...string) (string, error)
 }
 
 func listTracked(ctx context.Context, repo git.Runner) (*tracked, error) {
@@ -41,7 +46,7 @@ func listTracked(ctx context.Context, repo git.Runner) (*tracked, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tracked{top: top, private: map[string]bool{}}
+	t := &tracked{top: top, private: map[string]bool{}, git: askingOnce(ctx, repo)}
 	for entry := range strings.SplitSeq(listing, "\x00") {
 		tag, file, _ := strings.Cut(entry, " ")
 		t.paths = append(t.paths, file)
@@ -51,6 +56,25 @@ func listTracked(ctx context.Context, repo git.Runner) (*tracked, error) {
 	}
 	slices.Sort(t.paths)
 	return t, nil
+}
+
+// askingOnce bounds the processes that a Compose file can have started.
+func askingOnce(ctx context.Context, repo git.Runner) func(args ...string) (string, error) {
+	answers := map[string]func() (string, error){}
+	return func(args ...string) (string, error) {
+		key := strings.Join(args, " ")
+		if answers[key] == nil {
+			if len(answers) == maxQuestions {
+				return "", errTooManyFiles
+			}
+			answers[key] = sync.OnceValues(func() (string, error) {
+				var output strings.Builder
+				err := repo.Stream(ctx, nil, &output, args...)
+				return output.String(), err
+			})
+		}
+		return answers[key]()
+	}
 }
 
 // join gives a path of a Compose file in dir from the top of the repository. A path that starts elsewhere stays as it is.
@@ -121,6 +145,12 @@ func (t *tracked) text(file string) (string, error) {
 	if t.private[found] {
 		return "", fmt.Errorf("%w now: it is marked skip-worktree or assume-unchanged", errUntracked)
 	}
+	// Under git-crypt, the worktree has the secrets that a sandbox gets only encrypted.
+	if answer, err := t.git("check-attr", "-z", "filter", "--", found); err != nil {
+		return "", err
+	} else if !strings.HasSuffix(answer, "\x00unspecified\x00") && !strings.HasSuffix(answer, "\x00unset\x00") {
+		return "", errFiltered
+	}
 	t.opened = append(t.opened, file, found)
 	if info, err := os.Lstat(filepath.Join(t.top, found)); err != nil || !info.Mode().IsRegular() {
 		return "", errors.New("it is not a plain file")
@@ -140,5 +170,24 @@ func (t *tracked) text(file string) (string, error) {
 	return usertext.Decode(content)
 }
 
+// committed is text as the last commit has it. People put their real keys in a tracked file of variables, and never commit them.
+func (t *tracked) committed(file string) (text string, isEdited bool, err error) {
+	own, err := t.text(file)
+	if err != nil {
+		return "", false, err
+	}
+	found, _, _ := t.find(file)
+	blob, err := t.git("cat-file", "blob", "HEAD:"+found)
+	if errors.Is(err, errTooManyFiles) {
+		return "", false, err
+	} else if err != nil {
+		return "", false, errUncommitted
+	}
+	text, err = usertext.Decode([]byte(blob))
+	return text, !slices.Equal(strings.Fields(text), strings.Fields(own)), err
+}
+
 // isLeftOut reports whether a file is not for forge to read, which is no fault of the Compose file's.
-func isLeftOut(err error) bool { return errors.Is(err, errOutside) || errors.Is(err, errUntracked) }
+func isLeftOut(err error) bool {
+	return errors.Is(err, errOutside) || errors.Is(err, errUntracked) || errors.Is(err, errFiltered) || errors.Is(err, errUncommitted)
+}
