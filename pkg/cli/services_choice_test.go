@@ -89,7 +89,10 @@ func TestServicesAreNamedByFlagsAndSettings(t *testing.T) {
 	starts.none()
 
 	r.forge(0, "config set --local FORGE_SERVICES", "db, mysql@8.4")
-	for flags, want := range map[string]string{"": "mysql@8.4 postgres:17", "--service mysql@9": "mysql@9 postgres:17", "--service none,admin": "adminer"} {
+	for flags, want := range map[string]string{
+		"":                  "mysql-server@8.4,mysql-client@8.4 postgres:17",
+		"--service mysql@9": "mysql-server@9,mysql-client@9 postgres:17", "--service none,admin": "adminer",
+	} {
 		r.forge(0, "run -p task "+flags)
 		same(r, imagesOf(starts.one().Services), want)
 	}
@@ -108,12 +111,16 @@ func TestAComposeFileStartsNothingUntilItIsAccepted(t *testing.T) {
 	r.forge(0, "run -p task").says("left out: privileged")
 	same(r, imagesOf(starts.one().Services), "postgres:17 valkey")
 
-	for _, change := range [][2]string{{"valkey", "other"}, {"-F", "-G"}} {
+	for _, change := range [][2]string{
+		{"valkey", "other"}, {"-F", "-G"}, {"[API_KEY]", "[LD_PRELOAD=/a.so]"},
+		{"privileged: true", "volumes: ['./compose.yaml:/init.sh']"}, {"privileged: true", "working_dir: /a"},
+	} {
 		r.commitCompose(strings.Replace(composeFile, change[0], change[1], 1))
 		r.forge(0, "run -p task").says("have changed since you accepted them")
 		same(r, starts.one().Services, nil)
 	}
-	r.inOrder(r.answering("n", 0), "Start them")
+	r.commitCompose(strings.Replace(composeFile, "[API_KEY]", "[A="+strings.Repeat("a", 2000)+", LD_PRELOAD=/a.so]", 1))
+	r.inOrder(r.answering("n", 0), `variables: ["A=aaa`, "more bytes", "Start them")
 	same(r, starts.one().Services, nil)
 	r.commitCompose("not: [even YAML")
 	r.lacks(r.answering("y", 0), "compose.yaml")
@@ -156,6 +163,13 @@ func TestANameDoesNotCoverAnImageThatAnAgentHasPutBehindIt(t *testing.T) {
 	r.forge(0, "run -p task")
 	start := starts.one()
 	same(r, start.AgentsBranch+": "+imagesOf(start.Services), "harmless: postgres:17 valkey")
+
+	checkOut("spelling", func() {
+		testenv.WriteTree(r, r.repo, map[string]string{"Compose.yaml": composeFile + "# On a Mac, this is compose.yaml."})
+		r.git(r.repo, "add", ".")
+		r.git(r.repo, "commit", "--quiet", "--message=Add a file")
+	})
+	r.forge(exitNotStarted, "run -p task").says("an agent may have changed")
 
 	checkOut("changed", func() { r.commitCompose(strings.Replace(composeFile, "valkey", "private/image", 1)) })
 	refused := r.forge(exitNotStarted, "run -p task").says("redis: private/image", "an agent may have changed", "branch changed")

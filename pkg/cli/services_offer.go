@@ -129,16 +129,17 @@ func (f foundServices) areAgents(ctx context.Context, e *env, agentsBranch strin
 	return e.branches().MayHaveChanged(ctx, f.project.Opened)
 }
 
-// digest stands for what a yes covers: which images are pulled, and what is run in them.
+// digest stands for what a yes covers: which images are pulled, and how they are run.
 func (f foundServices) digest() string {
 	hash := sha256.New()
 	for _, s := range f.chosen {
-		_, _ = fmt.Fprintf(hash, "%q %q %q\n", s.Name, s.Image, commandsOf(s))
+		_, _ = fmt.Fprintf(hash, "%q %q %q\n", s.Name, s.Image, termsOf(s))
 	}
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
 }
 
-func commandsOf(s model.Service) (lines []string) {
+// termsOf has the variables and the files too, because LD_PRELOAD or an init script runs code as a command does.
+func termsOf(s model.Service) (lines []string) {
 	add := func(label string, words []string) {
 		if words != nil {
 			lines = append(lines, fmt.Sprintf("%s: %q", label, words))
@@ -148,6 +149,17 @@ func commandsOf(s model.Service) (lines []string) {
 	add("command", s.Command)
 	if s.Health != nil {
 		add("health check", s.Health.Command)
+	}
+	if s.Dir != "" {
+		lines = append(lines, fmt.Sprintf("folder: %q", s.Dir))
+	}
+	add("variables", s.Env)
+	for _, file := range s.Files {
+		if file.Source != "" {
+			lines = append(lines, fmt.Sprintf("%s: a copy of %q", file.Target, file.Source))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s: the text %q", file.Target, file.Content))
+		}
 	}
 	return lines
 }
@@ -164,9 +176,9 @@ func (f foundServices) describe(forQuestion bool) string {
 	lines := []string{"services from " + ui.Line(f.project.File) + ":"}
 	for _, s := range f.chosen {
 		lines = append(lines, s.Name+": "+s.Image)
-		for _, command := range commandsOf(s) {
-			if forQuestion {
-				lines = append(lines, fmt.Sprintf("  %.2000s", command))
+		if forQuestion {
+			for _, term := range termsOf(s) {
+				lines = append(lines, "  "+clipTerm(term))
 			}
 		}
 		if notes := f.project.LeftOutOf(s.Name, f.chosen); len(notes) > 0 {
@@ -180,4 +192,13 @@ func (f foundServices) describe(forQuestion bool) string {
 		lines = append(lines, "Their images are pulled with your registry logins. They run sealed, with no network but the sandbox's.")
 	}
 	return strings.Join(lines, "\n")
+}
+
+// clipTerm says so when it cuts, or padding could hide the end of a command.
+func clipTerm(term string) string {
+	shown := fmt.Sprintf("%.2000s", term)
+	if shown == term {
+		return term
+	}
+	return fmt.Sprintf("%s… and %d more bytes, which are in the file", shown, len(term)-len(shown))
 }

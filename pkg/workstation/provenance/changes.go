@@ -12,8 +12,13 @@ func (b Branches) MayHaveChanged(ctx context.Context, files []string) (bool, err
 	if err != nil || len(known) == 0 {
 		return false, err
 	}
-	commit, err := b.Repo.Git.With("GIT_LITERAL_PATHSPECS=1").Output(ctx, slices.Concat(
+	// Where the disk ignores case, a file of another spelling is written over one of them.
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, ":(literal,icase)"+file)
+	}
+	commit, err := b.Repo.Git.With("GIT_LITERAL_PATHSPECS=0").Output(ctx, slices.Concat(
 		[]string{"rev-list", "--max-count=1", "--ignore-missing", b.Repo.Head, "REBASE_HEAD", "--not"}, usersOfAll(known),
-		[]string{"--"}, files)...)
+		[]string{"--"}, paths)...)
 	return commit != "", err
 }
