@@ -42,11 +42,26 @@ func chooseServices(ctx context.Context, e *env, environment model.Environment) 
 	if len(names) == 0 && !drops {
 		return offerServices(ctx, e, environment)
 	}
-	services, err := namedServices(ctx, e, environment, names)
+	services, err := namedServices(ctx, e, environment, names, generalServices(e))
 	if err != nil {
 		return nil, err
 	}
 	return services, service.Check(services)
+}
+
+// generalServices are the well-known names that are set for all repositories, and that no flag repeats.
+// They are no yes to the image that some repository has put behind such a name.
+func generalServices(e *env) []string {
+	if !slices.ContainsFunc(e.config.Entries, func(entry config.Entry) bool {
+		return entry.Key == servicesKey && strings.HasPrefix(entry.Source, e.link.Paths.File())
+	}) {
+		return nil
+	}
+	typed, _, _ := e.loader.lists.addServices(nil)
+	return without(e.config.Services, func(name string) bool {
+		_, isKnown, _ := service.Known(name)
+		return !isKnown || slices.Contains(typed, name)
+	})
 }
 
 // inheritServices returns a session's own, whatever the Compose file says by now, and those of --service.
@@ -61,7 +76,7 @@ func inheritServices(ctx context.Context, e *env, environment model.Environment)
 			return nil, err
 		}
 	}
-	if services, err = namedServices(ctx, e, environment, names); err != nil {
+	if services, err = namedServices(ctx, e, environment, names, nil); err != nil {
 		return nil, err
 	}
 	// The new ones have all that they need among them, so they can start first.
@@ -78,18 +93,21 @@ func isCalled(name string) func(model.Service) bool {
 }
 
 // namedServices looks for each name in the Compose file, and then among the well-known services.
-func namedServices(ctx context.Context, e *env, environment model.Environment, names []string) (services []model.Service, err error) {
+// The general ones skip the file.
+func namedServices(ctx context.Context, e *env, environment model.Environment, names, general []string) (services []model.Service, err error) {
 	names = without(names, func(name string) bool { return name == config.None })
 	project := &compose.Project{}
 	// No name in a Compose file has a version.
-	if slices.ContainsFunc(names, func(name string) bool { return !strings.Contains(name, "@") }) {
+	mayBeInFile := func(name string) bool { return !strings.Contains(name, "@") && !slices.Contains(general, name) }
+	if slices.ContainsFunc(names, mayBeInFile) {
 		if project, err = readCompose(ctx, e, environment); err != nil {
 			return nil, err
 		}
 	}
 	var inFile, skipped []string
 	for _, name := range names {
-		if i := slices.IndexFunc(project.Names(), func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 && name != allServices {
+		i := slices.IndexFunc(project.Names(), func(other string) bool { return strings.EqualFold(other, name) })
+		if i >= 0 && name != allServices && mayBeInFile(name) {
 			inFile = append(inFile, project.Names()[i])
 			continue
 		}
@@ -117,6 +135,9 @@ func namedServices(ctx context.Context, e *env, environment model.Environment, n
 	}
 	skipped = without(skipped, func(note string) bool {
 		return slices.ContainsFunc(chosen, func(s model.Service) bool { return strings.HasPrefix(note, s.Name+" (") })
+	})
+	services = slices.DeleteFunc(services, func(s model.Service) bool {
+		return slices.Contains(general, s.Name) && slices.ContainsFunc(chosen, isCalled(s.Name))
 	})
 	found := foundServices{project, chosen, skipped}
 	return append(services, chosen...), found.use(ctx, e, environment.AgentsBranch)

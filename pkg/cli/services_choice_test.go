@@ -88,6 +88,15 @@ func TestServicesAreNamedByFlagsAndSettings(t *testing.T) {
 	r.forge(exitNotStarted, "run -p task --service db,postgres").says("both use port 5432")
 	starts.none()
 
+	r.forge(0, "config set FORGE_SERVICES redis")
+	for flags, want := range map[string]string{
+		"": "redis-server@8", "--service db": "redis-server@8 postgres:17", "--service redis": "postgres:17 valkey",
+		"--service all": "postgres:17 valkey",
+	} {
+		r.forge(0, "run -p task "+flags)
+		same(r, imagesOf(starts.one().Services), want)
+	}
+
 	r.forge(0, "config set --local FORGE_SERVICES", "db, mysql@8.4")
 	for flags, want := range map[string]string{
 		"":                  "mysql-server@8.4,mysql-client@8.4 postgres:17",
