@@ -35,29 +35,33 @@ func call[In, Out any](ctx context.Context, name string, op wire.Op[In, Out], in
 		"Its data counts as memory, so try a larger --memory."))
 }
 
-// Start starts services afresh, each once those that it waits for are ready. It returns when all are, or one has failed.
+// Start starts services afresh, each once those that it waits for are ready. It returns the first failure.
+// That holds up only those that wait for the one that failed, because a resume or the agent may go on with the rest.
 func Start(ctx context.Context, services guestapi.Services) error {
-	all, ctx := errgroup.WithContext(ctx)
-	ready := map[string]chan struct{}{}
-	for _, service := range services.List {
-		ready[service.Name] = make(chan struct{})
+	type outcome struct {
+		known   chan struct{}
+		isReady bool
 	}
+	outcomes := map[string]*outcome{}
+	for _, service := range services.List {
+		outcomes[service.Name] = &outcome{known: make(chan struct{})}
+	}
+	var all errgroup.Group
 	for _, service := range services.List {
 		all.Go(func() error {
+			own := outcomes[service.Name]
+			defer close(own.known)
 			for _, name := range service.After {
-				if ready[name] == nil {
+				earlier := outcomes[name]
+				if earlier == nil {
 					continue // It is not started again.
 				}
-				select {
-				case <-ready[name]:
-				case <-ctx.Done():
-					return ctx.Err()
+				if <-earlier.known; !earlier.isReady {
+					return nil
 				}
 			}
 			err := start(ctx, services.Dir, service)
-			if err == nil {
-				close(ready[service.Name])
-			}
+			own.isReady = err == nil
 			return err
 		})
 	}

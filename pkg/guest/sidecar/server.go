@@ -89,11 +89,15 @@ func (s *server) start(ctx context.Context, conn *wire.Conn, service guestapi.Se
 func (s *server) replace(ctx context.Context, conn *wire.Conn, service guestapi.Service) (*run, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	// In a pod, the folders outlast a container that has died.
 	if err := errors.Join(s.clear(), empty(service.Writable)); err != nil {
 		return nil, err
 	}
 	if err := fill(service, s.Seeds, conn.ReceiveStream(ctx)); err != nil {
+		_ = empty(service.Writable)
 		return nil, err
 	}
 	r := launch(service, s.Container)

@@ -220,6 +220,19 @@ func TestADoubtfulPortCountsOnceItHasLasted(t *testing.T) {
 	s.start()
 }
 
+func TestAServiceThatFailsDoesNotHoldUpTheOthers(t *testing.T) {
+	s := newSandbox(t, nil)
+	broken, _ := s.add("true", func(service *guestapi.Service) {
+		service.Files = []model.ServiceFile{{Source: "deleted", Target: service.Dir + "/x"}}
+	})
+	db, _ := s.add("sleep 0.2"+serves, func(*guestapi.Service) {})
+	app, _ := s.add("true"+serves, func(service *guestapi.Service) { service.After = []string{db} })
+	if err := Start(t.Context(), s.services); err == nil || !strings.Contains(err.Error(), "needs deleted") {
+		t.Errorf("got %v", err)
+	}
+	s.prints(0, broken+" has not been started\n"+db+" is running\n"+app+" is running\n", "")
+}
+
 func TestAJobMayHavePorts(t *testing.T) {
 	s := newSandbox(t, nil)
 	job, _ := s.add("true", func(service *guestapi.Service) {
