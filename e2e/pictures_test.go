@@ -63,6 +63,15 @@ func TestAnAttachedPictureIsShownKeptAndNotPublished(t *testing.T) {
 	lacks(t, published, "/raw/", "localhost")
 }
 
+func TestATextWhosePicturesCannotBeAttachedIsPosted(t *testing.T) {
+	t.Parallel()
+	u := common.inRepository(t).commits(map[string]string{".gitignore": "private\n", "logo.svg": "<svg/>"})
+	u.sh("mkdir private; " + drawing("private/scan.png", 31))
+	const body = "![a](todo.png) ![b](logo.svg) ![c](private/scan.png)"
+	u.agent("gh issue create --title Kept --body '"+body+"'; gh issue view 1", "--copy", "private").
+		exits(0, body, "there is no file todo.png", "logo.svg is no PNG", "has copied in private/scan.png")
+}
+
 // pictureInOwnPage comments on #2, and loads the picture that its page names.
 func pictureInOwnPage(p promoter, g *ownGitea) {
 	p.agentRuns(drawing("/tmp/a.png", 31) + "gh pr comment 2 --attach /tmp/a.png")
