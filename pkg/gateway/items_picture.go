@@ -2,13 +2,11 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 
 	"forge/pkg/gateway/picture"
-	"forge/pkg/gateway/refusal"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
@@ -41,9 +39,6 @@ func (g *Gateway) attach(w http.ResponseWriter, r *http.Request, repo *gitea.Rep
 	}
 	// A picture must not exist without its entry in the record.
 	link, err := repo.AsOwner().KeepPicture(context.WithoutCancel(r.Context()), g.session.Name, clean.Format, clean.Data)
-	if errors.Is(err, gitea.ErrTooManyPictures) {
-		return refusal.New("picture", fmt.Sprintf("a session attaches at most %d pictures", gitea.MaxPictures), "Describe it in words.")
-	}
 	if err != nil {
 		return err
 	}

@@ -54,12 +54,13 @@ func TestPicturesAreBoundedAndRecorded(t *testing.T) {
 	if last.Target != first || last.Reason != "1 by 1" || !(model.Image{Target: first}).IsAttached() {
 		t.Errorf("%s is recorded as %+v", first, last)
 	}
-	for width := 2; width <= gitea.MaxPictures; width++ {
+	// Only the budget bounds them, because those of a pruned session stay under its name.
+	const count = 101
+	for width := 2; width <= count; width++ {
 		sends(ann, pictureOfWidth(width), model.Allow, ".png")
 	}
-	sends(ann, pictureOfWidth(1000), model.Deny, "at most 100 pictures")
 	sends(ann, pictureOfWidth(1), model.Allow, first)
-	if refs := server.Refs("app"); len(refs) != gitea.MaxPictures {
+	if refs := server.Refs("app"); len(refs) != count {
 		t.Errorf("the forge has %d refs", len(refs))
 	}
 
