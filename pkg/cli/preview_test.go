@@ -2,9 +2,14 @@ package cli
 
 import (
 	"context"
+	"encoding/binary"
+	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -45,6 +50,32 @@ func TestPreviewSendsItsCommandAndShowsTheOutputAsText(t *testing.T) {
 	r.Setenv("FORGE_PREVIEW", "make serve")
 	r.forge(exitFailure, "preview 2 --plain --setup none")
 	same(r, previews.one().Command, "make serve")
+}
+
+func TestAPreviewEndsThoughItsGuestStallsTheTunnel(t *testing.T) {
+	r := newRig(t)
+	browser := filepath.Join(t.TempDir(), "browser")
+	if err := os.WriteFile(browser, []byte("#!/bin/sh\nsleep 0.3; exit 1"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	r.Setenv("FORGE_PREVIEW_BROWSER", browser)
+	frame := func(flags byte, stream uint32, body ...byte) []byte {
+		header := binary.BigEndian.AppendUint32([]byte{0, 0, 0, flags}, stream)
+		return append(append(header, 0, 0, 0, byte(len(body))), body...) // #nosec G115 -- at most one byte
+	}
+	handle(r, api.Preview, func(ctx context.Context, conn *wire.Conn, _ api.PreviewRequest) (guestapi.Exit, error) {
+		const opens, accepts = 1, 2
+		_ = conn.Send(wire.Started, nil)
+		_, _ = io.ReadFull(conn.ReceiveStream(ctx), make([]byte, 2*len(frame(0, 0))+2))
+		err := conn.Send(wire.Data, frame(accepts, 1, guestapi.Connected))
+		// The CLI refuses each of these streams, and nothing reads its refusals.
+		for stream := uint32(2); err == nil; stream += 2 {
+			err = conn.Send(wire.Data, frame(opens, stream))
+		}
+		return guestapi.Exit{}, err
+	})
+	defer time.AfterFunc(time.Minute, func() { panic("the preview has outlasted its browser") }).Stop()
+	r.forge(exitFailure, "preview calm --port 8000").says("browser failed")
 }
 
 func TestAPreviewsWordsReachItsProgramAsTheyAre(t *testing.T) {

@@ -57,6 +57,9 @@ func start(end func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), 
 // Open starts a stream. Closing it ends only the writing side, as TCP's shutdown does.
 func (t *Tunnel) Open() (net.Conn, error) { return t.session.Open() }
 
+// Streams counts those that either end has not closed.
+func (t *Tunnel) Streams() int { return t.session.NumStreams() }
+
 // Accept returns the peer's next stream. A peer that holds too many loses the tunnel.
 func (t *Tunnel) Accept() (net.Conn, error) {
 	stream, err := t.session.Accept()

@@ -25,6 +25,8 @@ func Run(ctx context.Context, link control.Link, request api.PreviewRequest, say
 	near, far := net.Pipe()
 	lasting, end := context.WithCancel(ctx)
 	defer end()
+	// A guest can stall the inner tunnel, and with it the write below, which would then outlast Ctrl-C.
+	context.AfterFunc(lasting, func() { _ = near.Close() })
 	ready := make(chan struct{})
 	// Until the start, the call's Data belongs to the answers to call-backs.
 	feed := func(ctx context.Context, conn *wire.Conn) error {
@@ -56,7 +58,6 @@ func Run(ctx context.Context, link control.Link, request api.PreviewRequest, say
 	output.end()
 	usedUp := lasting.Err() != nil
 	end()
-	_ = near.Close()
 	switch useErr := using.Wait(); {
 	case ctx.Err() != nil:
 		return ctx.Err()

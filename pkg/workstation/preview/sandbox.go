@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -25,8 +26,12 @@ import (
 const (
 	// maxConnections stays below the number of streams at which a tunnel is dropped. The next ones wait.
 	maxConnections = 192
-	maxIdle        = 32
-	maxPortList    = 64 << 10
+	// maxStreams also counts those that only this end has closed, since the guest can still fill their buffers.
+	maxStreams = 3 * maxConnections
+	// maxHeader is Chromium's own limit. With that of net/http, a server could make each connection hold 10 MB.
+	maxHeader   = 256 << 10
+	maxIdle     = 32
+	maxPortList = 64 << 10
 )
 
 // quiet takes what net/http would log, some of which is the sandbox's text.
@@ -51,6 +56,7 @@ func Reach(data io.ReadWriteCloser) *Sandbox {
 			return s.dial(ctx, target.Port())
 		},
 		DisableCompression: true, MaxIdleConns: maxIdle, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: time.Minute,
+		MaxResponseHeaderBytes: maxHeader,
 	}
 	return s
 }
@@ -77,6 +83,10 @@ func (s stream) Close() error {
 func (s *Sandbox) ask(ctx context.Context, port uint16, read func(io.Reader) error) (net.Conn, error) {
 	if err := s.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
+	}
+	if s.link.Streams() >= maxStreams {
+		s.slots.Release(1)
+		return nil, errors.New("the sandbox holds on to too many closed connections")
 	}
 	conn, err := s.link.Open()
 	if err != nil {
