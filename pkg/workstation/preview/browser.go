@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -49,6 +50,9 @@ socket=$(readlink "$0/SingletonSocket") && rm -f "$socket" "${socket%/*}/Singlet
 rm -rf "$0" || { sleep 1; rm -rf "$0"; }
 exit $code`
 
+// startTimeout is how long a browser has to ask for its first page.
+var startTimeout = time.Minute
+
 // Show opens a link in a throwaway profile that reaches only the sandbox. It returns when the browser has gone, and ends it with ctx.
 func (b Browser) Show(ctx context.Context, sandbox *Sandbox, link string) error {
 	p, err := startProxy(sandbox)
@@ -71,9 +75,22 @@ func (b Browser) Show(ctx context.Context, sandbox *Sandbox, link string) error 
 	cmd.Stderr, cmd.Cancel, cmd.WaitDelay = logTo{&said}, alive.Close, 5*time.Second
 	// The keeper signals its own group, and must outlast the terminal's signals.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	var gaveUp atomic.Bool
+	defer time.AfterFunc(startTimeout, func() {
+		if !p.used.Load() {
+			gaveUp.Store(true)
+			_ = alive.Close()
+		}
+	}).Stop()
 	err = cmd.Run()
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) || ctx.Err() != nil {
+	quit := err == nil || errors.Is(err, exec.ErrWaitDelay)
+	switch {
+	case ctx.Err() != nil, quit && p.used.Load():
 		return ctx.Err()
+	case quit, gaveUp.Load():
+		return problem.New(string(b)+" did not ask forge for the page, so it has not taken the preview's profile or its proxy",
+			"Set FORGE_PREVIEW_BROWSER to the program of Chrome, Chromium, Edge or Brave itself, and not to a launcher: "+
+				"a snap's is in /snap/bin, and a Flatpak's in flatpak/exports/bin. "+orPlain)
 	}
 	lines := strings.Split(strings.TrimSpace(said.String()), "\n")
 	return problem.New(fmt.Sprintf("%s failed (%v):\n%s", b, err, strings.Join(lines[max(0, len(lines)-5):], "\n")),

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"forge/pkg/text/problem"
 )
@@ -41,11 +42,15 @@ func usualBrowsers() []string {
 	return names
 }
 
-// profiles returns the folder for a throwaway profile. A snap has a /tmp of its own, and reads no hidden folder.
-func (b Browser) profiles() (string, error) {
-	if filepath.Dir(string(b)) != "/snap/bin" {
+// profiles returns the folder for a throwaway profile. A snap or a Flatpak has a /tmp of its own, and one folder that it can always write to.
+func (b Browser) profiles() (dir string, err error) {
+	switch bin, name := filepath.Split(string(b)); {
+	case strings.HasSuffix(bin, "/snap/bin/"):
+		dir = filepath.Join(os.Getenv("HOME"), "snap", name, "common")
+	case strings.HasSuffix(bin, "/flatpak/exports/bin/"):
+		dir = filepath.Join(os.Getenv("HOME"), ".var", "app", name, "cache")
+	default:
 		return os.TempDir(), nil
 	}
-	dir := filepath.Join(os.Getenv("HOME"), "snap", filepath.Base(string(b)), "common")
 	return dir, os.MkdirAll(dir, 0o700) // #nosec G703 -- the user's own home
 }

@@ -214,7 +214,8 @@ func TestOutputIsMarkedHoweverItIsCut(t *testing.T) {
 
 func TestTheProfileGoesHoweverTheBrowserEnds(t *testing.T) {
 	for script, want := range map[string]string{
-		"exit 0": "<nil>", "echo no display >&2; exit 1": "no display", `echo > "$READY"; sleep 600; exit`: "context canceled",
+		"exit 0": "did not ask forge for the page", "echo no display >&2; exit 1": "no display",
+		`echo > "$READY"; sleep 600; exit`: "context canceled",
 	} {
 		dir, profiles := t.TempDir(), t.TempDir()
 		t.Setenv("TMPDIR", profiles)

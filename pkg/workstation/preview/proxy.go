@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"forge/pkg/api/tunnel"
@@ -35,6 +36,8 @@ type proxy struct {
 	server  *http.Server
 	// name is the secret. pin is the hash of the key, as Chromium takes it.
 	name, address, pin string
+	// used says that the browser has taken the profile, which alone leads here.
+	used atomic.Bool
 }
 
 func startProxy(sandbox *Sandbox) (*proxy, error) {
@@ -86,6 +89,7 @@ func (p *proxy) certify() (*tls.Certificate, error) {
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.used.Store(true)
 	switch port, isInside := sandboxPort(r.URL); {
 	case !isInside:
 		http.Error(w, "forge: a preview reaches only its sandbox, at localhost. It does not reach "+r.URL.Host+".", http.StatusForbidden)
