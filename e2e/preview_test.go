@@ -285,6 +285,21 @@ func TestAPreviewsCommandAndSandboxEndWithIt(t *testing.T) {
 	must(t, s.cmd.Process.Kill())
 	s.exits(-1)
 	eventually(t, "the sandbox of a killed preview is gone", func() bool { return boxes() == 2 })
+
+	p = u.preview("1", "--", "perl", "serve.pl", "127.0.0.1", "8000")
+	u.killSupervisor()
+	p.shows("the supervisor went away").exits(1)
+	p.leavesNoBrowser()
+	u.forge("list").exits(0)
+	eventually(t, "the next supervisor has removed the preview's sandbox", func() bool { return boxes() == 2 })
+}
+
+// suitePreview is a step of setUpSuite. A plain preview takes the same way into the sandbox, and needs no browser.
+func suitePreview(p promoter) {
+	s := p.atTerminal("preview", p.running, "--plain", "--", "perl", "-e", webServer, "127.0.0.1", "8000").shows(".localhost:").shows("/")
+	link := plainLink.FindString(s.raw())
+	equal(p, "the Host", "http://"+p.sh("curl -sS --noproxy '*' "+link+"host")+"/", link)
+	s.types("\x03").exits(130)
 }
 
 // previewsHere is for a workstation whose sessions run on a server.

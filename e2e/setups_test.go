@@ -43,6 +43,7 @@ func setUpSuite(t *testing.T, s setUp) {
 	step("it has no network", func(p promoter) { suiteNetwork(p, s.interfaces) })
 	step("it pushes only its own branches", suiteRefs)
 	step("it holds no secret", func(p promoter) { suiteSecrets(p, append(s.secrets(p.user), planted), "no-key-needed") })
+	step("a preview reaches its port", suitePreview)
 	step("only what was reviewed is promoted", suitePromote)
 	if s.running != nil {
 		step("what is particular to the set-up", s.running)
