@@ -55,7 +55,7 @@ func TestPreviewSendsItsCommandAndShowsTheOutputAsText(t *testing.T) {
 func TestAPreviewEndsThoughItsGuestStallsTheTunnel(t *testing.T) {
 	r := newRig(t)
 	browser := filepath.Join(t.TempDir(), "browser")
-	if err := os.WriteFile(browser, []byte("#!/bin/sh\nsleep 0.3; exit 1"), 0o700); err != nil {
+	if err := os.WriteFile(browser, []byte("#!/bin/sh\n/bin/sleep 0.3; exit 1"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	r.Setenv("FORGE_PREVIEW_BROWSER", browser)
