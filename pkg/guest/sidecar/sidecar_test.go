@@ -245,7 +245,7 @@ func TestAJobMayHavePorts(t *testing.T) {
 }
 
 func TestAServiceCanOpenAPublishedPortAfterItIsReady(t *testing.T) {
-	server, err := net.Listen("tcp", ":0")
+	server, err := net.Listen("tcp", ":0") //nolint:gosec // as a service does; it accepts nothing
 	if err != nil {
 		t.Fatal(err)
 	}
