@@ -153,8 +153,8 @@ func (s *Settings) budgetKeys() []Key {
 		limit("FORGE_TIMEOUT", budget.Time, seconds, "A session's wall time, as with --timeout", "8h when unattended, else none"),
 		limit("FORGE_MAX_REQUESTS", budget.Requests, count, "A session's model requests, as with --max-requests", "2000 when unattended, else none"),
 		limit("FORGE_MAX_TOKENS", budget.Tokens, count, "A session's tokens, as with --max-tokens", "100m when unattended, else none"),
-		limit("FORGE_MAX_POSTS", budget.Posts, count, "A session's PRs, issues, comments and edits", "500"),
-		limit("FORGE_MAX_PUSH", budget.Pushed, size, "The bytes that a session may push", "4g"),
+		limit("FORGE_MAX_POSTS", budget.Posts, count, "A session's PRs, issues, comments, edits and pictures", "500"),
+		limit("FORGE_MAX_PUSH", budget.Pushed, size, "The bytes that a session may push or attach", "4g"),
 		limit("FORGE_MAX_WORKSPACE", budget.Workspace, size, "The size of a session's workspace", "50g"),
 	}
 }
