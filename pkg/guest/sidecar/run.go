@@ -169,12 +169,15 @@ func pause(ctx context.Context, length time.Duration) bool {
 	}
 }
 
-// listens reports whether the service has opened one of its ports. Two kinds are doubtful, and count only once they have lasted:
-// one that may be a temporary server's, and, if only the image names any ports, one that it does not name.
+// listens reports whether the service has opened its ports. Three cases are doubtful, and count only once they have lasted:
+// a port that may be a temporary server's, one that the image does not name, and only some of those that the Compose file names.
 func (r *run) listens() bool {
 	isWanted := func(port uint16) bool { return slices.Contains(r.Listens, port) }
 	all, meant := r.container.Serving(r.first)
-	if slices.ContainsFunc(meant, isWanted) {
+	// A health check knows better than the other ports do.
+	isShut := func(port uint16) bool { return !slices.Contains(meant, port) }
+	lacksSome := len(r.Ports) > 0 && len(r.Health) == 0 && slices.ContainsFunc(r.Listens, isShut)
+	if slices.ContainsFunc(meant, isWanted) && !lacksSome {
 		return true
 	}
 	isDoubtful := slices.ContainsFunc(all, isWanted) || len(r.Ports) == 0 && len(meant) > 0

@@ -305,3 +305,14 @@ func TestALogKeepsItsEnd(t *testing.T) {
 		t.Errorf("it shows %d bytes, and holds %d", len(kept), len(log.kept))
 	}
 }
+
+func TestWithNoHealthCheckEveryPortThatTheFileNamesIsAwaited(t *testing.T) {
+	s := newSandbox(t, nil)
+	_, folder := s.add("touch open; sleep 0.3; touch other; exec sleep 600", func(service *guestapi.Service) {
+		service.Listens, service.Ports = []uint16{1, 3}, []model.ServicePort{{Target: 1}, {Target: 3}}
+	})
+	s.start()
+	if _, err := os.Stat(filepath.Join(folder, "other")); err != nil {
+		t.Error("it is ready before its second port is open")
+	}
+}

@@ -76,3 +76,12 @@ func TestAPodGetsOnlyHostNamesThatItCanHave(t *testing.T) {
 		t.Errorf("got %v and %v", allowed, refused)
 	}
 }
+
+func TestAKeptPodGainsNoService(t *testing.T) {
+	one, two := sandbox.Spec{Sidecars: []sandbox.Sidecar{{Name: "db"}}}, sandbox.Spec{Sidecars: []sandbox.Sidecar{{Name: "db"}, {Name: "cache"}}}
+	c := new(Cluster)
+	fewer, more := checkKeptSidecars(c.sandboxPod(model.Cluster{}, two), one), checkKeptSidecars(c.sandboxPod(model.Cluster{}, one), two)
+	if fewer != nil || more == nil {
+		t.Errorf("with fewer services: %v; with more: %v", fewer, more)
+	}
+}

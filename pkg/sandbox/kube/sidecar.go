@@ -71,3 +71,14 @@ func allRun(pod *core.Pod) bool {
 	return len(pod.Status.ContainerStatuses) == len(pod.Spec.Containers) &&
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(status core.ContainerStatus) bool { return status.State.Running == nil })
 }
+
+// checkKeptSidecars refuses a pod that was kept for its unsaved work, and lacks a service. A pod's containers cannot be changed.
+func checkKeptSidecars(pod *core.Pod, spec sandbox.Spec) error {
+	for _, sidecar := range spec.Sidecars {
+		if !slices.ContainsFunc(pod.Spec.Containers, func(kept core.Container) bool { return slices.Equal(kept.Command, sidecar.Command()) }) {
+			return problem.New("the pod that holds this session's unsaved work has no service "+sidecar.Name+", and cannot gain one",
+				"Resume without it, or save the work with `forge stop` first.")
+		}
+	}
+	return nil
+}

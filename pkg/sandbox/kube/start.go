@@ -36,6 +36,9 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	if err == nil && !alive(pod) {
 		pod, err = conn.replace(ctx, pod, c.sandboxPod(conn.Target, spec))
 	}
+	if err == nil {
+		err = checkKeptSidecars(pod, spec)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -158,7 +158,7 @@ func (o *owner) noteServices() {
 		return
 	}
 	if down != "" {
-		o.note(model.ByForge, model.EventFailure, model.Allow, "services", down)
+		o.note(model.ByAgent, model.EventFailure, model.Allow, "services", down)
 	}
 	_ = o.update(func(record *model.Session) { record.ServicesDown = down })
 }
