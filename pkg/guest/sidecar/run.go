@@ -4,32 +4,18 @@ package sidecar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"forge/pkg/api/guestapi"
-	"forge/pkg/api/tunnel"
-	"forge/pkg/model"
 )
 
 const (
-	// maxLog is how much of a service's output is kept, from its end.
-	maxLog = 1 << 20
-	// An open port costs nothing to look for. A health check is a process, or several.
-	portInterval   = 10 * time.Millisecond
-	healthInterval = 200 * time.Millisecond
-	// healthTimeout is for one try, which may hang on a server that is only half up.
-	healthTimeout = 30 * time.Second
-	// settleTime is how long a doubtful port must be open to count, or else half of the service's time.
-	settleTime = 20 * time.Second
 	// lateInterval is how often a service that is ready is looked at for the ports that it has yet to open.
 	lateInterval = 500 * time.Millisecond
 	// outputDelay is how long a program's children may hold its output open after it has exited.
@@ -129,36 +115,6 @@ func (r *run) command(ctx context.Context, args []string) *exec.Cmd {
 	return cmd
 }
 
-// await returns nothing once the service is ready, or else what it did instead. ctx ends with the service.
-func (r *run) await(ctx context.Context) string {
-	limit := time.Duration(r.Seconds) * time.Second
-	waiting, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	lacks := "it has not exited"
-	for !r.Completes && waiting.Err() == nil {
-		now, interval := r.lacks(waiting)
-		if now == "" {
-			return r.publish()
-		}
-		// A health check that the deadline has cut short says nothing.
-		if waiting.Err() == nil {
-			lacks = now
-		}
-		pause(waiting, interval)
-	}
-	if <-waiting.Done(); ctx.Err() == nil {
-		return fmt.Sprintf("was not ready after %s: %s", limit, lacks)
-	}
-	// One that nobody can ask whether it is ready may be a job that is done.
-	if <-r.ended; r.isDone() {
-		return ""
-	}
-	return r.ending
-}
-
-// isDone reports whether a service that has ended was a job, and did it.
-func (r *run) isDone() bool { return r.code == 0 && (r.Completes || len(r.Ports) == 0) }
-
 // pause reports false if ctx ends first.
 func pause(ctx context.Context, length time.Duration) bool {
 	select {
@@ -168,105 +124,6 @@ func pause(ctx context.Context, length time.Duration) bool {
 		return true
 	}
 }
-
-// listens reports whether the service has opened its ports. Three cases are doubtful, and count only once they have lasted:
-// a port that may be a temporary server's, one that the image does not name, and only some of those that the Compose file names.
-func (r *run) listens() bool {
-	isWanted := func(port uint16) bool { return slices.Contains(r.Listens, port) }
-	all, meant := r.container.Serving(r.first)
-	// A health check knows better than the other ports do.
-	isShut := func(port uint16) bool { return !slices.Contains(meant, port) }
-	lacksSome := len(r.Ports) > 0 && len(r.Health) == 0 && slices.ContainsFunc(r.Listens, isShut)
-	if slices.ContainsFunc(meant, isWanted) && !lacksSome {
-		return true
-	}
-	isDoubtful := slices.ContainsFunc(all, isWanted) || len(r.Ports) == 0 && len(meant) > 0
-	if !isDoubtful || r.doubted.IsZero() {
-		r.doubted = time.Now()
-	}
-	return time.Since(r.doubted) >= min(settleTime, time.Duration(r.Seconds)*time.Second/2)
-}
-
-// lacks says what keeps the service from being ready, and when to look again.
-func (r *run) lacks(ctx context.Context) (string, time.Duration) {
-	// A database's health check can pass on the private server that runs its init scripts, which opens no port.
-	if len(r.Listens) > 0 && !r.listens() {
-		return "it does not listen on port " + strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Listens), "[]"), " ", " or "), portInterval
-	}
-	if len(r.Health) == 0 {
-		return "", 0
-	}
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
-	var printed tail
-	check := r.command(ctx, r.Health)
-	check.Stdout, check.Stderr = &printed, &printed
-	if err := check.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Sprintf("its health check fails with %v %.200s", err, strings.Join(strings.Fields(string(printed.bytes())), " ")), healthInterval
-	}
-	return "", 0
-}
-
-// publish has the service answer at the published ports that are not its own, on both loopback addresses.
-func (r *run) publish() string {
-	for _, port := range r.Ports {
-		if port.Published == 0 || port.Published == port.Target {
-			continue
-		}
-		_ = r.forward(net.IPv6loopback, port.Published, port.Target)
-		if err := r.forward(ipv4Loopback(), port.Published, port.Target); err != nil {
-			return fmt.Sprintf("cannot have port %d: %v", port.Published, err)
-		}
-	}
-	return ""
-}
-
-// mirror has the service's own published ports answer at ::1, because many servers listen on IPv4 alone while localhost is ::1 first.
-// It returns those that the service has yet to open. A listener at ::1 would keep it from opening one on every address.
-func (r *run) mirror(ports []model.ServicePort) (unopened []model.ServicePort) {
-	open, _ := r.container.Serving(r.first)
-	for _, port := range ports {
-		switch {
-		case port.Published != port.Target:
-		case slices.Contains(open, port.Target):
-			_ = r.forward(net.IPv6loopback, port.Published, port.Target)
-		default:
-			unopened = append(unopened, port)
-		}
-	}
-	return unopened
-}
-
-func ipv4Loopback() net.IP { return net.IPv4(127, 0, 0, 1) }
-
-func (r *run) forward(host net.IP, from, to uint16) error {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: host, Port: int(from)})
-	if err != nil {
-		return err
-	}
-	r.published = append(r.published, listener)
-	go func() {
-		for {
-			client, err := listener.AcceptTCP()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer func() { _ = client.Close() }()
-				if server, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: ipv4Loopback(), Port: int(to)}); err == nil {
-					defer func() { _ = server.Close() }()
-					tunnel.Splice(halfClosing{client}, server)
-				}
-			}()
-		}
-	}()
-	return nil
-}
-
-// halfClosing closes as a tunnel's stream does, so that a client still gets its reply after the server has finished writing.
-type halfClosing struct{ *net.TCPConn }
-
-func (c halfClosing) Close() error { return c.CloseWrite() }
 
 func (r *run) stop() {
 	r.cancel()
@@ -306,25 +163,4 @@ func isClosed(signal chan struct{}) bool {
 	default:
 		return false
 	}
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*maxLog {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-maxLog:]...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) bytes() []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Clone(t.kept[max(0, len(t.kept)-maxLog):])
 }
