@@ -127,7 +127,7 @@ func (s Sidecar) equal(other Sidecar) bool {
 	return s.Name == other.Name && s.Image == other.Image && slices.Equal(s.Hosts, other.Hosts) && slices.Equal(s.Writable, other.Writable)
 }
 
-// LowPortsSysctl, set to 0, lets a service that is not root listen on a port such as 80.
+// LowPortsSysctl is set to 0, so that a service that is not root can listen on a port such as 80.
 const LowPortsSysctl = "net.ipv4.ip_unprivileged_port_start"
 
 // Container is one of the install's containers.
