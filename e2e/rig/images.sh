@@ -99,16 +99,19 @@ build_gitea() {
 	cp "$rig"/gitea/* "$prefix/bin/gitea" "$work"
 	# A restrictive umask would leave these unreadable to the image's user.
 	chmod 755 "$work/gitea" "$work/wrapper"
-	docker build --quiet --force-rm --network "${FORGE_BUILD_NETWORK:-default}" \
-		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$1" "$work" ||
-		fail "could not build the Gitea image" "See the build's output above."
+	build_on_base Gitea "$1"
 }
 
 build_postgres() {
 	install -m 755 "$rig"/postgres/* "$work"
+	build_on_base Postgres "$1"
+}
+
+# build_on_base NAME TAG builds the Dockerfile in $work.
+build_on_base() {
 	docker build --quiet --force-rm --network "${FORGE_BUILD_NETWORK:-default}" \
-		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$1" "$work" ||
-		fail "could not build the Postgres image" "See the build's output above."
+		--build-arg "BASE=$FORGE_BASE_IMAGE" --tag "$2" "$work" ||
+		fail "could not build the $1 image" "See the build's output above."
 }
 
 # forge takes one file from this image.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/guest/unpack"
 	"forge/pkg/text/problem"
@@ -33,7 +34,7 @@ func copyIn(ctx context.Context, e *env, o cpOptions) error {
 		return err
 	}
 	request.Session = session.Name
-	feed := control.Stream(func(_ context.Context, w io.Writer) error { return transfer.Pack(w, source) })
+	feed := wire.Stream(func(_ context.Context, w io.Writer) error { return transfer.Pack(w, source) })
 	reply, err := control.Converse(ctx, e.link, api.CopyIn, request, feed, nil)
 	if err == nil && len(reply.InTheWay) > 0 {
 		if err := confirmOverwrite(ctx, e, "the agent's", reply.InTheWay); err != nil {

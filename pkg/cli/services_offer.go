@@ -45,7 +45,7 @@ func offerServices(ctx context.Context, e *env, environment model.Environment) (
 			state = "have changed since you accepted them, and are not started"
 		}
 		e.console.Notice(fmt.Sprintf("the services of %s (%s) %s. `--service all`, or `forge config set --local %s all`, starts them",
-			found.project.File, strings.Join(found.names(), ", "), state, servicesKey))
+			found.project.File, strings.Join(model.ServiceNames(found.chosen), ", "), state, servicesKey))
 		return nil, nil
 	}
 	accepted, err := found.ask(ctx, e, environment.AgentsBranch)
@@ -79,7 +79,7 @@ func findUsualServices(ctx context.Context, e *env, environment model.Environmen
 		return found, err
 	}
 	if err := service.Check(found.chosen); err != nil {
-		return found, fmt.Errorf("%s has %.1000s; %w", found.project.File, strings.Join(found.names(), ", "), err)
+		return found, fmt.Errorf("%s has %.1000s; %w", found.project.File, strings.Join(model.ServiceNames(found.chosen), ", "), err)
 	}
 	return found, nil
 }
@@ -162,13 +162,6 @@ func termsOf(s model.Service) (lines []string) {
 		}
 	}
 	return lines
-}
-
-func (f foundServices) names() (names []string) {
-	for _, s := range f.chosen {
-		names = append(names, s.Name)
-	}
-	return names
 }
 
 // describe names the services and what is left out. For a question, it has all that the answer covers.

@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/wire"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
@@ -56,7 +57,7 @@ func (v *view) sendImage(ctx context.Context, path string, image paste.Image) er
 	link.Reporter = &ui.Console{Err: io.Discard}
 	request := api.CopyInRequest{Session: v.session.Name, Source: path + ", which was pasted"}
 	request.Path, request.Name, request.Replace = guestapi.PastedDir, image.Name, true
-	feed := control.Stream(func(_ context.Context, w io.Writer) error { return transfer.PackContent(w, image.Content) })
+	feed := wire.Stream(func(_ context.Context, w io.Writer) error { return transfer.PackContent(w, image.Content) })
 	_, err := control.Converse(ctx, link, api.CopyIn, request, feed, nil)
 	return err
 }

@@ -107,5 +107,5 @@ func runAgent(plan guestapi.Unattended, args []string, stdin io.Reader) (int, er
 	if err := agent.Run(); agent.ProcessState == nil {
 		return 0, err
 	}
-	return exitCode(agent.ProcessState.Sys().(syscall.WaitStatus)), nil
+	return guestapi.ExitCode(agent.ProcessState.Sys().(syscall.WaitStatus)), nil
 }

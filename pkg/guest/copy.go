@@ -16,7 +16,7 @@ import (
 func handleCopies(mux wire.Mux) {
 	guestapi.CopyIn.Handle(mux, copyIn)
 	guestapi.CopyOut.Handle(mux, func(_ context.Context, conn *wire.Conn, source string) (wire.None, error) {
-		return wire.None{}, transfer.Pack(frameWriter{conn}, source)
+		return wire.None{}, transfer.Pack(conn.Writer(wire.Data), source)
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"forge/pkg/api/guestapi"
 	"forge/pkg/guest/gh"
 	"forge/pkg/guest/lfsfilter"
 	"forge/pkg/guest/sidecar"
@@ -89,14 +90,7 @@ func runInit(args []string) (int, error) {
 			return 0, err
 		}
 		if pid == child.Process.Pid {
-			return exitCode(status), nil
+			return guestapi.ExitCode(status), nil
 		}
 	}
-}
-
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
 }

@@ -41,6 +41,11 @@ func (s *server) others() []int {
 	s.mu.Lock()
 	bridgePID := s.bridgePID
 	s.mu.Unlock()
+	return processesBut(bridgePID)
+}
+
+// processesBut lists the container's living processes, less the guest's own and a bridge, which is 0 if there is none.
+func processesBut(bridgePID int) []int {
 	entries, _ := os.ReadDir("/proc")
 	var pids []int
 	for _, entry := range entries {

@@ -145,7 +145,7 @@ func (p *process) run(afterExit func()) {
 		pumps.Go(func() { p.output.pump(kind, source) })
 	}
 	_ = p.cmd.Wait()
-	p.exit.Code = exitCode(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
+	p.exit.Code = guestapi.ExitCode(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
 	afterExit()
 	pumps.Wait()
 	for _, file := range []*os.File{p.stdin, p.sources[wire.Data], p.sources[wire.Stderr]} {

@@ -32,10 +32,6 @@ func handleResults(mux wire.Mux) {
 		return home.Built(checkout)
 	})
 	guestapi.Collect.Handle(mux, func(ctx context.Context, conn *wire.Conn, checkout string) ([]string, error) {
-		return home.Collect(ctx, checkout, frameWriter{conn})
+		return home.Collect(ctx, checkout, conn.Writer(wire.Data))
 	})
 }
-
-type frameWriter struct{ conn *wire.Conn }
-
-func (w frameWriter) Write(p []byte) (int, error) { return len(p), w.conn.Send(wire.Data, p) }

@@ -43,13 +43,11 @@ func serveSidecar(name string) error {
 		defer stop()
 		_, _ = io.Copy(io.Discard, sandbox)
 	}()
-	// The server of a sandbox would leave out its bridge. Here there is none.
-	alone := &server{}
 	return sidecar.Serve(ctx, name, sidecar.Container{
 		Seeds:   guestapi.SidecarSeeds,
-		Serving: func(first int) (all, meant []uint16) { return ports.Serving(alone.others(), first) },
+		Serving: func(first int) (all, meant []uint16) { return ports.Serving(processesBut(0), first) },
 		KillAll: func() {
-			for began := time.Now(); len(alone.others()) > 0 && time.Since(began) < killTimeout; time.Sleep(time.Millisecond) {
+			for began := time.Now(); len(processesBut(0)) > 0 && time.Since(began) < killTimeout; time.Sleep(time.Millisecond) {
 				_ = syscall.Kill(-1, syscall.SIGKILL)
 			}
 		},

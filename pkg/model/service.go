@@ -23,7 +23,7 @@ type Service struct {
 	// Completes means that it is ready once it has exited with 0, as a migration does.
 	Completes bool          `json:"completes,omitempty"`
 	Files     []ServiceFile `json:"files,omitempty"`
-	// Writable are folders that start empty, besides the image's volumes. All else is read-only.
+	// Writable are the folders that it needs to write to, besides its image's volumes and those that every service has.
 	Writable []string `json:"writable,omitempty"`
 }
 

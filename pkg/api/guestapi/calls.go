@@ -3,6 +3,8 @@
 package guestapi
 
 import (
+	"syscall"
+
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 )
@@ -134,6 +136,14 @@ type Exit struct {
 	Code int `json:"code"`
 	// Displaced means that the program still runs, and another terminal has attached to it.
 	Displaced bool `json:"displaced,omitempty"`
+}
+
+// ExitCode returns the Code of a process that has ended.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
 }
 
 // Ending is the agent's exit, with the last of the output that no viewer took.

@@ -74,12 +74,8 @@ func start(ctx context.Context, dir string, service guestapi.Service) error {
 			break
 		}
 	}
-	_, err := call(ctx, service.Name, startOp, service, wire.Exchange{Feed: func(_ context.Context, conn *wire.Conn) error {
-		packed, w := io.Pipe()
-		defer func() { _ = packed.Close() }()
-		go func() { w.CloseWithError(pack(w, dir, service.Files)) }()
-		return conn.SendStream(packed)
-	}})
+	feed := wire.Stream(func(_ context.Context, w io.Writer) error { return pack(w, dir, service.Files) })
+	_, err := call(ctx, service.Name, startOp, service, wire.Exchange{Feed: feed})
 	return err
 }
 

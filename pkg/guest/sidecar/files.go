@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/guest/transfer"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
@@ -87,38 +88,16 @@ func pack(w io.Writer, dir string, files []model.ServiceFile) error {
 			if info.Name() == ".git" && info.IsDir() {
 				return filepath.SkipDir
 			}
-			return packEntry(archive, path, file.Target+path[len(top):], info)
+			if info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+				return nil
+			}
+			return transfer.PackEntry(archive, file.Target+path[len(top):], path, info)
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return archive.Close()
-}
-
-func packEntry(archive *tar.Writer, path, name string, info fs.FileInfo) error {
-	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm())}
-	switch {
-	case info.IsDir():
-		header.Typeflag = tar.TypeDir
-	case info.Mode()&fs.ModeSymlink != 0:
-		header.Typeflag = tar.TypeSymlink
-		header.Linkname, _ = os.Readlink(path)
-	case !info.Mode().IsRegular():
-		return nil
-	default:
-		header.Size = info.Size()
-	}
-	if err := archive.WriteHeader(header); err != nil || header.Size == 0 {
-		return err
-	}
-	content, err := os.Open(path) // #nosec G304 -- the sandbox's own
-	if err != nil {
-		return err
-	}
-	defer func() { _ = content.Close() }()
-	_, err = io.CopyN(archive, content, header.Size)
-	return err
 }
 
 // unpack trusts every name, because whoever can send one can also run a command here.

@@ -66,7 +66,7 @@ func launch(service guestapi.Service, container Container) *run {
 		container.KillAll()
 		r.code, r.ending = -1, fmt.Sprint("could not run: ", err)
 		if cmd.ProcessState != nil {
-			r.code = exitCode(cmd.ProcessState)
+			r.code = guestapi.ExitCode(cmd.ProcessState.Sys().(syscall.WaitStatus))
 			r.ending = fmt.Sprint("exited with ", r.code)
 		}
 		if r.code == killed {
@@ -92,13 +92,6 @@ func launch(service guestapi.Service, container Container) *run {
 }
 
 const killed = 128 + int(syscall.SIGKILL)
-
-func exitCode(state *os.ProcessState) int {
-	if wait := state.Sys().(syscall.WaitStatus); wait.Signaled() {
-		return 128 + int(wait.Signal())
-	}
-	return state.ExitCode()
-}
 
 // command runs as the service does, with none of the guest's own variables.
 func (r *run) command(ctx context.Context, args []string) *exec.Cmd {

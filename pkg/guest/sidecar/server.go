@@ -9,6 +9,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
@@ -111,7 +112,7 @@ func (s *server) exec(ctx context.Context, conn *wire.Conn, args []string) (int,
 		return 0, errors.New("the service has not been started")
 	}
 	cmd := r.command(ctx, args)
-	cmd.Stdout, cmd.Stderr = frames{conn, wire.Data}, frames{conn, wire.Stderr}
+	cmd.Stdout, cmd.Stderr = conn.Writer(wire.Data), conn.Writer(wire.Stderr)
 	// Wait would not return before the input has ended, and a terminal's never does.
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -124,13 +125,5 @@ func (s *server) exec(ctx context.Context, conn *wire.Conn, args []string) (int,
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return 0, err
 	}
-	return exitCode(cmd.ProcessState), nil
+	return guestapi.ExitCode(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
 }
-
-// frames sends what is written to it.
-type frames struct {
-	conn *wire.Conn
-	kind wire.Kind
-}
-
-func (f frames) Write(p []byte) (int, error) { return len(p), f.conn.Send(f.kind, p) }

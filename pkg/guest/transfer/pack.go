@@ -39,7 +39,7 @@ func Pack(w io.Writer, source string) error {
 	err = unpack.WalkCopies(top, []string{"."}, nil, func(_, file string, info fs.FileInfo) error {
 		name, _ := filepath.Rel(top, file)
 		if !InGit(name) {
-			return packOne(archive, name, file, info)
+			return PackEntry(archive, name, file, info)
 		}
 		if err := archive.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeDir}); err != nil || !info.IsDir() {
 			return err
@@ -52,7 +52,8 @@ func Pack(w io.Writer, source string) error {
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
-func packOne(archive *tar.Writer, name, file string, info fs.FileInfo) error {
+// PackEntry writes a file, a folder or a link to an archive, as name.
+func PackEntry(archive *tar.Writer, name, file string, info fs.FileInfo) error {
 	header := &tar.Header{Name: name, Typeflag: tar.TypeDir, Mode: int64(info.Mode().Perm())}
 	if info.Mode().Type() == fs.ModeSymlink {
 		header.Typeflag = tar.TypeSymlink

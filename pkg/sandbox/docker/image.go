@@ -52,11 +52,14 @@ func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits
 	if err != nil || found.Config == nil {
 		return ImageTraits{}, err
 	}
-	traits := ImageTraits{OnBuild: len(found.Config.OnBuild) > 0, Pulled: len(found.RepoDigests) > 0}
+	return ImageTraits{Volumes: volumesOf(found), OnBuild: len(found.Config.OnBuild) > 0, Pulled: len(found.RepoDigests) > 0}, nil
+}
+
+func volumesOf(found image.InspectResponse) (volumes []string) {
 	for volume := range found.Config.Volumes {
-		traits.Volumes = append(traits.Volumes, path.Join("/", volume))
+		volumes = append(volumes, path.Join("/", volume))
 	}
-	return traits, nil
+	return volumes
 }
 
 // BuiltBefore returns the names of the images that forge built before a time, newest first.

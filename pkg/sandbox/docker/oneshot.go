@@ -30,7 +30,7 @@ func (e *Engine) runOnce(ctx context.Context, config *container.Config, host *co
 	defer func() {
 		steady, cancel := uncancelled(ctx)
 		defer cancel()
-		_ = e.Remove(steady, name)
+		_ = e.removeContainer(steady, name)
 	}()
 	steady, cancel := uncancelled(ctx)
 	defer cancel()

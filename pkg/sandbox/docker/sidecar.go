@@ -3,7 +3,6 @@ package docker
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,10 +92,7 @@ func (e *Engine) ImageDefaults(ctx context.Context, reference string) (service.I
 	if err != nil || config == nil {
 		return service.Image{}, err
 	}
-	defaults := service.Image{Entrypoint: config.Entrypoint, Command: config.Cmd, Env: config.Env, Dir: config.WorkingDir}
-	for volume := range config.Volumes {
-		defaults.Volumes = append(defaults.Volumes, path.Join("/", volume))
-	}
+	defaults := service.Image{Entrypoint: config.Entrypoint, Command: config.Cmd, Env: config.Env, Dir: config.WorkingDir, Volumes: volumesOf(found)}
 	for exposed := range config.ExposedPorts {
 		if port, err := strconv.ParseUint(strings.TrimSuffix(exposed, "/tcp"), 10, 16); err == nil {
 			defaults.Ports = append(defaults.Ports, uint16(port))

@@ -58,7 +58,7 @@ func Known(entry string) (model.Service, bool, error) {
 		script, err := fs.ReadFile(forge.Files(), "docker/services/"+k.name+".sh")
 		return model.Service{
 			Name: k.name, Aliases: k.aliases, Package: fmt.Sprintf(k.packages, cmp.Or(version, k.version)),
-			Entrypoint: []string{"sh", "-ec", string(script)}, Writable: []string{"/data"},
+			Entrypoint: []string{"sh", "-ec", string(script)},
 			// Its own client, run by `services exec`, then needs no options.
 			Env: k.variables, Variables: k.variables, Ports: []model.ServicePort{{Target: k.port, Published: k.port}},
 		}, true, err

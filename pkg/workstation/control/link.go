@@ -75,16 +75,6 @@ func Converse[In, Out any](
 	return out, err
 }
 
-// Stream returns a feed for Converse that sends what write writes.
-func Stream(write func(context.Context, io.Writer) error) func(context.Context, *wire.Conn) error {
-	return func(ctx context.Context, conn *wire.Conn) error {
-		r, w := io.Pipe()
-		defer func() { _ = r.Close() }()
-		go func() { _ = w.CloseWithError(write(ctx, w)) }()
-		return conn.SendStream(r)
-	}
-}
-
 // PackFrom returns a function that writes git objects from one of the forge's repositories.
 func (link Link) PackFrom(slug string) func(ctx context.Context, want string, haves []string, w io.Writer) error {
 	return func(ctx context.Context, want string, haves []string, w io.Writer) error {

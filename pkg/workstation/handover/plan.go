@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -107,7 +108,7 @@ func (p *Plan) Apply(ctx context.Context, link control.Link) error {
 			return err
 		}
 	}
-	feed := control.Stream(func(ctx context.Context, w io.Writer) error {
+	feed := wire.Stream(func(ctx context.Context, w io.Writer) error {
 		return p.scratch.WritePack(ctx, p.New, []string{p.Old, p.pull.BaseID}, w)
 	})
 	_, err := control.Converse(ctx, link, api.HandOver, p.HandOverRequest, feed, nil)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"forge/pkg/api"
+	"forge/pkg/api/wire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/git/lfs"
 	"forge/pkg/workstation/control"
@@ -80,7 +81,7 @@ func writeCarrier(ctx context.Context, scratch *workspace.Scratch, store lfs.Sto
 }
 
 func sendCarrier(ctx context.Context, link control.Link, scratch *workspace.Scratch, carrier api.Carrier) error {
-	feed := control.Stream(func(ctx context.Context, w io.Writer) error { return scratch.WritePack(ctx, carrier.Commit, nil, w) })
+	feed := wire.Stream(func(ctx context.Context, w io.Writer) error { return scratch.WritePack(ctx, carrier.Commit, nil, w) })
 	_, err := control.Converse(ctx, link, api.AddCarrier, carrier, feed, nil)
 	return err
 }

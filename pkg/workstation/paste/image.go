@@ -13,10 +13,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+
+	"forge/pkg/text/pattern"
 )
 
 const maxImage = 32 << 20
@@ -31,7 +32,7 @@ type Image struct {
 	Content []byte
 }
 
-var needsQuotes = regexp.MustCompile(`[^\w-]+`)
+var needsQuotes = pattern.Lazy(`[^\w-]+`)
 
 // ReadImage does not follow a link, which an agent's commit could have pointed at any picture of the user's.
 func ReadImage(path string) (Image, error) {
@@ -59,7 +60,7 @@ func ReadImage(path string) (Image, error) {
 	if _, _, err := image.DecodeConfig(bytes.NewReader(content)); err != nil && format != "webp" {
 		return Image{}, ErrNoImage
 	}
-	stem := needsQuotes.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
+	stem := needsQuotes().ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
 	sum := sha256.Sum256(content)
 	return Image{Name: fmt.Sprintf("%.60s-%x.%s", stem, sum[:4], format), Content: content}, nil
 }

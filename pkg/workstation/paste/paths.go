@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"forge/pkg/text/pattern"
 )
 
 // maxFiles is the most paths that a paste can have.
@@ -14,10 +16,10 @@ const maxFiles = 32
 
 var (
 	// shellWord ends at ASCII space only. The name of a screenshot on macOS has a narrow space, which no terminal quotes.
-	shellWord = regexp.MustCompile(`(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+|\S`)
-	quoting   = regexp.MustCompile(`'[^']*'|"(?:[^"\\]|\\.)*"|\\.`)
+	shellWord = pattern.Lazy(`(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+|\S`)
+	quoting   = pattern.Lazy(`'[^']*'|"(?:[^"\\]|\\.)*"|\\.`)
 	inDouble  = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`, "\\`", "`")
-	line      = regexp.MustCompile(`\S(?:[^\r\n]*\S)?`)
+	line      = pattern.Lazy(`\S(?:[^\r\n]*\S)?`)
 )
 
 // ReplacePaths gives replace each path of a text that has nothing but paths of things on this machine.
@@ -27,7 +29,7 @@ func ReplacePaths(text string, replace func(path string) string) string {
 	for _, form := range []struct {
 		word *regexp.Regexp
 		read func(string) string
-	}{{line, pathOf}, {shellWord, func(word string) string { return pathOf(unquote(word)) }}} {
+	}{{line(), pathOf}, {shellWord(), func(word string) string { return pathOf(unquote(word)) }}} {
 		words := form.word.FindAllString(text, maxFiles+1)
 		missing := func(word string) bool {
 			_, err := os.Lstat(form.read(word))
@@ -47,7 +49,7 @@ func ReplacePaths(text string, replace func(path string) string) string {
 }
 
 func unquote(word string) string {
-	return quoting.ReplaceAllStringFunc(word, func(part string) string {
+	return quoting().ReplaceAllStringFunc(word, func(part string) string {
 		switch part[0] {
 		case '\\':
 			return part[1:]

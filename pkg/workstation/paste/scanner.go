@@ -3,7 +3,8 @@ package paste
 
 import (
 	"bytes"
-	"regexp"
+
+	"forge/pkg/text/pattern"
 )
 
 // A terminal puts a paste between these, once a program has asked it to.
@@ -18,7 +19,7 @@ const esc = 0x1b
 const maxText = 16 << 10
 
 // mayBePaths matches the beginnings of such a paste. Each reply of a terminal has a control character, so none can be part of one.
-var mayBePaths = regexp.MustCompile(`^\s*(?:["']?(?:[/~f][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*)?)$`)
+var mayBePaths = pattern.Lazy(`^\s*(?:["']?(?:[/~f][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*)?)$`)
 
 // Scanner passes a terminal's input on at once, but for a paste that may be a list of paths. That waits until it is whole.
 type Scanner struct {
@@ -53,7 +54,7 @@ func (s *Scanner) Pass(input []byte) (out []byte) {
 		text, _, _ := bytes.Cut(s.held[s.from:], []byte{esc})
 		rest := s.held[s.from+len(text):]
 		switch {
-		case len(text) > maxText || !mayBePaths.Match(text):
+		case len(text) > maxText || !mayBePaths().Match(text):
 		case bytes.HasPrefix(rest, []byte(end)):
 			out = append(append(append(out, s.held[:s.from]...), s.Rewrite(string(text))...), end...)
 			input = rest[len(end):]

@@ -3,13 +3,13 @@ package proposal
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"forge/pkg/api"
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/text/checklog"
+	"forge/pkg/text/pattern"
 	"forge/pkg/text/ui"
 )
 
@@ -44,11 +44,11 @@ func (s *Sheet) Quote(text string) {
 }
 
 // plainStart matches a subject that cannot be taken for a note, whatever brackets or blanks an agent finds.
-var plainStart = regexp.MustCompile(`^[0-9A-Za-z]`)
+var plainStart = pattern.Lazy(`^[0-9A-Za-z]`)
 
 // Commit adds a commit's line, with a note before its subject. A subject that could pass for a note goes behind the bar of a quote.
 func (s *Sheet) Commit(commit inspect.Commit, note string) {
-	if !plainStart.MatchString(commit.Subject) {
+	if !plainStart().MatchString(commit.Subject) {
 		note += "│ "
 	}
 	s.Line(fmt.Sprintf("%.10s %s%s (%s)", commit.ID, note, commit.Subject, commit.Author))
