@@ -12,6 +12,7 @@ import (
 	"forge/pkg/sandbox/compose"
 	"forge/pkg/sandbox/service"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/bring"
 )
 
 const (
@@ -152,7 +153,8 @@ func readCompose(ctx context.Context, e *env, environment model.Environment) (*c
 	if file == "" {
 		return &compose.Project{}, nil
 	}
-	return compose.Read(ctx, e.repo.Git, file, environment.Variables)
+	isSecret := func(variable string) bool { return bring.CheckVariable(variable) != nil }
+	return compose.Read(ctx, e.repo.Git, file, environment.Variables, isSecret)
 }
 
 func whatIsThere(project *compose.Project) string {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -208,4 +209,17 @@ func TestAResumeAndACheckHaveTheSessionsServices(t *testing.T) {
 		r.forge(0, "check 1 --check true "+flags)
 		same(r, imagesOf(checks.one().Launch.Services), want)
 	}
+}
+
+func TestASecretThatIsOnlyTypedIntoAComposeFileReachesNoService(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	const file = "services: {db: {image: a, environment: [API_TOKEN=%s, LEVEL=%s]}}\n"
+	r.commitCompose(fmt.Sprintf(file, "Xk29fLq81Zp0", "info"))
+	r.forge(0, "run -p task --clean --service db")
+	same(r, starts.one().Services[0].Env, []string{"API_TOKEN=Xk29fLq81Zp0", "LEVEL=info"})
+
+	testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": fmt.Sprintf(file, "Qw73mRt46Vb5", "debug")})
+	r.forge(0, "run -p task --clean --service db").says("left out: API_TOKEN (it looks like a secret, and is not committed)")
+	same(r, starts.one().Services[0].Env, []string{"LEVEL=debug"})
 }

@@ -83,7 +83,7 @@ func FuzzRead(f *testing.F) {
 	tree := worktree(f, content)
 	f.Fuzz(func(t *testing.T, text string) {
 		testenv.WriteTree(t, tree.top, files{"compose.yaml": text})
-		project, err := read(&tracked{top: tree.top, paths: tree.paths, git: tree.git}, "compose.yaml", nil)
+		project, err := read(&tracked{top: tree.top, paths: tree.paths, git: tree.git, isSecret: tree.isSecret}, "compose.yaml", nil)
 		if err != nil {
 			refuses(t, err, "cannot read")
 			return

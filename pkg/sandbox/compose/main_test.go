@@ -36,8 +36,10 @@ func worktree(t testing.TB, content files) *tracked {
 		}
 		return "file\x00filter\x00unspecified\x00", nil
 	}
-	return &tracked{top: top, paths: slices.DeleteFunc(slices.Sorted(maps.Keys(content)), isUntracked), git: answer}
+	return &tracked{top: top, paths: slices.DeleteFunc(slices.Sorted(maps.Keys(content)), isUntracked), git: answer, isSecret: nothingIsSecret}
 }
+
+func nothingIsSecret(string) bool { return false }
 
 func mustRead(t testing.TB, content files, variables ...string) *Project {
 	t.Helper()

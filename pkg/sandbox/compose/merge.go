@@ -35,7 +35,7 @@ func (r *reader) open(file, dir string) (documents []document, err error) {
 		if len(r.parsed) == maxFiles {
 			return nil, fmt.Errorf("it takes over %d files", maxFiles)
 		}
-		text, err := r.files.text(file)
+		text, err := r.files.edited(file)
 		if err != nil {
 			return nil, err
 		}

@@ -88,7 +88,7 @@ func TestOnlyTrackedFilesAreRead(t *testing.T) {
 			"secret":   "services: {db: {image: a, secrets: [s]}}\nsecrets: {s: {file: '%s.env'}}",
 		} {
 			testenv.WriteTree(t, top, files{"compose.yaml": fmt.Sprintf(text, name)})
-			project, err := Read(t.Context(), repo, Find(top, ""), nil)
+			project, err := Read(t.Context(), repo, Find(top, ""), nil, nothingIsSecret)
 			must(t, err)
 			got, leftOut := chosen(t, project, "db")
 			// A copy comes from the sandbox's checkout, which has the committed version of an overlooked file.
@@ -115,7 +115,7 @@ func TestWhatTheWorktreeHasAndTheCommitLacksReachesNoVariable(t *testing.T) {
 	}
 	testenv.WriteTree(t, repo.Dir, files{".env": "KEY=secret\n", "new.env": "NEW=secret"})
 	must(t, repo.Run(t.Context(), "add", "."))
-	project, err := Read(t.Context(), repo, "compose.yaml", nil)
+	project, err := Read(t.Context(), repo, "compose.yaml", nil, nothingIsSecret)
 	must(t, err)
 	got, leftOut := chosen(t, project, "db")
 	same(t, got.Env, []string{"KEY=example", "PLAIN=1"})

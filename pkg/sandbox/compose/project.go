@@ -93,12 +93,13 @@ func firstIn(top, dir string, names ...string) string {
 }
 
 // Read reads a file that Find has given, and its override, in the worktree that repo runs at the top of.
-// variables, as KEY=VALUE, are all that the file can use.
-func Read(ctx context.Context, repo git.Runner, file string, variables []string) (*Project, error) {
+// variables, as KEY=VALUE, are all that the file can use. isSecret judges one that only an uncommitted edit has.
+func Read(ctx context.Context, repo git.Runner, file string, variables []string, isSecret func(variable string) bool) (*Project, error) {
 	files, err := listTracked(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
+	files.isSecret = isSecret
 	return read(files, file, variables)
 }
 
