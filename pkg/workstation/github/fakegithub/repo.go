@@ -139,7 +139,7 @@ func (r *repository) owner() string {
 
 // git runs in r, and can also read the objects of other if that is not nil.
 func (r *repository) git(other *repository, args ...string) (string, error) {
-	cmd := exec.Command("git", args...) // #nosec G204 -- always git, and never through a shell
+	cmd := exec.Command("git", args...) // #nosec G204 G702 -- always git, and never through a shell
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + r.dir}
 	if other != nil {
 		cmd.Env = append(cmd.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+filepath.Join(other.dir, "objects"))
