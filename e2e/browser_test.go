@@ -21,7 +21,9 @@ type tab struct {
 // open goes to a page, and returns its text.
 func (b tab) open(url string) string {
 	b.Helper()
-	must(b, chromedp.Do(b.ctx, chromedp.Navigate(url)))
+	if err := chromedp.Do(b.ctx, chromedp.Navigate(url)); err != nil {
+		b.Fatalf("cannot open %s: %v", url, err)
+	}
 	return b.eval("document.body.innerText")
 }
 

@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
 
@@ -148,7 +150,13 @@ func (u *user) preview(args ...string) previewing {
 	u.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	u.Cleanup(cancel)
-	p.tab = tab{u.TB, ctx}
+	// chromedp can lose track of a tab that it joins while that is loading, as the first one is. So the tests drive a blank one.
+	eventually(u, "the browser has forge's page", func() bool {
+		targets, err := chromedp.Targets(ctx)
+		must(u, err)
+		return slices.ContainsFunc(targets, func(found *target.Info) bool { return strings.HasPrefix(found.URL, "http://localhost:") })
+	})
+	p.tab = tab{u.TB, ctx}.newTab()
 	return p
 }
 
