@@ -33,7 +33,7 @@ test:
 
 # Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
 test-scale:
-	rig=$$(e2e/up images) && eval "$$rig" && { e2e/up setups >/dev/null 2>&1 & } && \
+	$(WITH_RIG) { e2e/up setups >/dev/null 2>&1 & } && \
 		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' -skip '$(INSTALLS)' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides. It also provides the programs that sign commits.

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"forge/e2e/testenv"
 )
 
 // tab is one tab of a browser.
@@ -37,10 +39,7 @@ func (b tab) eval(script string) string {
 // browser starts a real Chromium that can resolve no name but the review page's.
 func (u *user) browser() tab {
 	u.Helper()
-	path := os.Getenv("E2E_CHROMIUM")
-	if path == "" {
-		u.Fatal("E2E_CHROMIUM is not set: run `make test`")
-	}
+	path := testenv.Component(u, "E2E_CHROMIUM")
 	profile, err := os.MkdirTemp(scratch, "b")
 	must(u, err)
 	ctx, cancel := context.WithTimeout(context.Background(), patience/2)

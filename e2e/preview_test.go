@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
+	"forge/e2e/testenv"
 )
 
 // webServer serves the files of its folder at a host and a port, and /host with the request's Host. It needs no toolchain.
@@ -111,8 +114,9 @@ type previewing struct {
 
 // debuggedBrowser has all of forge's flags, and besides them no window, a pipe to drive it by, and pop-ups without a click.
 const debuggedBrowser = `#!/bin/sh
+exec 3<"$0.in" 4>"$0.out"
 echo "$$ $1" > "$0.started"
-exec "$E2E_CHROMIUM" --headless --remote-debugging-pipe --disable-popup-blocking "$@" 3<"$0.in" 4>"$0.out"`
+exec "$E2E_CHROMIUM" --headless --remote-debugging-pipe --disable-popup-blocking "$@"`
 
 // browserPipe drives a browser that another program has started.
 type browserPipe struct{ in, out *os.File }
@@ -129,21 +133,29 @@ func (u *user) preview(args ...string) previewing {
 	must(u, err)
 	browser := filepath.Join(dir, "browser")
 	must(u, os.WriteFile(browser, []byte(debuggedBrowser), 0o700))
-	fifo := func(path string) *os.File {
-		must(u, syscall.Mkfifo(path, 0o600))
-		file, err := os.OpenFile(path, os.O_RDWR, 0)
+	must(u, errors.Join(syscall.Mkfifo(browser+".in", 0o600), syscall.Mkfifo(browser+".out", 0o600)))
+	open := func(path string, mode int) *os.File {
+		file, err := os.OpenFile(path, mode, 0)
 		must(u, err)
 		u.Cleanup(func() { _ = file.Close() })
 		return file
 	}
-	pipe := browserPipe{in: fifo(browser + ".in"), out: fifo(browser + ".out")}
-	u = u.with("FORGE_PREVIEW_BROWSER="+browser, "E2E_CHROMIUM="+os.Getenv("E2E_CHROMIUM"))
+	// Opening a FIFO to read waits for a writer. This one gives way to the browser, whose exit then ends the pipe.
+	writer := open(browser+".out", os.O_RDWR)
+	pipe := browserPipe{in: open(browser+".in", os.O_RDWR), out: open(browser+".out", os.O_RDONLY)}
+	u = u.with("FORGE_PREVIEW_BROWSER="+browser, "E2E_CHROMIUM="+testenv.Component(u, "E2E_CHROMIUM"))
 	p := previewing{screen: u.atTerminal(append([]string{"preview"}, args...)...).shows("in a browser that reaches only the sandbox")}
+	u.Cleanup(func() {
+		if u.Failed() {
+			u.Logf("the preview's terminal:\n%q", p.raw())
+		}
+	})
 	eventually(u, "the browser has started", func() bool {
 		started, _ := os.ReadFile(browser + ".started")
 		_, err := fmt.Sscanf(string(started), "%d --user-data-dir=%s\n", &p.pid, &p.profile)
 		return err == nil
 	})
+	must(u, writer.Close())
 	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
 	u.Cleanup(cancel)
 	ctx, cancel = chromedp.NewAllocatorContext(ctx, pipe)

@@ -7,15 +7,12 @@ import (
 	"testing"
 
 	"forge/e2e/internal/scripted"
+	"forge/e2e/testenv"
 )
 
 func postgresImage(t testing.TB) string {
 	t.Helper()
-	image := os.Getenv("E2E_POSTGRES_IMAGE")
-	if image == "" {
-		t.Fatal("E2E_POSTGRES_IMAGE is not set: run `rig=$(e2e/up) && eval \"$rig\"`")
-	}
-	return image
+	return testenv.Component(t, "E2E_POSTGRES_IMAGE")
 }
 
 // withDatabase commits a Compose file as a project has it for a laptop, with all that would break the seal.

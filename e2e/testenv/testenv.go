@@ -24,6 +24,16 @@ func Seed(checks int) {
 	}
 }
 
+// Component returns where the rig has put a program or an image, which it says in a variable.
+func Component(t testing.TB, variable string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		t.Fatalf("%s is not set: run `make test`, or first `rig=$(e2e/up) && eval \"$rig\"`", variable)
+	}
+	return value
+}
+
 // Rounds returns how often to repeat something: all the times, or with -short a third of them.
 func Rounds(all int) int {
 	if testing.Short() {

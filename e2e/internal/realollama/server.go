@@ -16,6 +16,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"forge/e2e/internal/ports"
+	"forge/e2e/testenv"
 )
 
 const (
@@ -31,10 +32,7 @@ type Server struct {
 // Start runs the binary that E2E_OLLAMA names, with ToolModel and PlainModel installed.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	binary := os.Getenv("E2E_OLLAMA")
-	if binary == "" {
-		t.Fatal(`E2E_OLLAMA is not set: run "make test", or first: eval "$(e2e/up)"`)
-	}
+	binary := testenv.Component(t, "E2E_OLLAMA")
 	s := &Server{url: &url.URL{Scheme: "http", Host: freeAddress(t)}}
 	exited := run(t, binary, s.url.Host)
 

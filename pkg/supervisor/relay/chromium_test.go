@@ -12,15 +12,14 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"forge/e2e/testenv"
 )
 
 // startChromium returns a browser that can reach nothing but loopback.
 func startChromium(t *testing.T) context.Context {
 	t.Helper()
-	path, profile := os.Getenv("E2E_CHROMIUM"), t.TempDir()
-	if path == "" {
-		t.Fatal("E2E_CHROMIUM is not set: run `make test`")
-	}
+	path, profile := testenv.Component(t, "E2E_CHROMIUM"), t.TempDir()
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
