@@ -54,8 +54,9 @@ type Picture struct {
 	Data   []byte
 }
 
-// Reencode returns a JPEG for a JPEG, and a PNG for a PNG or a GIF.
+// Reencode returns an upright JPEG for a JPEG, and a PNG for a PNG or a GIF.
 func Reencode(ctx context.Context, file []byte) (Picture, error) {
+	file, turn := stripJPEG(file)
 	header, format, err := image.DecodeConfig(bytes.NewReader(file))
 	if errors.Is(err, image.ErrFormat) {
 		return Picture{}, refuse("only a PNG, a JPEG or a GIF can be attached", "Take a screenshot of it as a PNG.")
@@ -75,10 +76,10 @@ func Reencode(ctx context.Context, file []byte) (Picture, error) {
 		// Otherwise the next picture's pixels would come on top of these.
 		defer debug.FreeOSMemory()
 	}
-	return reencode(file)
+	return reencode(file, turn)
 }
 
-func reencode(file []byte) (Picture, error) {
+func reencode(file []byte, turn orientation) (Picture, error) {
 	decoded, format, err := image.Decode(bytes.NewReader(file))
 	if err != nil {
 		return Picture{}, damaged(err)
@@ -95,12 +96,13 @@ func reencode(file []byte) (Picture, error) {
 		draw.Draw(pixels, pixels.Rect, decoded, decoded.Bounds().Min, draw.Src)
 	}
 	var out cappedBuffer
+	shown := turn.upright(pixels)
 	if format == "jpeg" {
-		err = jpeg.Encode(&out, pixels, &jpeg.Options{Quality: 90})
+		err = jpeg.Encode(&out, shown, &jpeg.Options{Quality: 90})
 	} else {
-		format, err = "png", png.Encode(&out, pixels)
+		format, err = "png", png.Encode(&out, shown)
 	}
-	return Picture{Format: format, Size: size, Data: out}, err
+	return Picture{Format: format, Size: shown.Bounds().Size(), Data: out}, err
 }
 
 func checkCost(file []byte, format string, header image.Config) error {

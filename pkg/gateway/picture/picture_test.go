@@ -136,7 +136,7 @@ func TestWhatIsRefused(t *testing.T) {
 		{claimingJPEG(progressive, 3, 2001, 1), "at most 4 million"},
 		{claimingJPEG(baseline, 4, 2001, 1), "at most 4 million"},
 		{claimingJPEG(baseline, 3, 2001, maxPlainScans+1), "at most 4 million"},
-		{append(asJPEG(dot), strings.Repeat(startOfScan, maxScans)...), "scans"},
+		{claimingJPEG(baseline, 3, 1, maxScans+1), "scans"},
 	} {
 		if _, err := Reencode(t.Context(), c.file); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.30q gave %v, want %q", c.file, err, c.want)
@@ -157,6 +157,7 @@ func FuzzReencode(f *testing.F) {
 	dot := image.NewGray(image.Rect(0, 0, 2, 2))
 	f.Add(asPNG(dot))
 	f.Add(asJPEG(dot))
+	f.Add(withSegments(asJPEG(dot), exif(tiffOf(binary.BigEndian, 6))))
 	f.Add([]byte("GIF89a\x01\x00\x01\x00\x80\x00\x00abcdef,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		got, err := Reencode(t.Context(), file)
