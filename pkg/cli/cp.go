@@ -17,6 +17,7 @@ import (
 	"forge/pkg/text/problem"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/workspace"
 )
 
 // maxNamed is how many files a message names, and maxAsked how many a question does.
@@ -142,16 +143,23 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 		return err
 	}
 	reportCopy(e, staged.Target, staged.Left)
-	if obeyed := obeyedFiles(staged); len(obeyed) > 0 {
+	if obeyed := obeyedFiles(e.repo, staged); len(obeyed) > 0 {
 		e.console.Notice("your git, shell, editor or agent may obey these unasked, so read them first: " + ui.Line(ui.Some(obeyed, maxAsked)))
 	}
 	return nil
 }
 
 // obeyedFiles returns the hooks, automatic tasks and agents' settings in a copy.
-func obeyedFiles(staged *transfer.Staged) (obeyed []string) {
+func obeyedFiles(repo *workspace.Repository, staged *transfer.Staged) (obeyed []string) {
+	// The folders around a copy count too, as far as the top of the repository.
+	top := filepath.Base(staged.Target)
+	if repo != nil {
+		if fromTop := repo.PathOf(resolved(staged.Target)); filepath.IsLocal(fromTop) {
+			top = fromTop
+		}
+	}
 	for _, name := range staged.Files {
-		if inspect.IsObeyed(filepath.Join(filepath.Base(staged.Target), name)) {
+		if inspect.IsObeyed(filepath.Join(top, name)) {
 			obeyed = append(obeyed, filepath.Join(staged.Target, name))
 		}
 	}

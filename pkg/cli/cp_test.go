@@ -162,3 +162,11 @@ func TestCpOutNamesTheFilesThatToolsObey(t *testing.T) {
 		func(context.Context) error { return nil })
 	r.forge(0, "cp :dist/. .").says("read them first: .husky/pre-push, web/.ENVRC\n")
 }
+
+func TestCpOutJudgesAFileByItsPlaceInTheRepository(t *testing.T) {
+	r := newRig(t)
+	testenv.WriteTree(t, r.repo, map[string]string{".husky/_/keep": ""})
+	r.serveFiles(map[string]string{"pre-push": "", ".lfsconfig": ""}, func(context.Context) error { return nil })
+	r.forge(0, "cp :dist .husky/_").says("read them first: .husky/_/dist/.lfsconfig, .husky/_/dist/pre-push\n")
+	r.forge(0, "cp :dist/. "+r.repo).says("read them first: ", "/.lfsconfig\n")
+}
