@@ -36,9 +36,11 @@ func copyIn(ctx context.Context, conn *wire.Conn, request guestapi.CopyRequest) 
 	}
 	var secrets []string
 	for _, name := range request.Secrets {
-		if inCheckout, _ := filepath.Rel(request.Dir, filepath.Join(staged.Target, name)); filepath.IsLocal(inCheckout) {
-			secrets = append(secrets, inCheckout)
+		fromCheckout, err := filepath.Rel(request.Dir, filepath.Join(staged.Target, name))
+		if err != nil {
+			return reply, err
 		}
+		secrets = append(secrets, fromCheckout)
 	}
 	if err := unpack.KeepOut(ctx, request.Dir, secrets); err != nil {
 		return reply, err

@@ -18,7 +18,7 @@ type CopyRequest struct {
 	Path    string `json:"path"`
 	Name    string `json:"name"`
 	Replace bool   `json:"replace"`
-	// Secrets are paths within the copy, which git is to ignore in the checkout Dir.
+	// Secrets are paths within the copy, which git is to ignore. Dir is the checkout.
 	Secrets []string `json:"secrets,omitempty"`
 	Dir     string   `json:"dir"`
 }

@@ -38,11 +38,11 @@ func (s saver) addFolders(ctx context.Context, outer *scan, folders []string) er
 	if err := worktree.Together(steps...); err != nil {
 		return err
 	}
-	copied := unpack.Copied(outer.git.Dir)
+	copied := unpack.CopiedBelow(s.Dir, outer.git.Dir)
 	for i, folder := range folders {
 		// Adding a file below a gitlink replaces the gitlink.
 		for _, file := range found[i].files {
-			// The rules that hide a copy of the user's are the outer repository's alone.
+			// The rules that hide a copy of the user's do not reach this listing.
 			if name := path.Join(folder, file); !copied.Cover(name) {
 				outer.files = append(outer.files, name)
 			}

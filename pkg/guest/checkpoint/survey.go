@@ -150,7 +150,7 @@ func (s saver) scan(ctx context.Context, repo git.Runner) (scan, error) {
 	if err != nil {
 		return found, err
 	}
-	copied := unpack.Copied(repo.Dir)
+	copied := unpack.CopiedBelow(s.Dir, repo.Dir)
 	for _, change := range status.Changes {
 		// The rules that had git ignore a copy of the user's may be gone.
 		if change.ID == "" && !change.Conflict && copied.Cover(change.Path) {

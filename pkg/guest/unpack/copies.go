@@ -117,7 +117,10 @@ func Copies(ctx context.Context, dir string, stream io.Reader) (left []string, e
 		return nil, err
 	}
 	defer func() { _ = checkout.Close() }()
-	taken, err := exclude(ctx, checkout, roots)
+	taken, err := exclude(ctx, git.Runner{Dir: dir}, filepath.Join(dir, ".git/info/exclude"), roots)
+	if err == nil {
+		err = noteCopied(dir, taken)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -135,31 +138,45 @@ func Copies(ctx context.Context, dir string, stream io.Reader) (left []string, e
 }
 
 // exclude has git ignore roots, whatever the commit's .gitignore says of them, and returns those that it then does.
-// It never hides a file that the checkout has already.
-func exclude(ctx context.Context, checkout *os.Root, roots []string) ([]string, error) {
-	repo := git.Runner{Dir: checkout.Name()}
+// It never hides a file that the worktree has already. rules is the repository's info/exclude.
+func exclude(ctx context.Context, repo git.Runner, rules string, roots []string) ([]string, error) {
 	ignored, err := Ignored(ctx, repo, roots)
 	if err != nil {
 		return nil, err
 	}
 	absent := slices.DeleteFunc(Without(roots, ignored), func(root string) bool {
-		_, err := checkout.Lstat(root)
+		_, err := os.Lstat(filepath.Join(repo.Dir, root))
 		return err == nil
 	})
-	wanted, earlier := slices.Concat(ignored, absent), Copied(checkout.Name())
-	patterns, _ := checkout.ReadFile(".git/info/exclude")
-	for _, root := range Without(wanted, earlier) {
-		patterns = append(patterns, "\n"+IgnoreRule(root)+"\n"...)
-	}
-	if err := git.WriteFile(checkout.Name(), ".git/info/exclude", string(patterns)); err != nil {
+	wanted := slices.Concat(ignored, absent)
+	if err := addRules(rules, wanted); err != nil {
 		return nil, err
 	}
 	// A .gitignore outranks that file.
-	if ignored, err = Ignored(ctx, repo, wanted); err != nil {
-		return nil, err
+	return Ignored(ctx, repo, wanted)
+}
+
+// addRules gives an info/exclude the rules for names that it lacks.
+func addRules(file string, names []string) error {
+	var rules []string
+	for _, name := range names {
+		rules = append(rules, IgnoreRule(name))
 	}
-	encoded, _ := json.Marshal(append(Without(ignored, earlier), earlier...))
-	return ignored, os.WriteFile(copiedFile(checkout.Name()), encoded, 0o600)
+	patterns, _ := os.ReadFile(file) //nolint:gosec // the guest reads as the agent does
+	for _, rule := range Without(rules, strings.Split(string(patterns), "\n")) {
+		patterns = append(patterns, "\n"+rule+"\n"...)
+	}
+	return git.WriteFile(filepath.Dir(file), filepath.Base(file), string(patterns))
+}
+
+// noteCopied adds to what Copied returns.
+func noteCopied(checkout string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	earlier := Copied(checkout)
+	encoded, _ := json.Marshal(append(Without(names, earlier), earlier...))
+	return os.WriteFile(copiedFile(checkout), encoded, 0o600)
 }
 
 var ruleEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
@@ -202,6 +219,7 @@ func copiedFile(dir string) string {
 }
 
 // Copied returns the paths that have been copied into a checkout. forge adds none of them to a commit.
+// One that is in a worktree outside the checkout begins with "..".
 func Copied(dir string) (paths Paths) {
 	encoded, _ := os.ReadFile(copiedFile(dir))
 	_ = json.Unmarshal(encoded, &paths)
