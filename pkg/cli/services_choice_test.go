@@ -214,12 +214,51 @@ func TestAResumeAndACheckHaveTheSessionsServices(t *testing.T) {
 func TestASecretThatIsOnlyTypedIntoAComposeFileReachesNoService(t *testing.T) {
 	r := newRig(t)
 	starts := play(r, api.Run, exited(0))
-	const file = "services: {db: {image: a, environment: [API_TOKEN=%s, LEVEL=%s]}}\n"
-	r.commitCompose(fmt.Sprintf(file, "Xk29fLq81Zp0", "info"))
-	r.forge(0, "run -p task --clean --service db")
-	same(r, starts.one().Services[0].Env, []string{"API_TOKEN=Xk29fLq81Zp0", "LEVEL=info"})
+	const run, old, typed = "run -p task --clean --env PW=given1 --service all", "Xk29fLq81Zp0", "Qw73mRt46Vb5"
+	const file = `services:
+  app: {build: ., environment: [API_TOKEN=%s]}
+  db: {image: a, environment: [API_TOKEN=` + old + `], command: [redis-server, --requirepass, ` + old + `%s]}
+  new: {image: b, %s}
+configs:
+  conf: {content: "%s"}
+  api_token: {content: "%[4]s"}
+`
+	r.commitCompose(fmt.Sprintf(file, "test", "", "", ""))
+	edit := func(keys, content string) {
+		text := fmt.Sprintf(file, typed, ", --save, '20 1'", keys, content)
+		testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": strings.ReplaceAll(text, "\n", "\r\n")})
+	}
+	for _, row := range []struct{ keys, content, where string }{
+		{"environment: [API_TOKEN=" + typed + "]", "", "API_TOKEN"},
+		{"environment: !override {DB_PASSWORD: 'a$$b${PW}" + typed + "'}", "", "DB_PASSWORD"},
+		{"environment: {DB_PASSWORD: '${UNSET:-" + typed + "}'}", "", "DB_PASSWORD"},
+		{"environment: {REDIS_ARGS: --requirepass " + typed + "}", "", "REDIS_ARGS"},
+		{"command: [redis-server, --requirepass, " + typed + "]", "", "command"},
+		{"entrypoint: 'migrate postgres://app:" + typed + "@db/app'", "", "entrypoint"},
+		{"healthcheck: {test: [CMD, redis-cli, -a, " + typed + ", ping]}", "", "healthcheck"},
+		{"healthcheck: {test: mysqladmin ping -p" + typed + "}", "", "healthcheck"},
+		{"configs: [conf]", `{\"password\":\"` + typed + `\"}`, "conf"},
+		{"configs: [conf]", `port 1\nrequirepass ` + typed, "conf"},
+		{"configs: [conf]", `-----BEGIN PRIVATE KEY-----\n` + typed, "conf"},
+		{"configs: [api_token]", typed, "api_token"},
+	} {
+		edit(row.keys, row.content)
+		refused := r.forge(exitNotStarted, run).says("service new", "its "+row.where+" seems to hold a secret", "commit it")
+		r.lacks(refused.err, typed)
+	}
+	starts.none()
 
-	testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": fmt.Sprintf(file, "Qw73mRt46Vb5", "debug")})
-	r.forge(0, "run -p task --clean --service db").says("left out: API_TOKEN (it looks like a secret, and is not committed)")
-	same(r, starts.one().Services[0].Env, []string{"LEVEL=debug"})
+	for _, keys := range []string{
+		"ports: ['5433:5432'], environment: {POSTGRES_PASSWORD: postgres, LEVEL: debug, PASSWORD_FILE: /run/secrets/db}",
+		"environment: ['DB_PASSWORD=${PW:?}', 'URL=postgres://app:${PW}@db/app', API_TOKEN=" + old + "]",
+		"command: --default-authentication-plugin=mysql_native_password --port=3307 --ssl-key=server.key",
+		"healthcheck: {test: 'mysqladmin ping --protocol=tcp -p$$MYSQL_PASSWORD --password=$${MYSQL_PASSWORD}'}",
+		"configs: [api_token, {source: conf}], tmpfs: [/secret, scratch], environment: [AUTH_URL=http://token:8080/login]",
+	} {
+		edit(keys, "changeme")
+		r.forge(0, run)
+		services := starts.one().Services
+		same(r, imagesOf(services), "a b")
+		same(r, services[0].Command, []string{"redis-server", "--requirepass", old, "--save", "20 1"})
+	}
 }

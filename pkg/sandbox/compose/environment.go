@@ -34,10 +34,6 @@ func (r *reader) environment(d definition) (variables []string, err error) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(values[name], 0) {
 			return nil, fmt.Errorf("%.80q cannot be a variable", name)
 		}
-		if r.files.isUncommittedSecret(name, values[name]) {
-			r.leaveOut("%.80s (it looks like a secret, and is not committed)", name)
-			continue
-		}
 		variables = append(variables, name+"="+values[name])
 	}
 	return variables, nil

@@ -35,7 +35,7 @@ func (r *reader) open(file, dir string) (documents []document, err error) {
 		if len(r.parsed) == maxFiles {
 			return nil, fmt.Errorf("it takes over %d files", maxFiles)
 		}
-		text, err := r.files.edited(file)
+		text, err := r.files.text(file)
 		if err != nil {
 			return nil, err
 		}
@@ -43,6 +43,7 @@ func (r *reader) open(file, dir string) (documents []document, err error) {
 			return nil, err
 		}
 		r.parsed[file] = tops
+		r.noteTyped(file, text, tops)
 	}
 	for _, top := range tops {
 		documents = append(documents, document{file, dir, top})
@@ -174,7 +175,7 @@ func (r *reader) extended(from document, extends any, keys []string, depth int) 
 // longForm fills in a service's variables, spells out its short forms, and has its paths start at the top of the repository.
 func (r *reader) longForm(raw mapping, dir string) (mapping, error) {
 	service, err := r.interpolateMapping(raw)
-	if err != nil {
+	if err := cmp.Or(r.refuseSecrets("", raw), err); err != nil {
 		return nil, err
 	}
 	for _, entry := range slices.Concat(listOf(service["ports"]), listOf(service["expose"])) {
@@ -238,7 +239,7 @@ func (r *reader) declared(section, name string) (entry declaration, isThere bool
 		}
 		raw, _ := value.(mapping)
 		own, err := r.interpolateMapping(raw)
-		if err != nil {
+		if err := cmp.Or(r.refuseSecrets(name, raw), err); err != nil {
 			return entry, false, err
 		}
 		rebase(own, "file", d.dir)

@@ -67,6 +67,8 @@ type reader struct {
 	// added are the files that documents come from.
 	added     map[string]bool
 	documents []document
+	// typed are the values that only an uncommitted edit has.
+	typed map[string]bool
 	// leftOut and unset gather notes until takeNotes.
 	leftOut, unset []string
 }
@@ -93,7 +95,7 @@ func firstIn(top, dir string, names ...string) string {
 }
 
 // Read reads a file that Find has given, and its override, in the worktree that repo runs at the top of.
-// variables, as KEY=VALUE, are all that the file can use. isSecret judges one that only an uncommitted edit has.
+// variables, as KEY=VALUE, are all that the file can use. isSecret judges, in that form, each value that is not committed.
 func Read(ctx context.Context, repo git.Runner, file string, variables []string, isSecret func(variable string) bool) (*Project, error) {
 	files, err := listTracked(ctx, repo)
 	if err != nil {
@@ -105,7 +107,10 @@ func Read(ctx context.Context, repo git.Runner, file string, variables []string,
 
 func read(files *tracked, file string, variables []string) (*Project, error) {
 	logrus.SetOutput(io.Discard) // compose-go would warn there of each variable that is not set.
-	r := &reader{files: files, variables: map[string]string{}, budget: wholeBudget, parsed: map[string][]mapping{}, added: map[string]bool{}}
+	r := &reader{
+		files: files, variables: map[string]string{}, budget: wholeBudget,
+		parsed: map[string][]mapping{}, added: map[string]bool{}, typed: map[string]bool{},
+	}
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		r.variables[name] = value

@@ -35,13 +35,9 @@ type tracked struct {
 	// opened are the paths that text has read, and the links that led there.
 	opened []string
 	git    func(args ...string) (string, error)
-	// edits are the Compose files that differ from the last commit's.
-	edits    []edit
+	// isSecret judges a KEY=VALUE.
 	isSecret func(variable string) bool
 }
-
-// edit is a file's text in the worktree, and in the last commit.
-type edit struct{ now, committed string }
 
 func listTracked(ctx context.Context, repo git.Runner) (*tracked, error) {
 	top, err := filepath.EvalSymlinks(repo.Dir)
@@ -191,26 +187,6 @@ func (t *tracked) committed(file string) (text string, isEdited bool, err error)
 	}
 	text, err = usertext.Decode([]byte(blob))
 	return text, !slices.Equal(strings.Fields(text), strings.Fields(own)), err
-}
-
-// edited is text, which also notes what the last commit has in its place.
-func (t *tracked) edited(file string) (string, error) {
-	now, err := t.text(file)
-	if err != nil {
-		return "", err
-	}
-	found, _, _ := t.find(file)
-	if committed, _ := t.git("cat-file", "blob", "HEAD:"+found); committed != now {
-		t.edits = append(t.edits, edit{now, committed})
-	}
-	return now, nil
-}
-
-// isUncommittedSecret reports whether the user has typed a variable's value into a Compose file, and it looks like a secret.
-// A job, a check and --clean get no uncommitted work, and a session stores its services.
-func (t *tracked) isUncommittedSecret(name, value string) bool {
-	isTyped := func(e edit) bool { return strings.Contains(e.now, value) && !strings.Contains(e.committed, value) }
-	return slices.ContainsFunc(t.edits, isTyped) && t.isSecret(name+"="+value)
 }
 
 // isLeftOut reports whether a file is not for forge to read, which is no fault of the Compose file's.
