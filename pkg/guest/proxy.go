@@ -64,11 +64,12 @@ func leadToProxy(egress guestapi.Egress) error {
 		script += fmt.Sprintf("export %s=\"${%[1]s-%s}\"\n", name, value)
 		failures = append(failures, os.Setenv(name, value))
 	}
-	return errors.Join(append(failures, replaceFile(guestapi.ProxyScript, script), writeToolSettings(noProxy))...)
+	return errors.Join(append(failures, replaceFile(guestapi.ProxyScript, script), writeToolSettings("", noProxy))...)
 }
 
-// writeToolSettings leaves a file alone that is there already.
-func writeToolSettings(noProxy string) error {
+// writeToolSettings writes below root. It replaces forge's own files, because a kept workspace can gain a service,
+// and leaves any other alone that is there already.
+func writeToolSettings(root, noProxy string) error {
 	proxy := guestapi.ProxyURL
 	var git string
 	// Git has no list of hosts to leave out, so this names each host of up to five labels, at the usual port.
@@ -84,10 +85,10 @@ func writeToolSettings(noProxy string) error {
 		guestapi.Home + "/.config/git/config": git,
 		guestapi.Home + "/.mavenrc":           "MAVEN_OPTS=\"" + maven + " ${MAVEN_OPTS-}\"\n",
 	} {
-		if _, err := os.Lstat(path); err == nil {
+		if _, err := os.Lstat(root + path); err == nil && !strings.HasPrefix(path, toolSettings) {
 			continue
 		}
-		if err := replaceFile(path, content); err != nil {
+		if err := replaceFile(root+path, content); err != nil {
 			return err
 		}
 	}
