@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"forge/pkg/api/tunnel"
-	"forge/pkg/model"
 )
 
 // publish has the service answer at the published ports that are not its own, on both loopback addresses.
@@ -17,34 +16,45 @@ func (r *run) publish() string {
 		if port.Published == 0 || port.Published == port.Target {
 			continue
 		}
-		_ = r.forward(net.IPv6loopback, port.Published, port.Target)
-		if err := r.forward(ipv4Loopback(), port.Published, port.Target); err != nil {
+		_ = r.forward(ipv6(port.Published), ipv4(port.Target))
+		if err := r.forward(ipv4(port.Published), ipv4(port.Target)); err != nil {
 			return fmt.Sprintf("cannot have port %d: %v", port.Published, err)
 		}
 	}
 	return ""
 }
 
-// mirror has the service's own published ports answer at ::1, because many servers listen on IPv4 alone while localhost is ::1 first.
-// It returns those that the service has yet to open. A listener at ::1 would keep it from opening one on every address.
-func (r *run) mirror(ports []model.ServicePort) (unopened []model.ServicePort) {
+// mirror has the service's own ports answer at both loopback addresses. Many servers listen on one alone,
+// while localhost is ::1 first and a service's name is 127.0.0.1.
+// It returns those that the service has yet to open. A listener of ours would keep it from opening one on every address.
+func (r *run) mirror(ports []uint16) (unopened []uint16) {
 	open, _ := r.container.Serving(r.first)
 	for _, port := range ports {
-		switch {
-		case port.Published != port.Target:
-		case slices.Contains(open, port.Target):
-			_ = r.forward(net.IPv6loopback, port.Published, port.Target)
-		default:
+		if !slices.Contains(open, port) {
 			unopened = append(unopened, port)
+		} else if r.forward(ipv6(port), ipv4(port)) != nil {
+			_ = r.forward(ipv4(port), ipv6(port))
 		}
 	}
 	return unopened
 }
 
-func ipv4Loopback() net.IP { return net.IPv4(127, 0, 0, 1) }
+// targets has each port once, or mirror could lead its two addresses to each other.
+func (r *run) targets() (ports []uint16) {
+	for _, port := range r.Ports {
+		if !slices.Contains(ports, port.Target) {
+			ports = append(ports, port.Target)
+		}
+	}
+	return ports
+}
 
-func (r *run) forward(host net.IP, from, to uint16) error {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: host, Port: int(from)})
+func ipv4(port uint16) *net.TCPAddr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)} }
+
+func ipv6(port uint16) *net.TCPAddr { return &net.TCPAddr{IP: net.IPv6loopback, Port: int(port)} }
+
+func (r *run) forward(from, to *net.TCPAddr) error {
+	listener, err := net.ListenTCP("tcp", from)
 	if err != nil {
 		return err
 	}
@@ -57,7 +67,7 @@ func (r *run) forward(host net.IP, from, to uint16) error {
 			}
 			go func() {
 				defer func() { _ = client.Close() }()
-				if server, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: ipv4Loopback(), Port: int(to)}); err == nil {
+				if server, err := net.DialTCP("tcp", nil, to); err == nil {
 					defer func() { _ = server.Close() }()
 					tunnel.Splice(halfClosing{client}, server)
 				}

@@ -78,7 +78,7 @@ func launch(service guestapi.Service, container Container) *run {
 		if what := r.await(ctx); what != "" {
 			r.failure = explain(r.Name, what, string(r.log.bytes()))
 		}
-		unopened := r.mirror(r.Ports)
+		unopened := r.mirror(r.targets())
 		close(r.decided)
 		for len(unopened) > 0 && pause(ctx, lateInterval) {
 			unopened = r.mirror(unopened)

@@ -274,6 +274,40 @@ func TestAServiceCanOpenAPublishedPortAfterItIsReady(t *testing.T) {
 	}
 }
 
+func TestAServiceOnOneLoopbackAddressAnswersAtTheOther(t *testing.T) {
+	// A machine without IPv6 has one address, which is its own other.
+	hosts := []string{"127.0.0.1", "127.0.0.1"}
+	if probe, err := net.Listen("tcp", "[::1]:0"); err == nil {
+		hosts[1] = "::1"
+		_ = probe.Close()
+	}
+	for i, host := range hosts {
+		server, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = server.Close() }()
+		go func() {
+			if conn, err := server.Accept(); err == nil {
+				_, _ = io.WriteString(conn, "hello")
+				_ = conn.Close()
+			}
+		}()
+		s := newSandbox(t, nil)
+		s.latePort = server.Addr().(*net.TCPAddr).AddrPort().Port()
+		s.add("touch late"+serves, func(service *guestapi.Service) { service.Ports = []model.ServicePort{{Target: s.latePort}} })
+		s.start()
+		client, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.ParseIP(hosts[1-i]), Port: int(s.latePort)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if reply, _ := io.ReadAll(client); string(reply) != "hello" {
+			t.Errorf("on %s, the reply is %q", host, reply)
+		}
+		_ = client.Close()
+	}
+}
+
 func TestAnImageGainsANameForItsUserAndTheOutlineOfItsScratchFolders(t *testing.T) {
 	root := t.TempDir()
 	const group = "root:x:0:\nnode:x:1000:\n"
