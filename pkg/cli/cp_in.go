@@ -70,11 +70,8 @@ func findSource(ctx context.Context, e *env, typed string) (string, error) {
 	return source, nil
 }
 
-// refuseLinkOut fails if any part of a path is a link that may have come with the repository, and that leaves it.
-func refuseLinkOut(ctx context.Context, repo *workspace.Repository, typed string) error {
-	if repo == nil {
-		return nil
-	}
+// refuseLinkOut fails if any part of a path is a link that may have come with a repository, and that leaves it.
+func refuseLinkOut(ctx context.Context, current *workspace.Repository, typed string) error {
 	dir := "."
 	if filepath.IsAbs(typed) {
 		dir = "/"
@@ -82,13 +79,25 @@ func refuseLinkOut(ctx context.Context, repo *workspace.Repository, typed string
 	dir = resolved(dir)
 	for part := range strings.SplitSeq(typed, "/") {
 		next := filepath.Join(dir, part)
-		if repo.LinksOut(ctx, repo.PathOf(next)) {
+		if repo := repositoryOfLink(ctx, current, next); repo != nil && repo.LinksOut(ctx, repo.PathOf(next)) {
 			return problem.New(fmt.Sprintf("a link of the repository's leads outside it, from %q to %q", typed, resolved(typed)),
 				"Name that path if you mean it.")
 		}
 		dir = resolved(next)
 	}
 	return nil
+}
+
+// repositoryOfLink returns nil for a path that is no link, or is in no repository. The current one comes before its submodules.
+func repositoryOfLink(ctx context.Context, current *workspace.Repository, path string) *workspace.Repository {
+	if _, err := os.Readlink(path); err != nil {
+		return nil
+	}
+	if current != nil && filepath.IsLocal(current.PathOf(path)) {
+		return current
+	}
+	repo, _ := workspace.Open(ctx, filepath.Dir(path))
+	return repo
 }
 
 // secretsToCopy returns the paths within source that look like secrets, and the names that let them in. It refuses any other secret.

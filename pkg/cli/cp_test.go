@@ -146,6 +146,13 @@ func TestNoCopyOrPasteGoesThroughALinkThatLeavesTheRepository(t *testing.T) {
 	for _, args := range []string{"mine/beside :", outside + "/beside :", ":dist mine", ":dist shortcut"} {
 		r.forge(0, "cp "+args)
 	}
+	another, _ := r.newRepository()
+	for _, dir := range []string{outside, another} {
+		t.Chdir(dir)
+		r.forge(exitFailure, "cp "+r.repo+"/web/assets/passport.webp calm:").says("leads outside")
+		r.forge(exitFailure, "cp calm:dist "+r.repo+"/web/assets/again").says("leads outside")
+		r.forge(0, "cp "+r.repo+"/mine/beside calm:")
+	}
 
 	repo, err := workspace.Open(t.Context(), r.repo)
 	r.must(err)
