@@ -84,4 +84,13 @@ func TestAKeptPodGainsNoService(t *testing.T) {
 	if fewer != nil || more == nil {
 		t.Errorf("with fewer services: %v; with more: %v", fewer, more)
 	}
+	newer := sandbox.Spec{Sidecars: []sandbox.Sidecar{{Name: "db", Image: "localhost/forge/service:13"}}}
+	if checkKeptSidecars(c.sandboxPod(model.Cluster{}, one), newer) == nil {
+		t.Error("a service keeps its old image")
+	}
+	rewritten := c.sandboxPod(model.Cluster{}, newer)
+	rewritten.Spec.Containers[1].Image = "mirror.example/service:13"
+	if err := checkKeptSidecars(rewritten, newer); err != nil {
+		t.Errorf("on a cluster that rewrites images' names: %v", err)
+	}
 }

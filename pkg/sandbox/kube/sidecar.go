@@ -18,6 +18,9 @@ import (
 // sidecarRequest is the memory that a sidecar asks for. With its whole limit, few nodes could take a pod that has several.
 const sidecarRequest = 256 * units.MiB
 
+// serviceAnnotation is followed by a container's name.
+const serviceAnnotation = "forge."
+
 // CheckSidecars takes any runtime, because the containers of a pod share loopback under each.
 func (c *Cluster) CheckSidecars(_ string, names []string) error {
 	for _, name := range names {
@@ -47,12 +50,16 @@ func addSidecars(pod *core.Pod, target model.Cluster, spec sandbox.Spec) {
 			container.VolumeMounts = append(container.VolumeMounts, core.VolumeMount{Name: name, MountPath: folder, SubPath: fmt.Sprint(j)})
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, *container)
+		pod.Annotations[serviceAnnotation+name] = serviceOf(sidecar)
 		pod.Spec.HostAliases = append(pod.Spec.HostAliases, core.HostAlias{IP: "127.0.0.1", Hostnames: hostsOf(sidecar)})
 	}
 	if len(spec.Sidecars) > 0 {
 		pod.Spec.SecurityContext.Sysctls = []core.Sysctl{{Name: sandbox.LowPortsSysctl, Value: "0"}}
 	}
 }
+
+// serviceOf is noted on the pod, because a cluster may rewrite the name of a container's image.
+func serviceOf(sidecar sandbox.Sidecar) string { return sidecar.Name + " " + sidecar.Image }
 
 // hostsOf leaves out the names that a pod cannot have, such as those with an underscore.
 func hostsOf(sidecar sandbox.Sidecar) (hosts []string) {
@@ -72,11 +79,14 @@ func allRun(pod *core.Pod) bool {
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(status core.ContainerStatus) bool { return status.State.Running == nil })
 }
 
-// checkKeptSidecars refuses a pod that was kept for its unsaved work, and lacks a service. A pod's containers cannot be changed.
+// checkKeptSidecars refuses a pod that was kept for its unsaved work, and lacks a service or its image. A pod's containers cannot be changed.
 func checkKeptSidecars(pod *core.Pod, spec sandbox.Spec) error {
 	for _, sidecar := range spec.Sidecars {
-		if !slices.ContainsFunc(pod.Spec.Containers, func(kept core.Container) bool { return slices.Equal(kept.Command, sidecar.Command()) }) {
-			return problem.New("the pod that holds this session's unsaved work has no service "+sidecar.Name+", and cannot gain one",
+		runsIt := func(kept core.Container) bool {
+			return pod.Annotations[serviceAnnotation+kept.Name] == serviceOf(sidecar)
+		}
+		if !slices.ContainsFunc(pod.Spec.Containers, runsIt) {
+			return problem.New("the pod that holds this session's unsaved work has no service "+sidecar.Name+" of this image, and cannot gain one",
 				"Resume without it, or save the work with `forge stop` first.")
 		}
 	}
