@@ -93,7 +93,8 @@ func (b Browser) Show(ctx context.Context, sandbox *Sandbox, link string) error 
 				"a snap's is in /snap/bin, and a Flatpak's in flatpak/exports/bin. "+orPlain)
 	}
 	lines := strings.Split(strings.TrimSpace(said.String()), "\n")
-	return problem.New(fmt.Sprintf("%s failed (%v):\n%s", b, err, strings.Join(lines[max(0, len(lines)-5):], "\n")),
+	lastWords := strings.Join(lines[max(0, len(lines)-5):], "\n")
+	return problem.New(strings.TrimSuffix(fmt.Sprintf("%s failed (%v):\n%s", b, err, lastWords), ":\n"),
 		"It needs a display. FORGE_PREVIEW_BROWSER names another browser, and "+orPlain)
 }
 
