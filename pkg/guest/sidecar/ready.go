@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"forge/pkg/api/sleep"
 )
 
 const (
@@ -37,7 +39,7 @@ func (r *run) await(ctx context.Context) string {
 		if waiting.Err() == nil {
 			lacks = now
 		}
-		pause(waiting, interval)
+		sleep.For(waiting, interval)
 	}
 	if <-waiting.Done(); ctx.Err() == nil {
 		return fmt.Sprintf("was not ready after %s: %s", limit, lacks)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/sleep"
 )
 
 const (
@@ -80,7 +81,7 @@ func launch(service guestapi.Service, container Container) *run {
 		}
 		unopened := r.mirror(r.targets())
 		close(r.decided)
-		for len(unopened) > 0 && pause(ctx, lateInterval) {
+		for len(unopened) > 0 && sleep.For(ctx, lateInterval) {
 			unopened = r.mirror(unopened)
 		}
 		<-ctx.Done()
@@ -106,16 +107,6 @@ func (r *run) command(ctx context.Context, args []string) *exec.Cmd {
 	// A script that signals its own group must not end the guest.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }
 
 func (r *run) stop() {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/wire"
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
@@ -76,7 +77,7 @@ func (s *saver) saveRegularly(ctx context.Context) {
 				err := within(ctx, saveTimeout, func(ctx context.Context) error { return s.saveLarge(ctx, false) })
 				if err != nil && ctx.Err() == nil {
 					s.services.Log.Warn("cannot save the large files", "session", s.name, "error", bounded(err))
-					pause(ctx, largeRetry)
+					sleep.For(ctx, largeRetry)
 				}
 			})
 		}

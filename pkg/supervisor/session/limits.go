@@ -8,6 +8,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"forge/pkg/api/sleep"
 	"forge/pkg/gateway"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
@@ -60,7 +61,7 @@ func watchTime(ctx context.Context, record model.Session, exceeded func(*gateway
 		return
 	}
 	for deadline := record.RunAt.Round(0).Add(time.Duration(limit) * time.Second); time.Now().Before(deadline); {
-		if !pause(ctx, min(time.Until(deadline), 10*time.Second)) {
+		if !sleep.For(ctx, min(time.Until(deadline), 10*time.Second)) {
 			return
 		}
 	}
@@ -72,7 +73,7 @@ func (s *Services) watchSize(ctx context.Context, box *sandbox.Box, limits budge
 	limit := limits[budget.Workspace]
 	for size := int64(0); limit > 0; {
 		untilFull := time.Duration((limit-size)/fastestWrite) * time.Second
-		if !pause(ctx, min(max(untilFull, minMeasureWait), maxMeasureWait)) {
+		if !sleep.For(ctx, min(max(untilFull, minMeasureWait), maxMeasureWait)) {
 			return
 		}
 		measured, err := box.Size(ctx, image)
@@ -84,15 +85,5 @@ func (s *Services) watchSize(ctx context.Context, box *sandbox.Box, limits budge
 		default:
 			size = measured
 		}
-	}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

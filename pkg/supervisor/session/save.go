@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
@@ -54,7 +55,7 @@ func (o *owner) rescue(ctx context.Context) error {
 	}
 	err := o.saver.saveAll(ctx)
 	// The forge may have been dying during the first try.
-	if err != nil && pause(ctx, time.Second) {
+	if err != nil && sleep.For(ctx, time.Second) {
 		err = o.saver.saveAll(ctx)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
@@ -146,7 +147,7 @@ func downServices(ctx context.Context, box *sandbox.Box, services []model.Servic
 
 // watchServices keeps the record's account of the services true.
 func (o *owner) watchServices() {
-	for pause(o.working, serviceInterval) {
+	for sleep.For(o.working, serviceInterval) {
 		o.noteServices()
 	}
 }

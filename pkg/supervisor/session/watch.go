@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
@@ -81,7 +82,7 @@ func (o *owner) awaitExit() (guestapi.Ending, bool) {
 // reconnect opens a new tunnel, and reports false if the box is gone. An engine that is down may yet bring it back.
 func (o *owner) reconnect(wait bool) bool {
 	for ; o.working.Err() == nil; wait = true {
-		if wait && !pause(o.working, reconnectDelay) {
+		if wait && !sleep.For(o.working, reconnectDelay) {
 			break
 		}
 		alive, err := o.box.Running(o.working)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/sleep"
 	"forge/pkg/gateway"
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
@@ -87,7 +88,7 @@ func (o *owner) awaitCheckpoint(ctx context.Context, caller Caller) error {
 			return nil
 		}
 		// The agent's exit may be what cut the checkpoint short.
-		if pause(o.working, reconnectDelay) && !errors.Is(err, sandbox.ErrNoTunnel) {
+		if sleep.For(o.working, reconnectDelay) && !errors.Is(err, sandbox.ErrNoTunnel) {
 			caller.Notice("this is the last checkpoint, because a new one failed: " + bounded(err))
 			return ctx.Err()
 		}
