@@ -42,12 +42,9 @@ func (r *reader) environment(d definition) (variables []string, err error) {
 // envFile adds a committed file's variables to values. compose-go gets one statement at a time, so that each use of an
 // earlier value is paid for: every line could double it.
 func (r *reader) envFile(file, format string, values map[string]string) error {
-	text, isEdited, err := r.files.committed(file)
+	text, err := r.committed(file)
 	if err != nil {
 		return err
-	}
-	if isEdited {
-		r.leaveOut("your uncommitted changes to %.200s", file)
 	}
 	var statement string
 	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {

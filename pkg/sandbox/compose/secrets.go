@@ -42,7 +42,7 @@ func (r *reader) refuseSecrets(key string, value any) error {
 
 // noteTyped compares a file with the last commit's. If that has none that can be read, all of the file is new.
 func (r *reader) noteTyped(file, text string, documents []mapping) {
-	committed, _, _ := r.files.committed(file)
+	committed, _ := r.files.inHead(file)
 	if committed == text {
 		return
 	}

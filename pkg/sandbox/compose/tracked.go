@@ -172,21 +172,29 @@ func (t *tracked) text(file string) (string, error) {
 	return usertext.Decode(content)
 }
 
-// committed is text as the last commit has it. People put their real keys in a tracked file of variables, and never commit them.
-func (t *tracked) committed(file string) (text string, isEdited bool, err error) {
-	own, err := t.text(file)
-	if err != nil {
-		return "", false, err
-	}
+// inHead returns what the last commit has in place of a file that text has read.
+func (t *tracked) inHead(file string) (string, error) {
 	found, _, _ := t.find(file)
 	blob, err := t.git("cat-file", "blob", "HEAD:"+found)
 	if errors.Is(err, errTooManyFiles) {
-		return "", false, err
+		return "", err
 	} else if err != nil {
-		return "", false, errUncommitted
+		return "", errUncommitted
 	}
-	text, err = usertext.Decode([]byte(blob))
-	return text, !slices.Equal(strings.Fields(text), strings.Fields(own)), err
+	return usertext.Decode([]byte(blob))
+}
+
+// committed is text as the last commit has it. People put their real keys in a tracked file, and never commit them.
+func (r *reader) committed(file string) (string, error) {
+	own, err := r.files.text(file)
+	if err != nil {
+		return "", err
+	}
+	text, err := r.files.inHead(file)
+	if err == nil && !slices.Equal(strings.Fields(text), strings.Fields(own)) {
+		r.leaveOut("your uncommitted changes to %.200s", file)
+	}
+	return text, err
 }
 
 // isLeftOut reports whether a file is not for forge to read, which is no fault of the Compose file's.
