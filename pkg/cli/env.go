@@ -25,6 +25,8 @@ type env struct {
 	config config.Loaded
 	// project is what readProject has found in repo.
 	project *toolchain.Project
+	// bringsUncommitted is set by a command whose sandbox gets the worktree's uncommitted work.
+	bringsUncommitted bool
 	// flags are the flags that went into config.
 	flags settingFlags
 	link  control.Link

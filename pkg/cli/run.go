@@ -61,6 +61,7 @@ func runRun(ctx context.Context, e *env, o runOptions) error {
 	if err != nil {
 		return err
 	}
+	e.bringsUncommitted = !o.clean
 	if err := configureSandbox(ctx, e, o.egress, &launch); err != nil {
 		return err
 	}

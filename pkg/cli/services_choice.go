@@ -153,7 +153,10 @@ func readCompose(ctx context.Context, e *env, environment model.Environment) (*c
 	if file == "" {
 		return &compose.Project{}, nil
 	}
-	isSecret := func(variable string) bool { return bring.CheckVariable(variable) != nil }
+	var isSecret func(variable string) bool
+	if e.bringsUncommitted {
+		isSecret = func(variable string) bool { return bring.CheckVariable(variable) != nil }
+	}
 	return compose.Read(ctx, e.repo.Git, file, environment.Variables, isSecret)
 }
 

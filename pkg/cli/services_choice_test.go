@@ -214,7 +214,7 @@ func TestAResumeAndACheckHaveTheSessionsServices(t *testing.T) {
 func TestASecretThatIsOnlyTypedIntoAComposeFileReachesNoService(t *testing.T) {
 	r := newRig(t)
 	starts := play(r, api.Run, exited(0))
-	const run, old, typed = "run -p task --clean --env PW=given1 --service all", "Xk29fLq81Zp0", "Qw73mRt46Vb5"
+	const run, old, typed = "run -p task --env PW=given1 --service all", "Xk29fLq81Zp0", "Qw73mRt46Vb5"
 	const file = `services:
   app: {build: ., environment: [API_TOKEN=%s]}
   db: {image: a, environment: [API_TOKEN=` + old + `], command: [redis-server, --requirepass, ` + old + `%s]}
@@ -261,4 +261,24 @@ configs:
 		same(r, imagesOf(services), "a b")
 		same(r, services[0].Command, []string{"redis-server", "--requirepass", old, "--save", "20 1"})
 	}
+}
+
+func TestAnUncommittedComposeEditReachesOnlyARunThatGetsUncommittedWork(t *testing.T) {
+	r := newRig(t)
+	const file, leftOut = "services: {db: {image: a, command: [./start, %s]}}\n", "your uncommitted changes to compose.yaml"
+	r.commitCompose(fmt.Sprintf(file, "committed"))
+	testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": fmt.Sprintf(file, "unmarked")})
+	answer(r, api.Find, r.stored(r.repo))
+	answer(r, api.Earlier, []api.Session{{}})
+	starts, resumes := play(r, api.Run, exited(0)), play(r, api.Resume, exited(0))
+	checks := answer(r, api.RunCheck, model.Check{State: model.CheckPassed})
+
+	r.lacks(r.forge(0, "run -p task --service db").err, leftOut)
+	same(r, starts.one().Services[0].Command[1], "unmarked")
+	r.forge(0, "run -p task --clean --service db").says(leftOut)
+	same(r, starts.one().Services[0].Command[1], "committed")
+	r.forge(0, "resume -p task --service db").says(leftOut)
+	same(r, resumes.one().Services[0].Command[1], "committed")
+	r.forge(0, "check 1 --check true --service db").says(leftOut)
+	same(r, checks.one().Launch.Services[0].Command[1], "committed")
 }

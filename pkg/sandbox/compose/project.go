@@ -96,6 +96,7 @@ func firstIn(top, dir string, names ...string) string {
 
 // Read reads a file that Find has given, and its override, in the worktree that repo runs at the top of.
 // variables, as KEY=VALUE, are all that the file can use. isSecret judges, in that form, each value that is not committed.
+// Without it, the files are read as the last commit has them.
 func Read(ctx context.Context, repo git.Runner, file string, variables []string, isSecret func(variable string) bool) (*Project, error) {
 	files, err := listTracked(ctx, repo)
 	if err != nil {

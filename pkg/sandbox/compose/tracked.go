@@ -35,7 +35,7 @@ type tracked struct {
 	// opened are the paths that text has read, and the links that led there.
 	opened []string
 	git    func(args ...string) (string, error)
-	// isSecret judges a KEY=VALUE.
+	// isSecret judges a KEY=VALUE of an uncommitted edit. It is nil if such edits are left out.
 	isSecret func(variable string) bool
 }
 
