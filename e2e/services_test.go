@@ -127,6 +127,8 @@ func TestServicesGoWithTheirSandbox(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).inRepository(t).with(noSpare, "FORGE_SERVICES=postgres@17,redis")
 	const count = `forge-guest services exec redis redis-cli incr n </dev/null; forge-guest services exec postgres psql "$DATABASE_URL" -Atc 'SHOW server_version' </dev/null`
+	// A client inside the service would be killed with it, unless it exited first.
+	const shutDown = `exec 3<>/dev/tcp/redis/6379; printf 'SHUTDOWN\r\n' >&3; cat <&3`
 	one, other := u.idle(), u.idle()
 	label := "label=forge.install=" + u.installID(one)
 	services := func(filters ...string) int {
@@ -137,12 +139,12 @@ func TestServicesGoWithTheirSandbox(t *testing.T) {
 
 	u.killSupervisor()
 	u.inside(one, count).exits(0, "2\n17.")
-	u.inside(one, "forge-guest services exec redis redis-cli shutdown </dev/null").exits(0)
+	u.inside(one, shutDown).exits(0)
 	eventually(t, "status names it", func() bool { return strings.Contains(u.forge("status").stderr, "the service redis exited with 0") })
 	u.inside(one, "forge-guest services reset redis; "+count).exits(0, "redis is reset\n1\n17.")
 	// The guest of a service can be killed too, as for want of memory.
 	u.inside(one, "forge-guest services exec redis sh -c 'kill -KILL $PPID' </dev/null || true; forge-guest services reset redis; "+count).exits(0, "1\n17.")
-	u.inside(one, "forge-guest services exec redis redis-cli shutdown </dev/null").exits(0)
+	u.inside(one, shutDown).exits(0)
 
 	container := u.session(other).Container
 	equal(t, "the services that run", services(), 4)
