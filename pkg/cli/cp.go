@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -114,7 +115,7 @@ func runCp(ctx context.Context, e *env, o cpOptions) error {
 }
 
 func copyOut(ctx context.Context, e *env, o cpOptions) error {
-	if err := refuseLinkOut(ctx, e.repo, o.to.path); err != nil {
+	if err := workspace.RefuseLinkOut(ctx, o.to.path); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -143,20 +144,22 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 		return err
 	}
 	reportCopy(e, staged.Target, staged.Left)
-	if obeyed := obeyedFiles(e.repo, staged); len(obeyed) > 0 {
+	if obeyed := obeyedFiles(ctx, staged); len(obeyed) > 0 {
 		e.console.Notice("your git, shell, editor or agent may obey these unasked, so read them first: " + ui.Line(ui.Some(obeyed, maxAsked)))
 	}
 	return nil
 }
 
 // obeyedFiles returns the hooks, automatic tasks and agents' settings in a copy.
-func obeyedFiles(repo *workspace.Repository, staged *transfer.Staged) (obeyed []string) {
-	// The folders around a copy count too, as far as the top of the repository.
-	top := filepath.Base(staged.Target)
-	if repo != nil {
-		if fromTop := repo.PathOf(resolved(staged.Target)); filepath.IsLocal(fromTop) {
-			top = fromTop
-		}
+func obeyedFiles(ctx context.Context, staged *transfer.Staged) (obeyed []string) {
+	// The folders around a copy count too, as far as the top of the repository that it lands in.
+	top := workspace.Resolved(staged.Target)
+	folder := top
+	if info, err := os.Stat(top); err != nil || !info.IsDir() {
+		folder = filepath.Dir(top)
+	}
+	if repo, err := workspace.Open(ctx, folder); err == nil {
+		top = repo.PathOf(top)
 	}
 	for _, name := range staged.Files {
 		if inspect.IsObeyed(filepath.Join(top, name)) {

@@ -55,49 +55,19 @@ func findSource(ctx context.Context, e *env, typed string) (string, error) {
 	if _, err := transfer.Find(typed); err != nil {
 		return "", err
 	}
-	source, cannot := resolved(typed), fmt.Sprintf("cannot copy %q", typed)
+	source, cannot := workspace.Resolved(typed), fmt.Sprintf("cannot copy %q", typed)
 	if transfer.InGit(source) {
 		return "", problem.New(cannot+": it is git's own", "`forge sync` gives a session your commits.")
 	}
-	if err := refuseLinkOut(ctx, e.repo, typed); err != nil {
+	if err := workspace.RefuseLinkOut(ctx, typed); err != nil {
 		return "", err
 	}
-	for _, own := range []string{resolved(e.link.Paths.State), resolved(e.link.Paths.Config)} {
+	for _, own := range []string{workspace.Resolved(e.link.Paths.State), workspace.Resolved(e.link.Paths.Config)} {
 		if isWithin(own, source) || isWithin(source, own) {
 			return "", problem.New(cannot+": it has forge's own files", "Name the files that you need one by one.")
 		}
 	}
 	return source, nil
-}
-
-// refuseLinkOut fails if any part of a path is a link that may have come with a repository, and that leaves it.
-func refuseLinkOut(ctx context.Context, current *workspace.Repository, typed string) error {
-	dir := "."
-	if filepath.IsAbs(typed) {
-		dir = "/"
-	}
-	dir = resolved(dir)
-	for part := range strings.SplitSeq(typed, "/") {
-		next := filepath.Join(dir, part)
-		if repo := repositoryOfLink(ctx, current, next); repo != nil && repo.LinksOut(ctx, repo.PathOf(next)) {
-			return problem.New(fmt.Sprintf("a link of the repository's leads outside it, from %q to %q", typed, resolved(typed)),
-				"Name that path if you mean it.")
-		}
-		dir = resolved(next)
-	}
-	return nil
-}
-
-// repositoryOfLink returns nil for a path that is no link, or is in no repository. The current one comes before its submodules.
-func repositoryOfLink(ctx context.Context, current *workspace.Repository, path string) *workspace.Repository {
-	if _, err := os.Readlink(path); err != nil {
-		return nil
-	}
-	if current != nil && filepath.IsLocal(current.PathOf(path)) {
-		return current
-	}
-	repo, _ := workspace.Open(ctx, filepath.Dir(path))
-	return repo
 }
 
 // secretsToCopy returns the paths within source that look like secrets, and the names that let them in. It refuses any other secret.
@@ -114,7 +84,7 @@ func secretsToCopy(e *env, typed, source string) (secrets, used []string, err er
 	visit := func(name string, reason error) {
 		_, below, _ := strings.Cut(name, "/")
 		file, shown := filepath.Join(source, below), filepath.Join(typed, below)
-		i := slices.IndexFunc(allowed, func(path string) bool { return path != "" && isWithin(resolved(path), file) })
+		i := slices.IndexFunc(allowed, func(path string) bool { return path != "" && isWithin(workspace.Resolved(path), file) })
 		switch {
 		case transfer.InGit(below):
 		case i >= 0:
@@ -137,19 +107,6 @@ func secretsToCopy(e *env, typed, source string) (secrets, used []string, err er
 		return nil, nil, refuseSecrets(refused, reasons)
 	}
 	return sortedOnce(secrets), sortedOnce(used), nil
-}
-
-// resolved returns an absolute path, without links if it exists.
-func resolved(path string) string {
-	if !filepath.IsAbs(path) {
-		// Cleaning it first would misread a ".." that follows a link.
-		here, _ := os.Getwd()
-		path = here + "/" + path
-	}
-	if found, err := filepath.EvalSymlinks(path); err == nil {
-		return found
-	}
-	return filepath.Clean(path)
 }
 
 func isWithin(folder, path string) bool { return folder == "/" || unpack.Paths{folder}.Cover(path) }

@@ -16,7 +16,6 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/model"
-	"forge/pkg/workstation/workspace"
 )
 
 // serveFiles has the stand-in send a folder for each copy out, and then end the call as after does.
@@ -147,6 +146,22 @@ func TestNoCopyOrPasteGoesThroughALinkThatLeavesTheRepository(t *testing.T) {
 		r.forge(0, "cp "+args)
 	}
 	another, _ := r.newRepository()
+	// This repository ignores the inner ones, and git cannot read the second.
+	testenv.WriteTree(t, r.repo, map[string]string{
+		".git/info/exclude": "/inner\n/broken\n", "broken/.git": "nonsense", "broken/assets": "-> " + outside + "/private",
+		"inner/assets": "-> " + outside + "/private", "inner/file": "-> " + outside + "/beside",
+		"inner/own": "-> " + outside + "/beside", "inner/.gitignore": "own\n",
+	})
+	r.git(r.repo+"/inner", "init", "--quiet")
+	play(r, api.Run, exited(0))
+	for _, args := range []string{"inner/assets/passport.webp :", ":dist inner/assets", "broken/assets/passport.webp :"} {
+		r.forge(exitFailure, "cp "+args).says("leads outside")
+	}
+	r.forge(0, "cp inner/own :")
+	for _, flag := range []string{"--copy", "--env-file"} {
+		r.forge(exitNotStarted, "run -p task "+flag+" inner/file").says("leads outside")
+		r.forge(0, "run -p task "+flag+" inner/own")
+	}
 	for _, dir := range []string{outside, another} {
 		t.Chdir(dir)
 		r.forge(exitFailure, "cp "+r.repo+"/web/assets/passport.webp calm:").says("leads outside")
@@ -154,9 +169,7 @@ func TestNoCopyOrPasteGoesThroughALinkThatLeavesTheRepository(t *testing.T) {
 		r.forge(0, "cp "+r.repo+"/mine/beside calm:")
 	}
 
-	repo, err := workspace.Open(t.Context(), r.repo)
-	r.must(err)
-	v, pasted := view{repo: repo}, r.repo+"/web/assets/passport.webp"
+	v, pasted := view{}, r.repo+"/web/assets/passport.webp"
 	same(r, v.rewritePaste(t.Context(), pasted), pasted)
 	if told := strings.Join(v.images.failed, ""); !strings.Contains(told, "leads outside") {
 		t.Errorf("of the paste, it says %q", told)
@@ -176,4 +189,11 @@ func TestCpOutJudgesAFileByItsPlaceInTheRepository(t *testing.T) {
 	r.serveFiles(map[string]string{"pre-push": "", ".lfsconfig": ""}, func(context.Context) error { return nil })
 	r.forge(0, "cp :dist .husky/_").says("read them first: .husky/_/dist/.lfsconfig, .husky/_/dist/pre-push\n")
 	r.forge(0, "cp :dist/. "+r.repo).says("read them first: ", "/.lfsconfig\n")
+
+	home := t.TempDir()
+	testenv.WriteTree(t, home, map[string]string{".claude/keep": ""})
+	t.Chdir(home)
+	r.forge(0, "cp calm:dist/. "+r.repo+"/.husky/").says("read them first: ", "/.husky/pre-push\n")
+	r.forge(0, "cp calm:dist/. .claude").says("read them first: ", ".claude/pre-push\n")
+	r.lacks(r.forge(0, "cp calm:dist/. .").err, "read them first")
 }

@@ -23,7 +23,7 @@ func newSandbox(ctx context.Context, e *env) (sandbox api.Sandbox, err error) {
 	if err != nil {
 		return sandbox, err
 	}
-	if err := addVariables(e, &sandbox, usual); err != nil {
+	if err := addVariables(ctx, e, &sandbox, usual); err != nil {
 		return sandbox, err
 	}
 	sandbox.Environment.Copies = usualCopies(e)
@@ -55,7 +55,7 @@ func inheritSandbox(ctx context.Context, e *env, stored model.Spec) (sandbox api
 	if err != nil {
 		return sandbox, err
 	}
-	if err := addVariables(e, &sandbox, secrets); err != nil {
+	if err := addVariables(ctx, e, &sandbox, secrets); err != nil {
 		return sandbox, err
 	}
 	if err := addCopies(ctx, e, &sandbox); err != nil {

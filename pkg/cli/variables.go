@@ -21,6 +21,7 @@ import (
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 	"forge/pkg/workstation/bring"
+	"forge/pkg/workstation/workspace"
 )
 
 // reservedVariable matches the names with which programs in a sandbox find their tools, the gateway and the model.
@@ -37,12 +38,12 @@ func usualVariables(ctx context.Context, e *env) (variables []string, err error)
 		if e.repo == nil || e.loader.lists.drops("env-file") {
 			break
 		}
-		if e.repo.LinksOut(ctx, file) {
-			e.console.Notice("FORGE_ENV_FILE names " + file + ", which is left out: a link of the repository's leads outside it")
-			continue
-		}
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(e.repo.Root, file)
+		}
+		if err := workspace.RefuseLinkOut(ctx, file); err != nil {
+			e.console.Notice("a file of FORGE_ENV_FILE is left out: " + problem.From(err).Cause)
+			continue
 		}
 		inFile, err := readEnvFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -99,8 +100,11 @@ func secretIn(variable string, secrets []string) string {
 }
 
 // flagVariables returns those of --env-file and --env, as KEY=VALUE.
-func flagVariables(lists listFlags) (variables []string, err error) {
+func flagVariables(ctx context.Context, lists listFlags) (variables []string, err error) {
 	for _, file := range lists.addTo("env-file", nil) {
+		if err := workspace.RefuseLinkOut(ctx, file); err != nil {
+			return nil, err
+		}
 		inFile, err := readEnvFile(file)
 		if err != nil {
 			return nil, err
@@ -151,8 +155,8 @@ func allowedSecrets(e *env) []string {
 }
 
 // addVariables sets some variables of the settings', and then those of the flags. A secret's value is only for this run.
-func addVariables(e *env, sandbox *api.Sandbox, usual []string) error {
-	flagged, err := flagVariables(e.loader.lists)
+func addVariables(ctx context.Context, e *env, sandbox *api.Sandbox, usual []string) error {
+	flagged, err := flagVariables(ctx, e.loader.lists)
 	if err != nil {
 		return err
 	}

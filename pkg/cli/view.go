@@ -17,7 +17,6 @@ import (
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/terminal"
-	"forge/pkg/workstation/workspace"
 )
 
 // maxReconnects is how often in a row a view reconnects without hearing from its session.
@@ -27,7 +26,6 @@ const maxReconnects = 5
 type view struct {
 	console     *ui.Console
 	link        control.Link
-	repo        *workspace.Repository
 	passthrough bool
 	launch      api.Launch
 	leave       context.CancelCauseFunc
@@ -45,7 +43,7 @@ type view struct {
 
 func newView(e *env, launch api.Launch) *view {
 	return &view{
-		console: e.console, link: e.link, repo: e.repo, passthrough: e.config.TerminalPassthrough,
+		console: e.console, link: e.link, passthrough: e.config.TerminalPassthrough,
 		launch: launch, started: make(chan struct{}),
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/paste"
+	"forge/pkg/workstation/workspace"
 )
 
 // imageTimeout bounds how long the images of one paste hold up the keys that follow it.
@@ -36,7 +37,7 @@ func (v *view) rewritePaste(ctx context.Context, text string) string {
 			return ""
 		}
 		if err == nil {
-			err = refuseLinkOut(ctx, v.repo, path)
+			err = workspace.RefuseLinkOut(ctx, path)
 		}
 		if err == nil {
 			err = v.sendImage(ctx, path, image)

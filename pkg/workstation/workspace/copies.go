@@ -37,28 +37,6 @@ func (r *Repository) PathOf(typed string) string {
 	return filepath.Join(dir, filepath.Base(typed))
 }
 
-// LinksOut reports whether a path from the top leaves the worktree by a link that may have come with the repository.
-// A link that git ignores and does not track is the user's own.
-func (r *Repository) LinksOut(ctx context.Context, name string) bool {
-	if !filepath.IsLocal(name) {
-		return false
-	}
-	target, err := filepath.EvalSymlinks(filepath.Join(r.Root, name))
-	if _, inside := r.relative(target); err != nil || inside {
-		return false
-	}
-	// Git answers for no path that is behind a link, so ask about the first link on the way.
-	var link string
-	for part := range strings.SplitSeq(filepath.Clean(name), "/") {
-		link = filepath.Join(link, part)
-		if _, err := os.Readlink(filepath.Join(r.Root, link)); err == nil {
-			break
-		}
-	}
-	own, _ := unpack.Ignored(ctx, r.Git, []string{link})
-	return len(own) == 0
-}
-
 // Copy is what git ignores at or below a path of the worktree.
 type Copy struct {
 	top string
@@ -84,6 +62,9 @@ func (r *Repository) FindCopy(ctx context.Context, name string, exclude []string
 	if len(roots) == 0 {
 		return Copy{}, problem.New(cannot+": git does not ignore it",
 			"What git tracks goes in as it is. To keep another file out of commits, add it to .gitignore.")
+	}
+	if err := RefuseLinkOut(ctx, filepath.Join(r.Root, name)); err != nil {
+		return Copy{}, err
 	}
 	for _, own := range relativeTo(r.Root, exclude) {
 		if unpack.Paths(roots).Cover(own) || (unpack.Paths{own}).Cover(name) {
