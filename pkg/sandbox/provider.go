@@ -112,6 +112,8 @@ type Spec struct {
 // Sidecar is the container of a service. It is sealed as a sandbox is, has the same Limits to itself, and shares only its loopback.
 type Sidecar struct {
 	Name, Image string
+	// Origin says what Image is made from. Unlike its name, that stays the same in a newer forge.
+	Origin string
 	// Hosts are names for the loopback.
 	Hosts []string
 	// Writable are folders in memory, which the container's user owns.

@@ -49,6 +49,7 @@ func (b *Builder) Service(ctx context.Context, options model.ImageOptions, s mod
 	}.on(parent)
 	container := sandbox.Sidecar{
 		Name: s.Name, Image: top.tag, Hosts: model.ServiceHosts([]model.Service{s}), Writable: slices.Concat(layout.Mounts, layout.Nested),
+		Origin: fmt.Sprintf("%q %q %q %q", s.Image, s.Package, layout.Seeded, layout.Links),
 	}
 	return Service{Container: container, Run: run, Layers: top.tags()}, b.ensure(ctx, options, top, report)
 }

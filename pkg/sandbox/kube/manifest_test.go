@@ -84,13 +84,15 @@ func TestAKeptPodGainsNoService(t *testing.T) {
 	if fewer != nil || more == nil {
 		t.Errorf("with fewer services: %v; with more: %v", fewer, more)
 	}
-	newer := sandbox.Spec{Sidecars: []sandbox.Sidecar{{Name: "db", Image: "localhost/forge/service:13"}}}
-	if checkKeptSidecars(c.sandboxPod(model.Cluster{}, one), newer) == nil {
-		t.Error("a service keeps its old image")
+	for _, changed := range []sandbox.Sidecar{
+		{Name: "db", Origin: "postgres:13"}, {Name: "db", Hosts: []string{"alias"}}, {Name: "db", Writable: []string{"/a"}},
+	} {
+		if checkKeptSidecars(c.sandboxPod(model.Cluster{}, one), sandbox.Spec{Sidecars: []sandbox.Sidecar{changed}}) == nil {
+			t.Errorf("the old service passes for %+v", changed)
+		}
 	}
-	rewritten := c.sandboxPod(model.Cluster{}, newer)
-	rewritten.Spec.Containers[1].Image = "mirror.example/service:13"
-	if err := checkKeptSidecars(rewritten, newer); err != nil {
-		t.Errorf("on a cluster that rewrites images' names: %v", err)
+	upgraded := sandbox.Spec{Sidecars: []sandbox.Sidecar{{Name: "db", Image: "localhost/forge/service:with-a-newer-guest"}}}
+	if err := checkKeptSidecars(c.sandboxPod(model.Cluster{}, one), upgraded); err != nil {
+		t.Errorf("when only the image's name differs: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,8 +59,10 @@ func addSidecars(pod *core.Pod, target model.Cluster, spec sandbox.Spec) {
 	}
 }
 
-// serviceOf is noted on the pod, because a cluster may rewrite the name of a container's image.
-func serviceOf(sidecar sandbox.Sidecar) string { return sidecar.Name + " " + sidecar.Image }
+// serviceOf stands for all of a service that a pod fixes. The name of its image would not do: a cluster may rewrite that.
+func serviceOf(sidecar sandbox.Sidecar) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", sidecar.Name, sidecar.Origin, hostsOf(sidecar), sidecar.Writable)))
+}
 
 // hostsOf leaves out the names that a pod cannot have, such as those with an underscore.
 func hostsOf(sidecar sandbox.Sidecar) (hosts []string) {
@@ -79,14 +82,14 @@ func allRun(pod *core.Pod) bool {
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(status core.ContainerStatus) bool { return status.State.Running == nil })
 }
 
-// checkKeptSidecars refuses a pod that was kept for its unsaved work, and lacks a service or its image. A pod's containers cannot be changed.
+// checkKeptSidecars refuses a pod that was kept for its unsaved work, and lacks a service or has another version of it. A pod's containers cannot be changed.
 func checkKeptSidecars(pod *core.Pod, spec sandbox.Spec) error {
 	for _, sidecar := range spec.Sidecars {
 		runsIt := func(kept core.Container) bool {
 			return pod.Annotations[serviceAnnotation+kept.Name] == serviceOf(sidecar)
 		}
 		if !slices.ContainsFunc(pod.Spec.Containers, runsIt) {
-			return problem.New("the pod that holds this session's unsaved work has no service "+sidecar.Name+" of this image, and cannot gain one",
+			return problem.New("the pod that holds this session's unsaved work has no service "+sidecar.Name+" with this image, names and folders, and cannot gain one",
 				"Resume without it, or save the work with `forge stop` first.")
 		}
 	}
