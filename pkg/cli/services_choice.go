@@ -12,6 +12,7 @@ import (
 	"forge/pkg/sandbox/compose"
 	"forge/pkg/sandbox/service"
 	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/bring"
 )
 
@@ -146,18 +147,21 @@ func namedServices(ctx context.Context, e *env, environment model.Environment, n
 
 // readCompose returns a project with no File if the repository has none.
 func readCompose(ctx context.Context, e *env, environment model.Environment) (*compose.Project, error) {
-	if e.repo == nil {
+	if e.repo == nil || e.repo.Head == "" && !e.bringsUncommitted {
 		return &compose.Project{}, nil
+	}
+	if !e.bringsUncommitted {
+		project, edited, err := compose.ReadCommitted(ctx, e.repo.Git, e.repo.Subfolder, environment.Variables)
+		if len(edited) > 0 {
+			e.console.Notice("services are read from your last commit, without your uncommitted changes to " + ui.Line(ui.Some(edited, maxNamed)))
+		}
+		return project, err
 	}
 	file := compose.Find(e.repo.Root, e.repo.Subfolder)
 	if file == "" {
 		return &compose.Project{}, nil
 	}
-	var isSecret func(variable string) bool
-	if e.bringsUncommitted {
-		isSecret = func(variable string) bool { return bring.CheckVariable(variable) != nil }
-	}
-	return compose.Read(ctx, e.repo.Git, file, environment.Variables, isSecret)
+	return compose.Read(ctx, e.repo.Git, file, environment.Variables, func(variable string) bool { return bring.CheckVariable(variable) != nil })
 }
 
 func whatIsThere(project *compose.Project) string {

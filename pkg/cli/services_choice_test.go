@@ -282,3 +282,40 @@ func TestAnUncommittedComposeEditReachesOnlyARunThatGetsUncommittedWork(t *testi
 	r.forge(0, "check 1 --check true --service db").says(leftOut)
 	same(r, checks.one().Launch.Services[0].Command[1], "committed")
 }
+
+func TestARunOfTheLastCommitNamesEveryEditThatItLacks(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	const run, told = "run -p task --clean ", "without your uncommitted changes to "
+	for _, row := range []struct {
+		committed, edit, flags string
+		code                   int
+	}{
+		{"not: [even YAML", "services: {db: {image: a}}", "--service db", exitNotStarted},
+		{"services: {app: {build: .}}", "services: {db: {image: a}}", "--service db", exitNotStarted},
+		{"services: {app: {build: .}}\n", "services: {redis: {image: a}}", "--service redis", 0},
+		{"services: {app: {build: ./}}", "services: {db: {image: a}}", "", 0},
+		{"services:\n  db:\n    image: a\nx-a:\n  b: c", "services:\n  db:\n    image: a\n  x-a:\n  b: c", "--service db", 0},
+	} {
+		r.commitCompose(row.committed)
+		r.lacks(r.forge(row.code, run+row.flags).err, told)
+		testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": row.edit})
+		r.forge(row.code, run+row.flags).says(told + "compose.yaml")
+		starts.take()
+	}
+}
+
+func TestAYesToAnEditLeavesTheCommittedServicesAccepted(t *testing.T) {
+	r := newRig(t)
+	starts := play(r, api.Run, exited(0))
+	r.commitCompose("services: {db: {image: a}}")
+	for _, image := range []string{"a", "b", "c"} {
+		testenv.WriteTree(r, r.repo, map[string]string{"compose.yaml": "services: {db: {image: " + image + "}}"})
+		r.inOrder(r.answering("y", 0), "Start them")
+		same(r, imagesOf(starts.one().Services), image)
+	}
+	for flags, want := range map[string]string{"--clean": "a", "": "c"} {
+		r.forge(0, "run -p task "+flags)
+		same(r, imagesOf(starts.one().Services), want)
+	}
+}

@@ -15,6 +15,9 @@ import (
 	"forge/pkg/text/ui"
 )
 
+// maxAccepted is how many versions of the services stay accepted. A job reads the committed one while a session reads an edit.
+const maxAccepted = 16
+
 // foundServices are some of a Compose file's.
 type foundServices struct {
 	project *compose.Project
@@ -35,13 +38,13 @@ func offerServices(ctx context.Context, e *env, environment model.Environment) (
 	if len(found.chosen) == 0 {
 		return nil, nil
 	}
-	if found.digest() == e.config.ServicesAccepted {
+	if slices.Contains(e.config.ServicesAccepted, found.digest()) {
 		e.console.Notice(found.describe(false))
 		return found.chosen, nil
 	}
 	if !e.console.Interactive() {
 		state := "are not started unasked"
-		if e.config.ServicesAccepted != "" {
+		if len(e.config.ServicesAccepted) > 0 {
 			state = "have changed since you accepted them, and are not started"
 		}
 		e.console.Notice(fmt.Sprintf("the services of %s (%s) %s. `--service all`, or `forge config set --local %s all`, starts them",
@@ -94,7 +97,8 @@ func (f foundServices) ask(ctx context.Context, e *env, agentsBranch string) (bo
 		return f.askOnce(ctx, e, agentsBranch)
 	}
 	e.console.Notice(f.describe(true))
-	return e.accept(ctx, "Start them with each session and check?", servicesKey, f.digest())
+	digests := append([]string{f.digest()}, e.config.ServicesAccepted...)
+	return e.accept(ctx, "Start them with each session and check?", servicesKey, strings.Join(digests[:min(len(digests), maxAccepted)], ","))
 }
 
 func (f foundServices) askOnce(ctx context.Context, e *env, agentsBranch string) (bool, error) {
@@ -109,7 +113,7 @@ func (f foundServices) use(ctx context.Context, e *env, agentsBranch string) err
 	if err != nil {
 		return err
 	}
-	if !isAgents || f.digest() == e.config.ServicesAccepted {
+	if !isAgents || slices.Contains(e.config.ServicesAccepted, f.digest()) {
 		e.console.Notice(f.describe(false))
 		return nil
 	}

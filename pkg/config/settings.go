@@ -85,9 +85,9 @@ type Contents struct {
 	SetupSeconds, SetupCache int64
 	// SetupAccepted is the proposed command that the user has said yes to.
 	SetupAccepted string
-	// Services is nil if the user has not chosen. ServicesAccepted is the digest of those that they have said yes to.
+	// Services is nil if the user has not chosen. ServicesAccepted are the digests of those that they have said yes to.
 	Services         []string
-	ServicesAccepted string
+	ServicesAccepted []string
 	// Variables are KEY=VALUE, or KEY for the value that it has here. The paths start at the top of the repository.
 	Variables, EnvFiles, Copies []string
 	// AllowedSecrets are names of variables, and paths.

@@ -35,11 +35,7 @@ func (r *reader) open(file, dir string) (documents []document, err error) {
 		if len(r.parsed) == maxFiles {
 			return nil, fmt.Errorf("it takes over %d files", maxFiles)
 		}
-		load := r.files.text
-		if r.files.isSecret == nil {
-			load = r.committed
-		}
-		text, err := load(file)
+		text, err := r.files.text(file)
 		if err != nil {
 			return nil, err
 		}

@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -74,29 +72,31 @@ type reader struct {
 }
 
 // Find returns the path of the Compose file that is nearest to start, a folder below top, or "". It only looks at names.
-func Find(top, start string) string {
+func Find(top, start string) string { return (&tracked{top: top}).first(candidates(start)) }
+
+// candidates are the paths that a Compose file may have, the nearest first.
+func candidates(start string) (paths []string) {
 	for dir := path.Clean(start); ; dir = path.Dir(dir) {
-		if file := firstIn(top, dir, "compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"); file != "" {
-			return file
-		}
+		paths = append(paths, in(dir, "compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")...)
 		if dir == path.Dir(dir) {
-			return ""
+			return paths
 		}
 	}
 }
 
-func firstIn(top, dir string, names ...string) string {
+func overridesOf(file string) []string {
+	return in(path.Dir(file), "compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml")
+}
+
+func in(dir string, names ...string) (paths []string) {
 	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(top, dir, name)); err == nil {
-			return path.Join(dir, name)
-		}
+		paths = append(paths, path.Join(dir, name))
 	}
-	return ""
+	return paths
 }
 
 // Read reads a file that Find has given, and its override, in the worktree that repo runs at the top of.
 // variables, as KEY=VALUE, are all that the file can use. isSecret judges, in that form, each value that is not committed.
-// Without it, the files are read as the last commit has them.
 func Read(ctx context.Context, repo git.Runner, file string, variables []string, isSecret func(variable string) bool) (*Project, error) {
 	files, err := listTracked(ctx, repo)
 	if err != nil {
@@ -146,9 +146,7 @@ func (r *reader) load(file string) (names []string, err error) {
 	if err := r.add(file, dir); err != nil || len(r.documents) == 0 {
 		return nil, err
 	}
-	override := firstIn(r.files.top, dir, "compose.override.yml", "compose.override.yaml",
-		"docker-compose.override.yml", "docker-compose.override.yaml")
-	if override != "" {
+	if override := r.files.first(overridesOf(file)); override != "" {
 		if err := r.add(override, dir); err != nil {
 			return nil, err
 		}

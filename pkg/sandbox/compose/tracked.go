@@ -22,20 +22,23 @@ var (
 	errFiltered     = errors.New("git stores it through a filter, which may encrypt it")
 	errUncommitted  = errors.New("it is not committed")
 	errTooManyFiles = errors.New("the services take too many files")
+	errFileTooLarge = fmt.Errorf("it is larger than %d KiB", maxFileSize>>10)
 )
 
-// tracked is the package's only way to the host's files. An ignored one may hold a secret, so it has only those in git's index.
+// tracked is the package's only way to the host's files. An ignored one may hold a secret, so it has only those in git's index, or in the last commit.
 type tracked struct {
 	// top is the worktree's, without links.
 	top string
 	// paths are sorted.
 	paths []string
+	// modes are those of the last commit's paths. It is nil if the files are the worktree's.
+	modes map[string]string
 	// private are the files whose changes git is told to overlook, which is how people keep a password in a tracked one.
 	private map[string]bool
 	// opened are the paths that text has read, and the links that led there.
 	opened []string
 	git    func(args ...string) (string, error)
-	// isSecret judges a KEY=VALUE of an uncommitted edit. It is nil if such edits are left out.
+	// isSecret judges a KEY=VALUE of an uncommitted edit.
 	isSecret func(variable string) bool
 }
 
@@ -70,13 +73,26 @@ func askingOnce(ctx context.Context, repo git.Runner) func(args ...string) (stri
 				return "", errTooManyFiles
 			}
 			answers[key] = sync.OnceValues(func() (string, error) {
-				var output strings.Builder
+				var output answer
 				err := repo.Stream(ctx, nil, &output, args...)
-				return output.String(), err
+				if len(output) > maxFileSize {
+					return "", errFileTooLarge
+				}
+				return string(output), err
 			})
 		}
 		return answers[key]()
 	}
+}
+
+// answer ends a git that prints more than a file may have.
+type answer []byte
+
+func (a *answer) Write(p []byte) (int, error) {
+	if *a = append(*a, p...); len(*a) > maxFileSize {
+		return 0, errFileTooLarge
+	}
+	return len(p), nil
 }
 
 // join gives a path of a Compose file in dir from the top of the repository. A path that starts elsewhere stays as it is.
@@ -97,6 +113,9 @@ func startsElsewhere(file string) bool {
 func (t *tracked) find(file string) (found string, isDir bool, err error) {
 	if startsElsewhere(file) || !filepath.IsLocal(file) {
 		return "", false, errOutside
+	}
+	if t.modes != nil {
+		return t.findInCommit(file)
 	}
 	found = file
 	if target, err := filepath.EvalSymlinks(filepath.Join(t.top, file)); err == nil {
@@ -139,8 +158,18 @@ func (t *tracked) exists(file string) bool {
 	return err == nil
 }
 
+// first returns the first of some paths that is there, or "". One that the commit lacks comes last, so as to be named.
+func (t *tracked) first(paths []string) string {
+	for _, has := range []func(string) bool{func(file string) bool { return t.modes[file] != "" }, t.exists} {
+		if i := slices.IndexFunc(paths, has); i >= 0 {
+			return paths[i]
+		}
+	}
+	return ""
+}
+
 func (t *tracked) text(file string) (string, error) {
-	found, _, err := t.find(file)
+	found, isDir, err := t.find(file)
 	if err != nil {
 		return "", err
 	}
@@ -154,7 +183,10 @@ func (t *tracked) text(file string) (string, error) {
 		return "", errFiltered
 	}
 	t.opened = append(t.opened, file, found)
-	if info, err := os.Lstat(filepath.Join(t.top, found)); err != nil || !info.Mode().IsRegular() {
+	if t.modes != nil && !isDir {
+		return t.inHead(file)
+	}
+	if info, err := os.Lstat(filepath.Join(t.top, found)); isDir || err != nil || !info.Mode().IsRegular() {
 		return "", errors.New("it is not a plain file")
 	}
 	opened, err := os.OpenInRoot(t.top, found)
@@ -167,7 +199,7 @@ func (t *tracked) text(file string) (string, error) {
 		return "", err
 	}
 	if len(content) > maxFileSize {
-		return "", fmt.Errorf("it is larger than %d KiB", maxFileSize>>10)
+		return "", errFileTooLarge
 	}
 	return usertext.Decode(content)
 }
@@ -176,7 +208,7 @@ func (t *tracked) text(file string) (string, error) {
 func (t *tracked) inHead(file string) (string, error) {
 	found, _, _ := t.find(file)
 	blob, err := t.git("cat-file", "blob", "HEAD:"+found)
-	if errors.Is(err, errTooManyFiles) {
+	if errors.Is(err, errTooManyFiles) || errors.Is(err, errFileTooLarge) {
 		return "", err
 	} else if err != nil {
 		return "", errUncommitted
