@@ -55,21 +55,27 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer)
 }
 
-func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
-	options := model.ImageOptions{BaseImage: "registry.test/base:1"}
-	fake := &fakeEngine{images: map[string]string{options.BaseImage: "old"}, registry: make(chan string)}
-	server := httptest.NewServer(fake)
-	defer server.Close()
-	defer close(fake.registry)
+// builder has the guest compiled.
+func (e *fakeEngine) builder(t *testing.T) *Builder {
+	t.Helper()
+	server := httptest.NewServer(e)
+	t.Cleanup(server.Close)
 	engine, err := docker.Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, base := NewBuilder(engine, t.TempDir()), &recipe{tag: options.BaseImage}
-	guest := filepath.Join(b.cacheDir, "guest", guestName(engine.Arch()))
-	if err := privatefile.WriteVolatile(guest, strings.NewReader("guest")); err != nil {
+	b := NewBuilder(engine, t.TempDir())
+	if err := privatefile.WriteVolatile(filepath.Join(b.cacheDir, "guest", guestName(engine.Arch())), strings.NewReader("guest")); err != nil {
 		t.Fatal(err)
 	}
+	return b
+}
+
+func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
+	options := model.ImageOptions{BaseImage: "registry.test/base:1"}
+	fake := &fakeEngine{images: map[string]string{options.BaseImage: "old"}, registry: make(chan string)}
+	b, base := fake.builder(t), &recipe{tag: options.BaseImage}
+	defer close(fake.registry)
 	start := func() (image, toolsID string) {
 		t.Helper()
 		tags, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "shell"}, model.Toolchain{}, fake)
