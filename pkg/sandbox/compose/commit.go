@@ -40,6 +40,12 @@ func ReadCommitted(ctx context.Context, repo git.Runner, start string, variables
 	if err != nil {
 		return nil, nil, err
 	}
+	// Git would not say that an overlooked file is edited, and a partial clone would fetch one that is not checked out.
+	index, err := listTracked(ctx, repo)
+	if err != nil {
+		return nil, nil, err
+	}
+	files.private = index.private
 	p, err = read(files, file, variables)
 	compared := slices.Concat(files.opened, overridesOf(file), []string{file, cmp.Or(Find(files.top, start), file)})
 	status, statusErr := repo.Output(ctx, slices.Concat(

@@ -54,16 +54,17 @@ func TestNoDeletionOrRenameInTheWorktreeChangesTheCommittedServices(t *testing.T
 
 func TestTheCommitsLinksLeadNowhereElse(t *testing.T) {
 	repo := committedRepository(t, files{
-		"compose.yaml": "include: [out, abs, loop, up/repo/a.yml, new.yml, near]", "a.yml": "services: {db: {image: a}}", "../b.yml": "services: {b: {image: b}}",
+		"compose.yaml": "include: [out, abs, loop, up/repo/a.yml, new.yml, near, own.yml]", "own.yml": "", "a.yml": "services: {db: {image: a}}", "../b.yml": "services: {b: {image: b}}",
 	}, files{"out": "../b.yml", "abs": "/a.yml", "loop": "loop", "up": "..", "near": "./a.yml"})
 	testenv.WriteTree(t, repo.Dir, files{"new.yml": "services: {new: {image: b}}"})
-	runGit(t, repo, "add .")
+	runGit(t, repo, "add .", "update-index --skip-worktree own.yml")
 	project, _, err := ReadCommitted(t.Context(), repo, "", nil)
 	must(t, err)
 	same(t, project.Names(), []string{"db"})
 	const outside, lacking = " (it is outside the repository)", " (git does not track it in your last commit)"
 	same(t, project.LeftOut, []string{
 		"the file out" + outside, "the file abs" + outside, "the file loop" + lacking, "the file up/repo/a.yml" + outside, "the file new.yml" + lacking,
+		"the file own.yml (git does not track it now: it is marked skip-worktree or assume-unchanged)",
 	})
 }
 
