@@ -40,6 +40,9 @@ func addCopies(ctx context.Context, e *env, sandbox *api.Sandbox) error {
 		if path == "" {
 			return usageError("--copy is empty", "Name a file or a folder that git ignores.")
 		}
+		if err := workspace.RefuseLinkOut(ctx, e.repo.Absolute(path)); err != nil {
+			return err
+		}
 		flagged = append(flagged, e.repo.PathOf(path))
 	}
 	allowed := allowedFiles(e, kept.SecretFiles)

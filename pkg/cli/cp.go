@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -144,25 +144,20 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 		return err
 	}
 	reportCopy(e, staged.Target, staged.Left)
-	if obeyed := obeyedFiles(ctx, staged); len(obeyed) > 0 {
+	if obeyed := obeyedFiles(staged); len(obeyed) > 0 {
 		e.console.Notice("your git, shell, editor or agent may obey these unasked, so read them first: " + ui.Line(ui.Some(obeyed, maxAsked)))
 	}
 	return nil
 }
 
 // obeyedFiles returns the hooks, automatic tasks and agents' settings in a copy.
-func obeyedFiles(ctx context.Context, staged *transfer.Staged) (obeyed []string) {
-	// The folders around a copy count too, as far as the top of the repository that it lands in.
-	top := workspace.Resolved(staged.Target)
-	folder := top
-	if info, err := os.Stat(top); err != nil || !info.IsDir() {
-		folder = filepath.Dir(top)
-	}
-	if repo, err := workspace.Open(ctx, folder); err == nil {
-		top = repo.PathOf(top)
-	}
+func obeyedFiles(staged *transfer.Staged) (obeyed []string) {
+	// The folders around a copy count too, as far as the repository that it lands in. That may itself be one of hooks.
+	target := workspace.Resolved(staged.Target)
+	top := cmp.Or(workspace.TopAround(target), "/")
+	fromTop, _ := filepath.Rel(top, target)
 	for _, name := range staged.Files {
-		if inspect.IsObeyed(filepath.Join(top, name)) {
+		if path := filepath.Join(fromTop, name); inspect.IsObeyed(path) || inspect.IsObeyed(filepath.Join(filepath.Base(top), path)) {
 			obeyed = append(obeyed, filepath.Join(staged.Target, name))
 		}
 	}

@@ -148,20 +148,23 @@ func TestNoCopyOrPasteGoesThroughALinkThatLeavesTheRepository(t *testing.T) {
 	another, _ := r.newRepository()
 	// This repository ignores the inner ones, and git cannot read the second.
 	testenv.WriteTree(t, r.repo, map[string]string{
-		".git/info/exclude": "/inner\n/broken\n", "broken/.git": "nonsense", "broken/assets": "-> " + outside + "/private",
+		".git/info/exclude": "/inner\n/broken\n/chain\n", "broken/.git": "nonsense", "broken/assets": "-> " + outside + "/private",
 		"inner/assets": "-> " + outside + "/private", "inner/file": "-> " + outside + "/beside",
 		"inner/own": "-> " + outside + "/beside", "inner/.gitignore": "own\n",
+		"inner/up": "-> .", "chain": "-> inner/file", "top": "-> .",
 	})
 	r.git(r.repo+"/inner", "init", "--quiet")
 	play(r, api.Run, exited(0))
-	for _, args := range []string{"inner/assets/passport.webp :", ":dist inner/assets", "broken/assets/passport.webp :"} {
+	for _, args := range []string{"inner/assets/passport.webp :", ":dist inner/assets", "broken/assets/passport.webp :", "chain :"} {
 		r.forge(exitFailure, "cp "+args).says("leads outside")
 	}
 	r.forge(0, "cp inner/own :")
 	for _, flag := range []string{"--copy", "--env-file"} {
 		r.forge(exitNotStarted, "run -p task "+flag+" inner/file").says("leads outside")
+		r.forge(exitNotStarted, "run -p task "+flag+" inner/up/.gitignore").says("leads outside")
 		r.forge(0, "run -p task "+flag+" inner/own")
 	}
+	r.forge(exitNotStarted, "run -p task --copy top").says("git does not ignore it")
 	for _, dir := range []string{outside, another} {
 		t.Chdir(dir)
 		r.forge(exitFailure, "cp "+r.repo+"/web/assets/passport.webp calm:").says("leads outside")
@@ -196,4 +199,6 @@ func TestCpOutJudgesAFileByItsPlaceInTheRepository(t *testing.T) {
 	r.forge(0, "cp calm:dist/. "+r.repo+"/.husky/").says("read them first: ", "/.husky/pre-push\n")
 	r.forge(0, "cp calm:dist/. .claude").says("read them first: ", ".claude/pre-push\n")
 	r.lacks(r.forge(0, "cp calm:dist/. .").err, "read them first")
+	r.git(home+"/.claude", "init", "--quiet")
+	r.forge(0, "cp --force calm:dist/. .claude").says("read them first: ", ".claude/pre-push\n")
 }

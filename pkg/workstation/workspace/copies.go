@@ -19,19 +19,24 @@ import (
 	"forge/pkg/workstation/bring"
 )
 
-// PathOf returns the path from the top of the worktree for one that the user has typed.
-// In a folder outside the worktree, a relative path starts at the top.
-func (r *Repository) PathOf(typed string) string {
+// Absolute returns the path that the user has typed. In a folder outside the worktree, a relative one starts at the top.
+func (r *Repository) Absolute(typed string) string {
+	if filepath.IsAbs(typed) {
+		return filepath.Clean(typed)
+	}
 	here, _ := os.Getwd()
 	if _, inside := r.relative(here); !inside {
 		here = r.Root
 	}
-	if !filepath.IsAbs(typed) {
-		typed = filepath.Join(here, typed)
-	}
+	return filepath.Join(here, typed)
+}
+
+// PathOf is Absolute from the top of the worktree.
+func (r *Repository) PathOf(typed string) string {
+	typed = r.Absolute(typed)
 	// The last name may be a link, which is meant as it is.
-	dir, _ := r.relative(filepath.Dir(filepath.Clean(typed)))
-	if below, _ := r.relative(typed); below == "." {
+	dir, inside := r.relative(filepath.Dir(typed))
+	if below, _ := r.relative(typed); below == "." && !inside {
 		return below
 	}
 	return filepath.Join(dir, filepath.Base(typed))
