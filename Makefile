@@ -25,6 +25,9 @@ SLOW := $(SLOW)|AutoFollows|AJobFailsWhenOllamaGoesAway|AnEngineThatHangsOnARemo
 SLOW := $(SLOW)|LFSContentOutlives|LFSPublishesNothing|ALaterRunGetsOnlyTheLFS
 SLOW := $(SLOW)|ARevisionAndItsCheck|ASessionOutlastsRewritten|AClonesOwnLimits|AfterARebaseTheUsersNewer|ASessionsDiff
 SLOW := $(SLOW)|MySQLRuns|PlaywrightAndPuppeteer|OtherAgentsGiveAPastedImage
+SLOW := $(SLOW)|PromoteResumesAfterAFaultInACreation|PromoteResumesAfterAFaultInTheJournal|PromoteTellsApart
+SLOW := $(SLOW)|ARepositoryThatTheBackupHadNot|AnItemOpenedAsTheSupervisorDies|WorkSurvivesAFullForge|AMovedRepositoryKeeps
+SLOW := $(SLOW)|ACheckAndAJobTakeTheSpare|NativeCodeBuildsOffline|AnImageOfTheUsersChoice|PackagesComeFromCondaForge
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
