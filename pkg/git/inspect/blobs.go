@@ -11,6 +11,7 @@ import (
 	"github.com/docker/go-units"
 
 	"forge/pkg/git/lfs"
+	"forge/pkg/git/worktree"
 	"forge/pkg/text/ui"
 )
 
@@ -75,7 +76,7 @@ func (s *scanner) contents(ctx context.Context, commit string, changes []change)
 		s.record(Warning{Commit: commit, Path: c.path, Line: 1}, b.findings)
 		b.secrets = nil
 		s.blobs[f.version] = b
-		if c.after.Mode == modeSymlink {
+		if c.after.Mode == worktree.Symlink {
 			s.add(Warning{Kind: Symlink, Commit: commit, Path: c.path, Detail: s.describeTarget(b.start)})
 		} else if p, _ := lfs.Parse(b.start); p.Size > 0 {
 			detail := fmt.Sprintf("git-lfs file of %s %s", units.BytesSize(float64(p.Size)), c.verb())

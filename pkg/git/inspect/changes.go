@@ -12,8 +12,6 @@ import (
 	"forge/pkg/git/worktree"
 )
 
-const modeSymlink = "120000"
-
 func exists(e worktree.Entry) bool { return e.Mode != worktree.Absent }
 
 // change is a path that differs from what every parent has there.

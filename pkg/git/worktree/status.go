@@ -13,6 +13,7 @@ import (
 // The modes that matter beyond an ordinary file's.
 const (
 	Absent  = "000000"
+	Symlink = "120000"
 	Gitlink = "160000"
 	Folder  = "040000"
 )

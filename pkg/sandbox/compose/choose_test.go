@@ -47,7 +47,7 @@ func TestAllMeansWhatIsNeitherBuiltNorInAProfile(t *testing.T) {
 }
 
 func TestEachServiceComesAfterAllThatItNeeds(t *testing.T) {
-	tree := worktree(t, files{"compose.yaml": ""})
+	tree := writeWorktree(t, files{"compose.yaml": ""})
 	rapid.Check(t, func(r *rapid.T) {
 		names := rapid.Permutation(strings.Fields("a b c d e f")).Draw(r, "names")
 		text, needs := "services:\n", map[string][]string{}
@@ -80,7 +80,7 @@ func FuzzRead(f *testing.F) {
 	}
 	content := usualFiles("")
 	content[".env"] = "untracked=canary"
-	tree := worktree(f, content)
+	tree := writeWorktree(f, content)
 	f.Fuzz(func(t *testing.T, text string) {
 		testenv.WriteTree(t, tree.top, files{"compose.yaml": text})
 		project, err := read(&tracked{top: tree.top, paths: tree.paths, git: tree.git, isSecret: tree.isSecret}, "compose.yaml", nil)

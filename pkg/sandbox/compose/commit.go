@@ -10,12 +10,11 @@ import (
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 )
 
+// These are Linux's.
 const (
-	linkMode      = "120000"
-	submoduleMode = "160000"
-	// These two are Linux's.
 	maxPath  = 4096
 	maxLinks = 40
 )
@@ -48,27 +47,22 @@ func ReadCommitted(ctx context.Context, repo git.Runner, start string, variables
 	files.private = index.private
 	p, err = read(files, file, variables)
 	compared := slices.Concat(files.opened, overridesOf(file), []string{file, cmp.Or(Find(files.top, start), file)})
-	status, statusErr := repo.Output(ctx, slices.Concat(
-		[]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, sortedOnce(compared))...)
-	for entry := range strings.SplitSeq(status, "\x00") {
-		if entry != "" {
-			edited = append(edited, entry[len("XY "):])
-		}
-	}
+	statusErr := worktree.Records(ctx, repo, func(record string) error {
+		edited = append(edited, record[len("XY "):])
+		return nil
+	}, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, sortedOnce(compared)...)...)
 	return p, sortedOnce(edited), cmp.Or(err, statusErr)
 }
 
 // listCommitted lists the last commit's files at these paths, or all of them.
 func listCommitted(ctx context.Context, repo git.Runner, paths ...string) (*tracked, error) {
-	listing, err := repo.Output(ctx, append([]string{"ls-tree", "-r", "-z", "HEAD", "--"}, paths...)...)
+	entries, err := worktree.ListTree(ctx, repo, append([]string{"-r", "HEAD", "--"}, paths...)...)
 	if err != nil {
 		return nil, err
 	}
 	t := &tracked{top: repo.Dir, modes: map[string]string{}, git: askingOnce(ctx, repo)}
-	for entry := range strings.SplitSeq(listing, "\x00") {
-		if _, file, isEntry := strings.Cut(entry, "\t"); isEntry {
-			t.paths, t.modes[file] = append(t.paths, file), entry[:len(linkMode)]
-		}
+	for _, entry := range entries {
+		t.paths, t.modes[entry.Path] = append(t.paths, entry.Path), entry.Mode
 	}
 	slices.Sort(t.paths)
 	return t, nil
@@ -86,7 +80,7 @@ func (t *tracked) findInCommit(file string) (found string, isDir bool, err error
 		if found = path.Join(found, name); !filepath.IsLocal(found) {
 			return "", false, errOutside
 		}
-		if t.modes[found] != linkMode {
+		if t.modes[found] != worktree.Symlink {
 			continue
 		}
 		target, err := t.git("cat-file", "blob", "HEAD:"+found)
@@ -97,7 +91,7 @@ func (t *tracked) findInCommit(file string) (found string, isDir bool, err error
 		}
 		found, rest, links = path.Dir(found), target+"/"+rest, links+1
 	}
-	isDir = t.holdsFiles(found) || t.modes[found] == submoduleMode
+	isDir = t.holdsFiles(found) || t.modes[found] == worktree.Gitlink
 	if !isDir && t.modes[found] == "" {
 		return "", false, errNotInCommit
 	}

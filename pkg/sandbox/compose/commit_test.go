@@ -11,6 +11,7 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/git"
+	"forge/pkg/git/worktree"
 	"forge/pkg/model"
 )
 
@@ -24,7 +25,7 @@ func runGit(t *testing.T, repo git.Runner, commands ...string) {
 func committedRepository(t *testing.T, content, links files) git.Runner {
 	t.Helper()
 	testenv.IsolateGit(t)
-	repo := git.Runner{Dir: worktree(t, content).top}
+	repo := git.Runner{Dir: writeWorktree(t, content).top}
 	for link, target := range links {
 		must(t, os.Symlink(target, filepath.Join(repo.Dir, link)))
 	}
@@ -83,7 +84,7 @@ func TestACommittedFileHasTheSameLimit(t *testing.T) {
 func TestTheCommitFindsWhatItsCheckoutWould(t *testing.T) {
 	paths := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"dir", "file", "link", "other", "..", "."}), 1, 3),
 		func(names []string) string { return strings.Join(names, "/") })
-	checkout := worktree(t, files{"file": "", "dir/file": ""})
+	checkout := writeWorktree(t, files{"file": "", "dir/file": ""})
 	links := []string{"link", "other", "dir/link"}
 	checkout.paths = sortedOnce(append(checkout.paths, links...))
 	committed := &tracked{paths: checkout.paths, modes: map[string]string{"file": "100644", "dir/file": "100644"}}
@@ -92,7 +93,7 @@ func TestTheCommitFindsWhatItsCheckoutWould(t *testing.T) {
 	}
 	rapid.Check(t, func(rt *rapid.T) {
 		for _, link := range links {
-			committed.modes[link] = linkMode
+			committed.modes[link] = worktree.Symlink
 			_ = os.Remove(filepath.Join(checkout.top, link))
 			must(t, os.Symlink(paths.Draw(rt, link), filepath.Join(checkout.top, link)))
 		}

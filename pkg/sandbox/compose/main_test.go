@@ -20,8 +20,8 @@ func TestMain(m *testing.M) {
 
 type files = map[string]string
 
-// worktree writes files, of which git tracks those that have no "untracked" in their content.
-func worktree(t testing.TB, content files) *tracked {
+// writeWorktree writes files, of which git tracks those that have no "untracked" in their content.
+func writeWorktree(t testing.TB, content files) *tracked {
 	t.Helper()
 	parent, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
@@ -43,7 +43,7 @@ func nothingIsSecret(string) bool { return false }
 
 func mustRead(t testing.TB, content files, variables ...string) *Project {
 	t.Helper()
-	project, err := read(worktree(t, content), "compose.yaml", variables)
+	project, err := read(writeWorktree(t, content), "compose.yaml", variables)
 	if err != nil {
 		t.Fatal(err)
 	}

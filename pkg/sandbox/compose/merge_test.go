@@ -57,7 +57,7 @@ const commit = "-c user.name=a -c user.email=a@example.invalid commit --quiet --
 func TestOnlyTrackedFilesAreRead(t *testing.T) {
 	testenv.IsolateGit(t)
 	const asYAML, asEnv = "services: {db: {environment: [READ=1]}}", "READ=1"
-	top := worktree(t, files{"README": ""}).top
+	top := writeWorktree(t, files{"README": ""}).top
 	repo, outside := git.Runner{Dir: top}, filepath.Dir(top)
 	for extension, content := range map[string]string{".yaml": asYAML, ".env": asEnv} {
 		testenv.WriteTree(t, outside, files{"outside" + extension: content})
@@ -104,7 +104,7 @@ func TestOnlyTrackedFilesAreRead(t *testing.T) {
 
 func TestWhatTheWorktreeHasAndTheCommitLacksReachesNoVariable(t *testing.T) {
 	testenv.IsolateGit(t)
-	repo := git.Runner{Dir: worktree(t, files{
+	repo := git.Runner{Dir: writeWorktree(t, files{
 		"compose.yaml":         "services: {db: {image: a, env_file: [.env, crypt.env, new.env, plain.env]}}",
 		"compose.override.yml": "services: {db: {environment: [OVERRIDE=secret]}}",
 		".gitattributes":       "*.env filter=crypt\n*.override.yml filter=crypt\n.env !filter\nnew.env !filter\nplain.env -filter",
@@ -141,7 +141,7 @@ func TestAnUntrackedComposeFileOrOverrideIsNamed(t *testing.T) {
 }
 
 func TestAPipeIsNotOpened(t *testing.T) {
-	files := worktree(t, files{"compose.yaml": ""})
+	files := writeWorktree(t, files{"compose.yaml": ""})
 	must(t, os.Remove(filepath.Join(files.top, "compose.yaml")))
 	must(t, syscall.Mkfifo(filepath.Join(files.top, "compose.yaml"), 0o600))
 	_, err := read(files, "compose.yaml", nil)
@@ -149,7 +149,7 @@ func TestAPipeIsNotOpened(t *testing.T) {
 }
 
 func TestTheNearestFileIsFound(t *testing.T) {
-	top := worktree(t, files{"docker-compose.yml": "", "compose.yml": "", "a/docker-compose.yaml": "", "a/b/c": "", "../compose.yaml": ""}).top
+	top := writeWorktree(t, files{"docker-compose.yml": "", "compose.yml": "", "a/docker-compose.yaml": "", "a/b/c": "", "../compose.yaml": ""}).top
 	for start, want := range map[string]string{"": "compose.yml", "z": "compose.yml", "a/b": "a/docker-compose.yaml"} {
 		same(t, Find(top, start), want)
 	}

@@ -206,7 +206,7 @@ func TestAFileThatCannotBeRead(t *testing.T) {
 		{db("entrypoint: [" + strings.Repeat("a,", 9999) + "]")["compose.yaml"] + strings.Repeat("---\nservices: {db: {}}\n", 999), "expands to too much"},
 		{db("env_file: doubling.env")["compose.yaml"], "expands to too much"},
 	} {
-		_, err := read(worktree(t, files{"compose.yaml": row.text, "doubling.env": doubling}), "compose.yaml", nil)
+		_, err := read(writeWorktree(t, files{"compose.yaml": row.text, "doubling.env": doubling}), "compose.yaml", nil)
 		refuses(t, err, "cannot read compose.yaml", row.want, "--service none")
 	}
 }
