@@ -147,6 +147,8 @@ type SessionState struct {
 	Items []int64 `json:"items"`
 	// Job is the latest that has the session's name. Until it has run an agent, Session is made up from it.
 	Job *Job `json:"job,omitempty"`
+	// Activity is empty unless the session runs.
+	Activity model.Activity `json:"activity,omitzero"`
 }
 
 // PruneRequest says what to remove.
