@@ -35,6 +35,58 @@ type Receipt struct {
 	Limit        string   `json:"limit,omitempty"`
 }
 
+// Brief gives the gist in at most four short lines.
+func (r Receipt) Brief() []string {
+	var runs, lines, notable []string
+	for _, run := range r.Runs {
+		name := run.Agent
+		if run.Model != "" {
+			name += " with " + run.Model
+		}
+		if !slices.Contains(runs, name) {
+			runs = append(runs, name)
+		}
+	}
+	if len(runs) > 0 {
+		lines = append(lines, firstOf(runs, len(runs)))
+	}
+	lines = append(lines, fmt.Sprintf("%d tokens in and %d out, in %s", r.InputTokens, r.OutputTokens, counted(int(r.Requests), "request")))
+	for _, list := range []struct {
+		label string
+		names []string
+	}{{"grants", r.Grants}, {"secrets", r.Secrets}, {"refused", r.Refusals}} {
+		if len(list.names) > 0 {
+			notable = append(notable, list.label+": "+firstOf(list.names, len(list.names)))
+		}
+	}
+	if r.Limit != "" {
+		notable = append(notable, "ended at "+r.Limit)
+	}
+	if len(notable) > 0 {
+		lines = append(lines, strings.Join(notable, "; "))
+	}
+	if r.PackageCount > 0 {
+		lines = append(lines, "fetched "+counted(r.PackageCount, "package"))
+	}
+	return lines
+}
+
+// firstOf names the first few of count things.
+func firstOf(names []string, count int) string {
+	shown := names[:min(3, len(names))]
+	if count > len(shown) {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), count-len(shown))
+	}
+	return strings.Join(shown, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // Lines lays the receipt out for a person.
 func (r Receipt) Lines() []string {
 	var lines []string
