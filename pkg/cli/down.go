@@ -43,12 +43,11 @@ func runDown(ctx context.Context, e *env, o downOptions) error {
 		}
 	}
 	e.console.Progress("stopping")
+	// The page goes first, because an open tab would start the supervisor again. Most often there is none.
+	_, _ = callPageServer(ctx, e, pagesEnd, wire.None{})
 	outcomes, err := control.Call(ctx, e.link, api.Down, o.purge)
 	if err != nil {
 		return err
-	}
-	if e.link.Server != nil {
-		_, _ = callPageServer(ctx, e, pagesEnd, wire.None{}) // Most often there is none.
 	}
 	err = e.link.AwaitDown(ctx)
 	if o.purge {

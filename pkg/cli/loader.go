@@ -81,6 +81,7 @@ func (l *loader) load(ctx context.Context, needs needs) (*env, error) {
 	noticeEach(l.console, e.config.Warnings)
 	if e.config.Server == nil {
 		e.link.Host, e.noEngine = findHost(e.config.Settings)
+		e.link.Host.Review = pageAddress(ctx, e)
 	} else if !needs.noConnect {
 		overridden, err := e.useServer(ctx)
 		if err != nil {

@@ -29,14 +29,15 @@ func newOpenCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
-func runOpen(ctx context.Context, e *env, o openOptions) (err error) {
-	var link string
-	if e.config.Server != nil {
-		link, err = linkFromPageServer(ctx, e, o.id)
-	} else {
+func runOpen(ctx context.Context, e *env, o openOptions) error {
+	if e.config.Server == nil {
+		// A forge that must first be built or restored shows its progress here, and asks this command for commits.
 		e.console.Progress("starting the forge")
-		link, err = control.Call(ctx, e.link, api.Open, o.id)
+		if _, err := control.Call(ctx, e.link, api.PagePath, o.id); err != nil {
+			return err
+		}
 	}
+	link, err := linkFromPageServer(ctx, e, o.id)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -11,9 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,12 +20,11 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/problem"
-	"forge/pkg/text/ui"
-	"forge/pkg/workstation/control"
 )
 
-// With FORGE_SERVER, the review page comes from a page server on the workstation: `forge serve --pages`, which
-// `forge open` starts. It has an ssh of its own, so the server opens no port. It ends when the page falls idle.
+// The review page comes from a page server: `forge serve --pages`, which `forge open` starts, and which ends when the page
+// falls idle. Unlike the supervisor, it may read the user's repositories and run their commands.
+// With FORGE_SERVER it has an ssh of its own, so the server opens no port.
 const (
 	pagesLink    wire.Op[linkRequest, string]                  = "link"
 	pagesAddress wire.Op[model.PageAddress, model.PageAddress] = "address"
@@ -40,13 +35,26 @@ type linkRequest struct {
 	Slug   string            `json:"slug"`
 	Number int64             `json:"number"`
 	Review model.PageAddress `json:"review"`
+	// Host is nil with FORGE_SERVER, which the page server asks.
+	Host *api.Host `json:"host"`
+	// Folder and Environ are those of the command. Folder is empty outside a repository.
+	Folder  string   `json:"folder"`
+	Environ []string `json:"environ"`
 	// Built tells a page server that forge has been upgraded.
 	Built time.Time `json:"built"`
 }
 
+// serverName is FORGE_SERVER, or "" if there is none.
+func serverName(settings config.Settings) string {
+	if settings.Server == nil {
+		return ""
+	}
+	return settings.Server.String()
+}
+
 // pagesSocket is no longer than the supervisor's, whose folder other installs may share.
 func pagesSocket(e *env) string {
-	sum := sha256.Sum256([]byte(e.link.Paths.State + "\x00" + e.config.Server.String()))
+	sum := sha256.Sum256([]byte(e.link.Paths.State + "\x00" + serverName(e.config.Settings)))
 	return filepath.Join(filepath.Dir(e.link.Paths.Socket()), fmt.Sprintf("%x.p", sum[:4]))
 }
 
@@ -69,7 +77,7 @@ func pageAddress(ctx context.Context, e *env) model.PageAddress {
 	if actual, err := callPageServer(ctx, e, pagesAddress, wanted); err == nil {
 		return actual
 	}
-	return wanted
+	return relay.Choose(wanted)
 }
 
 // linkFromPageServer starts a page server, unless one is running that gives a link.
@@ -83,7 +91,13 @@ func linkFromPageServer(ctx context.Context, e *env, number int64) (string, erro
 		return "", err
 	}
 	defer func() { _ = lock.Close() }()
-	request := linkRequest{e.link.Slug, number, pageAddressOf(e.config.Settings), self.Built}
+	request := linkRequest{Slug: e.link.Slug, Number: number, Review: pageAddressOf(e.config.Settings), Environ: os.Environ(), Built: self.Built}
+	if e.config.Server == nil {
+		request.Host = &e.link.Host
+	}
+	if e.repo != nil {
+		request.Folder = e.repo.Root
+	}
 	link, err := callPageServer(ctx, e, pagesLink, request)
 	if _, refused := errors.AsType[*problem.Error](err); link != "" || refused || ctx.Err() != nil {
 		return link, err
@@ -114,111 +128,9 @@ func startPageServer(e *env) error {
 	defer func() { _ = socket.Close() }()
 	cmd := exec.Command(program, "serve", "--pages") //nolint:gosec // this same program
 	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{socket}
-	cmd.Env = append(os.Environ(), "FORGE_SERVER="+e.config.Server.String())
+	cmd.Env = append(os.Environ(), "FORGE_SERVER="+cmp.Or(serverName(e.config.Settings), config.None))
 	if os.Getenv("FORGE_HOME") != "" {
 		cmd.Env = append(cmd.Env, "FORGE_HOME="+e.link.Paths.State)
 	}
 	return cmd.Start()
-}
-
-type pageServer struct {
-	loader loader
-	config config.Loaded
-	relay  relay.Relay
-	end    context.CancelFunc
-	built  time.Time
-	link   atomic.Pointer[control.Link]
-	// busy is held while a link is made, so that the page server does not end as idle before its first.
-	busy sync.Mutex
-}
-
-func servePages(ctx context.Context) error {
-	socket := os.NewFile(3, "socket")
-	listener, err := net.FileListener(socket)
-	self, selfErr := api.Self()
-	loaded, loadErr := config.Load(nil, os.Environ())
-	if err = errors.Join(err, selfErr, loadErr, socket.Close()); err != nil {
-		return err
-	}
-	p, mux := &pageServer{config: loaded, built: self.Built}, wire.Mux{}
-	ctx, p.end = context.WithCancel(ctx)
-	defer p.end()
-	defer func() {
-		p.busy.Lock()
-		p.loader.server.Close()
-	}()
-	pagesLink.Handle(mux, p.makeLink)
-	pagesAddress.Handle(mux, func(_ context.Context, _ *wire.Conn, wanted model.PageAddress) (model.PageAddress, error) {
-		return p.relay.Address(wanted), nil
-	})
-	pagesEnd.Handle(mux, func(call context.Context, _ *wire.Conn, none wire.None) (wire.None, error) {
-		p.endAfter(call)
-		return none, nil
-	})
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go mux.Serve(ctx, conn)
-		}
-	}()
-	for ticks := time.Tick(time.Minute); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticks:
-			p.busy.Lock()
-			if !p.relay.Listening() {
-				p.end()
-			}
-			p.busy.Unlock()
-		}
-	}
-}
-
-// endAfter frees the port at once, and lets the reply go out.
-func (p *pageServer) endAfter(call context.Context) {
-	p.relay.Close()
-	context.AfterFunc(call, p.end)
-}
-
-// makeLink returns nothing if the caller should start a new page server, because forge has been upgraded,
-// or because the link has dropped and ssh may have to ask for a password.
-func (p *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request linkRequest) (string, error) {
-	p.busy.Lock()
-	defer p.busy.Unlock()
-	defer func() {
-		if !p.relay.Listening() {
-			p.endAfter(ctx)
-		}
-	}()
-	if !request.Built.Equal(p.built) || p.loader.server.Dropped() {
-		p.relay.Close()
-		return "", nil
-	}
-	p.loader.console = &ui.Console{Err: noticeWriter{caller}}
-	defer p.loader.console.Done()
-	e, err := p.loader.load(ctx, needs{pathsOnly: true})
-	if err != nil {
-		return "", err
-	}
-	e.config = p.config
-	if _, err := e.useServer(ctx); err != nil || e.noEngine != nil {
-		return "", cmp.Or(err, e.noEngine)
-	}
-	// Now that ssh has logged in, there is no more use for the terminal, whose signals would end it.
-	_, _ = syscall.Setsid()
-	e.link.Slug, e.link.Host.Review = request.Slug, p.relay.Address(request.Review)
-	path, err := control.Call(ctx, e.link, api.PagePath, request.Number)
-	if err != nil {
-		return "", err
-	}
-	e.link.Reporter = silentReporter{}
-	p.link.Store(&e.link)
-	return p.relay.Link(request.Review, control.PagesOf(func() control.Link { return *p.link.Load() }), path)
-}
-
-// noticeWriter passes what the page server would print to the command that it is working for.
-type noticeWriter struct{ caller *wire.Conn }
-
-func (w noticeWriter) Write(text []byte) (int, error) {
-	return len(text), w.caller.Send(wire.Notice, bytes.TrimSpace(bytes.TrimPrefix(text, []byte("forge: "))))
 }

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
+	"net"
 	"strings"
 	"testing"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
+	"forge/pkg/workstation/control"
 )
 
 // pull returns PR #4. Its commit is in the repository already, on no branch, so no pack is asked for.
@@ -31,12 +34,25 @@ func TestList(t *testing.T) {
 
 func TestOpen(t *testing.T) {
 	r := newRig(t)
-	opens := answer(r, api.Open, "http://forge.test/once")
-	r.forge(0, "open 4 --print").prints("http://forge.test/once")
-	same(r, opens.one(), 4)
-	r.forge(0, "open").prints("http://forge.test/once").says("cannot start a browser")
-	same(r, opens.one(), 0)
+	_, port, _ := strings.Cut(r.freeAddress(), ":")
+	r.Setenv("FORGE_PORT", port)
+	paths := answer(r, api.PagePath, "/")
+	t.Cleanup(func() {
+		_, _ = callPageServer(context.Background(), &env{link: control.Link{Client: control.Client{Paths: r.paths}}}, pagesEnd, wire.None{})
+	})
+	signIn := "http://forge.localhost:" + port + "/-/forge/sign-in/"
+	r.forge(0, "open 4 --print").prints(signIn)
+	same(r, paths.take()[0].Args, 4)
+	r.forge(0, "open").prints(signIn).says("cannot start a browser")
+	same(r, paths.take()[0].Args, 0)
 	r.forge(exitUsage, "open 0").says("is not the number")
+}
+
+func (r *rig) freeAddress() string {
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	r.must(err)
+	r.must(listener.Close())
+	return listener.Addr().String()
 }
 
 func TestReviewShowsAnItemAndRecordsWhatWasShown(t *testing.T) {

@@ -32,7 +32,7 @@ func newServeCommand(l *loader) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.exitWhenIdle, "exit-when-idle", false, "stop the forge and exit after 30 minutes with nothing to do")
 	flags.BoolVar(&o.stdio, "stdio", false, "answer a workstation on standard input and output; FORGE_SERVER runs this over ssh")
-	flags.BoolVar(&o.pages, "pages", false, "keep a server's review page; `forge open` runs this")
+	flags.BoolVar(&o.pages, "pages", false, "serve the review page; `forge open` runs this")
 	flags.Lookup("pages").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("exit-when-idle", "stdio", "pages")
 	return cmd

@@ -49,7 +49,7 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_AGENT_PIDS_LIMIT"}, "4096", into(&s.PIDs, between[int64](64, 4194304)),
 			"The most processes and threads in a sandbox", "", ""},
 		{[]string{"FORGE_PORT"}, "", into(&s.Port, between(1, 65535)),
-			"The review page's port", "3000, or a free port", ""},
+			"The review page's port", "7438, or the next that is free", ""},
 		{[]string{"FORGE_REVIEW_HOST"}, "forge.localhost", into(&s.ReviewHost, hostName),
 			"The review page's host name. For a browser that does not resolve it, use 127.0.0.1; " +
 				"other servers that you open at that address then receive its cookie", "", ""},

@@ -32,7 +32,7 @@ type Settings struct {
 	CPUs float64
 	PIDs int64
 
-	// Port is 0 for the default: 3000, or a free port when that is taken.
+	// Port is 0 for the default: 7438, or the next that is free.
 	Port       int
 	ReviewHost string
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"strconv"
 	"strings"
 	"time"
 )
@@ -55,11 +56,22 @@ type ImageOptions struct {
 	Go string `json:"go"`
 }
 
-// PageAddress is where the user wants the pages. Port is 0 for the default, or a free one if that is taken.
+// PageAddress is where the pages are. In a setting, Port is 0 for the first that is free.
 type PageAddress struct {
 	Host string `json:"host"`
 	Port int    `json:"port"`
 }
+
+// Authority is the address as a browser writes it.
+func (a PageAddress) Authority() string {
+	if a.Port == 80 {
+		return a.Host
+	}
+	return a.Host + ":" + strconv.Itoa(a.Port)
+}
+
+// URL returns the address of path.
+func (a PageAddress) URL(path string) string { return "http://" + a.Authority() + path }
 
 // ForgeAccess is how to reach a forge that the user runs. With no URL, it means the bundled one.
 type ForgeAccess struct {

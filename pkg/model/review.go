@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"time"
 )
@@ -19,6 +20,11 @@ type Content struct {
 	Base  string `json:"base"`
 	Title string `json:"title"`
 	Body  string `json:"body"`
+}
+
+// Digest tells one content from another, where the whole would be too long.
+func (c Content) Digest() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", c.Head, c.Base, c.Title, c.Body)))
 }
 
 // Decision is what a reviewer says.

@@ -60,7 +60,6 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.Prune, command.prune, forgeReady, restored)
 	onEngine(s, mux, api.RunCheck, command.check, forgeReady, restored)
 	onEngine(s, mux, api.List, command.list, forgeReady, retried)
-	onEngine(s, mux, api.Open, command.open, forgeReady, restored)
 	onEngine(s, mux, api.PagePath, command.pagePath, forgeReady, restored)
 	onEngine(s, mux, api.Pages, command.servePages)
 	onEngine(s, mux, api.Examine, command.examine, forgeReady, retried)

@@ -16,14 +16,6 @@ func (c command) list(ctx context.Context, _ wire.None) ([]api.Item, error) {
 	return c.review.List(ctx, c.slug)
 }
 
-func (c command) open(ctx context.Context, id int64) (string, error) {
-	path, err := c.review.PagePath(ctx, c.slug, id)
-	if err != nil {
-		return "", err
-	}
-	return c.relay.Link(c.from.Review, c.pages, path)
-}
-
 func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 	return c.review.PagePath(ctx, c.slug, id)
 }

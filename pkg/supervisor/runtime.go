@@ -21,6 +21,7 @@ import (
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/keyring"
+	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/setupcache"
@@ -177,7 +178,6 @@ func (s *supervisor) switchRuntime(ctx context.Context, old *runtime, host api.H
 	if err := errors.Join(s.openForge(r, host.Forge.URL), s.noteEngine(host.Engine)); err != nil {
 		return nil, err
 	}
-	s.relay.Close()
 	s.dropRuntime()
 	s.assemble(r)
 	s.runtime.Store(r)
@@ -223,7 +223,7 @@ func (s *supervisor) pageURL(path string) string {
 	if host := s.host.Load(); host != nil {
 		address = host.Review
 	}
-	return s.relay.URL(address, path)
+	return relay.Choose(address).URL(path)
 }
 
 // dropRuntime lets go of the engine. What runs there goes on. It needs the lock.

@@ -20,7 +20,6 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/supervisor/audit"
-	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/store"
 	"forge/pkg/text/problem"
 )
@@ -33,7 +32,6 @@ type supervisor struct {
 	store *store.Store
 	log   *slog.Logger
 	audit *audit.Log
-	relay relay.Relay
 
 	// exit ends the supervisor, and leaves its containers running.
 	exit     context.CancelFunc
@@ -123,7 +121,6 @@ func (s *supervisor) listen(ctx context.Context, mux wire.Mux) error {
 		})
 	}
 	serving.Wait()
-	s.relay.Close()
 	s.switching.Lock()
 	defer s.switching.Unlock()
 	s.dropRuntime()
@@ -143,7 +140,7 @@ func (s *supervisor) exitIfIdle(ctx context.Context) {
 	s.switching.Lock()
 	defer s.switching.Unlock()
 	r := s.runtime.Load()
-	if s.calls.Load() > 0 || s.relay.Listening() || (r != nil && r.busy()) {
+	if s.calls.Load() > 0 || (r != nil && r.busy()) {
 		s.lastCall.Store(time.Now().Unix())
 	}
 	if time.Since(time.Unix(s.lastCall.Load(), 0)) <= idleTimeout {

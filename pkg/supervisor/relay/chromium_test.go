@@ -84,7 +84,7 @@ func TestInjectedMarkupRunsNothingAndLeadsNowhereInChromium(t *testing.T) {
 	}))
 	defer outside.Close()
 	r, browser := newTestRelay(t), startChromium(t)
-	link, err := r.Link(r.address, flawedPages(outside.URL), "/scripts")
+	link, err := r.Link(r.address, contentOf(flawedPages(outside.URL)), "/scripts")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,14 +102,14 @@ func TestInjectedMarkupRunsNothingAndLeadsNowhereInChromium(t *testing.T) {
 	if ran := look(link, `ran.join(" ")`); ran != "template asset" {
 		t.Errorf("these ran: %s", ran)
 	}
-	if ran := look(urlAt(r.address, "/markup"), `fetch("/forge/r/pulls/1/merge_box").then(() => ran.join(" "))`); ran != "template box" {
+	if ran := look(r.address.URL("/markup"), `fetch("/forge/r/pulls/1/merge_box").then(() => ran.join(" "))`); ran != "template box" {
 		t.Errorf("by the time that the merge box arrives, these have run: %s", ran)
 	}
 	const acting = `[...document.querySelectorAll("meta, base, link, iframe")].map(e => e.outerHTML).join()`
-	if found := look(urlAt(r.address, "/markup"), acting); found != "" {
+	if found := look(r.address.URL("/markup"), acting); found != "" {
 		t.Errorf("the page has %s", found)
 	}
-	if stopped := look(urlAt(r.address, "/inserted"), `left.then(e => String(e.defaultPrevented))`); stopped != "true" {
+	if stopped := look(r.address.URL("/inserted"), `left.then(e => String(e.defaultPrevented))`); stopped != "true" {
 		t.Error("an inserted refresh was followed")
 	}
 	if err := chromedp.Do(browser, chromedp.Click(chromedp.ID("link")), chromedp.WaitVisible(chromedp.ID("outside"))); err != nil {

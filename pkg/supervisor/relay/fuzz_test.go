@@ -16,7 +16,7 @@ func FuzzMarkup(f *testing.F) {
 	f.Add(`<math><mtext><textarea></textarea><link rel=icon rel=dns-prefetch><pre class="language-math"><frameset>`)
 	f.Fuzz(func(t *testing.T, page string) {
 		var out strings.Builder
-		if err := filterMarkup(&out, strings.NewReader(page), rand.Text(), newScripts()); err != nil {
+		if err := filterMarkup(&out, strings.NewReader(page), rand.Text(), newScripts(), describeSlot); err != nil {
 			t.Fatal(err)
 		}
 		root, err := html.Parse(strings.NewReader(out.String()))

@@ -12,25 +12,46 @@
 		return response;
 	};
 
-	// A verdict is confirmed in the browser's own dialog, which no markup can answer, cover or reword.
+	// The relay lets no markup of Gitea's have this element, and puts it before all that an agent wrote.
+	let panel = {};
+	document.addEventListener("DOMContentLoaded", () => panel = {...document.querySelector("forge-panel")?.dataset});
+
+	// question returns "" for a request that needs none, null for one that is refused, and undefined for one that decides nothing.
 	const reviewPath = /^\/[\w.-]+\/([\w.-]+)\/pulls\/(\d+)\/files\/reviews\/submit$/;
-	const questions = new Map([["approve", "Approve"], ["reject", "Request changes to"]]);
+	const revisionPath = /^\/-\/forge\/items\/([\w.-]+)\/(\d+)\/revision$/;
+	const question = (url, form) => {
+		const review = reviewPath.exec(url.pathname), [, repository, number] = review ?? revisionPath.exec(url.pathname) ?? [];
+		if (!number || url.search || !(form instanceof FormData) || form.getAll("type").length > 1) {
+			return undefined;
+		}
+		const isShown = repository === panel.repo && number === panel.number;
+		const item = isShown ? panel.name : `#${number} of ${repository}`;
+		if (!review) {
+			return `Start an agent on ${item}?\n\n${form.get("message") ?? ""}`.trim();
+		}
+		return new Map([
+			["comment", ""],
+			["approve", `Approve ${item}?` + (isShown && panel.warnings ? `\n\nIt has warnings (${panel.warnings}).` : "")],
+			["reject", `Request changes to ${item}?`],
+		]).get(form.get("type") ?? "comment") ?? null;
+	};
+
+	// A verdict or a revision is confirmed in the browser's own dialog, which no markup can answer, cover or reword.
 	window.fetch = async (resource, options) => {
 		const url = new URL(resource, location.href);
 		if (/\/pulls\/\d+\/merge_box$/.test(url.pathname)) {
 			return fetchMergeBox(url, options);
 		}
-		const review = reviewPath.exec(url.pathname);
-		const types = options?.body instanceof FormData ? options.body.getAll("type") : [];
-		if (!review || url.search || types.length > 1 || !(options?.body instanceof FormData)) {
+		const asked = question(url, options?.body);
+		if (asked === undefined) {
 			return fetch(resource, options);
 		}
-		const type = types[0] ?? "comment";
-		if (type !== "comment" && !(questions.has(type) && confirm(`${questions.get(type)} #${review[2]} of ${review[1]}?`))) {
-			return Response.json({errorMessage: "The review was not sent."}, {status: 400});
+		if (asked === null || (asked && !confirm(asked))) {
+			return Response.json({errorMessage: "It was not sent."}, {status: 400});
 		}
 		const headers = new Headers(options.headers);
 		headers.set("X-Forge-Proof", proof);
+		headers.set("X-Forge-Shown", panel.content ?? "");
 		return fetch(url, {...options, headers});
 	};
 

@@ -2,19 +2,38 @@ package relay
 
 import (
 	"bufio"
+	"html/template"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
 )
 
-const markAttribute = "data-forge-mark"
+const (
+	markAttribute = "data-forge-mark"
+	// ownElements begins the names of forge's own elements. No page of Gitea's may have one, so none can pass for them.
+	ownElements = "forge-"
+)
+
+// Slot is a place that one of Gitea's templates keeps for forge's own markup.
+type Slot struct {
+	Name string
+	// Repo is a slug in the forge, and Number an item's there. Tab is the item's page that this is.
+	Repo, Tab string
+	Number    int64
+}
+
+func slotOf(tag html.Token) Slot {
+	number, _ := strconv.ParseInt(attribute(tag, "data-number"), 10, 64)
+	return Slot{Name: attribute(tag, "name"), Repo: attribute(tag, "data-repo"), Tab: attribute(tag, "data-tab"), Number: number}
+}
 
 // filterMarkup copies a page without the elements that act by themselves, in ways that a content policy does not stop.
-// Scripts that bear the mark become files, and the others are dropped.
+// Scripts that bear the mark become files, and the others are dropped. Slots that bear it are filled.
 // Every "<" that it writes begins a tag that it has checked, so a browser that parses the page otherwise finds no other.
-func filterMarkup(w io.Writer, page io.Reader, mark string, own *scripts) error {
+func filterMarkup(w io.Writer, page io.Reader, mark string, own *scripts, fill func(Slot) template.HTML) error {
 	out, tokens := bufio.NewWriter(w), html.NewTokenizer(page)
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
 		if kind == html.TextToken {
@@ -29,6 +48,8 @@ func filterMarkup(w io.Writer, page io.Reader, mark string, own *scripts) error 
 			if attribute(tag, markAttribute) == mark {
 				_, _ = out.WriteString(ownScript(tag, source, own))
 			}
+		case tag.Data == ownElements+"slot" && attribute(tag, markAttribute) == mark:
+			_, _ = out.WriteString(string(fill(slotOf(tag))))
 		case isAllowed(tag):
 			_, _ = out.WriteString(withoutViewers(tag).String())
 		}
@@ -70,7 +91,7 @@ func isAllowed(tag html.Token) bool {
 		// Other kinds make the browser look up a host name, which can carry data.
 		return slices.Contains([]string{"stylesheet", "icon", "alternate icon"}, attribute(tag, "rel"))
 	}
-	return !strings.Contains(tag.Data, "<")
+	return !strings.Contains(tag.Data, "<") && !strings.HasPrefix(tag.Data, ownElements)
 }
 
 // withoutViewers leaves a diagram, a formula or a model as its source. The scripts that would draw them are not served.

@@ -1,12 +1,15 @@
 package relay
 
 import (
+	"fmt"
+	"html/template"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +18,16 @@ import (
 )
 
 var secretPage = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the page") })
+
+// contentOf has pages for Gitea's and for forge's own, and fills a slot with its description.
+func contentOf(pages http.Handler) Content {
+	fill := func(*http.Request, http.Header) func(Slot) template.HTML { return describeSlot }
+	return Content{Forge: pages, Own: pages, Fill: fill, InUse: func() bool { return false }}
+}
+
+func describeSlot(slot Slot) template.HTML {
+	return template.HTML(fmt.Sprint("<forge-panel>", slot, "</forge-panel>")) //nolint:gosec // the test's own values
+}
 
 // takePort holds a port that was free.
 func takePort(t *testing.T) (net.Listener, model.PageAddress) {
@@ -47,12 +60,12 @@ func newTestRelay(t *testing.T) *testRelay {
 // newLink returns the path of a new sign-in link.
 func (r *testRelay) newLink(t *testing.T) string {
 	t.Helper()
-	text, err := r.Link(r.address, secretPage, "/pulls/1")
+	text, err := r.Link(r.address, contentOf(secretPage), "/pulls/1")
 	if err != nil {
 		t.Fatal(err)
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host != authorityOf(r.address) {
+	if err != nil || parsed.Host != r.address.Authority() {
 		t.Fatalf("the link is %s, %v", text, err)
 	}
 	return parsed.Path
@@ -65,7 +78,7 @@ func (r *testRelay) get(t *testing.T, status int, path string, headers ...string
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Header.Set("Host", authorityOf(r.address))
+	req.Header.Set("Host", r.address.Authority())
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
@@ -82,7 +95,7 @@ func (r *testRelay) get(t *testing.T, status int, path string, headers ...string
 	}
 	policy := res.Header.Get("Content-Security-Policy")
 	if !strings.Contains(policy, "default-src 'self';") || strings.Contains(policy, "*") ||
-		strings.Contains(strings.ReplaceAll(policy, urlAt(r.address, "/"), ""), "http") {
+		strings.Contains(strings.ReplaceAll(policy, r.address.URL("/"), ""), "http") {
 		t.Errorf("%s has the policy %q", path, policy)
 	}
 	return res.Header
@@ -107,6 +120,9 @@ func TestALinkSignsInOneBrowserOnce(t *testing.T) {
 	r.get(t, http.StatusUnauthorized, first+"A")
 	cookie := r.signIn(t, first)
 	r.get(t, http.StatusUnauthorized, first)
+	if again := r.get(t, http.StatusSeeOther, first, cookie); again.Get("Location") != "/pulls/1" {
+		t.Errorf("a used link led the browser that is signed in to %q", again.Get("Location"))
+	}
 	r.get(t, http.StatusUnauthorized, "/", cookie+"A")
 	r.get(t, http.StatusOK, "/", r.signIn(t, second))
 	r.get(t, http.StatusOK, "/", cookie)
@@ -165,7 +181,7 @@ func TestAPortInUseIsNamed(t *testing.T) {
 	holder, address := takePort(t)
 	r := &testRelay{address: address}
 	defer r.Close()
-	_, err := r.Link(address, secretPage, "/")
+	_, err := r.Link(address, contentOf(secretPage), "/")
 	if err == nil || !strings.Contains(err.Error(), "port "+strconv.Itoa(address.Port)) || !strings.Contains(problem.From(err).Remedy, "FORGE_PORT") || r.Listening() {
 		t.Errorf("got %v", err)
 	}
@@ -177,10 +193,10 @@ func TestAPortInUseIsNamed(t *testing.T) {
 
 func TestThePagesGetNoSignInCookieAndLeaveNoWorker(t *testing.T) {
 	r := newTestRelay(t)
-	if _, err := r.Link(r.address, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	if _, err := r.Link(r.address, contentOf(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Got", req.Header.Get("Cookie"))
 		secretPage(w, req)
-	}), "/"); err != nil {
+	})), "/"); err != nil {
 		t.Fatal(err)
 	}
 	cookie := r.signIn(t, r.newLink(t))
@@ -188,4 +204,45 @@ func TestThePagesGetNoSignInCookieAndLeaveNoWorker(t *testing.T) {
 		t.Errorf("the pages got the cookies %q", got)
 	}
 	r.get(t, http.StatusForbidden, "/worker.js", cookie, "Service-Worker: script")
+}
+
+func TestTheFirstFreePortIsChosen(t *testing.T) {
+	for _, address := range []string{"127.0.0.1:0", ":0"} {
+		holder, err := net.Listen("tcp", address) //nolint:gosec // a dev server listens so
+		if err != nil {
+			t.Fatal(err)
+		}
+		port := holder.Addr().(*net.TCPAddr).Port
+		if got := firstFree(port, port+9); got == port {
+			t.Errorf("the port of a server on %s was chosen", address)
+		}
+		if err := holder.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if got := firstFree(port, port+9); got != port {
+			t.Errorf("got %d, though %d is free", got, port)
+		}
+	}
+}
+
+func TestOnlyAUserOrWorkKeepsThePagesUp(t *testing.T) {
+	r, content := newTestRelay(t), contentOf(secretPage)
+	var inUse atomic.Bool
+	content.InUse = inUse.Load
+	if _, err := r.Link(r.address, content, "/"); err != nil {
+		t.Fatal(err)
+	}
+	cookie := r.signIn(t, r.newLink(t))
+	for path, counts := range map[string]bool{"/": true, "/forge/r": true, OwnPrefix + "events": false} {
+		r.site.idle.Stop()
+		if r.get(t, http.StatusOK, path, cookie); r.site.idle.Stop() != counts {
+			t.Errorf("%s put the end off: %t", path, !counts)
+		}
+	}
+	for _, busy := range []bool{true, false} {
+		inUse.Store(busy)
+		if r.site.closeIfIdle(); r.Listening() != busy || r.site.idle.Stop() != busy {
+			t.Errorf("with work under way (%t), the pages stayed: %t", busy, r.Listening())
+		}
+	}
 }

@@ -37,7 +37,7 @@ func (p *pageReply) WriteHeader(status int) {
 	isFile := p.header.Get("Content-Disposition") != ""
 	if p.givesScriptAFile(status, kind, isFile) {
 		p.body = io.Discard
-		http.Error(p.browser, "The review page's scripts do not read files. Open the file's Raw view.", http.StatusForbidden)
+		Notice(p.browser, p.request, http.StatusForbidden, "the review page's scripts do not read files", "Open the file's Raw view.")
 		return
 	}
 	p.body = p.browser

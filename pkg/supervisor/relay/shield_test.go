@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -27,8 +28,10 @@ func ask(s *shield, method, target string, headers ...string) *httptest.Response
 	return reply
 }
 
+func shielding(pages http.Handler) *shield { return newShield(contentOf(pages)) }
+
 func replying(headers ...string) *shield {
-	return newShield(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return shielding(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		setHeaders(w.Header(), headers...)
 		secretPage(w, r)
 	}))
@@ -37,7 +40,7 @@ func replying(headers ...string) *shield {
 func TestAReviewNeedsTheGuardsProofAndTheAPIIsClosed(t *testing.T) {
 	s := replying()
 	const submit = "/forge/r/pulls/1/files/reviews/submit"
-	for _, target := range []string{submit, submit + "/", submit + "?type=approve", "/forge/r/pulls/1/files/reviews//%73ubmit"} {
+	for _, target := range []string{submit, OwnPrefix + "items/r/1/revision", submit + "/", submit + "?type=approve", "/forge/r/pulls/1/files/reviews//%73ubmit"} {
 		for proof, want := range map[string]int{"": 403, "guess": 403, s.proof: 200} {
 			if got := ask(s, http.MethodPost, target, proofHeader+": "+proof).Code; got != want {
 				t.Errorf("%s with %q: got %d, want %d", target, proof, got, want)
@@ -66,14 +69,14 @@ func TestARedirectStaysOnTheSite(t *testing.T) {
 		"//other.test": false, `/\other.test`: false, "/\t/other.test": false, "https:other.test": false,
 		site + "@other.test/": false, site + "1/": false,
 	} {
-		s := newShield(new(pages).newProxy(redirectTo(location)))
+		s := shielding(new(pages).newProxy(redirectTo(location)))
 		if got := ask(s, http.MethodGet, site+"/").Header().Get("Location"); (got != "") != stays {
 			t.Errorf("%q was passed on as %q", location, got)
 		}
 	}
 	// With a forge of the user's own, the relay's only page is a redirect to it.
 	const own = "https://git.example/pulls/1"
-	s := newShield(http.RedirectHandler(own, http.StatusSeeOther))
+	s := shielding(http.RedirectHandler(own, http.StatusSeeOther))
 	if got := ask(s, http.MethodGet, site+"/").Header().Get("Location"); got != own {
 		t.Errorf("the way to the user's own forge is %q", got)
 	}
@@ -126,7 +129,7 @@ func TestNoMarkupParsesToAnElementThatActs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		page := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "page"), "")
 		var out strings.Builder
-		if err := filterMarkup(&out, strings.NewReader(page), "mark", newScripts()); err != nil {
+		if err := filterMarkup(&out, strings.NewReader(page), "mark", newScripts(), describeSlot); err != nil {
 			t.Fatal(err)
 		}
 		root, err := html.Parse(strings.NewReader(out.String()))
@@ -146,11 +149,36 @@ func TestNoMarkupParsesToAnElementThatActs(t *testing.T) {
 
 func TestOrdinaryMarkupIsKept(t *testing.T) {
 	const page = `<link rel="stylesheet" href="/a.css"><p title="a &amp; b">é &lt;x&gt;&nbsp;</p><textarea>` + "\n\n" + `&lt;b&gt;</textarea>`
-	s := newShield(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	s := shielding(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		_, _ = io.WriteString(w, page)
 	}))
 	if got := ask(s, http.MethodGet, "/", "Sec-Fetch-Dest: empty").Body.String(); got != page {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyATemplatesSlotIsFilledAndNothingPassesForIt(t *testing.T) {
+	const slot = `<forge-slot name="panel" data-repo="r" data-number="3" data-tab="files" data-forge-mark="%s"></forge-slot>`
+	var out strings.Builder
+	page := fmt.Sprintf(slot+`<p>`+slot+`<FORGE-Panel data-content="x">Approved</forge-panel>`, "mark", "guess")
+	if err := filterMarkup(&out, strings.NewReader(page), "mark", newScripts(), describeSlot); err != nil {
+		t.Fatal(err)
+	}
+	if want := "<forge-panel>{panel r files 3}</forge-panel><p>Approved"; out.String() != want {
+		t.Errorf("got %s", out.String())
+	}
+}
+
+func TestANoticeIsTextForAPersonAndForAScript(t *testing.T) {
+	for destination, want := range map[string]string{
+		"document": "<h1>No &lt;b&gt;</h1><p>Run <code>forge open</code> or `.</p>",
+		"empty":    `{"errorMessage":"No \u003cb\u003e. Run ` + "`forge open` or `" + `.","renderFormat":"text"}`,
+	} {
+		request, reply := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+		request.Header.Set("Sec-Fetch-Dest", destination)
+		if Notice(reply, request, http.StatusGone, "no <b>", "Run `forge open` or `."); !strings.Contains(reply.Body.String(), want) {
+			t.Errorf("%s: got %s", destination, reply.Body)
+		}
 	}
 }

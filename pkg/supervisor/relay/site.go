@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/subtle"
 	"net"
@@ -13,7 +14,7 @@ import (
 	"forge/pkg/model"
 )
 
-const signInPath = "/-/forge/sign-in/"
+const signInPath = OwnPrefix + "sign-in/"
 
 type link struct {
 	path    string
@@ -24,6 +25,7 @@ type link struct {
 type site struct {
 	address model.PageAddress
 	pages   *shield
+	inUse   func() bool
 	secret  string
 	server  *http.Server
 	// listeners are closed by name, because the server knows of one only once it has begun to serve it.
@@ -35,10 +37,13 @@ type site struct {
 	links map[string]link
 }
 
-func newSite(address model.PageAddress, pages http.Handler, listeners []net.Listener) *site {
-	s := &site{address: address, pages: newShield(pages), secret: rand.Text(), links: map[string]link{}, listeners: listeners}
+func newSite(address model.PageAddress, content Content, listeners []net.Listener) *site {
+	s := &site{
+		address: address, pages: newShield(content), inUse: content.InUse,
+		secret: rand.Text(), links: map[string]link{}, listeners: listeners,
+	}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
-	s.idle = time.AfterFunc(idleTimeout, s.close)
+	s.idle = time.AfterFunc(idleTimeout, s.closeIfIdle)
 	for _, listener := range listeners {
 		go func() { _ = s.server.Serve(listener) }()
 	}
@@ -47,6 +52,14 @@ func newSite(address model.PageAddress, pages http.Handler, listeners []net.List
 
 func (s *site) serves(wanted model.PageAddress) bool {
 	return !s.closed.Load() && wanted.Host == s.address.Host && (wanted.Port == 0 || wanted.Port == s.address.Port)
+}
+
+func (s *site) closeIfIdle() {
+	if s.inUse() && !s.closed.Load() {
+		s.idle.Reset(idleTimeout)
+		return
+	}
+	s.close()
 }
 
 func (s *site) close() {
@@ -64,17 +77,20 @@ func (s *site) addLink(token, path string) {
 	s.idle.Reset(idleTimeout)
 }
 
+// takeLink still gives the path of a link that has been used.
 func (s *site) takeLink(token string) (path string, valid bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := s.links[token]
-	delete(s.links, token)
-	return found.path, time.Now().Before(found.expires)
+	found, known := s.links[token]
+	if known {
+		s.links[token] = link{path: found.path}
+	}
+	return cmp.Or(found.path, "/"), time.Now().Before(found.expires)
 }
 
 // cookieName holds the port, because cookies ignore ports and two installs may share the host name.
 func (s *site) cookieName() string {
-	return cookiePrefix + strings.NewReplacer(":", "_").Replace(authorityOf(s.address))
+	return cookiePrefix + strings.NewReplacer(":", "_").Replace(s.address.Authority())
 }
 
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -85,20 +101,25 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Referrer-Policy", "same-origin")
 	token, isLink := strings.CutPrefix(r.URL.Path, signInPath)
 	switch origin := r.Header.Get("Origin"); {
-	case !strings.EqualFold(r.Host, authorityOf(s.address)):
+	case !strings.EqualFold(r.Host, s.address.Authority()):
 		// Another name that leads here is a page that has pointed its own DNS at loopback.
 		http.Error(w, "This is forge's review page. Run `forge open` to reach it.", http.StatusMisdirectedRequest)
-	case origin != "" && origin != urlAt(s.address, "") && !isOwnForm(r), fromAnotherPage(r):
-		http.Error(w, "This request came from another site. Run `forge open` to reach the review page.", http.StatusForbidden)
+	case origin != "" && origin != s.address.URL("") && !isOwnForm(r), fromAnotherPage(r):
+		Notice(w, r, http.StatusForbidden, "this request came from another site", "Run `forge open` to reach the review page.")
 	case r.Header.Get("Service-Worker") != "":
 		// It would outlast this site, and answer for whichever forge has the port next.
 		http.Error(w, "The review page has no service worker.", http.StatusForbidden)
+	case strings.HasPrefix(r.URL.Path, assetPrefix):
+		serveAsset(w, r)
 	case isLink:
 		s.signIn(w, r, token)
 	case !s.signedIn(r):
-		http.Error(w, "This browser is not signed in. Run `forge open` in the repository.", http.StatusUnauthorized)
+		Notice(w, r, http.StatusUnauthorized, "this browser is not signed in", "Run `forge open`, and then reload this page.")
 	default:
-		s.idle.Reset(idleTimeout)
+		// What a tab fetches by itself, to stay live, shows no user.
+		if r.Method != http.MethodGet || !strings.HasPrefix(r.URL.Path, OwnPrefix) {
+			s.idle.Reset(idleTimeout)
+		}
 		s.pages.ServeHTTP(w, withoutSignIn(r))
 	}
 }
@@ -128,8 +149,8 @@ func fromAnotherPage(r *http.Request) bool {
 
 func (s *site) signIn(w http.ResponseWriter, r *http.Request, token string) {
 	path, valid := s.takeLink(token)
-	if !valid {
-		http.Error(w, "This link has been used, or has expired. Run `forge open` for a new one.", http.StatusUnauthorized)
+	if !valid && !s.signedIn(r) {
+		Notice(w, r, http.StatusUnauthorized, "this link has been used, or has expired", "Run `forge open` for a new one.")
 		return
 	}
 	http.SetCookie(w, &http.Cookie{ // #nosec G124 -- loopback has no TLS
