@@ -160,3 +160,16 @@ func (i Item) Waiting() bool {
 	}
 	return promotion == nil || !promotion.Concluded || promotion.Content != i.Content()
 }
+
+// Revised reports whether an open item has changed since changes were requested on it, so that it is the user's turn again.
+func (i Item) Revised() bool {
+	verdict := i.Review.Verdict
+	return verdict != nil && verdict.Decision == model.RequestChanges && verdict.On != i.Content() &&
+		i.State == model.Open && !i.LacksCommits()
+}
+
+// Promoted reports whether GitHub has the item as it is now.
+func (i Item) Promoted() bool {
+	promotion := i.Review.Promotion
+	return promotion != nil && promotion.Published && promotion.Content == i.Content()
+}

@@ -114,7 +114,7 @@ func (w *grantWatch) show(ctx context.Context, wants api.Wants) {
 	for _, wanted := range wants.Refused {
 		if w.withdraw == nil && !w.view.session.OnTerminal && !slices.Contains(w.told.Refused, wanted) {
 			w.told.Refused = append(w.told.Refused, wanted)
-			w.view.console.Notice("the agent was not allowed " + purpose(wanted) + ". " + allowCommand(name, wanted) + " allows it")
+			w.view.console.Notice("the agent was not allowed " + wanted.Purpose() + ". " + allowCommand(name, wanted) + " allows it")
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (w *grantWatch) canAsk() bool {
 
 func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) error {
 	name := w.view.session.Name
-	answer := w.view.bridge.Ask(question, "forge: the agent asks "+purpose(wanted)+".\nIf you leave this open, "+
+	answer := w.view.bridge.Ask(question, "forge: the agent asks "+wanted.Purpose()+".\nIf you leave this open, "+
 		allowCommand(name, wanted)+" answers it later.\nAllow "+wanted.String()+" for this session?")
 	if answer == terminal.Later {
 		return nil
@@ -139,23 +139,9 @@ func (w *grantWatch) ask(ctx, question context.Context, wanted grant.Grant) erro
 }
 
 func waitingNotice(session string, wanted grant.Grant) string {
-	return "the agent is waiting " + purpose(wanted) + ". Answer with " + allowCommand(session, wanted) + ", or add --deny"
+	return "the agent is waiting " + wanted.Purpose() + ". Answer with " + allowCommand(session, wanted) + ", or add --deny"
 }
 
 func allowCommand(session string, wanted grant.Grant) string {
 	return "`forge allow " + session + " " + wanted.String() + "`"
-}
-
-func purpose(wanted grant.Grant) string {
-	host := grant.Grant{Kind: grant.Tunnel, Target: wanted.Target}.String()
-	if wanted.IsPrivate() {
-		host += " on your own machine or network"
-	}
-	switch wanted.Kind {
-	case grant.Read:
-		return "to read pages of " + host
-	case grant.Tunnel:
-		return "to connect to " + host + ", and send it any data"
-	}
-	return "to download " + string(wanted.Kind) + " packages"
 }

@@ -25,7 +25,7 @@ const requestTimeout = startTimeout + 2*time.Minute
 var errTimeout = errors.New("the forge did not answer in time")
 
 // Transport carries requests for URL to the forge, for as long as their contexts last.
-func (f *Forge) Transport() http.RoundTripper { return f.backend }
+func (f *Forge) Transport() http.RoundTripper { return observed{f} }
 
 // timed gives each request, with its reply, requestTimeout.
 type timed struct{ next http.RoundTripper }
@@ -156,7 +156,7 @@ func (f *Forge) client(ctx context.Context, as credential) *sdk.Client {
 	// With the version given, no option can fail and no request is made.
 	client, _ := sdk.NewClient(f.base, sdk.SetToken(as.token), sdk.SetBasicAuth(as.name, as.password),
 		sdk.SetContext(ctx), sdk.SetGiteaVersion(""),
-		sdk.SetHTTPClient(&http.Client{Transport: timed{f.backend}, CheckRedirect: refuseRedirect}))
+		sdk.SetHTTPClient(&http.Client{Transport: timed{f.Transport()}, CheckRedirect: refuseRedirect}))
 	return client
 }
 

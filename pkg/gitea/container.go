@@ -200,6 +200,9 @@ func (c *container) ensureContainer(ctx context.Context) error {
 		return err
 	} else if !kept {
 		c.onNewVolume()
+		if observer := c.forge.observer; observer != nil {
+			observer.Replaced()
+		}
 	}
 	letters := strings.NewReplacer("2", "", "3", "", "4", "", "5", "", "6", "", "7", "").Replace(rand.Text() + rand.Text())
 	script := unlockScript + fmt.Sprintf(startScript, settingsPath, letters)

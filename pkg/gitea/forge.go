@@ -28,6 +28,8 @@ type Forge struct {
 	base string
 	// backup is nil for a forge that keeps none.
 	backup Backup
+	// observer may be nil.
+	observer Observer
 	// instance tells the openings that are under way from those that an earlier supervisor left.
 	instance string
 

@@ -60,6 +60,9 @@ type Job struct {
 	QueuedAt time.Time `json:"queuedAt"`
 	EndedAt  time.Time `json:"endedAt,omitzero"`
 
+	// Seen keeps a failure out of the inbox: the command that queued the job has reported it, or the user has dismissed it.
+	Seen bool `json:"seen,omitempty"`
+
 	// Order names the command that queued it, and Position is its place among that command's targets.
 	Order    string `json:"order"`
 	Position int    `json:"position"`

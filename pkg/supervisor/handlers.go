@@ -25,6 +25,9 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 		return wire.None{}, nil
 	})
 	api.Status.Handle(mux, s.status)
+	api.Inbox.Handle(mux, s.inbox)
+	api.WatchInbox.Handle(mux, s.watchInbox)
+	api.Summaries.Handle(mux, s.summaries)
 	api.Logs.Handle(mux, s.logs)
 	api.Follow.Handle(mux, s.follow)
 	api.Down.Handle(mux, s.down)

@@ -98,6 +98,7 @@ func (c command) restoreRepository(ctx context.Context, slug string) error {
 	if err != nil {
 		return err
 	}
+	defer c.index.Doubt(slug)
 	var items []model.Item
 	var reserved []int64
 	report, err := c.backup.Restore(ctx, backup.Restoration{

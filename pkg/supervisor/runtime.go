@@ -19,6 +19,7 @@ import (
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
 	"forge/pkg/supervisor/backup"
+	"forge/pkg/supervisor/index"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/relay"
@@ -57,6 +58,7 @@ type runtime struct {
 	sessions *session.Manager
 	jobs     *job.Queue
 	review   *review.Service
+	index    *index.Keeper
 	pages    http.Handler
 	// adopted is set once what an earlier supervisor left has been taken over.
 	adopted atomic.Bool
@@ -196,6 +198,9 @@ func (s *supervisor) noteEngine(endpoint model.Endpoint) error {
 func (s *supervisor) assemble(r *runtime) {
 	r.backup = s.openBackup(r.engine)
 	r.forge.UseBackup(r.backup)
+	r.index = index.Keep(index.Services{
+		Store: s.store, Forge: r.forge, Name: indexName(r.forge.Address(), r.engine.Endpoint.Host), Log: s.log,
+	})
 	r.images = image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder))
 	r.results = setupcache.Open(filepath.Join(s.paths.State, cacheFolder, "setups"))
 	r.sessions = session.NewManager(session.Services{
@@ -213,6 +218,7 @@ func (s *supervisor) assemble(r *runtime) {
 
 // stopForge also stops a bundled forge that has given way to the user's.
 func (r *runtime) stopForge(ctx context.Context) error {
+	r.index.Settle(ctx)
 	return errors.Join(r.forge.Disconnect(ctx), gitea.New(r.engine, r.state).Stop(ctx))
 }
 
@@ -234,6 +240,7 @@ func (s *supervisor) dropRuntime() {
 	}
 	r.jobs.Close()
 	r.sessions.Close()
+	r.index.Close()
 	r.backup.Close()
 	_ = errors.Join(r.forge.Disconnect(context.Background()), r.engine.Close())
 }

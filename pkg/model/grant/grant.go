@@ -178,3 +178,18 @@ func (g Grant) IsPrivate() bool {
 	address, isAddress := g.Address()
 	return isAddress && !IsPublic(address)
 }
+
+// Purpose says what the grant is for, after "the agent asks".
+func (g Grant) Purpose() string {
+	host := Grant{Kind: Tunnel, Target: g.Target}.String()
+	if g.IsPrivate() {
+		host += " on your own machine or network"
+	}
+	switch g.Kind {
+	case Read:
+		return "to read pages of " + host
+	case Tunnel:
+		return "to connect to " + host + ", and send it any data"
+	}
+	return "to download " + string(g.Kind) + " packages"
+}

@@ -14,6 +14,12 @@ type Topic struct{ kind, session string }
 // Session is a session's record, its phase and tunnel, and the grants that it waits for.
 func Session(name string) Topic { return Topic{"session", name} }
 
+// Sessions is the Session of every name.
+func Sessions() Topic { return Topic{kind: "session"} }
+
+// Items is the index of PRs and issues.
+func Items() Topic { return Topic{kind: "items"} }
+
 // Log is a session's audit log.
 func Log(name string) Topic { return Topic{"log", name} }
 
@@ -31,7 +37,8 @@ func (s *Stream) Publish(topic Topic) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for changed, topics := range s.receivers {
-		if slices.Contains(topics, topic) && len(changed) == 0 {
+		wanted := slices.Contains(topics, topic) || slices.Contains(topics, Topic{kind: topic.kind})
+		if wanted && len(changed) == 0 {
 			changed <- struct{}{}
 		}
 	}

@@ -46,7 +46,7 @@ func (q *Queue) enqueue(s *submission, jobs []model.Job) (queued []model.Job, er
 			}
 		}
 		if job.Failed {
-			job.State = model.JobFailed
+			job.State, job.Seen = model.JobFailed, true
 		}
 		if err := q.Store.AddJob(&job); err != nil {
 			return nil, err

@@ -16,8 +16,9 @@ func (r tables) Reviews() (map[int64]model.Review, error) {
 
 // ChangeReview updates an item's record in one transaction. change must not use the store.
 func (r tables) ChangeReview(number int64, change func(*model.Review)) error {
-	return r.store.transact(func(tx *sql.Tx) error {
-		review, err := document[model.Review](tx.QueryRow("SELECT document FROM reviews WHERE repository = ? AND number = ?", r.ID, number))
+	var isIndexed bool
+	err := r.store.transact(func(tx *sql.Tx) error {
+		review, err := readReview(tx, r.ID, number)
 		if err != nil {
 			return err
 		}
@@ -26,8 +27,19 @@ func (r tables) ChangeReview(number int64, change func(*model.Review)) error {
 		if err == nil {
 			_, err = tx.Exec("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)", r.ID, number, string(encoded))
 		}
+		if err == nil {
+			isIndexed, err = indexReview(tx, r.ID, number, review)
+		}
 		return err
 	})
+	if isIndexed {
+		r.store.IndexChanged(r.ID)
+	}
+	return err
+}
+
+func readReview(tx *sql.Tx, repository, number int64) (model.Review, error) {
+	return document[model.Review](tx.QueryRow("SELECT document FROM reviews WHERE repository = ? AND number = ?", repository, number))
 }
 
 func (r tables) opening(id string) model.Setting[model.Opening] {
@@ -52,6 +64,7 @@ func (r tables) Openings() ([]model.Opening, error) {
 
 // AddItem records that a session opened a PR or an issue.
 func (r tables) AddItem(number int64, session string) error {
+	defer r.store.IndexChanged(r.ID)
 	_, err := r.store.db.Exec("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", r.ID, number, session)
 	return err
 }

@@ -27,6 +27,7 @@ func (s *Store) writeSession(statement string, session model.Session) error {
 
 // ForgetSession removes a session's record, and frees its name and those of its branches.
 func (s *Store) ForgetSession(name string) error {
+	defer s.IndexChanged(everyRepository)
 	return s.transact(func(tx *sql.Tx) error {
 		for _, statement := range []string{
 			"DELETE FROM branches WHERE session = ?", "DELETE FROM items WHERE session = ?",

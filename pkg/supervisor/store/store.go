@@ -58,15 +58,22 @@ CREATE INDEX branches_by_session ON branches (session, repository, name);
 `, `
 UPDATE sessions SET document = json_set(document, '$.box', name);
 CREATE INDEX sessions_by_box ON sessions (document ->> 'box');
+CREATE INDEX sessions_by_slug ON sessions (document ->> 'slug');
+CREATE INDEX jobs_by_failure ON jobs (document ->> 'failed');
+CREATE INDEX jobs_by_title ON jobs (document ->> 'slug', document ->> 'title');
+CREATE TABLE item_index (
+	repository INTEGER NOT NULL, number INTEGER NOT NULL, item TEXT NOT NULL, review TEXT NOT NULL,
+	PRIMARY KEY (repository, number));
 `}
 }
 
 // Store is the state of one install.
 type Store struct {
-	// Stream is told of each write to the jobs and to the audit log, even one that failed.
+	// Stream is told of each write to the jobs, the audit log and the index of items, even one that failed.
 	Stream events.Stream
 
-	db *sql.DB
+	db    *sql.DB
+	index indexCache
 }
 
 // Open opens the state at path, creating or migrating it.

@@ -135,6 +135,16 @@ func ReadMoves(paths config.Paths) Moves {
 	return moves
 }
 
+// ReadFolders is ReadMoves with every repository. So Follow also finds one whose worktree is gone, or with no folder given.
+func ReadFolders(paths config.Paths) Moves {
+	known, _ := registry(paths.Identities()).read()
+	folders := Moves{}
+	for _, r := range known {
+		folders[r.Slug] = r
+	}
+	return folders
+}
+
 // Follow returns where the folder that a session began in is now. If that is gone, it returns the main worktree.
 func (m Moves) Follow(slug, folder string) string {
 	r, moved := m[slug]

@@ -1,0 +1,80 @@
+// Package inbox puts the supervisor's Overview in the terms of this machine: its folders, and commands for its shell.
+package inbox
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"forge/pkg/api"
+	"forge/pkg/config"
+	"forge/pkg/text/ui"
+	"forge/pkg/workstation/identity"
+)
+
+// Locate gives each path in an overview the folder that its repository has now.
+func Locate(paths config.Paths, overview *api.Overview) {
+	folders, found := identity.ReadFolders(paths), map[[2]string]string{}
+	follow := func(slug string, path *string) {
+		key := [2]string{slug, *path}
+		if _, known := found[key]; !known {
+			found[key] = folders.Follow(slug, *path)
+		}
+		*path = found[key]
+	}
+	for i, entry := range overview.Entries {
+		follow(entry.Slug, &overview.Entries[i].Path)
+	}
+	for i, session := range overview.Sessions {
+		follow(session.Slug, &overview.Sessions[i].Path)
+	}
+	for i, repo := range overview.Repositories {
+		follow(repo.Slug, &overview.Repositories[i].Path)
+	}
+}
+
+// Arguments adds to those of a forge command what makes it act on the repository at path, from any folder.
+func Arguments(path string, args ...string) []string {
+	if path == "" {
+		return args
+	}
+	return slices.Concat(args, []string{"--repo", path})
+}
+
+// Command returns Arguments as text for a shell.
+func Command(path string, args ...string) string {
+	words := []string{"forge"}
+	for _, arg := range Arguments(path, args...) {
+		words = append(words, ui.ShellWord(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+// Next returns an entry's next command as text for a shell.
+func Next(entry api.InboxEntry) string { return Command(entry.Path, entry.Next...) }
+
+// Labels returns a short name for each repository, by its slug: its folder's name, with as many of the folders above
+// as tell it from the others.
+func Labels(repositories []api.RepositorySummary) map[string]string {
+	labels := map[string]string{}
+	for _, repo := range repositories {
+		label := repo.Slug
+		for depth := 1; repo.Path != "" && depth <= strings.Count(repo.Path, "/"); depth++ {
+			end := lastFolders(repo.Path, depth)
+			if !slices.ContainsFunc(repositories, func(other api.RepositorySummary) bool {
+				return other.Slug != repo.Slug && cmp.Or(lastFolders(other.Path, depth), other.Slug) == end
+			}) {
+				label = end
+				break
+			}
+		}
+		labels[repo.Slug] = label
+	}
+	return labels
+}
+
+func lastFolders(path string, count int) string {
+	folders := strings.Split(path, "/")
+	return filepath.Join(folders[max(0, len(folders)-count):]...)
+}
