@@ -72,7 +72,7 @@ func TestBrowserShowsThePRAndLoadsNoOutsideImage(t *testing.T) {
 	browser, link := u.browser(), u.forge("open", "1", "--print").exits(0).out()
 
 	contains(t, browser.open(link), "Shown in the browser", "Body text")
-	contains(t, browser.eval(`document.querySelector("#navbar").textContent`), "reviewer")
+	contains(t, browser.eval(`document.querySelector("#comment-form").innerText`), "Close Pull Request")
 	source := browser.eval(`(async () => { const img = document.querySelector(".markup img"); img.loading = "eager"; await img.decode().catch(() => {}); return img.src })()`)
 	equal(t, "the image's source", source, outside.URL+"/leak.png")
 	equal(t, "loads from the PR's page", loads.Load(), 0)

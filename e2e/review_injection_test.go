@@ -59,7 +59,7 @@ func TestThePageShowsAnAgentsFilesAsTextAndTakesAVerdictOnlyFromTheUser(t *testi
 	b.clicks("#plain")
 	b.awaits("does not count")
 	p.refuses([]string{"promote", "1"}, "not approved")
-	lacks(t, b.open(pull), "a marker", "approved these changes")
+	lacks(t, b.open(pull), "a marker", "approved this")
 
 	b.open(pull + "/files")
 	b.hasNoError()

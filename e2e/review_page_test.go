@@ -54,7 +54,7 @@ func (b reviewerTab) clicks(selector string) {
 	defer cancel()
 	if err := chromedp.Do(ctx, chromedp.Click(chromedp.CSS(selector))); err != nil {
 		b.Fatalf("cannot click %s: %v. The page has:\n%s", selector, err,
-			b.eval(`[location.href, ...[...document.querySelectorAll("form button, .pull-merge-box button")].map(e => e.outerHTML.slice(0, 160))].join("\n")`))
+			b.eval(`[location.href, ...[...document.querySelectorAll("form button")].map(e => e.outerHTML.slice(0, 160))].join("\n")`))
 	}
 }
 
@@ -120,12 +120,15 @@ func (b reviewerTab) turns(state string) {
 	equal(b, "the PR's state", b.promoter.listed(1).State, state)
 }
 
-func (b reviewerTab) merges(number int) {
-	b.Helper()
-	b.open(b.promoter.listed(number).URL)
-	b.clicks(".merge-button > button")
-	b.leaves(func() { b.clicks(`.pull-merge-box form button[name="do"]`) })
-	equal(b, "the PR's state", b.promoter.listed(number).State, "merged")
+// merges does what the page's Merge button did in the first release.
+func (p promoter) merges(number int) {
+	p.Helper()
+	// Gitea merges only what it has tried to, and a look at the PR sets that off.
+	eventually(p, "the PR can be merged", func() bool {
+		return p.agentRuns(fmt.Sprintf("gh pr view %d --json mergeable -q .mergeable", number)) == "MERGEABLE"
+	})
+	p.forgeAPI("reviewer")(fmt.Sprintf("/pulls/%d/merge", number), `{"Do": "merge"}`)
+	equal(p, "the PR's state", p.listed(number).State, "merged")
 }
 
 // onUpdate gives a fault to every update on GitHub.
@@ -168,10 +171,10 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	sent := p.promotes("2")
 	equal(t, "the basis", sent.Basis, "approved")
 	equal(t, "the branch on GitHub", p.hubGit("rev-parse", sent.Branch), p.agentRuns("git rev-parse moving"))
-	contains(t, b.open(p.listed(2).URL), "approved these changes", "Promoted to "+sent.URL, "closed this pull request")
+	contains(t, b.open(p.listed(2).URL), "approved this as it stood", "Promoted to "+sent.URL, "closed this pull request")
 }
 
-func TestPromoteFollowsAPRThatIsClosedReopenedOrMergedInThePage(t *testing.T) {
+func TestPromoteFollowsAPRThatIsClosedOrReopenedInThePageOrWasMerged(t *testing.T) {
 	t.Parallel()
 	p := newPromoter(t).started()
 	p.agentRuns("pr grown; pr merged; pr pushed")
@@ -214,15 +217,21 @@ func TestPromoteFollowsAPRThatIsClosedReopenedOrMergedInThePage(t *testing.T) {
 
 	p.approves("2")
 	head := p.listed(2).HeadSha
-	b.merges(2)
+	p.merges(2)
 	p.agentRuns("extend merged")
 	merged := decode[promotion](p.forge("promote", "--yes", "--json").exits(0))[0]
 	equal(t, "the merged PR's commits", fmt.Sprint(merged.Commits), "["+head+"]")
 	equal(t, "its branch on GitHub", p.hubGit("rev-parse", p.onHub("merged").Head), head)
 
 	p.approves("3")
-	b.merges(3)
+	p.merges(3)
 	p.sh("git push -q origin " + p.forge("checkout", "3").exits(0).out() + ":main")
 	walk := p.forge("promote", "--yes", "--json").exits(0, "already has every commit", "Nothing is left to do")
 	equal(t, "a walk after the user's own push", statuses(decode[promotion](walk)), "3 skipped")
+
+	// The forge's main now has merges that the user's lacks.
+	p.agent(proposing + "pr later").exits(0)
+	p.approves("4")
+	later := p.promotes("4")
+	equal(t, "a later PR's base and commits", fmt.Sprint(later.Base, later.Commits), "main["+p.listed(4).HeadSha+"]")
 }

@@ -30,7 +30,7 @@ func newLayers(base, root *recipe, choice model.Toolchain) layers {
 }
 
 func forgeRecipe(gitea *recipe) *recipe {
-	files := []string{"app.ini", "receive-hook.sh", "compact.sh"}
+	files := append(embeddedUnder("page"), "app.ini", "receive-hook.sh", "compact.sh")
 	return recipe{name: "gitea", title: "the forge", dockerfile: "forge", files: files, guest: true}.on(gitea)
 }
 

@@ -67,6 +67,20 @@ func embedded(name string) string {
 	return string(content)
 }
 
+// embeddedUnder names the files in a folder of docker/, at any depth.
+func embeddedUnder(folder string) (names []string) {
+	err := fs.WalkDir(forge.Files(), "docker/"+folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, strings.TrimPrefix(path, "docker/"))
+		}
+		return err
+	})
+	if err != nil {
+		panic(err)
+	}
+	return names
+}
+
 func step(name string) string { return embedded("steps/" + name + ".sh") }
 
 // on names the image by a hash of everything that decides its content. How its downloads travel, by which proxy

@@ -33,7 +33,7 @@ type pages struct {
 func Pages(forge *gitea.Forge) http.Handler {
 	p := &pages{forge: forge}
 	p.proxy = p.newProxy(forge.Transport())
-	return p
+	return onlyKeptRoutes(p)
 }
 
 func (p *pages) newProxy(transport http.RoundTripper) *httputil.ReverseProxy {
@@ -41,19 +41,47 @@ func (p *pages) newProxy(transport http.RoundTripper) *httputil.ReverseProxy {
 		Transport: transport, Rewrite: p.rewrite,
 		ModifyResponse: func(res *http.Response) error {
 			keepSession(res)
+			if err := checkErrorPage(res); err != nil {
+				return err
+			}
 			return checkRedirect(res)
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if errors.Is(err, errLeadsAway) {
-				http.Error(w, "The review page does not forward you: "+err.Error(), http.StatusForbidden)
-				return
-			}
-			http.Error(w, "The forge does not answer: "+err.Error(), http.StatusBadGateway)
-		},
+		ErrorHandler: explain,
 	}
 }
 
-var errLeadsAway = errors.New("this link leads to another site")
+var (
+	errLeadsAway = errors.New("this link leads to another site")
+	errNotFound  = errors.New("the forge has nothing at this address")
+	errFailed    = errors.New("the forge failed at this page")
+)
+
+func explain(w http.ResponseWriter, r *http.Request, err error) {
+	const checkForge = "Reload the page. If that does not help, run `forge doctor`."
+	switch {
+	case errors.Is(err, errLeadsAway):
+		Notice(w, r, http.StatusForbidden, err.Error(), "The review page does not forward you there.")
+	case errors.Is(err, errNotFound):
+		Notice(w, r, http.StatusNotFound, err.Error(), "It may have been deleted. `forge list` shows a repository's PRs and issues.")
+	case errors.Is(err, errFailed):
+		Notice(w, r, http.StatusInternalServerError, err.Error(), checkForge)
+	default:
+		Notice(w, r, http.StatusBadGateway, "the forge does not answer: "+err.Error(), checkForge)
+	}
+}
+
+// checkErrorPage finds the forge's own error pages, which name no next step.
+func checkErrorPage(res *http.Response) error {
+	switch {
+	case !strings.HasPrefix(res.Header.Get("Content-Type"), "text/html"):
+		return nil
+	case res.StatusCode == http.StatusNotFound:
+		return errNotFound
+	case res.StatusCode == http.StatusInternalServerError:
+		return errFailed
+	}
+	return nil
+}
 
 // checkRedirect refuses one to another site, whose address could carry data.
 // It reads the address as a browser does, for which a backslash is a slash and a tab is nothing.
@@ -70,7 +98,7 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The forge sends a browser to its login page when the session has expired, or it has restarted.
 	expired := r.URL.Path == loginPath
 	if err := p.ensureSession(r.Context(), expired); err != nil {
-		http.Error(w, "Cannot sign in to the forge: "+err.Error(), http.StatusBadGateway)
+		explain(w, r, fmt.Errorf("cannot sign in: %w", err))
 		return
 	}
 	if expired {
@@ -98,7 +126,7 @@ func (p *pages) rewrite(r *httputil.ProxyRequest) {
 	r.Out.Header = http.Header{"X-Forwarded-Proto": {"http"}}
 	for _, name := range []string{
 		"Accept", "Accept-Encoding", "Accept-Language", "Content-Type", "If-Modified-Since", "If-None-Match",
-		"Origin", "Range", "Referer", "Sec-Fetch-Site", "User-Agent", "X-Csrf-Token", "Hx-Request", markHeader,
+		"Origin", "Range", "Referer", "Sec-Fetch-Dest", "Sec-Fetch-Site", "User-Agent", "X-Csrf-Token", "Hx-Request", markHeader,
 	} {
 		if values := r.In.Header.Values(name); len(values) > 0 {
 			r.Out.Header[name] = values
