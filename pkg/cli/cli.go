@@ -133,7 +133,7 @@ func newRootCommand(l *loader) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Sessions:", newRunCommand(l, "run"), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
+	group("Sessions:", newRunCommand(l, "run"), newInboxCommand(l), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
 		newSendCommand(l), newCpCommand(l), newSyncCommand(l), newSetupCommand(l))
 	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))

@@ -29,6 +29,7 @@ type itemJSON struct {
 	Head        string           `json:"head"`
 	Base        string           `json:"base"`
 	Review      api.ReviewState  `json:"review"`
+	Revised     bool             `json:"revised"`
 	PromotedAs  model.Basis      `json:"promotedAs"`
 	Check       model.CheckState `json:"check"`
 	Draft       bool             `json:"draft"`
@@ -57,6 +58,7 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 		object := itemJSON{
 			Number: item.ID, Kind: item.Kind, Title: item.Title, State: item.State, URL: item.URL, HeadSHA: item.HeadID,
 			Approved: item.Standing.State == api.Approved, Head: item.Head, Base: item.Base, Review: item.Standing.State,
+			Revised: item.Revised(),
 		}
 		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
 			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.PublishedAs
@@ -79,7 +81,7 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 		}
 		objects = append(objects, object)
 		rows = append(rows, []string{
-			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, string(object.Review), string(object.Check),
+			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, reviewCell(item), string(object.Check),
 			cmp.Or(object.PromotedURL, object.CopiedFrom), driftCell(drift), item.Title,
 		})
 	}
@@ -101,6 +103,13 @@ func measureDrift(ctx context.Context, e *env, items ...api.Item) map[int64]prop
 	}
 	defer func() { _ = scratch.Close() }()
 	return proposal.MeasureDrift(ctx, e.link, scratch, items...)
+}
+
+func reviewCell(item api.Item) string {
+	if item.Revised() {
+		return "your turn"
+	}
+	return string(item.Standing.State)
 }
 
 func driftCell(drift proposal.Drift) string {

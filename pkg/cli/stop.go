@@ -23,7 +23,7 @@ func newStopCommand(l *loader) *cobra.Command {
 		Use:   "stop [SESSION...]",
 		Short: "Cut a session off from its model, save its work, and remove its sandbox; or end a job",
 		Long: "Cut a session off from its model, save its work, and remove its sandbox; or end a job.\n" +
-			"`forge resume` carries on from there." + aboutSession,
+			"`forge resume` carries on from there. For a job that has failed, it takes the failure out of `forge inbox`." + aboutSession,
 		ValidArgsFunction: sessionNames(l, api.SessionState.Active),
 		PreRunE:           o.parse,
 		RunE:              runE(l, needs{engine: true}, &o, runStop),

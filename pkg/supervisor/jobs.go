@@ -91,6 +91,9 @@ func (c command) send(_ context.Context, message api.SendRequest) (api.SessionSt
 // stopJob ends the jobs of the session that a name means, and returns nothing if it has none.
 func (c command) stopJob(ctx context.Context, name string) (api.Outcome, error) {
 	found, _ := c.choose(c.slug, name)
+	if found.job != nil && found.job.State == model.JobFailed && name != "" {
+		return c.dismiss(*found.job)
+	}
 	if found.job == nil || !found.job.Active() {
 		return api.Outcome{}, nil
 	}
@@ -106,6 +109,23 @@ func (c command) stopJob(ctx context.Context, name string) (api.Outcome, error) 
 	reply := c.reply(ctx, outcome)
 	reply.Jobs = job.Replies(jobs)
 	return reply, err
+}
+
+// dismiss takes a failed job out of the inbox. It returns the job only if there is no session to stop as well.
+func (c command) dismiss(failed model.Job) (outcome api.Outcome, err error) {
+	record, err := c.store.Session(failed.Name)
+	if record.Name == "" {
+		outcome.Jobs = job.Replies([]model.Job{failed})
+	}
+	if err != nil || failed.Seen {
+		return outcome, err
+	}
+	failed.Seen = true
+	if err := c.store.UpdateJob(failed); err != nil {
+		return outcome, err
+	}
+	c.caller.Notice("the failure of job " + failed.Name + " has left the inbox")
+	return outcome, nil
 }
 
 func everyJob(model.Job) bool { return true }
