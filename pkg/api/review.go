@@ -12,8 +12,6 @@ import (
 // The calls on PRs and issues. An int64 is an item's ID.
 const (
 	List wire.Op[Request[wire.None], []Item] = "list"
-	// Open returns a link that signs a browser in. 0 leads to the repository.
-	Open wire.Op[Request[int64], string] = "open"
 	// Examine returns all that a review or a promotion needs to know, but the commits.
 	Examine wire.Op[Request[int64], ItemDetails] = "examine"
 	// Survey is List that first streams the ItemDetails, without comments, of the items that wait for promotion.
@@ -140,14 +138,6 @@ func (d ItemDetails) Numbers(destination string) issueref.Forge {
 	}
 	return numbers
 }
-
-// The supervisor's calls for a review page that is served on a workstation.
-const (
-	// PagePath is Open, but gives the page's path and listens nowhere.
-	PagePath wire.Op[Request[int64], string] = "page path"
-	// Pages carries one HTTP connection to the forge's pages, as a stream in each direction.
-	Pages wire.Op[Request[wire.None], wire.None] = "pages"
-)
 
 // Waiting reports whether an item has something left to go to GitHub. A PR that was merged in the forge still has.
 func (i Item) Waiting() bool {

@@ -63,7 +63,7 @@ func runDiff(ctx context.Context, e *env, o diffOptions) error {
 		return err
 	}
 	piped := ui.Terminal(e.console.Out) == nil
-	return page(e.console, func(w io.Writer) error {
+	return paginate(e.console, func(w io.Writer) error {
 		switch {
 		case o.stat:
 			return inspect.WriteStat(ctx, scratch.Git, from, to, w)

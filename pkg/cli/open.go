@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
+	"forge/pkg/text/problem"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/workspace"
 )
 
 type openOptions struct {
@@ -20,16 +22,19 @@ func newOpenCommand(l *loader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "open [N]",
 		Short:   "Open the review page in your browser, signed in",
-		Long:    "Open the review page in your browser, signed in.\nN is the number of a PR or an issue in `forge list`.",
+		Long:    "Open the review page in your browser, signed in.\nN is the number of a PR or an issue in `forge list`. Without it, the page is the inbox.",
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: takeNumber(&o.id),
-		RunE:    runE(l, needs{repository: true, engine: true, noConnect: true}, &o, runOpen),
+		RunE:    runE(l, needs{engine: true, noConnect: true}, &o, runOpen),
 	}
 	cmd.Flags().BoolVar(&o.printOnly, "print", false, "print the link, which works once, and open nothing")
 	return cmd
 }
 
 func runOpen(ctx context.Context, e *env, o openOptions) error {
+	if e.repo == nil && o.id != 0 {
+		return problem.New(workspace.ErrNotRepository.Error(), "Run it in the PR's repository, or name that with --repo.")
+	}
 	if e.config.Server == nil {
 		// A forge that must first be built or restored shows its progress here, and asks this command for commits.
 		e.console.Progress("starting the forge")

@@ -29,8 +29,8 @@ func reportError(console *ui.Console, err error) {
 	console.Notice(strings.TrimSpace(failure.Cause + "\n" + failure.Remedy))
 }
 
-// page is Console.Page for a command that has files to remove, also when its reader is `head` and quits.
-func page(console *ui.Console, write func(io.Writer) error) error {
+// paginate is Console.Page for a command that has files to remove, also when its reader is `head` and quits.
+func paginate(console *ui.Console, write func(io.Writer) error) error {
 	// Catching SIGPIPE makes a write to a closed pipe fail, where it would end this program.
 	caught := make(chan os.Signal, 1)
 	signal.Notify(caught, syscall.SIGPIPE)

@@ -5,12 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"html/template"
 	"net"
-	"net/http"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,15 +18,17 @@ import (
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/page"
 )
 
 type pageServer struct {
-	loader loader
-	config config.Loaded
-	relay  relay.Relay
-	end    context.CancelFunc
-	built  time.Time
-	link   atomic.Pointer[control.Link]
+	loader  loader
+	config  config.Loaded
+	relay   relay.Relay
+	end     context.CancelFunc
+	built   time.Time
+	user    pageUser
+	content relay.Content
 	// busy is held while a link is made, so that the page server does not end as idle before its first.
 	busy sync.Mutex
 }
@@ -45,6 +44,8 @@ func servePages(ctx context.Context) error {
 	p, mux := &pageServer{config: loaded, built: self.Built}, wire.Mux{}
 	ctx, p.end = context.WithCancel(ctx)
 	defer p.end()
+	p.user.server = serverName(loaded.Settings)
+	p.content = page.New(ctx, &p.user).Content()
 	defer func() {
 		p.busy.Lock()
 		p.loader.server.Close()
@@ -116,15 +117,8 @@ func (p *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request li
 		return "", err
 	}
 	e.link.Reporter = silentReporter{}
-	p.link.Store(&e.link)
-	return p.relay.Link(request.Review, relay.Content{
-		Forge: control.PagesOf(func() control.Link { return *p.link.Load() }), Own: http.NotFoundHandler(), InUse: func() bool { return false },
-		Fill: func(*http.Request, http.Header) func(relay.Slot) template.HTML {
-			return func(slot relay.Slot) template.HTML {
-				return map[string]template.HTML{"head": relay.Head("*")}[slot.Name]
-			}
-		},
-	}, path)
+	p.user.note(e.link, request)
+	return p.relay.Link(request.Review, p.content, path)
 }
 
 // noticeWriter passes what the page server would print to the command that it is working for.

@@ -88,7 +88,7 @@ func showAndAsk(ctx context.Context, e *env, id int64) (verdict api.VerdictReque
 	}
 	drift := proposal.MeasureDrift(ctx, e.link, scratch, work.Item)[work.ID]
 	write := func(w io.Writer) error { return work.WriteReview(ctx, w, e.console.Style(), drift) }
-	if err := page(e.console, write); err != nil {
+	if err := paginate(e.console, write); err != nil {
 		return verdict, err
 	}
 	verdict = api.VerdictRequest{ID: work.ID, On: new(work.Content())}

@@ -41,9 +41,9 @@ func TestOpen(t *testing.T) {
 		_, _ = callPageServer(context.Background(), &env{link: control.Link{Client: control.Client{Paths: r.paths}}}, pagesEnd, wire.None{})
 	})
 	signIn := "http://forge.localhost:" + port + "/-/forge/sign-in/"
-	r.forge(0, "open 4 --print").prints(signIn)
+	same(r, strings.HasPrefix(r.forge(0, "open 4 --print").out, signIn), true)
 	same(r, paths.take()[0].Args, 4)
-	r.forge(0, "open").prints(signIn).says("cannot start a browser")
+	same(r, strings.HasPrefix(r.forge(0, "open").says("cannot start a browser").out, signIn), true)
 	same(r, paths.take()[0].Args, 0)
 	r.forge(exitUsage, "open 0").says("is not the number")
 }

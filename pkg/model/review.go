@@ -3,6 +3,7 @@ package model
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -20,6 +21,19 @@ type Content struct {
 	Base  string `json:"base"`
 	Title string `json:"title"`
 	Body  string `json:"body"`
+}
+
+// Differences names the parts in which two contents differ.
+func (c Content) Differences(other Content) string {
+	var parts []string
+	for _, part := range []struct{ name, a, b string }{
+		{"commits", c.Head, other.Head}, {"base", c.Base, other.Base}, {"title", c.Title, other.Title}, {"description", c.Body, other.Body},
+	} {
+		if part.a != part.b {
+			parts = append(parts, part.name)
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Digest tells one content from another, where the whole would be too long.

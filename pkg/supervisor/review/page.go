@@ -4,15 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"path"
 	"strconv"
 	"strings"
 
+	"forge/pkg/api"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/problem"
 )
@@ -24,7 +26,7 @@ const (
 
 var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
 
-// Watch wraps the forge's pages. It records what each showed of an item, and takes the verdicts given there.
+// Watch wraps the forge's pages. It says what each shows of an item, and takes the verdicts given there.
 func (s *Service) Watch(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route := itemRoute().FindStringSubmatch(path.Clean(r.URL.Path))
@@ -40,11 +42,12 @@ func (s *Service) Watch(pages http.Handler) http.Handler {
 			pages.ServeHTTP(w, r)
 		case r.Method == http.MethodPost && tab == submitRoute:
 			if err := v.submit(); err != nil {
-				refuse(w, err)
+				failure := problem.From(err)
+				relay.Notice(w, r, http.StatusBadRequest, failure.Cause, failure.Remedy)
 			}
 		case r.Method == http.MethodGet && (tab == "" || tab == "/files") && isNavigation(r):
-			if err := repo.Showing.Share(r.Context(), func() error { return v.show(tab == "/files") }); err != nil {
-				s.Log.Warn("cannot record what a page showed", "path", r.URL.Path, "error", err)
+			if err := repo.Showing.Share(r.Context(), v.show); err != nil {
+				s.Log.Warn("cannot tell what a page showed", "path", r.URL.Path, "error", err)
 			}
 		default:
 			pages.ServeHTTP(w, r)
@@ -73,43 +76,15 @@ type visit struct {
 	number  int64
 }
 
-// show serves a page, and records the parts of the item that the page displays.
-func (v visit) show(isDiff bool) error {
+// show serves a page with the digest of what it displays. The page server records that as shown, if its panel has the same.
+func (v visit) show() error {
 	item, err := v.repo.AsOwner().Item(v.r.Context(), v.number)
-	reply := &statusWriter{ResponseWriter: v.w}
-	v.pages.ServeHTTP(reply, v.r)
-	if err != nil || reply.status != http.StatusOK {
-		return err
+	if err == nil {
+		v.w.Header().Set(api.ShownHeader, item.Content().Digest())
 	}
-	return v.repo.ChangeReview(v.number, func(review *model.Review) { review.Shown = new(afterPage(review.Shown, item.Content(), isDiff)) })
+	v.pages.ServeHTTP(v.w, v.r)
+	return err
 }
-
-// afterPage is what has been seen once a page is. The diff's page lacks the description, and the other lacks the diff.
-// A first visit to the diff takes the description as it is then, so that one can approve from there.
-func afterPage(before *model.Content, now model.Content, isDiff bool) model.Content {
-	switch {
-	case before != nil && isDiff:
-		now.Body = before.Body
-	case isDiff:
-	case before != nil && before.Base == now.Base:
-		now.Head = before.Head
-	default:
-		now.Head = "" // No diff against this base has been seen.
-	}
-	return now
-}
-
-type statusWriter struct {
-	http.ResponseWriter
-	status int
-}
-
-func (w *statusWriter) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // submit passes on the review form. A verdict must be on what was shown, and is recorded only if the forge takes it.
 func (v visit) submit() error {
@@ -161,8 +136,13 @@ func (v visit) checkForm(ctx context.Context, head string) (model.Item, error) {
 	if shown != nil {
 		shown.Head = cmp.Or(head, shown.Head)
 	}
+	const reload = "Reload Files Changed, which keeps what you typed, and decide again."
 	if err := checkShown(v.number, shown, item.Content()); err != nil {
-		return item, problem.New(err.Error(), "Reload Conversation and Files Changed, then decide again.")
+		return item, problem.New(err.Error(), reload)
+	}
+	// What another tab has shown since does not count for this one.
+	if v.r.Header.Get(api.ShownHeader) != item.Content().Digest() {
+		return item, problem.New(fmt.Sprintf("this tab does not show all of #%d as it is now, so this verdict does not count", v.number), reload)
 	}
 	return item, nil
 }
@@ -175,15 +155,3 @@ type heldReply struct {
 
 func (r *heldReply) Header() http.Header    { return r.header }
 func (r *heldReply) WriteHeader(status int) { r.status = status }
-
-// refuse answers in the shape that the page shows as a message.
-func refuse(w http.ResponseWriter, err error) {
-	failure := problem.From(err)
-	w.Header().Del("Content-Length")
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(http.StatusBadRequest)
-	_ = json.NewEncoder(w).Encode(struct {
-		Message string `json:"errorMessage"`
-		Format  string `json:"renderFormat"`
-	}{failure.Cause + ". " + failure.Remedy, "text"})
-}

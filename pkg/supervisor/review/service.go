@@ -105,11 +105,14 @@ func standingOf(id int64, reviews map[int64]model.Review, commits []string) api.
 	return found
 }
 
-// PagePath returns the path of an item's page, or with ID 0 the repository's.
+// PagePath returns the path of an item's page, or with ID 0 the home page's. A forge of the user's has the repository's.
 func (s *Service) PagePath(ctx context.Context, slug string, id int64) (string, error) {
 	if id != 0 {
 		item, err := s.Locate(ctx, slug, id)
 		return gitea.ItemPath(item.Slug, item.Item.Item), err
+	}
+	if !s.Unwatched || slug == "" {
+		return "/", nil
 	}
 	copies, err := s.copies(ctx, slug)
 	if err != nil {

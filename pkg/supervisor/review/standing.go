@@ -3,7 +3,6 @@ package review
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"forge/pkg/api"
@@ -95,17 +94,4 @@ func lastApprovals(reviews map[int64]model.Review, commits []string) map[string]
 		}
 	}
 	return approvedAt
-}
-
-// differences names the parts in which two contents differ.
-func differences(a, b model.Content) string {
-	var parts []string
-	for _, part := range []struct{ name, a, b string }{
-		{"commits", a.Head, b.Head}, {"base", a.Base, b.Base}, {"title", a.Title, b.Title}, {"description", a.Body, b.Body},
-	} {
-		if part.a != part.b {
-			parts = append(parts, part.name)
-		}
-	}
-	return strings.Join(parts, ", ")
 }

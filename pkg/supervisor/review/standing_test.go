@@ -90,7 +90,7 @@ func TestEachPartOfTheContentOutdatesAnApproval(t *testing.T) {
 		"title":       {Head: "h", Base: "b", Title: "x", Body: "d"},
 		"description": {Head: "h", Base: "b", Title: "t", Body: "x"},
 	} {
-		if !outdated(approval, now) || checkShown(1, &seen, now) == nil || differences(seen, now) != part {
+		if !outdated(approval, now) || checkShown(1, &seen, now) == nil || seen.Differences(now) != part {
 			t.Errorf("a change to the %s goes unnoticed", part)
 		}
 	}

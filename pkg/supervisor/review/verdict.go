@@ -58,7 +58,7 @@ func checkShown(id int64, shown *model.Content, now model.Content) error {
 		return problem.New(fmt.Sprintf("you have not seen the diff of #%d, so a verdict would not count", id),
 			fmt.Sprintf("Look at it with `forge review %d`, or under Files Changed in its page, then decide.", id))
 	case *shown != now:
-		return problem.New(fmt.Sprintf("#%d has changed since you saw it (%s), so this verdict does not count", id, differences(*shown, now)), look)
+		return problem.New(fmt.Sprintf("#%d has changed since you saw it (%s), so this verdict does not count", id, shown.Differences(now)), look)
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (s *Service) voidIfOutdated(repo *gitea.Repository, item model.Item, verdic
 	}
 	verdict.VoidedAt = time.Now()
 	s.note(repo, item.Number, model.ByForge, model.EventReview, model.Deny,
-		"the approval is void, because of a change to the "+differences(verdict.On, item.Content()))
+		"the approval is void, because of a change to the "+verdict.On.Differences(item.Content()))
 	return repo.ChangeReview(item.Number, func(review *model.Review) {
 		if review.Verdict.At.Equal(verdict.At) {
 			review.Verdict = verdict

@@ -11,6 +11,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/problem"
 )
 
@@ -117,8 +118,8 @@ func PagesOf(current func() Link) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8, IdleConnTimeout: time.Minute},
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "server" },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, "The server does not answer: "+err.Error()+". Reload this page, or run `forge open`.", http.StatusBadGateway)
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			relay.Notice(w, r, http.StatusBadGateway, "the supervisor does not answer: "+err.Error(), "Reload this page, or run `forge open`.")
 		},
 	}
 }

@@ -78,6 +78,9 @@ func (p *Proposal) findAdded(ctx context.Context, added model.Added) error {
 	return nil
 }
 
+// UsersWork returns a line for each file of the user's uncommitted work that the agent has committed.
+func (p *Proposal) UsersWork() []string { return p.authorship.uncommitted }
+
 // Mark returns the note that goes before the subject of a commit which was made outside the forge, and otherwise "".
 func (p *Proposal) Mark(commit string) string { return p.authorship.notes[commit] }
 

@@ -65,15 +65,20 @@ func MeasureDrift(ctx context.Context, link control.Link, scratch *workspace.Scr
 
 // Advice says in lines what has happened to a PR, and what to do. It has none for one that is up to date.
 func (d Drift) Advice(id int64) []string {
-	const maxNamed = 5
 	if d.Behind == 0 {
 		return nil
 	}
+	return append([]string{d.Fact()}, NextSteps(map[int64]Drift{id: d})...)
+}
+
+// Fact says how far behind a PR is, and where it conflicts.
+func (d Drift) Fact() string {
+	const maxNamed = 5
 	fact := fmt.Sprintf("%s behind your %s", ui.Count(d.Behind, "commit"), d.Branch)
 	if len(d.Conflicts) > 0 {
 		fact += ", and conflicts with it in " + ui.Some(d.Conflicts, maxNamed)
 	}
-	return append([]string{fact}, NextSteps(map[int64]Drift{id: d})...)
+	return fact
 }
 
 // NextSteps gives the commands for PRs that have drifted, a line for each kind of drift.

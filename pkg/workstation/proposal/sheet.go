@@ -83,15 +83,20 @@ func (s *Sheet) warnings(warnings []inspect.Warning) {
 		s.Heading(ui.Count(len(warnings), "warning"))
 	}
 	for _, warning := range warnings {
-		place := warning.Path
-		if warning.Line > 0 && place != "" {
-			place += fmt.Sprintf(":%d", warning.Line)
-		}
-		if warning.Commit != "" {
-			place = strings.TrimSpace(fmt.Sprintf("%s in commit %.10s", place, warning.Commit))
-		}
-		fmt.Fprintf(&s.out, "  %s %s: %s\n", s.Style.Alarm(fmt.Sprintf("%-9s", warning.Kind)), ui.Line(place), ui.Line(warning.Detail))
+		fmt.Fprintf(&s.out, "  %s %s: %s\n", s.Style.Alarm(fmt.Sprintf("%-9s", warning.Kind)), ui.Line(PlaceOf(warning)), ui.Line(warning.Detail))
 	}
+}
+
+// PlaceOf says where a warning is.
+func PlaceOf(warning inspect.Warning) string {
+	place := warning.Path
+	if warning.Line > 0 && place != "" {
+		place += fmt.Sprintf(":%d", warning.Line)
+	}
+	if warning.Commit != "" {
+		place = strings.TrimSpace(fmt.Sprintf("%s in commit %.10s", place, warning.Commit))
+	}
+	return place
 }
 
 // DescribeWarnings returns a sheet that has only the warnings.

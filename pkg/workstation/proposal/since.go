@@ -103,67 +103,104 @@ func (p *Proposal) forkOf(ctx context.Context, was baseline) (string, error) {
 	return newest, err
 }
 
-// describeSince adds what has changed since the last decision, but for the diff. It returns nil if no diff can follow.
-func (p *Proposal) describeSince(ctx context.Context, s *Sheet) *interdiff {
+// Since is what has changed since the user last decided on an item.
+type Since struct {
+	// Name completes "since", as in "the approval". Head is the commit that was decided on.
+	Name, Head string
+	Changed    bool
+	Texts      []TextChange
+	// Notes and Alarms are whole statements.
+	Notes, Alarms []string
+	Files         []inspect.FileStat
+	Commits       []inspect.Commit
+	// Linear says that Commits were only put on top of Head, so that their range is the whole change.
+	Linear bool
+
+	// diff is nil if none can follow.
+	diff *interdiff
+}
+
+// TextChange is one of the title, the base and the description.
+type TextChange struct{ Name, Was, Now string }
+
+// Since returns nil if there has been no decision.
+func (p *Proposal) Since(ctx context.Context) *Since {
 	was, now := lastDecision(p.Review), p.Content()
 	if was == nil {
 		return nil
 	}
-	s.Heading("Changed since " + was.name)
-	switch {
-	case was.Content != now:
-	case was.voided:
-		s.Line("it was changed, and then changed back")
-		return nil
-	default:
-		s.Line("nothing")
-		return nil
+	since := &Since{Name: was.name, Head: was.Head, Changed: was.Content != now}
+	if !since.Changed {
+		since.Notes = []string{"nothing"}
+		if was.voided {
+			since.Notes = []string{"it was changed, and then changed back"}
+		}
+		return since
 	}
-	for _, part := range []struct{ name, was, now string }{
-		{"title", was.Title, now.Title}, {"base", was.Base, now.Base}, {"description", was.Body, now.Body},
-	} {
-		if part.was != part.now {
-			s.Line("the " + part.name + " was")
-			s.Quote(part.was)
-			s.Line("and is now")
-			s.Quote(part.now)
+	for _, text := range []TextChange{{"title", was.Title, now.Title}, {"base", was.Base, now.Base}, {"description", was.Body, now.Body}} {
+		if text.Was != text.Now {
+			since.Texts = append(since.Texts, text)
 		}
 	}
 	if was.Head == now.Head && was.Base == now.Base {
-		return nil
+		return since
 	}
 	if was.Head != now.Head {
-		s.Line(fmt.Sprintf("the head was commit %.10s, and is now %.10s", was.Head, now.Head))
+		since.Notes = append(since.Notes, fmt.Sprintf("the head was commit %.10s, and is now %.10s", was.Head, now.Head))
 	}
 	diff, err := p.compare(ctx, *was)
 	if err != nil {
-		s.alarm("the files cannot be compared: " + problem.From(err).Cause)
-		s.alarm("so the review shows everything, and any of it may be new")
-		return nil
+		since.Alarms = []string{
+			"the files cannot be compared: " + problem.From(err).Cause, "so the review shows everything, and any of it may be new",
+		}
+		return since
 	}
-	p.describeInterdiff(s, diff)
-	return &diff
+	since.diff, since.Files, since.Commits = &diff, diff.files, diff.added
+	since.Linear = !diff.moved && len(diff.added) > 0 && p.scratch.Descends(ctx, now.Head, was.Head)
+	p.explain(since, diff)
+	return since
 }
 
-func (p *Proposal) describeInterdiff(s *Sheet, diff interdiff) {
+func (p *Proposal) explain(since *Since, diff interdiff) {
 	if diff.moved {
-		s.Line("the PR now stands on another commit of its base, whose own changes are left out")
+		since.Notes = append(since.Notes, "the PR now stands on another commit of its base, whose own changes are left out")
 	}
 	for _, path := range diff.conflicts {
 		isPath := func(file inspect.FileStat) bool { return file.Path == path || file.OldPath == path }
+		outcome := ", and the PR has dropped its own change to it"
 		// A binary or a deleted file gets no markers, so taking one side of it whole leaves nothing in the diff.
-		switch {
-		case slices.ContainsFunc(diff.files, isPath):
-			s.alarm(path + " conflicted with the base. The diff goes from the conflict to how it was resolved")
-		case slices.ContainsFunc(p.Files, isPath):
-			s.alarm(path + " conflicted with the base, and the PR overrides the base's change. See it in the whole diff")
-		default:
-			s.alarm(path + " conflicted with the base, and the PR has dropped its own change to it")
+		if slices.ContainsFunc(diff.files, isPath) {
+			outcome = ". The diff goes from the conflict to how it was resolved"
+		} else if slices.ContainsFunc(p.Files, isPath) {
+			outcome = ", and the PR overrides the base's change. See it in the whole diff"
 		}
+		since.Alarms = append(since.Alarms, path+" conflicted with the base"+outcome)
 	}
 	if len(diff.files)+len(diff.conflicts) == 0 {
-		s.Line("what the PR does to the files is the same")
+		since.Notes = append(since.Notes, "what the PR does to the files is the same")
 	}
+}
+
+// describeSince adds what has changed since the last decision, but for the diff. It returns nil if no diff can follow.
+func (p *Proposal) describeSince(ctx context.Context, s *Sheet) *interdiff {
+	since := p.Since(ctx)
+	if since == nil {
+		return nil
+	}
+	s.Heading("Changed since " + since.Name)
+	for _, text := range since.Texts {
+		s.Line("the " + text.Name + " was")
+		s.Quote(text.Was)
+		s.Line("and is now")
+		s.Quote(text.Now)
+	}
+	for _, note := range since.Notes {
+		s.Line(note)
+	}
+	for _, alarm := range since.Alarms {
+		s.alarm(alarm)
+	}
+	return since.diff
 }
 
 // SinceApproval adds what has changed since the item's approval, if that has been voided, with files in place of a diff.

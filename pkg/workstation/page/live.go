@@ -1,0 +1,110 @@
+package page
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"forge/pkg/api"
+	"forge/pkg/api/wire"
+	"forge/pkg/supervisor/events"
+	"forge/pkg/workstation/control"
+	"forge/pkg/workstation/inbox"
+)
+
+// liveOverview keeps the supervisor's latest overview, so that no page waits for it and all tabs share one call.
+type liveOverview struct {
+	open    context.Context
+	link    func() control.Link
+	changes events.Stream
+	tabs    atomic.Int64
+
+	mu      sync.Mutex
+	current *watch
+}
+
+// watch is one call of WatchInbox.
+type watch struct {
+	latest atomic.Pointer[api.Overview]
+	// failure is set when the call has ended. Only a browser's next request starts another.
+	failure atomic.Pointer[error]
+}
+
+func (l *liveOverview) watch() *watch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current == nil || l.current.failure.Load() != nil {
+		l.current = new(watch)
+		go l.follow(l.current)
+	}
+	return l.current
+}
+
+func (l *liveOverview) follow(w *watch) {
+	link := l.link()
+	defer l.changes.Publish(events.Items())
+	_, err := control.Converse(l.open, link, api.WatchInbox, wire.None{}, nil, func(frame wire.Frame) error {
+		var overview api.Overview
+		if err := json.Unmarshal(frame.Payload, &overview); err != nil {
+			return err
+		}
+		inbox.Locate(link.Paths, &overview)
+		w.latest.Store(&overview)
+		l.changes.Publish(events.Items())
+		return nil
+	})
+	w.failure.Store(new(errors.Join(errors.New("forge does not answer"), err)))
+}
+
+// each calls body with the overview, at once and whenever something has changed, until it returns false.
+func (l *liveOverview) each(ctx context.Context, body func(*api.Overview) bool) error {
+	w := l.watch()
+	for range l.changes.Changes(ctx, events.Items()) {
+		if failure := w.failure.Load(); failure != nil {
+			return *failure
+		}
+		if overview := w.latest.Load(); overview != nil && !body(overview) {
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *liveOverview) get(ctx context.Context) (latest *api.Overview, err error) {
+	err = l.each(ctx, func(overview *api.Overview) bool {
+		latest = overview
+		return false
+	})
+	return latest, err
+}
+
+// inUse reports a tab that watches running sessions. One that watches an idle forge keeps nothing up.
+func (l *liveOverview) inUse() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tabs.Load() == 0 || l.current == nil {
+		return false
+	}
+	overview := l.current.latest.Load()
+	return overview != nil && len(overview.Sessions) > 0
+}
+
+// serveEvents tells a tab of each change, with the number of things that wait.
+func (p *Pages) serveEvents(w http.ResponseWriter, r *http.Request) {
+	p.live.tabs.Add(1)
+	defer p.live.tabs.Add(-1)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	reply := http.NewResponseController(w)
+	// The tab learns first that the page is served. It may be while the supervisor is not.
+	_, _ = fmt.Fprintf(w, "event: instance\ndata: %s\n\n", p.instance)
+	_ = reply.Flush()
+	_ = p.live.each(r.Context(), func(overview *api.Overview) bool {
+		_, _ = fmt.Fprintf(w, "data: %d\n\n", len(overview.Entries))
+		return reply.Flush() == nil
+	})
+}

@@ -1,0 +1,97 @@
+package page
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"forge/pkg/api"
+	"forge/pkg/model"
+	"forge/pkg/text/checklog"
+	"forge/pkg/workstation/inbox"
+	"forge/pkg/workstation/proposal"
+)
+
+// maxLog is how much of a failed check's log the panel has.
+const maxLog = 4 << 10
+
+// state is the part of a panel that stays live.
+type state struct {
+	verdict
+	// Digest is that of the item's content.
+	Digest, Command string
+	Facts           []fact
+}
+
+// fact is one row under the verdict.
+type fact struct {
+	Label string
+	Badge badge
+	Text  string
+	// Quote is folded away behind the word Fold.
+	Fold, Quote string
+	Command     string
+}
+
+func stateOf(item subject, drift proposal.Drift, sessions []api.SessionState) state {
+	about := func(name string, more ...string) string {
+		return inbox.Command(item.title.Path, append([]string{name, strconv.FormatInt(item.ID, 10)}, more...)...)
+	}
+	now := state{verdict: verdictOf(item.Item), Digest: item.Content().Digest()}
+	if now.Next != "" {
+		now.Command = about(now.Next)
+	}
+	for _, session := range sessions {
+		job := session.Job
+		if job == nil || !job.State.AtWork() || session.Slug != item.link.Slug || (job.Pull != item.ID && job.Issue != item.ID) {
+			continue
+		}
+		now.Facts = append(now.Facts, fact{Label: "Job", Badge: badge{busy, string(job.State)}, Text: job.Name + ": " + job.Status})
+		now.Why, now.Command = "An agent is at work on it.", inbox.Command("", "logs", "-f", job.Name)
+	}
+	if item.Kind == model.PullRequest {
+		now.Facts = append(now.Facts, checkFact(item.Item, about("check")))
+	}
+	if drift.Branch != "" {
+		now.Facts = append(now.Facts, baseFact(drift, about))
+	}
+	if receipt := item.Review.Receipt; receipt != nil {
+		now.Facts = append(now.Facts, fact{Label: "Session", Text: strings.Join(append([]string{receipt.Session}, receipt.Brief()...), " · ")})
+	}
+	return now
+}
+
+func checkFact(item api.Item, again string) fact {
+	check := item.Review.Check
+	switch {
+	case check == nil:
+		return fact{Label: "Check", Text: "None has run."}
+	case check.Commit != item.HeadID:
+		text := fmt.Sprintf("An earlier commit, %.10s, %s.", check.Commit, check.State)
+		return fact{Label: "Check", Badge: badge{warn, "not run on this commit"}, Text: text, Command: again}
+	}
+	result := fact{Label: "Check", Badge: badge{checkBadge(check.State).Tone, string(check.State)}}
+	result.Text = fmt.Sprintf("%s %s, in %s.", check.Command, check.Detail, time.Duration(check.Seconds)*time.Second)
+	if check.State != model.CheckPassed {
+		result.Fold, result.Quote = "Its log", checklog.Shorten(check.Log, maxLog)
+	}
+	return result
+}
+
+func baseFact(drift proposal.Drift, about func(name string, more ...string) string) fact {
+	base := fact{Label: "Base", Text: "Up to date with your " + drift.Branch + "."}
+	if drift.Behind == 0 {
+		return base
+	}
+	base.Badge, base.Text = badge{warn, "behind"}, drift.Fact()+"."
+	switch {
+	case len(drift.Conflicts) == 0:
+	case drift.Stuck:
+		base.Badge, base.Command = badge{bad, "conflicts"}, about("checkout")
+		base.Text += " No agent can resolve that, so rebase it yourself."
+	default:
+		base.Badge, base.Command = badge{bad, "conflicts"}, about("auto")
+	}
+	return base
+}
