@@ -28,6 +28,7 @@ SLOW := $(SLOW)|MySQLRuns|PlaywrightAndPuppeteer|OtherAgentsGiveAPastedImage
 SLOW := $(SLOW)|PromoteResumesAfterAFaultInACreation|PromoteResumesAfterAFaultInTheJournal|PromoteTellsApart
 SLOW := $(SLOW)|ARepositoryThatTheBackupHadNot|AnItemOpenedAsTheSupervisorDies|WorkSurvivesAFullForge|AMovedRepositoryKeeps
 SLOW := $(SLOW)|ACheckAndAJobTakeTheSpare|NativeCodeBuildsOffline|AnImageOfTheUsersChoice|PackagesComeFromCondaForge
+SLOW := $(SLOW)|TheInboxHasFailures|TheInboxIsTrueAfter
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.

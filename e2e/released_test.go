@@ -71,6 +71,7 @@ func TestWhatTheReleaseStoredAndLeftRunningOpensWhole(t *testing.T) {
 	})
 
 	u.upgrades().exits(0, "running", job)
+	u.inboxIs("promote 1", "review 2")
 	contains(t, u.forge("config").exits(0).stdout, "77h")
 	u.forge("review", "1").exits(0, "A remark", "Proposed")
 	u.forge("review", "2").exits(0, "An idea", "Its text")

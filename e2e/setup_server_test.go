@@ -95,7 +95,12 @@ func TestSetUpServer(t *testing.T) {
 	t.Run("down stops the server's supervisor, and this machine never had one", func(t *testing.T) {
 		u := m.workstation.inFolder(t, "anywhere")
 		u.forge("down", "--purge").exits(1, "all of forge's data on server", "--yes")
+		proposer := m.workstation.inRepository(t)
+		proposer.agent(proposing + "pr remote").exits(0)
+		proposer.pastes(proposer.inbox()[0].Next).exits(0, "About remote")
+		watch := u.atTerminal("inbox", "--watch", "--json").shows(`"title":"remote"`)
 		u.forge("down").exits(0, "All data is kept")
+		watch.shows("forge has stopped").exits(1)
 		u.sh("test ! -e " + m.server.home + `/forge/run/forge.sock; test ! -e "$FORGE_HOME/state.db"`)
 	})
 }

@@ -48,7 +48,7 @@ func Items(state *store.Store, slug string) ([]model.Indexed, error) {
 func Stale(state *store.Store, forge, slug string) bool {
 	from, err := sourceOf(slug).Get(state)
 	marked, markErr := staleMark(slug).Get(state)
-	return err != nil || markErr != nil || marked || from.Forge != forge
+	return err != nil || markErr != nil || marked || from.Forge != forge || forge == ""
 }
 
 // read brings the index up to date. With whole, it does not rely on what it has.
