@@ -133,6 +133,8 @@ func TestTheInboxIsTrueAfterACrashAStopAndARestore(t *testing.T) {
 	moved := p.in("../it's moved")
 	moved.forge("list").exits(0)
 	moved.pastes(moved.inbox()[0].Next).exits(0, "About three")
+	moved.sh(`mv "$PWD" ../project`)
+	contains(t, moved.in("..").forge("inbox").exits(0).stdout, "its folder is gone")
 }
 
 func TestTheInboxAtATerminalReviewsAndAttaches(t *testing.T) {

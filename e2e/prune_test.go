@@ -57,7 +57,9 @@ func testPrune(t *testing.T, engine *mortalEngine) {
 
 	u.auto(1, "true", "99")
 	equal(t, "sessions and jobs", names(), "loose pushed proposed live issue-99")
+	u.inboxIs("review 1")
 	u.pruned("--days", "0", "--apply", "--unpromoted")
+	eventually(t, "the pruned PR leaves the inbox", func() bool { return len(u.inbox()) == 0 })
 	equal(t, "sessions after --unpromoted", names(), "live")
 	u.inside("live", proposeChange).exits(0, "/pulls/2")
 	ran := u.agent("git ls-remote origin 'refs/*' | cut -f2 | xargs", "--name", "loose").exits(0)

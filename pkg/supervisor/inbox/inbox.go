@@ -90,7 +90,9 @@ func withDetail(text, detail string) string {
 
 func repositoryEntries(repo Repository, facts Facts) (entries []api.InboxEntry) {
 	working := slices.DeleteFunc(slices.Clone(facts.Sessions), func(s api.SessionState) bool { return s.Slug != repo.Slug || !atWork(s) })
-	failures := slices.DeleteFunc(slices.Clone(facts.Failures), func(job model.Job) bool { return job.Slug != repo.Slug || job.Seen })
+	failures := slices.DeleteFunc(slices.Clone(facts.Failures), func(job model.Job) bool {
+		return job.Slug != repo.Slug || job.Seen || job.State == model.JobStopped
+	})
 	// An issue that has a PR is dealt with there.
 	fixed := map[itemKey]bool{}
 	for _, item := range repo.Items {

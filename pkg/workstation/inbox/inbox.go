@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 )
 
 // Locate gives each path in an overview the folder that its repository has now.
+// The entries that can do nothing without a folder that is gone say so, and go last.
 func Locate(paths config.Paths, overview *api.Overview) {
 	folders, found := identity.ReadFolders(paths), map[[2]string]string{}
 	follow := func(slug string, path *string) {
@@ -32,11 +34,35 @@ func Locate(paths config.Paths, overview *api.Overview) {
 	for i, repo := range overview.Repositories {
 		follow(repo.Slug, &overview.Repositories[i].Path)
 	}
+	var here, stranded []api.InboxEntry
+	gone := map[string]bool{}
+	for _, folder := range found {
+		gone[folder] = !exists(folder)
+	}
+	for _, entry := range overview.Entries {
+		if gone[entry.Path] && needsRepository(entry.Next) {
+			entry.Why += ", but its folder is gone. If it has moved, run `forge list` there"
+			stranded = append(stranded, entry)
+		} else {
+			here = append(here, entry)
+		}
+	}
+	overview.Entries = slices.Concat(here, stranded)
+}
+
+func exists(folder string) bool {
+	_, err := os.Stat(folder)
+	return err == nil
+}
+
+// needsRepository is false for the commands that find a session by its name alone.
+func needsRepository(args []string) bool {
+	return len(args) == 0 || !slices.Contains([]string{"allow", "attach", "logs", "shell", "stop"}, args[0])
 }
 
 // Arguments adds to those of a forge command what makes it act on the repository at path, from any folder.
 func Arguments(path string, args ...string) []string {
-	if path == "" {
+	if path == "" || (!needsRepository(args) && !exists(path)) {
 		return args
 	}
 	return slices.Concat(args, []string{"--repo", path})
