@@ -34,7 +34,7 @@ type Order struct {
 	Check       CheckCommand `json:"check"`
 	Review      bool         `json:"review"`
 	ReviewModel string       `json:"reviewModel"`
-	Notify      Notify       `json:"notify"`
+	Notify      model.Notify `json:"notify"`
 	// Message is the user's own word to the agent of each job.
 	Message string `json:"message,omitempty"`
 }
@@ -99,15 +99,6 @@ type OutsideIssue struct {
 	Title string `json:"title"`
 	// Text is its description and its comments.
 	Text string `json:"text"`
-}
-
-// Notify says how the end of an order is announced.
-type Notify struct {
-	// Command is a shell command, or empty for the desktop.
-	Command string `json:"command"`
-	Off     bool   `json:"off"`
-	// Env is the little of the user's environment that a notification needs.
-	Env []string `json:"env"`
 }
 
 // CheckCommand is the user's check, and how long it may take.

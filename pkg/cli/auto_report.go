@@ -12,7 +12,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/config"
 	"forge/pkg/model"
-	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/notify"
 	"forge/pkg/text/ui"
 	"forge/pkg/workstation/checkout"
 	"forge/pkg/workstation/control"
@@ -138,32 +138,32 @@ func reportJobs(console *ui.Console, jobs []api.Job, asJSON bool) (err error) {
 	return err
 }
 
-func notifyOf(setting string) api.Notify {
-	notify := api.Notify{Off: setting == config.None}
+func notifyOf(setting string) model.Notify {
+	how := model.Notify{Off: setting == config.None}
 	if setting != config.Desktop {
-		notify.Command = setting
+		how.Command = setting
 	}
 	const needed = "PATH HOME USER LANG DISPLAY WAYLAND_DISPLAY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS"
 	for name := range strings.FieldsSeq(needed) {
 		if value, isSet := os.LookupEnv(name); isSet {
-			notify.Env = append(notify.Env, name+"="+value)
+			how.Env = append(how.Env, name+"="+value)
 		}
 	}
-	return notify
+	return how
 }
 
 // notifyFor has a server run the user's command in its own environment. It never uses the server's desktop.
-func notifyFor(e *env) api.Notify {
-	notify := notifyOf(e.config.Notify)
+func notifyFor(e *env) model.Notify {
+	how := notifyOf(e.config.Notify)
 	if e.link.Server != nil {
-		notify.Env, notify.Off = e.machine.NotifyEnv, notify.Off || notify.Command == ""
+		how.Env, how.Off = e.machine.NotifyEnv, how.Off || how.Command == ""
 	}
-	return notify
+	return how
 }
 
 // notifyDesktop stands in for a server, which cannot reach this desktop. The results are printed in any case.
 func notifyDesktop(ctx context.Context, e *env, jobs []api.Job) {
 	if e.link.Server != nil && e.config.Notify == config.Desktop {
-		_ = job.Notify(ctx, notifyOf(config.Desktop), e.repo.Root, api.Results(jobs))
+		_ = notify.Jobs(ctx, notifyOf(config.Desktop), e.repo.Root, api.Results(jobs))
 	}
 }

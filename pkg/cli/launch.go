@@ -104,7 +104,7 @@ func configureSandbox(ctx context.Context, e *env, o egressOptions, launch *api.
 // chooseAgent returns a launch of a spec, with its agent's definition and its model server.
 func chooseAgent(e *env, o launchOptions, spec model.Spec) (launch api.Launch, err error) {
 	launch = api.Launch{Spec: spec, OllamaURL: e.config.OllamaURL, Args: o.args, Detached: o.detached, Spare: e.config.Spare}
-	launch.CanAsk = e.console.Interactive()
+	launch.CanAsk, launch.Notify = e.console.Interactive(), new(notifyFor(e))
 	if o.planGiven {
 		launch.Plan = o.plan
 	}

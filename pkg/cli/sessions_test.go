@@ -46,6 +46,26 @@ func TestStatus(t *testing.T) {
 	r.forge(0, "status --json").hasJSON(`{"name": "issue-3", "state": "queued"}`)
 }
 
+func TestStatusShowsActivityInAHundredColumns(t *testing.T) {
+	r := newRig(t)
+	waiting, shell := api.SessionState{Session: running()}, api.SessionState{Session: running()}
+	waiting.Activity = model.Activity{
+		State: model.AgentWaiting, Since: time.Now().Add(-5 * time.Minute),
+		Task: "Fix " + strings.Repeat("x", 100), Action: "Bash " + strings.Repeat("界", 100),
+	}
+	shell.Name = "bare"
+	answer(r, api.Status, []api.SessionState{waiting, shell})
+	r.forge(0, "status").prints("NAME STATE AGE AGENT BRANCH PRS UNPUSHED REPO",
+		"calm running 1h codex forge/calm - - /repo", "bare running 1h codex forge/calm - - /repo", "",
+		"NAME ACTIVITY FOR TASK LAST ACTION", "calm waiting 5m Fix "+strings.Repeat("x", 33)+"… Bash "+strings.Repeat("界", 16)+"…")
+
+	waiting.Activity.Task, waiting.Activity.Action = "Fix it", "Bash make"
+	answer(r, api.Status, []api.SessionState{waiting})
+	r.forge(0, "status --json").hasJSON(`{"activity": "waiting", "task": "Fix it", "lastAction": "Bash make"}`)
+	answer(r, api.Status, []api.SessionState{shell})
+	r.forge(0, "status --json").hasJSON(`{"activity": "", "activitySince": null}`)
+}
+
 func TestAttach(t *testing.T) {
 	r := newRig(t)
 	finds := answer(r, api.Find, running())

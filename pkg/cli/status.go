@@ -41,6 +41,11 @@ type sessionJSON struct {
 	Approval  grant.Approval `json:"approval"`
 	Waiting   []grant.Grant  `json:"waiting"`
 	Job       *api.JobResult `json:"job,omitempty"`
+
+	Activity      model.ActivityState `json:"activity"`
+	ActivitySince *time.Time          `json:"activitySince"`
+	Task          string              `json:"task"`
+	LastAction    string              `json:"lastAction"`
 }
 
 type statusOptions struct{ all, json bool }
@@ -87,7 +92,7 @@ func runStatus(ctx context.Context, e *env, o statusOptions) error {
 	case len(sessions) == 0:
 		e.console.Notice("no session is running. --all adds those that have ended")
 	default:
-		err = printStatus(e.console, rows, jobs)
+		err = printStatus(e.console, rows, activityRows(sessions), jobs)
 	}
 	for _, session := range sessions {
 		for _, note := range []string{session.Warning, servicesNote(session), cmp.Or(session.SaveError, session.Checkpoint.Note)} {
@@ -109,7 +114,11 @@ func describeSession(s api.SessionState, waiting []grant.Grant) sessionJSON {
 		Sandbox: s.Box, Container: s.Container, StartedAt: s.StartedAt, ExitCode: s.ExitCode, Items: append([]int64{}, s.Items...),
 		Unpushed: s.Checkpoint.Unpushed(), SaveError: s.SaveError, SaveNote: s.Checkpoint.Note, Dropped: []string{},
 		Limit: s.Limit, Grants: append([]grant.Grant{}, s.Egress.Grants...), Approval: s.Egress.Approval,
-		Waiting: append([]grant.Grant{}, waiting...),
+		Waiting:  append([]grant.Grant{}, waiting...),
+		Activity: s.Activity.State, Task: s.Activity.Task, LastAction: s.Activity.Action,
+	}
+	if s.Activity.State != "" {
+		object.ActivitySince = &s.Activity.Since
 	}
 	for _, dropped := range s.Dropped {
 		object.Dropped = append(object.Dropped, model.CheckpointID(dropped.Commit))
@@ -137,10 +146,13 @@ func stateOf(session api.SessionState) model.State {
 	return session.State
 }
 
-func printStatus(console *ui.Console, sessionRows [][]string, jobs []api.Job) error {
+func printStatus(console *ui.Console, sessionRows, activity [][]string, jobs []api.Job) error {
 	var tables []string
 	if len(sessionRows) > 1 {
 		tables = append(tables, table(sessionRows))
+	}
+	if len(activity) > 0 {
+		tables = append(tables, table(activity))
 	}
 	if len(jobs) > 0 {
 		tables = append(tables, table(jobRows(jobs)))

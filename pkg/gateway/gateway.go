@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/gateway/dialect"
 	"forge/pkg/gateway/egress"
 	"forge/pkg/gateway/refusal"
 	"forge/pkg/gateway/turns"
@@ -58,6 +59,8 @@ type Session struct {
 	Reviews  int64
 	Label    string
 	Listener Listener
+	// Asking, if set, is told of each request for a reply, and returns the function that is told its outcome.
+	Asking func(dialect.Outline) func(Outcome)
 
 	Model  Model
 	GitHub GitHub

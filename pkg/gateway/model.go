@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -68,6 +70,11 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	}
 	defer release()
 	request, err := g.readInference(w, r, path)
+	var outcome Outcome
+	tell := g.watch(path, request.Outline, err)
+	// This is due before the call is accounted for, which can take a while.
+	ended := sync.OnceFunc(func() { tell(outcome) })
+	defer ended()
 	if err != nil {
 		return err
 	}
@@ -82,10 +89,14 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 		return err
 	}
 	call := modelCall{event: model.Event{Kind: model.EventModel, Target: request.Model, Reason: path}, size: len(request.Body)}
-	defer func() { g.account(call) }()
+	defer func() {
+		ended()
+		g.account(call)
+	}()
 	reply, err := g.forward(ctx, r, path, request.Body)
 	if err != nil {
 		call.failed = ctx.Err() == nil
+		outcome.Transient = call.failed
 		if call.failed && g.session.Listener != nil {
 			g.session.Listener.Unanswered(err)
 		}
@@ -98,12 +109,16 @@ func (g *Gateway) infer(w http.ResponseWriter, r *http.Request, path string) err
 	request.Body = nil
 	release()
 	call.failed = reply.StatusCode != http.StatusOK || path == countTokens
+	answer := newUsageReader(reply.Body, &call.usage, request.AddedUsage)
 	if reply.StatusCode != http.StatusOK {
 		call.event.Reason += " answered " + reply.Status
+		outcome = outcomeOfStatus(reply)
+	} else {
+		defer func() { outcome = outcomeOfStream(call.usage, errors.Is(answer.err, io.EOF), ctx.Err() != nil) }()
 	}
 	copyHeaders(w.Header(), reply.Header, "Content-Type", "Retry-After", "Request-Id", "X-Should-Retry")
 	w.WriteHeader(reply.StatusCode)
-	g.stream(w, newUsageReader(reply.Body, &call.usage, request.AddedUsage))
+	g.stream(w, answer)
 	return nil
 }
 

@@ -16,6 +16,17 @@ type Secrets struct {
 	GitHub    GitHubAccess     `json:"github"`
 	Sources   Registries       `json:"sources"`
 	Authority Authority        `json:"authority"`
+	// Notify is for an agent that needs the user. A command often holds a token.
+	Notify *Notify `json:"notify,omitempty"`
+}
+
+// Notify says how the user is told that jobs have ended, or that an agent needs them.
+type Notify struct {
+	// Command is a shell command, or empty for the desktop.
+	Command string `json:"command"`
+	Off     bool   `json:"off"`
+	// Env is the little of the user's environment that a notification needs.
+	Env []string `json:"env"`
 }
 
 // Authority is the certificate and the key, in DER, with which the gateway answers a sandbox's HTTPS.

@@ -1,13 +1,16 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/job"
+	"forge/pkg/supervisor/keyring"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 )
@@ -50,7 +53,24 @@ func (s *supervisor) stateOf(found listed) api.SessionState {
 	if found.job != nil {
 		state.Job = new(job.Reply(*found.job, s.stallOf(found.job.ID)))
 	}
+	if found.State == model.Running && found.Ending == nil {
+		state.Activity = s.activityOf(found.Name)
+	}
+	if found.Turn != "" && found.job != nil && state.Activity.State != "" {
+		state.Activity.Task = cmp.Or(found.job.Title, state.Activity.Task) // A job's prompt begins with forge's own words.
+	}
 	return state
+}
+
+// activityOf gives what was last known of a session that has not been adopted yet.
+func (s *supervisor) activityOf(name string) model.Activity {
+	if r := s.runtime.Load(); r != nil {
+		if now, owned := r.sessions.Activity(name); owned {
+			return now
+		}
+	}
+	memory, _ := keyring.Folder(filepath.Join(s.paths.State, keysFolder)).ReadActivity(name)
+	return memory.Activity
 }
 
 // listSessions with recent leaves out what has ended and been cleared away, so its time does not grow with the past.

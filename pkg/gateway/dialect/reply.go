@@ -17,7 +17,9 @@ type Usage struct {
 	Input, Output int64
 	// Final is false until the server has given its own last count.
 	Final bool
-	Calls []Call
+	// Failed says that the stream has reported an error.
+	Failed bool
+	Calls  []Call
 	// MoreCalls counts those past the ones that are kept.
 	MoreCalls int
 	// Events counts the parts of a stream, of which each holds about one token.
@@ -27,6 +29,8 @@ type Usage struct {
 // Call is a tool call, with the start of its arguments.
 type Call struct {
 	Name, Arguments string
+	// ID is what its result will name, if the server gives one.
+	ID string
 }
 
 type counts struct {
@@ -40,7 +44,8 @@ type counts struct {
 
 // block is a piece of content in any dialect.
 type block struct {
-	Type, Name       string
+	Type, Name, ID   string
+	CallID           string `json:"call_id"`
 	Input, Arguments json.RawMessage
 	Function         *block
 	ToolCalls        []block `json:"tool_calls"`
@@ -51,6 +56,7 @@ type block struct {
 type event struct {
 	Type    string
 	Done    bool
+	Error   *json.RawMessage
 	Prompt  int64 `json:"prompt_eval_count"`
 	Output  int64 `json:"eval_count"`
 	Usage   *counts
@@ -76,6 +82,7 @@ func (u *Usage) Read(line []byte) (onlyCount bool) {
 	var e event
 	_ = json.Unmarshal(line, &e)
 	u.Events++
+	u.Failed = u.Failed || e.Error != nil || e.Type == "error" || e.Type == "response.failed"
 	if e.Type == "response.completed" || e.Type == "response.incomplete" || e.Type == "response.failed" {
 		e = *cmp.Or(e.Response, &event{})
 	}
@@ -102,23 +109,23 @@ func (u *Usage) collect(e event) {
 	}
 	for _, call := range calls {
 		if call.Function != nil {
-			u.add(call.Function.Name, text(call.Function.Arguments))
+			u.add(call.ID, call.Function.Name, text(call.Function.Arguments))
 		}
 	}
 	for _, b := range append(append(e.Content, e.Items...), e.ContentBlock) {
 		if b.Type == "tool_use" || b.Type == "function_call" || b.Type == "custom_tool_call" {
-			u.add(b.Name, text(b.Input)+text(b.Arguments))
+			u.add(cmp.Or(b.CallID, b.ID), b.Name, text(b.Input)+text(b.Arguments))
 		}
 	}
-	u.add("", e.Delta.PartialJSON)
+	u.add("", "", e.Delta.PartialJSON)
 }
 
 // add starts a call, or with no name goes on with the last.
-func (u *Usage) add(name, arguments string) {
+func (u *Usage) add(id, name, arguments string) {
 	if name != "" && len(u.Calls) == maxCalls {
 		u.MoreCalls++
 	} else if name != "" {
-		u.Calls = append(u.Calls, Call{Name: name})
+		u.Calls = append(u.Calls, Call{Name: name, ID: id[:min(len(id), maxID)]})
 	}
 	if last := len(u.Calls) - 1; last >= 0 && u.MoreCalls == 0 {
 		call := &u.Calls[last]

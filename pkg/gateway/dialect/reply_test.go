@@ -8,19 +8,19 @@ import (
 
 func TestTokensAndToolCallsAreReadInEveryDialect(t *testing.T) {
 	for name, reply := range map[string]string{
-		"native": `{"message":{"content":"","tool_calls":[{"function":{"name":"Bash","arguments":{"command":"ls"}}}]},"done":false}
+		"native": `{"message":{"content":"","tool_calls":[{"id":"c1","function":{"name":"Bash","arguments":{"command":"ls"}}}]},"done":false}
 			{"response":"","done":true,"prompt_eval_count":30,"eval_count":7}`,
-		"chat": `{"choices":[{"message":{"tool_calls":[{"function":{"name":"Bash","arguments":"{\"command\":\"ls\"}"}}]}}],"usage":{"prompt_tokens":30,"completion_tokens":7}}`,
-		"chat, streamed": `data: {"choices":[{"delta":{"tool_calls":[{"function":{"name":"Bash","arguments":"{\"comm"}}]}}]}
+		"chat": `{"choices":[{"message":{"tool_calls":[{"id":"c1","function":{"name":"Bash","arguments":"{\"command\":\"ls\"}"}}]}}],"usage":{"prompt_tokens":30,"completion_tokens":7}}`,
+		"chat, streamed": `data: {"choices":[{"delta":{"tool_calls":[{"id":"c1","function":{"name":"Bash","arguments":"{\"comm"}}]}}]}
 			data: {"choices":[{"delta":{"tool_calls":[{"function":{"arguments":"and\":\"ls\"}"}}]}}],"usage":null}
 			data: {"choices":[],"usage":{"prompt_tokens":30,"completion_tokens":7}}
 			data: [DONE]`,
 		"responses, streamed": `event: response.output_text.delta
 			data: {"type":"response.output_text.delta","delta":"hi"}
-			data: {"type":"response.completed","response":{"output":[{"type":"function_call","name":"Bash","arguments":"{\"command\":\"ls\"}"}],"usage":{"input_tokens":30,"output_tokens":7}}}`,
-		"anthropic": `{"type":"message","content":[{"type":"tool_use","name":"Bash","input":{"command":"ls"}}],"usage":{"input_tokens":10,"cache_read_input_tokens":20,"output_tokens":7}}`,
+			data: {"type":"response.completed","response":{"output":[{"type":"function_call","id":"fc","call_id":"c1","name":"Bash","arguments":"{\"command\":\"ls\"}"}],"usage":{"input_tokens":30,"output_tokens":7}}}`,
+		"anthropic": `{"type":"message","content":[{"type":"tool_use","id":"c1","name":"Bash","input":{"command":"ls"}}],"usage":{"input_tokens":10,"cache_read_input_tokens":20,"output_tokens":7}}`,
 		"anthropic, streamed": `data: {"type":"message_start","message":{"content":[],"usage":{"input_tokens":30,"output_tokens":1}}}
-			data: {"type":"content_block_start","content_block":{"type":"tool_use","name":"Bash","input":{}}}
+			data: {"type":"content_block_start","content_block":{"type":"tool_use","id":"c1","name":"Bash","input":{}}}
 			data: {"type":"content_block_delta","delta":{"type":"input_json_delta","partial_json":"{\"command\":\"ls\"}"}}
 			data: {"type":"message_delta","usage":{"output_tokens":7}}`,
 	} {
@@ -28,7 +28,7 @@ func TestTokensAndToolCallsAreReadInEveryDialect(t *testing.T) {
 		for line := range strings.Lines(reply) {
 			usage.Read([]byte(strings.TrimSpace(line)))
 		}
-		if got := fmt.Sprint(usage.Input, usage.Output, usage.Final, usage.Calls); got != `30 7 true [{Bash {"command":"ls"}}]` {
+		if got := fmt.Sprint(usage.Input, usage.Output, usage.Final, usage.Calls); got != `30 7 true [{Bash {"command":"ls"} c1}]` {
 			t.Errorf("%s: %s", name, got)
 		}
 	}

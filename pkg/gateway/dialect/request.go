@@ -29,6 +29,8 @@ type Request struct {
 	Model string
 	// AddedUsage means that the reply will end with a count of tokens that the client did not ask for.
 	AddedUsage bool
+	// Outline is also set for a request that is refused.
+	Outline Outline
 }
 
 // decisive reports whether a rule depends on a key.
@@ -45,19 +47,25 @@ func decisive(key string) bool {
 func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 	var root object
 	overWindow := false
-	if refused := walk(body, func(o object) *refusal.Refusal {
-		if o.isRoot {
+	var outliner outliner
+	var broken *refusal.Refusal
+	unreadable := walk(body, func(o object) {
+		if o.depth == 0 {
 			root = o
 		}
 		if size, isNumber := o.fields["num_ctx"].(json.Number); isNumber {
 			tokens, err := size.Int64()
 			overWindow = overWindow || err != nil || tokens < 0 || tokens > int64(rules.Window)
 		}
-		return rules.check(o)
-	}); refused != nil {
-		return Request{}, refused
+		if broken == nil {
+			broken = rules.check(o)
+		}
+		outliner.see(o)
+	})
+	if refused := cmp.Or(broken, unreadable); refused != nil {
+		return Request{Outline: outliner.outline()}, refused
 	}
-	request := Request{Body: body}
+	request := Request{Body: body, Outline: outliner.outline()}
 	request.Model, _ = root.fields["model"].(string)
 	renames := rules.Runs != "" && rules.Runs != request.Model
 	// OpenAI's stream counts its tokens only when it is asked to.
@@ -94,7 +102,7 @@ func (d Dialect) Check(body []byte, rules Rules) (Request, *refusal.Refusal) {
 }
 
 func (r Rules) check(o object) *refusal.Refusal {
-	if model := o.fields["model"]; o.isRoot || model != nil {
+	if model := o.fields["model"]; o.depth == 0 || model != nil {
 		if name, _ := model.(string); !r.Allows(name) {
 			return refusal.New("model", fmt.Sprintf("%.100q is not this session's model", name), r.Hint)
 		}

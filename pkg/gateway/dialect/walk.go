@@ -23,28 +23,49 @@ func malformed(reason string) *refusal.Refusal {
 
 // object is one JSON object, with the key that it or its array lies under.
 type object struct {
-	under  string
-	isRoot bool
+	under string
+	// depth counts the objects around it.
+	depth int
 	// fields has the decisive keys, each with its value if that is no object or array.
 	fields map[string]json.Token
+	noted  noted
+}
+
+// noted has the values that an Outline is made from, as they stand in the body. No rule depends on them.
+type noted struct{ role, id, text, maxTokens []byte }
+
+func (n *noted) take(key string, value []byte) {
+	switch isText := bytes.HasPrefix(value, []byte(`"`)); key {
+	case "role":
+		n.role = value
+	case "tool_use_id", "tool_call_id", "call_id":
+		n.id = value
+	case "max_tokens":
+		n.maxTokens = value
+	case "text", "content", "prompt", "input":
+		if isText {
+			n.text = value
+		}
+	}
 }
 
 // walker reads a request once, and shows visit each object that the server would act on.
 type walker struct {
+	body    []byte
 	decoder *json.Decoder
-	visit   func(object) *refusal.Refusal
+	visit   func(object)
 }
 
-func walk(body []byte, visit func(object) *refusal.Refusal) *refusal.Refusal {
+func walk(body []byte, visit func(object)) *refusal.Refusal {
 	switch {
 	case nestsTooDeep(body):
 		return malformed(fmt.Sprintf("it nests more than %d levels deep", MaxDepth))
 	case !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{':
 		return malformed("it is not one JSON object")
 	}
-	w := walker{decoder: json.NewDecoder(bytes.NewReader(body)), visit: visit}
+	w := walker{body: body, decoder: json.NewDecoder(bytes.NewReader(body)), visit: visit}
 	w.decoder.UseNumber()
-	_, refused := w.value("", true)
+	_, refused := w.value("", 0)
 	return refused
 }
 
@@ -67,14 +88,14 @@ func nestsTooDeep(body []byte) bool {
 }
 
 // value reads one value and returns its first token. The body is valid JSON, so the decoder cannot fail.
-func (w walker) value(under string, isRoot bool) (json.Token, *refusal.Refusal) {
+func (w walker) value(under string, depth int) (json.Token, *refusal.Refusal) {
 	token, _ := w.decoder.Token()
 	switch token {
 	case json.Delim('{'):
-		return token, w.object(object{under: under, isRoot: isRoot, fields: map[string]json.Token{}})
+		return token, w.object(object{under: under, depth: depth, fields: map[string]json.Token{}})
 	case json.Delim('['):
 		for w.decoder.More() {
-			if _, refused := w.value(under, false); refused != nil {
+			if _, refused := w.value(under, depth); refused != nil {
 				return nil, refused
 			}
 		}
@@ -96,20 +117,19 @@ func (w walker) object(o object) *refusal.Refusal {
 		if len(seen) > MaxKeys {
 			return malformed(fmt.Sprintf("an object has more than %d keys", MaxKeys))
 		}
+		start := w.decoder.InputOffset()
 		if opaque(o, key) {
 			_ = w.decoder.Decode(&skipped{})
-			continue
-		}
-		value, refused := w.value(folded, false)
-		if refused != nil {
+		} else if value, refused := w.value(folded, o.depth+1); refused != nil {
 			return refused
-		}
-		if decisive(key) {
+		} else if decisive(key) {
 			o.fields[key] = value
 		}
+		o.noted.take(key, bytes.TrimLeft(w.body[start:w.decoder.InputOffset()], ": \t\r\n"))
 	}
 	_, _ = w.decoder.Token()
-	return w.visit(o)
+	w.visit(o)
+	return nil
 }
 
 // opaque reports whether a key holds the client's own data, such as a tool's schema or arguments, which no server acts on.

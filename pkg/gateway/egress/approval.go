@@ -46,6 +46,9 @@ func (d *Door) await(ctx context.Context, wanted grant.Grant, what string, chang
 	case !isOpenQuestion(policy, wanted):
 		return d.refuseWithout(wanted, "grant", "this needs the grant "+wanted.String())
 	}
+	if d.session.Holding != nil {
+		defer d.session.Holding(asked)()
+	}
 	select {
 	case <-changed:
 		return nil

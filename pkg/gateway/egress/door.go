@@ -47,6 +47,9 @@ type Session struct {
 	Wanted func(grant.Grant)
 	// Asked, if set, is called when Questions has gained one.
 	Asked func()
+	// Holding, if set, is called when a request begins to wait for the user, and release when it waits no more.
+	// isNew says that its question is.
+	Holding func(isNew bool) (release func())
 }
 
 // Recorder takes events. Every gets a bounded number. Sample gets those that an agent can cause without limit.

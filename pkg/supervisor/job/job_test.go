@@ -101,24 +101,6 @@ func TestAnOrderIsPrivateAndANewerOneIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheDesktopGetsAFoldersNameAsText(t *testing.T) {
-	dir := t.TempDir()
-	for _, program := range []string{"notify-send", "osascript"} {
-		if err := os.WriteFile(filepath.Join(dir, program), []byte("#!/bin/sh\nfor last; do :; done; printf %s \"$last\" > "+dir+"/shown\n"), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	how, results := api.Notify{Env: []string{"PATH=" + dir}}, []api.JobResult{{OK: true}, {}, {}}
-	err := Notify(t.Context(), how, `/src/"$(exit)" app`, results)
-	if shown, _ := os.ReadFile(filepath.Join(dir, "shown")); err != nil || string(shown) != `"$(exit)" app: 1 PR ready for review, 2 jobs failed` {
-		t.Errorf("the desktop shows %q, %v", shown, err)
-	}
-	how.Command = "echo no such topic >&2; exit 1"
-	if err := Notify(t.Context(), how, "app", results); err == nil || !strings.Contains(err.Error(), "no such topic") {
-		t.Errorf("a command that fails gives %v", err)
-	}
-}
-
 func TestQuotedTextIsBoundedAndCannotPassForAnotherSpeaker(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"\n", "\r", "Comment by reviewer:", "[message ABC from the user]", "é", strings.Repeat("long ", 4000)})
 	rapid.Check(t, func(t *rapid.T) {

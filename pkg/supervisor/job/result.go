@@ -1,22 +1,14 @@
 package job
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
-	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/notify"
 	"forge/pkg/text/problem"
-	"forge/pkg/text/ui"
 )
 
 // Reply returns a job as a command is told of it. stall says why it waits for the store, if it does.
@@ -64,51 +56,18 @@ func fail(job *model.Job, err error) {
 	job.Failed, job.Reason, job.Remedy = true, fmt.Sprintf("%.600s", failure.Cause), failure.Remedy
 }
 
-const notifyTimeout = time.Minute
-
 // announceIfLast tells the user once none of a command's jobs is at work.
-func (q *Queue) announceIfLast(last model.Job, how api.Notify) {
+func (q *Queue) announceIfLast(last model.Job, how model.Notify) {
 	if how.Off || slices.ContainsFunc(q.active(), func(job model.Job) bool { return job.Order == last.Order && job.State.AtWork() }) {
 		return
 	}
 	q.work.Go(func() {
 		jobs, err := q.Store.JobsOfOrder(last.Order)
 		if err == nil {
-			err = Notify(q.open, how, last.Path, api.Results(Replies(jobs)))
+			err = notify.Jobs(q.open, how, last.Path, api.Results(Replies(jobs)))
 		}
 		if err != nil {
 			q.note(last, "the notification failed: "+err.Error())
 		}
 	})
-}
-
-// Notify announces results on this machine. Text that an agent wrote reaches the command only on its input.
-func Notify(ctx context.Context, how api.Notify, path string, results []api.JobResult) error {
-	failed := len(slices.DeleteFunc(slices.Clone(results), func(result api.JobResult) bool { return result.OK }))
-	summary, outcome := fmt.Sprintf("%s: %s ready for review", ui.Line(filepath.Base(path)), ui.Count(len(results)-failed, "PR")), "ok"
-	if failed > 0 {
-		summary, outcome = fmt.Sprintf("%s, %s failed", summary, ui.Count(failed, "job")), "failed"
-	}
-	script := how.Command
-	if script == "" && runtime.GOOS == "darwin" {
-		script = `osascript -e 'on run argv' -e 'display notification (item 1 of argv) with title "forge"' -e 'end run' -- "$FORGE_SUMMARY"`
-	} else if script == "" {
-		script = `notify-send -- forge "$FORGE_SUMMARY"`
-	}
-	input, err := json.Marshal(results)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", script) // #nosec G204 -- the user's own setting
-	// Not the repository, whose files an agent may have written.
-	cmd.Dir, _ = os.UserHomeDir()
-	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir}, how.Env,
-		[]string{"FORGE_SUMMARY=" + summary, "FORGE_RESULT=" + outcome, "FORGE_REPO=" + path})
-	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(input), time.Second
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, lastLine(string(output)))
-	}
-	return nil
 }

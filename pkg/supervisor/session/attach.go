@@ -37,7 +37,9 @@ func (m *Manager) Attach(ctx context.Context, caller Caller, name string, reques
 	}
 	var ended view
 	if o.working.Err() == nil && !request.OnlyWait {
-		ended.exit, ended.err = sandbox.Call(ctx, o.box, guestapi.Attach, request.Size, caller.relay())
+		exchange, leave := o.viewOf(caller)
+		ended.exit, ended.err = sandbox.Call(ctx, o.box, guestapi.Attach, request.Size, exchange)
+		leave()
 	}
 	return o.afterViewing(ctx, caller, ended, request.OnlyWait)
 }

@@ -96,11 +96,17 @@ func (c Caller) Confirm(ctx context.Context, question string) (yes, asked bool, 
 }
 
 // relay joins the caller to a program. Only output comes back: any other frame would let the sandbox speak as the supervisor.
-func (c Caller) relay() wire.Exchange {
+func (c Caller) relay() wire.Exchange { return c.relayTelling(func([]byte) {}) }
+
+// relayTelling shows typed each part of the caller's input first.
+func (c Caller) relayTelling(typed func([]byte)) wire.Exchange {
 	return wire.Exchange{
 		Feed: func(ctx context.Context, guest *wire.Conn) error {
 			for c.Conn != nil {
 				frame, err := c.Conn.Receive(ctx)
+				if err == nil && frame.Kind == wire.Data {
+					typed(frame.Payload)
+				}
 				if err == nil {
 					err = guest.Send(frame.Kind, frame.Payload)
 				}

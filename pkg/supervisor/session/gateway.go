@@ -62,10 +62,11 @@ func (o *owner) buildDoors(keys model.Secrets) {
 		Model:  o.doors.toModel(record, keys),
 		GitHub: o.doors.toGitHub(o.name, keys),
 		Egress: o.doors.toInternet(o.working, o.box, record.Spec, record.Image, keys, note),
-		Record: services.Audit.Add, Listener: o,
+		Record: services.Audit.Add, Listener: o, Asking: o.activity.Asking,
 	}
 	if doors.Egress != nil {
 		doors.Egress.Name, doors.Egress.Wanted, doors.Egress.Asked = o.name, o.noteWanted, o.notify
+		doors.Egress.Holding = o.activity.Holding
 	}
 	doors.Budget, doors.Ready = o.newMeter(record)
 	if record.Reviews != 0 {

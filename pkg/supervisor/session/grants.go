@@ -62,6 +62,7 @@ func (m *Manager) Allow(ctx context.Context, caller Caller, name string, change 
 	}); err != nil {
 		return err
 	}
+	o.activity.Answered()
 	// A held request may need the guest to be ready. But an agent that stalls the guest must not delay a denial.
 	if !change.Deny {
 		ctx, cancel := context.WithTimeout(ctx, guestTimeout)

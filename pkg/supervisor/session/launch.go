@@ -68,7 +68,7 @@ func (o *owner) launch() error {
 	}
 	o.noteStart(run.plan)
 	answered := make(chan error, 1)
-	exchange := run.caller.relay()
+	exchange, leave := o.viewOf(run.caller)
 	relayOutput, started := exchange.OnFrame, false
 	exchange.OnFrame = func(ctx context.Context, guest *wire.Conn, frame wire.Frame) error {
 		if !started {
@@ -82,6 +82,7 @@ func (o *owner) launch() error {
 	}
 	go func() {
 		exit, err := sandbox.Call(run.viewing, o.box, guestapi.Launch, run.process, exchange)
+		leave()
 		if !started {
 			answered <- cmp.Or(err, sandbox.ErrNoTunnel)
 		}

@@ -79,6 +79,7 @@ func (m *Manager) Send(name, text string, later bool) error {
 	case o.record().Intake == "":
 		return problem.New("session "+name+" runs a program that takes no messages", "Work beside it with `forge shell "+name+"`.")
 	}
+	o.activity.Answered()
 	return o.mail.add(text, later)
 }
 
@@ -219,9 +220,10 @@ func (b *mailbox) wake() {
 }
 
 // typeInto gives an agent at a terminal its messages, until ctx ends. One that cannot be typed is tried again at the next wake.
-func (b *mailbox) typeInto(ctx context.Context, box *sandbox.Box, intake model.Intake) {
+// submitted is told of the Enter that ends each.
+func (b *mailbox) typeInto(ctx context.Context, box *sandbox.Box, intake model.Intake, submitted func([]byte)) {
 	for ctx.Err() == nil {
-		if b.typeNext(ctx, box, intake) {
+		if b.typeNext(ctx, box, intake, submitted) {
 			continue
 		}
 		select {
@@ -231,7 +233,7 @@ func (b *mailbox) typeInto(ctx context.Context, box *sandbox.Box, intake model.I
 	}
 }
 
-func (b *mailbox) typeNext(ctx context.Context, box *sandbox.Box, intake model.Intake) (typed bool) {
+func (b *mailbox) typeNext(ctx context.Context, box *sandbox.Box, intake model.Intake, submitted func([]byte)) (typed bool) {
 	b.mu.Lock()
 	handed := b.hand(0)
 	b.mu.Unlock()
@@ -242,6 +244,7 @@ func (b *mailbox) typeNext(ctx context.Context, box *sandbox.Box, intake model.I
 	if intake == model.AsLine {
 		typing.Text = handed[0].Text
 	}
+	submitted([]byte("\r")) // The agent may act before the call returns.
 	if _, err := sandbox.Call(ctx, box, guestapi.Type, typing, wire.Exchange{}); err != nil {
 		b.mu.Lock()
 		defer b.mu.Unlock()

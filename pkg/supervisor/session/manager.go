@@ -147,6 +147,7 @@ func (m *Manager) newOwner(first step, run *start) *owner {
 	o := &owner{
 		name: name, services: m.services, box: m.pool.Box(first.record.Box), doors: m.doors, setups: m.Setups, start: run,
 		mail: newMailbox(m.services, name), open: m.open, requests: make(chan func()), done: make(chan struct{}),
+		activity: m.services.newTracker(first),
 	}
 	if run != nil && run.spare.box != nil && run.spare.box.Name == o.box.Name {
 		o.box = run.spare.box

@@ -11,6 +11,7 @@ import (
 	"forge/pkg/gateway"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/activity"
 	"forge/pkg/supervisor/events"
 	"forge/pkg/text/problem"
 )
@@ -30,6 +31,7 @@ type owner struct {
 	setups   *Setups
 	saver    *saver
 	mail     *mailbox
+	activity *activity.Tracker
 	// start is nil unless the owner begins with preparing.
 	start *start
 

@@ -9,6 +9,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/image"
+	"forge/pkg/supervisor/activity"
 	"forge/pkg/supervisor/audit"
 	"forge/pkg/supervisor/setupcache"
 	"forge/pkg/supervisor/store"
@@ -51,6 +52,8 @@ type Images interface {
 type Keys interface {
 	Write(session string, keys model.Secrets) error
 	Read(session string) (model.Secrets, error)
+	WriteActivity(session string, memory activity.Memory) error
+	ReadActivity(session string) (activity.Memory, error)
 	Forget(session string) error
 }
 

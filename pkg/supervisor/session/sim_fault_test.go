@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"forge/pkg/model"
+	"forge/pkg/supervisor/activity"
 )
 
 // fault is what goes wrong at an effect: a call to the engine, the forge or a guest, or a use of the store or the keys.
@@ -277,6 +278,10 @@ func (k faultyKeys) Read(session string) (secrets model.Secrets, err error) {
 	})
 	return secrets, err
 }
+
+// No story has an agent at a terminal, which alone has an activity worth keeping.
+func (faultyKeys) WriteActivity(string, activity.Memory) error  { return nil }
+func (faultyKeys) ReadActivity(string) (activity.Memory, error) { return activity.Memory{}, nil }
 
 func (k faultyKeys) Forget(session string) error {
 	return k.use("forget", func(keys map[string]model.Secrets) error {

@@ -263,7 +263,7 @@ func (w *world) restart() {
 func (w *world) queueJob() {
 	order := api.Order{
 		StartRequest: w.startRequest(""), Targets: []api.Target{{Label: "task", Task: "do it"}}, Parallel: 2,
-		Check: api.CheckCommand{Command: "make test", Seconds: 60}, Notify: api.Notify{Off: true},
+		Check: api.CheckCommand{Command: "make test", Seconds: 60}, Notify: model.Notify{Off: true},
 	}
 	order.Terminal = nil
 	var queued []model.Job

@@ -28,6 +28,7 @@ func (o *owner) watch() error {
 		o.spawn(func() { o.checkWindow(record.Server) })
 	}
 	measuring := o.services.measuringImage(record.Toolchain, record.Image)
+	o.spawn(o.followActivity)
 	o.spawn(func() { o.saver.saveRegularly(o.working) })
 	o.spawn(func() { watchTime(o.working, record, o.reachLimit) })
 	o.spawn(func() { o.services.watchSize(o.working, o.box, record.Budget, measuring, o.reachLimit) })
@@ -35,7 +36,7 @@ func (o *owner) watch() error {
 		o.spawn(o.watchServices)
 	}
 	if record.OnTerminal {
-		o.spawn(func() { o.mail.typeInto(o.working, o.box, record.Intake) })
+		o.spawn(func() { o.mail.typeInto(o.working, o.box, record.Intake, o.activity.Typed) })
 	}
 
 	exit, exited := o.awaitExit()
