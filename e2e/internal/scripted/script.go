@@ -3,9 +3,11 @@ package scripted
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/ollama/ollama/api"
 )
@@ -16,11 +18,18 @@ const (
 	defaultText = "Done."
 )
 
-// Step is one reply: a call of the agent's shell tool, of Claude Code's WebFetch, or else the final text.
+// Step is one reply: a call of the agent's shell tool, of Claude Code's WebFetch, of other tools, or else the final text.
 type Step struct {
 	Bash, Fetch string
 	Text        string // with Bash, what the model says before the call
+	Calls       []Call
+	// Delay is how long the model takes over it. With Refuse, the reply is that status.
+	Delay  time.Duration
+	Refuse int
 }
+
+// Call is a call of any tool. Arguments is a JSON object.
+type Call struct{ Tool, Arguments string }
 
 // shellTools maps the shell tool of Claude Code, Codex and OpenCode to the argument that holds its command.
 func shellTools() map[string]string {
@@ -46,6 +55,10 @@ func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatRespon
 	if i := slices.IndexFunc(chat.Tools, func(t api.Tool) bool { return shellTools()[t.Function.Name] != "" }); i >= 0 && len(steps) > 0 {
 		step, tool = steps[0], chat.Tools[i].Function.Name
 	}
+	time.Sleep(step.Delay)
+	if step.Refuse != 0 {
+		return api.ChatResponse{}, step.Refuse, errors.New("the script refuses this")
+	}
 	return api.ChatResponse{
 		Model: chat.Model, Message: step.message(tool), Done: true, DoneReason: "stop",
 		Metrics: api.Metrics{PromptEvalCount: max(1, promptTokens), EvalCount: 1 + len(step.Bash+step.Text)/bytesPerToken},
@@ -55,6 +68,14 @@ func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatRespon
 func (s Step) message(tool string) api.Message {
 	arguments := api.NewToolCallFunctionArguments()
 	switch {
+	case len(s.Calls) > 0:
+		message := api.Message{Role: "assistant", Content: s.Text}
+		for i, call := range s.Calls {
+			function := api.ToolCallFunction{Index: i, Name: call.Tool}
+			_ = json.Unmarshal([]byte(call.Arguments), &function.Arguments)
+			message.ToolCalls = append(message.ToolCalls, api.ToolCall{ID: "call_" + rand.Text(), Function: function})
+		}
+		return message
 	case s.Bash != "":
 		arguments.Set(shellTools()[tool], s.Bash)
 	case s.Fetch != "":
