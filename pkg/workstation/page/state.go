@@ -28,7 +28,8 @@ type state struct {
 type fact struct {
 	Label string
 	Badge badge
-	Text  string
+	// Code goes before Text.
+	Code, Text string
 	// Quote is folded away behind the word Fold.
 	Fold, Quote string
 	Command     string
@@ -72,7 +73,7 @@ func checkFact(item api.Item, again string) fact {
 		return fact{Label: "Check", Badge: badge{warn, "not run on this commit"}, Text: text, Command: again}
 	}
 	result := fact{Label: "Check", Badge: badge{checkBadge(check.State).Tone, string(check.State)}}
-	result.Text = fmt.Sprintf("%s %s, in %s.", check.Command, check.Detail, time.Duration(check.Seconds)*time.Second)
+	result.Code, result.Text = check.Command, fmt.Sprintf("%s, in %s.", check.Detail, time.Duration(check.Seconds)*time.Second)
 	if check.State != model.CheckPassed {
 		result.Fold, result.Quote = "Its log", checklog.Shorten(check.Log, maxLog)
 	}

@@ -126,6 +126,9 @@
 		}
 	}, true);
 
+	// A draft that is put back must be seen.
+	panel?.addEventListener("input", (event) => event.target.closest("details").open = true);
+
 	document.addEventListener("submit", async (event) => {
 		const form = event.target;
 		if (gone) {
@@ -144,7 +147,6 @@
 			}
 			output.innerHTML = await response.text();
 			message.value = "";
-			message.dispatchEvent(new Event("input", {bubbles: true}));
 		} catch (error) {
 			[output.className, output.textContent] = ["alarm", error.message];
 		}
