@@ -9,17 +9,42 @@ import (
 
 const crowdRepositories, crowdPulls, crowdSessions = 20, 500, 30
 
-// BenchmarkInbox times the inbox of a busy install, in floors.
+// BenchmarkInbox times the inbox of a busy install, in floors, and its home page against an empty one.
 func BenchmarkInbox(b *testing.B) {
 	u := newInstall(b).inRepository(b)
 	u.agent("true").exits(0)
 	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.spare())
 	table := figures{b: b}
 
+	empty := newInstall(b).inRepository(b)
 	session := u.fillInbox()
 	equal(b, "the entries", len(decode[inboxEntry](u.forge("inbox", "--json").exits(0))), crowdPulls)
 	u.measureInbox(&table, image, session)
+	measureHome(&table, empty, u)
 	table.print()
+}
+
+// measureHome loads the two home pages in turn, in Chromium. A time runs until the page has loaded and been painted.
+func measureHome(table *figures, empty, full *user) {
+	const rounds, most = 21, 2
+	const loaded = `new Promise(done => new PerformanceObserver(paints => done(String(Math.max(
+		paints.getEntries().at(-1).startTime, performance.getEntriesByType("navigation")[0].duration)))).observe({type: "paint", buffered: true}))`
+	var tabs [2]tab
+	var times [2][]time.Duration
+	for i, u := range []*user{empty, full} {
+		tabs[i] = u.browser()
+		contains(u, tabs[i].open(u.forge("open", "--print").exits(0).out()), []string{"Nothing waits", "Change 1"}[i])
+	}
+	for range rounds {
+		for i, b := range tabs {
+			time.Sleep(300 * time.Millisecond)
+			b.open(b.eval("location.href"))
+			times[i] = append(times[i], time.Duration(number(b.eval(loaded))*float64(time.Millisecond)))
+		}
+	}
+	ratio := median(times[1]) / median(times[0])
+	table.add("the home page, empty", fmt.Sprintf("%4.0f ms", median(times[0])*1000), "", true)
+	table.add("  with all of that", fmt.Sprintf("%4.0f ms  %.2f of that", median(times[1])*1000, ratio), fmt.Sprint(most), ratio <= most)
 }
 
 // fillInbox gives the install its repositories, of which u's is the first, their PRs and their running sessions.
@@ -67,7 +92,9 @@ func (u *user) measureInbox(table *figures, image, session string) {
 		take  func(number string) time.Duration
 		times []time.Duration
 	}{
-		{what: "the floor", take: func(string) time.Duration { return u.timed("docker", "run", "--rm", "--network", "none", image, "true") }},
+		{what: "the floor", take: func(string) time.Duration {
+			return u.timed("docker", "run", "--rm", "--network", "none", image, "true")
+		}},
 		{what: fmt.Sprintf("inbox, with %d repositories, %d PRs and %d sessions", crowdRepositories, crowdPulls, crowdSessions), take: after(func(string) {})},
 		{what: "  outside a repository", take: func(string) time.Duration { return elsewhere.timed(program, "inbox") }},
 		{what: "  just after a verdict", take: after(func(number string) { promoter{user: u}.approves(number) })},

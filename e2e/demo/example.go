@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -34,20 +35,59 @@ func exampleScript() []scripted.Step {
 
 // workOnExample has the agent open a PR on the example, and returns its number.
 func (d *demo) workOnExample() (string, error) {
-	d.clone = filepath.Join(d.dir, "slug")
-	if _, err := d.output(".", "git", "init", "--quiet", "--initial-branch", "main", d.clone); err != nil {
-		return "", err
-	}
-	if err := os.WriteFile(filepath.Join(d.clone, "slug.go"), []byte(exampleSource), 0o600); err != nil {
-		return "", err
-	}
-	err := d.git(
-		[]string{"config", "user.name", "Me"},
-		[]string{"config", "user.email", "me@example.com"},
-		[]string{"add", "."},
-		[]string{"commit", "--quiet", "--message", "Add Slug"})
-	if err != nil {
+	if err := d.newRepository("slug", "slug.go", exampleSource); err != nil {
 		return "", err
 	}
 	return d.workScripted(exampleTask, exampleScript()...)
+}
+
+// newRepository makes one with a single file, and moves the demo there.
+func (d *demo) newRepository(name, file, content string) error {
+	d.clone = filepath.Join(d.dir, name)
+	if _, err := d.output(".", "git", "init", "--quiet", "--initial-branch", "main", d.clone); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(d.clone, file), []byte(content), 0o600); err != nil {
+		return err
+	}
+	return d.git(
+		[]string{"config", "user.name", "Me"},
+		[]string{"config", "user.email", "me@example.com"},
+		[]string{"add", "."},
+		[]string{"commit", "--quiet", "--message", "Add " + file})
+}
+
+// addOtherWork gives the home page more to show, in a second repository: an approved PR, an agent that waits, and one that works.
+func (d demo) addOtherWork() (stop func(), err error) {
+	var servers []*scripted.Server
+	stop = func() {
+		for _, server := range servers {
+			server.Close()
+		}
+	}
+	if err := d.newRepository("shop", "README.md", "# Shop\n"); err != nil {
+		return stop, err
+	}
+	number, err := d.workScripted("Say how to run the shop.",
+		scripted.Step{Bash: "echo 'Run `npm start`.' >> README.md && git commit -qam 'Say how to run the shop' && gh pr create --fill"})
+	if err != nil {
+		return stop, err
+	}
+	if err := errors.Join(d.forge("review", number), d.forge("review", number, "--approve")); err != nil {
+		return stop, err
+	}
+	for task, step := range map[string]scripted.Step{
+		"Add a coupon field to the cart":       {Text: "Should a coupon apply before tax, or after?"},
+		"Find out why the checkout test hangs": {Bash: "sleep 100"},
+	} {
+		server, err := scripted.Start([]scripted.Model{{Name: "scripted", Tools: true}}, step)
+		if err != nil {
+			return stop, err
+		}
+		servers, d.env = append(servers, server), append(d.env, "FORGE_OLLAMA_URL="+server.URL())
+		if err := d.forge("--detach", "--", task); err != nil {
+			return stop, err
+		}
+	}
+	return stop, nil
 }

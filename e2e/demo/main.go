@@ -1,6 +1,6 @@
 // Command demo takes a clone of this project through a session, a review and a dry-run promotion.
 // `make demo` runs it from the project's root. All that it makes is in bin/demo and its own containers.
-// With -screenshot, it takes the README's example instead, and pictures its review page.
+// With -screenshots, it takes the README's example instead, and pictures the review page.
 package main
 
 import (
@@ -28,7 +28,7 @@ type demo struct {
 
 func main() {
 	log.SetFlags(0)
-	picture := flag.String("screenshot", "", "run the README's example, and save its review page in this PNG `file`; E2E_CHROMIUM names the browser")
+	picture := flag.String("screenshots", "", "run the README's example, and save pictures of the review page in this `folder`; E2E_CHROMIUM names the browser")
 	flag.Parse()
 	if err := run(*picture); err != nil {
 		log.Fatal("demo: ", err)
@@ -73,7 +73,7 @@ func run(picture string) error {
 		return err
 	}
 	if picture != "" {
-		return errors.Join(d.screenshot(number, picture), d.forge("down", "--purge", "--yes"))
+		return errors.Join(d.screenshots(number, picture), d.forge("down", "--purge", "--yes"))
 	}
 	say("The PR is open. This link signs your browser in, once:")
 	if err := d.forge("open", number, "--print"); err != nil {

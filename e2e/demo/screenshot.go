@@ -2,16 +2,24 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/chromedp/chromedp"
 )
 
-// screenshot saves a picture of the PR's diff, with the review form open.
-func (d *demo) screenshot(number, file string) error {
-	link, err := d.output(d.clone, d.program, "open", number, "--print")
+// screenshots saves pictures of the home page and of the PR's diff.
+func (d *demo) screenshots(number, folder string) error {
+	d.env = append(d.env, "FORGE_NOTIFY=none")
+	stop, err := d.addOtherWork()
+	defer stop()
+	if err = errors.Join(err, d.forge("check", number, "--check", "git diff --check origin/main")); err != nil {
+		return err
+	}
+	link, err := d.output(d.clone, d.program, "open", "--print")
 	if err != nil {
 		return err
 	}
@@ -24,18 +32,24 @@ func (d *demo) screenshot(number, file string) error {
 	ctx, cancel = chromedp.NewContext(ctx)
 	defer cancel()
 	err = chromedp.Do(ctx,
-		chromedp.EmulateViewport(1400, 800),
+		chromedp.EmulateViewport(1280, 560),
 		chromedp.Navigate(strings.TrimSpace(string(link))),
-		chromedp.Click(chromedp.CSS(`.pull.tabular a[href$="/files"]`)),
-		chromedp.WaitVisible(chromedp.CSS(".code-diff")),
-		// The button works only once the page's scripts have loaded.
-		chromedp.Sleep(2*time.Second),
-		chromedp.Click(chromedp.CSS(".js-btn-review")),
-		chromedp.SendKeys(chromedp.CSS(".review-box-panel textarea"), "Looks right."),
-		chromedp.Sleep(time.Second))
-	if err != nil {
+		// The agents take a moment to start.
+		chromedp.Sleep(20*time.Second))
+	if err = errors.Join(err, capture(ctx, filepath.Join(folder, "home.png"))); err != nil {
 		return err
 	}
+	err = chromedp.Do(ctx,
+		chromedp.EmulateViewport(1280, 960),
+		chromedp.Click(chromedp.CSS(`#inbox a[href*="/slug-"]`)),
+		chromedp.Click(chromedp.CSS(`.pull.tabular a[href$="/files"]`)),
+		chromedp.WaitVisible(chromedp.CSS(".code-diff")),
+		// The tree of files is drawn by a script.
+		chromedp.Sleep(2*time.Second))
+	return errors.Join(err, capture(ctx, filepath.Join(folder, "review.png")))
+}
+
+func capture(ctx context.Context, file string) error {
 	picture, err := chromedp.Run(ctx, chromedp.CaptureScreenshot())
 	if err != nil {
 		return err
