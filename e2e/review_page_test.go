@@ -171,7 +171,7 @@ func TestReviewInTheBrowserCountsOnlyForWhatWasShown(t *testing.T) {
 	sent := p.promotes("2")
 	equal(t, "the basis", sent.Basis, "approved")
 	equal(t, "the branch on GitHub", p.hubGit("rev-parse", sent.Branch), p.agentRuns("git rev-parse moving"))
-	contains(t, b.open(p.listed(2).URL), "approved this as it stood", "Promoted to "+sent.URL, "closed this pull request")
+	contains(t, b.open(p.listed(2).URL), "approved this as it then stood", "Promoted to "+sent.URL, "closed this pull request")
 }
 
 func TestPromoteFollowsAPRThatIsClosedOrReopenedInThePageOrWasMerged(t *testing.T) {

@@ -82,6 +82,11 @@ replace base/head '{{if .Title}}{{.Title}} - {{end}}' \
 replace repo/issue/view_title '"repo.issues.opened_by" $createdStr .Issue.Poster.HomeLink' '"repo.issues.opened_by_fake" $createdStr'
 replace shared/issuelist '.GetLastEventLabel $timeStr .Poster.HomeLink' '.GetLastEventLabelFake $timeStr'
 find . -name '*.tmpl' -exec sed -i 's/href="{{[^}{]*HomeLink}}"//g' {} +
+# An agent's account is "agent-" and a hash, which tells the user nothing.
+for name in shared/user/authorlink shared/user/namelink shared/issuelist repo/issue/view_title; do
+	sed -i -E 's/[.A-Za-z]*\.GetDisplayName/(index (StringUtils.Cut & "-") 0)/g' $name.tmpl
+done
+cut shared/search/code/search '{{if not .IsRepoIndexerEnabled}}'
 
 # Gitea's idea of a verdict. It goes on showing an approval that a later change has voided.
 cut shared/issuelist '{{if gt $approveOfficial 0}}'
@@ -91,11 +96,13 @@ drop shared/issuelist 'call $approvalCounts'
 comments=repo/issue/view_content/comments
 replace $comments \
 	' tw-text-white{{if eq $reviewType 1}}{{if .Review.Official}} tw-bg-green {{else}} tw-bg-grey{{end}}{{else if eq $reviewType 3}} tw-bg-red{{end}}' ''
-replace $comments '{{ctx.Locale.Tr "repo.issues.review.approve" $createdStr}}' 'approved this as it stood {{$createdStr}}'
+replace $comments '{{ctx.Locale.Tr "repo.issues.review.approve" $createdStr}}' 'approved this as it then stood, {{$createdStr}}'
 cut $comments '{{if and .Review .Review.Dismissed}}'
 
 # Merging, and every other way to change a branch. None of them reaches the user's repository.
 empty repo/issue/view_content/pull_merge_box repo/code/recently_pushed_new_branches repo/clone_panel
+replace repo/issue/view_title '{{ctx.Locale.Tr "repo.pulls.title_desc" .NumCommits $headHref $baseHref}}' \
+	'proposes {{.NumCommits}} commit{{if ne .NumCommits 1}}s{{end}} from <code>{{$headHref}}</code> for <code id="branch_target">{{$baseHref}}</code>'
 cut repo/issue/view_content '<div class="ui g-modal-confirm delete modal">'
 cut repo/view_content '{{if and .CanCompareOrPull'
 cut repo/view_content '{{if and .RefFullName.IsBranch (not .IsViewFile)}}'

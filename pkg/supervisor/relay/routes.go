@@ -2,6 +2,7 @@ package relay
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"forge/pkg/gitea"
@@ -42,6 +43,8 @@ func onlyKeptRoutes(pages http.Handler) http.Handler {
 		path := r.URL.EscapedPath()
 		isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
 		switch {
+		case slices.Contains(strings.Split(r.URL.Path, "/"), ".."):
+			Notice(w, r, http.StatusBadRequest, "this address has \"..\" in it", "Use the page's own links.")
 		case isRead && readRoutes().MatchString(path), r.Method == http.MethodPost && writeRoutes().MatchString(path):
 			pages.ServeHTTP(w, r)
 		case mergeRoute().MatchString(path):

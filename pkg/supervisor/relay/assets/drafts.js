@@ -88,7 +88,7 @@
 		}
 		const edited = form.closest(".edit-content-zone") ?? form.querySelector("[data-update-url][type=submit]");
 		const target = edited?.dataset.updateUrl ?? form.getAttribute("action") ?? "";
-		if (!target.startsWith(`${item[1]}/`)) {
+		if (!target.startsWith(`${item[1]}/`) && !field.closest("forge-panel")) {
 			return null;
 		}
 		const [path, line, reply] = ["path", "line", "reply"].map((name) => valueIn(form, name));
@@ -113,11 +113,15 @@
 		return [...kept, ...fresh].map(({uuid, name}) => ({uuid, name}));
 	};
 
+	// finished has the text that a field held when it was sent or cancelled. The browser may yet report that as a change.
+	const finished = new WeakMap();
+
 	const save = (field) => {
 		const place = placeOf(field);
-		if (!place) {
+		if (!place || finished.get(field) === field.value) {
 			return;
 		}
+		finished.delete(field);
 		const files = uploads(field);
 		if (files.length === 0 && (field.value.trim() === "" || field.value === field.defaultValue)) {
 			forget(keyOf(place));
@@ -165,7 +169,7 @@
 		if (isEdit) {
 			return target.endsWith("/content") ? "Your edit of the description" : "Your edit of a comment";
 		}
-		return target.endsWith("/reviews/submit") ? "Your review" : "Your text";
+		return target.endsWith("/reviews/submit") ? "Your review" : target.endsWith("/comments") ? "Your comment" : "Your text";
 	};
 
 	// openerOf returns the button of Gitea's that shows a draft's field on this page.
@@ -229,7 +233,7 @@
 
 	// Sending
 
-	const sameText = (a, b) => String(a ?? "").replaceAll("\r\n", "\n").trim() === b.trim();
+	const sameText = (a, b) => typeof a === "string" && a.replaceAll("\r\n", "\n").trim() === b.trim();
 
 	// sentBy lists the fields whose text a request carries.
 	const sentBy = (path, body) => fields().filter((field) => {
@@ -246,15 +250,21 @@
 		if (sent.length === 0) {
 			return send(resource, options);
 		}
-		sent.forEach(save);
-		const drafts = sent.map((field) => ({key: keyOf(placeOf(field)), text: field.value}));
+		for (const field of sent) {
+			finished.delete(field);
+			save(field);
+		}
+		const drafts = sent.map((field) => ({field, key: keyOf(placeOf(field)), text: field.value}));
 		const kept = "Your text is kept. Reload the page, or run `forge open` if that fails.";
 		const response = await send(resource, options).catch(() => {
 			throw new Error(`The forge does not answer. ${kept}`);
 		});
 		// A forge that has restarted sends the request on to its login, which ends in some page.
 		if (response.ok && !response.redirected) {
-			drafts.filter(({key, text}) => (read(key)?.text ?? text) === text).forEach(({key}) => forget(key));
+			for (const {field, key} of drafts.filter(({field, text}) => field.value === text)) {
+				finished.set(field, field.value);
+				forget(key);
+			}
 			return response;
 		}
 		// Gitea shows a refusal well. Any other reply it would put in the place of a line's form, or take for success.
@@ -274,7 +284,7 @@
 		offerTheRest();
 		new MutationObserver((changes) => {
 			for (const {target, addedNodes} of changes) {
-				if (target.matches?.(".dropzone .files")) {
+				if (target.matches?.(".dropzone .files") && !target.closest(".edit-content-zone")) {
 					saveForm(target);
 				}
 				[...addedNodes].filter((node) => node.querySelector?.("textarea")).flatMap(fields).forEach(restore);
@@ -288,6 +298,7 @@
 	document.addEventListener("click", ({target}) => {
 		const form = target.closest?.(".cancel.button, .cancel-code-comment")?.closest("form");
 		for (const field of form ? fields(form) : []) {
+			finished.set(field, field.value);
 			forget(keyOf(placeOf(field)));
 		}
 	}, true);
