@@ -65,7 +65,9 @@ func TestTheRecordAndTheReceiptAreTheSupervisors(t *testing.T) {
 	receipt := []string{"session   " + p.running, "agent     shell", "model     " + toolModel, "image     localhost/forge/", "requests: 1", "grants    none", "refusals  1 push, 1 route"}
 	shown := p.forge("review", "1").exits(0, append(receipt, "Comment by agent-", "│ **Receipt from forge**")...).stdout
 	equal(t, "receipts of forge's own", strings.Count(shown, "\nReceipt\n"), 1)
-	contains(t, p.browser().open(p.forge("open", "1", "--print").exits(0).out()), receipt...)
+	b := p.browser()
+	b.open(p.forge("open", "1", "--print").exits(0).out())
+	contains(t, b.unfolded(), receipt...)
 	p.forge("review", "1", "--approve").exits(0)
 	p.forge("promote", "1").exits(0, receipt...)
 

@@ -124,6 +124,7 @@ func TestSetUpOwnGitea(t *testing.T) {
 		suite = p
 		verdictsInOwnPage(p, g)
 		pictureInOwnPage(p, g)
+		feedbackInOwnPage(p, g)
 		ownForgeGoesAway(p, g)
 	}})
 	if t.Failed() {

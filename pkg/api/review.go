@@ -50,7 +50,7 @@ func (s Standing) Blocked() bool { return s.State == Voided || s.State == Change
 // ItemDetails is an item with its surroundings.
 type ItemDetails struct {
 	Item
-	Comments []guestapi.Comment `json:"comments"`
+	Comments []guestapi.Remark `json:"comments"`
 	// BaseID is the commit that a PR is compared with, and LocalBase the user's name for its branch, if it has one.
 	BaseID    string `json:"baseId"`
 	LocalBase string `json:"localBase"`

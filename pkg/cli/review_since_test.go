@@ -81,7 +81,7 @@ func TestReviewPutsWarningsFirstAndListsLast(t *testing.T) {
 	r := newRig(t)
 	f := r.newForge()
 	pull := pullAt(4, f.on(r.head, "code", "line\n", "go.sum", "x\n"), r.head)
-	pull.Body, pull.Comments = "Why", []guestapi.Comment{{Author: "agent", Body: "Done"}}
+	pull.Body, pull.Comments = "Why", []guestapi.Remark{{Comment: guestapi.Comment{Author: "agent", Body: "Done"}}}
 	pull.Review.Check = &model.Check{State: model.CheckFailed, Commit: pull.HeadID, Log: "the log"}
 	pull.Review.Receipt = &model.Receipt{}
 	answer(r, api.Examine, pull)

@@ -99,13 +99,21 @@ type gitHubRemark struct {
 	Path         string `json:"path"`
 	Line         uint64 `json:"line"`
 	OriginalLine uint64 `json:"original_line"`
+	Side         string `json:"side"`
+	Hunk         string `json:"diff_hunk"`
+	Subject      string `json:"subject_type"`
 }
 
 func (r gitHubRemark) convert() guestapi.Remark {
-	return guestapi.Remark{
+	remark := guestapi.Remark{
 		Comment: guestapi.Comment{Author: r.User.Login, Body: r.Body}, Association: r.Association, At: cmp.Or(r.Submitted, r.Created),
 		Edited: r.Updated.After(r.Created), URL: r.URL, Review: r.State, Commit: r.Commit, Path: r.Path, Line: cmp.Or(r.Line, r.OriginalLine),
 	}
+	if remark.Line != 0 && r.Subject != "file" {
+		remark.Side, remark.Outdated = cmp.Or(r.Side, guestapi.NewSide), r.Line == 0
+		_, remark.Code = guestapi.LastLine(r.Hunk)
+	}
+	return remark
 }
 
 // gitHubChecks is a page of either kind of check.

@@ -30,6 +30,7 @@ func (g *Gateway) itemRoutes(mux *http.ServeMux) {
 	for _, format := range diffFormats() {
 		mux.Handle("GET "+item+"/"+format, g.forgeRoute(model.EventRead, g.diff(format)))
 	}
+	mux.Handle("GET "+item+"/attachments/{id}", g.forgeRoute(model.EventAttachment, g.sendAttachment))
 	mux.Handle("POST "+items, g.forgeRoute(model.EventPR, g.createItem))
 	mux.Handle("PATCH "+item, g.forgeRoute(model.EventEdit, g.editItem))
 	mux.Handle("POST "+item+"/close", g.forgeRoute(model.EventEdit, g.closeItem))
@@ -73,8 +74,9 @@ func namedParts(r *http.Request) (parts []guestapi.Part, err error) {
 	if !r.URL.Query().Has("with") {
 		return []guestapi.Part{guestapi.Remarks}, nil // An older guest expects them.
 	}
+	known := []guestapi.Part{guestapi.Remarks, guestapi.Sources, guestapi.Checks, guestapi.Commits, guestapi.Counts}
 	for name := range strings.FieldsFuncSeq(r.URL.Query().Get("with"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains([]guestapi.Part{guestapi.Remarks, guestapi.Checks, guestapi.Commits, guestapi.Counts}, guestapi.Part(name)) {
+		if !slices.Contains(known, guestapi.Part(name)) {
 			return nil, malformed(fmt.Sprintf("%.100q is no part of an item", name), "Use `gh`.")
 		}
 		parts = append(parts, guestapi.Part(name))

@@ -68,7 +68,9 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 		return err
 	}
 	shown, isPull := described[0], item.Kind == model.PullRequest
-	if slices.Contains(parts, guestapi.Remarks) {
+	if slices.Contains(parts, guestapi.Sources) {
+		shown.Attachments, shown.Remarks, err = repo.AsAgent().Discussion(r.Context(), item)
+	} else if slices.Contains(parts, guestapi.Remarks) {
 		shown.Remarks, err = repo.AsAgent().Remarks(r.Context(), item.Number)
 	}
 	if err == nil && isPull && slices.Contains(parts, guestapi.Checks) {

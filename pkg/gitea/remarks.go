@@ -3,9 +3,9 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,14 +15,11 @@ import (
 	"forge/pkg/model"
 )
 
-// Comments returns all that has been said on an item, the words of its reviews included, oldest first.
+// Comments returns the authors and words of all that has been said on an item, its reviews included, oldest first.
 func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, error) {
 	remarks, err := a.Remarks(ctx, number)
 	var comments []guestapi.Comment
 	for _, remark := range remarks {
-		if remark.Path != "" {
-			remark.Body = fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, remark.Body)
-		}
 		if remark.Body != "" {
 			comments = append(comments, remark.Comment)
 		}
@@ -30,27 +27,60 @@ func (a Actor) Comments(ctx context.Context, number int64) ([]guestapi.Comment, 
 	return comments, err
 }
 
+// posted is a remark, with what the forge has said about it.
+type posted struct {
+	guestapi.Remark
+	// written differs from At for a reply, which the forge files under the review that began its thread.
+	written time.Time
+	// review is nil in the conversation. thread is the first comment on the remark's line, if it has one.
+	review *sdk.PullReview
+	thread *sdk.PullReviewComment
+	// waited says that something else, such as a push, happened between the thread's start and its review's submission.
+	waited bool
+}
+
+func plainRemarks(all []posted) (remarks []guestapi.Remark) {
+	for _, p := range all {
+		remarks = append(remarks, p.Remark)
+	}
+	return remarks
+}
+
 // Remarks returns an item's comments, submitted reviews and their comments on lines, oldest first.
-// Each URL is a fragment of the item's page.
+// Each URL is a fragment of the item's page. Discussion adds what takes further requests.
 func (a Actor) Remarks(ctx context.Context, number int64) ([]guestapi.Remark, error) {
+	all, err := a.posted(ctx, number)
+	return plainRemarks(all), err
+}
+
+// Discussion returns the attachments of an item's description, and its Remarks with their attachments and quoted lines.
+func (a Actor) Discussion(ctx context.Context, item model.Item) ([]model.Attachment, []guestapi.Remark, error) {
+	attached, all, err := a.withAttachments(ctx, item.Number)
+	if err == nil {
+		err = a.quoteLines(ctx, item, all)
+	}
+	return attached, plainRemarks(all), err
+}
+
+func (a Actor) posted(ctx context.Context, number int64) ([]posted, error) {
 	// The forge does not page these.
 	found, _, err := a.api(ctx).ListIssueComments(Owner, a.slug, number, sdk.ListIssueCommentOptions{})
 	if err != nil {
 		return nil, err
 	}
-	var remarks []guestapi.Remark
+	var all []posted
 	for _, comment := range found {
 		remark := a.remarkBy(comment.Poster, comment.Body, comment.HTMLURL, comment.Created)
-		remark.Edited = comment.Updated.After(comment.Created)
-		remarks = append(remarks, remark)
+		remark.Edited, remark.Attachments = comment.Updated.After(comment.Created), fromAttachments(comment.Attachments)
+		all = append(all, posted{Remark: remark, written: remark.At})
 	}
 	inReviews, err := a.reviewRemarks(ctx, number)
-	remarks = append(remarks, inReviews...)
-	slices.SortStableFunc(remarks, func(a, b guestapi.Remark) int { return a.At.Compare(b.At) })
-	return remarks, err
+	all = append(all, inReviews...)
+	slices.SortStableFunc(all, func(a, b posted) int { return a.written.Compare(b.written) })
+	return all, err
 }
 
-func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guestapi.Remark, err error) {
+func (a Actor) reviewRemarks(ctx context.Context, number int64) (all []posted, err error) {
 	reviews, err := a.reviews(ctx, number)
 	for _, review := range reviews {
 		remark := a.remarkBy(review.Reviewer, review.Body, review.HTMLURL, review.Submitted)
@@ -61,7 +91,7 @@ func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guest
 		if review.Dismissed {
 			remark.Review = guestapi.Dismissed
 		}
-		remarks = append(remarks, remark)
+		all = append(all, posted{Remark: remark, written: remark.At, review: &review})
 		if review.CodeCommentsCount == 0 {
 			continue
 		}
@@ -69,13 +99,38 @@ func (a Actor) reviewRemarks(ctx context.Context, number int64) (remarks []guest
 		if err != nil {
 			return nil, err
 		}
-		for _, comment := range onLines {
-			remark := a.remarkBy(comment.Reviewer, comment.Body, comment.HTMLURL, review.Submitted)
-			remark.Path, remark.Line, remark.Resolved = comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Resolver != nil
-			remarks = append(remarks, remark)
-		}
+		all = append(all, a.lineRemarks(&review, onLines)...)
 	}
-	return remarks, err
+	return all, err
+}
+
+func (a Actor) lineRemarks(review *sdk.PullReview, comments []*sdk.PullReviewComment) (all []posted) {
+	slices.SortFunc(comments, func(a, b *sdk.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
+	for _, comment := range comments {
+		p := posted{Remark: a.remarkBy(comment.Reviewer, comment.Body, comment.HTMLURL, review.Submitted), review: review}
+		p.Path, p.Line, p.Resolved = comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Resolver != nil
+		if comment.LineNum != 0 {
+			p.Side = guestapi.NewSide
+		} else if comment.OldLineNum != 0 {
+			p.Side = guestapi.OldSide
+		}
+		p.thread = comments[slices.IndexFunc(comments, func(first *sdk.PullReviewComment) bool {
+			return first.Path == comment.Path && first.LineNum == comment.LineNum && first.OldLineNum == comment.OldLineNum
+		})]
+		// The forge numbers comments, submissions and pushes in one sequence.
+		next := p.thread.ID
+		for _, later := range comments {
+			if later.ID == next {
+				next++
+			}
+		}
+		p.waited = next != commentID(review.HTMLURL)
+		if p.written = p.At; p.thread != comment {
+			p.written = comment.Created
+		}
+		all = append(all, p)
+	}
+	return all
 }
 
 // reviewStates lacks those of a review that is still being written, or has only been asked for.
@@ -109,6 +164,12 @@ func fragment(link string) string {
 		return link[i:]
 	}
 	return ""
+}
+
+// commentID returns the id of the comment that a link leads to, or 0.
+func commentID(link string) int64 {
+	id, _ := strconv.ParseInt(strings.TrimPrefix(fragment(link), "#issuecomment-"), 10, 64)
+	return id
 }
 
 // Comment adds a comment to an item.

@@ -40,7 +40,10 @@ func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []stri
 		return err
 	}
 	defer r.receipts.Release(1)
-	api, body := r.AsOwner().api(ctx), ReceiptHeading+"\n\n    "+strings.Join(lines, "\n    ")
+	// It is folded, so that it does not stand between the description and the review.
+	body := ReceiptHeading + "\n\n<details><summary>What the session used, reached and was refused</summary>\n\n" +
+		Verbatim(strings.Join(lines, "\n")) + "\n\n</details>"
+	api := r.AsOwner().api(ctx)
 	comments, _, err := api.ListIssueComments(Owner, r.Slug, number, sdk.ListIssueCommentOptions{})
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"forge/pkg/git"
 	"forge/pkg/guest/advice"
 	"forge/pkg/guest/deliver"
+	"forge/pkg/guest/gh"
 	"forge/pkg/guest/setup"
 )
 
@@ -34,6 +35,9 @@ func attend(encoded string, args []string) (int, error) {
 	if plan.Delivery != nil {
 		if err := deliver.Enter(interrupted, git.Runner{}, *plan.Delivery); err != nil {
 			return 0, fmt.Errorf("forge: cannot go to the PR's branch: %w", err)
+		}
+		if err := gh.Download(plan.Delivery.Attachments); err != nil {
+			_, _ = fmt.Fprintln(os.Stderr, "forge:", err)
 		}
 		if plan.Delivery.HasPR {
 			before, _ = git.Runner{}.Output(interrupted, "rev-parse", "--verify", "refs/remotes/origin/"+plan.Delivery.Branch)

@@ -65,6 +65,9 @@ const (
 	EventMessage    = "message"
 	EventCopy       = "copy"
 
+	// EventAttachment is the download of a file that a person attached. EventPicture is an agent's upload.
+	EventAttachment = "attachment"
+
 	// EventHost is a tunnel or a site's first page, and Lookup a path asked of a registry. Egress is any refusal of these.
 	EventHost     = "host"
 	EventPage     = "page"

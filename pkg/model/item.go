@@ -35,6 +35,8 @@ type Item struct {
 	Base      string `json:"base"`
 	HeadID    string `json:"headId"`
 	MergeBase string `json:"mergeBase"`
+	// Attachments are those of Body. They take a request of their own, so a list has none.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Facts are for `gh`, and do not go to the CLI.
 	Facts Facts `json:"-"`
 }

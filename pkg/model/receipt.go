@@ -33,6 +33,30 @@ type Receipt struct {
 	PackageCount int      `json:"packageCount"`
 	Refusals     []string `json:"refusals"`
 	Limit        string   `json:"limit,omitempty"`
+	// New is nil if the packages have not been compared with the lockfiles.
+	New *NewPackages `json:"newPackages,omitempty"`
+}
+
+// MaxNewPackages is how many packages a receipt names to a person.
+const MaxNewPackages = 10
+
+// NewPackages are those that a session fetched, and that no lockfile of the commit that it began from has in that version.
+type NewPackages struct {
+	// Names are the first MaxNewPackages.
+	Names []string `json:"names"`
+	Count int      `json:"count"`
+}
+
+// fetched counts the packages, and returns the first of those that are worth naming, with their number.
+func (r Receipt) fetched() (summary string, names []string, count int) {
+	summary = counted(r.PackageCount, "package")
+	switch {
+	case r.New == nil:
+		return summary, r.Packages[:min(MaxNewPackages, len(r.Packages))], r.PackageCount
+	case r.New.Count == 0:
+		return summary + ", none new to the base's lockfiles", nil, 0
+	}
+	return fmt.Sprintf("%s, %d new to the base's lockfiles", summary, r.New.Count), r.New.Names, r.New.Count
 }
 
 // Brief gives the gist in at most four short lines.
@@ -66,7 +90,11 @@ func (r Receipt) Brief() []string {
 		lines = append(lines, strings.Join(notable, "; "))
 	}
 	if r.PackageCount > 0 {
-		lines = append(lines, "fetched "+counted(r.PackageCount, "package"))
+		summary, names, count := r.fetched()
+		if count > 0 {
+			summary += ": " + firstOf(names, count)
+		}
+		lines = append(lines, "fetched "+summary)
 	}
 	return lines
 }
@@ -102,7 +130,11 @@ func (r Receipt) Lines() []string {
 	row("grants", strings.Join(r.Grants, ", "))
 	lines = append(lines, listed("secrets", r.Secrets, 0)...)
 	lines = append(lines, listed("reached", r.Hosts, r.HostCount)...)
-	lines = append(lines, listed("fetched", r.Packages, r.PackageCount)...)
+	if r.PackageCount > 0 {
+		summary, names, count := r.fetched()
+		row("fetched", summary+"; forge logs "+r.Session+" lists them all")
+		lines = append(lines, listed("", names, count)...)
+	}
 	row("refusals", strings.Join(r.Refusals, ", "))
 	if r.Limit != "" {
 		row("ended at", r.Limit)

@@ -191,6 +191,8 @@ type Delivery struct {
 	// SetAside keeps what is uncommitted at the start out of the PR, because some of it may be the user's.
 	SetAside bool   `json:"setAside"`
 	Subject  string `json:"subject"`
+	// Attachments are the paths that the prompt names. The files are fetched before the agent starts.
+	Attachments []string `json:"attachments,omitempty"`
 }
 
 // What `forge-guest pod …` uses and prints. On Kubernetes it does what an engine would do from outside.

@@ -15,6 +15,7 @@ const (
 	//	POST  ItemsPath                  Draft → Item
 	//	GET   ItemsPath/N?with=PART,…    Item, with those parts. With no query, it has its remarks.
 	//	GET   ItemsPath/N/diff, /patch   the text
+	//	GET   ItemsPath/N/attachments/ID the file
 	//	PATCH ItemsPath/N                Edit → Item
 	//	POST  ItemsPath/N/comments       Comment → Item, whose URL is the comment's
 	//	POST  ItemsPath/N/close          Comment, which may be empty → Item
@@ -62,6 +63,8 @@ const (
 	Remarks Part = "remarks"
 	Checks  Part = "checks"
 	Commits Part = "commits"
+	// Sources are the Remarks with all that they refer to: each attached file, and the code of each line.
+	Sources Part = "sources"
 	// Counts makes sure of the lines and files changed, which lag behind a rebase.
 	Counts Part = "counts"
 )
@@ -98,6 +101,9 @@ type Item struct {
 	// Mergeable is set only by GitHub, and only once it knows.
 	Mergeable *bool `json:"mergeable,omitempty"`
 
+	// Attachments are those of Body.
+	Attachments []model.Attachment `json:"attachments,omitempty"`
+
 	Remarks []Remark `json:"comments,omitempty"`
 	Checks  []Check  `json:"checks,omitempty"`
 	Commits []Commit `json:"commits,omitempty"`
@@ -124,6 +130,13 @@ type Remark struct {
 	Path     string `json:"path,omitempty"`
 	Line     uint64 `json:"line,omitempty"`
 	Resolved bool   `json:"resolved,omitempty"`
+	// Side is OldSide or NewSide, and Code the line as its reviewer saw it, if that is known.
+	// Outdated says that the PR's head has something else at that place.
+	Side     string  `json:"side,omitempty"`
+	Code     *string `json:"code,omitempty"`
+	Outdated bool    `json:"outdated,omitempty"`
+
+	Attachments []model.Attachment `json:"attachments,omitempty"`
 }
 
 // Check is the latest result of one check on a PR's head.

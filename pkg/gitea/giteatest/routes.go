@@ -53,6 +53,7 @@ var routes = []route{
 	{"GET issues/*", (*call).getOrEditItem},
 	{"PATCH issues/*", (*call).getOrEditItem},
 	{"GET pulls/*/reviews", fixed(http.StatusOK, "[]")},
+	{"GET issues/*/assets", fixed(http.StatusOK, "[]")},
 	{"GET issues/*/comments", func(c *call) reply { return asJSON(c.repo.comments[number(c.id)]) }},
 	{"POST issues/*/comments", (*call).addComment},
 	{"PATCH issues/comments/*", (*call).editComment},

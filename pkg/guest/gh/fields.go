@@ -25,6 +25,8 @@ type issueJSON struct {
 	Title     string         `json:"title"`
 	UpdatedAt time.Time      `json:"updatedAt"`
 	URL       string         `json:"url"`
+	// Attachments is no field of the real program's.
+	Attachments []model.Attachment `json:"attachments"`
 }
 
 type pullJSON struct {
@@ -70,9 +72,14 @@ type commentJSON struct {
 	IncludesCreatedEdit bool      `json:"includesCreatedEdit"`
 	URL                 string    `json:"url"`
 	// The real program leaves comments on lines to `gh api`, which a sandbox lacks.
-	Path       string `json:"path,omitempty"`
-	Line       uint64 `json:"line,omitempty"`
-	IsResolved bool   `json:"isResolved,omitempty"`
+	Path       string  `json:"path,omitempty"`
+	Line       uint64  `json:"line,omitempty"`
+	IsResolved bool    `json:"isResolved,omitempty"`
+	Side       string  `json:"side,omitempty"`
+	Code       *string `json:"code,omitempty"`
+	IsOutdated bool    `json:"isOutdated,omitempty"`
+
+	Attachments []model.Attachment `json:"attachments,omitempty"`
 }
 
 type reviewJSON struct {
@@ -82,6 +89,8 @@ type reviewJSON struct {
 	SubmittedAt       time.Time `json:"submittedAt"`
 	State             string    `json:"state"`
 	Commit            oidJSON   `json:"commit"`
+
+	Attachments []model.Attachment `json:"attachments,omitempty"`
 }
 
 type commitJSON struct {
@@ -118,6 +127,9 @@ func itemFields(kind model.ItemKind) []string {
 func (e *exporter) parts() (parts []guestapi.Part) {
 	if e.has("comments", "reviews", "latestReviews", "reviewDecision") {
 		parts = append(parts, guestapi.Remarks)
+	}
+	if e.has("attachments") {
+		parts = append(parts, guestapi.Sources)
 	}
 	if e.has("statusCheckRollup") {
 		parts = append(parts, guestapi.Checks)
@@ -184,6 +196,7 @@ func asIssue(item guestapi.Item) issueJSON {
 		Assignees: each(item.Assignees, func(login string) userJSON { return userJSON{login} }), Author: userJSON{item.Author}, Body: item.Body,
 		Closed: item.State != opened, Comments: []commentJSON{}, CreatedAt: item.Created.UTC(), Labels: append([]model.Label{}, item.Labels...),
 		Number: item.Number, State: strings.ToUpper(item.State), Title: item.Title, UpdatedAt: item.Updated.UTC(), URL: item.URL,
+		Attachments: append([]model.Attachment{}, item.Attachments...),
 	}
 	if shown.Closed {
 		shown.ClosedAt = inUTC(item.Closed)
@@ -194,14 +207,14 @@ func asIssue(item guestapi.Item) issueJSON {
 	for _, r := range item.Remarks {
 		if r.Review == "" {
 			shown.Comments = append(shown.Comments, commentJSON{userJSON{r.Author},
-				r.Association, r.Body, r.At.UTC(), r.Edited, r.URL, r.Path, r.Line, r.Resolved})
+				r.Association, r.Body, r.At.UTC(), r.Edited, r.URL, r.Path, r.Line, r.Resolved, r.Side, r.Code, r.Outdated, r.Attachments})
 		}
 	}
 	return shown
 }
 
 func asReview(r guestapi.Remark) reviewJSON {
-	return reviewJSON{userJSON{r.Author}, r.Association, r.Body, r.At.UTC(), r.Review, oidJSON{r.Commit}}
+	return reviewJSON{userJSON{r.Author}, r.Association, r.Body, r.At.UTC(), r.Review, oidJSON{r.Commit}, r.Attachments}
 }
 
 func asCommit(commit guestapi.Commit) commitJSON {

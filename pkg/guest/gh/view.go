@@ -15,18 +15,22 @@ func view(c *call) func() error {
 	export := c.exportFlags(itemFields(c.kind))
 	c.refuse(noBrowser, "web,w")
 	return func() error {
-		parts := []guestapi.Part{guestapi.Remarks, guestapi.Counts}
+		parts := []guestapi.Part{guestapi.Remarks, guestapi.Sources, guestapi.Counts}
 		if export.wanted() {
 			if *withComments && !export.has("comments") {
 				export.fields = append(export.fields, "comments")
 			}
-			parts = export.parts()
+			if parts = export.parts(); export.has("body", "comments", "reviews", "latestReviews") {
+				parts = append(parts, guestapi.Sources)
+			}
 		}
 		s, item, err := c.find(c.flags.Arg(0), parts...)
 		if err != nil {
 			return err
 		}
+		c.download(item)
 		if export.wanted() {
+			c.tellOfAttachments(export, item)
 			object, err := export.item(s, item)
 			if err != nil {
 				return err
@@ -34,11 +38,16 @@ func view(c *call) func() error {
 			return emit(export, object)
 		}
 		// A review that says nothing is only the envelope of its comments on lines.
-		said := slices.DeleteFunc(slices.Clone(item.Remarks), func(r guestapi.Remark) bool { return r.Review == guestapi.Commented && r.Body == "" })
+		said := slices.DeleteFunc(slices.Clone(item.Remarks), func(r guestapi.Remark) bool {
+			return r.Review == guestapi.Commented && r.Body == "" && len(r.Attachments) == 0
+		})
 		switch {
 		case c.out.isTerminal:
 			c.showAtTerminal(s, item, said, *withComments)
 		case *withComments:
+			for _, file := range item.Attachments {
+				c.err.linef("%s, in the description", file.Describe(""))
+			}
 			for _, r := range said {
 				c.out.properties([][2]string{
 					{"author", r.Author}, {"association", strings.ToLower(r.Association)},
@@ -48,7 +57,7 @@ func view(c *call) func() error {
 			}
 		default:
 			c.out.properties(c.properties(item, len(said)))
-			c.out.linef("--\n%s", item.Body)
+			c.out.linef("--\n%s", withAttachments(item.Body, item.Attachments))
 		}
 		if !*withComments && len(said) > 0 {
 			c.err.linef("Add --comments to read %s.", count(len(said), "comment"))
@@ -86,7 +95,7 @@ func (c *call) showAtTerminal(s source, item guestapi.Item, said []guestapi.Rema
 			c.out.linef("%s: %s", line[0], oneLine(line[1]))
 		}
 	}
-	c.out.linef("\n%s\n", indented(cmp.Or(item.Body, "(no description)")))
+	c.out.linef("\n%s\n", indented(withAttachments(cmp.Or(item.Body, "(no description)"), item.Attachments)))
 	if !withComments {
 		said = said[max(len(said)-1, 0):]
 	}
@@ -96,14 +105,28 @@ func (c *call) showAtTerminal(s source, item guestapi.Item, said []guestapi.Rema
 	c.out.linef("%s", item.URL)
 }
 
-func remarkText(r guestapi.Remark) string {
-	switch {
-	case r.Path == "":
-		return r.Body
-	case r.Resolved:
-		return fmt.Sprintf("%s:%d (resolved): %s", r.Path, r.Line, r.Body)
+// tellOfAttachments covers an agent that asks for the body alone, where it finds only a link that leads nowhere.
+func (c *call) tellOfAttachments(export *exporter, item guestapi.Item) {
+	if export.has("body") && !export.has("attachments") {
+		for _, file := range item.Attachments {
+			c.err.linef("%s", file.Describe(item.Body))
+		}
 	}
-	return fmt.Sprintf("%s:%d: %s", r.Path, r.Line, r.Body)
+}
+
+func remarkText(r guestapi.Remark) string {
+	text := withAttachments(r.Body, r.Attachments)
+	if r.Path == "" {
+		return text
+	}
+	place := fmt.Sprintf("%s:%d", oneLine(r.Path), r.Line)
+	if r.Side == guestapi.OldSide {
+		place += " (old side)"
+	}
+	if r.Resolved {
+		place += " (resolved)"
+	}
+	return strings.TrimSuffix(place+": "+text+"\n"+r.AboutLine(), "\n")
 }
 
 func reviewers(item guestapi.Item) string {

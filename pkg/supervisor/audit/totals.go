@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -44,6 +45,12 @@ func (l *Log) Used(session string, since time.Time) (budget.Amounts, error) {
 		}
 	}
 	return used, err
+}
+
+// Packages returns all that a session has fetched, each as "DOOR NAME@VERSION".
+func (l *Log) Packages(session string) ([]string, error) {
+	packages, _, err := l.store.Targets(session, model.EventPackage, math.MaxInt)
+	return packages, err
 }
 
 // Receipt sums up a session for whoever reviews its work. The agent has chosen no words in it but the names of hosts and packages.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"forge/pkg/api"
@@ -38,11 +39,47 @@ func taskPrompt(task string) string {
 
 // quote keeps text from passing for forge's words, or for a message of the user's.
 func quote(text string, size int) string {
-	return gitea.Quoted(checklog.Shorten(strings.ReplaceAll(text, "from the user]", "from the user)"), size))
+	return gitea.Quoted(checklog.Shorten(unlabelled(text), size))
+}
+
+// unlabelled breaks the label that a message of the user's has.
+func unlabelled(text string) string {
+	return strings.ReplaceAll(text, "from the user]", "from the user)")
 }
 
 // passage is untrusted text, under a heading that forge wrote.
-type passage struct{ heading, text string }
+type passage struct {
+	heading, text string
+	// notes follow the text, a line each, in forge's words.
+	notes []string
+}
+
+// attached says where the agent finds the files that are attached to a text.
+func attached(files []model.Attachment, text string, inReach bool) (notes []string) {
+	for _, file := range files {
+		if !inReach {
+			file.Path, file.Withheld = "", "this session does not have the repository that holds the issue"
+		}
+		notes = append(notes, file.Describe(text))
+	}
+	return notes
+}
+
+// openAttachments is what a prompt adds if it names any.
+func openAttachments(quoted string) string {
+	if len(guestapi.AttachmentsIn(quoted)) == 0 {
+		return quoted
+	}
+	return quoted + "\n\nEach attached file is at the path given. Open them before you begin, the pictures too."
+}
+
+// fileName keeps a path, which an agent may have chosen, from reading as words of forge's.
+func fileName(path string) string {
+	if ui.ShellWord(path) == path {
+		return path
+	}
+	return unlabelled(strconv.Quote(path))
+}
 
 // quoteAll gives each passage an equal share of the room that the shorter ones leave.
 func quoteAll(passages []passage) string {
@@ -50,11 +87,12 @@ func quoteAll(passages []passage) string {
 		passages = slices.Concat(passages[:1], passages[len(passages)-maxPassages+1:])
 	}
 	sizes := make([]int, len(passages))
+	room, share := maxQuoted, maxQuoted
 	for i, p := range passages {
 		sizes[i] = len(p.text)
+		room = max(room-len(strings.Join(p.notes, "")), maxQuoted/2)
 	}
 	slices.Sort(sizes)
-	room, share := maxQuoted, maxQuoted
 	for i, size := range sizes {
 		if share = room / (len(sizes) - i); size > share {
 			break
@@ -63,19 +101,24 @@ func quoteAll(passages []passage) string {
 	}
 	var parts []string
 	for _, p := range passages {
-		parts = append(parts, p.heading+":\n"+quote(p.text, share))
+		part := p.heading + ":\n" + quote(p.text, share)
+		for _, note := range p.notes {
+			part += "\n" + unlabelled(note)
+		}
+		parts = append(parts, part)
 	}
-	return strings.Join(parts, "\n\n")
+	return openAttachments(strings.Join(parts, "\n\n"))
 }
 
 // issuePrompt names the issue's number only if the agent's own repository has it.
-func issuePrompt(issue api.Item, comments []guestapi.Comment, inReach bool) string {
-	name, passages := "the issue", []passage{{"Its title and description", issue.Title + "\n\n" + issue.Body}}
+func issuePrompt(issue api.Item, comments []guestapi.Remark, inReach bool) string {
+	name := "the issue"
+	passages := []passage{{"Its title and description", issue.Title + "\n\n" + issue.Body, attached(issue.Attachments, issue.Body, inReach)}}
 	if inReach {
 		name = fmt.Sprintf("issue #%d", issue.Number)
 	}
 	for _, comment := range comments {
-		passages = append(passages, passage{"Comment by " + comment.Author, comment.Body})
+		passages = append(passages, passage{"Comment by " + comment.Author, comment.Body, attached(comment.Attachments, comment.Body, inReach)})
 	}
 	caution := ""
 	if issue.Review.Origin != nil {
@@ -94,14 +137,26 @@ func about(pull api.Item) string {
 func revisionPrompt(pull api.Item, open []guestapi.Remark, feedback api.Feedback) string {
 	var passages []passage
 	for _, remark := range open {
-		heading := "Comment"
+		heading, text, notes := "Comment", remark.Body, attached(remark.Attachments, remark.Body, true)
 		if remark.Path != "" {
-			heading = fmt.Sprintf("On %s, line %d", ui.Line(remark.Path), remark.Line)
+			heading = fmt.Sprintf("On %s, line %d", fileName(remark.Path), remark.Line)
+		}
+		if remark.Side == guestapi.OldSide {
+			heading += " of the old side"
+		}
+		if line := remark.AboutLine(); line != "" {
+			notes = slices.Insert(notes, 0, line)
+		}
+		if remark.Review == guestapi.ChangesRequested {
+			text = cmp.Or(text, "Changes requested.")
 		}
 		if slices.Contains(pull.Review.Answered, review.Key(remark)) {
 			heading += " (from an earlier round, and not yet resolved)"
 		}
-		passages = append(passages, passage{heading, cmp.Or(remark.Body, "Changes requested.")})
+		passages = append(passages, passage{heading, text, notes})
+	}
+	if len(pull.Attachments) > 0 {
+		passages = append(passages, passage{"The pull request's description", pull.Body, attached(pull.Attachments, pull.Body, true)})
 	}
 	task := "Revise " + about(pull) + "."
 	if len(open) > 0 {
@@ -125,10 +180,12 @@ func outsidePrompt(feedback api.Feedback) string {
 
 func feedbackPassages(feedback api.Feedback) (passages []passage) {
 	if feedback.From != nil {
-		passages = append(passages, passage{"Its title and description, which anyone may have written", feedback.Title + "\n\n" + feedback.Description})
+		passages = append(passages, passage{
+			heading: "Its title and description, which anyone may have written", text: feedback.Title + "\n\n" + feedback.Description,
+		})
 	}
 	for _, note := range feedback.Notes {
-		passages = append(passages, passage{note.Heading, note.Text})
+		passages = append(passages, passage{heading: note.Heading, text: note.Text})
 	}
 	return passages
 }

@@ -156,7 +156,7 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	comments, err := issue.Repo.AsOwner().Comments(ctx, issue.Number)
+	comments, err := issue.ReadDiscussion(ctx)
 	if err != nil {
 		return finished, err
 	}
@@ -171,10 +171,11 @@ func (r *run) readPull(ctx context.Context, message string) (model.Step, error) 
 	if err != nil {
 		return finished, err
 	}
-	open, err := pull.OpenComments(ctx)
+	remarks, err := pull.ReadDiscussion(ctx)
 	if err != nil {
 		return finished, err
 	}
+	open := pull.OpenAmong(remarks)
 	feedback := r.feedback(pull.Review.Answered...)
 	if feedback.Conflict, err = r.conflictLeft(ctx, pull); err != nil {
 		return finished, err

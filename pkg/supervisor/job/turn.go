@@ -103,6 +103,7 @@ func awaitModel(ctx context.Context, launch api.Launch) {
 func (r *run) work(ctx context.Context) (model.Step, error) {
 	launch, from := r.launch(), &r.job.From
 	launch.Turn.Delivery = &guestapi.Delivery{Start: from.Commit, Base: from.Base, Subject: r.subject()}
+	launch.Turn.Delivery.Attachments = guestapi.AttachmentsIn(r.job.Prompt)
 	if base := r.feedback().Conflict; base != nil {
 		launch.Turn.ToMerge = base.Name
 	}

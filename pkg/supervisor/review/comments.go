@@ -18,7 +18,18 @@ func Key(remark guestapi.Remark) string {
 // OpenComments returns what the reviewer has said on a PR that no revision has dealt with.
 func (item Located) OpenComments(ctx context.Context) ([]guestapi.Remark, error) {
 	remarks, err := item.Repo.AsOwner().Remarks(ctx, item.Number)
-	return stillOpen(remarks, item.Review.Answered), err
+	return item.OpenAmong(remarks), err
+}
+
+// ReadDiscussion fills in the item's attachments, and returns its remarks with theirs and with their quoted lines.
+func (item *Located) ReadDiscussion(ctx context.Context) (remarks []guestapi.Remark, err error) {
+	item.Attachments, remarks, err = item.Repo.AsOwner().Discussion(ctx, item.Item.Item)
+	return remarks, err
+}
+
+// OpenAmong is OpenComments for remarks that have been read.
+func (item Located) OpenAmong(remarks []guestapi.Remark) []guestapi.Remark {
+	return stillOpen(remarks, item.Review.Answered)
 }
 
 // stillOpen leaves out others' words, and what is resolved, dismissed, answered or older than an approval.
@@ -29,7 +40,7 @@ func stillOpen(remarks []guestapi.Remark, answered []string) (open []guestapi.Re
 		case remark.Author != gitea.Reviewer, remark.Resolved, remark.Review == guestapi.Dismissed:
 		case remark.Review == guestapi.Approved:
 			open = nil
-		case remark.Body == "" && remark.Review != guestapi.ChangesRequested:
+		case remark.Body == "" && len(remark.Attachments) == 0 && remark.Review != guestapi.ChangesRequested:
 		case remark.Path != "" || !slices.Contains(answered, Key(remark)):
 			open = append(open, remark)
 		}

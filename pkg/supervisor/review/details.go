@@ -33,10 +33,11 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if err != nil {
 		return details, err
 	}
-	details.Comments, err = item.Repo.AsOwner().Comments(ctx, item.Number)
+	details.Attachments, details.Comments, err = item.Repo.AsOwner().Discussion(ctx, item.Item.Item)
 	// The receipt and the check have fields of their own.
-	details.Comments = slices.DeleteFunc(details.Comments, func(comment guestapi.Comment) bool {
-		return gitea.IsReport(comment, gitea.ReceiptHeading) || gitea.IsReport(comment, gitea.CheckHeading)
+	details.Comments = slices.DeleteFunc(details.Comments, func(remark guestapi.Remark) bool {
+		return (remark.Body == "" && len(remark.Attachments) == 0) ||
+			gitea.IsReport(remark.Comment, gitea.ReceiptHeading) || gitea.IsReport(remark.Comment, gitea.CheckHeading)
 	})
 	return details, err
 }

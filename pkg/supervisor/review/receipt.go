@@ -9,7 +9,7 @@ import (
 )
 
 // receipt returns the account of the session that opened an item, as it stands now. A pruned session's is as it was stored.
-func (s *Service) receipt(repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
+func (s *Service) receipt(ctx context.Context, repo *gitea.Repository, number int64, stored *model.Receipt) (*model.Receipt, error) {
 	name, err := repo.Opener(number)
 	if name == "" {
 		return stored, err
@@ -20,6 +20,14 @@ func (s *Service) receipt(repo *gitea.Repository, number int64, stored *model.Re
 	}
 	receipt, err := s.Audit.Receipt(session)
 	receipt.Secrets = session.Secrets
+	switch {
+	case err != nil || receipt.PackageCount == 0:
+	case stored != nil && stored.New != nil && stored.PackageCount == receipt.PackageCount:
+		receipt.New = stored.New
+	default:
+		// Without it, the receipt names the first of all the packages.
+		receipt.New, _ = s.newPackages(ctx, repo, session)
+	}
 	return &receipt, err
 }
 
@@ -32,7 +40,7 @@ func (s *Service) PostReceipts(ctx context.Context, repo *gitea.Repository, numb
 		numbers = append(numbers, opening.Number)
 	}
 	for _, number := range numbers {
-		receipt, err := s.receipt(repo, number, nil)
+		receipt, err := s.receipt(ctx, repo, number, nil)
 		if receipt != nil && err == nil {
 			err = repo.ChangeReview(number, func(review *model.Review) { review.Receipt = receipt })
 			item, itemErr := repo.AsOwner().Item(ctx, number)

@@ -95,7 +95,7 @@ func (v *survey) detail(ctx context.Context, item api.Item) (details api.ItemDet
 		details.Review.Check = c.reviews[item.Number].Check // A list leaves out its log.
 		session, err := c.Opener(item.Number)
 		if err == nil && session != "" {
-			details.Review.Receipt, err = v.receipt(c.Repository, item.Number, session)
+			details.Review.Receipt, err = v.receipt(ctx, c, item.Number, session)
 		}
 		if err != nil || item.Kind != model.PullRequest {
 			return details, err
@@ -107,11 +107,11 @@ func (v *survey) detail(ctx context.Context, item api.Item) (details api.ItemDet
 	return details, gitea.ErrNoRepository
 }
 
-func (v *survey) receipt(repo *gitea.Repository, number int64, session string) (*model.Receipt, error) {
+func (v *survey) receipt(ctx context.Context, c *surveyedCopy, number int64, session string) (*model.Receipt, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.receipts[session] == nil {
-		receipt, err := v.service.receipt(repo, number, nil)
+		receipt, err := v.service.receipt(ctx, c.Repository, number, c.reviews[number].Receipt)
 		if err != nil {
 			return nil, err
 		}

@@ -57,10 +57,17 @@ func threadNote(thread github.Thread, answered []string) api.Note {
 	if thread.Line != 0 {
 		note.Text += fmt.Sprintf(", line %d", thread.Line)
 	}
+	if thread.OldSide {
+		note.Text += " of the old side"
+	}
 	if thread.Outdated {
 		note.Text += " of an earlier commit"
 	}
-	note.Text = strings.TrimSpace(note.Text + ":\n" + thread.Hunk)
+	note.Text += ":"
+	if thread.Hunk != "" {
+		// Anyone may have written the code, so a bar keeps it from passing for a comment.
+		note.Text += "\nThe diff up to that line, which is no part of a comment:\n| " + strings.ReplaceAll(thread.Hunk, "\n", "\n| ")
+	}
 	for _, comment := range thread.Comments {
 		if slices.Contains(answered, note.Key) {
 			note.Text += "\n\n(An earlier round has dealt with the above.)"

@@ -100,7 +100,7 @@ func (d *discussion) addThread(ctx context.Context, thread threadJSON) error {
 	}
 	d.feedback.Threads = append(d.feedback.Threads, Thread{
 		Path: ui.Line(thread.Path), Line: cmp.Or(thread.Line, thread.OriginalLine), Outdated: thread.IsOutdated,
-		Hunk: ui.Text(strings.Join(hunk, "\n")), Comments: comments,
+		OldSide: thread.DiffSide == "LEFT", Hunk: ui.Text(strings.Join(hunk, "\n")), Comments: comments,
 	})
 	return nil
 }

@@ -38,6 +38,8 @@ type Thread struct {
 	// Line is zero for a whole file. If the thread is Outdated, it is the line in the commit that was reviewed.
 	Line     int
 	Outdated bool
+	// OldSide says that Line counts in the file as it was before the pull request.
+	OldSide bool
 	// Hunk is the part of the diff that ends at Line.
 	Hunk     string
 	Comments []Comment

@@ -16,7 +16,7 @@ import (
 // Each query reads one list of a pull request, a page at a time from its end, and calls it "list".
 const (
 	threadsQuery = `query Threads` + queryStart + `reviewThreads(last: 100, before: $before) {` + queryPage + `
-		isResolved isOutdated path line originalLine
+		isResolved isOutdated path line originalLine diffSide
 		comments(first: 100) { totalCount nodes { state diffHunk ` + queryRemark + `} }` + queryEnd
 	reviewsQuery = `query Reviews` + queryStart + `reviews(last: 100, before: $before) {` + queryPage + `
 		state authorCanPushToRepository ` + queryRemark + queryEnd
@@ -41,6 +41,7 @@ type threadJSON struct {
 	Path         string `json:"path"`
 	Line         int    `json:"line"`
 	OriginalLine int    `json:"originalLine"`
+	DiffSide     string `json:"diffSide"`
 	Comments     struct {
 		TotalCount int          `json:"totalCount"`
 		Nodes      []remarkJSON `json:"nodes"`

@@ -23,3 +23,20 @@ func TestNoLocalPictureReachesGitHub(t *testing.T) {
 		}
 	}
 }
+
+func TestNoLinkToAnAttachmentReachesGitHub(t *testing.T) {
+	const id = "0b9d5c2e-41f7-4c3a-9e55-7d1f20a6c8b4"
+	const kept = "![a](https://github.com/user-attachments/assets/" + id + ") [b](https://gitea.com/a/b/attachments/" + id + ")"
+	for body, want := range map[string]string{
+		"![shot.png](/attachments/" + id + ")":                 "(picture not published: shot.png)",
+		`<img width="9" alt="a" src="attachments/` + id + `">`: "(picture not published)",
+		"See [run.log](/forge/app/attachments/" + id + ").":    "See (attachment not published: run.log).",
+		"[log]: /attachments/" + id:                            "[log]: [local URL]",
+		kept:                                                   kept,
+	} {
+		got := prepare(t, "Title", body)
+		if !strings.HasPrefix(strings.ReplaceAll(visible(got.Body), `\`, ""), want) || (len(got.Changes) == 0) != (body == kept) {
+			t.Errorf("%q became %q, with %q", body, got.Body, got.Changes)
+		}
+	}
+}

@@ -30,9 +30,9 @@ func (p *Proposal) WriteReview(ctx context.Context, w io.Writer, style ui.Style,
 			return err
 		}
 	}
-	if strings.TrimSpace(p.Body) != "" {
+	if strings.TrimSpace(p.Body) != "" || len(p.Attachments) > 0 {
 		s.Heading("Description")
-		p.quoteWithPictures(s, p.Body)
+		p.quoteWithFiles(s, p.Body, p.Attachments)
 	}
 	if p.IsPull() {
 		s.Heading("The whole diff: " + totals(p.Files))
@@ -43,8 +43,7 @@ func (p *Proposal) WriteReview(ctx context.Context, w io.Writer, style ui.Style,
 		p.listCommits(s, since)
 	}
 	for _, comment := range p.Comments {
-		s.Heading("Comment by " + comment.Author)
-		p.quoteWithPictures(s, comment.Body)
+		p.describeComment(s, comment)
 	}
 	p.describeCheck(s)
 	p.describeReceipt(s)

@@ -56,6 +56,7 @@ type threadNode struct {
 	Path         string `json:"path"`
 	Line         *int   `json:"line"`
 	OriginalLine *int   `json:"originalLine"`
+	DiffSide     string `json:"diffSide"`
 	Comments     struct {
 		TotalCount int          `json:"totalCount"`
 		Nodes      []remarkNode `json:"nodes"`
@@ -141,7 +142,7 @@ func (r *repository) nodes(item *Item) map[string][]nodeJSON {
 }
 
 func newThread(first Remark) *threadNode {
-	thread := &threadNode{IsResolved: first.Resolved, IsOutdated: first.Outdated, Path: first.Path}
+	thread := &threadNode{IsResolved: first.Resolved, IsOutdated: first.Outdated, Path: first.Path, DiffSide: first.side()}
 	if first.Line > 0 {
 		thread.OriginalLine = &first.Line
 	}

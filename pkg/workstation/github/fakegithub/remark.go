@@ -18,6 +18,8 @@ type Remark struct {
 	Path string
 	Line int
 	Hunk string
+	// OldSide puts Line on the left of the diff.
+	OldSide bool
 	// Reply joins the last thread. The first remark of a thread says whether that is Resolved or Outdated.
 	Reply, Resolved, Outdated bool
 }
@@ -32,7 +34,7 @@ func (s *Server) AddThread(name string, number int, first Remark, replies ...Rem
 	// On GitHub each comment on a line comes in a review, if only an empty one.
 	remarks := []Remark{{Author: first.Author, Review: "COMMENTED"}, first}
 	for _, next := range replies {
-		next.Path, next.Line, next.Hunk, next.Reply = first.Path, first.Line, first.Hunk, true
+		next.Path, next.Line, next.Hunk, next.OldSide, next.Reply = first.Path, first.Line, first.Hunk, first.OldSide, true
 		remarks = append(remarks, Remark{Author: next.Author, Review: "COMMENTED"}, next)
 	}
 	return s.AddRemarks(name, number, remarks...)
@@ -79,6 +81,15 @@ type remarkJSON struct {
 	Review      int       `json:"pull_request_review_id,omitempty"`
 	Path        string    `json:"path,omitempty"`
 	Line        int       `json:"line,omitempty"`
+	Side        string    `json:"side,omitempty"`
+	Hunk        string    `json:"diff_hunk,omitempty"`
+}
+
+func (r Remark) side() string {
+	if r.OldSide {
+		return "LEFT"
+	}
+	return "RIGHT"
 }
 
 func listRemarks(belongs func(Remark) bool) func(http.ResponseWriter, *http.Request, *repository) {
@@ -98,7 +109,7 @@ func listRemarks(belongs func(Remark) bool) func(http.ResponseWriter, *http.Requ
 				out.Created, out.Updated = at, at
 			}
 			if remark.Path != "" {
-				out.Review = review
+				out.Review, out.Side, out.Hunk = review, remark.side(), remark.Hunk
 			}
 			if belongs(remark) {
 				all = append(all, out)
