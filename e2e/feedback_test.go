@@ -67,7 +67,12 @@ const openComment = ".conversation-holder form.writing"
 // beginsComment opens the form on a line of the diff, and types into it. side is left or right.
 func (b reviewerTab) beginsComment(path, side string, line int, text string) {
 	b.Helper()
-	b.eval(fmt.Sprintf(`document.querySelector('[data-path=%q] .add-code-comment[data-side=%q][data-idx="%d"]').click(); ""`, path, side, line))
+	wanted := fmt.Sprint(path, " ", side, " ", line, ";")
+	contains(b, b.eval(fmt.Sprintf(`[...document.querySelectorAll(".add-code-comment")].map(button => {
+		const place = [button.closest("[data-path]").dataset.path, button.dataset.side, button.dataset.idx].join(" ") + ";"
+		if (place == %q) button.click()
+		return place
+	}).join(" ")`, wanted)), wanted)
 	b.typesComment(text)
 }
 

@@ -12,6 +12,7 @@ import (
 )
 
 func TestOnlyTheReviewersUnansweredWordsCallForARevision(t *testing.T) {
+	same := func(a, b guestapi.Remark) bool { return Key(a) == Key(b) }
 	rapid.Check(t, func(t *rapid.T) {
 		var remarks []guestapi.Remark
 		for i := range rapid.IntRange(0, 8).Draw(t, "remarks") {
@@ -28,7 +29,7 @@ func TestOnlyTheReviewersUnansweredWordsCallForARevision(t *testing.T) {
 				return later.Author == gitea.Reviewer && later.Review == guestapi.Approved
 			})
 			want := remark.Author == gitea.Reviewer && !remark.Resolved && remark.Review != guestapi.Dismissed && !approvedSince
-			if slices.Contains(open, remark) != want {
+			if slices.ContainsFunc(open, func(other guestapi.Remark) bool { return same(other, remark) }) != want {
 				t.Fatalf("%+v is open: %v", remark, !want)
 			}
 			answered = append(answered, Key(remark))
@@ -38,7 +39,7 @@ func TestOnlyTheReviewersUnansweredWordsCallForARevision(t *testing.T) {
 		}
 		fresh := guestapi.Remark{Comment: guestapi.Comment{Author: gitea.Reviewer}, Review: guestapi.ChangesRequested}
 		want := append(slices.DeleteFunc(open, func(remark guestapi.Remark) bool { return remark.Path == "" }), fresh)
-		if got := stillOpen(append(remarks, fresh), answered); !slices.Equal(got, want) {
+		if got := stillOpen(append(remarks, fresh), answered); !slices.EqualFunc(got, want, same) {
 			t.Fatalf("a new request opens %+v, want %+v", got, want)
 		}
 	})
