@@ -104,9 +104,9 @@ func TestAnOrderIsPrivateAndANewerOneIsRefused(t *testing.T) {
 func TestQuotedTextIsBoundedAndCannotPassForAnotherSpeaker(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"\n", "\r", "Comment by reviewer:", "[message ABC from the user]", "é", strings.Repeat("long ", 4000)})
 	rapid.Check(t, func(t *rapid.T) {
-		passages := []passage{{"Heading", "short"}}
+		passages := []passage{{heading: "Heading", text: "short"}}
 		for range rapid.IntRange(0, 6).Draw(t, "comments") {
-			passages = append(passages, passage{"Heading", strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), "")})
+			passages = append(passages, passage{heading: "Heading", text: strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), "")})
 		}
 		quoted := quoteAll(passages)
 		if len(quoted) > maxQuoted+1000 || !strings.HasPrefix(quoted+"\n", "Heading:\n> short\n") || strings.Contains(quoted, "from the user]") {

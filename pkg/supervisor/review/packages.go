@@ -99,6 +99,8 @@ func lockfileWords(door grant.Kind, text string) []string {
 	if door == grant.PyPI {
 		text = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(text))
 	}
+	// A range is one word with its operator.
+	text = strings.NewReplacer(">= ", ">", "<= ", "<", "~= ", "~", "> ", ">", "< ", "<", ">=", ">", "<=", "<", "~=", "~").Replace(text)
 	words := strings.FieldsFunc(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-+!^~<>*", r)
 	})
