@@ -29,6 +29,7 @@ SLOW := $(SLOW)|PromoteResumesAfterAFaultInACreation|PromoteResumesAfterAFaultIn
 SLOW := $(SLOW)|ARepositoryThatTheBackupHadNot|AnItemOpenedAsTheSupervisorDies|WorkSurvivesAFullForge|AMovedRepositoryKeeps
 SLOW := $(SLOW)|ACheckAndAJobTakeTheSpare|NativeCodeBuildsOffline|AnImageOfTheUsersChoice|PackagesComeFromCondaForge
 SLOW := $(SLOW)|TheInboxHasFailures|TheInboxIsTrueAfter
+SLOW := $(SLOW)|ActivityOfRealAgents|ActivityOutlastsCompaction
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.

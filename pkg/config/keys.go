@@ -110,7 +110,7 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_JOBS"}, "1", into(&s.Jobs, between(1, 64)),
 			"How many jobs run at once, as with --jobs", "", "unattended.md#the-queue"},
 		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, commandOr(Desktop)),
-			"How a job's end is announced: desktop, none or a command, as with --notify", "", "unattended.md#notifications"},
+			"How a job's end, or a detached agent that needs you, is announced: desktop, none or a command, as with --notify", "", "unattended.md#notifications"},
 
 		{[]string{"FORGE_SERVER"}, "", into(&s.Server, orNone(nil, server)),
 			"An ssh host that runs the sessions, or none", "This machine", "server.md"},

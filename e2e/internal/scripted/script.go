@@ -26,6 +26,8 @@ type Step struct {
 	// Delay is how long the model takes over it. With Refuse, the reply is that status.
 	Delay  time.Duration
 	Refuse int
+	// Tokens, if set, is what the prompt is said to have had. A full window makes an agent compact its conversation.
+	Tokens int
 }
 
 // Call is a call of any tool. Arguments is a JSON object.
@@ -61,7 +63,7 @@ func (s *Server) answer(chat *api.ChatRequest, promptTokens int) (api.ChatRespon
 	}
 	return api.ChatResponse{
 		Model: chat.Model, Message: step.message(tool), Done: true, DoneReason: "stop",
-		Metrics: api.Metrics{PromptEvalCount: max(1, promptTokens), EvalCount: 1 + len(step.Bash+step.Text)/bytesPerToken},
+		Metrics: api.Metrics{PromptEvalCount: max(1, promptTokens, step.Tokens), EvalCount: 1 + len(step.Bash+step.Text)/bytesPerToken},
 	}, http.StatusOK, nil
 }
 

@@ -224,12 +224,10 @@ func (m *machine) advance(now time.Time) (next time.Time) {
 		}
 		return !at.After(now)
 	}
-	if !m.interruptedAt.IsZero() && due(later(m.interruptedAt, m.drawnAt).Add(pause)) {
-		m.Steps = slices.DeleteFunc(m.Steps, func(s step) bool { return s.At.Before(m.interruptedAt) })
-		if m.lastWork.Before(m.interruptedAt) {
-			m.Until = time.Time{}
-		}
-		m.interruptedAt = time.Time{}
+	if still := later(m.interruptedAt, m.drawnAt); !m.interruptedAt.IsZero() && due(still.Add(pause)) {
+		// A reply may have ended, or failed, between the key and the stop.
+		m.Steps = slices.DeleteFunc(m.Steps, func(s step) bool { return !s.At.After(still) })
+		m.Until, m.interruptedAt, m.failedAt = m.lastWork.Add(pause), time.Time{}, time.Time{}
 	}
 	m.Steps = slices.DeleteFunc(m.Steps, func(s step) bool { return !s.Expires.IsZero() && due(s.Expires) })
 	m.Asking = len(m.requests) > 0

@@ -140,6 +140,8 @@ func TestStories(t *testing.T) {
 		"Esc in a menu":             "turn:fix Bash:a esc spin:9s quiet:1h working result:a end",
 		"Esc and a new prompt":      "turn:old Bash:a turn:child Bash:b spin:1s esc spin:2s key spin:2s enter turn:fix end",
 		"Esc between retries":       "turn:fix fail:1m spin:9s esc",
+		"Esc as a request fails":    "turn:fix esc quiet:10ms fail:1m spin:1s",
+		"Esc as a reply ends":       "turn:fix esc quiet:10ms Bash:a spin:1s",
 		"retries":                   "turn:fix fail quiet:3s turn fail quiet:8s turn fail quiet:20s turn fail:1m quiet:100s working turn end",
 		"the last retry":            "turn:fix fail quiet:3s",
 		"a restart in a tool call":  "turn:fix Bash:a restart quiet:1h working:fix plain:x end result:a end",
