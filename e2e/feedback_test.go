@@ -120,6 +120,7 @@ func TestFilesThatTheUserAttachesToAnIssueReachTheAgent(t *testing.T) {
 	b.gives("drop", "#new-issue", "$(my) 'fix'.diff", `"+the patch's words\n"`)
 	b.submits("#new-issue button.primary")
 	b.gives("drop", "#comment-form", "trace.har", `"the comment's file\n"`)
+	b.eval(`document.querySelector("#comment-form textarea").focus(); document.execCommand("insertText", false, "And this"); ""`)
 	b.submits("#comment-button")
 	b.gives("drop", "#comment-form", "draft.txt", `"not posted"`)
 
@@ -178,11 +179,14 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 		}
 		b.endsComment(pending)
 	}
-	lacks(t, p.agentRuns(`gh pr view 1 --comments; for id in $(seq 40); do curl -s http://127.0.0.1:7437/forge/items/1/attachments/$id; done`),
-		"Note", "on-line.txt", "the line's file")
+	const everyFile = `curl -s "http://127.0.0.1:7437/forge/items/1/attachments/[1-12]"`
+	lacks(t, p.agentRuns("gh pr view 1 --comments; "+everyFile), "Note", "on-line.txt", "the line's file")
+	b.clicks(".js-btn-review")
+	b.clicks(".review-box-panel textarea")
 	b.gives("drop", ".review-box-panel form", "in-review.txt", `"the review's file"`)
-	b.leaves(func() { b.decides("reject") })
+	b.submits(`.review-box-panel button[value="comment"]`)
 
+	contains(t, p.agentRuns(everyFile), "the line's file")
 	b.clicks(".conversation-holder .comment-form-reply")
 	b.typesComment("A reply")
 	b.endsComment(`button[type="submit"]`)
@@ -192,6 +196,9 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	p.agentRuns(`sed -i '1i new 1\nnew 2' plain.txt; echo gone > dos.txt; git commit -qam More; git push -q`)
 	b.beginsComment("plain.txt", "right", 29, "From an old page")
 	b.endsComment(single)
+	b.open(p.listed(1).URL + "/files/" + p.agentRuns(`echo $(git rev-parse @~)..$(git rev-parse @)`) + "?style=unified")
+	equal(t, "the sides that take a comment in a part of the diff", b.eval(`[...new Set([...document.querySelectorAll(".add-code-comment")]
+		.filter(button => getComputedStyle(button).display != "none").map(button => button.dataset.side))].join()`), "right")
 
 	const old, earlier, code = "so its number is that from before this pull request", "has since moved or changed", ". Its code, which is no part of the comment: "
 	quoted := []string{

@@ -108,7 +108,7 @@ func TestAJobsPullRequestIsOpenedComparedAndChecked(t *testing.T) {
 			}
 			return model.Check{Commit: on.Commit, State: model.CheckPassed}, nil
 		}))
-		if got := must(repo.AsOwner().Comments(ctx, pull.Number)); len(got) != 2 || !strings.HasSuffix(got[0].Body, "late") {
+		if got := must(repo.AsOwner().Comments(ctx, pull.Number)); len(got) != 2 || !strings.Contains(got[0].Body, "    late\n") {
 			t.Errorf("the comments are %q", got)
 		}
 		if got := must(repo.AsOwner().Checks(ctx, second)); len(got) != 1 || got[0].State != "SUCCESS" {
