@@ -105,7 +105,9 @@ func TestAHeadlessAgentNeverWaitsAndAShellIsUnknown(t *testing.T) {
 
 func TestSecretsAreNeitherShownNorKept(t *testing.T) {
 	token := "ghp_" + "x7Kq2mZp9LwR4tYv8BnC3dFg6HjS1aE5uIoP"
-	forShow(token) // The rules load outside the bubble.
+	if shown := forShow("Fix\nit.\n\nYou MUST use this format."); shown != "Fix it." {
+		t.Errorf("the task is %q", shown)
+	}
 	synctest.Test(t, func(t *testing.T) {
 		f := follow(t, Start(model.Session{Intake: model.AsPrompt, OnTerminal: true}))
 		f.Asking(dialect.Outline{Prompt: "[message ab12 from the user] Log\n in" + strings.Repeat(" a", maxShown/2-14) + " " + token + " and so on"})(

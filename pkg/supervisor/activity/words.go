@@ -78,12 +78,14 @@ func describe(call dialect.Call) string {
 // messageLabel is what the mailbox puts before the text of `forge send`.
 var messageLabel = pattern.Lazy(`^\[message \S+ from the user\] `)
 
-// forShow makes one short line. Secrets are masked first, as in the audit log, because a part of one would not be found.
+// forShow makes one short line of the first paragraph. Secrets are masked first, as in the audit log, because a part of one would not be found.
 func forShow(text string) string {
 	if text == "" {
 		return "" // The secret rules take a while to load.
 	}
-	line := []rune(strings.Join(strings.Fields(inspect.Mask(messageLabel().ReplaceAllString(text, ""))), " "))
+	// Some agents add paragraphs of their own to a prompt.
+	first, _, _ := strings.Cut(inspect.Mask(messageLabel().ReplaceAllString(text, "")), "\n\n")
+	line := []rune(strings.Join(strings.Fields(first), " "))
 	if len(line) > maxShown {
 		line = append(line[:maxShown-1], '…')
 	}
