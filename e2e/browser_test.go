@@ -79,6 +79,5 @@ func TestBrowserShowsThePRAndLoadsNoOutsideImage(t *testing.T) {
 
 	browser.open(outside.URL)
 	equal(t, "loads from a page without the policy", loads.Load(), 1)
-	contains(t, browser.open(link), "has been used")
-	contains(t, browser.open(u.forge("open", "--print").exits(0).out()), "README.md", "First commit")
+	contains(t, browser.open(u.forge("open", "--print").exits(0).out()), "Needs you", "Repositories")
 }

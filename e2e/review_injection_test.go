@@ -53,10 +53,11 @@ func TestThePageShowsAnAgentsFilesAsTextAndTakesAVerdictOnlyFromTheUser(t *testi
 		<form class=form-fetch-action method=post action="` + submit + `">` + fields + `<button id=fetching>More</button></form>
 		<form method=post action="` + submit + `">` + fields + `<button id=plain>More</button></form>`)
 	b.clicks("#link")
-	b.awaits("403")
+	b.awaits("did not come from the page's own form")
 	contains(t, b.answers(false, func() { b.clicks("#fetching") }), "Approve #1")
-	b.awaits("The review was not sent")
+	b.awaits("was not sent")
 	b.clicks("#plain")
+	b.awaits("Go to the inbox")
 	b.awaits("does not count")
 	p.refuses([]string{"promote", "1"}, "not approved")
 	lacks(t, b.open(pull), "a marker", "approved this")

@@ -93,6 +93,8 @@ cut shared/issuelist '{{if gt $approveOfficial 0}}'
 cut shared/issuelist '{{if gt $rejectOfficial 0}}'
 cut shared/issuelist '{{if gt $waitingOfficial 0}}'
 drop shared/issuelist 'call $approvalCounts'
+# Its note of conflicts is about a base that may lag behind the user's branch.
+cut shared/issuelist '{{if and (not .PullRequest.HasMerged) .PullRequest.ConflictedFiles}}'
 comments=repo/issue/view_content/comments
 replace $comments \
 	' tw-text-white{{if eq $reviewType 1}}{{if .Review.Official}} tw-bg-green {{else}} tw-bg-grey{{end}}{{else if eq $reviewType 3}} tw-bg-red{{end}}' ''
@@ -114,12 +116,15 @@ replace repo/branch_dropdown '{{.AllowCreateNewRef}}' false
 replace repo/branch/list '$.IsWriter' false
 replace repo/branch/list '$.AllowsPulls' false
 cut repo/branch/list ' modal"'
+replace repo/branch/list 'three wide tw-text-right' 'one wide tw-text-right'
+replace repo/branch/list 'two wide tw-text-right' 'four wide tw-text-right'
 drop repo/issue/list '/compare/'
 
 # The forge has no tags or releases, and knows nothing of a repository but its code.
 replace repo/branch_dropdown '{{.ShowTabTags}}' false
 cut repo/sub_menu '{{if $.Permission.CanRead ctx.Consts.RepoUnitTypeCode}}'
 cut repo/home '{{if $showSidebar}}'
+replace repo/view_content '{{StringUtils.EllipsisString .Repository.Name 30}}' Code
 replace repo/home '{{Iif $showSidebar "repo-grid-filelist-sidebar" "repo-grid-filelist-only"}}' repo-grid-filelist-only
 append repo/view_content '"repo.find_file.go_to_file"' \
 	'<a href="{{.RepoLink}}/search" class="ui compact basic button">Search the code</a>'

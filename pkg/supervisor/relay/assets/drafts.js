@@ -242,6 +242,9 @@
 			["path", "line", "reply"].every((name) => (body.get(name) ?? "") === place[name]);
 	});
 
+	// Gitea prints an error's name before its message.
+	const failure = (message) => Object.assign(new Error(message), {name: ""});
+
 	const send = window.fetch;
 	window.fetch = async (resource, options) => {
 		const body = options?.body;
@@ -257,7 +260,7 @@
 		const drafts = sent.map((field) => ({field, key: keyOf(placeOf(field)), text: field.value}));
 		const kept = "Your text is kept. Reload the page, or run `forge open` if that fails.";
 		const response = await send(resource, options).catch(() => {
-			throw new Error(`The forge does not answer. ${kept}`);
+			throw failure(`The forge does not answer. ${kept}`);
 		});
 		// A forge that has restarted sends the request on to its login, which ends in some page.
 		if (response.ok && !response.redirected) {
@@ -272,7 +275,7 @@
 		if (response.status === 400 && errorMessage && !body.has("line")) {
 			return response;
 		}
-		throw new Error(errorMessage ? `${errorMessage} Your text is kept.` : `The forge did not take this. ${kept}`);
+		throw failure(errorMessage ? `${errorMessage} Your text is kept.` : `The forge did not take this. ${kept}`);
 	};
 
 	// Events
