@@ -200,6 +200,8 @@ type Host struct {
 	Forge model.ForgeAccess `json:"forge,omitzero"`
 	// Cluster is nil when sandboxes run on the engine.
 	Cluster *model.Cluster `json:"cluster,omitempty"`
+	// Yields refuses the call if the supervisor has gone over to another engine, forge or cluster. It is for a call that no user waits for.
+	Yields bool `json:"yields,omitempty"`
 }
 
 // What the supervisor asks of a command, which alone has the user's repository and terminal.

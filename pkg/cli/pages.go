@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -128,9 +129,15 @@ func startPageServer(e *env) error {
 	defer func() { _ = socket.Close() }()
 	cmd := exec.Command(program, "serve", "--pages") //nolint:gosec // this same program
 	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{socket}
-	cmd.Env = append(os.Environ(), "FORGE_SERVER="+cmp.Or(serverName(e.config.Settings), config.None))
-	if os.Getenv("FORGE_HOME") != "" {
-		cmd.Env = append(cmd.Env, "FORGE_HOME="+e.link.Paths.State)
-	}
+	cmd.Env = onInstall(os.Environ(), e.link.Paths, serverName(e.config.Settings))
 	return cmd.Start()
+}
+
+// onInstall adds to an environment what keeps a forge in another folder, with that repository's settings, to the same supervisor.
+func onInstall(environ []string, paths config.Paths, server string) []string {
+	environ = append(slices.Clip(environ), "FORGE_SERVER="+cmp.Or(server, config.None))
+	if os.Getenv("FORGE_HOME") != "" {
+		environ = append(environ, "FORGE_HOME="+paths.State)
+	}
+	return environ
 }

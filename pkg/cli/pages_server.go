@@ -116,7 +116,8 @@ func (p *pageServer) makeLink(ctx context.Context, caller *wire.Conn, request li
 	if err != nil {
 		return "", err
 	}
-	e.link.Reporter = silentReporter{}
+	// A tab that stays live must not take the supervisor away from a later command.
+	e.link.Reporter, e.link.Host.Yields = silentReporter{}, true
 	p.user.note(e.link, request)
 	return p.relay.Link(request.Review, p.content, path)
 }

@@ -92,7 +92,8 @@ func (u *pageUser) Revise(ctx context.Context, slug, folder string, id int64, me
 	}
 	var job, notices strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // this same program
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = repo.Root, environ, strings.NewReader(message), &job, &notices
+	cmd.Dir, cmd.Env = repo.Root, onInstall(environ, u.Link().Paths, u.server)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(message), &job, &notices
 	err = cmd.Run()
 	said := strings.TrimSpace(strings.ReplaceAll("\n"+notices.String(), "\nforge: ", "\n"))
 	if name := strings.TrimSpace(job.String()); err == nil && name != "" {

@@ -92,6 +92,8 @@ func (s *supervisor) enter(ctx context.Context, host api.Host) (r *runtime, err 
 		if r != nil && r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL && r.provider.Address() == address {
 			r.renew(cluster)
 			err = r.engine.Ping(ctx)
+		} else if r != nil && host.Yields {
+			err = problem.New("a command has since used another engine, forge or cluster", "Run `forge open` again.")
 		} else {
 			r, err = s.switchRuntime(ctx, r, host, cluster)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"strconv"
 	"strings"
@@ -25,10 +26,14 @@ const (
 )
 
 var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
+var diffRoute = pattern.Lazy(`^` + gitea.PagePath("") + `[^/]+/(pulls/\d+/(files|commits)|commit|compare)(/|$)`)
 
 // Watch wraps the forge's pages. It says what each shows of an item, and takes the verdicts given there.
 func (s *Service) Watch(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && diffRoute().MatchString(r.URL.Path) {
+			showWhitespace(r.URL)
+		}
 		route := itemRoute().FindStringSubmatch(path.Clean(r.URL.Path))
 		if route == nil {
 			pages.ServeHTTP(w, r)
@@ -45,7 +50,7 @@ func (s *Service) Watch(pages http.Handler) http.Handler {
 				failure := problem.From(err)
 				relay.Notice(w, r, http.StatusBadRequest, failure.Cause, failure.Remedy)
 			}
-		case r.Method == http.MethodGet && (tab == "" || tab == "/files") && isNavigation(r):
+		case r.Method == http.MethodGet && (tab == "" || (tab == "/files" && isWholeDiff(r.URL))) && isNavigation(r):
 			if err := repo.Showing.Share(r.Context(), v.show); err != nil {
 				s.Log.Warn("cannot tell what a page showed", "path", r.URL.Path, "error", err)
 			}
@@ -53,6 +58,22 @@ func (s *Service) Watch(pages http.Handler) http.Handler {
 			pages.ServeHTTP(w, r)
 		}
 	})
+}
+
+// showWhitespace overrides the setting that Gitea keeps from the last request, which an image in an agent's text can make.
+func showWhitespace(address *url.URL) {
+	if query := address.Query(); query.Get("whitespace") == "" {
+		query.Set("whitespace", "show-all")
+		address.RawQuery = query.Encode()
+	}
+}
+
+// isWholeDiff is false for any query that could leave files or lines out, such as one in a link of the agent's.
+func isWholeDiff(address *url.URL) bool {
+	query, err := url.ParseQuery(address.RawQuery)
+	query.Del("style")
+	query.Del("show-outdated")
+	return err == nil && query.Encode() == "whitespace=show-all"
 }
 
 // isNavigation tells a page that the reviewer opened from one that an image in the agent's text made the browser fetch.

@@ -2,6 +2,7 @@ package review
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -19,6 +20,19 @@ func TestOnlyAPageThatWasOpenedCountsAsShown(t *testing.T) {
 		name, value, _ := strings.Cut(header, ": ")
 		if got := isNavigation(&http.Request{Header: http.Header{name: {value}}}); got != want {
 			t.Errorf("%s: got %t", header, got)
+		}
+	}
+}
+
+func TestOnlyTheWholeDiffCountsAsShown(t *testing.T) {
+	for query, want := range map[string]bool{
+		"": true, "style=split&whitespace=&show-outdated=true": true, "whitespace=show-all": true,
+		"files=README.md": false, "skip-to=z": false, "whitespace=ignore-all": false,
+		"whitespace=show-all&whitespace=ignore-all": false, "whitespace=show-all&style=a;files=b": false,
+	} {
+		address := &url.URL{RawQuery: query}
+		if showWhitespace(address); isWholeDiff(address) != want {
+			t.Errorf("%q became %q, and is whole: %t", query, address.RawQuery, !want)
 		}
 	}
 }

@@ -60,7 +60,8 @@ func (p *Pages) findingsOf(ctx context.Context, item subject, scratch *workspace
 	if err != nil {
 		return &findings{Failure: problem.From(err)}
 	}
-	found := &findings{Warnings: capAt(warningsOf(work), maxListed), Count: proposal.CountWarnings(work.Warnings), Since: sinceOf(ctx, work)}
+	warnings := warningsOf(work)
+	found := &findings{Warnings: capAt(shown(warnings), maxListed), Count: proposal.CountWarnings(warnings), Since: sinceOf(ctx, work)}
 	if ctx.Err() == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -69,25 +70,34 @@ func (p *Pages) findingsOf(ctx context.Context, item subject, scratch *workspace
 	return found
 }
 
-// warningsOf puts the two kinds that need a yes of their own first, so that no number of others can push them out of sight.
-func warningsOf(work *proposal.Proposal) []warning {
-	var secrets, workflows, others []warning
+// warningsOf adds what `forge review` says of work that is not the agent's.
+func warningsOf(work *proposal.Proposal) []inspect.Warning {
+	var warnings []inspect.Warning
 	for _, added := range work.Missing() {
-		others = append(others, warning{badge{warn, "dropped"}, fmt.Sprintf("%.10s", added.ID), "added to this PR, and since changed or dropped by the agent: " + added.Subject})
+		detail := fmt.Sprintf("%.10s was added to this PR, and the agent has changed or dropped it: %s", added.ID, added.Subject)
+		warnings = append(warnings, inspect.Warning{Kind: "dropped", Detail: detail})
 	}
-	for _, found := range work.Warnings {
-		switch shown := (warning{badge{bad, string(found.Kind)}, proposal.PlaceOf(found), found.Detail}); found.Kind {
-		case inspect.Secret:
-			secrets = append(secrets, shown)
-		case inspect.Workflow:
-			workflows = append(workflows, shown)
-		default:
-			shown.Badge.Tone = warn
-			others = append(others, shown)
-		}
-	}
+	warnings = append(warnings, work.Warnings...)
 	for _, line := range work.UsersWork() {
-		others = append(others, warning{Badge: badge{warn, "yours"}, Detail: "your uncommitted work, which the agent has committed, " + line})
+		warnings = append(warnings, inspect.Warning{Kind: "yours", Detail: "your uncommitted work, which the agent has committed, " + line})
+	}
+	return warnings
+}
+
+// shown puts the two kinds that need a yes of their own first, so that no number of others can push them out of sight.
+func shown(warnings []inspect.Warning) []warning {
+	var secrets, workflows, others []warning
+	for _, found := range warnings {
+		row := warning{badge{bad, string(found.Kind)}, proposal.PlaceOf(found), found.Detail}
+		switch found.Kind {
+		case inspect.Secret:
+			secrets = append(secrets, row)
+		case inspect.Workflow:
+			workflows = append(workflows, row)
+		default:
+			row.Badge.Tone = warn
+			others = append(others, row)
+		}
 	}
 	return slices.Concat(secrets, workflows, others)
 }

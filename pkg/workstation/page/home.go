@@ -16,6 +16,7 @@ const maxEntries = 30
 
 type home struct {
 	Nav          nav
+	Notice       *string
 	Entries      capped[entryRow]
 	Sessions     []sessionRow
 	Repositories []repositoryRow
@@ -57,21 +58,21 @@ func (p *Pages) serveHome(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, own, http.StatusSeeOther)
 		return
 	}
-	p.serveOverview(w, r, "home")
+	p.serveOverview(w, r, "home", p.live.watch(isDoubtful))
 }
 
 func (p *Pages) serveHomeAgain(w http.ResponseWriter, r *http.Request) {
-	p.serveOverview(w, r, "overview")
+	p.serveOverview(w, r, "overview", p.live.watch(hasEnded))
 }
 
-func (p *Pages) serveOverview(w http.ResponseWriter, r *http.Request, name string) {
-	overview, err := p.live.get(r.Context())
+func (p *Pages) serveOverview(w http.ResponseWriter, r *http.Request, name string, from *watch) {
+	overview, err := p.live.get(r.Context(), from)
 	if err != nil {
 		refuse(w, r, err)
 		return
 	}
 	view := homeOf(overview)
-	view.Nav.Instance = p.instance
+	view.Nav.Instance, view.Notice = p.instance, from.notice.Load()
 	reply(w, render(name, view))
 }
 

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,25 +30,41 @@ type liveOverview struct {
 
 // watch is one call of WatchInbox.
 type watch struct {
+	end    context.CancelFunc
 	latest atomic.Pointer[api.Overview]
-	// failure is set when the call has ended. Only a browser's next request starts another.
+	// failure is set when the call has ended, and notice is why the supervisor could not be sure of its answer.
 	failure atomic.Pointer[error]
+	notice  atomic.Pointer[string]
 }
 
-func (l *liveOverview) watch() *watch {
+func (w *watch) Notice(text string) { w.notice.Store(&text) }
+func (w *watch) Progress(string)    {}
+
+// watch returns the present one, or starts another if that is spent.
+func (l *liveOverview) watch(isSpent func(*watch) bool) *watch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.current == nil || l.current.failure.Load() != nil {
-		l.current = new(watch)
-		go l.follow(l.current)
+	if l.current != nil && !isSpent(l.current) {
+		return l.current
 	}
+	if l.current != nil {
+		l.current.end()
+	}
+	ctx, end := context.WithCancel(l.open)
+	l.current = &watch{end: end}
+	go l.follow(ctx, l.current)
 	return l.current
 }
 
-func (l *liveOverview) follow(w *watch) {
+func hasEnded(w *watch) bool   { return w.failure.Load() != nil }
+func isDoubtful(w *watch) bool { return hasEnded(w) || w.notice.Load() != nil }
+
+func (l *liveOverview) follow(ctx context.Context, w *watch) {
+	defer w.end()
 	link := l.link()
+	link.Reporter = w
 	defer l.changes.Publish(events.Items())
-	_, err := control.Converse(l.open, link, api.WatchInbox, wire.None{}, nil, func(frame wire.Frame) error {
+	_, err := control.Converse(ctx, link, api.WatchInbox, wire.None{}, nil, func(frame wire.Frame) error {
 		var overview api.Overview
 		if err := json.Unmarshal(frame.Payload, &overview); err != nil {
 			return err
@@ -57,12 +74,11 @@ func (l *liveOverview) follow(w *watch) {
 		l.changes.Publish(events.Items())
 		return nil
 	})
-	w.failure.Store(new(errors.Join(errors.New("forge does not answer"), err)))
+	w.failure.Store(new(cmp.Or(err, errors.New("the supervisor has stopped"))))
 }
 
 // each calls body with the overview, at once and whenever something has changed, until it returns false.
-func (l *liveOverview) each(ctx context.Context, body func(*api.Overview) bool) error {
-	w := l.watch()
+func (l *liveOverview) each(ctx context.Context, w *watch, body func(*api.Overview) bool) error {
 	for range l.changes.Changes(ctx, events.Items()) {
 		if failure := w.failure.Load(); failure != nil {
 			return *failure
@@ -74,8 +90,8 @@ func (l *liveOverview) each(ctx context.Context, body func(*api.Overview) bool) 
 	return ctx.Err()
 }
 
-func (l *liveOverview) get(ctx context.Context) (latest *api.Overview, err error) {
-	err = l.each(ctx, func(overview *api.Overview) bool {
+func (l *liveOverview) get(ctx context.Context, w *watch) (latest *api.Overview, err error) {
+	err = l.each(ctx, w, func(overview *api.Overview) bool {
 		latest = overview
 		return false
 	})
@@ -103,7 +119,8 @@ func (p *Pages) serveEvents(w http.ResponseWriter, r *http.Request) {
 	// The tab learns first that the page is served. It may be while the supervisor is not.
 	_, _ = fmt.Fprintf(w, "event: instance\ndata: %s\n\n", p.instance)
 	_ = reply.Flush()
-	_ = p.live.each(r.Context(), func(overview *api.Overview) bool {
+	// Only a page that the user loads starts a watch again. A tab must not undo a `forge down` on the server.
+	_ = p.live.each(r.Context(), p.live.watch(func(*watch) bool { return false }), func(overview *api.Overview) bool {
 		_, _ = fmt.Fprintf(w, "data: %d\n\n", len(overview.Entries))
 		return reply.Flush() == nil
 	})

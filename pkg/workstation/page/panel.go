@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"forge/pkg/api"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/problem"
@@ -29,9 +30,11 @@ type panel struct {
 	Findings *findings
 	// Name is the item's, for the browser's dialog.
 	Name, Description string
+	// Page is the path of its first tab.
+	Page string
 	// Covered is the digest that a verdict from this tab is on. It is empty if the tab does not show the whole.
 	Covered string
-	// Stale says that the item changed while the page was made, and Partial that the tab has only some commits' diff.
+	// Stale says that the item changed while the page was made, and Partial that the tab has only a part of the diff.
 	Stale, Partial bool
 	// Revise is the label of the button that starts a job, or empty.
 	Revise string
@@ -72,7 +75,7 @@ func (p *Pages) panel(ctx context.Context, slot relay.Slot, rendered string) pan
 	}
 	view := panel{Slot: slot, Name: fmt.Sprintf("#%d of %s", item.ID, item.title.Name), Description: strings.TrimSpace(item.Body)}
 	view.State, view.Findings = p.inspect(ctx, item, true)
-	view.Revise = reviseLabel(item.Item)
+	view.Page, view.Revise = gitea.ItemPath(item.Slug, item.Item.Item), reviseLabel(item.Item)
 	view.Stale, view.Partial = rendered != "" && rendered != view.State.Digest, rendered == "" && slot.Tab == filesTab
 	if rendered != view.State.Digest {
 		return view

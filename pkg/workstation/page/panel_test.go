@@ -135,7 +135,7 @@ func TestAnAgentsTextStaysText(t *testing.T) {
 func TestNoNumberOfWarningsHidesASecret(t *testing.T) {
 	work := &proposal.Proposal{Warnings: slices.Repeat([]inspect.Warning{{Kind: inspect.Binary}}, 3*maxListed)}
 	work.Warnings = append(work.Warnings, inspect.Warning{Kind: inspect.Workflow}, inspect.Warning{Kind: inspect.Secret})
-	listed := capAt(warningsOf(work), maxListed)
+	listed := capAt(shown(warningsOf(work)), maxListed)
 	if listed.First[0].Badge.Text != "secret" || listed.First[1].Badge.Text != "workflow" || listed.More != 2*maxListed+2 {
 		t.Errorf("got %+v", listed)
 	}

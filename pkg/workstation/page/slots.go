@@ -44,7 +44,7 @@ func (p *Pages) filler(r *http.Request, header http.Header) func(relay.Slot) tem
 
 // overview is empty if it cannot be had. Gitea's pages are of use without it.
 func (p *Pages) overview(ctx context.Context) *api.Overview {
-	overview, _ := p.live.get(ctx)
+	overview, _ := p.live.get(ctx, p.live.watch(hasEnded))
 	return cmp.Or(overview, new(api.Overview))
 }
 

@@ -67,6 +67,8 @@
 		for (wanted = true; wanted && !refreshing; refreshing = false) {
 			[refreshing, wanted] = [true, false];
 			await refresh().then(() => gone || announce(""), (error) => gone || announce(`This page may be out of date. ${error.message}`));
+			// A panel's refresh reads git, and busy agents bring changes all the time.
+			await new Promise((resolve) => setTimeout(resolve, panel ? 1500 : 0));
 		}
 	};
 
@@ -94,7 +96,7 @@
 			stream.close();
 			gone = !answered;
 			retry = setTimeout(connect, 1500);
-			announce(gone ? "forge has stopped. Run “forge open” to go on. What you typed is kept." : "This page may be out of date. forge does not answer.");
+			announce(gone ? "forge has stopped. Run “forge open” to go on. What you typed is kept." : "This page is no longer live. Reload it.");
 		};
 	};
 	connect();
