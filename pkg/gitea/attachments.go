@@ -16,6 +16,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
+	"forge/pkg/text/pattern"
 )
 
 // Attachments returns those of an item's description and of its Remarks, so none of a draft or of a review that is not submitted.
@@ -26,6 +27,8 @@ func (a Actor) Attachments(ctx context.Context, number int64) ([]model.Attachmen
 	}
 	return attached, err
 }
+
+var attachmentAddress = pattern.Lazy(`^/attachments/[0-9a-f-]{36}$`)
 
 // Download returns the content of one of an item's Attachments.
 func (a Actor) Download(ctx context.Context, file model.Attachment) (io.ReadCloser, error) {

@@ -153,6 +153,10 @@ func locate(base, owner, address string) (*url.URL, error) {
 			return url.Parse(base + prefix + owner + "/" + rest)
 		}
 	}
+	// The forge takes a token for an attachment only at this address. Download gets the id from an item of Owner's.
+	if attachmentAddress().MatchString(path) {
+		return url.Parse(base + path)
+	}
 	if !strings.HasPrefix(path, "/api/v1/") || strings.HasPrefix(path, repositories) {
 		return nil, fmt.Errorf("%s is not in a repository that forge made", address)
 	}

@@ -75,3 +75,12 @@ func TestAProxyIsTakenOnOnlyOnceItWorks(t *testing.T) {
 		t.Errorf("a try that should be taken on: %v, %v", err, o.network)
 	}
 }
+
+func TestAnAttachmentsAddressLeadsNowhereElse(t *testing.T) {
+	const base, file = "https://git.example/sub", "/attachments/0b9d5c2e-41f7-4c3a-9e55-7d1f20a6c8b4"
+	for path, allowed := range map[string]bool{file: true, file + "/raw/main/a": false, "/attachments/repo": false, "/alice/app" + file: false} {
+		if _, err := locate(base, "forge-1", base+path); (err == nil) != allowed {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
