@@ -79,6 +79,7 @@ drop base/head '<meta name="description"'
 drop base/head '<meta name="keywords"'
 replace base/head '{{if .Title}}{{.Title}} - {{end}}' \
 	'{{if .Title}}{{if not (StringUtils.HasPrefix (print .Title) "forge/")}}{{.Title}} - {{end}}{{end}}'
+replace base/head '{{.PageTitleCommon}}' forge
 replace repo/issue/view_title '"repo.issues.opened_by" $createdStr .Issue.Poster.HomeLink' '"repo.issues.opened_by_fake" $createdStr'
 replace shared/issuelist '.GetLastEventLabel $timeStr .Poster.HomeLink' '.GetLastEventLabelFake $timeStr'
 find . -name '*.tmpl' -exec sed -i 's/href="{{[^}{]*HomeLink}}"//g' {} +
@@ -100,6 +101,12 @@ replace $comments \
 	' tw-text-white{{if eq $reviewType 1}}{{if .Review.Official}} tw-bg-green {{else}} tw-bg-grey{{end}}{{else if eq $reviewType 3}} tw-bg-red{{end}}' ''
 replace $comments '{{ctx.Locale.Tr "repo.issues.review.approve" $createdStr}}' 'approved this as it then stood, {{$createdStr}}'
 cut $comments '{{if and .Review .Review.Dismissed}}'
+drop shared/issuelist '"repo/commit_statuses"'
+
+# A PR's own .gitattributes could have a file of it folded away, or labelled as somebody else's code.
+replace repo/diff/box '$file.ShouldBeHidden' '$file.IsViewed'
+cut repo/diff/box '{{if $file.IsGenerated}}'
+cut repo/diff/box '{{if $file.IsVendored}}'
 
 # Merging, and every other way to change a branch. None of them reaches the user's repository.
 empty repo/issue/view_content/pull_merge_box repo/code/recently_pushed_new_branches repo/clone_panel

@@ -66,8 +66,6 @@ func flawedPages(outside string) http.Handler {
 	serve("/inserted", "text/html", begin+`<body><script MARK>
 		var left = new Promise(done => navigation.addEventListener("navigate", done))
 		document.body.innerHTML = '`+refresh+`<a id=link href="`+outside+`/clicked">A link</a>'</script>`)
-	serve("/forge/r/pulls/1/merge_box", "text/html",
-		`<div><script MARK type=module>ran.push("box")</script><script>ran.push("injected")</script></div>`)
 	return mux
 }
 
@@ -101,9 +99,6 @@ func TestInjectedMarkupRunsNothingAndLeadsNowhereInChromium(t *testing.T) {
 	}
 	if ran := look(link, `ran.join(" ")`); ran != "template asset" {
 		t.Errorf("these ran: %s", ran)
-	}
-	if ran := look(r.address.URL("/markup"), `fetch("/forge/r/pulls/1/merge_box").then(() => ran.join(" "))`); ran != "template box" {
-		t.Errorf("by the time that the merge box arrives, these have run: %s", ran)
 	}
 	const acting = `[...document.querySelectorAll("meta, base, link, iframe")].map(e => e.outerHTML).join()`
 	if found := look(r.address.URL("/markup"), acting); found != "" {

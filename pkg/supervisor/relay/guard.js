@@ -4,14 +4,6 @@
 	const proof = "{proof}";
 	const {confirm, fetch} = window;
 
-	// Gitea reloads a PR's merge box, and expects its inline script to run at once. As a file, that would come too late.
-	const fetchMergeBox = async (url, options) => {
-		const response = await fetch(url, options);
-		const box = new DOMParser().parseFromString(await response.clone().text(), "text/html");
-		await Promise.all([...box.scripts].map((script) => import(script.getAttribute("src"))));
-		return response;
-	};
-
 	// The relay lets no markup of Gitea's have this element, and puts it before all that an agent wrote.
 	let panel = {};
 	document.addEventListener("DOMContentLoaded", () => panel = {...document.querySelector("forge-panel")?.dataset});
@@ -39,9 +31,6 @@
 	// A verdict or a revision is confirmed in the browser's own dialog, which no markup can answer, cover or reword.
 	window.fetch = async (resource, options) => {
 		const url = new URL(resource, location.href);
-		if (/\/pulls\/\d+\/merge_box$/.test(url.pathname)) {
-			return fetchMergeBox(url, options);
-		}
 		const asked = question(url, options?.body);
 		if (asked === undefined) {
 			return fetch(resource, options);
@@ -56,9 +45,7 @@
 	};
 
 	// htmx sends any request that an attribute names, with no click. It may write only where Gitea's own pages use it.
-	const repository = String.raw`/[\w.-]+/[\w.-]+`;
-	const writable = new RegExp("^(/notifications/status|" + repository +
-		String.raw`/(lastcommit/.*|_preview/.*|action/(un)?watch|upload-file|(issues|pulls)/(attachments|\d+/watch)))$`);
+	const writable = /^\/[\w.-]+\/[\w.-]+\/(lastcommit\/.*|(issues|pulls)\/attachments)$/;
 	const {open} = XMLHttpRequest.prototype;
 	XMLHttpRequest.prototype.open = function (method, address, ...rest) {
 		const {pathname} = new URL(address, location.href);
