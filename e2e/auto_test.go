@@ -69,7 +69,8 @@ func TestAutoTakesAnIssueThroughTheWholeLoop(t *testing.T) {
 	equal(t, "the check", p.listed(2).Check, "passed")
 
 	b := p.reviewerTab()
-	contains(t, b.open(p.listed(2).URL), "Check failed", "the greeting is misspelt", "Check passed", "forge/check", "All checks were successful")
+	contains(t, b.open(p.listed(2).URL), "Check failed", "the greeting is misspelt", "Check passed")
+	contains(t, b.text("forge-state"), "passed")
 	b.open(p.listed(2).URL + "/files")
 	b.commentsOnALine("Say whom")
 	b.leaves(func() { b.decides("reject") })

@@ -71,6 +71,7 @@ func TestThePanelTellsTheTruthAboutAnApproval(t *testing.T) {
 	})
 	equal(t, "the verdict", b.text("forge-state h2"), "Approved")
 	equal(t, "the next step", b.text("forge-state header code"), "forge promote 1 --repo "+p.dir)
+	equal(t, "where a verdict leads", b.eval("location.href"), url)
 	lacks(t, b.text("body"), "Merge", "merge commit")
 	b.pictures("approved")
 

@@ -262,7 +262,7 @@ func TestAPreviewReachesOnlyItsSandboxUnlessItIsPlain(t *testing.T) {
 
 func sharesNoCookieWithTheReviewPage(u *user, own tab, link string) {
 	u.Helper()
-	contains(u, own.open(u.forge("open", "--print").exits(0).out()), "README.md")
+	contains(u, own.open(u.forge("open", "--print").exits(0).out()), "Needs you")
 	review := own.eval("location.href")
 	own.open(link)
 	cookie, err := json.Marshal("forge_review_forge.localhost_" + u.sh("echo $FORGE_PORT"))

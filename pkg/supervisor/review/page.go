@@ -133,14 +133,21 @@ func (v visit) submit() error {
 	reply := &heldReply{header: v.w.Header(), status: http.StatusOK}
 	v.pages.ServeHTTP(reply, v.r.WithContext(ctx))
 	after, err := v.repo.AsOwner().Verdicts(ctx, v.number)
-	if err == nil && after > before {
-		err = v.service.recordVerdict(ctx, v.repo, item, decision)
+	if err != nil {
+		return err
 	}
-	if err == nil {
+	if after <= before {
 		v.w.WriteHeader(reply.status)
 		_, _ = reply.WriteTo(v.w)
+		return nil
 	}
-	return err
+	if err := v.service.recordVerdict(ctx, v.repo, item, decision); err != nil {
+		return err
+	}
+	// Gitea would lead to the end of the conversation. The next step is in the panel, at its top.
+	v.w.Header().Del("Content-Length")
+	_, _ = fmt.Fprintf(v.w, `{"redirect": %q}`, gitea.ItemPath(v.repo.Slug, item))
+	return nil
 }
 
 // checkForm returns the item, if it is still what the reviewer saw. head is the commit that the form's own page showed.
