@@ -58,8 +58,10 @@ func TestADetachedAgentCallsOnceAndStillWaitsAfterARestart(t *testing.T) {
 
 	u.forge("send", "away", "Read the quince page.").exits(0)
 	u.becomes("away", "blocked")
+	u.inboxIs("grant away")
 	u.forge("allow", "away", "read:a.example.com").exits(0)
 	u.becomes("away", "working")
+	u.inboxIs()
 	u.forge("shell", "away", "--", "touch", "/tmp/go").exits(0)
 	waiting := u.becomes("away", "waiting")
 	u.forge("status").exits(0, "waiting", "Read the quince page.", "Bash curl -sS https://a.example.com")
@@ -67,6 +69,7 @@ func TestADetachedAgentCallsOnceAndStillWaitsAfterARestart(t *testing.T) {
 
 	u.killSupervisor()
 	equal(t, "the activity under the next supervisor", u.activityOf("away"), waiting)
+	u.inboxIs("waiting away")
 	u.forge("stop", "away").exits(0)
 	equal(t, "the notifications", notifications(), "blocked away []\nwaiting away []\n")
 	equal(t, "what is left of the activity", u.sh(`find "$FORGE_HOME" -name '*.activity'`), "")

@@ -172,9 +172,23 @@ func verdictsInOwnPage(p promoter, g *ownGitea) {
 	judge("reviewer", "APPROVED", head)
 	equal(p, "an approval by someone called reviewer", p.listed(2).Approved, false)
 	p.forge("review", "2").exits(0, "user/reviewer")
+	waits := func() (kind string) {
+		for _, entry := range p.inbox() {
+			if entry.Number == 2 {
+				kind = entry.Kind
+			}
+		}
+		return kind
+	}
+	equal(p, "the PR's kind in the inbox", waits(), "review")
 	judge("alice", "REQUEST_CHANGES", head)
+	equal(p, "its kind after a request for changes in the page", waits(), "")
 	p.refuses([]string{"promote", "2", "--yes"}, "changes")
 	judge("alice", "APPROVED", head)
+	equal(p, "its kind after an approval there", waits(), "promote")
+	g.api("alice", "PATCH", repo+"/issues/2", `{"state": "closed"}`)
+	equal(p, "its kind once it is closed there", waits(), "")
+	g.api("alice", "PATCH", repo+"/issues/2", `{"state": "open"}`)
 	equal(p, "the user's approval in the page", p.listed(2).Approved, true)
 
 	// Each change comes between the reading and the verdict.
@@ -197,6 +211,7 @@ func ownForgeGoesAway(p promoter, g *ownGitea) {
 	p.with("FORGE_FORGEJO_TOKEN=wrong").forge("list").exits(1, "does not know")
 	g.down.Store(true)
 	p.forge("list").exits(1, "cannot reach the forge at "+g.url, "Check FORGE_FORGEJO_URL")
+	p.forge("inbox").exits(0, "what was last known", "cannot reach the forge at "+g.url)
 	g.down.Store(false)
 
 	// No command tells the next supervisor where the forge is.

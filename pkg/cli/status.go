@@ -189,20 +189,8 @@ func statusRow(session api.SessionState) []string {
 	if len(session.Items) > maxListed {
 		items = append(items, "…")
 	}
-	since := age(time.Since(session.StartedAt))
+	since := ui.Age(time.Since(session.StartedAt))
 	return []string{session.Name, state, since, session.Agent, session.Branch, strings.Join(items, " "), work, session.Path}
-}
-
-func age(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", int(d.Seconds()))
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	}
-	return fmt.Sprintf("%dd", int(d.Hours()/24))
 }
 
 func servicesNote(session api.SessionState) string {

@@ -22,7 +22,7 @@ func activityRows(sessions []api.SessionState) [][]string {
 	names := len("NAME")
 	for _, session := range sessions {
 		if now := session.Activity; now.State != "" {
-			rows = append(rows, []string{session.Name, string(now.State), age(time.Since(now.Since)), now.Task, now.Action})
+			rows = append(rows, []string{session.Name, string(now.State), ui.Age(time.Since(now.Since)), now.Task, now.Action})
 			names = max(names, len(session.Name))
 		}
 	}
