@@ -6,6 +6,8 @@ import "forge/pkg/api/wire"
 const (
 	// PagePath returns the path of an item's page, or for 0 that of the home page.
 	PagePath wire.Op[Request[int64], string] = "page path"
+	// Details is Examine without the comments.
+	Details wire.Op[Request[int64], ItemDetails] = "details"
 	// Pages carries one HTTP connection to the forge's pages, as a stream in each direction.
 	Pages wire.Op[Request[wire.None], wire.None] = "pages"
 )

@@ -65,6 +65,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 	onEngine(s, mux, api.List, command.list, forgeReady, retried)
 	onEngine(s, mux, api.PagePath, command.pagePath, forgeReady, restored)
 	onEngine(s, mux, api.Pages, command.servePages)
+	onEngine(s, mux, api.Details, command.details, forgeReady, restored)
 	onEngine(s, mux, api.Examine, command.examine, forgeReady, retried)
 	onEngine(s, mux, api.Survey, command.survey, forgeReady, retried)
 	onEngine(s, mux, api.Pack, command.pack, forgeReady, restored)

@@ -20,6 +20,10 @@ func (c command) pagePath(ctx context.Context, id int64) (string, error) {
 	return c.review.PagePath(ctx, c.slug, id)
 }
 
+func (c command) details(ctx context.Context, id int64) (api.ItemDetails, error) {
+	return c.review.Details(ctx, c.slug, id)
+}
+
 func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error) {
 	return c.review.Examine(ctx, c.slug, id)
 }

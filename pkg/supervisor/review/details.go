@@ -16,8 +16,8 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// Examine returns an item with all that its review or promotion needs.
-func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
+// Details is Examine without the comments, which take several requests.
+func (s *Service) Details(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
 	item, err := s.Locate(ctx, slug, id)
 	if err != nil {
 		return api.ItemDetails{}, err
@@ -29,11 +29,20 @@ func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemD
 	if err != nil {
 		return api.ItemDetails{}, err
 	}
-	details, err := found.detail(ctx, item.Item)
+	return found.detail(ctx, item.Item)
+}
+
+// Examine returns an item with all that its review or promotion needs.
+func (s *Service) Examine(ctx context.Context, slug string, id int64) (api.ItemDetails, error) {
+	details, err := s.Details(ctx, slug, id)
 	if err != nil {
 		return details, err
 	}
-	details.Attachments, details.Comments, err = item.Repo.AsOwner().Discussion(ctx, item.Item.Item)
+	repo, err := s.Forge.Repository(ctx, details.Slug)
+	if err != nil {
+		return details, err
+	}
+	details.Attachments, details.Comments, err = repo.AsOwner().Discussion(ctx, details.Item.Item)
 	// The receipt and the check have fields of their own.
 	details.Comments = slices.DeleteFunc(details.Comments, func(remark guestapi.Remark) bool {
 		return (remark.Body == "" && len(remark.Attachments) == 0) ||

@@ -58,7 +58,7 @@ func (p *Pages) find(ctx context.Context, forgeSlug string, number int64) (subje
 	}
 	item := subject{link: p.user.Link(), title: titleOf(p.overview(ctx), forgeSlug)}
 	item.link.Slug = summary.Slug
-	item.ItemDetails, err = control.Call(ctx, item.link, api.Examine, summary.ID)
+	item.ItemDetails, err = control.Call(ctx, item.link, api.Details, summary.ID)
 	return item, err
 }
 

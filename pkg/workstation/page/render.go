@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +22,7 @@ var sources embed.FS
 // templates escape all text as markup. line and text also spell out what would hide or reorder an agent's words.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"line": ui.Line, "text": ui.Text, "count": ui.Count, "prose": relay.Prose, "head": relay.Head,
+		"line": ui.Line, "text": ui.Text, "count": ui.Count, "prose": relay.Prose, "head": relay.Head, "shorten": shorten,
 		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	}).ParseFS(sources, "*.html"))
 })
@@ -43,6 +44,15 @@ func reply(w http.ResponseWriter, markup template.HTML) {
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	failure := problem.From(err)
 	relay.Notice(w, r, http.StatusBadGateway, failure.Cause, cmp.Or(failure.Remedy, "Reload this page, or run `forge open`."))
+}
+
+// shorten writes the home folder in a command's --repo as a shell does. A quoted path stays as it is.
+func shorten(command string) string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return command
+	}
+	return strings.Replace(command, " --repo "+home+"/", " --repo ~/", 1)
 }
 
 // tone is the colour of a state.
