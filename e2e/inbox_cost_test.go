@@ -103,7 +103,7 @@ func (u *user) measureInbox(table *figures, image, session string) {
 	for round := 1; round <= rounds; round++ {
 		time.Sleep(4 * time.Second) // For what the forge does after a push.
 		for i, step := range steps {
-			steps[i].times = append(step.times, step.take(fmt.Sprint(round)))
+			steps[i].times = append(steps[i].times, step.take(fmt.Sprint(round)))
 		}
 	}
 	for i, step := range steps {

@@ -131,7 +131,7 @@ func TestARevisionFromThePageComesBackAsYourTurn(t *testing.T) {
 	b.answers(true, func() { b.clicks(".revise button") })
 	b.comesToSay("forge-panel", "Queued as", "An agent is at work on it")
 	b.pictures("revising")
-	b.open(url[:strings.Index(url, "/forge/")])
+	b.clicks("forge-nav a")
 	b.comesToSay("#sessions", name)
 	contains(t, b.text("#inbox"), "Nothing waits")
 	eventually(t, "the agent runs", func() bool { return p.inside(name, "touch /tmp/go").code == 0 })

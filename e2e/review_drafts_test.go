@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -102,7 +103,7 @@ func TestTypedTextIsKeptUntilTheForgeHasTakenIt(t *testing.T) {
 	// Markup on another PR's page cannot ask for this one's draft.
 	b.open(p.listed(2).URL)
 	const trap = `<form action="%s/issues/1/comments"><textarea id=trap name=content></textarea></form>`
-	b.injects(fmt.Sprintf(trap, repo[strings.Index(repo, "/forge/"):]))
+	b.injects(fmt.Sprintf(trap, "/forge/"+path.Base(repo)))
 	lacks(t, b.eval(`document.body.innerText + document.querySelector("#trap").value`), "A comment", "On more")
 
 	b.open(pull)

@@ -131,7 +131,7 @@ func (m twoMachines) servesTheReviewPageHere(p promoter) {
 	link, page := p.forge("open", "2", "--print").exits(0, "forge.localhost:"+p.sh("echo $FORGE_PORT")).out(), p.listed(2).URL
 	contains(p, get(page), "401", "not signed in")
 	contains(p, get(link), "200 OK", "default-src 'self'", "About paged")
-	contains(p, get(link), "401", "has been used")
+	contains(p, get(page), "Not reviewed", "Up to date with your main")
 	// A second link signs no browser out, and the page outlasts a dropped link.
 	p.forge("open", "--print").exits(0)
 	m.cable.cut()

@@ -31,7 +31,7 @@ type observed struct{ forge *Forge }
 func (o observed) RoundTrip(request *http.Request) (*http.Response, error) {
 	f := o.forge
 	if f.observer == nil || request.Method == http.MethodGet || request.Method == http.MethodHead {
-		return f.backend.RoundTrip(request)
+		return f.RoundTrip(request)
 	}
 	path := strings.TrimPrefix(strings.TrimPrefix(request.URL.String(), f.base), "/api/v1/repos")
 	rest, mayChange := strings.CutPrefix(strings.ToLower(path), PagePath(""))
@@ -45,7 +45,7 @@ func (o observed) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	if !mayChange {
-		return f.backend.RoundTrip(request)
+		return f.RoundTrip(request)
 	}
 	return roundTripThen(f.backend, request, f.observer.Writing(slug))
 }

@@ -89,12 +89,13 @@ func (s *supervisor) enter(ctx context.Context, host api.Host) (r *runtime, err 
 	}
 	for r == nil && err == nil {
 		r = s.runtime.Load()
-		if r != nil && r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL && r.provider.Address() == address {
+		switch {
+		case r != nil && r.engine.Endpoint == host.Engine && r.forge.Address() == host.Forge.URL && r.provider.Address() == address:
 			r.renew(cluster)
 			err = r.engine.Ping(ctx)
-		} else if r != nil && host.Yields {
+		case r != nil && host.Yields:
 			err = problem.New("a command has since used another engine, forge or cluster", "Run `forge open` again.")
-		} else {
+		default:
 			r, err = s.switchRuntime(ctx, r, host, cluster)
 		}
 	}

@@ -208,7 +208,7 @@ func TestThePagesGetNoSignInCookieAndLeaveNoWorker(t *testing.T) {
 
 func TestTheFirstFreePortIsChosen(t *testing.T) {
 	for _, address := range []string{"127.0.0.1:0", ":0"} {
-		holder, err := net.Listen("tcp", address) //nolint:gosec // a dev server listens so
+		holder, err := net.Listen("tcp", address)
 		if err != nil {
 			t.Fatal(err)
 		}

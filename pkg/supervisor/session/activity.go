@@ -38,8 +38,8 @@ func (o *owner) followActivity() {
 // rememberActivity writes on the owner's goroutine, so that nothing is left once that has forgotten the keys.
 func (o *owner) rememberActivity(memory activity.Memory) {
 	_ = o.do(func() error {
-		if o.working.Err() != nil {
-			return nil
+		if err := o.working.Err(); err != nil {
+			return err
 		}
 		return o.services.Keys.WriteActivity(o.name, memory) // Only a later supervisor would miss it.
 	})

@@ -58,6 +58,7 @@ CREATE INDEX branches_by_session ON branches (session, repository, name);
 `, `
 UPDATE sessions SET document = json_set(document, '$.box', name);
 CREATE INDEX sessions_by_box ON sessions (document ->> 'box');
+`, `
 CREATE INDEX sessions_by_slug ON sessions (document ->> 'slug');
 CREATE INDEX jobs_by_failure ON jobs (document ->> 'failed');
 CREATE INDEX jobs_by_title ON jobs (document ->> 'slug', document ->> 'title');

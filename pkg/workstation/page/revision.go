@@ -27,7 +27,7 @@ func reviseLabel(item api.Item) string {
 // serveRevision does what `forge auto N -d` does. The relay has had the user confirm it.
 func (p *Pages) serveRevision(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-	if err := r.ParseMultipartForm(maxForm); err != nil {
+	if err := r.ParseMultipartForm(maxForm); err != nil { // #nosec G120 -- the body is bounded above
 		refuse(w, r, problem.Wrap(err, "cannot read the message", "Shorten it, or attach it to a comment as a file."))
 		return
 	}
