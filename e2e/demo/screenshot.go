@@ -40,8 +40,9 @@ func (d *demo) screenshots(number, folder string) error {
 		return err
 	}
 	err = chromedp.Do(ctx,
-		chromedp.EmulateViewport(1280, 960),
+		chromedp.EmulateViewport(1280, 1100),
 		chromedp.Click(chromedp.CSS(`#inbox a[href*="/slug-"]`)),
+		chromedp.Sleep(3*time.Second),
 		chromedp.Click(chromedp.CSS(`.pull.tabular a[href$="/files"]`)),
 		chromedp.WaitVisible(chromedp.CSS(".code-diff")),
 		// The tree of files is drawn by a script.
