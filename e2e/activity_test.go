@@ -41,7 +41,7 @@ func (u *user) becomes(name, state string) activity {
 // notified gives the user a command for notifications, and returns the function that reads what it has got.
 func (u *user) notified() (*user, func() string) {
 	file := filepath.Join(u.TempDir(), "notified")
-	return u.with(`FORGE_NOTIFY=echo "$FORGE_EVENT $FORGE_SESSION $(cat)" >> ` + file), func() string {
+	return u.with(`FORGE_NOTIFY=echo "$FORGE_RESULT $FORGE_SESSION" >> ` + file), func() string {
 		text, _ := os.ReadFile(file)
 		return string(text)
 	}
@@ -71,7 +71,7 @@ func TestADetachedAgentCallsOnceAndStillWaitsAfterARestart(t *testing.T) {
 	equal(t, "the activity under the next supervisor", u.activityOf("away"), waiting)
 	u.inboxIs("waiting away")
 	u.forge("stop", "away").exits(0)
-	equal(t, "the notifications", notifications(), "blocked away []\nwaiting away []\n")
+	equal(t, "the notifications", notifications(), "blocked away\nwaiting away\n")
 	equal(t, "what is left of the activity", u.sh(`find "$FORGE_HOME" -name '*.activity'`), "")
 }
 
@@ -190,7 +190,7 @@ func TestActivityOfRealAgentsAtATerminal(t *testing.T) {
 			finish("cue-question", "answer-over")
 			eventually(t, "the user is told", func() bool { return notifications() != "" })
 			u.forge("stop", name).exits(0)
-			equal(t, "the notifications", notifications(), "waiting "+name+" []\n")
+			equal(t, "the notifications", notifications(), "waiting "+name+"\n")
 		})
 	}
 }

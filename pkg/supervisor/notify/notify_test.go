@@ -29,16 +29,18 @@ func TestTheDesktopGetsAFoldersNameAsText(t *testing.T) {
 	}
 }
 
-func TestACommandForJobsSeesAnAgentAsNoJobAndNoFailure(t *testing.T) {
+func TestACommandForJobsDoesNotTakeAnAgentForASuccess(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
-	how := model.Notify{Command: `echo "$FORGE_EVENT|$FORGE_SESSION|$FORGE_RESULT|$FORGE_REPO|$FORGE_SUMMARY|$(cut -c-12)" >> ` + out}
+	how := model.Notify{Command: `echo "$FORGE_SESSION|$FORGE_RESULT|$FORGE_REPO|$FORGE_SUMMARY|$(cut -d, -f1,4,6)" >> ` + out}
 	err := errors.Join(
 		Agent(t.Context(), how, "/src/app", "calm", model.AgentWaiting),
 		Agent(t.Context(), how, "/src/app", "calm", model.AgentBlocked),
-		Jobs(t.Context(), how, "/src/app", []api.JobResult{{Name: "a"}}))
-	const want = `waiting|calm|ok|/src/app|app: calm waits for you|[]
-blocked|calm|ok|/src/app|app: calm asks for a grant|[]
-jobs||failed|/src/app|app: 0 PRs ready for review, 1 job failed|[{"name":"a"
+		Jobs(t.Context(), how, "/src/app", []api.JobResult{{Name: "a", State: model.JobFailed}}),
+		Jobs(t.Context(), how, "/src/app", []api.JobResult{{Name: "a", State: model.JobDone, OK: true}}))
+	const want = `calm|waiting|/src/app|app: calm waits for you|[{"name":"calm","state":"running","ok":false
+calm|blocked|/src/app|app: calm asks for a grant|[{"name":"calm","state":"running","ok":false
+|failed|/src/app|app: 0 PRs ready for review, 1 job failed|[{"name":"a","state":"failed","ok":false
+|ok|/src/app|app: 1 PR ready for review|[{"name":"a","state":"done","ok":true
 `
 	if got, _ := os.ReadFile(out); err != nil || string(got) != want {
 		t.Errorf("the command got:\n%s%v", got, err)
