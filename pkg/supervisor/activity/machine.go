@@ -39,6 +39,11 @@ type step struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
+// doubt is for a step whose end may never be seen.
+func (s *step) doubt(now time.Time) {
+	s.Doubted, s.Expires = true, cmp.Or(s.Expires, now.Add(maxOrphaned))
+}
+
 // request is one that is under way, and counts as work.
 type request struct {
 	number  int
@@ -72,6 +77,9 @@ type machine struct {
 	submittedAt time.Time
 	// queued says that they did so while the agent worked.
 	queued bool
+	// suspect is the latest request that is worded as an agent's own, and came when one of the user's was due.
+	suspect       int
+	suspectPrompt string
 	// interruptedAt is when they pressed a key that stops an agent, until it is seen whether that did.
 	interruptedAt  time.Time
 	keyAt, drawnAt time.Time
@@ -90,6 +98,10 @@ func (m *machine) restore(now time.Time, memory Memory) {
 // began returns the number to give to ended.
 func (m *machine) began(now time.Time, outline dialect.Outline) int {
 	m.begun++
+	isDue := m.Task == "" || m.queued || !m.submittedAt.IsZero()
+	if isDue && outline.Prompt != "" && (outline.Purpose == dialect.Chore || outline.Purpose == dialect.Aside) {
+		m.suspect, m.suspectPrompt = m.begun, outline.Prompt
+	}
 	if !m.counts(outline) {
 		if now.Sub(m.submittedAt) < reaction {
 			// A title is asked for ahead of the turn that it names.
@@ -160,6 +172,13 @@ func (m *machine) closeSteps(outline dialect.Outline) {
 
 func (m *machine) ended(now time.Time, number int, outcome gateway.Outcome) {
 	at := slices.IndexFunc(m.requests, func(r request) bool { return r.number == number })
+	if number == m.suspect && len(outcome.Calls) > 0 {
+		// The words were the user's after all.
+		m.Task, m.queued, m.submittedAt = m.suspectPrompt, false, time.Time{}
+		if at < 0 {
+			at, m.requests = len(m.requests), append(m.requests, request{purpose: dialect.Aside})
+		}
+	}
 	if at < 0 {
 		return
 	}
@@ -170,8 +189,8 @@ func (m *machine) ended(now time.Time, number int, outcome gateway.Outcome) {
 	case outcome.Transient:
 		// Agents double their delay, and add some at random.
 		m.failedAt, wait = now, min(reaction+ended.backoff*5/2, maxBackoff)+min(outcome.RetryAfter, maxRetryAfter)
-	case len(outcome.Calls) > 0 && ended.purpose == dialect.Turn:
-		m.open(now, outcome.Calls, ended.answered)
+	case len(outcome.Calls) > 0:
+		m.open(now, outcome.Calls, ended)
 	default:
 		m.Steps = slices.DeleteFunc(m.Steps, func(s step) bool { return s.Doubted })
 		for i, s := range m.Steps {
@@ -183,14 +202,17 @@ func (m *machine) ended(now time.Time, number int, outcome gateway.Outcome) {
 	m.Until = later(m.Until, now.Add(wait))
 }
 
-func (m *machine) open(now time.Time, calls []dialect.Call, answered []string) {
+func (m *machine) open(now time.Time, calls []dialect.Call, by request) {
 	shown := calls[len(calls)-1]
 	opened := step{ID: shown.ID, At: now}
 	if at := slices.IndexFunc(calls, asksTheUser); at >= 0 {
 		shown, opened.Asks = calls[at], true
 	}
+	if by.purpose != dialect.Turn && !opened.Asks {
+		opened.doubt(now) // An agent may ignore the calls in a reply to a request of its own.
+	}
 	m.Action = describe(shown)
-	if !slices.Contains(answered, opened.ID) {
+	if !slices.Contains(by.answered, opened.ID) {
 		m.Steps = append(m.Steps[max(0, len(m.Steps)+1-maxSteps):], opened)
 	}
 }
@@ -214,6 +236,16 @@ func (m *machine) drew(now time.Time) {
 	if now.Sub(m.keyAt) > 2*pause {
 		m.interruptedAt = time.Time{}
 	}
+}
+
+// detached says that the screen is no longer seen, so its stillness cannot show that a key has stopped the agent.
+func (m *machine) detached(now time.Time) {
+	for i, s := range m.Steps {
+		if !m.interruptedAt.IsZero() && !s.Asks {
+			m.Steps[i].doubt(now)
+		}
+	}
+	m.interruptedAt = time.Time{}
 }
 
 // advance brings State up to date. It returns when that may next change with no event, or else the zero time.

@@ -29,6 +29,8 @@ type Tracker struct {
 	// alert is what the user has yet to be told, and alerts how often they were since they last came.
 	alert  model.ActivityState
 	alerts int
+	// owed says that a turn has ended unseen, and that the call for it waits until no request is held.
+	owed bool
 }
 
 // Start follows a new run. An agent begins at its prompt, or else at work. Of another program nothing is known until it asks the model.
@@ -66,7 +68,9 @@ func (t *Tracker) Activity() model.Activity {
 func (t *Tracker) advance(now time.Time) (next time.Time) {
 	before := t.machine.State
 	next = t.machine.advance(now)
-	if before == model.AgentWorking && t.machine.State == model.AgentWaiting && t.held == 0 {
+	t.owed = (t.owed || before == model.AgentWorking) && t.machine.State == model.AgentWaiting && t.viewers == 0
+	if t.owed && t.held == 0 {
+		t.owed = false
 		t.call(model.AgentWaiting)
 	}
 	return next
@@ -116,7 +120,13 @@ func (t *Tracker) Holding(isNew bool) (release func()) {
 // Attached notes a terminal, until leave is called.
 func (t *Tracker) Attached() (leave func()) {
 	t.apply(func(time.Time) { t.viewers, t.alerts = t.viewers+1, 0 })
-	return func() { t.apply(func(time.Time) { t.viewers-- }) }
+	return func() {
+		t.apply(func(now time.Time) {
+			if t.viewers--; t.viewers == 0 {
+				t.machine.detached(now)
+			}
+		})
+	}
 }
 
 // Answered notes that the user has answered from outside the terminal.

@@ -153,3 +153,36 @@ func TestKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestATurnThatEndsWhileARequestIsHeldCallsAfterIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := follow(t, Start(model.Session{Intake: model.AsPrompt, OnTerminal: true}))
+		release := f.Holding(true)
+		f.takesATurn()
+		f.is(model.AgentBlocked, model.AgentBlocked)
+		release()
+		f.is(model.AgentWaiting, model.AgentWaiting)
+		f.Holding(false)()
+		f.is(model.AgentWaiting)
+	})
+}
+
+func TestADetachIsNoStillScreen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := follow(t, Start(model.Session{Intake: model.AsPrompt, OnTerminal: true}))
+		escapesInACall := func() (leave func()) {
+			leave = f.Attached()
+			f.Asking(dialect.Outline{Prompt: "Go."})(calling("Bash", "a"))
+			f.Typed([]byte("\x1b"))
+			f.Drew()
+			return leave
+		}
+		leave := escapesInACall()
+		f.is(model.AgentWaiting)
+		leave()
+		escapesInACall()()
+		f.is(model.AgentWorking)
+		time.Sleep(maxOrphaned) // The key may have stopped it after all.
+		f.is(model.AgentWaiting, model.AgentWaiting)
+	})
+}
