@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"time"
@@ -34,7 +35,7 @@ func (r Review) Brief() Review {
 		brief.Check = &Check{State: c.State, Commit: c.Commit, Detail: c.Detail}
 	}
 	if p := r.Promotion; p != nil {
-		brief.Promotion = &Promotion{Content: p.Content, Published: p.Published, Concluded: p.Concluded}
+		brief.Promotion = &Promotion{Content: p.Content, Published: p.Published, Concluded: p.Concluded, ConcludedAt: cmp.Or(p.ConcludedAt, p.StartedAt)}
 		brief.Promotion.Content.Body = digest(p.Content.Body)
 	}
 	return brief

@@ -147,6 +147,8 @@ type Promotion struct {
 	// Published says that GitHub holds Content, and Concluded that the forge's item links to it.
 	Published bool `json:"published"`
 	Concluded bool `json:"concluded"`
+	// ConcludedAt is when it last was. An older journal lacks it.
+	ConcludedAt time.Time `json:"concludedAt,omitzero"`
 	// PublishedAs and PublishedBase are the Basis and the Content.Base that GitHub last took. They outlast a failed update.
 	PublishedAs   Basis  `json:"publishedAs"`
 	PublishedBase string `json:"publishedBase"`

@@ -75,7 +75,8 @@ func sessionEntries(s api.SessionState, held []grant.Grant) (entries []api.Inbox
 	for _, wanted := range held {
 		add(api.InboxGrant, s.Activity.Since, "the agent asks "+wanted.Purpose(), "allow", s.Name, wanted.String())
 	}
-	if len(held) == 0 && s.Activity.State == model.AgentWaiting && !atWork(s) {
+	// A question stays open after its client has given up. While a request is held, the agent is blocked.
+	if s.Activity.State == model.AgentWaiting && !atWork(s) {
 		add(api.InboxWaiting, s.Activity.Since, "the agent waits for you", "attach", s.Name)
 	}
 	return entries

@@ -45,7 +45,7 @@ func inState(state string) step { return func(pull *review.Brief, _ *Facts) { pu
 
 func promotion(published, concluded bool) step {
 	return func(pull *review.Brief, _ *Facts) {
-		pull.Review.Promotion = &model.Promotion{Content: pull.Content(), Published: published, Concluded: concluded}
+		pull.Review.Promotion = &model.Promotion{Content: pull.Content(), Published: published, Concluded: concluded, ConcludedAt: now}
 	}
 }
 
@@ -166,7 +166,7 @@ func TestSessionsAndJobsComeBeforeItems(t *testing.T) {
 	facts := after([]string{"approve"}, nil, nil)
 	facts.Sessions = []api.SessionState{
 		session("busy", model.Running, model.AgentWorking, ""), session("idle", model.Running, model.AgentWaiting, ""),
-		session("asker", model.Running, model.AgentWaiting, ""), session("full", model.Running, model.AgentWorking, "no space"),
+		session("asker", model.Running, model.AgentBlocked, ""), session("full", model.Running, model.AgentWorking, "no space"),
 		session("lost", model.Lost, "", "no engine"), between, saved,
 	}
 	facts.Held = map[string][]grant.Grant{"asker": {{Kind: grant.Read, Target: grant.Target{Host: "example.com"}}}}
@@ -178,5 +178,26 @@ func TestSessionsAndJobsComeBeforeItems(t *testing.T) {
 		"failed: logs new, review: review 3, review: review 2, promote: promote 1"
 	if got := describe(Entries(facts)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAJobThatFailsOnAPromotedPRIsListed(t *testing.T) {
+	for _, story := range []string{"conclude", "approve conclude", "approve conclude close"} {
+		for queued, want := range map[time.Duration]string{time.Hour: "failed: logs job", -time.Hour: ""} {
+			facts := after(strings.Fields(story))
+			at := now.Add(queued)
+			facts.Failures = []model.Job{{Name: "job", Slug: "app", Pull: 1, QueuedAt: at, EndedAt: at.Add(time.Minute)}}
+			if got := describe(Entries(facts)); got != want {
+				t.Errorf("after %q and a job %s from then, the inbox has %q, want %q", story, queued, got, want)
+			}
+		}
+	}
+}
+
+func TestAnOldQuestionHidesNoWaitingAgent(t *testing.T) {
+	session := api.SessionState{Session: api.Session{Name: "calm", State: model.Running}, Activity: model.Activity{State: model.AgentWaiting}}
+	facts := Facts{Sessions: []api.SessionState{session}, Held: map[string][]grant.Grant{"calm": {{Kind: grant.NPM}}}}
+	if got := describe(Entries(facts)); got != "grant: allow calm npm, waiting: attach calm" {
+		t.Errorf("the inbox has %q", got)
 	}
 }

@@ -15,7 +15,7 @@ func itemEntry(item review.Brief, failure *model.Job, hasFix bool) (entry api.In
 	entry = api.InboxEntry{
 		Title: item.Title, ID: item.ID, Page: gitea.ItemPath(item.Slug, item.Item.Item), Session: item.Session, Since: item.Updated,
 	}
-	if failure != nil && item.Kind == model.Issue && item.State == model.Open {
+	if failure != nil && standsAlone(item, *failure) {
 		entry.Kind, entry.Why, entry.Session = api.InboxFailed, "the job failed: "+failure.Reason, failure.Name
 		entry.Next = []string{"logs", failure.Name}
 		return entry, true
@@ -29,6 +29,16 @@ func itemEntry(item review.Brief, failure *model.Job, hasFix bool) (entry api.In
 		entry.Next[0] = "promote"
 	}
 	return entry, entry.Kind != ""
+}
+
+// standsAlone reports whether a failure is listed though its item has nothing to review: an open issue, or a PR that was promoted before it.
+func standsAlone(item review.Brief, failure model.Job) bool {
+	if item.Kind == model.Issue {
+		return item.State == model.Open
+	}
+	verdict := item.Review.Verdict
+	return item.Promoted() && !item.Waiting() && item.Review.Promotion.ConcludedAt.Before(failure.QueuedAt) &&
+		(verdict == nil || verdict.At.Before(failure.EndedAt))
 }
 
 // decide is for an item that has something left to go to GitHub. It gives no kind if the next step is not the user's.

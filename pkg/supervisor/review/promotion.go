@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
@@ -50,6 +51,7 @@ func (s *Service) Conclude(ctx context.Context, slug string, id int64) (api.Item
 	}
 	if !promotion.Concluded {
 		s.note(repo, item.Number, model.ByUser, model.EventPromotion, model.Allow, link.Body)
+		promotion.ConcludedAt = time.Now()
 	}
 	promotion.Concluded = true
 	return item, repo.ChangeReview(item.Number, func(review *model.Review) { review.Promotion = promotion })
