@@ -24,6 +24,8 @@ type Overview struct {
 	// Sessions are those that run, or whose job does.
 	Sessions     []SessionState      `json:"sessions"`
 	Repositories []RepositorySummary `json:"repositories"`
+	// Doubt says why all this is only what was last known, and what to do about that. It is empty otherwise.
+	Doubt string `json:"doubt"`
 }
 
 // InboxKind says why something waits for the user.

@@ -72,6 +72,9 @@ func runInbox(ctx context.Context, e *env, o inboxOptions) (err error) {
 		}
 	}
 	inbox.Locate(e.link.Paths, &overview)
+	if overview.Doubt != "" {
+		e.console.Notice(overview.Doubt)
+	}
 	if o.json {
 		var objects []entryJSON
 		for _, entry := range overview.Entries {
@@ -88,16 +91,19 @@ func runInbox(ctx context.Context, e *env, o inboxOptions) (err error) {
 }
 
 func printInboxChanges(ctx context.Context, e *env, asJSON bool) error {
-	var shown []api.InboxEntry
+	var shown api.Overview
 	return watchInbox(ctx, e.link, func(overview api.Overview) (err error) {
 		e.console.Done()
+		if overview.Doubt != shown.Doubt {
+			e.console.Notice(cmp.Or(overview.Doubt, "the inbox is up to date again"))
+		}
 		labels := inbox.Labels(overview.Repositories)
-		for _, change := range inbox.Changes(shown, overview.Entries) {
+		for _, change := range inbox.Changes(shown.Entries, overview.Entries) {
 			entry := change.InboxEntry
 			line := fmt.Sprintf("%s %-7s %-7s %s %s: %s", time.Now().Format(time.TimeOnly), change.How, entry.Kind,
 				cmp.Or(labels[entry.Slug], entry.Slug), inbox.Subject(entry), entry.Title)
 			if change.How != inbox.Removed {
-				line += " (" + entry.Why + "). Next: " + inbox.Next(entry)
+				line += " (" + entry.Why + "). Next: " + cmp.Or(inbox.Next(entry), "none")
 			}
 			if asJSON {
 				encoded, _ := json.Marshal(describeEntry(entry, change.How))
@@ -109,7 +115,7 @@ func printInboxChanges(ctx context.Context, e *env, asJSON bool) error {
 				return err
 			}
 		}
-		shown = overview.Entries
+		shown = overview
 		return nil
 	})
 }

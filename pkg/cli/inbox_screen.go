@@ -43,9 +43,7 @@ type inboxScreen struct {
 }
 
 // Notice implements control.Reporter.
-func (s *inboxScreen) Notice(text string) {
-	s.notice.Store(new(strings.ReplaceAll(text, "\n", ". ")))
-}
+func (s *inboxScreen) Notice(text string) { s.notice.Store(&text) }
 
 // Progress implements control.Reporter. The list says by itself that it is being read.
 func (*inboxScreen) Progress(string) {}

@@ -62,3 +62,14 @@ func TestListSaysThatARevisedPRIsYourTurn(t *testing.T) {
 	r.inOrder(r.forge(0, "list").out, "your turn")
 	r.forge(0, "list --json").hasJSON(`{"review": "changes requested", "revised": true}`)
 }
+
+func TestTheInboxSaysWhenItIsInDoubt(t *testing.T) {
+	r := newRig(t)
+	doubtful := api.Overview{Doubt: "this is what was last known"}
+	answer(r, api.Inbox, doubtful)
+	r.forge(0, "inbox").says(doubtful.Doubt)
+	handle(r, api.WatchInbox, func(_ context.Context, conn *wire.Conn, none wire.None) (wire.None, error) {
+		return none, errors.Join(wire.SendValue(conn, wire.Data, doubtful), wire.SendValue(conn, wire.Data, api.Overview{}))
+	})
+	r.forge(0, "inbox --watch").says(doubtful.Doubt).says("up to date again")
+}

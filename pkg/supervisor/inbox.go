@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"forge/pkg/api"
@@ -23,27 +24,23 @@ import (
 const watchGap = 150 * time.Millisecond
 
 func (s *supervisor) inbox(ctx context.Context, conn *wire.Conn, request api.Request[wire.None]) (api.Overview, error) {
-	if err := s.catchUp(ctx, session.Caller{Conn: conn}, request.Host); err != nil {
-		return api.Overview{}, err
-	}
-	return s.overview()
+	doubt := s.catchUp(ctx, session.Caller{Conn: conn}, request.Host)
+	overview, err := s.overview(doubt)
+	return overview, cmp.Or(err, ctx.Err())
 }
 
 // watchInbox does not count as use, so that it keeps no idle supervisor from ending.
 func (s *supervisor) watchInbox(ctx context.Context, conn *wire.Conn, request api.Request[wire.None]) (none wire.None, _ error) {
-	if err := s.catchUp(ctx, session.Caller{Conn: conn}, request.Host); err != nil {
-		return none, err
-	}
+	var doubt atomic.Pointer[string]
+	doubt.Store(new(s.catchUp(ctx, session.Caller{Conn: conn}, request.Host)))
 	s.calls.Add(-1)
 	defer s.calls.Add(1)
-	if request.Host.Forge.URL != "" {
-		go s.watchOwnForge(ctx, request.Host)
-	}
+	go s.keepUp(ctx, request.Host, &doubt)
 	var sent []byte
 	var sentRevision int64
 	for range s.store.Stream.Changes(ctx, events.Sessions(), events.Jobs(), events.Items()) {
 		revision := s.store.IndexRevision()
-		overview, err := s.overview()
+		overview, err := s.overview(*doubt.Load())
 		if err != nil {
 			return none, err
 		}
@@ -60,9 +57,9 @@ func (s *supervisor) watchInbox(ctx context.Context, conn *wire.Conn, request ap
 	return none, ctx.Err()
 }
 
-func (s *supervisor) overview() (api.Overview, error) {
+func (s *supervisor) overview(doubt string) (api.Overview, error) {
 	facts := inbox.Facts{Now: time.Now(), Held: map[string][]grant.Grant{}}
-	overview := api.Overview{Sessions: []api.SessionState{}, Repositories: []api.RepositorySummary{}}
+	overview := api.Overview{Sessions: []api.SessionState{}, Repositories: []api.RepositorySummary{}, Doubt: doubt}
 	sessions, err := s.listSessions(true)
 	if err != nil {
 		return overview, err
@@ -137,7 +134,10 @@ func (s *supervisor) summaries(ctx context.Context, conn *wire.Conn, request api
 	if slug == "" {
 		return summaries, err
 	}
-	s.refreshIndex(ctx, session.Caller{Conn: conn}, request.Host, forgeSlug)
+	caller := session.Caller{Conn: conn}
+	if doubt := doubtOf(s.refreshIndex(ctx, caller, request.Host, forgeSlug)); doubt != "" {
+		caller.Notice(doubt)
+	}
 	items, err := review.Briefs(s.store, forgeSlug, place)
 	for _, item := range items {
 		summaries[item.Number] = api.Summary{
@@ -149,21 +149,22 @@ func (s *supervisor) summaries(ctx context.Context, conn *wire.Conn, request api
 }
 
 // catchUp needs the engine only for sessions that may run there, and the forge only if the index is stale.
-// Without either it leaves what was last known, and says so.
-func (s *supervisor) catchUp(ctx context.Context, caller session.Caller, host api.Host) error {
+// Without either it leaves what was last known, and returns why.
+func (s *supervisor) catchUp(ctx context.Context, caller session.Caller, host api.Host) (doubt string) {
 	slugs, err := s.store.ForgeSlugs()
 	if err != nil {
-		return err
+		return doubtOf(err)
 	}
 	left, _ := s.store.SessionsWithWorkspace()
 	if s.loss.Load() != nil || slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		on, err := s.use(ctx, host)
 		if err != nil {
-			caller.Notice(lastKnown + err.Error())
-			return ctx.Err()
+			return doubtOf(err)
 		}
-		s.tellStateLoss(ctx, caller, on.engine)
+		// That is told once, so it is kept for a command.
+		if !host.Yields {
+			s.tellStateLoss(ctx, caller, on.engine)
+		}
 	}
-	s.refreshIndex(ctx, caller, host, slugs...)
-	return ctx.Err()
+	return doubtOf(s.refreshIndex(ctx, caller, host, slugs...))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,7 @@ import (
 	"forge/pkg/api"
 	"forge/pkg/api/sleep"
 	"forge/pkg/gitea"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/index"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
@@ -22,13 +24,15 @@ const (
 	lastKnown = "this is what was last known, because "
 	// ownForgeInterval is how often a watch reads a forge that the user runs, which tells of no change.
 	ownForgeInterval = time.Minute
+	// retryInterval is how often a watch that is in doubt tries to catch up.
+	retryInterval = 10 * time.Second
 )
 
 // indexName names the forge that an index is of. Each engine has a bundled forge of its own.
 func indexName(forgeURL, engine string) string { return cmp.Or(forgeURL, engine) }
 
-// refreshIndex brings the index of some of the forge's repositories up to date, or tells the caller why it cannot.
-func (s *supervisor) refreshIndex(ctx context.Context, caller session.Caller, host api.Host, slugs ...string) {
+// refreshIndex brings the index of some of the forge's repositories up to date.
+func (s *supervisor) refreshIndex(ctx context.Context, caller session.Caller, host api.Host, slugs ...string) error {
 	name, on := indexName(host.Forge.URL, host.Engine.Host), s.runtime.Load()
 	stale := slices.DeleteFunc(slices.Clone(slugs), func(slug string) bool {
 		switch {
@@ -40,7 +44,7 @@ func (s *supervisor) refreshIndex(ctx context.Context, caller session.Caller, ho
 		return !index.Stale(s.store, name, slug)
 	})
 	if len(stale) == 0 {
-		return
+		return nil
 	}
 	on, err := s.use(ctx, host)
 	if err == nil {
@@ -53,12 +57,19 @@ func (s *supervisor) refreshIndex(ctx context.Context, caller session.Caller, ho
 	if err == nil {
 		err = on.readForge(ctx, stale)
 	}
-	if errors.Is(err, gitea.ErrLost) {
-		caller.Notice(lastKnown + "the forge's volume was removed from the engine\n`forge list` in a repository restores it from forge's backup.")
-	} else if err != nil && ctx.Err() == nil {
-		failure := problem.From(err)
-		caller.Notice(strings.TrimSpace(lastKnown + failure.Cause + "\n" + failure.Remedy))
+	return err
+}
+
+// doubtOf words a failure to catch up for Overview.Doubt.
+func doubtOf(err error) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, gitea.ErrLost):
+		return lastKnown + "the forge's volume was removed from the engine\n`forge list` in a repository restores it from forge's backup."
 	}
+	failure := problem.From(err)
+	return strings.TrimSpace(lastKnown + failure.Cause + "\n" + failure.Remedy)
 }
 
 // readForge goes on after a failure, and returns the first.
@@ -82,15 +93,28 @@ func (r *runtime) readForge(ctx context.Context, slugs []string) error {
 	return group.Wait()
 }
 
-// watchOwnForge leaves alone a supervisor that has turned to another forge.
-func (s *supervisor) watchOwnForge(ctx context.Context, host api.Host) {
-	for sleep.For(ctx, ownForgeInterval) {
-		slugs, err := s.store.ForgeSlugs()
-		if on := s.runtime.Load(); err == nil && on != nil && on.forge.Address() == host.Forge.URL {
-			err = on.readForge(ctx, slugs)
+// keepUp tries again for as long as a watch is in doubt, and reads a forge that the user runs.
+// It leaves alone a supervisor that has turned to another engine, forge or page.
+func (s *supervisor) keepUp(ctx context.Context, host api.Host, doubt *atomic.Pointer[string]) {
+	host.Yields = true
+	for {
+		before, after := *doubt.Load(), ""
+		switch {
+		case before != "" && sleep.For(ctx, retryInterval):
+			host.Review = cmp.Or(s.host.Load(), &host).Review
+			after = s.catchUp(ctx, session.Caller{}, host)
+		case before == "" && host.Forge.URL != "" && sleep.For(ctx, ownForgeInterval):
+			slugs, err := s.store.ForgeSlugs()
+			if on := s.runtime.Load(); err == nil && on != nil && on.forge.Address() == host.Forge.URL {
+				err = on.readForge(ctx, slugs)
+			}
+			after = doubtOf(err)
+		default:
+			return
 		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn("cannot read the forge for the inbox", "error", err)
+		if after != before && ctx.Err() == nil {
+			doubt.Store(&after)
+			s.store.Stream.Publish(events.Items())
 		}
 	}
 }

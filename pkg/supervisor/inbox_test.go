@@ -15,6 +15,7 @@ import (
 	"forge/pkg/api/wire"
 	"forge/pkg/gitea/giteatest"
 	"forge/pkg/model"
+	"forge/pkg/supervisor/events"
 	"forge/pkg/supervisor/index"
 	"forge/pkg/supervisor/store"
 )
@@ -91,5 +92,57 @@ func TestAWatchHearsOfEachItemAndKeepsNoSupervisorAlive(t *testing.T) {
 		if err := <-ended; !wire.IsBroken(err) {
 			t.Errorf("the watch has ended with %v", err)
 		}
+	})
+}
+
+func TestAWatchIsInDoubtUntilItHasCaughtUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state, err := store.Open(filepath.Join(t.TempDir(), "state.db"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = state.Close() }()
+		s := &supervisor{store: state, log: slog.New(slog.DiscardHandler)}
+		s.closing.Store(true) // So no engine can be had.
+		forge := giteatest.NewServer().Open(state, func(_ context.Context, _ string, do func() error) error { return do() })
+		if _, err := forge.EnsureRepository(t.Context(), "app"); err != nil {
+			t.Fatal(err)
+		}
+		near, far := net.Pipe()
+		go s.handlers(api.Identity{}).Serve(t.Context(), far)
+		request, overviews := api.Request[wire.None]{Host: api.Host{Engine: model.Endpoint{Host: "engine"}}}, make(chan api.Overview, 100)
+		go func() {
+			_, _ = api.WatchInbox.Call(t.Context(), near, request, wire.Exchange{
+				OnFrame: func(_ context.Context, _ *wire.Conn, frame wire.Frame) error {
+					overview, err := wire.Value[api.Overview](frame)
+					overviews <- overview
+					return err
+				},
+			})
+		}()
+		expect := func(after string, inDoubt bool) {
+			t.Helper()
+			if time.Sleep(time.Minute); len(overviews) == 0 {
+				t.Fatalf("after %s there is no overview", after)
+			}
+			var last api.Overview
+			for len(overviews) > 0 {
+				last = <-overviews
+			}
+			if (last.Doubt != "") != inDoubt {
+				t.Errorf("after %s the doubt is %q", after, last.Doubt)
+			}
+		}
+		expect("the start", true)
+		if err := state.AddNoHistoryCopy("app", "app-copy"); err != nil {
+			t.Fatal(err)
+		}
+		state.Stream.Publish(events.Items())
+		expect("a change", true)
+		keeper := index.Keep(index.Services{Store: state, Forge: forge, Name: "engine", Log: s.log})
+		defer keeper.Close()
+		keeper.Writing("app")()
+		keeper.Writing("app-copy")()
+		expect("the index is read", false)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -162,4 +163,39 @@ func (m Moves) Follow(slug, folder string) string {
 		return r.Folder
 	}
 	return now
+}
+
+// Holds reports whether a folder that exists has slug's repository, as far as that can be told without git.
+// A new clone does not count until a command has been run in it. It needs ReadFolders.
+func (m Moves) Holds(slug, folder string) bool {
+	there, err := statGitFolder(commonDirOf(folder))
+	if r, recorded := m[slug]; recorded {
+		return err == nil && there.stamp == r.Stamp
+	}
+	for _, other := range m {
+		if there.stamp != "" && there.stamp == other.Stamp {
+			return false
+		}
+	}
+	return true
+}
+
+// commonDirOf follows the files by which a linked worktree or a submodule names its git folder.
+func commonDirOf(worktree string) string {
+	follow := func(file, prefix, otherwise string) string {
+		content, err := os.ReadFile(file) // #nosec G304 -- in the user's own repository
+		if err != nil {
+			return otherwise
+		}
+		target := strings.TrimPrefix(strings.TrimSpace(string(content)), prefix)
+		if filepath.IsAbs(target) {
+			return target
+		}
+		return filepath.Join(filepath.Dir(file), target)
+	}
+	dir := filepath.Join(worktree, ".git")
+	dir = follow(dir, "gitdir: ", dir)
+	dir = follow(filepath.Join(dir, "commondir"), "", dir)
+	resolved, _ := filepath.EvalSymlinks(dir)
+	return resolved
 }

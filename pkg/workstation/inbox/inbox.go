@@ -14,14 +14,14 @@ import (
 	"forge/pkg/workstation/identity"
 )
 
-// Locate gives each path in an overview the folder that its repository has now.
+// Locate gives each path in an overview the folder that its repository has now, or none if something else has taken its place.
 // The entries that can do nothing without a folder that is gone say so, and go last.
 func Locate(paths config.Paths, overview *api.Overview) {
 	folders, found := identity.ReadFolders(paths), map[[2]string]string{}
 	follow := func(slug string, path *string) {
 		key := [2]string{slug, *path}
 		if _, known := found[key]; !known {
-			found[key] = folders.Follow(slug, *path)
+			found[key] = folderOf(folders, slug, *path)
 		}
 		*path = found[key]
 	}
@@ -50,6 +50,16 @@ func Locate(paths config.Paths, overview *api.Overview) {
 	overview.Entries = slices.Concat(here, stranded)
 }
 
+// folderOf keeps a folder that is gone, since a command fails there and says why.
+func folderOf(folders identity.Moves, slug, last string) string {
+	for _, folder := range []string{folders.Follow(slug, last), folders.Follow(slug, "")} {
+		if !exists(folder) || folders.Holds(slug, folder) {
+			return folder
+		}
+	}
+	return ""
+}
+
 func exists(folder string) bool {
 	_, err := os.Stat(folder)
 	return err == nil
@@ -61,17 +71,24 @@ func needsRepository(args []string) bool {
 }
 
 // Arguments adds to those of a forge command what makes it act on the repository at path, from any folder.
+// There are none for a command that needs a path and has none, because it would act on the repository that it is run in.
 func Arguments(path string, args ...string) []string {
-	if path == "" || (!needsRepository(args) && !exists(path)) {
+	if needsRepository(args) && path == "" {
+		return nil
+	}
+	if !needsRepository(args) && !exists(path) {
 		return args
 	}
 	return slices.Concat(args, []string{"--repo", path})
 }
 
-// Command returns Arguments as text for a shell.
+// Command returns Arguments as text for a shell, or "" if there are none.
 func Command(path string, args ...string) string {
+	if args = Arguments(path, args...); args == nil {
+		return ""
+	}
 	words := []string{"forge"}
-	for _, arg := range Arguments(path, args...) {
+	for _, arg := range args {
 		words = append(words, ui.ShellWord(arg))
 	}
 	return strings.Join(words, " ")

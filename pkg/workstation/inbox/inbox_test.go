@@ -15,8 +15,12 @@ import (
 
 	"forge/e2e/testenv"
 	"forge/pkg/api"
+	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
+	"forge/pkg/workstation/identity"
+	"forge/pkg/workstation/workspace"
+	"forge/pkg/workstation/workspace/repotest"
 )
 
 func TestMain(m *testing.M) {
@@ -126,6 +130,62 @@ func TestEnterOnlyLooks(t *testing.T) {
 		list.Show(api.Overview{Entries: []api.InboxEntry{entry}, Sessions: running}, "")
 		if got := strings.Join(list.Look(), " "); list.Press("\r") != Enter || got != want {
 			t.Errorf("for %q, Enter runs %q", entry.Next, got)
+		}
+	}
+}
+
+func TestNoCommandAddressesAnotherRepository(t *testing.T) {
+	dir := repotest.New(t)
+	paths := config.Paths{Config: dir.Path + "/config"}
+	slugOf := func(folder string) string {
+		repo, err := workspace.Open(t.Context(), dir.Path+"/"+folder)
+		repotest.Check(t, err)
+		found, err := identity.Find(t.Context(), paths, repo, func(...string) ([]model.Usage, error) { return nil, nil })
+		repotest.Check(t, err)
+		return found.Slug
+	}
+	expect := func(slug, last, want string) {
+		t.Helper()
+		last = dir.Path + "/" + last
+		overview := api.Overview{
+			Entries:      []api.InboxEntry{{Slug: slug, Path: last, ID: 1, Next: []string{"promote", "1"}}},
+			Repositories: []api.RepositorySummary{{Slug: slug, Path: last}},
+		}
+		Locate(paths, &overview)
+		var list List
+		list.Show(overview, "")
+		entry, shown := overview.Entries[0], Text(overview, time.Now())+strings.Join(list.Draw(9, 200, ui.Style{}, time.Now()), "\n")
+		if want != "" {
+			want = dir.Path + "/" + want
+		}
+		none := want == ""
+		if entry.Path != want || overview.Repositories[0].Path != want || (list.Look() == nil) != none ||
+			strings.Contains(shown, "forge promote") == none || strings.Contains(entry.Why, "is gone") != none {
+			t.Errorf("it is at %q, want %q. Enter runs %q, and it shows\n%s", entry.Path, want, list.Look(), shown)
+		}
+	}
+	const project = `project() { rm -rf $1; git init -q $1; git -C $1 commit -q --allow-empty -m "$1 $$"; }; `
+	dir.Sh(project + "project app; project other; git -C app worktree add -q ../side")
+	app, other := slugOf("app"), slugOf("other")
+	expect(app, "app", "app")
+	expect(app, "side", "side")
+	dir.Sh("rm -r side; mv other side")
+	expect(app, "side", "app")
+	dir.Sh(project + "project app")
+	expect(app, "app", "")
+	expect("unrecorded", "app", "app")
+	expect(slugOf("app"), "app", "app")
+	expect(app, "app", "")
+	expect("unrecorded", "app", "")
+	expect(other, "side", "side")
+}
+
+func TestTheListShowsADoubtForAsLongAsItHolds(t *testing.T) {
+	var list List
+	for _, doubt := range []string{"last known", "last known", ""} {
+		list.Show(api.Overview{Doubt: doubt}, "")
+		if heading := list.Draw(9, 80, ui.Style{}, time.Now())[0]; (heading == "last known") != (doubt != "") {
+			t.Errorf("with the doubt %q, the heading is %q", doubt, heading)
 		}
 	}
 }

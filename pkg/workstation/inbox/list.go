@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -31,7 +32,7 @@ type List struct {
 	chosen, top, page int
 }
 
-// Show keeps the choice on the same entry, wherever that is now.
+// Show keeps the choice on the same entry, wherever that is now. An overview's doubt comes before the notice.
 func (l *List) Show(overview api.Overview, notice string) {
 	if entry, found := l.Chosen(); found {
 		same := func(other api.InboxEntry) bool { return subjectOf(other) == subjectOf(entry) }
@@ -39,7 +40,7 @@ func (l *List) Show(overview api.Overview, notice string) {
 			l.chosen = at
 		}
 	}
-	l.overview, l.notice, l.shown = overview, notice, true
+	l.overview, l.notice, l.shown = overview, strings.ReplaceAll(cmp.Or(overview.Doubt, notice), "\n", ". "), true
 	l.move(0)
 }
 
@@ -133,10 +134,14 @@ func (l *List) Draw(rows, columns int, style ui.Style, now time.Time) []string {
 	lines = append(lines, "")
 	keys := "Nothing waits for you. This list stays live, and q quits."
 	if entry, found := l.Chosen(); found {
-		next := []rune("Next: " + Next(entry))
+		next := []rune("Next: " + cmp.Or(Next(entry), "none"))
 		fits := min(len(next), columns)
 		lines = append(lines, cut(ui.Line(entry.Why), columns), string(next[:fits]), cut(string(next[fits:]), columns))
-		keys = fmt.Sprintf("%d of %d   Up and Down choose   Enter runs `forge %s`   q quits", l.chosen+1, len(entries), l.Look()[0])
+		enter := ""
+		if args := l.Look(); args != nil {
+			enter = "Enter runs `forge " + args[0] + "`   "
+		}
+		keys = fmt.Sprintf("%d of %d   Up and Down choose   %sq quits", l.chosen+1, len(entries), enter)
 	}
 	lines = append(lines, style.Dim(cut(keys, columns)))
 	return lines[:min(len(lines), rows)]

@@ -10,7 +10,7 @@ import (
 	"forge/pkg/text/ui"
 )
 
-// Text lays the entries out for reading. Each has three lines, so that its command can be copied whole.
+// Text lays the entries out for reading. A command has a line of its own, so that it can be copied whole.
 func Text(overview api.Overview, now time.Time) string {
 	labels := Labels(overview.Repositories)
 	var out strings.Builder
@@ -20,7 +20,10 @@ func Text(overview api.Overview, now time.Time) string {
 			why += " (" + waited + ")"
 		}
 		heading := cmp.Or(labels[entry.Slug], entry.Slug) + " " + Subject(entry) + ": " + entry.Title
-		fmt.Fprintf(&out, "%-7s  %s\n%9s%s\n%9s%s\n", entry.Kind, ui.Line(heading), "", ui.Line(why), "", Next(entry))
+		fmt.Fprintf(&out, "%-7s  %s\n%9s%s\n", entry.Kind, ui.Line(heading), "", ui.Line(why))
+		if next := Next(entry); next != "" {
+			fmt.Fprintf(&out, "%9s%s\n", "", next)
+		}
 	}
 	return out.String()
 }

@@ -16,7 +16,7 @@ const maxEntries = 30
 
 type home struct {
 	Nav          nav
-	Notice       *string
+	Notice       string
 	Entries      capped[entryRow]
 	Sessions     []sessionRow
 	Repositories []repositoryRow
@@ -72,12 +72,12 @@ func (p *Pages) serveOverview(w http.ResponseWriter, r *http.Request, name strin
 		return
 	}
 	view := homeOf(overview)
-	view.Nav.Instance, view.Notice = p.instance, from.notice.Load()
+	view.Nav.Instance = p.instance
 	reply(w, render(name, view))
 }
 
 func homeOf(overview *api.Overview) home {
-	view, names := home{Nav: nav{Waiting: len(overview.Entries)}}, inbox.Labels(overview.Repositories)
+	view, names := home{Nav: nav{Waiting: len(overview.Entries)}, Notice: overview.Doubt}, inbox.Labels(overview.Repositories)
 	entries := capAt(overview.Entries, maxEntries)
 	view.Entries.More = entries.More
 	for _, entry := range entries.First {

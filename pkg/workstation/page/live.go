@@ -32,13 +32,9 @@ type liveOverview struct {
 type watch struct {
 	end    context.CancelFunc
 	latest atomic.Pointer[api.Overview]
-	// failure is set when the call has ended, and notice is why the supervisor could not be sure of its answer.
+	// failure is set when the call has ended.
 	failure atomic.Pointer[error]
-	notice  atomic.Pointer[string]
 }
-
-func (w *watch) Notice(text string) { w.notice.Store(&text) }
-func (w *watch) Progress(string)    {}
 
 // watch returns the present one, or starts another if that is spent.
 func (l *liveOverview) watch(isSpent func(*watch) bool) *watch {
@@ -56,13 +52,16 @@ func (l *liveOverview) watch(isSpent func(*watch) bool) *watch {
 	return l.current
 }
 
-func hasEnded(w *watch) bool   { return w.failure.Load() != nil }
-func isDoubtful(w *watch) bool { return hasEnded(w) || w.notice.Load() != nil }
+func hasEnded(w *watch) bool { return w.failure.Load() != nil }
+
+// isDoubtful lets a reload try again at once, and with the settings of the latest `forge open`.
+func isDoubtful(w *watch) bool {
+	return hasEnded(w) || cmp.Or(w.latest.Load(), new(api.Overview)).Doubt != ""
+}
 
 func (l *liveOverview) follow(ctx context.Context, w *watch) {
 	defer w.end()
 	link := l.link()
-	link.Reporter = w
 	defer l.changes.Publish(events.Items())
 	_, err := control.Converse(ctx, link, api.WatchInbox, wire.None{}, nil, func(frame wire.Frame) error {
 		var overview api.Overview
