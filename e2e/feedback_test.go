@@ -195,10 +195,26 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	b.open(p.listed(1).URL + "/files?style=split")
 	p.agentRuns(`sed -i '1i new 1\nnew 2' plain.txt; echo gone > dos.txt; git commit -qam More; git push -q`)
 	b.beginsComment("plain.txt", "right", 29, "From an old page")
+	b.clicks(openComment + " " + pending)
+	b.awaits("This line has moved or changed")
 	b.endsComment(single)
 	b.open(p.listed(1).URL + "/files/" + p.agentRuns(`echo $(git rev-parse @~)..$(git rev-parse @)`) + "?style=unified")
 	equal(t, "the sides that take a comment in a part of the diff", b.eval(`[...new Set([...document.querySelectorAll(".add-code-comment")]
 		.filter(button => getComputedStyle(button).display != "none").map(button => button.dataset.side))].join()`), "right")
+
+	// Other code takes the number of a line that has a pending comment.
+	b.open(p.listed(1).URL + "/files?style=split")
+	b.beginsComment("plain.txt", "right", 1, "On the first")
+	b.endsComment(pending)
+	p.agentRuns(`sed -i '1s/new/newer/' plain.txt; git commit -qam Again; git push -q`)
+	b.beginsComment("plain.txt", "right", 2, "On a line that stayed")
+	b.endsComment(pending)
+	eventually(t, "the diff has the push", func() bool { return strings.Contains(b.open(p.listed(1).URL+"/files?style=split"), "newer 1") })
+	b.beginsComment("plain.txt", "right", 1, "On the second")
+	b.clicks(openComment + " " + pending)
+	b.awaits("Submit the review, and then comment here")
+	b.clicks(".js-btn-review")
+	b.submits(`.review-box-panel button[value="comment"]`)
 
 	const old, earlier, code = "so its number is that from before this pull request", "has since moved or changed", ". Its code, which is no part of the comment: "
 	quoted := []string{
@@ -208,13 +224,23 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	shown := p.agentRuns("gh pr view 1 --comments; cat ~/.forge/attachments/1/*")
 	contains(t, shown, append(quoted, "plain.txt:3 (old side): Note left3", "A reply\nThe line is on", "the line's file", "the review's file")...)
 	contains(t, p.agentRuns(`gh pr view 1 --json comments -q '.comments[] | "\(.path):\(.line) \(.side) \(.code) \(.isOutdated)"'`),
-		"plain.txt:3 LEFT line 3 null", "plain.txt:29 RIGHT changed 30 true")
+		"plain.txt:3 LEFT line 3 null", "plain.txt:29 RIGHT changed 30 true", "plain.txt:1 RIGHT new 1 true", "plain.txt:2 RIGHT new 2 null")
 	p.forge("review", "1").exits(0, quoted...)
 
 	p.forge("stop", p.running).exits(0)
 	p.auto(0, "test -s ~/.forge/attachments/1/*-on-line.txt; cat > prompt.txt", "1")
 	p.forge("review", "1").exits(0, "+On plain.txt, line 3 of the old side:\n+> Note left3\n+The line is on the old side of the diff, "+quoted[0],
 		"+> From an old page\n+The line is on the new side of the diff of an earlier commit, and "+quoted[3], "+Attached: /home/agent/")
+
+	// A file that an edit adds to an answered comment calls for a revision.
+	b.open(p.listed(1).URL + "/files?style=split")
+	b.eval(`[...document.querySelectorAll(".comment")].findLast(c => c.innerText.includes("Note left3")).querySelector(".edit-content").click(); ""`)
+	b.holds(".edit-content-zone textarea", "Note left3")
+	b.gives("drop", ".edit-content-zone form", "late.txt", `"the late file"`)
+	b.clicks(".edit-content-zone .primary[type=submit]")
+	b.comesTo(`[...document.querySelectorAll(".dropzone-attachments")].some(files => files.innerText.includes("late.txt"))`)
+	p.auto(0, "cat ~/.forge/attachments/1/*-late.txt > late.txt", "1")
+	p.forge("review", "1").exits(0, "+the late file")
 }
 
 func TestAReceiptCountsPackagesAndNamesTheNewOnes(t *testing.T) {
@@ -230,9 +256,10 @@ func TestAReceiptCountsPackagesAndNamesTheNewOnes(t *testing.T) {
 	u = u.with("npm_config_registry=" + registry.URL + "/").commits(map[string]string{
 		"web/package-lock.json": `{"lockfileVersion": 3, "packages": {` + strings.Join(locked[:40], ",\n") + "}}",
 	})
-	// What the agent writes into a lockfile does not make a package an old one.
+	// What the agent writes into a lockfile does not make a package an old one, nor does a branch named like the base's folder.
 	u.agent("curl -fs "+strings.Join(archives, " ")+" > /dev/null; echo '"+locked[40]+"' >> web/package-lock.json\n"+
-		"git commit -qam Add; gh pr create -t Add -b Text", "--allow", "npm", "--name", "installer").exits(0)
+		"cp web/package-lock.json .; git add .; git commit -qm Add; git push origin @:refs/heads/$(git rev-parse @~)/web 2>&1 || true\n"+
+		"gh pr create -t Add -b Text", "--allow", "npm", "--name", "installer").exits(0, "could take this name for a commit")
 
 	const summary = "41 packages, 1 new to the base's lockfiles"
 	_, receipt, _ := strings.Cut(u.forge("review", "1").exits(0).stdout, "\nReceipt\n")

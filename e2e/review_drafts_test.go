@@ -127,6 +127,17 @@ func TestTypedTextIsKeptUntilTheForgeHasTakenIt(t *testing.T) {
 	eventually(t, "the edit's draft is gone", func() bool { return b.drafts() == "On more" })
 	contains(t, p.agentRuns("gh pr view 1"), "edited")
 
+	// An edit does not undo what the agent has written since.
+	b.eval(`document.querySelector(".first .edit-content").click(); ""`)
+	b.types(".edit-content-zone textarea", " outrun")
+	p.agentRuns("gh pr edit 1 --body Rewritten")
+	b.open(pull)
+	b.awaits("outrun")
+	b.eval(`document.querySelector(".first .edit-content").click(); ""`)
+	b.holds(".edit-content-zone textarea", "Rewritten")
+	b.eval(`[...document.querySelectorAll(".forge-drafts article")].find(e => e.innerText.includes("outrun"))
+		.querySelector("button:last-child").click(); ""`)
+
 	// The oldest drafts make room.
 	b.open(repo + "/issues/new")
 	b.eval(`for (let i = 0; i < 300; i++) localStorage["forge-draft old " + i] = JSON.stringify({text: "old", files: [], time: i}); ""`)
@@ -136,5 +147,16 @@ func TestTypedTextIsKeptUntilTheForgeHasTakenIt(t *testing.T) {
 	b.holds("#issue_title", "Title")
 	b.holds("#new-issue textarea", "Body")
 	equal(t, "the stored drafts", b.drafts(), "Body|On more|Title"+strings.Repeat("|old", 197))
+
+	// A second tab has a new issue of its own, and can take up the first one's.
+	second := b.anotherTab()
+	second.open(repo + "/issues/new")
+	second.awaits("Not sent yet")
+	second.types("#issue_title", "Second")
+	contains(t, second.drafts(), "Body|On more|Second|Title|")
+	equal(t, "the first tab's title", b.eval(`document.querySelector("#issue_title").value`), "Title")
+	second.continues("Body")
+	second.comesTo(`document.querySelector("#issue_title")?.value == "Title"`)
+	second.awaits("Second")
 	b.hasNoError()
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 	"github.com/docker/go-units"
@@ -42,21 +43,21 @@ func (a Actor) withAttachments(ctx context.Context, number int64) (attached []mo
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	list := func(into *[]model.Attachment, of string) {
+	list := func(into *[]model.Attachment, of string, written time.Time) {
 		group.Go(func() error {
 			found, err := getJSON[[]*sdk.Attachment](ctx, a, of+"/assets", maxDetailPage)
 			if isNotFound(err) {
 				return nil // The user's own forge may have attachments turned off.
 			}
-			*into = fromAttachments(found)
+			*into = fromAttachments(found, written)
 			return err
 		})
 	}
-	list(&attached, fmt.Sprint("/issues/", number))
+	list(&attached, fmt.Sprint("/issues/", number), time.Now())
 	for i, p := range all {
 		// Only the conversation's comments come with theirs, and only a link tells the id of a review's comment.
 		if id := commentID(p.URL); id != 0 && p.review != nil {
-			list(&all[i].Attachments, fmt.Sprint("/issues/comments/", id))
+			list(&all[i].Attachments, fmt.Sprint("/issues/comments/", id), p.written)
 		}
 	}
 	if err := group.Wait(); err != nil {
@@ -93,9 +94,11 @@ func applyLimits(number int64, lists [][]model.Attachment) {
 	}
 }
 
-func fromAttachments(found []*sdk.Attachment) (files []model.Attachment) {
+func fromAttachments(found []*sdk.Attachment, written time.Time) (files []model.Attachment) {
 	for _, file := range found {
-		files = append(files, model.Attachment{ID: file.ID, Name: model.PlainName(file.Name), Size: file.Size, UUID: file.UUID})
+		files = append(files, model.Attachment{
+			ID: file.ID, Name: model.PlainName(file.Name), Size: file.Size, UUID: file.UUID, Late: file.Created.After(written),
+		})
 	}
 	return files
 }

@@ -15,6 +15,7 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/model"
 	"forge/pkg/text/pattern"
+	"forge/pkg/text/problem"
 )
 
 // These bound what is read to quote the lines of one PR. Past them, only the forge's own excerpts are quoted.
@@ -38,8 +39,49 @@ type lineFinder struct {
 	err      error
 }
 
+func (a Actor) linesOf(pull model.Item) *lineFinder {
+	return &lineFinder{Actor: a, pull: pull, room: maxQuotedFiles, files: map[[2]string]string{}, forks: map[string]string{}}
+}
+
+// CheckPending refuses a comment for the actor's pending review if the forge would keep it with other code than its page showed.
+// Of the comment, only the commit of that page and the line count.
+func (a Actor) CheckPending(ctx context.Context, number int64, comment guestapi.Remark) error {
+	pull, err := a.Item(ctx, number)
+	if err != nil {
+		return err
+	}
+	f := a.linesOf(pull)
+	lineIn := func(commit string) *string {
+		if comment.Side == guestapi.OldSide {
+			commit = f.forkOf(ctx, commit)
+		}
+		return f.line(ctx, commit, comment.Path, comment.Line)
+	}
+	shown, now := lineIn(comment.Commit), lineIn(pull.HeadID)
+	if f.err != nil || shown == nil {
+		return f.err
+	}
+	if !sameLine(shown, now) {
+		return problem.New("this line has moved or changed since the commit that this page shows", "Open Files Changed anew, and comment there.")
+	}
+	reviews, err := a.reviews(ctx, number)
+	pending := slices.IndexFunc(reviews, func(review sdk.PullReview) bool { return review.State == sdk.ReviewStatePending })
+	if pending < 0 {
+		return err
+	}
+	earlier, _, err := a.api(ctx).ListPullReviewComments(Owner, a.slug, number, reviews[pending].ID)
+	for _, p := range a.lineRemarks(&reviews[pending], earlier) {
+		// The forge gives all of a review's comments at one number the excerpt of the first.
+		_, code := excerptedLine(p.thread.DiffHunk, p.Side, p.Line)
+		if p.Path == comment.Path && p.Side == comment.Side && p.Line == comment.Line && code != nil && *code != *shown {
+			return problem.New("your review has a comment on the code that had this line's number before", "Submit the review, and then comment here.")
+		}
+	}
+	return err
+}
+
 func (a Actor) quoteLines(ctx context.Context, pull model.Item, all []posted) error {
-	f := lineFinder{Actor: a, pull: pull, room: maxQuotedFiles, files: map[[2]string]string{}, forks: map[string]string{}}
+	f := a.linesOf(pull)
 	for i, p := range all {
 		switch p.Side {
 		case guestapi.OldSide:

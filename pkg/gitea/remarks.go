@@ -53,6 +53,12 @@ func (a Actor) Remarks(ctx context.Context, number int64) ([]guestapi.Remark, er
 	return plainRemarks(all), err
 }
 
+// RemarksWithFiles is Remarks with the attachments of each.
+func (a Actor) RemarksWithFiles(ctx context.Context, number int64) ([]guestapi.Remark, error) {
+	_, all, err := a.withAttachments(ctx, number)
+	return plainRemarks(all), err
+}
+
 // Discussion returns the attachments of an item's description, and its Remarks with their attachments and quoted lines.
 func (a Actor) Discussion(ctx context.Context, item model.Item) ([]model.Attachment, []guestapi.Remark, error) {
 	attached, all, err := a.withAttachments(ctx, item.Number)
@@ -71,7 +77,7 @@ func (a Actor) posted(ctx context.Context, number int64) ([]posted, error) {
 	var all []posted
 	for _, comment := range found {
 		remark := a.remarkBy(comment.Poster, comment.Body, comment.HTMLURL, comment.Created)
-		remark.Edited, remark.Attachments = comment.Updated.After(comment.Created), fromAttachments(comment.Attachments)
+		remark.Edited, remark.Attachments = comment.Updated.After(comment.Created), fromAttachments(comment.Attachments, comment.Created)
 		all = append(all, posted{Remark: remark, written: remark.At})
 	}
 	inReviews, err := a.reviewRemarks(ctx, number)

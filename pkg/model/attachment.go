@@ -21,6 +21,8 @@ type Attachment struct {
 	Size int64  `json:"size"`
 	// UUID is how a text links to it.
 	UUID string `json:"uuid"`
+	// Late says that an edit added it to a text that was already posted.
+	Late bool `json:"-"`
 	// Path is where a sandbox has it. If it is empty, Withheld says why.
 	Path     string `json:"path,omitempty"`
 	Withheld string `json:"withheld,omitempty"`

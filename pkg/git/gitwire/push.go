@@ -108,7 +108,8 @@ func ReadReport(r io.Reader) error {
 }
 
 // Ambiguous reports whether a branch could stand in for something else where the forge takes a short name.
+// To find a file, the forge joins the commit and the path, and looks for a branch of that name first.
 func Ambiguous(branch string) bool {
 	first, _, nested := strings.Cut(branch, "/")
-	return branch == "HEAD" || IsID(strings.ToLower(branch)) || (nested && slices.Contains([]string{"refs", "heads", "tags", "pull"}, first))
+	return branch == "HEAD" || IsID(strings.ToLower(first)) || (nested && slices.Contains([]string{"refs", "heads", "tags", "pull"}, first))
 }

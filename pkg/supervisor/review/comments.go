@@ -10,14 +10,20 @@ import (
 	"forge/pkg/gitea"
 )
 
-// Key stands for a remark as it is worded now.
+// Key stands for a remark as it is worded now, with the files that edits have added.
 func Key(remark guestapi.Remark) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q", remark.At.Unix(), remark.URL, remark.Review, remark.Body)))
+	said := fmt.Appendf(nil, "%d %q %q %q", remark.At.Unix(), remark.URL, remark.Review, remark.Body)
+	for _, file := range remark.Attachments {
+		if file.Late {
+			said = fmt.Appendf(said, " %d", file.ID)
+		}
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(said))
 }
 
 // OpenComments returns what the reviewer has said on a PR that no revision has dealt with.
 func (item Located) OpenComments(ctx context.Context) ([]guestapi.Remark, error) {
-	remarks, err := item.Repo.AsOwner().Remarks(ctx, item.Number)
+	remarks, err := item.Repo.AsOwner().RemarksWithFiles(ctx, item.Number)
 	return item.OpenAmong(remarks), err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 )
 
 func TestOnlyTheReviewersUnansweredWordsCallForARevision(t *testing.T) {
@@ -43,4 +44,15 @@ func TestOnlyTheReviewersUnansweredWordsCallForARevision(t *testing.T) {
 			t.Fatalf("a new request opens %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestOnlyAFileThatAnEditAddsChangesAStoredKey(t *testing.T) {
+	remark := guestapi.Remark{Comment: guestapi.Comment{Author: gitea.Reviewer, Body: "See"}}
+	answered := []string{Key(remark)}
+	for _, late := range []bool{false, true} {
+		remark.Attachments = []model.Attachment{{ID: 1, Late: late}}
+		if open := stillOpen([]guestapi.Remark{remark}, answered); (open != nil) != late {
+			t.Errorf("with %+v, %+v are open", remark.Attachments, open)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"forge/pkg/api"
+	"forge/pkg/api/guestapi"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
@@ -21,8 +22,9 @@ import (
 )
 
 const (
-	submitRoute = "/files/reviews/submit"
-	maxForm     = 4 << 20
+	submitRoute  = "/files/reviews/submit"
+	commentRoute = "/files/reviews/comments"
+	maxForm      = 4 << 20
 )
 
 var itemRoute = pattern.Lazy(`^(?i)` + gitea.PagePath("") + `([^/]+)/(?:pulls|issues)/(\d+)(/.*)?$`)
@@ -46,10 +48,9 @@ func (s *Service) Watch(pages http.Handler) http.Handler {
 		case err != nil:
 			pages.ServeHTTP(w, r)
 		case r.Method == http.MethodPost && tab == submitRoute:
-			if err := v.submit(); err != nil {
-				failure := problem.From(err)
-				relay.Notice(w, r, http.StatusBadRequest, failure.Cause, failure.Remedy)
-			}
+			v.takeForm(v.submit)
+		case r.Method == http.MethodPost && tab == commentRoute:
+			v.takeForm(v.comment)
 		case r.Method == http.MethodGet && (tab == "" || (tab == "/files" && isWholeDiff(r.URL))) && isNavigation(r):
 			if err := repo.Showing.Share(r.Context(), v.show); err != nil {
 				s.Log.Warn("cannot tell what a page showed", "path", r.URL.Path, "error", err)
@@ -107,14 +108,38 @@ func (v visit) show() error {
 	return err
 }
 
-// submit passes on the review form. A verdict must be on what was shown, and is recorded only if the forge takes it.
-func (v visit) submit() error {
+// takeForm gives take a copy of the request to read, and shows its refusal.
+func (v visit) takeForm(take func(form *http.Request) error) {
 	body, err := io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, maxForm))
-	if err != nil {
-		return err
+	if err == nil {
+		form := v.r.Clone(v.r.Context())
+		form.Body, v.r.Body = io.NopCloser(bytes.NewReader(body)), io.NopCloser(bytes.NewReader(body))
+		err = take(form)
 	}
-	form := v.r.Clone(v.r.Context())
-	form.Body, v.r.Body = io.NopCloser(bytes.NewReader(body)), io.NopCloser(bytes.NewReader(body))
+	if err != nil {
+		failure := problem.From(err)
+		relay.Notice(v.w, v.r, http.StatusBadRequest, failure.Cause, failure.Remedy)
+	}
+}
+
+// comment passes on a comment on a line. A single one keeps its page's commit, and a reply has its thread's line.
+func (v visit) comment(form *http.Request) error {
+	if form.FormValue("single_review") != "true" {
+		comment := guestapi.Remark{Commit: form.FormValue("latest_commit_id"), Path: form.FormValue("path"), Side: guestapi.NewSide}
+		comment.Line, _ = strconv.ParseUint(form.FormValue("line"), 10, 64)
+		if form.FormValue("side") == "previous" {
+			comment.Side = guestapi.OldSide
+		}
+		if err := v.repo.AsReviewer().CheckPending(v.r.Context(), v.number, comment); err != nil {
+			return err
+		}
+	}
+	v.pages.ServeHTTP(v.w, v.r)
+	return nil
+}
+
+// submit passes on the review form. A verdict must be on what was shown, and is recorded only if the forge takes it.
+func (v visit) submit(form *http.Request) error {
 	decision := map[string]model.Decision{"approve": model.Approve, "reject": model.RequestChanges}[form.FormValue("type")]
 	if decision == "" {
 		v.pages.ServeHTTP(v.w, v.r)

@@ -71,6 +71,20 @@
 		}
 	};
 
+	// Each tab writes a new issue on a sheet of its own. The id is stored only between pages, so a duplicated tab does not get it.
+	let sheet = "";
+	if (item[2] === "new") {
+		sheet = String(Math.random());
+		try {
+			sheet = sessionStorage.getItem(scope) ?? sheet;
+			sessionStorage.removeItem(scope);
+			addEventListener("pageshow", () => sessionStorage.removeItem(scope));
+			addEventListener("pagehide", () => sessionStorage.setItem(scope, sheet));
+		} catch {
+			// The storage is off.
+		}
+	}
+
 	// Fields
 
 	// lineAt returns the text of a line of the diff, and the button that begins a comment on it.
@@ -95,7 +109,9 @@
 		const side = ["left", "previous"].includes(valueIn(form, "side")) ? "left" : "right";
 		// With the line's text in it, a draft does not pass to the line that a push puts at the same number.
 		const quote = line && !reply ? lineAt(path, side, line).quote : "";
-		return {target, name: field.name, template: valueIn(form, "template-file"), isEdit: !!edited, path, side, line, reply, quote};
+		// Nor does an edit pass to a text that has been rewritten since. A title has no version but its words.
+		const version = edited ? edited.dataset.contentVersion ?? field.defaultValue : "";
+		return {target, name: field.name, template: valueIn(form, "template-file"), isEdit: !!edited, version, sheet, path, side, line, reply, quote};
 	};
 
 	const keyOf = (place) => scope + JSON.stringify(place);
@@ -173,7 +189,7 @@
 	};
 
 	// openerOf returns the button of Gitea's that shows a draft's field on this page.
-	const openerOf = (key, {target, name, isEdit, path, side, line, reply, quote}) => {
+	const openerOf = (key, {target, name, isEdit, version, path, side, line, reply, quote}) => {
 		if (reply) {
 			return fieldOf(key)?.closest(".comment-code-cloud").querySelector(".comment-form-reply");
 		}
@@ -182,10 +198,10 @@
 			return now.quote === quote ? now.button : null;
 		}
 		if (isEdit && name === "title") {
-			return document.querySelector("#issue-title-edit-show");
+			return fieldOf(key) && document.querySelector("#issue-title-edit-show");
 		}
 		if (isEdit) {
-			const zone = all(".edit-content-zone").find((candidate) => candidate.dataset.updateUrl === target);
+			const zone = all(".edit-content-zone").find((candidate) => candidate.dataset.updateUrl === target && candidate.dataset.contentVersion === version);
 			return zone?.closest(".comment").querySelector(".edit-content");
 		}
 		return target.endsWith("/reviews/submit") ? document.querySelector(".js-btn-review:not(.disabled)") : null;
@@ -200,6 +216,11 @@
 				opener.scrollIntoView({block: "center"});
 				opener.click();
 			})));
+		} else if (sheet && fieldOf(keyOf({...draft.place, sheet}))) {
+			heading.append(button("Continue", () => {
+				sheet = draft.place.sheet;
+				location.reload();
+			}));
 		} else if (draft.tab !== tab) {
 			const href = item[0] + (draft.tab ? "/files" : "");
 			heading.append(element("a", {href, className: "ui tiny basic button"}, draft.tab ? "Go to Files Changed" : "Go to Conversation"));
@@ -308,7 +329,7 @@
 	// The same PR in a second window must not go on from an older text.
 	addEventListener("storage", ({key}) => {
 		const [field, draft] = key?.startsWith(scope) ? [fieldOf(key), read(key)] : [];
-		if (field && draft) {
+		if (field && draft && !unsaved.has(key)) {
 			field.value = draft.text;
 		}
 	});
