@@ -267,8 +267,8 @@ func TestAReceiptCountsPackagesAndNamesTheNewOnes(t *testing.T) {
 	lacks(t, receipt, "part-39")
 	u.forge("logs", "installer").exits(0, "part-39@1.0.0")
 	b := u.browser()
-	lacks(t, b.open(u.forge("open", "1", "--print").exits(0).out()), "part-39", "refusals  none")
-	contains(t, b.unfolded(), summary, "npm part-40@1.0.0", "refusals  none")
+	lacks(t, b.open(u.forge("open", "1", "--print").exits(0).out()), "part-39", "refusals  1 push")
+	contains(t, b.unfolded(), summary, "npm part-40@1.0.0", "refusals  1 push")
 }
 
 // unfolded opens what the page's comments have folded away, and returns its text.
