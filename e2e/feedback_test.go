@@ -209,7 +209,9 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	p.agentRuns(`sed -i '1s/new/newer/' plain.txt; git commit -qam Again; git push -q`)
 	b.beginsComment("plain.txt", "right", 2, "On a line that stayed")
 	b.endsComment(pending)
-	eventually(t, "the diff has the push", func() bool { return strings.Contains(b.open(p.listed(1).URL+"/files?style=split"), "newer 1") })
+	eventually(t, "the first comment is hidden as outdated", func() bool {
+		return !strings.Contains(b.open(p.listed(1).URL+"/files?style=split&show-outdated=false"), "On the first")
+	})
 	b.beginsComment("plain.txt", "right", 1, "On the second")
 	b.clicks(openComment + " " + pending)
 	b.awaits("Submit the review, and then comment here")
@@ -233,7 +235,7 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 		"+> From an old page\n+The line is on the new side of the diff of an earlier commit, and "+quoted[3], "+Attached: /home/agent/")
 
 	// A file that an edit adds to an answered comment calls for a revision.
-	b.open(p.listed(1).URL + "/files?style=split")
+	b.open(p.listed(1).URL + "/files?style=split&show-outdated=true")
 	b.eval(`[...document.querySelectorAll(".comment")].findLast(c => c.innerText.includes("Note left3")).querySelector(".edit-content").click(); ""`)
 	b.holds(".edit-content-zone textarea", "Note left3")
 	b.gives("drop", ".edit-content-zone form", "late.txt", `"the late file"`)
