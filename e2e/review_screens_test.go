@@ -50,6 +50,7 @@ func TestNoScreenOfThePageHasADeadEndOrAButtonThatMisleads(t *testing.T) {
 	} {
 		contains(t, b.open(repo+screen[0]), screen[1])
 		b.hasNoError()
+		b.pictures("screen" + strings.Split(screen[0], "?")[0])
 		// Closed menus and dialogs count too.
 		everything := b.eval(`(() => { const all = document.body.cloneNode(true); all.querySelectorAll("script").forEach(e => e.remove()); return document.title + all.textContent })()`)
 		lacks(t, everything, "Sign Out", "Fork", "command line instructions", "Merge", "merge commit", "Update branch", "Watch", "Settings",
@@ -67,5 +68,6 @@ func TestNoScreenOfThePageHasADeadEndOrAButtonThatMisleads(t *testing.T) {
 	contains(t, b.open(pull), "From a script")
 	equal(t, "the PR's state", p.listed(1).State, "open")
 	contains(t, b.open(repo+"/fork"), "no such page", "inbox")
+	b.pictures("no-such-page")
 	contains(t, b.open(repo+"/pulls/99"), "nothing at this address", "forge list")
 }
