@@ -43,21 +43,21 @@ func (a Actor) withAttachments(ctx context.Context, number int64) (attached []mo
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	list := func(into *[]model.Attachment, of string, written time.Time) {
+	list := func(into *[]model.Attachment, of string, saved time.Time) {
 		group.Go(func() error {
 			found, err := getJSON[[]*sdk.Attachment](ctx, a, of+"/assets", maxDetailPage)
 			if isNotFound(err) {
 				return nil // The user's own forge may have attachments turned off.
 			}
-			*into = fromAttachments(found, written)
+			*into = fromAttachments(found, saved)
 			return err
 		})
 	}
-	list(&attached, fmt.Sprint("/issues/", number), time.Now())
+	list(&attached, fmt.Sprint("/issues/", number), time.Time{})
 	for i, p := range all {
 		// Only the conversation's comments come with theirs, and only a link tells the id of a review's comment.
 		if id := commentID(p.URL); id != 0 && p.review != nil {
-			list(&all[i].Attachments, fmt.Sprint("/issues/comments/", id), p.written)
+			list(&all[i].Attachments, fmt.Sprint("/issues/comments/", id), p.saved)
 		}
 	}
 	if err := group.Wait(); err != nil {
@@ -94,10 +94,12 @@ func applyLimits(number int64, lists [][]model.Attachment) {
 	}
 }
 
-func fromAttachments(found []*sdk.Attachment, written time.Time) (files []model.Attachment) {
+// fromAttachments takes when their text was first saved, if that is known.
+func fromAttachments(found []*sdk.Attachment, saved time.Time) (files []model.Attachment) {
 	for _, file := range found {
 		files = append(files, model.Attachment{
-			ID: file.ID, Name: model.PlainName(file.Name), Size: file.Size, UUID: file.UUID, Late: file.Created.After(written),
+			ID: file.ID, Name: model.PlainName(file.Name), Size: file.Size, UUID: file.UUID,
+			Late: !saved.IsZero() && file.Created.After(saved),
 		})
 	}
 	return files

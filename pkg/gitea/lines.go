@@ -44,7 +44,7 @@ func (a Actor) linesOf(pull model.Item) *lineFinder {
 }
 
 // CheckPending refuses a comment for the actor's pending review if the forge would keep it with other code than its page showed.
-// Of the comment, only the commit of that page and the line count.
+// It reads the comment's Path, Side and Line, and its Commit, which is that page's.
 func (a Actor) CheckPending(ctx context.Context, number int64, comment guestapi.Remark) error {
 	pull, err := a.Item(ctx, number)
 	if err != nil {

@@ -2,6 +2,7 @@ package gitea
 
 import (
 	"testing"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -72,5 +73,19 @@ func TestAnAgentGetsTheNewestAttachmentsThatFit(t *testing.T) {
 				t.Errorf("%+v", file)
 			}
 		}
+	}
+}
+
+func TestOnlyAFileFromAfterItsCommentIsLate(t *testing.T) {
+	at := func(minute int) time.Time { return time.Unix(int64(minute)*60, 0) }
+	// The forge dates a review by its first comment.
+	review := &sdk.PullReview{Submitted: at(1)}
+	second := Actor{forge: &Forge{backend: &bundled{}}}.lineRemarks(review, []*sdk.PullReviewComment{{LineNum: 1, Created: at(1)}, {ID: 1, LineNum: 2, Created: at(5)}})[1]
+	files := []*sdk.Attachment{{Created: at(4)}, {Created: at(6)}}
+	if got := fromAttachments(files, second.saved); got[0].Late || !got[1].Late {
+		t.Errorf("on a line they are %+v", got)
+	}
+	if got := fromAttachments(files, time.Time{}); got[0].Late || got[1].Late {
+		t.Errorf("in a summary they are %+v", got)
 	}
 }

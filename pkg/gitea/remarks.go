@@ -32,6 +32,8 @@ type posted struct {
 	guestapi.Remark
 	// written differs from At for a reply, which the forge files under the review that began its thread.
 	written time.Time
+	// saved is when a comment on a line was added to its review. The forge does not tell that of a review's summary.
+	saved time.Time
 	// review is nil in the conversation. thread is the first comment on the remark's line, if it has one.
 	review *sdk.PullReview
 	thread *sdk.PullReviewComment
@@ -113,7 +115,7 @@ func (a Actor) reviewRemarks(ctx context.Context, number int64) (all []posted, e
 func (a Actor) lineRemarks(review *sdk.PullReview, comments []*sdk.PullReviewComment) (all []posted) {
 	slices.SortFunc(comments, func(a, b *sdk.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
 	for _, comment := range comments {
-		p := posted{Remark: a.remarkBy(comment.Reviewer, comment.Body, comment.HTMLURL, review.Submitted), review: review}
+		p := posted{Remark: a.remarkBy(comment.Reviewer, comment.Body, comment.HTMLURL, review.Submitted), saved: comment.Created, review: review}
 		p.Path, p.Line, p.Resolved = comment.Path, cmp.Or(comment.LineNum, comment.OldLineNum), comment.Resolver != nil
 		if comment.LineNum != 0 {
 			p.Side = guestapi.NewSide

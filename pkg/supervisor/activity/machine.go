@@ -98,7 +98,9 @@ func (m *machine) restore(now time.Time, memory Memory) {
 // began returns the number to give to ended.
 func (m *machine) began(now time.Time, outline dialect.Outline) int {
 	m.begun++
-	isDue := m.Task == "" || m.queued || !m.submittedAt.IsZero()
+	// A prompt that the user has queued comes after the turn. An Enter that no request follows soon was on an empty line, or in a menu.
+	isNext := m.queued && len(m.Steps)+len(m.requests) == 0
+	isDue := m.Task == "" || (isNext && m.State == model.AgentWorking) || now.Sub(m.submittedAt) < 2*reaction
 	if isDue && outline.Prompt != "" && (outline.Purpose == dialect.Chore || outline.Purpose == dialect.Aside) {
 		m.suspect, m.suspectPrompt = m.begun, outline.Prompt
 	}
@@ -114,8 +116,7 @@ func (m *machine) began(now time.Time, outline dialect.Outline) int {
 		m.HasTools, m.requests = true, nil // Those before were side requests.
 	}
 	if outline.Purpose != dialect.Chore {
-		// A subagent's prompt comes while the agent works, with no word from the user. One that they have queued comes after the turn.
-		isNext := m.queued && len(m.Steps)+len(m.requests) == 0
+		// A subagent's prompt comes while the agent works, with no word from the user.
 		if outline.Prompt != "" && (firstWithTools || isNext || m.Task == "" || m.State != model.AgentWorking || !m.submittedAt.IsZero()) {
 			m.Task, m.queued = outline.Prompt, false
 		}

@@ -138,6 +138,7 @@ func TestStories(t *testing.T) {
 		"a prompt like an aside":    "enter aside:fix Bash:a quiet:9m working:fix result:a end",
 		"a chore's ignored call":    "turn:fix Bash:a chore:sum Bash:b chore:sum end turn:resume end",
 		"an aside's ignored call":   "turn:fix end aside:guess Bash:a",
+		"one after an empty Enter":  "turn:fix Bash:a enter result:a end quiet:1m enter quiet:1m aside:guess Bash:b",
 		"no tools":                  "enter plain:fix quiet:1m working:fix end quiet:1s chore:commit end aside:summary",
 		"a queued prompt":           "turn:old Bash:a enter result:a Bash:b turn:child working:old end result:b end turn:fix end",
 		"Esc in a tool call":        "turn:fix Bash:a turn:child Bash:b spin:9s esc",

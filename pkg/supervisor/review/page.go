@@ -189,7 +189,7 @@ func (v visit) checkForm(ctx context.Context, head string) (model.Item, error) {
 	if shown != nil {
 		shown.Head = cmp.Or(head, shown.Head)
 	}
-	const reload = "Reload Files Changed, which keeps what you typed, and decide again."
+	const reload = "Open the whole diff anew, from the panel at the top, and decide again. What you typed is kept."
 	if err := checkShown(v.number, shown, item.Content()); err != nil {
 		return item, problem.New(err.Error(), reload)
 	}

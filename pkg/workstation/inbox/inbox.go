@@ -15,37 +15,41 @@ import (
 )
 
 // Locate gives each path in an overview the folder that its repository has now, or none if something else has taken its place.
-// The entries that can do nothing without a folder that is gone say so, and go last.
+// The entries that can do nothing without their folder say so, and go last. A copy of the overview does not change with it.
 func Locate(paths config.Paths, overview *api.Overview) {
-	folders, found := identity.ReadFolders(paths), map[[2]string]string{}
-	follow := func(slug string, path *string) {
-		key := [2]string{slug, *path}
+	type place struct {
+		folder string
+		isGone bool
+	}
+	folders, found := identity.ReadFolders(paths), map[[2]string]place{}
+	find := func(slug, last string) place {
+		key := [2]string{slug, last}
 		if _, known := found[key]; !known {
-			found[key] = folderOf(folders, slug, *path)
+			folder := folderOf(folders, slug, last)
+			found[key] = place{folder, !exists(folder)}
 		}
-		*path = found[key]
+		return found[key]
 	}
-	for i, entry := range overview.Entries {
-		follow(entry.Slug, &overview.Entries[i].Path)
-	}
+	overview.Sessions, overview.Repositories = slices.Clone(overview.Sessions), slices.Clone(overview.Repositories)
 	for i, session := range overview.Sessions {
-		follow(session.Slug, &overview.Sessions[i].Path)
+		overview.Sessions[i].Path = find(session.Slug, session.Path).folder
 	}
 	for i, repo := range overview.Repositories {
-		follow(repo.Slug, &overview.Repositories[i].Path)
+		overview.Repositories[i].Path = find(repo.Slug, repo.Path).folder
 	}
 	var here, stranded []api.InboxEntry
-	gone := map[string]bool{}
-	for _, folder := range found {
-		gone[folder] = !exists(folder)
-	}
 	for _, entry := range overview.Entries {
-		if gone[entry.Path] && needsRepository(entry.Next) {
-			entry.Why += ", but its folder is gone. If it has moved, run `forge list` there"
-			stranded = append(stranded, entry)
-		} else {
+		last, now := entry.Path, find(entry.Slug, entry.Path)
+		switch entry.Path = now.folder; {
+		case !now.isGone || !needsRepository(entry.Next):
 			here = append(here, entry)
+			continue
+		case now.folder == "" && exists(last):
+			entry.Why += ", but " + last + " now holds another clone. If it is of the same project, run `forge list` there"
+		default:
+			entry.Why += ", but its folder is gone. If it has moved, run `forge list` there"
 		}
+		stranded = append(stranded, entry)
 	}
 	overview.Entries = slices.Concat(here, stranded)
 }

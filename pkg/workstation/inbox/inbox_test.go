@@ -151,7 +151,10 @@ func TestNoCommandAddressesAnotherRepository(t *testing.T) {
 			Entries:      []api.InboxEntry{{Slug: slug, Path: last, ID: 1, Next: []string{"promote", "1"}}},
 			Repositories: []api.RepositorySummary{{Slug: slug, Path: last}},
 		}
-		Locate(paths, &overview)
+		copied := overview
+		if Locate(paths, &overview); copied.Entries[0].Path != last || copied.Repositories[0].Path != last {
+			t.Errorf("a copy has become %+v", copied)
+		}
 		var list List
 		list.Show(overview, "")
 		entry, shown := overview.Entries[0], Text(overview, time.Now())+strings.Join(list.Draw(9, 200, ui.Style{}, time.Now()), "\n")
@@ -160,7 +163,7 @@ func TestNoCommandAddressesAnotherRepository(t *testing.T) {
 		}
 		none := want == ""
 		if entry.Path != want || overview.Repositories[0].Path != want || (list.Look() == nil) != none ||
-			strings.Contains(shown, "forge promote") == none || strings.Contains(entry.Why, "is gone") != none {
+			strings.Contains(shown, "forge promote") == none || strings.Contains(entry.Why, last+" now holds") != none {
 			t.Errorf("it is at %q, want %q. Enter runs %q, and it shows\n%s", entry.Path, want, list.Look(), shown)
 		}
 	}
@@ -187,5 +190,13 @@ func TestTheListShowsADoubtForAsLongAsItHolds(t *testing.T) {
 		if heading := list.Draw(9, 80, ui.Style{}, time.Now())[0]; (heading == "last known") != (doubt != "") {
 			t.Errorf("with the doubt %q, the heading is %q", doubt, heading)
 		}
+	}
+}
+
+func TestADoubtHidesNoNotice(t *testing.T) {
+	var list List
+	list.Show(api.Overview{Doubt: "last known"}, "the state was lost")
+	if heading := list.Draw(9, 80, ui.Style{}, time.Now())[0]; heading != "the state was lost. last known" {
+		t.Errorf("the heading is %q", heading)
 	}
 }

@@ -32,7 +32,7 @@ type List struct {
 	chosen, top, page int
 }
 
-// Show keeps the choice on the same entry, wherever that is now. An overview's doubt comes before the notice.
+// Show keeps the choice on the same entry, wherever that is now. The notice is given only once, so it comes before the overview's doubt.
 func (l *List) Show(overview api.Overview, notice string) {
 	if entry, found := l.Chosen(); found {
 		same := func(other api.InboxEntry) bool { return subjectOf(other) == subjectOf(entry) }
@@ -40,7 +40,7 @@ func (l *List) Show(overview api.Overview, notice string) {
 			l.chosen = at
 		}
 	}
-	l.overview, l.notice, l.shown = overview, strings.ReplaceAll(cmp.Or(overview.Doubt, notice), "\n", ". "), true
+	l.overview, l.notice, l.shown = overview, strings.ReplaceAll(strings.TrimSpace(notice+"\n"+overview.Doubt), "\n", ". "), true
 	l.move(0)
 }
 

@@ -68,7 +68,6 @@ func (l *liveOverview) follow(ctx context.Context, w *watch) {
 		if err := json.Unmarshal(frame.Payload, &overview); err != nil {
 			return err
 		}
-		inbox.Locate(link.Paths, &overview)
 		w.latest.Store(&overview)
 		l.changes.Publish(events.Items())
 		return nil
@@ -89,9 +88,11 @@ func (l *liveOverview) each(ctx context.Context, w *watch, body func(*api.Overvi
 	return ctx.Err()
 }
 
+// get looks for the folders anew, since the supervisor does not see them move.
 func (l *liveOverview) get(ctx context.Context, w *watch) (latest *api.Overview, err error) {
 	err = l.each(ctx, w, func(overview *api.Overview) bool {
-		latest = overview
+		latest = new(*overview)
+		inbox.Locate(l.link().Paths, latest)
 		return false
 	})
 	return latest, err
