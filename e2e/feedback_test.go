@@ -239,7 +239,7 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	b.eval(`[...document.querySelectorAll(".comment")].findLast(c => c.innerText.includes("Note left3")).querySelector(".edit-content").click(); ""`)
 	b.holds(".edit-content-zone textarea", "Note left3")
 	b.gives("drop", ".edit-content-zone form", "late.txt", `"the late file"`)
-	b.clicks(".edit-content-zone .primary[type=submit]")
+	b.clicks(".edit-content-zone .primary:not([type])")
 	b.comesTo(`[...document.querySelectorAll(".dropzone-attachments")].some(files => files.innerText.includes("late.txt"))`)
 	p.auto(0, "cat ~/.forge/attachments/1/*-late.txt > late.txt", "1")
 	p.forge("review", "1").exits(0, "+the late file")
