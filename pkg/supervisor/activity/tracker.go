@@ -31,6 +31,8 @@ type Tracker struct {
 	alerts int
 	// owed says that a turn has ended unseen, and that the call for it waits until no request is held.
 	owed bool
+	// isNew says that the agent starts when Run does, which can be minutes after Start.
+	isNew bool
 }
 
 // Start follows a new run. An agent begins at its prompt, or else at work. Of another program nothing is known until it asks the model.
@@ -39,7 +41,9 @@ func Start(record model.Session) *Tracker {
 	if record.Intake == model.AsPrompt {
 		first.State, first.Since = model.AgentWaiting, time.Now()
 	}
-	return Resume(record, first)
+	t := Resume(record, first)
+	t.isNew = true
+	return t
 }
 
 // Resume follows a run that an earlier supervisor began.
@@ -161,6 +165,11 @@ type Listener struct {
 func (t *Tracker) Run(ctx context.Context, listener Listener) {
 	var kept Memory
 	var unmasked, told model.Activity
+	t.apply(func(now time.Time) {
+		if t.isNew && t.machine.State != "" {
+			t.machine.Since = now
+		}
+	})
 	for ctx.Err() == nil {
 		t.mu.Lock()
 		next := t.advance(time.Now())

@@ -86,6 +86,17 @@ func TestOnlyAUserWhoIsAwayIsCalledAndOnlyOnce(t *testing.T) {
 	})
 }
 
+func TestTheSetUpIsNoPartOfAnAgentsWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker := Start(model.Session{Intake: model.AsPrompt, OnTerminal: true})
+		time.Sleep(time.Hour)
+		launched, f := time.Now(), follow(t, tracker)
+		if f.is(model.AgentWaiting); !f.told.Since.Equal(launched) {
+			t.Errorf("it has waited since %s, and began at %s", f.told.Since, launched)
+		}
+	})
+}
+
 func TestAHeadlessAgentNeverWaitsAndAShellIsUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		headless := follow(t, Start(model.Session{Intake: model.AsPrompt}))
