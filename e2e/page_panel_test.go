@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"forge/e2e/internal/scripted"
 )
 
 // text returns that of the first element that fits a selector, or "" if there is none.
@@ -126,7 +128,7 @@ func TestARevisionFromThePageComesBackAsYourTurn(t *testing.T) {
 	must(t, chromedp.Do(b.ctx, chromedp.SendKeys(chromedp.CSS(".revise textarea"), "Count to two")))
 	b.open(url)
 	eventually(t, "the message is back", func() bool { return b.eval(`document.querySelector(".revise textarea").value`) == "Count to two" })
-	contains(t, b.answers(false, func() { b.clicks(".revise button") }), "Start an agent on #1 of project", "Count to two")
+	contains(t, b.answers(false, func() { b.clicks(".revise button") }), "Have an agent work on #1 of project", "Count to two")
 	b.comesToSay(".revise output", "not sent")
 	b.answers(true, func() { b.clicks(".revise button") })
 	b.comesToSay("forge-panel", "Queued as", "An agent is at work on it")
@@ -149,6 +151,23 @@ func TestARevisionFromThePageComesBackAsYourTurn(t *testing.T) {
 	p.forge("review", "1", "--approve").exits(1, "has changed since you saw it")
 	b.open(strings.TrimSuffix(url, "/1"))
 	contains(t, b.text("forge-standing"), "Your turn", name)
+}
+
+func TestARevisionFromThePageGoesToAnAgentThatStillRuns(t *testing.T) {
+	t.Parallel()
+	p := newPromoter(t)
+	u, server := p.withScript(openingAPR()...)
+	server.On("Add a farewell", scripted.Step{Bash: "echo farewell >> hello.txt && git commit -qam 'Add a farewell' && git push"})
+	s := u.atTerminal("--name", "at-hand").shows("bypass permissions on").enters("Greet.").shows("The pull request is open.")
+	b := p.reviewerTab()
+	b.open(p.listed(1).URL + "/files")
+	b.leaves(func() { b.decides("reject") })
+	contains(t, b.text("forge-panel"), "forge send at-hand 'Revise PR #1", "still running")
+	must(t, chromedp.Do(b.ctx, chromedp.SendKeys(chromedp.CSS(".revise textarea"), "Add a farewell")))
+	b.answers(true, func() { b.clicks(".revise button") })
+	b.comesToSay("forge-panel", "Sent to at-hand", "Your turn")
+	s.shows("gh pr view 1 --comments")
+	p.forge("stop", "at-hand").exits(0)
 }
 
 func TestThePageTakesAFreePortAndAnOldTabSaysWhatToDo(t *testing.T) {

@@ -102,5 +102,7 @@ func (u *pageUser) Revise(ctx context.Context, slug, folder string, id int64, me
 	if said == "" {
 		return "", cmp.Or(err, errors.New("no job was queued"))
 	}
-	return "", problem.New("no job was queued", said)
+	// The last notice is the reason.
+	all := strings.Split("\n"+notices.String(), "\nforge: ")
+	return "", problem.New("no job was queued", strings.TrimSpace(all[len(all)-1]))
 }

@@ -19,7 +19,7 @@
 		const isShown = repository === panel.repo && number === panel.number;
 		const item = isShown ? panel.name : `#${number} of ${repository}`;
 		if (!review) {
-			return `Start an agent on ${item}?\n\n${form.get("message") ?? ""}`.trim();
+			return `Have an agent work on ${item}?\n\n${form.get("message") ?? ""}`.trim();
 		}
 		return new Map([
 			["comment", ""],

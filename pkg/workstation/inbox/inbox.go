@@ -71,7 +71,7 @@ func exists(folder string) bool {
 
 // needsRepository is false for the commands that find a session by its name alone.
 func needsRepository(args []string) bool {
-	return len(args) == 0 || !slices.Contains([]string{"allow", "attach", "logs", "shell", "stop"}, args[0])
+	return len(args) == 0 || !slices.Contains([]string{"allow", "attach", "logs", "send", "shell", "stop"}, args[0])
 }
 
 // Arguments adds to those of a forge command what makes it act on the repository at path, from any folder.

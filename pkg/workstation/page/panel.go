@@ -38,6 +38,8 @@ type panel struct {
 	Stale, Partial bool
 	// Revise is the label of the button that starts a job, or empty.
 	Revise string
+	// AtHand says that the button sends a message instead.
+	AtHand bool
 }
 
 // subject is an item with the user's repository that it belongs to.
@@ -76,6 +78,7 @@ func (p *Pages) panel(ctx context.Context, slot relay.Slot, rendered string) pan
 	view := panel{Slot: slot, Name: fmt.Sprintf("#%d of %s", item.ID, item.title.Name), Description: strings.TrimSpace(item.Body)}
 	view.State, view.Findings = p.inspect(ctx, item, true)
 	view.Page, view.Revise = gitea.ItemPath(item.Slug, item.Item.Item), reviseLabel(item.Item)
+	view.AtHand = agentAtHand(item, p.overview(ctx).Sessions) != ""
 	view.Stale, view.Partial = rendered != "" && rendered != view.State.Digest, rendered == "" && slot.Tab == filesTab
 	if rendered != view.State.Digest {
 		return view

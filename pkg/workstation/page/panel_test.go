@@ -140,3 +140,20 @@ func TestNoNumberOfWarningsHidesASecret(t *testing.T) {
 		t.Errorf("got %+v", listed)
 	}
 }
+
+func TestARunningAgentIsToldWhereNoJobCanTakeOver(t *testing.T) {
+	item := subject{title: repositoryTitle{Path: "/app"}}
+	item.Item, item.Session = pull(first, api.ChangesRequested, model.RequestChanges), "calm"
+	item.Number = 2
+	drift := proposal.Drift{Drift: workspace.Drift{Behind: 1, Conflicts: []string{"file"}}, Branch: "main"}
+	for name, want := range map[string][2]string{
+		"calm":  {"forge send calm 'Revise PR #2 as `gh pr view 2 --comments` asks, and push.'", "forge sync calm --repo /app"},
+		"other": {"forge auto 4 --repo /app", "forge auto 4 --repo /app"},
+	} {
+		running := api.SessionState{Session: api.Session{Name: name}, Activity: model.Activity{State: model.AgentWaiting}}
+		now := stateOf(item, drift, []api.SessionState{running})
+		if got := [2]string{now.Command, now.Facts[1].Command}; got != want {
+			t.Errorf("while %s runs, the commands are %q", name, got)
+		}
+	}
+}

@@ -2,13 +2,16 @@ package page
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"forge/pkg/api"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/text/problem"
+	"forge/pkg/workstation/control"
 )
 
 // maxForm is far more than a message to an agent may have.
@@ -24,7 +27,22 @@ func reviseLabel(item api.Item) string {
 	return ""
 }
 
-// serveRevision does what `forge auto N -d` does. The relay has had the user confirm it.
+// agentAtHand returns the session of a PR whose agent still runs for the user, or "". No job can take that session over.
+func agentAtHand(item subject, sessions []api.SessionState) string {
+	if item.Kind == model.PullRequest && slices.ContainsFunc(sessions, func(s api.SessionState) bool {
+		return s.Name == item.Session && s.Activity.State != "" && (s.Job == nil || !s.Job.State.AtWork())
+	}) {
+		return item.Session
+	}
+	return ""
+}
+
+// askToRevise is the message for such an agent.
+func askToRevise(item subject) string {
+	return fmt.Sprintf("Revise PR #%d as `gh pr view %[1]d --comments` asks, and push.", item.Number)
+}
+
+// serveRevision does what `forge auto N -d` does, or `forge send`. The relay has had the user confirm it.
 func (p *Pages) serveRevision(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	if err := r.ParseMultipartForm(maxForm); err != nil { // #nosec G120 -- the body is bounded above
@@ -35,11 +53,20 @@ func (p *Pages) serveRevision(w http.ResponseWriter, r *http.Request) {
 	var said string
 	if err == nil {
 		// A tab that is closed must not stop the command halfway.
-		said, err = p.user.Revise(context.WithoutCancel(r.Context()), item.link.Slug, item.title.Path, item.ID, strings.TrimSpace(r.FormValue("message")))
+		said, err = p.revise(context.WithoutCancel(r.Context()), item, strings.TrimSpace(r.FormValue("message")))
 	}
 	if err != nil {
 		refuse(w, r, err)
 		return
 	}
 	reply(w, relay.Prose(said))
+}
+
+func (p *Pages) revise(ctx context.Context, item subject, message string) (string, error) {
+	name := agentAtHand(item, p.overview(ctx).Sessions)
+	if name == "" {
+		return p.user.Revise(ctx, item.link.Slug, item.title.Path, item.ID, message)
+	}
+	_, err := control.Call(ctx, item.link, api.Send, api.SendRequest{Session: name, Text: askToRevise(item) + "\n" + message})
+	return "Sent to " + name + ", whose agent is still running.", err
 }

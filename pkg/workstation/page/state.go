@@ -36,12 +36,17 @@ type fact struct {
 }
 
 func stateOf(item subject, drift proposal.Drift, sessions []api.SessionState) state {
-	about := func(name string, more ...string) string {
-		return inbox.Command(item.title.Path, append([]string{name, strconv.FormatInt(item.ID, 10)}, more...)...)
-	}
+	about := func(name string) string { return inbox.Command(item.title.Path, name, strconv.FormatInt(item.ID, 10)) }
 	now := state{verdict: verdictOf(item.Item), Digest: item.Content().Digest()}
+	rebase := about("auto")
 	if now.Next != "" {
 		now.Command = about(now.Next)
+	}
+	if name := agentAtHand(item, sessions); name != "" {
+		rebase = inbox.Command(item.title.Path, "sync", name)
+		if now.Next == "auto" {
+			now.Command = inbox.Command("", "send", name, askToRevise(item))
+		}
 	}
 	for _, session := range sessions {
 		job := session.Job
@@ -55,7 +60,7 @@ func stateOf(item subject, drift proposal.Drift, sessions []api.SessionState) st
 		now.Facts = append(now.Facts, checkFact(item.Item, about("check")))
 	}
 	if drift.Branch != "" {
-		now.Facts = append(now.Facts, baseFact(drift, about))
+		now.Facts = append(now.Facts, baseFact(drift, rebase, about("checkout")))
 	}
 	if receipt := item.Review.Receipt; receipt != nil {
 		now.Facts = append(now.Facts, fact{Label: "Session", Text: strings.Join(append([]string{receipt.Session}, receipt.Brief()...), " · ")})
@@ -80,7 +85,7 @@ func checkFact(item api.Item, again string) fact {
 	return result
 }
 
-func baseFact(drift proposal.Drift, about func(name string, more ...string) string) fact {
+func baseFact(drift proposal.Drift, byAgent, byHand string) fact {
 	base := fact{Label: "Base", Text: "Up to date with your " + drift.Branch + "."}
 	if drift.Behind == 0 {
 		return base
@@ -89,10 +94,10 @@ func baseFact(drift proposal.Drift, about func(name string, more ...string) stri
 	switch {
 	case len(drift.Conflicts) == 0:
 	case drift.Stuck:
-		base.Badge, base.Command = badge{bad, "conflicts"}, about("checkout")
+		base.Badge, base.Command = badge{bad, "conflicts"}, byHand
 		base.Text += " No agent can resolve that, so rebase it yourself."
 	default:
-		base.Badge, base.Command = badge{bad, "conflicts"}, about("auto")
+		base.Badge, base.Command = badge{bad, "conflicts"}, byAgent
 	}
 	return base
 }
