@@ -162,7 +162,7 @@ func TestARevisionFromThePageGoesToAnAgentThatStillRuns(t *testing.T) {
 	b := p.reviewerTab()
 	b.open(p.listed(1).URL + "/files")
 	b.leaves(func() { b.decides("reject") })
-	contains(t, b.text("forge-panel"), "forge send at-hand 'Revise PR #1", "still running")
+	contains(t, b.text("forge-panel"), "forge send at-hand 'Revise PR #1")
 	must(t, chromedp.Do(b.ctx, chromedp.SendKeys(chromedp.CSS(".revise textarea"), "Add a farewell")))
 	b.answers(true, func() { b.clicks(".revise button") })
 	b.comesToSay("forge-panel", "Sent to at-hand", "Your turn")

@@ -191,6 +191,9 @@ func (s SessionState) Active() bool {
 	return s.State == model.Running || (s.Job != nil && s.Job.State.Active())
 }
 
+// JobAtWork reports whether the session has a job that is at work.
+func (s SessionState) JobAtWork() bool { return s.Job != nil && s.Job.State.AtWork() }
+
 // Host holds the settings that the supervisor needs. Every request carries them, so that none goes stale.
 type Host struct {
 	Engine model.Endpoint     `json:"engine"`

@@ -35,6 +35,7 @@ type Session struct {
 	Dir          string          `json:"dir"`
 	Streams      model.Streams   `json:"streams"`
 	OnTerminal   bool            `json:"onTerminal"`
+	Intake       model.Intake    `json:"intake,omitempty"`
 	Workspace    model.Workspace `json:"workspace"`
 	Pushed       []string        `json:"pushed"`
 	Checkpoint   model.Saved     `json:"checkpoint"`
@@ -50,7 +51,7 @@ func SessionOf(s model.Session) Session {
 		Spec: s.Spec, Name: s.Name, State: s.State, StartedAt: s.StartedAt, EndedAt: s.EndedAt, ExitCode: s.ExitCode,
 		Server: s.Server, Warning: s.Warning, ServicesDown: s.ServicesDown, Wanted: s.Wanted, Limit: s.Limit,
 		Path: s.Path, Slug: s.Slug, ForgeSlug: s.ForgeSlug, Commit: s.Commit, Base: s.Base, Local: s.Local, Branch: s.Branch,
-		Box: s.Box, Container: s.Container, Dir: s.Dir, Streams: s.Streams, OnTerminal: s.OnTerminal,
+		Box: s.Box, Container: s.Container, Dir: s.Dir, Streams: s.Streams, OnTerminal: s.OnTerminal, Intake: s.Intake,
 		Workspace: s.Workspace, Pushed: s.Pushed, Checkpoint: s.Checkpoint, Dropped: s.Dropped,
 		Ignored: s.Ignored, BeforeCrash: s.BeforeCrash, SaveError: s.SaveError,
 	}

@@ -95,14 +95,12 @@ func (u *pageUser) Revise(ctx context.Context, slug, folder string, id int64, me
 	cmd.Dir, cmd.Env = repo.Root, onInstall(environ, u.Link().Paths, u.server)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(message), &job, &notices
 	err = cmd.Run()
-	said := strings.TrimSpace(strings.ReplaceAll("\n"+notices.String(), "\nforge: ", "\n"))
+	said := strings.Split("\n"+strings.TrimSpace(notices.String()), "\nforge: ")
 	if name := strings.TrimSpace(job.String()); err == nil && name != "" {
-		return "Queued as " + name + ".\n" + said, nil
+		return "Queued as " + name + "." + strings.Join(said, "\n"), nil
 	}
-	if said == "" {
-		return "", cmp.Or(err, errors.New("no job was queued"))
+	if reason := strings.TrimSpace(said[len(said)-1]); reason != "" {
+		return "", problem.New("no job was queued", reason)
 	}
-	// The last notice is the reason.
-	all := strings.Split("\n"+notices.String(), "\nforge: ")
-	return "", problem.New("no job was queued", strings.TrimSpace(all[len(all)-1]))
+	return "", cmp.Or(err, errors.New("no job was queued"))
 }

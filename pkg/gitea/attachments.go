@@ -94,7 +94,7 @@ func applyLimits(number int64, lists [][]model.Attachment) {
 	}
 }
 
-// fromAttachments takes when their text was first saved, if that is known.
+// fromAttachments marks as Late the files that were added after saved, unless that is zero.
 func fromAttachments(found []*sdk.Attachment, saved time.Time) (files []model.Attachment) {
 	for _, file := range found {
 		files = append(files, model.Attachment{

@@ -50,8 +50,6 @@ func Entries(facts Facts) []api.InboxEntry {
 	return entries
 }
 
-func atWork(session api.SessionState) bool { return session.Job != nil && session.Job.State.AtWork() }
-
 func sessionEntries(s api.SessionState, held []grant.Grant) (entries []api.InboxEntry) {
 	add := func(kind api.InboxKind, since time.Time, why string, next ...string) {
 		title := s.Activity.Task
@@ -64,7 +62,7 @@ func sessionEntries(s api.SessionState, held []grant.Grant) (entries []api.Inbox
 		})
 	}
 	if s.State != model.Running {
-		if s.Workspace == model.WorkspaceUnsaved && !atWork(s) {
+		if s.Workspace == model.WorkspaceUnsaved && !s.JobAtWork() {
 			add(api.InboxUnsaved, s.EndedAt, withDetail("its work is only in its sandbox", s.SaveError), "stop", s.Name)
 		}
 		return entries
@@ -76,7 +74,7 @@ func sessionEntries(s api.SessionState, held []grant.Grant) (entries []api.Inbox
 		add(api.InboxGrant, s.Activity.Since, "the agent asks "+wanted.Purpose(), "allow", s.Name, wanted.String())
 	}
 	// A question stays open after its client has given up. While a request is held, the agent is blocked.
-	if s.Activity.State == model.AgentWaiting && !atWork(s) {
+	if s.Activity.State == model.AgentWaiting && !s.JobAtWork() {
 		add(api.InboxWaiting, s.Activity.Since, "the agent waits for you", "attach", s.Name)
 	}
 	return entries
@@ -90,7 +88,7 @@ func withDetail(text, detail string) string {
 }
 
 func repositoryEntries(repo Repository, facts Facts) (entries []api.InboxEntry) {
-	working := slices.DeleteFunc(slices.Clone(facts.Sessions), func(s api.SessionState) bool { return s.Slug != repo.Slug || !atWork(s) })
+	working := slices.DeleteFunc(slices.Clone(facts.Sessions), func(s api.SessionState) bool { return s.Slug != repo.Slug || !s.JobAtWork() })
 	failures := slices.DeleteFunc(slices.Clone(facts.Failures), func(job model.Job) bool {
 		return job.Slug != repo.Slug || job.Seen || job.State == model.JobStopped
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,18 +122,13 @@ func (r registry) write(all records) error {
 	return privatefile.Write(string(r), &content)
 }
 
-// Moves holds the repositories that have moved, by slug.
+// Moves holds where repositories are and have been, by slug.
 type Moves map[string]record
 
-// ReadMoves finds none in a file that cannot be read. Find reports that.
+// ReadMoves has those that have moved. It finds none in a file that cannot be read, which Find reports.
 func ReadMoves(paths config.Paths) Moves {
-	known, _ := registry(paths.Identities()).read()
-	moves := Moves{}
-	for _, r := range known {
-		if len(r.Former) > 0 {
-			moves[r.Slug] = r
-		}
-	}
+	moves := ReadFolders(paths)
+	maps.DeleteFunc(moves, func(_ string, r record) bool { return len(r.Former) == 0 })
 	return moves
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Locate gives each path in an overview the folder that its repository has now, or none if something else has taken its place.
-// The entries that can do nothing without their folder say so, and go last. A copy of the overview does not change with it.
+// The entries that can do nothing without their folder say so, and go last. It replaces the slices, so a shallow copy is enough.
 func Locate(paths config.Paths, overview *api.Overview) {
 	type place struct {
 		folder string

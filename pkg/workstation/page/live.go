@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -64,8 +63,8 @@ func (l *liveOverview) follow(ctx context.Context, w *watch) {
 	link := l.link()
 	defer l.changes.Publish(events.Items())
 	_, err := control.Converse(ctx, link, api.WatchInbox, wire.None{}, nil, func(frame wire.Frame) error {
-		var overview api.Overview
-		if err := json.Unmarshal(frame.Payload, &overview); err != nil {
+		overview, err := wire.Value[api.Overview](frame)
+		if err != nil {
 			return err
 		}
 		w.latest.Store(&overview)

@@ -38,8 +38,6 @@ type panel struct {
 	Stale, Partial bool
 	// Revise is the label of the button that starts a job, or empty.
 	Revise string
-	// AtHand says that the button sends a message instead.
-	AtHand bool
 }
 
 // subject is an item with the user's repository that it belongs to.
@@ -47,9 +45,11 @@ type subject struct {
 	api.ItemDetails
 	link  control.Link
 	title repositoryTitle
+	// sessions are all that are active.
+	sessions []api.SessionState
 }
 
-func (p *Pages) find(ctx context.Context, forgeSlug string, number int64) (subject, error) {
+func (p *Pages) find(ctx context.Context, overview *api.Overview, forgeSlug string, number int64) (subject, error) {
 	summaries, err := p.summaries(ctx, forgeSlug)
 	if err != nil {
 		return subject{}, err
@@ -58,7 +58,7 @@ func (p *Pages) find(ctx context.Context, forgeSlug string, number int64) (subje
 	if !known {
 		return subject{}, problem.New(fmt.Sprintf("forge knows no PR or issue #%d here", number), "See `forge list`.")
 	}
-	item := subject{link: p.user.Link(), title: titleOf(p.overview(ctx), forgeSlug)}
+	item := subject{link: p.user.Link(), title: titleOf(overview, forgeSlug), sessions: overview.Sessions}
 	item.link.Slug = summary.Slug
 	item.ItemDetails, err = control.Call(ctx, item.link, api.Details, summary.ID)
 	return item, err
@@ -66,19 +66,18 @@ func (p *Pages) find(ctx context.Context, forgeSlug string, number int64) (subje
 
 func (p *Pages) findRequested(r *http.Request) (subject, error) {
 	number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64)
-	return p.find(r.Context(), r.PathValue("repo"), number)
+	return p.find(r.Context(), p.overview(r.Context()), r.PathValue("repo"), number)
 }
 
 // panel also records what the page shows. rendered is the digest of what Gitea has put on it, if that is the whole of a tab.
-func (p *Pages) panel(ctx context.Context, slot relay.Slot, rendered string) panel {
-	item, err := p.find(ctx, slot.Repo, slot.Number)
+func (p *Pages) panel(ctx context.Context, overview *api.Overview, slot relay.Slot, rendered string) panel {
+	item, err := p.find(ctx, overview, slot.Repo, slot.Number)
 	if err != nil {
 		return panel{Slot: slot, Failure: problem.From(err)}
 	}
 	view := panel{Slot: slot, Name: fmt.Sprintf("#%d of %s", item.ID, item.title.Name), Description: strings.TrimSpace(item.Body)}
 	view.State, view.Findings = p.inspect(ctx, item, true)
 	view.Page, view.Revise = gitea.ItemPath(item.Slug, item.Item.Item), reviseLabel(item.Item)
-	view.AtHand = agentAtHand(item, p.overview(ctx).Sessions) != ""
 	view.Stale, view.Partial = rendered != "" && rendered != view.State.Digest, rendered == "" && slot.Tab == filesTab
 	if rendered != view.State.Digest {
 		return view
@@ -120,17 +119,16 @@ func (p *Pages) serveState(w http.ResponseWriter, r *http.Request) {
 func (p *Pages) inspect(ctx context.Context, item subject, scan bool) (state, *findings) {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	sessions := p.overview(ctx).Sessions
 	repo, err := p.user.Repository(ctx, item.link.Slug, item.title.Path)
 	var scratch *workspace.Scratch
 	if err == nil {
 		scratch, err = repo.Scratch(ctx)
 	}
 	if err != nil {
-		return stateOf(item, proposal.Drift{}, sessions), &findings{Failure: problem.From(err)}
+		return stateOf(item, proposal.Drift{}), &findings{Failure: problem.From(err)}
 	}
 	defer func() { _ = scratch.Close() }()
-	now := stateOf(item, proposal.MeasureDrift(ctx, item.link, scratch, item.Item)[item.ID], sessions)
+	now := stateOf(item, proposal.MeasureDrift(ctx, item.link, scratch, item.Item)[item.ID])
 	if !scan {
 		return now, nil
 	}

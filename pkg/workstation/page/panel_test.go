@@ -98,7 +98,7 @@ func everyScreen(text string) string {
 		Since: &proposal.Since{Texts: []proposal.TextChange{{Was: text}}, Notes: []string{text}}, Alarms: capAt([]string{text}, 1),
 		Files: capAt([]inspect.FileStat{{Path: text}}, 1), Commits: capAt([]inspect.Commit{{Subject: text}}, 1),
 	}
-	return string(render("panel", panel{Name: text, Description: "d" + text, State: stateOf(item, drift, nil), Findings: found}) +
+	return string(render("panel", panel{Name: text, Description: "d" + text, State: stateOf(item, drift), Findings: found}) +
 		render("repository", item.title) + render("standing", row{Session: text}) + render("overview", homeOf(&api.Overview{
 		Entries:  []api.InboxEntry{{Title: text, Why: text, Session: text, Path: "/" + text, Next: []string{text}}},
 		Sessions: []api.SessionState{session}, Repositories: []api.RepositorySummary{{Path: "/" + text, Copies: []string{"r"}}},
@@ -142,18 +142,27 @@ func TestNoNumberOfWarningsHidesASecret(t *testing.T) {
 }
 
 func TestARunningAgentIsToldWhereNoJobCanTakeOver(t *testing.T) {
-	item := subject{title: repositoryTitle{Path: "/app"}}
-	item.Item, item.Session = pull(first, api.ChangesRequested, model.RequestChanges), "calm"
-	item.Number = 2
+	running := func(change func(*subject)) subject {
+		item := subject{title: repositoryTitle{Path: "/app"}}
+		item.Item, item.Session = pull(first, api.ChangesRequested, model.RequestChanges), "calm"
+		item.Number = 2
+		item.sessions = []api.SessionState{{Session: api.Session{Name: "calm", State: model.Running, Intake: model.AsPrompt}}}
+		change(&item)
+		return item
+	}
 	drift := proposal.Drift{Drift: workspace.Drift{Behind: 1, Conflicts: []string{"file"}}, Branch: "main"}
-	for name, want := range map[string][2]string{
-		"calm":  {"forge send calm 'Revise PR #2 as `gh pr view 2 --comments` asks, and push.'", "forge sync calm --repo /app"},
-		"other": {"forge auto 4 --repo /app", "forge auto 4 --repo /app"},
+	now := stateOf(running(func(*subject) {}), drift)
+	if now.Command != "forge send calm 'Revise PR #2 as `gh pr view 2 --comments` asks, and push.'" ||
+		now.Facts[1].Command != "forge sync calm --repo /app && forge send calm 'Resolve the conflicts of PR #2 with its base, and push.'" {
+		t.Errorf("the state is %+v", now)
+	}
+	for what, change := range map[string]func(*subject){
+		"another's PR": func(s *subject) { s.Session = "other" },
+		"a closed PR":  func(s *subject) { s.State = model.Closed },
+		"a shell":      func(s *subject) { s.sessions[0].Intake = model.AsLine },
 	} {
-		running := api.SessionState{Session: api.Session{Name: name}, Activity: model.Activity{State: model.AgentWaiting}}
-		now := stateOf(item, drift, []api.SessionState{running})
-		if got := [2]string{now.Command, now.Facts[1].Command}; got != want {
-			t.Errorf("while %s runs, the commands are %q", name, got)
+		if item := running(change); agentAtHand(item) != "" || stateOf(item, drift).Facts[1].Command != "forge auto 4 --repo /app" {
+			t.Errorf("with %s, the state is %+v", what, stateOf(item, drift))
 		}
 	}
 }

@@ -27,10 +27,10 @@ func reviseLabel(item api.Item) string {
 	return ""
 }
 
-// agentAtHand returns the session of a PR whose agent still runs for the user, or "". No job can take that session over.
-func agentAtHand(item subject, sessions []api.SessionState) string {
-	if item.Kind == model.PullRequest && slices.ContainsFunc(sessions, func(s api.SessionState) bool {
-		return s.Name == item.Session && s.Activity.State != "" && (s.Job == nil || !s.Job.State.AtWork())
+// agentAtHand returns the session of an open PR whose agent still runs for the user, or "". No job can take that session over.
+func agentAtHand(item subject) string {
+	if item.Kind == model.PullRequest && item.State == model.Open && slices.ContainsFunc(item.sessions, func(s api.SessionState) bool {
+		return s.Name == item.Session && s.State == model.Running && s.Intake == model.AsPrompt && !s.JobAtWork()
 	}) {
 		return item.Session
 	}
@@ -63,7 +63,7 @@ func (p *Pages) serveRevision(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Pages) revise(ctx context.Context, item subject, message string) (string, error) {
-	name := agentAtHand(item, p.overview(ctx).Sessions)
+	name := agentAtHand(item)
 	if name == "" {
 		return p.user.Revise(ctx, item.link.Slug, item.title.Path, item.ID, message)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"forge/pkg/api"
 	"forge/pkg/gitea"
@@ -22,21 +23,22 @@ const maxRows = 100
 // filler returns what fills the slots of one of Gitea's pages.
 func (p *Pages) filler(r *http.Request, header http.Header) func(relay.Slot) template.HTML {
 	ctx, summaries := r.Context(), map[string]map[int64]api.Summary{}
+	overview := sync.OnceValue(func() *api.Overview { return p.overview(ctx) })
 	return func(slot relay.Slot) template.HTML {
 		switch slot.Name {
 		case "head":
 			return relay.Head("*")
 		case "nav":
-			return render("nav", nav{p.instance, len(p.overview(ctx).Entries)})
+			return render("nav", nav{p.instance, len(overview().Entries)})
 		case "repository":
-			return render("repository", titleOf(p.overview(ctx), slot.Repo))
+			return render("repository", titleOf(overview(), slot.Repo))
 		case "standing":
 			if _, asked := summaries[slot.Repo]; !asked {
 				summaries[slot.Repo], _ = p.summaries(ctx, slot.Repo)
 			}
 			return render("standing", standingRow(slot.Repo, slot.Number, summaries[slot.Repo]))
 		case "panel":
-			return render("panel", p.panel(ctx, slot, header.Get(api.ShownHeader)))
+			return render("panel", p.panel(ctx, overview(), slot, header.Get(api.ShownHeader)))
 		}
 		return ""
 	}

@@ -35,22 +35,24 @@ type fact struct {
 	Command     string
 }
 
-func stateOf(item subject, drift proposal.Drift, sessions []api.SessionState) state {
+func stateOf(item subject, drift proposal.Drift) state {
 	about := func(name string) string { return inbox.Command(item.title.Path, name, strconv.FormatInt(item.ID, 10)) }
 	now := state{verdict: verdictOf(item.Item), Digest: item.Content().Digest()}
 	rebase := about("auto")
 	if now.Next != "" {
 		now.Command = about(now.Next)
 	}
-	if name := agentAtHand(item, sessions); name != "" {
-		rebase = inbox.Command(item.title.Path, "sync", name)
+	if name := agentAtHand(item); name != "" {
+		if rebase = inbox.Command(item.title.Path, "sync", name); rebase != "" {
+			rebase += " && " + inbox.Command("", "send", name, fmt.Sprintf("Resolve the conflicts of PR #%d with its base, and push.", item.Number))
+		}
 		if now.Next == "auto" {
 			now.Command = inbox.Command("", "send", name, askToRevise(item))
 		}
 	}
-	for _, session := range sessions {
+	for _, session := range item.sessions {
 		job := session.Job
-		if job == nil || !job.State.AtWork() || session.Slug != item.link.Slug || (job.Pull != item.ID && job.Issue != item.ID) {
+		if !session.JobAtWork() || session.Slug != item.link.Slug || (job.Pull != item.ID && job.Issue != item.ID) {
 			continue
 		}
 		now.Facts = append(now.Facts, fact{Label: "Job", Badge: badge{busy, string(job.State)}, Text: job.Name + ": " + job.Status})
