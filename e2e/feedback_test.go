@@ -237,7 +237,8 @@ func TestACommentOnALineReachesTheAgentWithThatLine(t *testing.T) {
 	// A file that an edit adds to an answered comment calls for a revision.
 	b.open(p.listed(1).URL + "/files?style=split&show-outdated=true")
 	b.eval(`[...document.querySelectorAll(".comment")].findLast(c => c.innerText.includes("Note left3")).querySelector(".edit-content").click(); ""`)
-	b.holds(".edit-content-zone textarea", "Note left3")
+	// The form empties its drop zone once it has fetched the files that the comment has.
+	b.comesTo(`performance.getEntriesByType("resource").some(r => r.name.endsWith("/attachments") && performance.now() > r.responseEnd + 500)`)
 	b.gives("drop", ".edit-content-zone form", "late.txt", `"the late file"`)
 	b.clicks(".edit-content-zone .primary:not([type])")
 	b.comesTo(`[...document.querySelectorAll(".dropzone-attachments")].some(files => files.innerText.includes("late.txt"))`)
