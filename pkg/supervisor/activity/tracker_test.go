@@ -20,17 +20,17 @@ type followed struct {
 	t       *testing.T
 	kept    Memory
 	told    model.Activity
-	alerted []model.ActivityState
+	alerted chan model.ActivityState
 }
 
 func follow(t *testing.T, tracker *Tracker) *followed {
-	f := &followed{Tracker: tracker, t: t}
+	f := &followed{Tracker: tracker, t: t, alerted: make(chan model.ActivityState, 100)}
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
 	go tracker.Run(ctx, Listener{
 		Remember: func(memory Memory) { f.kept = memory },
 		Changed:  func() { f.told = tracker.Activity() },
-		Alert:    func(why model.ActivityState) { f.alerted = append(f.alerted, why) },
+		Alert:    func(why model.ActivityState) { f.alerted <- why },
 	})
 	return f
 }
@@ -40,10 +40,14 @@ func (f *followed) is(state model.ActivityState, alerts ...model.ActivityState) 
 	f.t.Helper()
 	time.Sleep(2 * time.Second)
 	synctest.Wait()
-	if f.told.State != state || f.told != f.Activity() || fmt.Sprint(f.alerted) != fmt.Sprint(alerts) {
-		f.t.Errorf("%q with the alerts %v, want %q with %v", f.told.State, f.alerted, state, alerts)
+	var alerted []model.ActivityState
+	for len(f.alerted) > 0 {
+		alerted = append(alerted, <-f.alerted)
 	}
-	f.alerted = nil
+	// Activity takes the lock, which orders this read before the listener's next write.
+	if told := f.told; told.State != state || told != f.Activity() || fmt.Sprint(alerted) != fmt.Sprint(alerts) {
+		f.t.Errorf("%q with the alerts %v, want %q with %v", told.State, alerted, state, alerts)
+	}
 }
 
 func (f *followed) takesATurn() { f.Asking(dialect.Outline{Prompt: "Go."})(gateway.Outcome{}) }
