@@ -152,7 +152,7 @@ func TestGhShowsReviewsAndChecksThatOnlyOthersCanGive(t *testing.T) {
 	const remark = "author:\treviewer\nassociation:\towner\nedited:\tfalse\nstatus:\t"
 	p.transcript(
 		ghStep{"gh pr checks | cut -f2; gh pr view --json statusCheckRollup -q '[.statusCheckRollup[].context] | sort'", "pass\npass\n" + `["lint","test"]`},
-		ghStep{"gh pr view --comments", remark + "none\n--\nwork.txt:1: On a line\n--\n" + remark + "changes requested\n--\nAdd more\n--"},
+		ghStep{"gh pr view --comments", remark + "none\n--\nwork.txt:1: On a line\nThe line is on the new side…\"work\"\n--\n" + remark + "changes requested\n--\nAdd more\n--"},
 		ghStep{"gh pr list -l bug --json reviewDecision,latestReviews,comments -q '.[] | .reviewDecision, .latestReviews[].body, (.comments[] | {path, line})'",
 			"CHANGES_REQUESTED\nAdd more\n" + `{"line":1,"path":"work.txt"}`},
 		ghStep{"extend work; gh pr checks", "gh: no checks reported …\nexit 1"},
@@ -212,7 +212,7 @@ func TestGhReadsGitHubThroughTheGateway(t *testing.T) {
 		ghStep{"gh issue view https://git.example.com/" + hubRepo + "/issues/1 -c | tail -2", "Me too\n--"},
 		ghStep{"gh issue list $R -l bug; gh issue list $R | wc -l; gh issue list $R -L 500 | wc -l", "1\tOPEN\tCrash\tbug\t20…Z\n30\n121"},
 		ghStep{"gh pr list $R | cut -f1-4; GH_REPO=" + hubRepo + " gh pr list -s merged --json title", "2\tFix\ttopic\tOPEN\n" + `[{"title":"Landed"}]`},
-		ghStep{"gh pr view topic $R -c | grep -v -e '^--' -e $'\t'", "Not yet\nx.txt:1: Why x\nThanks"},
+		ghStep{"gh pr view topic $R -c | grep -v -e '^--' -e $'\t'", "Not yet\nx.txt:1: Why x\nThe line is on the new side of the diff.\nThanks"},
 		ghStep{"gh pr view 2 $R --json reviewDecision,mergeable,commits,isCrossRepository -q '.commits |= map(.messageHeadline)'",
 			`{"commits":["Add x"],"isCrossRepository":false,"mergeable":"MERGEABLE","reviewDecision":"CHANGES_REQUESTED"}`},
 		ghStep{"gh pr diff 2 $R --name-only; gh pr diff 2 $R --patch | grep Subject", "x.txt\nSubject: [PATCH] Add x"},

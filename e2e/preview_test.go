@@ -270,7 +270,7 @@ func sharesNoCookieWithTheReviewPage(u *user, own tab, link string) {
 	own.eval(`for (const domain of ["localhost", ".localhost", "forge.localhost"]) document.cookie = ` + string(cookie) + ` + "=x; domain=" + domain;
 		document.cookie = "own=1"; ""`)
 	equal(u, "the preview's cookies", own.eval("cookieStore.getAll().then(all => all.map(one => one.name).join())"), "own")
-	contains(u, own.open(review), "README.md")
+	contains(u, own.open(review), "Needs you")
 	lacks(u, own.eval("document.cookie"), "own=", "=x")
 	contains(u, own.open(regexp.MustCompile(`\w+\.localhost`).ReplaceAllString(link, "forge.localhost")), "Open the link")
 }
