@@ -30,7 +30,8 @@ SLOW := $(SLOW)|ARepositoryThatTheBackupHadNot|AnItemOpenedAsTheSupervisorDies|W
 SLOW := $(SLOW)|ACheckAndAJobTakeTheSpare|NativeCodeBuildsOffline|AnImageOfTheUsersChoice|PackagesComeFromCondaForge
 SLOW := $(SLOW)|TheInboxHasFailures|TheInboxIsTrueAfter
 SLOW := $(SLOW)|ActivityOfRealAgents|ActivityOutlastsCompaction
-SLOW := $(SLOW)|ACommentOnALineReaches|ARevisionFromThePageGoesTo
+SLOW := $(SLOW)|ACommentOnALineReaches|ARevisionFromThePage|NoScreenOfThePage
+SLOW := $(SLOW)|ViteReloads|AutoWorksOnAStrangers|AutoRevisesThePROfAny|WorkGoesBackAndForth|ASetUpThatGoesWrong
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
