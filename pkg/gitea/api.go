@@ -110,6 +110,11 @@ func (a Actor) sendJSON(ctx context.Context, method, path string, body []byte) (
 	return orZero(refusal).code, err
 }
 
+func isNotFound(err error) bool {
+	refusal, _ := errors.AsType[*statusError](err)
+	return orZero(refusal).code == http.StatusNotFound
+}
+
 func apiPath(slug string) string { return "/api/v1/repos" + PagePath(slug) }
 
 // fetch parses a reply, and reads the rest so that its connection can be used again.

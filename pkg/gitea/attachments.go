@@ -3,7 +3,6 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -103,9 +102,4 @@ func fromAttachments(found []*sdk.Attachment, saved time.Time) (files []model.At
 		})
 	}
 	return files
-}
-
-func isNotFound(err error) bool {
-	refusal, _ := errors.AsType[*statusError](err)
-	return orZero(refusal).code == http.StatusNotFound
 }

@@ -1,13 +1,14 @@
 package gh
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/config/privatefile"
 	"forge/pkg/model"
 )
 
@@ -20,24 +21,13 @@ func Download(paths []string) (failures error) {
 		}
 		content, err := send(http.MethodGet, route, nil)
 		if err == nil {
-			err = writeWhole(path, content)
+			err = privatefile.WriteVolatile(path, bytes.NewReader(content))
 		}
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot fetch %s: %w", path, err))
 		}
 	}
 	return failures
-}
-
-func writeWhole(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	partial := fmt.Sprintf("%s.%d.part", path, os.Getpid())
-	if err := os.WriteFile(partial, content, 0o600); err != nil {
-		return errors.Join(err, os.Remove(partial))
-	}
-	return os.Rename(partial, path)
 }
 
 // download fetches all of an item's attachments. Its text is worth having without them.

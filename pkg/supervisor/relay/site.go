@@ -25,7 +25,6 @@ type link struct {
 type site struct {
 	address model.PageAddress
 	pages   *shield
-	inUse   func() bool
 	secret  string
 	server  *http.Server
 	// listeners are closed by name, because the server knows of one only once it has begun to serve it.
@@ -38,10 +37,7 @@ type site struct {
 }
 
 func newSite(address model.PageAddress, content Content, listeners []net.Listener) *site {
-	s := &site{
-		address: address, pages: newShield(content), inUse: content.InUse,
-		secret: rand.Text(), links: map[string]link{}, listeners: listeners,
-	}
+	s := &site{address: address, pages: newShield(content), secret: rand.Text(), links: map[string]link{}, listeners: listeners}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: time.Minute}
 	s.idle = time.AfterFunc(idleTimeout, s.closeIfIdle)
 	for _, listener := range listeners {
@@ -55,7 +51,7 @@ func (s *site) serves(wanted model.PageAddress) bool {
 }
 
 func (s *site) closeIfIdle() {
-	if s.inUse() && !s.closed.Load() {
+	if s.pages.InUse() && !s.closed.Load() {
 		s.idle.Reset(idleTimeout)
 		return
 	}
