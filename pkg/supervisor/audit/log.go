@@ -56,7 +56,7 @@ func (l *Log) Add(event model.Event) {
 	switch {
 	case failing:
 	case count == 1:
-		go func() { _ = l.Flush() }()
+		go l.flushUnlessClosed()
 	case count >= maxBatch:
 		_ = l.Flush() // A caller that outruns the disk waits for it.
 	}
@@ -66,6 +66,21 @@ func (l *Log) Add(event model.Event) {
 func (l *Log) Flush() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	return l.write()
+}
+
+// flushUnlessClosed is for a goroutine, which may get its turn only after the state is closed. It reports whether to try again.
+func (l *Log) flushUnlessClosed() (failed bool) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	closed := l.closed
+	l.mu.Unlock()
+	return !closed && l.write() != nil
+}
+
+// write needs l.writing.
+func (l *Log) write() error {
 	l.mu.Lock()
 	batch := l.pending
 	l.pending = nil
@@ -86,7 +101,7 @@ func (l *Log) Flush() error {
 	}
 	l.failure = err
 	if err == nil && len(l.pending) > 0 {
-		go func() { _ = l.Flush() }() // Add started no write while the last one had failed.
+		go l.flushUnlessClosed() // Add started no write while the last one had failed.
 	}
 	return err
 }
@@ -94,10 +109,7 @@ func (l *Log) Flush() error {
 func (l *Log) retry() {
 	for again := true; again; {
 		time.Sleep(retryDelay)
-		l.mu.Lock()
-		closed := l.closed
-		l.mu.Unlock()
-		again = !closed && l.Flush() != nil
+		again = l.flushUnlessClosed()
 	}
 }
 

@@ -75,3 +75,17 @@ func TestABudgetCountsOneRunAndAReceiptAll(t *testing.T) {
 		t.Errorf("the receipt has %s, %v", got, err)
 	}
 }
+
+func TestALateGoroutineLeavesAClosedLogsStateAlone(t *testing.T) {
+	log, state := open(t)
+	for _, closed := range []bool{false, true} {
+		if closed {
+			log.Close()
+		}
+		log.pending = []model.Event{Prepare(model.Event{Session: "s", Kind: model.EventPush})}
+		log.flushUnlessClosed()
+		if events, _, err := state.Events("s", 0); err != nil || len(events) != 1 {
+			t.Fatalf("closed is %t, and the state has %d events: %v", closed, len(events), err)
+		}
+	}
+}
