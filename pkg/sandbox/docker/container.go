@@ -239,7 +239,7 @@ func (e *Engine) create(ctx context.Context, name string, config *container.Conf
 	return created.ID, createErr
 }
 
-// start creates and starts a container. Where systemd delegates no CPU controller, rootless Podman claims to have one
+// start creates and starts a container. Where systemd delegates no CPU controller, Podman accepts the limit
 // and then refuses to start. It gets no CPU limit, as Docker does, and the measurement of limits tells the user.
 func (e *Engine) start(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
 	id, err := e.create(ctx, name, config, host)
@@ -247,7 +247,7 @@ func (e *Engine) start(ctx context.Context, name string, config *container.Confi
 		return "", err
 	}
 	err = e.client.ContainerStart(ctx, id, container.StartOptions{})
-	if err != nil && host.NanoCPUs > 0 && e.Rootless() && lacksCPUController(err) && e.removeContainer(ctx, name) == nil {
+	if err != nil && host.NanoCPUs > 0 && lacksCPUController(err) && e.removeContainer(ctx, name) == nil {
 		host.NanoCPUs = 0
 		return e.start(ctx, name, config, host)
 	}

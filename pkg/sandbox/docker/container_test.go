@@ -9,40 +9,81 @@ import (
 	"path"
 	"testing"
 
+	"github.com/docker/docker/api/types/container"
+
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
 )
 
-// The engine is a stand-in, because the refusal needs cgroup v2 under a systemd that delegates no CPU controller.
-func TestOnlyAMissingCPUControllerCostsTheCPULimit(t *testing.T) {
-	for refusal, want := range map[string]string{
-		"crun: the requested cgroup controller `cpu` is not available": "[1000000000 0] false",
-		"no space left on device":                                      "[1000000000] true",
-	} {
-		var asked []int64
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			switch path.Base(r.URL.Path) {
-			case "info":
-				_, _ = io.WriteString(w, `{"OSType": "linux", "NCPU": 2, "CpuCfsQuota": true, "SecurityOptions": ["name=rootless"]}`)
-			case "create":
-				var request struct{ HostConfig struct{ NanoCpus int64 } }
-				_ = json.NewDecoder(r.Body).Decode(&request)
-				asked = append(asked, request.HostConfig.NanoCpus)
-				_, _ = io.WriteString(w, `{"Id": "made"}`)
-			case "start":
-				if asked[len(asked)-1] > 0 {
-					http.Error(w, refusal, http.StatusInternalServerError)
-				}
-			}
-		}))
-		defer server.Close()
-		engine, err := Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
-		if err != nil {
-			t.Fatal(err)
+// describedEngine stands in for an engine on a machine that the tests do not have.
+type describedEngine struct {
+	// name is its component's, and info holds more fields of its answer to /info.
+	name, info string
+	// refuse returns why a container does not start, or "".
+	refuse  func(container.HostConfig) string
+	created []container.HostConfig
+}
+
+func (d *describedEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch path.Base(r.URL.Path) {
+	case "info":
+		_, _ = fmt.Fprintf(w, `{"OSType": "linux", "NCPU": 2, %s}`, d.info)
+	case "version":
+		_, _ = fmt.Fprintf(w, `{"Components": [{"Name": %q}]}`, d.name)
+	case "create":
+		var request struct{ HostConfig container.HostConfig }
+		_ = json.NewDecoder(r.Body).Decode(&request)
+		d.created = append(d.created, request.HostConfig)
+		_, _ = io.WriteString(w, `{"Id": "made"}`)
+	case "start":
+		if d.refuse == nil {
+			return
 		}
-		_, err = engine.Run(t.Context(), sandbox.Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
-		if got := fmt.Sprint(asked, " ", err != nil); got != want {
-			t.Errorf("after %q, the limits asked for and the failure are %s, want %s: %v", refusal, got, want, err)
+		if reason := d.refuse(d.created[len(d.created)-1]); reason != "" {
+			http.Error(w, reason, http.StatusInternalServerError)
+		}
+	}
+}
+
+func (d *describedEngine) connect(t *testing.T) (*Engine, error) {
+	server := httptest.NewServer(d)
+	t.Cleanup(server.Close)
+	return Connect(t.Context(), model.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}, "test")
+}
+
+func (d *describedEngine) run(t *testing.T, spec sandbox.Spec) error {
+	t.Helper()
+	engine, err := d.connect(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = engine.Run(t.Context(), spec)
+	return err
+}
+
+func TestTheCPULimitIsAskedForWhereverItCanHold(t *testing.T) {
+	const v1, v2 = `"CgroupVersion": "1"`, `"CgroupVersion": "2"`
+	for _, test := range []struct{ name, info, refusal, want string }{
+		{"Engine", v2 + `, "CpuCfsQuota": true`, "", "[1000000000] false"},
+		{"Engine", v2, "", "[0] false"},
+		{"Podman Engine", v1, "", "[0] false"},
+		{"Podman Engine", v2, "", "[1000000000] false"},
+		{"Podman Engine", v2, "crun: the requested cgroup controller `cpu` is not available", "[1000000000 0] false"},
+		{"Podman Engine", v2, "no space left on device", "[1000000000] true"},
+	} {
+		engine := describedEngine{name: test.name, info: test.info, refuse: func(host container.HostConfig) string {
+			if host.NanoCPUs == 0 {
+				return ""
+			}
+			return test.refusal
+		}}
+		err := engine.run(t, sandbox.Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
+		var asked []int64
+		for _, host := range engine.created {
+			asked = append(asked, host.NanoCPUs)
+		}
+		if got := fmt.Sprint(asked, " ", err != nil); got != test.want {
+			t.Errorf("%+v: the limits asked for and the failure are %s: %v", test, got, err)
 		}
 	}
 }

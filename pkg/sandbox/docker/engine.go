@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
@@ -26,6 +27,7 @@ type Engine struct {
 	client   *client.Client
 	install  string
 	info     system.Info
+	podman   bool
 	// ssh is nil for an engine that is reached directly.
 	ssh *sshDialer
 }
@@ -58,6 +60,9 @@ func Connect(ctx context.Context, endpoint model.Endpoint, install string) (*Eng
 	if engine.info.OSType != "linux" {
 		return nil, problem.New("the engine runs "+engine.info.OSType+" containers", "Switch it to Linux containers.")
 	}
+	// An engine that will not say is taken for Docker. A proxy in front of the socket may hide this route.
+	version, _ := engine.client.ServerVersion(ctx)
+	engine.podman = slices.ContainsFunc(version.Components, func(part types.ComponentVersion) bool { return part.Name == "Podman Engine" })
 	return engine, nil
 }
 
@@ -94,8 +99,10 @@ func (e *Engine) Arch() string {
 // nanoCPUs is the CPU limit to ask for. By default a machine with more than two cores keeps one for its user.
 func (e *Engine) nanoCPUs(wanted float64) int64 {
 	cores := float64(e.info.NCPU)
+	// Podman looks for a file of cgroup v1, so on v2 it always denies having the limit.
+	enforced := e.info.CPUCfsQuota || e.podman && e.info.CgroupVersion == "2"
 	switch {
-	case !e.info.CPUCfsQuota:
+	case !enforced:
 		return 0 // Docker refuses a limit that it cannot enforce.
 	case wanted == 0:
 		wanted = max(cores-1, 2)

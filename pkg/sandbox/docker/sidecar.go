@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"golang.org/x/sync/errgroup"
@@ -36,13 +35,6 @@ func sidecarName(of, name string) string { return of + ".service." + name }
 
 // runSidecars starts the sidecars of a sandbox that is running.
 func (e *Engine) runSidecars(ctx context.Context, spec sandbox.Spec, sandboxID string) error {
-	if len(spec.Sidecars) == 0 {
-		return nil
-	}
-	owned, err := e.ownedMemory(ctx)
-	if err != nil {
-		return err
-	}
 	var all errgroup.Group
 	for _, sidecar := range spec.Sidecars {
 		config, host := e.sealed(spec.Name, sidecar.Image, sidecar.Command()...)
@@ -53,7 +45,7 @@ func (e *Engine) runSidecars(ctx context.Context, spec sandbox.Spec, sandboxID s
 		host.NetworkMode, host.Tmpfs = container.NetworkMode("container:"+sandboxID), map[string]string{}
 		for _, folder := range sidecar.Writable {
 			if folder != "/dev/shm" {
-				host.Tmpfs[folder] = owned
+				host.Tmpfs[folder] = e.ownedMemory()
 			}
 		}
 		all.Go(func() error {
@@ -65,13 +57,12 @@ func (e *Engine) runSidecars(ctx context.Context, spec sandbox.Spec, sandboxID s
 }
 
 // ownedMemory returns the options of an empty folder in memory that is the user's own. Postgres takes no other for its data.
-func (e *Engine) ownedMemory(ctx context.Context) (string, error) {
+func (e *Engine) ownedMemory() string {
 	const options = "rw,exec,nosuid,nodev,mode=755,"
-	version, err := e.client.ServerVersion(ctx)
-	if slices.ContainsFunc(version.Components, func(part types.ComponentVersion) bool { return part.Name == "Podman Engine" }) {
-		return options + "U,notmpcopyup", nil
+	if e.podman {
+		return options + "U,notmpcopyup"
 	}
-	return options + "uid=1000,gid=1000", err
+	return options + "uid=1000,gid=1000"
 }
 
 // removeSidecars comes before a sandbox's removal, which Podman refuses while another container uses its network.
