@@ -64,6 +64,42 @@ install_packages() {
 		fail "could not install $*" "See apt's message above."
 }
 
+# debian_mirror prints the archive that this machine's apt uses, less any password: an image keeps the address.
+debian_mirror() {
+	local uri list
+	if [[ -z $(apt_archive) ]] && can_install; then
+		update_package_lists >&2
+	fi
+	uri=$(apt_archive)
+	# Cloud images name a file that lists the mirrors.
+	if [[ $uri == mirror+file:* ]]; then
+		list=${uri#mirror+file:}
+		uri=$(awk '/^http/ { print $1; exit }' "${list%/}")
+	fi
+	sed -E 's#//[^/]*@#//#' <<<"$uri"
+}
+
+# shellcheck disable=SC2016
+apt_archive() { apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Component: main' | sed -n 1p; }
+
+# unpack_unstable FOLDER PACKAGE… extracts packages of Debian unstable, without what they depend on.
+# apt checks their signatures, with sources and lists of its own, so the machine's stay as they are.
+unpack_unstable() {
+	local folder=$1 apt=$1/apt mirror package
+	mirror=$(debian_mirror)
+	[[ -n $mirror ]] || fail "apt knows no Debian mirror" "Add Debian to apt's sources and run apt-get update."
+	mkdir -p "$apt"/{lists/partial,cache,parts}
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror sid main" >"$apt/sources.list"
+	local options=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
+		-o "Dir::State::Lists=$apt/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$apt/cache")
+	(cd "$apt" && apt-get "${options[@]}" --error-on=any update && apt-get "${options[@]}" download "${@:2}") ||
+		fail "could not download ${*:2} from Debian unstable" "See apt's message above. If it names a key, upgrade debian-archive-keyring."
+	for package in "$apt"/*.deb; do
+		dpkg-deb --extract "$package" "$folder"
+	done
+	rm -rf "$apt"
+}
+
 # install_conda FOLDER SPEC installs a conda-forge package, unless an earlier run finished doing so.
 install_conda() {
 	[[ ! -e $1/.complete ]] || return 0

@@ -2,11 +2,12 @@
 # Finds a container engine, or starts one that leaves the machine's network alone.
 
 provide_engine() {
-	local own=unix://$state/docker.sock host
+	local own=unix://$state/engine/docker.sock host
 	if ! host=$(find_engine "$own"); then
 		install_engine
 		# Under systemd, installing the package has started an engine.
 		if ! host=$(find_engine "$own"); then
+			unpack_recent_docker
 			start_engine "$own"
 			host=$own
 		fi
@@ -50,14 +51,31 @@ install_engine() {
 	fi
 }
 
+# unpack_recent_docker puts the daemons of Debian unstable in $state/docker/bin. The client and runc stay the machine's,
+# as unstable's runc needs a newer C library.
+unpack_recent_docker() {
+	local root=$state/docker
+	[[ ! -e $root/.complete ]] || return 0
+	say "unpacking Docker and containerd from Debian unstable"
+	rm -rf "$root"
+	unpack_unstable "$root/files" docker.io containerd
+	mkdir "$root/bin"
+	ln -s "$root"/files/usr/sbin/{dockerd,docker-proxy} "$root"/files/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$root/bin"
+	echo '{"features": {"containerd-snapshotter": true}}' >"$root/daemon.json"
+	"$root/bin/dockerd" --version && "$root/bin/containerd" --version ||
+		fail "Debian unstable's Docker does not run on this machine" "Install and start Docker 28 or later, or set DOCKER_HOST."
+	touch "$root/.complete"
+}
+
 start_engine() {
-	say "starting an engine in $state"
+	local engine=$state/engine
+	say "starting an engine in $engine"
 	engine_running || launch_engine "$1"
 	local deadline=$((SECONDS + 90))
 	until answers "$1"; do
 		if ((SECONDS > deadline)) || ! engine_running; then
-			tail -n 15 "$state/dockerd.log"
-			fail "the engine did not start" "See $state/dockerd.log, or set DOCKER_HOST to another engine."
+			tail -n 15 "$engine/dockerd.log"
+			fail "the engine did not start" "See $engine/dockerd.log, or set DOCKER_HOST to another engine."
 		fi
 		sleep 0.2
 	done
@@ -69,20 +87,19 @@ start_engine() {
 # After a reboot the recorded id may belong to any process, so its arguments are checked too.
 engine_running() {
 	local pid
-	pid=$(cat "$state/launched.pid" 2>/dev/null) && grep -qsaF "$state/docker.sock" "/proc/$pid/cmdline"
+	pid=$(cat "$engine/launched.pid" 2>/dev/null) && grep -qsaF "$engine/docker.sock" "/proc/$pid/cmdline"
 }
 
 launch_engine() {
 	# dockerd refuses to start when a stale file names any live process.
-	rm -f "$state/docker.pid" "$state/docker.sock" "$state/run/containerd/containerd.pid"
-	# An empty file keeps the machine's own daemon.json from contradicting the flags.
-	echo '{}' >"$state/daemon.json"
+	rm -f "$engine/docker.pid" "$engine/docker.sock" "$engine/run/containerd/containerd.pid"
+	mkdir -p "$engine"
 	# The engine outlives this script, so it gets neither its streams nor its lock.
-	setsid dockerd --host "$1" --config-file "$state/daemon.json" --pidfile "$state/docker.pid" \
-		--data-root "$state/data" --exec-root "$state/run" \
+	PATH=$state/docker/bin:$PATH setsid dockerd --host "$1" --config-file "$state/docker/daemon.json" --pidfile "$engine/docker.pid" \
+		--data-root "$engine/data" --exec-root "$engine/run" \
 		--bridge=none --iptables=false --ip-forward=false --ip-masq=false \
-		</dev/null >"$state/dockerd.log" 2>&1 9>&- &
-	echo $! >"$state/launched.pid"
+		</dev/null >"$engine/dockerd.log" 2>&1 9>&- &
+	echo $! >"$engine/launched.pid"
 	# Until the child has called exec, engine_running would not know it.
 	until engine_running || ! kill -0 $! 2>/dev/null; do sleep 0.05; done
 }

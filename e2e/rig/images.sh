@@ -56,9 +56,6 @@ build_base() {
 			"Let the engine reach Docker Hub, or install mmdebstrap (on Debian)."
 		install_packages mmdebstrap
 	fi
-	if [[ -z $(debian_mirror) ]] && can_install; then
-		update_package_lists
-	fi
 	local mirror
 	mirror=$(debian_mirror)
 	[[ -n $mirror ]] || fail "apt knows no Debian mirror to build the base image from" \
@@ -74,19 +71,6 @@ build_base() {
 		fail "could not build the base image" "See mmdebstrap's message above."
 	docker import --change 'CMD ["bash"]' \
 		--change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' "$work/base.tar" "$1"
-}
-
-# debian_mirror prints the archive that this machine's apt uses, less any password: the image keeps the address.
-debian_mirror() {
-	local uri list
-	# shellcheck disable=SC2016
-	uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Component: main' | sed -n 1p)
-	# Cloud images name a file that lists the mirrors.
-	if [[ $uri == mirror+file:* ]]; then
-		list=${uri#mirror+file:}
-		uri=$(awk '/^http/ { print $1; exit }' "${list%/}")
-	fi
-	sed -E 's#//[^/]*@#//#' <<<"$uri"
 }
 
 build_gitea() {
