@@ -211,7 +211,7 @@ func (c *container) ensureContainer(ctx context.Context) error {
 	}
 	_, err = c.engine.Run(ctx, sandbox.Spec{
 		Name: ContainerName, Image: image, Command: []string{guestapi.Program, "init", "/bin/sh", "-c", script},
-		VolumePath: "/var/lib/gitea", Logged: true,
+		VolumePath: "/var/lib/gitea", Logged: true, Trusted: true,
 		Limits: model.Limits{Memory: 4 * units.GiB, PIDs: 8192},
 	})
 	return err

@@ -58,6 +58,8 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 		return 0, serveSidecar(args[2])
 	case len(args) == 2 && args[1] == "adapt-image":
 		return 0, sidecar.Adapt("/")
+	case len(args) == 2 && args[1] == "mounts":
+		return 0, printMounts(stdout)
 	case len(args) == 2 && args[1] == "bridge":
 		return 0, bridge()
 	case len(args) == 3 && args[1] == "forward":
@@ -65,7 +67,7 @@ func run(args []string, stdin io.ReadCloser, stdout io.Writer) (int, error) {
 	case len(args) > 2 && args[1] == "pod":
 		return 0, inPod(args[2], args[3:], stdout)
 	}
-	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | services | sidecar NAME | adapt-image | bridge | forward ADDRESS | pod COMMAND")
+	return 0, errors.New("usage: forge-guest init COMMAND... | attend PLAN COMMAND... | message-hook | push-hook | lfs-filter URL | serve | services | sidecar NAME | adapt-image | mounts | bridge | forward ADDRESS | pod COMMAND")
 }
 
 // runInit is PID 1. It runs one child, reaps every orphan, and exits when the child does.

@@ -117,13 +117,6 @@ func (b *Box) Output(ctx context.Context, command ...string) (string, error) {
 	return b.provider.Output(ctx, b.ContainerName(), command...)
 }
 
-// Mounts returns the type of each of the container's mounts.
-func (b *Box) Mounts(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return b.provider.Mounts(ctx, b.ContainerName())
-}
-
 // CheckVolume fails with ErrVolumeGone if the box has no volume.
 func (b *Box) CheckVolume(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)

@@ -52,8 +52,6 @@ type Provider interface {
 	Connect(ctx context.Context, name string) (Tunnel, error)
 	// Output runs a command in a container, and returns what it printed.
 	Output(ctx context.Context, name string, command ...string) (string, error)
-	// Mounts returns the type of each mount of a container that the provider itself knows of.
-	Mounts(ctx context.Context, name string) ([]string, error)
 	// Stop asks a container to end, and kills it after grace.
 	Stop(ctx context.Context, name string, grace time.Duration) error
 	// Remove removes a container, and keeps its volume. Discard removes both.
@@ -105,7 +103,9 @@ type Spec struct {
 	// Disk is the limit of the volume, or 0. A provider that can enforce one does so with room to spare.
 	Disk int64
 	// Logged keeps the end of the output. A sandbox's is not kept: the agent could fill the disk with it.
-	Logged   bool
+	Logged bool
+	// Trusted says that neither an agent nor a repository's code will run there, so a mount that the engine adds does no harm.
+	Trusted  bool
 	Sidecars []Sidecar
 }
 

@@ -47,6 +47,7 @@ func (e *Engine) sealed(name, image string, command ...string) (*container.Confi
 		SecurityOpt: []string{"no-new-privileges"},
 		// Writes go to a volume, or to memory, where they count against the limit.
 		ReadonlyRootfs: true,
+		Tmpfs:          e.secretsCover(),
 		LogConfig:      container.LogConfig{Type: "none"},
 	}
 }
@@ -60,7 +61,7 @@ func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 		Type: mount.TypeVolume, Source: e.FullName(spec.Name), Target: spec.VolumePath,
 		VolumeOptions: &mount.VolumeOptions{Labels: config.Labels},
 	}}
-	host.Tmpfs = map[string]string{"/tmp": inMemory, "/var/tmp": inMemory}
+	host.Tmpfs["/tmp"], host.Tmpfs["/var/tmp"] = inMemory, inMemory
 	// With no network, Docker gives the host's name no address, and before 26 it takes ::1 off the loopback.
 	host.ExtraHosts = []string{config.Hostname + ":127.0.0.1"}
 	host.Sysctls = map[string]string{noIPv6Sysctl: "0"}
@@ -79,6 +80,10 @@ func (e *Engine) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	ctx, cancel := uncancelled(ctx)
 	defer cancel()
 	id, err := e.start(ctx, spec.Name, config, host)
+	// Sidecars would get the same mounts, so they wait for this.
+	if err == nil && e.podman && !spec.Trusted {
+		err = e.checkMounts(ctx, spec)
+	}
 	if err != nil {
 		return id, err
 	}
@@ -197,16 +202,6 @@ func ignoreNotFound(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Mounts returns the type of each of a container's mounts, as the engine reports them.
-func (e *Engine) Mounts(ctx context.Context, name string) ([]string, error) {
-	found, err := e.client.ContainerInspect(ctx, e.FullName(name))
-	var types []string
-	for _, mounted := range found.Mounts {
-		types = append(types, string(mounted.Type))
-	}
-	return types, err
 }
 
 // create makes a container that has the OCI runtime which was asked for, or fails. The caller removes what is left.

@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"strings"
 	"testing"
 
+	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/container"
 
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
+	"forge/pkg/text/problem"
 )
 
 // describedEngine stands in for an engine on a machine that the tests do not have.
@@ -22,6 +25,8 @@ type describedEngine struct {
 	// refuse returns why a container does not start, or "".
 	refuse  func(container.HostConfig) string
 	created []container.HostConfig
+	// buildVolumes are those of the last build.
+	buildVolumes []string
 }
 
 func (d *describedEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -35,6 +40,8 @@ func (d *describedEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(&request)
 		d.created = append(d.created, request.HostConfig)
 		_, _ = io.WriteString(w, `{"Id": "made"}`)
+	case "build":
+		d.buildVolumes = r.URL.Query()["volume"]
 	case "start":
 		if d.refuse == nil {
 			return
@@ -77,13 +84,47 @@ func TestTheCPULimitIsAskedForWhereverItCanHold(t *testing.T) {
 			}
 			return test.refusal
 		}}
-		err := engine.run(t, sandbox.Spec{Name: "one", Limits: model.Limits{CPUs: 1}})
+		err := engine.run(t, sandbox.Spec{Name: "one", Trusted: true, Limits: model.Limits{CPUs: 1}})
 		var asked []int64
 		for _, host := range engine.created {
 			asked = append(asked, host.NanoCPUs)
 		}
 		if got := fmt.Sprint(asked, " ", err != nil); got != test.want {
 			t.Errorf("%+v: the limits asked for and the failure are %s: %v", test, got, err)
+		}
+	}
+}
+
+func TestDockerFromTheSnapIsRefusedWithARemedy(t *testing.T) {
+	for root, refused := range map[string]bool{"/var/snap/docker/common/var-lib-docker": true, "/var/lib/docker": false} {
+		_, err := (&describedEngine{name: "Engine", info: fmt.Sprintf(`"DockerRootDir": %q`, root)}).connect(t)
+		if (err != nil) != refused || refused && !strings.Contains(problem.From(err).Remedy, "Install Docker") {
+			t.Errorf("with its data in %s, got %v", root, err)
+		}
+	}
+}
+
+func TestOnlyPodmanHasThePlaceOfItsSecretsTaken(t *testing.T) {
+	for name, want := range map[string]bool{"Engine": false, "Podman Engine": true} {
+		described := describedEngine{name: name, info: `"CgroupVersion": "2"`}
+		engine, err := described.connect(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := engine.Run(t.Context(), sandbox.Spec{Name: "one", Trusted: true, Sidecars: []sandbox.Sidecar{{Name: "db"}}}); err != nil {
+			t.Fatal(err)
+		}
+		built, err := engine.client.ImageBuild(t.Context(), strings.NewReader(""), build.ImageBuildOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = built.Body.Close()
+		got := []bool{strings.Contains(fmt.Sprint(described.buildVolumes), ":/run/secrets:ro")}
+		for _, host := range described.created {
+			got = append(got, host.Tmpfs["/run/secrets"] != "")
+		}
+		if fmt.Sprint(got) != fmt.Sprint([]bool{want, want, want}) {
+			t.Errorf("%s: in a build, a sandbox and a service, it is taken: %v", name, got)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package docker
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,14 +36,16 @@ type Engine struct {
 // Connect reaches the engine. install labels everything that it makes, so that installs can share an engine.
 func Connect(ctx context.Context, endpoint model.Endpoint, install string) (*Engine, error) {
 	engine := &Engine{Endpoint: endpoint, install: install}
-	options := []client.Opt{client.WithHost(endpoint.Host)}
+	// The options below fit this client to the address.
+	web := &http.Client{Transport: &http.Transport{MaxIdleConns: 6, IdleConnTimeout: 30 * time.Second}, CheckRedirect: client.CheckRedirect}
+	options := []client.Opt{client.WithHTTPClient(web), client.WithHost(endpoint.Host)}
 	var err error
 	if endpoint.OverSSH() {
 		if engine.ssh, err = newSSHDialer(endpoint.Host); err != nil {
 			return nil, err
 		}
 		// An address of the Unix kind keeps the client from looking for a proxy. Only the dialer decides where it leads.
-		options = []client.Opt{client.WithHost("unix:///ssh"), client.WithDialContext(engine.ssh.dial)}
+		options = []client.Opt{client.WithHTTPClient(web), client.WithHost("unix:///ssh"), client.WithDialContext(engine.ssh.dial)}
 	} else if dir := endpoint.CertDir; dir != "" {
 		options = append(options, client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")))
 	}
@@ -60,9 +63,16 @@ func Connect(ctx context.Context, endpoint model.Endpoint, install string) (*Eng
 	if engine.info.OSType != "linux" {
 		return nil, problem.New("the engine runs "+engine.info.OSType+" containers", "Switch it to Linux containers.")
 	}
+	if strings.HasPrefix(engine.info.DockerRootDir, "/var/snap/docker/") {
+		return nil, problem.New("this Docker is the snap, whose AppArmor profile starts no container that has no-new-privileges, as every one of forge's does",
+			"Install Docker from your distribution or from docker.com in its place (`sudo snap remove docker` also removes its images and volumes). Or use Podman, and set DOCKER_HOST.")
+	}
 	// An engine that will not say is taken for Docker. A proxy in front of the socket may hide this route.
 	version, _ := engine.client.ServerVersion(ctx)
 	engine.podman = slices.ContainsFunc(version.Components, func(part types.ComponentVersion) bool { return part.Name == "Podman Engine" })
+	if engine.podman {
+		web.Transport = coveredBuilds{web.Transport}
+	}
 	return engine, nil
 }
 
@@ -136,8 +146,9 @@ func (e *Engine) Traits() sandbox.Traits {
 // CheckAccess has nothing to check: whoever reaches an engine may do all that it can.
 func (e *Engine) CheckAccess(context.Context) error { return nil }
 
-// Reopen is Run.
+// Reopen is Run, except that no mount keeps the work from being saved.
 func (e *Engine) Reopen(ctx context.Context, spec sandbox.Spec) error {
+	spec.Trusted = true
 	_, err := e.Run(ctx, spec)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"forge/pkg/model"
@@ -42,7 +43,7 @@ func Find(getenv func(string) string, sockets []string) (model.Endpoint, error) 
 // UsualSockets lists where Docker, Desktop, Colima, OrbStack, Rancher Desktop and Podman listen.
 func UsualSockets(getenv func(string) string) []string {
 	home := getenv("HOME")
-	runtime := cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
+	runDir := cmp.Or(getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 	return []string{
 		"/var/run/docker.sock",
 		home + "/.docker/run/docker.sock",
@@ -51,11 +52,21 @@ func UsualSockets(getenv func(string) string) []string {
 		home + "/.config/colima/default/docker.sock",
 		home + "/.orbstack/run/docker.sock",
 		home + "/.rd/docker.sock",
-		runtime + "/docker.sock",
-		runtime + "/podman/podman.sock",
+		runDir + "/docker.sock",
+		runDir + "/podman/podman.sock",
 		home + "/.local/share/containers/podman/machine/podman.sock",
+		// Podman machine makes the link above only with podman-mac-helper. /tmp is left out, as anyone could listen there.
+		filepath.Join(cmp.Or(privateTemp(getenv("TMPDIR")), runDir), "podman/podman-machine-default-api.sock"),
 		"/run/podman/podman.sock",
 	}
+}
+
+// privateTemp returns dir if only its owner can write to it, as is so on macOS.
+func privateTemp(dir string) string {
+	if info, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) || info.Mode().Perm()&0o022 != 0 {
+		return ""
+	}
+	return dir
 }
 
 func contextEndpoint(dockerDir, name string) (model.Endpoint, error) {
@@ -86,7 +97,14 @@ func firstAnswering(sockets []string) (model.Endpoint, error) {
 		}
 	}
 	return model.Endpoint{}, cmp.Or(denied, problem.New("no container engine is running",
-		"Start Docker or Podman (`systemctl --user enable --now podman.socket`), or set DOCKER_HOST."))
+		startAdvice(runtime.GOOS)))
+}
+
+func startAdvice(system string) string {
+	if system == "darwin" {
+		return "Start Docker or Podman (`open -a Docker`, `colima start` or `podman machine start`), or set DOCKER_HOST."
+	}
+	return "Start Docker or Podman (`systemctl --user enable --now podman.socket`), or set DOCKER_HOST."
 }
 
 func probe(socket string) error {

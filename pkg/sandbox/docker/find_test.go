@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -109,6 +110,28 @@ func TestAForbiddenSocketHasARemedyOfItsOwn(t *testing.T) {
 	for cause, want := range map[error]string{fs.ErrPermission: "join the socket's group", fs.ErrNotExist: "Start it"} {
 		if got := problem.From(unreachable("unix://own.sock", cause)); !strings.Contains(got.Remedy, want) || !strings.Contains(got.Cause, "own.sock") {
 			t.Errorf("%v gave %+v", cause, got)
+		}
+	}
+}
+
+func TestPodmanMachineIsLookedForOnlyInAPrivateTemporaryFolder(t *testing.T) {
+	for mode, want := range map[fs.FileMode]bool{0o700: true, 0o777 | fs.ModeSticky: false} {
+		dir := t.TempDir()
+		if err := os.Chmod(dir, mode); err != nil {
+			t.Fatal(err)
+		}
+		// macOS ends TMPDIR with a slash.
+		sockets := UsualSockets(variables("TMPDIR=" + dir + "/"))
+		if got := slices.Contains(sockets, dir+"/podman/podman-machine-default-api.sock"); got != want {
+			t.Errorf("with mode %v, the sockets are %q", mode, sockets)
+		}
+	}
+}
+
+func TestAMacIsNotToldToUseSystemd(t *testing.T) {
+	for system, want := range map[string]string{"darwin": "podman machine start", "linux": "systemctl"} {
+		if got := startAdvice(system); !strings.Contains(got, want) {
+			t.Errorf("on %s, got %q", system, got)
 		}
 	}
 }

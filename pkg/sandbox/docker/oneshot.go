@@ -18,7 +18,7 @@ const maxPrinted = 64 * units.KiB
 // name is the sandbox that it is asked for.
 func (e *Engine) AskImage(ctx context.Context, name, image, script string) (string, error) {
 	config, host := e.sealed(name+".ask", image, "sh", "-c", script)
-	host.Tmpfs = map[string]string{"/tmp": "mode=1777"}
+	host.Tmpfs["/tmp"] = "mode=1777"
 	return e.runOnce(ctx, config, host)
 }
 

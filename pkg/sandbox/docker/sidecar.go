@@ -42,7 +42,7 @@ func (e *Engine) runSidecars(ctx context.Context, spec sandbox.Spec, sandboxID s
 		e.limit(host, spec.Limits)
 		// Data in memory can get the guest itself killed. A new one lets the agent reset the service.
 		host.RestartPolicy = container.RestartPolicy{Name: container.RestartPolicyOnFailure, MaximumRetryCount: 10}
-		host.NetworkMode, host.Tmpfs = container.NetworkMode("container:"+sandboxID), map[string]string{}
+		host.NetworkMode = container.NetworkMode("container:" + sandboxID)
 		for _, folder := range sidecar.Writable {
 			if folder != "/dev/shm" {
 				host.Tmpfs[folder] = e.ownedMemory()

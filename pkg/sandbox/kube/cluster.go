@@ -65,9 +65,6 @@ func (c *Cluster) Traits() sandbox.Traits {
 	}
 }
 
-// Mounts returns none. Run has refused a pod to which the cluster added any.
-func (c *Cluster) Mounts(context.Context, string) ([]string, error) { return nil, nil }
-
 // haltTimeout is long, because a pod that outlasts it is deleted with what its last checkpoint lacks.
 const haltTimeout = time.Minute
 

@@ -82,12 +82,11 @@ func (p provider[V]) do(ctx context.Context, name string, change func(*Engine[V]
 	})
 }
 
-func (provider[V]) Address() string                                  { return "memory" }
-func (provider[V]) MayHold(address string) bool                      { return address == "memory" }
-func (provider[V]) Ping(context.Context) error                       { return nil }
-func (provider[V]) CheckSidecars(string, []string) error             { return nil }
-func (provider[V]) CheckAccess(context.Context) error                { return nil }
-func (provider[V]) Mounts(context.Context, string) ([]string, error) { return []string{"volume"}, nil }
+func (provider[V]) Address() string                      { return "memory" }
+func (provider[V]) MayHold(address string) bool          { return address == "memory" }
+func (provider[V]) Ping(context.Context) error           { return nil }
+func (provider[V]) CheckSidecars(string, []string) error { return nil }
+func (provider[V]) CheckAccess(context.Context) error    { return nil }
 func (provider[V]) Traits() sandbox.Traits {
 	return sandbox.Traits{Kind: "engine", StartTimeout: time.Minute, Spares: true}
 }

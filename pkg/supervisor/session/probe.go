@@ -3,10 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +12,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/mounts"
 )
 
 // probeScript prints one NAME=VALUE line for each fact. Its argument is the port of a listener on the host.
@@ -51,12 +50,28 @@ func (c *Checker) Probe(ctx context.Context, image string, limits model.Limits) 
 		if err != nil {
 			return err
 		}
-		mounts, err := box.Mounts(ctx)
 		services := c.scratch.services
-		findings = judgeProbe(printed, mounts, limits, services.Provider.Traits())
-		return errors.Join(err, services.measured(limits).Set(services.Store, judgeLimits(factsOf(printed), limits)))
+		foreign, err := services.foreignMounts(ctx, box, image)
+		if err != nil {
+			return err
+		}
+		findings = judgeProbe(printed, foreign, limits, services.Provider.Traits())
+		return services.measured(limits).Set(services.Store, judgeLimits(factsOf(printed), limits))
 	})
 	return findings, err
+}
+
+// foreignMounts asks the sandbox's kernel, because an engine does not list what its own settings add.
+func (s *Services) foreignMounts(ctx context.Context, box *sandbox.Box, image string) ([]string, error) {
+	masked, err := s.Images.Volumes(ctx, image)
+	if err != nil {
+		return nil, err
+	}
+	table, err := box.Output(ctx, guestapi.Program, "mounts")
+	if err != nil {
+		return nil, err
+	}
+	return mounts.Foreign(table, mounts.Asked{Volume: guestapi.Home, Memory: masked})
 }
 
 func factsOf(printed string) map[string]string {
@@ -68,7 +83,7 @@ func factsOf(printed string) map[string]string {
 	return facts
 }
 
-func judgeProbe(printed string, mounts []string, limits model.Limits, traits sandbox.Traits) []api.Finding {
+func judgeProbe(printed string, foreignMounts []string, limits model.Limits, traits sandbox.Traits) []api.Finding {
 	facts := factsOf(printed)
 	sealed := func(name string, holds bool, good, bad string) api.Finding {
 		if holds {
@@ -80,7 +95,7 @@ func judgeProbe(printed string, mounts []string, limits model.Limits, traits san
 		sealed("privileges", facts["uid"] == "1000" && facts["capabilities"] == "0000000000000000" && facts["no-new-privileges"] == "1",
 			"not root, no capabilities, and no way to gain any",
 			fmt.Sprintf("uid %s, capabilities %s, no-new-privileges %s", facts["uid"], facts["capabilities"], facts["no-new-privileges"])),
-		sealed("mounts", !slices.Contains(mounts, "bind"), "nothing of the host is mounted", "a folder of the host is mounted"),
+		sealed("mounts", len(foreignMounts) == 0, "nothing of the host is mounted", "something of the host is mounted at "+strings.Join(foreignMounts, ", ")),
 		sealed("network", traits.NetworkProof != "" || (facts["interfaces"] == "lo" && facts["routes"] == "0" && facts["host"] == "unreachable"),
 			cmp.Or(traits.NetworkProof, "loopback only, with no route; a listener on this machine cannot be reached"),
 			fmt.Sprintf("interfaces %q, %s routes, and this machine is %s", facts["interfaces"], facts["routes"], facts["host"])),

@@ -26,11 +26,11 @@ func TestEachBrokenWallFailsItsOwnCheck(t *testing.T) {
 		"interfaces=eth0 lo": "network", "routes=2": "network", "host=reached": "network", "door=200": "gateway",
 		"memory=max": "limits", "memory=9223372036854771712": "limits", "processes=": "limits", "CPU=-1": "limits",
 	} {
-		if got := troubled(sound+fact, "volume"); got != want {
+		if got := troubled(sound + fact); got != want {
 			t.Errorf("with %q, got %q, want %q", fact, got, want)
 		}
 	}
-	if got := troubled("", "bind"); got != "privileges mounts network gateway limits" {
+	if got := troubled("", "/mnt"); got != "privileges mounts network gateway limits" {
 		t.Errorf("with no facts and a mount, got %q", got)
 	}
 }
