@@ -1,35 +1,25 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/distribution/reference"
-	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
+	"github.com/docker/go-units"
 )
 
 // imageLabel marks the images that forge builds.
 const imageLabel = "forge.image"
-
-// Build is one image to build.
-type Build struct {
-	Tag string
-	// Context is a tar archive with a Dockerfile.
-	Context io.Reader
-	Args    map[string]string
-	Network string
-}
 
 // ImageID returns the id of an image, or "" if the engine does not have it.
 func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) {
@@ -106,62 +96,28 @@ func (e *Engine) Pull(ctx context.Context, name string, report func(line string)
 	return login.explain(err)
 }
 
-var (
-	stageLine = regexp.MustCompile(`(?i)^step \d+/\d+ ?: FROM `)
-	layerLine = regexp.MustCompile(`^-+> ([0-9a-f]{12})$`)
-)
-
-// Build builds an image, and reports each line of output. It leaves no untagged image, whether it fails or not.
-func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) error {
-	args := map[string]*string{}
-	for name, value := range request.Args {
-		args[name] = &value
-	}
-	response, err := e.client.ImageBuild(ctx, request.Context, build.ImageBuildOptions{
-		Tags: []string{request.Tag}, BuildArgs: args, NetworkMode: request.Network,
-		Labels: map[string]string{imageLabel: request.Tag}, Remove: true, ForceRemove: true,
-	})
-	if err != nil {
-		return err
-	}
-	var stageTips []string
-	err = follow(response.Body, func(line string) {
-		if stageLine.MatchString(line) {
-			stageTips = append(stageTips, "")
-		}
-		if layer := layerLine.FindStringSubmatch(line); layer != nil && len(stageTips) > 0 {
-			stageTips[len(stageTips)-1] = layer[1]
-		}
-		report(line)
-	})
-	ctx = context.WithoutCancel(ctx)
-	for _, id := range stageTips {
-		if found, err := e.client.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 && len(found.RepoDigests) == 0 {
-			// The engine refuses if another image is built on this one, which is as it should be.
-			_ = e.RemoveImage(ctx, id)
-		}
-	}
-	return err
-}
-
 // follow reads the engine's stream of messages to its end or its error.
 func follow(messages io.ReadCloser, report func(line string)) error {
 	defer func() { _ = messages.Close() }()
+	layers := transfers{}
 	for decoder := json.NewDecoder(messages); ; {
 		var message struct {
-			Stream, Status, Error string
-			ProgressDetail        struct{ Current, Total int64 }
+			Stream, Status, ID string
+			ProgressDetail     transfer
+			ErrorDetail        struct{ Message string }
+			// Error is deprecated, and all that some engines send.
+			Error string
 		}
 		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if message.Error != "" {
-			return errors.New(message.Error)
+		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
+			return errors.New(failure)
 		}
-		if done := message.ProgressDetail; done.Total > 0 {
-			message.Status += fmt.Sprintf(" %d%%", 100*done.Current/done.Total)
+		if message.ID != "" {
+			message.Status = layers.note(message.ID, message.Status, message.ProgressDetail)
 		}
 		for line := range strings.Lines(message.Stream + message.Status) {
 			if line = strings.TrimSpace(line); line != "" {
@@ -169,4 +125,44 @@ func follow(messages io.ReadCloser, report func(line string)) error {
 			}
 		}
 	}
+}
+
+// transfer is the bytes of one layer. Total is 0 until the layer has begun to move.
+type transfer struct{ Current, Total int64 }
+
+// transfers are the layers of a pull.
+type transfers map[string]transfer
+
+// note takes in a layer's status, and returns what to show for the whole image. That has a total only once every layer has one.
+func (t transfers) note(id, status string, moved transfer) string {
+	switch status {
+	case "Pulling fs layer":
+		t[id] = transfer{}
+	case "Already exists":
+		delete(t, id)
+	case "Downloading":
+		t[id] = moved
+	case "Download complete", "Pull complete":
+		if size := max(t[id].Total, t[id].Current); size > 0 {
+			t[id] = transfer{Current: size, Total: size}
+		} else {
+			delete(t, id) // It was too small to be reported.
+		}
+	}
+	var sum transfer
+	known := true
+	for _, layer := range t {
+		sum.Current, sum.Total = sum.Current+layer.Current, sum.Total+layer.Total
+		known = known && layer.Total > 0
+	}
+	size := units.HumanSizeWithPrecision(float64(sum.Current), 3)
+	switch {
+	case sum.Current == 0:
+		return status
+	case !known:
+		return size
+	case sum.Current < sum.Total:
+		return size + " of " + units.HumanSizeWithPrecision(float64(sum.Total), 3)
+	}
+	return size + ", " + strings.ToLower(status)
 }

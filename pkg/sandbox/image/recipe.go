@@ -153,7 +153,7 @@ func assignments(vars map[string]string) (script string) {
 }
 
 func (r recipe) request(options model.ImageOptions) docker.Build {
-	build := docker.Build{Tag: r.tag, Args: map[string]string{"PARENT": r.parent.tag}, Network: options.Network}
+	build := docker.Build{Tag: r.tag, Parent: r.parent.tag, Args: map[string]string{"PARENT": r.parent.tag}, Network: options.Network}
 	if r.dockerfile == installerName {
 		build.Args["MICROMAMBA"] = options.MicromambaImage
 	}
@@ -170,7 +170,7 @@ func (r recipe) request(options model.ImageOptions) docker.Build {
 }
 
 // context returns the archive that the engine builds from.
-func (r recipe) context(extra map[string]string) (*bytes.Buffer, error) {
+func (r recipe) context(extra map[string]string) ([]byte, error) {
 	files := r.sources()
 	maps.Copy(files, extra)
 	fields := struct {
@@ -206,5 +206,6 @@ func (r recipe) context(extra map[string]string) (*bytes.Buffer, error) {
 			return nil, err
 		}
 	}
-	return &packed, archive.Close()
+	err := archive.Close()
+	return packed.Bytes(), err
 }

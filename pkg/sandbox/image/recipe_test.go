@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -62,11 +63,11 @@ func TestABuildIsGivenItsFilesAndArguments(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if text := packed.String(); !strings.Contains(text, "FROM download AS source") || !strings.Contains(text, "--from=source /a /a") {
+	if text := string(packed); !strings.Contains(text, "FROM download AS source") || !strings.Contains(text, "--from=source /a /a") {
 		t.Errorf("got %q", text)
 	}
 	var names []string
-	for archive := tar.NewReader(packed); ; {
+	for archive := tar.NewReader(bytes.NewReader(packed)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break

@@ -1,0 +1,108 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"regexp"
+
+	"github.com/docker/docker/api/types/build"
+
+	"forge/pkg/sandbox/docker/buildkit"
+)
+
+// Build is one image to build.
+type Build struct {
+	// Parent is the image that Tag is built on.
+	Tag, Parent string
+	// Context is a tar archive with a Dockerfile.
+	Context []byte
+	Args    map[string]string
+	Network string
+}
+
+// Build builds an image, and reports each line of output. It leaves no untagged image, whether it fails or not.
+// It uses BuildKit where the engine offers that, and DropBuildCache should then follow.
+func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) error {
+	labels := map[string]string{imageLabel: request.Tag}
+	if e.suitsBuildKit(ctx, request) {
+		if client := e.buildKit(ctx); client != nil {
+			defer func() { _ = client.Close() }()
+			return client.Build(ctx, buildkit.Build{
+				Tag: request.Tag, Context: request.Context, Args: request.Args, Labels: labels, Network: request.Network,
+			}, report)
+		}
+	}
+	return e.buildClassic(ctx, request, labels, report)
+}
+
+// suitsBuildKit is false for a parent of another architecture too: BuildKit would ask a registry for one of the engine's.
+func (e *Engine) suitsBuildKit(ctx context.Context, request Build) bool {
+	parent, err := e.client.ImageInspect(ctx, request.Parent)
+	return err == nil && parent.Architecture == e.Arch() && buildkit.HasNetwork(request.Network)
+}
+
+// buildKit returns nil unless BuildKit is the engine's builder, and answers.
+func (e *Engine) buildKit(ctx context.Context) *buildkit.Client {
+	if ping, err := e.client.Ping(ctx); err != nil || ping.BuilderVersion != build.BuilderBuildKit {
+		return nil
+	}
+	upgrade := func(ctx context.Context) (net.Conn, error) { return e.client.DialHijack(ctx, "/grpc", "h2c", nil) }
+	// API 1.53 deprecates /grpc, as the engine's own socket speaks HTTP/2 from then on.
+	for _, dial := range []func(context.Context) (net.Conn, error){upgrade, e.client.Dialer()} {
+		if conn, err := dial(ctx); err == nil {
+			if client, err := buildkit.Connect(ctx, conn); err == nil {
+				return client
+			}
+		}
+	}
+	return nil
+}
+
+// DropBuildCache removes BuildKit's copy of the builds that have one of marks in an instruction or in the name of a parent.
+// It would double the disk that an image takes, and stay when the image is removed.
+func (e *Engine) DropBuildCache(ctx context.Context, marks ...string) error {
+	client := e.buildKit(ctx)
+	if client == nil {
+		return nil
+	}
+	defer func() { _ = client.Close() }()
+	return client.DropCache(ctx, marks...)
+}
+
+var (
+	stageLine = regexp.MustCompile(`(?i)^step \d+/\d+ ?: FROM `)
+	layerLine = regexp.MustCompile(`^-+> ([0-9a-f]{12})$`)
+)
+
+// buildClassic uses Docker's older builder, or Podman's.
+func (e *Engine) buildClassic(ctx context.Context, request Build, labels map[string]string, report func(line string)) error {
+	args := map[string]*string{}
+	for name, value := range request.Args {
+		args[name] = &value
+	}
+	response, err := e.client.ImageBuild(ctx, bytes.NewReader(request.Context), build.ImageBuildOptions{
+		Tags: []string{request.Tag}, BuildArgs: args, NetworkMode: request.Network, Labels: labels, Remove: true, ForceRemove: true,
+	})
+	if err != nil {
+		return err
+	}
+	var stageTips []string
+	err = follow(response.Body, func(line string) {
+		if stageLine.MatchString(line) {
+			stageTips = append(stageTips, "")
+		}
+		if layer := layerLine.FindStringSubmatch(line); layer != nil && len(stageTips) > 0 {
+			stageTips[len(stageTips)-1] = layer[1]
+		}
+		report(line)
+	})
+	ctx = context.WithoutCancel(ctx)
+	for _, id := range stageTips {
+		if found, err := e.client.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 && len(found.RepoDigests) == 0 {
+			// The engine refuses if another image is built on this one, which is as it should be.
+			_ = e.RemoveImage(ctx, id)
+		}
+	}
+	return err
+}
