@@ -18,6 +18,7 @@ import (
 	"forge/pkg/sandbox/docker"
 	"forge/pkg/sandbox/image"
 	"forge/pkg/sandbox/kube"
+	"forge/pkg/supervisor/awake"
 	"forge/pkg/supervisor/backup"
 	"forge/pkg/supervisor/index"
 	"forge/pkg/supervisor/job"
@@ -215,6 +216,7 @@ func (s *supervisor) assemble(r *runtime) {
 	r.jobs = job.NewQueue(job.Services{
 		Store: s.store, Sessions: r.sessions, Items: r.review, Audit: s.audit, Log: s.log,
 		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.provider.Address(), Ping: r.ping,
+		Inhibitors: awake.Inhibitors(),
 	})
 	r.review.Decided = r.jobs.Decided
 }

@@ -12,6 +12,7 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/supervisor/audit"
+	"forge/pkg/supervisor/awake"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/store"
@@ -32,6 +33,8 @@ type Services struct {
 	// Engine is the address of the engine that Ping asks.
 	Engine string
 	Ping   func(context.Context) error
+	// Inhibitors keep the machine awake while a job is at work.
+	Inhibitors [][]string
 }
 
 // Queue runs the jobs of one engine. The store is the queue itself, so the next supervisor goes on where this one was.
@@ -41,6 +44,7 @@ type Queue struct {
 	close context.CancelFunc
 	begin sync.Once
 	work  sync.WaitGroup
+	awake awake.Keeper
 	// decided has a value when a verdict has been given since the watched PRs were looked at.
 	decided chan struct{}
 
@@ -56,6 +60,7 @@ type Queue struct {
 // NewQueue returns a queue that runs nothing until Start.
 func NewQueue(services Services) *Queue {
 	q := &Queue{Services: services, decided: make(chan struct{}, 1), runs: map[int64]*run{}, arriving: map[string]bool{}}
+	q.awake = awake.Keeper{Inhibitors: services.Inhibitors, Log: services.Log}
 	q.open, q.close = context.WithCancel(context.Background())
 	return q
 }

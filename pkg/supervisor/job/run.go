@@ -69,13 +69,20 @@ func (q *Queue) steps(ctx context.Context, r *run) error {
 		}
 		r.note(r.job, describe(r.job))
 		r.awaitEngine(ctx)
-		next, err := r.step(ctx)
+		next, err := q.stepAwake(ctx, r)
 		r.recovered = false
 		if err != nil || next == finished {
 			return err
 		}
 		r.job.Step = next
 	}
+}
+
+// stepAwake keeps the machine awake for one step only, so that a job which waits for the engine or a review lets it sleep.
+func (q *Queue) stepAwake(ctx context.Context, r *run) (model.Step, error) {
+	release := q.awake.Hold()
+	defer release()
+	return r.step(ctx)
 }
 
 // persist repeats a write until it succeeds or ctx ends. A job that went on unstored would do the same step again after a crash.

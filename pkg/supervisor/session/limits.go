@@ -13,6 +13,7 @@ import (
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/sandbox"
+	"forge/pkg/supervisor/awake"
 )
 
 const (
@@ -54,18 +55,36 @@ func (o *owner) reachLimit(exceeded *gateway.Exceeded) {
 	})
 }
 
-// watchTime goes by the wall clock, which a timer does not while a laptop sleeps.
-func watchTime(ctx context.Context, record model.Session, exceeded func(*gateway.Exceeded)) {
-	limit := record.Budget[budget.Time]
+// runStart marks the start of a run that has a time limit, so that a later supervisor neither gives time back nor counts sleep.
+func runStart(session string) model.Setting[awake.Mark] {
+	return model.Setting[awake.Mark]("start of " + session)
+}
+
+// watchTime stops the session at its time limit. The machine's sleep does not count, as the agent then has no model.
+func (o *owner) watchTime(record model.Session) {
+	limit, state := record.Budget[budget.Time], o.services.Store
 	if limit == 0 {
 		return
 	}
-	for deadline := record.RunAt.Round(0).Add(time.Duration(limit) * time.Second); time.Now().Before(deadline); {
-		if !sleep.For(ctx, min(time.Until(deadline), 10*time.Second)) {
-			return
-		}
+	// If the mark is lost, a later supervisor goes by the calendar.
+	stored, _ := runStart(o.name).Get(state)
+	now := awake.Now()
+	start := startOf(record.RunAt, stored, now)
+	_ = runStart(o.name).Set(state, start)
+	if sleep.For(o.working, time.Duration(limit)*time.Second-now.Sub(start)) {
+		o.reachLimit(&gateway.Exceeded{Kind: budget.Time, Limit: limit})
 	}
-	exceeded(&gateway.Exceeded{Kind: budget.Time, Limit: limit})
+	if o.open.Err() == nil {
+		_ = runStart(o.name).Delete(state)
+	}
+}
+
+// startOf returns stored if that is this run's mark, and otherwise one that takes the machine to have been awake since runAt.
+func startOf(runAt time.Time, stored, now awake.Mark) awake.Mark {
+	if stored.At.Equal(runAt) {
+		return stored
+	}
+	return awake.Mark{At: runAt.Round(0), Uptime: now.Uptime - max(0, now.At.Sub(runAt)), Boot: now.Boot}
 }
 
 // watchSize measures a box's volume with image until ctx ends, more often as it nears its limit.

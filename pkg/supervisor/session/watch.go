@@ -28,7 +28,7 @@ func (o *owner) watch() error {
 	measuring := o.services.measuringImage(record.Toolchain, record.Image)
 	o.spawn(o.followActivity)
 	o.spawn(func() { o.saver.saveRegularly(o.working) })
-	o.spawn(func() { watchTime(o.working, record, o.reachLimit) })
+	o.spawn(func() { o.watchTime(record) })
 	o.spawn(func() { o.services.watchSize(o.working, o.box, record.Budget, measuring, o.reachLimit) })
 	if len(record.Services) > 0 {
 		o.spawn(o.watchServices)
