@@ -104,3 +104,12 @@ func TestAQueuedReadIsRefusedOnceItsGrantIsGone(t *testing.T) {
 	w.has(<-answer, "403", "taken back")
 	w.sawNothing()
 }
+
+func TestAReadGrantIsNotAdvisedWhereItWouldFail(t *testing.T) {
+	w := newWorld(t, "")
+	w.has(w.do("GET https://github.com/o/r/releases"), "403", "`forge allow ann read:github.com`")
+	for _, path := range []string{"releases/download/v1/tool.tgz", "releases/latest/download/tool.tgz", "archive/v1.zip", strings.Repeat("a", maxURL)} {
+		w.has(w.do("GET https://github.com/o/r/"+path), "403", "`forge allow ann github.com`")
+	}
+	w.sawNothing()
+}

@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
+	"forge/pkg/text/pattern"
 )
 
 // answer decides one request, whose URL is absolute.
@@ -53,7 +55,9 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 			if by, reason, allowed := permitFor(policy, grant.Read, target); allowed {
 				return d.read(w, r, target, by, reason)
 			}
-			wanted.Kind = grant.Read
+			if !isBeyondReading(r.URL) {
+				wanted.Kind = grant.Read
+			}
 		}
 		door, inRegistry := registries.DoorOver(target, r.URL.Path)
 		if len(routes) > 0 {
@@ -72,6 +76,15 @@ func (d *Door) decide(w http.ResponseWriter, r *http.Request, target grant.Targe
 // isReading is false for the GET with which git begins, as POSTs follow that.
 func isReading(r *http.Request) bool {
 	return r.Method == http.MethodGet && r.ContentLength == 0 && r.Header.Get("Upgrade") == "" && !strings.HasPrefix(r.URL.RawQuery, "service=git-")
+}
+
+// githubDownload matches the paths of releases and archives, which GitHub's robots.txt forbids.
+var githubDownload = pattern.Lazy(`^/[^/]+/[^/]+/(releases/(latest/)?download|archive|tarball|zipball)/`)
+
+// isBeyondReading reports a URL that a read grant would refuse too, so that the user is not asked for one in vain.
+func isBeyondReading(page *url.URL) bool {
+	isDownload := page.Hostname() == "github.com" && githubDownload().MatchString(page.Path)
+	return isDownload || len(page.String()) > maxURL
 }
 
 // forward passes a request on as it is, which a tunnel allows. It gets none of the user's credentials.

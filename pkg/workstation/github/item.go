@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,10 +77,18 @@ type inputJSON struct {
 func (c *Client) CreatePull(ctx context.Context, dest Destination, branch string, content Content, draft bool) (Item, error) {
 	input := inputJSON{Content: content, Head: branch, Draft: draft}
 	if !dest.Head.Is(dest.Base.Repo) {
-		input.Head = dest.Head.Owner + ":" + branch
-		// The owner alone does not pick out a fork within one organisation.
-		if strings.EqualFold(dest.Head.Owner, dest.Base.Owner) {
-			input.HeadRepo = dest.Head.FullName()
+		// A remote can still have the name from before a renaming. GitHub follows that in a path, and need not in these fields.
+		head, headErr := c.Facts(ctx, dest.Head.Repo)
+		base, baseErr := c.Facts(ctx, dest.Base.Repo)
+		if err := cmp.Or(headErr, baseErr); err != nil {
+			return Item{}, err
+		}
+		if head.FullName != base.FullName {
+			input.Head = head.owner() + ":" + branch
+			// The owner alone does not pick out a fork within one organisation.
+			if head.owner() == base.owner() {
+				input.HeadRepo = head.FullName
+			}
 		}
 	}
 	return c.create(ctx, dest.Base.Repo, model.PullRequest, input)

@@ -54,6 +54,25 @@ func TestPullFromAFork(t *testing.T) {
 	}
 }
 
+func TestPullFromAForkThatWasRenamed(t *testing.T) {
+	for _, renamed := range []string{"new-me/r", "o/r-fork"} {
+		t.Run(renamed, func(t *testing.T) {
+			w := newClone(t)
+			w.must(w.hub.AddRepo(fakegithub.Repo{Name: "me/r", ForkOf: "o/r"}))
+			w.git("remote", "rename", "origin", "upstream")
+			w.git("remote", "add", "origin", "git@github.com:me/r.git")
+			w.must(w.hub.RenameRepo("me/r", renamed))
+			dest := w.resolve()
+			w.must(dest.Head.Push(t.Context(), w.repo, w.commit("file", "ours"), "topic", ""))
+			_, err := w.connect().CreatePull(t.Context(), dest, "topic", content, false)
+			w.must(err)
+			if pull := w.hub.Items("o/r")[0]; pull.HeadRepo != renamed {
+				t.Errorf("GitHub has %+v", pull)
+			}
+		})
+	}
+}
+
 func TestRefusalsHaveRemedies(t *testing.T) {
 	w := newClone(t)
 	w.commit("file", "two")

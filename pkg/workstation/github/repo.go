@@ -126,6 +126,11 @@ type Facts struct {
 	} `json:"source"`
 }
 
+func (f Facts) owner() string {
+	owner, _, _ := strings.Cut(f.FullName, "/")
+	return owner
+}
+
 // Facts reads a repository.
 func (c *Client) Facts(ctx context.Context, repo Repo) (Facts, error) {
 	c.mu.Lock()

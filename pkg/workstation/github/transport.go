@@ -128,6 +128,11 @@ func (r Remote) explain(err error, action, refusal string) error {
 	case says("must have verified signatures", "must have valid signatures"):
 		remedy = "Turn signing on with `git config commit.gpgsign true` and `git config user.signingkey KEY`, and promote again.\n" +
 			"For an SSH key, add `git config gpg.format ssh`. GitHub must know the key as a signing key, and your user.email as yours."
+	case says("SAML SSO"):
+		remedy = "Authorise your login for the organisation's single sign-on: run `gh auth refresh --hostname " + r.Host + "`, " +
+			"or choose Configure SSO beside the token or the SSH key in GitHub's settings."
+	case says("IP allow list"):
+		remedy = "Connect from a network that the organisation allows, such as its VPN."
 	case says("Permission to ", "Write access to repository not granted", "returned error: 403", "is read-only"):
 		remedy = forkRemedy(r.Repo)
 	case says("Authentication failed", "could not read Username", "could not read Password", "Permission denied (", "Repository not found"):

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"forge/pkg/git"
+	"forge/pkg/text/problem"
 	"forge/pkg/workstation/github/fakegithub"
 )
 
@@ -128,6 +129,20 @@ func TestRefusedPushNamesItsRemedy(t *testing.T) {
 	w.wantProblem(head.Push(t.Context(), w.repo, commit, "topic", ""), "-s workflow")
 	w.must(w.hub.ChangeRepo("o/r", func(r *fakegithub.Repo) { r.ReadOnly = true }))
 	w.wantProblem(head.Push(t.Context(), w.repo, commit, "topic", ""), "gh repo fork")
+}
+
+func TestOnlyALackOfRightsIsAnsweredWithAFork(t *testing.T) {
+	const status = "\nfatal: unable to access 'https://github.com/o/r.git/': The requested URL returned error: 403"
+	for said, want := range map[string]string{
+		"remote: The 'o' organization has enabled or enforced SAML SSO." + status: "single sign-on",
+		"ERROR: The 'o' organization has enabled or enforced SAML SSO.":           "single sign-on",
+		"remote: the `o` organization has an IP allow list enabled" + status:      "a network that the organisation allows",
+		"remote: Permission to o/r.git denied to me." + status:                    "gh repo fork",
+	} {
+		if got := problem.From(Remote{Repo: home}.explain(&git.Error{Stderr: said}, "push to", "")); !strings.Contains(got.Remedy, want) {
+			t.Errorf("%q gave %+v", said, got)
+		}
+	}
 }
 
 func TestGitErrorHidesTheToken(t *testing.T) {

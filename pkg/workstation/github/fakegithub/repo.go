@@ -87,6 +87,14 @@ func (s *Server) ChangeRepo(name string, change func(*Repo)) error {
 	})
 }
 
+// RenameRepo gives a repository a new owner or name. The old one still leads to it in a path of the API, and for git.
+func (s *Server) RenameRepo(name, to string) error {
+	return s.withRepo(name, func(repo *repository) error {
+		repo.Name, s.repos[strings.ToLower(to)] = to, repo
+		return nil
+	})
+}
+
 func (s *Server) withRepo(name string, use func(*repository) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
