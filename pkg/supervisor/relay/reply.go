@@ -5,6 +5,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -51,6 +52,10 @@ func (p *pageReply) WriteHeader(status int) {
 		p.markup = new(bytes.Buffer)
 		p.body = p.markup
 		p.header.Del("Content-Length")
+		// A policy with a nonce, which newer forges send, could refuse the relay's scripts. The relay's own policy stays.
+		p.header["Content-Security-Policy"] = slices.DeleteFunc(p.header["Content-Security-Policy"], func(policy string) bool {
+			return strings.Contains(policy, "'nonce-")
+		})
 		p.header.Set("Content-Type", "text/html; charset=utf-8")
 	default:
 		p.makeInert(kind)

@@ -54,6 +54,19 @@ func TestAReviewNeedsTheGuardsProofAndTheAPIIsClosed(t *testing.T) {
 	}
 }
 
+func TestOnlyAPagesPolicyWithANonceIsDropped(t *testing.T) {
+	const withNonce = "script-src 'nonce-abc'"
+	for _, test := range []struct {
+		kind, policy string
+		kept         bool
+	}{{"text/html", withNonce, false}, {"text/html", "sandbox", true}, {"image/svg+xml", withNonce, true}} {
+		reply := ask(replying("Content-Type: "+test.kind, "Content-Security-Policy: "+test.policy), http.MethodGet, "/forge/r")
+		if got := reply.Header().Values("Content-Security-Policy"); slices.Contains(got, test.policy) != test.kept {
+			t.Errorf("%+v: the browser gets %q", test, got)
+		}
+	}
+}
+
 // redirectTo stands for a forge that answers every request with one redirect.
 type redirectTo string
 
