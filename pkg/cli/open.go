@@ -47,6 +47,7 @@ func runOpen(ctx context.Context, e *env, o openOptions) error {
 		return err
 	}
 	e.console.Done()
+	warnOfSafari(e, link, "Use another browser, or run `forge config set FORGE_REVIEW_HOST 127.0.0.1`")
 	if !o.printOnly {
 		if err := browser.New("", e.console.Err, e.console.Err).Browse(link); err == nil {
 			e.console.Notice("opened the review page in your browser")

@@ -190,6 +190,7 @@ func showPlain(ctx context.Context, e *env, sandbox *preview.Sandbox, port uint1
 	}
 	defer func() { _ = server.Close() }()
 	e.console.Notice(fmt.Sprintf("serving port %d to your own browser, in which the page can reach any site. Ctrl-C ends the preview", port))
+	warnOfSafari(e, link, "Open the link in another browser")
 	if err := e.console.Print(link + "\n"); err != nil {
 		return err
 	}

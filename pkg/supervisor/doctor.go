@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/docker/go-units"
+
 	"forge/pkg/api"
 	"forge/pkg/text/problem"
 )
@@ -52,5 +54,21 @@ func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api
 	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
 		findings = slices.Insert(findings, 0, provider)
 	}
+	if c.provider.Address() == c.engine.Address() {
+		findings = append(findings, checkMemory(c.engine.Memory(), request.Limits.Memory)...)
+	}
 	return append(findings, checkResults(c.results, c.from.Images.Setup.Cache)), nil
+}
+
+// checkMemory warns of a limit that a sandbox cannot reach. The machine would run out first, and could end the forge for it.
+func checkMemory(has, limit int64) []api.Finding {
+	if has == 0 || has > limit {
+		return nil
+	}
+	return []api.Finding{{
+		Name: "memory", State: api.Warn,
+		Detail: "the engine's machine has " + units.BytesSize(float64(has)) + ", and one sandbox may use " + units.BytesSize(float64(limit)),
+		Remedy: "Lower FORGE_AGENT_MEM_LIMIT, or give a virtual machine more: in Docker Desktop's settings, " +
+			"with `colima start --memory 8`, or with `podman machine set --memory 8192`.",
+	}}
 }

@@ -106,6 +106,9 @@ func (e *Engine) Arch() string {
 	return cmp.Or(goNames[e.info.Architecture], e.info.Architecture)
 }
 
+// Memory is that of the engine's own machine, which on macOS is a virtual one.
+func (e *Engine) Memory() int64 { return e.info.MemTotal }
+
 // nanoCPUs is the CPU limit to ask for. By default a machine with more than two cores keeps one for its user.
 func (e *Engine) nanoCPUs(wanted float64) int64 {
 	cores := float64(e.info.NCPU)
