@@ -7,7 +7,6 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -16,17 +15,18 @@ import (
 type node struct {
 	*user
 	folder, program string
-	port            int
+	// registry is a private one, which the node reaches.
+	registry string
 	// firewall takes nft commands for the node's network.
 	firewall io.Writer
 }
 
 func startNode(t *testing.T) node {
 	t.Helper()
-	port := closedPort(t)
-	n := node{folder: serverFolder(t), port: port}
+	n := node{folder: serverFolder(t), registry: serveRegistry(t)}
+	_, registryPort, _ := strings.Cut(n.registry, ":")
 	var log strings.Builder
-	cmd := exec.Command("rig/kubernetes", n.folder, fmt.Sprint(port))
+	cmd := exec.Command("rig/kubernetes", n.folder, fmt.Sprint(closedPort(t)), registryPort)
 	cmd.Stderr = &log
 	input, err := cmd.StdinPipe()
 	output, outputErr := cmd.StdoutPipe()
@@ -50,11 +50,12 @@ func (n node) kubectl(args ...string) string {
 	return n.run(n.program, append([]string{"--namespace", "forge"}, args...)...).exits(0).out()
 }
 
-// loadMissing gives the node the image for want of which a start has failed.
-func (n node) loadMissing(failed result) {
+// allowPulls does what docs/kubernetes.md says for a private registry.
+func (n node) allowPulls() {
 	n.Helper()
-	image := regexp.MustCompile(`localhost/forge/\S+`).FindString(failed.exits(125, "does not have the image", "FORGE_KUBE_REGISTRY").stderr)
-	n.sh("docker save " + image + " | ctr --address " + n.folder + "/containerd.sock --namespace k8s.io images import -")
+	n.kubectl("create", "secret", "docker-registry", "registry",
+		"--docker-server", n.registry, "--docker-username", "tester", "--docker-password", registryPassword)
+	n.kubectl("patch", "serviceaccount", "default", "--patch", `{"imagePullSecrets": [{"name": "registry"}]}`)
 }
 
 // enforce stands in for a policy plugin: it does what deploy/kubernetes/policy.yaml says, as a pod's labels change.
@@ -81,7 +82,7 @@ func (n node) enforce() {
 func TestSetUpKubernetes(t *testing.T) {
 	t.Parallel()
 	n, install := startNode(t), newInstall(t)
-	install.env = append(install.env, "FORGE_RUNTIME=kubernetes", "FORGE_AGENT_MEM_LIMIT=512m", n.as("member"))
+	install.env = append(install.env, "FORGE_RUNTIME=kubernetes", "FORGE_AGENT_MEM_LIMIT=512m", n.as("member"), "XDG_RUNTIME_DIR="+install.home)
 	u := install.inRepository(t)
 	noPods := func() {
 		eventually(t, "no pod is left", func() bool { return n.kubectl("get", "pods", "--output", "name") == "" })
@@ -99,13 +100,20 @@ func TestSetUpKubernetes(t *testing.T) {
 	u.with("FORGE_KUBE_RUNTIME_CLASS=absent").agent("true").exits(125, `RuntimeClass "absent" not found`, "FORGE_KUBE_RUNTIME_CLASS")
 	u.with("FORGE_OCI_RUNTIME=runsc").agent("true").exits(125, "FORGE_KUBE_RUNTIME_CLASS")
 	u.with("FORGE_KUBE_WAIT=0").agent("true", "--memory", "4000g").exits(125, "no node can take the pod", "Insufficient memory", "--memory")
-	// The node's only listener is its API, which is no registry.
-	registry := fmt.Sprintf("127.0.0.1:%d/team", n.port)
-	u.with("FORGE_KUBE_REGISTRY="+registry).agent("true").exits(125, "cannot pull "+registry+"/sandbox-shell", "docker push")
-	n.loadMissing(u.agent("true"))
+	u.agent("true").exits(125, "does not have the image", "FORGE_KUBE_REGISTRY")
+
+	install.env = append(install.env, "FORGE_KUBE_REGISTRY="+n.registry+"/team")
+	u = install.inRepository(t)
+	image := n.registry + "/team/sandbox-shell"
+	u.agent("true").exits(125, "cannot push "+image, "log in with `docker login "+n.registry+"`")
+	logInToRegistry(u, n.registry)
+	u.agent("true").exits(125, "pushing "+image, "the cluster cannot pull "+image, "a pull secret")
+	equal(t, "the names that the pushes left on the engine", u.docker("image", "ls", "--quiet", image), "")
+	n.allowPulls()
 
 	refused := u.agent("echo the-agent-ran").exits(125, "does not enforce NetworkPolicy", "no agent was started", "Calico")
 	lacks(t, refused.stdout, "the-agent-ran")
+	lacks(t, refused.stderr, "pushing")
 	equal(t, "the sessions after the refusals", len(u.sessions()), 0)
 
 	n.enforce()
@@ -133,7 +141,6 @@ func TestSetUpKubernetes(t *testing.T) {
 	})
 
 	t.Run("a service is a sealed container of the pod", func(t *testing.T) {
-		n.loadMissing(install.inRepository(t).withDatabase().agent("true", "--service", "db"))
 		serviceIsSealed(promoter{user: u}.during(t), []string{"eth0"})
 	})
 	setUpSuite(t, setUp{install: install, interfaces: []string{"eth0"}, running: func(p promoter) {
@@ -142,6 +149,7 @@ func TestSetUpKubernetes(t *testing.T) {
 			`plain false {"cpu":"2","memory":"512Mi"} []`)
 		p.inside(p.running, "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes || true; cat ~/.npmrc; grep Seccomp: /proc/self/status; df -m --output=size,target /tmp").
 			exits(0, "536870912", "prefix=", "Seccomp:\t2", "256 /tmp")
+		suiteSecrets(p, []string{registryPassword, encodedLogin(registryPassword)}, "no-key-needed")
 		p.killSupervisor()
 		p.with("FORGE_RUNTIME=docker").agent("true").exits(125, "sessions are running on kubernetes:", "FORGE_RUNTIME")
 		p.inside(p.running, "git fetch").exits(0)
@@ -149,4 +157,5 @@ func TestSetUpKubernetes(t *testing.T) {
 		p.inside(p.running, "cat /dev/zero > /tmp/full").exits(1, "No space left")
 	}})
 	noPods()
+	holdsNoRegistryLogin(u)
 }

@@ -27,7 +27,7 @@ func serveRegistry(t *testing.T) string {
 	dir, host := t.TempDir(), fmt.Sprintf("127.0.0.1:%d", port)
 	writeFiles(t, dir, map[string]string{
 		"users": registryUsers,
-		"config.yml": "version: 0.1\nstorage: {inmemory: {}}\nhttp: {addr: '" + host + "'}\n" +
+		"config.yml": "version: 0.1\nstorage: {filesystem: {rootdirectory: blobs}}\nhttp: {addr: '" + host + "'}\n" +
 			"auth: {htpasswd: {realm: test, path: users}}\n",
 	})
 	cmd := exec.Command("sh", "-c", `"$0" serve config.yml & cat; kill $!`, filepath.Join(state, "registry/usr/bin/docker-registry"))
@@ -37,6 +37,41 @@ func serveRegistry(t *testing.T) string {
 		return err == nil && conn.Close() == nil
 	})
 	return host
+}
+
+func logInToRegistry(u *user, host string) {
+	u.Helper()
+	u.typing(registryPassword).run("docker", "login", "--username", "tester", "--password-stdin", host).exits(0)
+}
+
+// encodedLogin is the form in which Docker stores and sends one.
+func encodedLogin(password string) string {
+	return base64.StdEncoding.EncodeToString([]byte("tester:" + password))
+}
+
+// holdsNoRegistryLogin searches forge's state and logs.
+func holdsNoRegistryLogin(u *user) {
+	u.Helper()
+	state := filepath.Join(u.install.home, "forge")
+	u.run("grep", "-r", "-D", "skip", "-l", "-e", registryPassword, "-e", encodedLogin(registryPassword), state).exits(1)
+}
+
+func TestSetUpBaseImageFromARegistry(t *testing.T) {
+	t.Parallel()
+	host, install := serveRegistry(t), newInstall(t)
+	base := host + "/team/base:1"
+	u := install.inRepository(t).with("XDG_RUNTIME_DIR="+install.home, "FORGE_BASE_IMAGE="+base)
+	logInToRegistry(u, host)
+	u.docker("tag", os.Getenv("FORGE_BASE_IMAGE"), base)
+	t.Cleanup(func() { u.run("docker", "rmi", base) })
+	u.docker("push", base)
+	u.docker("rmi", base)
+
+	u.docker("logout", host)
+	u.agent("true").exits(125, "cannot pull "+base, "FORGE_BASE_IMAGE", "log in with `docker login "+host+"`")
+	logInToRegistry(u, host)
+	u.agent("echo the-agent-ran").exits(0, "pulling "+base, "the-agent-ran")
+	holdsNoRegistryLogin(u)
 }
 
 func TestSetUpPrivateRegistry(t *testing.T) {
@@ -49,7 +84,7 @@ func TestSetUpPrivateRegistry(t *testing.T) {
 	const pulled = "has ONBUILD instructions"
 	u.typing("FROM scratch\nCOPY Dockerfile /\nONBUILD RUN true\n").run("sh", "-c",
 		`mkdir ../image && cd ../image && cat > Dockerfile && docker build --quiet --tag "$0" .`, image).exits(0)
-	u.typing(registryPassword).run("docker", "login", "--username", "tester", "--password-stdin", host).exits(0)
+	logInToRegistry(u, host)
 	u.docker("push", image)
 	pulls := func() {
 		t.Helper()
@@ -58,7 +93,7 @@ func TestSetUpPrivateRegistry(t *testing.T) {
 	}
 	pulls()
 
-	encoded := base64.StdEncoding.EncodeToString([]byte("tester:" + registryPassword))
+	encoded := encodedLogin(registryPassword)
 	loginFor := func(host, auth string) string { return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, auth) }
 	writeFiles(t, logins, map[string]string{"config.json": "{}", "containers/auth.json": loginFor(host+"/team", encoded)})
 	pulls()
@@ -66,8 +101,8 @@ func TestSetUpPrivateRegistry(t *testing.T) {
 	u.docker("rmi", image)
 	writeFiles(t, logins, map[string]string{"containers/auth.json": loginFor("other.invalid", encoded)})
 	u.agent("true", "--image", image).exits(125, "cannot pull", "log in with `docker login "+host+"`")
-	writeFiles(t, logins, map[string]string{"config.json": loginFor(host, base64.StdEncoding.EncodeToString([]byte("tester:wrong")))})
+	writeFiles(t, logins, map[string]string{"config.json": loginFor(host, encodedLogin("wrong"))})
 	u.agent("true", "--image", image).exits(125, "cannot pull", "renew it with `docker login "+host+"`")
 
-	u.run("grep", "-r", "-D", "skip", "-l", "-e", registryPassword, "-e", encoded, install.home).exits(1)
+	holdsNoRegistryLogin(u)
 }

@@ -2,7 +2,7 @@
 # The inside of e2e/rig/kubernetes: PID 1 of namespaces of its own, in the node's folder.
 set -euo pipefail
 (($$ == 1)) || { echo "run e2e/rig/kubernetes" >&2 && exit 1; }
-prefix=$1 port=$2 dir=$PWD
+prefix=$1 port=$2 registry=$3 dir=$PWD
 exec 3>&1 >&2
 export PATH=$prefix/bin:$PATH HOME=$dir KUBECONFIG=$dir/admin.yaml
 unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
@@ -91,6 +91,7 @@ kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0.1 --s
 	--service-account-key-file cert.pem --service-account-signing-key-file key.pem --service-account-issuer https://node \
 	--service-cluster-ip-range 10.97.0.0/24 --kubelet-preferred-address-types Hostname --disable-admission-plugins TaintNodesByCondition >apiserver.log 2>&1 &
 socat UNIX-LISTEN:api.sock,fork "TCP:127.0.0.1:$port,nodelay" 2>>socat.log &
+socat "TCP-LISTEN:$registry,bind=127.0.0.1,fork" UNIX-CONNECT:registry.sock 2>>socat.log &
 
 # Every pod needs an image that does nothing.
 { echo /bin/sleep && ldd /bin/sleep | grep -o '/[^ ]*'; } | while read -r file; do install -D "$file" "pause/root$file"; done
@@ -99,7 +100,7 @@ printf '{"architecture": "%s", "os": "linux", "config": {"User": "65535", "Cmd":
 	"$(dpkg --print-architecture)" "$(sha256sum <pause/layer.tar | cut -c1-64)" >pause/config.json
 echo '[{"Config": "config.json", "RepoTags": ["localhost/pause:1"], "Layers": ["layer.tar"]}]' >pause/manifest.json
 await containerd.log test -S containerd.sock
-tar -C pause -c manifest.json config.json layer.tar | ctr --address containerd.sock --namespace k8s.io images import - >/dev/null
+tar -C pause -c manifest.json config.json layer.tar | ctr --address "$dir/containerd.sock" --namespace k8s.io images import - >/dev/null
 
 await apiserver.log kubectl get --raw /readyz
 kube-scheduler --kubeconfig admin.yaml --leader-elect=false --secure-port 0 >scheduler.log 2>&1 &

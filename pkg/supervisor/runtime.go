@@ -47,7 +47,7 @@ const (
 type runtime struct {
 	state   *store.Store
 	engine  *docker.Engine
-	images  *image.Builder
+	images  images
 	results *setupcache.Cache
 	// provider runs the sandboxes: the engine, or a cluster. Images are built on the engine either way.
 	provider sandbox.Provider
@@ -168,9 +168,13 @@ func (s *supervisor) switchRuntime(ctx context.Context, old *runtime, host api.H
 		return nil, cmp.Or(ctx.Err(), old.errBusy(host))
 	}
 	r := &runtime{state: s.store, engine: engine, provider: engine, renew: func(*kube.Connection) {}}
+	r.images.publish = func(context.Context, string, image.Reporter) error { return nil }
 	if cluster != nil {
 		pods := kube.New(cluster, install, engine.Arch())
 		r.provider, r.renew = pods, pods.Use
+		r.images.publish = func(ctx context.Context, name string, report image.Reporter) error {
+			return pods.Publish(ctx, engine, name, report)
+		}
 	}
 
 	s.switching.Lock()
@@ -205,7 +209,7 @@ func (s *supervisor) assemble(r *runtime) {
 	r.index = index.Keep(index.Services{
 		Store: s.store, Forge: r.forge, Name: indexName(r.forge.Address(), r.engine.Endpoint.Host), Log: s.log,
 	})
-	r.images = image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder))
+	r.images.Builder = image.NewBuilder(r.engine, filepath.Join(s.paths.State, cacheFolder))
 	r.results = setupcache.Open(filepath.Join(s.paths.State, cacheFolder, "setups"))
 	r.sessions = session.NewManager(session.Services{
 		Store: s.store, Provider: r.provider, Forge: r.forge, Images: r.images, Results: r.results, Audit: s.audit, Log: s.log,

@@ -29,7 +29,7 @@ const (
 	helperTimeout = time.Minute
 )
 
-// login is the user's for the registry of one image. It goes to the engine with a pull, and nowhere else.
+// login is the user's for the registry of one image. It goes to the engine with a pull or a push, and nowhere else.
 type login struct {
 	host string
 	// header is empty if the user has none. file is where it was found.

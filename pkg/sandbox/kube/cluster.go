@@ -29,12 +29,13 @@ type Cluster struct {
 	install, arch string
 	current       atomic.Pointer[Connection]
 	// inUse has, for each sandbox, the id of the last container that was handed out. A later one is fresh.
-	inUse sync.Map
+	inUse  sync.Map
+	pushes *pushes
 }
 
 // New returns the cluster that connection reaches. arch is that of the images, as Go names it.
 func New(connection *Connection, install, arch string) *Cluster {
-	c := &Cluster{install: install, arch: arch}
+	c := &Cluster{install: install, arch: arch, pushes: newPushes()}
 	c.Use(connection)
 	return c
 }

@@ -11,7 +11,6 @@ import (
 
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
-	"forge/pkg/text/problem"
 )
 
 func TestEverySandboxHasAPodNameOfItsOwn(t *testing.T) {
@@ -47,9 +46,6 @@ func TestAnImageIsPulledOnlyFromTheUsersRegistry(t *testing.T) {
 	target := model.Cluster{Registry: "registry.example/team"}
 	if container := new(Cluster).sandboxPod(target, spec).Spec.Containers[0]; container.Image != "registry.example/team/sandbox-shell:12" {
 		t.Errorf("with a registry: %s", container.Image)
-	}
-	if remedy := problem.From(imageProblem(target, spec.Image, "not found")).Remedy; !strings.Contains(remedy, "docker push registry.example/team/sandbox-shell:12") {
-		t.Errorf("the remedy is %q", remedy)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"forge/pkg/model"
 	"forge/pkg/sandbox"
 	"forge/pkg/text/problem"
 )
@@ -50,13 +49,14 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 	if err := c.Reopen(ctx, spec); err != nil {
 		return "", err
 	}
-	if canary, err = conn.awaitRunning(ctx, canary.Name, allRun); err != nil {
+	if canary, err = c.awaitRunning(ctx, canary.Name, allRun); err != nil {
 		return "", err
 	}
 	// The wait may have been long, and admission may have added a label that another policy selects.
-	if pod, err = conn.awaitRunning(ctx, pod.Name, allRun); err != nil {
+	if pod, err = c.awaitRunning(ctx, pod.Name, allRun); err != nil {
 		return "", err
 	}
+	c.noteRunning(conn.Target, spec)
 	delete(pod.Labels, probeLabel)
 	if err := conn.checkPolicies(ctx, pod.Labels, canary.Labels); err != nil {
 		return "", err
@@ -68,7 +68,7 @@ func (c *Cluster) Run(ctx context.Context, spec sandbox.Spec) (string, error) {
 func (c *Cluster) Reopen(ctx context.Context, spec sandbox.Spec) error {
 	used, _ := c.inUse.Load(spec.Name)
 	ended, _ := used.(string)
-	pod, err := c.current.Load().awaitRunning(ctx, c.podName(spec.Name), func(pod *core.Pod) bool { return runningID(pod) != ended })
+	pod, err := c.awaitRunning(ctx, c.podName(spec.Name), func(pod *core.Pod) bool { return runningID(pod) != ended })
 	if err != nil {
 		return err
 	}
@@ -131,23 +131,23 @@ func (c *Connection) await(ctx context.Context, name string, limit time.Duration
 }
 
 // awaitRunning waits until the pod's own container runs, and the pod is as wanted.
-func (c *Connection) awaitRunning(ctx context.Context, name string, wanted func(*core.Pod) bool) (*core.Pod, error) {
-	began := time.Now()
-	pod, err := c.await(ctx, name, startTimeout+c.Target.ScheduleTimeout, func(pod *core.Pod) (bool, error) {
+func (c *Cluster) awaitRunning(ctx context.Context, name string, wanted func(*core.Pod) bool) (*core.Pod, error) {
+	conn, began := c.current.Load(), time.Now()
+	pod, err := conn.await(ctx, name, startTimeout+conn.Target.ScheduleTimeout, func(pod *core.Pod) (bool, error) {
 		if runningID(pod) != "" && wanted(pod) && len(pod.Status.PodIPs) > 0 {
 			return true, nil
 		}
-		return false, c.obstacle(name, pod, time.Since(began) > c.Target.ScheduleTimeout)
+		return false, c.obstacle(name, pod, time.Since(began) > conn.Target.ScheduleTimeout)
 	})
 	if errors.Is(err, errTimeout) {
-		err = problem.New("the pod "+name+" did not start in time", "See why with `"+c.kubectl("events --for pod/"+name)+"`.")
+		err = problem.New("the pod "+name+" did not start in time", "See why with `"+conn.kubectl("events --for pod/"+name)+"`.")
 	}
 	return pod, err
 }
 
 // obstacle explains why a pod will not start. It is nil while the pod still may.
-func (c *Connection) obstacle(name string, pod *core.Pod, overdue bool) error {
-	events := "See why with `" + c.kubectl("events --for pod/"+name) + "`, and try again."
+func (c *Cluster) obstacle(name string, pod *core.Pod, overdue bool) error {
+	events := "See why with `" + c.current.Load().kubectl("events --for pod/"+name) + "`, and try again."
 	if pod == nil {
 		return problem.New("the pod "+name+" was deleted before it started", events)
 	} else if !alive(pod) {
@@ -168,7 +168,7 @@ func (c *Connection) obstacle(name string, pod *core.Pod, overdue bool) error {
 		if waiting := status.State.Waiting; waiting != nil {
 			switch waiting.Reason {
 			case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-				return imageProblem(c.Target, engineImage(pod, status.Name), waiting.Message)
+				return c.explainPull(engineImage(pod, status.Name), waiting.Message)
 			case "CreateContainerConfigError":
 				return problem.New("the node cannot make the container: "+waiting.Message, events)
 			}
@@ -186,14 +186,4 @@ func engineImage(pod *core.Pod, name string) string {
 		}
 	}
 	return sandbox.ImagePrefix + path.Base(image)
-}
-
-func imageProblem(t model.Cluster, image, message string) error {
-	if t.Registry == "" {
-		return problem.New("the cluster's node does not have the image "+image,
-			"Load it into the nodes, as with `kind load docker-image "+image+"`, or set FORGE_KUBE_REGISTRY to a registry that they can pull from.")
-	}
-	remote := imageFor(t, image)
-	return problem.New(fmt.Sprintf("the cluster cannot pull %s: %.300s", remote, message),
-		fmt.Sprintf("Run `docker tag %s %s && docker push %[2]s`. For a private registry, give the namespace's default service account a pull secret.", image, remote))
 }

@@ -1,0 +1,95 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/go-units"
+
+	"forge/pkg/text/problem"
+)
+
+// noLogin is an empty one, encoded. Some engines refuse a push without the header.
+const noLogin = "e30="
+
+// Push gives a registry the engine's image local, under the name remote, with the user's login for that registry.
+// It leaves a name alone that the registry already has, as many refuse to change a tag. begin is called unless it does so.
+func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), report func(line string)) error {
+	named, err := reference.ParseNormalizedNamed(remote)
+	if err != nil {
+		return err
+	}
+	// The login is only the second try, because a keychain may wait for a person.
+	if e.registryHas(ctx, remote, "") {
+		return nil
+	}
+	login := findLogin(ctx, loginFiles(os.Getenv), named)
+	if login.header != "" && e.registryHas(ctx, remote, login.header) {
+		return nil
+	}
+	begin()
+	if err := e.client.ImageTag(ctx, local, remote); err != nil {
+		return err
+	}
+	// A second name would keep the image's disk from `forge prune`.
+	defer func() { _, _ = e.client.ImageRemove(context.WithoutCancel(ctx), remote, image.RemoveOptions{}) }()
+	messages, err := e.client.ImagePush(ctx, remote, image.PushOptions{RegistryAuth: cmp.Or(login.header, noLogin)})
+	if err == nil {
+		defer func() { _ = messages.Close() }()
+		err = followPush(messages, report)
+	}
+	if err != nil {
+		return problem.Classed(err, problem.New(err.Error(), login.pushRemedy(named)))
+	}
+	return nil
+}
+
+// registryHas is also false if the engine cannot tell, as Podman cannot.
+func (e *Engine) registryHas(ctx context.Context, name, login string) bool {
+	_, err := e.client.DistributionInspect(ctx, name, login)
+	return err == nil
+}
+
+// pushRemedy cannot know that the login was the cause: engines and registries have no one way to say so.
+func (l login) pushRemedy(image reference.Named) string {
+	command := "`docker login " + l.host + "`"
+	switch {
+	case l.header != "":
+		return fmt.Sprintf("Check that your login in %s may push to %s, or renew it with %s.", l.file, image.Name(), command)
+	case l.fault != nil:
+		return fmt.Sprintf("No login was sent: %v. Mend that, or log in with %s.", l.fault, command)
+	}
+	return "No login was sent. If the registry needs one, log in with " + command + "."
+}
+
+// followPush reads a push's messages to their end or their error. Layers travel side by side, so it reports their sum.
+func followPush(messages io.Reader, report func(line string)) error {
+	sent := map[string]int64{}
+	var total int64
+	for decoder := json.NewDecoder(messages); ; {
+		var message struct {
+			ID, Error      string
+			ErrorDetail    struct{ Message string }
+			ProgressDetail struct{ Current int64 }
+		}
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
+			return errors.New(failure)
+		}
+		if more := message.ProgressDetail.Current - sent[message.ID]; more > 0 {
+			sent[message.ID], total = message.ProgressDetail.Current, total+more
+			report(units.HumanSizeWithPrecision(float64(total), 3) + " sent")
+		}
+	}
+}
