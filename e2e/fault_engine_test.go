@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -29,7 +30,7 @@ func newMortalEngine(t testing.TB) *mortalEngine {
 	dir, err := os.MkdirTemp(scratch, "d")
 	must(t, err)
 	e := &mortalEngine{t: t, dir: dir}
-	u := common.inRepository(t)
+	u := common.inRepository(t).with(daemonsPath())
 	if os.Getenv("E2E_RELAY") != "" || u.run("sh", "-c", "command -v dockerd && "+ownNamespaces+" true").code != 0 {
 		t.Log("no dockerd of the test's own can run here, so the engine dies by a relay that is cut, and by killing the install's containers")
 		e.relay = &engineRelay{}
@@ -37,6 +38,9 @@ func newMortalEngine(t testing.TB) *mortalEngine {
 		e.revive()
 		return e
 	}
+	// An image has another id in the other store, and forge would build its own anew.
+	inContainerd := strings.Contains(u.docker("info", "--format", "{{.DriverStatus}}"), "containerd.snapshotter")
+	writeFiles(t, dir, map[string]string{"daemon.json": fmt.Sprintf(`{"features": {"containerd-snapshotter": %t}}`, inContainerd)})
 	t.Cleanup(func() {
 		// Only the engine itself removes its containers' control groups.
 		u.with("DOCKER_HOST="+e.host()).run("sh", "-c", "docker ps -aq | xargs -r docker rm -f")
@@ -48,6 +52,11 @@ func newMortalEngine(t testing.TB) *mortalEngine {
 	u.forge("stop", name).exits(0)
 	u.sh("docker save $FORGE_BASE_IMAGE $FORGE_FORGEJO_IMAGE " + strings.Join(images, " ") + " | docker --host " + e.host() + " load")
 	return e
+}
+
+// daemonsPath finds the usual engine's dockerd and containerd first, if the rig has started that.
+func daemonsPath() string {
+	return "PATH=" + strings.TrimPrefix(os.Getenv("E2E_DOCKER_DAEMONS")+":"+os.Getenv("PATH"), ":")
 }
 
 func (e *mortalEngine) host() string { return "unix://" + filepath.Join(e.dir, "docker.sock") }
@@ -103,7 +112,7 @@ type engineKeeper struct {
 	answers *bufio.Reader
 }
 
-const keeperScript = `mount -t tmpfs tmpfs /run; echo '{}' > daemon.json
+const keeperScript = `mount -t tmpfs tmpfs /run
 	while read -r order; do
 		if [ "$order" = kill ]; then
 			kill -KILL $!; wait $!
@@ -117,7 +126,7 @@ const keeperScript = `mount -t tmpfs tmpfs /run; echo '{}' > daemon.json
 
 func startEngineKeeper(t testing.TB, dir string) *engineKeeper {
 	cmd := exec.Command("sh", "-c", "exec "+ownNamespaces+` bash -c "$0"`, keeperScript)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
+	cmd.Dir, cmd.Env = dir, []string{daemonsPath(), "HOME=" + dir}
 	orders, inErr := cmd.StdinPipe()
 	answers, outErr := cmd.StdoutPipe()
 	must(t, errors.Join(inErr, outErr, cmd.Start()))

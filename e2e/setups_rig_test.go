@@ -12,6 +12,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"forge/pkg/model"
+	"forge/pkg/sandbox"
+	"forge/pkg/sandbox/docker"
+	"forge/pkg/sandbox/image"
 )
 
 // rigState installs the set-ups' programs, and returns the rig's folder.
@@ -72,22 +77,26 @@ func onOwnEngine(t testing.TB, kind string, more ...string) *install {
 	dir, u := serverFolder(t), common.inFolder(t, "images")
 	host := "unix://" + filepath.Join(dir, "engine.sock")
 	serve(t, kind, dir, func() bool { return u.run("docker", "--host", host, "version").code == 0 })
-	images := strings.Join(append(downloadedImages(u), more...), " ")
-	u.sh(fmt.Sprintf(`ids() { docker "$@" image inspect --format '{{.Id}}' %[1]s; }
-		[ "$(ids)" = "$(ids --host %[2]s)" ] || docker save %[1]s | docker --host %[2]s load --quiet`, images, host))
+	tools := toolsImage(t, os.Getenv("DOCKER_HOST"))
+	images := strings.Join(append(more, tools, os.Getenv("FORGE_BASE_IMAGE"), os.Getenv("FORGE_FORGEJO_IMAGE")), " ")
+	u.sh(fmt.Sprintf(`layers() { docker "$@" image inspect --format '{{.RootFS.Layers}}' %[1]s; }
+		[ "$(layers)" = "$(layers --host %[2]s)" ] || docker save %[1]s | docker --host %[2]s load --quiet`, images, host))
+	u.docker("--host", host, "tag", tools, toolsImage(t, host))
 	made := newInstall(t)
 	made.env = append(made.env, "DOCKER_HOST="+host)
 	return made
 }
 
-// downloadedImages names the two upstream images, and the sandbox's tools on that base.
-func downloadedImages(u *user) []string {
-	u.Helper()
-	base := u.docker("image", "inspect", "--format", "{{.Id}}", os.Getenv("FORGE_BASE_IMAGE"))
-	tools := strings.Fields(u.docker("image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "localhost/forge/tools"))
-	return append(slices.DeleteFunc(tools, func(name string) bool {
-		return !strings.Contains(u.docker("history", "--quiet", "--no-trunc", name), base)
-	}), os.Getenv("FORGE_BASE_IMAGE"), os.Getenv("FORGE_FORGEJO_IMAGE"))
+// toolsImage returns forge's name for the sandbox's tools on an engine. It follows from the base's id, which differs between image stores.
+func toolsImage(t testing.TB, host string) string {
+	t.Helper()
+	engine, err := docker.Connect(t.Context(), model.Endpoint{Host: host}, "")
+	must(t, err)
+	defer func() { must(t, engine.Close()) }()
+	options := model.ImageOptions{BaseImage: os.Getenv("FORGE_BASE_IMAGE"), ForgeImage: os.Getenv("FORGE_FORGEJO_IMAGE")}
+	names, err := image.NewBuilder(engine, t.TempDir()).Current(t.Context(), options, []model.AgentInstall{{Name: "shell"}})
+	must(t, err)
+	return names[slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, sandbox.ImagePrefix+"tools:") })]
 }
 
 // sshd is a real one on loopback. Its logins get env, and nothing of this machine's root.

@@ -17,6 +17,7 @@ provide_engine() {
 	if [[ $host == "$own" ]]; then
 		# With no bridge, a build reaches its packages only through the host's network.
 		publish FORGE_BUILD_NETWORK host
+		publish E2E_DOCKER_DAEMONS "$state/docker/bin"
 	fi
 }
 

@@ -24,6 +24,7 @@ provide_setups() {
 	fi
 	# The user outlives a state folder that has been cleared.
 	install -d -o forge-rig -g forge-rig "$state/rootless"
+	unpack_recent_docker
 	provide_registry
 	wait "$podman"
 	publish E2E_RIG "$state"
