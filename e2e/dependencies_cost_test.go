@@ -47,7 +47,7 @@ func BenchmarkDependencies(b *testing.B) {
 	}
 	table.add("a first session, with the cold install", fmt.Sprintf("%.1f s", median(cold)), "", true)
 
-	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.spare())
+	image := u.spareImage()
 	var floor, later, named, checks, resumes, inside, outside []time.Duration
 	const hasThem = "test -f node_modules/ramda/package.json"
 	for round := range rounds {
@@ -88,7 +88,7 @@ func seconds(text string) time.Duration { return time.Duration(number(text) * fl
 // staged is atRest for a spare that is given dependencies. It waits until their size is steady.
 func (u *user) staged() *user {
 	u.Helper()
-	spare, last := u.spare(), ""
+	spare, last := u.atRest().spare(), ""
 	eventually(u, "the spare has its dependencies", func() bool {
 		before := last
 		last = strings.TrimSpace(u.docker("exec", spare, "du", "-s", "/home/agent"))

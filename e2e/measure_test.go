@@ -69,8 +69,12 @@ func (u *user) spare() (name string) {
 // atRest waits for what forge does after the prompt has returned, so that it slows nothing that is timed next, the floor least of all.
 func (u *user) atRest() *user {
 	u.Helper()
-	u.spare()
-	time.Sleep(300 * time.Millisecond)
+	spare := u.spare()
+	eventually(u, "the spare has the repository", func() bool {
+		time.Sleep(200 * time.Millisecond)
+		return !strings.Contains(u.docker("top", spare), "git ")
+	})
+	time.Sleep(100 * time.Millisecond)
 	return u
 }
 

@@ -27,7 +27,7 @@ func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
 	first := u.spare()
 	firstID := idOf(first)
 	equal(t, "what status shows", u.forge("status", "--json").exits(0).out(), "[]")
-	equal(t, "what a spare has of the repository", u.docker("exec", first, "sh", "-c", "find ~ -name .git -o -name mark"), "")
+	equal(t, "what a spare has of the last session", u.docker("exec", first, "sh", "-c", "find ~ /tmp -name mark"), "")
 	// Being the last in the list also shows that the session's age is not its sandbox's.
 	equal(t, "the next session's container", ranIn("test -f README.md && test ! -e ~/mark && test ! -e /tmp/mark"), firstID)
 
@@ -73,6 +73,35 @@ func TestASpareSandboxServesOneSessionThatItFits(t *testing.T) {
 
 	u.with(noSpare).agent("true").exits(0)
 	eventually(t, "no sandbox is left", noneLeft)
+}
+
+func TestASpareHoldsTheRepositoryAndGivesOnlyWhatACheckoutWouldGet(t *testing.T) {
+	t.Parallel()
+	install := newInstall(t)
+	u, other := install.inRepository(t), install.inRepository(t)
+	u.installLabel()
+	// next runs a script in the spare, and checks that a file which it held was not written again.
+	next := func(script string) {
+		t.Helper()
+		u.docker("exec", u.atRest().spare(), "sh", "-c", "stat -c %y ~/.forge/held/README.md > ~/written")
+		u.agent(`test "$(stat -c %y README.md)" = "$(cat ~/written)"; git fsck --no-dangling; ` + script).exits(0)
+	}
+	next(`test -z "$(git status --short)"`)
+	secret := u.sh("git switch -qc feature; echo password > secret.txt; git add .; git commit -qm Oops; echo draft > draft.txt; git rev-parse HEAD:secret.txt")
+	next("test -f draft.txt; git cat-file -e " + secret)
+	lacksIt := "test ! -e secret.txt; if git cat-file -e " + secret + "; then exit 1; fi"
+	u.sh("git switch -q main; rm draft.txt")
+	next("test ! -e draft.txt; " + lacksIt)
+	u.sh("git switch -q feature")
+	next("test -f secret.txt")
+	u.sh("git rm -q secret.txt; git commit -q --amend --allow-empty -m Mended")
+	next(lacksIt)
+
+	u.docker("exec", u.atRest().spare(), "touch", "/tmp/spare")
+	other.agent("test ! -e /tmp/spare").exits(0)
+	// A user who goes back and forth gets a spare that serves both.
+	u.docker("exec", u.atRest().spare(), "sh", "-c", "test ! -e ~/.forge/held && touch /tmp/spare")
+	u.agent("test -e /tmp/spare").exits(0)
 }
 
 func TestACheckAndAJobTakeTheSpareOfAnyBuiltInAgent(t *testing.T) {

@@ -23,6 +23,10 @@ import (
 	"forge/pkg/text/usertext"
 )
 
+func hold(ctx context.Context, conn *wire.Conn, commits []string) (wire.None, error) {
+	return wire.None{}, unpack.Hold(ctx, guestapi.HeldDir, commits, repositoryURL, func() io.Reader { return conn.ReceiveStream(ctx) })
+}
+
 // prepare makes what `git clone` and `git switch -c` would. The supervisor sends the pack,
 // which it asked the forge for while this container was starting.
 func prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (wire.None, error) {

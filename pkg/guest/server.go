@@ -78,6 +78,7 @@ func serve() error {
 
 func (s *server) handlers() wire.Mux {
 	mux := wire.Mux{}
+	guestapi.Hold.Handle(mux, hold)
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Take.Handle(mux, take)
 	handleResults(mux)

@@ -28,7 +28,10 @@ var ErrNoTunnel = errors.New("the sandbox does not answer")
 // Box is a sealed container, its volume and its tunnel. It knows nothing of what runs in it.
 // Each of its calls to the provider has a deadline.
 type Box struct {
-	Name     string
+	Name string
+	// Held has the commits that a spare was given ahead of its checkout.
+	Held []string
+
 	provider Provider
 	volumes  ImageVolumes
 

@@ -39,13 +39,15 @@ type Pool struct {
 	spare *spare
 }
 
-// spare has no checkout and no door. A volume cannot be renamed, so it keeps its name when it is taken.
+// spare has no door, and no agent has run in it. A volume cannot be renamed, so it keeps its name when it is taken.
 type spare struct {
 	box     *Box
 	options Options
 	cancel  context.CancelFunc
 	// made is closed once the box has started, or has failed to.
 	made chan struct{}
+	// failed is set before that. What a failed fill has left is not known.
+	failed bool
 }
 
 // Taker says which spares a run can take, and what it does to one that does not fit.
@@ -198,7 +200,7 @@ func (p *Pool) StartSpare(ctx context.Context, name string, options Options, fil
 			defer cancel()
 			err = fill(filling, box)
 		}
-		if err != nil && ctx.Err() == nil {
+		if next.failed = err != nil; next.failed && ctx.Err() == nil {
 			p.Log.Warn("cannot keep a sandbox ready", "error", err)
 		}
 	}()
@@ -251,6 +253,9 @@ func (s *spare) answers(ctx context.Context) bool {
 	select {
 	case <-s.made:
 	case <-ctx.Done():
+		return false
+	}
+	if s.failed {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, spareTimeout)

@@ -15,6 +15,8 @@ const (
 	Program = "/usr/local/bin/forge-guest"
 	// Home is the agent's home folder, and the mount point of the session's volume.
 	Home = "/home/agent"
+	// HeldDir is where a spare keeps the repository until its checkout.
+	HeldDir = Home + "/.forge/held"
 	// DoorAddress is the loopback listener that leads to the gateway.
 	DoorAddress = "127.0.0.1:7437"
 	// DoorURL is the base URL of the model's routes.
@@ -27,6 +29,8 @@ const (
 
 // The supervisor's calls to a guest.
 const (
+	// Hold makes in HeldDir a repository with some commits, and the files of the last. For each, a pack of what it adds follows as Data.
+	Hold wire.Op[[]string, wire.None] = "hold"
 	// Prepare makes the checkout from the pack that follows as Data. With Extras, a second stream follows the pack.
 	Prepare wire.Op[Checkout, wire.None] = "prepare"
 	// Give comes before Launch. With Dir, the stream of copies follows. The answer lists the paths that were left out.
@@ -66,6 +70,16 @@ type Checkout struct {
 	Refs UserRefs `json:"refs,omitzero"`
 	// Committed leaves the user's uncommitted work out, although the stream has it.
 	Committed bool `json:"committed,omitempty"`
+	// With Held, the pack has only what the kept commits lack, and is empty if that is nothing.
+	Held *Held `json:"held,omitempty"`
+}
+
+// Held is what Hold has made.
+type Held struct {
+	Dir     string   `json:"dir"`
+	Commits []string `json:"commits"`
+	// Keep is how many of Commits, from the first, are in the checkout's history. Nothing stays of the others.
+	Keep int `json:"keep"`
 }
 
 // GiveRequest has what a run gets of the user's that is never stored.

@@ -32,36 +32,39 @@ func Checkout(ctx context.Context, checkout guestapi.Checkout, url string, pack,
 	return nil
 }
 
-func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, extras io.Reader) error {
-	repo, err := create(ctx, checkout.Dir, pack, "--initial-branch="+checkout.Branch)
+func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, extras io.Reader) (err error) {
+	tree := files{lfs: checkout.Extras != nil && checkout.Extras.LFS}
+	if checkout.Held != nil {
+		tree.repo, tree.shown, err = takeHeld(ctx, checkout, pack)
+	} else if tree.repo, err = create(ctx, checkout.Dir, "--initial-branch="+checkout.Branch); err == nil {
+		err = worktree.Together(func() error { return store(ctx, tree.repo, pack) }, func() error { return addOrigin(ctx, tree.repo, url) })
+	}
+	if err == nil && tree.lfs {
+		err = lfsfilter.Install(ctx, tree.repo, url)
+	}
 	if err != nil {
 		return err
 	}
-	if checkout.Extras != nil && checkout.Extras.LFS {
-		if err := lfsfilter.Install(ctx, repo, url); err != nil {
-			return err
-		}
-	}
 	return worktree.Together(
-		func() error { return setRefs(ctx, repo, checkout, url) },
+		func() error { return setRefs(ctx, tree.repo, checkout) },
 		func() error {
 			if checkout.Extras == nil {
-				return worktree.Show(ctx, repo, checkout.Commit, checkout.Commit)
+				return tree.show(ctx, checkout.Commit, checkout.Commit)
 			}
-			return apply(ctx, repo, checkout, bufio.NewReader(extras))
+			return apply(ctx, tree, checkout, bufio.NewReader(extras))
 		})
 }
 
-// create makes a repository that holds pack.
-func create(ctx context.Context, dir string, pack io.Reader, options ...string) (git.Runner, error) {
+func create(ctx context.Context, dir string, options ...string) (git.Runner, error) {
 	repo := worktree.Configured(git.Runner{Dir: dir})
 	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // the mode that git clone gives
 		return repo, err
 	}
-	if err := repo.Run(ctx, append([]string{"init", "--quiet"}, options...)...); err != nil {
-		return repo, err
-	}
-	return repo, store(ctx, repo, pack)
+	return repo, repo.Run(ctx, append([]string{"init", "--quiet"}, options...)...)
+}
+
+func addOrigin(ctx context.Context, repo git.Runner, url string) error {
+	return repo.Run(ctx, "remote", "add", "origin", url)
 }
 
 func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...string) error {
@@ -73,18 +76,16 @@ func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...stri
 	return err
 }
 
-func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, url string) error {
+func setRefs(ctx context.Context, repo git.Runner, checkout guestapi.Checkout) error {
 	refs := checkout.Refs
 	if len(refs.Branches) == 0 && checkout.Base != "" {
 		refs.Branches, refs.Default = []model.UserBranch{{Name: checkout.Base, Commit: checkout.Commit}}, checkout.Base
 	}
-	if err := userrefs.Create(ctx, repo, refs, checkout.Branch, checkout.Commit); err != nil {
-		return err
-	}
-	return repo.Run(ctx, "remote", "add", "origin", url)
+	return userrefs.Create(ctx, repo, refs, checkout.Branch, checkout.Commit)
 }
 
-func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, stream *bufio.Reader) error {
+func apply(ctx context.Context, tree files, checkout guestapi.Checkout, stream *bufio.Reader) error {
+	repo := tree.repo
 	if patterns := checkout.Extras.Ignore; patterns != "" {
 		if err := git.WriteFile(checkout.Dir, ".git/info/exclude", patterns); err != nil {
 			return err
@@ -112,7 +113,7 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 			return err
 		}
 	}
-	if err := worktree.Show(ctx, repo, staged, loose); err != nil {
+	if err := tree.show(ctx, staged, loose); err != nil {
 		return err
 	}
 	var added []string
@@ -141,7 +142,10 @@ func apply(ctx context.Context, repo git.Runner, checkout guestapi.Checkout, str
 
 // addSubmodule makes a shallow repository of the one commit. It has no remote, so git has nowhere to go for more.
 func addSubmodule(ctx context.Context, dir, commit string, pack io.Reader) error {
-	repo, err := create(ctx, dir, pack)
+	repo, err := create(ctx, dir)
+	if err == nil {
+		err = store(ctx, repo, pack)
+	}
 	if err != nil {
 		return err
 	}

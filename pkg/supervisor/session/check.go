@@ -71,9 +71,9 @@ func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(
 	return c.scratch.inChosenBox(ctx, t.purpose, choose, func(ctx context.Context, box *sandbox.Box) error {
 		at := workplace{name: uniqueName(t.purpose), dir: path.Join(guestapi.Home, t.folder), branch: "forge-" + t.purpose, from: t.from}
 		e := errand{box: box, caller: caller, plan: p, at: at, author: t.author}
-		return c.scratch.checkOut(ctx, e, func(ctx context.Context, env []string) error {
+		return c.scratch.checkOut(ctx, &e, func(ctx context.Context, env []string) error {
 			key, err := c.setups.install(ctx, e, origin{users: t.from.Fork, agents: t.from.Commit})
-			hurry := spare.renew(key)
+			hurry := spare.renew(e.at, key)
 			defer hurry()
 			if err != nil {
 				return err

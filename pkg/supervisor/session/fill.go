@@ -40,10 +40,10 @@ func workplaceOf(record model.Session) workplace {
 	return at
 }
 
-// others lists the commits whose history a new checkout gets besides its own.
-func (at workplace) others() []string {
-	commits := slices.AppendSeq(slices.Clone(at.wants), maps.Values(userTipsOf(at.refs)))
-	return slices.DeleteFunc(commits, func(commit string) bool { return commit == at.from.Commit })
+// commits lists those whose history a new checkout gets.
+func (at workplace) commits() []string {
+	commits := slices.AppendSeq(append([]string{at.from.Commit}, at.wants...), maps.Values(userTipsOf(at.refs)))
+	return slices.Compact(slices.Sorted(slices.Values(commits)))
 }
 
 // filling fills a box for one run: a session's, a check's or a set-up's.
@@ -66,8 +66,9 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	var repo *gitea.Repository
 	var at workplace
 	var pack io.ReadCloser
+	var held *guestapi.Held
 	openPack := sync.OnceValue(func() (err error) {
-		pack, err = repo.AsAgent().Pack(ctx, at.from.Commit, nil, at.others()...)
+		pack, held, err = packFor(ctx, repo, at, s.box.Held)
 		return err
 	})
 	defer func() {
@@ -101,7 +102,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	checkout := guestapi.Checkout{
 		Dir: at.dir, Commit: at.from.Commit, Base: at.from.Base, Branch: at.branch,
 		Author: s.plan.Author, Files: files, Extras: s.plan.Extras, Refs: at.refs,
-		Committed: s.committed,
+		Committed: s.committed, Held: held,
 	}
 	feed := func(ctx context.Context, guest *wire.Conn) error { return s.sendWork(ctx, guest, pack) }
 	if _, err := sandbox.Call(ctx, s.box, guestapi.Prepare, checkout, wire.Exchange{Feed: feed}); err != nil {

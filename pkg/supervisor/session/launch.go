@@ -126,7 +126,9 @@ func (m *Manager) follow(ctx context.Context, run *start, o *owner, err error) (
 	if spare != nil {
 		m.pool.Keep(spare)
 	}
-	hurry := run.spare.renew(run.result)
+	at := workplaceOf(*record)
+	at.refs = run.refs
+	hurry := run.spare.renew(at, run.result)
 	defer hurry()
 	ended := <-run.viewed
 	if run.plan.Detached {

@@ -94,8 +94,8 @@ type errand struct {
 	committed bool
 }
 
-// checkOut fills an errand's box, and runs use with the environment. The context ends if the box outgrows its disk.
-func (s *scratch) checkOut(ctx context.Context, e errand, use func(ctx context.Context, env []string) error) error {
+// checkOut fills an errand's box, notes the user's refs in it, and runs use with the environment. The context ends if the box outgrows its disk.
+func (s *scratch) checkOut(ctx context.Context, e *errand, use func(ctx context.Context, env []string) error) error {
 	var measuring sync.WaitGroup
 	defer measuring.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
@@ -111,7 +111,7 @@ func (s *scratch) checkOut(ctx context.Context, e errand, use func(ctx context.C
 			return repo, e.at, err
 		},
 		openDoors: func(keys model.Secrets) error {
-			s.openDoors(ctx, e, keys, exceeded)
+			s.openDoors(ctx, *e, keys, exceeded)
 			return nil
 		},
 	}.checkOut(ctx)

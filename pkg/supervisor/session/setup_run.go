@@ -76,7 +76,7 @@ func (n *need) make(ctx context.Context, key setupcache.Key, commit string, reac
 		if run.ofAgent() {
 			run.in.author = n.author
 		}
-		return n.scratch.checkOut(ctx, run.in, run.install)
+		return n.scratch.checkOut(ctx, &run.in, run.install)
 	})
 }
 

@@ -348,7 +348,7 @@ func (s *Setups) Provide(ctx context.Context, caller Caller, images model.ImageO
 		}
 		at := workplace{name: box.Name, dir: path.Join(guestapi.Home, request.Folder), branch: setupBranch, from: from}
 		e := errand{box: box, caller: caller, plan: p, at: at}
-		return s.scratch.checkOut(ctx, e, func(ctx context.Context, _ []string) error {
+		return s.scratch.checkOut(ctx, &e, func(ctx context.Context, _ []string) error {
 			n, err := s.needOf(ctx, e, origin{users: from.Commit})
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -25,6 +26,8 @@ type volume struct {
 	talked int
 	// staged is the result that has been sent, and dependencies the one that has been placed.
 	staged, dependencies string
+	// held has the commits that a spare has been sent.
+	held []string
 }
 
 // guest stands in for the program in a box, with its agent. The world's lock guards it.
@@ -79,6 +82,7 @@ func (w *world) newGuest(life context.Context, container string, v *volume) wire
 	handle(g, mux, guestapi.Save, g.save)
 	handle(g, mux, guestapi.SaveState, g.saveState)
 	g.handleResults(mux)
+	guestapi.Hold.Handle(mux, g.hold)
 	guestapi.Prepare.Handle(mux, g.prepare)
 	guestapi.Launch.Handle(mux, g.launch)
 	guestapi.Attach.Handle(mux, func(ctx context.Context, _ *wire.Conn, _ guestapi.Size) (guestapi.Exit, error) { return g.await(ctx) })
@@ -114,6 +118,18 @@ func (g *guest) effect(ctx context.Context, name string, do func() error) error 
 	return err
 }
 
+func (g *guest) hold(ctx context.Context, conn *wire.Conn, commits []string) (wire.None, error) {
+	for range commits {
+		if _, err := io.Copy(io.Discard, conn.ReceiveStream(ctx)); err != nil {
+			return wire.None{}, err
+		}
+	}
+	return wire.None{}, g.effect(ctx, "hold", func() error {
+		g.volume.held = commits
+		return nil
+	})
+}
+
 func (g *guest) prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.Checkout) (wire.None, error) {
 	if _, err := io.Copy(io.Discard, conn.ReceiveStream(ctx)); err != nil {
 		return wire.None{}, err
@@ -122,6 +138,9 @@ func (g *guest) prepare(ctx context.Context, conn *wire.Conn, checkout guestapi.
 	return wire.None{}, g.effect(ctx, "prepare", func() error {
 		if g.volume.checkout != nil {
 			g.world.fail("%s got a second checkout in one workspace", g.name())
+		}
+		if told := cmp.Or(checkout.Held, &guestapi.Held{}).Commits; !slices.Equal(told, g.volume.held) {
+			g.world.fail("%s holds %q, and its checkout takes that for %q", g.box, g.volume.held, told)
 		}
 		g.volume.checkout, g.volume.refs = &checkout, checkout.Refs
 		return nil

@@ -9,8 +9,11 @@ import (
 	"forge/pkg/supervisor/setupcache"
 )
 
-// fillDelay is how long the filling of the next spare waits for a run. Filling takes seconds of CPU, which a short run would feel.
-const fillDelay = 15 * time.Second
+// The next spare waits for a run, which would feel its CPU: for the agent's own start, or longer if it is to hold a set-up's result.
+const (
+	spareDelay  = 3 * time.Second
+	resultDelay = 15 * time.Second
+)
 
 // spares hands out the pool's spare, and has the next one made.
 type spares struct {
@@ -24,6 +27,8 @@ type spares struct {
 	mu sync.Mutex
 	// latest has, for each repository, the last result of the user's that a run has started from.
 	latest map[string]setupcache.Key
+	// last is the repository of the last run.
+	last string
 	// drops counts the calls of drop, each of which also cancels the spares that are still to be made.
 	drops int
 	// promised counts the spares that are still to be made for the user's sessions. A job's or a check's must not get in their way.
@@ -37,8 +42,9 @@ type claim struct {
 	box *sandbox.Box
 	by  sandbox.Taker
 	// next describes the spare that is to follow.
-	next  sandbox.Options
-	drops int
+	next     sandbox.Options
+	hasSetup bool
+	drops    int
 }
 
 // take claims the spare for a run in one of the forge's repositories. forgeSlug is empty if that is not known yet.
@@ -50,23 +56,22 @@ func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by sandbox.
 		return claim{}
 	}
 	wanted := p.boxOptions()
-	if p.Setup.Command != "" {
-		wanted.Holds = forgeSlug
-	}
+	wanted.Holds = forgeSlug
 	if p.Program.Script == "" && len(p.Program.Needs) == 0 {
 		wanted.Tools, _ = s.services.Images.ToolsID(ctx, p.images, p.Toolchain)
 	}
 	s.mu.Lock()
-	c := claim{spares: s, by: by, drops: s.drops}
+	c := claim{spares: s, by: by, hasSetup: p.Setup.Command != "", drops: s.drops}
 	s.mu.Unlock()
 	c.box, c.next = s.pool.TakeSpare(ctx, wanted, by)
 	c.next.Holds = wanted.Holds
 	return c
 }
 
-// renew has the next spare made, with a copy of the user's latest result in this repository. The run has started from result.
-// A spare that gets such a copy waits for fillDelay, or until hurry is called.
-func (c claim) renew(result setupcache.Key) (hurry func()) {
+// renew has the next spare made, after a delay or when hurry is called. The run works at, and has started from result.
+// The spare gets the user's commits and latest result in this repository, and then serves no other. So it stays empty
+// for a user who has come from another repository, unless there is a result, whose copy takes longer than a new box.
+func (c claim) renew(at workplace, result setupcache.Key) (hurry func()) {
 	s := c.spares
 	if s == nil {
 		return func() {}
@@ -75,13 +80,23 @@ func (c claim) renew(result setupcache.Key) (hurry func()) {
 	if result.Slug != "" && result.Source == "" {
 		s.latest[result.Slug] = result
 	}
-	result, found := s.latest[c.next.Holds]
+	latest, found := s.latest[c.next.Holds]
+	hasResult, stays := found && c.hasSetup, s.last == "" || s.last == at.from.ForgeSlug
+	s.last = at.from.ForgeSlug
 	if c.by == sandbox.UsersSession {
 		s.promised++
 	}
 	s.mu.Unlock()
-	fill := func(ctx context.Context, box *sandbox.Box) error { return s.setups.stage(ctx, box, Caller{}, result) }
-	if !found {
+	delay, fill := spareDelay, func(ctx context.Context, box *sandbox.Box) error {
+		err := s.services.hold(ctx, box, at)
+		if err == nil && hasResult {
+			err = s.setups.stage(ctx, box, Caller{}, latest)
+		}
+		return err
+	}
+	if hasResult {
+		delay = resultDelay
+	} else if !stays || c.next.Holds == "" {
 		c.next.Holds, fill = "", nil
 	}
 	start := sync.OnceFunc(func() {
@@ -98,11 +113,7 @@ func (c claim) renew(result setupcache.Key) (hurry func()) {
 			s.promised--
 		}
 	})
-	if fill == nil {
-		start()
-		return start
-	}
-	timer := time.AfterFunc(fillDelay, start)
+	timer := time.AfterFunc(delay, start)
 	return func() {
 		timer.Stop()
 		start()

@@ -13,67 +13,14 @@ import (
 // pushChange is the work of a session under load.
 const pushChange = `[ "$(git ls-files | wc -l)" -ge 100 ]; git branch --show-current > mine.txt; git add .; git commit -qm Change; git push -q`
 
-// BenchmarkAims prints the first table of docs/performance.md.
-func BenchmarkAims(b *testing.B) {
+// BenchmarkLoad prints the table of docs/performance.md on load and memory.
+func BenchmarkLoad(b *testing.B) {
 	u, table := withHundredFiles(b), &figures{b: b}
 	defer table.print()
-	u.measureStarts(table)
 	u.measureCrowds(table)
 	u.measureTunnel(table)
 	u.measureMemory(table)
 	u.measureColdStart(table)
-}
-
-// measureStarts times the floor and each kind of start in turn, and takes medians.
-func (u *user) measureStarts(table *figures) {
-	const rounds = 21
-	image := u.docker("inspect", "--format", "{{.Config.Image}}", u.spare())
-	round := 0
-	after := func(script string) func() time.Duration {
-		return func() time.Duration {
-			u.sh(script)
-			return u.timeToAgent()
-		}
-	}
-	startAndExit := func() time.Duration { return u.timed(program, "run", "--agent", "shell", "--", "true") }
-	steps := []struct {
-		what string
-		// most is in floors, or 0 for a step that has no aim.
-		most  float64
-		take  func() time.Duration
-		times []time.Duration
-	}{
-		{what: "the floor", take: func() time.Duration { return u.timed("docker", "run", "--rm", "--network", "none", image, "true") }},
-		{what: "command to the agent's first instruction", most: 1, take: after("")},
-		{what: "  after a new commit", most: 2, take: after("date +%s%N >> part1/file1.txt; git commit -qam Edit")},
-		{what: "  with uncommitted edits", most: 2, take: after("echo edit >> part2/file2.txt; echo new > new.txt")},
-		{what: "  after a new commit, with uncommitted edits", most: 2, take: after("git commit -qam Edit; echo edit >> part3/file3.txt")},
-		{what: "  with --name", most: 1, take: func() time.Duration {
-			u.sh("git reset -q --hard; git clean -qf")
-			return u.timeToAgent("--name", fmt.Sprint("named-", round))
-		}},
-		{what: "start plus exit", most: 1.5, take: startAndExit},
-		{what: "  each of five, with no pause between", take: func() (sum time.Duration) {
-			for range 5 {
-				sum += startAndExit()
-			}
-			return sum / 5
-		}},
-		{what: "forge status", most: 0.1, take: func() time.Duration { return u.timed(program, "status") }},
-	}
-	for round = range rounds {
-		for i := range steps {
-			u.atRest()
-			steps[i].times = append(steps[i].times, steps[i].take())
-		}
-	}
-	for _, step := range steps {
-		floors, aim := median(step.times)/median(steps[0].times), ""
-		if step.most > 0 {
-			aim = fmt.Sprintf("%g x", step.most)
-		}
-		table.add(step.what, fmt.Sprintf("%4.0f ms  %.2f x", median(step.times)*1000, floors), aim, step.most == 0 || floors <= step.most)
-	}
 }
 
 // measureCrowds counts a session only if its branch has arrived in the forge.
