@@ -60,7 +60,8 @@ func create(ctx context.Context, dir string, options ...string) (git.Runner, err
 	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // the mode that git clone gives
 		return repo, err
 	}
-	return repo, repo.Run(ctx, append([]string{"init", "--quiet"}, options...)...)
+	// The guest writes some refs itself, and Git 3 would keep them in tables.
+	return repo, repo.With("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, append([]string{"init", "--quiet"}, options...)...)
 }
 
 func addOrigin(ctx context.Context, repo git.Runner, url string) error {

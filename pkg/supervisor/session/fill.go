@@ -76,8 +76,16 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 			_ = pack.Close()
 		}
 	}()
+	var keys model.Secrets
 	var both errgroup.Group
-	both.Go(func() error { return problem.Guard(func() error { return s.startBox(ctx) }) })
+	both.Go(func() error {
+		return problem.Guard(func() (err error) {
+			if err = s.startBox(ctx); err == nil {
+				keys, err = s.leadToDoors(ctx)
+			}
+			return err
+		})
+	})
 	err = problem.Guard(func() (err error) {
 		repo, at, err = s.locate(ctx)
 		// A box can take longer to start than some forges leave a reply unread.
@@ -92,7 +100,7 @@ func (s filling) checkOut(ctx context.Context) (env []string, err error) {
 	if err := openPack(); err != nil {
 		return nil, err
 	}
-	if err := s.connectDoors(ctx); err != nil {
+	if err := s.openDoors(keys); err != nil {
 		return nil, err
 	}
 	env, files, err := s.home(at)
@@ -116,7 +124,11 @@ func (s filling) reopen(ctx context.Context, at workplace) ([]string, error) {
 	if err := s.box.Start(ctx, s.plan.boxOptions()); err != nil {
 		return nil, err
 	}
-	if err := s.connectDoors(ctx); err != nil {
+	keys, err := s.leadToDoors(ctx)
+	if err == nil {
+		err = s.openDoors(keys)
+	}
+	if err != nil {
 		return nil, err
 	}
 	env, files, err := s.home(at)
@@ -138,15 +150,13 @@ func (s filling) startBox(ctx context.Context) error {
 	return nil
 }
 
-func (s filling) connectDoors(ctx context.Context) (err error) {
-	keys := s.plan.Secrets
+// leadToDoors makes the run's keys, and tells the guest what the doors will be.
+func (s filling) leadToDoors(ctx context.Context) (keys model.Secrets, err error) {
+	keys = s.plan.Secrets
 	if keys.Authority, err = egress.NewAuthority(); err != nil {
-		return err
+		return keys, err
 	}
-	if err := s.openDoors(keys); err != nil {
-		return err
-	}
-	return tellGuest(ctx, s.box, s.caller, s.plan.Spec, keys)
+	return keys, tellGuest(ctx, s.box, s.caller, s.plan.Spec, keys)
 }
 
 // home returns the agent's environment, and the files of its home folder.

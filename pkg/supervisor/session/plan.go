@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"forge/pkg/api"
@@ -24,6 +25,8 @@ type Planner struct {
 	services *Services
 	starts   *attempts
 	open     context.Context
+	// forgeFrom is the image that the forge's was last made from.
+	forgeFrom atomic.Value
 }
 
 // plan is a launch whose agent, model and image are known to be there.
@@ -77,7 +80,16 @@ func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOp
 
 // PrepareForge makes sure of the forge's image, if it needs one. The forge itself starts when it is first used.
 func (pl *Planner) PrepareForge(ctx context.Context, caller Caller, images model.ImageOptions) error {
-	return pl.services.Forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, caller) })
+	forge := pl.services.Forge
+	// With the containerd image store, asking for an image takes as long as the rest of a start.
+	if forge.Connected() && forge.Image() != "" && pl.forgeFrom.Load() == images.ForgeImage {
+		return nil
+	}
+	err := forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, caller) })
+	if err == nil {
+		pl.forgeFrom.Store(images.ForgeImage)
+	}
+	return err
 }
 
 // prepareMeasuring makes sure of what measuringImage will return.
