@@ -178,5 +178,6 @@ func discardAll(ctx context.Context, caller session.Caller, engine *docker.Engin
 	if len(removed) > 0 {
 		caller.Notice("removed from the engine at " + engine.Endpoint.Host + ": " + strings.Join(removed, ", "))
 	}
+	dropBuildCache(ctx, caller, engine)
 	return failures
 }

@@ -11,6 +11,8 @@ import (
 	"forge/pkg/git/gitwire"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
+	"forge/pkg/sandbox/docker"
+	"forge/pkg/supervisor/session"
 )
 
 func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Leftover, error) {
@@ -55,7 +57,17 @@ func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Lef
 		}
 		leftovers = append(leftovers, leftover)
 	}
+	if request.Apply {
+		dropBuildCache(ctx, c.caller, c.engine)
+	}
 	return leftovers, err
+}
+
+// dropBuildCache finds something only if a supervisor ended before it had cleared up after a build.
+func dropBuildCache(ctx context.Context, caller session.Caller, engine *docker.Engine) {
+	if err := engine.DropBuildCache(ctx); err != nil {
+		caller.Notice("cannot remove the engine's build cache of forge's images: " + err.Error() + ". `docker builder prune` removes all build cache")
+	}
 }
 
 // compact gives back the space of the sessions that were removed, and of the checkpoints that were thinned out.

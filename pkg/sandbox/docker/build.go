@@ -5,9 +5,11 @@ import (
 	"context"
 	"net"
 	"regexp"
+	"time"
 
 	"github.com/docker/docker/api/types/build"
 
+	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/docker/buildkit"
 )
 
@@ -22,11 +24,12 @@ type Build struct {
 }
 
 // Build builds an image, and reports each line of output. It leaves no untagged image, whether it fails or not.
-// It uses BuildKit where the engine offers that, and DropBuildCache should then follow.
+// It uses BuildKit where the engine offers that.
 func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) error {
 	labels := map[string]string{imageLabel: request.Tag}
 	if e.suitsBuildKit(ctx, request) {
 		if client := e.buildKit(ctx); client != nil {
+			defer e.dropBuildCacheSoon(ctx)
 			defer func() { _ = client.Close() }()
 			return client.Build(ctx, buildkit.Build{
 				Tag: request.Tag, Context: request.Context, Args: request.Args, Labels: labels, Network: request.Network,
@@ -59,15 +62,27 @@ func (e *Engine) buildKit(ctx context.Context) *buildkit.Client {
 	return nil
 }
 
-// DropBuildCache removes BuildKit's copy of the builds that have one of marks in an instruction or in the name of a parent.
-// It would double the disk that an image takes, and stay when the image is removed.
-func (e *Engine) DropBuildCache(ctx context.Context, marks ...string) error {
+// CacheMarks tell forge's builds from the user's. Each has one in an instruction, or in the name of its parent.
+var CacheMarks = []string{sandbox.ImagePrefix, "/tmp/forge-build/", "forge-guest"}
+
+// dropBuildCacheSoon leaves a cancelled build the time to let go of its cache. What it misses goes the next time.
+func (e *Engine) dropBuildCacheSoon(ctx context.Context) {
+	const delay, timeout = 3 * time.Second, 10 * time.Minute
+	time.AfterFunc(delay, func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		_ = e.DropBuildCache(ctx)
+	})
+}
+
+// DropBuildCache removes BuildKit's copy of forge's builds, which would add to an image's disk and outlast the image.
+func (e *Engine) DropBuildCache(ctx context.Context) error {
 	client := e.buildKit(ctx)
 	if client == nil {
 		return nil
 	}
 	defer func() { _ = client.Close() }()
-	return client.DropCache(ctx, marks...)
+	return client.DropCache(ctx, CacheMarks...)
 }
 
 var (

@@ -23,19 +23,14 @@ var decoration = regexp.MustCompile(`\x1b\[[\d;]*m|^(-+> |Removing intermediate 
 // noRelease is how npm and pip say that a package, which they did find, lacks the version.
 var noRelease = pattern.Lazy(`^npm (error|ERR!) code ETARGET|satisfies the requirement \S+ \(from versions: \d`)
 
-func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recipe, report Reporter) error {
-	extra, err := b.extraFiles(ctx, options, r, report)
+func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recipe, report func(line string)) error {
+	extra, err := b.extraFiles(ctx, options, r)
 	if err != nil {
 		return err
 	}
 	request := r.request(options)
 	if request.Context, err = r.context(extra); err != nil {
 		return err
-	}
-	if r.access == mirrored {
-		report.Notice("downloading " + r.title + " (once)")
-	} else {
-		report.Notice("building the image for " + r.title + " (once)")
 	}
 	var output []string
 	var notice, cause, remedy string
@@ -49,11 +44,14 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 			*said[word] = strings.Join(strings.Fields(text), " ")
 		} else if line != "" {
 			output = append(output[max(0, len(output)-7):], line)
-			report.Progress(line)
+			report(line)
 		}
 	})
 	if err == nil {
 		return b.keepNotice(&r, notice)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if cause != "" {
 		return problem.New(cause, remedy)
@@ -67,12 +65,12 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 }
 
 // extraFiles are those of a build's context that are no part of the image's name.
-func (b *Builder) extraFiles(ctx context.Context, options model.ImageOptions, r recipe, report Reporter) (map[string]string, error) {
+func (b *Builder) extraFiles(ctx context.Context, options model.ImageOptions, r recipe) (map[string]string, error) {
 	extra := map[string]string{}
 	if r.guest {
-		program, err := guestProgram(ctx, options.Go, b.engine.Arch(), b.cacheDir, report)
-		if err != nil {
-			return nil, err
+		program := b.readGuest()
+		if program == nil {
+			return nil, problem.New("the in-container helper was removed from "+b.guestDir(), "Run the command again.")
 		}
 		extra["forge-guest"] = string(program)
 	}

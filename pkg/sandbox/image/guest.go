@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"forge"
 	"forge/pkg/text/problem"
@@ -32,26 +33,27 @@ var guestDigest = sync.OnceValue(func() string {
 // guestName is a compiled guest's file name. It holds the digest, so a guest is never taken for that of another source.
 func guestName(arch string) string { return arch + "-" + guestDigest() }
 
-// guestProgram returns the guest for arch: the one that a release carries, or else one that the user's Go compiles the first time.
-func guestProgram(ctx context.Context, goProgram, arch, cacheDir string, report Reporter) ([]byte, error) {
-	name := guestName(arch)
+func (b *Builder) guestDir() string { return filepath.Join(b.cacheDir, "guest") }
+
+// readGuest returns the guest for the engine: the one that a release carries, or else the one that was compiled, or nil.
+func (b *Builder) readGuest() []byte {
+	name := guestName(b.engine.Arch())
 	if program, err := releasedGuests.ReadFile("guests/" + name); err == nil {
-		return program, nil
+		return program
 	}
-	dir := filepath.Join(cacheDir, "guest")
-	if program, err := os.ReadFile(filepath.Join(dir, name)); err == nil { // #nosec G304 -- the install's own cache
-		return program, nil
+	program, err := os.ReadFile(filepath.Join(b.guestDir(), name)) // #nosec G304 -- the install's own cache
+	if err != nil {
+		return nil
 	}
+	return program
+}
+
+func (b *Builder) compileGuest(ctx context.Context, goProgram string) error {
 	if goProgram == "" {
-		return nil, problem.New("this forge compiles its in-container helper for "+arch+" on first use, and `go` is not on your PATH",
+		return problem.New("this forge compiles its in-container helper for "+b.engine.Arch()+" on first use, and `go` is not on your PATH",
 			"Install Go 1.26 or later, or a release of forge, which has the helper for amd64 and arm64.")
 	}
-	report.Notice("compiling the in-container helper (once)")
-	report.Progress("compiling")
-	if err := CompileGuests(ctx, goProgram, dir, arch); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, name)) // #nosec G304 -- the install's own cache
+	return CompileGuests(ctx, goProgram, b.guestDir(), b.engine.Arch())
 }
 
 // CompileGuests compiles the source that this program carries, and leaves in dir nothing but a guest for each of arches.
@@ -67,7 +69,10 @@ func CompileGuests(ctx context.Context, goProgram, dir string, arches ...string)
 	for _, arch := range arches {
 		build := exec.CommandContext(ctx, goProgram, "build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-ldflags=-s -w", "-o", "guest", "./cmd/forge-guest")
 		build.Dir = source
-		build.Env = append(build.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath")
+		// Killing only `go` would leave its compilers running.
+		build.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		build.Cancel = func() error { return syscall.Kill(-build.Process.Pid, syscall.SIGKILL) }
+		build.Env = append(build.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath", "GOTMPDIR="+source)
 		if output, err := build.CombinedOutput(); err != nil {
 			return problem.New(fmt.Sprintf("cannot compile the in-container helper: %v\n%s", err, strings.TrimSpace(string(output))),
 				"It needs Go 1.26 or later, and the modules that forge was built with: check `go env GOPROXY GOMODCACHE`.")

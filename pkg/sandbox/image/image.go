@@ -4,7 +4,6 @@ package image
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +18,10 @@ import (
 	"forge/pkg/text/problem"
 )
 
-// Reporter shows a long step: its name once, then each line of its output.
+// maxBuilds bounds the memory that builds take: each download holds the index of conda-forge.
+const maxBuilds = 3
+
+// Reporter shows lines that stay, and one that the next replaces.
 type Reporter interface {
 	Notice(text string)
 	Progress(text string)
@@ -29,17 +31,30 @@ type Reporter interface {
 type Builder struct {
 	engine   *docker.Engine
 	cacheDir string
-	// building admits one build at a time, so that commands which need the same image build it once.
-	building *semaphore.Weighted
+	slots    *semaphore.Weighted
 
 	mu sync.Mutex
 	// used has the id that the last sandbox was built on, for each reference.
-	used map[string]string
+	used  map[string]string
+	locks map[string]*semaphore.Weighted
 }
 
 // NewBuilder returns a builder that keeps the compiled guest, and what it knows of images, in cacheDir.
 func NewBuilder(engine *docker.Engine, cacheDir string) *Builder {
-	return &Builder{engine: engine, cacheDir: cacheDir, building: semaphore.NewWeighted(1), used: map[string]string{}}
+	return &Builder{
+		engine: engine, cacheDir: cacheDir, slots: semaphore.NewWeighted(maxBuilds),
+		used: map[string]string{}, locks: map[string]*semaphore.Weighted{},
+	}
+}
+
+// making returns the lock for making something, so that commands which need the same image build it once.
+func (b *Builder) making(name string) *semaphore.Weighted {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.locks[name] == nil {
+		b.locks[name] = semaphore.NewWeighted(1)
+	}
+	return b.locks[name]
 }
 
 // Sandbox returns the names of the images that a sandbox is made from. The first has no toolchain, and the agent runs in the last.
@@ -53,21 +68,18 @@ func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, insta
 			fmt.Sprintf("If you trust that image with a network and your proxy's password, give --image %s. Or give --image none.", choice.Image))
 	}
 	options.MicromambaImage = cmp.Or(options.MicromambaImage, model.DefaultMicromambaImage)
-	base, err := b.pull(ctx, options.BaseImage, "FORGE_BASE_IMAGE", report)
-	if err != nil {
-		return nil, err
-	}
-	root := base
+	base := baseRecipe(options)
+	root, roots := base, []*recipe{base}
 	if choice.Image != "" {
-		if root, err = b.pull(ctx, choice.Image, "--image", report); err != nil {
-			return nil, err
-		}
+		root = &recipe{tag: choice.Image, setting: "--image"}
+		roots = append(roots, root)
 	}
-	sandbox := newLayers(base, root, choice).sandbox(install)
-	if err := b.ensure(ctx, options, sandbox, report); err != nil {
+	layout := func() *recipe { return newLayers(base, root, choice).sandbox(install) }
+	sandbox, err := b.provide(ctx, options, report, layout, roots...)
+	if err != nil {
 		// What was built before the base was updated will do until the network is back.
 		base.id = b.readUpdates(base).Previous
-		sandbox = newLayers(base, root, choice).sandbox(install)
+		sandbox = layout()
 		if id, _ := b.engine.ImageID(ctx, sandbox.tag); id == "" {
 			return nil, err
 		}
@@ -80,6 +92,10 @@ func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, insta
 	b.mu.Unlock()
 	b.repeatNotices(sandbox, report)
 	return sandbox.tags(), nil
+}
+
+func baseRecipe(options model.ImageOptions) *recipe {
+	return &recipe{tag: options.BaseImage, setting: "FORGE_BASE_IMAGE"}
 }
 
 // isOdd reports whether entry is anything but one package, spelled as ParsePackages gives it.
@@ -105,12 +121,12 @@ func (b *Builder) ToolsID(_ context.Context, options model.ImageOptions, choice 
 
 // Forge returns the name of the bundled forge's image.
 func (b *Builder) Forge(ctx context.Context, options model.ImageOptions, report Reporter) (string, error) {
-	gitea, err := b.pull(ctx, options.ForgeImage, "FORGE_FORGEJO_IMAGE", report)
+	gitea := &recipe{tag: options.ForgeImage, setting: "FORGE_FORGEJO_IMAGE"}
+	forge, err := b.provide(ctx, options, report, func() *recipe { return forgeRecipe(gitea) }, gitea)
 	if err != nil {
 		return "", err
 	}
-	forge := forgeRecipe(gitea)
-	return forge.tag, b.ensure(ctx, options, forge, report)
+	return forge.tag, nil
 }
 
 // Current names the images, built or not, that are worth keeping whether or not a session has used them:
@@ -126,40 +142,6 @@ func (b *Builder) Current(ctx context.Context, options model.ImageOptions, insta
 	return current, errors.Join(baseErr, forgeErr)
 }
 
-// ensure builds an image, and first those that it is made from, as far as they are missing.
-func (b *Builder) ensure(ctx context.Context, options model.ImageOptions, r *recipe, report Reporter) error {
-	if r.parent == nil {
-		return b.checkFit(ctx, r)
-	}
-	if id, err := b.engine.ImageID(ctx, r.tag); id != "" || err != nil {
-		return err
-	}
-	if err := b.ensure(ctx, options, r.parent, report); err != nil {
-		return err
-	}
-	needed := *r
-	if r.unless != "" {
-		printed, err := b.engine.AskImage(ctx, "image-"+rand.Text()[:8], r.parent.tag, "{ "+r.unless+"; } >/dev/null && echo yes")
-		if err != nil {
-			return problem.Wrap(err, "cannot run sh in "+r.parent.tag, "Use an image that has it.")
-		}
-		if printed == "yes\n" {
-			needed.source = nil
-		}
-	}
-	if needed.source != nil {
-		if err := b.ensure(ctx, options, needed.source, report); err != nil {
-			return err
-		}
-	}
-	if r.dockerfile == installerName {
-		if _, err := b.pull(ctx, options.MicromambaImage, "FORGE_MICROMAMBA_IMAGE", report); err != nil {
-			return err
-		}
-	}
-	return b.once(ctx, r.tag, report, func() error { return b.build(ctx, options, needed, report) })
-}
-
 // checkFit refuses an image that would have the engine act for it, or put work where forge does not keep it.
 func (b *Builder) checkFit(ctx context.Context, from *recipe) error {
 	traits, err := b.engine.ImageTraits(ctx, from.tag)
@@ -171,39 +153,6 @@ func (b *Builder) checkFit(ctx context.Context, from *recipe) error {
 		return problem.New(from.tag+" has a volume at or in "+guestapi.Home+", where the work is kept", remedy)
 	}
 	return err
-}
-
-// pull returns an image that forge does not build. setting is what names it.
-func (b *Builder) pull(ctx context.Context, reference, setting string, report Reporter) (*recipe, error) {
-	id, err := b.engine.ImageID(ctx, reference)
-	if id == "" {
-		err = b.once(ctx, reference, report, func() error {
-			report.Notice("pulling " + reference)
-			return b.engine.Pull(ctx, reference, report.Progress)
-		})
-		if err != nil {
-			return nil, problem.Wrap(err, "cannot pull "+reference,
-				strings.TrimSpace(fmt.Sprintf("Check the engine's network and proxy, pull it yourself with `docker pull`, or name another image in %s. %s",
-					setting, problem.From(err).Remedy)))
-		}
-		id, err = b.engine.ImageID(ctx, reference)
-	}
-	return &recipe{tag: reference, id: id, setting: setting}, err
-}
-
-// once runs create unless the image exists, or another command makes it in the meantime.
-func (b *Builder) once(ctx context.Context, reference string, report Reporter, create func() error) error {
-	if !b.building.TryAcquire(1) {
-		report.Progress("waiting for another command's image build")
-		if err := b.building.Acquire(ctx, 1); err != nil {
-			return err
-		}
-	}
-	defer b.building.Release(1)
-	if id, err := b.engine.ImageID(ctx, reference); id != "" || err != nil {
-		return err
-	}
-	return create()
 }
 
 // Volumes returns those that an image declares.

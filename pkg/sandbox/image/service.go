@@ -31,6 +31,7 @@ type Service struct {
 
 // Service pulls or installs a service that has passed service.Check, and puts the guest on top.
 func (b *Builder) Service(ctx context.Context, options model.ImageOptions, s model.Service, report Reporter) (Service, error) {
+	report = NewProgress(report)
 	parent, err := b.serviceParent(ctx, options, s, report)
 	if err != nil {
 		return Service{}, err
@@ -51,24 +52,24 @@ func (b *Builder) Service(ctx context.Context, options model.ImageOptions, s mod
 		Name: s.Name, Image: top.tag, Hosts: model.ServiceHosts([]model.Service{s}), Writable: slices.Concat(layout.Mounts, layout.Nested),
 		Origin: fmt.Sprintf("%q %q %q %q", s.Image, s.Package, layout.Seeded, layout.Links),
 	}
-	return Service{Container: container, Run: run, Layers: top.tags()}, b.ensure(ctx, options, top, report)
+	_, err = b.provide(ctx, options, report, func() *recipe { return top })
+	return Service{Container: container, Run: run, Layers: top.tags()}, err
 }
 
 func (b *Builder) serviceParent(ctx context.Context, options model.ImageOptions, s model.Service, report Reporter) (*recipe, error) {
 	if s.Image != "" {
-		return b.pull(ctx, s.Image, "the Compose file", report)
+		named := &recipe{tag: s.Image, setting: "the Compose file"}
+		return b.provide(ctx, options, report, func() *recipe { return named }, named)
 	}
 	packages, err := model.ParsePackages(s.Package)
 	if err != nil || len(packages) == 0 {
 		return nil, problem.New("the service "+s.Name+" has no image", "Give it an `image` in the Compose file.")
 	}
 	options.MicromambaImage = cmp.Or(options.MicromambaImage, model.DefaultMicromambaImage)
-	base, err := b.pull(ctx, options.BaseImage, "FORGE_BASE_IMAGE", report)
+	base := baseRecipe(options)
+	layout := func() *recipe { return newLayers(base, base, model.Toolchain{Packages: packages}).project() }
+	installed, err := b.provide(ctx, options, report, layout, base)
 	if err != nil {
-		return nil, err
-	}
-	installed := newLayers(base, base, model.Toolchain{Packages: packages}).project()
-	if err := b.ensure(ctx, options, installed, report); err != nil {
 		// The download is shared with --package, whose remedy names that flag.
 		failure := problem.From(err)
 		return nil, problem.New(failure.Cause, packageFlag().ReplaceAllLiteralString(failure.Remedy, "--service "+s.Name+"@"))

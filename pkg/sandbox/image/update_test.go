@@ -2,11 +2,11 @@ package image
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +24,8 @@ type fakeEngine struct {
 	offline  bool
 	registry chan string
 	notices  []string
+	// building may hold a build up.
+	building func(tag string, r *http.Request)
 }
 
 func (e *fakeEngine) Notice(text string) { e.notices = append(e.notices, text) }
@@ -33,6 +35,13 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query, pulled := r.URL.Query(), ""
 	if query.Has("fromImage") {
 		pulled = <-e.registry
+	}
+	if query.Has("t") && e.building != nil {
+		// A server notices that its client has gone only once it has read the request.
+		_, _ = io.Copy(io.Discard, r.Body)
+		if e.building(query.Get("t"), r); r.Context().Err() != nil {
+			return
+		}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -44,7 +53,7 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}{OSType: "linux", Architecture: "x86_64", ID: e.images[inspected], RepoDigests: []string{"pulled"}}
 	switch {
 	case pulled != "":
-		e.images[query.Get("fromImage")+":"+query.Get("tag")] = pulled
+		e.images[strings.TrimPrefix(query.Get("fromImage"), "docker.io/library/")+":"+query.Get("tag")] = pulled
 	case query.Has("t") && e.offline:
 		answer.Error = "no network"
 	case query.Has("t"):
@@ -108,7 +117,7 @@ func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
 	}
 
 	setOffline(true)
-	if image, tools := start(); image != old || tools != oldTools || !strings.Contains(slices.Max(fake.notices), "the earlier one") {
+	if image, tools := start(); image != old || tools != oldTools || !strings.Contains(fake.notices[len(fake.notices)-1], "the earlier one") {
 		t.Errorf("with no network, a start has %s and %s, and says %q", image, tools, fake.notices)
 	}
 	if _, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "other"}, model.Toolchain{}, fake); err == nil {

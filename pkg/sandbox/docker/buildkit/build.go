@@ -27,7 +27,7 @@ func HasNetwork(name string) bool {
 	return name == "" || name == "default" || name == "bridge" || name == "host" || name == "none"
 }
 
-// Build builds an image into the engine's store, and reports each instruction and each line of output.
+// Build builds an image into the engine's store, and reports each line of output.
 func (c *Client) Build(ctx context.Context, build Build, report func(line string)) error {
 	id := strings.ToLower(rand.Text())
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -43,7 +43,7 @@ func (c *Client) Build(ctx context.Context, build Build, report func(line string
 	reported := make(chan struct{})
 	helpers.Go(func() {
 		defer close(reported)
-		status := status{report: report, named: map[string]bool{}, partial: map[string]string{}}
+		status := status{report: report, partial: map[string]string{}}
 		// The build's own outcome is what counts.
 		_ = c.call(ctx, "Status", message{}.text(1, id), status.receive)
 		status.flush()
@@ -93,19 +93,17 @@ func (b Build) solveRequest(id string) message {
 // status turns a build's reports into lines.
 type status struct {
 	report func(line string)
-	// named has the steps that were announced, and partial each step's line that has not ended.
-	named   map[string]bool
+	// partial has each step's line that has not ended.
 	partial map[string]string
 }
 
 func (s status) receive(update fields) error {
-	const steps, stepName, stepStarted = 1, 3, 5
+	const steps, stepName, stepEnded = 1, 3, 6
 	const logs, logStep, logText = 3, 1, 4
 	stepsErr := update.each(steps, func(step fields) {
-		name := step.last(stepName)
-		if len(step[stepStarted]) > 0 && !s.named[name] && !strings.HasPrefix(name, "[internal]") && name != unpacking {
-			s.named[name] = true
-			s.report(name)
+		// This step is long, and prints nothing.
+		if step.last(stepName) == "exporting to image" && len(step[stepEnded]) == 0 {
+			s.report("saving the image")
 		}
 	})
 	return errors.Join(stepsErr, update.each(logs, func(log fields) {
