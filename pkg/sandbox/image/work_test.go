@@ -198,10 +198,9 @@ func TestTheCacheOfEveryRecipeCanBeFound(t *testing.T) {
 	}
 	for _, name := range names {
 		text := embedded(strings.TrimPrefix(name, "docker/"))
-		if strings.Contains(name, installerName) {
-			text = newLayers(&recipe{}, &recipe{}, model.Toolchain{}).installer.parent.tag
-		}
-		if !slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(text, mark) }) {
+		marked := slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(text, mark) })
+		// The installer is built only for a download, and is found beneath that.
+		if !marked && !strings.Contains(name, installerName) {
 			t.Errorf("%s has none of %q", name, docker.CacheMarks)
 		}
 	}

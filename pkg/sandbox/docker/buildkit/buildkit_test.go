@@ -161,8 +161,11 @@ func TestTheSessionGivesTheContextAndNoLogin(t *testing.T) {
 func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
 	// Each is an id, its parent and its description.
 	theirs := [][3]string{{"base", "", "pulled from debian"}, {"theirs", "base", "COPY . /app"}, {"other", "", "pulled from node"}}
-	ours := [][3]string{{"before", "base", "ADD root.tar /"}, {"marked", "before", "COPY mark /"}, {"after", "marked", "WORKDIR /"}}
-	for want, records := range map[string][][3]string{"": theirs, "Prune id==after id==base id==before id==marked": slices.Concat(theirs, ours)} {
+	ours := [][3]string{{"before", "base", "ADD root.tar /"}, {"marked", "before", "COPY mark /"}, {"after", "marked", "WORKDIR /"}, {"read", "", ""}}
+	onRead := [3]string{"theirs too", "read", "RUN make"}
+	for want, records := range map[string][][3]string{
+		"": theirs, "Prune id==after id==base id==before id==marked id==read": append(slices.Concat(theirs, ours), onRead),
+	} {
 		pruned := make(chan string, 1)
 		client := connect(t, func(method string, w http.ResponseWriter, r *http.Request) {
 			switch method {

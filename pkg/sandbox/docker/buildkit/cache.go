@@ -39,9 +39,10 @@ func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 }
 
 // related returns the records that have a mark, those on top of them, and those beneath them.
+// It adds those with no description. They only refer to the layers of an image that a build read, and would keep them on the disk.
 func related(records map[string]record, marks []string) (ids []string) {
 	children := map[string][]string{}
-	var marked []string
+	var marked, unnamed []string
 	for id, found := range records {
 		for _, parent := range found.parents {
 			children[parent] = append(children[parent], id)
@@ -49,9 +50,12 @@ func related(records map[string]record, marks []string) (ids []string) {
 		if slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(found.description, mark) }) {
 			marked = append(marked, id)
 		}
+		if found.description == "" {
+			unnamed = append(unnamed, id)
+		}
 	}
 	above := reach(marked, func(id string) []string { return children[id] })
-	beneath := reach(marked, func(id string) []string { return records[id].parents })
+	beneath := reach(append(unnamed, marked...), func(id string) []string { return records[id].parents })
 	ids = slices.Concat(above, beneath)
 	slices.Sort(ids)
 	return slices.Compact(ids)
