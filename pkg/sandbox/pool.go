@@ -16,8 +16,12 @@ import (
 	"forge/pkg/model"
 )
 
-// spareTimeout bounds the wait for a spare whose link died unnoticed, as one over ssh can while a laptop sleeps.
-const spareTimeout = 2 * time.Second
+const (
+	// spareTimeout bounds the wait for a spare whose link died unnoticed, as one over ssh can while a laptop sleeps.
+	spareTimeout = 2 * time.Second
+	// fillTimeout bounds that for one which is still being filled, from a forge that may have gone away.
+	fillTimeout = 30 * time.Second
+)
 
 // scratchSetting has the provider's address for each scratch box. A box is entered before it is made,
 // so that a crash leaves none that the next supervisor does not know of.
@@ -252,6 +256,8 @@ func (o Options) fit(wanted Options, by Taker) bool {
 func (s *spare) answers(ctx context.Context) bool {
 	select {
 	case <-s.made:
+	case <-time.After(fillTimeout):
+		return false
 	case <-ctx.Done():
 		return false
 	}

@@ -22,16 +22,19 @@ type Asked struct {
 
 var (
 	usualMemory = []string{"/dev", "/dev/shm", "/run", Secrets, "/tmp", "/var/tmp"}
-	// engineFiles are written for each container, or are parts of the engine or of the image.
+	// written are made for each container.
+	written = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/passwd", "/etc/group"}
+	// engineFiles are parts of the engine or of the image.
 	engineFiles = []string{
-		"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/passwd", "/etc/group", "/etc/localtime",
-		"/run/.containerenv", "/dev/termination-log", "/sbin/docker-init", "/usr/sbin/docker-init", "/run/podman-init",
+		"/etc/localtime", "/run/.containerenv", "/dev/termination-log", "/sbin/docker-init", "/usr/sbin/docker-init", "/run/podman-init",
 		"/etc/crypto-policies/back-ends", "/etc/crypto-policies/config",
 		// A rootless engine cannot make devices, so it binds the host's.
 		"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/console", "/dev/ptmx",
 	}
 	kernelTypes = []string{"proc", "sysfs", "cgroup", "cgroup2", "tmpfs", "devtmpfs", "fuse.lxcfs"}
-	unescape    = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	// links are those that most images have. The table names where they lead.
+	links    = strings.NewReplacer("/var/run", "/run", "/var/lock", "/run/lock")
+	unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 )
 
 // mount shows the folder root of a file system at point.
@@ -69,12 +72,19 @@ func parse(line string) (mount, bool) {
 	return mount{root: fields[3], point: unescape.Replace(fields[4]), kind: kind}, true
 }
 
+func (m mount) isAt(folder string) bool { return m.point == folder || m.point == links.Replace(folder) }
+
 func (m mount) isExpected(asked Asked) bool {
 	whole := m.root == "/"
 	switch top, _, _ := strings.Cut(m.point[1:], "/"); {
 	case m.point == "/", m.point == asked.Volume, slices.Contains(engineFiles, m.point):
 		return true
-	case slices.Contains(usualMemory, m.point), slices.Contains(asked.Memory, m.point):
+	case slices.Contains(written, m.point):
+		return m.root != m.point
+	case strings.HasSuffix(m.root, "/userdata/localtime"):
+		// Podman puts its time zone wherever the image's /etc/localtime leads.
+		return true
+	case slices.Contains(usualMemory, m.point), slices.ContainsFunc(asked.Memory, m.isAt):
 		// gVisor has a type of its own for /dev, and shows a pod's memory as it does any folder of the node.
 		return whole && (m.kind == "tmpfs" || m.kind == "dev" || m.kind == "9p" && m.point != Secrets)
 	case m.point == "/dev/pts":

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-var asked = Asked{Volume: "/home/agent", Memory: []string{"/my data"}}
+var asked = Asked{Volume: "/home/agent", Memory: []string{"/my data", "/var/run/sshd", "/var/lock", "/var/cache"}}
 
 // sealed names the tables of real containers that have only what forge asks for. Their paths and ids are shortened.
 var sealed = []string{"docker-20.10", "docker-28", "docker-rootless", "podman", "gvisor", "kubernetes"}
@@ -47,6 +47,11 @@ func TestAMountIsJudgedByWhatItShows(t *testing.T) {
 		line("/", "/sys/fs/cgroup", "cgroup2"):                   false,
 		line("/run/crun/.empty-directory", "/proc/acpi", "xfs"):  false,
 		line("/usr/bin/docker-init", "/sbin/docker-init", "xfs"): false,
+		line("/", "/run/sshd", "tmpfs"):                          false,
+		line("/", "/run/lock", "tmpfs"):                          false,
+		line("/c/userdata/localtime", "/usr/share/UTC", "tmpfs"): false,
+		line("/", "/run/cache", "tmpfs"):                         true,
+		line("/etc/passwd", "/etc/passwd", "ext4"):               true,
 		line("/", "/run/user/1000", "tmpfs"):                     true,
 		line("/", "/dev", "devtmpfs"):                            true,
 		line("/kvm", "/dev/kvm", "devtmpfs"):                     true,

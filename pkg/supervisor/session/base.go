@@ -57,9 +57,8 @@ func (b *Bases) importStart(
 	ctx context.Context, caller Caller, slug string, start api.StartRequest, setBase func(model.BaseCommit),
 ) (tips map[string]string, err error) {
 	if start.NoHistory {
-		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
 		parent := slug
-		slug += "-at-" + start.Commit[:10]
+		slug = forgeSlugOf(slug, start)
 		if err := b.services.Store.AddNoHistoryCopy(parent, slug); err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(
 	var spare claim
 	choose := func(ctx context.Context) (_ *sandbox.Box, err error) {
 		if p, err = c.planner.plan(ctx, caller, t.images, t.launch); err == nil {
-			spare = c.spares.take(ctx, p, t.from.ForgeSlug, sandbox.Check)
+			spare = c.spares.take(ctx, caller, p, t.from.ForgeSlug, sandbox.Check)
 		}
 		return spare.box, err
 	}

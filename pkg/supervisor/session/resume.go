@@ -39,7 +39,7 @@ func (m *Manager) Resume(ctx context.Context, caller Caller, images model.ImageO
 	}
 	run := &start{attempt: attempt, caller: caller, plan: p, fill: refill, viewing: ctx, viewed: make(chan view, 1)}
 	if m.needsWorkspace(attempt.ctx, known.Name) {
-		run.spare = m.spares.take(attempt.ctx, p, known.ForgeSlug, p.taker())
+		run.spare = m.spares.take(attempt.ctx, caller, p, known.ForgeSlug, p.taker())
 	}
 	o, err := m.ownEnded(attempt.ctx, request.Session, run, func(before model.Session) (step, error) {
 		record, err := rewound(before, request.At)

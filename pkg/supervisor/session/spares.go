@@ -47,8 +47,8 @@ type claim struct {
 	drops    int
 }
 
-// take claims the spare for a run in one of the forge's repositories. forgeSlug is empty if that is not known yet.
-func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by sandbox.Taker) claim {
+// take claims the spare for a run in one of the forge's repositories.
+func (s *spares) take(ctx context.Context, caller Caller, p plan, forgeSlug string, by sandbox.Taker) claim {
 	if !p.Spare {
 		if by == sandbox.UsersSession {
 			go s.drop()
@@ -63,6 +63,7 @@ func (s *spares) take(ctx context.Context, p plan, forgeSlug string, by sandbox.
 	s.mu.Lock()
 	c := claim{spares: s, by: by, hasSetup: p.Setup.Command != "", drops: s.drops}
 	s.mu.Unlock()
+	caller.Progress("starting the sandbox")
 	c.box, c.next = s.pool.TakeSpare(ctx, wanted, by)
 	c.next.Holds = wanted.Holds
 	return c
@@ -96,7 +97,7 @@ func (c claim) renew(at workplace, result setupcache.Key) (hurry func()) {
 	}
 	if hasResult {
 		delay = resultDelay
-	} else if !stays || c.next.Holds == "" {
+	} else if !stays {
 		c.next.Holds, fill = "", nil
 	}
 	start := sync.OnceFunc(func() {

@@ -69,7 +69,7 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	}
 	// A name that is taken must not cost the spare.
 	if taken, _ := m.services.Store.Session(request.Name); taken.Name == "" || taken.State == model.Starting {
-		run.spare = m.spares.take(attempt.ctx, p, forgeSlugOf(slug, request), p.taker())
+		run.spare = m.spares.take(attempt.ctx, caller, p, forgeSlugOf(slug, request), p.taker())
 	}
 	o, err := m.reserve(record, run)
 	if err == nil {
@@ -78,13 +78,14 @@ func (m *Manager) Start(ctx context.Context, caller Caller, images model.ImageOp
 	return m.follow(ctx, run, o, err)
 }
 
-// forgeSlugOf is empty for a copy without history that has no name yet.
+// forgeSlugOf names the forge's repository that a new session works in.
 func forgeSlugOf(slug string, request api.StartRequest) string {
 	switch {
 	case request.From != nil:
 		return request.From.ForgeSlug
 	case request.NoHistory:
-		return ""
+		// Whoever knows a commit's id can reach it by pushing a child, so hiding refs would not keep history out.
+		return slug + "-at-" + request.Commit[:10]
 	}
 	return slug
 }
