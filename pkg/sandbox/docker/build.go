@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/docker/docker/api/types/build"
@@ -39,8 +40,13 @@ func (e *Engine) Build(ctx context.Context, request Build, report func(line stri
 	return e.buildClassic(ctx, request, labels, report)
 }
 
-// suitsBuildKit is false for a parent of another architecture too: BuildKit would ask a registry for one of the engine's.
+// suitsBuildKit is false where BuildKit would do something else than the user has chosen.
 func (e *Engine) suitsBuildKit(ctx context.Context, request Build) bool {
+	// BuildKit runs every step with runc. Another default, such as gVisor, may be there to contain an image's code.
+	if !slices.Contains([]string{"runc", "io.containerd.runc.v2", "crun", "nvidia"}, e.info.DefaultRuntime) {
+		return false
+	}
+	// For a parent of another architecture, it would ask a registry for one of the engine's.
 	parent, err := e.client.ImageInspect(ctx, request.Parent)
 	return err == nil && parent.Architecture == e.Arch() && buildkit.HasNetwork(request.Network)
 }
@@ -112,12 +118,26 @@ func (e *Engine) buildClassic(ctx context.Context, request Build, labels map[str
 		}
 		report(line)
 	})
-	ctx = context.WithoutCancel(ctx)
-	for _, id := range stageTips {
-		if found, err := e.client.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 && len(found.RepoDigests) == 0 {
-			// The engine refuses if another image is built on this one, which is as it should be.
-			_ = e.RemoveImage(ctx, id)
-		}
+	var timeout time.Duration
+	if ctx.Err() != nil {
+		timeout = stepStopTimeout
+	}
+	for _, id := range slices.Backward(stageTips) {
+		e.removeUntagged(context.WithoutCancel(ctx), id, timeout)
 	}
 	return err
+}
+
+// stepStopTimeout is how long the container of a cancelled step may take to go.
+const stepStopTimeout = 5 * time.Second
+
+// removeUntagged tries until timeout, because the engine refuses while a container uses the image.
+// It also refuses if another image is built on this one, which is as it should be.
+func (e *Engine) removeUntagged(ctx context.Context, id string, timeout time.Duration) {
+	if found, err := e.client.ImageInspect(ctx, id); err != nil || len(found.RepoTags) > 0 || len(found.RepoDigests) > 0 {
+		return
+	}
+	for deadline := time.Now().Add(timeout); e.RemoveImage(ctx, id) != nil && time.Now().Before(deadline); {
+		time.Sleep(100 * time.Millisecond)
+	}
 }

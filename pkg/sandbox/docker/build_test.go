@@ -16,16 +16,17 @@ import (
 
 func TestBuildKitBuildsWhereItIsOfferedAndCanDoTheJob(t *testing.T) {
 	for _, c := range []struct {
-		offered, network, arch string
-		speaksHTTP2            bool
-		want                   string
+		offered, network, arch, runtime string
+		speaksHTTP2                     bool
+		want                            string
 	}{
-		{"2", "none", "amd64", true, "Solve"},
-		{"1", "none", "amd64", true, "build"},
-		{"", "none", "amd64", true, "build"},
-		{"2", "ours", "amd64", true, "build"},
-		{"2", "none", "arm64", true, "build"},
-		{"2", "none", "amd64", false, "build"},
+		{"2", "none", "amd64", "runc", true, "Solve"},
+		{"1", "none", "amd64", "runc", true, "build"},
+		{"", "none", "amd64", "runc", true, "build"},
+		{"2", "ours", "amd64", "runc", true, "build"},
+		{"2", "none", "amd64", "runsc", true, "build"},
+		{"2", "none", "arm64", "runc", true, "build"},
+		{"2", "none", "amd64", "runc", false, "build"},
 	} {
 		var used atomic.Value
 		// This engine has no /grpc, as one after API 1.53 may not.
@@ -35,8 +36,10 @@ func TestBuildKitBuildsWhereItIsOfferedAndCanDoTheJob(t *testing.T) {
 			switch last := path.Base(r.URL.Path); last {
 			case "grpc":
 				w.WriteHeader(http.StatusNotFound)
-			case "info", "json":
-				_, _ = fmt.Fprintf(w, `{"OSType": "linux", "Architecture": %q}`, map[string]string{"info": "x86_64", "json": c.arch}[last])
+			case "info":
+				_, _ = fmt.Fprintf(w, `{"OSType": "linux", "Architecture": "x86_64", "DefaultRuntime": %q}`, c.runtime)
+			case "json":
+				_, _ = fmt.Fprintf(w, `{"Architecture": %q}`, c.arch)
 			case "Solve", "build":
 				used.Store(last)
 			}

@@ -106,9 +106,19 @@ func (c *Console) draw() {
 	}
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	c.spinner, c.drawn = (c.spinner+1)%len(frames), true
-	// With wrapping off, a long line stays one line that can be erased.
-	_, _ = fmt.Fprintf(c.Err, "\r\x1b[K\x1b[?7l%c %s\x1b[?7h", frames[c.spinner], c.step)
+	columns, _, _ := term.GetSize(int(Terminal(c.Err).Fd()))
+	// With wrapping off, even a line of wide characters stays one line that can be erased.
+	_, _ = fmt.Fprintf(c.Err, "\r\x1b[K\x1b[?7l%c %s\x1b[?7h", frames[c.spinner], fit(c.step, columns))
 	c.timer.Reset(spinnerTick)
+}
+
+// fit leaves room for the spinner, and for the ^C that a terminal echoes. That would wrap, and leave the line behind.
+func fit(step string, columns int) string {
+	room := columns - len("* ^C ")
+	if runes := []rune(step); room > 0 && len(runes) > room {
+		return string(runes[:room-1]) + "…"
+	}
+	return step
 }
 
 func (c *Console) erase() {
