@@ -10,7 +10,6 @@ import (
 
 	"github.com/docker/docker/api/types/build"
 
-	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/docker/buildkit"
 )
 
@@ -68,8 +67,8 @@ func (e *Engine) buildKit(ctx context.Context) *buildkit.Client {
 	return nil
 }
 
-// CacheMarks tell forge's builds from the user's. Each has one in an instruction, or in the name of its parent.
-var CacheMarks = []string{sandbox.ImagePrefix, "/tmp/forge-build/", "forge-guest"}
+// CacheMarks tell forge's builds from the user's. Each has one in an instruction, which BuildKit describes as "[2/3] COPY …".
+var CacheMarks = []string{"/tmp/forge-build/", "forge-guest", "2/2] COPY --from=micromamba /bin/micromamba"}
 
 // dropBuildCacheSoon leaves a cancelled build the time to let go of its cache. What it misses goes the next time.
 func (e *Engine) dropBuildCacheSoon(ctx context.Context) {

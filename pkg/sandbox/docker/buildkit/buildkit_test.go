@@ -162,9 +162,10 @@ func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
 	// Each is an id, its parent and its description.
 	theirs := [][3]string{{"base", "", "pulled from debian"}, {"theirs", "base", "COPY . /app"}, {"other", "", "pulled from node"}}
 	ours := [][3]string{{"before", "base", "ADD root.tar /"}, {"marked", "before", "COPY mark /"}, {"after", "marked", "WORKDIR /"}, {"read", "", ""}}
+	ours = append(ours, [3]string{"stored", "", "from local "})
 	onRead := [3]string{"theirs too", "read", "RUN make"}
 	for want, records := range map[string][][3]string{
-		"": theirs, "Prune id==after id==base id==before id==marked id==read": append(slices.Concat(theirs, ours), onRead),
+		"": theirs, "Prune id==after id==base id==before id==marked id==read id==stored": append(slices.Concat(theirs, ours), onRead),
 	} {
 		pruned := make(chan string, 1)
 		client := connect(t, func(method string, w http.ResponseWriter, r *http.Request) {

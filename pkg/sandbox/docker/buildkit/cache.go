@@ -39,7 +39,7 @@ func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 }
 
 // related returns the records that have a mark, those on top of them, and those beneath them.
-// It adds those with no description. They only refer to the layers of an image that a build read, and would keep them on the disk.
+// It adds those that only refer to the layers of an image that a build read. They name no image, and would keep it on the disk.
 func related(records map[string]record, marks []string) (ids []string) {
 	children := map[string][]string{}
 	var marked, unnamed []string
@@ -50,7 +50,8 @@ func related(records map[string]record, marks []string) (ids []string) {
 		if slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(found.description, mark) }) {
 			marked = append(marked, id)
 		}
-		if found.description == "" {
+		// The first is from the containerd image store, and the second from the older one.
+		if found.description == "" || strings.HasPrefix(found.description, "from local ") {
 			unnamed = append(unnamed, id)
 		}
 	}
