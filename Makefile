@@ -9,7 +9,7 @@ TARGETS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 # Two steps, because `eval "$(e2e/up)"` would succeed when e2e/up fails.
 WITH_RIG = rig=$$(e2e/up) && eval "$$rig" &&
 
-.PHONY: build install test test-scale test-real unit race fuzz bench soak capacity demo lint docs release
+.PHONY: build install test test-scale test-real test-arm64 test-cgroup2 unit race fuzz bench soak capacity demo lint docs release
 
 build:
 	CGO_ENABLED=0 go build -o bin/forge ./cmd/forge
@@ -36,6 +36,7 @@ SLOW := $(SLOW)|Trained|OtherAgentsCompactBefore|AgentsStartWithoutSettings|AVer
 SLOW := $(SLOW)|AiderGivesUp|AiderWorksAJob|AiderOpensAPRAtATerminal|ARepositorysSettingsCannotDerailOther
 SLOW := $(SLOW)|AnAttachedPictureIsShown|ACheckAndARevisionGetOnly|APostgresAppGoes|TypedTextIsKept
 INSTALLS = ^TestSetUp(GoInstall|Packages)
+EMULATED = ^TestSetUpEmulated
 
 # The end-to-end tests build the program in a subprocess, so Go's test cache does not see it change.
 test:
@@ -44,7 +45,7 @@ test:
 # Each set-up installs and starts what it needs, which takes root on Debian. The downloads begin while the images are built.
 test-scale:
 	$(WITH_RIG) { e2e/up setups >/dev/null 2>&1 & } && \
-		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' -skip '$(INSTALLS)' ./e2e
+		go test -v -vet=off -count 1 -parallel 8 -timeout 25m -run '^TestSetUp' -skip '$(INSTALLS)|$(EMULATED)' ./e2e
 
 # Two tests of the sandbox's gh compare it with the real one, which the rig provides. It also provides the programs that sign commits.
 # With -short, the longest tables and the simulation run only some of their cases.
@@ -59,6 +60,16 @@ race:
 test-real:
 	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 60m -skip '^TestSetUp' ./e2e -forge.race
 	$(WITH_RIG) e2e/up setups >/dev/null && go test -vet=off -count 1 -timeout 25m -run '$(INSTALLS)' ./e2e
+	$(MAKE) test-arm64 test-cgroup2
+
+# The emulator runs one program, so this leaves out the tests in which git starts the test's own program as a filter.
+test-arm64:
+	qemu=$$(e2e/rig/emulators arm64) && GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -short -timeout 10m -exec "$$qemu" \
+		-skip 'TheRealProgramsOwn|EveryOtherRealCommand|LFSContent(IsSavedWith|ThatTheForgeRefuses|WaitsForACall)' ./pkg/guest/...
+	rig=$$(e2e/up images) && eval "$$rig" && go test -v -vet=off -count 1 -timeout 15m -run '$(EMULATED)ARM64' ./e2e
+
+test-cgroup2:
+	rig=$$(e2e/up images) && eval "$$rig" && go test -v -vet=off -count 1 -timeout 40m -run '$(EMULATED)CgroupV2' ./e2e
 
 # Go fuzzes one target at a time. An input that fails is kept in the package's testdata/fuzz.
 fuzz:
