@@ -144,7 +144,7 @@ func (s *Settings) keys() []Key {
 		{[]string{"FORGE_KUBE_RUNTIME_CLASS"}, "", into(&s.KubeRuntimeClass, objectName),
 			"A RuntimeClass, such as that of gVisor or Kata", "", "kubernetes.md"},
 		{[]string{"FORGE_KUBE_REGISTRY"}, "", into(&s.KubeRegistry, registryPrefix),
-			"Where nodes pull forge's images from", "", "kubernetes.md"},
+			"Where forge pushes its images, and nodes pull them from", "", "kubernetes.md"},
 		{[]string{"FORGE_KUBE_WAIT"}, "1m", into(&s.KubeWait, podWait),
 			"How long a pod may wait for a node. Raise it for an autoscaler", "", "kubernetes.md"},
 	})
@@ -162,7 +162,7 @@ func (s *Settings) budgetKeys() []Key {
 		}, meaning, unset, "sessions.md#budgets"}
 	}
 	return []Key{
-		limit("FORGE_TIMEOUT", budget.Time, seconds, "A session's wall time, as with --timeout", "8h when unattended, else none"),
+		limit("FORGE_TIMEOUT", budget.Time, seconds, "A session's time without this machine's sleep, as with --timeout", "8h when unattended, else none"),
 		limit("FORGE_MAX_REQUESTS", budget.Requests, count, "A session's model requests, as with --max-requests", "2000 when unattended, else none"),
 		limit("FORGE_MAX_TOKENS", budget.Tokens, count, "A session's tokens, as with --max-tokens", "100m when unattended, else none"),
 		limit("FORGE_MAX_POSTS", budget.Posts, count, "A session's PRs, issues, comments, edits and pictures", "500"),

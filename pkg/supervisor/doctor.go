@@ -16,11 +16,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) []api.Fi
 		engine.State, engine.Detail = api.Warn, c.engine.Endpoint.Host+", not rootless"
 		engine.Remedy = "The agent is never root. On Linux, a rootless engine also limits what a flaw in the engine could do."
 	}
-	var layers []string
-	err := c.sessions.Planner.PrepareForge(ctx, c.caller, c.from.Images)
-	if err == nil {
-		layers, err = c.images.Sandbox(ctx, c.from.Images, request.Agent, request.Toolchain, c.caller)
-	}
+	layers, err := c.sessions.Planner.PrepareImages(ctx, c.caller, c.from.Images, request.Agent, request.Toolchain)
 	if err != nil {
 		return []api.Finding{engine, api.Failed("images", api.Fail, err)}
 	}

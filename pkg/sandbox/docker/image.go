@@ -32,8 +32,6 @@ type ImageTraits struct {
 	Volumes []string
 	// OnBuild means that it has instructions for whoever builds on it.
 	OnBuild bool
-	// Pulled means that it came from a registry.
-	Pulled bool
 }
 
 // ImageTraits inspects an image.
@@ -42,7 +40,25 @@ func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits
 	if err != nil || found.Config == nil {
 		return ImageTraits{}, err
 	}
-	return ImageTraits{Volumes: volumesOf(found), OnBuild: len(found.Config.OnBuild) > 0, Pulled: len(found.RepoDigests) > 0}, nil
+	return ImageTraits{Volumes: volumesOf(found), OnBuild: len(found.Config.OnBuild) > 0}, nil
+}
+
+// IsPulled reports whether an image is known to have come from the registry that its name spells out.
+// Podman and the containerd store give the user's own build a digest too, so the registry is asked for that.
+func (e *Engine) IsPulled(ctx context.Context, name string) bool {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return false
+	}
+	// Podman cannot ask. Nobody builds under the name of an official image.
+	if e.podman {
+		return strings.HasPrefix(named.Name(), "docker.io/library/")
+	}
+	found, _ := e.client.ImageInspect(ctx, name)
+	return slices.ContainsFunc(found.RepoDigests, func(digest string) bool {
+		return strings.HasPrefix(digest, reference.FamiliarName(named)+"@") &&
+			(e.registryHas(ctx, digest, "") || e.registryHas(ctx, digest, findLogin(ctx, loginFiles(os.Getenv), named).header))
+	})
 }
 
 func volumesOf(found image.InspectResponse) (volumes []string) {

@@ -59,7 +59,7 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 	remedy = "Mend what the output names, and check the engine's free disk."
 	if r.access != sealed {
 		remedy = "Mend what the output names. If a download failed, check HTTPS_PROXY, SSL_CERT_FILE and FORGE_CONDA_CHANNEL. " +
-			"For a proxy on this machine, set FORGE_BUILD_NETWORK=host."
+			"For a proxy on this machine, set FORGE_BUILD_NETWORK=host, or on macOS name the proxy as host.docker.internal."
 	}
 	return problem.New(fmt.Sprintf("cannot build the image for %s: %v\n%s", r.title, err, strings.Join(output, "\n")), remedy)
 }

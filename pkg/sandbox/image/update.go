@@ -63,8 +63,7 @@ func (b *Builder) update(ctx context.Context, base *recipe) {
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), updateTimeout)
 		defer cancel()
-		traits, err := b.engine.ImageTraits(ctx, base.tag)
-		if err == nil && traits.Pulled && b.engine.Pull(ctx, base.tag, func(string) {}) == nil {
+		if b.engine.IsPulled(ctx, base.tag) && b.engine.Pull(ctx, base.tag, func(string) {}) == nil {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			b.writeUpdates(base, updateEvery, base.id)

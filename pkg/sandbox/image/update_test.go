@@ -50,7 +50,7 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		OSType, Architecture, ID, Error string
 		RepoDigests                     []string
 		Config                          struct{}
-	}{OSType: "linux", Architecture: "x86_64", ID: e.images[inspected], RepoDigests: []string{"pulled"}}
+	}{OSType: "linux", Architecture: "x86_64", ID: e.images[inspected], RepoDigests: []string{"registry.test/base@" + e.images[inspected]}}
 	switch {
 	case pulled != "":
 		e.images[strings.TrimPrefix(query.Get("fromImage"), "docker.io/library/")+":"+query.Get("tag")] = pulled
@@ -58,7 +58,7 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer.Error = "no network"
 	case query.Has("t"):
 		e.images[query.Get("t")] = "built"
-	case inspected != "" && answer.ID == "":
+	case inspected != "" && answer.ID == "", strings.HasSuffix(r.URL.Path, "@own/json"):
 		w.WriteHeader(http.StatusNotFound)
 	}
 	_ = json.NewEncoder(w).Encode(answer)
@@ -129,6 +129,28 @@ func TestAnUpdatedBaseArrivesAndNoStartWaitsOrFailsForIt(t *testing.T) {
 	}
 	if image, tools := start(); image == old || tools == oldTools {
 		t.Errorf("after the update, a start has %s and %s", image, tools)
+	}
+}
+
+func TestABaseThatItsRegistryDoesNotKnowIsTheUsersOwn(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	const base = "registry.test/base:1"
+	for id, want := range map[string]bool{"old": true, "own": false} {
+		if (&fakeEngine{images: map[string]string{base: id}}).builder(t).engine.IsPulled(t.Context(), base) != want {
+			t.Errorf("%s: want %t", id, want)
+		}
+	}
+}
+
+func TestAnImageThatASpareRunsIsNotLookedFor(t *testing.T) {
+	options := model.ImageOptions{BaseImage: "base"}
+	fake := &fakeEngine{images: map[string]string{"base": "old"}}
+	b := fake.builder(t)
+	for _, runs := range []bool{true, false} {
+		b.Runs = func(string) bool { return runs }
+		if _, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "shell"}, model.Toolchain{}, fake); err != nil || (len(fake.images) == 1) != runs {
+			t.Errorf("if it runs is %t, the engine has %v: %v", runs, fake.images, err)
+		}
 	}
 }
 

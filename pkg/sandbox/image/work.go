@@ -54,6 +54,9 @@ func (b *Builder) provide(ctx context.Context, options model.ImageOptions, repor
 	}
 	// On a root with no id yet, the images have names that do not exist, but the steps are the right ones.
 	top := layout()
+	if len(pulls) == 0 && b.Runs(top.tag) {
+		return top, nil
+	}
 	keys, err := w.missing(ctx, top)
 	if err != nil || len(keys)+len(pulls) == 0 {
 		return top, err
@@ -143,7 +146,7 @@ func (w *work) together(ctx context.Context, tasks ...func() error) error {
 	var group sync.WaitGroup
 	for _, task := range tasks {
 		group.Go(func() {
-			if err := task(); err != nil {
+			if err := problem.Guard(task); err != nil {
 				w.cancel(err)
 			}
 		})

@@ -9,12 +9,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
 	"forge/pkg/model/budget"
 	"forge/pkg/sandbox"
 	"forge/pkg/sandbox/agent"
+	"forge/pkg/sandbox/image"
+	"forge/pkg/text/problem"
 )
 
 // plainImageSetting names an image that no repository had a say in, for an install whose forge has no image.
@@ -64,13 +68,10 @@ func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOp
 	if err := pl.chooseModel(ctx, caller, &p); err != nil {
 		return p, err
 	}
-	if err := pl.PrepareForge(ctx, caller, images); err != nil {
+	if p.layers, err = pl.PrepareImages(ctx, caller, images, p.Program.AgentInstall, p.Toolchain); err != nil {
 		return p, err
 	}
 	if err := pl.prepareMeasuring(ctx, caller, images, p.Toolchain); err != nil {
-		return p, err
-	}
-	if p.layers, err = pl.services.Images.Sandbox(ctx, images, p.Program.AgentInstall, p.Toolchain, caller); err != nil {
 		return p, err
 	}
 	p.image = p.layers[len(p.layers)-1]
@@ -78,14 +79,31 @@ func (pl *Planner) plan(ctx context.Context, caller Caller, images model.ImageOp
 	return p, err
 }
 
+// PrepareImages builds the forge's image and a sandbox's side by side, and returns the sandbox's layers.
+func (pl *Planner) PrepareImages(
+	ctx context.Context, caller Caller, images model.ImageOptions, install model.AgentInstall, choice model.Toolchain,
+) (layers []string, err error) {
+	progress := image.NewProgress(caller)
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return problem.Guard(func() error { return pl.PrepareForge(ctx, progress, images) }) })
+	both.Go(func() error {
+		return problem.Guard(func() (err error) {
+			layers, err = pl.services.Images.Sandbox(ctx, images, install, choice, progress)
+			return err
+		})
+	})
+	err = both.Wait()
+	return layers, err
+}
+
 // PrepareForge makes sure of the forge's image, if it needs one. The forge itself starts when it is first used.
-func (pl *Planner) PrepareForge(ctx context.Context, caller Caller, images model.ImageOptions) error {
+func (pl *Planner) PrepareForge(ctx context.Context, report image.Reporter, images model.ImageOptions) error {
 	forge := pl.services.Forge
 	// With the containerd image store, asking for an image takes as long as the rest of a start.
 	if forge.Connected() && forge.Image() != "" && pl.forgeFrom.Load() == images.ForgeImage {
 		return nil
 	}
-	err := forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, caller) })
+	err := forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, report) })
 	if err == nil {
 		pl.forgeFrom.Store(images.ForgeImage)
 	}
