@@ -12,6 +12,7 @@ provide_engine() {
 			host=$own
 		fi
 	fi
+	say "the engine is $(docker --host "$host" info --format '{{.ServerVersion}}, with {{.Driver}}')"
 	unset DOCKER_CONTEXT
 	publish DOCKER_HOST "$host"
 	if [[ $host == "$own" ]]; then

@@ -3,6 +3,7 @@ package docker
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net"
 	"regexp"
 	"slices"
@@ -24,19 +25,29 @@ type Build struct {
 }
 
 // Build builds an image, and reports each line of output. It leaves no untagged image, whether it fails or not.
-// It uses BuildKit where the engine offers that.
-func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) error {
+// It uses BuildKit where the engine offers that, and the classic builder if BuildKit fails before any step has spoken.
+func (e *Engine) Build(ctx context.Context, request Build, report func(line string)) (err error) {
 	labels := map[string]string{imageLabel: request.Tag}
 	if e.suitsBuildKit(ctx, request) {
 		if client := e.buildKit(ctx); client != nil {
 			defer e.dropBuildCacheSoon(ctx)
 			defer func() { _ = client.Close() }()
-			return client.Build(ctx, buildkit.Build{
+			hasSpoken := false
+			err = client.Build(ctx, buildkit.Build{
 				Tag: request.Tag, Context: request.Context, Args: request.Args, Labels: labels, Network: request.Network,
-			}, report)
+			}, func(line string) {
+				hasSpoken = true
+				report(line)
+			})
+			if err == nil || hasSpoken || ctx.Err() != nil {
+				return err
+			}
 		}
 	}
-	return e.buildClassic(ctx, request, labels, report)
+	if classicErr := e.buildClassic(ctx, request, labels, report); classicErr != nil {
+		return errors.Join(err, classicErr)
+	}
+	return nil
 }
 
 // suitsBuildKit is false where BuildKit would do something else than the user has chosen.
@@ -67,8 +78,8 @@ func (e *Engine) buildKit(ctx context.Context) *buildkit.Client {
 	return nil
 }
 
-// CacheMarks tell forge's builds from the user's. Each has one in an instruction, which BuildKit describes as "[2/3] COPY …".
-var CacheMarks = []string{"/tmp/forge-build/", "forge-guest", "2/2] COPY --from=micromamba /bin/micromamba"}
+// CacheMarks tell forge's builds from the user's. Each stage has one in an instruction, which describes its record.
+var CacheMarks = []string{"/tmp/forge-build/", "forge-guest", "--from=forge-micromamba ", "--from=source /opt/forge/", "ADD folders.tar /"}
 
 // dropBuildCacheSoon leaves a cancelled build the time to let go of its cache. What it misses goes the next time.
 func (e *Engine) dropBuildCacheSoon(ctx context.Context) {

@@ -21,6 +21,7 @@ func TestBuildKitBuildsWhereItIsOfferedAndCanDoTheJob(t *testing.T) {
 		want                            string
 	}{
 		{"2", "none", "amd64", "runc", true, "Solve"},
+		{"2", "host", "amd64", "runc", true, "build"},
 		{"1", "none", "amd64", "runc", true, "build"},
 		{"", "none", "amd64", "runc", true, "build"},
 		{"2", "ours", "amd64", "runc", true, "build"},
@@ -33,6 +34,9 @@ func TestBuildKitBuildsWhereItIsOfferedAndCanDoTheJob(t *testing.T) {
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Builder-Version", c.offered)
 			w.Header().Set("Grpc-Status", "0")
+			if path.Base(r.URL.Path) == "Solve" && c.network == "host" {
+				w.Header().Set("Grpc-Status", "2") // This BuildKit refuses the host's network.
+			}
 			switch last := path.Base(r.URL.Path); last {
 			case "grpc":
 				w.WriteHeader(http.StatusNotFound)

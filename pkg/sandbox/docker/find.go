@@ -3,6 +3,7 @@ package docker
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -119,6 +120,9 @@ func unreachable(host string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return problem.New("no permission to use the engine's socket "+strings.TrimPrefix(host, "unix://"),
 			"Use a rootless engine, or join the socket's group (`sudo usermod -aG docker $USER`) and log in again.")
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return problem.New("the engine at "+host+" did not answer in time", "Try again, or restart it if it hangs.")
 	}
 	return problem.Wrap(err, "no container engine answers at "+host, "Start it, or choose another with DOCKER_HOST or `docker context use`.")
 }

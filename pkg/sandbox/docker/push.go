@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/image"
@@ -35,11 +36,14 @@ func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), r
 		return nil
 	}
 	begin()
-	if err := e.client.ImageTag(ctx, local, remote); err != nil {
+	usersTag, err := e.ImageID(ctx, remote)
+	if err = cmp.Or(err, e.client.ImageTag(ctx, local, remote)); err != nil {
 		return err
 	}
-	// A second name would keep the image's disk from `forge prune`.
-	defer func() { _, _ = e.client.ImageRemove(context.WithoutCancel(ctx), remote, image.RemoveOptions{}) }()
+	if usersTag == "" {
+		// A second name would keep the image's disk from `forge prune`.
+		defer func() { _, _ = e.client.ImageRemove(context.WithoutCancel(ctx), remote, image.RemoveOptions{}) }()
+	}
 	messages, err := e.client.ImagePush(ctx, remote, image.PushOptions{RegistryAuth: cmp.Or(login.header, noLogin)})
 	if err == nil {
 		defer func() { _ = messages.Close() }()
@@ -53,6 +57,9 @@ func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), r
 
 // registryHas is also false if the engine cannot tell, as Podman cannot.
 func (e *Engine) registryHas(ctx context.Context, name, login string) bool {
+	const timeout = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	_, err := e.client.DistributionInspect(ctx, name, login)
 	return err == nil
 }

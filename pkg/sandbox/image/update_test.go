@@ -32,6 +32,7 @@ func (e *fakeEngine) Notice(text string) { e.notices = append(e.notices, text) }
 func (e *fakeEngine) Progress(string)    {}
 
 func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Api-Version", "1.41")
 	query, pulled := r.URL.Query(), ""
 	if query.Has("fromImage") {
 		pulled = <-e.registry

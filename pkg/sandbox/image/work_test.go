@@ -1,10 +1,12 @@
 package image
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -16,7 +18,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"forge"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
 )
@@ -192,18 +193,33 @@ func TestTheLineSaysOnlyWhatIsKnown(t *testing.T) {
 }
 
 func TestTheCacheOfEveryRecipeCanBeFound(t *testing.T) {
-	names, err := fs.Glob(forge.Files(), "docker/*.Dockerfile")
-	if err != nil || len(names) == 0 {
-		t.Fatal(names, err)
-	}
-	for _, name := range names {
-		text := embedded(strings.TrimPrefix(name, "docker/"))
-		stage := strings.Split(strings.TrimSpace(text[strings.LastIndex(text, "FROM "):]), "\n")
-		for i, line := range stage {
-			text += fmt.Sprintf("[%d/%d] %s\n", i+1, len(stage), line)
+	base := &recipe{id: "base"}
+	choice := model.Toolchain{Names: []string{model.Go, model.Browser}, Packages: []string{"jq"}}
+	sandbox := newLayers(base, base, choice).sandbox(model.AgentInstall{Name: "claude", Package: "claude@1"})
+	service := recipe{dockerfile: serviceName}
+	for _, r := range append(sandbox.all(), forgeRecipe(base), service.on(base)) {
+		if r.parent == nil {
+			continue
 		}
-		if !slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(text, mark) }) {
-			t.Errorf("%s has none of %q", name, docker.CacheMarks)
+		context, err := r.context(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		archive := tar.NewReader(bytes.NewReader(context))
+		file, err := archive.Next()
+		for err == nil && file.Name != "Dockerfile" {
+			file, err = archive.Next()
+		}
+		text, _ := io.ReadAll(archive)
+		stages := strings.Split(string(text), "\nFROM ")
+		for _, stage := range stages[1:] {
+			hasLayer := regexp.MustCompile(`(?m)^(RUN|COPY|ADD) `).MatchString(stage)
+			if hasLayer && !slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(stage, mark) }) {
+				t.Errorf("a stage of %s has none of %q:\n%s", r.name, docker.CacheMarks, stage)
+			}
+		}
+		if len(stages) < 2 {
+			t.Errorf("%s has no stage", r.name)
 		}
 	}
 }

@@ -158,6 +158,14 @@ func TestTheSessionGivesTheContextAndNoLogin(t *testing.T) {
 	}
 }
 
+// BuildKit's history would have the build's arguments, and so a proxy's password.
+func TestABuildIsKeptOutOfTheHistory(t *testing.T) {
+	const internal = "\x58\x01"
+	if request := (Build{}).solveRequest("id"); !strings.Contains(string(request), internal) {
+		t.Errorf("field 11 is not set in %q", request)
+	}
+}
+
 func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
 	// Each is an id, its parent and its description.
 	theirs := [][3]string{{"base", "", "pulled from debian"}, {"theirs", "base", "COPY . /app"}, {"other", "", "pulled from node"}}
@@ -165,7 +173,8 @@ func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
 	ours = append(ours, [3]string{"stored", "", "from local "})
 	onRead := [3]string{"theirs too", "read", "RUN make"}
 	for want, records := range map[string][][3]string{
-		"": theirs, "Prune id==after id==base id==before id==marked id==read id==stored": append(slices.Concat(theirs, ours), onRead),
+		"": append(theirs, [3]string{"context", "", unpacking}, [3]string{"image", "", "from local node"}),
+		"Prune id==after id==base id==before id==marked id==read id==stored": append(slices.Concat(theirs, ours), onRead),
 	} {
 		pruned := make(chan string, 1)
 		client := connect(t, func(method string, w http.ResponseWriter, r *http.Request) {

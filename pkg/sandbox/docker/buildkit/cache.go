@@ -25,7 +25,7 @@ func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 			records[found.last(id)] = record{description: found.last(description), parents: slices.Concat(found[parent], found[parents])}
 		})
 	})
-	ids := related(records, append([]string{contextURL, unpacking}, marks...))
+	ids := related(records, append([]string{contextURL}, marks...))
 	// With no filter, the user's whole cache would go.
 	if err != nil || len(ids) == 0 {
 		return err
@@ -39,7 +39,8 @@ func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 }
 
 // related returns the records that have a mark, those on top of them, and those beneath them.
-// It adds those that only refer to the layers of an image that a build read. They name no image, and would keep it on the disk.
+// If there are any, it adds the unpacked contexts, and the records that only refer to the layers of an image that a build read.
+// Nothing says whose those are, and they would keep forge's images on the disk.
 func related(records map[string]record, marks []string) (ids []string) {
 	children := map[string][]string{}
 	var marked, unnamed []string
@@ -51,9 +52,12 @@ func related(records map[string]record, marks []string) (ids []string) {
 			marked = append(marked, id)
 		}
 		// The first is from the containerd image store, and the second from the older one.
-		if found.description == "" || strings.HasPrefix(found.description, "from local ") {
+		if found.description == "" || strings.HasPrefix(found.description, "from local ") || found.description == unpacking {
 			unnamed = append(unnamed, id)
 		}
+	}
+	if len(marked) == 0 {
+		return nil
 	}
 	above := reach(marked, func(id string) []string { return children[id] })
 	beneath := reach(append(unnamed, marked...), func(id string) []string { return records[id].parents })
