@@ -65,6 +65,7 @@ func (u *user) resumeOfWork() func() time.Duration {
 func BenchmarkStart(b *testing.B) {
 	u, table, named := withHundredFiles(b), &figures{b: b}, 0
 	defer table.print()
+	resume := u.resumeOfWork()
 	startAndExit := func() time.Duration { return u.timed(program, "run", "--agent", "shell", "--", "true") }
 	u.compare(table, 21, u.floor(),
 		timing{"command to the agent's first instruction", 0.2, u.startAfter("")},
@@ -76,7 +77,8 @@ func BenchmarkStart(b *testing.B) {
 			named++
 			return u.timeToAgent("--name", fmt.Sprint("named-", named))
 		}},
-		timing{"resume", 0.75, u.resumeOfWork()},
+		timing{"resume, after your branch has moved", 0, resume},
+		timing{"resume", 0.75, resume},
 		timing{"start plus exit", 1.5, startAndExit},
 		timing{"  each of five, with no pause between", 0, func() (sum time.Duration) {
 			for range 5 {

@@ -16,31 +16,39 @@ import (
 
 // Restore puts a session's work back into a new checkout, and the agent's conversation below its home.
 func Restore(ctx context.Context, request guestapi.RestoreRequest, url string) error {
-	if request.Dir != "" {
+	return worktree.Together(func() error {
+		if request.Dir == "" {
+			return nil
+		}
 		if err := restoreWork(ctx, request, url); err != nil {
 			return problem.Wrap(err, "cannot restore the session's work", "Try again, or get the work with `forge checkout`.")
 		}
-	}
-	if request.State == "" {
 		return nil
-	}
-	if err := restoreState(ctx, request.Home, request.State, url); err != nil {
-		return problem.Wrap(err, "cannot restore the agent's conversation",
-			"Try again, or get the work with `forge checkout` and start a new session on it.")
-	}
-	return nil
+	}, func() error {
+		if request.State == "" {
+			return nil
+		}
+		if err := restoreState(ctx, request.Home, request.State, url); err != nil {
+			return problem.Wrap(err, "cannot restore the agent's conversation",
+				"Try again, or get the work with `forge checkout` and start a new session on it.")
+		}
+		return nil
+	})
 }
 
 func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url string) error {
 	repo := at(request.Dir, filepath.Join(request.Dir, ".git"))
-	if err := fetch(ctx, repo, url, request.Saved.Commit); err != nil {
-		return err
-	}
-	prepared, _, err := listRefs(ctx, repo)
-	if err != nil {
-		return err
-	}
-	pushed, err := listPushed(ctx, repo, request.Pushed)
+	var prepared, pushed []Part
+	var gitlinks []string
+	err := worktree.Together(
+		func() (err error) {
+			if err = fetch(ctx, repo, url, request.Saved.Commit); err == nil {
+				pushed, err = listPushed(ctx, repo, request.Pushed)
+			}
+			return err
+		},
+		func() (err error) { prepared, _, err = listRefs(ctx, repo); return err },
+		func() (err error) { gitlinks, _, err = listUnwatched(ctx, repo); return err })
 	if err != nil {
 		return err
 	}
@@ -62,6 +70,22 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 			return err
 		}
 	}
+	err = worktree.Together(
+		func() error { return state.replaceRefs(ctx, repo, prepared) },
+		func() error { return track(ctx, repo, pushed) },
+		func() error {
+			if err := dropSubmodules(ctx, repo, gitlinks, state.loose); err != nil {
+				return err
+			}
+			return worktree.Show(ctx, repo, state.staged, state.loose)
+		})
+	if err != nil {
+		return err
+	}
+	return restoreGitState(ctx, repo, filepath.Join(request.Dir, ".git"), state.git)
+}
+
+func (l *layout) replaceRefs(ctx context.Context, repo git.Runner, prepared []Part) error {
 	var deletions strings.Builder
 	for _, branch := range prepared {
 		deletions.WriteString("delete refs/heads/" + branch.Label + "\n")
@@ -69,9 +93,11 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 	if _, err := repo.Feed(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	if err := state.setRefs(ctx, repo); err != nil {
-		return err
-	}
+	return l.setRefs(ctx, repo)
+}
+
+// track gives each pushed branch its upstream.
+func track(ctx context.Context, repo git.Runner, pushed []Part) error {
 	for _, branch := range pushed {
 		for _, setting := range [][2]string{{"remote", "origin"}, {"merge", "refs/heads/" + branch.Label}} {
 			if err := repo.Run(ctx, "config", "branch."+branch.Label+"."+setting[0], setting[1]); err != nil {
@@ -79,22 +105,12 @@ func restoreWork(ctx context.Context, request guestapi.RestoreRequest, url strin
 			}
 		}
 	}
-	if err := dropSubmodules(ctx, repo, state.loose); err != nil {
-		return err
-	}
-	if err := worktree.Show(ctx, repo, state.staged, state.loose); err != nil {
-		return err
-	}
-	return restoreGitState(ctx, repo, filepath.Join(request.Dir, ".git"), state.git)
+	return nil
 }
 
-// dropSubmodules clears the new checkout's submodules that tree has removed, or holds as files.
+// dropSubmodules clears those of the new checkout's submodules that tree has removed, or holds as files.
 // Git deletes nothing inside one, so what the agent deleted would come back.
-func dropSubmodules(ctx context.Context, repo git.Runner, tree string) error {
-	gitlinks, _, err := listUnwatched(ctx, repo)
-	if err != nil {
-		return err
-	}
+func dropSubmodules(ctx context.Context, repo git.Runner, gitlinks []string, tree string) error {
 	for _, path := range gitlinks {
 		entries, err := worktree.ListTree(ctx, repo, "-d", tree, "--", path)
 		if err == nil && len(entries) == 0 {

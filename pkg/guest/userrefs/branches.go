@@ -4,6 +4,7 @@ package userrefs
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,10 +56,11 @@ func Create(ctx context.Context, repo git.Runner, refs guestapi.UserRefs, own, c
 			changes.set(heads+branch.Name, branch.Commit, "")
 		}
 	}
-	if err := changes.apply(ctx, repo); err != nil {
+	if err := changes.apply(ctx, repo); err != nil || !canBeDefault(refs.Default) {
 		return err
 	}
-	return setDefault(ctx, repo, refs.Default)
+	// Nobody else is here yet, so this needs no lock, and spares every start a process.
+	return git.WriteFile(filepath.Join(repo.Dir, ".git"), remotes+"HEAD", "ref: "+remotes+refs.Default+"\n")
 }
 
 // usable leaves out a branch that origin/HEAD would clash with.
@@ -66,12 +68,7 @@ func usable(branches []model.UserBranch) []model.UserBranch {
 	return slices.DeleteFunc(slices.Clone(branches), func(b model.UserBranch) bool { return worktree.Clash(b.Name, "HEAD") })
 }
 
-func setDefault(ctx context.Context, repo git.Runner, name string) error {
-	if name == "" || worktree.Clash(name, "HEAD") {
-		return nil
-	}
-	return repo.Run(ctx, "symbolic-ref", remotes+"HEAD", remotes+name)
-}
+func canBeDefault(name string) bool { return name != "" && !worktree.Clash(name, "HEAD") }
 
 // Update fetches the commits that a checkout lacks from url, and moves the refs. The agent may be at work meanwhile.
 func Update(ctx context.Context, request guestapi.RefsRequest, url string) error {
@@ -113,10 +110,10 @@ func updateBranches(ctx context.Context, repo git.Runner, refs guestapi.UserRefs
 			changes.set(heads+branch.Name, branch.Commit, present[heads+branch.Name].id)
 		}
 	}
-	if err := changes.apply(ctx, repo); err != nil {
+	if err := changes.apply(ctx, repo); err != nil || !canBeDefault(refs.Default) {
 		return err
 	}
-	return setDefault(ctx, repo, refs.Default)
+	return repo.Run(ctx, "symbolic-ref", remotes+"HEAD", remotes+refs.Default)
 }
 
 type branchState struct {
