@@ -94,6 +94,5 @@ func (u *user) staged() *user {
 		last = strings.TrimSpace(u.docker("exec", spare, "du", "-s", "/home/agent"))
 		return last == before
 	})
-	u.sh("sync")
 	return u.atRest()
 }

@@ -74,6 +74,8 @@ func (u *user) atRest() *user {
 		time.Sleep(200 * time.Millisecond)
 		return !strings.Contains(u.docker("top", spare), "git ")
 	})
+	// The engine would otherwise wait for the disk to take the spare's files.
+	u.sh("sync")
 	time.Sleep(100 * time.Millisecond)
 	return u
 }
