@@ -67,17 +67,13 @@ func BenchmarkStart(b *testing.B) {
 	defer table.print()
 	resume := u.resumeOfWork()
 	startAndExit := func() time.Duration { return u.timed(program, "run", "--agent", "shell", "--", "true") }
-	u.compare(table, 21, u.floor(),
+	floor := u.floor()
+	u.compare(table, 21, floor,
 		timing{"command to the agent's first instruction", 0.2, u.startAfter("")},
-		timing{"  after a new commit", 1, u.startAfter("date +%s%N >> part1/file1.txt; git commit -qam Edit")},
-		timing{"  with uncommitted edits", 1, u.startAfter("echo edit >> part2/file2.txt; echo new > new.txt")},
-		timing{"  with both", 1, u.startAfter("git commit -qam Edit; echo edit >> part3/file3.txt")},
 		timing{"  with --name", 0.5, func() time.Duration {
-			u.sh("git reset -q --hard; git clean -qf")
 			named++
 			return u.timeToAgent("--name", fmt.Sprint("named-", named))
 		}},
-		timing{"resume, after your branch has moved", 0, resume},
 		timing{"resume", 0.75, resume},
 		timing{"start plus exit", 1.5, startAndExit},
 		timing{"  each of five, with no pause between", 0, func() (sum time.Duration) {
@@ -87,6 +83,11 @@ func BenchmarkStart(b *testing.B) {
 			return sum / 5
 		}},
 		timing{"forge status", 0.1, func() time.Duration { return u.timed(program, "status") }})
+	u.compare(table, 11, floor,
+		timing{"a start after a new commit", 1, u.startAfter("git add .; date +%s%N >> part1/file1.txt; git commit -qam Edit")},
+		timing{"  with uncommitted edits", 1, u.startAfter("echo edit >> part2/file2.txt; date +%s%N > new.txt")},
+		timing{"  with both", 1, u.startAfter("git commit -qam Edit; echo edit >> part3/file3.txt")},
+		timing{"resume, after those commits", 0, resume})
 }
 
 // BenchmarkStartLarge has 20,000 files of 5,000 bytes of text, which git cannot make much smaller.

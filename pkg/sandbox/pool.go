@@ -210,13 +210,6 @@ func (p *Pool) StartSpare(ctx context.Context, name string, options Options, fil
 	}()
 }
 
-// SpareRuns reports whether there is a spare of an image, and it is up.
-func (p *Pool) SpareRuns(image string) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.spare != nil && p.spare.options.Image == image && p.spare.box.Connected()
-}
-
 // claimSpare takes the spare out of the others' reach, if there is one that is wanted.
 func (p *Pool) claimSpare(wanted func(*spare) bool) *spare {
 	p.mu.Lock()

@@ -217,7 +217,6 @@ func (s *supervisor) assemble(r *runtime) {
 		Answers: r.answers, Missing: func(record model.Session) error { return s.errMissing(r, record) },
 		PageURL: s.pageURL, Changed: r.review.Recheck, PostReceipts: r.review.PostReceipts, Saved: r.backup.Saved,
 	})
-	r.images.Runs = r.sessions.SpareRuns
 	r.jobs = job.NewQueue(job.Services{
 		Store: s.store, Sessions: r.sessions, Items: r.review, Audit: s.audit, Log: s.log,
 		Orders: job.Folder(filepath.Join(s.paths.State, ordersFolder)), Engine: r.provider.Address(), Ping: r.ping,

@@ -80,7 +80,7 @@ func (f files) show(ctx context.Context, staged, loose string) error {
 	if f.shown == "" {
 		return worktree.Show(ctx, f.repo, staged, loose)
 	}
-	if f.shown == staged && f.shown == loose && !f.lfs {
+	if staged == loose && loose == f.shown && !f.lfs {
 		return nil
 	}
 	var stale []string

@@ -57,7 +57,7 @@ func (e *Engine) suitsBuildKit(ctx context.Context, request Build) bool {
 		return false
 	}
 	// For a parent of another architecture, it would ask a registry for one of the engine's.
-	parent, err := e.client.ImageInspect(ctx, request.Parent)
+	parent, err := e.inspectImage(ctx, request.Parent)
 	return err == nil && parent.Architecture == e.Arch() && buildkit.HasNetwork(request.Network)
 }
 

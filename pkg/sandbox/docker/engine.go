@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -31,6 +32,8 @@ type Engine struct {
 	podman   bool
 	// ssh is nil for an engine that is reached directly.
 	ssh *sshDialer
+	// inspected is nil unless the engine is being watched.
+	inspected atomic.Pointer[inspections]
 }
 
 // Connect reaches the engine. install labels everything that it makes, so that installs can share an engine.
@@ -93,7 +96,10 @@ func (e *Engine) Ping(ctx context.Context) error {
 }
 
 // Close releases the connection. Containers go on running.
-func (e *Engine) Close() error { return e.client.Close() }
+func (e *Engine) Close() error {
+	e.forgetImages()
+	return e.client.Close()
+}
 
 // Rootless reports whether the engine itself runs without root.
 func (e *Engine) Rootless() bool {

@@ -23,7 +23,7 @@ const imageLabel = "forge.image"
 
 // ImageID returns the id of an image, or "" if the engine does not have it.
 func (e *Engine) ImageID(ctx context.Context, reference string) (string, error) {
-	found, err := e.client.ImageInspect(ctx, reference)
+	found, err := e.inspectImage(ctx, reference)
 	return found.ID, ignoreNotFound(err)
 }
 
@@ -36,7 +36,7 @@ type ImageTraits struct {
 
 // ImageTraits inspects an image.
 func (e *Engine) ImageTraits(ctx context.Context, reference string) (ImageTraits, error) {
-	found, err := e.client.ImageInspect(ctx, reference)
+	found, err := e.inspectImage(ctx, reference)
 	if err != nil || found.Config == nil {
 		return ImageTraits{}, err
 	}
@@ -54,7 +54,7 @@ func (e *Engine) IsPulled(ctx context.Context, name string) bool {
 	if e.podman {
 		return strings.HasPrefix(named.Name(), "docker.io/library/")
 	}
-	found, _ := e.client.ImageInspect(ctx, name)
+	found, _ := e.inspectImage(ctx, name)
 	return slices.ContainsFunc(found.RepoDigests, func(digest string) bool {
 		return strings.HasPrefix(digest, reference.FamiliarName(named)+"@") &&
 			(e.registryHas(ctx, digest, "") || e.registryHas(ctx, digest, findLogin(ctx, loginFiles(os.Getenv), named).header))
@@ -83,6 +83,7 @@ func (e *Engine) BuiltBefore(ctx context.Context, before time.Time) ([]string, e
 
 // RemoveImage removes an image. The engine refuses while a container uses it.
 func (e *Engine) RemoveImage(ctx context.Context, reference string) error {
+	defer e.forgetImages()
 	_, err := e.client.ImageRemove(ctx, reference, image.RemoveOptions{PruneChildren: true})
 	return ignoreNotFound(err)
 }
@@ -95,6 +96,7 @@ func (e *Engine) Pull(ctx context.Context, name string, report func(line string)
 	if err != nil {
 		return err
 	}
+	defer e.forgetImages()
 	pull := func(auth string) error {
 		messages, err := e.client.ImagePull(ctx, name, image.PullOptions{RegistryAuth: auth})
 		if err != nil {

@@ -78,7 +78,7 @@ func (e *Engine) removeSidecars(ctx context.Context, of string) error {
 
 // ImageDefaults returns what an image says of how it is run.
 func (e *Engine) ImageDefaults(ctx context.Context, reference string) (service.Image, error) {
-	found, err := e.client.ImageInspect(ctx, reference)
+	found, err := e.inspectImage(ctx, reference)
 	config := found.Config
 	if err != nil || config == nil {
 		return service.Image{}, err

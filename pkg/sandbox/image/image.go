@@ -29,9 +29,6 @@ type Reporter interface {
 
 // Builder makes the images that are missing.
 type Builder struct {
-	// Runs reports whether a container is known to run an image. With the containerd store, asking the engine takes a third of a start.
-	Runs func(tag string) bool
-
 	engine   *docker.Engine
 	cacheDir string
 	slots    *semaphore.Weighted
@@ -45,7 +42,6 @@ type Builder struct {
 // NewBuilder returns a builder that keeps the compiled guest, and what it knows of images, in cacheDir.
 func NewBuilder(engine *docker.Engine, cacheDir string) *Builder {
 	return &Builder{
-		Runs:   func(string) bool { return false },
 		engine: engine, cacheDir: cacheDir, slots: semaphore.NewWeighted(maxBuilds),
 		used: map[string]string{}, locks: map[string]*semaphore.Weighted{},
 	}

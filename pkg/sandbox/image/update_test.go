@@ -143,18 +143,6 @@ func TestABaseThatItsRegistryDoesNotKnowIsTheUsersOwn(t *testing.T) {
 	}
 }
 
-func TestAnImageThatASpareRunsIsNotLookedFor(t *testing.T) {
-	options := model.ImageOptions{BaseImage: "base"}
-	fake := &fakeEngine{images: map[string]string{"base": "old"}}
-	b := fake.builder(t)
-	for _, runs := range []bool{true, false} {
-		b.Runs = func(string) bool { return runs }
-		if _, err := b.Sandbox(t.Context(), options, model.AgentInstall{Name: "shell"}, model.Toolchain{}, fake); err != nil || (len(fake.images) == 1) != runs {
-			t.Errorf("if it runs is %t, the engine has %v: %v", runs, fake.images, err)
-		}
-	}
-}
-
 func TestOnlyATagAtANamedRegistryIsUpdated(t *testing.T) {
 	for reference, want := range map[string]bool{
 		"docker.io/library/debian:trixie-slim": true, "registry:5000/base": true,

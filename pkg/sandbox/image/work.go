@@ -54,9 +54,6 @@ func (b *Builder) provide(ctx context.Context, options model.ImageOptions, repor
 	}
 	// On a root with no id yet, the images have names that do not exist, but the steps are the right ones.
 	top := layout()
-	if len(pulls) == 0 && b.Runs(top.tag) {
-		return top, nil
-	}
 	keys, err := w.missing(ctx, top)
 	if err != nil || len(keys)+len(pulls) == 0 {
 		return top, err

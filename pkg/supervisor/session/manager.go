@@ -84,9 +84,6 @@ func (m *Manager) Close() {
 // DropSpare removes the spare box, if there is one.
 func (m *Manager) DropSpare() { m.spares.drop() }
 
-// SpareRuns is the pool's.
-func (m *Manager) SpareRuns(image string) bool { return m.pool.SpareRuns(image) }
-
 // AwaitEnded gives the sessions whose agent has ended, and the boxes of checks that have, half a minute to be cleared away.
 func (m *Manager) AwaitEnded(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)

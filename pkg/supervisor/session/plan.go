@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,8 +28,6 @@ type Planner struct {
 	services *Services
 	starts   *attempts
 	open     context.Context
-	// forgeFrom is the image that the forge's was last made from.
-	forgeFrom atomic.Value
 }
 
 // plan is a launch whose agent, model and image are known to be there.
@@ -98,16 +95,7 @@ func (pl *Planner) PrepareImages(
 
 // PrepareForge makes sure of the forge's image, if it needs one. The forge itself starts when it is first used.
 func (pl *Planner) PrepareForge(ctx context.Context, report image.Reporter, images model.ImageOptions) error {
-	forge := pl.services.Forge
-	// With the containerd image store, asking for an image takes as long as the rest of a start.
-	if forge.Connected() && forge.Image() != "" && pl.forgeFrom.Load() == images.ForgeImage {
-		return nil
-	}
-	err := forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, report) })
-	if err == nil {
-		pl.forgeFrom.Store(images.ForgeImage)
-	}
-	return err
+	return pl.services.Forge.Prepare(ctx, func() (string, error) { return pl.services.Images.Forge(ctx, images, report) })
 }
 
 // prepareMeasuring makes sure of what measuringImage will return.
