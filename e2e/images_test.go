@@ -14,8 +14,8 @@ import (
 )
 
 // forge remembers what the engine says of an image, so the real one must report each way in which that changes.
+// It is not parallel, because the report of any other test's image would do.
 func TestAChangeToAnImageIsSeenWhoeverMakesIt(t *testing.T) {
-	t.Parallel()
 	u, base, tag := common.inFolder(t, "images"), os.Getenv("FORGE_BASE_IMAGE"), "localhost/forge-test/changing:"+strings.ToLower(rand.Text())
 	connect := func() *docker.Engine {
 		engine, err := docker.Connect(t.Context(), model.Endpoint{Host: os.Getenv("DOCKER_HOST")}, "test")
@@ -38,6 +38,8 @@ func TestAChangeToAnImageIsSeenWhoeverMakesIt(t *testing.T) {
 	}
 	u.docker("tag", base, tag)
 	isSeen("a new name")
+	u.docker("tag", os.Getenv("FORGE_MICROMAMBA_IMAGE"), tag)
+	isSeen("a name that has moved")
 
 	var context bytes.Buffer
 	archive, dockerfile := tar.NewWriter(&context), fmt.Sprintf("FROM %s\n", base)

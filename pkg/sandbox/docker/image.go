@@ -56,8 +56,11 @@ func (e *Engine) IsPulled(ctx context.Context, name string) bool {
 	}
 	found, _ := e.inspectImage(ctx, name)
 	return slices.ContainsFunc(found.RepoDigests, func(digest string) bool {
-		return strings.HasPrefix(digest, reference.FamiliarName(named)+"@") &&
-			(e.registryHas(ctx, digest, "") || e.registryHas(ctx, digest, findLogin(ctx, loginFiles(os.Getenv), named).header))
+		has := strings.HasPrefix(digest, reference.FamiliarName(named)+"@")
+		if has && e.hasContainerdStore() {
+			has, _ = e.registryHas(ctx, named, digest)
+		}
+		return has
 	})
 }
 

@@ -5,12 +5,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/versions"
 )
+
+// watchLife bounds the harm of a forwarded socket whose line has died unnoticed.
+const watchLife = 10 * time.Minute
 
 // inspections are the engine's answers about images. They hold until it reports a change to any image, or the line on which it would is lost.
 type inspections struct {
@@ -44,8 +48,11 @@ func (e *Engine) inspectImage(ctx context.Context, reference string) (image.Insp
 
 // remembersImages leaves out Docker before 28, which does not report all that BuildKit does, and a remote one, whose line can die unnoticed.
 func (e *Engine) remembersImages() bool {
-	return slices.Contains(e.info.DriverStatus, [2]string{"driver-type", "io.containerd.snapshotter.v1"}) &&
-		versions.GreaterThanOrEqualTo(e.client.ClientVersion(), "1.48") && strings.HasPrefix(e.Endpoint.Host, "unix://")
+	return e.hasContainerdStore() && versions.GreaterThanOrEqualTo(e.client.ClientVersion(), "1.48") && strings.HasPrefix(e.Endpoint.Host, "unix://")
+}
+
+func (e *Engine) hasContainerdStore() bool {
+	return slices.Contains(e.info.DriverStatus, [2]string{"driver-type", "io.containerd.snapshotter.v1"})
 }
 
 // watchImages returns the inspections that hold now, and begins new ones if none do.
@@ -53,9 +60,12 @@ func (e *Engine) watchImages(ctx context.Context) *inspections {
 	if kept := e.inspected.Load(); kept != nil {
 		return kept
 	}
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	watching, stop := context.WithTimeout(context.WithoutCancel(ctx), watchLife)
 	defer context.AfterFunc(ctx, stop)()
-	changed, lost := e.client.Events(watching, events.ListOptions{Filters: filters.NewArgs(filters.Arg("type", "image"))})
+	// The engine answers before it subscribes, and Since covers that gap.
+	changed, lost := e.client.Events(watching, events.ListOptions{
+		Since: time.Now().Format(time.RFC3339Nano), Filters: filters.NewArgs(filters.Arg("type", "image")),
+	})
 	kept := &inspections{stopWatching: stop, found: map[string]image.InspectResponse{}}
 	if !e.inspected.CompareAndSwap(nil, kept) {
 		stop()

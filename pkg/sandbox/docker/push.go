@@ -27,23 +27,26 @@ func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), r
 	if err != nil {
 		return err
 	}
-	// The login is only the second try, because a keychain may wait for a person.
-	if e.registryHas(ctx, remote, "") {
-		return nil
-	}
-	login := findLogin(ctx, loginFiles(os.Getenv), named)
-	if login.header != "" && e.registryHas(ctx, remote, login.header) {
+	has, login := e.registryHas(ctx, named, remote)
+	if has {
 		return nil
 	}
 	begin()
-	usersTag, err := e.ImageID(ctx, remote)
-	if err = cmp.Or(err, e.client.ImageTag(ctx, local, remote)); err != nil {
+	earlier, err := e.ImageID(ctx, remote)
+	if err == nil {
+		err = e.client.ImageTag(ctx, local, remote)
+	}
+	if err != nil {
 		return err
 	}
-	if usersTag == "" {
-		// A second name would keep the image's disk from `forge prune`.
-		defer func() { _, _ = e.client.ImageRemove(context.WithoutCancel(ctx), remote, image.RemoveOptions{}) }()
-	}
+	// The name goes back to what it was. As a second one, it would keep the image's disk from `forge prune`.
+	defer func() {
+		if ctx := context.WithoutCancel(ctx); earlier == "" {
+			_, _ = e.client.ImageRemove(ctx, remote, image.RemoveOptions{})
+		} else {
+			_ = e.client.ImageTag(ctx, earlier, remote)
+		}
+	}()
 	messages, err := e.client.ImagePush(ctx, remote, image.PushOptions{RegistryAuth: cmp.Or(login.header, noLogin)})
 	if err == nil {
 		defer func() { _ = messages.Close() }()
@@ -55,13 +58,21 @@ func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), r
 	return nil
 }
 
-// registryHas is also false if the engine cannot tell, as Podman cannot.
-func (e *Engine) registryHas(ctx context.Context, name, login string) bool {
+// registryHas is also false if the engine cannot tell, as Podman cannot. It then returns the user's login for the repository.
+// That is only the second try, because a keychain may wait for a person.
+func (e *Engine) registryHas(ctx context.Context, repository reference.Named, name string) (bool, login) {
 	const timeout = 15 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	_, err := e.client.DistributionInspect(ctx, name, login)
-	return err == nil
+	ask := func(auth string) bool {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		_, err := e.client.DistributionInspect(ctx, name, auth)
+		return err == nil
+	}
+	if ask("") {
+		return true, login{}
+	}
+	found := findLogin(ctx, loginFiles(os.Getenv), repository)
+	return found.header != "" && ask(found.header), found
 }
 
 // pushRemedy cannot know that the login was the cause: engines and registries have no one way to say so.

@@ -50,8 +50,10 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := struct {
 		OSType, Architecture, ID, Error string
 		RepoDigests                     []string
+		DriverStatus                    [][2]string
 		Config                          struct{}
 	}{OSType: "linux", Architecture: "x86_64", ID: e.images[inspected], RepoDigests: []string{"registry.test/base@" + e.images[inspected]}}
+	answer.DriverStatus = [][2]string{{"driver-type", "io.containerd.snapshotter.v1"}}
 	switch {
 	case pulled != "":
 		e.images[strings.TrimPrefix(query.Get("fromImage"), "docker.io/library/")+":"+query.Get("tag")] = pulled

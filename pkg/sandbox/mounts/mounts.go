@@ -33,7 +33,7 @@ var (
 	}
 	kernelTypes = []string{"proc", "sysfs", "cgroup", "cgroup2", "tmpfs", "devtmpfs", "fuse.lxcfs"}
 	// links are those that most images have. The table names where they lead.
-	links    = strings.NewReplacer("/var/run", "/run", "/var/lock", "/run/lock")
+	links    = map[string]string{"/var/run/": "/run", "/var/lock/": "/run/lock"}
 	unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 )
 
@@ -72,7 +72,14 @@ func parse(line string) (mount, bool) {
 	return mount{root: fields[3], point: unescape.Replace(fields[4]), kind: kind}, true
 }
 
-func (m mount) isAt(folder string) bool { return m.point == folder || m.point == links.Replace(folder) }
+func (m mount) isAt(folder string) bool {
+	for link, target := range links {
+		if below, isLinked := strings.CutPrefix(folder+"/", link); isLinked && m.point == path.Join(target, below) {
+			return true
+		}
+	}
+	return m.point == folder
+}
 
 func (m mount) isExpected(asked Asked) bool {
 	whole := m.root == "/"

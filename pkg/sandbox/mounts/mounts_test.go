@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-var asked = Asked{Volume: "/home/agent", Memory: []string{"/my data", "/var/run/sshd", "/var/lock", "/var/cache"}}
+var asked = Asked{Volume: "/home/agent", Memory: []string{"/my data", "/var/run/sshd", "/var/lock", "/var/runner"}}
 
 // sealed names the tables of real containers that have only what forge asks for. Their paths and ids are shortened.
 var sealed = []string{"docker-20.10", "docker-28", "docker-rootless", "podman", "gvisor", "kubernetes"}
@@ -50,7 +50,7 @@ func TestAMountIsJudgedByWhatItShows(t *testing.T) {
 		line("/", "/run/sshd", "tmpfs"):                          false,
 		line("/", "/run/lock", "tmpfs"):                          false,
 		line("/c/userdata/localtime", "/usr/share/UTC", "tmpfs"): false,
-		line("/", "/run/cache", "tmpfs"):                         true,
+		line("/", "/runner", "tmpfs"):                            true,
 		line("/etc/passwd", "/etc/passwd", "ext4"):               true,
 		line("/", "/run/user/1000", "tmpfs"):                     true,
 		line("/", "/dev", "devtmpfs"):                            true,
