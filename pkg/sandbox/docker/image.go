@@ -117,35 +117,45 @@ func (e *Engine) Pull(ctx context.Context, name string, report func(line string)
 	return login.explain(err)
 }
 
-// follow reads the engine's stream of messages to its end or its error.
-func follow(messages io.ReadCloser, report func(line string)) error {
+// message is what the engine reports of a pull, a push or a classic build.
+type message struct {
+	Stream, Status, ID string
+	ProgressDetail     transfer
+	ErrorDetail        struct{ Message string }
+	// Error is deprecated, and all that some engines send.
+	Error string
+}
+
+// readMessages reads the engine's stream to its end or its error, and closes it.
+func readMessages(messages io.ReadCloser, visit func(message)) error {
 	defer func() { _ = messages.Close() }()
-	layers := transfers{}
 	for decoder := json.NewDecoder(messages); ; {
-		var message struct {
-			Stream, Status, ID string
-			ProgressDetail     transfer
-			ErrorDetail        struct{ Message string }
-			// Error is deprecated, and all that some engines send.
-			Error string
-		}
-		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+		var next message
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
+		if failure := cmp.Or(next.ErrorDetail.Message, next.Error); failure != "" {
 			return errors.New(failure)
 		}
-		if message.ID != "" {
-			message.Status = layers.note(message.ID, message.Status, message.ProgressDetail)
+		visit(next)
+	}
+}
+
+// follow reports each line of a pull or a build.
+func follow(messages io.ReadCloser, report func(line string)) error {
+	layers := transfers{}
+	return readMessages(messages, func(m message) {
+		if m.ID != "" {
+			m.Status = layers.note(m.ID, m.Status, m.ProgressDetail)
 		}
-		for line := range strings.Lines(message.Stream + message.Status) {
+		for line := range strings.Lines(m.Stream + m.Status) {
 			if line = strings.TrimSpace(line); line != "" {
 				report(line)
 			}
 		}
-	}
+	})
 }
 
 // transfer is the bytes of one layer. Total is 0 until the layer has begun to move.

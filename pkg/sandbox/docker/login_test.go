@@ -84,14 +84,19 @@ func TestNoLoginIsReadFromTheCurrentFolder(t *testing.T) {
 	}
 }
 
-func TestALoginIsSentOnlyForAnImageThatNeedsIt(t *testing.T) {
+// logIn gives the test logins for these registries, and none of the tester's.
+func logIn(t *testing.T, hosts ...string) {
 	home := t.TempDir()
-	testenv.WriteTree(t, home, map[string]string{"config.json": "{" + auths("good.test", "stale.test") + "}"})
+	testenv.WriteTree(t, home, map[string]string{"config.json": "{" + auths(hosts...) + "}"})
 	for _, name := range []string{"DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"} {
 		t.Setenv(name, home)
 	}
 	t.Setenv("REGISTRY_AUTH_FILE", "")
 	t.Setenv("DOCKER_AUTH_CONFIG", "")
+}
+
+func TestALoginIsSentOnlyForAnImageThatNeedsIt(t *testing.T) {
+	logIn(t, "good.test", "stale.test")
 	var sent []string
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path.Base(r.URL.Path) != "create" {

@@ -3,8 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -49,7 +47,6 @@ func (e *Engine) Push(ctx context.Context, local, remote string, begin func(), r
 	}()
 	messages, err := e.client.ImagePush(ctx, remote, image.PushOptions{RegistryAuth: cmp.Or(login.header, noLogin)})
 	if err == nil {
-		defer func() { _ = messages.Close() }()
 		err = followPush(messages, report)
 	}
 	if err != nil {
@@ -87,27 +84,14 @@ func (l login) pushRemedy(image reference.Named) string {
 	return "No login was sent. If the registry needs one, log in with " + command + "."
 }
 
-// followPush reads a push's messages to their end or their error. Layers travel side by side, so it reports their sum.
-func followPush(messages io.Reader, report func(line string)) error {
+// followPush reports the sum of the layers, which travel side by side.
+func followPush(messages io.ReadCloser, report func(line string)) error {
 	sent := map[string]int64{}
 	var total int64
-	for decoder := json.NewDecoder(messages); ; {
-		var message struct {
-			ID, Error      string
-			ErrorDetail    struct{ Message string }
-			ProgressDetail struct{ Current int64 }
-		}
-		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
-			return errors.New(failure)
-		}
-		if more := message.ProgressDetail.Current - sent[message.ID]; more > 0 {
-			sent[message.ID], total = message.ProgressDetail.Current, total+more
+	return readMessages(messages, func(m message) {
+		if more := m.ProgressDetail.Current - sent[m.ID]; more > 0 {
+			sent[m.ID], total = m.ProgressDetail.Current, total+more
 			report(units.HumanSizeWithPrecision(float64(total), 3) + " sent")
 		}
-	}
+	})
 }

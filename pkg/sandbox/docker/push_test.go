@@ -11,7 +11,6 @@ import (
 
 	"github.com/docker/docker/api/types/registry"
 
-	"forge/e2e/testenv"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
 )
@@ -52,13 +51,7 @@ func pushingEngine(t *testing.T, steps *[]string) *Engine {
 }
 
 func TestAPushSendsItsRegistrysLoginAndLeavesNoName(t *testing.T) {
-	home := t.TempDir()
-	testenv.WriteTree(t, home, map[string]string{"config.json": "{" + auths("good.test", "stale.test") + "}"})
-	for _, name := range []string{"DOCKER_CONFIG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"} {
-		t.Setenv(name, home)
-	}
-	t.Setenv("REGISTRY_AUTH_FILE", "")
-	t.Setenv("DOCKER_AUTH_CONFIG", "")
+	logIn(t, "good.test", "stale.test")
 	var steps []string
 	engine := pushingEngine(t, &steps)
 	for remote, want := range map[string]struct{ steps, remedy string }{
@@ -89,7 +82,7 @@ func TestAPushReportsTheSumOfItsLayers(t *testing.T) {
 		`{"id": "a", "sta`:                       "unexpected EOF",
 	} {
 		var lines []string
-		err := followPush(strings.NewReader(layers+end), func(line string) { lines = append(lines, line) })
+		err := followPush(io.NopCloser(strings.NewReader(layers+end)), func(line string) { lines = append(lines, line) })
 		if fmt.Sprint(err) != want || !slices.Equal(lines, []string{"1MB sent", "1.5MB sent", "3.5MB sent"}) {
 			t.Errorf("with %s at the end, got %q and %v", end, lines, err)
 		}
