@@ -31,7 +31,7 @@ func (m *Manager) Adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	owners, err := m.adoptSessions(here)
+	owners, err := m.adoptSessions(ctx, here)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (m *Manager) adoptScratch(here []string) (cleared chan struct{}, err error)
 	return cleared, err
 }
 
-func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
+func (m *Manager) adoptSessions(ctx context.Context, here []string) (adopted []*owner, err error) {
 	records, err := m.services.Store.SessionsWithWorkspace()
 	if err != nil {
 		return nil, err
@@ -116,6 +116,13 @@ func (m *Manager) adoptSessions(here []string) (adopted []*owner, err error) {
 		if o != nil {
 			adopted = append(adopted, o)
 		}
+	}
+	if len(unrecorded) > 0 {
+		// An owner may have removed a box and its record since they were listed.
+		if here, err = m.pool.Names(ctx); err != nil {
+			return nil, err
+		}
+		unrecorded = slices.DeleteFunc(unrecorded, func(box string) bool { return !slices.Contains(here, box) })
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

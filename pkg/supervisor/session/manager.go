@@ -120,6 +120,14 @@ func (m *Manager) lookup(name string) *owner {
 	return m.owners[name]
 }
 
+// awaitCancelled waits for a start or a resume that has been cancelled to be over. Its command has returned already,
+// so the next one must not take the session for running.
+func (m *Manager) awaitCancelled(ctx context.Context, name string) {
+	if o := m.lookup(name); o != nil && o.start != nil && o.start.attempt.ctx.Err() != nil {
+		_ = o.reach(ctx, running)
+	}
+}
+
 // own gives a session an owner, at the step that begin chooses from its stored record. That has no name if there is none.
 // If begin chooses released, the owner is nil. If the session has an owner already, own returns that one as present.
 func (m *Manager) own(name string, run *start, begin func(model.Session) (step, error)) (o, present *owner, err error) {
@@ -176,6 +184,7 @@ func (m *Manager) release(o *owner, leftover error) {
 
 // ownEnded is own for a session that has ended. It waits for an owner that is still clearing the session away.
 func (m *Manager) ownEnded(ctx context.Context, name string, run *start, begin func(model.Session) (step, error)) (*owner, error) {
+	m.awaitCancelled(ctx, name)
 	for {
 		o, present, err := m.own(name, run, func(stored model.Session) (step, error) {
 			switch stored.State {

@@ -26,6 +26,8 @@ const (
 	loseReply fault = "lose the reply"
 	// hang gives no answer until the caller's deadline.
 	hang fault = "hang"
+	// delay takes ten seconds over it.
+	delay fault = "delay"
 	// outage refuses this effect, and every other of the same system for half a minute.
 	outage fault = "outage"
 	// crashBefore and crashAfter kill the supervisor.
@@ -167,6 +169,8 @@ func (s *supervisor) effect(ctx context.Context, name string, do func() error) e
 	case crashBefore:
 		s.crash()
 		return errCrashed
+	case delay:
+		time.Sleep(10 * time.Second)
 	case kill, wipe:
 		w.killContainers(chosen == wipe)
 	}

@@ -145,6 +145,7 @@ func (m *Manager) boxFor(session string, spare *sandbox.Box) (string, error) {
 
 // clearFailedStart frees a name that a start which failed still has.
 func (m *Manager) clearFailedStart(ctx context.Context, name string) error {
+	m.awaitCancelled(ctx, name)
 	for {
 		o, present, err := m.own(name, nil, func(stored model.Session) (step, error) {
 			if stored.State == model.Starting {
