@@ -81,6 +81,28 @@ func TestAnInterruptedBuildStopsAndTheNextRunGoesOn(t *testing.T) {
 	equal(t, "the requests to the image's registry", lookups.Load(), 0)
 }
 
+func TestTheUsersOwnBuildStaysCachedBeneathForges(t *testing.T) {
+	t.Parallel()
+	usual := common.inRepository(t)
+	session := usual.idle()
+	base := unseenImage(t, usual.imageOf(session), "localhost/forge-test/cached")
+	usual.forge("stop", session).exits(0)
+	u, image := newInstall(t).inRepository(t), base+"-own"
+	writeFiles(t, u.dir, map[string]string{"Dockerfile": "FROM " + base + "\nRUN date +%s%N > /tmp/built"})
+	// build returns the layers, which differ each time that the step runs. The rig has no buildx, so it asks for BuildKit itself.
+	build := func() string {
+		u.sh(`tar -c Dockerfile | curl -fsS --unix-socket "${DOCKER_HOST#unix://}" -H 'Content-Type: application/x-tar' --data-binary @- \
+			'http://engine/build?version=2&networkmode=none&t=` + image + `'`)
+		return u.docker("image", "inspect", "--format", "{{.RootFS.Layers}}", image)
+	}
+	// On a shared engine, this step would keep every other test's cache too.
+	defer u.docker("builder", "prune", "--all", "--force")
+	first := build()
+	u.agent("true", "--image", image).exits(0)
+	u.forge("down", "--purge", "--yes").exits(0, "your own builds would lose their cache")
+	equal(t, "the layers of the same build", build(), first)
+}
+
 var finishedStep = regexp.MustCompile(`step \d+ of \d+ took (\S+): (.*)`)
 
 // BenchmarkFirstRun prints each step of a first run. The three images that forge pulls are there, and Go's build cache is warm.

@@ -63,7 +63,7 @@ func (c command) prune(ctx context.Context, request api.PruneRequest) ([]api.Lef
 	return leftovers, err
 }
 
-// dropBuildCache finds something only if a supervisor ended before it had cleared up after a build.
+// dropBuildCache finds something only if the clean-up after a build was cut short, or had to spare the user's own builds.
 func dropBuildCache(ctx context.Context, caller session.Caller, engine *docker.Engine) {
 	if err := engine.DropBuildCache(ctx); err != nil {
 		caller.Notice("cannot remove the engine's build cache of forge's images: " + err.Error() + ". `docker builder prune` removes all build cache")

@@ -78,8 +78,11 @@ func (e *Engine) buildKit(ctx context.Context) *buildkit.Client {
 	return nil
 }
 
-// CacheMarks tell forge's builds from the user's. Each stage has one in an instruction, which describes its record.
-var CacheMarks = []string{"/tmp/forge-build/", "forge-guest", "--from=forge-micromamba ", "--from=source /opt/forge/", "ADD folders.tar /"}
+// CacheMarks tell forge's builds from the user's. Each stage has one in its first step, which describes its record.
+var CacheMarks = []string{
+	"/tmp/forge-build/", "forge-guest", "--from=forge-micromamba ", "--from=source /opt/forge/",
+	"ADD forge-folders.tar /", "/.forge-seeds", "ADD forge-root.tar /",
+}
 
 // dropBuildCacheSoon leaves a cancelled build the time to let go of its cache. What it misses goes the next time.
 func (e *Engine) dropBuildCacheSoon(ctx context.Context) {

@@ -184,7 +184,7 @@ func (r recipe) context(extra map[string]string) ([]byte, error) {
 		if err = errors.Join(err, rootErr); err != nil {
 			return nil, err
 		}
-		files = map[string]string{"Dockerfile": files["Dockerfile"], "root.tar": root, "folders.tar": folders}
+		files = map[string]string{"Dockerfile": files["Dockerfile"], "forge-root.tar": root, "forge-folders.tar": folders}
 	}
 	if r.source != nil {
 		fields.Source = r.source.tag

@@ -213,9 +213,9 @@ func TestTheCacheOfEveryRecipeCanBeFound(t *testing.T) {
 		text, _ := io.ReadAll(archive)
 		stages := strings.Split(string(text), "\nFROM ")
 		for _, stage := range stages[1:] {
-			hasLayer := regexp.MustCompile(`(?m)^(RUN|COPY|ADD) `).MatchString(stage)
-			if hasLayer && !slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(stage, mark) }) {
-				t.Errorf("a stage of %s has none of %q:\n%s", r.name, docker.CacheMarks, stage)
+			first := regexp.MustCompile(`(?m)^(RUN|COPY|ADD) .*`).FindString(stage)
+			if first != "" && !slices.ContainsFunc(docker.CacheMarks, func(mark string) bool { return strings.Contains(first, mark) }) {
+				t.Errorf("the first step in a stage of %s has none of %q:\n%s", r.name, docker.CacheMarks, stage)
 			}
 		}
 		if len(stages) < 2 {

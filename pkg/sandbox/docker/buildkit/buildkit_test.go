@@ -166,22 +166,27 @@ func TestABuildIsKeptOutOfTheHistory(t *testing.T) {
 	}
 }
 
-func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
+func TestTheCacheIsDroppedOnlyIfAllItsStepsAreMarked(t *testing.T) {
 	// Each is an id, its parent and its description.
-	theirs := [][3]string{{"base", "", "pulled from debian"}, {"theirs", "base", "COPY . /app"}, {"other", "", "pulled from node"}}
-	ours := [][3]string{{"before", "base", "ADD root.tar /"}, {"marked", "before", "COPY mark /"}, {"after", "marked", "WORKDIR /"}, {"read", "", ""}}
-	ours = append(ours, [3]string{"stored", "", "from local "})
-	onRead := [3]string{"theirs too", "read", "RUN make"}
-	for want, records := range map[string][][3]string{
-		"": append(theirs, [3]string{"context", "", unpacking}, [3]string{"image", "", "from local node"}),
-		"Prune id==after id==base id==before id==marked id==read id==stored": append(slices.Concat(theirs, ours), onRead),
+	nobodys := [][3]string{{"base", "", "pulled from debian"}, {"context", "", unpacking}, {"read", "", ""}, {"stored", "", "from local node"}}
+	ours := [][3]string{{"marked", "base", "COPY mark /"}, {"after", "marked", "WORKDIR /"}}
+	theirs := [][3]string{{"theirs", "base", "COPY . /app"}}
+	for _, c := range []struct {
+		records [][3]string
+		want    string
+		err     error
+	}{
+		{slices.Concat(nobodys, theirs), "", nil},
+		{slices.Concat(nobodys, ours), "Prune id==after id==base id==context id==marked id==read id==stored", nil},
+		{slices.Concat(nobodys, ours, theirs), "", ErrShared},
+		{append(theirs, [3]string{"marked", "theirs", "COPY mark /"}), "", ErrShared},
 	} {
 		pruned := make(chan string, 1)
 		client := connect(t, func(method string, w http.ResponseWriter, r *http.Request) {
 			switch method {
 			case "DiskUsage":
 				var usage message
-				for _, record := range records {
+				for _, record := range c.records {
 					encoded := message{}.text(1, record[0]).text(9, record[2])
 					if record[1] != "" {
 						encoded = encoded.text(12, record[1])
@@ -198,8 +203,8 @@ func TestOnlyTheCacheOfMarkedBuildsIsDropped(t *testing.T) {
 		})
 		err := client.DropCache(t.Context(), "mark")
 		close(pruned)
-		if got := <-pruned; err != nil || got != want {
-			t.Errorf("got %q, %v; want %q", got, err, want)
+		if got := <-pruned; !errors.Is(err, c.err) || got != c.want {
+			t.Errorf("got %q, %v; want %q, %v", got, err, c.want, c.err)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package buildkit
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -15,8 +17,19 @@ type record struct {
 	parents     []string
 }
 
-// DropCache removes the cache of the builds that have a step whose description holds one of marks.
-// Images lose nothing by it. BuildKit keeps what a running build uses, and what another build is made from.
+// isStep is false for an unpacked context, and for a reference to the layers of an image that a build read.
+// Nothing says whose those are. The containerd image store leaves the latter without a description.
+func (r record) isStep() bool {
+	isImage := r.description == "" || strings.HasPrefix(r.description, "from local ") || strings.HasPrefix(r.description, "pulled from ")
+	return !isImage && r.description != unpacking
+}
+
+// ErrShared keeps the cache as it is. With the containerd image store, removing any one record makes BuildKit forget
+// which steps the others are the results of, so the user's next builds would start from nothing.
+var ErrShared = errors.New("your own builds would lose their cache with it")
+
+// DropCache removes the cache of the stages whose first step has one of marks in its description, unless there are other steps.
+// Images lose nothing by it. BuildKit keeps what a running build uses.
 func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 	records := map[string]record{}
 	err := c.call(ctx, "DiskUsage", nil, func(usage fields) error {
@@ -25,55 +38,39 @@ func (c *Client) DropCache(ctx context.Context, marks ...string) error {
 			records[found.last(id)] = record{description: found.last(description), parents: slices.Concat(found[parent], found[parents])}
 		})
 	})
-	ids := related(records, append([]string{contextURL}, marks...))
-	// With no filter, the user's whole cache would go.
-	if err != nil || len(ids) == 0 {
+	ours := marked(records, append([]string{contextURL}, marks...))
+	if err != nil || len(ours) == 0 {
 		return err
+	}
+	for id, found := range records {
+		if found.isStep() && !ours[id] {
+			return ErrShared
+		}
 	}
 	const filter, all = 1, 2
 	request := message{}.varint(all, 1)
-	for _, id := range ids {
+	for _, id := range slices.Sorted(maps.Keys(records)) {
 		request = request.text(filter, "id=="+id)
 	}
 	return c.call(ctx, "Prune", request, ignore)
 }
 
-// related returns the records that have a mark, those on top of them, and those beneath them.
-// If there are any, it adds the unpacked contexts, and the records that only refer to the layers of an image that a build read.
-// Nothing says whose those are, and they would keep forge's images on the disk.
-func related(records map[string]record, marks []string) (ids []string) {
-	children := map[string][]string{}
-	var marked, unnamed []string
+// marked returns the records that have a mark, and those on top of them.
+func marked(records map[string]record, marks []string) map[string]bool {
+	children, reached := map[string][]string{}, map[string]bool{}
+	var queue []string
 	for id, found := range records {
 		for _, parent := range found.parents {
 			children[parent] = append(children[parent], id)
 		}
 		if slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(found.description, mark) }) {
-			marked = append(marked, id)
-		}
-		// The first is from the containerd image store, and the second from the older one.
-		if found.description == "" || strings.HasPrefix(found.description, "from local ") || found.description == unpacking {
-			unnamed = append(unnamed, id)
+			queue = append(queue, id)
 		}
 	}
-	if len(marked) == 0 {
-		return nil
-	}
-	above := reach(marked, func(id string) []string { return children[id] })
-	beneath := reach(append(unnamed, marked...), func(id string) []string { return records[id].parents })
-	ids = slices.Concat(above, beneath)
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
-// reach returns from, and all that next leads to.
-func reach(from []string, next func(id string) []string) (reached []string) {
-	seen := map[string]bool{}
-	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
-		if id := queue[0]; !seen[id] {
-			seen[id] = true
-			reached = append(reached, id)
-			queue = append(queue, next(id)...)
+	for ; len(queue) > 0; queue = queue[1:] {
+		if id := queue[0]; !reached[id] {
+			reached[id] = true
+			queue = append(queue, children[id]...)
 		}
 	}
 	return reached
