@@ -129,5 +129,9 @@ func TestACheckAndAJobTakeTheSpareOfAnyBuiltInAgent(t *testing.T) {
 
 	u.agent("true").exits(0)
 	marked()
+	u.agent("test -e /tmp/spare && test ! -e ~/.forge/staged", "--setup", "none").exits(0)
+
+	u.agent("true").exits(0)
+	marked()
 	u.forge("auto", "--agent", "shell", "--notify", "none", "-p", "cp /tmp/spare mark", "--check", "test -e mark && test ! -e /tmp/spare").exits(0)
 }

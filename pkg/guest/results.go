@@ -12,8 +12,7 @@ import (
 )
 
 // handleResults answers the calls on a set-up's result.
-func handleResults(mux wire.Mux) {
-	home := &setup.Home{Dir: guestapi.Home}
+func handleResults(mux wire.Mux, home *setup.Home) {
 	guestapi.Survey.Handle(mux, func(ctx context.Context, _ *wire.Conn, request guestapi.SurveyRequest) (guestapi.Inputs, error) {
 		return home.Survey(ctx, request)
 	})

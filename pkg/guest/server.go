@@ -46,6 +46,7 @@ type server struct {
 	loopbackMu sync.Mutex
 	// proxySlots bounds the connections to the internet and to the user's machine together.
 	proxySlots chan struct{}
+	home       setup.Home
 }
 
 func serve() error {
@@ -61,7 +62,7 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	s := &server{proxySlots: make(chan struct{}, guestapi.MaxProxyConnections)}
+	s := &server{proxySlots: make(chan struct{}, guestapi.MaxProxyConnections), home: setup.Home{Dir: guestapi.Home}}
 	ready := func(net.Conn) error { return nil }
 	go s.serveDoor(door.(*net.TCPListener), make(chan struct{}, maxDoorConnections), ready)
 	go s.serveDoor(proxy.(*net.TCPListener), s.proxySlots, ready)
@@ -81,7 +82,7 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Hold.Handle(mux, hold)
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Take.Handle(mux, take)
-	handleResults(mux)
+	handleResults(mux, &s.home)
 	handleServices(mux)
 	handleCopies(mux)
 	guestapi.Launch.Handle(mux, s.launch)
@@ -151,6 +152,9 @@ func withAgent[In, Out any](s *server, mux wire.Mux, op wire.Op[In, Out], handle
 }
 
 func (s *server) launch(ctx context.Context, conn *wire.Conn, spec guestapi.Process) (guestapi.Exit, error) {
+	if err := s.home.Unstage(); err != nil {
+		return guestapi.Exit{}, err
+	}
 	ignored.Mark(spec.Dir)
 	agent, err := s.start(spec)
 	if err != nil {

@@ -144,3 +144,11 @@ func (h *Home) Stage(id string, archive io.Reader) error {
 	h.staged, h.unpacked = id, unpacked
 	return nil
 }
+
+// Unstage removes a result that a spare was given and that the run has not placed. It may be of another branch.
+func (h *Home) Unstage() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.staged = ""
+	return os.RemoveAll(h.staging())
+}
