@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -38,7 +39,18 @@ type Box struct {
 	// id is set by Start.
 	id   string
 	link atomic.Pointer[Tunnel]
+	fed  byteCount
 }
+
+type byteCount struct{ atomic.Int64 }
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	c.Add(int64(len(p)))
+	return len(p), nil
+}
+
+// Feeding returns data that is on its way into the box. Whoever waits for a spare goes on waiting while that flows.
+func (b *Box) Feeding(data io.Reader) io.Reader { return io.TeeReader(data, &b.fed) }
 
 // ImageVolumes returns the volumes that an image declares.
 type ImageVolumes func(ctx context.Context, image string) ([]string, error)

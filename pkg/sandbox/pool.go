@@ -19,8 +19,8 @@ import (
 const (
 	// spareTimeout bounds the wait for a spare whose link died unnoticed, as one over ssh can while a laptop sleeps.
 	spareTimeout = 2 * time.Second
-	// fillTimeout bounds that for one which is still being filled, from a forge that may have gone away.
-	fillTimeout = 30 * time.Second
+	// stallTimeout bounds that for one which is still being filled and takes no data, as when the forge has gone away.
+	stallTimeout = 30 * time.Second
 )
 
 // scratchSetting has the provider's address for each scratch box. A box is entered before it is made,
@@ -253,15 +253,25 @@ func (o Options) fit(wanted Options, by Taker) bool {
 	return hasTools && slices.EqualFunc(o.Sidecars, wanted.Sidecars, Sidecar.equal) && o.Limits == wanted.Limits && (o.Holds == "" || o.Holds == wanted.Holds)
 }
 
-func (s *spare) answers(ctx context.Context) bool {
-	select {
-	case <-s.made:
-	case <-time.After(fillTimeout):
-		return false
-	case <-ctx.Done():
-		return false
+// await reports whether the spare has been made.
+func (s *spare) await(ctx context.Context) bool {
+	for {
+		before := s.box.fed.Load()
+		select {
+		case <-s.made:
+			return !s.failed
+		case <-time.After(stallTimeout):
+			if s.box.fed.Load() == before {
+				return false
+			}
+		case <-ctx.Done():
+			return false
+		}
 	}
-	if s.failed {
+}
+
+func (s *spare) answers(ctx context.Context) bool {
+	if !s.await(ctx) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, spareTimeout)

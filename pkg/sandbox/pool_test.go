@@ -1,7 +1,11 @@
 package sandbox
 
 import (
+	"io"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"forge/pkg/model"
 )
@@ -32,5 +36,24 @@ func TestWhichRunsASpareFits(t *testing.T) {
 		if c.spare.fit(c.wanted, c.by) != c.fits {
 			t.Errorf("%s: want %t", what, c.fits)
 		}
+	}
+}
+
+func TestTheWaitForASpareLastsWhileItTakesData(t *testing.T) {
+	for pause, isMade := range map[time.Duration]bool{20 * time.Second: true, 70 * time.Second: false} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &spare{box: &Box{}, made: make(chan struct{})}
+			go func() {
+				defer close(s.made)
+				for range 10 {
+					_, _ = io.Copy(io.Discard, s.box.Feeding(strings.NewReader("data")))
+					time.Sleep(pause)
+				}
+			}()
+			if s.await(t.Context()) != isMade {
+				t.Errorf("with data every %s: want %t", pause, isMade)
+			}
+			<-s.made
+		})
 	}
 }

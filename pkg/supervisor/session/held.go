@@ -29,7 +29,7 @@ func (s *Services) hold(ctx context.Context, box *sandbox.Box, at workplace) err
 			if err != nil {
 				return err
 			}
-			err = guest.SendStream(pack)
+			err = guest.SendStream(box.Feeding(pack))
 			if _ = pack.Close(); err != nil {
 				return err
 			}

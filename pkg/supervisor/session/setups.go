@@ -257,7 +257,7 @@ func (s *Setups) stage(ctx context.Context, box *sandbox.Box, caller Caller, key
 	caller.Progress(step)
 	return s.services.Results.Read(key, func(result io.Reader) error {
 		feed := func(_ context.Context, guest *wire.Conn) error {
-			return guest.SendStream(caller.counting(step, result))
+			return guest.SendStream(caller.counting(step, box.Feeding(result)))
 		}
 		_, err := sandbox.Call(ctx, box, guestapi.Stage, key.ID(), wire.Exchange{Feed: feed})
 		return err
