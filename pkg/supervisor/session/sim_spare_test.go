@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"os"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -97,6 +98,14 @@ func TestWhoTakesTheSpareAndWhatItHolds(t *testing.T) {
 			}
 			time.Sleep(15 * time.Second)
 			takes(w, w.startRequest("d"), true)
+		},
+		"one follows a result that has been evicted": func(w *world) {
+			leave := attached(w, "b")
+			if err := os.RemoveAll(w.results); err != nil {
+				w.fail("%v", err)
+			}
+			leave()
+			takes(w, w.startRequest("c"), true)
 		},
 		"none follows its removal": func(w *world) {
 			leave := attached(w, "b")

@@ -90,7 +90,7 @@ func (c claim) renew(at workplace, result setupcache.Key) (hurry func()) {
 	s.mu.Unlock()
 	delay, fill := spareDelay, func(ctx context.Context, box *sandbox.Box) error {
 		err := s.services.hold(ctx, box, at)
-		if err == nil && hasResult {
+		if err == nil && hasResult && s.services.Results.Use(latest) {
 			err = s.setups.stage(ctx, box, Caller{}, latest)
 		}
 		return err
