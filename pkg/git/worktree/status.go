@@ -50,7 +50,8 @@ type Status struct {
 // ReadStatus does not look inside submodules.
 func ReadStatus(ctx context.Context, repo git.Runner) (Status, error) {
 	var status Status
-	closed, err := Walk(ctx, repo, status.add, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+	// Git compresses a large file even when it only needs the hash, which takes seven times as long.
+	closed, err := Walk(ctx, Configured(repo, "pack.compression=0"), status.add, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
 	status.Closed = closed
 	// Git's words for "no branch" are in parentheses, which a branch's name may be too.
