@@ -114,7 +114,8 @@ func TestAutoFollowsAPromotedPR(t *testing.T) {
 func TestAutoWorksOnAStrangersPRFromAFork(t *testing.T) {
 	t.Parallel()
 	const fork = "stranger/project"
-	p, downloads := newPromoter(t).withDownloads()
+	// An install of its own, because another test's job is called pr-1 too.
+	p, downloads := newPromoterOn(t, newInstall(t)).withDownloads()
 	must(t, p.hub.AddRepo(fakegithub.Repo{Name: fork, ForkOf: hubRepo}))
 	strangerPushes := func(file string) {
 		p.sh(fmt.Sprintf(`cd "$(mktemp -d)"; git clone -q https://github.com/%s.git .; git switch -q idea || git switch -qc idea
