@@ -133,8 +133,7 @@ func (h *Home) staging() string { return filepath.Join(h.Dir, ownFolder, "staged
 func (h *Home) Stage(id string, archive io.Reader) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.staged = ""
-	if err := os.RemoveAll(h.staging()); err != nil {
+	if err := h.unstage(); err != nil {
 		return err
 	}
 	unpacked, err := extract(h.staging(), archive)
@@ -149,6 +148,10 @@ func (h *Home) Stage(id string, archive io.Reader) error {
 func (h *Home) Unstage() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	return h.unstage()
+}
+
+func (h *Home) unstage() error {
 	h.staged = ""
 	return os.RemoveAll(h.staging())
 }

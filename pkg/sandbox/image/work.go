@@ -90,9 +90,9 @@ func (w *work) missing(ctx context.Context, r *recipe) (keys []string, err error
 		if err != nil {
 			return false
 		}
-		var id string
-		id, err = w.builder.engine.ImageID(ctx, reference)
-		return id == ""
+		var has bool
+		has, err = w.has(ctx, reference)
+		return !has
 	}
 	var visit func(r *recipe)
 	visit = func(r *recipe) {
