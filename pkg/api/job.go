@@ -133,6 +133,7 @@ type Turn struct {
 	Fork string
 	// ToMerge is a branch of the forge that the agent is to merge, and so gets beside its base.
 	ToMerge string
+	Apart   model.Apart
 }
 
 // SendRequest is text for a session's agent.

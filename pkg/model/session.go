@@ -42,6 +42,15 @@ const (
 	AsLine   Intake = "line"
 )
 
+// Apart is how far a run is kept from other sessions' work. It is empty for one that shares the forge with them.
+type Apart string
+
+// Neither sees another session's branches or PRs. An attempt writes only to a PR of its own, and a run for `forge eval` to no item.
+const (
+	ApartAsAttempt Apart = "attempt"
+	ApartForEval   Apart = "eval"
+)
+
 // Upstream is what stands behind a session's model door.
 type Upstream struct {
 	// URL is empty for a session with no model.
@@ -96,6 +105,8 @@ type Session struct {
 	Turn    string `json:"turn,omitempty"`
 	Reviews int64  `json:"reviews,omitempty"`
 	Intake  Intake `json:"intake,omitempty"`
+	// Apart is how far the run is kept from the repository's other sessions.
+	Apart Apart `json:"apart,omitempty"`
 	// ToMerge is the branch with GitHub's base that the turn is to merge, if any.
 	ToMerge string `json:"toMerge,omitempty"`
 	// Outage says why the latest request did not reach the model.

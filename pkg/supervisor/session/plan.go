@@ -133,7 +133,7 @@ func (p plan) describe(record *model.Session, provider sandbox.Provider) {
 	record.Server = cmp.Or(p.server, record.Server.Remembered())
 	record.OnPull = record.OnPull || record.Reviews != 0 || p.Turn.Reviews != 0
 	record.Turn, record.Reviews, record.Intake, record.OnTerminal = p.Turn.ID, p.Turn.Reviews, p.intake(), p.Terminal != nil
-	record.ToMerge, record.ServicesDown = p.Turn.ToMerge, ""
+	record.ToMerge, record.Apart, record.ServicesDown = p.Turn.ToMerge, p.Turn.Apart, ""
 	record.Limit, record.Outage, record.Warning, record.Wanted, record.Streams = "", "", "", nil, model.Streams{}
 	record.StatePaths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.StatePaths, p.Program.State))))
 	run := model.Run{Agent: p.Agent, Model: p.Model, Image: p.image}
