@@ -56,6 +56,8 @@ type Session struct {
 	Plan bool
 	// OnePR refuses a PR while the session has one open.
 	OnePR bool
+	// Apart, if set, keeps other sessions' work from this one, and this one's from them.
+	Apart model.Apart
 	// Reviews is the one item that a reviewing session may comment on. Label then heads each of its comments.
 	Reviews  int64
 	Label    string

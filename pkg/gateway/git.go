@@ -62,7 +62,12 @@ func (g *Gateway) offer(ctx context.Context, repo *gitea.Repository, service git
 		return offer, err
 	}
 	offer.Refs = slices.DeleteFunc(offer.Refs, func(ref gitwire.Ref) bool { return !visible(g.session.Name, ref.Name) })
-	// A push is told of all that the forge has, so that it sends none of it again.
+	if g.session.isApart() {
+		if offer.Refs, err = g.refsApart(repo, offer.Refs); err != nil {
+			return offer, err
+		}
+	}
+	// A push is told of all that is left, so that it sends none of it again.
 	if service != gitwire.UploadPack {
 		return offer, nil
 	}

@@ -89,6 +89,9 @@ func (d *gitHubDoor) route(handler gitHubHandler) http.HandlerFunc {
 }
 
 func (d *gitHubDoor) serve(w http.ResponseWriter, r *http.Request, handler gitHubHandler) error {
+	if err := d.gateway.session.checkUsesItems(); err != nil {
+		return err
+	}
 	if refused := d.gateway.session.GitHub.checkRepo(r.URL.Query().Get("repo")); refused != nil {
 		return refused
 	}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,18 +26,27 @@ const maxItemRequest = 512 * units.KiB
 func (g *Gateway) itemRoutes(mux *http.ServeMux) {
 	const items, item = guestapi.ItemsPath, guestapi.ItemsPath + "/{number}"
 	mux.Handle("GET "+guestapi.AboutPath, g.forgeRoute(model.EventRoute, g.about))
-	mux.Handle("GET "+items, g.forgeRoute(model.EventRead, g.listItems))
-	mux.Handle("GET "+item, g.forgeRoute(model.EventRead, g.viewItem))
+	mux.Handle("GET "+items, g.itemRoute(model.EventRead, g.listItems))
+	mux.Handle("GET "+item, g.itemRoute(model.EventRead, g.viewItem))
 	for _, format := range diffFormats() {
-		mux.Handle("GET "+item+"/"+format, g.forgeRoute(model.EventRead, g.diff(format)))
+		mux.Handle("GET "+item+"/"+format, g.itemRoute(model.EventRead, g.diff(format)))
 	}
-	mux.Handle("GET "+item+"/attachments/{id}", g.forgeRoute(model.EventAttachment, g.sendAttachment))
-	mux.Handle("POST "+items, g.forgeRoute(model.EventPR, g.createItem))
-	mux.Handle("PATCH "+item, g.forgeRoute(model.EventEdit, g.editItem))
-	mux.Handle("POST "+item+"/close", g.forgeRoute(model.EventEdit, g.closeItem))
-	mux.Handle("POST "+item+"/comments", g.forgeRoute(model.EventComment, g.comment))
-	mux.Handle("POST "+guestapi.PicturesPath, g.forgeRoute(model.EventPicture, g.attach))
+	mux.Handle("GET "+item+"/attachments/{id}", g.itemRoute(model.EventAttachment, g.sendAttachment))
+	mux.Handle("POST "+items, g.itemRoute(model.EventPR, g.createItem))
+	mux.Handle("PATCH "+item, g.itemRoute(model.EventEdit, g.editItem))
+	mux.Handle("POST "+item+"/close", g.itemRoute(model.EventEdit, g.closeItem))
+	mux.Handle("POST "+item+"/comments", g.itemRoute(model.EventComment, g.comment))
+	mux.Handle("POST "+guestapi.PicturesPath, g.itemRoute(model.EventPicture, g.attach))
 	g.gitHubRoutes(mux)
+}
+
+func (g *Gateway) itemRoute(kind string, handler forgeHandler) http.HandlerFunc {
+	return g.forgeRoute(kind, func(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
+		if err := g.session.checkUsesItems(); err != nil {
+			return err
+		}
+		return handler(w, r, repo)
+	})
 }
 
 func numbered(item model.Item) string { return fmt.Sprintf("#%d", item.Number) }
@@ -49,17 +59,29 @@ func namedNumber(r *http.Request) (int64, error) {
 	return number, nil
 }
 
-func namedItem(r *http.Request, repo *gitea.Repository) (model.Item, error) {
+func (g *Gateway) namedItem(r *http.Request, repo *gitea.Repository) (model.Item, error) {
 	number, err := namedNumber(r)
 	if err != nil {
 		return model.Item{}, err
 	}
-	item, err := repo.AsAgent().Item(r.Context(), number)
+	item, err := g.item(r.Context(), repo, number)
 	if errors.Is(err, gitea.ErrNoItem) {
 		const remedy = "See `gh pr list` and `gh issue list`. The forge's numbers are its own: add -R OWNER/REPO for one of GitHub's."
 		return item, refusal.New("item", err.Error(), remedy).WithStatus(http.StatusNotFound)
 	}
 	return item, err
+}
+
+// item returns gitea.ErrNoItem for one that is hidden from the session, too.
+func (g *Gateway) item(ctx context.Context, repo *gitea.Repository, number int64) (model.Item, error) {
+	item, err := repo.AsAgent().Item(ctx, number)
+	if err != nil {
+		return item, err
+	}
+	if hidden, err := g.session.hides(repo, item); hidden || err != nil {
+		return model.Item{}, cmp.Or(err, gitea.ErrNoItem)
+	}
+	return item, nil
 }
 
 func decode[T any](w http.ResponseWriter, r *http.Request) (T, error) {

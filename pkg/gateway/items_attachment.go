@@ -13,7 +13,7 @@ import (
 
 // sendAttachment serves a file only if the item lists it. The forge itself would also serve those of a review that is not submitted.
 func (g *Gateway) sendAttachment(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-	item, err := namedItem(r, repo)
+	item, err := g.namedItem(r, repo)
 	if err != nil {
 		return err
 	}

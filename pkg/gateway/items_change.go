@@ -23,11 +23,18 @@ func (g *Gateway) changeOwn(w http.ResponseWriter, r *http.Request, repo *gitea.
 	if err != nil {
 		return err
 	}
+	if g.session.isApart() {
+		// The usual refusal would have it comment instead, which it may not.
+		item, err := g.namedItem(r, repo)
+		if err := cmp.Or(err, g.session.checkWritesTo(item.Kind)); err != nil {
+			return err
+		}
+	}
 	// The reply is sent after the lock is released, because the agent could read it slowly to keep the lock held.
 	if err := g.lockAndChange(context.WithoutCancel(r.Context()), repo, number, change); err != nil {
 		return err
 	}
-	item, err := namedItem(r, repo)
+	item, err := g.namedItem(r, repo)
 	if err != nil {
 		return err
 	}
@@ -117,7 +124,7 @@ func (g *Gateway) comment(w http.ResponseWriter, r *http.Request, repo *gitea.Re
 	if err != nil {
 		return err
 	}
-	item, err := namedItem(r, repo)
+	item, err := g.namedItem(r, repo)
 	if err != nil {
 		return err
 	}
@@ -134,7 +141,7 @@ func (g *Gateway) addComment(ctx context.Context, repo *gitea.Repository, item m
 	if strings.TrimSpace(body) == "" {
 		return "", malformed("a comment cannot be empty", "Give it some text.")
 	}
-	if err := checkText("", body); err != nil {
+	if err := cmp.Or(g.session.checkWritesTo(item.Kind), checkText("", body)); err != nil {
 		return "", err
 	}
 	author, shown := repo.AsAgent(), body

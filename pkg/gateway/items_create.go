@@ -22,6 +22,9 @@ func (g *Gateway) createItem(w http.ResponseWriter, r *http.Request, repo *gitea
 	if draft.Kind != model.PullRequest && draft.Kind != model.Issue {
 		return malformed("that is neither a PR nor an issue", "Use `gh pr create` or `gh issue create`.")
 	}
+	if err := g.session.checkWritesTo(draft.Kind); err != nil {
+		return err
+	}
 	if draft.Title, err = storedTitle(draft.Kind, draft.Title, draft.IsDraft); err != nil {
 		return err
 	}
@@ -79,7 +82,9 @@ func (g *Gateway) checkOnePR(ctx context.Context, repo *gitea.Repository) error 
 func (g *Gateway) duplicate(ctx context.Context, repo *gitea.Repository, head, base string) error {
 	reason := gitea.ErrDuplicate.Error()
 	if number, err := repo.AsAgent().OpenPull(ctx, head, base); err == nil && number != 0 {
-		reason += fmt.Sprintf(", as #%d", number)
+		if hidden, err := g.session.hides(repo, model.Item{Kind: model.PullRequest, Number: number}); !hidden && err == nil {
+			reason += fmt.Sprintf(", as #%d", number)
+		}
 	}
 	return refusal.New("pr-duplicate", reason, "A push updates it. `gh pr view` shows it, and `gh pr edit` changes its text.")
 }

@@ -40,6 +40,9 @@ func (g *Gateway) listItems(w http.ResponseWriter, r *http.Request, repo *gitea.
 	}
 	defer release()
 	items, err := repo.AsAgent().Items(r.Context())
+	if err == nil {
+		items, err = g.session.withoutHidden(repo, items)
+	}
 	if err != nil {
 		return err
 	}
@@ -55,7 +58,7 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err != nil {
 		return err
 	}
-	item, err := namedItem(r, repo)
+	item, err := g.namedItem(r, repo)
 	if err != nil {
 		return err
 	}
@@ -82,9 +85,10 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 	if err != nil {
 		return err
 	}
-	// The receipt is for the reviewer. An agent would take it for something to answer.
 	shown.Remarks = slices.DeleteFunc(shown.Remarks, func(remark guestapi.Remark) bool {
-		return gitea.IsReport(remark.Comment, gitea.ReceiptHeading)
+		// The receipt and the attempts are for the reviewer. An agent would take them for something to answer.
+		return gitea.IsReport(remark.Comment, gitea.ReceiptHeading) || gitea.IsReport(remark.Comment, gitea.AttemptsHeading) ||
+			g.session.hidesRemark(item, remark)
 	})
 	for i, remark := range shown.Remarks {
 		shown.Remarks[i].URL = shown.URL + remark.URL
@@ -99,7 +103,7 @@ func (g *Gateway) viewItem(w http.ResponseWriter, r *http.Request, repo *gitea.R
 
 func (g *Gateway) diff(format string) forgeHandler {
 	return func(w http.ResponseWriter, r *http.Request, repo *gitea.Repository) error {
-		item, err := namedItem(r, repo)
+		item, err := g.namedItem(r, repo)
 		if err != nil {
 			return err
 		}

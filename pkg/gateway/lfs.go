@@ -58,6 +58,9 @@ func (g *Gateway) sendLFS(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	commits, err := g.carriers.of(r.Context(), repo.AsAgent(), r.PathValue("oid"))
+	if len(commits) > 0 && g.session.isApart() {
+		commits, err = g.session.ownCarriers(r.Context(), repo.AsAgent(), r.PathValue("oid"))
+	}
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 // What starts the owner's comments. No agent can write as the owner, so a comment with one of these is what it says.
 const (
 	ReceiptHeading     = "**Receipt from forge**"
+	AttemptsHeading    = "**Attempts**"
 	CheckHeading       = "**Check "
 	ModelReviewHeading = "**A model's review, which is no approval.** "
 )
@@ -34,22 +35,32 @@ func prefixLines(prefix, text string) string {
 	return prefix + lineEnds.Replace(strings.Trim(text, "\r\n"))
 }
 
-// PostReceipt writes or rewrites the receipt on an item's page. No other account can edit the owner's comment through the gateway.
+// PostReceipt writes or rewrites the receipt on an item's page.
 func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []string) error {
+	// It is folded, so that it does not stand between the description and the review.
+	return r.putReport(ctx, number, ReceiptHeading, "<details><summary>What the session used, reached and was refused</summary>\n\n"+
+		Verbatim(strings.Join(lines, "\n"))+"\n\n</details>")
+}
+
+// PostAttempts writes or rewrites the table of a job's attempts on an item's page. The table is plain text.
+func (r *Repository) PostAttempts(ctx context.Context, number int64, table string) error {
+	return r.putReport(ctx, number, AttemptsHeading, Verbatim(table))
+}
+
+// putReport keeps one comment of the owner's under a heading. No other account can edit it through the gateway.
+func (r *Repository) putReport(ctx context.Context, number int64, heading, text string) error {
 	if err := r.receipts.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer r.receipts.Release(1)
-	// It is folded, so that it does not stand between the description and the review.
-	body := ReceiptHeading + "\n\n<details><summary>What the session used, reached and was refused</summary>\n\n" +
-		Verbatim(strings.Join(lines, "\n")) + "\n\n</details>"
+	body := heading + "\n\n" + text
 	api := r.AsOwner().api(ctx)
 	comments, _, err := api.ListIssueComments(Owner, r.Slug, number, sdk.ListIssueCommentOptions{})
 	if err != nil {
 		return err
 	}
 	for _, comment := range comments {
-		if r.forge.role(comment.Poster) == Owner && strings.HasPrefix(comment.Body, ReceiptHeading) {
+		if r.forge.role(comment.Poster) == Owner && strings.HasPrefix(comment.Body, heading) {
 			if comment.Body != body {
 				_, _, err = api.EditIssueComment(Owner, r.Slug, comment.ID, sdk.EditIssueCommentOption{Body: body})
 			}

@@ -50,7 +50,7 @@ func (o *owner) buildDoors(keys model.Secrets) {
 	}
 	doors := gateway.Session{
 		Name: o.name, Base: record.Base, Local: record.Local, Commit: record.Commit, Plan: record.Plan, OnePR: record.Turn != "",
-		Repository: o.repository, LFS: o.repository, PageURL: services.PageURL, Changed: services.Changed,
+		Repository: o.repository, LFS: o.repository, PageURL: services.PageURL, Changed: services.Changed, Apart: record.Apart,
 		UserBranches: func(repo *gitea.Repository) (gateway.UserBranches, error) {
 			view, err := services.userBranches(repo, record.Base)
 			if record.ToMerge != "" {
