@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 	"unicode"
+
+	"forge/pkg/text/usertext"
 )
 
 // An agent gets the newest MaxAttachments of an item's attachments that have at most MaxAttachment bytes.
@@ -30,7 +32,7 @@ type Attachment struct {
 
 // Describe tells an agent where to find a file that is attached to text.
 func (a Attachment) Describe(text string) string {
-	line := fmt.Sprintf("Attached: %s (%s)", a.Path, counted(int(a.Size), "byte"))
+	line := fmt.Sprintf("Attached: %s (%s)", a.Path, usertext.Count(int(a.Size), "byte"))
 	if a.Path == "" {
 		line = fmt.Sprintf("Attached, but not available here because %s: %s", a.Withheld, a.Name)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"forge/pkg/text/usertext"
 )
 
 // Run is what a session ran. A resumed session may have had several.
@@ -51,7 +53,7 @@ type NewPackages struct {
 
 // fetched counts the packages, and returns the first of those that are worth naming, with their number.
 func (r Receipt) fetched() (summary string, names []string, count int) {
-	summary = counted(r.PackageCount, "package")
+	summary = usertext.Count(r.PackageCount, "package")
 	switch {
 	case r.New == nil:
 		return summary, r.Packages[:min(MaxNewPackages, len(r.Packages))], r.PackageCount
@@ -81,7 +83,7 @@ func (r Receipt) Brief() []string {
 		lines = append(lines, firstOf(runs, len(runs)))
 	}
 	lines = append(lines, fmt.Sprintf("%d tokens in%s and %d out, in %s",
-		r.InputTokens, r.cachedNote(), r.OutputTokens, counted(int(r.Requests), "request")))
+		r.InputTokens, r.cachedNote(), r.OutputTokens, usertext.Count(int(r.Requests), "request")))
 	for _, list := range []struct {
 		label string
 		names []string
@@ -113,13 +115,6 @@ func firstOf(names []string, count int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), count-len(shown))
 	}
 	return strings.Join(shown, ", ")
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Lines lays the receipt out for a person.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/text/usertext"
 )
 
 // The buckets that the states of checks fall into.
@@ -45,7 +46,7 @@ func checks(c *call) func() error {
 		}
 		s, pull, err := c.find(c.flags.Arg(0), guestapi.Checks)
 		for err == nil && *watch && tally(pull)[pending] > 0 && (!*failFast || tally(pull)[fail] == 0) {
-			c.err.linef("Waiting for %s…", count(tally(pull)[pending], "check"))
+			c.err.linef("Waiting for %s…", usertext.Count(tally(pull)[pending], "check"))
 			time.Sleep(time.Duration(*interval) * time.Second)
 			pull, err = s.item(pull.Number, guestapi.Checks)
 		}

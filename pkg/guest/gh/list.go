@@ -9,6 +9,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
+	"forge/pkg/text/usertext"
 )
 
 func list(c *call) func() error {
@@ -87,7 +88,7 @@ func (c *call) list(f filter, limit int, export *exporter) error {
 	case len(items) == 0:
 		c.err.linef("no %ss match in %s", noun(c.kind), s.name())
 	default:
-		c.out.linef("\nShowing %s in %s\n", count(len(items), noun(c.kind)), s.name())
+		c.out.linef("\nShowing %s in %s\n", usertext.Count(len(items), noun(c.kind)), s.name())
 		heading := []string{"ID", "TITLE", "LABELS", "UPDATED"}
 		if c.kind == model.PullRequest {
 			heading = []string{"ID", "TITLE", "BRANCH", "CREATED AT"}

@@ -95,13 +95,6 @@ func capital(words string) string {
 	return strings.ToUpper(words[:first]) + words[first:]
 }
 
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
-
 func timestamp(moment time.Time) string { return moment.UTC().Format(time.RFC3339) }
 
 func ago(moment time.Time) string {

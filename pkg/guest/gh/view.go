@@ -8,6 +8,7 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
+	"forge/pkg/text/usertext"
 )
 
 func view(c *call) func() error {
@@ -60,7 +61,7 @@ func view(c *call) func() error {
 			c.out.linef("--\n%s", withAttachments(item.Body, item.Attachments))
 		}
 		if !*withComments && len(said) > 0 {
-			c.err.linef("Add --comments to read %s.", count(len(said), "comment"))
+			c.err.linef("Add --comments to read %s.", usertext.Count(len(said), "comment"))
 		}
 		return nil
 	}
@@ -85,7 +86,7 @@ func (c *call) showAtTerminal(s source, item guestapi.Item, said []guestapi.Rema
 		c.out.linef("%s • %s, from %s into %s • %s\n+%d -%d", state, item.Author,
 			headLabel(item), item.Base, ago(item.Created), item.Additions, item.Deletions)
 	} else {
-		c.out.linef("%s • %s opened %s • %s", state, item.Author, ago(item.Created), count(len(said), "comment"))
+		c.out.linef("%s • %s opened %s • %s", state, item.Author, ago(item.Created), usertext.Count(len(said), "comment"))
 	}
 	for _, line := range [][2]string{
 		{"Reviewers", reviewers(item)}, {"Assignees", strings.Join(item.Assignees, ", ")},

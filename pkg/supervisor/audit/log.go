@@ -4,13 +4,13 @@ package audit
 import (
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
 	"forge/pkg/git/inspect"
 	"forge/pkg/model"
 	"forge/pkg/supervisor/store"
+	"forge/pkg/text/usertext"
 )
 
 const (
@@ -129,24 +129,17 @@ func Prepare(event model.Event) model.Event {
 	event.Time = time.Now()
 	if event.Actor != model.ByAgent || (event.Kind == model.EventModel && event.Verdict == model.Allow && len(event.Tools) == 0) {
 		// No agent has chosen these words, and the secret rules take a while to load.
-		event.Target, event.Reason = cut(event.Target, maxText), cut(event.Reason, maxText)
+		event.Target, event.Reason = usertext.Clip(event.Target, maxText), usertext.Clip(event.Reason, maxText)
 		return event
 	}
 	size := maxText
 	if event.Kind == model.EventPage || event.Kind == model.EventLookup {
 		size = maxMasked // All of the URL has left, so all of it is kept.
 	}
-	mask := func(text string) string { return cut(inspect.Mask(cut(text, maxMasked)), size) }
+	mask := func(text string) string { return usertext.Clip(inspect.Mask(usertext.Clip(text, maxMasked)), size) }
 	event.Target, event.Reason, event.Grant = mask(event.Target), mask(event.Reason), mask(event.Grant)
 	for i, tool := range event.Tools {
 		event.Tools[i] = mask(tool)
 	}
 	return event
-}
-
-func cut(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }

@@ -128,26 +128,6 @@ func (c *Console) erase() {
 	c.drawn = false
 }
 
-// Count gives a number with its noun, whose plural ends in s or es.
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "h"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Some joins the first names of a list, and counts the rest.
-func Some(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
-
 // Ask prints a question and returns the line that answers it, trimmed. The end of input is an empty answer.
 func (c *Console) Ask(ctx context.Context, question string) (string, error) {
 	c.Done()

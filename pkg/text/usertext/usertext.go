@@ -1,4 +1,5 @@
-// Package usertext reads what users write in the same way everywhere.
+// Package usertext reads what users write, and words what they read, in the same way everywhere.
+// Unlike ui it needs no terminal, so the guest and the model can import it.
 package usertext
 
 import (

@@ -11,6 +11,7 @@ import (
 	"forge/pkg/git/inspect"
 	"forge/pkg/text/pattern"
 	"forge/pkg/text/ui"
+	"forge/pkg/text/usertext"
 )
 
 const (
@@ -179,8 +180,5 @@ func shorten(text string, limit int) string {
 		// A cut through a secret would hide it from a later scan.
 		text, _ = inspect.MaskOutside(text)
 	}
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return usertext.Clip(text, limit)
 }
