@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,8 +69,9 @@ func (b *Builder) build(ctx context.Context, options model.ImageOptions, r recip
 func (b *Builder) extraFiles(ctx context.Context, options model.ImageOptions, r recipe) (map[string]string, error) {
 	extra := map[string]string{}
 	if r.guest {
-		program := b.readGuest()
-		if program == nil {
+		folder, name, _ := b.findGuest()
+		program, err := fs.ReadFile(folder, name)
+		if err != nil {
 			return nil, problem.New("the in-container helper was removed from "+b.guestDir(), "Run the command again.")
 		}
 		extra["forge-guest"] = string(program)

@@ -35,17 +35,20 @@ func guestName(arch string) string { return arch + "-" + guestDigest() }
 
 func (b *Builder) guestDir() string { return filepath.Join(b.cacheDir, "guest") }
 
-// readGuest returns the guest for the engine: the one that a release carries, or else the one that was compiled, or nil.
-func (b *Builder) readGuest() []byte {
-	name := guestName(b.engine.Arch())
-	if program, err := releasedGuests.ReadFile("guests/" + name); err == nil {
-		return program
+// findGuest returns the file of the engine's guest: the one that a release carries, or else the one that was compiled.
+func (b *Builder) findGuest() (folder fs.FS, name string, found bool) {
+	name = guestName(b.engine.Arch())
+	if _, err := fs.Stat(releasedGuests, "guests/"+name); err == nil {
+		return releasedGuests, "guests/" + name, true
 	}
-	program, err := os.ReadFile(filepath.Join(b.guestDir(), name)) // #nosec G304 -- the install's own cache
-	if err != nil {
-		return nil
-	}
-	return program
+	folder = os.DirFS(b.guestDir())
+	_, err := fs.Stat(folder, name)
+	return folder, name, err == nil
+}
+
+func (b *Builder) hasGuest() bool {
+	_, _, found := b.findGuest()
+	return found
 }
 
 func (b *Builder) compileGuest(ctx context.Context, goProgram string) error {

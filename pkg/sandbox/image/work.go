@@ -104,7 +104,7 @@ func (w *work) missing(ctx context.Context, r *recipe) (keys []string, err error
 		if r.unless == "" {
 			visit(r.source)
 		}
-		if r.guest && w.builder.readGuest() == nil {
+		if r.guest && !w.builder.hasGuest() {
 			keys = append(keys, guestStep)
 		}
 		if r.dockerfile == installerName && lacks(w.options.MicromambaImage) {
@@ -251,7 +251,7 @@ func (w *work) guest(ctx context.Context) error {
 	return w.once(guestStep, func() error {
 		return w.take(ctx, task{
 			key: guestStep, makes: guestStep, title: "compiling the in-container helper",
-			isMade: func() (bool, error) { return w.builder.readGuest() != nil, nil },
+			isMade: func() (bool, error) { return w.builder.hasGuest(), nil },
 			run:    func(func(string)) error { return w.builder.compileGuest(ctx, w.options.Go) },
 		})
 	})
