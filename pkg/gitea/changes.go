@@ -111,14 +111,9 @@ func (a Actor) hasCurrentMergeBase(ctx context.Context, pull model.Item) (bool, 
 	if err != nil || len(commits) >= guestapi.MaxCommits {
 		return true, err // A part of the list shows nothing.
 	}
-	joins := map[string]bool{pull.HeadID: true}
-	for _, commit := range commits {
-		for _, parent := range commit.Parents {
-			joins[parent.ID] = true
-		}
-	}
-	for _, commit := range commits {
-		delete(joins, commit.ID)
+	joins := outsideParents(commits)
+	if !slices.ContainsFunc(commits, func(commit guestapi.Commit) bool { return commit.ID == pull.HeadID }) {
+		joins[pull.HeadID] = true // The base has the head itself.
 	}
 	if len(joins) == 0 {
 		return false, ErrUnrelated
@@ -134,4 +129,27 @@ func (a Actor) hasCurrentMergeBase(ctx context.Context, pull model.Item) (bool, 
 		}
 	}
 	return true, nil
+}
+
+// outsideParents returns the parents of commits that are not among them: where they join the rest of the history.
+func outsideParents(commits []guestapi.Commit) map[string]bool {
+	joins := map[string]bool{}
+	for _, commit := range commits {
+		for _, parent := range commit.Parents {
+			joins[parent.ID] = true
+		}
+	}
+	for _, commit := range commits {
+		delete(joins, commit.ID)
+	}
+	return joins
+}
+
+// Contains reports whether commit has ancestor in its history. The forge need not have ancestor.
+func (a Actor) Contains(ctx context.Context, commit, ancestor string) (bool, error) {
+	beyond, err := listCommits[struct{}](ctx, a, ancestor, commit, 1, maxDetailPage)
+	if isNotFound(err) {
+		return false, nil
+	}
+	return err == nil && len(beyond) == 0, err
 }

@@ -174,15 +174,7 @@ func (f *lineFinder) forkOf(ctx context.Context, head string) string {
 	earlier := f.pull
 	earlier.HeadID = head
 	commits, _ := f.Log(ctx, earlier) // A head that was replaced may be gone.
-	joins := map[string]bool{}
-	for _, commit := range commits {
-		for _, parent := range commit.Parents {
-			joins[parent.ID] = true
-		}
-	}
-	for _, commit := range commits {
-		delete(joins, commit.ID)
-	}
+	joins := outsideParents(commits)
 	if f.forks[head] = ""; joins[f.pull.MergeBase] {
 		f.forks[head] = f.pull.MergeBase
 	} else if len(joins) == 1 && len(commits) < guestapi.MaxCommits {

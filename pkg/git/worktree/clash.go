@@ -31,17 +31,15 @@ func Clashing(paths, files []string) (clashing []string) {
 
 // IgnoredInTheWay lists the worktree's ignored files that a switch to commit, or its merge, would overwrite.
 func IgnoredInTheWay(ctx context.Context, repo git.Runner, commit string) ([]string, error) {
-	list := func(args ...string) (paths []string, err error) {
-		err = Records(ctx, repo, func(record string) error {
-			paths = append(paths, strings.TrimSuffix(record, "/"))
-			return nil
-		}, args...)
-		return paths, err
-	}
-	files, err := list("ls-tree", "-r", "-z", "--name-only", commit)
+	files, err := Paths(ctx, repo, "ls-tree", "-r", "-z", "--name-only", commit)
 	if err != nil {
 		return nil, err
 	}
-	ignored, err := list("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+	ignored, err := Paths(ctx, repo, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 	return Clashing(ignored, files), err
+}
+
+// Clash reports whether two branches cannot both exist: they are one, or one would be a folder of the other.
+func Clash(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }

@@ -20,6 +20,15 @@ func Records(ctx context.Context, repo git.Runner, visit func(string) error, arg
 	return cmp.Or(splitter.err, err)
 }
 
+// Paths returns the paths that a command lists with -z. A folder's comes without its final slash.
+func Paths(ctx context.Context, repo git.Runner, args ...string) (paths []string, err error) {
+	err = Records(ctx, repo, func(record string) error {
+		paths = append(paths, strings.TrimSuffix(record, "/"))
+		return nil
+	}, args...)
+	return paths, err
+}
+
 type splitter struct {
 	visit   func(string) error
 	partial []byte
@@ -83,11 +92,6 @@ func Commit(ctx context.Context, repo git.Runner, tree string, parents []string,
 	who := fmt.Sprintf("forge <forge@forge.invalid> %d +0000", seconds)
 	fmt.Fprintf(&object, "author %s\ncommitter %s\n\n%s\n", who, who, strings.TrimSuffix(message, "\n"))
 	return repo.Feed(ctx, object.String(), "hash-object", "-t", "commit", "-w", "--stdin")
-}
-
-// Clash reports whether two branches cannot both exist: they are one, or one would be a folder of the other.
-func Clash(a, b string) bool {
-	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
 
 // Alternate quotes a folder for GIT_ALTERNATE_OBJECT_DIRECTORIES, where a colon would end it.

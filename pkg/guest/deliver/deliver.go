@@ -163,15 +163,7 @@ func unfinished(ctx context.Context, repo git.Runner) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, sign := range []struct{ file, command string }{
-		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"},
-		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
-	} {
-		if _, err := os.Lstat(filepath.Join(gitDir, sign.file)); err == nil {
-			return sign.command, nil
-		}
-	}
-	return "", nil
+	return worktree.Unfinished(gitDir), nil
 }
 
 // conclude carries an unfinished command to its end, if the agent has resolved its conflicts.

@@ -85,11 +85,8 @@ func (r *Repository) ignoredAt(ctx context.Context, name string) ([]string, erro
 			return whole, err
 		}
 	}
-	var listed []string
-	err := worktree.Records(ctx, r.Git.With("GIT_LITERAL_PATHSPECS=1"), func(found string) error {
-		listed = append(listed, strings.TrimSuffix(found, "/"))
-		return nil
-	}, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", name)
+	listed, err := worktree.Paths(ctx, r.Git.With("GIT_LITERAL_PATHSPECS=1"),
+		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", name)
 	if err != nil {
 		return nil, err
 	}

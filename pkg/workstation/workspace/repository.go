@@ -125,19 +125,6 @@ func readLayout(ctx context.Context, repo git.Runner) (layout, error) {
 	return layout{shallow == "true", gitDir}, nil
 }
 
-// operation names the command that the worktree is in the middle of, if there is one.
-func (l layout) operation() string {
-	for _, sign := range []struct{ file, command string }{
-		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"},
-		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
-	} {
-		if _, err := os.Lstat(filepath.Join(l.gitDir, sign.file)); err == nil {
-			return sign.command
-		}
-	}
-	return ""
-}
-
 // checkFinished refuses conflicts, which no tree can hold.
 func (s *Snapshot) checkFinished(layout layout, status worktree.Status) error {
 	var conflicts []string
@@ -146,7 +133,7 @@ func (s *Snapshot) checkFinished(layout layout, status worktree.Status) error {
 			conflicts = append(conflicts, change.Path)
 		}
 	}
-	switch operation := layout.operation(); {
+	switch operation := worktree.Unfinished(layout.gitDir); {
 	case len(conflicts) > 0 && operation != "":
 		return problem.New(fmt.Sprintf("an unfinished `git %s` has conflicts in %s", operation, nameSome(conflicts)),
 			fmt.Sprintf("Resolve them and run `git %s --continue`, or run `git %[1]s --abort`.", operation))
