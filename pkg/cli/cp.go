@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
-	"forge/pkg/api/wire"
 	"forge/pkg/git/inspect"
 	"forge/pkg/guest/transfer"
 	"forge/pkg/text/problem"
@@ -124,10 +123,7 @@ func copyOut(ctx context.Context, e *env, o cpOptions) error {
 	defer func() { _ = stream.Close() }()
 	go func() {
 		request := api.CopyOutRequest{Session: o.from.session, Path: o.from.path}
-		_, err := control.Converse(ctx, e.link, api.CopyOut, request, nil, func(frame wire.Frame) error {
-			_, err := w.Write(frame.Payload)
-			return err
-		})
+		_, err := control.Converse(ctx, e.link, api.CopyOut, request, nil, control.CopyTo(w))
 		_ = w.CloseWithError(err)
 	}()
 	staged, err := transfer.Stage(stream, o.to.path, transfer.NameOf(o.from.path))

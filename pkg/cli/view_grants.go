@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/wire"
 	"forge/pkg/model/grant"
 	"forge/pkg/workstation/control"
@@ -77,16 +78,11 @@ func (w *grantWatch) listen(ctx context.Context, updates chan<- api.Wants) {
 		}
 		return err
 	}
-	for {
+	for sleep.For(ctx, watchDelay) {
+		_, _ = control.Converse(ctx, w.link, api.Watch, w.view.session.Name, nil, onFrame)
 		select {
+		case updates <- api.Wants{}:
 		case <-ctx.Done():
-			return
-		case <-time.After(watchDelay):
-			_, _ = control.Converse(ctx, w.link, api.Watch, w.view.session.Name, nil, onFrame)
-			select {
-			case updates <- api.Wants{}:
-			case <-ctx.Done():
-			}
 		}
 	}
 }

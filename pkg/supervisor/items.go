@@ -2,13 +2,13 @@ package supervisor
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net"
 	"net/http"
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/tunnel"
 	"forge/pkg/api/wire"
 )
 
@@ -30,11 +30,7 @@ func (c command) examine(ctx context.Context, id int64) (api.ItemDetails, error)
 
 func (c command) survey(ctx context.Context, _ wire.None) ([]api.Item, error) {
 	return c.review.Survey(ctx, c.slug, func(details api.ItemDetails) error {
-		encoded, err := json.Marshal(details)
-		if err != nil {
-			return err
-		}
-		return c.caller.Conn.Send(wire.Data, encoded)
+		return wire.SendValue(c.caller.Conn, wire.Data, details)
 	})
 }
 
@@ -72,29 +68,10 @@ func (c command) servePages(ctx context.Context, none wire.None) (wire.None, err
 	near, far := net.Pipe()
 	defer func() { _ = far.Close() }()
 	server := &http.Server{Handler: c.pages, ReadHeaderTimeout: 30 * time.Second}
-	// Serve ends at the second Accept, and the connection goes on.
-	_ = server.Serve(&oneConn{Conn: near})
+	_ = server.Serve(tunnel.Listener(near))
 	go func() {
 		_, _ = io.Copy(far, c.caller.Conn.ReceiveStream(ctx))
 		_ = far.Close()
 	}()
 	return none, c.caller.Conn.SendStream(far)
 }
-
-// oneConn is a listener with a single connection.
-type oneConn struct {
-	net.Conn
-	taken bool
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if l.taken {
-		return nil, net.ErrClosed
-	}
-	l.taken = true
-	return l.Conn, nil
-}
-
-func (l *oneConn) Addr() net.Addr { return l.LocalAddr() }
-
-func (l *oneConn) Close() error { return nil }

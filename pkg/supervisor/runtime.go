@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"forge/pkg/api"
+	"forge/pkg/api/sleep"
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox"
@@ -266,13 +267,8 @@ func (s *supervisor) recoverSessions(ctx context.Context) {
 		if err == nil {
 			_, err = s.use(ctx, host)
 		}
-		if err == nil {
+		if err == nil || !sleep.For(ctx, 2*time.Second) {
 			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(2 * time.Second):
 		}
 	}
 }

@@ -173,8 +173,7 @@ func (answers Answers) send(ctx context.Context, conn *Conn, frame Frame) error 
 	if !known {
 		return problem.New(fmt.Sprintf("the other end asked for %q out of turn", asked.Op), "Run `forge down`, then try again.")
 	}
-	stream, w := io.Pipe()
-	defer func() { _ = stream.Close() }()
-	go func() { w.CloseWithError(problem.Guard(func() error { return write(ctx, asked.Input, w) })) }()
-	return conn.SendStream(stream)
+	return Stream(func(ctx context.Context, w io.Writer) error {
+		return problem.Guard(func() error { return write(ctx, asked.Input, w) })
+	})(ctx, conn)
 }

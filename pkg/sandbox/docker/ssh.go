@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/ssh"
 	"forge/pkg/model"
 	"forge/pkg/text/problem"
@@ -40,12 +41,8 @@ func newSSHDialer(host string) (*sshDialer, error) {
 
 func (d *sshDialer) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	// Sessions that wait for their engine must not look like an attack on its sshd.
-	if d.failure.Load() != nil {
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	if d.failure.Load() != nil && !sleep.For(ctx, 2*time.Second) {
+		return nil, ctx.Err()
 	}
 	// The supervisor has no terminal to ask at.
 	conn, err := ssh.Start(d.to, d.script, false)

@@ -87,12 +87,13 @@ func (link Link) PackFrom(slug string) func(ctx context.Context, want string, ha
 func (link Link) HeadsFrom(slug string) func(ctx context.Context, wants, haves []string, w io.Writer) error {
 	return func(ctx context.Context, wants, haves []string, w io.Writer) error {
 		request := api.PackRequest{Slug: slug, Want: wants[0], More: wants[1:], Haves: haves}
-		_, err := Converse(ctx, link, api.Pack, request, nil, copyTo(w))
+		_, err := Converse(ctx, link, api.Pack, request, nil, CopyTo(w))
 		return err
 	}
 }
 
-func copyTo(w io.Writer) func(wire.Frame) error {
+// CopyTo returns a receiver for Converse that writes each frame to w.
+func CopyTo(w io.Writer) func(wire.Frame) error {
 	return func(frame wire.Frame) error {
 		_, err := w.Write(frame.Payload)
 		return err
@@ -110,7 +111,7 @@ func PagesOf(current func() Link) http.Handler {
 		go func() {
 			// The connection is kept for later requests, so it outlives the one that it was dialled for.
 			feed := func(_ context.Context, conn *wire.Conn) error { return conn.SendStream(far) }
-			_, _ = Converse(context.WithoutCancel(dialling), link, api.Pages, wire.None{}, feed, copyTo(far))
+			_, _ = Converse(context.WithoutCancel(dialling), link, api.Pages, wire.None{}, feed, CopyTo(far))
 			_ = far.Close()
 		}()
 		return near, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sync/semaphore"
 
+	"forge/pkg/api/sleep"
 	"forge/pkg/api/ssh"
 	"forge/pkg/api/wire"
 	"forge/pkg/text/problem"
@@ -151,12 +152,10 @@ func (s *Server) redial(ctx context.Context, pause time.Duration) error {
 	if !s.Dropped() {
 		return nil
 	}
-	select {
-	case <-time.After(pause):
-		return s.connect(ctx, nil)
-	case <-ctx.Done():
+	if !sleep.For(ctx, pause) {
 		return ctx.Err()
 	}
+	return s.connect(ctx, nil)
 }
 
 // open returns a connection for one call to the server's supervisor, or to its `forge serve --stdio`.

@@ -6,6 +6,8 @@ import (
 	"log"
 	"net"
 	"net/http"
+
+	"forge/pkg/api/tunnel"
 )
 
 const (
@@ -26,8 +28,7 @@ func (c *Client) serveSession(ctx context.Context, id string, archive []byte) er
 		_ = framed.CloseWithError(err)
 	}()
 	server := http.Server{Protocols: plainHTTP2(), Handler: session{archive}, ErrorLog: log.New(io.Discard, "", 0)} // #nosec G112 -- one client, the engine
-	// Serve returns at the second Accept, and the connection is served until it is closed.
-	_ = server.Serve(&oneConn{conn: inner})
+	_ = server.Serve(tunnel.Listener(inner))
 	metadata := http.Header{"X-Docker-Expose-Session-Uuid": {id}, "X-Docker-Expose-Session-Grpc-Method": {uploadMethod}}
 	return c.stream(ctx, "Session", metadata, frames, func(chunk fields) error {
 		_, err := io.WriteString(outer, chunk.last(1))
@@ -52,20 +53,3 @@ func (s session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set(http.TrailerPrefix+statusHeader, succeeded)
 }
-
-// oneConn is a listener with a single connection.
-type oneConn struct {
-	conn  net.Conn
-	taken bool
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if l.taken {
-		return nil, net.ErrClosed
-	}
-	l.taken = true
-	return l.conn, nil
-}
-
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
