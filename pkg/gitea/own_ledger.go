@@ -1,9 +1,7 @@
 package gitea
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"maps"
 	"strings"
 	"sync"
@@ -70,11 +68,7 @@ func (f *ledgerFile) change(edit func(*ledger)) error {
 	next.Repositories = map[string]ledgerEntry{}
 	maps.Copy(next.Repositories, f.content.Repositories)
 	edit(&next)
-	encoded, err := json.Marshal(next) // #nosec G117 -- this private file is where they are kept
-	if err != nil {
-		return err
-	}
-	if err := privatefile.Write(f.path, bytes.NewReader(encoded)); err != nil {
+	if err := privatefile.WriteJSON(f.path, next); err != nil {
 		return err
 	}
 	f.content = next

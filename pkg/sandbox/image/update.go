@@ -1,7 +1,6 @@
 package image
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -41,8 +40,7 @@ func (b *Builder) readUpdates(base *recipe) (kept updates) {
 
 // writeUpdates reports whether it could. No start fails for want of an update.
 func (b *Builder) writeUpdates(base *recipe, wait time.Duration, previous string) bool {
-	content, _ := json.Marshal(updates{Due: time.Now().Add(wait), Previous: previous})
-	return privatefile.WriteVolatile(b.updatesPath(base), bytes.NewReader(content)) == nil
+	return privatefile.WriteVolatileJSON(b.updatesPath(base), updates{Due: time.Now().Add(wait), Previous: previous}) == nil
 }
 
 // update pulls the base again when that is due. It does not wait: a later start finds the new base, and builds on it.

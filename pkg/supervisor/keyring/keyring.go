@@ -2,7 +2,6 @@
 package keyring
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -21,20 +20,12 @@ func (f Folder) path(session string) string { return filepath.Join(string(f), se
 
 // Write stores a session's keyring.
 func (f Folder) Write(session string, keys model.Secrets) error {
-	encoded, err := json.Marshal(keys)
-	if err != nil {
-		return err
-	}
-	return privatefile.WriteVolatile(f.path(session), bytes.NewReader(encoded))
+	return privatefile.WriteVolatileJSON(f.path(session), keys)
 }
 
 // Read returns a session's keyring.
-func (f Folder) Read(session string) (keys model.Secrets, err error) {
-	encoded, err := os.ReadFile(f.path(session))
-	if err == nil {
-		err = json.Unmarshal(encoded, &keys)
-	}
-	return keys, err
+func (f Folder) Read(session string) (model.Secrets, error) {
+	return read[model.Secrets](f.path(session))
 }
 
 func (f Folder) activityPath(session string) string {
@@ -43,23 +34,23 @@ func (f Folder) activityPath(session string) string {
 
 // WriteActivity stores what a session's agent is doing. That quotes the user's prompt, which the database must not keep either.
 func (f Folder) WriteActivity(session string, memory activity.Memory) error {
-	encoded, err := json.Marshal(memory)
-	if err != nil {
-		return err
-	}
-	return privatefile.WriteVolatile(f.activityPath(session), bytes.NewReader(encoded))
+	return privatefile.WriteVolatileJSON(f.activityPath(session), memory)
 }
 
 // ReadActivity returns what WriteActivity last stored.
-func (f Folder) ReadActivity(session string) (memory activity.Memory, err error) {
-	encoded, err := os.ReadFile(f.activityPath(session))
-	if err == nil {
-		err = json.Unmarshal(encoded, &memory)
-	}
-	return memory, err
+func (f Folder) ReadActivity(session string) (activity.Memory, error) {
+	return read[activity.Memory](f.activityPath(session))
 }
 
 // Forget removes a session's keyring and its activity, if it has them.
 func (f Folder) Forget(session string) error {
 	return errors.Join(privatefile.Remove(f.path(session)), privatefile.Remove(f.activityPath(session)))
+}
+
+func read[T any](path string) (value T, err error) {
+	encoded, err := os.ReadFile(path) // #nosec G304 -- the install's own state
+	if err == nil {
+		err = json.Unmarshal(encoded, &value)
+	}
+	return value, err
 }

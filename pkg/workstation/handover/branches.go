@@ -1,7 +1,6 @@
 package handover
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -47,11 +46,7 @@ func (b Branches) file(name string) string {
 
 // Record notes a branch, or its new state.
 func (b Branches) Record(branch Branch) error {
-	content, err := json.Marshal(branch)
-	if err == nil {
-		err = privatefile.Write(b.file(branch.Name), bytes.NewReader(content))
-	}
-	if err != nil {
+	if err := privatefile.WriteJSON(b.file(branch.Name), branch); err != nil {
 		return problem.Wrap(err, "cannot note where "+branch.Name+" came from", "Check that "+b.State+" can be written, then try again.")
 	}
 	return nil

@@ -1,7 +1,6 @@
 package provenance
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -149,11 +148,7 @@ func (b Branches) describe(ctx context.Context, name, commit string) (agentsBran
 }
 
 func (b Branches) write(branch agentsBranch) error {
-	content, err := json.Marshal(branch)
-	if err != nil {
-		return err
-	}
-	return privatefile.Write(b.file(branch.Commit), bytes.NewReader(content))
+	return privatefile.WriteJSON(b.file(branch.Commit), branch)
 }
 
 // Current returns the agent's branch that the worktree is on or has commits of, and otherwise "".
