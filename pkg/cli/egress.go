@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
-	"forge/pkg/config"
 	"forge/pkg/gateway/registry"
 	"forge/pkg/model"
 	"forge/pkg/model/grant"
@@ -90,10 +89,7 @@ func readableGitHub(ctx context.Context, e *env) model.GitHubAccess {
 		return unused(err.Error())
 	}
 	repo := destination.Base.Repo
-	localFile := e.link.Paths.RepositoryFile(e.repo.Slug)
-	isLocal := slices.ContainsFunc(e.config.Entries, func(entry config.Entry) bool {
-		return entry.Key == "FORGE_GITHUB_TOKEN" && strings.HasPrefix(entry.Source, localFile)
-	})
+	isLocal := e.isSetIn(e.link.Paths.RepositoryFile(e.repo.Slug), "FORGE_GITHUB_TOKEN")
 	if repo.Host != "github.com" && !isLocal {
 		return unused("it may be github.com's. For " + repo.Host + ", set it with `forge config set --local`")
 	}

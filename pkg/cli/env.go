@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"slices"
+	"strings"
 
 	"forge/pkg/api"
 	"forge/pkg/api/wire"
@@ -49,6 +51,13 @@ func (e *env) hasState() bool {
 		return e.machine.HasState
 	}
 	return supervisor.HasState(e.link.Paths)
+}
+
+// isSetIn reports whether a setting's value comes from a file.
+func (e *env) isSetIn(file, key string) bool {
+	return slices.ContainsFunc(e.config.Entries, func(entry config.Entry) bool {
+		return entry.Key == key && strings.HasPrefix(entry.Source, file)
+	})
 }
 
 // remember keeps the answer to a question as a setting of the repository's.

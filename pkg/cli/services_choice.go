@@ -54,9 +54,7 @@ func chooseServices(ctx context.Context, e *env, environment model.Environment) 
 // generalServices are the well-known names that are set for all repositories, and that no flag repeats.
 // They are no yes to the image that some repository has put behind such a name.
 func generalServices(e *env) []string {
-	if !slices.ContainsFunc(e.config.Entries, func(entry config.Entry) bool {
-		return entry.Key == servicesKey && strings.HasPrefix(entry.Source, e.link.Paths.File())
-	}) {
+	if !e.isSetIn(e.link.Paths.File(), servicesKey) {
 		return nil
 	}
 	typed, _, _ := e.loader.lists.addServices(nil)

@@ -27,7 +27,7 @@ func (s *supervisor) status(ctx context.Context, conn *wire.Conn, request api.Re
 	left, _ := s.store.SessionsWithWorkspace()
 	if slices.ContainsFunc(left, func(record model.Session) bool { return record.State != model.Starting }) {
 		if _, err := s.use(ctx, request.Host); err != nil {
-			caller.Notice("this is what was last known, because " + err.Error())
+			caller.Notice(lastKnown + err.Error())
 		}
 	}
 	found, err := s.listSessions(request.Args.Recent)
