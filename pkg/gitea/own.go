@@ -31,9 +31,9 @@ type own struct {
 	url    string
 	ledger *ledgerFile
 	next   atomic.Pointer[http.Transport]
-	// admitting is held by Admit. It guards network, which next was made from.
-	admitting *semaphore.Weighted
-	network   model.Network
+	// checkingToken is held by CheckToken. It guards network, which next was made from.
+	checkingToken *semaphore.Weighted
+	network       model.Network
 }
 
 // NewOwn returns the forge at address, which the user runs. What forge has made there is recorded in a file below dir.
@@ -56,7 +56,7 @@ func newOwn(path, address string, state Store) (*own, error) {
 		const remedy = "Restore it from a backup, or move it away to start afresh in that forge."
 		return nil, problem.Wrap(err, "cannot read "+path, remedy)
 	}
-	o := &own{url: file.read().URL, ledger: file, admitting: semaphore.NewWeighted(1)}
+	o := &own{url: file.read().URL, ledger: file, checkingToken: semaphore.NewWeighted(1)}
 	o.forge = newForge(o, o.url, state)
 	// An authority's file may have gone since. The next command names the present ones.
 	if o.useNetwork(file.read().Network) != nil {

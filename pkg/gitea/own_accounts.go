@@ -78,10 +78,10 @@ func (o *own) accountProblem(made account, err error) error {
 
 // CheckToken replaces nothing with a bad token.
 func (o *own) CheckToken(ctx context.Context, access model.ForgeAccess) error {
-	if err := o.admitting.Acquire(ctx, 1); err != nil {
+	if err := o.checkingToken.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer o.admitting.Release(1)
+	defer o.checkingToken.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	known := o.ledger.read()

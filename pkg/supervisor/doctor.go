@@ -10,7 +10,8 @@ import (
 	"forge/pkg/text/problem"
 )
 
-func (c command) doctor(ctx context.Context, request api.DoctorRequest) []api.Finding {
+// checkEngine builds the images, starts the forge, and tests a sandbox.
+func (c command) checkEngine(ctx context.Context, request api.DoctorRequest) []api.Finding {
 	engine := api.Finding{Name: "engine", State: api.Pass, Detail: c.engine.Endpoint.Host + ", rootless"}
 	if !c.engine.Rootless() {
 		engine.State, engine.Detail = api.Warn, c.engine.Endpoint.Host+", not rootless"
@@ -37,7 +38,7 @@ func (c command) doctor(ctx context.Context, request api.DoctorRequest) []api.Fi
 	return append([]api.Finding{engine, {Name: "images", State: api.Pass, Detail: image}, forge}, probed...)
 }
 
-// diagnose is doctor, with the services that the user runs.
+// diagnose answers `forge doctor`. It stops early if the user's own forge or cluster refuses access.
 func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api.Finding, error) {
 	if err := c.checkToken(ctx); err != nil {
 		return []api.Finding{api.Failed("forge", api.Fail, err)}, nil
@@ -46,7 +47,7 @@ func (c command) diagnose(ctx context.Context, request api.DoctorRequest) ([]api
 	if err := c.provider.CheckAccess(ctx); err != nil {
 		return []api.Finding{api.Failed(provider.Name, api.Fail, err)}, nil
 	}
-	findings := c.doctor(ctx, request)
+	findings := c.checkEngine(ctx, request)
 	if !slices.ContainsFunc(findings, func(found api.Finding) bool { return found.Name == provider.Name }) {
 		findings = slices.Insert(findings, 0, provider)
 	}

@@ -15,6 +15,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/docker"
+	"forge/pkg/sandbox/kube"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/text/problem"
@@ -67,7 +68,7 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request api.Requ
 	if purge {
 		return outcomes, s.purge(ctx, caller, on.engine)
 	}
-	stays, err := s.tidyOthers(ctx, last.Engine, func(engine *docker.Engine) error { return gitea.New(engine, s.store).Stop(ctx) })
+	stays, err := s.onEarlierEngines(ctx, last.Engine, func(engine *docker.Engine) error { return gitea.New(engine, s.store).Stop(ctx) })
 	for _, text := range stays {
 		caller.Notice(text)
 	}
@@ -78,15 +79,15 @@ func (s *supervisor) down(ctx context.Context, conn *wire.Conn, request api.Requ
 func (s *supervisor) purge(ctx context.Context, caller session.Caller, engine *docker.Engine) error {
 	discard := func(engine *docker.Engine) error { return discardAll(ctx, caller, engine) }
 	failure := discard(engine)
-	onEngines, err := s.tidyOthers(ctx, engine.Endpoint, discard)
+	onEngines, err := s.onEarlierEngines(ctx, engine.Endpoint, discard)
 	if err = errors.Join(failure, err); err != nil {
 		return err
 	}
-	inServices, err := s.purgeServices(ctx)
+	elsewhere, err := s.purgeExternal(ctx)
 	if err != nil {
 		return err
 	}
-	return s.purgeState(caller, slices.Concat(onEngines, inServices))
+	return s.purgeState(caller, slices.Concat(onEngines, elsewhere))
 }
 
 // purgeState ends a purge, and says how it went. stays is what could not be reached.
@@ -107,9 +108,9 @@ func (s *supervisor) purgeState(caller session.Caller, stays []string) error {
 	return nil
 }
 
-// tidyOthers visits the engines that were used earlier. One that is gone for good must not stand in the way for ever,
-// so it returns what stays.
-func (s *supervisor) tidyOthers(ctx context.Context, done model.Endpoint, tidy func(*docker.Engine) error) (stays []string, err error) {
+// onEarlierEngines calls tidy on each engine that the install has used, except done.
+// One that does not answer is no error, or it would block every `forge down`. stays has a notice for each.
+func (s *supervisor) onEarlierEngines(ctx context.Context, done model.Endpoint, tidy func(*docker.Engine) error) (stays []string, err error) {
 	engines, err := enginesSetting.Get(s.store)
 	install, idErr := s.installID()
 	if err = errors.Join(err, idErr); err != nil {
@@ -180,4 +181,29 @@ func discardAll(ctx context.Context, caller session.Caller, engine *docker.Engin
 	}
 	dropBuildCache(ctx, caller, engine)
 	return failures
+}
+
+// purgeExternal removes what the install made in the user's clusters and forges.
+// One that cannot be reached is no error, or it would block every purge. stays has a notice for each.
+func (s *supervisor) purgeExternal(ctx context.Context) (stays []string, err error) {
+	install, err := s.installID()
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := clustersSetting.Get(s.store)
+	for address, target := range clusters {
+		connection, err := kube.Connect(ctx, target)
+		if err == nil && connection.Address() != address {
+			err = fmt.Errorf("the context %s now leads elsewhere", target.Context)
+		} else if err == nil {
+			err = kube.New(connection, install, "").Purge(ctx)
+		}
+		if err != nil {
+			stays = append(stays, fmt.Sprintf("any pods named forge-%s-* stay on %s: %v", install, address, err))
+		}
+	}
+	for _, failure := range gitea.Purge(ctx, s.forgesFolder(), s.store) {
+		stays = append(stays, failure.Error())
+	}
+	return stays, err
 }

@@ -2,13 +2,8 @@ package supervisor
 
 import (
 	"context"
-	"io"
-	"net"
-	"net/http"
-	"time"
 
 	"forge/pkg/api"
-	"forge/pkg/api/tunnel"
 	"forge/pkg/api/wire"
 )
 
@@ -63,15 +58,21 @@ func (c command) conclude(ctx context.Context, id int64) (api.Item, error) {
 	return c.review.Conclude(context.WithoutCancel(ctx), c.slug, id)
 }
 
-// servePages is the supervisor's end of one call of Pages.
-func (c command) servePages(ctx context.Context, none wire.None) (wire.None, error) {
-	near, far := net.Pipe()
-	defer func() { _ = far.Close() }()
-	server := &http.Server{Handler: c.pages, ReadHeaderTimeout: 30 * time.Second}
-	_ = server.Serve(tunnel.Listener(near))
-	go func() {
-		_, _ = io.Copy(far, c.caller.Conn.ReceiveStream(ctx))
-		_ = far.Close()
-	}()
-	return none, c.caller.Conn.SendStream(far)
+func (c command) createIssue(ctx context.Context, issue api.IssueRequest) (api.Item, error) {
+	item, err := c.review.CreateIssue(context.WithoutCancel(ctx), c.slug, issue)
+	return item.Item, err
+}
+
+func (c command) closeItem(ctx context.Context, id int64) (api.Item, error) {
+	item, err := c.review.Close(context.WithoutCancel(ctx), c.slug, id)
+	return item.Item, err
+}
+
+func (c command) reopenItem(ctx context.Context, id int64) (api.Item, error) {
+	item, err := c.review.Reopen(context.WithoutCancel(ctx), c.slug, id)
+	return item.Item, err
+}
+
+func (c command) listBases(ctx context.Context, _ wire.None) (map[string]api.Bases, error) {
+	return c.review.Bases(ctx, c.slug)
 }

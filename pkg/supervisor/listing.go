@@ -92,11 +92,11 @@ func (s *supervisor) listSessions(recent bool) ([]listed, error) {
 		return nil, err
 	}
 	jobs, err := readJobs()
-	return pair(records, jobs), err
+	return withJobs(records, jobs), err
 }
 
-// pair returns every session with its job, and then the jobs that have no session.
-func pair(records []model.Session, jobs []model.Job) []listed {
+// withJobs returns every session with its job, and then the jobs that have no session.
+func withJobs(records []model.Session, jobs []model.Job) []listed {
 	var states []listed
 	places := map[string]int{}
 	for _, record := range records {
@@ -106,8 +106,8 @@ func pair(records []model.Session, jobs []model.Job) []listed {
 	}
 	for _, j := range jobs {
 		if _, known := places[j.Name]; !known {
-			standIn := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Spec: model.Spec{Agent: j.Agent}, Path: j.Path, Slug: j.Slug}
-			places[j.Name], states = len(states), append(states, listed{Session: standIn})
+			placeholder := model.Session{Name: j.Name, State: model.Stopped, StartedAt: j.QueuedAt, Spec: model.Spec{Agent: j.Agent}, Path: j.Path, Slug: j.Slug}
+			places[j.Name], states = len(states), append(states, listed{Session: placeholder})
 		}
 		// Of two jobs for one session, the one that is under way says more.
 		if state := &states[places[j.Name]]; state.job == nil || !state.job.Active() || j.State == model.JobRunning {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"reflect"
@@ -24,7 +25,6 @@ import (
 	"forge/pkg/supervisor/index"
 	"forge/pkg/supervisor/job"
 	"forge/pkg/supervisor/keyring"
-	"forge/pkg/supervisor/relay"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/supervisor/session"
 	"forge/pkg/supervisor/setupcache"
@@ -226,21 +226,7 @@ func (s *supervisor) assemble(r *runtime) {
 	r.review.Decided = r.jobs.Decided
 }
 
-// stopForge also stops a bundled forge that has given way to the user's.
-func (r *runtime) stopForge(ctx context.Context) error {
-	r.index.Settle(ctx)
-	return errors.Join(r.forge.Disconnect(ctx), gitea.New(r.engine, r.state).Stop(ctx))
-}
-
 func (r *runtime) busy() bool { return r.sessions.Busy() || r.jobs.Busy() }
-
-func (s *supervisor) pageURL(path string) string {
-	var address model.PageAddress
-	if host := s.host.Load(); host != nil {
-		address = host.Review
-	}
-	return relay.Choose(address).URL(path)
-}
 
 // dropRuntime lets go of the engine. What runs there goes on. It needs the lock.
 func (s *supervisor) dropRuntime() {
@@ -269,6 +255,36 @@ func (s *supervisor) recoverSessions(ctx context.Context) {
 		}
 		if err == nil || !sleep.For(ctx, 2*time.Second) {
 			return
+		}
+	}
+}
+
+// errBusy explains why a runtime cannot be left for host's.
+func (r *runtime) errBusy(host api.Host) error {
+	const otherwise = ", end them, or use another FORGE_HOME."
+	switch {
+	case r.engine.Endpoint != host.Engine:
+		return problem.New(fmt.Sprintf("this shell uses the engine at %s, and sessions are running on %s", host.Engine.Host, r.engine.Endpoint.Host),
+			"Set DOCKER_HOST to that one, or use another FORGE_HOME for this engine.")
+	case r.forge.Address() != host.Forge.URL:
+		return problem.New(fmt.Sprintf("this shell uses %s, and sessions are running with %s", host.Forge.Name(), model.ForgeAccess{URL: r.forge.Address()}.Name()),
+			"Set FORGE_FORGEJO_URL as it was"+otherwise)
+	}
+	return problem.New("this shell runs sandboxes elsewhere, and sessions are running on "+r.provider.Address(),
+		"Set FORGE_RUNTIME, FORGE_KUBE_CONTEXT and FORGE_KUBE_NAMESPACE as they were"+otherwise)
+}
+
+// reclaim takes over the work that an earlier supervisor left running, before a command with another forge or cluster could.
+func (s *supervisor) reclaim(ctx context.Context, wanted api.Host) {
+	last, _ := hostSetting.Get(s.store)
+	if last.Forge.URL == wanted.Forge.URL && reflect.DeepEqual(last.Cluster, wanted.Cluster) {
+		return
+	}
+	left, _ := s.store.SessionsWithWorkspace()
+	jobs, _ := s.store.ActiveJobs()
+	if len(jobs) > 0 || slices.ContainsFunc(left, func(record model.Session) bool { return record.State == model.Running }) {
+		if _, err := s.enter(ctx, last); err != nil {
+			s.log.Warn("cannot take over the last supervisor's sessions", "error", err)
 		}
 	}
 }

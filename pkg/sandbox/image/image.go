@@ -59,7 +59,7 @@ func (b *Builder) making(name string) *semaphore.Weighted {
 
 // Sandbox returns the names of the images that a sandbox is made from. The first has no toolchain, and the agent runs in the last.
 func (b *Builder) Sandbox(ctx context.Context, options model.ImageOptions, install model.AgentInstall, choice model.Toolchain, report Reporter) ([]string, error) {
-	if slices.ContainsFunc(choice.Packages, isOdd) {
+	if slices.ContainsFunc(choice.Packages, isNotOnePackage) {
 		return nil, problem.New(fmt.Sprintf("%q are not packages", choice.Packages), "Name each as NAME or NAME@VERSION.")
 	}
 	if choice.FromRepository && install.Script != "" {
@@ -98,8 +98,8 @@ func baseRecipe(options model.ImageOptions) *recipe {
 	return &recipe{tag: options.BaseImage, setting: "FORGE_BASE_IMAGE"}
 }
 
-// isOdd reports whether entry is anything but one package, spelled as ParsePackages gives it.
-func isOdd(entry string) bool {
+// isNotOnePackage reports whether entry is anything but one package, spelled as ParsePackages gives it.
+func isNotOnePackage(entry string) bool {
 	parsed, _ := model.ParsePackages(entry)
 	return !slices.Equal(parsed, []string{entry})
 }

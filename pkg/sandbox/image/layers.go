@@ -91,7 +91,7 @@ func (r *recipe) has(name string) bool { return r != nil && (r.name == name || r
 func (l layers) basics() *recipe {
 	tools := toolsRecipe(l.access())
 	if l.choice.FromRepository {
-		l.standIn(&tools, "basics", "bash bzip2 curl git jq less nano patch ps rg unzip xz zip",
+		l.fromConda(&tools, "basics", "bash bzip2 curl git jq less nano patch ps rg unzip xz zip",
 			"bash bzip2 curl git jq less nano patch procps-ng ripgrep unzip xz-tools zip")
 	}
 	return tools.on(l.root)
@@ -100,16 +100,16 @@ func (l layers) basics() *recipe {
 func (l layers) compilers(top *recipe) *recipe {
 	compilers := recipe{name: "compilers", title: "the C compilers", dockerfile: "layer"}
 	if l.choice.FromRepository {
-		l.standIn(&compilers, "compilers", "g++ make", "gcc gxx binutils make pkg-config")
+		l.fromConda(&compilers, "compilers", "g++ make", "gcc gxx binutils make pkg-config")
 	} else {
 		compilers.script, compilers.access = step("compilers"), online
 	}
 	return compilers.on(top)
 }
 
-// standIn gives r conda-forge's packages where apt would need a network. They follow the image's own programs on the PATH,
+// fromConda gives r conda-forge's packages where apt would need a network. They follow the image's own programs on the PATH,
 // and are left out if the image has all of programs, or lacks the glibc that they need.
-func (l layers) standIn(r *recipe, name, programs, packages string) {
+func (l layers) fromConda(r *recipe, name, programs, packages string) {
 	r.prefix = "/opt/forge/tools/" + name
 	r.env = "PATH=${PATH}:" + r.prefix + "/path"
 	r.unless = "! getconf GNU_LIBC_VERSION || command -v " + strings.ReplaceAll(programs, " ", " && command -v ")

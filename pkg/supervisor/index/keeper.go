@@ -46,7 +46,8 @@ type Keeper struct {
 type slot struct {
 	// reading is held while the forge is read, and the result stored.
 	reading *semaphore.Weighted
-	// changes counts the causes to read again, of which the index reflects read. Those up to lost need every item read.
+	// changes counts the writes and doubts so far, and read is the count that the index reflects.
+	// lost is the count at the last Doubt: until read reaches it, every item must be read again.
 	changes, read, lost int64
 	// writes are under way.
 	writes int
@@ -187,8 +188,8 @@ func (k *Keeper) readNow(ctx context.Context, slug string, s *slot) error {
 	return nil
 }
 
-// settle reads a repository once more, and removes its mark unless a write has come meanwhile.
-func (k *Keeper) settle(ctx context.Context, slug string, s *slot) error {
+// readAndUnmark reads a repository once more, and removes its mark unless a write has come meanwhile.
+func (k *Keeper) readAndUnmark(ctx context.Context, slug string, s *slot) error {
 	if err := s.reading.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -205,7 +206,7 @@ func (k *Keeper) settle(ctx context.Context, slug string, s *slot) error {
 	return staleMark(slug).Delete(k.Store)
 }
 
-// follow needs the lock. It has the repository read soon, and settled once it has been quiet.
+// follow needs the lock. It starts the goroutine that reads the repository soon, and removes its mark after lateDelay with no change.
 func (k *Keeper) follow(slug string, s *slot) {
 	if k.open.Err() != nil {
 		return
@@ -238,7 +239,7 @@ func (k *Keeper) keepUp(slug string, s *slot) {
 		case <-time.After(lateDelay):
 		}
 		if k.Forge.Connected() {
-			err = k.settle(k.open, slug, s)
+			err = k.readAndUnmark(k.open, slug, s)
 		}
 		if err != nil && k.open.Err() == nil && !errors.Is(err, gitea.ErrLost) {
 			k.Log.Warn("cannot bring the index up to date", "repository", slug, "error", err)
@@ -261,8 +262,8 @@ func (k *Keeper) Close() {
 	k.work.Wait()
 }
 
-// Settle is Close for a forge that is about to be stopped. It first reads what it can, so that the inbox need not start it again.
-func (k *Keeper) Settle(ctx context.Context) {
+// FlushAndClose is Close for a forge that is about to be stopped. It first reads what it can, so that the inbox need not start it again.
+func (k *Keeper) FlushAndClose(ctx context.Context) {
 	k.Close()
 	ctx, cancel := context.WithTimeout(ctx, lateDelay)
 	defer cancel()
@@ -272,7 +273,7 @@ func (k *Keeper) Settle(ctx context.Context) {
 	k.mu.Unlock()
 	for slug, s := range marked {
 		if k.Forge.Connected() {
-			_ = k.settle(ctx, slug, s)
+			_ = k.readAndUnmark(ctx, slug, s)
 		}
 	}
 }

@@ -125,13 +125,13 @@ func TestAWriteStaysMarkedUntilItHasBeenRead(t *testing.T) {
 		if r.Refresh(r.Context(), "app") == nil {
 			r.Error("a refresh that failed says nothing")
 		}
-		r.Settle(r.Context())
+		r.FlushAndClose(r.Context())
 		r.has(second, true)
 
 		r.unreadable.Store(false)
 		r.start(r.Store)
 		r.must(r.Refresh(r.Context(), "app"))
-		r.Settle(r.Context())
+		r.FlushAndClose(r.Context())
 		r.has(third, false)
 	})
 }

@@ -164,3 +164,9 @@ func (r *Repository) NoticeOfInstructions(ctx context.Context, copied []string) 
 	typed, _ := filepath.Rel(filepath.Clean(r.Subfolder), left[0])
 	return fmt.Sprintf("ignored instructions stay behind: %s. `--copy %s` brings one in", nameSome(left), nameSome([]string{typed}))
 }
+
+// CopyOf is all of a file or a folder, wherever it is. The names of its files begin with its own.
+func CopyOf(file string) Copy {
+	name := []string{filepath.Base(file)}
+	return Copy{top: filepath.Dir(file), roots: name, named: name}
+}

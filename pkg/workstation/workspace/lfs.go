@@ -206,3 +206,15 @@ func (r *Repository) OnlySettings(ctx context.Context, had model.Extras) *Snapsh
 
 // UsesLFS reports whether the extras carry git-lfs content.
 func (s *Snapshot) UsesLFS() bool { return s.lfs.users != "" }
+
+// LFSStore returns the folder in which the user's git-lfs keeps content.
+func (r *Repository) LFSStore(ctx context.Context) lfs.Store {
+	folder, _ := r.Git.Output(ctx, "config", "--get", "lfs.storage")
+	switch {
+	case folder == "":
+		return lfs.Store(filepath.Join(r.CommonDir, "lfs"))
+	case filepath.IsAbs(folder):
+		return lfs.Store(folder)
+	}
+	return lfs.Store(filepath.Join(r.CommonDir, folder))
+}

@@ -138,3 +138,8 @@ func (s source) canSend(ctx context.Context, commit string, lost api.LostCommit)
 	_, err := local.Feed(ctx, revisions(commit, lost.Haves), "rev-list", "--objects", "--quiet", "--ignore-missing", "--stdin")
 	return err == nil
 }
+
+// WritePack writes the objects that tip reaches and haves do not.
+func (s *Scratch) WritePack(ctx context.Context, tip string, haves []string, w io.Writer) error {
+	return s.Git.Stream(ctx, strings.NewReader(revisions(tip, haves)), w, "pack-objects", "--revs", "--stdout", "--quiet")
+}

@@ -21,7 +21,7 @@ func (s *Scratch) Reached(ctx context.Context, commits, tips []string) (map[stri
 	if err != nil {
 		return nil, err
 	}
-	beyond, err := s.Git.Feed(ctx, strings.Join(append([]string{input}, tips...), "\n^")+"\n", "rev-list", "--ignore-missing", "--stdin")
+	beyond, err := s.Git.Feed(ctx, revisions(input, tips), "rev-list", "--ignore-missing", "--stdin")
 	reached := map[string]bool{}
 	for _, id := range git.Lines(here) {
 		reached[id] = true

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"forge/pkg/git"
+	"forge/pkg/git/inspect"
 	"forge/pkg/text/problem"
 )
 
@@ -98,4 +99,18 @@ func withParents(raw string, moved map[string]string) string {
 		}
 	}
 	return out.String() + "\n" + message
+}
+
+// Copy makes a commit on parent that has tree, and the message and author of another. If that would change no file, it returns parent.
+func (s *Scratch) Copy(ctx context.Context, commit inspect.Commit, parent, tree string) (string, error) {
+	before, err := s.Git.Output(ctx, "rev-parse", parent+"^{tree}")
+	if err != nil || before == tree {
+		return parent, err
+	}
+	var raw strings.Builder
+	if err := s.Git.Stream(ctx, nil, &raw, "cat-file", "commit", commit.ID); err != nil {
+		return "", err
+	}
+	_, rest, _ := strings.Cut(withParents(raw.String(), map[string]string{commit.Parents[0]: parent}), "\n")
+	return s.Git.Feed(ctx, "tree "+tree+"\n"+rest, "hash-object", "-t", "commit", "-w", "--stdin")
 }

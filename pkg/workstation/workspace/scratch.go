@@ -187,3 +187,11 @@ func (s *Scratch) MergeBase(ctx context.Context, a, b string) (string, error) {
 func (r *Repository) Descends(ctx context.Context, commit, ancestor string) bool {
 	return offline(r.Git).Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", ancestor, commit) == nil
 }
+
+// Descends reports whether commit's history holds ancestor. It is false if either is not here.
+func (s *Scratch) Descends(ctx context.Context, commit, ancestor string) bool {
+	return checkIDs(commit, ancestor) == nil && s.Git.Run(ctx, "merge-base", "--is-ancestor", ancestor, commit) == nil
+}
+
+// Repository returns the repository whose objects s borrows.
+func (s *Scratch) Repository() *Repository { return s.repo }
