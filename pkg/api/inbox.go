@@ -82,4 +82,7 @@ type Summary struct {
 	Promoted bool `json:"promoted"`
 	// Check is that of the present head, if it has one.
 	Check model.CheckState `json:"check"`
+	// Proof and Flaky are of that check.
+	Proof model.Proof `json:"proof"`
+	Flaky bool        `json:"flaky"`
 }

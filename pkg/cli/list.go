@@ -32,6 +32,8 @@ type itemJSON struct {
 	Revised     bool             `json:"revised"`
 	PromotedAs  model.Basis      `json:"promotedAs"`
 	Check       model.CheckState `json:"check"`
+	Proof       model.Proof      `json:"proof"`
+	Flaky       bool             `json:"flaky"`
 	Draft       bool             `json:"draft"`
 	CopiedFrom  string           `json:"copiedFrom"`
 	// Behind and Conflicts are null where they are not known.
@@ -63,9 +65,8 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 		if promotion := item.Review.Promotion; promotion != nil && promotion.URL != "" {
 			object.PromotedURL, object.PromotedAs = promotion.URL, promotion.PublishedAs
 		}
-		if check := item.Review.CheckOn(item.HeadID); check != nil {
-			object.Check = check.State
-		}
+		check := cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{})
+		object.Check, object.Proof, object.Flaky = check.State, check.Proof, check.Flaky
 		if origin := item.Review.Origin; origin != nil {
 			object.CopiedFrom = origin.URL()
 		}
@@ -81,7 +82,7 @@ func runList(ctx context.Context, e *env, o reportOptions) (err error) {
 		}
 		objects = append(objects, object)
 		rows = append(rows, []string{
-			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, reviewCell(item), string(object.Check),
+			fmt.Sprintf("#%d", item.ID), string(item.Kind), item.State, reviewCell(item), checkCell(*check),
 			cmp.Or(object.PromotedURL, object.CopiedFrom), driftCell(drift), item.Title,
 		})
 	}
@@ -110,6 +111,13 @@ func reviewCell(item api.Item) string {
 		return "your turn"
 	}
 	return string(item.Standing.State)
+}
+
+func checkCell(check model.Check) string {
+	if check.Word() == "" {
+		return string(check.State)
+	}
+	return string(check.State) + ", " + check.Word()
 }
 
 func driftCell(drift proposal.Drift) string {

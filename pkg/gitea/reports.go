@@ -9,6 +9,8 @@ import (
 
 	"forge/pkg/api/guestapi"
 	"forge/pkg/model"
+	"forge/pkg/text/checklog"
+	"forge/pkg/text/ui"
 )
 
 // What starts the owner's comments. No agent can write as the owner, so a comment with one of these is what it says.
@@ -45,6 +47,11 @@ func (r *Repository) PostReceipt(ctx context.Context, number int64, lines []stri
 // PostAttempts writes or rewrites the table of a job's attempts on an item's page. The table is plain text.
 func (r *Repository) PostAttempts(ctx context.Context, number int64, table string) error {
 	return r.putReport(ctx, number, AttemptsHeading, Verbatim(table))
+}
+
+// AttemptsTable returns what PostAttempts was given.
+func AttemptsTable(comment string) string {
+	return strings.Trim(strings.ReplaceAll(strings.TrimPrefix(comment, AttemptsHeading), "\n"+Verbatim(""), "\n"), "\n")
 }
 
 // putReport keeps one comment of the owner's under a heading. No other account can edit it through the gateway.
@@ -116,18 +123,38 @@ func (r *Repository) AbandonCheck(ctx context.Context, commit string) error {
 	return r.setStatus(ctx, commit, sdk.StatusError, "did not finish", "")
 }
 
-// PostCheck puts a check's log on a PR's page, and gives its commit a status that links there.
+// PostCheck puts a check's log and proof on a PR's page, and gives its commit a status that links there.
 func (r *Repository) PostCheck(ctx context.Context, pull model.Item, check model.Check) error {
 	body := fmt.Sprintf("%s%s** on %s: it %s.\n\n%s",
 		CheckHeading, check.State, check.Commit, check.Detail, Verbatim("$ "+check.Command+"\n"+check.Log))
-	fragment, err := r.AsOwner().AddComment(ctx, pull.Number, body)
+	fragment, err := r.AsOwner().AddComment(ctx, pull.Number, body+proofReport(check.Evidence))
 	if err != nil {
 		return err
 	}
 	state := map[model.CheckState]sdk.StatusState{
 		model.CheckPassed: sdk.StatusSuccess, model.CheckFailed: sdk.StatusFailure, model.CheckBroken: sdk.StatusError,
 	}[check.State]
-	return r.setStatus(ctx, check.Commit, state, check.Detail, r.forge.PageLink(ItemPath(r.Slug, pull)+fragment))
+	text := check.Detail
+	if check.Word() != "" {
+		text += ", " + check.Word()
+	}
+	return r.setStatus(ctx, check.Commit, state, text, r.forge.PageLink(ItemPath(r.Slug, pull)+fragment))
+}
+
+// proofReport follows a check's log, which may have filled most of a comment.
+func proofReport(evidence model.Evidence) string {
+	const maxNames, maxLog = 2 << 10, 8 << 10
+	if !evidence.Sought() {
+		return ""
+	}
+	report := "\n\n**Proof.** " + evidence.Finding() + "."
+	if len(evidence.ProofNames) > 0 {
+		report += "\n\n" + Verbatim(checklog.Shorten(ui.Text(strings.Join(evidence.ProofNames, "\n")), maxNames))
+	}
+	if evidence.ProofLog != "" {
+		report += "\n\nThe run that failed:\n\n" + Verbatim(checklog.Shorten(evidence.ProofLog, maxLog))
+	}
+	return report
 }
 
 func (r *Repository) setStatus(ctx context.Context, commit string, state sdk.StatusState, text, link string) error {

@@ -32,7 +32,7 @@ func (r Review) Brief() Review {
 		brief.Verdict.On.Body = digest(r.Verdict.On.Body)
 	}
 	if c := r.Check; c != nil {
-		brief.Check = &Check{State: c.State, Commit: c.Commit, Detail: c.Detail}
+		brief.Check = &Check{State: c.State, Commit: c.Commit, Detail: c.Detail, Evidence: c.WordOnly()}
 	}
 	if p := r.Promotion; p != nil {
 		brief.Promotion = &Promotion{Content: p.Content, Published: p.Published, Concluded: p.Concluded, ConcludedAt: cmp.Or(p.ConcludedAt, p.StartedAt)}

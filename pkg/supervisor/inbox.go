@@ -140,9 +140,10 @@ func (s *supervisor) summaries(ctx context.Context, conn *wire.Conn, request api
 	}
 	items, err := review.Briefs(s.store, forgeSlug, place)
 	for _, item := range items {
+		check := cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{})
 		summaries[item.Number] = api.Summary{
 			ID: item.ID, Session: item.Session, Slug: slug, Standing: item.Standing, Revised: item.Revised(), Promoted: item.Promoted(),
-			Check: cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{}).State,
+			Check: check.State, Proof: check.Proof, Flaky: check.Flaky,
 		}
 	}
 	return summaries, cmp.Or(err, ctx.Err())

@@ -201,3 +201,26 @@ func TestAnOldQuestionHidesNoWaitingAgent(t *testing.T) {
 		t.Errorf("the inbox has %q", got)
 	}
 }
+
+func TestAProofIsNamedAndChangesNobodysTurn(t *testing.T) {
+	for note, evidence := range map[string]model.Evidence{
+		" (proof: proved)": {Proof: model.Proved}, " (proof: weakened)": {Proof: model.Weakened}, " (flaky check)": {Flaky: true}, "": {},
+	} {
+		evidence.ProofDetail, evidence.ProofNames, evidence.ProofLog = "detail", []string{"name"}, "log"
+		for story, applies := range map[string]bool{"pass": true, "pass approve": true, "pass push": false} {
+			facts := after(strings.Fields(story))
+			want, pull := Entries(facts)[0], &facts.Repositories[0].Items[0]
+			if applies {
+				want.Why += note
+			}
+			pull.Review.Check.Evidence = evidence
+			pull.Review.Check = pull.Review.Brief().Check
+			if got := Entries(facts)[0]; got.Why != want.Why || got.Kind != want.Kind {
+				t.Errorf("after %q the entry is %+v, want %+v", story, got, want)
+			}
+			if brief := pull.Review.Check; brief.ProofLog != "" || brief.ProofNames != nil {
+				t.Errorf("the index would hold %+v", brief)
+			}
+		}
+	}
+}

@@ -24,11 +24,23 @@ func itemEntry(item review.Brief, failure *model.Job, hasFix bool) (entry api.In
 		return entry, false
 	}
 	entry.Kind, entry.Why = decide(item, failure, hasFix)
+	entry.Why += proofNote(item.Review.CheckOn(item.HeadID))
 	entry.Next = []string{"review", strconv.FormatInt(item.ID, 10)}
 	if entry.Kind == api.InboxPromote {
 		entry.Next[0] = "promote"
 	}
 	return entry, entry.Kind != ""
+}
+
+// proofNote only adds to an entry's words. A proof is evidence, and changes nobody's turn.
+func proofNote(check *model.Check) string {
+	switch {
+	case check == nil || check.Word() == "":
+		return ""
+	case check.Flaky:
+		return " (flaky check)"
+	}
+	return " (proof: " + check.Word() + ")"
 }
 
 // standsAlone reports whether a failure is listed though its item has nothing to review: an open issue, or a PR that was promoted before it.

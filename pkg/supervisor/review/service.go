@@ -47,7 +47,7 @@ func (s *Service) List(ctx context.Context, slug string) ([]api.Item, error) {
 		}
 		for _, item := range described {
 			if check := item.Review.Check; check != nil {
-				check.Log = "" // A list of many would be too large to send.
+				check.Log, check.ProofLog, check.ProofNames = "", "", nil // A list of many would be too large to send.
 			}
 		}
 		all = append(all, described...)

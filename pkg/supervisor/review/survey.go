@@ -92,7 +92,7 @@ func (v *survey) detail(ctx context.Context, item api.Item) (details api.ItemDet
 			continue
 		}
 		details = api.ItemDetails{Item: item, Promotions: c.promotions, Origins: c.origins}
-		details.Review.Check = c.reviews[item.Number].Check // A list leaves out its log.
+		details.Review.Check = c.reviews[item.Number].Check // A list leaves out its logs and names.
 		session, err := c.Opener(item.Number)
 		if err == nil && session != "" {
 			details.Review.Receipt, err = v.receipt(ctx, c, item.Number, session)

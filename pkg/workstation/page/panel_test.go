@@ -90,6 +90,7 @@ func everyScreen(text string) string {
 	item := subject{title: repositoryTitle{Name: text, Path: "/" + text}}
 	item.Item = pull(model.Content{Head: "one", Title: text, Body: text}, api.Unreviewed, "")
 	item.Review.Check = &model.Check{State: model.CheckFailed, Commit: "one", Command: text, Detail: text, Log: "log " + text}
+	item.Review.Check.Evidence = model.Evidence{Proof: model.Weakened, ProofDetail: "d", ProofNames: []string{text, text}, ProofLog: "log " + text}
 	item.Review.Receipt = &model.Receipt{Session: text, Refusals: []string{text}}
 	session := api.SessionState{Activity: model.Activity{Task: text, Action: text, Since: time.Now()}}
 	drift := proposal.Drift{Drift: workspace.Drift{Behind: 1, Conflicts: []string{text}}, Branch: "b" + text}
@@ -163,6 +164,30 @@ func TestARunningAgentIsToldWhereNoJobCanTakeOver(t *testing.T) {
 	} {
 		if item := running(change); agentAtHand(item) != "" || stateOf(item, drift).Facts[1].Command != "forge auto 4 --repo /app" {
 			t.Errorf("with %s, the state is %+v", what, stateOf(item, drift))
+		}
+	}
+}
+
+func TestAProofShowsInTheListAndInThePanelOfItsCommit(t *testing.T) {
+	for want, evidence := range map[badge]model.Evidence{
+		{good, "proved"}: {Proof: model.Proved}, {plain, "unproved"}: {Proof: model.Unproved}, {plain, "untested"}: {Proof: model.Untested},
+		{bad, "weakened"}: {Proof: model.Weakened}, {bad, "flaky"}: {Flaky: true}, {plain, "no proof"}: {},
+	} {
+		listed := standingRow("app", 4, map[int64]api.Summary{4: {Check: model.CheckPassed, Proof: evidence.Proof, Flaky: evidence.Flaky}}).Badges
+		if slices.Contains(listed, want) != (evidence.Word() != "") {
+			t.Errorf("for %v, the list has %v", want, listed)
+		}
+		evidence.ProofDetail, evidence.ProofNames, evidence.ProofLog = "the detail", []string{"<b>Fixes #1 @someone"}, "<i>log"
+		for _, commit := range []string{first.Head, "earlier"} {
+			var item subject
+			item.Item = pull(first, api.Unreviewed, "")
+			item.Review.Check = &model.Check{State: model.CheckPassed, Commit: commit, Evidence: evidence}
+			markup := string(render("state", stateOf(item, proposal.Drift{})))
+			for _, part := range []string{string(render("badge", want)) + "  the detail.", "<code>&lt;b&gt;Fixes #1 @someone</code>", "&lt;i&gt;log"} {
+				if strings.Contains(markup, part) != (commit == first.Head) || !strings.Contains(markup, "Not reviewed") {
+					t.Errorf("with a check of %s, %q in %s", commit, part, markup)
+				}
+			}
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"forge/pkg/api"
 	"forge/pkg/gitea"
+	"forge/pkg/model"
 	"forge/pkg/supervisor/relay"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/inbox"
@@ -86,6 +87,10 @@ func standingRow(forgeSlug string, number int64, summaries map[int64]api.Summary
 	}
 	if summary.Check != "" {
 		item.Badges = append(item.Badges, checkBadge(summary.Check))
+	}
+	evidence := model.Evidence{Proof: summary.Proof, Flaky: summary.Flaky}
+	if evidence.Word() != "" {
+		item.Badges = append(item.Badges, proofBadge(evidence))
 	}
 	return item
 }

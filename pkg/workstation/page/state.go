@@ -30,6 +30,8 @@ type fact struct {
 	Badge badge
 	// Code goes before Text.
 	Code, Text string
+	// Names are listed under Text.
+	Names []string
 	// Quote is folded away behind the word Fold.
 	Fold, Quote string
 	Command     string
@@ -61,6 +63,9 @@ func stateOf(item subject, drift proposal.Drift) state {
 	if item.Kind == model.PullRequest {
 		now.Facts = append(now.Facts, checkFact(item.Item, about("check")))
 	}
+	if check := item.Review.CheckOn(item.HeadID); check != nil && check.Sought() {
+		now.Facts = append(now.Facts, proofFact(check.Evidence))
+	}
 	if drift.Branch != "" {
 		now.Facts = append(now.Facts, baseFact(drift, rebase, about("checkout")))
 	}
@@ -85,6 +90,13 @@ func checkFact(item api.Item, again string) fact {
 		result.Fold, result.Quote = "Its log", checklog.Shorten(check.Log, maxLog)
 	}
 	return result
+}
+
+func proofFact(evidence model.Evidence) fact {
+	return fact{
+		Label: "Proof", Badge: proofBadge(evidence), Text: evidence.ProofDetail + ".", Names: evidence.ProofNames,
+		Fold: "The run that failed", Quote: checklog.Shorten(evidence.ProofLog, maxLog),
+	}
 }
 
 func baseFact(drift proposal.Drift, byAgent, byHand string) fact {

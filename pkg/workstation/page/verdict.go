@@ -32,6 +32,16 @@ func checkBadge(state model.CheckState) badge {
 	return badge{bad, "check " + string(state)}
 }
 
+func proofBadge(evidence model.Evidence) badge {
+	switch {
+	case evidence.Alarming():
+		return badge{bad, evidence.Word()}
+	case evidence.Proof == model.Proved:
+		return badge{good, evidence.Word()}
+	}
+	return badge{plain, cmp.Or(evidence.Word(), "no proof")}
+}
+
 // verdict is where an item stands, why, and the command that takes it further.
 type verdict struct {
 	badge

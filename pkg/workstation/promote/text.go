@@ -11,9 +11,6 @@ import (
 	"forge/pkg/workstation/outtext"
 )
 
-// byline starts the footer of every description.
-const byline = "Written by an agent in a forge sandbox. "
-
 // planText adapts the title and the description for GitHub, and picks what an update writes.
 func (r *Run) planText(p *plan) (err error) {
 	if p.IsPull() {
@@ -32,9 +29,9 @@ func (r *Run) planText(p *plan) (err error) {
 		// A text that no longer fits counts as changed.
 		sent, _ = r.adapt(p, *was)
 	}
-	p.edit, p.keepsBody = edit(p.existing, sent, p.text, p.journal.Basis), sent.Body == p.text.Body
+	p.edit, p.keepsBody = edit(p.existing, sent, p.text, p.footer()), sent.Body == p.text.Body
 	p.overwrites = (p.edit.Title != "" && !sameWords(p.existing.Title, sent.Title)) ||
-		(p.edit.Body != "" && !p.keepsBody && !sameWords(withBasis(p.existing.Body, p.journal.Basis), sent.Body))
+		(p.edit.Body != "" && !p.keepsBody && !sameWords(p.footer().within(p.existing.Body), sent.Body))
 	if p.journal.Base != p.existing.Base.Branch {
 		p.edit.Base = p.journal.Base
 	}
@@ -42,27 +39,19 @@ func (r *Run) planText(p *plan) (err error) {
 }
 
 // edit returns the parts to write over an item. One that is as it was sent stays as people have left it on GitHub,
-// but for the footer's sentence, which must not claim a review that these commits lack.
-func edit(existing github.Item, sent, now outtext.Text, basis model.Basis) (changed github.Content) {
+// but for the footer, which must not claim a review or a proof that these commits lack.
+func edit(existing github.Item, sent, now outtext.Text, foot footer) (changed github.Content) {
 	if now.Title != sent.Title && now.Title != existing.Title {
 		changed.Title = now.Title
 	}
 	body := now.Body
 	if body == sent.Body {
-		body = withBasis(existing.Body, basis)
+		body = foot.within(existing.Body)
 	}
 	if body != existing.Body {
 		changed.Body = body
 	}
 	return changed
-}
-
-// withBasis returns a description whose footer names a basis in place of the one it had.
-func withBasis(body string, basis model.Basis) string {
-	for _, old := range []model.Basis{model.ByApproval, model.ByPrompt, model.ByFlag} {
-		body = strings.ReplaceAll(body, byline+old.Sentence(), byline+basis.Sentence())
-	}
-	return body
 }
 
 // sameWords reports whether two texts have the same words. GitHub's editor changes line ends, and its API trims.
@@ -74,7 +63,7 @@ func (r *Run) adapt(p *plan, text model.Text) (outtext.Text, error) {
 	}
 	options := outtext.Options{
 		Promoted: map[int64]int64{}, Elsewhere: map[int64]string{}, LocalHosts: []string{r.Link.Host.Review.Host}, Slug: gitea.Owner + "/" + p.Slug,
-		Footer: byline + p.journal.Basis.Sentence() + "\n" + p.journal.Marker,
+		Footer: p.footer().String() + "\n" + p.journal.Marker,
 	}
 	for number, promotion := range p.Promotions {
 		if strings.EqualFold(promotion.Repo, p.journal.Repo) {

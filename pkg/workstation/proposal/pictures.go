@@ -6,11 +6,17 @@ import (
 	"github.com/docker/go-units"
 
 	"forge/pkg/api/guestapi"
+	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/text/ui"
 )
 
 func (p *Proposal) describeComment(s *Sheet, comment guestapi.Remark) {
+	if gitea.IsReport(comment.Comment, gitea.AttemptsHeading) {
+		s.Heading("Attempts")
+		s.Quote(gitea.AttemptsTable(comment.Body))
+		return
+	}
 	s.Heading("Comment by " + comment.Author)
 	text := comment.Body
 	if comment.Path != "" {

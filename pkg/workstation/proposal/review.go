@@ -84,6 +84,9 @@ func (p *Proposal) alert(s *Sheet) {
 	default:
 		s.alarm("the check has " + string(check.State) + ". Its log follows the diff")
 	}
+	if check := p.Review.CheckOn(p.HeadID); check != nil {
+		s.finding(check.Evidence)
+	}
 	if p.authorship.size() > maxEarly {
 		s.alarm("it holds or has dropped work that is not the agent's, listed at the end")
 	} else {

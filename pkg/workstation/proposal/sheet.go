@@ -142,9 +142,11 @@ func (p *Proposal) describeReceipt(s *Sheet) {
 	}
 }
 
+// maxLog is how much of a log a sheet has.
+const maxLog = 4 << 10
+
 // describeCheck adds the latest check, with the end of its log unless it has passed.
 func (p *Proposal) describeCheck(s *Sheet) {
-	const shown = 4 << 10
 	check := p.Review.Check
 	if check == nil {
 		return
@@ -153,11 +155,32 @@ func (p *Proposal) describeCheck(s *Sheet) {
 	switch {
 	case check.Commit != p.HeadID:
 		s.alarm(fmt.Sprintf("not run on this commit. An earlier one, %.10s, %s. `forge check %d` runs it", check.Commit, check.State, p.ID))
+		return
 	case check.State == model.CheckPassed:
 		s.Line(check.Summary())
 	default:
 		s.alarm(check.Summary())
-		s.Quote(checklog.Shorten(check.Log, shown))
+		s.Quote(checklog.Shorten(check.Log, maxLog))
+	}
+	s.finding(check.Evidence)
+	for _, name := range check.ProofNames {
+		s.Quote(ui.Line(name))
+	}
+	// A proved PR has a run that failed too, as it should.
+	if check.ProofLog != "" && (check.Alarming() || check.Proof == "") {
+		s.Line("the run that failed:")
+		s.Quote(checklog.Shorten(check.ProofLog, maxLog))
+	}
+}
+
+// finding adds a check's proof in one line, if one was sought.
+func (s *Sheet) finding(evidence model.Evidence) {
+	switch {
+	case !evidence.Sought():
+	case evidence.Alarming():
+		s.alarm(evidence.Finding())
+	default:
+		s.Line(evidence.Finding())
 	}
 }
 
