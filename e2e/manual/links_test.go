@@ -33,11 +33,15 @@ func TestEveryRelativeLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheReadmeLinksToEveryPage(t *testing.T) {
+func TestTheContentsListEveryPage(t *testing.T) {
+	const contents = "docs/README.md"
 	pages := readPages(t)
+	if !slices.Contains(pages["README.md"].links, contents) {
+		t.Errorf("README.md does not link to %s", contents)
+	}
 	for name := range pages {
-		if path.Dir(name) == "docs" && !slices.Contains(pages["README.md"].links, name) {
-			t.Errorf("the README's table lacks %s", name)
+		if path.Dir(name) == "docs" && name != contents && !slices.Contains(pages[contents].links, path.Base(name)) {
+			t.Errorf("%s does not list %s", contents, name)
 		}
 	}
 }
