@@ -11,7 +11,7 @@ import (
 //
 //go:embed docker go.mod go.sum cmd/forge-guest pkg/guest
 //go:embed pkg/git/*.go pkg/git/worktree pkg/text/escape pkg/text/problem
-//go:embed pkg/git/filter pkg/git/lfs pkg/git/prtemplate pkg/text/issueref pkg/text/pattern
+//go:embed pkg/git/filter pkg/git/lfs pkg/git/mixture pkg/git/prtemplate pkg/text/issueref pkg/text/pattern
 //go:embed pkg/api/guestapi pkg/api/sleep pkg/api/tunnel pkg/api/wire
 //go:embed pkg/model pkg/text/usertext pkg/config/privatefile
 var files embed.FS

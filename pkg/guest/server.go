@@ -82,6 +82,8 @@ func (s *server) handlers() wire.Mux {
 	guestapi.Hold.Handle(mux, hold)
 	guestapi.Prepare.Handle(mux, prepare)
 	guestapi.Take.Handle(mux, take)
+	guestapi.Compare.Handle(mux, compare)
+	guestapi.Mix.Handle(mux, mix)
 	handleResults(mux, &s.home)
 	handleServices(mux)
 	handleCopies(mux)

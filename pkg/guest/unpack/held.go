@@ -22,7 +22,7 @@ func Hold(ctx context.Context, dir string, commits []string, url string, nextPac
 		return err
 	}
 	for _, commit := range commits {
-		if err := store(ctx, repo, nextPack(), packOf(dir, commit)+".pack"); err != nil {
+		if err := Store(ctx, repo, nextPack(), packOf(dir, commit)+".pack"); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func takeHeld(ctx context.Context, checkout guestapi.Checkout, pack io.Reader) (
 	if _, err := rest.Peek(1); errors.Is(err, io.EOF) {
 		return repo, shown, nil
 	}
-	return repo, shown, store(ctx, repo, rest)
+	return repo, shown, Store(ctx, repo, rest)
 }
 
 // files is a new checkout's worktree. shown is the commit whose files it has already, if any.

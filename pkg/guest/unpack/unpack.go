@@ -37,7 +37,7 @@ func build(ctx context.Context, checkout guestapi.Checkout, url string, pack, ex
 	if checkout.Held != nil {
 		tree.repo, tree.shown, err = takeHeld(ctx, checkout, pack)
 	} else if tree.repo, err = create(ctx, checkout.Dir, "--initial-branch="+checkout.Branch); err == nil {
-		err = worktree.Together(func() error { return store(ctx, tree.repo, pack) }, func() error { return addOrigin(ctx, tree.repo, url) })
+		err = worktree.Together(func() error { return Store(ctx, tree.repo, pack) }, func() error { return addOrigin(ctx, tree.repo, url) })
 	}
 	if err == nil && tree.lfs {
 		err = lfsfilter.Install(ctx, tree.repo, url)
@@ -68,7 +68,8 @@ func addOrigin(ctx context.Context, repo git.Runner, url string) error {
 	return repo.Run(ctx, "remote", "add", "origin", url)
 }
 
-func store(ctx context.Context, repo git.Runner, pack io.Reader, options ...string) error {
+// Store reads a pack into a repository, to the end of its stream.
+func Store(ctx context.Context, repo git.Runner, pack io.Reader, options ...string) error {
 	if err := repo.Stream(ctx, pack, nil, append([]string{"index-pack", "--stdin"}, options...)...); err != nil {
 		return err
 	}
@@ -108,7 +109,7 @@ func apply(ctx context.Context, tree files, checkout guestapi.Checkout, stream *
 		} else {
 			staged, loose = checkout.Extras.Staged, checkout.Extras.Loose
 			// No ref reaches these trees, and checkpoints need them to tell the user's changes from the agent's.
-			err = store(ctx, repo, pack, "--keep")
+			err = Store(ctx, repo, pack, "--keep")
 		}
 		if err != nil {
 			return err
@@ -145,7 +146,7 @@ func apply(ctx context.Context, tree files, checkout guestapi.Checkout, stream *
 func addSubmodule(ctx context.Context, dir, commit string, pack io.Reader) error {
 	repo, err := create(ctx, dir)
 	if err == nil {
-		err = store(ctx, repo, pack)
+		err = Store(ctx, repo, pack)
 	}
 	if err != nil {
 		return err
