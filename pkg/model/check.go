@@ -25,6 +25,8 @@ type Check struct {
 	Seconds int64  `json:"seconds"`
 	// Log is the start and the end of its output, as inert text.
 	Log string `json:"log"`
+	// NotRun says that the set-up or a service has failed before the command could run. It is not stored.
+	NotRun bool `json:"-"`
 	// Lines counts those that the PR adds or removes.
 	Lines int `json:"lines"`
 	Evidence
@@ -84,3 +86,9 @@ func (e Evidence) Finding() string {
 	}
 	return e.Word() + ": " + e.ProofDetail
 }
+
+// Alarming reports whether the evidence should catch a reviewer's eye. It blocks nothing.
+func (e Evidence) Alarming() bool { return e.Flaky || e.Proof == Weakened }
+
+// WordOnly is what a list needs of the evidence: enough for its Word.
+func (e Evidence) WordOnly() Evidence { return Evidence{Proof: e.Proof, Flaky: e.Flaky} }

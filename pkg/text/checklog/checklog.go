@@ -63,6 +63,9 @@ func around(head string, missing int64, tail string) string {
 	return fmt.Sprintf("%s\n… (%d bytes are left out)\n%s", head, missing, tail)
 }
 
+// IsCut reports whether the middle of a log is left out.
+func IsCut(log string) bool { return strings.Contains(log, " bytes are left out)\n") }
+
 // Fingerprint is the same for two logs that differ only in noise, or in the order of their lines, as parallel tests do.
 func Fingerprint(log string) string {
 	lines := strings.Split(noise().ReplaceAllString(log, ""), "\n")
