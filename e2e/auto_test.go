@@ -15,9 +15,13 @@ import (
 
 // jobResult is one object of `forge auto --json`.
 type jobResult struct {
-	Name, Target, State, Step, Check, Reason string
-	OK                                       bool
-	Issue, PR                                int
+	Name, Target, State, Step, Check, Proof, Reason string
+	Attempts                                        []struct {
+		Session, Model, Proof, Reason string
+		PR                            int
+	}
+	OK        bool
+	Issue, PR int
 }
 
 // auto runs jobs to their end, with a script as their agent, and checks the exit code.

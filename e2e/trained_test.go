@@ -44,3 +44,20 @@ func TestTrainedModelTakesAiderFromATaskToAPR(t *testing.T) {
 		}
 	}
 }
+
+// The model is too small for any score to be expected of it.
+func TestTrainedModelGetsAScore(t *testing.T) {
+	t.Parallel()
+	ollama := realollama.Start(t)
+	ollama.AddTrained(t, trainedWeights(t))
+	u := common.inRepository(t).with("OLLAMA_HOST="+ollama.URL(), "FORGE_CHECK=sh tests/greet")
+	u.commits(map[string]string{"greet.py": greeter, "tests/greet": "grep -q hello greet.py\n"})
+	u.sh(`echo 'grep -q goodbye greet.py' >> tests/greet; sed -i 's/"hello"/"hello and goodbye"/' greet.py
+		git commit -qam 'In greet.py, change "hello" to "hello and goodbye"'`)
+
+	got := decode[score](u.forge("eval", "--json", "--agent", "aider", "--model", realollama.TrainedModel).exits(0, "only 1 of the 10"))[0]
+	t.Logf("%+v", got)
+	if got.Tasks != 1 || got.InputTokens == 0 || got.OutputTokens == 0 || got.Seconds == 0 {
+		t.Error("the score lacks its task, its tokens or its time")
+	}
+}

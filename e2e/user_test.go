@@ -152,10 +152,10 @@ type session struct {
 }
 
 type item struct {
-	Number                                                                                     int
-	Kind, Title, State, URL, HeadSha, PromotedURL, Base, Review, PromotedAs, Check, CopiedFrom string
-	Draft                                                                                      bool
-	Approved                                                                                   bool
+	Number                                                                                            int
+	Kind, Title, State, URL, HeadSha, PromotedURL, Base, Review, PromotedAs, Check, Proof, CopiedFrom string
+	Draft                                                                                             bool
+	Approved                                                                                          bool
 }
 
 func decode[T any](r result) (values []T) {

@@ -20,6 +20,8 @@ const (
 	Follow wire.Op[Request[FollowRequest], []Job] = "follow"
 	// RunCheck checks a PR. It asks for the extras.
 	RunCheck wire.Op[Request[CheckRequest], model.Check] = "check pull"
+	// CheckCommit checks a commit of the user's as if it were a PR on its parent, and records nothing. It asks for the extras.
+	CheckCommit wire.Op[Request[CommitRequest], model.Check] = "check commit"
 	// Send keeps a message for an agent, and returns the session as it stands.
 	Send wire.Op[Request[SendRequest], SessionState] = "send"
 )
@@ -37,6 +39,9 @@ type Order struct {
 	Notify      model.Notify `json:"notify"`
 	// Message is the user's own word to the agent of each job.
 	Message string `json:"message,omitempty"`
+	// Attempts is how many each new piece of work may take, if more than one. They take Models in turn, if there are any.
+	Attempts int      `json:"attempts,omitempty"`
+	Models   []string `json:"models,omitempty"`
 }
 
 // FollowRequest names jobs. With Watch, the call lasts until their watches have ended too.
@@ -57,6 +62,8 @@ type Target struct {
 	GitHub *Feedback `json:"github,omitempty"`
 	// ConflictsWith is the tip of the user's branch, if the PR conflicts with that.
 	ConflictsWith string `json:"conflictsWith,omitempty"`
+	// Redo is set by `forge eval`. Task is then that commit's message.
+	Redo *model.Task `json:"redo,omitempty"`
 	// Sandbox is set for a target that goes on in an earlier session, and stands in place of the order's.
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 }
@@ -105,6 +112,9 @@ type OutsideIssue struct {
 type CheckCommand struct {
 	Command string `json:"command"`
 	Seconds int64  `json:"seconds"`
+	// Tests are patterns of further test files. With NoProof, the check runs once and no more.
+	Tests   []string `json:"tests,omitempty"`
+	NoProof bool     `json:"noProof,omitempty"`
 }
 
 // CheckSpec is a check with the sandbox that it runs in.
@@ -118,6 +128,12 @@ type CheckSpec struct {
 type CheckRequest struct {
 	CheckSpec
 	ID int64 `json:"id"`
+}
+
+// CommitRequest names a commit that is in the forge. Its Fork is its parent.
+type CommitRequest struct {
+	CheckSpec
+	On model.BaseCommit `json:"on"`
 }
 
 // Turn is what a job adds to a launch. It exists only within the supervisor.
@@ -156,6 +172,9 @@ type Job struct {
 	Failed bool             `json:"failed"`
 	Reason string           `json:"reason"`
 	Remedy string           `json:"remedy"`
+	Proof  model.Proof      `json:"proof"`
+	Made   []model.Attempt  `json:"made,omitempty"`
+	Grade  model.Grade      `json:"grade,omitzero"`
 	// Status says in a few words where the job stands. Stalled means that it waits for the store, and Status says why.
 	Status  string `json:"status"`
 	Stalled bool   `json:"stalled"`
@@ -172,14 +191,32 @@ type JobResult struct {
 	Issue  int64            `json:"issue"`
 	PR     int64            `json:"pr"`
 	Check  model.CheckState `json:"check"`
+	Proof  model.Proof      `json:"proof"`
 	Reason string           `json:"reason"`
+	// Attempts is set with --attempts.
+	Attempts []AttemptResult `json:"attempts,omitempty"`
+}
+
+// AttemptResult is an attempt as scripts see it.
+type AttemptResult struct {
+	Session string           `json:"session"`
+	Model   string           `json:"model"`
+	PR      int64            `json:"pr"`
+	Check   model.CheckState `json:"check"`
+	Proof   model.Proof      `json:"proof"`
+	Lines   int              `json:"lines"`
+	Reason  string           `json:"reason"`
 }
 
 // Result says that a job is OK once it has left a PR that has passed the check, if there is one.
 func (j Job) Result() JobResult {
+	var attempts []AttemptResult
+	for _, a := range j.Made {
+		attempts = append(attempts, AttemptResult{a.Session, a.Model, a.PR, a.Check, a.Proof, a.Lines, a.Reason})
+	}
 	return JobResult{
 		Name: j.Name, Target: j.Target, Title: j.Title, State: j.State, Step: j.Step,
-		Issue: j.Issue, PR: j.Pull, Check: j.Check, Reason: j.Reason,
+		Issue: j.Issue, PR: j.Pull, Check: j.Check, Proof: j.Proof, Reason: j.Reason, Attempts: attempts,
 		OK: !j.Failed && (j.State == model.JobDone || j.State == model.JobWatching),
 	}
 }

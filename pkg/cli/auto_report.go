@@ -65,7 +65,7 @@ func tally(jobs []api.Job) string {
 }
 
 func jobRows(jobs []api.Job) [][]string {
-	rows := [][]string{{"JOB", "TARGET", "STATE", "PR", "CHECK", "TITLE"}}
+	rows := [][]string{{"JOB", "TARGET", "STATE", "PR", "CHECK", "PROOF", "TITLE"}}
 	for _, j := range jobs {
 		state, pull := string(j.State), ""
 		if j.State == model.JobRunning {
@@ -74,7 +74,7 @@ func jobRows(jobs []api.Job) [][]string {
 		if j.Pull != 0 {
 			pull = fmt.Sprintf("#%d", j.Pull)
 		}
-		rows = append(rows, []string{j.Name, j.Target, state, pull, string(j.Check), j.Title})
+		rows = append(rows, []string{j.Name, j.Target, state, pull, string(j.Check), string(j.Proof), j.Title})
 	}
 	return rows
 }
@@ -126,7 +126,13 @@ func reportJobs(console *ui.Console, jobs []api.Job, asJSON bool) (err error) {
 	if asJSON {
 		err = printJSON(console, results)
 	} else {
-		err = console.Print(table(jobRows(jobs)))
+		text := ui.Table(jobRows(jobs))
+		for _, j := range jobs {
+			if len(j.Made) > 0 {
+				text += "\n" + ui.Table(model.AttemptRows(j.Made))
+			}
+		}
+		err = console.Print(text)
 	}
 	explainFailures(console, jobs)
 	if i := slices.IndexFunc(results, func(result api.JobResult) bool { return result.OK && result.Name != "" }); i >= 0 {

@@ -61,7 +61,7 @@ func TestAutoFailsUnlessEveryJobLeavesAPR(t *testing.T) {
 	answer(r, api.Status, nil)
 	follows := answer(r, api.Follow, []api.Job{done})
 	r.forge(0, "auto 3 --watch").
-		prints("JOB TARGET STATE PR CHECK TITLE", "issue-3 #3 done #4 - Fix").says("next: forge review 4")
+		prints("JOB TARGET STATE PR CHECK PROOF TITLE", "issue-3 #3 done #4 - - Fix").says("next: forge review 4")
 	same(r, follows.one(), api.FollowRequest{IDs: []int64{9}, Watch: true})
 	r.forge(0, "auto 3 --json").hasJSON(`{"name": "issue-3", "ok": true, "pr": 4}`)
 

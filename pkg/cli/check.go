@@ -3,14 +3,17 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"forge/pkg/api"
+	"forge/pkg/config"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
 	"forge/pkg/text/problem"
+	"forge/pkg/text/ui"
 	"forge/pkg/workstation/control"
 	"forge/pkg/workstation/workspace"
 )
@@ -28,6 +31,7 @@ func newCheckCommand(l *loader) *cobra.Command {
 		Short: "Run your check on a PR, in a fresh sandbox with no model",
 		Long: "Run your check on a PR, in a fresh sandbox with no model.\n" +
 			"N is a PR's number in `forge list`. The sandbox is as its session's, unless you give flags.\n" +
+			"If it passes, further runs show whether the PR's tests prove its change.\n" +
 			"The result is posted on the PR, and the exit code is 1 unless it passes.",
 		Example: "  forge check 1 --check \"npm test\"",
 		Args:    cobra.ExactArgs(1),
@@ -41,10 +45,15 @@ func newCheckCommand(l *loader) *cobra.Command {
 	return cmd
 }
 
+var errNoCheck = problem.New("no check is set", "Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
+
+func checkCommand(s config.Settings) api.CheckCommand {
+	return api.CheckCommand{Command: s.Check, Seconds: s.CheckSeconds, Tests: s.Tests, NoProof: slices.Equal(s.Tests, []string{config.None})}
+}
+
 func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	if e.config.Check == "" {
-		return problem.New("no check is set",
-			"Set one with `forge config set --local FORGE_CHECK \"make test\"`, or give --check.")
+		return errNoCheck
 	}
 	launch, release, err := launchOnPull(ctx, e, o.egress, o.id)
 	if err != nil {
@@ -52,7 +61,7 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	}
 	defer release()
 	result, err := control.Call(ctx, e.link, api.RunCheck, api.CheckRequest{ID: o.id, CheckSpec: api.CheckSpec{
-		CheckCommand: api.CheckCommand{Command: e.config.Check, Seconds: e.config.CheckSeconds},
+		CheckCommand: checkCommand(e.config.Settings),
 		Launch:       launch,
 		Folder:       e.repo.Name,
 	}})
@@ -66,10 +75,20 @@ func runCheck(ctx context.Context, e *env, o checkOptions) error {
 	}
 	e.console.Done()
 	e.console.Notice(fmt.Sprintf("check of #%d: %s", o.id, result.Summary()))
+	if result.Sought() {
+		e.console.Notice(strings.Join(append([]string{result.Finding()}, linesOf(result.ProofNames)...), "\n  "))
+	}
 	if err == nil && result.State != model.CheckPassed {
 		return exitWith(exitFailure)
 	}
 	return err
+}
+
+func linesOf(names []string) (lines []string) {
+	for _, name := range names {
+		lines = append(lines, ui.Line(name))
+	}
+	return lines
 }
 
 // launchOnPull describes a fresh sandbox for a PR, and lets the supervisor have what goes in it until release is called.

@@ -136,7 +136,7 @@ func newRootCommand(l *loader) *cobra.Command {
 	group("Sessions:", newRunCommand(l, "run"), newInboxCommand(l), newStatusCommand(l), newAttachCommand(l), newShellCommand(l),
 		newStopCommand(l), newResumeCommand(l), newLogsCommand(l), newCheckpointsCommand(l), newAllowCommand(l),
 		newSendCommand(l), newCpCommand(l), newSyncCommand(l), newSetupCommand(l))
-	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l))
+	group("Unattended work:", newIssueCommand(l), newAutoCommand(l), newCheckCommand(l), newEvalCommand(l))
 	group("Review:", newListCommand(l), newOpenCommand(l), newReviewCommand(l), newDiffCommand(l),
 		newPreviewCommand(l), newCheckoutCommand(l), newCloseCommand(l), newReopenCommand(l),
 		newPromoteCommand(l, "promote", "Carry reviewed PRs and issues to GitHub, with your own gh login", ""),

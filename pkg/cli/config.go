@@ -40,7 +40,7 @@ func runConfig(ctx context.Context, e *env, o reportOptions) error {
 	for _, entry := range e.config.Entries {
 		rows = append(rows, []string{entry.Key, entry.Value, entry.Source})
 	}
-	if err := e.console.Print(table(rows)); err != nil {
+	if err := e.console.Print(ui.Table(rows)); err != nil {
 		return err
 	}
 	e.console.Say("\nYour settings go in " + e.link.Paths.File() + "\n")

@@ -53,7 +53,7 @@ func (o *launchOptions) addAgentFlags(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("agent", agentNames)
 	addSandboxFlags(cmd)
 	addProviderFlag(cmd)
-	cmd.Flags().BoolVar(&o.claude, "claude", false, "use Anthropic's API with your key, in place of Ollama")
+	cmd.Flags().BoolVar(&o.claude, "claude", false, "use Anthropic's API with your key, in place of your model server")
 	cmd.Flags().BoolVar(&o.claude, "passthrough", false, "the same as --claude")
 	o.egress.addFlags(cmd)
 }

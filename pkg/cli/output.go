@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
 
@@ -51,7 +49,7 @@ func printList[T any](console *ui.Console, asJSON bool, objects []T, rows [][]st
 		console.Notice(none)
 		return nil
 	}
-	return console.Print(table(rows))
+	return console.Print(ui.Table(rows))
 }
 
 // printJSON prints an array, even of nothing.
@@ -76,18 +74,4 @@ func printEncoded(console *ui.Console, encoded []byte) error {
 		}
 	}
 	return console.Print(out.String() + "\n")
-}
-
-// table aligns columns under the first row, whose cells are the headings.
-func table(rows [][]string) string {
-	var out strings.Builder
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = ui.Line(cmp.Or(cell, "-"))
-		}
-		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	_ = columns.Flush()
-	return out.String()
 }

@@ -33,7 +33,7 @@ func TestJSONKeepsAnyTextAndShowsNoControl(t *testing.T) {
 func TestATitleAddsNoLineToATableOrASummary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		title := hostileText().Draw(t, "title")
-		if out := table([][]string{{"TITLE"}, {title}}); strings.Count(out, "\n") != 2 {
+		if out := ui.Table([][]string{{"TITLE"}, {title}}); strings.Count(out, "\n") != 2 {
 			t.Fatalf("the table is %q", out)
 		}
 		told := summary(api.Outcome{Session: api.Session{ExitCode: new(0)}, Items: []api.Item{{Item: model.Item{Title: title, State: model.Open}}}})

@@ -46,7 +46,7 @@ func TestStatus(t *testing.T) {
 
 	job := &api.Job{Name: "issue-3", Target: "#3", State: model.JobQueued, Title: "Fix"}
 	answer(r, api.Status, []api.SessionState{{Session: api.Session{Name: "issue-3"}, Job: job}})
-	r.forge(0, "status").prints("JOB TARGET STATE PR CHECK TITLE", "issue-3 #3 queued - - Fix")
+	r.forge(0, "status").prints("JOB TARGET STATE PR CHECK PROOF TITLE", "issue-3 #3 queued - - - Fix")
 	r.forge(0, "status --json").hasJSON(`{"name": "issue-3", "state": "queued"}`)
 }
 

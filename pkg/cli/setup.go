@@ -30,7 +30,7 @@ func newSetupCommand(l *loader) *cobra.Command {
 		Use:   "setup",
 		Short: "Install this repository's dependencies, for every later sandbox",
 		Long: "Install this repository's dependencies, for every later sandbox.\n" +
-			"The first session does that too. It runs again only when a manifest or a lockfile changes.",
+			"The first session does that too. It runs again when a manifest, a lockfile, the command, a variable or a tool changes.",
 		Example: "  forge setup\n  forge setup --setup \"make deps\" --allow read:example.com\n  forge setup --rebuild",
 		Args:    cobra.NoArgs,
 		RunE:    runE(l, needs{repository: true, engine: true, sandbox: true}, &o, runSetup),

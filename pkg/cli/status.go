@@ -154,13 +154,13 @@ func stateOf(session api.SessionState) model.State {
 func printStatus(console *ui.Console, sessionRows, activity [][]string, jobs []api.Job) error {
 	var tables []string
 	if len(sessionRows) > 1 {
-		tables = append(tables, table(sessionRows))
+		tables = append(tables, ui.Table(sessionRows))
 	}
 	if len(activity) > 0 {
-		tables = append(tables, table(activity))
+		tables = append(tables, ui.Table(activity))
 	}
 	if len(jobs) > 0 {
-		tables = append(tables, table(jobRows(jobs)))
+		tables = append(tables, ui.Table(jobRows(jobs)))
 	}
 	defer explainFailures(console, jobs[max(0, len(jobs)-maxListed):])
 	return console.Print(strings.Join(tables, "\n"))

@@ -119,6 +119,8 @@ func (s *Settings) keys() []Key {
 			"The command that tests a PR, or none, as with --check", "", "unattended.md#checks"},
 		{[]string{"FORGE_CHECK_TIMEOUT"}, "30m", into(&s.CheckSeconds, checkSeconds),
 			"How long that command may run", "", "unattended.md#checks"},
+		{[]string{"FORGE_TESTS"}, "", into(&s.Tests, orNone([]string{None}, testPatterns)),
+			"Patterns of further test files, for a PR's proof, or none for no proof", "Each language's conventions", "proof.md#which-files-are-tests"},
 		{[]string{"FORGE_JOBS"}, "1", into(&s.Jobs, between(1, 64)),
 			"How many jobs run at once, as with --jobs", "", "unattended.md#the-queue"},
 		{[]string{"FORGE_NOTIFY"}, Desktop, into(&s.Notify, commandOr(Desktop)),

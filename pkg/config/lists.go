@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"forge/pkg/git/mixture"
 	"forge/pkg/model"
 )
 
@@ -36,6 +37,14 @@ func nameList(text string) ([]string, error) {
 		return nil, errors.New("a list of names, with quotes around any that has a space or a comma")
 	}
 	return words, nil
+}
+
+func testPatterns(text string) ([]string, error) {
+	patterns, err := nameList(text)
+	if err != nil {
+		return nil, err
+	}
+	return patterns, mixture.CheckPatterns(patterns)
 }
 
 var (

@@ -56,7 +56,9 @@ type Settings struct {
 	// Check is a shell command, or empty for no check.
 	Check        string
 	CheckSeconds int64
-	Jobs         int
+	// Tests are patterns of files, or None alone.
+	Tests []string
+	Jobs  int
 	// Notify is Desktop, None or a shell command.
 	Notify string
 

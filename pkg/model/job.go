@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // JobState is where a job stands.
 type JobState string
@@ -32,9 +35,12 @@ const (
 	Revising  Step = "revising"
 	Answering Step = "answering"
 	Mending   Step = "mending"
+	Proving   Step = "proving"
 	Steering  Step = "steering"
 	Checking  Step = "checking"
 	Reviewing Step = "reviewing"
+	Choosing  Step = "choosing"
+	Grading   Step = "grading"
 )
 
 // BaseCommit is a commit that is in the forge already, for a session to start from.
@@ -80,8 +86,17 @@ type Job struct {
 	From   BaseCommit `json:"footing"`
 	// Origin is the URL of an issue that came from GitHub, which can have a copy in several of the forge's repositories.
 	Origin string `json:"origin"`
-	// Check is the outcome of the check on the PR's head, as last seen.
+	// Check is the outcome of the check on the PR's head, as last seen, and Proof its proof.
 	Check CheckState `json:"check"`
+	Proof Proof      `json:"proof,omitempty"`
+
+	// Attempts is how many the job may make, until it has chosen one of those that it has Made. Otherwise it is 0.
+	// Name and Pull are those of the present or the chosen one, and so is Model, if that is not the order's.
+	Attempts int       `json:"attempts,omitempty"`
+	Made     []Attempt `json:"made,omitempty"`
+	Model    string    `json:"model,omitempty"`
+	// Grade is the result of a job of `forge eval`.
+	Grade Grade `json:"grade,omitzero"`
 
 	// Begun says that the session exists. Turn counts the runs of agents, and Prompt is the text of the next.
 	Begun  bool   `json:"begun"`
@@ -94,6 +109,8 @@ type Job struct {
 	Failure       string `json:"failure"`
 	Interruptions int    `json:"interruptions"`
 	Reviewed      bool   `json:"reviewed"`
+	// Proving says that the agent has had its one turn for a better proof.
+	Proving bool `json:"proving,omitempty"`
 	// Flaws is what the agent has been asked to mend, until that is seen to be done.
 	Flaws string `json:"flaws,omitempty"`
 	// Message is the last that has been the reason for a turn.
@@ -104,3 +121,16 @@ type Job struct {
 
 // Active reports whether the job may yet run an agent.
 func (j Job) Active() bool { return j.State.Active() }
+
+// Afresh returns the job without what belongs to its present session. Turn goes on, so that no two runs are marked alike.
+func (j Job) Afresh() Job {
+	j.Pull, j.Check, j.Proof, j.Reason = 0, "", "", ""
+	j.Begun, j.Prompt, j.Before, j.Tries, j.Failure, j.Interruptions = false, "", "", 0, "", 0
+	j.Proving, j.Flaws = false, ""
+	return j
+}
+
+// HasHad reports whether a session is the job's, or that of one of its attempts.
+func (j Job) HasHad(session string) bool {
+	return j.Name == session || slices.ContainsFunc(j.Made, func(made Attempt) bool { return made.Session == session })
+}

@@ -62,6 +62,7 @@ func (s *supervisor) handlers(self api.Identity) wire.Mux {
 
 	onEngine(s, mux, api.Prune, command.prune, forgeReady, restored)
 	onEngine(s, mux, api.RunCheck, command.check, forgeReady, restored)
+	onEngine(s, mux, api.CheckCommit, command.checkCommit, forgeReady, restored)
 	onEngine(s, mux, api.List, command.list, forgeReady, retried)
 	onEngine(s, mux, api.PagePath, command.pagePath, forgeReady, restored)
 	onEngine(s, mux, api.Pages, command.servePages)

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -53,7 +54,7 @@ func (s *supervisor) follow(ctx context.Context, conn *wire.Conn, request api.Re
 			}
 			jobs[i] = job.Reply(found, s.stallOf(id))
 		}
-		if !slices.Equal(jobs, sent) {
+		if !reflect.DeepEqual(jobs, sent) {
 			if err := wire.SendValue(conn, wire.Data, jobs); err != nil {
 				return nil, err
 			}
@@ -76,8 +77,17 @@ func (c command) check(ctx context.Context, request api.CheckRequest) (model.Che
 	})
 }
 
+func (c command) checkCommit(ctx context.Context, request api.CommitRequest) (model.Check, error) {
+	result, err := c.sessions.Checker.Check(ctx, c.caller, c.from.Images, request.CheckSpec, request.On, "")
+	if session.IsSetupFailure(err) {
+		// Today's command need not work on an old commit.
+		return model.Check{State: model.CheckBroken, Detail: "could not run, because " + problem.From(err).Cause}, nil
+	}
+	return result, err
+}
+
 func (c command) send(_ context.Context, message api.SendRequest) (api.SessionState, error) {
-	found, err := c.choose(c.slug, message.Session)
+	found, err := c.choose(c.slug, c.presentAttempt(message.Session))
 	if err != nil {
 		return api.SessionState{}, err
 	}
@@ -88,16 +98,27 @@ func (c command) send(_ context.Context, message api.SendRequest) (api.SessionSt
 	return c.stateOf(found), c.jobs.Send(found.Name, text)
 }
 
+// presentAttempt lets the name that `forge auto` has printed stand for its job, which takes a new one for each attempt.
+func (c command) presentAttempt(name string) string {
+	jobs, _ := c.store.ActiveJobs()
+	current, _ := c.store.Session(name)
+	i := slices.IndexFunc(jobs, func(j model.Job) bool { return j.HasHad(name) })
+	if i < 0 || current.State == model.Running || slices.ContainsFunc(jobs, func(j model.Job) bool { return j.Name == name }) {
+		return name
+	}
+	return jobs[i].Name
+}
+
 // stopJob ends the jobs of the session that a name means, and returns nothing if it has none.
 func (c command) stopJob(ctx context.Context, name string) (api.Outcome, error) {
-	found, _ := c.choose(c.slug, name)
+	found, _ := c.choose(c.slug, c.presentAttempt(name))
 	if found.job != nil && found.job.State == model.JobFailed && name != "" {
 		return c.dismiss(*found.job)
 	}
 	if found.job == nil || !found.job.Active() {
 		return api.Outcome{}, nil
 	}
-	jobs, err := c.jobs.Stop(ctx, func(j model.Job) bool { return j.Name == found.Name })
+	jobs, err := c.jobs.Stop(ctx, func(j model.Job) bool { return j.Name == found.Name || j.ID == found.job.ID })
 	if err != nil {
 		return api.Outcome{}, err
 	}

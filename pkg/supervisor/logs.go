@@ -61,5 +61,5 @@ func (s *supervisor) isActive(name string) (bool, error) {
 		return true, err
 	}
 	jobs, err := s.store.ActiveJobs()
-	return slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Name == name }), err
+	return slices.ContainsFunc(jobs, func(job model.Job) bool { return job.Name == name || (job.Attempts > 0 && job.HasHad(name)) }), err
 }

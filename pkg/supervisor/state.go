@@ -27,6 +27,8 @@ const (
 	stateFile    = "state.db"
 	walSuffix    = "-wal"
 	backupFolder = "backup"
+	// EvalFolder has the journals of `forge eval`, which name jobs of the state.
+	EvalFolder = "eval"
 	// installFile has the install's id, which is all that tells its containers from those of other installs.
 	installFile = "install"
 	// stateLossSetting is what the user has still to be told.
@@ -144,7 +146,7 @@ func closeState(paths config.Paths, state *store.Store) error {
 func removeState(paths config.Paths) error {
 	file, _ := stateNames(paths)
 	err := removeStateFiles(file)
-	for _, name := range []string{backupFolder, cacheFolder, keysFolder, ordersFolder} {
+	for _, name := range []string{backupFolder, cacheFolder, keysFolder, ordersFolder, EvalFolder} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(paths.State, name)))
 	}
 	return err

@@ -109,7 +109,8 @@ func repositoryEntries(repo Repository, facts Facts) (entries []api.InboxEntry) 
 			return isIts
 		})
 		if slices.ContainsFunc(working, func(s api.SessionState) bool {
-			return s.Job.Pull == item.ID || s.Job.Issue == item.ID || s.Name == item.Session
+			isAttempt := slices.ContainsFunc(s.Job.Made, func(made model.Attempt) bool { return made.PR == item.ID })
+			return s.Job.Pull == item.ID || s.Job.Issue == item.ID || s.Name == item.Session || isAttempt
 		}) {
 			continue
 		}

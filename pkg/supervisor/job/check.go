@@ -13,6 +13,7 @@ import (
 	"forge/pkg/gitea"
 	"forge/pkg/model"
 	"forge/pkg/sandbox/agent"
+	"forge/pkg/supervisor/proof"
 	"forge/pkg/supervisor/review"
 	"forge/pkg/text/checklog"
 	"forge/pkg/text/issueref"
@@ -51,7 +52,7 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 		if err != nil {
 			return finished, problem.Wrap(err, "cannot run the check", fmt.Sprintf("Try `forge check %d`.", pull.ID))
 		}
-		r.job.Check = result.State
+		r.job.Check, r.job.Proof = result.State, result.Proof
 		if result.State != model.CheckPassed {
 			failure := result.Detail + checklog.Fingerprint(result.Log)
 			if reason := whyGiveUp(result, failure == r.job.Failure, r.job.Tries); reason != "" {
@@ -60,6 +61,11 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 			r.job.Failure, r.job.Reason = failure, ""
 			return r.ask(model.Fixing, fixPrompt(pull.Item, result))
 		}
+		// A job that was only to run the check gives no turn for this.
+		if isWeak := result.Proof == model.Unproved || result.Proof == model.Weakened; isWeak && !r.job.Proving && r.job.Tries > 0 {
+			r.job.Proving, r.job.Tries, r.job.Failure = true, 0, ""
+			return r.ask(model.Proving, proofPrompt(pull.Item, result))
+		}
 	}
 	if pull.Review.GivenUp && (r.order.Check.Command != "" || r.job.Tries > 0 || mended) {
 		if err := r.setDraft(ctx, pull, false); err != nil {
@@ -67,7 +73,7 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 		}
 	}
 	r.job.Tries, r.job.Failure = 0, ""
-	if r.order.Review && !r.job.Reviewed {
+	if r.order.Review && !r.job.Reviewed && r.job.Attempts == 0 {
 		r.job.Reason = ""
 		return r.ask(model.Reviewing, reviewPrompt(pull.Item))
 	}
@@ -76,13 +82,18 @@ func (r *run) check(ctx context.Context) (model.Step, error) {
 
 // resultOn does not check a commit again that has passed the same check.
 func (r *run) resultOn(ctx context.Context, pull review.Located) (model.Check, error) {
-	if known := pull.Review.CheckOn(pull.HeadID); known != nil && known.State == model.CheckPassed && known.Command == r.order.Check.Command {
+	known := cmp.Or(pull.Review.CheckOn(pull.HeadID), &model.Check{})
+	isWhole := r.order.Check.NoProof || (known.Sought() && known.ProofDetail != proof.Unfinished)
+	if known.State == model.CheckPassed && known.Command == r.order.Check.Command && isWhole {
 		return *known, nil
 	}
-	checking := api.CheckSpec{CheckCommand: r.order.Check, Launch: r.baseLaunch().ForCheck(agent.Shell()), Folder: r.order.Folder}
 	return r.Items.Check(ctx, pull, func(on model.BaseCommit, author string) (model.Check, error) {
-		return r.Sessions.Checker.Check(ctx, r.caller(), r.order.Images, checking, on, author)
+		return r.Sessions.Checker.Check(ctx, r.caller(), r.order.Images, r.checkSpec(), on, author)
 	})
+}
+
+func (r *run) checkSpec() api.CheckSpec {
+	return api.CheckSpec{CheckCommand: r.order.Check, Launch: r.baseLaunch().ForCheck(agent.Shell()), Folder: r.order.Folder}
 }
 
 // whyGiveUp is empty if the agent may try again.

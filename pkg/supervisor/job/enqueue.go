@@ -62,12 +62,18 @@ func (q *Queue) enqueue(s *submission, jobs []model.Job) (queued []model.Job, er
 }
 
 func sameTarget(a, b model.Job) bool {
+	if b.Attempts > 0 && b.HasHad(a.Name) {
+		return true
+	}
 	return a.Slug == b.Slug && ((a.Issue != 0 && a.Issue == b.Issue) || (a.Pull != 0 && a.Pull == b.Pull) || (a.Origin != "" && a.Origin == b.Origin))
 }
 
 const taskStem = "task"
 
 func (s *submission) stemOf(job model.Job) string {
+	if redo := s.Targets[job.Position].Redo; redo != nil {
+		return fmt.Sprintf("eval-%.7s", redo.Commit)
+	}
 	if pull := s.Targets[job.Position].GitHub; pull != nil {
 		return fmt.Sprintf("pr-%d", pull.Number)
 	}

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -36,11 +35,7 @@ func (f Folder) document(name string) string { return filepath.Join(string(f), n
 
 func (f Folder) write(name string, o order) error {
 	o.Version = orderVersion
-	encoded, err := json.Marshal(o)
-	if err != nil {
-		return err
-	}
-	return privatefile.Write(f.document(name), bytes.NewReader(encoded))
+	return privatefile.WriteJSON(f.document(name), o)
 }
 
 func (f Folder) read(name string) (o order, err error) {

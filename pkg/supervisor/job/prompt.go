@@ -37,6 +37,19 @@ func taskPrompt(task string) string {
 	return task + "\n\n" + alone + " Then commit, push, and open a pull request."
 }
 
+// testFirst asks for what a proof needs.
+func testFirst(check api.CheckCommand) string {
+	if check.Command == "" || check.NoProof {
+		return ""
+	}
+	return " If the task changes behaviour, first add a test that fails without your change, and keep the tests that there are."
+}
+
+func redoPrompt(message string) string {
+	return "Make the change that this commit message describes:\n\n" + quote(message, maxQuoted) + "\n\n" + alone +
+		" Keep the tests that there are, and how they are run. Leave your work in the checkout, and open no pull request."
+}
+
 // quote keeps text from passing for forge's words, or for a message of the user's.
 func quote(text string, size int) string {
 	return gitea.Quoted(checklog.Shorten(unlabelled(text), size))
@@ -212,6 +225,16 @@ func usersWord(message string) string {
 func fixPrompt(pull api.Item, check model.Check) string {
 	return fmt.Sprintf("The user's check fails on %s. In a fresh checkout of that branch, it %s:\n\n%s\n\nFix the cause, and do not weaken the tests. %s %s",
 		about(pull), check.Detail, quote("$ "+check.Command+"\n"+check.Log, maxQuotedLog), alone, pushToSame)
+}
+
+func proofPrompt(pull api.Item, check model.Check) string {
+	ask := "Its tests pass on the code from before your change too, so they do not show that it works. " +
+		"Add a test that fails without your change, and passes with it. If no test could, as for a pure refactoring, change nothing."
+	if check.Proof == model.Weakened {
+		ask = "The tests from before your change fail on your code:\n\n" + quote(check.ProofLog, maxQuotedLog) + "\n\n" +
+			"If the task calls for that, change nothing. Otherwise restore those tests, and mend the code."
+	}
+	return fmt.Sprintf("The user's check passes on %s. %s %s", about(pull), ask, pushToSame)
 }
 
 func mendPrompt(pull api.Item, flaws []string) string {

@@ -55,7 +55,7 @@ func (r *run) collect(ctx context.Context, ended model.Session) error {
 		return nil // A new message changes no file, and this was no try at the check.
 	case unchanged && r.job.Step == model.Fixing:
 		return problem.New("the check failed, and the agent then changed nothing", r.readLog())
-	case unchanged && r.job.Step != model.Steering:
+	case unchanged && r.job.Step != model.Steering && r.job.Step != model.Proving:
 		return r.noChange(ended)
 	}
 	r.job.Tries++

@@ -71,6 +71,9 @@ func (q *Queue) steps(ctx context.Context, r *run) error {
 		r.awaitEngine(ctx)
 		next, err := q.stepAwake(ctx, r)
 		r.recovered = false
+		if isOver := err != nil || next == finished; isOver && ctx.Err() == nil && r.job.Attempts > 0 && r.job.Step != model.Choosing {
+			next, err = r.endAttempt(ctx, err)
+		}
 		if err != nil || next == finished {
 			return err
 		}
@@ -82,7 +85,7 @@ func (q *Queue) steps(ctx context.Context, r *run) error {
 func (q *Queue) stepAwake(ctx context.Context, r *run) (model.Step, error) {
 	release := q.awake.Hold()
 	defer release()
-	return r.step(ctx)
+	return q.step(ctx, r)
 }
 
 // persist repeats a write until it succeeds or ctx ends. A job that went on unstored would do the same step again after a crash.
@@ -123,7 +126,7 @@ func (r *run) awaitEngine(ctx context.Context) {
 	}
 }
 
-func (r *run) step(ctx context.Context) (model.Step, error) {
+func (q *Queue) step(ctx context.Context, r *run) (model.Step, error) {
 	switch r.job.Step {
 	case model.Reading:
 		return r.read(ctx)
@@ -131,6 +134,13 @@ func (r *run) step(ctx context.Context) (model.Step, error) {
 		return r.check(ctx)
 	case model.Reviewing:
 		return r.review(ctx)
+	case model.Choosing:
+		return q.choose(ctx, r)
+	case model.Grading:
+		return r.grade(ctx)
+	}
+	if r.target().Redo != nil {
+		return r.redo(ctx)
 	}
 	return r.work(ctx)
 }
@@ -147,7 +157,7 @@ func (r *run) ask(step model.Step, prompt string) (model.Step, error) {
 // read decides what there is to do, from the target as it is now.
 func (r *run) read(ctx context.Context) (model.Step, error) {
 	message := ""
-	if r.job.Turn == 0 {
+	if r.job.Turn == 0 || r.job.Attempts > 0 {
 		message = r.order.Message
 	}
 	switch feedback := r.feedback(); {
@@ -156,8 +166,10 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 	case feedback.From != nil:
 		r.giveNotes(feedback)
 		return r.ask(model.Working, outsidePrompt(feedback)+usersWord(message))
+	case r.target().Redo != nil:
+		return r.ask(model.Working, redoPrompt(r.target().Task))
 	case r.job.Issue == 0:
-		return r.ask(model.Working, taskPrompt(r.target().Task)+usersWord(message))
+		return r.ask(model.Working, taskPrompt(r.target().Task)+testFirst(r.order.Check)+usersWord(message))
 	}
 	issue, err := r.locate(ctx, r.job.Issue)
 	if err != nil {
@@ -167,7 +179,8 @@ func (r *run) read(ctx context.Context) (model.Step, error) {
 	if err != nil {
 		return finished, err
 	}
-	return r.ask(model.Working, issuePrompt(issue.Item, comments, issue.Slug == r.job.From.ForgeSlug)+usersWord(message))
+	prompt := issuePrompt(issue.Item, comments, issue.Slug == r.job.From.ForgeSlug)
+	return r.ask(model.Working, prompt+testFirst(r.order.Check)+usersWord(message))
 }
 
 func (r *run) readPull(ctx context.Context, message string) (model.Step, error) {
@@ -224,7 +237,8 @@ func (r *run) locate(ctx context.Context, id int64) (review.Located, error) {
 		return item, err
 	}
 	if id == r.job.Pull {
-		r.job.Check = cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{}).State
+		check := cmp.Or(item.Review.CheckOn(item.HeadID), &model.Check{})
+		r.job.Check, r.job.Proof = check.State, check.Proof
 	}
 	return item, checkOpen(item)
 }
@@ -269,7 +283,7 @@ func (q *Queue) conclude(ctx context.Context, r *run, failure error) (again bool
 		if err = q.end(&r.job, model.JobStopped); err != nil && len(r.unstored) == 0 {
 			r.unstored <- err
 		}
-	case failure == nil && r.hasMessages():
+	case failure == nil && r.job.Pull != 0 && r.hasMessages():
 		r.job.Step, _ = r.steer()
 		return true, nil
 	case r.job.Watch && r.job.Pull != 0:

@@ -55,6 +55,7 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 		jobs[i] = model.Job{
 			State: model.JobQueued, Step: model.Reading, QueuedAt: time.Now(), Order: s.name, Position: i, Parallel: s.Parallel, Watch: s.Watch,
 			Engine: q.Engine, Path: s.Path, Slug: slug, Agent: s.Agent, Target: target.Label,
+			Seen: target.Redo != nil, // `forge eval` reports its own failures.
 		}
 		switch {
 		case target.Problem != nil:
@@ -71,10 +72,24 @@ func (q *Queue) Submit(ctx context.Context, caller session.Caller, images model.
 	if err := s.refreshBases(ctx, jobs); err != nil {
 		return nil, err
 	}
+	s.planAttempts(jobs)
 	if err := cmp.Or(ctx.Err(), q.Orders.write(s.name, s.order)); err != nil {
 		return nil, err
 	}
 	return q.enqueue(&s, jobs)
+}
+
+// planAttempts gives several only to work that begins from the user's commit.
+func (s *submission) planAttempts(jobs []model.Job) {
+	for i, job := range jobs {
+		switch {
+		case s.Attempts < 2 || job.Failed:
+		case job.Begun || s.hasFeedback(job):
+			s.caller.Notice(job.Target + " goes on from earlier work, so it gets one attempt")
+		default:
+			jobs[i].Attempts = s.Attempts
+		}
+	}
 }
 
 // provide makes sure of what each launch needs, and keeps the submodules.
@@ -115,9 +130,13 @@ func (s *submission) provideFor(ctx context.Context, launch api.Launch) (err err
 	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch); err != nil {
 		return err
 	}
-	if reviewer := launch; s.ReviewModel != "" {
-		reviewer.Model = s.ReviewModel
-		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, reviewer)
+	other := launch
+	for i := 0; i < len(s.Models) && err == nil; i++ {
+		other.Model = s.Models[i]
+		s.Models[i], err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, other)
+	}
+	if other.Model = s.ReviewModel; err == nil && s.ReviewModel != "" {
+		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, other)
 	}
 	if err == nil && s.Check.Command != "" {
 		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch.ForCheck(agent.Shell()))
@@ -265,6 +284,12 @@ func (s *submission) goOnFromEarlier(ctx context.Context, job *model.Job) error 
 		return err
 	}
 	for _, earlier := range slices.Backward(history) {
+		// A job that was stopped among its attempts goes on from the best.
+		if earlier.Attempts > 0 && len(earlier.Made) > 0 {
+			if made := s.bestLeft(ctx, earlier); made.PR != 0 {
+				earlier.Name, earlier.Pull, earlier.Step, earlier.Begun = made.Session, made.PR, made.Step, true
+			}
+		}
 		if !earlier.Begun {
 			continue
 		}

@@ -57,6 +57,10 @@ func stillWanted(given model.Given, by model.Environment) model.Given {
 func (r *run) launch() api.Launch {
 	launch := r.baseLaunch()
 	launch.Detached, launch.Turn = true, api.Turn{ID: r.turnID(), Input: r.job.Prompt}
+	launch.Model = cmp.Or(r.job.Model, launch.Model)
+	if r.job.Attempts > 0 {
+		launch.Turn.Apart = model.ApartAsAttempt
+	}
 	if launch.Program.NeedsModel {
 		launch.Task = new(r.job.Prompt)
 	} else if len(launch.Args) == 0 {
@@ -129,6 +133,11 @@ func (r *run) work(ctx context.Context) (model.Step, error) {
 		return model.Checking, nil
 	}
 	next, err := r.afterFailure(ctx, ended, err)
+	if err != nil && r.job.Step == model.Proving && ctx.Err() == nil {
+		// The PR had passed its check, so it is judged as it stands.
+		r.note(r.job, "the turn for a better proof has failed: "+err.Error())
+		return model.Checking, nil
+	}
 	if err != nil && r.job.Step == model.Mending {
 		err = fmt.Errorf("%w; %w", r.unmended(), err)
 	}
@@ -168,6 +177,8 @@ func (r *run) subject() string {
 		return "Answer the review"
 	case model.Mending:
 		return "Resolve the conflicts"
+	case model.Proving:
+		return "Improve the tests"
 	case model.Steering:
 		return "Follow the user's message"
 	}

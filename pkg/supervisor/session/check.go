@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"sync"
 
 	"forge/pkg/api"
 	"forge/pkg/api/guestapi"
@@ -18,16 +19,14 @@ type Checker struct {
 	bases   *Bases
 	setups  *Setups
 	spares  *spares
+	// answering is the lock of proof.Answers.
+	answering sync.Mutex
 }
 
-// Check runs the user's check on a PR's commit, in a box that reaches neither a model nor the forge.
-// What it asks of the internet goes in the audit log of the session called author.
-func (c *Checker) Check(
-	ctx context.Context, caller Caller, images model.ImageOptions, check api.CheckSpec, from model.BaseCommit, author string,
-) (result model.Check, err error) {
-	t := trial{purpose: "check", images: images, launch: check.Launch, folder: check.Folder, from: from, author: author}
+// runCheck makes one run of the user's check.
+func (c *Checker) runCheck(ctx context.Context, caller Caller, t trial, check api.CheckCommand, step string) (result model.Check, err error) {
 	err = c.inTrial(ctx, caller, t, func(ctx context.Context, e errand, env []string) (err error) {
-		caller.Progress("running the check")
+		caller.Progress(step)
 		result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
 		if result.State == model.CheckFailed {
 			down, _ := downServices(ctx, e.box, e.plan.Services)
@@ -35,8 +34,8 @@ func (c *Checker) Check(
 		}
 		return err
 	})
-	if failed, isService := errors.AsType[*serviceFailure](err); isService {
-		return failed.asCheck(check.Command, from.Commit), nil
+	if failed, isService := errors.AsType[*serviceFailure](err); isService && (failed.usesCheckout || !t.grades) {
+		return failed.asCheck(check.Command, t.from.Commit), nil
 	}
 	if failed, isPRs := errors.AsType[*setupFailure](err); isPRs && failed.ofAgent {
 		return failed.asCheck(check.Command), nil
@@ -52,13 +51,21 @@ type trial struct {
 	folder  string
 	from    model.BaseCommit
 	author  string
+	// refreshed says that an earlier run has brought the base up to date.
+	refreshed bool
+	// grades makes an error of a service that fails by no fault of the commit's.
+	grades bool
+	// prepare, if set, gets the checkout before anything of the set-up's or the user's is in the box.
+	prepare func(context.Context, errand) error
 }
 
 // inTrial runs use once the box has the checkout, the set-up's result, what the user gives and its services. Then it discards the box.
 func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(context.Context, errand, []string) error) error {
 	defer c.bases.Pin(t.from)()
-	if err := c.bases.Refresh(ctx, caller, t.from); err != nil {
-		return err
+	if !t.refreshed {
+		if err := c.bases.Refresh(ctx, caller, t.from); err != nil {
+			return err
+		}
 	}
 	var p plan
 	var spare claim
@@ -72,6 +79,11 @@ func (c *Checker) inTrial(ctx context.Context, caller Caller, t trial, use func(
 		at := workplace{name: uniqueName(t.purpose), dir: path.Join(guestapi.Home, t.folder), branch: "forge-" + t.purpose, from: t.from}
 		e := errand{box: box, caller: caller, plan: p, at: at, author: t.author}
 		return c.scratch.checkOut(ctx, &e, func(ctx context.Context, env []string) error {
+			if t.prepare != nil {
+				if err := t.prepare(ctx, e); err != nil {
+					return err
+				}
+			}
 			key, err := c.setups.install(ctx, e, origin{users: t.from.Fork, agents: t.from.Commit})
 			hurry := spare.renew(e.at, key)
 			defer hurry()

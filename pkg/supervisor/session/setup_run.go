@@ -212,6 +212,12 @@ type setupFailure struct {
 	ofAgent bool
 }
 
+// IsSetupFailure reports whether err says that a set-up has run, and failed.
+func IsSetupFailure(err error) bool {
+	_, failed := errors.AsType[*setupFailure](err)
+	return failed
+}
+
 // outcome completes "the set-up".
 func (f *setupFailure) outcome() string {
 	if len(f.wanted) > 0 {
@@ -254,6 +260,7 @@ func (f *setupFailure) Unwrap() error {
 // asCheck is the result of a check whose PR cannot be installed. The agent can mend that, unless it is for want of a grant.
 func (f *setupFailure) asCheck(command string) model.Check {
 	result := f.ran
+	result.NotRun = true
 	result.Command, result.Detail = command, "could not install what the PR has changed: the set-up "+f.outcome()
 	result.Log = "$ " + f.ran.Command + "\n" + result.Log
 	if len(f.wanted) > 0 {

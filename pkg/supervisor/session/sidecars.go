@@ -73,7 +73,7 @@ func (f *serviceFailure) summary() string {
 
 func (f *serviceFailure) asCheck(command, commit string) model.Check {
 	result := model.Check{
-		State: model.CheckBroken, Commit: commit, Command: command,
+		State: model.CheckBroken, Commit: commit, Command: command, NotRun: true,
 		Detail: "could not start " + serviceIn(f.summary(), f.services), Log: ui.Text(f.said.Cause + "\n" + f.said.Remedy + "\n"),
 	}
 	if f.usesCheckout {

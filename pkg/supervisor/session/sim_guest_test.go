@@ -14,6 +14,7 @@ import (
 	"forge/pkg/api/guestapi"
 	"forge/pkg/api/wire"
 	"forge/pkg/git/gitwire"
+	"forge/pkg/git/mixture"
 	"forge/pkg/sandbox/sandboxtest"
 )
 
@@ -81,6 +82,7 @@ func (w *world) newGuest(life context.Context, container string, v *volume) wire
 	handle(g, mux, guestapi.Checkpoint, g.save)
 	handle(g, mux, guestapi.Save, g.save)
 	handle(g, mux, guestapi.SaveState, g.saveState)
+	handle(g, mux, guestapi.Compare, func(guestapi.CompareRequest) (mixture.Changes, error) { return mixture.Changes{Code: true}, nil })
 	g.handleResults(mux)
 	guestapi.Hold.Handle(mux, g.hold)
 	guestapi.Prepare.Handle(mux, g.prepare)
