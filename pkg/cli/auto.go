@@ -188,12 +188,16 @@ func jobLaunch(ctx context.Context, e *env, o autoOptions, models []string) (api
 		return launch, err
 	}
 	for _, name := range append(slices.Clone(models), o.reviewModel) {
-		if other := launch; err == nil && name != "" {
-			other.Model = name
-			err = checkModelServer(other)
+		if name == "" {
+			continue
+		}
+		other := launch
+		other.Model = name
+		if err := checkModelServer(other); err != nil {
+			return launch, err
 		}
 	}
-	return launch, err
+	return launch, nil
 }
 
 // submit leaves uncommitted work out, because forge would commit it along with the agent's. onto, if set, stands in place of HEAD.

@@ -130,13 +130,18 @@ func (s *submission) provideFor(ctx context.Context, launch api.Launch) (err err
 	if s.Model, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch); err != nil {
 		return err
 	}
-	other := launch
-	for i := 0; i < len(s.Models) && err == nil; i++ {
-		other.Model = s.Models[i]
-		s.Models[i], err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, other)
+	provideModel := func(name string) (string, error) {
+		other := launch
+		other.Model = name
+		return s.Sessions.Planner.Provide(ctx, s.caller, s.Images, other)
 	}
-	if other.Model = s.ReviewModel; err == nil && s.ReviewModel != "" {
-		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, other)
+	for i, name := range s.Models {
+		if s.Models[i], err = provideModel(name); err != nil {
+			return err
+		}
+	}
+	if s.ReviewModel != "" {
+		_, err = provideModel(s.ReviewModel)
 	}
 	if err == nil && s.Check.Command != "" {
 		_, err = s.Sessions.Planner.Provide(ctx, s.caller, s.Images, launch.ForCheck(agent.Shell()))
