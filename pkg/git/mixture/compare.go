@@ -41,9 +41,10 @@ var (
 		"(?:^|\\s)(?:t\\.Run|t\\.test|it|test)(?:\\.concurrent|\\.each\\(.*\\))?[( ]\\s*['\"`](.+?)['\"`]\\s*(?:,|do\\b|$)|" +
 		`^\s*(?:(?:pub|public|async) )*(?:fn|void|fun) (\w+)\(`)
 	// skipping turns a test off, and overriding turns off others or takes over their running.
-	skipping = pattern.Lazy(`\.(?:[sS]kip(?:f|Now|If|Test)?|todo|xfail|importorskip|expectedFailure)\b|\b(?:skip|todo): ?[^f\s]|` +
+	skipping = pattern.Lazy(`\.(?:[sS]kip(?:f|Now|[iI]f|Unless|Test)?|todo|xfail|importorskip|expectedFailure)\b|\b(?:skip|todo): ?[^f\s]|` +
 		`^\s*(?:x(?:it|test|describe)\b|@skip|#\[ignore|@Disabled|@Ignore)`)
 	overriding = pattern.Lazy(`\b(?:it|test|describe|suite)\.only\b|^\s*f(?:it|describe)\(['"]|^func TestMain\(|^//go:build|^pytestmark\b`)
+	comment    = pattern.Lazy(`^\s*(?://|/\*|#[^[])`)
 	// inline is matched with a file's extension before the line. A hunk's header has the block that it lies in.
 	inline = pattern.Lazy(`^\.rs (?:@@.*@@ (?:pub )?mod tests?\b|[-+].*#\[(?:cfg\(test\)|(?:\w+::)?r?s?test)[\](])|` +
 		`^\.zig (?:@@.*@@ |[-+])test [{"]|^\.d (?:@@.*@@ |[-+]).*\bunittest\b|^\.[cm]?[jt]sx? .*import\.meta\.vitest`)
@@ -112,6 +113,8 @@ type reading struct {
 	inHunks bool
 	// inNewTest says that this hunk has begun a test, which may skip itself.
 	inNewTest bool
+	// inInline says that this hunk has come to tests in a source file.
+	inInline bool
 	// lost counts how many more tests of each name are removed than added.
 	lost     map[string]int
 	doctests []string
@@ -175,25 +178,37 @@ func (r *reading) take(line string) {
 	}
 	r.Lines += change * change
 	if !r.role.isTest {
-		if typed := path.Ext(r.file.path) + " " + line; inline().MatchString(typed) {
-			note(&r.Inline, r.file.path)
-		} else if doctest().MatchString(typed) {
-			note(&r.doctests, r.file.path)
-		}
+		r.takeSource(line, change)
 		return
 	}
 	if change == 0 || r.file.status == deleted {
 		r.inNewTest = false
 		return
 	}
-	if found := declaration().FindStringSubmatch(line[1:]); found != nil {
+	if found := declaration().FindStringSubmatch(line[1:]); found != nil && !comment().MatchString(line[1:]) {
 		name := cmp.Or(found[1:]...)
 		r.lost[name] -= change
 		r.inNewTest = r.lost[name] < 0
+	} else if strings.HasPrefix(strings.TrimSpace(line[1:]), "@") || strings.HasPrefix(strings.TrimSpace(line[1:]), "#[") {
+		r.inNewTest = false // It belongs to the next test, which may be an old one.
 	}
 	turnsOff := overriding().MatchString(line[1:]) || (!r.inNewTest && skipping().MatchString(line[1:]))
 	if (change > 0 && r.file.status != added && turnsOff) || (change < 0 && r.role.isScript) {
 		note(&r.Runners, r.file.path)
+	}
+}
+
+// takeSource looks for tests in a source file. No mixture can put those back, so one that loses a line counts as removed.
+func (r *reading) takeSource(line string, change int) {
+	typed := path.Ext(r.file.path) + " " + line
+	r.inInline = inline().MatchString(typed) || (r.inInline && change != 0)
+	if r.inInline {
+		note(&r.Inline, r.file.path)
+		if change < 0 || (change > 0 && skipping().MatchString(line[1:])) {
+			note(&r.Removed, r.file.path)
+		}
+	} else if doctest().MatchString(typed) {
+		note(&r.doctests, r.file.path)
 	}
 }
 

@@ -79,6 +79,13 @@ func TestCompareFindsWhatAChangeDoesToTheTests(t *testing.T) {
 		"a skipped test": {
 			files{"test_c.py": "@pytest.mark.skip\n" + base["test_c.py"]}, Changes{Tests: list{"test_c.py"}, Runners: list{"test_c.py"}, Lines: 1},
 		},
+		"one skipped on a condition, below a new test": {
+			files{"test_c.py": "def test_new():\n    pass\n@pytest.mark.skipif(True)\n" + base["test_c.py"]},
+			Changes{Tests: list{"test_c.py"}, Runners: list{"test_c.py"}, Lines: 3},
+		},
+		"one made a comment": {
+			files{"b.test.js": "// it('works', () => {\r\n// })\r\n"}, Changes{Tests: list{"b.test.js"}, Removed: list{"works"}, Lines: 4},
+		},
 		"one skipped by an option": {
 			files{"b.test.js": "it('works', {skip: 'later'}, () => {\r\n})\r\n"}, Changes{Tests: list{"b.test.js"}, Runners: list{"b.test.js"}, Lines: 2},
 		},
@@ -91,8 +98,16 @@ func TestCompareFindsWhatAChangeDoesToTheTests(t *testing.T) {
 		"how tests run": {
 			files{"Makefile": "", "sub/go.mod": ""}, Changes{Code: true, Runners: list{"Makefile", "sub/go.mod"}, Lines: 1},
 		},
-		"Rust's code":       {files{"lib.rs": strings.Replace(rust, "1", "2", 1)}, Changes{Code: true, Lines: 2}},
-		"a test within it":  {files{"lib.rs": strings.Replace(rust, "one", "two", 1)}, Changes{Code: true, Inline: list{"lib.rs"}, Lines: 2}},
+		"Rust's code":          {files{"lib.rs": strings.Replace(rust, "1", "2", 1)}, Changes{Code: true, Lines: 2}},
+		"a test within it":     {files{"lib.rs": strings.Replace(rust, "one", "two", 1)}, Changes{Code: true, Inline: list{"lib.rs"}, Removed: list{"lib.rs"}, Lines: 2}},
+		"all of those deleted": {files{"lib.rs": "fn a() {\n    1\n}\n"}, Changes{Code: true, Inline: list{"lib.rs"}, Removed: list{"lib.rs"}, Lines: 8}},
+		"one of those ignored": {
+			files{"lib.rs": strings.Replace(rust, "#[test]", "#[test]\n    #[ignore]", 1)}, Changes{Code: true, Inline: list{"lib.rs"}, Removed: list{"lib.rs"}, Lines: 1},
+		},
+		"one added to them, and other code": {
+			files{"lib.rs": strings.NewReplacer("1", "2", "tests {\n", "tests {\n    #[test]\n    fn b() {}\n").Replace(rust)},
+			Changes{Code: true, Inline: list{"lib.rs"}, Lines: 4},
+		},
 		"a doctest":         {files{"doc.py": "'''\n>>> 2\n'''\n"}, Changes{Code: true, Inline: list{"doc.py"}, Lines: 2}},
 		"one beside a test": {files{"doc.py": "'''\n>>> 2\n'''\n", "test_d.py": ""}, Changes{Code: true, Tests: list{"test_d.py"}, Lines: 2}},
 		"odd files before a test": {

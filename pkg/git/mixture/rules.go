@@ -23,20 +23,22 @@ const (
 	buildFiles = `[Mm]akefile GNUmakefile *.mk [Jj]ustfile Taskfile.y*ml Rakefile package.json .npmrc deno.json* bunfig.toml vite.config.*
 		pyproject.toml setup.cfg go.work Cargo.toml .cargo pom.xml build.gradle* settings.gradle* CMakeLists.txt meson.build
 		composer.json mix.exs Gemfile *requirements*.txt requirements/*.txt`
+	// runScripts are those that a build file may call to run the tests.
+	runScripts = `/.ci /ci/*.sh /hack/*.sh **/script*/*.sh **/script*/test* script/ci* ci.sh check.sh run*tests.*`
 )
 
 // Rules add to the conventions.
 type Rules struct {
 	// Tests are the user's patterns. The last that matches decides, and one that begins with ! makes a file plain code.
 	Tests []string `json:"tests"`
-	// Named are the files that the check's command names.
+	// Named are the files that the check's command names, perhaps from within a folder.
 	Named []string `json:"named"`
 }
 
 // role is what a file is to the check.
 type role struct {
 	isTest, runsTests bool
-	// isScript marks a test that the check names, and that may run others. It can gain lines like any test.
+	// isScript marks a test that may run others. It can gain lines like any test.
 	isScript bool
 }
 
@@ -46,7 +48,8 @@ func (r Rules) roleOf(name string) role {
 	if chosen && !isTest {
 		return role{}
 	}
-	isNamed := slices.Contains(r.Named, name)
+	isNamed := slices.ContainsFunc(r.Named, func(named string) bool { return strings.HasSuffix("/"+name, "/"+named) })
+	isRunner := isIn(runScripts, parts)
 	switch {
 	case isIn(fixtures, parts):
 		return role{isTest: true}
@@ -54,9 +57,9 @@ func (r Rules) roleOf(name string) role {
 		return role{isTest: true, runsTests: true}
 	case isTest || isIn(testFiles, parts):
 		isShell := slices.Contains([]string{"", ".sh", ".bash"}, path.Ext(name))
-		return role{isTest: true, runsTests: isIn(buildFiles, parts), isScript: isNamed && isShell}
+		return role{isTest: true, runsTests: isIn(buildFiles, parts), isScript: isRunner || (isNamed && (isShell || isIn("run.* runner.*", parts)))}
 	}
-	return role{runsTests: isNamed || isIn(buildFiles, parts)}
+	return role{runsTests: isNamed || isRunner || isIn(buildFiles, parts)}
 }
 
 // IsTest reports whether a file goes with the tests.

@@ -16,13 +16,13 @@ func TestEachLanguagesTestsAreKnown(t *testing.T) {
 		{isTest: true}: `a_test.go pkg/testdata/in.txt pkg/testdata/go.mod src/a.test.ts src/a.spec.jsx src/__tests__/a.js test.js
 			src/__snapshots__/a.snap tests/a.py tests/fixtures/package.json test_a.py app/tests.py src/test/java/A.java src/ATest.kt
 			App.Tests/A.cs spec/a_spec.rb spec/support/a.rb Tests/A.swift`,
-		{isTest: true, isScript: true}:  "tests/run.sh",
+		{isTest: true, isScript: true}:  "tests/run.sh web/tests/run.sh tests/run.py tests/runtests.py scripts/test.js",
 		{isTest: true, runsTests: true}: "conftest.py tests/conftest.py pytest.ini vitest.config.mts .mocharc.yml tests/Makefile",
-		{runsTests: true}:               "Makefile requirements-dev.txt web/package.json pyproject.toml .cargo/config.toml ci/check.sh",
-		{}:                              "main.go spec/parser.py go.sum latest.go contest/a.py src/Contest.java attest.js testimony.py .github/workflows/test.yml check.sh",
+		{runsTests: true}:               "Makefile requirements-dev.txt web/package.json pyproject.toml .cargo/config.toml ci/verify.py web/ci/verify.py scripts/all.sh .ci/run",
+		{}:                              "main.go spec/parser.py go.sum latest.go contest/a.py src/Contest.java attest.js testimony.py .github/workflows/test.yml verify.py sci/verify.py pkg/ci/a.go",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got := (Rules{Named: []string{"ci/check.sh", "tests/run.sh"}}).roleOf(name); got != want {
+			if got := (Rules{Named: []string{"ci/verify.py", "tests/run.sh", "tests/run.py", "tests/a.py"}}).roleOf(name); got != want {
 				t.Errorf("%s is %+v, want %+v", name, got, want)
 			}
 		}
