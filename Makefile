@@ -35,7 +35,7 @@ SLOW := $(SLOW)|ViteReloads|AutoWorksOnAStrangers|AutoRevisesThePROfAny|WorkGoes
 SLOW := $(SLOW)|Trained|OtherAgentsCompactBefore|AgentsStartWithoutSettings|AVersionThatDoesNotExist|AgentsGoOnAfter|RunOnRealOllama
 SLOW := $(SLOW)|AiderGivesUp|AiderWorksAJob|AiderOpensAPRAtATerminal|ARepositorysSettingsCannotDerailOther
 SLOW := $(SLOW)|AnAttachedPictureIsShown|ACheckAndARevisionGetOnly|APostgresAppGoes|TypedTextIsKept
-SLOW := $(SLOW)|EvalGoesOnAfterACrash|AttemptsHeedWhat
+SLOW := $(SLOW)|EvalGoesOnAfterACrash|EvalDoesNotCount|AttemptsHeedWhat|ProofsWithOtherRunners
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 EMULATED = ^TestSetUpEmulated
 

@@ -103,6 +103,15 @@ func TestEvalGoesOnAfterACrash(t *testing.T) {
 	equal(t, "the sessions, of which one was cut off", len(u.sessions()), 3)
 }
 
+func TestEvalDoesNotCountATaskWhoseServiceDies(t *testing.T) {
+	t.Parallel()
+	const check = `if test -e kills; then exec 3<>/dev/tcp/redis/6379; printf 'SHUTDOWN NOSAVE\r\n' >&3; cat <&3; sleep 1; exit 1; fi; sh tools/*`
+	u := common.withTwoTasks(t).with("FORGE_SERVICES=redis", "FORGE_CHECK="+check)
+	args := []string{"eval", "--tasks", "1", "--agent", "shell", "--", "bash", "-uc"}
+	u.forge(append(args, appliesTheChange)...).exits(0, "1 of 1")
+	u.forge(append(args, appliesTheChange+"; touch kills")...).exits(1, "0 of 0", "redis", "do not count")
+}
+
 func TestEvalSaysWhyNoCommitIsUsable(t *testing.T) {
 	t.Parallel()
 	u := common.inRepository(t).with("FORGE_CHECK=true", "FORGE_AGENT=shell")

@@ -40,6 +40,11 @@ func pythonProject(manifest, lock, lockfile, test string) sampleProject {
 	}
 }
 
+const junitPOM = `<project><modelVersion>4.0.0</modelVersion>
+	<groupId>example</groupId><artifactId>sample</artifactId><version>1</version>
+	<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
+	</project>`
+
 func javaProject(name, manifest, test, passed string) sampleProject {
 	return sampleProject{
 		files: map[string]string{
@@ -107,10 +112,7 @@ func TestAProjectInEachLanguagePassesItsTestsWithNoGrant(t *testing.T) {
 			},
 			lock: "cargo generate-lockfile", lockfile: "Cargo.lock", test: "cargo test -v 2>&1 | tee /tmp/out | grep 'Fresh itoa' && cat /tmp/out", passed: "1 passed",
 		},
-		"java": javaProject("pom.xml", `<project><modelVersion>4.0.0</modelVersion>
-			<groupId>example</groupId><artifactId>sample</artifactId><version>1</version>
-			<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
-			</project>`, "mvn -B test", "Tests run: 1, Failures: 0"),
+		"java": javaProject("pom.xml", junitPOM, "mvn -B test", "Tests run: 1, Failures: 0"),
 		"ruby": {
 			files: map[string]string{"Gemfile": "source 'https://rubygems.org'\ngem 'greet'\n"},
 			lock:  "bundle lock", lockfile: "Gemfile.lock", test: "bundle exec ruby -rgreet -e ''", passed: "hello from a gem",

@@ -44,41 +44,42 @@ func (u *user) proofOf(number int) checkResult {
 	return decode[checkResult](u.forge("check", fmt.Sprint(number), "--json").exits(0))[0]
 }
 
-// language has a function, double, which is wrong for numbers below 0.
+// language has a function, doubled, which is wrong for numbers below 0.
 type language struct {
 	check, setUp, code, tests string
 	manifest                  map[string]string
 	// module defines functions, and suite has tests. Each of those takes a name, and an expression that must be true.
 	module, function, suite, test string
-	wrong, right                  string
+	// end closes both files.
+	end, wrong, right string
 }
 
 func (l language) proves(t *testing.T) {
 	t.Helper()
 	module := func(body string, more ...string) string {
-		text := l.module + fmt.Sprintf(l.function, "double", body)
+		text := l.module + fmt.Sprintf(l.function, "doubled", body)
 		for _, name := range more {
 			text += fmt.Sprintf(l.function, name, body)
 		}
-		return text
+		return text + l.end
 	}
 	suite := func(tests ...string) string {
 		text := l.suite
 		for pair := range slices.Chunk(tests, 2) {
 			text += fmt.Sprintf(l.test, pair[0], pair[1])
 		}
-		return text
+		return text + l.end
 	}
 	change := func(code, tests string) string { return writing(map[string]string{l.code: code, l.tests: tests}) }
-	old := suite("Two", "double(2) == 4")
+	old := suite("Two", "doubled(2) == 4")
 	u := common.inRepository(t).with("FORGE_CHECK="+l.check, "FORGE_SETUP="+cmp.Or(l.setUp, "none")).commits(l.manifest)
 	u.commits(map[string]string{l.code: module(l.wrong), l.tests: old})
 	u.proposes(
-		change(module(l.right), suite("Two", "double(2) == 4", "Negative", "double(-2) == -4")),
-		change(module(l.right), suite("Two", "double(2) == 4", "Three", "double(3) == 6")),
+		change(module(l.right), suite("Two", "doubled(2) == 4", "Negative", "doubled(-2) == -4")),
+		change(module(l.right), suite("Two", "doubled(2) == 4", "Three", "doubled(3) == 6")),
 		change(module(l.right), old),
-		change(module("n * 3"), suite("Two", "double(2) == 6")),
-		change(module(l.wrong, "twice"), strings.Replace(suite("Two", "double(2) == 4", "Twice", "twice(2) == 4"), "double }", "double, twice }", 1)),
+		change(module("n * 3"), suite("Two", "doubled(2) == 6")),
+		change(module(l.wrong, "twice"), strings.Replace(suite("Two", "doubled(2) == 4", "Twice", "twice(2) == 4"), "doubled }", "doubled, twice }", 1)),
 	)
 	for i, want := range []struct{ proof, says string }{
 		{"proved", "Negative"}, {"unproved", l.tests}, {"untested", "changes no test"}, {"weakened", "Two"}, {"", "do not compile or load"},
@@ -106,7 +107,7 @@ func TestProofsInNode(t *testing.T) {
 	language{
 		check: "node --test", code: "calc.js", tests: "calc.test.js", manifest: map[string]string{"package.json": `{"type": "module"}`},
 		function: "export const %s = n => %s\n", wrong: "Math.max(n, 0) * 2", right: "n * 2",
-		suite: "import test from 'node:test'\nimport assert from 'node:assert'\nimport { double } from './calc.js'\n",
+		suite: "import test from 'node:test'\nimport assert from 'node:assert'\nimport { doubled } from './calc.js'\n",
 		test:  "test('%s', () => assert(%s))\n",
 	}.proves(t)
 }
@@ -118,6 +119,48 @@ func TestProofsInPython(t *testing.T) {
 		function: "def %s(n):\n    return %s\n", wrong: "max(n, 0) * 2", right: "n * 2",
 		suite: "import unittest\nfrom calc import *\n\nclass Calc(unittest.TestCase):\n", test: "    def test%s(self):\n        assert %s\n",
 	}.proves(t)
+}
+
+func TestProofsWithOtherRunners(t *testing.T) {
+	t.Parallel()
+	const installs = "npm install --no-package-lock"
+	for name, runner := range map[string]language{
+		"pytest": {
+			setUp: "auto", check: "pytest", code: "calc.py", tests: "test_calc.py", manifest: map[string]string{"requirements.txt": "pytest\n"},
+			function: "def %s(n):\n    return %s\n", wrong: "max(n, 0) * 2", right: "n * 2",
+			suite: "from calc import *\n", test: "def test_%s():\n    assert %s\n",
+		},
+		"jest": {
+			setUp: installs, check: "npx jest", code: "calc.js", tests: "calc.test.js",
+			manifest: map[string]string{"package.json": `{"devDependencies": {"jest": "29.7.0"}}`, ".gitignore": "node_modules\n"},
+			function: "exports.%s = n => %s\n", wrong: "Math.max(n, 0) * 2", right: "n * 2",
+			suite: "const { doubled } = require('./calc')\n", test: "test('%s', () => expect(%s).toBe(true))\n",
+		},
+		"vitest": {
+			setUp: installs, check: "npx vitest run", code: "calc.ts", tests: "calc.test.ts",
+			manifest: map[string]string{"package.json": `{"type": "module", "devDependencies": {"vitest": "3.2.4"}}`, ".gitignore": "node_modules\n"},
+			function: "export const %s = (n: number) => %s\n", wrong: "Math.max(n, 0) * 2", right: "n * 2",
+			suite: "import { expect, test } from 'vitest'\nimport { doubled } from './calc'\n", test: "test('%s', () => expect(%s).toBe(true))\n",
+		},
+		"cargo": {
+			setUp: "auto", check: "cargo test", code: "src/lib.rs", tests: "tests/calc.rs",
+			manifest: map[string]string{"Cargo.toml": "[package]\nname = 'calc'\nversion = '1.0.0'\nedition = '2021'\n", ".gitignore": "target\nCargo.lock\n"},
+			function: "pub fn %s(n: i32) -> i32 { %s }\n", wrong: "n.max(0) * 2", right: "n * 2",
+			suite: "use calc::*;\n", test: "#[test]\nfn %s() { assert!(%s); }\n",
+		},
+		"maven": {
+			setUp: "auto", check: "mvn -B test", code: "src/main/java/calc/Calc.java", tests: "src/test/java/calc/CalcTest.java",
+			manifest: map[string]string{"pom.xml": junitPOM, ".gitignore": "target\n"},
+			end:      "}\n",
+			module:   "package calc;\nclass Calc {\n", function: "static int %s(int n) { return %s; }\n", wrong: "Math.max(n, 0) * 2", right: "n * 2",
+			suite: "package calc;\npublic class CalcTest extends Calc {\n", test: "@org.junit.Test\npublic void %s() { org.junit.Assert.assertTrue(%s); }\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			runner.proves(t)
+		})
+	}
 }
 
 // shellCheck runs every script in tests/, through a file that it does not name.

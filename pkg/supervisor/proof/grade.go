@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"errors"
 
 	"forge/pkg/git/mixture"
@@ -13,6 +14,10 @@ import (
 func (p Prover) Grade(work model.BaseCommit, task model.Task, compare func() mixture.Changes) (solved bool, detail string, err error) {
 	graded := trial{Files{work.Commit, mixture.Recipe{Tests: task.Commit}}, "the commit's tests with the agent's code"}
 	result, err := p.run(graded)
+	if err != nil && result.NotRun {
+		// What keeps the check from running may do so for any agent.
+		err = cmp.Or(p.checkFair(work.Fork), err)
+	}
 	if err == nil {
 		if result.State == model.CheckFailed {
 			return false, "the commit's tests fail", p.checkFair(work.Fork)

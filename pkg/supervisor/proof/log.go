@@ -15,13 +15,16 @@ import (
 const maxLog = 12 << 10
 
 var (
-	// failedTest has the name in one of its groups. In order: go, pytest, unittest, TAP, node, jest, vitest, cargo, rspec.
+	// failedTest has the name in one of its groups. In order: go, pytest, unittest, TAP, node, jest, vitest, cargo, rspec, Maven.
 	failedTest = pattern.Lazy(`(?m)^--- FAIL: (\S+)|^FAILED (\S+::\S+)|^(?:FAIL|ERROR): (\w+) \(|^\s*not ok \d+ - (.+)|` +
-		`^\s*✖ (.+) \([\d.]+ms\)$|^\s*● (.+ › .+)|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)`)
-	// loadFailure is a compiler's complaint, or a name that an interpreter cannot find.
-	loadFailure = pattern.Lazy(`\[(?:build|setup) failed\]|(?m:^vet: )|error TS\d+|error\[E\d+\]|could not compile|COMPILATION ERROR|` +
+		`^\s*✖ (.+) \([\d.]+ms\)$|^\s*● (.+ › .+)|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)|` +
+		`^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< `)
+	// loadFailure is a complaint of a compiler or a linter, or a name that an interpreter cannot find.
+	loadFailure = pattern.Lazy(`\[(?:build|setup) failed\]|(?m:^vet: |^ *\S+:\d+:\d+(?::| -) |^ +\d+:\d+ +error )|` +
+		`error TS\d+|error\[E\d+\]|could not compile|COMPILATION ERROR|` +
 		`Compilation (?:failed|error)|cannot find symbol|error CS\d+|: (?:fatal )?error: |undefined reference to|` +
-		`ImportError|ModuleNotFoundError|errors? during collection|NameError|AttributeError: (?:module|type object|'\w+' object) |` +
+		`ImportError|ModuleNotFoundError|errors? during collection|NameError|has no attribute|Undefined name|` +
+		`Call to undefined|UndefinedFunctionError|Undefined subroutine|` +
 		`unexpected keyword argument|LoadError|uninitialized constant|NoMethodError|ReferenceError|: (?:command )?not found|` +
 		`Cannot find (?:module|package)|MODULE_NOT_FOUND|does not provide an export|Named export .* not found|` +
 		`Failed to (?:resolve import|load url)|Test suite failed to run| is not a (?:function|constructor)|` +

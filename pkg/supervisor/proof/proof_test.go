@@ -145,6 +145,15 @@ func TestNothingInDoubtIsProvedOrSolved(t *testing.T) {
 	})
 }
 
+func TestACheckThatCannotStartCountsOnlyIfItCanOnTheParent(t *testing.T) {
+	for base, counts := range map[string]bool{"p": true, "n": false} {
+		solved, _, err := fix("head", "n", "base", base).prover(settings{}).Grade(model.BaseCommit{Commit: "H", Fork: "B"}, model.Task{Commit: "H", Parent: "B"}, both)
+		if solved || (err == nil) != counts {
+			t.Errorf("where the parent answers %s, it is solved: %t, %v", base, solved, err)
+		}
+	}
+}
+
 func TestAnAnswerHoldsForADayAndForOneCheck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := settings{}
@@ -204,7 +213,17 @@ func TestALogNamesItsFailedTestsAndShowsWhetherAnyRan(t *testing.T) {
 		{"✖ adds up (1.2ms)\n✖ failing tests:\n✖ adds up (1.2ms)\n  TypeError: slug is not a function\n", "adds up", true},
 		{" FAIL  tests/a.test.ts > store > resets\nAssertionError: expected 1 to be 2\n", "tests/a.test.ts > store > resets", false},
 		{"test a::b ... FAILED\n", "a::b", false},
+		{"[ERROR] Tests run: 2, Time elapsed: 1 s <<< FAILURE!\n[ERROR] ATest.b -- Time elapsed: 0 s <<< FAILURE!\n", "ATest.b", false},
 		{"error[E0425]: cannot find function `slug`\n", "", true},
+		{"a_test.go:5:9: undefined: Slug (typecheck)\n", "", true},
+		{"  /app/test_a.py:3:5 - error: \"slug\" is unknown import symbol\n", "", true},
+		{"/app/a.test.js\n  1:10  error  slug not found in './a'  import/named\n", "", true},
+		{"E   AttributeError: <module 'app' from '/app.py'> has no attribute 'slug'\n", "", true},
+		{"Error: Call to undefined function slug()\n", "", true},
+		{"** (UndefinedFunctionError) function App.slug/1 is undefined or private\n", "", true},
+		{"Undefined subroutine &main::slug called at t/a.t line 3.\n", "", true},
+		{"test_a.py:5: ValueError\n", "", false},
+		{"thread 'b' panicked at tests/a.rs:3:5: wrong\n", "", false},
 		{"make: *** [test] Error 1\n", "", false},
 	} {
 		if names := strings.Join(failedTests(c.log), "|"); names != c.names || onlyFailsToLoad(c.log) != c.onlyLoad {

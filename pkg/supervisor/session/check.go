@@ -28,9 +28,13 @@ func (c *Checker) runCheck(ctx context.Context, caller Caller, t trial, check ap
 	err = c.inTrial(ctx, caller, t, func(ctx context.Context, e errand, env []string) (err error) {
 		caller.Progress(step)
 		result, err = e.run(ctx, command{text: check.Command, seconds: check.Seconds, setting: "FORGE_CHECK_TIMEOUT"}, env)
+		down := ""
 		if result.State == model.CheckFailed {
-			down, _ := downServices(ctx, e.box, e.plan.Services)
+			down, _ = downServices(ctx, e.box, e.plan.Services)
 			result = withDown(result, down, e.plan.Services)
+		}
+		if t.grades && (down != "" || result.Detail == lostSandbox) {
+			return errors.New("the check " + result.Detail)
 		}
 		return err
 	})
@@ -53,7 +57,7 @@ type trial struct {
 	author  string
 	// refreshed says that an earlier run has brought the base up to date.
 	refreshed bool
-	// grades makes an error of a service that fails by no fault of the commit's.
+	// grades makes an error of a service or a sandbox that may have failed by no fault of the commit's.
 	grades bool
 	// prepare, if set, gets the checkout before anything of the set-up's or the user's is in the box.
 	prepare func(context.Context, errand) error

@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	maxOutput = 64 * units.MiB
+	maxOutput   = 64 * units.MiB
+	lostSandbox = "lost its sandbox, perhaps for want of memory (--memory)"
 	// commandScript gives the command one pipe, which keeps its two streams in order.
 	// It takes the agent off the PATH, so that it makes no difference whose spare a check has taken.
 	commandScript = `export PATH=${PATH#/opt/forge/agent/path:} FORGE_AGENT_PATH=
@@ -187,7 +188,7 @@ func (e errand) run(ctx context.Context, c command, env []string) (model.Check, 
 	case overLimit:
 		result.Detail = "reached " + budget.Describe(exceeded.Kind, exceeded.Limit)
 	case errors.Is(err, sandbox.ErrNoTunnel) && ctx.Err() == nil:
-		result.Detail = "lost its sandbox, perhaps for want of memory (--memory)"
+		result.Detail = lostSandbox
 	default:
 		return model.Check{}, err
 	}
