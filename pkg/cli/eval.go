@@ -80,6 +80,9 @@ func runEval(ctx context.Context, e *env, o evalOptions) error {
 		return err
 	}
 	wanted := eval.Journal{Check: fmt.Sprintf("%q %q", check.Command, check.Tests), Head: e.repo.Head, Wanted: o.tasks}
+	for _, pair := range pairs {
+		wanted.Pairs = append(wanted.Pairs, pairKey(pair))
+	}
 	journal, err := eval.Open(filepath.Join(e.link.Paths.State, supervisor.EvalFolder, e.repo.Slug+".json"), wanted, o.restart)
 	if err != nil {
 		return err

@@ -52,10 +52,7 @@ func (r evalRun) finish(ctx context.Context, asJSON bool) error {
 		explainFailures(r.env.console, jobs)
 		return problem.New("some tasks were not graded, and do not count", "The same command tries those again.")
 	}
-	for t := range r.journal.Tasks {
-		r.journal.Tasks[t].Jobs = nil
-	}
-	return r.journal.Save()
+	return r.journal.Finish()
 }
 
 // round queues the jobs that are missing, and returns all once they have ended: for each task, that of each pair.

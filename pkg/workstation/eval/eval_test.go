@@ -95,16 +95,31 @@ func TestAJournalIsKeptOnlyWhileItFits(t *testing.T) {
 		return len(journal.Tasks) > 0
 	}
 	journal, _ := Open(path, first, false)
-	for _, jobs := range []map[string]Job{nil, {"pair": {ID: 7}}} {
+	for _, jobs := range []map[string]Job{nil, {"pair": {ID: 7}}, {"other": {ID: 8}}} {
 		journal.Tasks = []Task{{Jobs: jobs}}
 		repotest.Check(t, journal.Save())
 		if !keeps(first, false) || keeps(first, true) || keeps(Journal{Check: "other", Head: "1", Wanted: 2}, false) ||
-			keeps(Journal{Check: "make test", Head: "1", Wanted: 3}, false) || keeps(Journal{Check: "make test", Head: "2", Wanted: 2}, false) != (jobs != nil) {
+			keeps(Journal{Check: "make test", Head: "1", Wanted: 3}, false) || keeps(Journal{Check: "make test", Head: "2", Wanted: 2, Pairs: []string{"pair"}}, false) != (jobs["pair"].ID != 0) {
 			t.Errorf("with the jobs %v, the wrong journal is kept", jobs)
 		}
 	}
 	repotest.Check(t, os.WriteFile(path, []byte("{"), 0o600))
 	if _, err := Open(path, first, false); err == nil || keeps(first, true) {
 		t.Error("a damaged journal is taken")
+	}
+}
+
+func TestARunThatEndsLeavesTheJobsOfOneThatWasCutOff(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	open := func(pair string) *Journal {
+		journal, err := Open(path, Journal{Pairs: []string{pair}}, false)
+		repotest.Check(t, err)
+		return journal
+	}
+	ended := open("ended")
+	ended.Tasks = []Task{{Jobs: map[string]Job{"cut off": {ID: 7}, "ended": {ID: 8}}}}
+	repotest.Check(t, ended.Finish())
+	if open("ended").HasJobs() || !open("cut off").HasJobs() {
+		t.Errorf("it keeps %+v", open("ended").Tasks)
 	}
 }

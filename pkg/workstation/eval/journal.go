@@ -23,17 +23,19 @@ type Journal struct {
 	Tasks  []Task   `json:"tasks"`
 	Picked bool     `json:"picked"`
 
-	path string
+	// Pairs has the key of each pair of this run. Jobs of other pairs are those of a run that was cut off.
+	Pairs []string `json:"-"`
+	path  string
 }
 
-// Open returns the journal at path if it fits, and otherwise wanted, which is new. Jobs that are under way outlast a new commit.
+// Open returns the journal at path if it fits, and otherwise wanted, which is new. The jobs of wanted's pairs outlast a new commit.
 func Open(path string, wanted Journal, restart bool) (*Journal, error) {
 	wanted.path = path
 	encoded, err := os.ReadFile(path) // #nosec G304 -- forge's own file
 	if restart || errors.Is(err, fs.ErrNotExist) {
 		return &wanted, nil
 	}
-	stored := &Journal{path: path}
+	stored := &Journal{Pairs: wanted.Pairs, path: path}
 	if err == nil {
 		err = json.Unmarshal(encoded, stored)
 	}
@@ -46,9 +48,21 @@ func Open(path string, wanted Journal, restart bool) (*Journal, error) {
 	return stored, nil
 }
 
-// HasJobs reports whether a run has queued jobs, and has not come to its end.
+// HasJobs reports whether a run has queued jobs for one of the pairs, and has not come to its end.
 func (j *Journal) HasJobs() bool {
-	return slices.ContainsFunc(j.Tasks, func(task Task) bool { return len(task.Jobs) > 0 })
+	return slices.ContainsFunc(j.Tasks, func(task Task) bool {
+		return slices.ContainsFunc(j.Pairs, func(pair string) bool { return task.Jobs[pair].ID != 0 })
+	})
+}
+
+// Finish forgets the pairs' jobs, so that the same command runs them anew.
+func (j *Journal) Finish() error {
+	for _, task := range j.Tasks {
+		for _, pair := range j.Pairs {
+			delete(task.Jobs, pair)
+		}
+	}
+	return j.Save()
 }
 
 // Save writes the journal whole, or leaves it as it was.
