@@ -90,7 +90,7 @@ func TestAttemptsHeedWhatTheUserDoesMeanwhile(t *testing.T) {
 	t.Parallel()
 	u := newInstall(t).inShellProject(t)
 	const script = `case $(git branch --show-current) in *try-2) until test -e ~/go-on; do sleep 0.1; done; seq 42 > answer;; *) echo 42 > answer;; esac`
-	for _, issue := range []string{"1", "2"} {
+	for _, issue := range []string{"1", "2", "3"} {
 		u.forge("issue", "create", "-t", "Wrong "+issue, "-b", "Make it 42.").exits(0)
 	}
 	secondRuns := func(issue string) {
@@ -98,14 +98,20 @@ func TestAttemptsHeedWhatTheUserDoesMeanwhile(t *testing.T) {
 		eventually(t, "the second attempt runs", func() bool { return u.inside("issue-"+issue+"-try-2", "true").code == 0 })
 	}
 	secondRuns("1")
-	lacks(t, u.forge("inbox").exits(0).stdout, "review 3")
-	u.forge("auto", "3", "-d", "--agent", "shell", "--", "true").exits(0, "already has the job issue-1-try-2")
-	u.forge("close", "3").exits(0)
+	lacks(t, u.forge("inbox").exits(0).stdout, "review 4")
+	u.forge("auto", "4", "-d", "--agent", "shell", "--", "true").exits(0, "already has the job issue-1-try-2")
+	u.forge("close", "4").exits(0)
 	u.inside("issue-1-try-2", "touch ~/go-on")
 	u.awaitJob("issue-1-try-2", "done", func(j jobResult) bool { return j.State == "done" })
-	equal(t, "the open PRs, once the better one is closed", fmt.Sprint(u.openPulls()), "[4]")
+	equal(t, "the open PRs, once the better one is closed", fmt.Sprint(u.openPulls()), "[5]")
 
 	secondRuns("2")
 	u.forge("stop", "issue-2").exits(0)
-	equal(t, "the PR that a later job goes on with", u.auto(0, "true", "2")[0].PR, 5)
+	equal(t, "the PR that a later job goes on with", u.auto(0, "true", "2")[0].PR, 6)
+
+	secondRuns("3")
+	u.inside("issue-3-try-2", "echo 42 > answer; git commit -qam Answer; git push -q; gh pr create --fill").exits(0)
+	u.forge("close", "7").exits(0)
+	u.forge("stop", "issue-3").exits(0)
+	equal(t, "that PR, once the best is closed", u.auto(0, "true", "3")[0].PR, 8)
 }

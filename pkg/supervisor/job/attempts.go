@@ -44,19 +44,29 @@ func (r *run) endAttempt(ctx context.Context, failure error) (model.Step, error)
 	return model.Choosing, ctx.Err()
 }
 
-// bestLeft passes over an attempt whose PR has been closed since, unless there is no other.
-func (s Services) bestLeft(ctx context.Context, job model.Job) model.Attempt {
-	left := slices.DeleteFunc(slices.Clone(job.Made), func(made model.Attempt) bool {
+// attemptsLeft passes over those whose PR has been closed since.
+func (s Services) attemptsLeft(ctx context.Context, job model.Job) []model.Attempt {
+	return slices.DeleteFunc(slices.Clone(job.Made), func(made model.Attempt) bool {
 		if made.PR == 0 {
 			return false
 		}
 		pull, err := s.Items.Locate(ctx, job.Slug, made.PR)
 		return err == nil && pull.State != model.Open
 	})
-	if len(left) == 0 {
-		left = job.Made
+}
+
+// bestOfStopped returns a job that was stopped among its attempts, as if it had been at the best.
+// The attempt that was cut off is better than a failed one, once it has a PR.
+func (s Services) bestOfStopped(ctx context.Context, job model.Job) model.Job {
+	if job.Attempts == 0 {
+		return job
 	}
-	return best(left)
+	if left := s.attemptsLeft(ctx, job); len(left) > 0 {
+		if made := best(left); made.PR != 0 && (!made.Failed() || job.Pull == 0) {
+			job.Name, job.Pull, job.Step, job.Begun = made.Session, made.PR, made.Step, true
+		}
+	}
+	return job
 }
 
 // best prefers an attempt that has not failed, and then goes by the proof and the check, by size, and by order.
@@ -78,7 +88,11 @@ func falseFirst(a, b bool) int {
 
 // choose keeps only the best PR open, and then begins the next attempt, or goes on with that one.
 func (q *Queue) choose(ctx context.Context, r *run) (model.Step, error) {
-	chosen := r.bestLeft(ctx, r.job)
+	left := r.attemptsLeft(ctx, r.job)
+	if len(left) == 0 {
+		left = r.job.Made
+	}
+	chosen := best(left)
 	isLast := len(r.job.Made) >= r.job.Attempts || (chosen.Proof == model.Proved && !chosen.Failed())
 	for _, made := range r.job.Made {
 		if err := r.settleAttempt(ctx, made, chosen); err != nil {

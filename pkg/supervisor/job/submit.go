@@ -289,12 +289,7 @@ func (s *submission) goOnFromEarlier(ctx context.Context, job *model.Job) error 
 		return err
 	}
 	for _, earlier := range slices.Backward(history) {
-		// A job that was stopped among its attempts goes on from the best.
-		if earlier.Attempts > 0 && len(earlier.Made) > 0 {
-			if made := s.bestLeft(ctx, earlier); made.PR != 0 {
-				earlier.Name, earlier.Pull, earlier.Step, earlier.Begun = made.Session, made.PR, made.Step, true
-			}
-		}
+		earlier = s.bestOfStopped(ctx, earlier)
 		if !earlier.Begun {
 			continue
 		}
