@@ -17,7 +17,7 @@ const maxLog = 12 << 10
 var (
 	// failedTest has the name in one of its groups. In order: go, pytest, unittest, TAP, node, jest, vitest, cargo, rspec, Maven.
 	failedTest = pattern.Lazy(`(?m)^--- FAIL: (\S+)|^FAILED (\S+::\S+)|^(?:FAIL|ERROR): (\w+) \(|^\s*not ok \d+ - (.+)|` +
-		`^\s*✖ (.+) \([\d.]+ms\)$|^\s*● (.+ › .+)|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)|` +
+		`^\s*✖ (.+) \([\d.]+ms\)$|^ +● (?:Console$|Test suite failed to run$|(.+))|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)|` +
 		`^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< `)
 	// loadFailure is a complaint of a compiler or a linter, or a name that an interpreter cannot find.
 	loadFailure = pattern.Lazy(`\[(?:build|setup) failed\]|(?m:^vet: |^ *\S+:\d+:\d+(?::| -) |^ +\d+:\d+ +error )|` +

@@ -214,6 +214,8 @@ func TestALogNamesItsFailedTestsAndShowsWhetherAnyRan(t *testing.T) {
 		{" FAIL  tests/a.test.ts > store > resets\nAssertionError: expected 1 to be 2\n", "tests/a.test.ts > store > resets", false},
 		{"test a::b ... FAILED\n", "a::b", false},
 		{"[ERROR] Tests run: 2, Time elapsed: 1 s <<< FAILURE!\n[ERROR] ATest.b -- Time elapsed: 0 s <<< FAILURE!\n", "ATest.b", false},
+		{"● Validation Warning:\n  ● Console\n  ● adds\n", "adds", false},
+		{"  ● Test suite failed to run\n", "", true},
 		{"error[E0425]: cannot find function `slug`\n", "", true},
 		{"a_test.go:5:9: undefined: Slug (typecheck)\n", "", true},
 		{"  /app/test_a.py:3:5 - error: \"slug\" is unknown import symbol\n", "", true},
