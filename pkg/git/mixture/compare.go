@@ -45,8 +45,14 @@ var (
 		`^\s*(?:x(?:it|test|describe)\b|@skip|#\[ignore|@Disabled|@Ignore)`)
 	overriding = pattern.Lazy(`\b(?:it|test|describe|suite)\.only\b|^\s*f(?:it|describe)\(['"]|^func TestMain\(|^//go:build|^pytestmark\b`)
 	comment    = pattern.Lazy(`^\s*(?://|/\*|#[^[])`)
+	// attribute belongs to the next test or class.
+	attribute = pattern.Lazy(`^\s*(?:@|#\[)`)
+	class     = pattern.Lazy(`\b(?:class|mod) \w`)
+	// dropsInline is a changed line among the tests in a source file that may drop one, unless it is an import.
+	dropsInline = pattern.Lazy(`^-|^\+.*(?:#\[ignore|\b(?:it|test|describe)\.(?:skip|only|todo)|SkipZigTest)`)
+	importing   = pattern.Lazy(`^.\s*use [\w:]`)
 	// inline is matched with a file's extension before the line. A hunk's header has the block that it lies in.
-	inline = pattern.Lazy(`^\.rs (?:@@.*@@ (?:pub )?mod tests?\b|[-+].*#\[(?:cfg\(test\)|(?:\w+::)?r?s?test)[\](])|` +
+	inline = pattern.Lazy(`^\.rs (?:@@.*@@ (?:pub )?mod tests?(?: |$)|[-+].*#\[(?:cfg\(test\)|(?:\w+::)?r?s?test)[\](])|` +
 		`^\.zig (?:@@.*@@ |[-+])test [{"]|^\.d (?:@@.*@@ |[-+]).*\bunittest\b|^\.[cm]?[jt]sx? .*import\.meta\.vitest`)
 	doctest = pattern.Lazy(`^\.py [-+]\s*>>> |^\.exs? [-+]\s*iex>`)
 )
@@ -113,6 +119,8 @@ type reading struct {
 	inHunks bool
 	// inNewTest says that this hunk has begun a test, which may skip itself.
 	inNewTest bool
+	// skipsNext says that an added attribute skips what follows it, which is harmless if that is a new test.
+	skipsNext bool
 	// inInline says that this hunk has come to tests in a source file.
 	inInline bool
 	// lost counts how many more tests of each name are removed than added.
@@ -124,6 +132,7 @@ func (r *reading) read(patch *bufio.Reader) (Changes, error) {
 	for {
 		line, err := startOfLine(patch)
 		if errors.Is(err, io.EOF) {
+			r.endAttributes()
 			return r.result(), nil
 		}
 		if err != nil {
@@ -150,6 +159,7 @@ func startOfLine(r *bufio.Reader) (string, error) {
 }
 
 func (r *reading) begin(header string) {
+	r.endAttributes()
 	if r.inHunks = false; header == r.header || len(r.ahead) == 0 {
 		return
 	}
@@ -183,19 +193,40 @@ func (r *reading) take(line string) {
 	}
 	if change == 0 || r.file.status == deleted {
 		r.inNewTest = false
+		r.endAttributes()
 		return
 	}
-	if found := declaration().FindStringSubmatch(line[1:]); found != nil && !comment().MatchString(line[1:]) {
+	r.takeTest(line[1:], change)
+}
+
+func (r *reading) takeTest(text string, change int) {
+	altersFile := change > 0 && r.file.status != added
+	switch found := declaration().FindStringSubmatch(text); {
+	case attribute().MatchString(text) && found == nil && !r.role.isScript:
+		r.inNewTest = false
+		r.skipsNext = r.skipsNext || (altersFile && skipping().MatchString(text))
+		return
+	case found != nil && !comment().MatchString(text):
 		name := cmp.Or(found[1:]...)
 		r.lost[name] -= change
 		r.inNewTest = r.lost[name] < 0
-	} else if strings.HasPrefix(strings.TrimSpace(line[1:]), "@") || strings.HasPrefix(strings.TrimSpace(line[1:]), "#[") {
-		r.inNewTest = false // It belongs to the next test, which may be an old one.
+		r.skipsNext = r.skipsNext && !r.inNewTest
+		r.endAttributes()
+	case class().MatchString(text):
+		r.endAttributes()
 	}
-	turnsOff := overriding().MatchString(line[1:]) || (!r.inNewTest && skipping().MatchString(line[1:]))
-	if (change > 0 && r.file.status != added && turnsOff) || (change < 0 && r.role.isScript) {
+	turnsOff := overriding().MatchString(text) || (!r.inNewTest && skipping().MatchString(text))
+	if (altersFile && turnsOff) || (change < 0 && r.role.isScript) {
 		note(&r.Runners, r.file.path)
 	}
+}
+
+// endAttributes is called where those that were added have met no new test.
+func (r *reading) endAttributes() {
+	if r.skipsNext {
+		note(&r.Runners, r.file.path)
+	}
+	r.skipsNext = false
 }
 
 // takeSource looks for tests in a source file. No mixture can put those back, so one that loses a line counts as removed.
@@ -204,7 +235,7 @@ func (r *reading) takeSource(line string, change int) {
 	r.inInline = inline().MatchString(typed) || (r.inInline && change != 0)
 	if r.inInline {
 		note(&r.Inline, r.file.path)
-		if change < 0 || (change > 0 && skipping().MatchString(line[1:])) {
+		if dropsInline().MatchString(line) && !importing().MatchString(line) {
 			note(&r.Removed, r.file.path)
 		}
 	} else if doctest().MatchString(typed) {

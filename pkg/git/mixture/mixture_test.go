@@ -51,6 +51,7 @@ func TestCompareFindsWhatAChangeDoesToTheTests(t *testing.T) {
 	const goTest, rust = "func TestOld(t *testing.T) {\n}\n", "fn a() {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        one();\n    }\n}\n"
 	base := files{
 		"a.go": "one\n", "a_test.go": goTest, "b.test.js": "it('works', () => {\r\n})\r\n", "test_c.py": "def test_c():\n    pass\n",
+		"uses.rs": "mod tests {\n    use super::a;\n}\n", "apart.rs": "mod tests;\nconst A: i32 = 1;\n",
 		"lib.rs": rust, "doc.py": "'''\n>>> 1\n'''\n", "Makefile": "test:\n", "link": "plain\n", "test.sh": "one\n", "d.test.js": "  await t.test('inner', () => {})\n",
 	}
 	type list = []string
@@ -83,6 +84,13 @@ func TestCompareFindsWhatAChangeDoesToTheTests(t *testing.T) {
 			files{"test_c.py": "def test_new():\n    pass\n@pytest.mark.skipif(True)\n" + base["test_c.py"]},
 			Changes{Tests: list{"test_c.py"}, Runners: list{"test_c.py"}, Lines: 3},
 		},
+		"a new one that is skipped on a condition": {
+			files{"test_c.py": base["test_c.py"] + "@pytest.mark.skipif(\n    WINDOWS)\ndef test_new():\n    new()\n"}, Changes{Tests: list{"test_c.py"}, Lines: 4},
+		},
+		"a skipped class that begins with a new one": {
+			files{"test_c.py": "@unittest.skip\nclass C:\n  def test_new():\n    new()\n" + base["test_c.py"]},
+			Changes{Tests: list{"test_c.py"}, Runners: list{"test_c.py"}, Lines: 4},
+		},
 		"one made a comment": {
 			files{"b.test.js": "// it('works', () => {\r\n// })\r\n"}, Changes{Tests: list{"b.test.js"}, Removed: list{"works"}, Lines: 4},
 		},
@@ -104,8 +112,10 @@ func TestCompareFindsWhatAChangeDoesToTheTests(t *testing.T) {
 		"one of those ignored": {
 			files{"lib.rs": strings.Replace(rust, "#[test]", "#[test]\n    #[ignore]", 1)}, Changes{Code: true, Inline: list{"lib.rs"}, Removed: list{"lib.rs"}, Lines: 1},
 		},
+		"an import of theirs":                       {files{"uses.rs": "mod tests {\n    use super::{a, b};\n}\n"}, Changes{Code: true, Inline: list{"uses.rs"}, Lines: 2}},
+		"code below tests that are in another file": {files{"apart.rs": "mod tests;\nconst A: i32 = 2;\n"}, Changes{Code: true, Lines: 2}},
 		"one added to them, and other code": {
-			files{"lib.rs": strings.NewReplacer("1", "2", "tests {\n", "tests {\n    #[test]\n    fn b() {}\n").Replace(rust)},
+			files{"lib.rs": strings.NewReplacer("1", "2", "tests {\n", "tests {\n    #[test]\n    fn b() { all().skip(1); }\n").Replace(rust)},
 			Changes{Code: true, Inline: list{"lib.rs"}, Lines: 4},
 		},
 		"a doctest":         {files{"doc.py": "'''\n>>> 2\n'''\n"}, Changes{Code: true, Inline: list{"doc.py"}, Lines: 2}},

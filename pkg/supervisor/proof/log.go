@@ -17,11 +17,15 @@ const maxLog = 12 << 10
 var (
 	// failedTest has the name in one of its groups. In order: go, pytest, unittest, TAP, node, jest, vitest, cargo, rspec, Maven.
 	failedTest = pattern.Lazy(`(?m)^--- FAIL: (\S+)|^FAILED (\S+::\S+)|^(?:FAIL|ERROR): (\w+) \(|^\s*not ok \d+ - (.+)|` +
-		`^\s*✖ (.+) \([\d.]+ms\)$|^ +● (?:Console$|Test suite failed to run$|(.+))|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)|` +
+		`^\s*✖ (.+) \([\d.]+ms\)$|^\s*● (.+ › .+)|^ FAIL +(\S+ > .+)|^test (\S+) \.\.\. FAILED|^rspec \S+ # (.+)|` +
 		`^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< `)
-	// loadFailure is a complaint of a compiler or a linter, or a name that an interpreter cannot find.
-	loadFailure = pattern.Lazy(`\[(?:build|setup) failed\]|(?m:^vet: |^ *\S+:\d+:\d+(?::| -) |^ +\d+:\d+ +error )|` +
-		`error TS\d+|error\[E\d+\]|could not compile|COMPILATION ERROR|` +
+	// jestTest is one outside any block. Jest's notices look the same, so it counts only beside jestFailed.
+	jestTest   = pattern.Lazy(`(?m)^  ● (?:Console$|Test suite failed to run$|(\S.*))`)
+	jestFailed = pattern.Lazy(`(?m)^Tests: +\d+ failed`)
+	// linting may be a mere warning, so it counts only if no test has failed.
+	linting = pattern.Lazy(`(?m)^ *\S+:\d+:\d+(?::| -) |^ +\d+:\d+ +error `)
+	// loadFailure is a compiler's complaint, or a name that an interpreter cannot find.
+	loadFailure = pattern.Lazy(`\[(?:build|setup) failed\]|(?m:^vet: )|error TS\d+|error\[E\d+\]|could not compile|COMPILATION ERROR|` +
 		`Compilation (?:failed|error)|cannot find symbol|error CS\d+|: (?:fatal )?error: |undefined reference to|` +
 		`ImportError|ModuleNotFoundError|errors? during collection|NameError|has no attribute|Undefined name|` +
 		`Call to undefined|UndefinedFunctionError|Undefined subroutine|` +
@@ -39,7 +43,11 @@ var (
 
 // failedTests names the first few in the output of a well-known test runner.
 func failedTests(log string) (names []string) {
-	for _, found := range failedTest().FindAllStringSubmatch(log, -1) {
+	all := failedTest().FindAllStringSubmatch(log, -1)
+	if jestFailed().MatchString(log) {
+		all = append(all, jestTest().FindAllStringSubmatch(log, -1)...)
+	}
+	for _, found := range all {
 		name := fmt.Sprintf("%.200s", strings.TrimSpace(cmp.Or(found[1:]...)))
 		if name != "" && len(names) < mixture.MaxNames && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -50,7 +58,8 @@ func failedTests(log string) (names []string) {
 
 // onlyFailsToLoad reports whether a check has failed for want of a name or a file, and shows no test that has found a fault.
 func onlyFailsToLoad(log string) bool {
-	return loadFailure().MatchString(log) && !assertion().MatchString(log)
+	onlyLints := linting().MatchString(log) && len(failedTests(log)) == 0
+	return (onlyLints || loadFailure().MatchString(log)) && !assertion().MatchString(log)
 }
 
 // hidesCause reports whether a log names no failed test, and is cut or complains of coverage.
