@@ -23,7 +23,7 @@ SLOW = PromoteSeesEveryPage|ALargeRepositoryIsComplete|TwentyIssues|AHungGit|The
 SLOW := $(SLOW)|PromoteResumesAfterAKillWhileSigning|PromoteSignsRevisions|PromoteFollowsAPRThatIsClosed|ADryRunOfAll
 SLOW := $(SLOW)|AutoFollows|AJobFailsWhenOllamaGoesAway|AnEngineThatHangsOnARemoval
 SLOW := $(SLOW)|LFSContentOutlives|LFSPublishesNothing|ALaterRunGetsOnlyTheLFS
-SLOW := $(SLOW)|ARevisionAndItsCheck|ASessionOutlastsRewritten|AClonesOwnLimits|AfterARebaseTheUsersNewer|ASessionsDiff
+SLOW := $(SLOW)|ARevisionAndItsCheck|ASessionOutlastsRewritten|AClonesOwnLimits|AfterARebaseTheUsersNewer|ASessionsDiffAnd
 SLOW := $(SLOW)|MySQLRuns|PlaywrightAndPuppeteer|OtherAgentsGiveAPastedImage
 SLOW := $(SLOW)|PromoteResumesAfterAFaultInACreation|PromoteResumesAfterAFaultInTheJournal|PromoteTellsApart
 SLOW := $(SLOW)|ARepositoryThatTheBackupHadNot|AnItemOpenedAsTheSupervisorDies|WorkSurvivesAFullForge|AMovedRepositoryKeeps
@@ -32,10 +32,14 @@ SLOW := $(SLOW)|TheInboxHasFailures|TheInboxIsTrueAfter
 SLOW := $(SLOW)|ActivityOfRealAgents|ActivityOutlastsCompaction
 SLOW := $(SLOW)|ACommentOnALineReaches|ARevisionFromThePage|NoScreenOfThePage
 SLOW := $(SLOW)|ViteReloads|AutoWorksOnAStrangers|AutoRevisesThePROfAny|WorkGoesBackAndForth|ASetUpThatGoesWrong
-SLOW := $(SLOW)|Trained|OtherAgentsCompactBefore|AgentsStartWithoutSettings|AVersionThatDoesNotExist|AgentsGoOnAfter|RunOnRealOllama
+SLOW := $(SLOW)|Trained|OtherAgentsCompactBefore|AgentsStartWithoutSettings|AVersionThatDoesNotExist|AgentsGoOnAfter|CodexAndOpenCodeRunOnRealOllama
 SLOW := $(SLOW)|AiderGivesUp|AiderWorksAJob|AiderOpensAPRAtATerminal|ARepositorysSettingsCannotDerailOther
 SLOW := $(SLOW)|AnAttachedPictureIsShown|ACheckAndARevisionGetOnly|APostgresAppGoes|TypedTextIsKept
-SLOW := $(SLOW)|EvalGoesOnAfterACrash|EvalDoesNotCount|AttemptsHeedWhat|ProofsWithOtherRunners
+SLOW := $(SLOW)|EvalGoesOnAfterACrash|EvalDoesNotCount|AttemptsHeedWhat|ProofsWithOtherRunners|ProofsInGo|ProofsInNode
+SLOW := $(SLOW)|WithoutAProofTheBest|EvalSaysWhy|EachJobFailsAlone|StatusLogsAndStopCoverJobs|AModelsReviewIsLabelled|AnAmendLeavesTheBase
+SLOW := $(SLOW)|WorkOutlivesThe|EveryKindOfRepository|PromoteFromEveryKindOfClone|RewritingHistoryBetween|APRKeepsItsDiff
+SLOW := $(SLOW)|AiderFailsWithTheCause|OtherAgentsOpenAPRAtATerminal|ThePageTakesAFreePort|FilesThatTheUserAttaches
+SLOW := $(SLOW)|AServiceThatCannotRun|APreviewsCommandAndSandbox|AnInterruptedBuildStops|PromoteObjectionsFollowTheCommitsIntoABase
 INSTALLS = ^TestSetUp(GoInstall|Packages)
 EMULATED = ^TestSetUpEmulated
 
@@ -58,8 +62,8 @@ unit:
 race:
 	CGO_ENABLED=1 $(UNIT) -race -timeout 20m ./pkg/...
 
-test-real:
-	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 60m -skip '^TestSetUp' ./e2e -forge.race
+test-real: race
+	$(WITH_RIG) go test -vet=off -count 1 -parallel 4 -timeout 120m -skip '^TestSetUp' ./e2e -forge.race
 	$(WITH_RIG) e2e/up setups >/dev/null && go test -vet=off -count 1 -timeout 25m -run '$(INSTALLS)' ./e2e
 	$(MAKE) test-arm64 test-cgroup2
 
